@@ -1,0 +1,43 @@
+//! Where the home is, and the part of it that an agent sees.
+
+use std::path::{Path, PathBuf};
+
+pub const DEFAULT_AGENT: &str = "default";
+pub const SOCKET_FILE: &str = "requester.sock";
+pub const PUBLIC_KEY_FILE: &str = "key.pub";
+pub const CATALOG_FILE: &str = "catalog.json";
+
+#[derive(Debug, thiserror::Error)]
+#[error("there is no home folder to look in: set HOME or AIRLOCK_HOME, or pass --home")]
+pub struct NoHome;
+
+/// `--home`, else `AIRLOCK_HOME`, else `~/.airlock`, as an absolute path.
+pub fn locate(flag: Option<&Path>) -> Result<PathBuf, NoHome> {
+    let named = flag.map(Path::to_owned).or_else(|| from_env("AIRLOCK_HOME"));
+    let home = named.unwrap_or_else(|| PathBuf::from("~/.airlock"));
+    std::path::absolute(expand_tilde(&home)?).map_err(|_| NoHome)
+}
+
+/// `--socket`, else `AIRLOCK_SOCKET`, else the default agent's socket in the home.
+pub fn locate_socket(socket_flag: Option<&Path>, home_flag: Option<&Path>) -> Result<PathBuf, NoHome> {
+    match socket_flag.map(Path::to_owned).or_else(|| from_env("AIRLOCK_SOCKET")) {
+        Some(socket) => expand_tilde(&socket),
+        None => Ok(agent_dir(&locate(home_flag)?, DEFAULT_AGENT).join(SOCKET_FILE)),
+    }
+}
+
+pub fn agent_dir(home: &Path, agent: &str) -> PathBuf {
+    home.join("agents").join(agent)
+}
+
+/// Reads a leading `~/`, which no shell has expanded when the path comes from a configuration file.
+pub fn expand_tilde(path: &Path) -> Result<PathBuf, NoHome> {
+    match path.strip_prefix("~") {
+        Ok(rest) => Ok(std::env::home_dir().ok_or(NoHome)?.join(rest)),
+        Err(_) => Ok(path.to_owned()),
+    }
+}
+
+fn from_env(name: &str) -> Option<PathBuf> {
+    std::env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from)
+}

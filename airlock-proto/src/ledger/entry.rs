@@ -1,0 +1,91 @@
+//! The payload of one ledger line.
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use crate::digest::Digest;
+use crate::named_enum;
+use crate::request::{RequestId, State};
+
+pub const FORMAT_VERSION: u32 = 1;
+
+/// The kind of the line that ends an export.
+pub const CHECKPOINT: &str = "checkpoint";
+
+named_enum! {
+    /// Who or what caused an entry.
+    Source {
+        Requester = "requester",
+        Console = "console",
+        Cli = "cli",
+        Web = "web",
+        Policy = "policy",
+        Bypass = "bypass",
+        Expiry = "expiry",
+        Recovery = "recovery",
+        Executor = "executor",
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Entry {
+    pub version: u32,
+    /// From 1. A checkpoint has none.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub seq: Option<u64>,
+    /// The digest of the previous payload's bytes.
+    pub prev: Option<Digest>,
+    pub at: Timestamp,
+    /// A state's name makes the entry a receipt. Readers pass over kinds that they don't know.
+    pub kind: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub request_id: Option<RequestId>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub request_digest: Option<Digest>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub plan_digest: Option<Digest>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub source: Option<Source>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reviewer: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub rule: Option<String>,
+    /// What this kind carries besides; `docs/ledger.md` lists the fields.
+    #[serde(flatten)]
+    pub details: Map<String, Value>,
+}
+
+impl Entry {
+    /// An entry that has no place in a chain yet.
+    pub fn new(kind: &str, at: Timestamp) -> Self {
+        Self {
+            version: FORMAT_VERSION,
+            seq: None,
+            prev: None,
+            at,
+            kind: kind.to_owned(),
+            request_id: None,
+            request_digest: None,
+            plan_digest: None,
+            source: None,
+            reviewer: None,
+            rule: None,
+            details: Map::new(),
+        }
+    }
+
+    /// Adds a detail, unless it is null.
+    pub fn with(mut self, name: &str, value: impl Serialize) -> Self {
+        let value = serde_json::json!(value);
+        if !value.is_null() {
+            self.details.insert(name.to_owned(), value);
+        }
+        self
+    }
+
+    /// The state that this entry proves, if it is a receipt.
+    pub fn state(&self) -> Option<State> {
+        State::from_name(&self.kind)
+    }
+}

@@ -1,0 +1,94 @@
+//! Reads an argument as it was meant. Models and command lines send `"30"` for 30 and `""` for nothing.
+//!
+//! Each error completes a sentence that starts with the argument's name.
+
+use std::ops::RangeInclusive;
+
+use serde_json::Value;
+
+use crate::frame;
+use crate::text::excerpt;
+
+/// Whether a value stands for an option that was not used.
+pub fn is_unused(value: &Value) -> bool {
+    value.is_null() || value.as_str() == Some("")
+}
+
+/// Text, exactly as sent. A whole number counts, since a title or a tag may be `2026`.
+pub fn text(value: &Value) -> Result<String, String> {
+    match value {
+        Value::String(text) => Ok(text.clone()),
+        Value::Number(number) if !number.is_f64() => Ok(number.to_string()),
+        other => Err(format!("must be text, not {}", describe(other))),
+    }
+}
+
+pub fn integer(value: &Value, range: &RangeInclusive<i64>) -> Result<i64, String> {
+    let number = match value {
+        Value::Number(number) => number.as_f64(),
+        Value::String(text) => text.trim().parse().ok(),
+        _ => None,
+    };
+    // Every range lies within ±2^53, where a float holds each whole number exactly.
+    number.filter(|n: &f64| n.fract() == 0.0).map(|n| n as i64).filter(|n| range.contains(n)).ok_or_else(|| {
+        format!("must be a whole number from {} to {}, not {}", range.start(), range.end(), describe(value))
+    })
+}
+
+pub fn boolean(value: &Value) -> Result<bool, String> {
+    let typed = || value.as_str()?.trim().to_ascii_lowercase().parse().ok();
+    value.as_bool().or_else(typed).ok_or_else(|| format!("must be true or false, not {}", describe(value)))
+}
+
+/// A list, or the JSON text of one. Other text is never split.
+pub fn list(value: &Value) -> Result<Vec<Value>, String> {
+    let typed = || frame::decode(value.as_str()?.as_bytes()).ok();
+    let items = value.as_array().cloned().or_else(typed);
+    items.ok_or_else(|| format!(r#"must be a list such as ["a", "b"], not {}"#, describe(value)))
+}
+
+/// One of `choices`, whatever its letter case and the space around it.
+pub fn choice<'a>(value: &Value, choices: &'a [impl AsRef<str>]) -> Result<&'a str, String> {
+    let typed = text(value)?.trim().to_lowercase();
+    let names = || choices.iter().map(AsRef::as_ref);
+    names()
+        .find(|name| name.to_lowercase() == typed)
+        .ok_or_else(|| format!("must be one of {}, not {}", names().collect::<Vec<_>>().join(", "), describe(value)))
+}
+
+fn describe(value: &Value) -> String {
+    match value {
+        Value::String(text) => excerpt(text),
+        Value::Array(_) => "a list".to_owned(),
+        Value::Object(_) => "an object".to_owned(),
+        other => other.to_string(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use serde_json::json;
+
+    #[test]
+    fn numbers_are_read_however_they_were_sent() {
+        for sent in [json!(30), json!(30.0), json!(" 30 ")] {
+            assert_eq!(integer(&sent, &(0..=50)), Ok(30));
+        }
+        for sent in [json!(51), json!(1.5), json!("NaN"), json!("inf"), json!(true), json!(u64::MAX)] {
+            assert!(integer(&sent, &(0..=50)).is_err(), "{sent}");
+        }
+    }
+
+    #[test]
+    fn a_list_may_be_json_text_but_words_are_never_split() {
+        assert_eq!(list(&json!(r#"["ls"]"#)), Ok(vec![json!("ls")]));
+        assert!(list(&json!("ls -l")).is_err());
+    }
+
+    #[test]
+    fn a_choice_ignores_case_and_space() {
+        assert_eq!(choice(&json!(" Admin"), &["pull", "admin"]), Ok("admin"));
+        assert_eq!(boolean(&json!("False")), Ok(false));
+    }
+}

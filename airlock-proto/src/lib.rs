@@ -1,0 +1,15 @@
+//! What both sides of the gate agree on: requester messages, bounded types, digests and the ledger.
+//!
+//! Nothing here stores, signs or spawns, so all of it is safe to hand to an agent.
+
+pub mod catalog;
+pub mod digest;
+pub mod frame;
+pub mod home;
+pub mod ledger;
+pub mod lenient;
+pub mod limits;
+pub mod message;
+pub mod request;
+pub mod table;
+pub mod text;

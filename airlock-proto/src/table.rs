@@ -1,0 +1,29 @@
+//! Plain-text tables for the command lines.
+
+use unicode_width::UnicodeWidthStr;
+
+use crate::text::safe;
+
+/// Aligns `rows` under `header`. Cells are made safe to show and are never cut.
+pub fn table<const N: usize>(header: [&str; N], rows: impl IntoIterator<Item = [String; N]>) -> String {
+    let body = rows.into_iter().map(|row| row.map(|cell| safe(&cell)));
+    let rows: Vec<[String; N]> = std::iter::once(header.map(str::to_owned)).chain(body).collect();
+    let widths: [usize; N] =
+        std::array::from_fn(|column| rows.iter().map(|row| row[column].width()).max().unwrap_or(0));
+    let mut text = String::new();
+    for row in &rows {
+        let padded = row.iter().zip(widths).map(|(cell, width)| cell.clone() + &" ".repeat(width - cell.width() + 2));
+        text.push_str(padded.collect::<String>().trim_end());
+        text.push('\n');
+    }
+    text
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn columns_align_by_width_on_screen() {
+        let rows = [["日本".to_owned(), "a\rb".to_owned()]];
+        assert_eq!(super::table(["A", "B"], rows), "A     B\n日本  a\\rb\n");
+    }
+}

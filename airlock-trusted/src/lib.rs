@@ -1,0 +1,3 @@
+//! The trusted side of Airlock.
+
+pub mod review;

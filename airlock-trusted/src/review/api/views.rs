@@ -1,0 +1,145 @@
+//! What the reviewer API gives a view to draw.
+
+use std::path::PathBuf;
+
+use airlock_proto::digest::Digest;
+use airlock_proto::ledger::Source;
+use airlock_proto::named_enum;
+use airlock_proto::request::{RequestId, State, Verdict};
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Overview {
+    /// Every request that is not final, oldest first.
+    pub queue: Vec<Summary>,
+    pub notices: Vec<Notice>,
+    pub agents: Vec<AgentSummary>,
+}
+
+/// Something about the set-up that a reviewer should know.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Notice {
+    /// Short enough for a banner at 80 columns.
+    pub headline: String,
+    /// What it means and what to do.
+    pub advice: String,
+    /// Whether approved requests will fail until it is mended.
+    pub blocking: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct AgentSummary {
+    pub name: String,
+    pub socket: PathBuf,
+    pub connections: usize,
+}
+
+named_enum! {
+    /// What a request waits for.
+    Phase {
+        /// A reviewer's approval or denial.
+        Deciding = "deciding",
+        Running = "running",
+        /// A reviewer's retry or close, after a failed or uncertain attempt.
+        Attention = "attention",
+        Final = "final",
+    }
+}
+
+/// One row of the queue or the history.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Summary {
+    pub id: RequestId,
+    pub agent: String,
+    pub action: String,
+    pub summary: String,
+    pub state: State,
+    pub phase: Phase,
+    pub verification: Option<Verdict>,
+    pub created_at: Timestamp,
+    pub expires_at: Timestamp,
+    /// Grows with each change. A [`Review`] with a lower one is out of date.
+    pub revision: u64,
+}
+
+/// All there is to know about one request. [`crate::review::layout`] lays it out.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Review {
+    #[serde(flatten)]
+    pub request: Summary,
+    /// The agent's claim.
+    pub reason: Option<String>,
+    pub arguments: Map<String, Value>,
+    pub link: Option<String>,
+    pub warnings: Vec<String>,
+    /// An identical request that was attempted shortly before this one.
+    pub earlier: Option<Summary>,
+    /// What an approval would run or, once it is final, what was last run.
+    pub plan: Option<ShownPlan>,
+    pub plan_digest: Option<Digest>,
+    /// Why it can't be approved as things stand. It can still be denied or closed.
+    pub obstacle: Option<String>,
+    pub attempts: Vec<Attempt>,
+    pub transitions: Vec<Transition>,
+    pub note: Option<String>,
+    pub reference: Option<u64>,
+    /// A note to offer when closing, such as "GitHub refused this (422)".
+    pub suggested_note: Option<String>,
+    /// Whether asking again would get this denial back, so that there is something to lift.
+    pub denial_holds: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub binding: Option<Digest>,
+}
+
+/// A plan without the values of its environment.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ShownPlan {
+    pub executable: PathBuf,
+    pub argv: Vec<String>,
+    pub stdin: Option<String>,
+    pub cwd: PathBuf,
+    pub timeout_seconds: u32,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Attempt {
+    pub status: AttemptStatus,
+    pub code: Option<AttemptCode>,
+    pub http_status: Option<u16>,
+    pub started_at: Timestamp,
+}
+
+named_enum! {
+    AttemptStatus {
+        Running = "running",
+        Succeeded = "succeeded",
+        /// Certainly not started.
+        Failed = "failed",
+        /// May have taken effect.
+        Uncertain = "uncertain",
+    }
+}
+
+named_enum! {
+    AttemptCode {
+        MissingExecutable = "missing_executable",
+        SpawnFailed = "spawn_failed",
+        NonzeroExit = "nonzero_exit",
+        Timeout = "timeout",
+        Cancelled = "cancelled",
+        Interrupted = "interrupted",
+        PersistFailed = "persist_failed",
+    }
+}
+
+/// One receipt of a request.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Transition {
+    pub at: Timestamp,
+    pub state: State,
+    pub source: Option<Source>,
+    pub reviewer: Option<String>,
+    pub rule: Option<String>,
+}

@@ -1,0 +1,109 @@
+//! A view's connection to the reviewer socket.
+
+use std::io::{self, BufRead, BufReader, Write};
+use std::os::unix::net::UnixStream;
+use std::path::{Path, PathBuf};
+
+use zeroize::Zeroizing;
+
+use super::api::{Answer, Call, Command, Passphrase, Rejection, Reply, View};
+
+#[derive(Clone)]
+pub struct Credentials {
+    /// Needless when there is one reviewer.
+    pub reviewer: Option<String>,
+    pub passphrase: Passphrase,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum ClientError {
+    #[error("no daemon answers at {} ({cause}). Start one with `airlock-trusted serve`.", socket.display())]
+    Down { socket: PathBuf, cause: io::Error },
+    #[error(
+        "the connection to the daemon was lost ({0}). Once it runs again, `airlock-trusted list` shows what was decided."
+    )]
+    Lost(#[from] io::Error),
+    #[error("the daemon's answer can't be read. If Airlock was upgraded, restart the daemon.")]
+    Garbled,
+    #[error(transparent)]
+    Rejected(#[from] Rejection),
+}
+
+/// A logged-in connection that makes one call at a time.
+pub struct Client {
+    pub reviewer: String,
+    calls: Calls,
+    answers: Answers,
+}
+
+/// The sending half of a connection. Dropping it ends the connection.
+pub struct Calls {
+    stream: UnixStream,
+    last_id: u64,
+}
+
+/// The receiving half of a connection.
+pub struct Answers(BufReader<UnixStream>);
+
+impl Client {
+    pub fn log_in(socket: &Path, credentials: &Credentials, view: View) -> Result<Self, ClientError> {
+        let stream = connect(socket)?;
+        let answers = Answers(BufReader::new(stream.try_clone()?));
+        let mut client = Self { reviewer: String::new(), calls: Calls { stream, last_id: 0 }, answers };
+        let Credentials { reviewer, passphrase } = credentials.clone();
+        match client.call(Command::Login { reviewer, passphrase, view })? {
+            Reply::LoggedIn { reviewer } => Ok(Self { reviewer, ..client }),
+            _ => Err(ClientError::Garbled),
+        }
+    }
+
+    pub fn call(&mut self, command: Command) -> Result<Reply, ClientError> {
+        let sent = self.calls.send(command)?;
+        loop {
+            if let Answer::To { id, result } = self.answers.receive()?
+                && id == sent
+            {
+                return Ok(result?);
+            }
+        }
+    }
+
+    /// For a view that listens on one thread and calls from another.
+    pub fn split(self) -> (Calls, Answers) {
+        (self.calls, self.answers)
+    }
+}
+
+/// Connects without logging in, which also tells whether a daemon is there.
+pub fn connect(socket: &Path) -> Result<UnixStream, ClientError> {
+    UnixStream::connect(socket).map_err(|cause| ClientError::Down { socket: socket.to_owned(), cause })
+}
+
+impl Calls {
+    /// Gives the id that the answer will carry.
+    pub fn send(&mut self, command: Command) -> Result<u64, ClientError> {
+        self.last_id += 1;
+        let call = Call { id: self.last_id, command };
+        let mut line = Zeroizing::new(serde_json::to_vec(&call).map_err(io::Error::from)?);
+        line.push(b'\n');
+        self.stream.write_all(&line)?;
+        Ok(self.last_id)
+    }
+}
+
+impl Drop for Calls {
+    fn drop(&mut self) {
+        let _ = self.stream.shutdown(std::net::Shutdown::Both);
+    }
+}
+
+impl Answers {
+    pub fn receive(&mut self) -> Result<Answer, ClientError> {
+        let mut line = String::new();
+        self.0.read_line(&mut line)?;
+        if !line.ends_with('\n') {
+            return Err(io::Error::other("the daemon closed it").into());
+        }
+        serde_json::from_str(&line).map_err(|_| ClientError::Garbled)
+    }
+}

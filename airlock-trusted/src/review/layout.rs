@@ -1,0 +1,153 @@
+//! Lays a review out as rows of safe text, so that every view shows the same thing in the same order.
+
+use airlock_proto::text::{quoted, safe};
+use jiff::Timestamp;
+use serde_json::Value;
+
+use super::api::{Attempt, AttemptCode, AttemptStatus, Review, ShownPlan, Transition};
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Section {
+    /// Empty for the opening rows.
+    pub title: &'static str,
+    pub rows: Vec<Row>,
+}
+
+/// Safe to show and free of line breaks. A view wraps `text` and never cuts it.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Row {
+    pub label: String,
+    pub text: String,
+    pub tone: Tone,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Tone {
+    Headline,
+    Plain,
+    /// The agent's own words.
+    Claim,
+    Warning,
+    /// Every character counts, spaces too.
+    Exact,
+    Quiet,
+}
+
+fn row(label: &str, text: impl AsRef<str>, tone: Tone) -> Row {
+    Row { label: safe(label), text: safe(text.as_ref()), tone }
+}
+
+/// A view may report the plan as seen once the last row of the last section has been on screen.
+pub fn sections(review: &Review) -> Vec<Section> {
+    let mut sections = vec![
+        Section { title: "", rows: opening(review) },
+        Section { title: "Attempts", rows: review.attempts.iter().zip(1..).map(attempt).collect() },
+    ];
+    if review.transitions.len() > 1 {
+        sections.push(Section { title: "History", rows: review.transitions.iter().map(transition).collect() });
+    }
+    match &review.plan {
+        Some(plan) => {
+            sections.push(Section { title: "Command", rows: command(plan) });
+            sections.push(Section { title: "Body", rows: plan.stdin.as_deref().map(body).unwrap_or_default() });
+        }
+        None => sections.push(Section { title: "Arguments", rows: fields(&review.arguments) }),
+    }
+    sections.retain(|section| !section.rows.is_empty());
+    sections
+}
+
+fn opening(review: &Review) -> Vec<Row> {
+    let request = &review.request;
+    let mut rows = vec![row("", &request.summary, Tone::Headline)];
+    rows.push(row("From", format!("agent {} · {} · {}", request.agent, request.action, request.id), Tone::Plain));
+    rows.extend(review.reason.iter().map(|reason| row("Agent says", quoted(reason), Tone::Claim)));
+    rows.extend(review.link.iter().map(|link| row("Link", link, Tone::Quiet)));
+    rows.extend(review.note.iter().map(|note| row("Note", quoted(note), Tone::Plain)));
+    rows.extend(request.verification.map(|verdict| {
+        let reference = review.reference.map(|number| format!(" (number {number})")).unwrap_or_default();
+        row("Effect", format!("{verdict}{reference}"), Tone::Plain)
+    }));
+    rows.extend(review.obstacle.iter().map(|obstacle| row("Blocked", obstacle, Tone::Warning)));
+    rows.extend(review.earlier.iter().map(|earlier| {
+        let (id, at, state) = (earlier.id, time(earlier.created_at), earlier.state);
+        row("Repeat", format!("The same was asked at {at} and attempted: {id} is {state}."), Tone::Warning)
+    }));
+    rows.extend(review.warnings.iter().map(|warning| row("Warning", warning, Tone::Warning)));
+    rows
+}
+
+fn command(plan: &ShownPlan) -> Vec<Row> {
+    let place = format!("{}, for at most {} s", plan.cwd.display(), plan.timeout_seconds);
+    let mut rows = vec![
+        row("Runs in", place, Tone::Quiet),
+        row("Executable", quoted(&plan.executable.to_string_lossy()), Tone::Exact),
+    ];
+    rows.extend(plan.argv.iter().zip(1..).map(|(argument, n)| row(&format!("{n}"), quoted(argument), Tone::Exact)));
+    rows
+}
+
+/// Field by field where it is a JSON object, then exactly as it is sent.
+fn body(stdin: &str) -> Vec<Row> {
+    let mut rows = serde_json::from_str(stdin).map(|object| fields(&object)).unwrap_or_default();
+    rows.push(row("As sent", stdin, Tone::Exact));
+    rows
+}
+
+fn fields(object: &serde_json::Map<String, Value>) -> Vec<Row> {
+    object.iter().flat_map(|(name, value)| field(name, value)).collect()
+}
+
+/// Text keeps its lines, each quoted, so that none can pass for a field of its own.
+fn field(label: &str, value: &Value) -> Vec<Row> {
+    match value {
+        Value::String(text) if !text.is_empty() => {
+            let labels = std::iter::once(label).chain(std::iter::repeat(""));
+            labels.zip(text.split_inclusive('\n')).map(|(label, line)| row(label, quoted(line), Tone::Exact)).collect()
+        }
+        Value::Array(items) if !items.is_empty() => {
+            items.iter().zip(1..).flat_map(|(item, n)| field(&format!("{label} {n}"), item)).collect()
+        }
+        Value::Object(object) if !object.is_empty() => {
+            object.iter().flat_map(|(name, value)| field(&format!("{label}.{name}"), value)).collect()
+        }
+        other => vec![row(label, other.to_string(), Tone::Exact)],
+    }
+}
+
+fn attempt((attempt, number): (&Attempt, u32)) -> Row {
+    let tone = if attempt.code.is_some() { Tone::Warning } else { Tone::Plain };
+    row(&format!("{number}"), format!("{} {}", time(attempt.started_at), outcome(attempt)), tone)
+}
+
+/// How an attempt went, in a sentence.
+pub fn outcome(attempt: &Attempt) -> String {
+    let http = attempt.http_status.map(|status| format!(", HTTP {status}")).unwrap_or_default();
+    let Some(code) = attempt.code else {
+        return format!("{}{http}", attempt.status);
+    };
+    let cause = match code {
+        AttemptCode::MissingExecutable => "The executable is not there",
+        AttemptCode::SpawnFailed => "The command could not be started",
+        AttemptCode::NonzeroExit => "The command reported an error",
+        AttemptCode::Timeout => "The command ran out of time",
+        AttemptCode::Cancelled => "The command was stopped",
+        AttemptCode::Interrupted => "The run was cut off",
+        AttemptCode::PersistFailed => "The outcome could not be stored",
+    };
+    let meaning = if attempt.status == AttemptStatus::Failed { "nothing ran" } else { "it may have taken effect" };
+    format!("{} ({code}{http}). {cause}; {meaning}.", attempt.status)
+}
+
+fn transition(transition: &Transition) -> Row {
+    let mut text = format!("{} {}", time(transition.at), transition.state);
+    text.extend(transition.reviewer.iter().map(|reviewer| format!(" by {reviewer}")));
+    text.extend(transition.source.map(|source| format!(" ({source})")));
+    text.extend(transition.rule.iter().map(|rule| format!(", {rule}")));
+    row("", text, Tone::Quiet)
+}
+
+/// RFC 3339, to the second.
+pub fn time(at: Timestamp) -> String {
+    format!("{at:.0}")
+}

@@ -1,0 +1,5 @@
+//! The views of the reviewer API. They draw and pass on; every decision is the gate's.
+
+pub mod api;
+pub mod client;
+pub mod layout;
