@@ -1,1 +1,27 @@
-//! x
+//! Drives Airlock's real binaries from outside. Start at [`Gate`].
+//!
+//! Nothing here sleeps: each wait ends on an event, or panics at [`DEADLINE`] with what it saw.
+
+mod binaries;
+mod config;
+mod gate;
+pub mod github;
+mod mcp;
+mod process;
+mod requester;
+mod reviewer;
+mod scripted_gh;
+mod terminal;
+mod watched;
+
+pub use binaries::binary;
+pub use config::Config;
+pub use gate::{Gate, PASSPHRASE, REVIEWER};
+pub use mcp::{Generation, Mcp};
+pub use process::{Output, Process, run};
+pub use requester::{ADD, REMOVE, Requester, collaborator};
+pub use reviewer::Reviewer;
+pub use rustix::process::Signal;
+pub use scripted_gh::{GhCall, Hold, ScriptedGh};
+pub use terminal::Terminal;
+pub use watched::DEADLINE;

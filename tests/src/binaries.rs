@@ -1,0 +1,33 @@
+//! Builds the workspace's binaries, which Cargo does not do for another package's tests.
+
+use std::path::PathBuf;
+use std::process::Command;
+use std::sync::LazyLock;
+
+static FOLDER: LazyLock<PathBuf> = LazyLock::new(build);
+
+/// The path of `airlock`, `airlock-mcp` or `airlock-trusted`, built from the current source.
+pub fn binary(name: &str) -> PathBuf {
+    FOLDER.join(name)
+}
+
+fn build() -> PathBuf {
+    // A test runs as TARGET/PROFILE/deps/NAME.
+    let test = std::env::current_exe().unwrap();
+    let folder = test.ancestors().nth(2).unwrap();
+    let profile = folder.file_name().unwrap().to_str().unwrap();
+
+    let mut cargo = Command::new(env!("CARGO"));
+    cargo.current_dir(env!("CARGO_MANIFEST_DIR"));
+    cargo.args(["build", "--workspace", "--bins", "--profile", if profile == "debug" { "dev" } else { profile }]);
+    cargo.arg("--target-dir").arg(folder.parent().unwrap());
+    // Build scripts that watch these would take them for a change, and rebuild.
+    for (name, _) in std::env::vars_os() {
+        if ["CARGO_PKG_", "CARGO_MANIFEST_"].iter().any(|prefix| name.to_string_lossy().starts_with(prefix)) {
+            cargo.env_remove(name);
+        }
+    }
+    let output = cargo.output().unwrap();
+    assert!(output.status.success(), "the binaries did not build:\n{}", String::from_utf8_lossy(&output.stderr));
+    folder.to_owned()
+}

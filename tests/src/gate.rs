@@ -1,0 +1,287 @@
+//! One Airlock in a scratch folder: its home, its daemon and the ways in.
+
+use std::fs;
+use std::io::Write;
+use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use airlock_proto::home::{PUBLIC_KEY_FILE, SOCKET_FILE, agent_dir};
+use airlock_proto::ledger::{Chain, Entry, Envelope, PublicKey};
+use airlock_proto::request::RequestId;
+use rustix::process::Signal;
+use serde_json::Value;
+use tempfile::TempDir;
+
+use crate::{Config, Generation, Mcp, Output, Process, Requester, Reviewer, ScriptedGh, Terminal, binary, run};
+
+pub const REVIEWER: &str = "owner";
+pub const PASSPHRASE: &str = "open the outer door";
+
+pub struct Gate {
+    // First, so that it ends before its folder goes.
+    daemon: Option<Process>,
+    earlier_logs: String,
+    /// Changes take effect at the next [`Gate::init`], [`Gate::serve`] or [`Gate::reload`].
+    pub config: Config,
+    pub gh: ScriptedGh,
+    folder: TempDir,
+}
+
+/// Setting up, starting and stopping.
+impl Gate {
+    /// A running daemon with one agent, `default`, that holds `github.*`.
+    pub fn start() -> Self {
+        Self::start_with(|_| {})
+    }
+
+    pub fn start_with(configure: impl FnOnce(&mut Config)) -> Self {
+        let mut gate = Self::empty();
+        configure(&mut gate.config);
+        gate.init();
+        gate.serve();
+        gate
+    }
+
+    /// A scratch folder with no Airlock home in it yet.
+    pub fn empty() -> Self {
+        // Not under the target folder, whose path can be too long for a socket.
+        let folder = tempfile::Builder::new().prefix("airlock-").tempdir().unwrap();
+        let gh = ScriptedGh::new(folder.path().join("bin"));
+        let gh_config_dir = folder.path().join("gh-config");
+        fs::create_dir(&gh_config_dir).unwrap();
+        let config = Config::new(gh.path(), gh_config_dir);
+        let gate = Self { daemon: None, earlier_logs: String::new(), config, gh, folder };
+        gate.file("passphrase", format!("{PASSPHRASE}\n"));
+        gate
+    }
+
+    pub fn init(&self) {
+        self.write_config();
+        self.review(&["init", "--reviewer", REVIEWER]).success();
+    }
+
+    pub fn write_config(&self) {
+        fs::DirBuilder::new().recursive(true).mode(0o700).create(self.home()).unwrap();
+        self.file(".airlock/config.toml", self.config.to_toml());
+    }
+
+    /// Starts the daemon and waits until it listens.
+    pub fn serve(&mut self) {
+        self.serve_with(self.command("airlock-trusted").arg("serve"));
+    }
+
+    /// The same, with a command of the test's own that ends up as the daemon.
+    pub fn serve_with(&mut self, command: &mut Command) {
+        assert!(self.daemon.is_none(), "the daemon already runs");
+        self.write_config();
+        let daemon = Process::spawn(command);
+        daemon.wait_for_stderr("the daemon to be ready", |log| has_word(log, "ready").then_some(()));
+        self.daemon = Some(daemon);
+    }
+
+    /// Sends SIGTERM and waits for a clean end.
+    pub fn stop(&mut self) {
+        self.end(Signal::TERM).success();
+    }
+
+    /// Sends SIGKILL and waits for the end.
+    pub fn kill(&mut self) {
+        self.end(Signal::KILL);
+    }
+
+    pub fn restart(&mut self) {
+        self.stop();
+        self.serve();
+    }
+
+    /// Writes the configuration, sends SIGHUP and waits until the daemon has taken it.
+    pub fn reload(&self) {
+        self.write_config();
+        self.hang_up("reloaded");
+    }
+
+    /// Sends SIGHUP and waits until the log says this from then on.
+    pub fn hang_up(&self, text: &str) {
+        let before = self.daemon().stderr().len();
+        self.daemon().signal(Signal::HUP);
+        self.daemon().wait_for_stderr(text, |log| log[before..].contains(text).then_some(()));
+    }
+
+    pub fn daemon(&self) -> &Process {
+        self.daemon.as_ref().expect("the daemon runs")
+    }
+
+    /// All that this gate's daemons have printed, earlier ones included.
+    pub fn log(&self) -> String {
+        let current = self.daemon.iter().map(|daemon| daemon.stdout() + &daemon.stderr());
+        self.earlier_logs.clone() + &current.collect::<String>()
+    }
+
+    fn end(&mut self, signal: Signal) -> Output {
+        let daemon = self.daemon.take().expect("the daemon runs");
+        daemon.signal(signal);
+        let output = daemon.finish();
+        self.earlier_logs += &output.text();
+        output
+    }
+}
+
+/// Files.
+impl Gate {
+    /// The scratch folder, which is `HOME` for every command.
+    pub fn folder(&self) -> &Path {
+        self.folder.path()
+    }
+
+    pub fn home(&self) -> PathBuf {
+        self.folder().join(".airlock")
+    }
+
+    pub fn socket(&self, agent: &str) -> PathBuf {
+        agent_dir(&self.home(), agent).join(SOCKET_FILE)
+    }
+
+    pub fn reviewer_socket(&self) -> PathBuf {
+        self.home().join("private/reviewer.sock")
+    }
+
+    pub fn key_file(&self) -> PathBuf {
+        agent_dir(&self.home(), "default").join(PUBLIC_KEY_FILE)
+    }
+
+    pub fn key(&self) -> PublicKey {
+        PublicKey::from_pem(&fs::read_to_string(self.key_file()).unwrap()).unwrap()
+    }
+
+    pub fn passphrase_file(&self) -> PathBuf {
+        self.folder().join("passphrase")
+    }
+
+    /// Writes a private file in the scratch folder, and gives its path in the form that arguments take.
+    pub fn file(&self, name: &str, content: impl AsRef<[u8]>) -> String {
+        let path = self.folder().join(name);
+        let mut file = fs::File::options().write(true).create(true).truncate(true).mode(0o600).open(&path).unwrap();
+        file.write_all(content.as_ref()).unwrap();
+        path.into_os_string().into_string().unwrap()
+    }
+}
+
+/// Commands and clients.
+impl Gate {
+    /// Any program, in the scratch folder, with only `HOME` and `PATH` set. The scripted `gh` is first in `PATH`.
+    pub fn program(&self, path: impl AsRef<Path>) -> Command {
+        let mut command = Command::new(path.as_ref());
+        let search_path = format!("{}:/usr/bin:/bin", self.gh.folder().display());
+        command.env_clear().env("HOME", self.folder()).env("PATH", search_path).current_dir(self.folder());
+        command
+    }
+
+    /// One of Airlock's binaries, set up like [`Gate::program`].
+    pub fn command(&self, name: &str) -> Command {
+        self.program(binary(name))
+    }
+
+    /// Runs `airlock`.
+    #[track_caller]
+    pub fn airlock(&self, arguments: &[&str]) -> Output {
+        run(self.command("airlock").args(arguments))
+    }
+
+    /// Runs `airlock-trusted` with no passphrase.
+    #[track_caller]
+    pub fn trusted(&self, arguments: &[&str]) -> Output {
+        run(self.command("airlock-trusted").args(arguments))
+    }
+
+    /// Runs `airlock-trusted` with the reviewer's passphrase.
+    #[track_caller]
+    pub fn review(&self, arguments: &[&str]) -> Output {
+        run(&mut self.review_command(arguments))
+    }
+
+    pub fn review_command(&self, arguments: &[&str]) -> Command {
+        let mut command = self.command("airlock-trusted");
+        command.args(arguments).arg("--passphrase-file").arg(self.passphrase_file());
+        command
+    }
+
+    /// What `show --json` prints.
+    #[track_caller]
+    pub fn show(&self, id: impl ToString) -> Value {
+        self.review(&["show", &id.to_string(), "--json"]).success().json()
+    }
+
+    /// Runs `show`, then `approve` with the digest that was shown.
+    #[track_caller]
+    pub fn approve(&self, id: impl ToString) -> Output {
+        let id = id.to_string();
+        self.review(&["approve", &id, "--plan", self.show(&id)["plan_digest"].as_str().unwrap()])
+    }
+
+    /// The console at 80×24, attached to the running daemon.
+    pub fn console(&self) -> Terminal {
+        Terminal::spawn(self.review_command(&["console"]), 80, 24)
+    }
+
+    pub fn requester(&self) -> Requester {
+        self.requester_of("default")
+    }
+
+    pub fn requester_of(&self, agent: &str) -> Requester {
+        Requester::connect(&self.socket(agent), self.key())
+    }
+
+    #[track_caller]
+    pub fn reviewer(&self) -> Reviewer {
+        Reviewer::log_in(&self.reviewer_socket(), REVIEWER, PASSPHRASE).unwrap()
+    }
+
+    pub fn mcp(&self, generation: Generation) -> Mcp {
+        Mcp::start(&mut self.command("airlock-mcp"), generation)
+    }
+}
+
+/// The ledger.
+impl Gate {
+    #[track_caller]
+    pub fn export(&self) -> String {
+        self.trusted(&["export"]).success().stdout
+    }
+
+    /// The exported entries, without the checkpoint.
+    #[track_caller]
+    pub fn ledger(&self) -> Vec<Entry> {
+        self.open_export(&self.export())
+    }
+
+    pub fn entries(&self, id: RequestId) -> Vec<Entry> {
+        self.ledger().into_iter().filter(|entry| entry.request_id == Some(id)).collect()
+    }
+
+    /// Checks an export's signatures and chain, and gives its entries without the checkpoint.
+    #[track_caller]
+    pub fn open_export(&self, export: &str) -> Vec<Entry> {
+        let (key, mut chain, mut entries) = (self.key(), Chain::default(), Vec::new());
+        for line in export.lines() {
+            let (entry, digest) = serde_json::from_str::<Envelope>(line).unwrap().open(&key).unwrap();
+            chain.push(&entry, digest).unwrap();
+            entries.push(entry);
+        }
+        chain.finish().unwrap();
+        entries.pop();
+        entries
+    }
+}
+
+impl Drop for Gate {
+    fn drop(&mut self) {
+        if std::thread::panicking() {
+            eprintln!("the daemon's log:\n{}", self.log());
+        }
+    }
+}
+
+fn has_word(text: &str, word: &str) -> bool {
+    text.split(|c: char| !c.is_alphanumeric()).any(|found| found == word)
+}

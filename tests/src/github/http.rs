@@ -1,0 +1,125 @@
+//! As much HTTP/1.1 as `gh` needs: one request on each connection.
+
+use std::io::{self, BufRead, BufReader, Read, Write};
+
+use jiff::Timestamp;
+use percent_encoding::percent_decode_str;
+use serde_json::Value;
+
+#[derive(Clone, Debug)]
+pub struct Request {
+    pub method: String,
+    /// As it was sent, without the query.
+    pub path: String,
+    /// As it was sent.
+    pub query: Vec<(String, String)>,
+    pub headers: Vec<(String, String)>,
+    pub body: Vec<u8>,
+}
+
+impl Request {
+    /// Such as `GET /user`.
+    pub fn route(&self) -> String {
+        format!("{} {}", self.method, self.path)
+    }
+
+    pub fn segments(&self) -> Vec<String> {
+        self.path.split('/').skip(1).map(decode).collect()
+    }
+
+    pub fn query(&self, name: &str) -> Option<String> {
+        self.query.iter().find(|(found, _)| found == name).map(|(_, value)| decode(value))
+    }
+
+    pub fn header(&self, name: &str) -> Option<&str> {
+        self.headers.iter().find(|(found, _)| found.eq_ignore_ascii_case(name)).map(|(_, value)| value.as_str())
+    }
+
+    /// Null if the body is not JSON.
+    pub fn json(&self) -> Value {
+        serde_json::from_slice(&self.body).unwrap_or_default()
+    }
+
+    pub(super) fn read(source: impl Read) -> io::Result<Self> {
+        let (mut source, mut head) = (BufReader::new(source), String::new());
+        while !head.ends_with("\r\n\r\n") {
+            head += &line(&mut source)?;
+        }
+        let mut headers = [httparse::EMPTY_HEADER; 64];
+        let mut parsed = httparse::Request::new(&mut headers);
+        parsed.parse(head.as_bytes()).map_err(io::Error::other)?;
+        let target = parsed.path.unwrap();
+        let (path, query) = target.split_once('?').unwrap_or((target, ""));
+        let mut request = Self {
+            method: parsed.method.unwrap().to_owned(),
+            path: path.to_owned(),
+            query: query
+                .split('&')
+                .filter_map(|pair| pair.split_once('='))
+                .map(|(k, v)| (k.into(), v.into()))
+                .collect(),
+            headers: parsed.headers.iter().map(|h| (h.name.into(), String::from_utf8_lossy(h.value).into())).collect(),
+            body: Vec::new(),
+        };
+        if request.header("transfer-encoding") == Some("chunked") {
+            request.body = read_chunked(&mut source)?;
+        } else if let Some(length) = request.header("content-length") {
+            source.take(length.parse().map_err(io::Error::other)?).read_to_end(&mut request.body)?;
+        }
+        Ok(request)
+    }
+}
+
+fn read_chunked(source: &mut impl BufRead) -> io::Result<Vec<u8>> {
+    let mut body = Vec::new();
+    loop {
+        let length = u64::from_str_radix(line(source)?.trim(), 16).map_err(io::Error::other)?;
+        source.take(length).read_to_end(&mut body)?;
+        line(source)?;
+        if length == 0 {
+            return Ok(body);
+        }
+    }
+}
+
+fn line(source: &mut impl BufRead) -> io::Result<String> {
+    let mut line = String::new();
+    if source.read_line(&mut line)? == 0 { Err(io::ErrorKind::UnexpectedEof.into()) } else { Ok(line) }
+}
+
+fn decode(text: &str) -> String {
+    percent_decode_str(text).decode_utf8_lossy().into_owned()
+}
+
+pub fn url(path: &str) -> String {
+    format!("http://api.{}{path}", super::HOST)
+}
+
+pub struct Response {
+    status: u16,
+    headers: Vec<(&'static str, String)>,
+    body: String,
+}
+
+impl Response {
+    pub fn empty(status: u16) -> Self {
+        Self { status, headers: Vec::new(), body: String::new() }
+    }
+
+    pub fn json(status: u16, body: Value) -> Self {
+        Self { body: body.to_string(), ..Self::empty(status) }.with_header("Content-Type", "application/json".into())
+    }
+
+    pub fn with_header(mut self, name: &'static str, value: String) -> Self {
+        self.headers.push((name, value));
+        self
+    }
+
+    pub fn write(self, mut sink: impl Write) -> io::Result<()> {
+        let Self { status, headers, body } = self;
+        let date = Timestamp::now().strftime("%a, %d %b %Y %H:%M:%S GMT");
+        let headers: String = headers.iter().map(|(name, value)| format!("{name}: {value}\r\n")).collect();
+        let fixed = format!("Date: {date}\r\nConnection: close\r\nContent-Length: {}\r\n", body.len());
+        sink.write_all(format!("HTTP/1.1 {status} Stand-in\r\n{fixed}{headers}\r\n{body}").as_bytes())
+    }
+}

@@ -1,0 +1,198 @@
+//! A child process whose output is captured, and which ends with its test.
+
+use std::fmt;
+use std::io::{self, Read, Write};
+use std::process::{Child, ChildStdin, Command, Stdio};
+use std::thread;
+
+use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, kill_process, waitid};
+use serde_json::Value;
+
+use crate::watched::Watched;
+
+/// Runs a command to its end, with nothing on its standard input.
+#[track_caller]
+pub fn run(command: &mut Command) -> Output {
+    Process::spawn(command).finish()
+}
+
+#[derive(Clone, Debug)]
+pub struct Output {
+    /// None if a signal ended it.
+    pub code: Option<i32>,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl Output {
+    #[track_caller]
+    pub fn exits(self, code: i32) -> Self {
+        assert_eq!(self.code, Some(code), "\nstdout: {}\nstderr: {}", self.stdout, self.stderr);
+        self
+    }
+
+    #[track_caller]
+    pub fn success(self) -> Self {
+        self.exits(0)
+    }
+
+    /// Asserts that one of the two streams holds this text.
+    #[track_caller]
+    pub fn says(self, text: &str) -> Self {
+        assert!(self.text().contains(text), "{text:?} is not in:\n{}", self.text());
+        self
+    }
+
+    /// Both streams.
+    pub fn text(&self) -> String {
+        format!("{}{}", self.stdout, self.stderr)
+    }
+
+    #[track_caller]
+    pub fn json(&self) -> Value {
+        serde_json::from_str(&self.stdout).unwrap_or_else(|error| panic!("{error} in:\n{}", self.text()))
+    }
+}
+
+/// Owns a child, so that it can be awaited with a deadline and is killed when dropped.
+pub(crate) struct Owned {
+    child: Child,
+    ended: Watched<bool>,
+}
+
+impl Owned {
+    pub fn new(child: Child) -> Self {
+        let (pid, ended) = (Pid::from_child(&child), Watched::new(false));
+        let flag = ended.clone();
+        thread::spawn(move || {
+            // Left unreaped, the id can't pass to another process before the last signal is sent.
+            let _ =
+                rustix::io::retry_on_intr(|| waitid(WaitId::Pid(pid), WaitIdOptions::EXITED | WaitIdOptions::NOWAIT));
+            flag.with(|ended| *ended = true);
+        });
+        Self { child, ended }
+    }
+
+    pub fn signal(&self, signal: Signal) {
+        kill_process(Pid::from_child(&self.child), signal).unwrap();
+    }
+
+    #[track_caller]
+    pub fn wait(mut self) -> Option<i32> {
+        self.ended.wait("the process to end", |ended| ended.then_some(()));
+        self.child.wait().unwrap().code()
+    }
+}
+
+impl Drop for Owned {
+    fn drop(&mut self) {
+        let _ = self.child.kill();
+        let _ = self.child.wait();
+    }
+}
+
+pub struct Process {
+    child: Owned,
+    stdin: Option<ChildStdin>,
+    stdout: Watched<Stream>,
+    stderr: Watched<Stream>,
+}
+
+impl Process {
+    #[track_caller]
+    pub fn spawn(command: &mut Command) -> Self {
+        let spawned = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
+        let mut child = spawned.unwrap_or_else(|error| panic!("{:?} did not start: {error}", command.get_program()));
+        let (stdout, stderr) = (capture(child.stdout.take().unwrap()), capture(child.stderr.take().unwrap()));
+        Self { stdin: child.stdin.take(), child: Owned::new(child), stdout, stderr }
+    }
+
+    pub fn pid(&self) -> Pid {
+        Pid::from_child(&self.child.child)
+    }
+
+    pub fn signal(&self, signal: Signal) {
+        self.child.signal(signal);
+    }
+
+    pub fn write(&mut self, bytes: impl AsRef<[u8]>) {
+        self.stdin.as_mut().unwrap().write_all(bytes.as_ref()).unwrap();
+    }
+
+    pub fn stdout(&self) -> String {
+        self.stdout.with(|stream| stream.text())
+    }
+
+    pub fn stderr(&self) -> String {
+        self.stderr.with(|stream| stream.text())
+    }
+
+    /// Waits until `found` makes something of all that standard output holds so far.
+    #[track_caller]
+    pub fn wait_for_stdout<R>(&self, what: &str, found: impl FnMut(&str) -> Option<R>) -> R {
+        self.wait_for(&self.stdout, what, found)
+    }
+
+    #[track_caller]
+    pub fn wait_for_stderr<R>(&self, what: &str, found: impl FnMut(&str) -> Option<R>) -> R {
+        self.wait_for(&self.stderr, what, found)
+    }
+
+    /// Closes standard input and waits for the end.
+    #[track_caller]
+    pub fn finish(self) -> Output {
+        drop(self.stdin);
+        let whole = |stream: &mut Stream| stream.closed.then(|| stream.text());
+        let stderr = self.stderr.wait("standard error to close", whole);
+        let stdout = self.stdout.wait("standard output to close", whole);
+        Output { code: self.child.wait(), stdout, stderr }
+    }
+
+    #[track_caller]
+    fn wait_for<R>(&self, stream: &Watched<Stream>, what: &str, mut found: impl FnMut(&str) -> Option<R>) -> R {
+        match stream.wait(what, |stream| found(&stream.text()).map(Some).or(stream.closed.then_some(None))) {
+            Some(result) => result,
+            None => panic!("the process ended before {what}\nstdout: {}\nstderr: {}", self.stdout(), self.stderr()),
+        }
+    }
+}
+
+#[derive(Default)]
+struct Stream {
+    bytes: Vec<u8>,
+    closed: bool,
+}
+
+impl Stream {
+    fn text(&self) -> String {
+        String::from_utf8_lossy(&self.bytes).into_owned()
+    }
+}
+
+impl fmt::Debug for Stream {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.text())
+    }
+}
+
+fn capture(source: impl Read + Send + 'static) -> Watched<Stream> {
+    let stream = Watched::<Stream>::default();
+    let sink = stream.clone();
+    thread::spawn(move || {
+        read_chunks(source, |chunk| sink.with(|stream| stream.bytes.extend(chunk)));
+        sink.with(|stream| stream.closed = true);
+    });
+    stream
+}
+
+/// Reads until the end or an error, which is how a pty ends.
+pub(crate) fn read_chunks(mut source: impl Read, mut take: impl FnMut(&[u8])) {
+    let mut buffer = vec![0; 64 * 1024];
+    loop {
+        match source.read(&mut buffer) {
+            Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+            Ok(0) | Err(_) => return,
+            Ok(length) => take(&buffer[..length]),
+        }
+    }
+}

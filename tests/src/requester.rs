@@ -1,0 +1,132 @@
+//! An agent that speaks to its socket directly, with no `airlock-mcp` between.
+
+use std::io::{BufRead, BufReader, ErrorKind, Write};
+use std::os::unix::net::UnixStream;
+use std::path::Path;
+
+use airlock_proto::ledger::PublicKey;
+use airlock_proto::message::{Answer, Ask, Call, Refusal, Reply, Status};
+use airlock_proto::request::{RequestId, RequestView};
+use serde_json::{Value, json};
+
+use crate::DEADLINE;
+
+pub const ADD: &str = "github.add_collaborator";
+pub const REMOVE: &str = "github.remove_collaborator";
+
+/// The arguments of [`ADD`] or [`REMOVE`] for this user and `acme/app`.
+pub fn collaborator(user: &str) -> Value {
+    json!({"repo": "acme/app", "user": user, "reason": "They work on this release."})
+}
+
+pub struct Requester {
+    stream: BufReader<UnixStream>,
+    key: PublicKey,
+    last_id: u64,
+    /// Every byte that the daemon has sent.
+    pub transcript: String,
+}
+
+impl Requester {
+    pub fn connect(socket: &Path, key: PublicKey) -> Self {
+        let stream = UnixStream::connect(socket).unwrap();
+        stream.set_read_timeout(Some(DEADLINE)).unwrap();
+        stream.set_write_timeout(Some(DEADLINE)).unwrap();
+        Self { stream: BufReader::new(stream), key, last_id: 0, transcript: String::new() }
+    }
+
+    /// Sends any bytes. The daemon may have hung up after a refusal, which is then still there to read.
+    pub fn send_bytes(&mut self, bytes: impl AsRef<[u8]>) {
+        if let Err(error) = self.stream.get_mut().write_all(bytes.as_ref()) {
+            assert!(matches!(error.kind(), ErrorKind::BrokenPipe | ErrorKind::ConnectionReset), "{error}");
+        }
+    }
+
+    /// The next frame, or none if the daemon hung up.
+    #[track_caller]
+    pub fn receive(&mut self) -> Option<Answer> {
+        let mut line = String::new();
+        if let Err(error) = self.stream.read_line(&mut line) {
+            assert_eq!(error.kind(), ErrorKind::ConnectionReset, "the daemon did not answer");
+        }
+        self.transcript += &line;
+        (!line.is_empty()).then(|| serde_json::from_str(&line).unwrap())
+    }
+
+    /// The next frame that is not an event.
+    #[track_caller]
+    pub fn answer(&mut self) -> Result<Reply, Refusal> {
+        loop {
+            match self.receive().expect("the daemon hung up without an answer") {
+                Answer::Reply { reply, .. } => return Ok(*reply),
+                Answer::Refusal { refusal, .. } => return Err(refusal),
+                Answer::Event(_) => {}
+            }
+        }
+    }
+
+    pub fn send(&mut self, ask: Ask) {
+        self.last_id += 1;
+        self.send_bytes(format!("{}\n", json!(Call { id: self.last_id, ask })));
+    }
+
+    #[track_caller]
+    pub fn call(&mut self, ask: Ask) -> Result<Reply, Refusal> {
+        self.send(ask);
+        self.answer()
+    }
+
+    /// Makes a call that gives one request, and checks its receipt.
+    #[track_caller]
+    pub fn request(&mut self, ask: Ask) -> Result<RequestView, Refusal> {
+        match self.call(ask)? {
+            Reply::Created { request, .. } | Reply::Request(request) => Ok(request.check(&self.key).unwrap()),
+            other => panic!("not a request: {other:?}"),
+        }
+    }
+
+    #[track_caller]
+    pub fn create(&mut self, action: &str, arguments: Value) -> Result<RequestView, Refusal> {
+        self.request(Ask::Create { action: action.to_owned(), arguments: arguments.as_object().unwrap().clone() })
+    }
+
+    /// Asks to add this user to `acme/app`.
+    #[track_caller]
+    pub fn ask_to_add(&mut self, user: &str) -> RequestId {
+        self.create(ADD, collaborator(user)).unwrap().id
+    }
+
+    #[track_caller]
+    pub fn get(&mut self, id: RequestId) -> RequestView {
+        self.request(Ask::Get { id, wait_seconds: 0 }).unwrap()
+    }
+
+    #[track_caller]
+    pub fn wait_until_final(&mut self, id: RequestId) -> RequestView {
+        let request = self.request(Ask::Get { id, wait_seconds: 50 }).unwrap();
+        assert!(request.state.is_final(), "still waiting: {request:?}");
+        request
+    }
+
+    #[track_caller]
+    pub fn cancel(&mut self, id: RequestId) -> RequestView {
+        self.request(Ask::Cancel { id }).unwrap()
+    }
+
+    /// The newest hundred.
+    #[track_caller]
+    pub fn list(&mut self) -> Vec<RequestView> {
+        match self.call(Ask::List { state: None, limit: 100, cursor: None }) {
+            Ok(Reply::Requests { requests, .. }) => requests.into_iter().map(|r| r.check(&self.key).unwrap()).collect(),
+            other => panic!("not a list: {other:?}"),
+        }
+    }
+
+    #[track_caller]
+    pub fn status(&mut self) -> Status {
+        match self.call(Ask::Status) {
+            Ok(Reply::Status(status)) => status,
+            other => panic!("not a status: {other:?}"),
+        }
+    }
+}

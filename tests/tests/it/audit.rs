@@ -1,0 +1,1 @@
+//! `airlock audit` on exported ledgers.

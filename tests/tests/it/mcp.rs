@@ -1,0 +1,1 @@
+//! `airlock-mcp` as a harness sees it.
