@@ -1,0 +1,90 @@
+//! Checks an exported ledger offline, in memory that doesn't grow with it.
+
+mod lines;
+mod progress;
+mod report;
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+
+use airlock_proto::ledger::{Chain, PublicKey};
+use jiff::Timestamp;
+
+use lines::Lines;
+use progress::Progress;
+pub use report::Report;
+
+/// Far more than a key in PEM form takes.
+const KEY_FILE_BYTES: u64 = 4096;
+
+#[derive(Debug, thiserror::Error)]
+pub enum AuditError {
+    #[error("the key {} can't be used: {cause}", .path.display())]
+    Key { path: PathBuf, cause: io::Error },
+    #[error("{} can't be read: {cause}. Name a file that `airlock-trusted export` printed.", .path.display())]
+    Unreadable { path: PathBuf, cause: io::Error },
+    #[error("{} fails at line {line}: {cause}. Don't rely on it; check the key, or get a new export.", .path.display())]
+    BadLine { path: PathBuf, line: u64, cause: String },
+    #[error("{} does not continue {}: {cause}. Keep both files and tell the ledger's owner.", .path.display(), .old.display())]
+    Diverges { path: PathBuf, old: PathBuf, cause: String },
+    #[error("the report's temporary file can't be written: {0}. Set TMPDIR to a folder that has room.")]
+    Spool(io::Error),
+}
+
+impl AuditError {
+    pub fn line(&self) -> Option<u64> {
+        if let Self::BadLine { line, .. } = self { Some(*line) } else { None }
+    }
+}
+
+/// An export that passed.
+pub struct Checked {
+    pub path: PathBuf,
+    pub chain: Chain,
+    pub exported_at: Timestamp,
+}
+
+pub fn read_key(path: &Path) -> io::Result<PublicKey> {
+    let mut pem = Vec::new();
+    File::open(path)?.take(KEY_FILE_BYTES).read_to_end(&mut pem)?;
+    PublicKey::from_pem(&String::from_utf8_lossy(&pem)).map_err(io::Error::other)
+}
+
+/// Checks every signature and link of the export at `path`, and that it begins with `old`.
+pub fn check(
+    path: &Path,
+    key: &PublicKey,
+    old: Option<&Checked>,
+    mut report: Option<&mut Report>,
+) -> Result<Checked, AuditError> {
+    let unreadable = |cause| AuditError::Unreadable { path: path.to_owned(), cause };
+    let bad = |line, cause| AuditError::BadLine { path: path.to_owned(), line, cause };
+    let diverges = |old: &Checked, cause| AuditError::Diverges { path: path.to_owned(), old: old.path.clone(), cause };
+
+    let file = File::open(path).map_err(unreadable)?;
+    let mut progress = Progress::new(file.metadata().map_err(unreadable)?.len());
+    let mut lines = Lines::new(file);
+    let (mut chain, mut last_line, mut exported_at) = (Chain::default(), 0, Timestamp::UNIX_EPOCH);
+    while let Some(batch) = lines.open_batch(key).map_err(unreadable)? {
+        for (line, opened) in batch {
+            let (entry, digest) = opened.map_err(|cause| bad(line, cause))?;
+            chain.push(&entry, digest).map_err(|cause| bad(line, cause.to_string()))?;
+            // The head's digest covers every entry before it.
+            if let Some(old) = old.filter(|old| old.chain.length == chain.length && old.chain.head != chain.head) {
+                return Err(diverges(old, format!("they differ at or before line {line}, so history was rewritten")));
+            }
+            if let Some(report) = &mut report {
+                report.add(&entry).map_err(AuditError::Spool)?;
+            }
+            (last_line, exported_at) = (line, entry.at);
+        }
+        progress.show(lines.bytes_read(), chain.length);
+    }
+    chain.finish().map_err(|cause| bad(last_line + 1, cause.to_string()))?;
+    if let Some(old) = old.filter(|old| old.chain.length > chain.length) {
+        let counts = format!("it ends at entry {}, before entry {}", chain.length, old.chain.length);
+        return Err(diverges(old, format!("{counts}, so it is the older export or the store was rolled back")));
+    }
+    Ok(Checked { path: path.to_owned(), chain, exported_at })
+}

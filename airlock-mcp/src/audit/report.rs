@@ -1,0 +1,170 @@
+//! One CSV row for each request in a ledger, with cells that a spreadsheet reads as text.
+
+use std::collections::HashMap;
+use std::fs::File;
+use std::io::{self, Write};
+use std::os::unix::fs::FileExt;
+
+use airlock_proto::digest::Digest;
+use airlock_proto::ledger::Entry;
+use airlock_proto::request::{RequestId, State};
+use airlock_proto::text::safe;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::AuditError;
+
+/// Names the columns once, for the row and for the header.
+macro_rules! row {
+    ($($column:ident),+) => {
+        #[derive(Default, Serialize, Deserialize)]
+        struct Row { $($column: String),+ }
+
+        const HEADER: &[&str] = &[$(stringify!($column)),+];
+    };
+}
+
+row! {
+    request_id, created_at, agent, action, arguments, reason, state, updated_at,
+    decision, decided_at, source, reviewer, rule, note,
+    attempts, attempt_status, attempt_code, http_status, verification, reference, request_digest, plan_digest
+}
+
+impl Row {
+    fn update(&mut self, id: RequestId, entry: &Entry) {
+        let detail = |name| match entry.details.get(name) {
+            Some(Value::String(value)) => text(value),
+            Some(Value::Number(number)) if number.is_u64() => number.to_string(),
+            Some(other) => text(&other.to_string()),
+            None => String::new(),
+        };
+        let named = |name: &Option<String>| name.as_deref().map(text).unwrap_or_default();
+        match (entry.state(), entry.kind.as_str()) {
+            (Some(State::Pending), _) => {
+                self.created_at = entry.at.to_string();
+                (self.agent, self.action) = (detail("agent"), detail("action"));
+                (self.arguments, self.reason) = (detail("arguments"), detail("reason"));
+                self.request_digest = digest(entry.request_digest);
+            }
+            // What ends an approved request does not hide who approved it.
+            (Some(state), _) if state == State::Approved || self.decision.is_empty() => {
+                (self.decision, self.decided_at) = (state.to_string(), entry.at.to_string());
+                self.source = entry.source.map(|source| source.to_string()).unwrap_or_default();
+                (self.reviewer, self.rule) = (named(&entry.reviewer), named(&entry.rule));
+                self.plan_digest = digest(entry.plan_digest);
+            }
+            (_, "attempt") => {
+                (self.attempts, self.attempt_status) = (detail("attempt"), detail("status"));
+                (self.attempt_code, self.http_status) = (detail("code"), detail("http_status"));
+            }
+            (_, "verification") => {
+                self.verification = detail("verdict");
+                if entry.details.contains_key("reference") {
+                    self.reference = detail("reference");
+                }
+            }
+            _ => {}
+        }
+        if let Some(state) = entry.state() {
+            (self.state, self.updated_at, self.note) = (state.to_string(), entry.at.to_string(), detail("note"));
+        }
+        self.request_id = id.to_string();
+    }
+}
+
+/// An apostrophe leads any text that a spreadsheet might take for a formula, number, date or truth value.
+fn text(value: &str) -> String {
+    let shown = safe(value);
+    let is_truth = ["true", "false"].iter().any(|word| shown.trim().eq_ignore_ascii_case(word));
+    let is_plain = shown.chars().next().is_none_or(|first| first.is_alphabetic() || first == '{');
+    if is_plain && !is_truth { shown } else { format!("'{shown}") }
+}
+
+/// Hexadecimal can spell a number, such as `12e45`.
+fn digest(digest: Option<Digest>) -> String {
+    let hex = digest.map(|digest| digest.to_string()).unwrap_or_default();
+    if hex.parse::<f64>().is_ok() { format!("'{hex}") } else { hex }
+}
+
+/// No row is complete before the ledger's end, so rows wait in a temporary file; memory holds only their places.
+pub struct Report {
+    spool: File,
+    spooled_bytes: u64,
+    places: HashMap<RequestId, Place>,
+}
+
+#[derive(Clone, Copy)]
+struct Place {
+    rank: usize,
+    offset: u64,
+    length: usize,
+}
+
+impl Report {
+    pub fn new() -> Result<Self, AuditError> {
+        Ok(Self { spool: tempfile::tempfile().map_err(AuditError::Spool)?, spooled_bytes: 0, places: HashMap::new() })
+    }
+
+    pub(super) fn add(&mut self, entry: &Entry) -> io::Result<()> {
+        let Some(id) = entry.request_id else { return Ok(()) };
+        let (rank, mut row) = match self.places.get(&id) {
+            Some(place) => (place.rank, self.load(place)?),
+            None if entry.state().is_some() => (self.places.len(), Row::default()),
+            None => return Ok(()),
+        };
+        row.update(id, entry);
+        let bytes = serde_json::to_vec(&row)?;
+        self.spool.write_all(&bytes)?;
+        self.places.insert(id, Place { rank, offset: self.spooled_bytes, length: bytes.len() });
+        self.spooled_bytes += bytes.len() as u64;
+        Ok(())
+    }
+
+    /// Writes the rows, oldest request first.
+    pub fn write_csv(&self, output: impl Write) -> io::Result<()> {
+        let mut places: Vec<&Place> = self.places.values().collect();
+        places.sort_unstable_by_key(|place| place.rank);
+        let mut csv = csv::WriterBuilder::new().has_headers(false).from_writer(output);
+        csv.write_record(HEADER).map_err(io_error)?;
+        for place in places {
+            csv.serialize(self.load(place)?).map_err(io_error)?;
+        }
+        csv.flush()
+    }
+
+    fn load(&self, place: &Place) -> io::Result<Row> {
+        let mut bytes = vec![0; place.length];
+        self.spool.read_exact_at(&mut bytes, place.offset)?;
+        Ok(serde_json::from_slice(&bytes)?)
+    }
+}
+
+/// Keeps the error's kind, by which a closed pipe is told from a full disk.
+fn io_error(error: csv::Error) -> io::Error {
+    match error.kind() {
+        csv::ErrorKind::Io(cause) => io::Error::new(cause.kind(), error),
+        _ => io::Error::other(error),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn text_that_a_spreadsheet_would_interpret_is_marked() {
+        for value in ["=1+1", "+1", "-1", "@SUM(A1)", " =1", "＝1", "007", "1-2", "TRUE"] {
+            assert_eq!(text(value), format!("'{value}"));
+        }
+        assert_eq!(text("\t=1"), r"'\t=1");
+        assert_eq!(text("日本語, as it is"), "日本語, as it is");
+    }
+
+    #[test]
+    fn only_a_digest_that_spells_a_number_is_marked() {
+        let cell = |hex: &str| digest(hex.parse().ok());
+        let (number, plain) = (format!("{}e12", "1".repeat(61)), "1f".repeat(32));
+        assert_eq!(cell(&number), format!("'{number}"));
+        assert_eq!(cell(&plain), plain);
+    }
+}

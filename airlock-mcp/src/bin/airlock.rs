@@ -1,0 +1,5 @@
+//! The agent's command line.
+
+fn main() -> std::process::ExitCode {
+    airlock_mcp::cli::airlock()
+}

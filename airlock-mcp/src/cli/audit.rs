@@ -1,0 +1,67 @@
+//! `airlock audit`: checks an export, and says what it found.
+
+use std::io;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use airlock_proto::text::safe;
+use serde_json::json;
+
+use super::output::{Failure, Output, json_line, print, remark, unless_reader_left};
+use crate::audit::{self, AuditError, Report};
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// What `airlock-trusted export` printed
+    file: PathBuf,
+    /// The daemon's public key: key.pub in an agent's folder
+    #[arg(long, value_name = "FILE")]
+    key: PathBuf,
+    /// Also check this older export, and that FILE continues it
+    #[arg(long, value_name = "OLD")]
+    extends: Option<PathBuf>,
+    /// Print one row a request, if the ledger passes
+    #[arg(long, value_name = "FORMAT", ignore_case = true, conflicts_with = "json")]
+    report: Option<Format>,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Format {
+    Csv,
+}
+
+pub fn run(options: &Options, output: Output) -> Result<ExitCode, Failure> {
+    let failed = |error: AuditError| {
+        if output.json {
+            let _ = print(&json_line(&json!({"passed": false, "line": error.line(), "message": error.to_string()})));
+        }
+        Failure::Other(error.to_string())
+    };
+    let key =
+        audit::read_key(&options.key).map_err(|cause| failed(AuditError::Key { path: options.key.clone(), cause }))?;
+    let old = options.extends.as_deref().map(|old| audit::check(old, &key, None, None)).transpose().map_err(failed)?;
+    let mut report = options.report.map(|Format::Csv| Report::new()).transpose().map_err(failed)?;
+    let checked = audit::check(&options.file, &key, old.as_ref(), report.as_mut()).map_err(failed)?;
+
+    let entries = checked.chain.length;
+    let mut verdict = format!(
+        "{} passes: {entries} {} signed, in order and complete up to the export at {:.0}.",
+        options.file.display(),
+        if entries == 1 { "entry," } else { "entries," },
+        checked.exported_at
+    );
+    if let Some(old) = &old {
+        verdict += &format!(" It continues {} with {} more.", old.path.display(), entries - old.chain.length);
+    }
+    if let Some(report) = report {
+        unless_reader_left(report.write_csv(io::stdout().lock()))?;
+        remark(&verdict);
+    } else {
+        let summary = json!({
+            "passed": true, "entries": entries, "head": checked.chain.head,
+            "exported_at": checked.exported_at, "key_id": key.id(),
+        });
+        print(&output.render(&summary, |_| safe(&verdict) + "\n"))?;
+    }
+    Ok(ExitCode::SUCCESS)
+}

@@ -1,0 +1,125 @@
+//! The command lines of both binaries.
+
+mod audit;
+mod output;
+mod requests;
+mod status;
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use airlock_proto::home;
+use airlock_proto::request::RequestId;
+use clap::{Args, Parser, Subcommand};
+use tracing::level_filters::LevelFilter;
+use tracing_subscriber::filter::Targets;
+use tracing_subscriber::prelude::*;
+
+use crate::link::Link;
+use output::{Failure, Output};
+
+/// Ask Airlock to run an action, and follow the request. Nothing here can approve one.
+#[derive(Parser)]
+#[command(name = "airlock", version, after_help = "Exit status: 0 success, 1 a refusal or failure, 2 bad usage.")]
+struct Airlock {
+    #[command(subcommand)]
+    command: Command,
+    /// Print JSON instead of text
+    #[arg(long, global = true, display_order = 100)]
+    json: bool,
+    #[command(flatten)]
+    place: Place,
+}
+
+/// Airlock's MCP server, on standard input and output. An agent's harness starts it.
+#[derive(Parser)]
+#[command(name = "airlock-mcp", version, after_help = "AIRLOCK_LOG=debug logs to standard error.")]
+struct AirlockMcp {
+    #[command(flatten)]
+    place: Place,
+}
+
+#[derive(Args)]
+struct Place {
+    /// Airlock's home [default: $AIRLOCK_HOME, else ~/.airlock]
+    #[arg(long, global = true, value_name = "DIR", display_order = 101)]
+    home: Option<PathBuf>,
+    /// This agent's socket [default: $AIRLOCK_SOCKET, else agents/default/requester.sock in the home]
+    #[arg(long, global = true, value_name = "PATH", display_order = 102)]
+    socket: Option<PathBuf>,
+}
+
+impl Place {
+    fn link(&self) -> Result<Link, Failure> {
+        let socket = home::locate_socket(self.socket.as_deref(), self.home.as_deref());
+        socket.map(Link::new).map_err(|error| Failure::Other(error.to_string()))
+    }
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Show the daemon and this agent's requests, or one request
+    Status(status::Options),
+    /// Wait for a request's final state; exit 0 only if it was executed
+    Wait { id: RequestId },
+    /// List what this agent may ask for
+    Actions,
+    /// Ask for an action; exit 0 if the request was made and is not denied
+    Request(requests::Options),
+    /// Withdraw a pending request
+    Cancel { id: RequestId },
+    /// Print a request's signed receipts as JSON Lines
+    Receipts { id: RequestId },
+    /// Check an exported ledger, offline
+    Audit(audit::Options),
+    /// Serve MCP on standard input and output, as airlock-mcp does
+    Mcp,
+}
+
+pub fn airlock() -> ExitCode {
+    let Airlock { command, json, place } = Airlock::parse();
+    let output = Output { json: json && !matches!(command, Command::Mcp) };
+    run(command, &place, output)
+}
+
+pub fn airlock_mcp() -> ExitCode {
+    run(Command::Mcp, &AirlockMcp::parse().place, Output { json: false })
+}
+
+fn run(command: Command, place: &Place, output: Output) -> ExitCode {
+    start_log();
+    // One blocking thread, so that the server's lines are written in the order they were sent.
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().max_blocking_threads(1).build();
+    let outcome = runtime.map_err(|error| Failure::Other(format!("can't start: {error}"))).and_then(|runtime| {
+        let outcome = runtime.block_on(dispatch(command, place, output));
+        // A write to a client that has stopped reading would otherwise hold up the exit.
+        runtime.shutdown_background();
+        outcome
+    });
+    outcome.unwrap_or_else(|failure| output.fail(&failure))
+}
+
+async fn dispatch(command: Command, place: &Place, output: Output) -> Result<ExitCode, Failure> {
+    match command {
+        Command::Status(options) => status::run(&place.link()?, &options, output).await,
+        Command::Wait { id } => requests::wait(&place.link()?, id, output).await,
+        Command::Actions => requests::actions(&place.link()?, output).await,
+        Command::Request(options) => requests::request(&place.link()?, options, output).await,
+        Command::Cancel { id } => requests::cancel(&place.link()?, id, output).await,
+        Command::Receipts { id } => requests::receipts(&place.link()?, id).await,
+        Command::Audit(options) => audit::run(&options, output),
+        Command::Mcp => crate::server::serve(place.link()?).await.map(|()| ExitCode::SUCCESS).map_err(Failure::Other),
+    }
+}
+
+/// Logs this crate alone, since rmcp's own events can hold a call's arguments.
+fn start_log() {
+    let Ok(setting) = std::env::var("AIRLOCK_LOG") else { return };
+    match setting.trim().parse::<LevelFilter>() {
+        Ok(level) => tracing_subscriber::registry()
+            .with(tracing_subscriber::fmt::layer().with_writer(std::io::stderr))
+            .with(Targets::new().with_target(env!("CARGO_CRATE_NAME"), level))
+            .init(),
+        Err(_) => output::remark("AIRLOCK_LOG is ignored; set it to off, error, warn, info, debug or trace"),
+    }
+}

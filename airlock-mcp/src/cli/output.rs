@@ -1,0 +1,114 @@
+//! What the commands print, as text that is safe to show or as JSON.
+
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use airlock_proto::message::Refusal;
+use airlock_proto::request::RequestView;
+use airlock_proto::text::{duration, is_hidden, safe};
+use jiff::Timestamp;
+use serde::Serialize;
+use serde_json::json;
+
+use crate::link::LinkError;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Failure {
+    #[error(transparent)]
+    Link(#[from] LinkError),
+    #[error("the output can't be written: {0}")]
+    Output(#[from] io::Error),
+    #[error("{0}")]
+    Other(String),
+}
+
+#[derive(Clone, Copy)]
+pub struct Output {
+    pub json: bool,
+}
+
+impl Output {
+    /// `value` as one line of JSON, or else what `text` makes of it.
+    pub fn render<T: Serialize>(self, value: &T, text: impl FnOnce(&T) -> String) -> String {
+        if self.json { json_line(value) } else { text(value) }
+    }
+
+    pub fn request(self, request: &RequestView) -> io::Result<()> {
+        print(&self.render(request, describe))
+    }
+
+    pub fn fail(self, failure: &Failure) -> ExitCode {
+        if let Failure::Link(error) = failure
+            && self.json
+        {
+            let _ = print(&json_line(&json!({ "error": Refusal::from(error.clone()) })));
+        }
+        remark(&failure.to_string());
+        ExitCode::FAILURE
+    }
+}
+
+pub fn exit(success: bool) -> ExitCode {
+    if success { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+}
+
+/// Prints, and takes it as no failure that the reader has gone, as `head` does.
+pub fn print(text: &str) -> io::Result<()> {
+    unless_reader_left(try_print(text))
+}
+
+pub fn try_print(text: &str) -> io::Result<()> {
+    let mut output = io::stdout().lock();
+    output.write_all(text.as_bytes())?;
+    output.flush()
+}
+
+pub fn unless_reader_left(written: io::Result<()>) -> io::Result<()> {
+    written.or_else(|error| if error.kind() == io::ErrorKind::BrokenPipe { Ok(()) } else { Err(error) })
+}
+
+/// One line on standard error.
+pub fn remark(text: &str) {
+    let _ = writeln!(io::stderr(), "airlock: {}", safe(text));
+}
+
+/// Hidden characters become JSON's own escapes: the same value, and safe on a terminal.
+pub fn json_line(value: &impl Serialize) -> String {
+    let mut line = String::new();
+    for c in json!(value).to_string().chars() {
+        if is_hidden(c) {
+            line.extend(c.encode_utf16(&mut [0; 2]).iter().map(|unit| format!("\\u{unit:04x}")));
+        } else {
+            line.push(c);
+        }
+    }
+    line + "\n"
+}
+
+pub fn time(at: Timestamp) -> String {
+    format!("{at:.0}")
+}
+
+pub fn describe(request: &RequestView) -> String {
+    let left = duration(request.expires_at.as_second() - Timestamp::now().as_second());
+    let fields = [
+        ("id", Some(request.id.to_string())),
+        ("action", Some(request.action.clone())),
+        ("state", Some(request.state.to_string())),
+        ("created", Some(time(request.created_at))),
+        ("expires", (!request.state.is_final()).then(|| format!("{} (in {left})", time(request.expires_at)))),
+        ("note", request.note.clone()),
+        ("verification", request.verification.map(|verdict| verdict.to_string())),
+        ("reference", request.reference.map(|number| number.to_string())),
+        ("result", request.result.as_ref().map(|result| json!(result).to_string())),
+        // `next` is written for a model, which has tools where a shell has commands.
+        (
+            "next",
+            Some(request.next.replace("call get_request", "run get_request"))
+                .map(|next| next.replace("get_request", &format!("`airlock wait {}`", request.id))),
+        ),
+    ];
+    let shown: Vec<_> = fields.into_iter().filter_map(|(name, value)| Some((name, safe(&value?)))).collect();
+    let width = shown.iter().map(|(name, _)| name.len()).max().unwrap_or(0);
+    shown.iter().map(|(name, value)| format!("{name:width$}  {value}\n")).collect()
+}

@@ -1,0 +1,133 @@
+//! The commands that make, follow and withdraw one request, and the list of what can be asked.
+
+use std::process::ExitCode;
+
+use airlock_proto::catalog::{ActionSpec, Catalog};
+use airlock_proto::limits::DEFAULT_WAIT_SECONDS;
+use airlock_proto::request::{RequestId, State};
+use airlock_proto::table::table;
+use airlock_proto::text::safe;
+use serde_json::{Map, Value, json};
+
+use super::output::{Failure, Output, exit, json_line, print, remark};
+use crate::link::{Backoff, Link};
+
+/// What every action takes. `airlock request` has a flag for each.
+const COMMON: [&str; 4] = ["reason", "idempotency_key", "ttl_seconds", "wait_seconds"];
+
+#[derive(clap::Args)]
+#[command(
+    after_help = "Example:\n  airlock request github.add_collaborator repo=acme/app user=bob --reason 'New hire'"
+)]
+pub struct Options {
+    /// One of those that `airlock actions` lists
+    action: String,
+    /// The action's parameters; repeat a key, or give a JSON array, for a list
+    #[arg(value_name = "KEY=VALUE", value_parser = key_and_value)]
+    parameters: Vec<(String, String)>,
+    /// Why, for the reviewer; a credentialed action needs it
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    reason: Option<String>,
+    /// Asking again with this key gives the same request
+    #[arg(long, value_name = "KEY")]
+    idempotency_key: Option<String>,
+    /// How long the request may wait for a decision
+    #[arg(long, value_name = "N")]
+    ttl_seconds: Option<String>,
+    /// How long to wait for a final state [default: 0]
+    #[arg(long, value_name = "N")]
+    wait_seconds: Option<String>,
+}
+
+fn key_and_value(text: &str) -> Result<(String, String), &'static str> {
+    let (key, value) = text.split_once('=').ok_or("write a parameter as KEY=VALUE, such as user=bob")?;
+    Ok((key.trim().to_owned(), value.to_owned()))
+}
+
+pub async fn request(link: &Link, options: Options, output: Output) -> Result<ExitCode, Failure> {
+    let flags = [options.reason, options.idempotency_key, options.ttl_seconds, options.wait_seconds];
+    let flags = COMMON.into_iter().zip(flags).filter_map(|(name, value)| Some((name.to_owned(), value?)));
+    let mut arguments = Map::new();
+    for (key, value) in options.parameters.into_iter().chain(flags) {
+        match arguments.entry(key).or_insert(Value::Null) {
+            unset @ Value::Null => *unset = value.into(),
+            Value::Array(items) => items.push(value.into()),
+            first => *first = json!([first, value]),
+        }
+    }
+    arguments.entry("wait_seconds").or_insert(0.into());
+    let (known, wait) = link.create(options.action, arguments).await?;
+    let request = link.settle(known, wait).await;
+    output.request(&request)?;
+    Ok(exit(request.state != State::Denied))
+}
+
+pub async fn wait(link: &Link, id: RequestId, output: Output) -> Result<ExitCode, Failure> {
+    let mut request = link.get(id, 0).await?;
+    if !request.state.is_final() {
+        remark(&format!("{id} is {}; waiting", request.state));
+    }
+    let mut outage = None;
+    while !request.state.is_final() {
+        // After an outage, first learn that it is over.
+        match link.get(id, if outage.is_some() { 0 } else { DEFAULT_WAIT_SECONDS }).await {
+            Ok(newer) => (request, outage) = (newer, None),
+            Err(error) if error.is_outage() => {
+                if outage.is_none() {
+                    remark("the daemon has gone; waiting for it to come back");
+                }
+                outage.get_or_insert_with(Backoff::default).pause().await;
+            }
+            Err(error) => return Err(error.into()),
+        }
+    }
+    output.request(&request)?;
+    Ok(exit(request.state == State::Executed))
+}
+
+pub async fn cancel(link: &Link, id: RequestId, output: Output) -> Result<ExitCode, Failure> {
+    let request = link.cancel(id).await?;
+    output.request(&request)?;
+    if request.state != State::Cancelled {
+        remark(&format!("{id} is already {}, so it was not withdrawn", request.state));
+    }
+    Ok(exit(request.state == State::Cancelled))
+}
+
+pub async fn receipts(link: &Link, id: RequestId) -> Result<ExitCode, Failure> {
+    print(&link.receipts(id).await?.iter().map(json_line).collect::<String>())?;
+    Ok(ExitCode::SUCCESS)
+}
+
+pub async fn actions(link: &Link, output: Output) -> Result<ExitCode, Failure> {
+    let catalog = match link.catalog().await {
+        Err(error) if error.is_outage() => {
+            let cached = link.cached_catalog().ok_or(error)?;
+            remark("the daemon is down; these are the actions that it last offered");
+            cached
+        }
+        answer => answer?,
+    };
+    print(&output.render(&catalog, list_actions))?;
+    Ok(ExitCode::SUCCESS)
+}
+
+fn list_actions(catalog: &Catalog) -> String {
+    if catalog.actions.is_empty() {
+        return format!("The agent {} holds no actions.\n", safe(&catalog.agent));
+    }
+    let rows = catalog.actions.iter().map(|spec| [spec.name.clone(), parameters(spec), spec.description.clone()]);
+    table(["ACTION", "PARAMETERS", "DESCRIPTION"], rows)
+        + "\nAsk with: airlock request ACTION KEY=VALUE… --reason TEXT\n"
+}
+
+/// The required parameters, then the optional ones in brackets.
+fn parameters(spec: &ActionSpec) -> String {
+    let field = |name| spec.input_schema.get(name);
+    let required: Vec<&str> =
+        field("required").and_then(Value::as_array).into_iter().flatten().filter_map(Value::as_str).collect();
+    let all = field("properties").and_then(Value::as_object).into_iter().flat_map(Map::keys).map(String::as_str);
+    let optional = all.filter(|name| !required.contains(name) && !COMMON.contains(name));
+    let required = required.iter().filter(|name| !COMMON.contains(name)).map(|name| name.to_string());
+    required.chain(optional.map(|name| format!("[{name}]"))).collect::<Vec<_>>().join(" ")
+}

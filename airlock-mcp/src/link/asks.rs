@@ -1,0 +1,136 @@
+//! Each thing that can be asked of the daemon. No state comes out of here without a checked receipt.
+
+use airlock_proto::catalog::Catalog;
+use airlock_proto::home::PUBLIC_KEY_FILE;
+use airlock_proto::ledger::{Envelope, PublicKey, ReceiptError};
+use airlock_proto::message::{Ask, Attested, Reply, Status};
+use airlock_proto::request::{RequestId, RequestView, State};
+use serde::Serialize;
+use serde_json::{Map, Value};
+
+use super::{Link, LinkError, Session};
+
+/// Whether the daemon is there, in the shape of `get_status`.
+#[derive(Serialize)]
+#[serde(tag = "daemon", rename_all = "snake_case")]
+pub enum Presence {
+    Up(Status),
+    Down { next: String },
+}
+
+#[derive(Default, Serialize)]
+pub struct Page {
+    pub requests: Vec<RequestView>,
+    pub next_cursor: Option<String>,
+}
+
+impl Link {
+    pub async fn presence(&self) -> Result<Presence, LinkError> {
+        match self.ask(Ask::Status).await {
+            Ok(Reply::Status(status)) => Ok(Presence::Up(status)),
+            Ok(_) => Err(LinkError::unreadable()),
+            Err(error) if error.is_outage() => Ok(Presence::Down { next: error.to_string() }),
+            Err(error) => Err(error),
+        }
+    }
+
+    pub async fn catalog(&self) -> Result<Catalog, LinkError> {
+        let Reply::Catalog(catalog) = self.ask(Ask::Catalog).await? else { return Err(LinkError::unreadable()) };
+        Ok(catalog)
+    }
+
+    /// Gives the request, and the seconds to wait for it. It is never sent twice.
+    pub async fn create(&self, action: String, arguments: Map<String, Value>) -> Result<(RequestView, u32), LinkError> {
+        let session = self.session().await?;
+        // Read first: a request that can't be reported must not be made.
+        let key = self.key()?;
+        let created = session.call(Ask::Create { action, arguments }).await.and_then(|reply| match reply {
+            Reply::Created { request, wait_seconds } => Ok((checked(request, &key)?, wait_seconds)),
+            _ => Err(LinkError::unreadable()),
+        });
+        created.map_err(|error| match error {
+            LinkError::Refused(_) => error,
+            doubt => LinkError::Untrusted(format!(
+                "The request may have been stored: look for it (list_requests, or `airlock status`) before \
+                 asking again. {doubt}"
+            )),
+        })
+    }
+
+    /// The request once it is final, or when the wait is over.
+    pub async fn get(&self, id: RequestId, wait_seconds: u32) -> Result<RequestView, LinkError> {
+        self.ask_about(id, Ask::Get { id, wait_seconds }).await
+    }
+
+    /// Waits for a request that is known to exist, so losing the daemon meanwhile is not an error.
+    pub async fn settle(&self, known: RequestView, wait_seconds: u32) -> RequestView {
+        if known.state.is_final() || wait_seconds == 0 {
+            return known;
+        }
+        self.get(known.id, wait_seconds).await.unwrap_or_else(|error| RequestView {
+            next: format!(
+                "This is the last state seen, and it may have changed. The request is stored: don't ask again \
+                 and don't claim it; check it with get_request. {error}"
+            ),
+            ..known
+        })
+    }
+
+    pub async fn cancel(&self, id: RequestId) -> Result<RequestView, LinkError> {
+        self.ask_about(id, Ask::Cancel { id }).await
+    }
+
+    pub async fn list(&self, state: Option<State>, limit: u32, cursor: Option<String>) -> Result<Page, LinkError> {
+        let Reply::Requests { requests, next_cursor } = self.ask(Ask::List { state, limit, cursor }).await? else {
+            return Err(LinkError::unreadable());
+        };
+        let key = self.key()?;
+        let requests = requests.into_iter().map(|request| checked(request, &key)).collect::<Result<_, _>>()?;
+        Ok(Page { requests, next_cursor })
+    }
+
+    pub async fn receipts(&self, id: RequestId) -> Result<Vec<Envelope>, LinkError> {
+        let Reply::Receipts(receipts) = self.ask(Ask::Receipts { id }).await? else {
+            return Err(LinkError::unreadable());
+        };
+        let key = self.key()?;
+        for receipt in &receipts {
+            let (entry, _) = receipt.open(&key).map_err(|cause| bad_receipt(id, cause))?;
+            if entry.request_id != Some(id) {
+                return Err(bad_receipt(id, ReceiptError::OtherSubject));
+            }
+        }
+        Ok(receipts)
+    }
+
+    /// A session whose `status_changed` is live.
+    pub async fn watch(&self) -> Result<Session, LinkError> {
+        let session = self.session().await?;
+        session.call(Ask::Watch).await?;
+        Ok(session)
+    }
+
+    async fn ask(&self, ask: Ask) -> Result<Reply, LinkError> {
+        self.session().await?.call(ask).await
+    }
+
+    async fn ask_about(&self, id: RequestId, ask: Ask) -> Result<RequestView, LinkError> {
+        let Reply::Request(request) = self.ask(ask).await? else { return Err(LinkError::unreadable()) };
+        if request.unchecked_id() != id {
+            return Err(bad_receipt(id, ReceiptError::OtherSubject));
+        }
+        checked(request, &self.key()?)
+    }
+}
+
+fn checked(request: Attested, key: &PublicKey) -> Result<RequestView, LinkError> {
+    let id = request.unchecked_id();
+    request.check(key).map_err(|cause| bad_receipt(id, cause))
+}
+
+fn bad_receipt(id: RequestId, cause: ReceiptError) -> LinkError {
+    LinkError::Untrusted(format!(
+        "The state of {id} is not known, because its receipt fails the check: {cause}. Tell the daemon's owner; \
+         {PUBLIC_KEY_FILE} beside the socket must be this daemon's."
+    ))
+}

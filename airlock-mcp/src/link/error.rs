@@ -1,0 +1,57 @@
+//! Why a call to the daemon gave no reply.
+
+use std::io;
+use std::path::PathBuf;
+
+use airlock_proto::message::{ErrorCode, Refusal};
+
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum LinkError {
+    /// Nothing was sent.
+    #[error("Airlock's daemon can't be reached at {}: {}", .socket.display(), advice(*.cause))]
+    Down { socket: PathBuf, cause: io::ErrorKind },
+    /// The call may have arrived.
+    #[error("Airlock's daemon stopped answering. Try again shortly; if it has stopped, `airlock-trusted` starts it.")]
+    Lost,
+    #[error(transparent)]
+    Refused(#[from] Refusal),
+    /// An answer came, and can't be relied on.
+    #[error("{0}")]
+    Untrusted(String),
+}
+
+fn advice(cause: io::ErrorKind) -> String {
+    use io::ErrorKind::{ConnectionRefused, InvalidInput, NotFound, PermissionDenied};
+    match cause {
+        NotFound | ConnectionRefused => {
+            "it is not running there. Its owner starts it with `airlock-trusted`; then try again.".to_owned()
+        }
+        PermissionDenied => "this user may not open that socket. Tell the daemon's owner.".to_owned(),
+        InvalidInput => "a socket's path is limited to 107 bytes. Name a shorter one with --socket.".to_owned(),
+        other => format!("{other}. Check the path, and that `airlock-trusted` is running."),
+    }
+}
+
+impl LinkError {
+    pub(super) fn unreadable() -> Self {
+        Self::Untrusted("The daemon's answer can't be read. Use the same version of Airlock on both sides.".to_owned())
+    }
+
+    /// Whether a restart of the daemon would explain it.
+    pub fn is_outage(&self) -> bool {
+        match self {
+            Self::Down { .. } | Self::Lost => true,
+            Self::Refused(refusal) => refusal.code == ErrorCode::Unavailable,
+            Self::Untrusted(_) => false,
+        }
+    }
+}
+
+impl From<LinkError> for Refusal {
+    fn from(error: LinkError) -> Self {
+        match error {
+            LinkError::Refused(refusal) => refusal,
+            other => ErrorCode::Unavailable.because(other.to_string()),
+        }
+    }
+}

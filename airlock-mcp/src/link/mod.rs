@@ -1,0 +1,73 @@
+//! The way to the daemon: one shared connection, opened when needed and again after it is lost.
+
+mod asks;
+mod error;
+mod session;
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use airlock_proto::catalog::Catalog;
+use airlock_proto::home::{CATALOG_FILE, PUBLIC_KEY_FILE};
+use airlock_proto::ledger::PublicKey;
+use tokio::sync::{Mutex, Notify};
+
+pub use asks::{Page, Presence};
+pub use error::LinkError;
+pub use session::Session;
+
+pub struct Link {
+    socket: PathBuf,
+    session: Mutex<Option<Session>>,
+    opened: Notify,
+}
+
+impl Link {
+    /// Touches nothing until the first call.
+    pub fn new(socket: PathBuf) -> Self {
+        Self { socket, session: Mutex::new(None), opened: Notify::new() }
+    }
+
+    /// The open session, or a new one.
+    pub async fn session(&self) -> Result<Session, LinkError> {
+        let mut current = self.session.lock().await;
+        if let Some(session) = current.as_ref().filter(|session| session.is_open()) {
+            return Ok(session.clone());
+        }
+        let session = Session::open(&self.socket).await?;
+        self.opened.notify_waiters();
+        Ok(current.insert(session).clone())
+    }
+
+    /// Completes when some call next opens a session.
+    pub async fn reopened(&self) {
+        self.opened.notified().await;
+    }
+
+    /// The catalog that the daemon last left beside its socket.
+    pub fn cached_catalog(&self) -> Option<Catalog> {
+        serde_json::from_slice(&std::fs::read(self.socket.with_file_name(CATALOG_FILE)).ok()?).ok()
+    }
+
+    /// Read for each use, so that a replaced or mended file needs no restart.
+    fn key(&self) -> Result<PublicKey, LinkError> {
+        let path = self.socket.with_file_name(PUBLIC_KEY_FILE);
+        crate::audit::read_key(&path).map_err(|cause| {
+            LinkError::Untrusted(format!(
+                "No receipt can be checked, because {} can't be used: {cause}. The daemon writes it when it starts.",
+                path.display()
+            ))
+        })
+    }
+}
+
+/// Growing pauses between tries to reach a daemon that is down.
+#[derive(Default)]
+pub struct Backoff(Duration);
+
+impl Backoff {
+    pub async fn pause(&mut self) {
+        self.0 = (self.0 * 2).clamp(Duration::from_millis(50), Duration::from_secs(2));
+        tokio::time::sleep(self.0).await;
+    }
+}

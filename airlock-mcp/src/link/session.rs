@@ -1,0 +1,146 @@
+//! One connection to the daemon, which is one session: overlapping calls, and the events it pushes.
+
+use std::collections::HashMap;
+use std::path::Path;
+use std::time::Duration;
+
+use airlock_proto::frame;
+use airlock_proto::message::{Answer, Ask, Call, ErrorCode, Event, Reply};
+use futures_util::StreamExt;
+use tokio::io::AsyncWriteExt;
+use tokio::net::UnixStream;
+use tokio::net::unix::OwnedWriteHalf;
+use tokio::sync::{mpsc, oneshot, watch};
+use tokio_util::bytes::Bytes;
+use tokio_util::codec::FramedRead;
+
+use super::LinkError;
+
+/// How long the daemon may take beyond a call's own wait. With the longest wait it stays under a minute.
+const PATIENCE: Duration = Duration::from_secs(8);
+
+type Caller = oneshot::Sender<Result<Reply, LinkError>>;
+
+#[derive(Clone)]
+pub struct Session {
+    calls: mpsc::UnboundedSender<(Ask, Caller)>,
+    /// Marked when the catalog changes, and closed when the session ends.
+    pub catalog_changed: watch::Receiver<()>,
+    /// The same for the status, once [`Ask::Watch`] was sent.
+    pub status_changed: watch::Receiver<()>,
+}
+
+impl Session {
+    pub(super) async fn open(socket: &Path) -> Result<Self, LinkError> {
+        let down = |error: std::io::Error| LinkError::Down { socket: socket.to_owned(), cause: error.kind() };
+        let stream = UnixStream::connect(socket).await.map_err(down)?;
+        tracing::debug!(?socket, "connected");
+        let (calls, queue) = mpsc::unbounded_channel();
+        let (catalog, catalog_changed) = watch::channel(());
+        let (status, status_changed) = watch::channel(());
+        tokio::spawn(Switchboard { queue, callers: HashMap::new(), catalog, status }.run(stream));
+        Ok(Self { calls, catalog_changed, status_changed })
+    }
+
+    pub(super) fn is_open(&self) -> bool {
+        !self.calls.is_closed()
+    }
+
+    /// Sends `ask` once. Dropping the future stops the wait and leaves the session as it was.
+    pub(super) async fn call(&self, ask: Ask) -> Result<Reply, LinkError> {
+        let wait = match ask {
+            Ask::Get { wait_seconds, .. } => Duration::from_secs(wait_seconds.into()),
+            _ => Duration::ZERO,
+        };
+        let (caller, answer) = oneshot::channel();
+        self.calls.send((ask, caller)).map_err(|_| LinkError::Lost)?;
+        match tokio::time::timeout(wait + PATIENCE, answer).await {
+            Ok(Ok(answer)) => answer,
+            _ => Err(LinkError::Lost),
+        }
+    }
+}
+
+/// Owns the socket, and hands each answer to the call that it belongs to.
+struct Switchboard {
+    queue: mpsc::UnboundedReceiver<(Ask, Caller)>,
+    callers: HashMap<u64, Caller>,
+    catalog: watch::Sender<()>,
+    status: watch::Sender<()>,
+}
+
+impl Switchboard {
+    async fn run(mut self, stream: UnixStream) {
+        let ending = self.exchange(stream).await;
+        tracing::debug!("disconnected");
+        self.queue.close();
+        let unsent = std::iter::from_fn(|| self.queue.try_recv().ok()).map(|(_, caller)| caller);
+        for caller in self.callers.into_values().chain(unsent) {
+            let _ = caller.send(Err(ending.clone()));
+        }
+    }
+
+    /// Runs until the session ends, and gives the reason.
+    async fn exchange(&mut self, stream: UnixStream) -> LinkError {
+        let (reader, writer) = stream.into_split();
+        let mut answers = FramedRead::new(reader, frame::lines());
+        let (outbox, frames) = mpsc::unbounded_channel();
+        tokio::spawn(write_frames(frames, writer));
+        let mut id = 0;
+        loop {
+            tokio::select! {
+                call = self.queue.recv() => {
+                    let Some((ask, caller)) = call else { return LinkError::Lost };
+                    id += 1;
+                    match encode(&Call { id, ask }) {
+                        Ok(frame) => {
+                            self.callers.insert(id, caller);
+                            let _ = outbox.send(frame);
+                        }
+                        Err(error) => drop(caller.send(Err(ErrorCode::LimitReached.because(error.to_string()).into()))),
+                    }
+                }
+                line = answers.next() => {
+                    let Some(Ok(line)) = line else { return LinkError::Lost };
+                    if let Err(ending) = self.deliver(&line) {
+                        return ending;
+                    }
+                }
+            }
+        }
+    }
+
+    fn deliver(&mut self, line: &[u8]) -> Result<(), LinkError> {
+        let answer = serde_json::from_slice(line);
+        match answer.map_err(|error| if error.is_eof() { LinkError::Lost } else { LinkError::unreadable() })? {
+            Answer::Reply { id, reply } => self.answer(id, Ok(*reply)),
+            Answer::Refusal { id: Some(id), refusal } => self.answer(id, Err(refusal.into())),
+            Answer::Refusal { id: None, refusal } => return Err(refusal.into()),
+            Answer::Event(Event::CatalogChanged) => self.catalog.send_replace(()),
+            Answer::Event(Event::StatusChanged) => self.status.send_replace(()),
+        }
+        Ok(())
+    }
+
+    fn answer(&mut self, id: u64, answer: Result<Reply, LinkError>) {
+        if let Some(caller) = self.callers.remove(&id) {
+            let _ = caller.send(answer);
+        }
+    }
+}
+
+/// The daemon can't say which call an over-limit frame was, so such a frame is refused here.
+fn encode(call: &Call) -> Result<Bytes, frame::FrameError> {
+    let line = frame::encode(call)?;
+    frame::check_shape(line.trim_ascii_end())?;
+    Ok(line)
+}
+
+/// A failed write is left for the reader to find: the daemon may have said why it hung up.
+async fn write_frames(mut frames: mpsc::UnboundedReceiver<Bytes>, mut writer: OwnedWriteHalf) {
+    while let Some(frame) = frames.recv().await {
+        if writer.write_all(&frame).await.is_err() {
+            break;
+        }
+    }
+}

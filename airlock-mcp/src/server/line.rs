@@ -1,0 +1,116 @@
+//! Reads one line from the client within the limits, and says what to do with it.
+
+use std::fmt;
+use std::io::{self, BufRead, Read};
+
+use airlock_proto::frame::{self, FrameError};
+use airlock_proto::limits::FRAME_BYTES;
+use rmcp::ErrorData;
+use rmcp::model::{ClientJsonRpcMessage, RequestId};
+use serde::Deserializer;
+use serde::de::{IgnoredAny, MapAccess, Visitor};
+use serde_json::Value;
+
+const BOM: &[u8] = "\u{feff}".as_bytes();
+/// How much of each end of an over-long line is searched for its id.
+const END_BYTES: usize = 4096;
+
+pub enum Line {
+    Message(Box<ClientJsonRpcMessage>),
+    /// The error never quotes the line: some harnesses send a call again when they see certain words.
+    Refused(ErrorData, Option<RequestId>),
+    Ignored,
+}
+
+/// Gives `None` when the input has ended.
+pub fn read(input: &mut impl BufRead) -> io::Result<Option<Line>> {
+    let room = BOM.len() + FRAME_BYTES + "\r\n".len();
+    let mut line = Vec::new();
+    if input.take(room as u64).read_until(b'\n', &mut line)? == 0 {
+        return Ok(None);
+    }
+    let text = line.strip_prefix(BOM).unwrap_or(&line);
+    if line.len() < room || line.ends_with(b"\n") {
+        return Ok(Some(parse(text.trim_ascii())));
+    }
+    let tail = skip_rest(input, &text[text.len() - END_BYTES..])?;
+    let id = leading_id(&text[..END_BYTES]).or_else(|| trailing_id(&tail));
+    Ok(Some(over_limit(&FrameError::TooLong, id)))
+}
+
+fn parse(text: &[u8]) -> Line {
+    if text.is_empty() {
+        return Line::Ignored;
+    }
+    let mut message: Value = match frame::decode(text) {
+        Ok(message) => message,
+        Err(FrameError::Malformed(error)) => {
+            let reason = format!("the line is not JSON from column {}; send one message a line", error.column());
+            return Line::Refused(ErrorData::parse_error(reason, None), leading_id(text));
+        }
+        Err(limit) => return over_limit(&limit, leading_id(text)),
+    };
+    // Some clients send null for a tool that takes nothing, which rmcp would refuse.
+    if let Some(params) = message.get_mut("params").and_then(Value::as_object_mut) {
+        params.retain(|name, value| name != "arguments" || !value.is_null());
+    }
+    let is_notification = message.get("method").is_some() && message.get("id").is_none();
+    match serde_json::from_value(message) {
+        // This server sends no requests, so no response can be meant for it.
+        Ok(ClientJsonRpcMessage::Response(_) | ClientJsonRpcMessage::Error(_)) => Line::Ignored,
+        Ok(message) => Line::Message(Box::new(message)),
+        Err(_) if is_notification => Line::Ignored,
+        Err(_) => {
+            let reason = "the line is not a JSON-RPC 2.0 request; send one object with jsonrpc, id and method";
+            Line::Refused(ErrorData::invalid_request(reason, None), leading_id(text))
+        }
+    }
+}
+
+fn over_limit(limit: &FrameError, id: Option<RequestId>) -> Line {
+    Line::Refused(ErrorData::invalid_request(limit.to_string(), None), id)
+}
+
+/// Discards the rest of a line, and gives the line's last bytes.
+fn skip_rest(input: &mut impl BufRead, so_far: &[u8]) -> io::Result<Vec<u8>> {
+    let mut tail = so_far.to_vec();
+    while input.take(END_BYTES as u64).read_until(b'\n', &mut tail)? > 0 && !tail.ends_with(b"\n") {
+        tail.drain(..tail.len() - END_BYTES);
+    }
+    Ok(tail)
+}
+
+/// The message's own id, if it comes before the text breaks off. With it, the refused call ends at once.
+fn leading_id(text: &[u8]) -> Option<RequestId> {
+    struct Finder<'a>(&'a mut Option<RequestId>);
+
+    impl<'de> Visitor<'de> for Finder<'_> {
+        type Value = ();
+
+        fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+            f.write_str("an object")
+        }
+
+        fn visit_map<A: MapAccess<'de>>(self, mut fields: A) -> Result<(), A::Error> {
+            while let Some(name) = fields.next_key::<String>()? {
+                if name == "id" {
+                    *self.0 = fields.next_value()?;
+                    break;
+                }
+                fields.next_value::<IgnoredAny>()?;
+            }
+            Ok(())
+        }
+    }
+
+    let mut id = None;
+    let _ = serde_json::Deserializer::from_slice(text).deserialize_map(Finder(&mut id));
+    id
+}
+
+/// The id of a message that puts it last. One inside `params` leaves braces over, and so doesn't parse.
+fn trailing_id(tail: &[u8]) -> Option<RequestId> {
+    let start = tail.windows(4).rposition(|bytes| bytes == br#""id""#)?;
+    let closed = [b"{", &tail[start..]].concat();
+    serde_json::from_slice::<IgnoredAny>(&closed).ok().and_then(|_| leading_id(&closed))
+}

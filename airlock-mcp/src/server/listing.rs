@@ -1,0 +1,69 @@
+//! Which catalog the client was shown, and when it should look again.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use airlock_proto::catalog::Catalog;
+use tokio::sync::watch;
+
+use crate::link::{Backoff, Link, LinkError};
+
+/// How long a tool list waits for the daemon before it uses the cache.
+const PROMPTLY: Duration = Duration::from_millis(500);
+
+pub struct Listing {
+    link: Arc<Link>,
+    /// Nothing until the client first lists the tools. Marked only for a change that it has not seen.
+    shown: watch::Sender<Option<Catalog>>,
+}
+
+impl Listing {
+    pub fn new(link: Arc<Link>) -> Self {
+        Self { link, shown: watch::Sender::new(None) }
+    }
+
+    pub fn changes(&self) -> watch::Receiver<Option<Catalog>> {
+        self.shown.subscribe()
+    }
+
+    /// The daemon's catalog, else its cache, else an empty one.
+    pub async fn catalog(self: &Arc<Self>) -> Catalog {
+        let live = tokio::time::timeout(PROMPTLY, self.link.catalog()).await.ok().and_then(Result::ok);
+        let catalog = live.or_else(|| self.link.cached_catalog()).unwrap_or_default();
+        self.shown.send_if_modified(|shown| {
+            if shown.replace(catalog.clone()).is_none() {
+                tokio::spawn(self.clone().follow());
+            }
+            false
+        });
+        catalog
+    }
+
+    /// Keeps up with the daemon across its restarts. While the daemon is up, this only sleeps.
+    async fn follow(self: Arc<Self>) {
+        let mut backoff = Backoff::default();
+        loop {
+            match self.follow_session().await {
+                Ok(()) => backoff = Backoff::default(),
+                Err(error) if error.is_outage() => {}
+                // Knocking again would only fill the daemon's log; the client's next call will try.
+                Err(_) => self.link.reopened().await,
+            }
+            tokio::select! {
+                () = backoff.pause() => {}
+                () = self.link.reopened() => {}
+            }
+        }
+    }
+
+    async fn follow_session(&self) -> Result<(), LinkError> {
+        let mut session = self.link.session().await?;
+        loop {
+            let catalog = Some(self.link.catalog().await?);
+            self.shown.send_if_modified(|shown| std::mem::replace(shown, catalog) != *shown);
+            if session.catalog_changed.changed().await.is_err() {
+                return Ok(());
+            }
+        }
+    }
+}

@@ -1,0 +1,126 @@
+//! The MCP server on standard input and output, for every protocol revision that rmcp knows.
+
+mod arguments;
+mod line;
+mod listing;
+mod tools;
+mod transport;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use airlock_proto::text::excerpt;
+use rmcp::model::{
+    CallToolRequestParams, CallToolResponse, CallToolResult, Implementation, InitializeRequestParams, InitializeResult,
+    ListToolsResult, PaginatedRequestParams, ServerCapabilities, ServerConfig, SubscriptionFilter,
+};
+use rmcp::service::{RequestContext, ServerInitializeError, SubscriptionContext};
+use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
+use serde_json::json;
+use tokio_util::sync::CancellationToken;
+
+use crate::link::Link;
+use listing::Listing;
+use transport::Stdio;
+
+/// How long calls in flight may take to be answered once the input has ended.
+const LAST_ANSWERS: Duration = Duration::from_millis(600);
+
+const INSTRUCTIONS: &str = "Airlock runs actions for you once they are approved. An action tool makes a request; \
+    only the state `executed` means that it ran. Follow each result's `next`.";
+
+/// Serves until standard input ends.
+pub async fn serve(link: Link) -> Result<(), String> {
+    let input_ended = CancellationToken::new();
+    let link = Arc::new(link);
+    let server = Server { listing: Arc::new(Listing::new(link.clone())), link, input_ended: input_ended.clone() };
+    let serving = async {
+        match server.serve(Stdio::open(input_ended.clone())).await {
+            Ok(running) => running.waiting().await.map(drop).map_err(|error| error.to_string()),
+            Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
+            Err(error) => Err(error.to_string()),
+        }
+    };
+    let deadline = async {
+        input_ended.cancelled().await;
+        tokio::time::sleep(LAST_ANSWERS).await;
+    };
+    tokio::select! {
+        outcome = serving => outcome.map_err(|cause| format!("the MCP session broke off ({cause}); start it again")),
+        () = deadline => Ok(()),
+    }
+}
+
+struct Server {
+    link: Arc<Link>,
+    listing: Arc<Listing>,
+    input_ended: CancellationToken,
+}
+
+impl Server {
+    /// Completes when nobody is waiting for this call's result any more.
+    async fn abandoned(&self, context: &RequestContext<RoleServer>) {
+        self.input_ended.run_until_cancelled(context.ct.cancelled()).await;
+    }
+}
+
+impl ServerHandler for Server {
+    fn get_info(&self) -> ServerConfig {
+        ServerConfig::new(ServerCapabilities::builder().enable_tools().enable_tool_list_changed().build())
+            .with_server_info(Implementation::new("airlock", env!("CARGO_PKG_VERSION")))
+            .with_instructions(INSTRUCTIONS)
+    }
+
+    /// A client that opens with `initialize` hears of changed tools without subscribing.
+    async fn initialize(
+        &self,
+        request: InitializeRequestParams,
+        context: RequestContext<RoleServer>,
+    ) -> Result<InitializeResult, ErrorData> {
+        let mut changes = self.listing.changes();
+        tokio::spawn(async move {
+            while changes.changed().await.is_ok() && context.peer.notify_tool_list_changed().await.is_ok() {}
+        });
+        self.negotiate_initialize(&request)
+    }
+
+    fn accepted_subscription_filter(&self, requested: &SubscriptionFilter) -> Option<SubscriptionFilter> {
+        // rmcp narrows this to the advertised capabilities.
+        Some(requested.clone())
+    }
+
+    async fn listen(&self, context: SubscriptionContext) -> Result<(), ErrorData> {
+        let mut changes = self.listing.changes();
+        loop {
+            tokio::select! {
+                // The sink drops a notification that was not subscribed to.
+                Ok(()) = changes.changed() => drop(context.sink().notify_tool_list_changed().await),
+                () = self.abandoned(context.request_context()) => return Ok(()),
+            }
+        }
+    }
+
+    async fn list_tools(
+        &self,
+        _: Option<PaginatedRequestParams>,
+        _: RequestContext<RoleServer>,
+    ) -> Result<ListToolsResult, ErrorData> {
+        Ok(ListToolsResult::with_all_items(tools::list(self.listing.catalog().await)))
+    }
+
+    async fn call_tool(
+        &self,
+        call: CallToolRequestParams,
+        context: RequestContext<RoleServer>,
+    ) -> Result<CallToolResponse, ErrorData> {
+        let arguments = call.arguments.unwrap_or_default();
+        let outcome = tools::call(&self.link, call.name.trim(), arguments, self.abandoned(&context)).await;
+        let refused = outcome.as_ref().err().map(|refusal| refusal.code.as_str());
+        tracing::debug!(tool = %excerpt(&call.name), refused, "answered a call");
+        let result = match outcome {
+            Ok(result) => CallToolResult::structured(result),
+            Err(refusal) => CallToolResult::structured_error(json!({ "error": refusal })),
+        };
+        Ok(result.into())
+    }
+}

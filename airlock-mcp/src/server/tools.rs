@@ -1,0 +1,112 @@
+//! The tools: one for each action in the catalog, and those that observe requests.
+
+use std::ops::RangeInclusive;
+
+use airlock_proto::catalog::{ActionSpec, Catalog, tool_name};
+use airlock_proto::lenient;
+use airlock_proto::limits::{DEFAULT_PAGE_SIZE, DEFAULT_WAIT_SECONDS, PAGE_SIZE, WAIT_SECONDS};
+use airlock_proto::message::Refusal;
+use airlock_proto::request::{RequestView, State};
+use rmcp::model::{Tool, ToolAnnotations};
+use serde_json::{Map, Value, json};
+
+use super::arguments::Arguments;
+use crate::link::Link;
+
+pub fn list(catalog: Catalog) -> Vec<Tool> {
+    let id = json!({"type": "string", "description": "The request's id: req_…"});
+    let reads = ToolAnnotations::new().read_only(true).open_world(false);
+    let withdraws = ToolAnnotations::new().read_only(false).destructive(true).idempotent(true).open_world(false);
+    let observing = [
+        observer("get_status", "Whether the daemon is up, reviewers online and requests pending.", json!({}), &reads),
+        observer(
+            "get_request",
+            "Gives a request, waiting up to wait_seconds for its final state.",
+            json!({"id": id, "wait_seconds": integer_schema(&WAIT_SECONDS, DEFAULT_WAIT_SECONDS)}),
+            &reads,
+        ),
+        observer(
+            "list_requests",
+            "Lists your requests, newest first.",
+            json!({
+                "state": {"type": "string", "enum": State::NAMES},
+                "limit": integer_schema(&PAGE_SIZE, DEFAULT_PAGE_SIZE),
+                "cursor": {"type": "string", "description": "The previous page's next_cursor"},
+            }),
+            &reads,
+        ),
+        observer(
+            "cancel_request",
+            "Withdraws a pending request. It never interrupts an approved credentialed run.",
+            json!({"id": id}),
+            &withdraws,
+        ),
+    ];
+    catalog.actions.into_iter().map(action_tool).chain(observing).collect()
+}
+
+/// Runs one tool. `abandoned` ends a wait early, with the state that is known by then.
+pub async fn call(
+    link: &Link,
+    tool: &str,
+    sent: Map<String, Value>,
+    abandoned: impl Future<Output = ()>,
+) -> Result<Value, Refusal> {
+    Ok(match tool {
+        "get_status" => {
+            Arguments::new(sent).finish()?;
+            json!(link.presence().await?)
+        }
+        "get_request" => {
+            let mut arguments = Arguments::new(sent);
+            let wait = arguments.optional("wait_seconds", |value| count(value, &WAIT_SECONDS));
+            let known = link.get(arguments.finish_with_id()?, 0).await?;
+            json!(settle(link, known, wait.unwrap_or(DEFAULT_WAIT_SECONDS), abandoned).await)
+        }
+        "list_requests" => {
+            let mut arguments = Arguments::new(sent);
+            let state = arguments.optional("state", |value| lenient::choice(value, State::NAMES).map(State::from_name));
+            let limit = arguments.optional("limit", |value| count(value, &PAGE_SIZE));
+            let cursor = arguments.optional("cursor", lenient::text);
+            arguments.finish()?;
+            json!(link.list(state.flatten(), limit.unwrap_or(DEFAULT_PAGE_SIZE), cursor).await?)
+        }
+        "cancel_request" => json!(link.cancel(Arguments::new(sent).finish_with_id()?).await?),
+        // The daemon alone knows which actions exist and what they take.
+        action => {
+            let (known, wait) = link.create(action.to_owned(), sent).await?;
+            json!(settle(link, known, wait, abandoned).await)
+        }
+    })
+}
+
+async fn settle(link: &Link, known: RequestView, wait: u32, abandoned: impl Future<Output = ()>) -> RequestView {
+    tokio::select! {
+        biased;
+        settled = link.settle(known.clone(), wait) => settled,
+        () = abandoned => known,
+    }
+}
+
+fn count(value: &Value, range: &RangeInclusive<i64>) -> Result<u32, String> {
+    u32::try_from(lenient::integer(value, range)?).map_err(|_| "is too large".to_owned())
+}
+
+fn integer_schema(range: &RangeInclusive<i64>, default: u32) -> Value {
+    json!({"type": "integer", "minimum": range.start(), "maximum": range.end(), "default": default})
+}
+
+fn observer(name: &'static str, description: &'static str, properties: Value, hints: &ToolAnnotations) -> Tool {
+    let required = properties.get("id").map(|_| ("required", json!(["id"])));
+    let schema = [("type", json!("object")), ("properties", properties), ("additionalProperties", json!(false))];
+    let schema: Map<_, _> = schema.into_iter().chain(required).map(|(key, value)| (key.to_owned(), value)).collect();
+    Tool::new(name, description, schema).with_annotations(hints.clone())
+}
+
+fn action_tool(action: ActionSpec) -> Tool {
+    let hints = ToolAnnotations::new()
+        .read_only(action.read_only)
+        .destructive(action.destructive)
+        .open_world(action.open_world);
+    Tool::new(tool_name(&action.name), action.description, action.input_schema).with_annotations(hints)
+}
