@@ -1,0 +1,143 @@
+//! The bottom of the screen: the last message, the line being typed, and the keys that work now.
+
+use std::time::Instant;
+
+use airlock_proto::text::safe;
+use ratatui::style::Style;
+use ratatui::text::{Line, Span};
+use unicode_segmentation::UnicodeSegmentation;
+
+use super::{theme, wrap};
+use crate::review::api::Phase;
+use crate::review::console::state::{Console, Field, Message, Mode, Mood, Tab, Viewport, awaits_reviewer};
+
+const MESSAGE_LINES: usize = 3;
+
+/// All that stands above the line of keys.
+pub fn prompt(console: &Console, width: usize) -> Vec<Line<'static>> {
+    let mut lines = console.message.as_ref().map(|said| message(said, width)).unwrap_or_default();
+    match &console.mode {
+        Mode::Browse | Mode::Help => {}
+        Mode::Search => lines.push(field("Search: ", &console.history.words, width)),
+        Mode::Deny { note } => lines.push(field("Deny with a note: ", note, width)),
+        Mode::Close { note, by_hand } => {
+            lines.push(field("Close with a note: ", note, width));
+            lines.push(Line::raw(format!("[{}] I did it by hand", if *by_hand { 'x' } else { ' ' })));
+        }
+        Mode::Check => {
+            let question = "The last attempt may have taken effect, and a retry could do it twice. \
+                            Have you checked that it had no effect?";
+            lines
+                .extend(wrap::words(question, width).into_iter().map(|part| Line::styled(part, theme::WARNING.bold())));
+        }
+    }
+    lines
+}
+
+fn message(message: &Message, width: usize) -> Vec<Line<'static>> {
+    let (mark, style) = match message.mood {
+        Mood::Good => ("✓ ", theme::GOOD),
+        Mood::Plain => ("· ", theme::ACCENT),
+        Mood::Bad => ("✗ ", theme::BAD),
+    };
+    let room = width.saturating_sub(2);
+    // Good news repeats a summary that was just on screen, so its start is enough.
+    let parts = match message.mood {
+        Mood::Bad => wrap::words(&message.text, room),
+        _ => vec![wrap::head(&message.text, room)],
+    };
+    let marks = std::iter::once(mark).chain(std::iter::repeat("  "));
+    marks
+        .zip(parts)
+        .take(MESSAGE_LINES)
+        .map(|(mark, part)| Line::styled(format!("{mark}{part}"), style.bold()))
+        .collect()
+}
+
+fn field(label: &'static str, field: &Field, width: usize) -> Line<'static> {
+    let (before, after) = field.halves();
+    let (before, after) = (wrap::tail(&safe(before), width.saturating_sub(label.len() + 2)), safe(after));
+    let cursor = after.graphemes(true).next().unwrap_or(" ");
+    Line::from(vec![
+        Span::styled(label, theme::KEY),
+        Span::raw(before),
+        Span::styled(cursor.to_owned(), theme::PLAIN.reversed()),
+        Span::raw(after.get(cursor.len()..).unwrap_or_default().to_owned()),
+    ])
+}
+
+struct Hint {
+    key: &'static str,
+    meaning: String,
+    styles: (Style, Style),
+}
+
+fn hint(key: &'static str, meaning: impl Into<String>) -> Hint {
+    Hint { key, meaning: meaning.into(), styles: (theme::KEY, theme::PLAIN) }
+}
+
+/// The most useful come first, and those that don't fit are dropped. The way to the help always stays.
+pub fn keys(console: &Console, viewport: Option<Viewport>, width: usize, now: Instant) -> Line<'static> {
+    let below = viewport.map_or(0, Viewport::below);
+    let more = (below > 0).then(|| hint("Space", format!("↓ {below} more")));
+    let mut last = Vec::new();
+    let mut hints = match &console.mode {
+        Mode::Help => [hint("Esc", "Back")].into_iter().chain(more).collect(),
+        Mode::Search => vec![hint("Enter", "Done"), hint("Esc", "Clear"), hint("↑↓", "Select")],
+        Mode::Deny { .. } => vec![hint("Enter", "Deny"), hint("Esc", "Back")],
+        Mode::Close { .. } => vec![hint("Enter", "Close"), hint("Tab", "Tick the box"), hint("Esc", "Back")],
+        Mode::Check => {
+            let yes = execute(console, Phase::Attention, hint("y", "I checked: retry"), now);
+            [yes, hint("n", "Back")].into_iter().chain(more).collect()
+        }
+        Mode::Browse => {
+            last.push(hint("?", "Help"));
+            browsing(console, more, now)
+        }
+    };
+    let columns = |hint: &Hint| wrap::width(hint.key) + wrap::width(&hint.meaning) + 3;
+    while hints.len() > 1 && hints.iter().chain(&last).map(columns).sum::<usize>() > width + 2 {
+        hints.pop();
+    }
+    let spans = hints.into_iter().chain(last).flat_map(|Hint { key, meaning, styles }| {
+        [Span::styled(key, styles.0), Span::styled(format!(" {meaning}"), styles.1), Span::raw("  ")]
+    });
+    spans.collect()
+}
+
+fn browsing(console: &Console, more: Option<Hint>, now: Instant) -> Vec<Hint> {
+    let phase = console.list().current().map(|row| row.phase);
+    let mut hints = match (console.tab, phase) {
+        (Tab::Queue, Some(Phase::Deciding)) => {
+            vec![execute(console, Phase::Deciding, hint("a", "Approve and execute"), now), hint("d", "Deny")]
+        }
+        (Tab::Queue, Some(Phase::Attention)) => {
+            vec![execute(console, Phase::Attention, hint("r", "Retry"), now), hint("c", "Close")]
+        }
+        (Tab::Queue, Some(Phase::Final)) => vec![hint("Enter", "Move on")],
+        (Tab::Queue, _) => Vec::new(),
+        (Tab::History, Some(phase)) if awaits_reviewer(phase) => vec![hint("/", "Search"), hint("Enter", "Review")],
+        (Tab::History, _) => vec![hint("/", "Search")],
+    };
+    let detail = console.detail.as_ref();
+    hints.extend(detail.filter(|detail| detail.review.denial_holds).map(|_| hint("l", "Lift denial")));
+    let is_unread = console.tab == Tab::Queue
+        && phase.is_some_and(awaits_reviewer)
+        && detail.is_some_and(|detail| !detail.was_read());
+    match more {
+        Some(more) if is_unread => hints.insert(0, Hint { styles: (theme::KEY, theme::WARNING.bold()), ..more }),
+        more => hints.extend(more),
+    }
+    hints.extend((console.list().rows.len() > 1).then(|| hint("↑↓", "Select")));
+    hints.push(hint("Tab", if console.tab == Tab::Queue { "History" } else { "Queue" }));
+    hints.push(hint("q", if console.setup.owns_daemon { "Quit and stop daemon" } else { "Quit" }));
+    hints
+}
+
+/// In brackets until the key would count, which shows without colour too.
+fn execute(console: &Console, phase: Phase, hint: Hint, now: Instant) -> Hint {
+    match console.may_execute(phase, now) {
+        Ok(_) => Hint { styles: (theme::GOOD.bold(), theme::GOOD.bold()), ..hint },
+        Err(_) => Hint { meaning: format!("({})", hint.meaning), styles: (theme::QUIET, theme::QUIET), ..hint },
+    }
+}

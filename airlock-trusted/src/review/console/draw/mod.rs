@@ -1,0 +1,225 @@
+//! Draws the state, and reports how much of the main pane the frame showed.
+
+mod footer;
+mod list;
+mod pages;
+mod plan;
+mod theme;
+mod wrap;
+
+use std::rc::Rc;
+use std::time::Instant;
+
+use airlock_proto::text::{quoted, safe};
+use jiff::Timestamp;
+use ratatui::Frame;
+use ratatui::buffer::Buffer;
+use ratatui::layout::Constraint::{Fill, Length};
+use ratatui::layout::{Layout, Margin, Rect};
+use ratatui::style::Color;
+use ratatui::text::{Line, Span};
+use ratatui::widgets::{Block, BorderType, Borders, Padding, Widget};
+
+use super::state::{Console, Detail, Mode, Tab, Viewport};
+use crate::review::api::Phase;
+use crate::review::layout::Section;
+
+/// Below this nothing is shown, and so nothing can be approved.
+const SMALLEST: (u16, u16) = (40, 12);
+/// From this width on, the list stands beside the request.
+const WIDE: u16 = 116;
+
+pub struct Painter {
+    colour: bool,
+    /// A plan can run to thousands of lines, so it is wrapped once for each size.
+    wrapped: Option<Wrapped>,
+}
+
+struct Wrapped {
+    sections: Rc<[Section]>,
+    size: (usize, usize),
+    lines: Vec<Line<'static>>,
+}
+
+impl Painter {
+    pub fn new(colour: bool) -> Self {
+        Self { colour, wrapped: None }
+    }
+
+    pub fn draw(&mut self, frame: &mut Frame, console: &Console, now: Instant, clock: Timestamp) -> Option<Viewport> {
+        let (area, buffer) = (frame.area(), frame.buffer_mut());
+        if area.width < SMALLEST.0 || area.height < SMALLEST.1 {
+            let advice = format!("Too small to review in. Airlock needs {}×{}.", SMALLEST.0, SMALLEST.1);
+            put(buffer, area, &wrap::words(&advice, area.width.into()).into_iter().map(Line::raw).collect::<Vec<_>>());
+            return None;
+        }
+        let prompt = footer::prompt(console, usize::from(area.width) - 2);
+        let [top, body, above_keys, keys] =
+            area.layout(&Layout::vertical([Length(1), Fill(1), Length(prompt.len() as u16), Length(1)]));
+        let inset = |area: Rect| area.inner(Margin::new(1, 0));
+        let banner = banner(console);
+        let tabs = tabs(console);
+        // The banner shares the top line where it can, which leaves a line more for the plan.
+        let shares = banner.as_ref().is_none_or(|banner| tabs.width() + banner.width() + 2 <= top.width.into());
+        let [below_top, body] = body.layout(&Layout::vertical([Length((!shares).into()), Fill(1)]));
+        let reviewer = Line::styled(format!("{} ", console.setup.reviewer), theme::QUIET);
+        match banner {
+            Some(banner) if !shares => put(buffer, inset(below_top), &[banner]),
+            banner => banner.unwrap_or(reviewer).right_aligned().render(top, buffer),
+        }
+        put(buffer, top, &[tabs]);
+        let pane = draw_list(buffer, body, area, console, clock);
+        let viewport = self.draw_pane(buffer, pane, area.width >= WIDE, console, clock);
+        put(buffer, inset(above_keys), &prompt);
+        put(buffer, inset(keys), &[footer::keys(console, viewport, inset(keys).width.into(), now)]);
+        if !self.colour {
+            buffer.content.iter_mut().for_each(|cell| (cell.fg, cell.bg) = (Color::Reset, Color::Reset));
+        }
+        viewport
+    }
+
+    fn draw_pane(
+        &mut self,
+        buffer: &mut Buffer,
+        area: Rect,
+        boxed: bool,
+        console: &Console,
+        clock: Timestamp,
+    ) -> Option<Viewport> {
+        let block = frame(boxed, pane_title(console, clock)).padding(Padding::horizontal(1));
+        let inner = block.inner(area);
+        block.render(area, buffer);
+        let (width, height) = (usize::from(inner.width), usize::from(inner.height));
+        let page;
+        let (lines, scroll) = match (&console.mode, &console.detail) {
+            (Mode::Help, _) => {
+                page = pages::help(console, width);
+                (page.as_slice(), console.page_scroll)
+            }
+            (_, Some(detail)) => (self.wrap(detail, width, height), detail.scroll),
+            _ if !console.list().rows.is_empty() => return None,
+            _ => {
+                let empty = if console.tab == Tab::Queue { pages::empty_queue } else { pages::empty_history };
+                page = empty(console, width);
+                (page.as_slice(), console.page_scroll)
+            }
+        };
+        let viewport = Viewport { top: scroll.min(lines.len().saturating_sub(height)), height, lines: lines.len() };
+        put(buffer, inner, &lines[viewport.top..]);
+        draw_scrollbar(buffer, area.right() - 1, inner.y, viewport);
+        (height > 0).then_some(viewport)
+    }
+
+    fn wrap(&mut self, detail: &Detail, width: usize, height: usize) -> &[Line<'static>] {
+        self.wrapped.take_if(|old| !Rc::ptr_eq(&old.sections, &detail.sections) || old.size != (width, height));
+        let wrapped = self.wrapped.get_or_insert_with(|| Wrapped {
+            sections: Rc::clone(&detail.sections),
+            size: (width, height),
+            lines: plan::lines(&detail.sections, width, height),
+        });
+        &wrapped.lines
+    }
+}
+
+/// Gives the area that is left for the main pane.
+fn draw_list(buffer: &mut Buffer, body: Rect, screen: Rect, console: &Console, clock: Timestamp) -> Rect {
+    let rows = console.list().rows.len();
+    if rows == 0 || matches!(console.mode, Mode::Help) {
+        return body;
+    }
+    if screen.width >= WIDE {
+        let [area, pane] = body.layout(&Layout::horizontal([Length((body.width * 3 / 10).min(56)), Fill(1)]));
+        let title = if console.tab == Tab::Queue { " Oldest first " } else { " Newest first " };
+        let block = frame(true, Line::raw(title));
+        let inner = block.inner(area);
+        block.render(area, buffer);
+        put(buffer, inner, &list::lines(console, inner.width.into(), inner.height.into(), true, clock));
+        return pane;
+    }
+    let height = match console.tab {
+        // The pane's title says all that a list of one would.
+        Tab::Queue if rows == 1 => return body,
+        Tab::Queue => rows.min(usize::from(screen.height / 8)),
+        Tab::History => rows.min(usize::from(screen.height / 3)),
+    };
+    let [area, pane] = body.layout(&Layout::vertical([Length(height as u16), Fill(1)]));
+    put(buffer, area, &list::lines(console, area.width.into(), height, false, clock));
+    pane
+}
+
+fn frame(boxed: bool, title: Line<'static>) -> Block<'static> {
+    let title = std::iter::once(Span::raw("─")).chain(title.spans.into_iter().map(|span| {
+        let style = theme::PLAIN.not_dim().patch(span.style);
+        span.style(style)
+    }));
+    Block::new()
+        .borders(if boxed { Borders::ALL } else { Borders::TOP })
+        .border_type(BorderType::Rounded)
+        .border_style(theme::QUIET)
+        .title(title.collect::<Line>())
+}
+
+fn pane_title(console: &Console, clock: Timestamp) -> Line<'static> {
+    if matches!(console.mode, Mode::Help) {
+        return Line::from(Span::styled(" Help ", theme::STRONG));
+    }
+    let list = console.list();
+    let Some((position, row)) = list.position().zip(list.current()) else { return Line::default() };
+    let (status, style) = list::status(row);
+    let in_history = console.tab == Tab::History;
+    let more = if in_history && console.history.next.is_some() { "+" } else { "" };
+    let words = console.history.words.text();
+    let mut parts = vec![Span::styled(status, style.bold())];
+    parts.extend(list::time_left(row, clock).filter(|_| !in_history));
+    parts.push(Span::raw(format!("{} of {}{more}", position + 1, list.rows.len())));
+    parts.extend((in_history && !words.is_empty()).then(|| Span::raw(format!("matching {}", quoted(words)))));
+    let leads = std::iter::once(" ").chain(std::iter::repeat(" · "));
+    leads.zip(parts).flat_map(|(lead, part)| [Span::styled(lead, theme::QUIET), part]).chain([Span::raw(" ")]).collect()
+}
+
+fn tabs(console: &Console) -> Line<'static> {
+    let open = console.queue.rows.iter().filter(|row| row.phase != Phase::Final).count();
+    let style = |tab| if console.tab == tab { theme::STRONG.underlined() } else { theme::QUIET };
+    Line::from(vec![
+        Span::styled(" Airlock ", theme::KEY.reversed()),
+        Span::raw(" "),
+        Span::styled(format!("Queue {open}"), style(Tab::Queue)),
+        Span::raw("  "),
+        Span::styled("History", style(Tab::History)),
+    ])
+}
+
+/// The gravest notice. The help has them all, with their advice.
+fn banner(console: &Console) -> Option<Line<'static>> {
+    if !console.online {
+        return Some(Line::styled("! The daemon is down. Reconnecting… ", theme::BAD.bold()));
+    }
+    let notice = console.notices.iter().min_by_key(|notice| !notice.blocking)?;
+    let others = console.notices.len() - 1;
+    let more = if others > 0 { format!("(+{others}) ") } else { String::new() };
+    let style = if notice.blocking { theme::BAD.bold() } else { theme::WARNING };
+    Some(Line::styled(format!("! {} {more}", safe(&notice.headline)), style))
+}
+
+fn draw_scrollbar(buffer: &mut Buffer, x: u16, y: u16, viewport: Viewport) {
+    let Viewport { top, height, lines } = viewport;
+    if lines <= height {
+        return;
+    }
+    let length = (height * height / lines).max(1);
+    let start = height.saturating_sub(length) * top / viewport.last_top();
+    for row in 0..height {
+        let (symbol, style) = if (start..start + length).contains(&row) {
+            ("┃", theme::ACCENT.not_dim())
+        } else {
+            ("│", theme::QUIET)
+        };
+        buffer.set_string(x, y + row as u16, symbol, style);
+    }
+}
+
+fn put(buffer: &mut Buffer, area: Rect, lines: &[Line]) {
+    for (row, line) in area.rows().zip(lines) {
+        buffer.set_line(row.x, row.y, line, row.width);
+    }
+}

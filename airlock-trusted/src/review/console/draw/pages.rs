@@ -1,0 +1,122 @@
+//! What fills the main pane in place of a request: the help, and what to do when a list is empty.
+
+use airlock_proto::text::safe;
+use ratatui::style::Style;
+use ratatui::text::{Line, Span};
+
+use super::{theme, wrap};
+use crate::review::console::state::Console;
+
+const KEYS: &[(&str, &str)] = &[
+    ("a", "Approve and execute the request on screen"),
+    ("d", "Deny it, with a note for the agent"),
+    ("r  c", "Retry or close a request whose attempt needs attention"),
+    ("↑ ↓  k j", "Select a request; ← and → move ten at a time"),
+    ("Space  b", "Scroll a page down or up; J K by a line, G g to either end"),
+    ("Tab  h", "Switch between the queue and the history"),
+    ("/", "Search the history"),
+    ("l", "Lift a recent denial, so that the agent may ask again"),
+    ("Ctrl-L", "Redraw the screen"),
+];
+
+struct Page {
+    lines: Vec<Line<'static>>,
+    width: usize,
+}
+
+impl Page {
+    fn new(width: usize) -> Self {
+        Self { lines: Vec::new(), width }
+    }
+
+    fn heading(&mut self, text: &str, style: Style) {
+        self.lines.extend((!self.lines.is_empty()).then(Line::default));
+        self.text(text, style.bold());
+    }
+
+    fn text(&mut self, text: &str, style: Style) {
+        let parts = text.lines().flat_map(|line| wrap::words(&safe(line), self.width));
+        self.lines.extend(parts.map(|part| Line::styled(part, style)));
+    }
+
+    /// Continued as a shell would have it, so that it still runs when copied from the screen.
+    fn command<'a>(&mut self, words: impl IntoIterator<Item = &'a str>) {
+        let mut line = String::from(" ");
+        for word in words {
+            if !line.trim().is_empty() && wrap::width(&line) + wrap::width(word) + 3 > self.width {
+                self.code(&(std::mem::replace(&mut line, "   ".to_owned()) + " \\"));
+            }
+            line.extend([" ", word]);
+        }
+        self.code(&line);
+    }
+
+    fn code(&mut self, line: &str) {
+        self.lines.extend(wrap::exact(line, self.width).into_iter().map(|part| Line::styled(part, theme::GOOD)));
+    }
+
+    fn key(&mut self, key: &str, meaning: &str) {
+        let keys = std::iter::once(key).chain(std::iter::repeat(""));
+        let parts = keys.zip(wrap::words(meaning, self.width.saturating_sub(11)));
+        self.lines.extend(parts.map(|(key, part)| Span::styled(wrap::column(key, 11), theme::KEY) + Span::raw(part)));
+    }
+
+    fn getting_started(&mut self, console: &Console) {
+        let setup = &console.setup;
+        self.heading("Connect an agent", theme::ACCENT);
+        self.text("Give its harness this command as an MCP server:", theme::PLAIN);
+        self.command(setup.mcp_command.iter().map(String::as_str));
+        self.heading("Or send a first request from another terminal", theme::ACCENT);
+        let request = ["request github.add_collaborator", "repo=OWNER/NAME user=LOGIN", "--reason \"Trying Airlock\""];
+        self.command(setup.requester_command.iter().map(String::as_str).chain(request));
+    }
+
+    fn notices(&mut self, console: &Console, blocking: bool) {
+        for notice in console.notices.iter().filter(|notice| notice.blocking == blocking) {
+            self.heading(&format!("! {}", notice.headline), if blocking { theme::BAD } else { theme::WARNING });
+            self.text(&notice.advice, theme::PLAIN);
+        }
+    }
+}
+
+pub fn empty_queue(console: &Console, width: usize) -> Vec<Line<'static>> {
+    let mut page = Page::new(width);
+    page.heading("Nothing is waiting for you.", theme::PLAIN);
+    let connected = console.agents.iter().filter(|agent| agent.connections > 0).map(|agent| agent.name.as_str());
+    let names = connected.collect::<Vec<_>>().join(", ");
+    if console.online && !names.is_empty() {
+        page.text(&format!("Agents connected: {names}"), theme::QUIET);
+    }
+    page.notices(console, true);
+    page.getting_started(console);
+    page.notices(console, false);
+    page.lines
+}
+
+pub fn empty_history(console: &Console, width: usize) -> Vec<Line<'static>> {
+    let mut page = Page::new(width);
+    match console.history.words.text() {
+        _ if console.history.is_searching => {}
+        "" => page.text("No request has been made yet.", theme::PLAIN),
+        _ => page.text("No request holds all of those words. Press Esc to see them all.", theme::PLAIN),
+    }
+    page.lines
+}
+
+pub fn help(console: &Console, width: usize) -> Vec<Line<'static>> {
+    let mut page = Page::new(width);
+    KEYS.iter().for_each(|(key, meaning)| page.key(key, meaning));
+    let daemon = if console.setup.owns_daemon { "and stop the daemon" } else { "and leave the daemon running" };
+    page.key("q", &format!("Quit {daemon}. Pending requests are kept"));
+    page.heading("Approving", theme::ACCENT);
+    page.text(
+        "One press of a runs the plan, with no second prompt. It counts once the request has been on screen for \
+         half a second and you have seen its end. A pasted or held key never counts. A line marked ↳ carries on \
+         the row above it.",
+        theme::PLAIN,
+    );
+    page.notices(console, true);
+    page.notices(console, false);
+    page.getting_started(console);
+    page.lines
+}

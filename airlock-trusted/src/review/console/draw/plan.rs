@@ -1,0 +1,70 @@
+//! Turns the sections of a review into lines of one width, with nothing left out.
+
+use ratatui::text::{Line, Span};
+
+use super::{theme, wrap};
+use crate::review::layout::{Row, Section, Tone};
+
+/// Stands where the label would, on a line that carries on the row above.
+const CONTINUES: &str = "↳";
+const WIDEST_LABEL: usize = 14;
+
+/// The lines with a heading above each section or, where only that saves scrolling, beside its first row.
+pub fn lines(sections: &[Section], width: usize, height: usize) -> Vec<Line<'static>> {
+    let labels = sections.iter().flat_map(|section| &section.rows).map(|row| wrap::width(&row.label));
+    let gutter = labels.filter(|&label| label <= WIDEST_LABEL.min(width / 3)).max().unwrap_or(0).max(1);
+    let bodies: Vec<Vec<Line>> = sections
+        .iter()
+        .map(|section| section.rows.iter().flat_map(|row| row_lines(row, gutter, width)).collect())
+        .collect();
+    let spare = height.saturating_sub(bodies.iter().map(Vec::len).sum());
+    let headings = sections.iter().filter(|section| !section.title.is_empty()).count();
+    let mut lines = Vec::new();
+    for (Section { title, .. }, mut body) in sections.iter().zip(bodies) {
+        let room = body.first().map_or(0, |first| width.saturating_sub(line_width(first) + title.len() + 3));
+        match body.first_mut() {
+            _ if title.is_empty() => {}
+            Some(first) if spare < headings && room >= 2 => first.extend(side_heading(title, room)),
+            _ => {
+                lines.extend((spare >= 2 * headings).then(Line::default));
+                let rule = "─".repeat(width.saturating_sub(title.len() + 1));
+                lines.push(Line::from(vec![
+                    Span::styled(*title, theme::KEY),
+                    Span::styled(format!(" {rule}"), theme::QUIET),
+                ]));
+            }
+        }
+        lines.append(&mut body);
+    }
+    lines
+}
+
+fn side_heading(title: &'static str, rule: usize) -> [Span<'static>; 2] {
+    [Span::styled(format!("  {} ", "─".repeat(rule)), theme::QUIET), Span::styled(title, theme::KEY)]
+}
+
+fn line_width(line: &Line) -> usize {
+    line.spans.iter().map(|span| wrap::width(&span.content)).sum()
+}
+
+fn row_lines(row: &Row, gutter: usize, width: usize) -> Vec<Line<'static>> {
+    let (label_style, text_style) = theme::of_tone(row.tone);
+    if row.tone == Tone::Headline {
+        let leads = std::iter::once(String::new()).chain(std::iter::repeat(format!("{CONTINUES} ")));
+        let parts = leads.zip(wrap::words(&row.text, width.saturating_sub(2)));
+        return parts.map(|(lead, part)| Span::styled(lead, theme::QUIET) + Span::styled(part, text_style)).collect();
+    }
+    let mut lines = Vec::new();
+    let mut label = Some(row.label.as_str());
+    if let Some(long) = label.take_if(|label| wrap::width(label) > gutter) {
+        lines.extend(wrap::exact(long, width).into_iter().map(|part| Line::styled(part, label_style)));
+    }
+    let room = width.saturating_sub(gutter + 1);
+    let parts = if row.tone == Tone::Exact { wrap::exact(&row.text, room) } else { wrap::words(&row.text, room) };
+    for part in parts {
+        let (lead, style) = label.take().map_or((CONTINUES, theme::QUIET), |label| (label, label_style));
+        let lead = format!("{}{lead} ", " ".repeat(gutter - wrap::width(lead)));
+        lines.push(Span::styled(lead, style) + Span::styled(part, text_style));
+    }
+    lines
+}

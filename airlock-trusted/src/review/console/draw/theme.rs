@@ -1,0 +1,26 @@
+//! The console's styles. They use the terminal's own palette, and no meaning rests on colour alone.
+
+use ratatui::style::Style;
+
+use crate::review::layout::Tone;
+
+pub const PLAIN: Style = Style::new();
+pub const STRONG: Style = Style::new().bold();
+pub const QUIET: Style = Style::new().dim();
+pub const ACCENT: Style = Style::new().cyan();
+pub const KEY: Style = Style::new().cyan().bold();
+pub const GOOD: Style = Style::new().green();
+pub const WARNING: Style = Style::new().yellow();
+pub const BAD: Style = Style::new().red();
+
+/// The styles of a row's label and text.
+pub fn of_tone(tone: Tone) -> (Style, Style) {
+    match tone {
+        Tone::Headline => (STRONG, STRONG),
+        Tone::Plain => (QUIET, PLAIN),
+        Tone::Claim => (QUIET, PLAIN.italic()),
+        Tone::Warning => (WARNING.bold(), WARNING),
+        Tone::Exact => (QUIET, GOOD),
+        Tone::Quiet => (QUIET, QUIET),
+    }
+}

@@ -1,0 +1,122 @@
+//! Fits safe text to a width, measured as ratatui measures it, so that nothing falls off the edge.
+
+use std::borrow::Cow;
+
+use ratatui::buffer::CellWidth;
+use unicode_segmentation::UnicodeSegmentation;
+
+/// More than any script needs in one grapheme. Terminals drop what is piled higher.
+const GRAPHEME_CHARS: usize = 8;
+
+/// Graphemes and their widths. One that a terminal would not show whole is written as escapes.
+fn cells(text: &str) -> Vec<(Cow<'_, str>, usize)> {
+    let mut cells = Vec::new();
+    for grapheme in text.graphemes(true) {
+        if grapheme.chars().nth(GRAPHEME_CHARS).is_none() && grapheme.cell_width() > 0 {
+            cells.push((grapheme.into(), grapheme.cell_width().into()));
+            continue;
+        }
+        for c in grapheme.chars() {
+            let shown = if c.is_ascii_graphic() { c.to_string() } else { format!("\\u{{{:04x}}}", u32::from(c)) };
+            cells.extend(shown.chars().map(|c| (c.to_string().into(), 1)));
+        }
+    }
+    cells
+}
+
+pub fn width(text: &str) -> usize {
+    cells(text).iter().map(|(_, width)| width).sum()
+}
+
+/// Fills each line to the edge and keeps every character, so that spaces can be counted.
+pub fn exact(text: &str, width: usize) -> Vec<String> {
+    wrap(text, width, false)
+}
+
+/// Breaks between words where it can.
+pub fn words(text: &str, width: usize) -> Vec<String> {
+    wrap(text, width, true)
+}
+
+fn wrap(text: &str, width: usize, at_spaces: bool) -> Vec<String> {
+    let cells = cells(text);
+    let (mut rest, mut lines) = (cells.as_slice(), Vec::new());
+    loop {
+        let fit = fitting(rest.iter(), width).max(1).min(rest.len());
+        let may_break = at_spaces && fit < rest.len();
+        let space = may_break.then(|| rest[..=fit].iter().rposition(|(cell, _)| cell == " ")).flatten();
+        let (end, next) = space.filter(|&at| at > 0).map_or((fit, fit), |at| (at, at + 1));
+        lines.push(join(&rest[..end]));
+        rest = &rest[next..];
+        if rest.is_empty() {
+            return lines;
+        }
+    }
+}
+
+/// The start of a text, marked where it was cut. For lists and titles, never for a plan.
+pub fn head(text: &str, width: usize) -> String {
+    let cells = cells(text);
+    if fitting(cells.iter(), width) == cells.len() {
+        return join(&cells);
+    }
+    join(&cells[..fitting(cells.iter(), width.saturating_sub(1))]) + if width > 0 { "…" } else { "" }
+}
+
+/// The end of a text, marked where it was cut.
+pub fn tail(text: &str, width: usize) -> String {
+    let cells = cells(text);
+    if fitting(cells.iter(), width) == cells.len() {
+        return join(&cells);
+    }
+    format!("…{}", join(&cells[cells.len() - fitting(cells.iter().rev(), width.saturating_sub(1))..]))
+}
+
+/// [`head`], filled up with spaces.
+pub fn column(text: &str, columns: usize) -> String {
+    let text = head(text, columns);
+    format!("{text}{}", " ".repeat(columns.saturating_sub(width(&text))))
+}
+
+fn fitting<'a>(cells: impl Iterator<Item = &'a (Cow<'a, str>, usize)>, width: usize) -> usize {
+    let mut used = 0;
+    cells
+        .take_while(|(_, cell)| {
+            used += cell;
+            used <= width
+        })
+        .count()
+}
+
+fn join(cells: &[(Cow<'_, str>, usize)]) -> String {
+    cells.iter().map(|(cell, _)| cell.as_ref()).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use airlock_proto::text::quoted;
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #[test]
+        fn exact_lines_fit_and_keep_every_character(text in "[a \"\\\\日本éｶ🎉\u{202e}\n]{0,200}", columns in 8..90_usize) {
+            let text = quoted(&text);
+            let lines = exact(&text, columns);
+            prop_assert!(lines.iter().all(|line| width(line) <= columns));
+            prop_assert_eq!(lines.concat(), text);
+        }
+    }
+
+    #[test]
+    fn prose_breaks_between_words_and_inside_only_long_ones() {
+        assert_eq!(words("one two three abcdefghijkl", 8), ["one two", "three", "abcdefgh", "ijkl"]);
+    }
+
+    #[test]
+    fn marks_that_a_terminal_would_drop_become_escapes() {
+        assert_eq!(exact("\u{301}e\u{301}", 20), ["\\u{0301}e\u{301}"]);
+        assert_eq!(exact(&format!("x{}", "\u{301}".repeat(9)), 99), [format!("x{}", "\\u{0301}".repeat(9))]);
+    }
+}

@@ -1,0 +1,189 @@
+//! What the console does with each thing that the daemon says.
+
+use std::time::{Duration, Instant};
+
+use airlock_proto::request::{RequestId, State};
+
+use super::decide::ending;
+use super::{Console, Detail, Effect, Mode, Mood, Purpose, Tab, awaits_reviewer};
+use crate::review::api::{Command, Overview, Phase, Rejection, RejectionCode, Reply, Review, Summary};
+use crate::review::layout;
+
+/// A request that ended under the reviewer's eyes gives way to an arrival only after this long.
+/// Otherwise an agent could swap one request for another just before the key falls.
+const NOTICE_TIME: Duration = Duration::from_secs(5);
+
+impl Console {
+    pub(super) fn on_connected(&mut self) {
+        self.online = true;
+        if self.known.is_some() {
+            self.say(Mood::Good, "Connected to the daemon again.");
+        }
+        self.call(Purpose::Watch, Command::Watch);
+        if self.tab == Tab::History {
+            self.search();
+        }
+    }
+
+    pub(super) fn on_lost(&mut self) {
+        (self.online, self.opening, self.message) = (false, None, None);
+        if self.guard.cancel() || !self.ours.is_empty() {
+            self.say(Mood::Bad, "The daemon went away before it answered. Once it is back, check the request.");
+        }
+        self.ours.clear();
+        self.history.failed();
+        self.reopen();
+    }
+
+    pub(super) fn refresh(&mut self) {
+        self.call(Purpose::Overview, Command::Overview);
+        if self.tab == Tab::History {
+            let (purpose, command) = self.history.newest();
+            self.call(purpose, command);
+        }
+    }
+
+    pub(super) fn on_reply(&mut self, purpose: Purpose, reply: Reply, now: Instant) {
+        match (purpose, reply) {
+            // Asked for only now, so that no change can fall between the overview and the watch.
+            (Purpose::Watch, _) => self.refresh(),
+            (Purpose::Overview, Reply::Overview(overview)) => self.on_overview(overview, now),
+            (Purpose::History { search, older }, Reply::History { requests, next }) => {
+                self.history.receive(search, older, requests, next);
+            }
+            (Purpose::Open(_), Reply::Review(review)) => self.on_opened(*review, now),
+            (Purpose::Ready(binding), _) => self.detail.iter_mut().for_each(|detail| detail.reported(binding, true)),
+            (Purpose::Execute(id), _) => {
+                self.say(Mood::Plain, format!("Approved, running: {}", self.summary_of(id)));
+                self.call(Purpose::Outcome(id), Command::AwaitAttempt { id });
+            }
+            (Purpose::Outcome(_), Reply::Review(review)) => self.on_outcome(&review),
+            (Purpose::Deny(id), _) => self.on_noted(id, "Denied"),
+            (Purpose::Close(id), _) => self.on_noted(id, "Closed"),
+            (Purpose::Lift, _) => {
+                self.say(Mood::Good, "The denial is lifted: the agent may ask for this again.");
+                self.reopen();
+            }
+            _ => self.on_rejection(
+                purpose,
+                RejectionCode::Invalid.because("the daemon's answer doesn't fit. If Airlock was upgraded, restart it."),
+            ),
+        }
+    }
+
+    pub(super) fn on_rejection(&mut self, purpose: Purpose, rejection: Rejection) {
+        self.say(Mood::Bad, &rejection.message);
+        match purpose {
+            Purpose::Open(id) => (self.opening, self.unopenable) = (None, Some(id)),
+            Purpose::Ready(binding) => self.detail.iter_mut().for_each(|detail| detail.reported(binding, false)),
+            Purpose::History { .. } => self.history.failed(),
+            Purpose::Execute(id) | Purpose::Outcome(id) | Purpose::Deny(id) | Purpose::Close(id) => {
+                self.ours.remove(&id);
+                if self.tab != Tab::Queue || !self.queue.is_on(id) {
+                    return;
+                }
+                self.reopen();
+                if rejection.code == RejectionCode::NeedsCheck && matches!(self.mode, Mode::Browse) {
+                    (self.mode, self.message) = (Mode::Check, None);
+                }
+            }
+            Purpose::Watch | Purpose::Overview | Purpose::Lift => {}
+        }
+    }
+
+    fn on_overview(&mut self, overview: Overview, now: Instant) {
+        let Overview { queue: mut rows, notices, agents } = overview;
+        (self.notices, self.agents) = (notices, agents);
+        let before = self.known.replace(rows.iter().map(|row| (row.id, row.phase)).collect());
+        let is_news = |row: &Summary| {
+            awaits_reviewer(row.phase) && before.as_ref().is_some_and(|known| known.get(&row.id) != Some(&row.phase))
+        };
+        if rows.iter().any(is_news) {
+            self.effects.push(Effect::Bell);
+        }
+        let was_empty = before.is_some_and(|known| known.is_empty());
+        let was_noticed = self.ended_at.is_some_and(|at| now >= at + NOTICE_TIME) && matches!(self.mode, Mode::Browse);
+        let selected = self.queue.position().zip(self.queue.current().cloned());
+        match selected.filter(|(_, selected)| rows.iter().all(|row| row.id != selected.id)) {
+            None => self.ended_at = None,
+            Some(_) if self.tab == Tab::History => {}
+            Some(_) if was_empty && was_noticed && !rows.is_empty() => self.message = None,
+            // It keeps its place, so that a key meant for it can't reach its neighbour.
+            Some((position, selected)) => {
+                if selected.phase != Phase::Final {
+                    self.ended_at = Some(now);
+                    self.reopen();
+                }
+                rows.insert(position.min(rows.len()), Summary { phase: Phase::Final, ..selected });
+            }
+        }
+        self.queue.replace(rows);
+    }
+
+    fn on_opened(&mut self, review: Review, now: Instant) {
+        self.opening = None;
+        let id = review.request.id;
+        self.history.list.update(&review.request);
+        if !self.list().is_on(id) {
+            return;
+        }
+        if self.tab == Tab::Queue {
+            self.queue.update(&review.request);
+            self.tell_what_changed(&review);
+            if review.request.phase == Phase::Final {
+                self.ended_at.get_or_insert(now);
+            }
+        }
+        if review.request.phase != Phase::Attention && matches!(self.mode, Mode::Check) {
+            self.mode = Mode::Browse;
+        }
+        self.detail = Some(Detail::new(review, self.detail.as_ref()));
+    }
+
+    fn tell_what_changed(&mut self, new: &Review) {
+        let Some(old) = self.detail.as_ref().map(|detail| &detail.review) else { return };
+        if self.ours.contains(&new.request.id) || !awaits_reviewer(old.request.phase) {
+            return;
+        }
+        if new.request.phase == Phase::Final {
+            self.say(Mood::Bad, format!("No longer waiting: {}. Press Enter to move on.", ending(new)));
+        } else if new.attempts.len() != old.attempts.len() {
+            self.say(Mood::Bad, format!("No longer waiting: {}.", ending(new)));
+        } else if new.plan_digest != old.plan_digest {
+            self.say(Mood::Bad, "The plan has changed, and nothing was decided. Read it again.");
+        }
+    }
+
+    fn on_outcome(&mut self, review: &Review) {
+        let Summary { id, summary, state, phase, .. } = &review.request;
+        self.ours.remove(id);
+        self.queue.update(&review.request);
+        // The change of phase is this reviewer's own doing, so it is not news to tell them again.
+        self.detail.take_if(|detail| detail.id() == *id && detail.review.request.revision < review.request.revision);
+        match (state, phase) {
+            (State::Executed, _) => self.say(Mood::Good, format!("Executed: {summary}")),
+            (_, Phase::Final) => self.say(Mood::Bad, format!("Ended as {state}: {summary}")),
+            _ if self.queue.is_on(*id) => {
+                let outcome = review.attempts.last().map(layout::outcome).unwrap_or_default();
+                self.say(Mood::Bad, format!("Needs attention: {outcome}"));
+            }
+            _ => self.say(Mood::Bad, format!("Needs attention: {summary}")),
+        }
+        if *state == State::Executed {
+            self.queue.remove(*id);
+        }
+    }
+
+    fn on_noted(&mut self, id: RequestId, verb: &str) {
+        self.say(Mood::Good, format!("{verb}: {}", self.summary_of(id)));
+        if self.queue.is_on(id) && matches!(self.mode, Mode::Deny { .. } | Mode::Close { .. }) {
+            self.mode = Mode::Browse;
+        }
+        self.ours.remove(&id);
+        self.queue.remove(id);
+    }
+
+    fn summary_of(&self, id: RequestId) -> String {
+        self.queue.rows.iter().find(|row| row.id == id).map_or_else(|| id.to_string(), |row| row.summary.clone())
+    }
+}

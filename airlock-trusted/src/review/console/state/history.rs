@@ -1,0 +1,70 @@
+//! The pages of the history that have been fetched for the current search.
+
+use super::{Field, List, Purpose};
+use crate::review::api::{Command, Summary};
+
+const PAGE: u32 = 50;
+/// The next page is fetched when the selection is this close to the last row.
+const LOOK_AHEAD: usize = 20;
+
+#[derive(Default)]
+pub struct History {
+    pub list: List,
+    pub words: Field,
+    /// Where the next page starts, if there is one.
+    pub next: Option<u64>,
+    /// Whether the rows are still those of the search before.
+    pub is_searching: bool,
+    /// Numbers the searches, so that a slow answer to an earlier one is dropped.
+    search: u64,
+    is_paging: bool,
+}
+
+impl History {
+    pub fn search(&mut self) -> (Purpose, Command) {
+        self.search += 1;
+        (self.is_searching, self.is_paging) = (true, false);
+        self.newest()
+    }
+
+    pub fn newest(&self) -> (Purpose, Command) {
+        self.page(None)
+    }
+
+    pub fn older_if_needed(&mut self) -> Option<(Purpose, Command)> {
+        let is_near_end = self.list.position()? + LOOK_AHEAD >= self.list.rows.len();
+        let before = self.next.filter(|_| is_near_end && !self.is_paging && !self.is_searching)?;
+        self.is_paging = true;
+        Some(self.page(Some(before)))
+    }
+
+    pub fn receive(&mut self, search: u64, older: bool, mut page: Vec<Summary>, next: Option<u64>) {
+        if search != self.search {
+            return;
+        }
+        if std::mem::take(&mut self.is_searching) {
+            self.list = List::default();
+        }
+        let rows = &self.list.rows;
+        if older {
+            page.retain(|new| rows.iter().all(|row| row.id != new.id));
+            page.splice(..0, rows.iter().cloned());
+            (self.next, self.is_paging) = (next, false);
+        } else if let Some(end) = page.last().and_then(|last| rows.iter().position(|row| row.id == last.id)) {
+            // A fresh first page that meets the rows already here leaves the older ones in place.
+            page.extend_from_slice(&rows[end + 1..]);
+        } else {
+            self.next = next;
+        }
+        self.list.replace(page);
+    }
+
+    pub fn failed(&mut self) {
+        (self.is_searching, self.is_paging) = (false, false);
+    }
+
+    fn page(&self, before: Option<u64>) -> (Purpose, Command) {
+        let purpose = Purpose::History { search: self.search, older: before.is_some() };
+        (purpose, Command::History { search: self.words.text().to_owned(), before, limit: PAGE })
+    }
+}

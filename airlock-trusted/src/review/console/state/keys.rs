@@ -1,0 +1,207 @@
+//! What each key does in each mode.
+
+use std::time::Instant;
+
+use ratatui::crossterm::event::{Event, KeyCode, KeyEvent, KeyEventKind, KeyModifiers};
+
+use super::guard::Pace;
+use super::{Console, Effect, Field, Mode, Mood, Tab, awaits_reviewer};
+use crate::review::api::Phase;
+
+impl Console {
+    pub(super) fn on_terminal(&mut self, event: Event, at: Instant) {
+        let key = match event {
+            Event::Key(key) if key.kind == KeyEventKind::Press => Some(key),
+            Event::Paste(_) => None,
+            _ => return,
+        };
+        let pace = self.guard.pace(key.and_then(|key| key.code.as_char()), at);
+        if pace != Pace::Burst {
+            self.message = None;
+        }
+        self.unopenable = None;
+        if self.guard.cancel() {
+            self.say(Mood::Bad, "Not approved: more input followed at once, as in a paste. Press the key on its own.");
+        }
+        let was_warned = std::mem::take(&mut self.warned_of_quit);
+        let is_typing = matches!(self.mode, Mode::Search | Mode::Deny { .. } | Mode::Close { .. });
+        match key.map(|key| (key, control(key))) {
+            Some((_, Some('l'))) => self.effects.push(Effect::Repaint),
+            Some((_, Some('c'))) if is_typing => self.mode = Mode::Browse,
+            Some((_, Some('c'))) => self.quit(was_warned),
+            _ if is_typing => self.on_typing(&event),
+            None => self.say(Mood::Bad, "Pasted text does nothing here. Press the key itself."),
+            Some((key, _)) if self.scroll_by_key(key) => {}
+            Some((key, _)) if !key.modifiers.difference(KeyModifiers::SHIFT).is_empty() => {}
+            // The letters of a paste that the terminal didn't mark must not act as commands.
+            Some((KeyEvent { code: KeyCode::Char(c), .. }, _)) if pace == Pace::Burst && !"jk".contains(c) => {
+                self.say(Mood::Bad, "Keys that come all at once, as in a paste, do nothing. Press one at a time.");
+            }
+            Some((key, _)) => match (&self.mode, key.code) {
+                (Mode::Help, code) => self.on_help_key(code),
+                (Mode::Check, KeyCode::Char('y')) => self.press_execute(Phase::Attention, pace, at),
+                (Mode::Check, KeyCode::Char('n' | 'q') | KeyCode::Esc) => self.mode = Mode::Browse,
+                (Mode::Check, _) => {}
+                (_, KeyCode::Char('q')) => self.quit(was_warned),
+                (_, code) => self.on_browse_key(code, pace, at),
+            },
+        }
+    }
+
+    fn on_browse_key(&mut self, code: KeyCode, pace: Pace, at: Instant) {
+        match (self.tab, code) {
+            (_, KeyCode::Down | KeyCode::Char('j')) => self.step(1),
+            (_, KeyCode::Up | KeyCode::Char('k')) => self.step(-1),
+            (_, KeyCode::Right) => self.step(10),
+            (_, KeyCode::Left) => self.step(-10),
+            (_, KeyCode::Char('?') | KeyCode::F(1)) => (self.mode, self.page_scroll) = (Mode::Help, 0),
+            (_, KeyCode::Char('/')) => {
+                self.show(Tab::History);
+                self.mode = Mode::Search;
+            }
+            (_, KeyCode::Char('a')) => self.press_execute(Phase::Deciding, pace, at),
+            (_, KeyCode::Char('r')) => self.press_execute(Phase::Attention, pace, at),
+            (_, KeyCode::Char('d')) => self.begin_denial(),
+            (_, KeyCode::Char('c')) => self.begin_closing(),
+            (_, KeyCode::Char('l')) => self.lift_denial(),
+            (Tab::Queue, KeyCode::Tab | KeyCode::BackTab | KeyCode::Char('h' | '2')) => self.show(Tab::History),
+            (Tab::Queue, KeyCode::Enter | KeyCode::Esc) => self.drop_ended(),
+            (Tab::History, KeyCode::Esc) if !self.history.words.text().is_empty() => self.clear_search(),
+            (Tab::History, KeyCode::Tab | KeyCode::BackTab | KeyCode::Esc | KeyCode::Char('h' | '1')) => {
+                self.show(Tab::Queue);
+            }
+            (Tab::History, KeyCode::Enter) => self.show_in_queue(),
+            _ => {}
+        }
+    }
+
+    fn on_help_key(&mut self, code: KeyCode) {
+        match code {
+            KeyCode::Down | KeyCode::Char('j') => self.scroll(1),
+            KeyCode::Up | KeyCode::Char('k') => self.scroll(-1),
+            KeyCode::Esc | KeyCode::Enter | KeyCode::F(1) | KeyCode::Char('?' | 'q') => {
+                (self.mode, self.page_scroll) = (Mode::Browse, 0);
+            }
+            _ => self.say(Mood::Plain, "Press Esc to leave the help first."),
+        }
+    }
+
+    fn on_typing(&mut self, event: &Event) {
+        let code = event.as_key_event().map(|key| key.code);
+        let searched = self.history.words.text().to_owned();
+        let edited = match (&mut self.mode, code) {
+            (Mode::Search, Some(KeyCode::Esc)) => return self.clear_search(),
+            (Mode::Search, Some(KeyCode::Enter)) | (_, Some(KeyCode::Esc)) => return self.mode = Mode::Browse,
+            (Mode::Search, Some(KeyCode::Down)) => return self.step(1),
+            (Mode::Search, Some(KeyCode::Up)) => return self.step(-1),
+            (_, Some(KeyCode::Enter)) => return self.send_note(),
+            (_, Some(KeyCode::PageDown)) => return self.scroll(self.page()),
+            (_, Some(KeyCode::PageUp)) => return self.scroll(-self.page()),
+            (Mode::Close { by_hand, .. }, Some(KeyCode::Tab)) => return *by_hand = !*by_hand,
+            (Mode::Deny { note } | Mode::Close { note, .. }, _) => note.edit(event),
+            _ => self.history.words.edit(event),
+        };
+        if let Err(error) = edited {
+            self.say(Mood::Bad, error.to_string());
+        } else if searched != self.history.words.text() {
+            self.search();
+        }
+    }
+
+    /// Gives whether it was a scrolling key.
+    fn scroll_by_key(&mut self, key: KeyEvent) -> bool {
+        let lines = match (key.code, control(key)) {
+            (KeyCode::PageDown | KeyCode::Char(' '), _) | (_, Some('d' | 'f')) => self.page(),
+            (KeyCode::PageUp | KeyCode::Char('b'), _) | (_, Some('u')) => -self.page(),
+            (KeyCode::Char('J'), _) => 1,
+            (KeyCode::Char('K'), _) => -1,
+            (KeyCode::End | KeyCode::Char('G'), _) => isize::MAX,
+            (KeyCode::Home | KeyCode::Char('g'), _) => isize::MIN,
+            _ => return false,
+        };
+        self.scroll(lines);
+        true
+    }
+
+    /// A line less than the pane, so that the eye keeps its place.
+    fn page(&self) -> isize {
+        self.viewport.map_or(1, |viewport| viewport.height.max(2) - 1).cast_signed()
+    }
+
+    fn scroll(&mut self, lines: isize) {
+        let Some(viewport) = self.viewport else { return };
+        let top = match &mut self.detail {
+            Some(detail) if !matches!(self.mode, Mode::Help) => &mut detail.scroll,
+            _ => &mut self.page_scroll,
+        };
+        let moved = (*top).min(viewport.last_top()).saturating_add_signed(lines);
+        // Once at the end it stays there, also when a message or a resize changes the pane's height.
+        *top = if lines > 0 && moved >= viewport.last_top() { usize::MAX } else { moved };
+    }
+
+    fn step(&mut self, by: isize) {
+        if self.tab == Tab::Queue && self.queue.current().is_some_and(|row| row.phase == Phase::Final) {
+            self.drop_ended();
+        } else if self.list().rows.len() < 2 {
+            self.scroll(by);
+        } else if self.tab == Tab::Queue {
+            self.queue.step(by);
+        } else {
+            self.history.list.step(by);
+            if let Some((purpose, command)) = self.history.older_if_needed() {
+                self.call(purpose, command);
+            }
+        }
+    }
+
+    fn drop_ended(&mut self) {
+        if let Some(id) = self.queue.current().filter(|row| row.phase == Phase::Final).map(|row| row.id) {
+            self.queue.remove(id);
+        }
+    }
+
+    fn show(&mut self, tab: Tab) {
+        if std::mem::replace(&mut self.tab, tab) == tab {
+            return;
+        }
+        (self.detail, self.page_scroll) = (None, 0);
+        if tab == Tab::History {
+            self.search();
+        }
+    }
+
+    fn show_in_queue(&mut self) {
+        let Some(id) = self.history.list.current().filter(|row| awaits_reviewer(row.phase)).map(|row| row.id) else {
+            return;
+        };
+        if self.queue.rows.iter().any(|row| row.id == id) {
+            self.drop_ended();
+            self.queue.select(id);
+            self.show(Tab::Queue);
+        }
+    }
+
+    pub(super) fn search(&mut self) {
+        let (purpose, command) = self.history.search();
+        self.call(purpose, command);
+    }
+
+    fn clear_search(&mut self) {
+        (self.mode, self.history.words) = (Mode::Browse, Field::default());
+        self.search();
+    }
+
+    fn quit(&mut self, was_warned: bool) {
+        let is_running = self.queue.rows.iter().any(|row| row.phase == Phase::Running);
+        if self.setup.owns_daemon && self.online && is_running && !was_warned {
+            self.warned_of_quit = true;
+            self.say(Mood::Bad, "A command is still running, and quitting stops the daemon. Press q again to quit.");
+        } else {
+            self.effects.push(Effect::Quit);
+        }
+    }
+}
+
+fn control(key: KeyEvent) -> Option<char> {
+    key.code.as_char().filter(|_| key.modifiers.contains(KeyModifiers::CONTROL))
+}

@@ -1,0 +1,56 @@
+//! Rows with a selection that stays on its request, whatever comes and goes around it.
+
+use airlock_proto::request::RequestId;
+
+use crate::review::api::Summary;
+
+#[derive(Default)]
+pub struct List {
+    pub rows: Vec<Summary>,
+    selected: Option<RequestId>,
+}
+
+impl List {
+    pub fn position(&self) -> Option<usize> {
+        self.rows.iter().position(|row| Some(row.id) == self.selected)
+    }
+
+    pub fn current(&self) -> Option<&Summary> {
+        self.rows.get(self.position()?)
+    }
+
+    pub fn is_on(&self, id: RequestId) -> bool {
+        self.selected == Some(id)
+    }
+
+    pub fn select(&mut self, id: RequestId) {
+        self.selected = Some(id);
+    }
+
+    /// The first row is selected only if the selected one is not among the new rows.
+    pub fn replace(&mut self, rows: Vec<Summary>) {
+        self.rows = rows;
+        self.select_at(self.position().unwrap_or(0));
+    }
+
+    pub fn step(&mut self, by: isize) {
+        self.select_at(self.position().unwrap_or(0).saturating_add_signed(by));
+    }
+
+    /// If it was selected, the row that takes its place is.
+    pub fn remove(&mut self, id: RequestId) {
+        let was_at = self.position();
+        self.rows.retain(|row| row.id != id);
+        self.select_at(self.position().or(was_at).unwrap_or(0));
+    }
+
+    pub fn update(&mut self, newer: &Summary) {
+        if let Some(row) = self.rows.iter_mut().find(|row| row.id == newer.id && row.revision <= newer.revision) {
+            row.clone_from(newer);
+        }
+    }
+
+    fn select_at(&mut self, position: usize) {
+        self.selected = self.rows.get(position).or(self.rows.last()).map(|row| row.id);
+    }
+}

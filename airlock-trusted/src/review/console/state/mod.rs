@@ -1,0 +1,248 @@
+//! What the console knows, and how each input changes it. Time is passed in, and effects are handed out.
+
+mod answers;
+mod decide;
+mod detail;
+mod field;
+mod guard;
+mod history;
+mod keys;
+mod list;
+
+use std::collections::{HashMap, HashSet};
+use std::time::{Duration, Instant};
+
+use airlock_proto::digest::Digest;
+use airlock_proto::request::RequestId;
+use airlock_proto::text::safe;
+use jiff::Timestamp;
+use ratatui::crossterm::event::Event;
+
+use crate::review::api::{AgentSummary, Command, Notice, Phase, Rejection, Reply};
+pub use detail::{Detail, Viewport};
+pub use field::Field;
+use guard::Guard;
+pub use history::History;
+pub use list::List;
+
+/// What stays the same while the console runs, as safe text.
+pub struct Setup {
+    pub reviewer: String,
+    pub mcp_command: Vec<String>,
+    pub requester_command: Vec<String>,
+    pub owns_daemon: bool,
+}
+
+pub enum Input {
+    Terminal(Event),
+    Connected,
+    Lost,
+    Changed,
+    Answer(Purpose, Result<Reply, Rejection>),
+    /// Time has passed, and no other input is waiting.
+    Tick,
+    /// A frame reached the terminal. Without a viewport, it showed no scrolling pane.
+    Drawn(Option<Viewport>),
+}
+
+pub enum Effect {
+    Call(Purpose, Command),
+    Bell,
+    Repaint,
+    Quit,
+}
+
+/// Why a call was made. It comes back with the answer.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Purpose {
+    Watch,
+    Overview,
+    History { search: u64, older: bool },
+    Open(RequestId),
+    Ready(Digest),
+    Execute(RequestId),
+    Outcome(RequestId),
+    Deny(RequestId),
+    Close(RequestId),
+    Lift,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Tab {
+    Queue,
+    History,
+}
+
+/// What the keys do. Each mode has an arm in `keys` and one in `draw::footer`.
+pub enum Mode {
+    Browse,
+    Help,
+    Search,
+    Deny {
+        note: Field,
+    },
+    Close {
+        note: Field,
+        by_hand: bool,
+    },
+    /// Asks for the reviewer's word that an uncertain attempt had no effect.
+    Check,
+}
+
+pub struct Message {
+    pub mood: Mood,
+    pub text: String,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Mood {
+    Good,
+    Plain,
+    Bad,
+}
+
+pub struct Console {
+    pub setup: Setup,
+    pub online: bool,
+    pub tab: Tab,
+    pub mode: Mode,
+    /// The open requests, and the selected one even after it has ended.
+    pub queue: List,
+    pub history: History,
+    pub notices: Vec<Notice>,
+    pub agents: Vec<AgentSummary>,
+    /// The selected request, once it has been opened.
+    pub detail: Option<Detail>,
+    /// The first line shown of whatever fills the scrolling pane in place of a request.
+    pub page_scroll: usize,
+    /// Stays until the next key.
+    pub message: Option<Message>,
+    viewport: Option<Viewport>,
+    guard: Guard,
+    /// The last overview's requests, to tell what is new. Nothing is new in the first.
+    known: Option<HashMap<RequestId, Phase>>,
+    /// Requests decided here whose outcome is still to come.
+    ours: HashSet<RequestId>,
+    /// When the selected request ended without this reviewer.
+    ended_at: Option<Instant>,
+    /// The request being opened. One at a time, because each opening stores a binding.
+    opening: Option<RequestId>,
+    /// A request that could not be opened. It is tried again after the next key.
+    unopenable: Option<RequestId>,
+    warned_of_quit: bool,
+    effects: Vec<Effect>,
+}
+
+impl Console {
+    pub fn new(setup: Setup) -> Self {
+        Self {
+            setup,
+            online: false,
+            tab: Tab::Queue,
+            mode: Mode::Browse,
+            queue: List::default(),
+            history: History::default(),
+            notices: Vec::new(),
+            agents: Vec::new(),
+            detail: None,
+            page_scroll: 0,
+            message: None,
+            viewport: None,
+            guard: Guard::default(),
+            known: None,
+            ours: HashSet::new(),
+            ended_at: None,
+            opening: None,
+            unopenable: None,
+            warned_of_quit: false,
+            effects: Vec::new(),
+        }
+    }
+
+    /// `now` is when the input happened: for a key, when it was read.
+    pub fn update(&mut self, input: Input, now: Instant) -> Vec<Effect> {
+        match input {
+            Input::Terminal(event) => self.on_terminal(event, now),
+            Input::Connected => self.on_connected(),
+            Input::Lost => self.on_lost(),
+            Input::Changed => self.refresh(),
+            Input::Answer(purpose, Ok(reply)) => self.on_reply(purpose, reply, now),
+            Input::Answer(purpose, Err(rejection)) => self.on_rejection(purpose, rejection),
+            Input::Tick => self.execute_if_settled(now),
+            Input::Drawn(viewport) => self.on_drawn(viewport, now),
+        }
+        self.open_selected();
+        std::mem::take(&mut self.effects)
+    }
+
+    /// How long until the screen or a waiting key needs another look, if anything is counting down.
+    pub fn next_wake(&self, now: Instant, clock: Timestamp) -> Option<Duration> {
+        let counting = self.queue.rows.iter().filter(|row| self.tab == Tab::Queue && awaits_reviewer(row.phase));
+        let countdowns = counting.filter_map(|row| next_digit(row.expires_at, clock));
+        let armed = self.detail.as_ref().and_then(Detail::armed_at).and_then(|at| at.checked_duration_since(now));
+        let is_reporting = self.detail.as_ref().is_some_and(Detail::is_reporting);
+        let settled = self.guard.settles_at().filter(|_| !is_reporting).map(|at| at.saturating_duration_since(now));
+        countdowns.chain(armed).chain(settled).min()
+    }
+
+    /// Whether an answer that fills the screen is on its way.
+    pub fn is_loading(&self) -> bool {
+        self.known.is_none() || self.opening.is_some() || (self.tab == Tab::History && self.history.is_searching)
+    }
+
+    /// The list of the current tab.
+    pub fn list(&self) -> &List {
+        match self.tab {
+            Tab::Queue => &self.queue,
+            Tab::History => &self.history.list,
+        }
+    }
+
+    fn on_drawn(&mut self, viewport: Option<Viewport>, now: Instant) {
+        self.viewport = viewport;
+        let is_up_for_decision = self.tab == Tab::Queue && !matches!(self.mode, Mode::Help);
+        let shown = viewport.filter(|_| is_up_for_decision);
+        if let Some((purpose, command)) = self.detail.as_mut().and_then(|detail| detail.drawn(shown, now)) {
+            self.call(purpose, command);
+        }
+    }
+
+    /// Keeps the detail pane on the selected request, and up to date.
+    fn open_selected(&mut self) {
+        let selected = self.list().current().map(|row| (row.id, row.revision));
+        self.detail.take_if(|detail| Some(detail.id()) != selected.map(|(id, _)| id));
+        let Some((id, revision)) = selected else { return };
+        let is_current = self.detail.as_ref().is_some_and(|detail| detail.is_current(revision));
+        if self.online && !is_current && self.opening.is_none() && self.unopenable != Some(id) {
+            self.opening = Some(id);
+            self.call(Purpose::Open(id), Command::Open { id });
+        }
+    }
+
+    fn reopen(&mut self) {
+        self.detail.iter_mut().for_each(Detail::outdate);
+    }
+
+    fn call(&mut self, purpose: Purpose, command: Command) {
+        self.effects.push(Effect::Call(purpose, command));
+    }
+
+    fn say(&mut self, mood: Mood, text: impl AsRef<str>) {
+        self.message = Some(Message { mood, text: safe(text.as_ref()) });
+    }
+}
+
+pub fn awaits_reviewer(phase: Phase) -> bool {
+    matches!(phase, Phase::Deciding | Phase::Attention)
+}
+
+/// How long until the time left reads differently. It is shown in its two largest units.
+fn next_digit(deadline: Timestamp, clock: Timestamp) -> Option<Duration> {
+    let left = u64::try_from(deadline.duration_since(clock).as_millis()).ok()?;
+    let unit = match left / 1_000 {
+        ..3_600 => 1_000,
+        3_600..86_400 => 60_000,
+        _ => 3_600_000,
+    };
+    Some(Duration::from_millis(left % unit + 1))
+}

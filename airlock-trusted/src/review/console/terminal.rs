@@ -1,0 +1,119 @@
+//! Takes over the terminal, reads it, and gives it back however the console ends.
+
+use std::io::{self, IsTerminal, Write, stdin, stdout};
+use std::mem::ManuallyDrop;
+use std::sync::mpsc::Sender;
+use std::thread;
+use std::time::Instant;
+
+use ratatui::backend::CrosstermBackend;
+use ratatui::crossterm::cursor::Show;
+use ratatui::crossterm::event::{self, DisableBracketedPaste, EnableBracketedPaste};
+use ratatui::crossterm::execute;
+use ratatui::crossterm::terminal::{EnterAlternateScreen, LeaveAlternateScreen, disable_raw_mode, enable_raw_mode};
+use ratatui::{DefaultTerminal, Frame, Terminal};
+use rustix::event::{PollFd, PollFlags, poll};
+use rustix::termios::{QueueSelector, tcflush};
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+use signal_hook::iterator::Signals;
+
+use super::Wake;
+
+/// Restores the terminal when dropped. Ratatui's own drop is skipped: it panics on a closed terminal.
+pub struct Screen(ManuallyDrop<DefaultTerminal>);
+
+impl Screen {
+    pub fn take_over(wake: &Sender<Wake>) -> io::Result<Self> {
+        if !stdin().is_terminal() || !stdout().is_terminal() {
+            return Err(io::Error::other(
+                "the console needs a terminal. Without one, use `airlock-trusted serve`, `list` and `approve`.",
+            ));
+        }
+        stop_on_signal(wake.clone())?;
+        stop_on_hangup(wake.clone());
+        stop_on_panic(wake.clone());
+        let screen = Self(ManuallyDrop::new(Terminal::new(CrosstermBackend::new(stdout()))?));
+        enable_raw_mode()?;
+        // Whatever was typed before there was a screen was not meant for it.
+        tcflush(stdin(), QueueSelector::IFlush)?;
+        execute!(stdout(), EnterAlternateScreen, EnableBracketedPaste)?;
+        read_keys(wake.clone());
+        Ok(screen)
+    }
+
+    /// Gives what `paint` gave, once its frame has been written to the terminal.
+    pub fn draw<T>(&mut self, paint: impl FnOnce(&mut Frame) -> Option<T>) -> io::Result<Option<T>> {
+        let mut painted = None;
+        self.0.draw(|frame| painted = paint(frame))?;
+        Ok(painted)
+    }
+
+    /// Makes the next frame start from a blank screen.
+    pub fn clear(&mut self) -> io::Result<()> {
+        let size = self.0.size()?;
+        self.0.resize(size.into())
+    }
+
+    pub fn bell(&mut self) -> io::Result<()> {
+        self.0.backend_mut().write_all(b"\x07")
+    }
+}
+
+impl Drop for Screen {
+    fn drop(&mut self) {
+        // The panic hook has done it, and a second time would move the cursor back over its message.
+        if !thread::panicking() {
+            restore();
+        }
+    }
+}
+
+pub fn is_closed() -> bool {
+    !stdout().is_terminal()
+}
+
+/// Errors are dropped: they mean that there is no terminal left to restore, or to complain to.
+fn restore() {
+    let _ = disable_raw_mode();
+    let _ = execute!(stdout(), DisableBracketedPaste, LeaveAlternateScreen, Show);
+}
+
+fn read_keys(wake: Sender<Wake>) {
+    thread::spawn(move || {
+        loop {
+            match event::read() {
+                Ok(event) => wake.send(Wake::Terminal(event, Instant::now()))?,
+                Err(error) => return wake.send(Wake::Stop(Err(error))),
+            }
+        }
+    });
+}
+
+fn stop_on_signal(wake: Sender<Wake>) -> io::Result<()> {
+    let mut signals = Signals::new([SIGTERM, SIGHUP, SIGINT])?;
+    thread::spawn(move || signals.forever().try_for_each(|_| wake.send(Wake::Stop(Ok(())))));
+    Ok(())
+}
+
+/// A closed terminal sends no signal to a process outside its session.
+fn stop_on_hangup(wake: Sender<Wake>) {
+    thread::spawn(move || {
+        while poll(&mut [PollFd::new(&stdin(), PollFlags::empty())], None) == Err(rustix::io::Errno::INTR) {}
+        // Crossterm reads a closed terminal in a tight loop. A silent pipe in its place lets it rest.
+        if let Ok((silent, writer)) = io::pipe() {
+            let _ = rustix::stdio::dup2_stdin(silent);
+            std::mem::forget(writer);
+        }
+        wake.send(Wake::Stop(Ok(())))
+    });
+}
+
+/// A panic on any thread ends the console, so that its message can be read.
+fn stop_on_panic(wake: Sender<Wake>) {
+    let report = std::panic::take_hook();
+    std::panic::set_hook(Box::new(move |panic| {
+        restore();
+        report(panic);
+        let _ = wake.send(Wake::Stop(Err(io::Error::other("Airlock hit a bug. Start it again to go on."))));
+    }));
+}
