@@ -9,7 +9,7 @@ use std::process::Command;
 use airlock_proto::home::{PUBLIC_KEY_FILE, SOCKET_FILE, agent_dir};
 use airlock_proto::ledger::{Chain, Entry, Envelope, PublicKey};
 use airlock_proto::request::RequestId;
-use rustix::process::Signal;
+use rustix::process::{Resource, Rlimit, Signal, getrlimit, prlimit};
 use serde_json::Value;
 use tempfile::TempDir;
 
@@ -78,6 +78,20 @@ impl Gate {
         let daemon = Process::spawn(command);
         daemon.wait_for_stderr("the daemon to be ready", |log| has_word(log, "ready").then_some(()));
         self.daemon = Some(daemon);
+    }
+
+    /// The same, such that [`Gate::set_writable`] makes the daemon's writes fail and does not end it.
+    pub fn serve_with_breakable_store(&mut self) {
+        self.serve_with(
+            self.program("sh").args(["-c", r#"trap '' XFSZ; exec "$0" serve"#]).arg(binary("airlock-trusted")),
+        );
+    }
+
+    /// Makes every write of the daemon's to a file fail, or work again. Unlike a file mode, this holds for root.
+    pub fn set_writable(&self, writable: bool) {
+        let maximum = getrlimit(Resource::Fsize).maximum;
+        let limit = Rlimit { current: if writable { maximum } else { Some(0) }, maximum };
+        prlimit(Some(self.daemon().pid()), Resource::Fsize, limit).unwrap();
     }
 
     /// Sends SIGTERM and waits for a clean end.

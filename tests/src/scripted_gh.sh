@@ -2,6 +2,9 @@
 # Takes the place of gh. It records each write, then does what the test put in on-write or on-read.
 here=${0%/*}
 
+# A run must leave its trace even if the daemon was barred from writing files.
+ulimit -Sf "$(ulimit -Hf)"
+
 reply() { printf 'HTTP/1.1 %s Scripted\r\nContent-Type: application/json\r\n\r\n%s\n' "$1" "${2:-{\}}"; }
 
 case " $* " in

@@ -5,18 +5,22 @@ use std::io::Write;
 use std::process::Command;
 use std::sync::Arc;
 use std::thread;
+use std::time::Instant;
 
 use pty_process::Size;
 use pty_process::blocking::Pty;
 use rustix::process::Signal;
+use rustix::termios::{LocalModes, tcgetattr};
 
 use crate::process::{Owned, read_chunks};
-use crate::watched::Watched;
+use crate::watched::{DEADLINE, Watched};
 
 pub struct Terminal {
     child: Option<Owned>,
     pty: Arc<Pty>,
     display: Watched<Display>,
+    /// Where in the output the last answered prompt ends.
+    answered: usize,
 }
 
 struct Display {
@@ -50,12 +54,28 @@ impl Terminal {
             });
             sink.with(|display| display.closed = true);
         });
-        Self { child: Some(child), pty, display }
+        Self { child: Some(child), pty, display, answered: 0 }
     }
 
     /// Types these keys. Enter is `\r`.
     pub fn send(&self, keys: &str) {
         (&*self.pty).write_all(keys.as_bytes()).unwrap();
+    }
+
+    /// Waits for a new prompt that hides what is typed, and answers it.
+    #[track_caller]
+    pub fn type_secret(&mut self, secret: &str) {
+        let answered = self.answered;
+        self.answered = self
+            .display
+            .wait("a prompt", |display| display.bytes[answered..].ends_with(b": ").then_some(display.bytes.len()));
+        // The echo goes off just after the prompt is written, and no event tells of that.
+        let start = Instant::now();
+        while tcgetattr(&*self.pty).unwrap().local_modes.contains(LocalModes::ECHO) {
+            assert!(start.elapsed() < DEADLINE, "the prompt shows what is typed:\n{}", self.text());
+            thread::yield_now();
+        }
+        self.send(&format!("{secret}\r"));
     }
 
     pub fn resize(&self, columns: u16, rows: u16) {

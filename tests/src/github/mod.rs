@@ -81,6 +81,12 @@ impl GitHub {
         fs::write(self.folder.path().join("hosts.yml"), format!("{HOST}:\n  {login}\n")).unwrap();
     }
 
+    /// Leaves the login as `gh auth login` does by default: a user's name, and no token on disk.
+    pub fn move_token_to_keyring(&self) {
+        let login = format!("{HOST}:\n  user: owner\n  users:\n    owner:\n");
+        fs::write(self.folder.path().join("hosts.yml"), login).unwrap();
+    }
+
     /// Reads or changes what the server holds.
     pub fn world<R>(&self, change: impl FnOnce(&mut World) -> R) -> R {
         self.server.with(|server| change(&mut server.world))
