@@ -7,6 +7,8 @@ mod draw;
 mod link;
 mod state;
 mod terminal;
+#[cfg(test)]
+mod tests;
 
 use std::io;
 use std::path::{Path, PathBuf};

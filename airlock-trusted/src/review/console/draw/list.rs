@@ -10,10 +10,10 @@ use super::{theme, wrap};
 use crate::review::api::{Phase, Summary};
 use crate::review::console::state::{Console, Tab, awaits_reviewer};
 
-/// As many rows as fit, around the selected one. A tall row takes three lines, a flat one a single line.
+/// As many rows as fit, around the selected one. A tall row takes three lines and a gap, a flat one a line.
 pub fn lines(console: &Console, width: usize, height: usize, tall: bool, clock: Timestamp) -> Vec<Line<'static>> {
     let list = console.list();
-    let shown = if tall { height / 3 } else { height }.max(1);
+    let shown = if tall { (height + 1) / 4 } else { height }.max(1);
     let selected = list.position().unwrap_or(0);
     let first = selected.saturating_sub(shown / 2).min(list.rows.len().saturating_sub(shown));
     let rows = list.rows.iter().enumerate().skip(first).take(shown);
@@ -39,6 +39,7 @@ pub fn lines(console: &Console, width: usize, height: usize, tall: bool, clock: 
             mark.clone() + Span::styled(status, status_style) + Span::styled(agent, theme::QUIET) + time,
             mark.clone() + Span::styled(first, text_style),
             mark + Span::styled(second, text_style),
+            Line::default(),
         ]
     })
     .collect()

@@ -12,6 +12,8 @@ use crate::review::layout::{self, Section};
 
 /// A key this soon after a request appears was on its way before the reviewer saw it.
 const FIRST_LOOK: Duration = Duration::from_millis(500);
+/// Nor can a key this soon after the end of the plan scrolls into view be an answer to it.
+const LAST_LOOK: Duration = Duration::from_millis(100);
 
 /// What a frame showed of the scrolling pane, in lines.
 #[derive(Clone, Copy)]
@@ -105,7 +107,7 @@ impl Detail {
     }
 
     pub fn armed_at(&self) -> Option<Instant> {
-        Some(self.shown_at? + FIRST_LOOK)
+        Some((self.shown_at? + FIRST_LOOK).max(self.end_shown_at? + LAST_LOOK))
     }
 
     /// Whether a key that was read at `at` can have been meant for this plan.
@@ -113,7 +115,7 @@ impl Detail {
         if self.end_shown_at.is_none_or(|shown| at < shown) {
             Err("the end of the plan has not been on screen. Press Space to read on.")
         } else if self.armed_at().is_none_or(|armed| at < armed) {
-            Err("this request has only just appeared. Read it, then press again.")
+            Err("the plan has only just appeared. Read it, then press again.")
         } else {
             Ok(())
         }

@@ -19,6 +19,8 @@ pub enum Pace {
     /// The same key as a moment ago: a second press, or the first repeat of a held key.
     Again,
     Held,
+    /// Too fast for a hand, but after the screen had answered the key before.
+    Quick,
     Burst,
 }
 
@@ -26,6 +28,8 @@ pub enum Pace {
 pub struct Guard {
     /// The last input, and its character if it was one.
     last: Option<(Option<char>, Instant)>,
+    /// When no input was first found waiting after it.
+    lull_at: Option<Instant>,
     /// The binding that a waiting press was meant for, and when its wait is over.
     press: Option<(Digest, Instant)>,
 }
@@ -33,13 +37,19 @@ pub struct Guard {
 impl Guard {
     /// Takes note of every key and paste.
     pub fn pace(&mut self, key: Option<char>, at: Instant) -> Pace {
+        let after_lull = self.lull_at.take().is_some_and(|lull| lull <= at);
         let Some((last_key, last_at)) = self.last.replace((key, at)) else { return Pace::Alone };
         match at.saturating_duration_since(last_at) {
+            gap if gap < BURST && after_lull => Pace::Quick,
             gap if gap < BURST => Pace::Burst,
             gap if gap < REPEAT && key == last_key => Pace::Held,
             gap if gap < REPEAT_DELAY && key == last_key => Pace::Again,
             _ => Pace::Alone,
         }
+    }
+
+    pub fn lull(&mut self, now: Instant) {
+        self.lull_at.get_or_insert(now);
     }
 
     /// Starts the wait that a press must get through with no other input.
@@ -48,7 +58,7 @@ impl Guard {
             Pace::Alone => BURST,
             Pace::Again => REPEAT,
             Pace::Held => return Err("the key is held down or repeating. Let go, then press it once."),
-            Pace::Burst => return Err("the key came with others, as in a paste. Press it on its own."),
+            Pace::Quick | Pace::Burst => return Err("the key came with others, as in a paste. Press it on its own."),
         };
         self.press = Some((binding, at + wait));
         Ok(())

@@ -168,7 +168,10 @@ impl Console {
             Input::Changed => self.refresh(),
             Input::Answer(purpose, Ok(reply)) => self.on_reply(purpose, reply, now),
             Input::Answer(purpose, Err(rejection)) => self.on_rejection(purpose, rejection),
-            Input::Tick => self.execute_if_settled(now),
+            Input::Tick => {
+                self.guard.lull(now);
+                self.execute_if_settled(now);
+            }
             Input::Drawn(viewport) => self.on_drawn(viewport, now),
         }
         self.open_selected();

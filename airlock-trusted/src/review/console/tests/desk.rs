@@ -1,0 +1,258 @@
+//! A console on a test screen. Reads are answered from a list of requests; decisions are kept for the test.
+
+use std::time::{Duration, Instant};
+
+use airlock_proto::digest::Digest;
+use airlock_proto::request::{RequestId, State};
+use jiff::Timestamp;
+use ratatui::Terminal;
+use ratatui::backend::TestBackend;
+use ratatui::buffer::Buffer;
+use ratatui::crossterm::event::{Event, KeyCode};
+use serde_json::{Value, json};
+
+use crate::review::api::*;
+use crate::review::console::draw::Painter;
+use crate::review::console::state::{Console, Effect, Input, Purpose, Setup};
+
+const START: Timestamp = Timestamp::constant(1_798_000_000, 0);
+
+pub struct Desk {
+    pub console: Console,
+    pub painter: Painter,
+    terminal: Terminal<TestBackend>,
+    /// The last frame. The backend's own copy keeps stale cells under wide characters.
+    pub frame: Buffer,
+    pub requests: Vec<Review>,
+    pub notices: Vec<Notice>,
+    /// As they would go over the socket.
+    pub decisions: Vec<(Purpose, Value)>,
+    pub ready: Vec<Digest>,
+    pub bells: usize,
+    pub has_quit: bool,
+    bindings: u64,
+    start: Instant,
+    elapsed: Duration,
+}
+
+pub fn id(number: u64) -> RequestId {
+    format!("req_{number:016x}").parse().unwrap()
+}
+
+pub fn request(number: u64, user: &str) -> Review {
+    let endpoint = format!("repos/acme/app/collaborators/{user}");
+    let argv = "api --hostname github.com --method PUT --include --header X-GitHub-Api-Version:2022-11-28 --input -";
+    Review {
+        request: Summary {
+            id: id(number),
+            agent: "default".into(),
+            action: "github.add_collaborator".into(),
+            summary: format!("Give {user} admin access to acme/app"),
+            state: State::Pending,
+            phase: Phase::Deciding,
+            verification: None,
+            created_at: START,
+            expires_at: START + Duration::from_secs(86_000),
+            revision: 1,
+        },
+        reason: Some(format!("{user} takes over the releases")),
+        arguments: Default::default(),
+        link: None,
+        warnings: vec!["An admin can delete the repository.".into(), "Any role they hold now is replaced.".into()],
+        earlier: None,
+        plan: Some(ShownPlan {
+            executable: "/usr/bin/gh".into(),
+            argv: argv.split(' ').map(String::from).chain([endpoint]).collect(),
+            stdin: Some(json!({"permission": "admin"}).to_string()),
+            cwd: "/home/me/.airlock/private/run".into(),
+            timeout_seconds: 30,
+        }),
+        plan_digest: Some(Digest::of_bytes(user.as_bytes())),
+        obstacle: None,
+        attempts: Vec::new(),
+        transitions: Vec::new(),
+        note: None,
+        reference: None,
+        suggested_note: None,
+        denial_holds: false,
+        binding: None,
+    }
+}
+
+pub fn end(review: &mut Review, state: State) {
+    (review.request.state, review.request.phase) = (state, Phase::Final);
+}
+
+pub fn fail(review: &mut Review) {
+    (review.request.state, review.request.phase) = (State::Approved, Phase::Attention);
+    review.suggested_note = Some("GitHub refused this (422)".into());
+    review.attempts.push(Attempt {
+        status: AttemptStatus::Uncertain,
+        code: Some(AttemptCode::NonzeroExit),
+        http_status: Some(422),
+        started_at: START,
+    });
+}
+
+impl Desk {
+    pub fn new(columns: u16, rows: u16, requests: Vec<Review>) -> Self {
+        let setup = Setup {
+            reviewer: "me".into(),
+            mcp_command: vec!["/opt/airlock/airlock-mcp".into()],
+            requester_command: vec!["/opt/airlock/airlock".into()],
+            owns_daemon: true,
+        };
+        let mut desk = Self {
+            console: Console::new(setup),
+            painter: Painter::new(true),
+            terminal: Terminal::new(TestBackend::new(columns, rows)).unwrap(),
+            frame: Buffer::default(),
+            requests,
+            notices: Vec::new(),
+            decisions: Vec::new(),
+            ready: Vec::new(),
+            bells: 0,
+            has_quit: false,
+            bindings: 0,
+            start: Instant::now(),
+            elapsed: Duration::ZERO,
+        };
+        desk.input(Input::Connected);
+        desk
+    }
+
+    /// Large enough for a whole request, which has been on screen for a second.
+    pub fn with(users: &[&str]) -> Self {
+        let mut desk = Self::new(100, 44, users.iter().zip(1..).map(|(user, n)| request(n, user)).collect());
+        desk.wait(1_000);
+        desk
+    }
+
+    pub fn now(&self) -> Instant {
+        self.start + self.elapsed
+    }
+
+    pub fn next_wake(&self) -> Option<Duration> {
+        self.console.next_wake(self.now(), START + self.elapsed)
+    }
+
+    /// Wakes only when the console asks to, as the real loop does.
+    pub fn wait(&mut self, milliseconds: u64) {
+        let until = self.elapsed + Duration::from_millis(milliseconds);
+        while let Some(wait) = self.next_wake().filter(|wait| self.elapsed + *wait <= until) {
+            self.elapsed += wait.max(Duration::from_micros(1));
+            self.input(Input::Tick);
+        }
+        self.elapsed = until;
+    }
+
+    /// One key, and a human pause.
+    pub fn press(&mut self, code: KeyCode) {
+        self.input(key(code));
+        self.wait(250);
+    }
+
+    pub fn type_in(&mut self, text: &str) {
+        text.chars().for_each(|c| self.press(KeyCode::Char(c)));
+    }
+
+    pub fn input(&mut self, input: Input) {
+        self.apply(input, self.now());
+        let (now, clock, mut viewport) = (self.now(), START + self.elapsed, None);
+        let drawn = self.terminal.draw(|frame| viewport = self.painter.draw(frame, &self.console, now, clock));
+        self.frame = drawn.unwrap().buffer.clone();
+        self.apply(Input::Drawn(viewport), now);
+    }
+
+    /// Without a frame after it.
+    pub fn apply(&mut self, input: Input, at: Instant) {
+        for effect in self.console.update(input, at) {
+            match effect {
+                Effect::Bell => self.bells += 1,
+                Effect::Quit => self.has_quit = true,
+                Effect::Repaint => {}
+                Effect::Call(purpose, command) => match self.read(&command) {
+                    Some(reply) => self.apply(Input::Answer(purpose, Ok(reply)), self.now()),
+                    None => self.decisions.push((purpose, serde_json::to_value(command).unwrap())),
+                },
+            }
+        }
+    }
+
+    pub fn arrive(&mut self, review: Review) {
+        self.requests.push(review);
+        self.input(Input::Changed);
+    }
+
+    pub fn change(&mut self, number: u64, change: impl FnOnce(&mut Review)) {
+        let review = self.requests.iter_mut().find(|review| review.request.id == id(number)).unwrap();
+        change(review);
+        review.request.revision += 1;
+        self.input(Input::Changed);
+    }
+
+    /// Answers the one decision that is waiting, and gives it.
+    #[track_caller]
+    pub fn answer(&mut self, result: Result<Reply, Rejection>) -> Value {
+        assert_eq!(self.decisions.len(), 1, "{}", self.screen());
+        let (purpose, command) = self.decisions.remove(0);
+        self.input(Input::Answer(purpose, result));
+        command
+    }
+
+    pub fn resize(&mut self, columns: u16, rows: u16) {
+        self.terminal.backend_mut().resize(columns, rows);
+        self.input(Input::Terminal(Event::Resize(columns, rows)));
+    }
+
+    pub fn screen(&self) -> String {
+        let rows = self.frame.content.chunks(self.frame.area.width.max(1).into());
+        rows.map(|row| row.iter().map(|cell| cell.symbol()).collect::<String>().trim_end().to_owned() + "\n").collect()
+    }
+
+    #[track_caller]
+    pub fn shows(&self, text: &str) {
+        assert!(self.screen().contains(text), "no {text:?} in:\n{}", self.screen());
+    }
+
+    #[track_caller]
+    pub fn refused(&self, why: &str) {
+        assert_eq!(self.decisions, []);
+        self.shows(why);
+    }
+
+    fn read(&mut self, command: &Command) -> Option<Reply> {
+        let summaries = self.requests.iter().map(|review| review.request.clone());
+        Some(match command {
+            Command::Watch => Reply::Done,
+            Command::Ready { binding, .. } => {
+                self.ready.push(*binding);
+                Reply::Done
+            }
+            Command::Overview => Reply::Overview(Overview {
+                queue: summaries.filter(|row| row.phase != Phase::Final).collect(),
+                notices: self.notices.clone(),
+                agents: Vec::new(),
+            }),
+            Command::History { search, before, limit } => {
+                let older = summaries.enumerate().take(before.map_or(usize::MAX, |before| before as usize)).rev();
+                let page: Vec<_> =
+                    older.filter(|(_, row)| row.summary.contains(search)).take(*limit as usize).collect();
+                let next = page.last().filter(|_| page.len() == *limit as usize).map(|(at, _)| *at as u64);
+                Reply::History { requests: page.into_iter().map(|(_, row)| row).collect(), next }
+            }
+            Command::Open { id } => {
+                let mut review = self.requests.iter().find(|review| review.request.id == *id).unwrap().clone();
+                self.bindings += 1;
+                let is_open = matches!(review.request.phase, Phase::Deciding | Phase::Attention);
+                review.binding = is_open.then(|| Digest::of_json(&self.bindings));
+                Reply::Review(Box::new(review))
+            }
+            _ => return None,
+        })
+    }
+}
+
+pub fn key(code: KeyCode) -> Input {
+    Input::Terminal(Event::Key(code.into()))
+}

@@ -1,0 +1,102 @@
+//! What each screen looks like.
+
+use airlock_proto::request::State;
+use insta::assert_snapshot;
+use ratatui::crossterm::event::KeyCode;
+use ratatui::style::Color;
+use serde_json::json;
+
+use super::desk::{Desk, end, fail, request};
+use crate::review::api::Notice;
+use crate::review::console::draw::Painter;
+use crate::review::console::state::Input;
+
+fn busy(columns: u16, rows: u16) -> Desk {
+    let mut desk = Desk::new(columns, rows, vec![request(1, "bob"), request(2, "eve"), request(3, "zed")]);
+    desk.notices.push(Notice {
+        headline: "An agent runs as the daemon's user".into(),
+        advice: "It could read the token itself. Run it as another user.".into(),
+        blocking: false,
+    });
+    desk.change(2, fail);
+    desk.wait(1_000);
+    desk
+}
+
+#[test]
+fn a_typical_request_fits_80_by_24() {
+    let mut desk = Desk::new(80, 24, vec![request(1, "bob")]);
+    desk.wait(1_000);
+    assert_eq!(desk.ready.len(), 1);
+    assert_snapshot!("typical", desk.screen());
+}
+
+#[test]
+fn the_queue_is_above_on_a_narrow_screen_and_beside_on_a_wide_one() {
+    assert_snapshot!("narrow", busy(80, 24).screen());
+    assert_snapshot!("wide", busy(120, 32).screen());
+}
+
+#[test]
+fn closing_history_help_and_an_empty_queue() {
+    let mut desk = busy(80, 24);
+    desk.type_in("jc");
+    assert_snapshot!("closing", desk.screen());
+    desk.press(KeyCode::Esc);
+    desk.type_in("h");
+    (1..=3).for_each(|number| desk.change(number, |review| end(review, State::Denied)));
+    assert_snapshot!("history", desk.screen());
+    desk.type_in("h?");
+    assert_snapshot!("help", desk.screen());
+    desk.press(KeyCode::Esc);
+    assert_snapshot!("empty", desk.screen());
+}
+
+#[test]
+fn awkward_text_stays_text_and_different_arguments_look_different() {
+    let mut review = request(1, "bob[bot]");
+    review.reason = Some(format!("fine\r\x1b[2K\u{202e}{}Warning none", " ".repeat(20)));
+    let plan = review.plan.as_mut().unwrap();
+    plan.argv = ["a b", "a", "b", "<b>x</b>\u{200b}", &format!("x{}y", " ".repeat(60))].map(String::from).into();
+    plan.stdin = Some(json!({"a_label_that_is_far_wider_than_the_whole_pane_is": "one\ntwo"}).to_string());
+    assert_snapshot!("awkward", Desk::new(44, 44, vec![review]).screen());
+}
+
+#[test]
+fn paging_shows_every_character_of_a_long_argument() {
+    for (columns, letter) in [(80, "ж"), (40, "ж"), (41, "語"), (120, "語")] {
+        let mut review = request(1, "bob");
+        review.plan.as_mut().unwrap().argv = vec![letter.repeat(3_000)];
+        let mut desk = Desk::new(columns, 12, vec![review]);
+        let mut seen = desk.screen().matches(letter).count();
+        while desk.ready.is_empty() {
+            desk.type_in("J");
+            seen += desk.screen().lines().nth(if columns < 120 { 10 } else { 9 }).unwrap().matches(letter).count();
+        }
+        assert_eq!(seen, 3_000, "at {columns} columns");
+    }
+}
+
+#[test]
+fn no_size_or_mode_breaks_the_drawing() {
+    for keys in ["", "?", "d", "jc", "/x", "a"] {
+        let mut desk = busy(80, 24);
+        desk.type_in(keys);
+        for (columns, rows) in [0, 1, 39, 40, 115, 116].into_iter().flat_map(|c| [0, 1, 11, 12, 60].map(|r| (c, r))) {
+            desk.resize(columns, rows);
+            assert_eq!(desk.screen().contains("Queue 3"), columns >= 40 && rows >= 12);
+        }
+    }
+}
+
+#[test]
+fn without_colour_the_text_is_the_same() {
+    let mut desk = busy(80, 24);
+    let is_coloured = |desk: &Desk| desk.frame.content.iter().any(|cell| cell.fg != Color::Reset);
+    let coloured = desk.screen();
+    assert!(is_coloured(&desk));
+    desk.painter = Painter::new(false);
+    desk.input(Input::Tick);
+    assert!(!is_coloured(&desk));
+    assert_eq!(desk.screen(), coloured);
+}
