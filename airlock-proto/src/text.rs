@@ -35,6 +35,19 @@ pub fn excerpt(text: &str) -> String {
     }
 }
 
+/// JSON on one line, with hidden characters as JSON's own escapes: the same value, safe to show.
+pub fn safe_json(value: &impl serde::Serialize) -> serde_json::Result<String> {
+    let mut shown = String::new();
+    for c in serde_json::to_string(value)?.chars() {
+        if is_hidden(c) {
+            shown.extend(c.encode_utf16(&mut [0; 2]).iter().map(|unit| format!("\\u{unit:04x}")));
+        } else {
+            shown.push(c);
+        }
+    }
+    Ok(shown)
+}
+
 /// Whether a character draws nothing, passes for a space, or changes how its neighbours are drawn.
 pub fn is_hidden(c: char) -> bool {
     use GeneralCategory::*;

@@ -81,6 +81,11 @@ impl Envelope {
         }
     }
 
+    /// The length of the payload as it is written.
+    pub fn payload_len(&self) -> usize {
+        self.payload.len()
+    }
+
     /// Checks the signature, and only then gives the entry and the digest of its bytes.
     pub fn open(&self, key: &PublicKey) -> Result<(Entry, Digest), ReceiptError> {
         let [signature] = &self.signatures;

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use zeroize::Zeroizing;
 
-use super::api::{Answer, Call, Command, Passphrase, Rejection, Reply, View};
+use super::api::{Answer, Call, Command, Passphrase, Rejection, Reply, Review, View};
 
 #[derive(Clone)]
 pub struct Credentials {
@@ -65,6 +65,14 @@ impl Client {
             {
                 return Ok(result?);
             }
+        }
+    }
+
+    /// A call that gives a review.
+    pub fn review(&mut self, command: Command) -> Result<Review, ClientError> {
+        match self.call(command)? {
+            Reply::Review(review) => Ok(*review),
+            _ => Err(ClientError::Garbled),
         }
     }
 

@@ -104,6 +104,8 @@ pub enum Command {
     ChangePassphrase {
         passphrase: Passphrase,
     },
+    /// Reads the configuration again, as SIGHUP does, and says what is wrong with it.
+    Reload,
 }
 
 /// One frame from the daemon.

@@ -48,6 +48,12 @@ named_enum! {
     }
 }
 
+impl Phase {
+    pub fn awaits_reviewer(self) -> bool {
+        matches!(self, Self::Deciding | Self::Attention)
+    }
+}
+
 /// One row of the queue or the history.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Summary {
@@ -62,6 +68,21 @@ pub struct Summary {
     pub expires_at: Timestamp,
     /// Grows with each change. A [`Review`] with a lower one is out of date.
     pub revision: u64,
+}
+
+impl Summary {
+    /// What to tell a reviewer whose decision came too late.
+    pub fn why_not_decidable(&self) -> String {
+        let id = self.id;
+        match (self.state, self.phase) {
+            (State::Cancelled, _) => format!("The agent withdrew {id}: it is cancelled, and nothing ran."),
+            (State::Expired, _) => format!("{id} expired before this decision. Nothing ran."),
+            (_, Phase::Attention) => {
+                format!("{id} is already decided, and its attempt did not succeed. Retry or close it.")
+            }
+            (state, _) => format!("{id} is already decided: it is {state}. This decision changed nothing."),
+        }
+    }
 }
 
 /// All there is to know about one request. [`crate::review::layout`] lays it out.

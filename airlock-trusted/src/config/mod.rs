@@ -1,0 +1,92 @@
+//! What the owner set in `config.toml`.
+
+mod source;
+mod values;
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use toml::Spanned;
+
+pub use source::{ConfigError, SourceFile};
+pub use values::{AbsolutePath, Count, Environment, Glob, Host, Name, Seconds, VariableName};
+
+use crate::os;
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Config {
+    #[serde(default)]
+    pub github: GitHub,
+    #[serde(default)]
+    pub agents: BTreeMap<Name, Agent>,
+    #[serde(default)]
+    pub limits: Limits,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct GitHub {
+    pub gh: AbsolutePath,
+    pub host: Host,
+    pub config_dir: AbsolutePath,
+    pub token_file: Option<AbsolutePath>,
+    pub timeout_seconds: Seconds,
+    /// What `gh` needs to reach a keyring or a proxy.
+    pub env: Environment,
+}
+
+impl Default for GitHub {
+    fn default() -> Self {
+        Self {
+            gh: AbsolutePath::fixed("/usr/bin/gh"),
+            host: Host::default(),
+            config_dir: AbsolutePath::fixed("~/.config/gh"),
+            token_file: None,
+            timeout_seconds: Seconds(30),
+            env: Environment::new(),
+        }
+    }
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Agent {
+    pub uids: Vec<u32>,
+    pub actions: Vec<Spanned<Glob>>,
+}
+
+impl Default for Agent {
+    fn default() -> Self {
+        Self { uids: vec![os::own_uid()], actions: Vec::new() }
+    }
+}
+
+impl Agent {
+    pub fn holds(&self, action: &str) -> bool {
+        self.actions.iter().any(|glob| glob.get_ref().matches(action))
+    }
+}
+
+/// Each applies to every agent separately.
+#[derive(Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Limits {
+    pub max_pending: Count,
+    pub max_connections: Count,
+    pub max_running: Count,
+    pub requests_per_minute: Count,
+    pub stored_mib_per_day: Count,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self {
+            max_pending: Count(100),
+            max_connections: Count(64),
+            max_running: Count(4),
+            requests_per_minute: Count(600),
+            stored_mib_per_day: Count(100),
+        }
+    }
+}

@@ -1,0 +1,57 @@
+//! A TOML file of the owner's, and errors that point into it.
+
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+
+use airlock_proto::digest::Digest;
+use serde::de::DeserializeOwned;
+use zeroize::Zeroizing;
+
+use crate::home::{self, HomeError, Others};
+
+pub struct SourceFile {
+    path: PathBuf,
+    text: Zeroizing<String>,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum ConfigError {
+    #[error(transparent)]
+    Unreadable(#[from] HomeError),
+    #[error("{}, line {line}: {cause}", path.display())]
+    Invalid { path: PathBuf, line: usize, cause: String },
+}
+
+impl SourceFile {
+    pub fn read(path: &Path) -> Result<Self, ConfigError> {
+        Ok(Self { path: path.to_owned(), text: home::read_trusted(path, Others::MayRead)? })
+    }
+
+    pub fn from_text(path: &Path, text: &str) -> Self {
+        Self { path: path.to_owned(), text: Zeroizing::new(text.to_owned()) }
+    }
+
+    /// Names this version of the file in the ledger.
+    pub fn digest(&self) -> Digest {
+        Digest::of_bytes(self.text.as_bytes())
+    }
+
+    pub fn parse<T: DeserializeOwned>(&self) -> Result<T, ConfigError> {
+        toml::from_str(&self.text).map_err(|error| self.error(error.span().unwrap_or_default(), error.message()))
+    }
+
+    pub fn line(&self, span: &Range<usize>) -> usize {
+        self.before(span).matches('\n').count() + 1
+    }
+
+    /// Names the line and its key. The line itself is not repeated, since its value may be a secret.
+    pub fn error(&self, span: Range<usize>, cause: impl AsRef<str>) -> ConfigError {
+        let start_of_line = self.before(&span).rsplit('\n').next().unwrap_or_default();
+        let key = start_of_line.split_once('=').map(|(key, _)| format!("`{}`: ", key.trim())).unwrap_or_default();
+        ConfigError::Invalid { path: self.path.clone(), line: self.line(&span), cause: key + cause.as_ref() }
+    }
+
+    fn before(&self, span: &Range<usize>) -> &str {
+        self.text.get(..span.start).unwrap_or(&self.text)
+    }
+}

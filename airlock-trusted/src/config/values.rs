@@ -1,0 +1,191 @@
+//! Values of the configuration that can't be wrong once they are read.
+
+use std::borrow::Borrow;
+use std::collections::BTreeMap;
+use std::ops::Deref;
+use std::path::{Path, PathBuf};
+
+use airlock_proto::home::expand_tilde;
+use airlock_proto::text::excerpt;
+use globset::{GlobBuilder, GlobMatcher};
+use serde::{Deserialize, Serialize, Serializer};
+
+pub type Environment = BTreeMap<VariableName, String>;
+
+/// Declares text that passed the check in its `TryFrom<String>`.
+macro_rules! checked_text {
+    ($(#[$doc:meta])* $name:ident) => {
+        $(#[$doc])*
+        #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+        #[serde(try_from = "String")]
+        pub struct $name(String);
+
+        impl Deref for $name {
+            type Target = str;
+
+            fn deref(&self) -> &str {
+                &self.0
+            }
+        }
+
+        impl Borrow<str> for $name {
+            fn borrow(&self) -> &str {
+                &self.0
+            }
+        }
+
+        impl std::fmt::Display for $name {
+            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                f.pad(&self.0)
+            }
+        }
+    };
+}
+
+checked_text! {
+    /// Of an agent or a reviewer. It is also safe as a folder's name.
+    Name
+}
+
+impl TryFrom<String> for Name {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        let name = text.trim();
+        let fits = name.len() <= 64
+            && name.starts_with(char::is_alphanumeric)
+            && name.chars().all(|c| c.is_alphanumeric() || "._-@".contains(c));
+        let advice = "use up to 64 letters, digits and . _ - @, starting with a letter or digit";
+        fits.then(|| Self(name.to_owned())).ok_or_else(|| format!("{} can't be a name: {advice}", excerpt(&text)))
+    }
+}
+
+checked_text! {
+    /// In lowercase, without a scheme.
+    Host
+}
+
+impl Default for Host {
+    fn default() -> Self {
+        Self("github.com".to_owned())
+    }
+}
+
+impl TryFrom<String> for Host {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        let typed = text.trim().to_ascii_lowercase();
+        let host = typed.trim_start_matches("https://").trim_start_matches("http://").trim_end_matches('/');
+        let fits = host.starts_with(|c: char| c.is_ascii_alphanumeric())
+            && host.chars().all(|c| c.is_ascii_alphanumeric() || ".-".contains(c));
+        let advice = "write one such as github.com, with no port or path";
+        fits.then(|| Self(host.to_owned())).ok_or_else(|| format!("{} is not a host name: {advice}", excerpt(&text)))
+    }
+}
+
+checked_text! {
+    /// Of an environment variable.
+    VariableName
+}
+
+impl TryFrom<String> for VariableName {
+    type Error = String;
+
+    fn try_from(name: String) -> Result<Self, String> {
+        if !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_') {
+            return Ok(Self(name));
+        }
+        Err(format!("{} can't name a variable: use letters, digits and _", excerpt(&name)))
+    }
+}
+
+/// Written from `/` or `~/`, so that it means the same wherever the daemon was started.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(try_from = "String")]
+pub struct AbsolutePath(PathBuf);
+
+impl AbsolutePath {
+    /// A default. Without a home folder, `~/x` becomes a path that doesn't exist.
+    pub(super) fn fixed(path: &str) -> Self {
+        Self::try_from(path.to_owned()).unwrap_or_else(|_| Self(Path::new("/").join(path)))
+    }
+}
+
+impl TryFrom<String> for AbsolutePath {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        let path = expand_tilde(Path::new(&text)).map_err(|error| error.to_string())?;
+        if path.is_absolute() {
+            return Ok(Self(path));
+        }
+        Err(format!("{} is not an absolute path: start it with / or ~/", excerpt(&text)))
+    }
+}
+
+impl Deref for AbsolutePath {
+    type Target = Path;
+
+    fn deref(&self) -> &Path {
+        &self.0
+    }
+}
+
+/// A pattern in which `*` matches any text, `/` included.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(try_from = "String")]
+pub struct Glob(GlobMatcher);
+
+impl Glob {
+    pub fn matches(&self, text: &str) -> bool {
+        self.0.is_match(text)
+    }
+
+    pub fn as_str(&self) -> &str {
+        self.0.glob().glob()
+    }
+}
+
+impl TryFrom<String> for Glob {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        let glob = GlobBuilder::new(text.trim()).case_insensitive(true).build();
+        glob.map(|glob| Self(glob.compile_matcher())).map_err(|error| error.to_string())
+    }
+}
+
+impl Serialize for Glob {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        self.as_str().serialize(serializer)
+    }
+}
+
+/// A timeout of at most an hour.
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(try_from = "i64")]
+pub struct Seconds(pub u32);
+
+impl TryFrom<i64> for Seconds {
+    type Error = String;
+
+    fn try_from(seconds: i64) -> Result<Self, String> {
+        let fitting = u32::try_from(seconds).ok().filter(|seconds| (1..=3600).contains(seconds));
+        fitting.map(Self).ok_or_else(|| format!("{seconds} is out of range: use 1 to 3600 seconds"))
+    }
+}
+
+/// A limit of at least one.
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(try_from = "i64")]
+pub struct Count(pub usize);
+
+impl TryFrom<i64> for Count {
+    type Error = String;
+
+    fn try_from(count: i64) -> Result<Self, String> {
+        let fitting = usize::try_from(count).ok().filter(|count| (1..=1_000_000_000).contains(count));
+        fitting.map(Self).ok_or_else(|| format!("{count} is out of range: use 1 to 1000000000"))
+    }
+}

@@ -1,0 +1,153 @@
+//! Starts, reloads and stops the daemon.
+
+use std::io;
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::runtime::Runtime;
+use tokio::signal::unix::{SignalKind, signal};
+use tokio::sync::Semaphore;
+use tokio_util::sync::CancellationToken;
+
+use super::{Daemon, lock};
+use crate::config::ConfigError;
+use crate::gate::{Change, Gate, SystemClock};
+use crate::home::{Home, HomeError};
+use crate::listen::{self, Door, SocketFile};
+use crate::os;
+use crate::registry::Registry;
+use crate::store::{Store, StoreError};
+
+/// How long runs may go on after a stop was asked for.
+const GRACE: Duration = Duration::from_secs(2);
+
+#[derive(Debug, thiserror::Error)]
+pub enum StartError {
+    #[error(transparent)]
+    Home(#[from] HomeError),
+    #[error(transparent)]
+    Config(#[from] ConfigError),
+    #[error(transparent)]
+    Store(#[from] StoreError),
+    #[error("the daemon could not start ({0}). Check the limits on threads and open files.")]
+    System(#[from] io::Error),
+}
+
+/// Which sockets to open.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Doors {
+    All,
+    /// For one command that manages reviewers while no daemon runs.
+    ReviewersOnly,
+}
+
+/// A daemon on threads of its own. Dropping this stops it.
+pub struct Running {
+    _reviewer_socket: SocketFile,
+    daemon: Arc<Daemon>,
+    runtime: Runtime,
+}
+
+impl Running {
+    pub fn start(home: &Home, doors: Doors) -> Result<Self, StartError> {
+        os::hide_memory()?;
+        home.require_set_up()?;
+        let home_lock = home.lock()?;
+        let registry = Registry::load(home)?;
+        let gate = Gate::open(Store::open(home, home_lock)?, registry, Box::new(SystemClock))?;
+
+        // While one thread waits for the disk, the other keeps reading and answering.
+        let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build()?;
+        let _inside = runtime.enter();
+        let daemon = Arc::new(Daemon {
+            changes: gate.changes(),
+            gate: gate.into(),
+            doors: Default::default(),
+            health: Default::default(),
+            reviewers_online: 0.into(),
+            hashing: Semaphore::new(1),
+            runs: Arc::default(),
+            closing: CancellationToken::new(),
+            stop_runs: CancellationToken::new(),
+        });
+        if doors == Doors::All {
+            daemon.open_doors(&daemon.registry())?;
+            daemon.check_login();
+        }
+        let _reviewer_socket = listen::open_to_reviewers(&daemon, &home.reviewer_socket())?;
+        tokio::spawn(daemon.clone().keep_time());
+        Ok(Self { _reviewer_socket, daemon, runtime })
+    }
+
+    /// Reloads on SIGHUP, and returns on SIGTERM or SIGINT.
+    pub fn serve_until_signalled(&self) -> io::Result<()> {
+        self.runtime.block_on(async {
+            let (mut hangup, mut terminate) = (signal(SignalKind::hangup())?, signal(SignalKind::terminate())?);
+            let mut interrupt = signal(SignalKind::interrupt())?;
+            tracing::info!("ready: serving {}", self.daemon.registry().home.root().display());
+            loop {
+                tokio::select! {
+                    _ = hangup.recv() => drop(self.daemon.reload()),
+                    _ = terminate.recv() => return Ok(()),
+                    _ = interrupt.recv() => return Ok(()),
+                }
+            }
+        })
+    }
+}
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        let daemon = &self.daemon;
+        daemon.closing.cancel();
+        self.runtime.block_on(async {
+            let finished = tokio::time::timeout(GRACE, daemon.runs.write()).await.is_ok();
+            daemon.stop_runs.cancel();
+            if !finished {
+                drop(daemon.runs.write().await);
+            }
+        });
+        std::mem::take(&mut *lock(&daemon.doors)).values().for_each(|door| door.close());
+        tracing::info!("stopped");
+    }
+}
+
+impl Daemon {
+    /// Takes up the files as they are now. If they are wrong, the old configuration stays in force.
+    pub fn reload(self: &Arc<Self>) -> Result<(), StartError> {
+        let loaded = Registry::load(&self.registry().home).map_err(StartError::from);
+        let reloaded = loaded.and_then(|registry| {
+            self.open_doors(&registry)?;
+            self.gate(|gate| gate.reload(Arc::new(registry)));
+            Ok(())
+        });
+        match &reloaded {
+            Ok(()) => tracing::info!("reloaded the configuration"),
+            Err(error) => {
+                tracing::error!("the configuration was not reloaded, and the old one stays in force: {error}")
+            }
+        }
+        lock(&self.health).reload_error = reloaded.as_ref().err().map(ToString::to_string);
+        self.close_unlisted_doors();
+        self.announce(Change::Setup);
+        self.check_login();
+        reloaded
+    }
+
+    fn open_doors(self: &Arc<Self>, registry: &Registry) -> Result<(), StartError> {
+        let public_key = self.gate(|gate| gate.public_key_pem())?;
+        let mut doors = lock(&self.doors);
+        for agent in registry.config.agents.keys() {
+            listen::publish(registry, agent, &public_key)?;
+            if !doors.contains_key(&**agent) {
+                doors.insert(agent.to_string(), Door::open(self, &registry.home, agent)?);
+            }
+        }
+        Ok(())
+    }
+
+    fn close_unlisted_doors(&self) {
+        let registry = self.registry();
+        lock(&self.doors).extract_if(.., |agent, _| registry.agent(agent).is_none()).for_each(|(_, door)| door.close());
+    }
+}

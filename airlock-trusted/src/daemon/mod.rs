@@ -1,0 +1,122 @@
+//! The running daemon: one gate, shared by the sockets, the runs and the timer.
+
+mod lifecycle;
+mod notices;
+mod reviewing;
+
+use std::collections::BTreeMap;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use airlock_proto::request::RequestId;
+use tokio::sync::broadcast::error::RecvError;
+use tokio::sync::{RwLock, Semaphore, broadcast};
+use tokio_util::sync::CancellationToken;
+
+pub use lifecycle::{Doors, Running, StartError};
+pub use reviewing::Online;
+
+use self::notices::Health;
+use crate::exec;
+use crate::gate::{Change, Gate};
+use crate::listen::Door;
+use crate::registry::Registry;
+use crate::store::Permit;
+
+pub struct Daemon {
+    gate: Mutex<Gate>,
+    changes: broadcast::Sender<Change>,
+    doors: Mutex<BTreeMap<String, Arc<Door>>>,
+    health: Mutex<Health>,
+    reviewers_online: AtomicUsize,
+    /// One passphrase is hashed at a time, which bounds both guessing and memory.
+    hashing: Semaphore,
+    /// Each run holds a share until its outcome is stored, so that a stop can wait for them all.
+    runs: Arc<RwLock<()>>,
+    /// Cancelled first at a stop: nothing new is taken on.
+    closing: CancellationToken,
+    /// Cancelled when the runs have had their time to finish.
+    stop_runs: CancellationToken,
+}
+
+/// A panic in one task leaves at most a rolled-back transaction, so the others carry on.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+impl Daemon {
+    /// Uses the gate. A closure can't await, so no lock is ever held while a child runs.
+    pub fn gate<T>(&self, use_gate: impl FnOnce(&mut Gate) -> T) -> T {
+        let mut gate = lock(&self.gate);
+        gate.catch_up();
+        use_gate(&mut gate)
+    }
+
+    pub fn registry(&self) -> Arc<Registry> {
+        lock(&self.gate).registry().clone()
+    }
+
+    pub fn reviewers_online(&self) -> usize {
+        self.reviewers_online.load(Ordering::Relaxed)
+    }
+
+    pub fn closing(&self) -> &CancellationToken {
+        &self.closing
+    }
+
+    pub fn subscribe(&self) -> Changes {
+        Changes(self.changes.subscribe())
+    }
+
+    pub fn announce(&self, change: Change) {
+        let _ = self.changes.send(change);
+    }
+
+    /// Returns once `waiting` is false of a request. It is asked again whenever that request changes.
+    pub async fn wait_while(&self, id: RequestId, waiting: impl Fn(&mut Gate) -> bool) {
+        let mut changes = self.subscribe();
+        while self.gate(&waiting) {
+            changes.next(|change| matches!(change, Change::Request { id: changed, .. } if *changed == id)).await;
+        }
+    }
+
+    /// Runs an approved plan and records how it ended, whatever becomes of the caller's connection.
+    fn execute(self: &Arc<Self>, permit: Permit) {
+        let (daemon, share) = (self.clone(), self.runs.clone().try_read_owned());
+        tokio::spawn(async move {
+            let id = permit.request();
+            let outcome = exec::run(permit, &daemon.stop_runs).await;
+            daemon.gate(|gate| gate.finish(id, outcome));
+            drop(share);
+            daemon.recheck_login_after(outcome);
+        });
+    }
+
+    /// Expires requests on time. With nothing open, it sets no timer.
+    async fn keep_time(self: Arc<Self>) {
+        let mut changes = self.subscribe();
+        loop {
+            let changed = changes.next(|change| !matches!(change, Change::ReviewersOnline));
+            match self.gate(|gate| gate.next_due()) {
+                Some(wait) => drop(tokio::time::timeout(wait, changed).await),
+                None => changed.await,
+            }
+        }
+    }
+}
+
+pub struct Changes(broadcast::Receiver<Change>);
+
+impl Changes {
+    /// Waits for a change that matters. One that was missed may have mattered; a burst counts once.
+    pub async fn next(&mut self, matters: impl Fn(&Change) -> bool) {
+        loop {
+            match self.0.recv().await {
+                Ok(change) if !matters(&change) => {}
+                Ok(_) | Err(RecvError::Lagged(_)) => break,
+                Err(RecvError::Closed) => std::future::pending().await,
+            }
+        }
+        self.0 = self.0.resubscribe();
+    }
+}

@@ -1,0 +1,128 @@
+//! What reviewers should know about the set-up before they approve anything.
+
+use std::sync::Arc;
+
+use super::{Daemon, lock};
+use crate::exec::Outcome;
+use crate::exec::probe::{self, Login};
+use crate::gate::Change;
+use crate::os;
+use crate::registry::Registry;
+use crate::review::api::{AgentSummary, Notice, Overview};
+
+#[derive(Default)]
+pub(super) struct Health {
+    login: Option<Login>,
+    pub reload_error: Option<String>,
+}
+
+impl Daemon {
+    pub(super) fn overview(&self) -> Overview {
+        let registry = self.registry();
+        let (queue, damaged) = self.gate(|gate| (gate.queue(), gate.damaged().map(String::from).collect::<Vec<_>>()));
+        let health = lock(&self.health);
+        let mut notices: Vec<Notice> =
+            health.login.and_then(|login| login_notice(login, &registry)).into_iter().collect();
+        notices.extend(health.reload_error.iter().map(|error| Notice {
+            headline: "The configuration has an error; the old one is still in force".to_owned(),
+            advice: error.clone(),
+            blocking: false,
+        }));
+        notices.extend((!damaged.is_empty()).then(|| Notice {
+            headline: "The database was changed outside Airlock".to_owned(),
+            advice: format!(
+                "These requests will never run: {}. Find out who can write to the home.",
+                damaged.join(", ")
+            ),
+            blocking: false,
+        }));
+        notices.extend(shared_user_notice(&registry));
+        let agents = lock(&self.doors)
+            .iter()
+            .map(|(name, door)| AgentSummary {
+                name: name.clone(),
+                socket: door.path().to_owned(),
+                connections: door.connections(),
+            })
+            .collect();
+        Overview { queue, notices, agents }
+    }
+
+    /// Finds a missing login now, and not after somebody approved a request.
+    pub(super) fn check_login(self: &Arc<Self>) {
+        let (daemon, registry) = (self.clone(), self.registry());
+        let uses_github = |agent: &str| registry.held_by(agent).any(|action| action.name.starts_with("github."));
+        if !registry.config.agents.keys().any(|agent| uses_github(agent)) {
+            lock(&self.health).login = None;
+            return;
+        }
+        tokio::spawn(async move {
+            let login = probe::check_login(&registry, &daemon.closing).await;
+            if daemon.closing.is_cancelled() || !Arc::ptr_eq(&registry, &daemon.registry()) {
+                return;
+            }
+            if let Some(Notice { headline, advice, .. }) = login_notice(login, &registry) {
+                tracing::warn!("{headline}. {advice}");
+            }
+            lock(&daemon.health).login = Some(login);
+            daemon.announce(Change::Setup);
+        });
+    }
+
+    pub(super) fn recheck_login_if_failing(self: &Arc<Self>) {
+        if lock(&self.health).login.is_some_and(|login| login != Login::Works) {
+            self.check_login();
+        }
+    }
+
+    pub(super) fn recheck_login_after(self: &Arc<Self>, outcome: Outcome) {
+        if outcome.http_status == Some(401) { self.check_login() } else { self.recheck_login_if_failing() }
+    }
+}
+
+fn login_notice(login: Login, registry: &Registry) -> Option<Notice> {
+    let (github, config) = (&registry.config.github, registry.home.config());
+    let (gh, host, config) = (github.gh.display(), &github.host, config.display());
+    let (headline, advice) = match login {
+        Login::Works => return None,
+        Login::NoExecutable => (
+            "gh is not installed, so GitHub actions can't run".to_owned(),
+            format!(
+                "There is no {gh}. Install the GitHub CLI and run `gh auth login`; if it is elsewhere, set `gh` in {config}."
+            ),
+        ),
+        Login::CannotStart => (
+            "gh can't be started, so GitHub actions can't run".to_owned(),
+            format!("Check that {gh} is executable, and that any `token_file` in {config} exists with mode 600."),
+        ),
+        Login::LoggedOut => (
+            "gh is not logged in, so GitHub actions will fail".to_owned(),
+            format!(
+                "Run `gh auth login --hostname {host}`. If gh keeps the token in a keyring, it needs \
+                 DBUS_SESSION_BUS_ADDRESS under [github.env] in {config}; or name a `token_file` there."
+            ),
+        ),
+        Login::Unreachable => (
+            "gh could not reach GitHub".to_owned(),
+            format!(
+                "Try `gh api --hostname {host} user`. Behind a proxy, set HTTPS_PROXY under [github.env] in {config}."
+            ),
+        ),
+    };
+    Some(Notice { headline, advice: format!("{advice} Then run `airlock-trusted reload`."), blocking: true })
+}
+
+fn shared_user_notice(registry: &Registry) -> Option<Notice> {
+    let shares = |uids: &[u32]| uids.contains(&os::own_uid()) || uids.contains(&0);
+    let agents: Vec<&str> =
+        registry.config.agents.iter().filter(|(_, agent)| shares(&agent.uids)).map(|(name, _)| &**name).collect();
+    (!agents.is_empty()).then(|| Notice {
+        headline: "An agent shares the daemon's user: a hostile one can take gh's token".to_owned(),
+        advice: format!(
+            "Airlock stops its mistakes, but not an attack. Run the agent ({}) in a container, or as another user \
+             named in its `uids`, with only its folder under agents/.",
+            agents.join(", ")
+        ),
+        blocking: false,
+    })
+}

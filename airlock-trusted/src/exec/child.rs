@@ -1,0 +1,99 @@
+//! Runs one plan under a supervisor, with a timeout. What the child prints never leaves `exec`.
+
+use std::io;
+use std::os::fd::OwnedFd;
+use std::os::unix::net::UnixStream as StdUnixStream;
+use std::process::Stdio;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
+use tokio::net::UnixStream;
+use tokio::process::{Child, ChildStdout, Command};
+use tokio_util::sync::CancellationToken;
+use zeroize::Zeroizing;
+
+use super::supervisor::{self, Job};
+use crate::home::{self, Others};
+use crate::os;
+use crate::registry::Plan;
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub(super) enum End {
+    Missing,
+    NotStarted,
+    /// With no code if a signal ended it.
+    Exited(Option<i32>),
+    TimedOut,
+    Stopped,
+    /// The supervisor went away without a report.
+    Lost,
+}
+
+pub(super) struct Finished {
+    pub end: End,
+    pub output: Zeroizing<Vec<u8>>,
+}
+
+/// Keeps the first `keep` bytes of standard output and discards the rest.
+pub(super) async fn run(plan: &Plan, keep: usize, stop: &CancellationToken) -> Finished {
+    let mut output = Zeroizing::new(Vec::new());
+    let started = job_line(plan).and_then(|job| Ok((job, start_supervisor()?)));
+    let (job, (mut supervisor, lifeline)) = match started {
+        Ok(started) => started,
+        Err(error) => {
+            tracing::warn!("{} was not started: {error}", plan.command.executable.display());
+            return Finished { end: End::NotStarted, output };
+        }
+    };
+    let stdout = supervisor.stdout.take();
+    let finish = async { tokio::join!(hand_over(lifeline, &job), read_output(stdout, keep, &mut output)).0 };
+    // Whichever wins, the lifeline is dropped, and with that the supervisor kills what is left.
+    let end = tokio::select! {
+        biased;
+        () = stop.cancelled() => End::Stopped,
+        end = finish => end.unwrap_or(End::Lost),
+        () = tokio::time::sleep(Duration::from_secs(plan.command.timeout_seconds.into())) => End::TimedOut,
+    };
+    let _ = supervisor.wait().await;
+    Finished { end, output }
+}
+
+fn job_line(plan: &Plan) -> io::Result<Zeroizing<Vec<u8>>> {
+    home::create_dir(&plan.command.cwd, 0o700).map_err(io::Error::other)?;
+    let mut env: Vec<_> = plan.env.iter().map(|(name, value)| (name.clone(), Zeroizing::new(value.clone()))).collect();
+    for (name, path) in &plan.secret_files {
+        let secret = home::read_trusted(path, Others::KeepOut).map_err(io::Error::other)?;
+        env.push((name.clone(), Zeroizing::new(secret.trim_end_matches(['\r', '\n']).to_owned())));
+    }
+    let mut line = Zeroizing::new(serde_json::to_vec(&Job { command: plan.command.clone(), env })?);
+    line.push(b'\n');
+    Ok(line)
+}
+
+fn start_supervisor() -> io::Result<(Child, UnixStream)> {
+    let (ours, theirs) = StdUnixStream::pair()?;
+    ours.set_nonblocking(true)?;
+    let lifeline = UnixStream::from_std(ours)?;
+    let supervisor = Command::new(os::OWN_EXECUTABLE)
+        .arg0(supervisor::PROGRAM_NAME)
+        .env_clear()
+        .stdin(OwnedFd::from(theirs))
+        .stdout(Stdio::piped())
+        .stderr(Stdio::null())
+        .spawn()?;
+    Ok((supervisor, lifeline))
+}
+
+async fn hand_over(mut lifeline: UnixStream, job: &[u8]) -> io::Result<End> {
+    lifeline.write_all(job).await?;
+    let mut report = String::new();
+    BufReader::new(&mut lifeline).read_line(&mut report).await?;
+    Ok(serde_json::from_str(&report)?)
+}
+
+async fn read_output(stdout: Option<ChildStdout>, keep: usize, output: &mut Vec<u8>) -> io::Result<()> {
+    let Some(mut stdout) = stdout else { return Ok(()) };
+    (&mut stdout).take(keep as u64).read_to_end(output).await?;
+    tokio::io::copy(&mut stdout, &mut tokio::io::sink()).await.map(drop)
+}

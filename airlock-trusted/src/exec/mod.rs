@@ -1,0 +1,42 @@
+//! The only place that starts a process. An action needs a [`Permit`]; a probe only reads.
+
+mod child;
+pub mod probe;
+pub mod supervisor;
+
+use tokio_util::sync::CancellationToken;
+
+use self::child::End;
+use crate::review::api::AttemptCode;
+use crate::store::Permit;
+
+/// All that survives of a credentialed run.
+#[derive(Clone, Copy, Debug)]
+pub struct Outcome {
+    /// None if the child returned success.
+    pub code: Option<AttemptCode>,
+    pub http_status: Option<u16>,
+}
+
+/// Runs the permit's plan once. When this returns, the child and all its descendants are gone.
+pub async fn run(permit: Permit, stop: &CancellationToken) -> Outcome {
+    const STATUS_LINE_BYTES: usize = 64;
+    let plan = permit.into_plan();
+    let finished = child::run(&plan, if plan.speaks_http { STATUS_LINE_BYTES } else { 0 }, stop).await;
+    let code = match finished.end {
+        End::Exited(Some(0)) => None,
+        End::Exited(_) => Some(AttemptCode::NonzeroExit),
+        End::Missing => Some(AttemptCode::MissingExecutable),
+        End::NotStarted => Some(AttemptCode::SpawnFailed),
+        End::TimedOut => Some(AttemptCode::Timeout),
+        End::Stopped => Some(AttemptCode::Cancelled),
+        End::Lost => Some(AttemptCode::Interrupted),
+    };
+    Outcome { code, http_status: http_status(&finished.output) }
+}
+
+/// From a first line such as `HTTP/2.0 201 Created`.
+fn http_status(output: &[u8]) -> Option<u16> {
+    let status = output.strip_prefix(b"HTTP/")?.split(u8::is_ascii_whitespace).nth(1)?;
+    str::from_utf8(status).ok()?.parse().ok().filter(|status| (100..600).contains(status))
+}

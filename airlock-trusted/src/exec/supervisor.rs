@@ -1,0 +1,64 @@
+//! A small process between the daemon and a credentialed child, so that nothing outlives the daemon.
+//!
+//! Its standard input is a socket to the daemon: the job comes in, the report goes back, and when the
+//! socket closes, as it does even after `kill -9`, it kills the child and every descendant.
+
+use std::io::{self, BufRead, BufReader, Write};
+use std::os::fd::AsFd;
+use std::os::unix::net::UnixStream;
+use std::process::{Child, Command, Stdio};
+
+use serde::{Deserialize, Serialize};
+use zeroize::Zeroizing;
+
+use super::child::End;
+use crate::os;
+use crate::review::api::ShownPlan;
+
+/// The name under which `airlock-trusted` acts as a supervisor. It has no more power than its caller.
+pub const PROGRAM_NAME: &str = "airlock-supervisor";
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Job {
+    pub command: ShownPlan,
+    pub env: Vec<(String, Zeroizing<String>)>,
+}
+
+pub fn main() -> io::Result<()> {
+    let lifeline = UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
+    let end = match start(&lifeline) {
+        Ok(mut child) => {
+            let watched = os::await_exit_or_hangup(&child, &lifeline);
+            // No effect on a child that has already exited.
+            let _ = child.kill();
+            let status = child.wait();
+            os::kill_descendants();
+            watched.and(status).map_or(End::Lost, |status| End::Exited(status.code()))
+        }
+        Err(error) if error.kind() == io::ErrorKind::NotFound => End::Missing,
+        Err(_) => End::NotStarted,
+    };
+    (&lifeline).write_all(format!("{}\n", serde_json::to_string(&end)?).as_bytes())
+}
+
+fn start(lifeline: &UnixStream) -> io::Result<Child> {
+    os::hide_memory()?;
+    os::become_supervisor()?;
+    let mut line = Zeroizing::new(String::new());
+    BufReader::new(lifeline).read_line(&mut line)?;
+    let Job { command, env } = serde_json::from_str(&line)?;
+
+    // Fed by a thread, since a child may exit or hang without reading all of it.
+    let (stdin, mut feed) = io::pipe()?;
+    let body = command.stdin.unwrap_or_default();
+    std::thread::Builder::new().spawn(move || feed.write_all(body.as_bytes()))?;
+
+    os::die_with_this_thread(&mut Command::new(command.executable))
+        .args(command.argv)
+        .env_clear()
+        .envs(env.iter().map(|(name, value)| (name, value.as_str())))
+        .current_dir(command.cwd)
+        .stdin(stdin)
+        .stderr(Stdio::null())
+        .spawn()
+}

@@ -1,0 +1,156 @@
+//! A reviewer's decisions.
+
+use std::time::Duration;
+
+use airlock_proto::digest::Digest;
+use airlock_proto::limits::NOTE_BYTES;
+use airlock_proto::request::{RequestId, State};
+
+use super::binding::{Fault, Subject};
+use super::clock::later;
+use super::{Gate, Reviewer};
+use crate::review::api::{AttemptStatus, Phase, Rejection, RejectionCode};
+use crate::store::{Permit, Record};
+
+/// How long an identical request gets a reviewer's denial back.
+const DENIAL_HOLDS: Duration = Duration::from_secs(300);
+
+impl Gate {
+    /// Notes that the view has shown the whole of the plan with this digest.
+    pub fn ready(&mut self, by: &Reviewer, id: RequestId, binding: Digest, seen: Digest) -> Result<(), Rejection> {
+        let record = self.known(id)?;
+        if !record.phase().awaits_reviewer() {
+            return Err(RejectionCode::AlreadyDecided.because(record.summary().why_not_decidable()));
+        }
+        let marked = self.bindings.mark_ready(by.connection(), binding, self.subject(&record), seen);
+        marked.map_err(|fault| self.refuse(by, record, fault))
+    }
+
+    pub fn approve(&mut self, by: &Reviewer, id: RequestId, binding: Digest) -> Result<Permit, Rejection> {
+        let record = self.awaiting(by, id, Phase::Deciding)?;
+        self.authorise(by, record, binding, false)
+    }
+
+    /// `checked` is the reviewer's word that the last attempt had no effect.
+    pub fn retry(&mut self, by: &Reviewer, id: RequestId, binding: Digest, checked: bool) -> Result<Permit, Rejection> {
+        let record = self.awaiting(by, id, Phase::Attention)?;
+        let in_doubt = record.attempts().last().is_some_and(|attempt| attempt.status == AttemptStatus::Uncertain);
+        if in_doubt && !checked {
+            return Err(RejectionCode::NeedsCheck
+                .because("The last attempt may have taken effect. Check that it did not, before it runs again."));
+        }
+        self.authorise(by, record, binding, in_doubt)
+    }
+
+    /// The privileged path: rebuild the plan, check the binding, sign and commit.
+    fn authorise(
+        &mut self,
+        by: &Reviewer,
+        mut record: Record,
+        binding: Digest,
+        checked: bool,
+    ) -> Result<Permit, Rejection> {
+        let plan = self.plan_now(&record).map_err(|obstacle| RejectionCode::Invalid.because(obstacle))?;
+        if let Err(fault) = self.bindings.spend_to_run(by.connection(), binding, self.subject(&record), plan.digest()) {
+            return Err(self.refuse(by, record, fault));
+        }
+        self.record_config()?;
+        let now = self.now();
+        let permit = self.store.authorise(&mut record, plan, &by.actor(), checked, now)?;
+        self.saved(&mut record);
+        Ok(permit)
+    }
+
+    pub fn deny(
+        &mut self,
+        by: &Reviewer,
+        id: RequestId,
+        binding: Digest,
+        note: Option<String>,
+    ) -> Result<(), Rejection> {
+        let record = self.awaiting(by, id, Phase::Deciding)?;
+        self.end(by, record, binding, State::Denied, note)
+    }
+
+    pub fn close(
+        &mut self,
+        by: &Reviewer,
+        id: RequestId,
+        binding: Digest,
+        note: Option<String>,
+        manually_executed: bool,
+    ) -> Result<(), Rejection> {
+        let record = self.awaiting(by, id, Phase::Attention)?;
+        self.end(by, record, binding, if manually_executed { State::ManuallyExecuted } else { State::Closed }, note)
+    }
+
+    pub fn lift_denial(&mut self, by: &Reviewer, id: RequestId) -> Result<(), Rejection> {
+        let mut record = self.known(id)?;
+        if !self.denial_holds(&record) {
+            return Err(
+                RejectionCode::Invalid.because(format!("{id} holds no denial to lift. The agent can ask again."))
+            );
+        }
+        record.denial_holds_until = None;
+        record.log(by.actor().entry("denial_lifted", self.now()));
+        Ok(self.save(&mut record)?)
+    }
+
+    fn end(
+        &mut self,
+        by: &Reviewer,
+        mut record: Record,
+        binding: Digest,
+        state: State,
+        note: Option<String>,
+    ) -> Result<(), Rejection> {
+        let note = note.map(|note| note.trim().to_owned()).filter(|note| !note.is_empty());
+        if note.as_ref().is_some_and(|note| note.len() > NOTE_BYTES) {
+            return Err(RejectionCode::Invalid
+                .because(format!("The note is over the limit of {NOTE_BYTES} bytes. Shorten it.")));
+        }
+        if let Err(fault) = self.bindings.spend_to_end(by.connection(), binding, self.subject(&record)) {
+            return Err(self.refuse(by, record, fault));
+        }
+        record.denial_holds_until = (state == State::Denied).then(|| later(self.now(), DENIAL_HOLDS));
+        record.end(state, &by.actor(), note, self.now());
+        Ok(self.save(&mut record)?)
+    }
+
+    /// The request, if it is in the phase that this decision is for and its deadline is ahead.
+    fn awaiting(&mut self, by: &Reviewer, id: RequestId, phase: Phase) -> Result<Record, Rejection> {
+        let record = self.known(id)?;
+        // Expiry comes first, unless it could not be stored.
+        if record.phase().awaits_reviewer() && record.facts().expires_at <= self.now() {
+            return Err(RejectionCode::AlreadyDecided.because(format!("The deadline of {id} has passed. Nothing ran.")));
+        }
+        match record.phase() {
+            current if current == phase => Ok(record),
+            Phase::Deciding => {
+                Err(RejectionCode::Invalid
+                    .because(format!("{id} has not been attempted yet. Approve or deny it instead.")))
+            }
+            _ => Err(self.refuse(by, record, Fault::Late)),
+        }
+    }
+
+    /// Records a decision that didn't count. The request stays as it is.
+    fn refuse(&mut self, by: &Reviewer, mut record: Record, fault: Fault) -> Rejection {
+        record.log(by.actor().entry("binding_refused", self.now()).with("cause", fault));
+        if let Err(error) = self.save(&mut record) {
+            tracing::error!(id = %record.id(), "a refused decision could not be recorded: {error}");
+        }
+        let cause = match fault {
+            Fault::Late => return RejectionCode::AlreadyDecided.because(record.summary().why_not_decidable()),
+            Fault::Unknown => "this review was already used, or was opened on another connection",
+            Fault::OtherSubject => "this review is of another request, or of an earlier attempt",
+            Fault::NotReady => "the plan has not been shown to its end",
+            Fault::OtherPlan => "the plan that would run is not the one that was shown",
+        };
+        RejectionCode::BindingRefused.because(format!("Nothing was decided: {cause}. Look at the request again."))
+    }
+
+    pub(super) fn subject(&self, record: &Record) -> Subject {
+        Subject::of(record, self.store.public_key())
+    }
+}

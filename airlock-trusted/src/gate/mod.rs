@@ -1,0 +1,195 @@
+//! The lifecycle of a request. The gate is synchronous, takes its clock as an argument and starts nothing:
+//! an approval leaves it as a [`Permit`].
+
+mod accounts;
+mod attempt;
+mod binding;
+mod clock;
+mod decision;
+mod intake;
+mod login;
+mod next;
+mod observe;
+mod queue;
+mod quota;
+mod review;
+
+use std::collections::{BTreeSet, HashMap};
+use std::sync::Arc;
+
+use airlock_proto::ledger::{Entry, Source};
+use airlock_proto::message::{ErrorCode, Refusal};
+use airlock_proto::request::RequestId;
+use jiff::Timestamp;
+use tokio::sync::broadcast;
+
+pub use accounts::PassphraseHash;
+pub use clock::{Clock, SystemClock};
+pub use intake::Created;
+pub use login::{Challenge, Reviewer};
+
+use self::binding::Bindings;
+use self::login::Throttle;
+use self::queue::Queue;
+use self::quota::Quota;
+use crate::registry::Registry;
+use crate::review::api::{Rejection, RejectionCode};
+#[cfg(doc)]
+use crate::store::Permit;
+use crate::store::{Record, Store, StoreError};
+
+pub struct Gate {
+    store: Store,
+    registry: Arc<Registry>,
+    clock: Box<dyn Clock>,
+    changes: broadcast::Sender<Change>,
+    queue: Queue,
+    bindings: Bindings,
+    quotas: HashMap<String, Quota>,
+    throttle: Throttle,
+    /// Attempts that ended, but that the store still has as running.
+    unrecorded: HashMap<RequestId, attempt::Ending>,
+    /// Requests whose rows failed their check. They never run and are never reported.
+    damaged: BTreeSet<RequestId>,
+    /// Whether the ledger has yet to hear of the configuration in force.
+    config_unrecorded: bool,
+}
+
+/// What waiting calls and views are told about.
+#[derive(Clone, Debug)]
+pub enum Change {
+    Request {
+        id: RequestId,
+        agent: Arc<str>,
+    },
+    ReviewersOnline,
+    /// The configuration, an account, a notice or the agents' connections.
+    Setup,
+}
+
+/// An agent's connection. Its name comes from the socket that it reached, never from what it says.
+#[derive(Clone, Debug)]
+pub struct Session {
+    pub agent: Arc<str>,
+    pub uid: u32,
+    pub id: String,
+}
+
+impl Gate {
+    /// Takes up the stored requests. Nothing is resumed: what was running becomes `interrupted`.
+    pub fn open(store: Store, registry: Registry, clock: Box<dyn Clock>) -> Result<Self, StoreError> {
+        let mut gate = Self {
+            store,
+            registry: Arc::new(registry),
+            clock,
+            changes: broadcast::Sender::new(256),
+            queue: Queue::default(),
+            bindings: Bindings::default(),
+            quotas: HashMap::new(),
+            throttle: Throttle::default(),
+            unrecorded: HashMap::new(),
+            damaged: BTreeSet::new(),
+            config_unrecorded: true,
+        };
+        gate.recover()?;
+        gate.catch_up();
+        Ok(gate)
+    }
+
+    pub fn registry(&self) -> &Arc<Registry> {
+        &self.registry
+    }
+
+    pub fn public_key_pem(&self) -> Result<String, StoreError> {
+        self.store.key().public_pem()
+    }
+
+    pub fn changes(&self) -> broadcast::Sender<Change> {
+        self.changes.clone()
+    }
+
+    /// From now on every request, a pending one too, is judged by `registry`.
+    pub fn reload(&mut self, registry: Arc<Registry>) {
+        self.registry = registry;
+        self.config_unrecorded = true;
+        self.catch_up();
+        self.announce(Change::Setup);
+    }
+
+    fn record_config(&mut self) -> Result<(), StoreError> {
+        if self.config_unrecorded {
+            let entry = Entry { source: Some(Source::Policy), ..Entry::new("config_loaded", self.now()) };
+            self.store.append(self.registry.describe_in(entry))?;
+            self.config_unrecorded = false;
+        }
+        Ok(())
+    }
+
+    fn now(&self) -> Timestamp {
+        self.clock.now()
+    }
+
+    /// A request as it stands, with the end of an attempt that could not be stored yet.
+    fn load(&mut self, id: RequestId) -> Result<Option<Record>, StoreError> {
+        let mut loaded = self.store.load(id);
+        match &mut loaded {
+            Ok(Some(record)) => self.apply_unrecorded(record),
+            Err(StoreError::Tampered(_)) if self.damaged.insert(id) => {
+                tracing::error!(%id, "the stored request was changed outside Airlock and is set aside");
+                self.queue.remove(id);
+                self.announce(Change::Setup);
+            }
+            _ => {}
+        }
+        loaded
+    }
+
+    /// As [`Self::load`], for a listing, which one damaged row must not spoil.
+    fn load_intact(&mut self, id: RequestId) -> Result<Option<Record>, StoreError> {
+        match self.load(id) {
+            Err(StoreError::Tampered(_)) => Ok(None),
+            loaded => loaded,
+        }
+    }
+
+    fn save(&mut self, record: &mut Record) -> Result<(), StoreError> {
+        self.store.save(record)?;
+        self.saved(record);
+        Ok(())
+    }
+
+    /// Brings what is in memory into line with a commit.
+    fn saved(&mut self, record: &mut Record) {
+        let bytes = std::mem::take(&mut record.bytes_written);
+        let (id, agent) = (record.id(), record.facts().agent.as_str());
+        tracing::info!(%id, agent, action = record.facts().action, state = %record.state(), phase = %record.phase());
+        self.quotas.entry(agent.to_owned()).or_default().count_bytes(bytes);
+        self.unrecorded.remove(&id);
+        self.queue.update(record.summary());
+        self.announce(Change::Request { id, agent: agent.into() });
+    }
+
+    fn announce(&self, change: Change) {
+        // An error only says that nobody is listening.
+        let _ = self.changes.send(change);
+    }
+}
+
+impl From<StoreError> for Refusal {
+    fn from(error: StoreError) -> Self {
+        tracing::error!("{error}");
+        let cause = match error {
+            StoreError::Full => "Airlock's disk is full",
+            StoreError::Tampered(_) => "Airlock's stored record of this request is damaged",
+            _ => "Airlock can't use its database",
+        };
+        ErrorCode::Unavailable.because(format!("{cause}, so this call changed nothing. Tell the user."))
+    }
+}
+
+impl From<StoreError> for Rejection {
+    fn from(error: StoreError) -> Self {
+        tracing::error!("{error}");
+        RejectionCode::Unavailable.because(format!("Nothing was stored and nothing ran: {error}"))
+    }
+}

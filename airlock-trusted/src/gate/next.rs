@@ -1,0 +1,27 @@
+//! The `next` of a result: what is true, and what the agent should do about it.
+
+use airlock_proto::request::State;
+
+use crate::store::Record;
+
+pub(super) fn next(record: &Record, reviewer_online: bool) -> &'static str {
+    match record.state() {
+        State::Pending if reviewer_online => "Not run. Waiting for a reviewer: call get_request.",
+        State::Pending => {
+            "Not run. No reviewer is online: tell the user that it awaits their approval in Airlock, then wait with get_request."
+        }
+        State::Approved => {
+            "Approved, but not known to have run. Don't claim it and don't ask again; wait with get_request."
+        }
+        State::Executed => "The command succeeded; the effect is unverified. Check before claiming it.",
+        State::Denied => {
+            "Not run. It was denied: don't send it again. A changed request is fine if the note invites one."
+        }
+        State::Expired => "Not run. Nobody decided in time. Ask again only if the user wants it.",
+        State::Cancelled => "Not run. It was withdrawn. Ask again only if the user wants it.",
+        State::Closed => {
+            "No more attempts; it may or may not have taken effect. Read the note if there is one, check, then correct the request."
+        }
+        State::ManuallyExecuted => "The reviewer says that they did it by hand. Check before claiming it.",
+    }
+}

@@ -1,0 +1,106 @@
+//! What an agent may see of its own requests, and withdrawing one.
+
+use airlock_proto::ledger::{Envelope, Source};
+use airlock_proto::limits::{MIB, PAGE_SIZE};
+use airlock_proto::message::{Attested, ErrorCode, Refusal};
+use airlock_proto::request::{RequestId, RequestView, State};
+
+use super::next::next;
+use super::{Gate, Session};
+use crate::review::api::Phase;
+use crate::store::{Filter, Record};
+
+impl Gate {
+    pub fn pending_count(&self, agent: &str) -> usize {
+        self.queue.count(agent, Phase::Deciding)
+    }
+
+    pub fn phase(&self, id: RequestId) -> Phase {
+        self.queue.phase(id)
+    }
+
+    /// Whether a call that waits for this request should go on waiting.
+    pub fn is_awaited(&mut self, session: &Session, id: RequestId) -> bool {
+        self.own(session, id).is_ok_and(|record| !record.state().is_final())
+    }
+
+    pub fn get(&mut self, session: &Session, id: RequestId, reviewer_online: bool) -> Result<Attested, Refusal> {
+        let record = self.own(session, id)?;
+        Ok(Attested::new(view(&record, reviewer_online), self.store.receipt(&record)?))
+    }
+
+    /// A page ends early where large receipts would overfill a frame.
+    pub fn list(
+        &mut self,
+        session: &Session,
+        state: Option<State>,
+        limit: u32,
+        cursor: Option<&str>,
+        reviewer_online: bool,
+    ) -> Result<(Vec<Attested>, Option<String>), Refusal> {
+        let invalid = |problem: &str| ErrorCode::InvalidArguments.because(problem);
+        if !PAGE_SIZE.contains(&limit.into()) {
+            return Err(invalid(&format!("`limit` must be from {} to {}.", PAGE_SIZE.start(), PAGE_SIZE.end())));
+        }
+        let before = cursor.map(|cursor| cursor.trim().parse()).transpose();
+        let before = before.map_err(|_| {
+            invalid("`cursor` is not one that was given out. Pass `next_cursor` as it came, or leave it out.")
+        })?;
+        let page =
+            self.store.page(&Filter { agent: Some(&session.agent), state, before, ..Filter::default() }, limit)?;
+
+        let (mut requests, mut bytes, mut last) = (Vec::new(), 0, None);
+        for (id, position) in page.ids {
+            if bytes > MIB {
+                return Ok((requests, last));
+            }
+            last = Some(position.to_string());
+            if let Some(record) = self.load_intact(id)?.filter(|record| record.facts().agent == *session.agent) {
+                let receipt = self.store.receipt(&record)?;
+                bytes += receipt.payload_len();
+                requests.push(Attested::new(view(&record, reviewer_online), receipt));
+            }
+        }
+        Ok((requests, last.filter(|_| page.more)))
+    }
+
+    pub fn receipts(&mut self, session: &Session, id: RequestId) -> Result<Vec<Envelope>, Refusal> {
+        self.own(session, id)?;
+        Ok(self.store.receipts(id)?.into_iter().map(|(_, envelope)| envelope).collect())
+    }
+
+    /// Withdraws a pending request. Once it is approved, only a reviewer can end it.
+    pub fn cancel(&mut self, session: &Session, id: RequestId) -> Result<(), Refusal> {
+        let mut record = self.own(session, id)?;
+        if record.state() == State::Pending {
+            record.end(State::Cancelled, &Source::Requester.into(), None, self.now());
+            self.save(&mut record)?;
+        }
+        Ok(())
+    }
+
+    /// Another agent's request looks like one that doesn't exist.
+    fn own(&mut self, session: &Session, id: RequestId) -> Result<Record, Refusal> {
+        self.load(id)?.filter(|record| record.facts().agent == *session.agent).ok_or_else(|| {
+            ErrorCode::UnknownRequest
+                .because(format!("This agent has no request {id}. List its requests to find the id."))
+        })
+    }
+}
+
+fn view(record: &Record, reviewer_online: bool) -> RequestView {
+    let facts = record.facts();
+    RequestView {
+        id: facts.id,
+        action: facts.action.clone(),
+        digest: facts.digest,
+        state: record.state(),
+        created_at: facts.created_at,
+        expires_at: facts.expires_at,
+        next: next(record, reviewer_online).to_owned(),
+        note: record.note().map(str::to_owned),
+        verification: None,
+        reference: None,
+        result: None,
+    }
+}

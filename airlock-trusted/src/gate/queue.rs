@@ -1,0 +1,55 @@
+//! The requests that are not final, kept in memory so that counting and expiring need no query.
+
+use std::collections::{BTreeSet, HashMap};
+
+use airlock_proto::request::RequestId;
+use jiff::Timestamp;
+
+use crate::review::api::{Phase, Summary};
+
+#[derive(Default)]
+pub(super) struct Queue {
+    open: HashMap<RequestId, Summary>,
+    /// Of those with no attempt running: a deadline never interrupts a run.
+    deadlines: BTreeSet<(Timestamp, RequestId)>,
+    counts: HashMap<(String, Phase), usize>,
+}
+
+impl Queue {
+    pub fn update(&mut self, request: Summary) {
+        self.remove(request.id);
+        if request.phase == Phase::Final {
+            return;
+        }
+        if request.phase != Phase::Running {
+            self.deadlines.insert((request.expires_at, request.id));
+        }
+        *self.counts.entry((request.agent.clone(), request.phase)).or_default() += 1;
+        self.open.insert(request.id, request);
+    }
+
+    pub fn remove(&mut self, id: RequestId) {
+        if let Some(request) = self.open.remove(&id) {
+            self.deadlines.remove(&(request.expires_at, id));
+            self.counts.entry((request.agent, request.phase)).and_modify(|count| *count -= 1);
+        }
+    }
+
+    pub fn phase(&self, id: RequestId) -> Phase {
+        self.open.get(&id).map_or(Phase::Final, |request| request.phase)
+    }
+
+    pub fn count(&self, agent: &str, phase: Phase) -> usize {
+        self.counts.get(&(agent.to_owned(), phase)).copied().unwrap_or(0)
+    }
+
+    pub fn next_deadline(&self) -> Option<(Timestamp, RequestId)> {
+        self.deadlines.first().copied()
+    }
+
+    pub fn oldest_first(&self) -> Vec<Summary> {
+        let mut requests: Vec<Summary> = self.open.values().cloned().collect();
+        requests.sort_by_key(|request| (request.created_at, request.revision));
+        requests
+    }
+}

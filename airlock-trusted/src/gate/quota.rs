@@ -1,0 +1,63 @@
+//! How much one agent has asked for and stored lately.
+
+use std::collections::VecDeque;
+use std::time::Duration;
+
+use airlock_proto::limits::MIB;
+use airlock_proto::message::{ErrorCode, Refusal};
+
+use crate::config::Limits;
+
+const MINUTE: Duration = Duration::from_secs(60);
+const DAY: Duration = Duration::from_secs(24 * 3600);
+
+#[derive(Default)]
+pub(super) struct Quota {
+    last_minute: VecDeque<Duration>,
+    day_began: Option<Duration>,
+    bytes_today: usize,
+}
+
+impl Quota {
+    /// Counts one more write, or names the limit that forbids it.
+    pub fn admit(&mut self, limits: &Limits, uptime: Duration) -> Result<(), Refusal> {
+        while self.last_minute.pop_front_if(|at| *at + MINUTE <= uptime).is_some() {}
+        if self.day_began.is_none_or(|began| began + DAY <= uptime) {
+            (self.day_began, self.bytes_today) = (Some(uptime), 0);
+        }
+        let (rate, mib) = (limits.requests_per_minute.0, limits.stored_mib_per_day.0);
+        if self.last_minute.len() >= rate {
+            let message =
+                format!("This agent is at its limit of {rate} new requests a minute. Wait a minute, then ask again.");
+            return Err(ErrorCode::LimitReached.because(message));
+        }
+        if self.bytes_today >= mib.saturating_mul(MIB) {
+            let message = format!("This agent is at its limit of {mib} MiB stored a day. Tell the user.");
+            return Err(ErrorCode::LimitReached.because(message));
+        }
+        self.last_minute.push_back(uptime);
+        Ok(())
+    }
+
+    pub fn count_bytes(&mut self, bytes: usize) {
+        self.bytes_today += bytes;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::config::Count;
+
+    #[test]
+    fn each_limit_lifts_when_its_time_has_passed() {
+        let limits = Limits { requests_per_minute: Count(1), stored_mib_per_day: Count(1), ..Limits::default() };
+        let mut quota = Quota::default();
+        quota.admit(&limits, Duration::ZERO).unwrap();
+        assert!(quota.admit(&limits, MINUTE / 2).unwrap_err().message.contains("1 new requests a minute"));
+        quota.admit(&limits, MINUTE).unwrap();
+        quota.count_bytes(MIB);
+        assert!(quota.admit(&limits, DAY / 2).unwrap_err().message.contains("1 MiB stored a day"));
+        quota.admit(&limits, DAY).unwrap();
+    }
+}

@@ -1,0 +1,141 @@
+//! What a reviewer sees. Nothing here contacts a provider.
+
+use airlock_proto::ledger::Entry;
+use airlock_proto::request::RequestId;
+
+use super::{Gate, Reviewer};
+use crate::registry::{Action, Plan};
+use crate::review::api::{AttemptStatus, Rejection, RejectionCode, Review, Summary, Transition};
+use crate::store::{Filter, Record};
+
+/// Rows in one page of the history or the log.
+const MOST_ROWS: u32 = 1_000;
+
+impl Gate {
+    pub fn queue(&self) -> Vec<Summary> {
+        self.queue.oldest_first()
+    }
+
+    pub fn damaged(&self) -> impl ExactSizeIterator<Item = RequestId> {
+        self.damaged.iter().copied()
+    }
+
+    pub fn history(
+        &mut self,
+        search: &str,
+        before: Option<u64>,
+        limit: u32,
+    ) -> Result<(Vec<Summary>, Option<u64>), Rejection> {
+        let page = self.store.page(&Filter { search, before, ..Filter::default() }, limit.min(MOST_ROWS))?;
+        let mut requests = Vec::new();
+        for (id, _) in &page.ids {
+            requests.extend(self.load_intact(*id)?.map(|record| record.summary()));
+        }
+        Ok((requests, page.ids.last().filter(|_| page.more).map(|(_, position)| *position)))
+    }
+
+    pub fn log(&mut self, request: Option<RequestId>, limit: u32) -> Result<Vec<Entry>, Rejection> {
+        let entries = self.store.last_entries(request, limit.min(MOST_ROWS))?;
+        request.filter(|_| entries.is_empty()).map_or(Ok(entries), |id| Err(unknown(id)))
+    }
+
+    /// The review, with a binding for this reviewer's connection if there is something to decide.
+    pub fn open_review(&mut self, by: &Reviewer, id: RequestId) -> Result<Review, Rejection> {
+        let record = self.known(id)?;
+        let mut review = self.review_of(&record)?;
+        if record.phase().awaits_reviewer() {
+            review.binding = Some(self.bindings.issue(by.connection(), self.subject(&record), review.plan_digest));
+        }
+        Ok(review)
+    }
+
+    pub fn review(&mut self, id: RequestId) -> Result<Review, Rejection> {
+        let record = self.known(id)?;
+        self.review_of(&record)
+    }
+
+    fn review_of(&mut self, record: &Record) -> Result<Review, Rejection> {
+        let facts = record.facts();
+        let (plan, obstacle) = match record.phase().awaits_reviewer().then(|| self.plan_now(record)) {
+            Some(Ok(plan)) => (Some((plan.command.clone(), plan.digest())), None),
+            Some(Err(obstacle)) => (None, Some(obstacle)),
+            None => (record.last_plan().cloned(), None),
+        };
+        let described = self.action_now(record).and_then(|action| action.describe(&facts.arguments, &self.registry));
+        let description = described.unwrap_or_default();
+        let earlier = facts.earlier.map(|id| self.load_intact(id)).transpose()?.flatten();
+        let (plan, plan_digest) = plan.unzip();
+        Ok(Review {
+            request: record.summary(),
+            reason: facts.reason.clone(),
+            arguments: facts.arguments.clone(),
+            link: description.link,
+            warnings: description.warnings,
+            earlier: earlier.map(|earlier| earlier.summary()),
+            plan,
+            plan_digest,
+            obstacle,
+            attempts: record.attempts().to_vec(),
+            transitions: self
+                .store
+                .receipts(facts.id)?
+                .into_iter()
+                .filter_map(|(entry, _)| transition(entry))
+                .collect(),
+            note: record.note().map(str::to_owned),
+            reference: None,
+            suggested_note: suggested_note(record),
+            denial_holds: self.denial_holds(record),
+            binding: None,
+        })
+    }
+
+    /// What the configuration in force would run for this request, or why it would run nothing.
+    pub(super) fn plan_now(&self, record: &Record) -> Result<Plan, String> {
+        let facts = record.facts();
+        let action = self.action_now(record)?;
+        if !self.registry.agent(&facts.agent).is_some_and(|agent| agent.holds(&action.name)) {
+            return Err(format!(
+                "Agent {} no longer holds {}. Turn this down, or grant it again.",
+                facts.agent, action.name
+            ));
+        }
+        action.plan(&facts.arguments, &self.registry)
+    }
+
+    fn action_now(&self, record: &Record) -> Result<&Action, String> {
+        let facts = record.facts();
+        let is_same =
+            |action: &&Action| action.version == facts.version && action.accepts(&facts.arguments, &self.registry);
+        self.registry.action(&facts.action).filter(is_same).ok_or_else(|| {
+            format!(
+                "{} was changed or removed since this was asked. Turn it down, so that the agent asks anew.",
+                facts.action
+            )
+        })
+    }
+
+    pub(super) fn known(&mut self, id: RequestId) -> Result<Record, Rejection> {
+        self.load(id)?.ok_or_else(|| unknown(id))
+    }
+}
+
+fn unknown(id: RequestId) -> Rejection {
+    RejectionCode::UnknownRequest
+        .because(format!("There is no request {id}. `airlock-trusted list --all` shows the ids."))
+}
+
+fn transition(receipt: Entry) -> Option<Transition> {
+    let state = receipt.state()?;
+    Some(Transition { at: receipt.at, state, source: receipt.source, reviewer: receipt.reviewer, rule: receipt.rule })
+}
+
+fn suggested_note(record: &Record) -> Option<String> {
+    let attempt = record.attempts().last()?;
+    match (attempt.status, attempt.http_status) {
+        (AttemptStatus::Failed, _) => Some("The command could not be started, so nothing was done".to_owned()),
+        (AttemptStatus::Uncertain, Some(status @ 400..500)) => Some(format!("GitHub refused this ({status})")),
+        (AttemptStatus::Uncertain, Some(status @ 500..)) => Some(format!("GitHub reported an error ({status})")),
+        _ => None,
+    }
+}

@@ -1,0 +1,174 @@
+//! The files of a home, and the checks on who else can touch them.
+
+use std::fs::{self, DirBuilder, File, Permissions, TryLockError};
+use std::io::{self, Read, Write};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, PermissionsExt};
+use std::path::{Path, PathBuf};
+
+use airlock_proto::limits::MIB;
+use rustix::fs::OFlags;
+use zeroize::Zeroizing;
+
+use crate::os;
+
+#[derive(Clone, Debug)]
+pub struct Home(PathBuf);
+
+#[derive(Debug, thiserror::Error)]
+pub enum HomeError {
+    #[error("{} is not set up. Run `airlock-trusted`, or `airlock-trusted init --reviewer NAME`.", .0.display())]
+    NotSetUp(PathBuf),
+    #[error("another daemon already serves {}. Attach to it with `airlock-trusted console`.", .0.display())]
+    InUse(PathBuf),
+    #[error("{}: {cause}. Check the path, its permissions and the free space.", path.display())]
+    Io { path: PathBuf, cause: io::Error },
+    #[error("{} belongs to uid {owner}, who could change what Airlock runs. Run Airlock as that user, or chown it.", path.display())]
+    Owner { path: PathBuf, owner: u32 },
+    #[error("{0} is open to other users. Run `chmod {fix} {0}`.", path.display())]
+    Mode { path: PathBuf, fix: &'static str },
+    #[error("{} is over the limit of 1 MiB. Check that it is the right file.", .0.display())]
+    TooLarge(PathBuf),
+    #[error("{} is not UTF-8 text. Save it as UTF-8.", .0.display())]
+    NotText(PathBuf),
+}
+
+/// What other users may do with a file.
+#[derive(Clone, Copy)]
+pub enum Others {
+    MayRead,
+    KeepOut,
+}
+
+/// Proof that no other daemon serves this home. The kernel releases it when the process ends.
+pub struct HomeLock {
+    _file: File,
+}
+
+impl Home {
+    pub fn new(root: PathBuf) -> Self {
+        Self(root)
+    }
+
+    pub fn root(&self) -> &Path {
+        &self.0
+    }
+
+    pub fn config(&self) -> PathBuf {
+        self.0.join("config.toml")
+    }
+
+    pub fn actions(&self) -> PathBuf {
+        self.0.join("actions")
+    }
+
+    pub fn private(&self) -> PathBuf {
+        self.0.join("private")
+    }
+
+    pub fn signing_key(&self) -> PathBuf {
+        self.private().join("signing.key")
+    }
+
+    pub fn database(&self) -> PathBuf {
+        self.private().join("airlock.db")
+    }
+
+    pub fn reviewer_socket(&self) -> PathBuf {
+        self.private().join("reviewer.sock")
+    }
+
+    /// Where the daemon logs while the console has the terminal.
+    pub fn log(&self) -> PathBuf {
+        self.private().join("daemon.log")
+    }
+
+    /// The working directory and HOME of credentialed commands.
+    pub fn run_dir(&self) -> PathBuf {
+        self.private().join("run")
+    }
+
+    pub fn agent_dir(&self, agent: &str) -> PathBuf {
+        airlock_proto::home::agent_dir(&self.0, agent)
+    }
+
+    pub fn require_set_up(&self) -> Result<(), HomeError> {
+        let there = self.database().try_exists().map_err(at(&self.database()))?;
+        if there { Ok(()) } else { Err(HomeError::NotSetUp(self.0.clone())) }
+    }
+
+    pub fn lock(&self) -> Result<HomeLock, HomeError> {
+        open_trusted(&self.0, Others::MayRead)?;
+        open_trusted(&self.private(), Others::KeepOut)?;
+        let path = self.private().join("daemon.lock");
+        let file = File::options().create(true).append(true).mode(0o600).open(&path).map_err(at(&path))?;
+        match file.try_lock() {
+            Ok(()) => Ok(HomeLock { _file: file }),
+            Err(TryLockError::WouldBlock) => Err(HomeError::InUse(self.0.clone())),
+            Err(TryLockError::Error(cause)) => Err(at(&path)(cause)),
+        }
+    }
+}
+
+/// Names the path in an I/O error.
+pub fn at(path: &Path) -> impl Fn(io::Error) -> HomeError {
+    move |cause| HomeError::Io { path: path.to_owned(), cause }
+}
+
+/// Opens a file or folder, and checks owner and mode on what was opened.
+pub fn open_trusted(path: &Path, others: Others) -> Result<File, HomeError> {
+    let never_hang = OFlags::NONBLOCK.bits().cast_signed();
+    let file = File::options().read(true).custom_flags(never_hang).open(path).map_err(at(path))?;
+    let metadata = file.metadata().map_err(at(path))?;
+    let (forbidden, fix) = match others {
+        Others::MayRead => (0o022, "go-w"),
+        Others::KeepOut => (0o077, "go-rwx"),
+    };
+    if ![0, os::own_uid()].contains(&metadata.uid()) {
+        return Err(HomeError::Owner { path: path.to_owned(), owner: metadata.uid() });
+    }
+    if metadata.mode() & forbidden != 0 {
+        return Err(HomeError::Mode { path: path.to_owned(), fix });
+    }
+    Ok(file)
+}
+
+pub fn read_trusted(path: &Path, others: Others) -> Result<Zeroizing<String>, HomeError> {
+    read_text(open_trusted(path, others)?, path)
+}
+
+/// A small text file, without the byte order mark that some editors add.
+pub fn read_text(file: File, path: &Path) -> Result<Zeroizing<String>, HomeError> {
+    let mut bytes = Zeroizing::new(Vec::with_capacity(4096));
+    if file.take(MIB as u64 + 1).read_to_end(&mut bytes).map_err(at(path))? > MIB {
+        return Err(HomeError::TooLarge(path.to_owned()));
+    }
+    let text = str::from_utf8(&bytes).map_err(|_| HomeError::NotText(path.to_owned()))?;
+    Ok(Zeroizing::new(text.trim_start_matches('\u{feff}').to_owned()))
+}
+
+/// Creates a folder with exactly this mode, whatever the umask. One that exists is left as it is.
+pub fn create_dir(path: &Path, mode: u32) -> Result<(), HomeError> {
+    if path.is_dir() {
+        return Ok(());
+    }
+    let created = DirBuilder::new().recursive(true).mode(mode).create(path);
+    created.and_then(|()| fs::set_permissions(path, Permissions::from_mode(mode))).map_err(at(path))
+}
+
+/// Replaces a file in one durable step. Content that is already there is not written again, so that a
+/// daemon can start on a full disk.
+pub fn write_file(path: &Path, content: &[u8], mode: u32) -> Result<(), HomeError> {
+    if fs::read(path).is_ok_and(|present| present == content) {
+        return Ok(());
+    }
+    let draft = path.with_added_extension("new");
+    let write = || {
+        let mut file = File::options().write(true).create(true).truncate(true).mode(mode).open(&draft)?;
+        file.set_permissions(Permissions::from_mode(mode))?;
+        file.write_all(content)?;
+        file.sync_all()?;
+        fs::rename(&draft, path)?;
+        File::open(path.parent().unwrap_or(path))?.sync_all()
+    };
+    write().map_err(at(path))
+}

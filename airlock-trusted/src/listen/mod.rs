@@ -1,0 +1,11 @@
+//! The sockets, and who is at the other end of each.
+
+mod door;
+mod frames;
+mod requester;
+mod reviewer;
+mod socket;
+
+pub use door::{Door, publish};
+pub use reviewer::open_to_reviewers;
+pub use socket::SocketFile;

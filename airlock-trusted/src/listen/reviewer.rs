@@ -1,0 +1,93 @@
+//! A reviewer's connection. Reaching the socket is not enough: each connection logs in.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use airlock_proto::frame;
+use airlock_proto::ledger::Source;
+use airlock_proto::limits::{FRAME_TIME, MIB};
+use futures_util::StreamExt;
+use futures_util::stream::FuturesUnordered;
+use tokio::net::UnixStream;
+use tokio::sync::Semaphore;
+
+use super::SocketFile;
+use super::frames::{Broken, Frames};
+use crate::daemon::Daemon;
+use crate::gate::{Change, Reviewer};
+use crate::home::HomeError;
+use crate::os;
+use crate::review::api::{Answer, Call, Command, RejectionCode, Reply, View};
+
+/// Connections that have not logged in yet.
+const MOST_STRANGERS: usize = 128;
+/// What a stranger may make the daemon hold; a login adds the rest.
+const STRANGER_BYTES: usize = 16 * 1024;
+const REVIEWER_BYTES: usize = 1024 * MIB;
+
+pub fn open_to_reviewers(daemon: &Arc<Daemon>, path: &Path) -> Result<SocketFile, HomeError> {
+    let (daemon, strangers) = (daemon.clone(), Arc::new(Semaphore::new(MOST_STRANGERS)));
+    SocketFile::listen(path, 0o600, move |stream, uid| {
+        if let Ok(place) = strangers.clone().try_acquire_owned()
+            && [0, os::own_uid()].contains(&uid)
+        {
+            let daemon = daemon.clone();
+            tokio::spawn(async move {
+                if let Some((reviewer, frames)) = greet(&daemon, stream).await {
+                    drop(place);
+                    let _ = serve(&daemon, &reviewer, frames).await;
+                    daemon.gate(|gate| gate.log_out(&reviewer));
+                }
+            });
+        }
+    })
+}
+
+/// One try at logging in, as the first call.
+async fn greet(daemon: &Daemon, stream: UnixStream) -> Option<(Reviewer, Frames)> {
+    let budget = Arc::new(Semaphore::new(STRANGER_BYTES));
+    let mut frames = Frames::new(stream, budget.clone());
+    let line = tokio::time::timeout(FRAME_TIME, frames.read()).await.ok()?.ok()?;
+    let Call { id, command } = frame::decode(&line).ok()?;
+    let reviewer = match command {
+        Command::Login { reviewer, passphrase, view } => {
+            let source = if view == View::Console { Source::Console } else { Source::Cli };
+            daemon.log_in(reviewer.as_deref(), passphrase, source).await
+        }
+        _ => Err(RejectionCode::LoginFailed.because("Log in first.")),
+    };
+    let result = reviewer.as_ref().map(|reviewer| Reply::LoggedIn { reviewer: reviewer.name().to_owned() });
+    send(&mut frames, &Answer::To { id, result: result.map_err(Clone::clone) }).await.ok()?;
+    budget.add_permits(REVIEWER_BYTES);
+    Some((reviewer.ok()?, frames))
+}
+
+async fn serve(daemon: &Arc<Daemon>, reviewer: &Reviewer, mut frames: Frames) -> Result<(), Broken> {
+    let mut changes = daemon.subscribe();
+    let mut calls = FuturesUnordered::new();
+    let mut online = None;
+    loop {
+        // In this order, a call that doesn't wait is answered before the next is read.
+        tokio::select! {
+            biased;
+            Some(answer) = calls.next() => send(&mut frames, &answer).await?,
+            line = frames.read() => {
+                let Call { id, command } = frame::decode(&line?).map_err(|_| Broken::Closed)?;
+                if matches!(command, Command::Watch) {
+                    online.get_or_insert_with(|| daemon.go_online());
+                }
+                calls.push(async move { Answer::To { id, result: daemon.perform(reviewer, command).await } });
+            }
+            () = changes.next(|change| !matches!(change, Change::ReviewersOnline)), if online.is_some() => {
+                daemon.gate(|gate| gate.check_login(reviewer)).map_err(|_| Broken::Closed)?;
+                send(&mut frames, &Answer::Changed).await?;
+            }
+        }
+    }
+}
+
+async fn send(frames: &mut Frames, answer: &Answer) -> Result<(), Broken> {
+    let mut line = serde_json::to_vec(answer).map_err(|_| Broken::Closed)?;
+    line.push(b'\n');
+    frames.write(&line).await
+}

@@ -1,0 +1,74 @@
+//! The calls that only Linux has, and the only `unsafe` code.
+
+#![allow(unsafe_code)]
+
+use std::io;
+use std::os::fd::AsFd;
+use std::os::unix::process::CommandExt;
+use std::process::{Child, Command};
+use std::time::Duration;
+
+use rustix::event::{PollFd, PollFlags, poll};
+use rustix::process::{self, DumpableBehavior, Pid, PidfdFlags, Signal, WaitOptions};
+use rustix::time::{ClockId, clock_gettime};
+
+/// This very program, even after an upgrade replaced its file.
+pub const OWN_EXECUTABLE: &str = "/proc/self/exe";
+
+pub fn own_uid() -> u32 {
+    process::geteuid().as_raw()
+}
+
+/// Time since boot. It counts through a suspend, and setting the clock doesn't move it.
+pub fn uptime() -> Duration {
+    Duration::try_from(clock_gettime(ClockId::Boottime)).unwrap_or_default()
+}
+
+/// Keeps this process's memory out of core dumps, and away from debuggers of the same user.
+pub fn hide_memory() -> io::Result<()> {
+    Ok(process::set_dumpable_behavior(DumpableBehavior::NotDumpable)?)
+}
+
+/// Leaves the terminal's session, and becomes the parent of every orphan among its descendants.
+pub fn become_supervisor() -> io::Result<()> {
+    process::setsid()?;
+    Ok(process::set_child_subreaper(Some(process::getpid()))?)
+}
+
+/// Has the kernel kill the child when the thread that spawns it ends.
+pub fn die_with_this_thread(command: &mut Command) -> &mut Command {
+    // SAFETY: the closure makes one system call and allocates nothing, as is required after a fork.
+    unsafe { command.pre_exec(|| Ok(process::set_parent_process_death_signal(Some(Signal::KILL))?)) }
+}
+
+/// Blocks until `child` exits or `lifeline` is closed.
+pub fn await_exit_or_hangup(child: &Child, lifeline: impl AsFd) -> io::Result<()> {
+    let exit = process::pidfd_open(Pid::from_child(child), PidfdFlags::empty())?;
+    let mut either = [PollFd::new(&exit, PollFlags::IN), PollFd::new(&lifeline, PollFlags::IN)];
+    rustix::io::retry_on_intr(|| poll(&mut either, None))?;
+    Ok(())
+}
+
+/// Kills and reaps children until there are none. For a supervisor, that is every descendant.
+pub fn kill_descendants() {
+    while let Ok(reaped) = process::wait(WaitOptions::NOHANG) {
+        if reaped.is_none() {
+            let killed = children().filter(|child| process::kill_process(*child, Signal::KILL).is_ok()).count();
+            // What is left runs as another user, and can't be killed from here.
+            if killed == 0 || process::wait(WaitOptions::empty()).is_err() {
+                return;
+            }
+        }
+    }
+}
+
+fn children() -> impl Iterator<Item = Pid> {
+    let own = std::process::id().to_string();
+    std::fs::read_dir("/proc").into_iter().flatten().flatten().filter_map(move |entry| {
+        let pid = Pid::from_raw(entry.file_name().to_str()?.parse().ok()?)?;
+        let stat = std::fs::read(entry.path().join("stat")).ok()?;
+        // After the name, which may hold anything, come the state and the parent.
+        let stat = String::from_utf8_lossy(&stat);
+        (stat.rsplit_once(')')?.1.split_whitespace().nth(1)? == own).then_some(pid)
+    })
+}

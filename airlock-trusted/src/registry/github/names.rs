@@ -1,0 +1,92 @@
+//! GitHub's names, as people type or paste them. Each error completes a sentence about a parameter.
+
+use airlock_proto::text::excerpt;
+
+use crate::config::Host;
+
+/// `owner/name`, in the letter case that was typed.
+pub fn repo(typed: &str, host: &Host) -> Result<String, String> {
+    let path = below_host(typed, host)?;
+    match path.strip_suffix(".git").unwrap_or(path).split_once('/') {
+        Some((owner, name)) if is_login(owner) && is_repo_name(name) => Ok(format!("{owner}/{name}")),
+        _ => Err(format!("must be owner/name, such as acme/app, not {}", excerpt(typed))),
+    }
+}
+
+/// In lowercase.
+pub fn login(typed: &str, host: &Host) -> Result<String, String> {
+    let path = below_host(typed, host)?;
+    match path.strip_prefix('@').unwrap_or(path) {
+        login if is_login(login) => Ok(login.to_ascii_lowercase()),
+        _ => Err(format!("must be a GitHub login (up to 39 letters, digits, - and _), not {}", excerpt(typed))),
+    }
+}
+
+/// The path of an address on the configured host. Text that is no address comes back trimmed.
+fn below_host<'a>(typed: &'a str, host: &Host) -> Result<&'a str, String> {
+    let typed = typed.trim();
+    let address = match typed.split_once("://") {
+        Some((_scheme, rest)) => rest.split_once('/'),
+        None if typed.starts_with("git@") => typed.split_once(':'),
+        // No login has a dot, so what has one is a host.
+        None => typed.split_once('/').filter(|(first, _)| first.trim_matches('.').contains('.')),
+    };
+    let Some((authority, path)) = address else {
+        return Ok(typed.trim_end_matches('/'));
+    };
+    // Whatever precedes an `@` may be a token, and is not repeated.
+    let named = authority.rsplit('@').next().unwrap_or_default().to_ascii_lowercase();
+    if named != **host && named.strip_prefix("www.") != Some(host) {
+        return Err(format!("is on {}, but this Airlock works on {host}", excerpt(&named)));
+    }
+    Ok(path.split(['?', '#']).next().unwrap_or_default().trim_end_matches('/'))
+}
+
+fn is_login(text: &str) -> bool {
+    text.len() <= 39
+        && text.starts_with(|c: char| c.is_ascii_alphanumeric())
+        && text.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c))
+}
+
+fn is_repo_name(text: &str) -> bool {
+    (1..=100).contains(&text.len())
+        && ![".", ".."].contains(&text)
+        && !text.to_ascii_lowercase().ends_with(".git")
+        && text.chars().all(|c| c.is_ascii_alphanumeric() || "._-".contains(c))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_repository_is_read_from_whatever_was_pasted() {
+        for typed in [
+            " acme/app\r\n",
+            "https://github.com/acme/app.git",
+            "HTTPS://www.GitHub.com/acme/app/?tab=readme#top",
+            "github.com/acme/app",
+            "git@github.com:acme/app.git",
+            "ssh://git@github.com/acme/app",
+        ] {
+            assert_eq!(repo(typed, &Host::default()).as_deref(), Ok("acme/app"), "{typed}");
+        }
+    }
+
+    #[test]
+    fn nothing_else_passes_for_a_repository() {
+        for typed in
+            ["{owner}/x", "a/..", "../a", "a/b/c", "a", "a/", "-a/b", "a/b?x", "https://github.com.evil.test/a/b"]
+        {
+            assert!(repo(typed, &Host::default()).is_err(), "{typed}");
+        }
+    }
+
+    #[test]
+    fn a_login_may_be_a_mention_or_a_profile() {
+        for typed in ["@Bob", "https://github.com/bob"] {
+            assert_eq!(login(typed, &Host::default()).as_deref(), Ok("bob"));
+        }
+        assert!(login("bob/../alice", &Host::default()).is_err());
+    }
+}

@@ -1,0 +1,46 @@
+//! A plan: everything that decides what a credentialed command does.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use airlock_proto::digest::Digest;
+use serde::Serialize;
+
+use crate::home::Home;
+use crate::review::api::ShownPlan;
+
+/// Has no `Debug`, since the configured environment must not reach a log.
+#[derive(Clone, Serialize)]
+pub struct Plan {
+    #[serde(flatten)]
+    pub command: ShownPlan,
+    /// The whole environment, but for the secrets.
+    pub env: BTreeMap<String, String>,
+    /// Variables that are read from a file at the spawn. The digest covers the paths only.
+    pub secret_files: BTreeMap<String, PathBuf>,
+    /// Whether the output starts with an HTTP status line.
+    pub speaks_http: bool,
+}
+
+impl Plan {
+    /// A command in the private folder, with the environment that every credentialed child gets.
+    pub fn new(home: &Home, executable: &Path, argv: Vec<String>, timeout_seconds: u32) -> Self {
+        let cwd = home.run_dir();
+        let env = [("PATH", "/usr/bin:/bin"), ("LANG", "C.UTF-8"), ("HOME", &cwd.to_string_lossy())]
+            .map(|(name, value)| (name.to_owned(), value.to_owned()));
+        Self {
+            command: ShownPlan { executable: executable.to_owned(), argv, stdin: None, cwd, timeout_seconds },
+            env: env.into(),
+            secret_files: BTreeMap::new(),
+            speaks_http: false,
+        }
+    }
+
+    pub fn set_env<'a>(&mut self, variables: impl IntoIterator<Item = (&'a str, &'a str)>) {
+        self.env.extend(variables.into_iter().map(|(name, value)| (name.to_owned(), value.to_owned())));
+    }
+
+    pub fn digest(&self) -> Digest {
+        Digest::of_json(self)
+    }
+}

@@ -1,0 +1,131 @@
+//! The commands and their flags.
+
+use std::path::PathBuf;
+
+use airlock_proto::digest::Digest;
+use airlock_proto::request::RequestId;
+use clap::{Parser, Subcommand};
+
+/// The approval gate that holds the credentials.
+///
+/// With no command, it sets up a home on the first run, starts the daemon and opens the console. If a
+/// daemon is already running, it attaches to that.
+#[derive(Parser)]
+#[command(name = "airlock-trusted", version)]
+pub struct Args {
+    /// Airlock's folder [default: $AIRLOCK_HOME, else ~/.airlock]
+    #[arg(long, global = true, value_name = "DIR")]
+    pub home: Option<PathBuf>,
+    /// Who you are; needless when there is one reviewer
+    #[arg(long, global = true, value_name = "NAME")]
+    pub reviewer: Option<String>,
+    /// Read the passphrase from the first line of a file, and don't ask
+    #[arg(long, global = true, value_name = "FILE")]
+    pub passphrase_file: Option<PathBuf>,
+    #[command(subcommand)]
+    pub verb: Option<Verb>,
+}
+
+#[derive(Subcommand)]
+pub enum Verb {
+    /// Create the home, its key, its configuration and the first reviewer
+    Init,
+    /// Run the daemon alone; SIGHUP reloads the configuration
+    Serve,
+    /// Open the console of a running daemon
+    Console,
+    /// Have the running daemon read its configuration again
+    Reload,
+    /// List the requests that are not final
+    List {
+        /// Include final requests, newest first
+        #[arg(long)]
+        all: bool,
+        /// As --all, but only those that hold all of these words
+        #[arg(long, value_name = "WORDS")]
+        search: Option<String>,
+        /// How many, with --all or --search
+        #[arg(long, default_value_t = 50, value_parser = clap::value_parser!(u32).range(1..=1000))]
+        limit: u32,
+        /// Print JSON
+        #[arg(long)]
+        json: bool,
+    },
+    /// Show a request with its exact plan, and the plan's digest
+    Show {
+        id: RequestId,
+        /// Print JSON
+        #[arg(long)]
+        json: bool,
+    },
+    /// Approve and execute a request; exits 0 only if it was executed
+    Approve {
+        id: RequestId,
+        /// The digest that `show` printed: your word that you read that plan
+        #[arg(long, value_name = "DIGEST")]
+        plan: Digest,
+    },
+    /// Deny a pending request
+    Deny {
+        id: RequestId,
+        /// What the agent is told
+        #[arg(long, value_name = "TEXT")]
+        note: Option<String>,
+    },
+    /// Run a request again after a failed or uncertain attempt
+    Retry {
+        id: RequestId,
+        /// The digest that `show` printed: your word that you read that plan
+        #[arg(long, value_name = "DIGEST")]
+        plan: Digest,
+        /// Your word that the uncertain attempt had no effect
+        #[arg(long)]
+        checked: bool,
+    },
+    /// Give up on a request after a failed or uncertain attempt
+    Close {
+        id: RequestId,
+        /// What the agent is told
+        #[arg(long, value_name = "TEXT")]
+        note: Option<String>,
+        /// State that you did it by hand
+        #[arg(long)]
+        manually_executed: bool,
+    },
+    /// Let the agent ask again at once for something that you denied
+    Lift { id: RequestId },
+    /// Show the last ledger entries, of one request or of all
+    Log {
+        id: Option<RequestId>,
+        /// How many
+        #[arg(long, default_value_t = 50, value_parser = clap::value_parser!(u32).range(1..=1000))]
+        limit: u32,
+        /// Print JSON
+        #[arg(long)]
+        json: bool,
+    },
+    /// Add, remove or change a reviewer
+    #[command(subcommand)]
+    Reviewer(ReviewerVerb),
+    /// Write the signed ledger to standard output; needs no daemon and no login
+    Export,
+}
+
+#[derive(Subcommand)]
+pub enum ReviewerVerb {
+    /// Add a reviewer
+    Add {
+        name: String,
+        /// Read their passphrase from a file, and don't ask
+        #[arg(long, value_name = "FILE")]
+        new_passphrase_file: Option<PathBuf>,
+    },
+    /// Remove a reviewer, and end their logins
+    Remove { name: String },
+    /// Change your passphrase, and end your logins
+    Passwd {
+        /// Read the new passphrase from a file, and don't ask
+        #[arg(long, value_name = "FILE")]
+        new_passphrase_file: Option<PathBuf>,
+    },
+}

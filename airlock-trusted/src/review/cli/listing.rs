@@ -1,0 +1,112 @@
+//! `list`, `show` and `log`.
+
+use std::fmt::Write;
+
+use airlock_proto::ledger::Entry;
+use airlock_proto::request::RequestId;
+use airlock_proto::table::table;
+use airlock_proto::text::{duration, safe, safe_json};
+use jiff::Timestamp;
+use unicode_width::UnicodeWidthStr;
+
+use super::login::Login;
+use super::{Result, say};
+use crate::review::api::{Command, Phase, Reply, Review, Summary, View};
+use crate::review::client::ClientError;
+use crate::review::layout::{self, Section};
+
+/// The queue or, with words to search for (even none), the history.
+pub fn list(login: &Login, search: Option<String>, limit: u32, json: bool) -> Result {
+    let command = search.map_or(Command::Overview, |search| Command::History { search, before: None, limit });
+    let (requests, none) = match login.connect(View::Cli)?.0.call(command)? {
+        Reply::History { requests, .. } => (requests, "No requests were found."),
+        Reply::Overview(overview) => {
+            for notice in overview.notices.iter().filter(|notice| notice.blocking) {
+                eprintln!("{}. {}", safe(&notice.headline), safe(&notice.advice));
+            }
+            (overview.queue, "Nothing is waiting. `list --all` shows earlier requests.")
+        }
+        _ => return Err(ClientError::Garbled.into()),
+    };
+    match requests.as_slice() {
+        _ if json => say(safe_json(&requests)?),
+        [] => say(none),
+        _ => say(table(["ID", "STATE", "AGENT", "LEFT", "SUMMARY"], requests.into_iter().map(list_row))),
+    }
+}
+
+fn list_row(request: Summary) -> [String; 5] {
+    let state = match (request.phase, request.verification) {
+        (Phase::Running, _) => "running".to_owned(),
+        (Phase::Attention, _) => "needs attention".to_owned(),
+        (_, Some(verdict)) => format!("{}, {verdict}", request.state),
+        (_, None) => request.state.to_string(),
+    };
+    let left = request
+        .phase
+        .awaits_reviewer()
+        .then(|| duration(request.expires_at.duration_since(Timestamp::now()).as_secs()));
+    [request.id.to_string(), state, request.agent, left.unwrap_or_default(), request.summary]
+}
+
+pub fn show(login: &Login, id: RequestId, json: bool) -> Result {
+    let review = Review { binding: None, ..login.connect(View::Cli)?.0.review(Command::Open { id })? };
+    if json {
+        return say(safe_json(&review)?);
+    }
+    let mut text = sections_text(&layout::sections(&review));
+    write!(text, "\nState: {}", review.request.state)?;
+    if review.request.phase.awaits_reviewer() {
+        write!(text, ", until {}", layout::time(review.request.expires_at))?;
+    }
+    match (review.request.phase, review.plan_digest) {
+        (Phase::Deciding, Some(plan)) => {
+            write!(text, "\nTo approve and execute: airlock-trusted approve {id} --plan {plan}")?
+        }
+        (Phase::Attention, Some(plan)) => write!(text, "\nTo run it again: airlock-trusted retry {id} --plan {plan}")?,
+        _ => {}
+    }
+    say(text)
+}
+
+pub fn sections_text(sections: &[Section]) -> String {
+    const LABEL_WIDTH: usize = 11;
+    let mut text = String::new();
+    for section in sections {
+        if !section.title.is_empty() {
+            text += &format!("\n{}\n", section.title);
+        }
+        for row in &section.rows {
+            let padding = " ".repeat(LABEL_WIDTH.saturating_sub(row.label.width()));
+            match row.tone {
+                layout::Tone::Headline => text += &format!("{}\n", row.text),
+                _ => text += &format!("  {}{padding} {}\n", row.label, row.text),
+            }
+        }
+    }
+    text
+}
+
+pub fn log(login: &Login, request: Option<RequestId>, limit: u32, json: bool) -> Result {
+    let Reply::Log(entries) = login.connect(View::Cli)?.0.call(Command::Log { request, limit })? else {
+        return Err(ClientError::Garbled.into());
+    };
+    if json {
+        return say(safe_json(&entries)?);
+    }
+    say(table(["SEQ", "AT", "KIND", "REQUEST", "SOURCE", "DETAILS"], entries.iter().map(log_row)))
+}
+
+fn log_row(entry: &Entry) -> [String; 6] {
+    const SHORT: [&str; 9] = ["agent", "action", "status", "code", "http_status", "verdict", "cause", "name", "note"];
+    let details = SHORT.iter().filter_map(|name| Some(format!("{name}={}", entry.details.get(*name)?)));
+    let by = entry.reviewer.iter().map(|reviewer| format!("by {reviewer}")).chain(entry.rule.clone());
+    [
+        entry.seq.unwrap_or_default().to_string(),
+        layout::time(entry.at),
+        entry.kind.clone(),
+        entry.request_id.map(String::from).unwrap_or_default(),
+        entry.source.map(|source| source.to_string()).unwrap_or_default(),
+        by.chain(details).collect::<Vec<_>>().join(" "),
+    ]
+}

@@ -1,0 +1,81 @@
+//! The `airlock-trusted` command line.
+
+mod accounts;
+mod args;
+mod deciding;
+mod listing;
+mod login;
+mod starting;
+
+use std::io::{self, BufWriter, Write};
+use std::process::ExitCode;
+
+use airlock_proto::text::safe;
+use clap::Parser;
+
+use self::args::{Args, Verb};
+use self::login::Login;
+use super::api::{Command, View};
+use crate::gate::{Clock, SystemClock};
+use crate::home::Home;
+use crate::store;
+
+/// Every failure carries its own advice, so the command line only prints it.
+type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error>>;
+
+pub fn main() -> ExitCode {
+    match run(Args::parse()) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error)
+            if error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe) =>
+        {
+            ExitCode::FAILURE
+        }
+        Err(error) => {
+            let _ = writeln!(io::stderr(), "airlock-trusted: {}", safe(&error.to_string()));
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn run(args: Args) -> Result {
+    let root = airlock_proto::home::locate(args.home.as_deref())?;
+    if root.to_str().is_none() {
+        return Err("the home's path is not UTF-8. Choose another with --home.".into());
+    }
+    let login = Login { home: Home::new(root), reviewer: args.reviewer, passphrase_file: args.passphrase_file };
+    let Some(verb) = args.verb else { return starting::everything(&login) };
+    match verb {
+        Verb::Init => starting::init(&login),
+        Verb::Serve => starting::serve(&login.home),
+        Verb::Console => starting::attach(&login),
+        Verb::Reload => {
+            login.connect(View::Cli)?.0.call(Command::Reload)?;
+            say("The configuration was reloaded.")
+        }
+        Verb::List { all, search, limit, json } => {
+            listing::list(&login, (all || search.is_some()).then(|| search.unwrap_or_default()), limit, json)
+        }
+        Verb::Show { id, json } => listing::show(&login, id, json),
+        Verb::Log { id, limit, json } => listing::log(&login, id, limit, json),
+        Verb::Approve { id, plan } => deciding::run(&login, id, plan, |binding| Command::Approve { id, binding }),
+        Verb::Retry { id, plan, checked } => {
+            deciding::run(&login, id, plan, |binding| Command::Retry { id, binding, checked })
+        }
+        Verb::Deny { id, note } => deciding::end(&login, id, |binding| Command::Deny { id, binding, note }),
+        Verb::Close { id, note, manually_executed } => {
+            deciding::end(&login, id, |binding| Command::Close { id, binding, note, manually_executed })
+        }
+        Verb::Lift { id } => {
+            login.connect(View::Cli)?.0.call(Command::LiftDenial { id })?;
+            say(format!("The agent may ask again for what {id} asked."))
+        }
+        Verb::Reviewer(verb) => accounts::manage(&login, verb),
+        Verb::Export => Ok(store::export(&login.home, SystemClock.now(), BufWriter::new(io::stdout().lock()))?),
+    }
+}
+
+/// Prints text that is already safe to show. Unlike `println!`, it doesn't panic on a closed pipe.
+fn say(text: impl AsRef<str>) -> Result {
+    Ok(writeln!(io::stdout(), "{}", text.as_ref().trim_end())?)
+}

@@ -1,0 +1,99 @@
+//! The commands that set up, serve and open the console.
+
+use std::fs::File;
+use std::io::{self, IsTerminal};
+use std::os::unix::fs::OpenOptionsExt;
+use std::sync::Mutex;
+
+use airlock_proto::text::safe;
+use tracing::level_filters::LevelFilter;
+use tracing_subscriber::fmt::MakeWriter;
+
+use super::login::{Login, new_passphrase};
+use super::{Result, say};
+use crate::config::Name;
+use crate::daemon::{Doors, Running};
+use crate::gate::PassphraseHash;
+use crate::home::{self, Home};
+use crate::review::api::{Passphrase, View};
+use crate::review::client::{Client, Credentials};
+use crate::review::console;
+use crate::{os, setup};
+
+/// A bare `airlock-trusted`.
+pub fn everything(login: &Login) -> Result {
+    require_terminal()?;
+    if login.daemon_is_up() {
+        return attach(login);
+    }
+    let home = &login.home;
+    let new_passphrase = if setup::is_done(home)? {
+        None
+    } else {
+        say(format!("Setting up Airlock in {}.", safe(&home.root().to_string_lossy())))?;
+        say("Approving takes a passphrase, so that an agent can't approve for itself.")?;
+        Some(set_up(login)?)
+    };
+    let log = File::options().create(true).write(true).truncate(true).mode(0o600).open(home.log());
+    log_to(Mutex::new(log.map_err(home::at(&home.log()))?));
+    let _daemon = Running::start(home, Doors::All)?;
+    let connected = match new_passphrase {
+        Some(passphrase) => login.connect_with(passphrase, View::Console)?,
+        None => login.connect(View::Console)?,
+    };
+    open_console(home, connected, true)
+}
+
+pub fn init(login: &Login) -> Result {
+    if login.daemon_is_up() || setup::is_done(&login.home)? {
+        let home = login.home.root().display();
+        return Err(
+            format!("{home} is already set up. Add a reviewer with `airlock-trusted reviewer add NAME`.").into()
+        );
+    }
+    set_up(login)?;
+    say(format!("Airlock is set up. Its configuration is {}.", safe(&login.home.config().to_string_lossy())))?;
+    say("Start it with `airlock-trusted`, or without the console with `airlock-trusted serve`.")
+}
+
+pub fn serve(home: &Home) -> Result {
+    log_to(io::stderr);
+    Ok(Running::start(home, Doors::All)?.serve_until_signalled()?)
+}
+
+pub fn attach(login: &Login) -> Result {
+    require_terminal()?;
+    os::hide_memory()?;
+    open_console(&login.home, login.connect(View::Console)?, false)
+}
+
+fn set_up(login: &Login) -> Result<Passphrase> {
+    let user = || std::env::var("USER").ok().filter(|user| Name::try_from(user.clone()).is_ok());
+    let name = Name::try_from(login.reviewer.clone().or_else(user).unwrap_or_else(|| "owner".to_owned()))?;
+    let passphrase = new_passphrase(login.passphrase_file.as_deref(), &name)?;
+    setup::init(&login.home, name, PassphraseHash::new(&passphrase)?)?;
+    Ok(passphrase)
+}
+
+fn open_console(home: &Home, (client, credentials): (Client, Credentials), owns_daemon: bool) -> Result {
+    let options =
+        console::Options { socket: home.reviewer_socket(), credentials, home: home.root().to_owned(), owns_daemon };
+    Ok(console::run(client, options)?)
+}
+
+fn require_terminal() -> Result {
+    if io::stdin().is_terminal() && io::stdout().is_terminal() {
+        return Ok(());
+    }
+    Err("the console needs a terminal. Without one, use `airlock-trusted init`, `serve` and `list`.".into())
+}
+
+fn log_to(writer: impl for<'a> MakeWriter<'a> + Send + Sync + 'static) {
+    let level = std::env::var("AIRLOCK_LOG").ok().and_then(|level| level.parse().ok()).unwrap_or(LevelFilter::INFO);
+    tracing_subscriber::fmt()
+        .with_writer(writer)
+        .with_max_level(level)
+        .with_target(false)
+        .log_internal_errors(false)
+        .init();
+}

@@ -1,0 +1,211 @@
+//! A stored request. Its state and attempts change only together with the ledger entry that says so.
+
+use airlock_proto::digest::Digest;
+use airlock_proto::ledger::{Entry, Source};
+use airlock_proto::request::{RequestId, State};
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::registry::{Arguments, Plan};
+use crate::review::api::{Attempt, AttemptCode, AttemptStatus, Phase, ShownPlan, Summary};
+
+/// What was asked. It never changes.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Facts {
+    pub id: RequestId,
+    pub agent: String,
+    pub action: String,
+    pub version: u32,
+    pub arguments: Arguments,
+    /// Of the action, its version and the arguments.
+    pub digest: Digest,
+    /// The same for two requests that are "identical".
+    pub identity: Digest,
+    pub summary: String,
+    pub reason: Option<String>,
+    /// The id of the requester's frame, and its place among the frames of its connection.
+    pub message: (u64, u64),
+    pub created_at: Timestamp,
+    pub expires_at: Timestamp,
+    /// An identical request that had just been attempted.
+    pub earlier: Option<RequestId>,
+}
+
+/// Who or what causes a change.
+#[derive(Clone, Debug)]
+pub struct Actor {
+    pub source: Source,
+    pub reviewer: Option<String>,
+    pub rule: Option<String>,
+}
+
+impl From<Source> for Actor {
+    fn from(source: Source) -> Self {
+        Self { source, reviewer: None, rule: None }
+    }
+}
+
+impl Actor {
+    pub fn entry(&self, kind: &str, at: Timestamp) -> Entry {
+        let Self { source, reviewer, rule } = self.clone();
+        Entry { source: Some(source), reviewer, rule, ..Entry::new(kind, at) }
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Record {
+    facts: Facts,
+    state: State,
+    attempts: Vec<Attempt>,
+    last_plan: Option<(ShownPlan, Digest)>,
+    note: Option<String>,
+    /// Until when an identical request gets this denial back.
+    pub denial_holds_until: Option<Timestamp>,
+    /// The `seq` of the receipt for `state`.
+    pub(super) receipt_seq: u64,
+    /// The `seq` of the request's last entry. It shows up a row that was put back to an earlier version.
+    pub(super) revision: u64,
+    #[serde(skip)]
+    pub(super) unsaved: Vec<Entry>,
+    /// An idempotency key that the next save attaches.
+    #[serde(skip)]
+    pub unsaved_key: Option<String>,
+    /// What saving this copy has added to the database, for the agent's daily limit.
+    #[serde(skip)]
+    pub bytes_written: usize,
+}
+
+impl Record {
+    pub fn new(facts: Facts) -> Self {
+        let receipt = Actor::from(Source::Requester)
+            .entry(State::Pending.as_str(), facts.created_at)
+            .with("agent", &facts.agent)
+            .with("action", &facts.action)
+            .with("action_version", facts.version)
+            .with("arguments", &facts.arguments)
+            .with("reason", &facts.reason)
+            .with("expires_at", facts.expires_at);
+        let mut record = Self {
+            facts,
+            state: State::Pending,
+            attempts: Vec::new(),
+            last_plan: None,
+            note: None,
+            denial_holds_until: None,
+            receipt_seq: 0,
+            revision: 0,
+            unsaved: Vec::new(),
+            unsaved_key: None,
+            bytes_written: 0,
+        };
+        record.log(receipt);
+        record
+    }
+
+    pub fn id(&self) -> RequestId {
+        self.facts.id
+    }
+
+    pub fn facts(&self) -> &Facts {
+        &self.facts
+    }
+
+    pub fn state(&self) -> State {
+        self.state
+    }
+
+    pub fn attempts(&self) -> &[Attempt] {
+        &self.attempts
+    }
+
+    pub fn last_plan(&self) -> Option<&(ShownPlan, Digest)> {
+        self.last_plan.as_ref()
+    }
+
+    pub fn note(&self) -> Option<&str> {
+        self.note.as_deref()
+    }
+
+    pub fn phase(&self) -> Phase {
+        match (self.state, self.attempts.last().map(|attempt| attempt.status)) {
+            (State::Pending, _) => Phase::Deciding,
+            (State::Approved, Some(AttemptStatus::Running)) => Phase::Running,
+            (State::Approved, _) => Phase::Attention,
+            _ => Phase::Final,
+        }
+    }
+
+    pub fn summary(&self) -> Summary {
+        let Facts { id, agent, action, summary, created_at, expires_at, .. } = &self.facts;
+        Summary {
+            id: *id,
+            agent: agent.clone(),
+            action: action.clone(),
+            summary: summary.clone(),
+            state: self.state,
+            phase: self.phase(),
+            verification: None,
+            created_at: *created_at,
+            expires_at: *expires_at,
+            revision: self.revision,
+        }
+    }
+
+    /// Adds an entry about this request to what the next save writes.
+    pub fn log(&mut self, entry: Entry) {
+        let plan_digest = entry.plan_digest.or(self.last_plan.as_ref().map(|(_, digest)| *digest));
+        self.unsaved.push(Entry {
+            request_id: Some(self.id()),
+            request_digest: Some(self.facts.digest),
+            plan_digest,
+            ..entry
+        });
+    }
+
+    /// Ends the request in a state that claims no success.
+    pub fn end(&mut self, state: State, by: &Actor, note: Option<String>, at: Timestamp) {
+        debug_assert!(state.is_final() && state != State::Executed && !self.state.is_final());
+        self.state = state;
+        self.log(by.entry(state.as_str(), at).with("note", &note));
+        self.note = note;
+    }
+
+    /// Only [`super::Store::authorise`] does this, and commits it before anything runs.
+    pub(super) fn begin_attempt(&mut self, plan: &Plan, by: &Actor, checked: bool, at: Timestamp) {
+        self.state = State::Approved;
+        self.last_plan = Some((plan.command.clone(), plan.digest()));
+        self.attempts.push(Attempt { status: AttemptStatus::Running, code: None, http_status: None, started_at: at });
+        self.log(by.entry(State::Approved.as_str(), at).with("checked", checked.then_some(true)));
+        let ShownPlan { executable, argv, stdin, .. } = &plan.command;
+        let entry = self.attempt_entry(by.source, at);
+        self.log(entry.with("executable", executable).with("argv", argv).with("stdin", stdin));
+    }
+
+    /// Records how the running attempt ended. With no `code` it succeeded: the one way to `executed`.
+    pub fn end_attempt(&mut self, code: Option<AttemptCode>, http_status: Option<u16>, source: Source, at: Timestamp) {
+        let Some(attempt) = self.attempts.last_mut().filter(|attempt| attempt.status == AttemptStatus::Running) else {
+            return;
+        };
+        let status = match code {
+            None => AttemptStatus::Succeeded,
+            Some(AttemptCode::MissingExecutable | AttemptCode::SpawnFailed) => AttemptStatus::Failed,
+            Some(_) => AttemptStatus::Uncertain,
+        };
+        *attempt = Attempt { status, code, http_status, ..*attempt };
+        self.log(self.attempt_entry(source, at));
+        if status == AttemptStatus::Succeeded {
+            self.state = State::Executed;
+            self.log(Actor::from(source).entry(State::Executed.as_str(), at));
+        }
+    }
+
+    fn attempt_entry(&self, source: Source, at: Timestamp) -> Entry {
+        let attempt = self.attempts.last();
+        Actor::from(source)
+            .entry("attempt", at)
+            .with("attempt", self.attempts.len())
+            .with("status", attempt.map(|attempt| attempt.status))
+            .with("code", attempt.and_then(|attempt| attempt.code))
+            .with("http_status", attempt.and_then(|attempt| attempt.http_status))
+    }
+}
