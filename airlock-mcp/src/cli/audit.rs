@@ -45,9 +45,9 @@ pub fn run(options: &Options, output: Output) -> Result<ExitCode, Failure> {
 
     let entries = checked.chain.length;
     let mut verdict = format!(
-        "{} passes: {entries} {} signed, in order and complete up to the export at {:.0}.",
+        "{} passes: {entries} {}, all signed and in order, with none missing up to the export at {:.0}.",
         options.file.display(),
-        if entries == 1 { "entry," } else { "entries," },
+        if entries == 1 { "entry" } else { "entries" },
         checked.exported_at
     );
     if let Some(old) = &old {

@@ -91,6 +91,9 @@ pub fn time(at: Timestamp) -> String {
 
 pub fn describe(request: &RequestView) -> String {
     let left = duration(request.expires_at.as_second() - Timestamp::now().as_second());
+    // `next` is written for a model, which has tools where a shell has commands.
+    let command = format!("`airlock wait {}`", request.id);
+    let next = request.next.replace("call get_request", &format!("run {command}")).replace("get_request", &command);
     let fields = [
         ("id", Some(request.id.to_string())),
         ("action", Some(request.action.clone())),
@@ -101,12 +104,7 @@ pub fn describe(request: &RequestView) -> String {
         ("verification", request.verification.map(|verdict| verdict.to_string())),
         ("reference", request.reference.map(|number| number.to_string())),
         ("result", request.result.as_ref().map(|result| json!(result).to_string())),
-        // `next` is written for a model, which has tools where a shell has commands.
-        (
-            "next",
-            Some(request.next.replace("call get_request", "run get_request"))
-                .map(|next| next.replace("get_request", &format!("`airlock wait {}`", request.id))),
-        ),
+        ("next", Some(next)),
     ];
     let shown: Vec<_> = fields.into_iter().filter_map(|(name, value)| Some((name, safe(&value?)))).collect();
     let width = shown.iter().map(|(name, _)| name.len()).max().unwrap_or(0);

@@ -35,7 +35,7 @@ impl Arguments {
     /// Reads the required `id`, after all other arguments.
     pub fn finish_with_id(mut self) -> Result<RequestId, Refusal> {
         if self.unread.get("id").is_none_or(lenient::is_unused) {
-            self.problems.push("id is required; list_requests shows the ids".to_owned());
+            self.problems.push("id is required (list_requests shows the ids)".to_owned());
         }
         let id = self.optional("id", |value| lenient::text(value)?.parse().map_err(|error| format!("{error}")));
         let refusal = self.refusal();
