@@ -112,7 +112,7 @@ impl Gate {
     /// Writes the configuration, sends SIGHUP and waits until the daemon has taken it.
     pub fn reload(&self) {
         self.write_config();
-        self.hang_up("reloaded");
+        self.hang_up("reloaded the configuration");
     }
 
     /// Sends SIGHUP and waits until the log says this from then on.

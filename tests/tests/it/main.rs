@@ -1,6 +1,17 @@
 //! Tests of the real binaries, one module to a topic. They are one program, so they link and build once.
 
+mod asking;
+mod attempts;
 mod audit;
+mod bindings;
+mod checks;
 mod cli;
 mod console;
+mod daemon;
+mod github;
+mod limits;
+mod main_job;
 mod mcp;
+mod promises;
+mod review;
+mod reviewers;

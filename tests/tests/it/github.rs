@@ -1,0 +1,162 @@
+//! The GitHub actions: what they accept, and what the real `gh` then sends.
+
+use airlock_proto::message::ErrorCode::InvalidArguments;
+use airlock_proto::request::State;
+use airlock_tests::github::{Fault, GitHub, HOST, TOKEN};
+use airlock_tests::{ADD, Gate, REMOVE, collaborator};
+use airlock_trusted::review::api::AttemptCode::NonzeroExit;
+use airlock_trusted::review::api::AttemptStatus::Uncertain;
+use serde_json::json;
+
+use crate::checks::{attempts, bob_with, files_holding, refused};
+
+const PUT_BOB: &str = "PUT /repos/acme/app/collaborators/bob";
+
+fn with_real_gh() -> (GitHub, Gate) {
+    let github = GitHub::start();
+    let gate = Gate::start_with(|config| github.configure(config));
+    (github, gate)
+}
+
+fn routes(github: &GitHub) -> Vec<String> {
+    github.writes().iter().map(|request| request.route()).collect()
+}
+
+#[test]
+fn no_name_adds_a_placeholder_a_segment_or_a_flag() {
+    let gate = Gate::start();
+    let mut agent = gate.requester();
+    for repo in ["{owner}/x", ":owner/x", "a/..", "a/.", "../a", "a/b/c", "a/b?x=1", "a/b#c", "a/%2e%2e", "a/b\nc", "a"]
+    {
+        refused(agent.create(ADD, bob_with(json!({"repo": repo}))), InvalidArguments, "repo");
+    }
+    for user in ["..", "bob/..", "{owner}", "--input=x", "bob carol", "b\u{43e}b", &"b".repeat(40)] {
+        refused(agent.create(ADD, collaborator(user)), InvalidArguments, "user");
+    }
+    assert_eq!(agent.list(), []);
+}
+
+#[test]
+fn a_pasted_url_and_a_mention_mean_the_plain_names_but_not_on_another_host() {
+    let gate = Gate::start();
+    let mut agent = gate.requester();
+    let pasted = |host: &str| bob_with(json!({"repo": format!("https://{host}/acme/app.git"), "user": "@bob"}));
+
+    let id = agent.create(ADD, pasted(HOST)).unwrap().id;
+
+    assert_eq!(agent.ask_to_add("bob"), id);
+    assert_eq!(gate.reviewer().open(id).plan.unwrap().argv.last().unwrap(), "repos/acme/app/collaborators/bob");
+    refused(agent.create(ADD, pasted("example.test")), InvalidArguments, HOST);
+}
+
+#[test]
+fn the_daemons_environment_does_not_reach_gh() {
+    let mut gate = Gate::empty();
+    gate.init();
+    let stray = ["GH_REPO", "GH_HOST", "GH_TOKEN", "GH_CONFIG_DIR", "GH_DEBUG", "XDG_CONFIG_HOME", "BASH_ENV"];
+    gate.serve_with(gate.command("airlock-trusted").arg("serve").envs(stray.map(|name| (name, "stray"))));
+
+    gate.approve(gate.requester().ask_to_add("bob")).success();
+
+    let call = &gate.gh.writes()[0];
+    assert!(!format!("{call:?}").contains("stray"), "{call:?}");
+    assert!(call.argv.windows(2).any(|pair| pair == ["--hostname", HOST]), "{call:?}");
+    assert_eq!(call.env["GH_CONFIG_DIR"], gate.config.gh_config_dir.to_str().unwrap());
+    assert_eq!(call.env["PATH"], "/usr/bin:/bin");
+}
+
+#[test]
+fn the_review_warns_that_a_role_is_replaced() {
+    let gate = Gate::start();
+    let id = gate.requester().create(ADD, bob_with(json!({"permission": "pull"}))).unwrap().id;
+
+    let warnings = gate.reviewer().open(id).warnings;
+
+    assert!(warnings.iter().any(|warning| warning.contains("replace")), "{warnings:?}");
+}
+
+#[test]
+#[ignore = "needs gh"]
+fn adding_sends_the_role_and_leaves_out_one_that_was_not_named() {
+    let (github, gate) = with_real_gh();
+    github.repo("acme/app", |repo| repo.collaborators.insert("bob".into(), "admin".into()));
+
+    gate.approve(gate.requester().create(ADD, bob_with(json!({"permission": "pull"}))).unwrap().id).success();
+    gate.approve(gate.requester().ask_to_add("carol")).success();
+
+    let [bob, carol] = &github.writes()[..] else { panic!("{:?}", routes(&github)) };
+    assert_eq!((bob.json(), carol.json()), (json!({"permission": "pull"}), json!({})));
+    assert_eq!(bob.header("X-GitHub-Api-Version"), Some("2022-11-28"));
+    let repo = github.repo("acme/app", |repo| repo.clone());
+    assert_eq!((repo.collaborators["bob"].as_str(), repo.invitations[0].user.as_str()), ("read", "carol"));
+    assert!(files_holding(&gate.home(), TOKEN).is_empty() && !gate.log().contains(TOKEN));
+}
+
+#[test]
+#[ignore = "needs gh"]
+fn removing_sends_one_delete() {
+    let (github, gate) = with_real_gh();
+    github.repo("acme/app", |repo| repo.collaborators.insert("bob".into(), "write".into()));
+
+    gate.approve(gate.requester().create(REMOVE, collaborator("bob")).unwrap().id).success();
+
+    assert_eq!(routes(&github), ["DELETE /repos/acme/app/collaborators/bob"]);
+    assert!(github.repo("acme/app", |repo| repo.collaborators.is_empty()));
+}
+
+#[test]
+#[ignore = "needs gh"]
+fn a_refusal_by_github_keeps_its_status_and_is_not_sent_again() {
+    let (github, gate) = with_real_gh();
+    github.fail_once(PUT_BOB, Fault::Status(422));
+
+    let review = gate.reviewer().execute(gate.requester().ask_to_add("bob"));
+
+    assert_eq!(attempts(&review), [(Uncertain, Some(NonzeroExit))]);
+    assert_eq!(review.attempts[0].http_status, Some(422));
+    assert_eq!(routes(&github), [PUT_BOB]);
+}
+
+#[test]
+#[ignore = "needs gh"]
+fn a_reset_after_the_write_is_uncertain_and_is_not_sent_again() {
+    let (github, gate) = with_real_gh();
+    github.fail_once(PUT_BOB, Fault::ResetAfterWrite);
+
+    let review = gate.reviewer().execute(gate.requester().ask_to_add("bob"));
+
+    assert_eq!(attempts(&review), [(Uncertain, Some(NonzeroExit))]);
+    assert_eq!(github.repo("acme/app", |repo| repo.invitations.len()), 1);
+    assert_eq!(routes(&github), [PUT_BOB]);
+}
+
+#[test]
+#[ignore = "needs gh"]
+fn a_redirect_that_lets_gh_succeed_without_writing_is_not_reported_as_an_effect() {
+    let (github, gate) = with_real_gh();
+    github.fail_once(PUT_BOB, Fault::MovedTo("/repos/acme/app".into()));
+    let id = gate.requester().ask_to_add("bob");
+
+    gate.reviewer().execute(id);
+
+    let request = gate.requester().get(id);
+    assert_eq!(github.repo("acme/app", |repo| repo.invitations.len()), 0);
+    assert_eq!((request.state, request.verification), (State::Executed, None));
+    assert!(request.next.contains("unverified"), "{request:?}");
+}
+
+#[test]
+#[ignore = "needs gh"]
+fn a_login_whose_token_is_out_of_reach_is_found_at_start_up() {
+    let github = GitHub::start();
+    github.move_token_to_keyring();
+    let gate = Gate::start_with(|config| github.configure(config));
+
+    let notice = gate.reviewer().wait_for("a notice", |overview| overview.notices.into_iter().find(|n| n.blocking));
+    assert!(notice.advice.contains("gh auth login"), "{notice:?}");
+
+    github.log_in(TOKEN);
+    gate.reload();
+    gate.reviewer().wait_for("the notice to go", |overview| overview.notices.iter().all(|n| !n.blocking).then_some(()));
+    assert_eq!(routes(&github), [""; 0]);
+}
