@@ -1,6 +1,7 @@
 //! Draws the state, and reports how much of the main pane the frame showed.
 
 mod footer;
+mod header;
 mod list;
 mod pages;
 mod plan;
@@ -10,7 +11,7 @@ mod wrap;
 use std::rc::Rc;
 use std::time::Instant;
 
-use airlock_proto::text::{quoted, safe};
+use airlock_proto::text::quoted;
 use jiff::Timestamp;
 use ratatui::Frame;
 use ratatui::buffer::Buffer;
@@ -21,7 +22,6 @@ use ratatui::text::{Line, Span};
 use ratatui::widgets::{Block, BorderType, Borders, Padding, Widget};
 
 use super::state::{Console, Detail, Mode, Tab, Viewport};
-use crate::review::api::Phase;
 use crate::review::layout::Section;
 
 /// Below this nothing is shown, and so nothing can be approved.
@@ -56,20 +56,10 @@ impl Painter {
         let prompt = footer::prompt(console, usize::from(area.width) - 2);
         let [top, body, above_keys, keys] =
             area.layout(&Layout::vertical([Length(1), Fill(1), Length(prompt.len() as u16), Length(1)]));
-        let inset = |area: Rect| area.inner(Margin::new(1, 0));
-        let banner = banner(console);
-        let tabs = tabs(console);
-        // The banner shares the top line where it can, which leaves a line more for the plan.
-        let shares = banner.as_ref().is_none_or(|banner| tabs.width() + banner.width() + 2 <= top.width.into());
-        let [below_top, body] = body.layout(&Layout::vertical([Length((!shares).into()), Fill(1)]));
-        let reviewer = Line::styled(format!("{} ", console.setup.reviewer), theme::QUIET);
-        match banner {
-            Some(banner) if !shares => put(buffer, inset(below_top), &[banner]),
-            banner => banner.unwrap_or(reviewer).right_aligned().render(top, buffer),
-        }
-        put(buffer, top, &[tabs]);
+        let (body, title) = header::draw(buffer, top, body, console, pane_title(console, clock));
         let pane = draw_list(buffer, body, area, console, clock);
-        let viewport = self.draw_pane(buffer, pane, area.width >= WIDE, console, clock);
+        let block = title.map_or_else(Block::new, |title| titled(area.width >= WIDE, title));
+        let viewport = self.draw_pane(buffer, pane, block, console);
         put(buffer, inset(above_keys), &prompt);
         put(buffer, inset(keys), &[footer::keys(console, viewport, inset(keys).width.into(), now)]);
         if !self.colour {
@@ -78,15 +68,8 @@ impl Painter {
         viewport
     }
 
-    fn draw_pane(
-        &mut self,
-        buffer: &mut Buffer,
-        area: Rect,
-        boxed: bool,
-        console: &Console,
-        clock: Timestamp,
-    ) -> Option<Viewport> {
-        let block = frame(boxed, pane_title(console, clock)).padding(Padding::horizontal(1));
+    fn draw_pane(&mut self, buffer: &mut Buffer, area: Rect, block: Block, console: &Console) -> Option<Viewport> {
+        let block = block.padding(Padding::horizontal(1));
         let inner = block.inner(area);
         block.render(area, buffer);
         let (width, height) = (usize::from(inner.width), usize::from(inner.height));
@@ -121,6 +104,10 @@ impl Painter {
     }
 }
 
+fn inset(area: Rect) -> Rect {
+    area.inner(Margin::new(1, 0))
+}
+
 /// Gives the area that is left for the main pane.
 fn draw_list(buffer: &mut Buffer, body: Rect, screen: Rect, console: &Console, clock: Timestamp) -> Rect {
     let rows = console.list().rows.len();
@@ -130,7 +117,7 @@ fn draw_list(buffer: &mut Buffer, body: Rect, screen: Rect, console: &Console, c
     if screen.width >= WIDE {
         let [area, pane] = body.layout(&Layout::horizontal([Length((body.width * 3 / 10).min(56)), Fill(1)]));
         let title = if console.tab == Tab::Queue { " Oldest first " } else { " Newest first " };
-        let block = frame(true, Line::raw(title));
+        let block = titled(true, Line::raw(title));
         let inner = block.inner(area);
         block.render(area, buffer);
         put(buffer, inner, &list::lines(console, inner.width.into(), inner.height.into(), true, clock));
@@ -147,7 +134,7 @@ fn draw_list(buffer: &mut Buffer, body: Rect, screen: Rect, console: &Console, c
     pane
 }
 
-fn frame(boxed: bool, title: Line<'static>) -> Block<'static> {
+fn titled(boxed: bool, title: Line<'static>) -> Block<'static> {
     let title = std::iter::once(Span::raw("─")).chain(title.spans.into_iter().map(|span| {
         let style = theme::PLAIN.not_dim().patch(span.style);
         span.style(style)
@@ -175,30 +162,6 @@ fn pane_title(console: &Console, clock: Timestamp) -> Line<'static> {
     parts.extend((in_history && !words.is_empty()).then(|| Span::raw(format!("matching {}", quoted(words)))));
     let leads = std::iter::once(" ").chain(std::iter::repeat(" · "));
     leads.zip(parts).flat_map(|(lead, part)| [Span::styled(lead, theme::QUIET), part]).chain([Span::raw(" ")]).collect()
-}
-
-fn tabs(console: &Console) -> Line<'static> {
-    let open = console.queue.rows.iter().filter(|row| row.phase != Phase::Final).count();
-    let style = |tab| if console.tab == tab { theme::STRONG.underlined() } else { theme::QUIET };
-    Line::from(vec![
-        Span::styled(" Airlock ", theme::KEY.reversed()),
-        Span::raw(" "),
-        Span::styled(format!("Queue {open}"), style(Tab::Queue)),
-        Span::raw("  "),
-        Span::styled("History", style(Tab::History)),
-    ])
-}
-
-/// The gravest notice. The help has them all, with their advice.
-fn banner(console: &Console) -> Option<Line<'static>> {
-    if !console.online {
-        return Some(Line::styled("! The daemon is down. Reconnecting… ", theme::BAD.bold()));
-    }
-    let notice = console.notices.iter().min_by_key(|notice| !notice.blocking)?;
-    let others = console.notices.len() - 1;
-    let more = if others > 0 { format!("(+{others}) ") } else { String::new() };
-    let style = if notice.blocking { theme::BAD.bold() } else { theme::WARNING };
-    Some(Line::styled(format!("! {} {more}", safe(&notice.headline)), style))
 }
 
 fn draw_scrollbar(buffer: &mut Buffer, x: u16, y: u16, viewport: Viewport) {

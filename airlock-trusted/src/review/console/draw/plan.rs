@@ -17,16 +17,18 @@ pub fn lines(sections: &[Section], width: usize, height: usize) -> Vec<Line<'sta
         .iter()
         .map(|section| section.rows.iter().flat_map(|row| row_lines(row, gutter, width)).collect())
         .collect();
-    let spare = height.saturating_sub(bodies.iter().map(Vec::len).sum());
+    let spare = height.checked_sub(bodies.iter().map(Vec::len).sum());
     let headings = sections.iter().filter(|section| !section.title.is_empty()).count();
     let mut lines = Vec::new();
     for (Section { title, .. }, mut body) in sections.iter().zip(bodies) {
         let room = body.first().map_or(0, |first| width.saturating_sub(line_width(first) + title.len() + 3));
         match body.first_mut() {
             _ if title.is_empty() => {}
-            Some(first) if spare < headings && room >= 2 => first.extend(side_heading(title, room)),
+            Some(first) if spare.is_some_and(|spare| spare < headings) && room >= 2 => {
+                first.extend(side_heading(title, room))
+            }
             _ => {
-                lines.extend((spare >= 2 * headings).then(Line::default));
+                lines.extend((spare >= Some(2 * headings)).then(Line::default));
                 let rule = "─".repeat(width.saturating_sub(title.len() + 1));
                 lines.push(Line::from(vec![
                     Span::styled(*title, theme::KEY),

@@ -113,7 +113,7 @@ impl Detail {
     /// Whether a key that was read at `at` can have been meant for this plan.
     pub fn seen_by(&self, at: Instant) -> Result<(), &'static str> {
         if self.end_shown_at.is_none_or(|shown| at < shown) {
-            Err("the end of the plan has not been on screen. Press Space to read on.")
+            Err("the end of the plan has not been on screen. Press Space.")
         } else if self.armed_at().is_none_or(|armed| at < armed) {
             Err("the plan has only just appeared. Read it, then press again.")
         } else {

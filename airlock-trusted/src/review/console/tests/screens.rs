@@ -25,7 +25,10 @@ fn busy(columns: u16, rows: u16) -> Desk {
 
 #[test]
 fn a_typical_request_fits_80_by_24() {
-    let mut desk = Desk::new(80, 24, vec![request(1, "bob")]);
+    let mut desk = Desk::new(80, 24, Vec::new());
+    let headline = "A notice too long to share the top line takes the place of the rule".into();
+    desk.notices.push(Notice { headline, advice: String::new(), blocking: false });
+    desk.arrive(request(1, "bob"));
     desk.wait(1_000);
     assert_eq!(desk.ready.len(), 1);
     assert_snapshot!("typical", desk.screen());

@@ -1,0 +1,72 @@
+//! The top of the screen: the tabs, and a banner for what is wrong with the set-up.
+
+use airlock_proto::text::safe;
+use ratatui::buffer::Buffer;
+use ratatui::layout::Constraint::{Fill, Length};
+use ratatui::layout::{Layout, Rect};
+use ratatui::text::{Line, Span};
+use ratatui::widgets::Widget;
+
+use super::{WIDE, inset, put, theme, wrap};
+use crate::review::api::Phase;
+use crate::review::console::state::{Console, Tab};
+
+/// Two things share the top line where they can, since a line saved often saves scrolling.
+///
+/// Gives the area that is left, and the pane's title unless it was drawn here.
+pub fn draw(
+    buffer: &mut Buffer,
+    top: Rect,
+    body: Rect,
+    console: &Console,
+    title: Line<'static>,
+) -> (Rect, Option<Line<'static>>) {
+    let tabs = tabs(console);
+    let room = usize::from(top.width).saturating_sub(tabs.width() + 2);
+    let reviewer = Line::styled(wrap::head(&console.setup.reviewer, room) + " ", theme::QUIET);
+    put(buffer, top, &[tabs]);
+    let banner = match banner(console) {
+        Some(banner) if banner.width() > room => banner,
+        fitting => {
+            fitting.unwrap_or(reviewer).right_aligned().render(right_of(top, room + 1), buffer);
+            return (body, Some(title));
+        }
+    };
+    let [below_top, body] = body.layout(&Layout::vertical([Length(1), Fill(1)]));
+    put(buffer, inset(below_top), &[banner]);
+    let is_alone = console.tab == Tab::Queue && console.queue.rows.len() == 1;
+    if is_alone && top.width < WIDE && title.width() <= room {
+        title.right_aligned().render(right_of(top, room), buffer);
+        return (body, None);
+    }
+    (body, Some(title))
+}
+
+fn right_of(area: Rect, columns: usize) -> Rect {
+    let [_, right] = area.layout(&Layout::horizontal([Fill(1), Length(columns as u16)]));
+    right
+}
+
+fn tabs(console: &Console) -> Line<'static> {
+    let open = console.queue.rows.iter().filter(|row| row.phase != Phase::Final).count();
+    let style = |tab| if console.tab == tab { theme::STRONG.underlined() } else { theme::QUIET };
+    Line::from(vec![
+        Span::styled(" Airlock ", theme::KEY.reversed()),
+        Span::raw(" "),
+        Span::styled(format!("Queue {open}"), style(Tab::Queue)),
+        Span::raw("  "),
+        Span::styled("History", style(Tab::History)),
+    ])
+}
+
+/// The gravest notice. The help has them all, with their advice.
+fn banner(console: &Console) -> Option<Line<'static>> {
+    if !console.online {
+        return Some(Line::styled("! The daemon is down. Reconnecting… ", theme::BAD.bold()));
+    }
+    let notice = console.notices.iter().min_by_key(|notice| !notice.blocking)?;
+    let others = console.notices.len() - 1;
+    let more = if others > 0 { format!("(+{others}) ") } else { String::new() };
+    let style = if notice.blocking { theme::BAD.bold() } else { theme::WARNING };
+    Some(Line::styled(format!("! {} {more}", safe(&notice.headline)), style))
+}
