@@ -1,0 +1,108 @@
+//! Draws `docs/console.svg` from the real console's screen: `cargo run -p airlock-tests --example console_picture`.
+
+use std::path::Path;
+
+use airlock_tests::{ADD, Gate, REMOVE, Terminal};
+use serde_json::json;
+use vt100::{Cell, Color, Screen};
+
+const SIZE: (u16, u16) = (120, 32);
+/// A cell and the margin, in pixels.
+const CELL: (f32, f32) = (8.4, 18.0);
+const MARGIN: f32 = 14.0;
+const BACKGROUND: &str = "#16181d";
+const FOREGROUND: &str = "#dde1e8";
+const PALETTE: [&str; 8] = [BACKGROUND, "#f27983", "#9bd48a", "#ecc477", "#79b0f2", "#cf9bf0", "#6fcfdb", FOREGROUND];
+
+fn main() -> std::io::Result<()> {
+    let gate = Gate::start();
+    let mut agent = gate.requester();
+    let requests = [
+        (
+            ADD,
+            json!({"repo": "acme/app", "user": "bob", "permission": "admin", "reason": "Bob takes over the releases."}),
+        ),
+        (ADD, json!({"repo": "acme/docs", "user": "eve", "reason": "Eve edits the guide.", "ttl_seconds": 7200})),
+        (REMOVE, json!({"repo": "acme/app", "user": "old-bot", "reason": "Not in use.", "ttl_seconds": 900})),
+    ];
+    for (action, arguments) in requests {
+        agent.create(action, arguments).unwrap();
+    }
+    let console = Terminal::spawn(gate.review_command(&["console"]), SIZE.0, SIZE.1);
+    console.wait_for("a Approve and execute  d Deny");
+    std::fs::write(Path::new(env!("CARGO_MANIFEST_DIR")).join("../docs/console.svg"), svg(&console.screen()))
+}
+
+fn svg(screen: &Screen) -> String {
+    let (width, height) = (left(SIZE.0) + MARGIN, top(SIZE.1) + MARGIN);
+    let mut svg = format!(
+        "<svg xmlns=\"http://www.w3.org/2000/svg\" viewBox=\"0 0 {width} {height}\" width=\"{width}\" height=\"{height}\" \
+         font-family=\"'DejaVu Sans Mono', Menlo, Consolas, monospace\" font-size=\"14\">\n\
+         <title>The Airlock console, with a request waiting for approval</title>\n\
+         <rect width=\"{width}\" height=\"{height}\" rx=\"8\" fill=\"{BACKGROUND}\"/>\n"
+    );
+    for row in 0..SIZE.1 {
+        let cells: Vec<_> = (0..SIZE.0).map(|column| screen.cell(row, column).unwrap()).collect();
+        let mut column = 0;
+        for run in cells.chunk_by(|a, b| is_same_run(a, b)) {
+            svg += &draw(run, left(column), top(row));
+            column += run.len() as u16;
+        }
+        svg.push('\n');
+    }
+    svg + "</svg>\n"
+}
+
+fn left(column: u16) -> f32 {
+    MARGIN + f32::from(column) * CELL.0
+}
+
+fn top(row: u16) -> f32 {
+    MARGIN + f32::from(row) * CELL.1
+}
+
+/// Each word is placed by itself, so that columns line up whatever font the viewer has.
+fn is_same_run(a: &Cell, b: &Cell) -> bool {
+    let style = |cell: &Cell| (cell.fgcolor(), cell.bold(), cell.dim(), cell.italic(), cell.inverse());
+    let is_word = |cell: &Cell| cell.contents().is_ascii() && !cell.contents().trim().is_empty();
+    style(a) == style(b) && ((is_word(a) && is_word(b)) || (a.contents() == "─" && b.contents() == "─"))
+}
+
+fn draw(run: &[&Cell], x: f32, y: f32) -> String {
+    let (cell, width, height) = (run[0], run.len() as f32 * CELL.0, CELL.1);
+    let colour = match cell.fgcolor() {
+        Color::Idx(index) => PALETTE[usize::from(index % 8)],
+        _ => FOREGROUND,
+    };
+    let when = |applies: bool, attribute: &'static str| if applies { attribute } else { "" };
+    let dim = when(cell.dim(), " opacity=\".55\"");
+    let block = |width: f32| {
+        format!("<rect x=\"{x:.1}\" y=\"{y}\" width=\"{width:.1}\" height=\"{height}\" fill=\"{colour}\"/>")
+    };
+    // Lines are drawn as paths, since a font's box characters leave gaps between rows.
+    let (middle, centre, right, bottom) = (x + CELL.0 / 2.0, y + height / 2.0, x + width, y + height);
+    let stroke = |path: String| format!("<path d=\"{path}\" fill=\"none\" stroke=\"{colour}\"{dim}/>");
+    let corner = |from: f32, to: f32| stroke(format!("M{from:.1} {centre}Q{middle:.1} {centre} {middle:.1} {to}"));
+    let text: String = run.iter().map(|cell| cell.contents()).collect();
+    match cell.contents() {
+        "─" => stroke(format!("M{x:.1} {centre}H{right:.1}")),
+        "│" => stroke(format!("M{middle:.1} {y}V{bottom}")),
+        "╭" => corner(right, bottom),
+        "╮" => corner(x, bottom),
+        "╰" => corner(right, y),
+        "╯" => corner(x, y),
+        "▌" => block(width / 2.0),
+        _ => {
+            let (behind, ink) = if cell.inverse() { (block(width + 0.5), BACKGROUND) } else { (String::new(), colour) };
+            if text.trim().is_empty() {
+                return behind;
+            }
+            let (bold, italic) =
+                (when(cell.bold(), " font-weight=\"bold\""), when(cell.italic(), " font-style=\"italic\""));
+            let (baseline, text) = (y + 14.0, text.replace('&', "&amp;").replace('<', "&lt;"));
+            format!(
+                "{behind}<text x=\"{x:.1}\" y=\"{baseline}\" textLength=\"{width:.1}\" fill=\"{ink}\"{bold}{italic}{dim}>{text}</text>"
+            )
+        }
+    }
+}
