@@ -45,8 +45,9 @@ fn a_key_typed_ahead_or_pasted_approves_nothing() {
     console.wait_for(ARMED);
     console.send("\x1b[200~a\x1b[201~");
     console.wait_for("Pasted text does nothing");
-    console.send("and so on");
-    console.wait_for("as in a paste");
+    // Longer than one read of the terminal, and with a last key that shows when all of it was read.
+    console.send(&format!("{}\t", "and so on ".repeat(300)));
+    console.wait_for("/ Search");
     assert_eq!(agent.get(id).state, State::Pending);
     assert!(gate.gh.writes().is_empty());
 }

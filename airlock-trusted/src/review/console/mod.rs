@@ -37,7 +37,7 @@ pub struct Options {
 /// What the threads that wait on the terminal, on signals and on the daemon tell the loop.
 enum Wake {
     /// Stamped when it was read, so that a busy loop can't make an early key look late.
-    Terminal(ratatui::crossterm::event::Event, Instant),
+    Terminal(crossterm::event::Event, Instant),
     Connected(Calls),
     Answer(Answer),
     Lost,

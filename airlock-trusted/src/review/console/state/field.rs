@@ -1,7 +1,7 @@
 //! One line of text being typed, with the usual editing keys.
 
 use airlock_proto::limits::NOTE_BYTES;
-use ratatui::crossterm::event::{Event, KeyCode, KeyEvent, KeyModifiers};
+use crossterm::event::{Event, KeyCode, KeyEvent, KeyModifiers};
 use unicode_segmentation::UnicodeSegmentation;
 
 #[derive(Default)]

@@ -15,8 +15,8 @@ use std::time::{Duration, Instant};
 use airlock_proto::digest::Digest;
 use airlock_proto::request::RequestId;
 use airlock_proto::text::safe;
+use crossterm::event::Event;
 use jiff::Timestamp;
-use ratatui::crossterm::event::Event;
 
 use crate::review::api::{AgentSummary, Command, Notice, Phase, Rejection, Reply};
 pub use detail::{Detail, Viewport};

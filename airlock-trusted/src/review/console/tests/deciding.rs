@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use airlock_proto::request::State;
-use ratatui::crossterm::event::{Event, KeyCode};
+use crossterm::event::{Event, KeyCode};
 use serde_json::json;
 
 use super::desk::{Desk, end, fail, id, request};

@@ -4,11 +4,11 @@ use std::time::{Duration, Instant};
 
 use airlock_proto::digest::Digest;
 use airlock_proto::request::{RequestId, State};
+use crossterm::event::{Event, KeyCode};
 use jiff::Timestamp;
 use ratatui::Terminal;
 use ratatui::backend::TestBackend;
 use ratatui::buffer::Buffer;
-use ratatui::crossterm::event::{Event, KeyCode};
 use serde_json::{Value, json};
 
 use crate::review::api::*;

@@ -2,7 +2,7 @@
 
 use airlock_proto::digest::Digest;
 use airlock_proto::request::State;
-use ratatui::crossterm::event::{Event, KeyCode, KeyEvent, KeyModifiers};
+use crossterm::event::{Event, KeyCode, KeyEvent, KeyModifiers};
 use serde_json::json;
 
 use super::desk::{Desk, end, id, key, request};

@@ -1,8 +1,8 @@
 //! What each screen looks like.
 
 use airlock_proto::request::State;
+use crossterm::event::KeyCode;
 use insta::assert_snapshot;
-use ratatui::crossterm::event::KeyCode;
 use ratatui::style::Color;
 use serde_json::json;
 
