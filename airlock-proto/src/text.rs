@@ -36,16 +36,16 @@ pub fn excerpt(text: &str) -> String {
 }
 
 /// JSON on one line, with hidden characters as JSON's own escapes: the same value, safe to show.
-pub fn safe_json(value: &impl serde::Serialize) -> serde_json::Result<String> {
+pub fn safe_json(value: &serde_json::Value) -> String {
     let mut shown = String::new();
-    for c in serde_json::to_string(value)?.chars() {
+    for c in value.to_string().chars() {
         if is_hidden(c) {
             shown.extend(c.encode_utf16(&mut [0; 2]).iter().map(|unit| format!("\\u{unit:04x}")));
         } else {
             shown.push(c);
         }
     }
-    Ok(shown)
+    shown
 }
 
 /// Whether a character draws nothing, passes for a space, or changes how its neighbours are drawn.
@@ -64,6 +64,11 @@ pub fn is_hidden(c: char) -> bool {
             '\u{034f}' | '\u{115f}' | '\u{1160}' | '\u{17b4}' | '\u{17b5}' | '\u{180b}'..='\u{180f}'
             | '\u{2800}' | '\u{3164}' | '\u{fe00}'..='\u{fe0f}' | '\u{ffa0}' | '\u{fffc}'
             | '\u{1d159}' | '\u{e0100}'..='\u{e01ef}')
+}
+
+/// RFC 3339, to the second.
+pub fn time(at: jiff::Timestamp) -> String {
+    format!("{at:.0}")
 }
 
 /// A length of time in its two largest units, such as `23h 59m`.

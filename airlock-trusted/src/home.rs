@@ -156,14 +156,19 @@ pub fn create_dir(path: &Path, mode: u32) -> Result<(), HomeError> {
 }
 
 /// Replaces a file in one durable step. Content that is already there is not written again, so that a
-/// daemon can start on a full disk.
+/// daemon can start on a full disk. No link is followed, since an agent may be able to write to its folder.
 pub fn write_file(path: &Path, content: &[u8], mode: u32) -> Result<(), HomeError> {
-    if fs::read(path).is_ok_and(|present| present == content) {
+    let plain_file = (OFlags::NOFOLLOW | OFlags::NONBLOCK).bits().cast_signed();
+    let mut present = Vec::new();
+    let read = File::options().read(true).custom_flags(plain_file).open(path);
+    if read.and_then(|file| file.take(content.len() as u64 + 1).read_to_end(&mut present)).is_ok() && present == content
+    {
         return Ok(());
     }
     let draft = path.with_added_extension("new");
     let write = || {
-        let mut file = File::options().write(true).create(true).truncate(true).mode(mode).open(&draft)?;
+        let _ = fs::remove_file(&draft);
+        let mut file = File::options().write(true).create_new(true).mode(mode).open(&draft)?;
         file.set_permissions(Permissions::from_mode(mode))?;
         file.write_all(content)?;
         file.sync_all()?;
@@ -171,4 +176,18 @@ pub fn write_file(path: &Path, content: &[u8], mode: u32) -> Result<(), HomeErro
         File::open(path.parent().unwrap_or(path))?.sync_all()
     };
     write().map_err(at(path))
+}
+
+/// Checks that no other user can change a program or its settings. What isn't there passes.
+pub fn check_not_shared(path: &Path) -> Result<(), HomeError> {
+    let Ok(metadata) = fs::metadata(path) else { return Ok(()) };
+    if ![0, os::own_uid()].contains(&metadata.uid()) {
+        return Err(HomeError::Owner { path: path.to_owned(), owner: metadata.uid() });
+    }
+    // Many systems give each user a group of their own, and let it write by default.
+    let strangers = if metadata.gid() == metadata.uid() { 0o002 } else { 0o022 };
+    if metadata.mode() & strangers != 0 {
+        return Err(HomeError::Mode { path: path.to_owned(), fix: "go-w" });
+    }
+    Ok(())
 }

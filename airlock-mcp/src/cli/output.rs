@@ -5,7 +5,7 @@ use std::process::ExitCode;
 
 use airlock_proto::message::Refusal;
 use airlock_proto::request::RequestView;
-use airlock_proto::text::{duration, is_hidden, safe};
+use airlock_proto::text::{duration, safe, safe_json, time};
 use jiff::Timestamp;
 use serde::Serialize;
 use serde_json::json;
@@ -72,21 +72,8 @@ pub fn remark(text: &str) {
     let _ = writeln!(io::stderr(), "airlock: {}", safe(text));
 }
 
-/// Hidden characters become JSON's own escapes: the same value, and safe on a terminal.
 pub fn json_line(value: &impl Serialize) -> String {
-    let mut line = String::new();
-    for c in json!(value).to_string().chars() {
-        if is_hidden(c) {
-            line.extend(c.encode_utf16(&mut [0; 2]).iter().map(|unit| format!("\\u{unit:04x}")));
-        } else {
-            line.push(c);
-        }
-    }
-    line + "\n"
-}
-
-pub fn time(at: Timestamp) -> String {
-    format!("{at:.0}")
+    safe_json(&json!(value)) + "\n"
 }
 
 pub fn describe(request: &RequestView) -> String {

@@ -8,9 +8,10 @@ use airlock_proto::limits::{DEFAULT_PAGE_SIZE, PAGE_SIZE};
 use airlock_proto::request::{RequestId, RequestView, State};
 use airlock_proto::table::table;
 use airlock_proto::text::safe;
+use airlock_proto::text::time;
 use serde::Serialize;
 
-use super::output::{Failure, Output, describe, exit, print, time, try_print, unless_reader_left};
+use super::output::{Failure, Output, describe, exit, print, try_print, unless_reader_left};
 use crate::link::{Backoff, Link, LinkError, Page, Presence};
 
 const CLEAR_SCREEN: &str = "\x1b[H\x1b[2J";

@@ -37,7 +37,13 @@ impl SourceFile {
     }
 
     pub fn parse<T: DeserializeOwned>(&self) -> Result<T, ConfigError> {
-        toml::from_str(&self.text).map_err(|error| self.error(error.span().unwrap_or_default(), error.message()))
+        toml::from_str(&self.text).map_err(|error| {
+            // The parser repeats text that is of the wrong type.
+            let wanted =
+                error.message().strip_prefix("invalid type: string").and_then(|rest| rest.rsplit_once(", expected "));
+            let cause = wanted.map(|(_, wanted)| format!("this is text in quotes, but it must be {wanted}"));
+            self.error(error.span().unwrap_or_default(), cause.as_deref().unwrap_or(error.message()))
+        })
     }
 
     pub fn line(&self, span: &Range<usize>) -> usize {

@@ -120,7 +120,8 @@ impl TryFrom<String> for AbsolutePath {
         if path.is_absolute() {
             return Ok(Self(path));
         }
-        Err(format!("{} is not an absolute path: start it with / or ~/", excerpt(&text)))
+        // Not repeated, since a token may have been pasted where its file belongs.
+        Err("this is not an absolute path: start it with / or ~/".to_owned())
     }
 }
 

@@ -50,14 +50,36 @@ pub struct Running {
 
 impl Running {
     pub fn start(home: &Home, doors: Doors) -> Result<Self, StartError> {
+        Self::start_on(runtime()?, home, doors)
+    }
+
+    /// Reloads on SIGHUP, and returns on SIGTERM or SIGINT.
+    pub fn serve(home: &Home) -> Result<(), StartError> {
+        let runtime = runtime()?;
+        // Before any socket opens, since whoever sees one may signal at once.
+        let listen = |kind| runtime.block_on(async { signal(kind) });
+        let (mut hangup, mut terminate) = (listen(SignalKind::hangup())?, listen(SignalKind::terminate())?);
+        let mut interrupt = listen(SignalKind::interrupt())?;
+        let running = Self::start_on(runtime, home, Doors::All)?;
+        tracing::info!("ready: serving {}", home.root().display());
+        running.runtime.block_on(async {
+            loop {
+                tokio::select! {
+                    _ = hangup.recv() => drop(running.daemon.reload()),
+                    _ = terminate.recv() => return Ok(()),
+                    _ = interrupt.recv() => return Ok(()),
+                }
+            }
+        })
+    }
+
+    fn start_on(runtime: Runtime, home: &Home, doors: Doors) -> Result<Self, StartError> {
         os::hide_memory()?;
         home.require_set_up()?;
         let home_lock = home.lock()?;
         let registry = Registry::load(home)?;
         let gate = Gate::open(Store::open(home, home_lock)?, registry, Box::new(SystemClock))?;
 
-        // While one thread waits for the disk, the other keeps reading and answering.
-        let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build()?;
         let _inside = runtime.enter();
         let daemon = Arc::new(Daemon {
             changes: gate.changes(),
@@ -74,26 +96,15 @@ impl Running {
             daemon.open_doors(&daemon.registry())?;
             daemon.check_login();
         }
-        let _reviewer_socket = listen::open_to_reviewers(&daemon, &home.reviewer_socket())?;
+        let _reviewer_socket = listen::open_to_reviewers(&daemon, home)?;
         tokio::spawn(daemon.clone().keep_time());
         Ok(Self { _reviewer_socket, daemon, runtime })
     }
+}
 
-    /// Reloads on SIGHUP, and returns on SIGTERM or SIGINT.
-    pub fn serve_until_signalled(&self) -> io::Result<()> {
-        self.runtime.block_on(async {
-            let (mut hangup, mut terminate) = (signal(SignalKind::hangup())?, signal(SignalKind::terminate())?);
-            let mut interrupt = signal(SignalKind::interrupt())?;
-            tracing::info!("ready: serving {}", self.daemon.registry().home.root().display());
-            loop {
-                tokio::select! {
-                    _ = hangup.recv() => drop(self.daemon.reload()),
-                    _ = terminate.recv() => return Ok(()),
-                    _ = interrupt.recv() => return Ok(()),
-                }
-            }
-        })
-    }
+/// While one thread waits for the disk, the other keeps reading and answering.
+fn runtime() -> io::Result<Runtime> {
+    tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build()
 }
 
 impl Drop for Running {

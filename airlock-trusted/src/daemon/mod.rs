@@ -10,7 +10,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use airlock_proto::request::RequestId;
 use tokio::sync::broadcast::error::RecvError;
-use tokio::sync::{RwLock, Semaphore, broadcast};
+use tokio::sync::{OwnedRwLockReadGuard, RwLock, Semaphore, broadcast};
 use tokio_util::sync::CancellationToken;
 
 pub use lifecycle::{Doors, Running, StartError};
@@ -80,9 +80,14 @@ impl Daemon {
         }
     }
 
+    /// Taken before a decision to run, so that a stop waits for that run. A stopping daemon gives none.
+    fn share_of_runs(&self) -> Option<OwnedRwLockReadGuard<()>> {
+        self.runs.clone().try_read_owned().ok().filter(|_| !self.closing.is_cancelled())
+    }
+
     /// Runs an approved plan and records how it ended, whatever becomes of the caller's connection.
-    fn execute(self: &Arc<Self>, permit: Permit) {
-        let (daemon, share) = (self.clone(), self.runs.clone().try_read_owned());
+    fn execute(self: &Arc<Self>, permit: Permit, share: OwnedRwLockReadGuard<()>) {
+        let daemon = self.clone();
         tokio::spawn(async move {
             let id = permit.request();
             let outcome = exec::run(permit, &daemon.stop_runs).await;

@@ -93,7 +93,10 @@ fn login_notice(login: Login, registry: &Registry) -> Option<Notice> {
         ),
         Login::CannotStart => (
             "gh can't be started, so GitHub actions can't run".to_owned(),
-            format!("Check that {gh} is executable, and that any `token_file` in {config} exists with mode 600."),
+            format!(
+                "Check that {gh} is executable, that no other user can write to it or to `config_dir`, and that any \
+                 `token_file` in {config} holds a token and has mode 600. The daemon's log has the cause."
+            ),
         ),
         Login::LoggedOut => (
             "gh is not logged in, so GitHub actions will fail".to_owned(),

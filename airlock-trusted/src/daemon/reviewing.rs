@@ -87,12 +87,12 @@ impl Daemon {
         self: &Arc<Self>,
         decide: impl FnOnce(&mut Gate) -> Result<Permit, Rejection>,
     ) -> Result<Reply, Rejection> {
-        if self.closing.is_cancelled() {
+        let Some(share) = self.share_of_runs() else {
             return Err(
                 RejectionCode::Unavailable.because("The daemon is stopping, so nothing was decided. Start it again.")
             );
-        }
-        self.execute(self.gate(decide)?);
+        };
+        self.execute(self.gate(decide)?, share);
         Ok(Reply::Done)
     }
 

@@ -60,10 +60,15 @@ pub(super) async fn run(plan: &Plan, keep: usize, stop: &CancellationToken) -> F
 }
 
 fn job_line(plan: &Plan) -> io::Result<Zeroizing<Vec<u8>>> {
+    plan.check_files().map_err(io::Error::other)?;
     home::create_dir(&plan.command.cwd, 0o700).map_err(io::Error::other)?;
     let mut env: Vec<_> = plan.env.iter().map(|(name, value)| (name.clone(), Zeroizing::new(value.clone()))).collect();
     for (name, path) in &plan.secret_files {
         let secret = home::read_trusted(path, Others::KeepOut).map_err(io::Error::other)?;
+        // A program may take an empty variable for none, and fall back on a wider login.
+        if secret.trim().is_empty() {
+            return Err(io::Error::other(format!("{} is empty", path.display())));
+        }
         env.push((name.clone(), Zeroizing::new(secret.trim_end_matches(['\r', '\n']).to_owned())));
     }
     let mut line = Zeroizing::new(serde_json::to_vec(&Job { command: plan.command.clone(), env })?);

@@ -48,8 +48,14 @@ impl Gate {
 
     /// Makes the writes that are due. It runs before every call, so no call sees a request past its deadline.
     pub fn catch_up(&mut self) {
-        if let Err(error) = self.write_what_is_due() {
+        let began = self.clock.uptime();
+        if self.catch_up_after <= began
+            && let Err(error) = self.write_what_is_due()
+        {
             tracing::debug!("a write that is due has to wait: {error}");
+            // A store that is slow to fail must not hold up every call.
+            let ended = self.clock.uptime();
+            self.catch_up_after = ended + (ended - began) * 4;
         }
     }
 

@@ -103,9 +103,7 @@ impl Gate {
             }
             latest => latest,
         };
-        let is_recent = |record: &Record| {
-            record.attempts().last().is_some_and(|attempt| self.now() < later(attempt.started_at, REPEAT_WINDOW))
-        };
+        let is_recent = |record: &Record| record.attempted_at().is_some_and(|at| self.now() < later(at, REPEAT_WINDOW));
         Ok(attempted.filter(is_recent).map(|record| record.id()))
     }
 

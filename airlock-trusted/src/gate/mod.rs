@@ -16,6 +16,7 @@ mod review;
 
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
+use std::time::Duration;
 
 use airlock_proto::ledger::{Entry, Source};
 use airlock_proto::message::{ErrorCode, Refusal};
@@ -53,6 +54,8 @@ pub struct Gate {
     damaged: BTreeSet<RequestId>,
     /// Whether the ledger has yet to hear of the configuration in force.
     config_unrecorded: bool,
+    /// The uptime before which a write that failed is not tried again.
+    catch_up_after: Duration,
 }
 
 /// What waiting calls and views are told about.
@@ -90,6 +93,7 @@ impl Gate {
             unrecorded: HashMap::new(),
             damaged: BTreeSet::new(),
             config_unrecorded: true,
+            catch_up_after: Duration::ZERO,
         };
         gate.recover()?;
         gate.catch_up();

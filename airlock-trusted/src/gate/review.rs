@@ -100,7 +100,9 @@ impl Gate {
                 facts.agent, action.name
             ));
         }
-        action.plan(&facts.arguments, &self.registry)
+        let plan = action.plan(&facts.arguments, &self.registry)?;
+        plan.check_files().map_err(|error| error.to_string())?;
+        Ok(plan)
     }
 
     fn action_now(&self, record: &Record) -> Result<&Action, String> {
@@ -133,7 +135,9 @@ fn transition(receipt: Entry) -> Option<Transition> {
 fn suggested_note(record: &Record) -> Option<String> {
     let attempt = record.attempts().last()?;
     match (attempt.status, attempt.http_status) {
-        (AttemptStatus::Failed, _) => Some("The command could not be started, so nothing was done".to_owned()),
+        _ if record.attempts().iter().all(|attempt| attempt.status == AttemptStatus::Failed) => {
+            Some("The command could not be started, so nothing was done".to_owned())
+        }
         (AttemptStatus::Uncertain, Some(status @ 400..500)) => Some(format!("GitHub refused this ({status})")),
         (AttemptStatus::Uncertain, Some(status @ 500..)) => Some(format!("GitHub reported an error ({status})")),
         _ => None,

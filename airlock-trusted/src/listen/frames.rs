@@ -46,12 +46,16 @@ impl Frames {
     pub async fn read(&mut self) -> Result<Bytes, Broken> {
         loop {
             if let Some(line) = self.lines.decode(&mut self.unfinished).map_err(|_| Broken::TooLong)? {
-                // A copy, so that the room that a large frame took is given back with it.
+                // The room that a large frame took is given back with it.
                 if line.len() > SMALL {
                     self.unfinished = BytesMut::from(&self.unfinished[..]);
                 }
                 self.deadline = None;
                 return Ok(line);
+            }
+            if self.unfinished.is_empty() {
+                // Also after an over-long frame, whose rest is dropped as it comes and so needs no deadline.
+                (self.unfinished, self.deadline) = (BytesMut::new(), None);
             }
             self.held = None;
             self.held = self.reserve(self.unfinished.len())?;
@@ -74,6 +78,11 @@ impl Frames {
     /// A peer that doesn't read what it asked for is given up on.
     pub async fn write(&mut self, line: &[u8]) -> Result<(), Broken> {
         let _held = self.reserve(line.len())?;
+        self.write_unbudgeted(line).await
+    }
+
+    /// For the one reply that must not become a refusal: that a request was stored.
+    pub async fn write_unbudgeted(&mut self, line: &[u8]) -> Result<(), Broken> {
         timeout(FRAME_TIME, self.stream.write_all(line)).await.ok().and_then(Result::ok).ok_or(Broken::Closed)
     }
 

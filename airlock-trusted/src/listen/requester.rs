@@ -72,7 +72,12 @@ impl<'a> Connection<'a> {
             }
             () = status_change(&mut self.watching, self.session) => Some(Answer::Event(Event::StatusChanged)),
             () = setup.next(|change| matches!(change, Change::Setup)) => {
-                let catalog = self.daemon.registry().catalog(&self.session.agent);
+                let registry = self.daemon.registry();
+                if let Err(refusal) = admit(&registry, self.session) {
+                    self.send(Answer::Refusal { id: None, refusal }).await?;
+                    return Err(Broken::Closed);
+                }
+                let catalog = registry.catalog(&self.session.agent);
                 (std::mem::replace(&mut self.catalog, catalog) != self.catalog).then_some(Answer::Event(Event::CatalogChanged))
             }
         };
@@ -109,7 +114,12 @@ impl<'a> Connection<'a> {
                 let created =
                     daemon.gate(|gate| gate.create(session, (call, self.frames_read), &action, &arguments))?;
                 let wait_seconds = created.wait_seconds.unwrap_or(if online { DEFAULT_WAIT_SECONDS } else { 0 });
-                Reply::Created { request: self.get(created.id)?, wait_seconds }
+                let unread = |_| {
+                    let id = created.id;
+                    ErrorCode::Unavailable
+                        .because(format!("{id} was stored, but can't be read back. Don't ask again; tell the user."))
+                };
+                Reply::Created { request: self.get(created.id).map_err(unread)?, wait_seconds }
             }
             Ask::Get { id, wait_seconds: 0 } => Reply::Request(self.get(id)?),
             Ask::Get { id, wait_seconds } => return self.wait(call, id, wait_seconds).map(|()| None),
@@ -155,10 +165,18 @@ impl<'a> Connection<'a> {
     }
 
     async fn send(&mut self, answer: Answer) -> Result<(), Broken> {
-        let id = if let Answer::Reply { id, .. } = answer { Some(id) } else { None };
-        let line = frame::encode(&answer).map_err(|_| Broken::TooLong);
+        let (id, is_creation) = match &answer {
+            Answer::Reply { id, reply } => (Some(*id), matches!(**reply, Reply::Created { .. })),
+            _ => (None, false),
+        };
+        let line = frame::encode(&answer);
         drop(answer);
-        match async { self.frames.write(&line?).await }.await {
+        let written = match line {
+            Ok(line) if is_creation => self.frames.write_unbudgeted(&line).await,
+            Ok(line) => self.frames.write(&line).await,
+            Err(_) => Err(Broken::TooLong),
+        };
+        match written {
             Err(broken @ (Broken::TooLong | Broken::OverBudget)) => {
                 self.frames.write(&frame::encode(&over_limit(id, &broken)).map_err(|_| Broken::Closed)?).await
             }

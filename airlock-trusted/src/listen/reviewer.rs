@@ -1,6 +1,5 @@
 //! A reviewer's connection. Reaching the socket is not enough: each connection logs in.
 
-use std::path::Path;
 use std::sync::Arc;
 
 use airlock_proto::frame;
@@ -15,7 +14,7 @@ use super::SocketFile;
 use super::frames::{Broken, Frames};
 use crate::daemon::Daemon;
 use crate::gate::{Change, Reviewer};
-use crate::home::HomeError;
+use crate::home::{Home, HomeError};
 use crate::os;
 use crate::review::api::{Answer, Call, Command, RejectionCode, Reply, View};
 
@@ -25,9 +24,9 @@ const MOST_STRANGERS: usize = 128;
 const STRANGER_BYTES: usize = 16 * 1024;
 const REVIEWER_BYTES: usize = 1024 * MIB;
 
-pub fn open_to_reviewers(daemon: &Arc<Daemon>, path: &Path) -> Result<SocketFile, HomeError> {
+pub fn open_to_reviewers(daemon: &Arc<Daemon>, home: &Home) -> Result<SocketFile, HomeError> {
     let (daemon, strangers) = (daemon.clone(), Arc::new(Semaphore::new(MOST_STRANGERS)));
-    SocketFile::listen(path, 0o600, move |stream, uid| {
+    SocketFile::listen(home, &home.reviewer_socket(), 0o600, move |stream, uid| {
         if let Ok(place) = strangers.clone().try_acquire_owned()
             && [0, os::own_uid()].contains(&uid)
         {

@@ -41,9 +41,10 @@ impl Action {
         }
     }
 
-    /// The arguments with letter case removed wherever the provider ignores it.
+    /// The arguments as the provider understands them, for telling whether two requests are identical.
     pub fn folded(&self, arguments: &Arguments) -> Arguments {
-        let fold = |param: &Param| Some((param.name.clone(), param.kind.fold(arguments.get(&param.name)?)));
+        let fold =
+            |param: &Param| Some((param.name.clone(), arguments.get(&param.name).or(param.implied.as_ref())?.clone()));
         self.params.iter().filter_map(fold).collect()
     }
 

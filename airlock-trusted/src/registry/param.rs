@@ -17,6 +17,8 @@ pub struct Param {
     /// For the model. Empty where the name says it all.
     pub description: String,
     pub required: bool,
+    /// What the provider assumes when it is left out. It is not sent, but counts as if it were.
+    pub implied: Option<Value>,
 }
 
 pub enum ParamKind {
@@ -30,7 +32,7 @@ pub enum ParamKind {
 
 impl Param {
     pub fn required(name: &str, kind: ParamKind, description: &str) -> Self {
-        Self { name: name.to_owned(), kind, description: description.to_owned(), required: true }
+        Self { name: name.to_owned(), kind, description: description.to_owned(), required: true, implied: None }
     }
 
     pub fn optional(name: &str, kind: ParamKind, description: &str) -> Self {
@@ -75,13 +77,6 @@ impl ParamKind {
                 text => text.into(),
             },
         })
-    }
-
-    pub(super) fn fold(&self, value: &Value) -> Value {
-        match (self, value) {
-            (Self::Repo | Self::Login, Value::String(name)) => name.to_lowercase().into(),
-            _ => value.clone(),
-        }
     }
 
     fn schema(&self) -> Value {

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use airlock_proto::digest::Digest;
 use serde::Serialize;
 
-use crate::home::Home;
+use crate::home::{self, Home, HomeError};
 use crate::review::api::ShownPlan;
 
 /// Has no `Debug`, since the configured environment must not reach a log.
@@ -18,6 +18,8 @@ pub struct Plan {
     pub env: BTreeMap<String, String>,
     /// Variables that are read from a file at the spawn. The digest covers the paths only.
     pub secret_files: BTreeMap<String, PathBuf>,
+    /// Files and folders that the command reads its settings from.
+    pub settings: Vec<PathBuf>,
     /// Whether the output starts with an HTTP status line.
     pub speaks_http: bool,
 }
@@ -32,12 +34,23 @@ impl Plan {
             command: ShownPlan { executable: executable.to_owned(), argv, stdin: None, cwd, timeout_seconds },
             env: env.into(),
             secret_files: BTreeMap::new(),
+            settings: Vec::new(),
             speaks_http: false,
         }
     }
 
     pub fn set_env<'a>(&mut self, variables: impl IntoIterator<Item = (&'a str, &'a str)>) {
         self.env.extend(variables.into_iter().map(|(name, value)| (name.to_owned(), value.to_owned())));
+    }
+
+    /// Checks that no other user, an agent's least of all, can change what this plan would do.
+    pub fn check_files(&self) -> Result<(), HomeError> {
+        let program = &self.command.executable;
+        let folder = program.parent().unwrap_or(program);
+        [program, folder]
+            .into_iter()
+            .chain(self.settings.iter().map(PathBuf::as_path))
+            .try_for_each(home::check_not_shared)
     }
 
     pub fn digest(&self) -> Digest {

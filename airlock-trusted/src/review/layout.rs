@@ -1,7 +1,6 @@
 //! Lays a review out as rows of safe text, so that every view shows the same thing in the same order.
 
-use airlock_proto::text::{quoted, safe};
-use jiff::Timestamp;
+use airlock_proto::text::{quoted, safe, time};
 use serde_json::Value;
 
 use super::api::{Attempt, AttemptCode, AttemptStatus, Review, ShownPlan, Transition};
@@ -145,9 +144,4 @@ fn transition(transition: &Transition) -> Row {
     text.extend(transition.source.map(|source| format!(" ({source})")));
     text.extend(transition.rule.iter().map(|rule| format!(", {rule}")));
     row("", text, Tone::Quiet)
-}
-
-/// RFC 3339, to the second.
-pub fn time(at: Timestamp) -> String {
-    format!("{at:.0}")
 }

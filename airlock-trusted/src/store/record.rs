@@ -59,6 +59,8 @@ pub struct Record {
     attempts: Vec<Attempt>,
     last_plan: Option<(ShownPlan, Digest)>,
     note: Option<String>,
+    /// When the last attempt began or, once it has, ended.
+    attempted_at: Option<Timestamp>,
     /// Until when an identical request gets this denial back.
     pub denial_holds_until: Option<Timestamp>,
     /// The `seq` of the receipt for `state`.
@@ -91,6 +93,7 @@ impl Record {
             attempts: Vec::new(),
             last_plan: None,
             note: None,
+            attempted_at: None,
             denial_holds_until: None,
             receipt_seq: 0,
             revision: 0,
@@ -116,6 +119,10 @@ impl Record {
 
     pub fn attempts(&self) -> &[Attempt] {
         &self.attempts
+    }
+
+    pub fn attempted_at(&self) -> Option<Timestamp> {
+        self.attempted_at
     }
 
     pub fn last_plan(&self) -> Option<&(ShownPlan, Digest)> {
@@ -173,6 +180,7 @@ impl Record {
     /// Only [`super::Store::authorise`] does this, and commits it before anything runs.
     pub(super) fn begin_attempt(&mut self, plan: &Plan, by: &Actor, checked: bool, at: Timestamp) {
         self.state = State::Approved;
+        self.attempted_at = Some(at);
         self.last_plan = Some((plan.command.clone(), plan.digest()));
         self.attempts.push(Attempt { status: AttemptStatus::Running, code: None, http_status: None, started_at: at });
         self.log(by.entry(State::Approved.as_str(), at).with("checked", checked.then_some(true)));
@@ -192,6 +200,7 @@ impl Record {
             Some(_) => AttemptStatus::Uncertain,
         };
         *attempt = Attempt { status, code, http_status, ..*attempt };
+        self.attempted_at = Some(at);
         self.log(self.attempt_entry(source, at));
         if status == AttemptStatus::Succeeded {
             self.state = State::Executed;

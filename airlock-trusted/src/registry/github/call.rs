@@ -68,6 +68,7 @@ impl ApiCall {
         let mut plan = Plan::new(&registry.home, &github.gh, argv, github.timeout_seconds.0);
         plan.command.stdin = self.body.map(|body| body.to_string());
         plan.speaks_http = true;
+        plan.settings = ["", "config.yml", "hosts.yml"].map(|name| github.config_dir.join(name)).into();
         plan.set_env(github.env.iter().map(|(name, value)| (&**name, value.as_str())));
         plan.set_env([
             ("GH_CONFIG_DIR", &*github.config_dir.to_string_lossy()),

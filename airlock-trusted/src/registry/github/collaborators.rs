@@ -12,7 +12,10 @@ const DEFAULT_PERMISSION: &str = "push";
 pub(super) fn actions() -> [Action; 2] {
     let user = || Param::required("user", ParamKind::Login, "GitHub login");
     let permissions = ParamKind::choice(&["pull", "triage", "push", "maintain", "admin"]);
-    let permission = Param::optional("permission", permissions, "Default push");
+    let permission = Param {
+        implied: Some(DEFAULT_PERMISSION.into()),
+        ..Param::optional("permission", permissions, "Default push")
+    };
     [
         destructive(action::<Add>(
             "add_collaborator",

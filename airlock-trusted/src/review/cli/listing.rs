@@ -5,8 +5,9 @@ use std::fmt::Write;
 use airlock_proto::ledger::Entry;
 use airlock_proto::request::RequestId;
 use airlock_proto::table::table;
-use airlock_proto::text::{duration, safe, safe_json};
+use airlock_proto::text::{duration, safe, safe_json, time};
 use jiff::Timestamp;
+use serde_json::json;
 use unicode_width::UnicodeWidthStr;
 
 use super::login::Login;
@@ -29,7 +30,7 @@ pub fn list(login: &Login, search: Option<String>, limit: u32, json: bool) -> Re
         _ => return Err(ClientError::Garbled.into()),
     };
     match requests.as_slice() {
-        _ if json => say(safe_json(&requests)?),
+        _ if json => say(safe_json(&json!(requests))),
         [] => say(none),
         _ => say(table(["ID", "STATE", "AGENT", "LEFT", "SUMMARY"], requests.into_iter().map(list_row))),
     }
@@ -52,12 +53,12 @@ fn list_row(request: Summary) -> [String; 5] {
 pub fn show(login: &Login, id: RequestId, json: bool) -> Result {
     let review = Review { binding: None, ..login.connect(View::Cli)?.0.review(Command::Open { id })? };
     if json {
-        return say(safe_json(&review)?);
+        return say(safe_json(&json!(review)));
     }
     let mut text = sections_text(&layout::sections(&review));
     write!(text, "\nState: {}", review.request.state)?;
     if review.request.phase.awaits_reviewer() {
-        write!(text, ", until {}", layout::time(review.request.expires_at))?;
+        write!(text, ", until {}", time(review.request.expires_at))?;
     }
     match (review.request.phase, review.plan_digest) {
         (Phase::Deciding, Some(plan)) => {
@@ -92,7 +93,7 @@ pub fn log(login: &Login, request: Option<RequestId>, limit: u32, json: bool) ->
         return Err(ClientError::Garbled.into());
     };
     if json {
-        return say(safe_json(&entries)?);
+        return say(safe_json(&json!(entries)));
     }
     say(table(["SEQ", "AT", "KIND", "REQUEST", "SOURCE", "DETAILS"], entries.iter().map(log_row)))
 }
@@ -103,7 +104,7 @@ fn log_row(entry: &Entry) -> [String; 6] {
     let by = entry.reviewer.iter().map(|reviewer| format!("by {reviewer}")).chain(entry.rule.clone());
     [
         entry.seq.unwrap_or_default().to_string(),
-        layout::time(entry.at),
+        time(entry.at),
         entry.kind.clone(),
         entry.request_id.map(String::from).unwrap_or_default(),
         entry.source.map(|source| source.to_string()).unwrap_or_default(),

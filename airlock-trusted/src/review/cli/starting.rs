@@ -58,7 +58,7 @@ pub fn init(login: &Login) -> Result {
 
 pub fn serve(home: &Home) -> Result {
     log_to(io::stderr);
-    Ok(Running::start(home, Doors::All)?.serve_until_signalled()?)
+    Ok(Running::serve(home)?)
 }
 
 pub fn attach(login: &Login) -> Result {

@@ -24,11 +24,6 @@ pub struct Screen(ManuallyDrop<DefaultTerminal>);
 
 impl Screen {
     pub fn take_over(wake: &Sender<Wake>) -> io::Result<Self> {
-        if !stdin().is_terminal() || !stdout().is_terminal() {
-            return Err(io::Error::other(
-                "the console needs a terminal. Without one, use `airlock-trusted serve`, `list` and `approve`.",
-            ));
-        }
         stop_on_signal(wake.clone())?;
         stop_on_hangup(wake.clone());
         stop_on_panic(wake.clone());

@@ -9,7 +9,7 @@ use unicode_segmentation::UnicodeSegmentation;
 
 use super::{theme, wrap};
 use crate::review::api::Phase;
-use crate::review::console::state::{Console, Field, Message, Mode, Mood, Tab, Viewport, awaits_reviewer};
+use crate::review::console::state::{Console, Field, Message, Mode, Mood, Tab, Viewport};
 
 const MESSAGE_LINES: usize = 3;
 
@@ -116,13 +116,13 @@ fn browsing(console: &Console, more: Option<Hint>, now: Instant) -> Vec<Hint> {
         }
         (Tab::Queue, Some(Phase::Final)) => vec![hint("Enter", "Move on")],
         (Tab::Queue, _) => Vec::new(),
-        (Tab::History, Some(phase)) if awaits_reviewer(phase) => vec![hint("/", "Search"), hint("Enter", "Review")],
+        (Tab::History, Some(phase)) if phase.awaits_reviewer() => vec![hint("/", "Search"), hint("Enter", "Review")],
         (Tab::History, _) => vec![hint("/", "Search")],
     };
     let detail = console.detail.as_ref();
     hints.extend(detail.filter(|detail| detail.review.denial_holds).map(|_| hint("l", "Lift denial")));
     let is_unread = console.tab == Tab::Queue
-        && phase.is_some_and(awaits_reviewer)
+        && phase.is_some_and(Phase::awaits_reviewer)
         && detail.is_some_and(|detail| !detail.was_read());
     match more {
         Some(more) if is_unread => hints.insert(0, Hint { styles: (theme::KEY, theme::WARNING.bold()), ..more }),

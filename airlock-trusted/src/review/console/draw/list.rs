@@ -8,7 +8,7 @@ use ratatui::text::{Line, Span};
 
 use super::{theme, wrap};
 use crate::review::api::{Phase, Summary};
-use crate::review::console::state::{Console, Tab, awaits_reviewer};
+use crate::review::console::state::{Console, Tab};
 
 /// As many rows as fit, around the selected one. A tall row takes three lines and a gap, a flat one a line.
 pub fn lines(console: &Console, width: usize, height: usize, tall: bool, clock: Timestamp) -> Vec<Line<'static>> {
@@ -62,5 +62,5 @@ pub fn status(row: &Summary) -> (&'static str, Style) {
 pub fn time_left(row: &Summary, clock: Timestamp) -> Option<Span<'static>> {
     let seconds = row.expires_at.duration_since(clock).as_secs();
     let style = if seconds < 60 { theme::BAD.bold() } else { theme::QUIET };
-    awaits_reviewer(row.phase).then(|| Span::styled(format!("{} left", duration(seconds)), style))
+    row.phase.awaits_reviewer().then(|| Span::styled(format!("{} left", duration(seconds)), style))
 }

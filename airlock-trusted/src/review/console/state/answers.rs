@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use airlock_proto::request::{RequestId, State};
 
 use super::decide::ending;
-use super::{Console, Detail, Effect, Mode, Mood, Purpose, Tab, awaits_reviewer};
+use super::{Console, Detail, Effect, Mode, Mood, Purpose, Tab};
 use crate::review::api::{Command, Overview, Phase, Rejection, RejectionCode, Reply, Review, Summary};
 use crate::review::layout;
 
@@ -96,7 +96,7 @@ impl Console {
         (self.notices, self.agents) = (notices, agents);
         let before = self.known.replace(rows.iter().map(|row| (row.id, row.phase)).collect());
         let is_news = |row: &Summary| {
-            awaits_reviewer(row.phase) && before.as_ref().is_some_and(|known| known.get(&row.id) != Some(&row.phase))
+            row.phase.awaits_reviewer() && before.as_ref().is_some_and(|known| known.get(&row.id) != Some(&row.phase))
         };
         if rows.iter().any(is_news) {
             self.effects.push(Effect::Bell);
@@ -142,7 +142,7 @@ impl Console {
 
     fn tell_what_changed(&mut self, new: &Review) {
         let Some(old) = self.detail.as_ref().map(|detail| &detail.review) else { return };
-        if self.ours.contains(&new.request.id) || !awaits_reviewer(old.request.phase) {
+        if self.ours.contains(&new.request.id) || !old.request.phase.awaits_reviewer() {
             return;
         }
         if new.request.phase == Phase::Final {

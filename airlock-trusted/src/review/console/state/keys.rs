@@ -5,7 +5,7 @@ use std::time::Instant;
 use crossterm::event::{Event, KeyCode, KeyEvent, KeyEventKind, KeyModifiers};
 
 use super::guard::Pace;
-use super::{Console, Effect, Field, Mode, Mood, Tab, awaits_reviewer};
+use super::{Console, Effect, Field, Mode, Mood, Tab};
 use crate::review::api::Phase;
 
 impl Console {
@@ -171,7 +171,7 @@ impl Console {
     }
 
     fn show_in_queue(&mut self) {
-        let Some(id) = self.history.list.current().filter(|row| awaits_reviewer(row.phase)).map(|row| row.id) else {
+        let Some(id) = self.history.list.current().filter(|row| row.phase.awaits_reviewer()).map(|row| row.id) else {
             return;
         };
         if self.queue.rows.iter().any(|row| row.id == id) {

@@ -180,7 +180,7 @@ impl Console {
 
     /// How long until the screen or a waiting key needs another look, if anything is counting down.
     pub fn next_wake(&self, now: Instant, clock: Timestamp) -> Option<Duration> {
-        let counting = self.queue.rows.iter().filter(|row| self.tab == Tab::Queue && awaits_reviewer(row.phase));
+        let counting = self.queue.rows.iter().filter(|row| self.tab == Tab::Queue && row.phase.awaits_reviewer());
         let countdowns = counting.filter_map(|row| next_digit(row.expires_at, clock));
         let armed = self.detail.as_ref().and_then(Detail::armed_at).and_then(|at| at.checked_duration_since(now));
         let is_reporting = self.detail.as_ref().is_some_and(Detail::is_reporting);
@@ -233,10 +233,6 @@ impl Console {
     fn say(&mut self, mood: Mood, text: impl AsRef<str>) {
         self.message = Some(Message { mood, text: safe(text.as_ref()) });
     }
-}
-
-pub fn awaits_reviewer(phase: Phase) -> bool {
-    matches!(phase, Phase::Deciding | Phase::Attention)
 }
 
 /// How long until the time left reads differently. It is shown in its two largest units.
