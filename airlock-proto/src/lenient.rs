@@ -19,6 +19,7 @@ pub fn text(value: &Value) -> Result<String, String> {
     match value {
         Value::String(text) => Ok(text.clone()),
         Value::Number(number) if !number.is_f64() => Ok(number.to_string()),
+        Value::Array(_) => Err("must be one piece of text, not a list or a repeated key".to_owned()),
         other => Err(format!("must be text, not {}", describe(other))),
     }
 }

@@ -131,6 +131,8 @@ pub struct RequestView {
     pub expires_at: Timestamp,
     /// What is true and what to do, for a model that sees nothing but results.
     pub next: String,
+    /// How the arguments were understood, in one line.
+    pub summary: String,
     /// The reviewer's.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub note: Option<String>,

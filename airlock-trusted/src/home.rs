@@ -16,11 +16,11 @@ pub struct Home(PathBuf);
 
 #[derive(Debug, thiserror::Error)]
 pub enum HomeError {
-    #[error("{} is not set up. Run `airlock-trusted`, or `airlock-trusted init --reviewer NAME`.", .0.display())]
+    #[error("{} is not set up. Check --home, or set it up with `airlock-trusted` or `airlock-trusted init`.", .0.display())]
     NotSetUp(PathBuf),
     #[error("another daemon already serves {}. Attach to it with `airlock-trusted console`.", .0.display())]
     InUse(PathBuf),
-    #[error("{}: {cause}. Check the path, its permissions and the free space.", path.display())]
+    #[error("{}: {cause}. Check {}.", path.display(), if cause.kind() == io::ErrorKind::StorageFull { "the free space" } else { "the path and its permissions" })]
     Io { path: PathBuf, cause: io::Error },
     #[error("{} belongs to uid {owner}, who could change what Airlock runs. Run Airlock as that user, or chown it.", path.display())]
     Owner { path: PathBuf, owner: u32 },

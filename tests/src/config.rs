@@ -10,13 +10,15 @@ pub struct Config {
     pub gh: PathBuf,
     pub gh_config_dir: PathBuf,
     pub timeout_seconds: u32,
+    /// More lines of `[github]`.
+    pub github: Vec<String>,
     /// The body of each table but `[github]`, by name.
     tables: BTreeMap<String, Vec<String>>,
 }
 
 impl Config {
     pub(crate) fn new(gh: PathBuf, gh_config_dir: PathBuf) -> Self {
-        let mut config = Self { gh, gh_config_dir, timeout_seconds: 120, tables: BTreeMap::new() };
+        let mut config = Self { gh, gh_config_dir, timeout_seconds: 120, github: Vec::new(), tables: BTreeMap::new() };
         config.agent("default", r#"actions = ["github.*"]"#);
         config
     }
@@ -44,6 +46,6 @@ impl Config {
         let github =
             format!("[github]\ngh = {gh}\nhost = \"{host}\"\nconfig_dir = {config_dir}\ntimeout_seconds = {timeout}\n");
         let tables = self.tables.iter().map(|(name, lines)| format!("\n[{name}]\n{}\n", lines.join("\n")));
-        github + &tables.collect::<String>()
+        github + &self.github.join("\n") + &tables.collect::<String>()
     }
 }

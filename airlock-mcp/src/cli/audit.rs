@@ -14,8 +14,8 @@ use crate::audit::{self, AuditError, Report};
 pub struct Options {
     /// What `airlock-trusted export` printed
     file: PathBuf,
-    /// The daemon's public key: key.pub in an agent's folder
-    #[arg(long, value_name = "FILE")]
+    /// The daemon's public key: agents/default/key.pub in the home
+    #[arg(long, value_name = "KEY")]
     key: PathBuf,
     /// Also check this older export, and that FILE continues it
     #[arg(long, value_name = "OLD")]

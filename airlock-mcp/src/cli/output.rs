@@ -84,6 +84,7 @@ pub fn describe(request: &RequestView) -> String {
     let fields = [
         ("id", Some(request.id.to_string())),
         ("action", Some(request.action.clone())),
+        ("summary", Some(request.summary.clone())),
         ("state", Some(request.state.to_string())),
         ("created", Some(time(request.created_at))),
         ("expires", (!request.state.is_final()).then(|| format!("{} (in {left})", time(request.expires_at)))),

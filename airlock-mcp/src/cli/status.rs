@@ -150,9 +150,10 @@ fn draw(look: &Look) -> String {
         return page + "No requests. `airlock actions` lists what this agent may ask for.\n";
     }
     let row = |request: &RequestView| {
-        [request.id.to_string(), request.state.to_string(), request.action.clone(), time(request.created_at)]
+        let summary = request.summary.clone();
+        [request.id.to_string(), request.state.to_string(), request.action.clone(), time(request.created_at), summary]
     };
-    page += &format!("\n{}", table(["ID", "STATE", "ACTION", "CREATED"], requests.iter().map(row)));
+    page += &format!("\n{}", table(["ID", "STATE", "ACTION", "CREATED", "SUMMARY"], requests.iter().map(row)));
     if more {
         page += "There are older ones; --limit N shows more.\n";
     }

@@ -1,14 +1,14 @@
 //! Why a call to the daemon gave no reply.
 
 use std::io;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use airlock_proto::message::{ErrorCode, Refusal};
 
 #[derive(Clone, Debug, thiserror::Error)]
 pub enum LinkError {
     /// Nothing was sent.
-    #[error("Airlock's daemon can't be reached at {}: {}", .socket.display(), advice(*.cause))]
+    #[error("Airlock's daemon can't be reached at {}: {}", .socket.display(), advice(.socket, *.cause))]
     Down { socket: PathBuf, cause: io::ErrorKind },
     /// The call may have arrived.
     #[error("Airlock's daemon stopped answering. Try again shortly; if it has stopped, `airlock-trusted` starts it.")]
@@ -20,9 +20,12 @@ pub enum LinkError {
     Untrusted(String),
 }
 
-fn advice(cause: io::ErrorKind) -> String {
+fn advice(socket: &Path, cause: io::ErrorKind) -> String {
     use io::ErrorKind::{ConnectionRefused, InvalidInput, NotFound, PermissionDenied};
     match cause {
+        NotFound if !socket.parent().is_some_and(Path::exists) => {
+            "that folder doesn't exist. Check --home or --socket; its owner sets it up and starts it with `airlock-trusted`.".to_owned()
+        }
         NotFound | ConnectionRefused => {
             "it is not running there. Its owner starts it with `airlock-trusted`; then try again.".to_owned()
         }

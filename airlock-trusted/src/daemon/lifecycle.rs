@@ -65,7 +65,11 @@ impl Running {
         running.runtime.block_on(async {
             loop {
                 tokio::select! {
-                    _ = hangup.recv() => drop(running.daemon.reload()),
+                    _ = hangup.recv() => {
+                        if running.daemon.reload().is_ok() {
+                            tokio::spawn(running.daemon.clone().check_login());
+                        }
+                    }
                     _ = terminate.recv() => return Ok(()),
                     _ = interrupt.recv() => return Ok(()),
                 }
@@ -94,7 +98,7 @@ impl Running {
         });
         if doors == Doors::All {
             daemon.open_doors(&daemon.registry())?;
-            daemon.check_login();
+            tokio::spawn(daemon.clone().check_login());
         }
         let _reviewer_socket = listen::open_to_reviewers(&daemon, home)?;
         tokio::spawn(daemon.clone().keep_time());
@@ -141,7 +145,7 @@ impl Daemon {
         lock(&self.health).reload_error = reloaded.as_ref().err().map(ToString::to_string);
         self.close_unlisted_doors();
         self.announce(Change::Setup);
-        self.check_login();
+
         reloaded
     }
 

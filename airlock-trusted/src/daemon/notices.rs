@@ -8,7 +8,7 @@ use crate::exec::probe::{self, Login};
 use crate::gate::Change;
 use crate::os;
 use crate::registry::Registry;
-use crate::review::api::{AgentSummary, Notice, Overview};
+use crate::review::api::{AgentSummary, Notice, Overview, Review};
 
 #[derive(Default)]
 pub(super) struct Health {
@@ -49,34 +49,46 @@ impl Daemon {
     }
 
     /// Finds a missing login now, and not after somebody approved a request.
-    pub(super) fn check_login(self: &Arc<Self>) {
-        let (daemon, registry) = (self.clone(), self.registry());
+    pub(super) async fn check_login(self: Arc<Self>) {
+        let registry = self.registry();
         let uses_github = |agent: &str| registry.held_by(agent).any(|action| action.name.starts_with("github."));
         if !registry.config.agents.keys().any(|agent| uses_github(agent)) {
             lock(&self.health).login = None;
             return;
         }
-        tokio::spawn(async move {
-            let login = probe::check_login(&registry, &daemon.closing).await;
-            if daemon.closing.is_cancelled() || !Arc::ptr_eq(&registry, &daemon.registry()) {
-                return;
-            }
-            if let Some(Notice { headline, advice, .. }) = login_notice(login, &registry) {
-                tracing::warn!("{headline}. {advice}");
-            }
-            lock(&daemon.health).login = Some(login);
-            daemon.announce(Change::Setup);
-        });
+        let login = probe::check_login(&registry, &self.closing).await;
+        if self.closing.is_cancelled() || !Arc::ptr_eq(&registry, &self.registry()) {
+            return;
+        }
+        if let Some(Notice { headline, advice, .. }) = login_notice(login, &registry) {
+            tracing::warn!("{headline}. {advice}");
+        }
+        lock(&self.health).login = Some(login);
+        self.announce(Change::Setup);
+    }
+
+    /// Says in the review itself that approving it is likely to fail.
+    pub(super) fn warn_of_login(&self, mut review: Review) -> Review {
+        if review.request.phase.awaits_reviewer() && review.request.action.starts_with("github.") {
+            let registry = self.registry();
+            let notice = lock(&self.health).login.and_then(|login| login_notice(login, &registry));
+            review.warnings.extend(notice.map(|Notice { headline, advice, .. }| format!("{headline}. {advice}")));
+        }
+        review
     }
 
     pub(super) fn recheck_login_if_failing(self: &Arc<Self>) {
         if lock(&self.health).login.is_some_and(|login| login != Login::Works) {
-            self.check_login();
+            tokio::spawn(self.clone().check_login());
         }
     }
 
     pub(super) fn recheck_login_after(self: &Arc<Self>, outcome: Outcome) {
-        if outcome.http_status == Some(401) { self.check_login() } else { self.recheck_login_if_failing() }
+        if outcome.http_status == Some(401) {
+            tokio::spawn(self.clone().check_login());
+        } else {
+            self.recheck_login_if_failing();
+        }
     }
 }
 
@@ -86,7 +98,7 @@ fn login_notice(login: Login, registry: &Registry) -> Option<Notice> {
     let (headline, advice) = match login {
         Login::Works => return None,
         Login::NoExecutable => (
-            "gh is not installed, so GitHub actions can't run".to_owned(),
+            "gh was not found, so GitHub actions can't run".to_owned(),
             format!(
                 "There is no {gh}. Install the GitHub CLI and run `gh auth login`; if it is elsewhere, set `gh` in {config}."
             ),
@@ -120,10 +132,10 @@ fn shared_user_notice(registry: &Registry) -> Option<Notice> {
     let agents: Vec<&str> =
         registry.config.agents.iter().filter(|(_, agent)| shares(&agent.uids)).map(|(name, _)| &**name).collect();
     (!agents.is_empty()).then(|| Notice {
-        headline: "An agent shares the daemon's user: a hostile one can take gh's token".to_owned(),
+        headline: "An agent shares the daemon's user".to_owned(),
         advice: format!(
-            "Airlock stops its mistakes, but not an attack. Run the agent ({}) in a container, or as another user \
-             named in its `uids`, with only its folder under agents/.",
+            "Airlock stops its mistakes, but a hostile one can take gh's token. Run the agent ({}) in a container, or \
+             as another user named in its `uids`, with only its folder under agents/.",
             agents.join(", ")
         ),
         blocking: false,

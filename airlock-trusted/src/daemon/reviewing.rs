@@ -53,7 +53,9 @@ impl Daemon {
                 Ok(Reply::History { requests, next })
             }
             Command::Log { request, limit } => self.gate(|gate| gate.log(request, limit)).map(Reply::Log),
-            Command::Open { id } => Ok(Reply::Review(self.gate(|gate| gate.open_review(by, id))?.into())),
+            Command::Open { id } => {
+                Ok(Reply::Review(self.warn_of_login(self.gate(|gate| gate.open_review(by, id))?).into()))
+            }
             Command::Ready { id, binding, plan_digest } => {
                 self.gate(|gate| gate.ready(by, id, binding, plan_digest)).map(done)
             }
@@ -77,9 +79,13 @@ impl Daemon {
                 let hash = self.hash(passphrase).await?;
                 self.gate(|gate| gate.change_passphrase(by, hash)).map(done)
             }
-            Command::Reload => self.reload().map(done).map_err(|error| {
-                RejectionCode::Invalid.because(format!("The old configuration stays in force: {error}"))
-            }),
+            Command::Reload => {
+                let refused =
+                    |error| RejectionCode::Invalid.because(format!("The old configuration stays in force: {error}"));
+                self.reload().map_err(refused)?;
+                self.clone().check_login().await;
+                Ok(Reply::Overview(self.overview()))
+            }
         }
     }
 

@@ -99,6 +99,7 @@ fn view(record: &Record, reviewer_online: bool) -> RequestView {
         expires_at: facts.expires_at,
         next: next(record, reviewer_online).to_owned(),
         note: record.note().map(str::to_owned),
+        summary: facts.summary.clone(),
         verification: None,
         reference: None,
         result: None,

@@ -52,7 +52,12 @@ impl Action {
         let params = || self.params.iter().chain(reading::options());
         let properties: Map<String, Value> = params().map(|param| (param.name.clone(), param.schema())).collect();
         let required: Vec<&str> = params().filter(|param| param.required).map(|param| param.name.as_str()).collect();
-        let schema = [("type", json!("object")), ("properties", properties.into()), ("required", required.into())];
+        let schema = [
+            ("type", json!("object")),
+            ("properties", properties.into()),
+            ("required", required.into()),
+            ("additionalProperties", false.into()),
+        ];
         let mut sentence = self.description.chars();
         let first = sentence.next().map(|first| first.to_lowercase().to_string()).unwrap_or_default();
         ActionSpec {

@@ -83,7 +83,7 @@ impl ParamKind {
         match self {
             Self::Repo | Self::Login | Self::Remark(_) => json!({"type": "string"}),
             Self::Choice(values) => json!({"type": "string", "enum": values}),
-            Self::Integer(_) => json!({"type": "integer"}),
+            Self::Integer(range) => json!({"type": "integer", "minimum": range.start(), "maximum": range.end()}),
         }
     }
 }

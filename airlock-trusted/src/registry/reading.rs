@@ -28,9 +28,9 @@ pub(super) fn options() -> &'static [Param] {
     static OPTIONS: LazyLock<[Param; 4]> = LazyLock::new(|| {
         [
             Param::required("reason", ParamKind::Remark(REASON_BYTES), "Why, for the reviewer; never posted"),
-            Param::optional("idempotency_key", ParamKind::Remark(IDEMPOTENCY_KEY_BYTES), ""),
-            Param::optional("ttl_seconds", ParamKind::Integer(TTL_SECONDS), "Until it expires"),
-            Param::optional("wait_seconds", ParamKind::Integer(WAIT_SECONDS), "0-50"),
+            Param::optional("idempotency_key", ParamKind::Remark(IDEMPOTENCY_KEY_BYTES), "Same key, same request"),
+            Param::optional("ttl_seconds", ParamKind::Integer(TTL_SECONDS), ""),
+            Param::optional("wait_seconds", ParamKind::Integer(WAIT_SECONDS), ""),
         ]
     });
     &*OPTIONS

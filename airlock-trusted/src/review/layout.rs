@@ -135,7 +135,13 @@ pub fn outcome(attempt: &Attempt) -> String {
         AttemptCode::PersistFailed => "The outcome could not be stored",
     };
     let meaning = if attempt.status == AttemptStatus::Failed { "nothing ran" } else { "it may have taken effect" };
-    format!("{} ({code}{http}). {cause}; {meaning}.", attempt.status)
+    let advice = match attempt.http_status {
+        Some(401) => " GitHub did not accept gh's login.",
+        Some(403) => " The token lacks a permission, or is rate-limited.",
+        Some(404) => " A name is wrong, or the token can't see it: check the link.",
+        _ => "",
+    };
+    format!("{} ({code}{http}). {cause}; {meaning}.{advice}", attempt.status)
 }
 
 fn transition(transition: &Transition) -> Row {

@@ -51,7 +51,7 @@ pub enum StoreError {
     )]
     Tampered(String),
     #[error("the export could not be written ({0}). Check where it goes, then try again.")]
-    Output(std::io::Error),
+    Output(#[source] std::io::Error),
 }
 
 impl From<rusqlite::Error> for StoreError {

@@ -130,3 +130,15 @@ fn bad_arguments_are_all_named_at_once_and_nothing_is_stored() {
     assert!(["user", "permission", "reason"].iter().all(|name| message.contains(name)), "{message}");
     assert_eq!(gate.ledger(), ledger);
 }
+
+#[test]
+fn spelling_out_the_default_permission_does_not_escape_a_denial() {
+    let gate = Gate::start();
+    let mut agent = gate.requester();
+    let id = agent.ask_to_add("bob");
+    gate.reviewer().deny(id, "No.");
+
+    let again = agent.create(ADD, bob_with(json!({"permission": "push"}))).unwrap();
+
+    assert_eq!((again.id, again.state), (id, State::Denied));
+}

@@ -8,6 +8,7 @@ mod checks;
 mod cli;
 mod console;
 mod daemon;
+mod files;
 mod github;
 mod limits;
 mod main_job;

@@ -104,7 +104,7 @@ pub enum Command {
     ChangePassphrase {
         passphrase: Passphrase,
     },
-    /// Reads the configuration again, as SIGHUP does, and says what is wrong with it.
+    /// Reads the configuration again, as SIGHUP does. Gives [`Reply::Overview`] once the login is checked.
     Reload,
 }
 

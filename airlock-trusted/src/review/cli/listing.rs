@@ -12,7 +12,7 @@ use unicode_width::UnicodeWidthStr;
 
 use super::login::Login;
 use super::{Result, say};
-use crate::review::api::{Command, Phase, Reply, Review, Summary, View};
+use crate::review::api::{Command, Overview, Phase, Reply, Review, Summary, View};
 use crate::review::client::ClientError;
 use crate::review::layout::{self, Section};
 
@@ -22,9 +22,7 @@ pub fn list(login: &Login, search: Option<String>, limit: u32, json: bool) -> Re
     let (requests, none) = match login.connect(View::Cli)?.0.call(command)? {
         Reply::History { requests, .. } => (requests, "No requests were found."),
         Reply::Overview(overview) => {
-            for notice in overview.notices.iter().filter(|notice| notice.blocking) {
-                eprintln!("{}. {}", safe(&notice.headline), safe(&notice.advice));
-            }
+            warn(&overview);
             (overview.queue, "Nothing is waiting. `list --all` shows earlier requests.")
         }
         _ => return Err(ClientError::Garbled.into()),
@@ -33,6 +31,13 @@ pub fn list(login: &Login, search: Option<String>, limit: u32, json: bool) -> Re
         _ if json => say(safe_json(&json!(requests))),
         [] => say(none),
         _ => say(table(["ID", "STATE", "AGENT", "LEFT", "SUMMARY"], requests.into_iter().map(list_row))),
+    }
+}
+
+/// Prints what will make approved requests fail.
+pub fn warn(overview: &Overview) {
+    for notice in overview.notices.iter().filter(|notice| notice.blocking) {
+        eprintln!("{}. {}", safe(&notice.headline), safe(&notice.advice));
     }
 }
 
@@ -64,7 +69,11 @@ pub fn show(login: &Login, id: RequestId, json: bool) -> Result {
         (Phase::Deciding, Some(plan)) => {
             write!(text, "\nTo approve and execute: airlock-trusted approve {id} --plan {plan}")?
         }
-        (Phase::Attention, Some(plan)) => write!(text, "\nTo run it again: airlock-trusted retry {id} --plan {plan}")?,
+        (Phase::Attention, Some(plan)) => {
+            write!(text, "\nTo run it again: airlock-trusted retry {id} --plan {plan}")?;
+            write!(text, "\n  If it asks for your word that the last attempt had no effect, add --checked.")?;
+            write!(text, "\nTo give up: airlock-trusted close {id} --note TEXT")?;
+        }
         _ => {}
     }
     say(text)

@@ -15,7 +15,7 @@ use clap::Parser;
 
 use self::args::{Args, Verb};
 use self::login::Login;
-use super::api::{Command, View};
+use super::api::{Command, Reply, View};
 use crate::gate::{Clock, SystemClock};
 use crate::home::Home;
 use crate::store;
@@ -26,16 +26,18 @@ type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error>>;
 pub fn main() -> ExitCode {
     match run(Args::parse()) {
         Ok(()) => ExitCode::SUCCESS,
-        Err(error)
-            if error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe) =>
-        {
-            ExitCode::FAILURE
-        }
+        Err(error) if reader_left(&*error) => ExitCode::FAILURE,
         Err(error) => {
             let _ = writeln!(io::stderr(), "airlock-trusted: {}", safe(&error.to_string()));
             ExitCode::FAILURE
         }
     }
+}
+
+/// As `head` does. That needs no message.
+fn reader_left(error: &(dyn std::error::Error + 'static)) -> bool {
+    let cause = error.downcast_ref::<io::Error>().or_else(|| error.source()?.downcast_ref());
+    cause.is_some_and(|cause| cause.kind() == io::ErrorKind::BrokenPipe)
 }
 
 fn run(args: Args) -> Result {
@@ -50,7 +52,9 @@ fn run(args: Args) -> Result {
         Verb::Serve => starting::serve(&login.home),
         Verb::Console => starting::attach(&login),
         Verb::Reload => {
-            login.connect(View::Cli)?.0.call(Command::Reload)?;
+            if let Reply::Overview(overview) = login.connect(View::Cli)?.0.call(Command::Reload)? {
+                listing::warn(&overview);
+            }
             say("The configuration was reloaded.")
         }
         Verb::List { all, search, limit, json } => {

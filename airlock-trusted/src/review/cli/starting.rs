@@ -41,7 +41,11 @@ pub fn everything(login: &Login) -> Result {
         Some(passphrase) => login.connect_with(passphrase, View::Console)?,
         None => login.connect(View::Console)?,
     };
-    open_console(home, connected, true)
+    let closed = open_console(home, connected, true);
+    // The terminal may be gone.
+    let _ =
+        say("The daemon has stopped with the console. Pending requests wait until you run `airlock-trusted` again.");
+    closed
 }
 
 pub fn init(login: &Login) -> Result {

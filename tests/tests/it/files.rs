@@ -1,0 +1,61 @@
+//! The daemon trusts no file that somebody else could have changed.
+
+use std::fs::{self, Permissions};
+use std::os::unix::fs::{PermissionsExt, symlink};
+
+use airlock_tests::{ADD, Gate};
+use airlock_trusted::review::api::AttemptCode;
+use serde_json::json;
+
+#[test]
+fn a_link_in_an_agents_folder_is_not_written_through() {
+    let mut gate = Gate::start();
+    gate.stop();
+    let (folder, key) = (gate.home().join("agents/default"), gate.home().join("private/signing.key"));
+    let before = fs::read(&key).unwrap();
+    fs::write(folder.join("catalog.json"), "stale").unwrap();
+    symlink(&key, folder.join("catalog.json.new")).unwrap();
+
+    gate.serve();
+
+    assert_eq!(fs::read(&key).unwrap(), before);
+    assert!(fs::read_to_string(folder.join("catalog.json")).unwrap().contains(ADD));
+}
+
+#[test]
+fn nothing_is_approved_while_others_can_write_to_gh_or_its_settings() {
+    let gate = Gate::start();
+    let id = gate.requester().ask_to_add("bob");
+    for path in [&gate.config.gh, &gate.config.gh_config_dir] {
+        let digest = gate.show(id)["plan_digest"].as_str().unwrap().to_owned();
+        fs::set_permissions(path, Permissions::from_mode(0o777)).unwrap();
+        let refused = gate.review(&["approve", &id.to_string(), "--plan", &digest]);
+        assert!(refused.stderr.contains("chmod go-w"), "{}", refused.stderr);
+        fs::set_permissions(path, Permissions::from_mode(0o700)).unwrap();
+    }
+    assert!(gate.gh.writes().is_empty());
+}
+
+#[test]
+fn an_empty_token_file_does_not_fall_back_on_the_owners_login() {
+    let mut gate = Gate::empty();
+    let token_file = gate.file("token", "\n");
+    gate.config.github.push(format!("token_file = {}", json!(token_file)));
+    gate.init();
+    gate.serve();
+
+    let review = gate.reviewer().execute(gate.requester().ask_to_add("bob"));
+
+    assert_eq!(review.attempts[0].code, Some(AttemptCode::SpawnFailed));
+    assert!(gate.gh.writes().is_empty());
+}
+
+#[test]
+fn a_token_pasted_into_the_configuration_is_not_repeated() {
+    let gate = Gate::start();
+    for line in [r#"token_file = "ghp_secret""#, r#"timeout_seconds = "ghp_secret""#] {
+        gate.file(".airlock/config.toml", format!("[github]\n{line}\n"));
+        gate.hang_up("line 2");
+    }
+    assert!(!gate.log().contains("ghp_secret"));
+}
