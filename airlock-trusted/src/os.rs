@@ -3,12 +3,14 @@
 #![allow(unsafe_code)]
 
 use std::io;
-use std::os::fd::AsFd;
+use std::os::fd::{AsFd, AsRawFd};
 use std::os::unix::process::CommandExt;
+use std::path::Path;
 use std::process::{Child, Command};
 use std::time::Duration;
 
 use rustix::event::{PollFd, PollFlags, poll};
+use rustix::fs::{FileType, Mode, OFlags};
 use rustix::process::{self, DumpableBehavior, Pid, PidfdFlags, Signal, WaitOptions};
 use rustix::time::{ClockId, clock_gettime};
 
@@ -27,6 +29,15 @@ pub fn uptime() -> Duration {
 /// Keeps this process's memory out of core dumps, and away from debuggers of the same user.
 pub fn hide_memory() -> io::Result<()> {
     Ok(process::set_dumpable_behavior(DumpableBehavior::NotDumpable)?)
+}
+
+/// Changes a socket's mode, and never that of a file which a link was swapped in to reach.
+pub fn chmod_socket(path: &Path, mode: u32) -> io::Result<()> {
+    let socket = rustix::fs::open(path, OFlags::PATH | OFlags::NOFOLLOW | OFlags::CLOEXEC, Mode::empty())?;
+    if FileType::from_raw_mode(rustix::fs::fstat(&socket)?.st_mode) != FileType::Socket {
+        return Err(io::Error::other("something replaced the socket"));
+    }
+    Ok(rustix::fs::chmod(format!("/proc/self/fd/{}", socket.as_raw_fd()), Mode::from_raw_mode(mode))?)
 }
 
 /// Leaves the terminal's session, and becomes the parent of every orphan among its descendants.

@@ -53,8 +53,7 @@ impl Door {
         });
         let (daemon, welcoming) = (daemon.clone(), door.clone());
         // Anyone may knock. The peer's uid decides who gets in.
-        let socket =
-            SocketFile::listen(home, &door.path, 0o666, move |stream, uid| welcoming.welcome(&daemon, stream, uid))?;
+        let socket = SocketFile::listen(&door.path, 0o666, move |stream, uid| welcoming.welcome(&daemon, stream, uid))?;
         door.set_socket(Some(socket));
         Ok(door)
     }

@@ -26,7 +26,7 @@ const REVIEWER_BYTES: usize = 1024 * MIB;
 
 pub fn open_to_reviewers(daemon: &Arc<Daemon>, home: &Home) -> Result<SocketFile, HomeError> {
     let (daemon, strangers) = (daemon.clone(), Arc::new(Semaphore::new(MOST_STRANGERS)));
-    SocketFile::listen(home, &home.reviewer_socket(), 0o600, move |stream, uid| {
+    SocketFile::listen(&home.reviewer_socket(), 0o600, move |stream, uid| {
         if let Ok(place) = strangers.clone().try_acquire_owned()
             && [0, os::own_uid()].contains(&uid)
         {

@@ -1,15 +1,16 @@
 //! A listening Unix socket that cleans up after itself.
 
-use std::fs::{self, Permissions};
+use std::fs;
 use std::io;
-use std::os::unix::fs::PermissionsExt;
+
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use tokio::net::{UnixListener, UnixStream};
 use tokio::task::AbortHandle;
 
-use crate::home::{self, Home, HomeError};
+use crate::home::{self, HomeError};
+use crate::os;
 
 /// The most that Linux takes.
 const PATH_BYTES: usize = 107;
@@ -24,12 +25,11 @@ impl SocketFile {
     /// Calls `welcome` with each connection and its peer's uid. The caller holds the home's lock, so a
     /// file that is already there was left by a daemon that died.
     pub(super) fn listen(
-        home: &Home,
         path: &Path,
         mode: u32,
         welcome: impl Fn(UnixStream, u32) + Send + 'static,
     ) -> Result<Self, HomeError> {
-        let listener = bind(home, path, mode).map_err(home::at(path))?;
+        let listener = bind(path, mode).map_err(home::at(path))?;
         let accepting = tokio::spawn(async move {
             loop {
                 match listener.accept().await.and_then(|(stream, _)| Ok((stream.peer_cred()?.uid(), stream))) {
@@ -47,18 +47,15 @@ impl SocketFile {
     }
 }
 
-fn bind(home: &Home, path: &Path, mode: u32) -> io::Result<UnixListener> {
+fn bind(path: &Path, mode: u32) -> io::Result<UnixListener> {
     if path.as_os_str().len() > PATH_BYTES {
         return Err(io::Error::other(format!(
             "a socket's path has at most {PATH_BYTES} bytes, so the home needs a shorter one"
         )));
     }
-    // Made in the private folder and then moved, so that no agent can swap in a link for the chmod.
-    let draft = home.private().join("new.sock");
-    let _ = fs::remove_file(&draft);
-    let listener = UnixListener::bind(&draft)?;
-    fs::set_permissions(&draft, Permissions::from_mode(mode))?;
-    fs::rename(&draft, path)?;
+    let _ = fs::remove_file(path);
+    let listener = UnixListener::bind(path)?;
+    os::chmod_socket(path, mode)?;
     Ok(listener)
 }
 
