@@ -78,7 +78,7 @@ fn a_long_request_at_80_by_24_is_approved_only_once_its_end_was_shown() {
     console.wait_for("the end of the plan has not been on screen");
     assert_eq!(agent.get(id).state, State::Pending);
 
-    console.send("G");
+    console.send("\x1b[F");
     assert!(console.wait_for(ARMED).contains("collaborators/bob"));
     console.resize(100, 60);
     console.wait_until("the whole reason", |screen| screen.contents().matches('語').count() == 490);
@@ -121,20 +121,29 @@ fn a_decision_made_elsewhere_is_told() {
 fn a_denial_reaches_the_agent_and_is_lifted_from_the_history() {
     let gate = Gate::start();
     let mut agent = gate.requester();
-    let id = agent.ask_to_add("bob");
     agent.ask_to_add("eve");
-    let console = gate.console();
+    let id = agent.ask_to_add("bob");
+    let console = tall_console(&gate);
+    console.wait_for(ARMED);
+    console.send("j");
     console.wait_for(&id.to_string());
-    console.send("dask for pull\r");
+    console.send("d");
+    console.wait_for("Deny with a note");
+    console.send("ask for pull\r");
     console.wait_for("Denied: ");
     assert_eq!(agent.get(id).note.as_deref(), Some("ask for pull"));
     assert_eq!(agent.ask_to_add("bob"), id);
 
-    console.send("/bob\r");
+    console.wait_for(ARMED);
+    console.send("h");
     console.wait_for("l Lift denial");
     console.send("l");
     console.wait_for("The denial is lifted");
     assert_ne!(agent.ask_to_add("bob"), id);
+    console.send("/");
+    console.wait_for("Search: ");
+    console.send("eve\r");
+    console.wait_for("1 of 1 · matching");
 }
 
 #[test]
@@ -154,7 +163,9 @@ fn a_failed_attempt_is_retried_on_the_reviewers_word_and_then_closed() {
     console.send("y");
     console.wait_for("r Retry");
     assert_eq!(gate.gh.writes().len(), 2);
-    console.send("c\r");
+    console.send("c");
+    console.wait_for("Close with a note");
+    console.send("\r");
     let request = agent.wait_until_final(id);
     assert_eq!(request.state, State::Closed);
     assert!(request.note.unwrap().contains("422"));
@@ -218,4 +229,19 @@ fn with_no_color_set_no_cell_has_a_colour() {
     };
     assert!(!has_colour(Terminal::spawn(command, 100, 60)));
     assert!(has_colour(tall_console(&gate)));
+}
+
+#[test]
+fn a_plain_request_fits_80_by_24_and_outlasts_an_unmarked_paste() {
+    let gate = Gate::start();
+    let mut arguments = collaborator("bob");
+    arguments["permission"] = json!("pull");
+    gate.requester().create(ADD, arguments).unwrap();
+    let console = gate.console();
+    let screen = console.wait_for(ARMED);
+    assert!(screen.contains("As sent") && !screen.contains("Space ↓"), "{screen}");
+    console.send("quick note");
+    console.wait_for("as in a paste");
+    console.send("\t");
+    console.wait_for("/ Search");
 }

@@ -24,6 +24,10 @@ pub fn prompt(console: &Console, width: usize) -> Vec<Line<'static>> {
             lines.push(field("Close with a note: ", note, width));
             lines.push(Line::raw(format!("[{}] I did it by hand", if *by_hand { 'x' } else { ' ' })));
         }
+        Mode::Interrupted => {
+            let notice = "Your note was not sent. Typing does nothing until you press Enter.";
+            lines.extend(wrap::words(notice, width).into_iter().map(|part| Line::styled(part, theme::WARNING.bold())));
+        }
         Mode::Check => {
             let question = "The last attempt may have taken effect, and a retry could do it twice. \
                             Have you checked that it had no effect?";
@@ -90,6 +94,7 @@ pub fn keys(console: &Console, viewport: Option<Viewport>, width: usize, now: In
             let yes = execute(console, Phase::Attention, hint("y", "I checked: retry"), now);
             [yes, hint("n", "Back")].into_iter().chain(more).collect()
         }
+        Mode::Interrupted => vec![hint("Enter", "Move on")],
         Mode::Browse => {
             last.push(hint("?", "Help"));
             browsing(console, more, now)

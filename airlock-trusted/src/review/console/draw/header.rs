@@ -25,8 +25,8 @@ pub fn draw(
     let room = usize::from(top.width).saturating_sub(tabs.width() + 2);
     let reviewer = Line::styled(wrap::head(&console.setup.reviewer, room) + " ", theme::QUIET);
     put(buffer, top, &[tabs]);
-    let banner = match banner(console) {
-        Some(banner) if banner.width() > room => banner,
+    let banner = match banner(console, room + 1, inset(top).width.into()) {
+        Some(banner) if banner.width() > room + 1 => banner,
         fitting => {
             fitting.unwrap_or(reviewer).right_aligned().render(right_of(top, room + 1), buffer);
             return (body, Some(title));
@@ -60,7 +60,9 @@ fn tabs(console: &Console) -> Line<'static> {
 }
 
 /// The gravest notice. The help has them all, with their advice.
-fn banner(console: &Console) -> Option<Line<'static>> {
+///
+/// It is terse if only that fits the `shared` columns of the top line. A line of its `own` cuts only the headline.
+fn banner(console: &Console, shared: usize, own: usize) -> Option<Line<'static>> {
     if !console.online {
         return Some(Line::styled("! The daemon is down. Reconnecting… ", theme::BAD.bold()));
     }
@@ -68,5 +70,11 @@ fn banner(console: &Console) -> Option<Line<'static>> {
     let others = console.notices.len() - 1;
     let more = if others > 0 { format!("(+{others}) ") } else { String::new() };
     let style = if notice.blocking { theme::BAD.bold() } else { theme::WARNING };
-    Some(Line::styled(format!("! {} {more}", safe(&notice.headline)), style))
+    let headline = safe(&notice.headline);
+    let has_advice = console.notices.iter().any(|notice| !notice.advice.is_empty());
+    let end = format!(" {more}{}", if has_advice { "· ? for advice " } else { "" });
+    let full = format!("! {}{end}", wrap::head(&headline, own.saturating_sub(wrap::width(&end) + 2)));
+    let terse = format!("{headline} {more}[?] ");
+    let is_terse = wrap::width(&full) > shared && wrap::width(&terse) <= shared;
+    Some(Line::styled(if is_terse { terse } else { full }, style))
 }

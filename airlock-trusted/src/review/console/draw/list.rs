@@ -24,7 +24,11 @@ pub fn lines(console: &Console, width: usize, height: usize, tall: bool, clock: 
         let (status, status_style) = status(row);
         let time = match console.tab {
             Tab::Queue => time_left(row, clock).unwrap_or_default(),
-            Tab::History => Span::styled(row.created_at.strftime("%m-%d %H:%MZ").to_string(), theme::QUIET),
+            Tab::History => {
+                // A tall list is narrow, so its title names the zone.
+                let format = if tall { " %b %e %H:%M" } else { "%b %e %H:%M UTC" };
+                Span::styled(row.created_at.strftime(format).to_string(), theme::QUIET)
+            }
         };
         let (summary, room) = (safe(&row.summary), width.saturating_sub(2));
         if !tall {

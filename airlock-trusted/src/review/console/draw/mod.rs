@@ -116,7 +116,7 @@ fn draw_list(buffer: &mut Buffer, body: Rect, screen: Rect, console: &Console, c
     }
     if screen.width >= WIDE {
         let [area, pane] = body.layout(&Layout::horizontal([Length((body.width * 3 / 10).min(56)), Fill(1)]));
-        let title = if console.tab == Tab::Queue { " Oldest first " } else { " Newest first " };
+        let title = if console.tab == Tab::Queue { " Oldest first " } else { " Newest first · UTC " };
         let block = titled(true, Line::raw(title));
         let inner = block.inner(area);
         block.render(area, buffer);

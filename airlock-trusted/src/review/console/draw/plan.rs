@@ -8,8 +8,10 @@ use crate::review::layout::{Row, Section, Tone};
 /// Stands where the label would, on a line that carries on the row above.
 const CONTINUES: &str = "↳";
 const WIDEST_LABEL: usize = 14;
+/// The sections whose labels say what they are without a heading.
+const SELF_EVIDENT: [&str; 2] = ["Command", "Body"];
 
-/// The lines with a heading above each section or, where only that saves scrolling, beside its first row.
+/// The lines with a heading above each section, but for needless ones, where leaving those out saves scrolling.
 pub fn lines(sections: &[Section], width: usize, height: usize) -> Vec<Line<'static>> {
     let labels = sections.iter().flat_map(|section| &section.rows).map(|row| wrap::width(&row.label));
     let gutter = labels.filter(|&label| label <= WIDEST_LABEL.min(width / 3)).max().unwrap_or(0).max(1);
@@ -19,34 +21,19 @@ pub fn lines(sections: &[Section], width: usize, height: usize) -> Vec<Line<'sta
         .collect();
     let spare = height.checked_sub(bodies.iter().map(Vec::len).sum());
     let headings = sections.iter().filter(|section| !section.title.is_empty()).count();
+    let needless = sections.iter().filter(|section| SELF_EVIDENT.contains(&section.title)).count();
+    let is_compact = spare.is_some_and(|spare| (headings - needless..headings).contains(&spare));
     let mut lines = Vec::new();
-    for (Section { title, .. }, mut body) in sections.iter().zip(bodies) {
-        let room = body.first().map_or(0, |first| width.saturating_sub(line_width(first) + title.len() + 3));
-        match body.first_mut() {
-            _ if title.is_empty() => {}
-            Some(first) if spare.is_some_and(|spare| spare < headings) && room >= 2 => {
-                first.extend(side_heading(title, room))
-            }
-            _ => {
-                lines.extend((spare >= Some(2 * headings)).then(Line::default));
-                let rule = "─".repeat(width.saturating_sub(title.len() + 1));
-                lines.push(Line::from(vec![
-                    Span::styled(*title, theme::KEY),
-                    Span::styled(format!(" {rule}"), theme::QUIET),
-                ]));
-            }
+    for (Section { title, .. }, body) in sections.iter().zip(bodies) {
+        let is_bare = title.is_empty() || (is_compact && SELF_EVIDENT.contains(title));
+        if !is_bare {
+            lines.extend((spare >= Some(2 * headings)).then(Line::default));
+            let rule = "─".repeat(width.saturating_sub(title.len() + 1));
+            lines.push(Span::styled(*title, theme::KEY) + Span::styled(format!(" {rule}"), theme::QUIET));
         }
-        lines.append(&mut body);
+        lines.extend(body);
     }
     lines
-}
-
-fn side_heading(title: &'static str, rule: usize) -> [Span<'static>; 2] {
-    [Span::styled(format!("  {} ", "─".repeat(rule)), theme::QUIET), Span::styled(title, theme::KEY)]
-}
-
-fn line_width(line: &Line) -> usize {
-    line.spans.iter().map(|span| wrap::width(&span.content)).sum()
 }
 
 fn row_lines(row: &Row, gutter: usize, width: usize) -> Vec<Line<'static>> {

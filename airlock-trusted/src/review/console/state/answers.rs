@@ -134,8 +134,13 @@ impl Console {
                 self.ended_at.get_or_insert(now);
             }
         }
-        if review.request.phase != Phase::Attention && matches!(self.mode, Mode::Check) {
-            self.mode = Mode::Browse;
+        let (phase, is_ours) = (review.request.phase, self.ours.contains(&id));
+        let has_run = self.detail.as_ref().is_some_and(|old| old.review.attempts.len() != review.attempts.len());
+        match self.mode {
+            Mode::Check if phase != Phase::Attention => self.mode = Mode::Browse,
+            Mode::Deny { .. } if !is_ours && phase != Phase::Deciding => self.mode = Mode::Interrupted,
+            Mode::Close { .. } if !is_ours && (phase != Phase::Attention || has_run) => self.mode = Mode::Interrupted,
+            _ => {}
         }
         self.detail = Some(Detail::new(review, self.detail.as_ref()));
     }

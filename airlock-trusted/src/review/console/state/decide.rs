@@ -9,6 +9,9 @@ use super::guard::Pace;
 use super::{Console, Detail, Field, Mode, Mood, Purpose, Tab};
 use crate::review::api::{Command, Phase, Review};
 
+/// Parts the suggested note from what is typed after it. It is not sent if nothing is.
+const SEPARATOR: char = ';';
+
 impl Console {
     /// The selected request and its binding, or why it takes no decision that is meant for `phase`.
     fn decidable(&self, phase: Phase) -> Result<(&Detail, Digest), String> {
@@ -84,7 +87,10 @@ impl Console {
 
     pub(super) fn begin_closing(&mut self) {
         match self.decidable(Phase::Attention).map(|(detail, _)| detail.review.suggested_note.clone()) {
-            Ok(note) => self.mode = Mode::Close { note: Field::holding(note.unwrap_or_default()), by_hand: false },
+            Ok(suggested) => {
+                let text = suggested.map(|note| format!("{note}{SEPARATOR} ")).unwrap_or_default();
+                self.mode = Mode::Close { note: Field::holding(text), by_hand: false };
+            }
             Err(why) => self.say(Mood::Bad, format!("Not closed: {why}")),
         }
     }
@@ -93,13 +99,13 @@ impl Console {
     pub(super) fn send_note(&mut self) {
         let (phase, verb, note, by_hand) = match &self.mode {
             Mode::Deny { note } => (Phase::Deciding, "denied", note.note(), false),
-            Mode::Close { note, by_hand } => (Phase::Attention, "closed", note.note(), *by_hand),
+            Mode::Close { note, by_hand } => {
+                let note = note.note().map(|note| note.strip_suffix(SEPARATOR).unwrap_or(&note).to_owned());
+                (Phase::Attention, "closed", note.filter(|note| !note.is_empty()), *by_hand)
+            }
             _ => return,
         };
         if let Err(why) = self.decidable(phase) {
-            if self.detail.as_ref().is_some_and(|detail| detail.review.request.phase != phase) {
-                self.mode = Mode::Browse;
-            }
             return self.say(Mood::Bad, format!("Not {verb}: {why}"));
         }
         let bound = self.detail.as_mut().and_then(|detail| Some((detail.id(), detail.review.binding.take()?)));

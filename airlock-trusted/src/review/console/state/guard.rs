@@ -32,6 +32,8 @@ pub struct Guard {
     lull_at: Option<Instant>,
     /// The binding that a waiting press was meant for, and when its wait is over.
     press: Option<(Digest, Instant)>,
+    /// Any other command's letter that is waiting, and when its wait is over.
+    letter: Option<(char, Instant)>,
 }
 
 impl Guard {
@@ -62,6 +64,22 @@ impl Guard {
         };
         self.press = Some((binding, at + wait));
         Ok(())
+    }
+
+    pub fn hold_letter(&mut self, letter: char, at: Instant) {
+        self.letter = Some((letter, at + BURST));
+    }
+
+    pub fn cancel_letter(&mut self) -> Option<char> {
+        self.letter.take().map(|(letter, _)| letter)
+    }
+
+    pub fn letter_settles_at(&self) -> Option<Instant> {
+        self.letter.map(|(_, at)| at)
+    }
+
+    pub fn take_settled_letter(&mut self, now: Instant) -> Option<char> {
+        self.letter.take_if(|(_, at)| *at <= now).map(|(letter, _)| letter)
     }
 
     /// Gives whether a press was waiting.

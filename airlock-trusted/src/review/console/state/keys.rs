@@ -8,6 +8,10 @@ use super::guard::Pace;
 use super::{Console, Effect, Field, Mode, Mood, Tab};
 use crate::review::api::Phase;
 
+/// The letters that only move about, and so may repeat at any rate while they are held.
+const MOVES: &str = "jkJKb ";
+const IN_A_BURST: &str = "Keys that come all at once, as in a paste, do nothing. Press one at a time.";
+
 impl Console {
     pub(super) fn on_terminal(&mut self, event: Event, at: Instant) {
         let key = match event {
@@ -15,36 +19,67 @@ impl Console {
             Event::Paste(_) => None,
             _ => return,
         };
-        let pace = self.guard.pace(key.and_then(|key| key.code.as_char()), at);
-        if pace != Pace::Burst {
+        self.act_if_settled(at);
+        let letter = key.and_then(|key| key.code.as_char());
+        let pace = self.guard.pace(letter, at);
+        let waiting = self.guard.cancel_letter();
+        let repeated = waiting.filter(|&waiting| Some(waiting) == letter && MOVES.contains(waiting));
+        if pace != Pace::Burst && !matches!(self.mode, Mode::Interrupted) {
             self.message = None;
         }
         self.unopenable = None;
         if self.guard.cancel() {
             self.say(Mood::Bad, "Not approved: more input followed at once, as in a paste. Press the key on its own.");
         }
-        let was_warned = std::mem::take(&mut self.warned_of_quit);
+        match repeated {
+            Some(letter) => self.on_command(KeyCode::Char(letter).into(), pace, at),
+            None if waiting.is_some() => self.say(Mood::Bad, IN_A_BURST),
+            None => {}
+        }
+        self.warned_of_quit &= letter == Some('q') || key.and_then(control) == Some('c');
         let is_typing = matches!(self.mode, Mode::Search | Mode::Deny { .. } | Mode::Close { .. });
+        let is_interrupted = matches!(self.mode, Mode::Interrupted);
         match key.map(|key| (key, control(key))) {
             Some((_, Some('l'))) => self.effects.push(Effect::Repaint),
-            Some((_, Some('c'))) if is_typing => self.mode = Mode::Browse,
-            Some((_, Some('c'))) => self.quit(was_warned),
+            Some((_, Some('c'))) if is_typing || is_interrupted => self.mode = Mode::Browse,
+            Some((_, Some('c'))) => self.quit(),
             _ if is_typing => self.on_typing(&event),
-            None => self.say(Mood::Bad, "Pasted text does nothing here. Press the key itself."),
-            Some((key, _)) if self.scroll_by_key(key) => {}
-            Some((key, _)) if !key.modifiers.difference(KeyModifiers::SHIFT).is_empty() => {}
-            // The letters of a paste that the terminal didn't mark must not act as commands.
-            Some((KeyEvent { code: KeyCode::Char(c), .. }, _)) if pace == Pace::Burst && !"jk".contains(c) => {
-                self.say(Mood::Bad, "Keys that come all at once, as in a paste, do nothing. Press one at a time.");
+            Some((KeyEvent { code: KeyCode::Enter | KeyCode::Esc, .. }, _)) if is_interrupted => {
+                (self.mode, self.message) = (Mode::Browse, None);
+                self.drop_ended();
             }
-            Some((key, _)) => match (&self.mode, key.code) {
-                (Mode::Help, code) => self.on_help_key(code),
-                (Mode::Check, KeyCode::Char('y')) => self.press_execute(Phase::Attention, pace, at),
-                (Mode::Check, KeyCode::Char('n' | 'q') | KeyCode::Esc) => self.mode = Mode::Browse,
-                (Mode::Check, _) => {}
-                (_, KeyCode::Char('q')) => self.quit(was_warned),
-                (_, code) => self.on_browse_key(code, pace, at),
+            _ if is_interrupted => {}
+            None => self.say(Mood::Bad, "Pasted text does nothing here. Press the key itself."),
+            Some((key, _)) => match letter.filter(|_| is_plain(key)) {
+                None => self.on_command(key, pace, at),
+                // The letters of a paste that the terminal didn't mark must not act as commands.
+                Some(_) if matches!(pace, Pace::Quick | Pace::Burst) && repeated.is_none() => {
+                    self.say(Mood::Bad, IN_A_BURST);
+                }
+                // These have a stricter wait of their own, tied to the plan that was on screen.
+                Some('a' | 'r' | 'y') => self.on_command(key, pace, at),
+                Some(letter) => self.guard.hold_letter(letter, at),
             },
+        }
+    }
+
+    pub(super) fn act_if_settled(&mut self, now: Instant) {
+        if let Some(letter) = self.guard.take_settled_letter(now) {
+            self.on_command(KeyCode::Char(letter).into(), Pace::Alone, now);
+        }
+    }
+
+    fn on_command(&mut self, key: KeyEvent, pace: Pace, at: Instant) {
+        if self.scroll_by_key(key) || !is_plain(key) {
+            return;
+        }
+        match (&self.mode, key.code) {
+            (Mode::Help, code) => self.on_help_key(code),
+            (Mode::Check, KeyCode::Char('y')) => self.press_execute(Phase::Attention, pace, at),
+            (Mode::Check, KeyCode::Char('n' | 'q') | KeyCode::Esc) => self.mode = Mode::Browse,
+            (Mode::Check, _) => {}
+            (_, KeyCode::Char('q')) => self.quit(),
+            (_, code) => self.on_browse_key(code, pace, at),
         }
     }
 
@@ -191,15 +226,19 @@ impl Console {
         self.search();
     }
 
-    fn quit(&mut self, was_warned: bool) {
+    fn quit(&mut self) {
         let is_running = self.queue.rows.iter().any(|row| row.phase == Phase::Running);
-        if self.setup.owns_daemon && self.online && is_running && !was_warned {
+        if self.setup.owns_daemon && self.online && is_running && !self.warned_of_quit {
             self.warned_of_quit = true;
             self.say(Mood::Bad, "A command is still running, and quitting stops the daemon. Press q again to quit.");
         } else {
             self.effects.push(Effect::Quit);
         }
     }
+}
+
+fn is_plain(key: KeyEvent) -> bool {
+    key.modifiers.difference(KeyModifiers::SHIFT).is_empty()
 }
 
 fn control(key: KeyEvent) -> Option<char> {

@@ -87,6 +87,8 @@ pub enum Mode {
     },
     /// Asks for the reviewer's word that an uncertain attempt had no effect.
     Check,
+    /// The request moved on while a note was being typed, and the rest of the note must not act as commands.
+    Interrupted,
 }
 
 pub struct Message {
@@ -170,6 +172,7 @@ impl Console {
             Input::Answer(purpose, Err(rejection)) => self.on_rejection(purpose, rejection),
             Input::Tick => {
                 self.guard.lull(now);
+                self.act_if_settled(now);
                 self.execute_if_settled(now);
             }
             Input::Drawn(viewport) => self.on_drawn(viewport, now),
@@ -185,7 +188,8 @@ impl Console {
         let armed = self.detail.as_ref().and_then(Detail::armed_at).and_then(|at| at.checked_duration_since(now));
         let is_reporting = self.detail.as_ref().is_some_and(Detail::is_reporting);
         let settled = self.guard.settles_at().filter(|_| !is_reporting).map(|at| at.saturating_duration_since(now));
-        countdowns.chain(armed).chain(settled).min()
+        let letter = self.guard.letter_settles_at().map(|at| at.saturating_duration_since(now));
+        countdowns.chain(armed).chain(settled).chain(letter).min()
     }
 
     /// Whether an answer that fills the screen is on its way.

@@ -38,10 +38,35 @@ fn the_rest_of_a_note_for_a_withdrawn_request_is_not_read_as_keys() {
     let mut desk = Desk::with(&["bob", "eve"]);
     desk.type_in("dno");
     desk.change(1, |review| end(review, State::Cancelled));
+    assert!(!desk.screen().contains("Deny with a note"));
     desk.type_in(" j   a q");
-    desk.press(KeyCode::Enter);
-    desk.refused("Not denied: the agent withdrew");
+    desk.refused("No longer waiting: the agent withdrew");
+    desk.shows("Your note was not sent");
     assert!(!desk.has_quit);
+    desk.press(KeyCode::Enter);
+    desk.refused("eve takes over");
+}
+
+#[test]
+fn the_closing_prompt_ends_when_another_reviewer_closes_or_retries() {
+    for change in [|review: &mut _| end(review, State::Closed), fail] {
+        let mut desk = Desk::with(&["bob"]);
+        desk.change(1, fail);
+        desk.type_in("c");
+        desk.change(1, change);
+        desk.type_in("q");
+        desk.refused("Your note was not sent");
+        assert!(!desk.has_quit && !desk.screen().contains("Close with a note"));
+    }
+}
+
+#[test]
+fn what_is_typed_stands_apart_from_the_suggested_note() {
+    let mut desk = Desk::with(&["bob"]);
+    desk.change(1, fail);
+    desk.type_in("ctypo");
+    desk.press(KeyCode::Enter);
+    assert_eq!(desk.answer(Ok(Reply::Done))["close"]["note"], "GitHub refused this (422); typo");
 }
 
 #[test]

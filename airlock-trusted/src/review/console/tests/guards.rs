@@ -193,3 +193,37 @@ fn a_binding_dies_with_its_connection() {
     assert_ne!(desk.ready[0], desk.ready[1]);
     assert_eq!(desk.answer(Ok(Reply::Done))["approve"]["binding"], json!(desk.ready[1]));
 }
+
+#[test]
+fn no_letter_of_a_burst_is_a_command() {
+    for text in ["quick note", "qq", "do it", "hi", "/tmp", "?q", "just", "look", "Go"] {
+        for gap in [0, 10] {
+            let mut desk = Desk::with(&["bob", "eve"]);
+            for letter in text.chars() {
+                desk.input(key(KeyCode::Char(letter)));
+                desk.input(Input::Tick);
+                desk.wait(gap);
+            }
+            desk.wait(1_000);
+            desk.refused("as in a paste");
+            desk.shows("bob takes over");
+            desk.shows("a Approve and execute  d Deny");
+            assert!(!desk.has_quit, "{text}");
+        }
+    }
+}
+
+#[test]
+fn a_held_key_still_moves_the_selection() {
+    for code in [KeyCode::Char('j'), KeyCode::Down] {
+        for gap in [0, 20, 40] {
+            let mut desk = Desk::with(&["bob"; 6]);
+            for _ in 0..4 {
+                desk.input(key(code));
+                desk.wait(gap);
+            }
+            desk.wait(100);
+            desk.shows("5 of 6");
+        }
+    }
+}

@@ -103,3 +103,13 @@ fn without_colour_the_text_is_the_same() {
     assert!(!is_coloured(&desk));
     assert_eq!(desk.screen(), coloured);
 }
+
+#[test]
+fn a_banner_points_to_its_advice_however_long_it_is() {
+    for (length, line, pointer) in [(20, 0, "? for advice"), (48, 0, "[?]"), (90, 1, "? for advice")] {
+        let mut desk = Desk::new(80, 24, Vec::new());
+        desk.notices.push(Notice { headline: "x".repeat(length), advice: "Do this.".into(), blocking: false });
+        desk.arrive(request(1, "bob"));
+        assert!(desk.screen().lines().nth(line).unwrap().ends_with(pointer), "{}", desk.screen());
+    }
+}
