@@ -85,7 +85,9 @@ fn serve(mut console: Console, screen: &mut Screen, wakes: &Receiver<Wake>) -> i
             next = wakes.recv_timeout(if console.is_loading() { hold } else { Duration::ZERO }).ok();
         }
         // Only with every waiting key read can a press be known to have come alone.
-        carry_out(console.update(Input::Tick, Instant::now()), screen, &mut link)?;
+        if !carry_out(console.update(Input::Tick, Instant::now()), screen, &mut link)? {
+return Ok(());
+}
         let viewport = screen.draw(|frame| painter.draw(frame, &console, Instant::now(), Timestamp::now()))?;
         carry_out(console.update(Input::Drawn(viewport), Instant::now()), screen, &mut link)?;
     }
