@@ -4,7 +4,7 @@
 
 use std::ops::RangeInclusive;
 
-use serde_json::Value;
+use serde_json::{Map, Value, json};
 
 use crate::frame;
 use crate::text::excerpt;
@@ -57,6 +57,25 @@ pub fn choice<'a>(value: &Value, choices: &'a [impl AsRef<str>]) -> Result<&'a s
         .ok_or_else(|| format!("must be one of {}, not {}", names().collect::<Vec<_>>().join(", "), describe(value)))
 }
 
+/// `KEY=VALUE` from a command line.
+pub fn pair(text: &str) -> Result<(String, String), &'static str> {
+    let (key, value) = text.split_once('=').ok_or("write a parameter as KEY=VALUE, such as user=bob")?;
+    Ok((key.trim().to_owned(), value.to_owned()))
+}
+
+/// A key that is repeated makes a list.
+pub fn arguments(pairs: impl IntoIterator<Item = (String, String)>) -> Map<String, Value> {
+    let mut arguments = Map::new();
+    for (key, value) in pairs {
+        match arguments.entry(key).or_insert(Value::Null) {
+            unset @ Value::Null => *unset = value.into(),
+            Value::Array(items) => items.push(value.into()),
+            first => *first = json!([first, value]),
+        }
+    }
+    arguments
+}
+
 fn describe(value: &Value) -> String {
     match value {
         Value::String(text) => excerpt(text),
@@ -69,7 +88,6 @@ fn describe(value: &Value) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use serde_json::json;
 
     #[test]
     fn numbers_are_read_however_they_were_sent() {

@@ -20,10 +20,13 @@ pub const REASON_BYTES: usize = 2_000;
 pub const NOTE_BYTES: usize = 2_000;
 pub const IDEMPOTENCY_KEY_BYTES: usize = 128;
 pub const TEXT_CHARS: usize = 65_536;
+pub const LIST_ITEMS: usize = 100;
 
 pub const TTL_SECONDS: RangeInclusive<i64> = 1..=7 * 24 * 3600;
 pub const WAIT_SECONDS: RangeInclusive<i64> = 0..=50;
 pub const DEFAULT_WAIT_SECONDS: u32 = 25;
+/// How long a call waits for a probe. Harnesses give up on one after about a minute.
+pub const PROBE_TIME: Duration = Duration::from_secs(45);
 
 /// Requests in one page of a listing.
 pub const PAGE_SIZE: RangeInclusive<i64> = 1..=100;

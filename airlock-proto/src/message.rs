@@ -28,12 +28,14 @@ pub enum Ask {
     /// parameters and `reason`, `idempotency_key`, `ttl_seconds` and `wait_seconds`, all as they were
     /// sent: the daemon reads them, so that one refusal names every problem.
     Create { action: String, arguments: Map<String, Value> },
-    /// Gives [`Reply::Request`] when the request is final or the wait is over.
+    /// Gives [`Reply::Request`] when the request is final and has its first verdict, or the wait is over.
     Get { id: RequestId, wait_seconds: u32 },
     /// Gives [`Reply::Requests`], newest first.
     List { state: Option<State>, limit: u32, cursor: Option<String> },
     /// Gives [`Reply::Request`], in whatever state the request is then.
     Cancel { id: RequestId },
+    /// Gives [`Reply::Request`] after a fresh read-only check.
+    Verify { id: RequestId },
     /// Gives [`Reply::Receipts`].
     Receipts { id: RequestId },
     /// Gives [`Reply::Watching`], and [`Event::StatusChanged`] from then on.

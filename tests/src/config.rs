@@ -12,13 +12,22 @@ pub struct Config {
     pub timeout_seconds: u32,
     /// More lines of `[github]`.
     pub github: Vec<String>,
+    /// The lines of each `[[rules]]` table.
+    pub rules: Vec<String>,
     /// The body of each table but `[github]`, by name.
     tables: BTreeMap<String, Vec<String>>,
 }
 
 impl Config {
     pub(crate) fn new(gh: PathBuf, gh_config_dir: PathBuf) -> Self {
-        let mut config = Self { gh, gh_config_dir, timeout_seconds: 120, github: Vec::new(), tables: BTreeMap::new() };
+        let mut config = Self {
+            gh,
+            gh_config_dir,
+            timeout_seconds: 120,
+            github: Vec::new(),
+            rules: Vec::new(),
+            tables: BTreeMap::new(),
+        };
         config.agent("default", r#"actions = ["github.*"]"#);
         config
     }
@@ -26,6 +35,12 @@ impl Config {
     /// Adds or replaces an agent, given the lines of its table.
     pub fn agent(&mut self, name: &str, lines: &str) -> &mut Self {
         self.tables.insert(format!("agents.{name}"), vec![lines.to_owned()]);
+        self
+    }
+
+    /// Adds a rule for the agent `default`, given what goes between the braces of `args`.
+    pub fn rule(&mut self, effect: &str, action: &str, args: &str) -> &mut Self {
+        self.rules.push(format!("agent = 'default'\naction = '{action}'\nargs = {{ {args} }}\neffect = '{effect}'"));
         self
     }
 
@@ -46,6 +61,7 @@ impl Config {
         let github =
             format!("[github]\ngh = {gh}\nhost = \"{host}\"\nconfig_dir = {config_dir}\ntimeout_seconds = {timeout}\n");
         let tables = self.tables.iter().map(|(name, lines)| format!("\n[{name}]\n{}\n", lines.join("\n")));
-        github + &self.github.join("\n") + &tables.collect::<String>()
+        let rules = self.rules.iter().map(|rule| format!("\n[[rules]]\n{rule}\n"));
+        github + &self.github.join("\n") + &tables.chain(rules).collect::<String>()
     }
 }

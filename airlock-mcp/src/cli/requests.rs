@@ -3,11 +3,12 @@
 use std::process::ExitCode;
 
 use airlock_proto::catalog::{ActionSpec, Catalog};
+use airlock_proto::lenient;
 use airlock_proto::limits::DEFAULT_WAIT_SECONDS;
 use airlock_proto::request::{RequestId, State};
 use airlock_proto::table::table;
 use airlock_proto::text::safe;
-use serde_json::{Map, Value, json};
+use serde_json::{Map, Value};
 
 use super::output::{Failure, Output, exit, json_line, print, remark};
 use crate::link::{Backoff, Link};
@@ -23,7 +24,7 @@ pub struct Options {
     /// One of those that `airlock actions` lists
     action: String,
     /// The action's parameters; repeat a key, or give a JSON array, for a list
-    #[arg(value_name = "KEY=VALUE", value_parser = key_and_value)]
+    #[arg(value_name = "KEY=VALUE", value_parser = lenient::pair)]
     parameters: Vec<(String, String)>,
     /// Why, for the reviewer; a credentialed action needs it
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
@@ -39,22 +40,10 @@ pub struct Options {
     wait_seconds: Option<String>,
 }
 
-fn key_and_value(text: &str) -> Result<(String, String), &'static str> {
-    let (key, value) = text.split_once('=').ok_or("write a parameter as KEY=VALUE, such as user=bob")?;
-    Ok((key.trim().to_owned(), value.to_owned()))
-}
-
 pub async fn request(link: &Link, options: Options, output: Output) -> Result<ExitCode, Failure> {
     let flags = [options.reason, options.idempotency_key, options.ttl_seconds, options.wait_seconds];
     let flags = COMMON.into_iter().zip(flags).filter_map(|(name, value)| Some((name.to_owned(), value?)));
-    let mut arguments = Map::new();
-    for (key, value) in options.parameters.into_iter().chain(flags) {
-        match arguments.entry(key).or_insert(Value::Null) {
-            unset @ Value::Null => *unset = value.into(),
-            Value::Array(items) => items.push(value.into()),
-            first => *first = json!([first, value]),
-        }
-    }
+    let mut arguments = lenient::arguments(options.parameters.into_iter().chain(flags));
     arguments.entry("wait_seconds").or_insert(0.into());
     let (known, wait) = link.create(options.action, arguments).await?;
     let request = link.settle(known, wait).await;

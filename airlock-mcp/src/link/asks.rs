@@ -64,7 +64,8 @@ impl Link {
 
     /// Waits for a request that is known to exist, so losing the daemon meanwhile is not an error.
     pub async fn settle(&self, known: RequestView, wait_seconds: u32) -> RequestView {
-        if known.state.is_final() || wait_seconds == 0 {
+        let awaits_verdict = matches!(known.state, State::Executed | State::Closed) && known.verification.is_none();
+        if known.state.is_final() && !awaits_verdict || wait_seconds == 0 {
             return known;
         }
         self.get(known.id, wait_seconds).await.unwrap_or_else(|error| RequestView {
@@ -74,6 +75,10 @@ impl Link {
             ),
             ..known
         })
+    }
+
+    pub async fn verify(&self, id: RequestId) -> Result<RequestView, LinkError> {
+        self.ask_about(id, Ask::Verify { id }).await
     }
 
     pub async fn cancel(&self, id: RequestId) -> Result<RequestView, LinkError> {

@@ -5,6 +5,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use airlock_proto::frame;
+use airlock_proto::limits::PROBE_TIME;
 use airlock_proto::message::{Answer, Ask, Call, ErrorCode, Event, Reply};
 use futures_util::StreamExt;
 use tokio::io::AsyncWriteExt;
@@ -50,6 +51,8 @@ impl Session {
     pub(super) async fn call(&self, ask: Ask) -> Result<Reply, LinkError> {
         let wait = match ask {
             Ask::Get { wait_seconds, .. } => Duration::from_secs(wait_seconds.into()),
+            // Either may wait for a probe.
+            Ask::Verify { .. } | Ask::Create { .. } => PROBE_TIME,
             _ => Duration::ZERO,
         };
         let (caller, answer) = oneshot::channel();

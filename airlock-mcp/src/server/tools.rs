@@ -41,6 +41,12 @@ pub fn list(catalog: Catalog) -> Vec<Tool> {
             json!({"id": id}),
             &withdraws,
         ),
+        observer(
+            "verify_request",
+            "Looks again, read-only, for the effect of a request that was approved.",
+            json!({"id": id}),
+            &reads.clone().open_world(true),
+        ),
     ];
     catalog.actions.into_iter().map(action_tool).chain(observing).collect()
 }
@@ -72,6 +78,7 @@ pub async fn call(
             json!(link.list(state.flatten(), limit.unwrap_or(DEFAULT_PAGE_SIZE), cursor).await?)
         }
         "cancel_request" => json!(link.cancel(Arguments::new(sent).finish_with_id()?).await?),
+        "verify_request" => json!(link.verify(Arguments::new(sent).finish_with_id()?).await?),
         // The daemon alone knows which actions exist and what they take.
         action => {
             let (known, wait) = link.create(action.to_owned(), sent).await?;

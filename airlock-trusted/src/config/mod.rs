@@ -1,5 +1,6 @@
 //! What the owner set in `config.toml`.
 
+mod rules;
 mod source;
 mod values;
 
@@ -8,6 +9,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use toml::Spanned;
 
+pub use rules::{Effect, Rule};
 pub use source::{ConfigError, SourceFile};
 pub use values::{AbsolutePath, Count, Environment, Glob, Host, Name, Seconds, VariableName};
 
@@ -21,6 +23,8 @@ pub struct Config {
     #[serde(default)]
     pub agents: BTreeMap<Name, Agent>,
     #[serde(default)]
+    pub rules: Vec<Spanned<Rule>>,
+    #[serde(default)]
     pub limits: Limits,
 }
 
@@ -31,6 +35,8 @@ pub struct GitHub {
     pub host: Host,
     pub config_dir: AbsolutePath,
     pub token_file: Option<AbsolutePath>,
+    /// A read-only login for the verifier.
+    pub verify_config_dir: Option<AbsolutePath>,
     pub timeout_seconds: Seconds,
     /// What `gh` needs to reach a keyring or a proxy.
     pub env: Environment,
@@ -43,6 +49,7 @@ impl Default for GitHub {
             host: Host::default(),
             config_dir: AbsolutePath::fixed("~/.config/gh"),
             token_file: None,
+            verify_config_dir: None,
             timeout_seconds: Seconds(30),
             env: Environment::new(),
         }
@@ -54,11 +61,14 @@ impl Default for GitHub {
 pub struct Agent {
     pub uids: Vec<u32>,
     pub actions: Vec<Spanned<Glob>>,
+    /// Any, if there is no list.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub repos: Option<Vec<Spanned<String>>>,
 }
 
 impl Default for Agent {
     fn default() -> Self {
-        Self { uids: vec![os::own_uid()], actions: Vec::new() }
+        Self { uids: vec![os::own_uid()], actions: Vec::new(), repos: None }
     }
 }
 

@@ -146,6 +146,11 @@ impl Glob {
     pub fn as_str(&self) -> &str {
         self.0.glob().glob()
     }
+
+    /// Whether text stands for itself alone.
+    pub fn is_literal(text: &str) -> bool {
+        !text.contains(['*', '?', '[', '{', '\\'])
+    }
 }
 
 impl TryFrom<String> for Glob {

@@ -92,6 +92,7 @@ impl Running {
             health: Default::default(),
             reviewers_online: 0.into(),
             hashing: Semaphore::new(1),
+            verifying: Semaphore::new(8),
             runs: Arc::default(),
             closing: CancellationToken::new(),
             stop_runs: CancellationToken::new(),
@@ -99,6 +100,7 @@ impl Running {
         if doors == Doors::All {
             daemon.open_doors(&daemon.registry())?;
             tokio::spawn(daemon.clone().check_login());
+            daemon.gate(|gate| gate.unverified()).into_iter().for_each(|id| daemon.verify_first(id));
         }
         let _reviewer_socket = listen::open_to_reviewers(&daemon, home)?;
         tokio::spawn(daemon.clone().keep_time());

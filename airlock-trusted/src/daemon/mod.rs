@@ -2,7 +2,9 @@
 
 mod lifecycle;
 mod notices;
+mod requesting;
 mod reviewing;
+mod verifying;
 
 use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -14,6 +16,7 @@ use tokio::sync::{OwnedRwLockReadGuard, RwLock, Semaphore, broadcast};
 use tokio_util::sync::CancellationToken;
 
 pub use lifecycle::{Doors, Running, StartError};
+pub use requesting::Creation;
 pub use reviewing::Online;
 
 use self::notices::Health;
@@ -31,6 +34,8 @@ pub struct Daemon {
     reviewers_online: AtomicUsize,
     /// One passphrase is hashed at a time, which bounds both guessing and memory.
     hashing: Semaphore,
+    /// Bounds the verifier's processes, and the replies that it holds.
+    verifying: Semaphore,
     /// Each run holds a share until its outcome is stored, so that a stop can wait for them all.
     runs: Arc<RwLock<()>>,
     /// Cancelled first at a stop: nothing new is taken on.
@@ -93,6 +98,7 @@ impl Daemon {
             let outcome = exec::run(permit, &daemon.stop_runs).await;
             daemon.gate(|gate| gate.finish(id, outcome));
             drop(share);
+            daemon.verify_first(id);
             daemon.recheck_login_after(outcome);
         });
     }

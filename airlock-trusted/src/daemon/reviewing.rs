@@ -60,7 +60,19 @@ impl Daemon {
                 self.gate(|gate| gate.ready(by, id, binding, plan_digest)).map(done)
             }
             Command::Approve { id, binding } => self.decide_to_run(|gate| gate.approve(by, id, binding)),
-            Command::Retry { id, binding, checked } => self.decide_to_run(|gate| gate.retry(by, id, binding, checked)),
+            Command::Retry { id, binding, checked } => {
+                let verified = match self.gate(|gate| gate.retry_inquiry(by, id))? {
+                    Some(inquiry) => self.verify(inquiry).await?,
+                    None => None,
+                };
+                self.decide_to_run(|gate| {
+                    gate.check_login(by).and_then(|()| gate.retry(by, id, binding, verified, checked))
+                })
+            }
+            Command::Verify { id } => {
+                self.verify(self.gate(|gate| gate.reviewer_inquiry(by, id))?).await?;
+                Ok(Reply::Review(self.gate(|gate| gate.review(id))?.into()))
+            }
             Command::Deny { id, binding, note } => self.gate(|gate| gate.deny(by, id, binding, note)).map(done),
             Command::Close { id, binding, note, manually_executed } => {
                 self.gate(|gate| gate.close(by, id, binding, note, manually_executed)).map(done)
@@ -68,6 +80,7 @@ impl Daemon {
             Command::LiftDenial { id } => self.gate(|gate| gate.lift_denial(by, id)).map(done),
             Command::AwaitAttempt { id } => {
                 self.wait_while(id, |gate| gate.phase(id) == Phase::Running).await;
+                self.await_first_verdict(id).await;
                 Ok(Reply::Review(self.gate(|gate| gate.review(id))?.into()))
             }
             Command::AddReviewer { name, passphrase } => {

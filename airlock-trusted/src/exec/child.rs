@@ -38,6 +38,9 @@ pub(super) struct Finished {
 /// Keeps the first `keep` bytes of standard output and discards the rest.
 pub(super) async fn run(plan: &Plan, keep: usize, stop: &CancellationToken) -> Finished {
     let mut output = Zeroizing::new(Vec::new());
+    if stop.is_cancelled() {
+        return Finished { end: End::NotStarted, output };
+    }
     let started = job_line(plan).and_then(|job| Ok((job, start_supervisor()?)));
     let (job, (mut supervisor, lifeline)) = match started {
         Ok(started) => started,

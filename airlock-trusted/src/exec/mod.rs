@@ -22,6 +22,12 @@ pub struct Outcome {
 pub async fn run(permit: Permit, stop: &CancellationToken) -> Outcome {
     const STATUS_LINE_BYTES: usize = 64;
     let plan = permit.into_plan();
+    if let Some((login, who_am_i)) = plan.only_as.as_deref()
+        && probe::is_logged_in_as(login, who_am_i, stop).await != Some(true)
+    {
+        tracing::warn!("nothing was started, since GitHub did not confirm that gh is still logged in as {login}");
+        return Outcome { code: Some(AttemptCode::SpawnFailed), http_status: None };
+    }
     let finished = child::run(&plan, if plan.speaks_http { STATUS_LINE_BYTES } else { 0 }, stop).await;
     let code = match finished.end {
         End::Exited(Some(0)) => None,

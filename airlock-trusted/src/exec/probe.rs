@@ -1,11 +1,21 @@
-//! Read-only commands that run without a permit. Only a verdict survives of each.
+//! Read-only commands that run without a permit. Only a verdict and a number survive of each.
 
+use std::sync::Arc;
+
+use airlock_proto::limits::MIB;
+use airlock_proto::message::{ErrorCode, Refusal};
+use airlock_proto::request::Verdict;
+use jiff::Timestamp;
+use tokio::runtime::Handle;
 use tokio_util::sync::CancellationToken;
 
 use super::child::{self, End};
 use super::http_status;
-use crate::registry::Registry;
-use crate::registry::github::{ApiCall, Endpoint};
+use crate::registry::github::{self, ApiCall, Response, User};
+use crate::registry::{Check, Finding, Plan, Preparation, Prepared, Registry, Scope};
+
+/// Of one reply. A longer one is cut off, and so reads as no answer.
+const REPLY_BYTES: usize = 32 * MIB;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Login {
@@ -21,7 +31,7 @@ pub enum Login {
 pub async fn check_login(registry: &Registry, stop: &CancellationToken) -> Login {
     /// How `gh` exits when it knows of no login.
     const NEEDS_AUTHENTICATION: i32 = 4;
-    let finished = child::run(&ApiCall::get(Endpoint::root("user")).plan(registry), 64, stop).await;
+    let finished = child::run(&github::who_am_i(registry), 64, stop).await;
     match (finished.end, http_status(&finished.output)) {
         // An app's token works, but may not ask who it is.
         (End::Exited(Some(0)), _) | (_, Some(403)) => Login::Works,
@@ -30,4 +40,69 @@ pub async fn check_login(registry: &Registry, stop: &CancellationToken) -> Login
         (End::NotStarted, _) => Login::CannotStart,
         _ => Login::Unreachable,
     }
+}
+
+pub async fn prepare(
+    preparation: Preparation,
+    registry: &Registry,
+    stop: &CancellationToken,
+) -> Result<Prepared, Refusal> {
+    match preparation {
+        Preparation::WhoseAccount(owner) => match is_logged_in_as(&owner, &github::who_am_i(registry), stop).await {
+            Some(true) => Ok(Prepared::OwnAccount),
+            Some(false) => Ok(Prepared::Nothing),
+            None => Err(ErrorCode::Unavailable.because(format!(
+                "No request was made: Airlock could not ask GitHub whether {owner} is its own account. Tell the user."
+            ))),
+        },
+    }
+}
+
+pub(super) async fn is_logged_in_as(login: &str, who_am_i: &Plan, stop: &CancellationToken) -> Option<bool> {
+    match get(who_am_i, stop).await? {
+        Response { status: 200, body, .. } => Some(serde_json::from_slice::<User>(&body).ok()?.is(login)),
+        // An app has no account.
+        Response { status: 403, .. } => Some(false),
+        _ => None,
+    }
+}
+
+pub async fn verify(check: &Arc<Check>, scope: Scope, registry: &Arc<Registry>, stop: &CancellationToken) -> Finding {
+    let (check, registry, stop, runtime) = (check.clone(), registry.clone(), stop.clone(), Handle::current());
+    // On a thread of its own, so that a check reads as plain code and a large reply holds nobody up.
+    let checking = tokio::task::spawn_blocking(move || match &*check {
+        Check::None => Verdict::Unknown.into(),
+        Check::GitHub(check) => check
+            .run(scope, &mut |endpoint| runtime.block_on(get(&ApiCall::plan_to_verify(endpoint, &registry), &stop))),
+        Check::Command { plan, contradicted_exit_codes } => match runtime.block_on(child::run(plan, 0, &stop)).end {
+            End::Exited(Some(0)) => Verdict::Confirmed.into(),
+            End::Exited(Some(code)) if contradicted_exit_codes.contains(&code) => Verdict::Contradicted.into(),
+            _ => Verdict::Unknown.into(),
+        },
+    });
+    checking.await.unwrap_or(Verdict::Unknown.into())
+}
+
+async fn get(plan: &Plan, stop: &CancellationToken) -> Option<Response> {
+    let finished = child::run(plan, REPLY_BYTES, stop).await;
+    let (End::Exited(Some(code)), Some(status)) = (finished.end, http_status(&finished.output)) else { return None };
+    // A success that was cut off exits 1.
+    if status < 300 && code != 0 {
+        return None;
+    }
+    let mut headers = [httparse::EMPTY_HEADER; 128];
+    let after_status = finished.output.splitn(2, |byte| *byte == b'\n').nth(1)?;
+    let httparse::Status::Complete((length, headers)) = httparse::parse_headers(after_status, &mut headers).ok()?
+    else {
+        return None;
+    };
+    let header =
+        |name: &str| str::from_utf8(headers.iter().find(|header| header.name.eq_ignore_ascii_case(name))?.value).ok();
+    let date = header("Date").and_then(|date| jiff::fmt::rfc2822::DateTimeParser::new().parse_timestamp(date).ok());
+    Some(Response {
+        status,
+        has_next_page: header("Link").is_some_and(|links| links.contains(r#"rel="next""#)),
+        skew: date.map(|date| date.duration_since(Timestamp::now())),
+        body: after_status.get(length..)?.to_vec(),
+    })
 }

@@ -22,6 +22,9 @@ impl Gate {
     /// Stores how a run ended. If that fails, a success is not claimed: the attempt is `persist_failed`.
     pub fn finish(&mut self, id: RequestId, outcome: Outcome) {
         self.unrecorded.insert(id, Ending(outcome, Source::Executor));
+        if !outcome.code.is_some_and(AttemptCode::is_before_start) {
+            self.unverified.insert(id);
+        }
         if let Err(error) = self.settle(id) {
             tracing::error!(%id, "the outcome of a run could not be stored: {error}");
             let code = outcome.code.or(Some(AttemptCode::PersistFailed));
@@ -41,6 +44,7 @@ impl Gate {
                 self.unrecorded.insert(id, Ending(interrupted, Source::Recovery));
                 self.apply_unrecorded(&mut record);
             }
+            self.unverified.extend((record.is_in_doubt() && record.finding().is_none()).then_some(id));
             self.queue.update(record.summary());
         }
         Ok(())
@@ -86,6 +90,7 @@ impl Gate {
             self.queue.remove(id);
             return Ok(());
         };
+
         let now = self.now();
         let overdue = record.facts().expires_at <= now;
         match record.phase() {

@@ -8,9 +8,10 @@ use airlock_proto::request::{RequestId, State};
 
 use super::binding::{Fault, Subject};
 use super::clock::later;
-use super::{Gate, Reviewer};
-use crate::review::api::{AttemptStatus, Phase, Rejection, RejectionCode};
-use crate::store::{Permit, Record};
+use super::{Gate, Reviewer, Verified};
+use crate::registry::Plan;
+use crate::review::api::{Phase, Rejection, RejectionCode};
+use crate::store::{Actor, Permit, Record};
 
 /// How long an identical request gets a reviewer's denial back.
 const DENIAL_HOLDS: Duration = Duration::from_secs(300);
@@ -18,10 +19,11 @@ const DENIAL_HOLDS: Duration = Duration::from_secs(300);
 impl Gate {
     /// Notes that the view has shown the whole of the plan with this digest.
     pub fn ready(&mut self, by: &Reviewer, id: RequestId, binding: Digest, seen: Digest) -> Result<(), Rejection> {
-        let record = self.known(id)?;
+        let mut record = self.known(id)?;
         if !record.phase().awaits_reviewer() {
             return Err(RejectionCode::AlreadyDecided.because(record.summary().why_not_decidable()));
         }
+        self.judge_anew(&mut record)?;
         let marked = self.bindings.mark_ready(by.connection(), binding, self.subject(&record), seen);
         marked.map_err(|fault| self.refuse(by, record, fault))
     }
@@ -31,13 +33,21 @@ impl Gate {
         self.authorise(by, record, binding, false)
     }
 
-    /// `checked` is the reviewer's word that the last attempt had no effect.
-    pub fn retry(&mut self, by: &Reviewer, id: RequestId, binding: Digest, checked: bool) -> Result<Permit, Rejection> {
+    /// After an uncertain attempt, either the verifier has just contradicted it or the reviewer has `checked`.
+    pub fn retry(
+        &mut self,
+        by: &Reviewer,
+        id: RequestId,
+        binding: Digest,
+        verified: Option<Verified>,
+        checked: bool,
+    ) -> Result<Permit, Rejection> {
         let record = self.awaiting(by, id, Phase::Attention)?;
-        let in_doubt = record.attempts().last().is_some_and(|attempt| attempt.status == AttemptStatus::Uncertain);
+        let in_doubt = record.is_in_doubt() && !verified.is_some_and(|verified| verified.clears(&record));
         if in_doubt && !checked {
-            return Err(RejectionCode::NeedsCheck
-                .because("The last attempt may have taken effect. Check that it did not, before it runs again."));
+            return Err(RejectionCode::NeedsCheck.because(
+                "The last attempt may have taken effect, and the verifier can't tell. Check that it did not, before it runs again.",
+            ));
         }
         self.authorise(by, record, binding, in_doubt)
     }
@@ -50,15 +60,24 @@ impl Gate {
         binding: Digest,
         checked: bool,
     ) -> Result<Permit, Rejection> {
-        let plan = self.plan_now(&record).map_err(|obstacle| RejectionCode::Invalid.because(obstacle))?;
+        let plan = self.judge_anew(&mut record)?;
         if let Err(fault) = self.bindings.spend_to_run(by.connection(), binding, self.subject(&record), plan.digest()) {
             return Err(self.refuse(by, record, fault));
         }
+        Ok(self.permit(&mut record, plan, &by.actor(), checked)?)
+    }
+
+    /// The plan under the configuration in force. A request that a rule now denies ends here.
+    fn judge_anew(&mut self, record: &mut Record) -> Result<Plan, Rejection> {
+        let Some(rule) = self.denying_rule(record) else {
+            return self.plan_now(record).map_err(|obstacle| RejectionCode::Invalid.because(obstacle));
+        };
+        let state = if record.state() == State::Pending { State::Denied } else { State::Closed };
+        let message = format!("Nothing ran: {rule} now denies this, and so {} is {state}.", record.id());
         self.record_config()?;
-        let now = self.now();
-        let permit = self.store.authorise(&mut record, plan, &by.actor(), checked, now)?;
-        self.saved(&mut record);
-        Ok(permit)
+        record.end(state, &Actor::policy(Some(rule)), None, self.now());
+        self.save(record)?;
+        Err(RejectionCode::AlreadyDecided.because(message))
     }
 
     pub fn deny(

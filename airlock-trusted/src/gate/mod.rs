@@ -13,6 +13,7 @@ mod observe;
 mod queue;
 mod quota;
 mod review;
+mod verification;
 
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
@@ -26,18 +27,17 @@ use tokio::sync::broadcast;
 
 pub use accounts::PassphraseHash;
 pub use clock::{Clock, SystemClock};
-pub use intake::Created;
+pub use intake::{Asked, Created, Intake};
 pub use login::{Challenge, Reviewer};
+pub use verification::{Inquiry, Verified};
 
 use self::binding::Bindings;
 use self::login::Throttle;
 use self::queue::Queue;
-use self::quota::Quota;
-use crate::registry::Registry;
+use self::quota::{Quota, Rate};
+use crate::registry::{Plan, Registry};
 use crate::review::api::{Rejection, RejectionCode};
-#[cfg(doc)]
-use crate::store::Permit;
-use crate::store::{Record, Store, StoreError};
+use crate::store::{Actor, Permit, Record, Store, StoreError};
 
 pub struct Gate {
     store: Store,
@@ -48,6 +48,9 @@ pub struct Gate {
     bindings: Bindings,
     quotas: HashMap<String, Quota>,
     throttle: Throttle,
+    reviewer_checks: Rate,
+    /// Requests whose last attempt awaits its first verdict.
+    unverified: BTreeSet<RequestId>,
     /// Attempts that ended, but that the store still has as running.
     unrecorded: HashMap<RequestId, attempt::Ending>,
     /// Requests whose rows failed their check. They never run and are never reported.
@@ -90,6 +93,8 @@ impl Gate {
             bindings: Bindings::default(),
             quotas: HashMap::new(),
             throttle: Throttle::default(),
+            reviewer_checks: Rate::default(),
+            unverified: BTreeSet::new(),
             unrecorded: HashMap::new(),
             damaged: BTreeSet::new(),
             config_unrecorded: true,
@@ -160,6 +165,15 @@ impl Gate {
         self.store.save(record)?;
         self.saved(record);
         Ok(())
+    }
+
+    /// Commits the receipt and the attempt, after the configuration under which they are decided.
+    fn permit(&mut self, record: &mut Record, plan: Plan, by: &Actor, checked: bool) -> Result<Permit, StoreError> {
+        self.record_config()?;
+        let permit = self.store.authorise(record, plan, by, checked, self.clock.now())?;
+        self.unverified.remove(&record.id());
+        self.saved(record);
+        Ok(permit)
     }
 
     /// Brings what is in memory into line with a commit.

@@ -1,11 +1,26 @@
 //! The `next` of a result: what is true, and what the agent should do about it.
 
-use airlock_proto::request::State;
+use airlock_proto::ledger::Source;
+use airlock_proto::request::{State, Verdict};
 
 use crate::store::Record;
 
 pub(super) fn next(record: &Record, reviewer_online: bool) -> &'static str {
+    let finding = record.finding();
+    let verdict = finding.map(|finding| finding.verdict);
     match record.state() {
+        State::Executed | State::Closed if finding.is_some_and(|finding| finding.invited) => {
+            "The invitation was seen, and the invitee must still accept it before they have access. Don't repeat it."
+        }
+        State::Executed | State::Closed | State::ManuallyExecuted if verdict == Some(Verdict::Confirmed) => {
+            "The effect was seen. Don't repeat it."
+        }
+        State::Executed if verdict == Some(Verdict::Contradicted) => {
+            "The command succeeded but the effect is not there. Tell the user; it is not done."
+        }
+        State::Denied if record.ended_by() == Some(Source::Policy) => {
+            "Not run. A rule of the owner's denies it: don't send it again. Tell the user if it is needed."
+        }
         State::Pending if reviewer_online => "Not run. Waiting for a reviewer: call get_request.",
         State::Pending => {
             "Not run. No reviewer is online: tell the user that it awaits their approval in Airlock, then wait with get_request."

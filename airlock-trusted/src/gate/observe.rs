@@ -80,7 +80,7 @@ impl Gate {
     }
 
     /// Another agent's request looks like one that doesn't exist.
-    fn own(&mut self, session: &Session, id: RequestId) -> Result<Record, Refusal> {
+    pub(super) fn own(&mut self, session: &Session, id: RequestId) -> Result<Record, Refusal> {
         self.load(id)?.filter(|record| record.facts().agent == *session.agent).ok_or_else(|| {
             ErrorCode::UnknownRequest
                 .because(format!("This agent has no request {id}. List its requests to find the id."))
@@ -100,8 +100,8 @@ fn view(record: &Record, reviewer_online: bool) -> RequestView {
         next: next(record, reviewer_online).to_owned(),
         note: record.note().map(str::to_owned),
         summary: facts.summary.clone(),
-        verification: None,
-        reference: None,
+        verification: record.finding().map(|finding| finding.verdict),
+        reference: record.finding().and_then(|finding| finding.reference),
         result: None,
     }
 }

@@ -13,20 +13,34 @@ const DAY: Duration = Duration::from_secs(24 * 3600);
 
 #[derive(Default)]
 pub(super) struct Quota {
-    last_minute: VecDeque<Duration>,
+    writes: Rate,
+    pub checks: Rate,
     day_began: Option<Duration>,
     bytes_today: usize,
+}
+
+/// When something happened, within the last minute.
+#[derive(Default)]
+pub(super) struct Rate(VecDeque<Duration>);
+
+impl Rate {
+    /// Counts one more, unless there have been `limit` already.
+    pub fn admit(&mut self, limit: usize, uptime: Duration) -> bool {
+        while self.0.pop_front_if(|at| *at + MINUTE <= uptime).is_some() {}
+        let has_room = self.0.len() < limit;
+        self.0.extend(has_room.then_some(uptime));
+        has_room
+    }
 }
 
 impl Quota {
     /// Counts one more write, or names the limit that forbids it.
     pub fn admit(&mut self, limits: &Limits, uptime: Duration) -> Result<(), Refusal> {
-        while self.last_minute.pop_front_if(|at| *at + MINUTE <= uptime).is_some() {}
         if self.day_began.is_none_or(|began| began + DAY <= uptime) {
             (self.day_began, self.bytes_today) = (Some(uptime), 0);
         }
         let (rate, mib) = (limits.requests_per_minute.0, limits.stored_mib_per_day.0);
-        if self.last_minute.len() >= rate {
+        if !self.writes.admit(rate, uptime) {
             let message =
                 format!("This agent is at its limit of {rate} new requests a minute. Wait a minute, then ask again.");
             return Err(ErrorCode::LimitReached.because(message));
@@ -35,7 +49,7 @@ impl Quota {
             let message = format!("This agent is at its limit of {mib} MiB stored a day. Tell the user.");
             return Err(ErrorCode::LimitReached.because(message));
         }
-        self.last_minute.push_back(uptime);
+
         Ok(())
     }
 

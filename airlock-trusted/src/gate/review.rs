@@ -4,6 +4,7 @@ use airlock_proto::ledger::Entry;
 use airlock_proto::request::RequestId;
 
 use super::{Gate, Reviewer};
+use crate::config::Effect;
 use crate::registry::{Action, Plan};
 use crate::review::api::{AttemptStatus, Rejection, RejectionCode, Review, Summary, Transition};
 use crate::store::{Filter, Record};
@@ -83,7 +84,7 @@ impl Gate {
                 .filter_map(|(entry, _)| transition(entry))
                 .collect(),
             note: record.note().map(str::to_owned),
-            reference: None,
+            reference: record.finding().and_then(|finding| finding.reference),
             suggested_note: suggested_note(record),
             denial_holds: self.denial_holds(record),
             binding: None,
@@ -100,12 +101,27 @@ impl Gate {
                 facts.agent, action.name
             ));
         }
-        let plan = action.plan(&facts.arguments, &self.registry)?;
+        if let Some(repo) = self.registry.policy.foreign_repo(&facts.agent, action, &facts.arguments) {
+            return Err(format!(
+                "Agent {} may no longer act on {repo}. Turn this down, or add it to `repos`.",
+                facts.agent
+            ));
+        }
+        if let Some(rule) = self.denying_rule(record) {
+            return Err(format!("Since this was asked, {rule} denies it. Turn it down, or change the rule."));
+        }
+        let plan = action.plan(&facts.arguments, &facts.prepared, &self.registry)?;
         plan.check_files().map_err(|error| error.to_string())?;
         Ok(plan)
     }
 
-    fn action_now(&self, record: &Record) -> Result<&Action, String> {
+    pub(super) fn denying_rule(&self, record: &Record) -> Option<String> {
+        let facts = record.facts();
+        let ruling = self.registry.policy.judge(&facts.agent, self.action_now(record).ok()?, &facts.arguments);
+        ruling.rule.filter(|_| ruling.effect == Effect::Deny)
+    }
+
+    pub(super) fn action_now(&self, record: &Record) -> Result<&Action, String> {
         let facts = record.facts();
         let is_same =
             |action: &&Action| action.version == facts.version && action.accepts(&facts.arguments, &self.registry);

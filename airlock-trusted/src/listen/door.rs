@@ -19,6 +19,9 @@ use crate::gate::{Change, Session};
 use crate::home::{self, Home, HomeError, Others};
 use crate::registry::Registry;
 
+/// Requests of one agent that may wait for a probe at once.
+pub(super) const MOST_PREPARING: usize = 4;
+
 pub struct Door {
     agent: Arc<str>,
     path: PathBuf,
@@ -28,6 +31,7 @@ pub struct Door {
     pub(super) buffer: Arc<Semaphore>,
     /// An agent's calls take turns, so that its many connections weigh no more than another's one.
     pub(super) turn: tokio::sync::Mutex<()>,
+    pub(super) preparing: Semaphore,
 }
 
 /// Writes what an agent needs besides the socket.
@@ -50,6 +54,7 @@ impl Door {
             connections: 0.into(),
             buffer: Arc::new(Semaphore::new(AGENT_BUFFER_BYTES)),
             turn: tokio::sync::Mutex::new(()),
+            preparing: Semaphore::new(MOST_PREPARING),
         });
         let (daemon, welcoming) = (daemon.clone(), door.clone());
         // Anyone may knock. The peer's uid decides who gets in.

@@ -9,15 +9,16 @@ use airlock_proto::limits::{DEFAULT_WAIT_SECONDS, WAIT_SECONDS};
 use airlock_proto::message::{Answer, Ask, Attested, Call, ErrorCode, Event, Refusal, Reply, Status};
 use airlock_proto::request::RequestId;
 use airlock_proto::text::excerpt;
-use futures_util::StreamExt;
 use futures_util::future::BoxFuture;
 use futures_util::stream::FuturesUnordered;
+use futures_util::{FutureExt, StreamExt, TryFutureExt};
 use tokio::net::UnixStream;
 
-use super::door::{Door, admit};
+use super::door::{Door, MOST_PREPARING, admit};
 use super::frames::{Broken, Frames};
-use crate::daemon::{Changes, Daemon};
-use crate::gate::{Change, Session};
+use crate::daemon::{Changes, Creation, Daemon};
+use crate::gate::{Asked, Change, Session};
+use crate::registry::Prepared;
 
 /// Calls that may be waiting at once on one connection.
 const MOST_WAITS: usize = 128;
@@ -28,10 +29,16 @@ struct Connection<'a> {
     session: &'a Session,
     frames: Frames,
     frames_read: u64,
-    /// Each gives the call to answer and the request that it is about.
-    waits: FuturesUnordered<BoxFuture<'a, (u64, RequestId)>>,
+    /// Each gives the call to answer, and how to go on.
+    waits: FuturesUnordered<BoxFuture<'a, (u64, Result<Then, Refusal>)>>,
     watching: Option<Changes>,
     catalog: Catalog,
+}
+
+/// What is left of a call when its wait is over.
+enum Then {
+    Report(RequestId),
+    Create(Asked, Prepared),
 }
 
 pub(super) async fn serve(daemon: &Arc<Daemon>, door: &Door, session: Session, stream: UnixStream) {
@@ -66,9 +73,9 @@ impl<'a> Connection<'a> {
                     return if matches!(broken, Broken::TooLong) { Ok(()) } else { Err(broken) };
                 }
             },
-            Some((call, id)) = self.waits.next() => {
+            Some((call, then)) = self.waits.next() => {
                 let _turn = self.door.turn.lock().await;
-                Some(answer(call, admit(&self.daemon.registry(), self.session).and_then(|()| self.get(id)).map(Reply::Request)))
+                then.and_then(|then| self.resume(call, then)).transpose().map(|result| answer(call, result))
             }
             () = status_change(&mut self.watching, self.session) => Some(Answer::Event(Event::StatusChanged)),
             () = setup.next(|change| matches!(change, Change::Setup)) => {
@@ -111,18 +118,21 @@ impl<'a> Connection<'a> {
             }),
             Ask::Catalog => Reply::Catalog(registry.catalog(&session.agent)),
             Ask::Create { action, arguments } => {
-                let created =
-                    daemon.gate(|gate| gate.create(session, (call, self.frames_read), &action, &arguments))?;
-                let wait_seconds = created.wait_seconds.unwrap_or(if online { DEFAULT_WAIT_SECONDS } else { 0 });
-                let unread = |_| {
-                    let id = created.id;
-                    ErrorCode::Unavailable
-                        .because(format!("{id} was stored, but can't be read back. Don't ask again; tell the user."))
-                };
-                Reply::Created { request: self.get(created.id).map_err(unread)?, wait_seconds }
+                return self.create(call, Asked { message: (call, self.frames_read), action, sent: arguments }, None);
             }
             Ask::Get { id, wait_seconds: 0 } => Reply::Request(self.get(id)?),
-            Ask::Get { id, wait_seconds } => return self.wait(call, id, wait_seconds).map(|()| None),
+            Ask::Get { wait_seconds, .. } if !WAIT_SECONDS.contains(&wait_seconds.into()) => {
+                let most = WAIT_SECONDS.end();
+                return Err(ErrorCode::InvalidArguments
+                    .because(format!("`wait_seconds` is over the limit of {most}. Wait in several calls.")));
+            }
+            Ask::Get { id, wait_seconds } => {
+                let outcome = daemon.await_outcome(session, id, Duration::from_secs(wait_seconds.into()));
+                return self.later(call, outcome.map(move |()| Ok(Then::Report(id))));
+            }
+            Ask::Verify { id } => {
+                return self.later(call, daemon.verify_for(session, id).map_ok(move |()| Then::Report(id)));
+            }
             Ask::List { state, limit, cursor } => {
                 let (requests, next_cursor) =
                     daemon.gate(|gate| gate.list(session, state, limit, cursor.as_deref(), online))?;
@@ -144,24 +154,53 @@ impl<'a> Connection<'a> {
         self.daemon.gate(|gate| gate.get(self.session, id, self.daemon.reviewers_online() > 0))
     }
 
-    fn wait(&mut self, call: u64, id: RequestId, seconds: u32) -> Result<(), Refusal> {
-        if !WAIT_SECONDS.contains(&seconds.into()) {
-            let most = WAIT_SECONDS.end();
-            return Err(ErrorCode::InvalidArguments
-                .because(format!("`wait_seconds` is over the limit of {most}. Wait in several calls.")));
+    fn resume(&mut self, call: u64, then: Then) -> Result<Option<Reply>, Refusal> {
+        admit(&self.daemon.registry(), self.session)?;
+        match then {
+            Then::Report(id) => Ok(Some(Reply::Request(self.get(id)?))),
+            Then::Create(asked, prepared) => self.create(call, asked, Some(prepared)),
         }
+    }
+
+    fn create(&mut self, call: u64, asked: Asked, prepared: Option<Prepared>) -> Result<Option<Reply>, Refusal> {
+        let (daemon, door) = (self.daemon, self.door);
+        let created = match daemon.create(self.session, &asked, prepared)? {
+            Creation::Done(created) => created,
+            Creation::Prepare(preparation) => {
+                let place = door.preparing.try_acquire().map_err(|_| {
+                    ErrorCode::LimitReached.because(format!(
+                        "This agent is at its limit of {MOST_PREPARING} requests being looked into. Let one be made first."
+                    ))
+                })?;
+                return self.later(call, async move {
+                    let prepared = daemon.prepare(preparation).await;
+                    drop(place);
+                    Ok(Then::Create(asked, prepared?))
+                });
+            }
+        };
+        let id = created.id;
+        let request = self.get(id).map_err(|_| {
+            ErrorCode::Unavailable
+                .because(format!("{id} was stored, but can't be read back. Don't ask again; tell the user."))
+        })?;
+        let is_unattended = daemon.reviewers_online() == 0 && daemon.gate(|gate| gate.phase(id)).awaits_reviewer();
+        let wait_seconds = created.wait_seconds.unwrap_or(if is_unattended { 0 } else { DEFAULT_WAIT_SECONDS });
+        Ok(Some(Reply::Created { request, wait_seconds }))
+    }
+
+    fn later(
+        &mut self,
+        call: u64,
+        then: impl Future<Output = Result<Then, Refusal>> + Send + 'a,
+    ) -> Result<Option<Reply>, Refusal> {
         if self.waits.len() >= MOST_WAITS {
             return Err(ErrorCode::LimitReached.because(format!(
                 "This connection is at its limit of {MOST_WAITS} waiting calls. Let one end first."
             )));
         }
-        let (daemon, session) = (self.daemon, self.session);
-        self.waits.push(Box::pin(async move {
-            let settled = daemon.wait_while(id, |gate| gate.is_awaited(session, id));
-            let _ = tokio::time::timeout(Duration::from_secs(seconds.into()), settled).await;
-            (call, id)
-        }));
-        Ok(())
+        self.waits.push(Box::pin(then.map(move |then| (call, then))));
+        Ok(None)
     }
 
     async fn send(&mut self, answer: Answer) -> Result<(), Broken> {

@@ -3,7 +3,7 @@
 use airlock_proto::catalog::ActionSpec;
 use serde_json::{Map, Value, json};
 
-use super::{Arguments, Param, Plan, Registry, github, reading};
+use super::{Arguments, Check, IfAbsent, Param, Plan, Preparation, Prepared, Registry, github, reading};
 
 pub struct Action {
     pub name: String,
@@ -31,27 +31,46 @@ pub struct Description {
 impl Action {
     pub fn describe(&self, arguments: &Arguments, registry: &Registry) -> Result<Description, String> {
         match &self.behaviour {
-            Behaviour::GitHub(parse) => Ok(github::describe(&*parse(arguments)?, &registry.config.github)),
+            Behaviour::GitHub(parse) => Ok(github::describe(&*parse(arguments)?, arguments, &registry.config.github)),
         }
     }
 
-    pub fn plan(&self, arguments: &Arguments, registry: &Registry) -> Result<Plan, String> {
+    pub fn is_built_in(&self) -> bool {
+        matches!(self.behaviour, Behaviour::GitHub(_))
+    }
+
+    pub fn preparation(&self, arguments: &Arguments) -> Result<Option<Preparation>, String> {
         match &self.behaviour {
-            Behaviour::GitHub(parse) => Ok(parse(arguments)?.call().plan(registry)),
+            Behaviour::GitHub(parse) => {
+                Ok(parse(arguments)?.as_owner().map(|(owner, _)| Preparation::WhoseAccount(owner.to_owned())))
+            }
         }
     }
 
-    /// The arguments as the provider understands them, for telling whether two requests are identical.
+    pub fn plan(&self, arguments: &Arguments, prepared: &Prepared, registry: &Registry) -> Result<Plan, String> {
+        match &self.behaviour {
+            Behaviour::GitHub(parse) => Ok(github::plan(&*parse(arguments)?, prepared, registry)),
+        }
+    }
+
+    pub fn check(&self, arguments: &Arguments, registry: &Registry) -> Result<Check, String> {
+        match &self.behaviour {
+            Behaviour::GitHub(parse) => {
+                Ok(Check::GitHub(github::Check::new(parse(arguments)?, arguments, &registry.config.github)))
+            }
+        }
+    }
+
+    /// The arguments as the provider understands them, for rules and for telling identical requests.
     pub fn folded(&self, arguments: &Arguments) -> Arguments {
-        let fold =
-            |param: &Param| Some((param.name.clone(), arguments.get(&param.name).or(param.implied.as_ref())?.clone()));
-        self.params.iter().filter_map(fold).collect()
+        self.params.iter().filter_map(|param| Some((param.name.clone(), param.effective(arguments)?))).collect()
     }
 
     pub fn spec(&self) -> ActionSpec {
         let params = || self.params.iter().chain(reading::options());
         let properties: Map<String, Value> = params().map(|param| (param.name.clone(), param.schema())).collect();
-        let required: Vec<&str> = params().filter(|param| param.required).map(|param| param.name.as_str()).collect();
+        let required: Vec<&str> =
+            params().filter(|param| param.if_absent == IfAbsent::Refuse).map(|param| param.name.as_str()).collect();
         let schema = [
             ("type", json!("object")),
             ("properties", properties.into()),

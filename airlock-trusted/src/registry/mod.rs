@@ -1,9 +1,13 @@
 //! Actions: parameters in, plan out. Tool lists, validation and plans all come from here.
 
 mod action;
+mod admission;
+mod check;
 pub mod github;
 mod param;
 mod plan;
+mod policy;
+mod preparation;
 mod reading;
 
 use std::collections::BTreeMap;
@@ -11,11 +15,15 @@ use std::collections::BTreeMap;
 use airlock_proto::catalog::{Catalog, tool_name};
 use airlock_proto::digest::Digest;
 use airlock_proto::ledger::Entry;
-use airlock_proto::text::quoted;
+use serde_json::json;
 
 pub use action::{Action, Description};
-pub use param::{Arguments, Param, ParamKind};
+pub use admission::{Admitted, invalid};
+pub use check::{Check, Finding, Rival, Scope};
+pub use param::{Arguments, IfAbsent, Param, ParamKind};
 pub use plan::Plan;
+pub use policy::{Policy, Ruling};
+pub use preparation::{Preparation, Prepared};
 pub use reading::{Options, Reading};
 
 use crate::config::{Agent, Config, ConfigError, SourceFile};
@@ -26,6 +34,7 @@ pub struct Registry {
     pub home: Home,
     pub config: Config,
     pub config_digest: Digest,
+    pub policy: Policy,
     actions: BTreeMap<String, Action>,
 }
 
@@ -36,16 +45,9 @@ impl Registry {
 
     pub fn from_source(home: &Home, source: &SourceFile) -> Result<Self, ConfigError> {
         let config: Config = source.parse()?;
-        let actions: BTreeMap<_, _> =
-            github::actions().into_iter().map(|action| (action.name.clone(), action)).collect();
-        for glob in config.agents.values().flat_map(|agent| &agent.actions) {
-            if !actions.keys().any(|name| glob.get_ref().matches(name)) {
-                let known = actions.keys().cloned().collect::<Vec<_>>().join(", ");
-                let cause = format!("{} matches no action. There are: {known}", quoted(glob.get_ref().as_str()));
-                return Err(source.error(glob.span(), cause));
-            }
-        }
-        Ok(Self { home: home.clone(), config, config_digest: source.digest(), actions })
+        let actions: BTreeMap<_, _> = github::actions().map(|action| (action.name.clone(), action)).collect();
+        let policy = Policy::compile(&config, &actions, source)?;
+        Ok(Self { home: home.clone(), config, config_digest: source.digest(), policy, actions })
     }
 
     /// By its name or its tool's, in any letter case.
@@ -69,7 +71,13 @@ impl Registry {
 
     /// Adds what an auditor needs to know of this configuration. The environment stays out.
     pub fn describe_in(&self, entry: Entry) -> Entry {
-        entry.with("config_digest", self.config_digest).with("agents", &self.config.agents)
+        let labelled = self.config.rules.iter().zip(self.policy.labels()).map(|(rule, label)| {
+            let mut rule = json!(rule);
+            rule["rule"] = label.into();
+            rule
+        });
+        let entry = entry.with("config_digest", self.config_digest).with("agents", &self.config.agents);
+        entry.with("rules", labelled.collect::<Vec<_>>())
     }
 
     pub fn catalog(&self, agent: &str) -> Catalog {

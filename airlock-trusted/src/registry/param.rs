@@ -3,9 +3,12 @@
 use std::ops::RangeInclusive;
 
 use airlock_proto::lenient;
+use airlock_proto::limits::{LIST_ITEMS, TEXT_CHARS};
+use airlock_proto::text::excerpt;
+use regex::Regex;
 use serde_json::{Map, Value, json};
 
-use super::github::names;
+use super::github::NameKind;
 use crate::config::Host;
 
 /// Values in their normal form, with defaults filled in.
@@ -16,38 +19,81 @@ pub struct Param {
     pub kind: ParamKind,
     /// For the model. Empty where the name says it all.
     pub description: String,
-    pub required: bool,
-    /// What the provider assumes when it is left out. It is not sent, but counts as if it were.
-    pub implied: Option<Value>,
+    pub if_absent: IfAbsent,
+}
+
+/// What it means when a parameter is left out.
+#[derive(PartialEq)]
+pub enum IfAbsent {
+    Refuse,
+    Nothing,
+    /// Filled in, as if it had been sent.
+    Default(Value),
+    /// What the provider assumes. It is not sent, but rules and "identical" count it.
+    Implied(Value),
 }
 
 pub enum ParamKind {
-    Repo,
-    Login,
+    GitHub(NameKind),
     Choice(Vec<String>),
     Integer(RangeInclusive<i64>),
-    /// Exact text of at most this many bytes.
+    Boolean,
+    /// Exact text that is not blank.
+    Text,
+    /// The same, of at most this many bytes.
     Remark(usize),
+    /// A name that matches `whole`, which is `written` anchored at both ends.
+    Pattern {
+        written: String,
+        whole: Regex,
+    },
+    /// An empty one counts as left out.
+    List(Box<ParamKind>),
+    /// A list that replaces another, so that an empty one means "none".
+    Replacement(Box<ParamKind>),
+}
+
+impl From<NameKind> for ParamKind {
+    fn from(kind: NameKind) -> Self {
+        Self::GitHub(kind)
+    }
 }
 
 impl Param {
-    pub fn required(name: &str, kind: ParamKind, description: &str) -> Self {
-        Self { name: name.to_owned(), kind, description: description.to_owned(), required: true, implied: None }
+    pub fn required(name: &str, kind: impl Into<ParamKind>, description: &str) -> Self {
+        let (name, description) = (name.to_owned(), description.to_owned());
+        Self { name, kind: kind.into(), description, if_absent: IfAbsent::Refuse }
     }
 
-    pub fn optional(name: &str, kind: ParamKind, description: &str) -> Self {
-        Self { required: false, ..Self::required(name, kind, description) }
+    pub fn optional(name: &str, kind: impl Into<ParamKind>, description: &str) -> Self {
+        Self { if_absent: IfAbsent::Nothing, ..Self::required(name, kind, description) }
+    }
+
+    pub fn defaulting(self, value: impl Into<Value>) -> Self {
+        Self { if_absent: IfAbsent::Default(value.into()), ..self }
+    }
+
+    pub fn implying(self, value: impl Into<Value>) -> Self {
+        Self { if_absent: IfAbsent::Implied(value.into()), ..self }
     }
 
     /// The normal form of what was sent, if the parameter is used. An error names the parameter.
     pub fn read(&self, sent: Option<&Value>, host: &Host) -> Result<Option<Value>, String> {
-        match sent.filter(|value| !lenient::is_unused(value)) {
-            Some(value) => {
-                self.kind.read(value, host).map(Some).map_err(|problem| format!("`{}` {problem}", self.name))
-            }
-            None if self.required => Err(format!("`{}` is required", self.name)),
-            None => Ok(None),
+        let read = sent.filter(|value| !lenient::is_unused(value)).map(|value| self.kind.read(value, host));
+        let value = read.transpose().map_err(|problem| format!("`{}` {problem}", self.name))?;
+        let is_empty = |value: &Value| matches!(self.kind, ParamKind::List(_)) && *value == json!([]);
+        match (value.filter(|value| !is_empty(value)), &self.if_absent) {
+            (Some(value), _) => Ok(Some(value)),
+            (None, IfAbsent::Refuse) => Err(format!("`{}` is required", self.name)),
+            (None, IfAbsent::Default(value)) => Ok(Some(value.clone())),
+            (None, _) => Ok(None),
         }
+    }
+
+    /// The value that the provider will act on, in lowercase where it ignores case.
+    pub fn effective(&self, arguments: &Arguments) -> Option<Value> {
+        let implied = if let IfAbsent::Implied(value) = &self.if_absent { Some(value) } else { None };
+        arguments.get(&self.name).or(implied).map(|value| self.kind.fold(value))
     }
 
     /// Only what every harness understands: no unions, references or formats.
@@ -55,6 +101,9 @@ impl Param {
         let mut schema = self.kind.schema();
         if !self.description.is_empty() {
             schema["description"] = self.description.as_str().into();
+        }
+        if let IfAbsent::Default(value) | IfAbsent::Implied(value) = &self.if_absent {
+            schema["default"] = value.clone();
         }
         schema
     }
@@ -65,25 +114,90 @@ impl ParamKind {
         Self::Choice(values.iter().map(|&value| value.to_owned()).collect())
     }
 
-    fn read(&self, value: &Value, host: &Host) -> Result<Value, String> {
+    pub fn list(item: impl Into<Self>) -> Self {
+        Self::List(Box::new(item.into()))
+    }
+
+    pub fn pattern(written: &str) -> Result<Self, regex::Error> {
+        // Compiled alone first, so that one such as `a)|(b` can't slip out of the anchors.
+        Regex::new(written)?;
+        Ok(Self::Pattern { written: written.to_owned(), whole: Regex::new(&format!(r"\A(?:{written})\z"))? })
+    }
+
+    /// The kind of a list's items, or of the value itself.
+    pub fn item(&self) -> &Self {
+        match self {
+            Self::List(item) | Self::Replacement(item) => item,
+            other => other,
+        }
+    }
+
+    pub fn ignores_case(&self) -> bool {
+        match self.item() {
+            Self::GitHub(kind) => kind.ignores_case(),
+            other => matches!(other, Self::Choice(_) | Self::Boolean),
+        }
+    }
+
+    pub fn fold(&self, value: &Value) -> Value {
+        match value {
+            Value::String(text) if self.ignores_case() => text.to_lowercase().into(),
+            Value::Array(items) => items.iter().map(|item| self.fold(item)).collect(),
+            other => other.clone(),
+        }
+    }
+
+    /// An error completes a sentence that starts with the parameter's name.
+    pub fn read(&self, value: &Value, host: &Host) -> Result<Value, String> {
         Ok(match self {
-            Self::Repo => names::repo(&lenient::text(value)?, host)?.to_lowercase().into(),
-            Self::Login => names::login(&lenient::text(value)?, host)?.into(),
+            Self::GitHub(kind) => kind.read(value, host)?,
             Self::Choice(values) => lenient::choice(value, values)?.into(),
             Self::Integer(range) => lenient::integer(value, range)?.into(),
+            Self::Boolean => lenient::boolean(value)?.into(),
+            Self::Text => text(value)?.into(),
             Self::Remark(limit) => match lenient::text(value)? {
                 text if text.len() > *limit => return Err(format!("is over the limit of {limit} bytes")),
-                text if text.trim().is_empty() => return Err("is blank".to_owned()),
-                text => text.into(),
+                _ => text(value)?.into(),
             },
+            Self::Pattern { written, whole } => match text(value)?.trim() {
+                name if whole.is_match(name) => name.into(),
+                name => return Err(format!("must match {written}, which {} does not", excerpt(name))),
+            },
+            Self::List(item) | Self::Replacement(item) => {
+                let read = |(value, n)| item.read(value, host).map_err(|problem| format!("item {n} {problem}"));
+                items(value)?.iter().zip(1..).map(read).collect::<Result<Value, String>>()?
+            }
         })
     }
 
     fn schema(&self) -> Value {
         match self {
-            Self::Repo | Self::Login | Self::Remark(_) => json!({"type": "string"}),
+            Self::GitHub(NameKind::Number) => json!({"type": "integer"}),
+            Self::GitHub(_) | Self::Text | Self::Remark(_) | Self::Pattern { .. } => json!({"type": "string"}),
             Self::Choice(values) => json!({"type": "string", "enum": values}),
             Self::Integer(range) => json!({"type": "integer", "minimum": range.start(), "maximum": range.end()}),
+            Self::Boolean => json!({"type": "boolean"}),
+            Self::List(item) | Self::Replacement(item) => json!({"type": "array", "items": item.schema()}),
         }
+    }
+}
+
+pub(super) fn text(value: &Value) -> Result<String, String> {
+    match lenient::text(value)? {
+        text if text.chars().nth(TEXT_CHARS).is_some() => Err(format!("is over the limit of {TEXT_CHARS} characters")),
+        text if text.trim().is_empty() => Err("is blank".to_owned()),
+        text => Ok(text),
+    }
+}
+
+/// Text on its own is one item, unless a comma or a bracket suggests that several were meant.
+fn items(value: &Value) -> Result<Vec<Value>, String> {
+    let is_one_item = value.as_str().is_some_and(|text| !text.contains(',') && !text.trim_start().starts_with('['));
+    match if is_one_item { vec![value.clone()] } else { lenient::list(value)? } {
+        items if items.len() > LIST_ITEMS => Err(format!("is over the limit of {LIST_ITEMS} items")),
+        items if items.iter().filter_map(Value::as_str).flat_map(str::chars).nth(TEXT_CHARS).is_some() => {
+            Err(format!("is over the limit of {TEXT_CHARS} characters in all"))
+        }
+        items => Ok(items),
     }
 }

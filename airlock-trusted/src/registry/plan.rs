@@ -22,6 +22,9 @@ pub struct Plan {
     pub settings: Vec<PathBuf>,
     /// Whether the output starts with an HTTP status line.
     pub speaks_http: bool,
+    /// The account that `gh` must be logged in as, and the probe that asks just before the run.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub only_as: Option<Box<(String, Plan)>>,
 }
 
 impl Plan {
@@ -36,6 +39,7 @@ impl Plan {
             secret_files: BTreeMap::new(),
             settings: Vec::new(),
             speaks_http: false,
+            only_as: None,
         }
     }
 

@@ -1,9 +1,11 @@
 //! Lays a review out as rows of safe text, so that every view shows the same thing in the same order.
 
+use airlock_proto::request::Verdict;
 use airlock_proto::text::{quoted, safe, time};
 use serde_json::Value;
 
 use super::api::{Attempt, AttemptCode, AttemptStatus, Review, ShownPlan, Transition};
+use crate::registry::Description;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Section {
@@ -46,14 +48,25 @@ pub fn sections(review: &Review) -> Vec<Section> {
         sections.push(Section { title: "History", rows: review.transitions.iter().map(transition).collect() });
     }
     match &review.plan {
-        Some(plan) => {
-            sections.push(Section { title: "Command", rows: command(plan) });
-            sections.push(Section { title: "Body", rows: plan.stdin.as_deref().map(body).unwrap_or_default() });
-        }
+        Some(plan) => sections.extend(plan_sections(plan)),
         None => sections.push(Section { title: "Arguments", rows: fields(&review.arguments) }),
     }
     sections.retain(|section| !section.rows.is_empty());
     sections
+}
+
+/// What a review would hold, for a request that nobody has made.
+pub fn preview(description: &Description, plan: &ShownPlan) -> Vec<Section> {
+    let mut rows = vec![row("", &description.summary, Tone::Headline)];
+    rows.extend(description.link.iter().map(|link| row("Link", link, Tone::Quiet)));
+    rows.extend(description.warnings.iter().map(|warning| row("Warning", warning, Tone::Warning)));
+    let sections = std::iter::once(Section { title: "", rows }).chain(plan_sections(plan));
+    sections.filter(|section| !section.rows.is_empty()).collect()
+}
+
+fn plan_sections(plan: &ShownPlan) -> [Section; 2] {
+    let body = plan.stdin.as_deref().map(body).unwrap_or_default();
+    [Section { title: "Command", rows: command(plan) }, Section { title: "Body", rows: body }]
 }
 
 fn opening(review: &Review) -> Vec<Row> {
@@ -63,10 +76,8 @@ fn opening(review: &Review) -> Vec<Row> {
     rows.extend(review.reason.iter().map(|reason| row("Agent says", quoted(reason), Tone::Claim)));
     rows.extend(review.link.iter().map(|link| row("Link", link, Tone::Quiet)));
     rows.extend(review.note.iter().map(|note| row("Note", quoted(note), Tone::Plain)));
-    rows.extend(request.verification.map(|verdict| {
-        let reference = review.reference.map(|number| format!(" (number {number})")).unwrap_or_default();
-        row("Effect", format!("{verdict}{reference}"), Tone::Plain)
-    }));
+    let tone = if request.verification == Some(Verdict::Confirmed) { Tone::Plain } else { Tone::Warning };
+    rows.extend(effect(review).map(|effect| row("Effect", effect, tone)));
     rows.extend(review.obstacle.iter().map(|obstacle| row("Blocked", obstacle, Tone::Warning)));
     rows.extend(review.earlier.iter().map(|earlier| {
         let (id, at, state) = (earlier.id, time(earlier.created_at), earlier.state);
@@ -74,6 +85,18 @@ fn opening(review: &Review) -> Vec<Row> {
     }));
     rows.extend(review.warnings.iter().map(|warning| row("Warning", warning, Tone::Warning)));
     rows
+}
+
+/// The verifier's last word, in a sentence.
+pub fn effect(review: &Review) -> Option<String> {
+    let verdict = review.request.verification?;
+    let reference = review.reference.map(|number| format!(" (number {number})")).unwrap_or_default();
+    let meaning = match verdict {
+        Verdict::Confirmed => "The verifier saw it",
+        Verdict::Contradicted => "The verifier looked, and it is not there",
+        Verdict::Unknown => "The verifier can't tell",
+    };
+    Some(format!("{verdict}{reference}. {meaning}."))
 }
 
 fn command(plan: &ShownPlan) -> Vec<Row> {

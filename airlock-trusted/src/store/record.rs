@@ -6,7 +6,7 @@ use airlock_proto::request::{RequestId, State};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::registry::{Arguments, Plan};
+use crate::registry::{Arguments, Finding, Plan, Prepared};
 use crate::review::api::{Attempt, AttemptCode, AttemptStatus, Phase, ShownPlan, Summary};
 
 /// What was asked. It never changes.
@@ -29,6 +29,8 @@ pub struct Facts {
     pub expires_at: Timestamp,
     /// An identical request that had just been attempted.
     pub earlier: Option<RequestId>,
+    #[serde(default)]
+    pub prepared: Prepared,
 }
 
 /// Who or what causes a change.
@@ -46,6 +48,11 @@ impl From<Source> for Actor {
 }
 
 impl Actor {
+    /// A rule or, with none, the action's default.
+    pub fn policy(rule: Option<String>) -> Self {
+        Self { rule, ..Source::Policy.into() }
+    }
+
     pub fn entry(&self, kind: &str, at: Timestamp) -> Entry {
         let Self { source, reviewer, rule } = self.clone();
         Entry { source: Some(source), reviewer, rule, ..Entry::new(kind, at) }
@@ -59,6 +66,12 @@ pub struct Record {
     attempts: Vec<Attempt>,
     last_plan: Option<(ShownPlan, Digest)>,
     note: Option<String>,
+    /// The verifier's last word since the last attempt began.
+    #[serde(default)]
+    finding: Option<Finding>,
+    /// Who or what ended it, unless that was a run.
+    #[serde(default)]
+    ended_by: Option<Source>,
     /// When the last attempt began or, once it has, ended.
     attempted_at: Option<Timestamp>,
     /// Until when an identical request gets this denial back.
@@ -93,6 +106,8 @@ impl Record {
             attempts: Vec::new(),
             last_plan: None,
             note: None,
+            finding: None,
+            ended_by: None,
             attempted_at: None,
             denial_holds_until: None,
             receipt_seq: 0,
@@ -133,6 +148,20 @@ impl Record {
         self.note.as_deref()
     }
 
+    pub fn finding(&self) -> Option<Finding> {
+        self.finding
+    }
+
+    pub fn ended_by(&self) -> Option<Source> {
+        self.ended_by
+    }
+
+    /// Whether it awaits a retry, and its last attempt may have taken effect.
+    pub fn is_in_doubt(&self) -> bool {
+        self.state == State::Approved
+            && self.attempts.last().is_some_and(|last| last.status == AttemptStatus::Uncertain)
+    }
+
     pub fn phase(&self) -> Phase {
         match (self.state, self.attempts.last().map(|attempt| attempt.status)) {
             (State::Pending, _) => Phase::Deciding,
@@ -151,7 +180,7 @@ impl Record {
             summary: summary.clone(),
             state: self.state,
             phase: self.phase(),
-            verification: None,
+            verification: self.finding.map(|finding| finding.verdict),
             created_at: *created_at,
             expires_at: *expires_at,
             revision: self.revision,
@@ -175,11 +204,22 @@ impl Record {
         self.state = state;
         self.log(by.entry(state.as_str(), at).with("note", &note));
         self.note = note;
+        self.ended_by = Some(by.source);
+    }
+
+    /// Records a verdict, which changes no state. What was once found stays known.
+    pub fn verified(&mut self, finding: Finding, by: &Actor, at: Timestamp) {
+        let entry = by.entry("verification", at).with("attempt", self.attempts.len()).with("verdict", finding.verdict);
+        self.log(entry.with("reference", finding.reference));
+        let (reference, found) = self.finding.map_or((None, None), |earlier| (earlier.reference, earlier.found));
+        self.finding =
+            Some(Finding { reference: finding.reference.or(reference), found: finding.found.or(found), ..finding });
     }
 
     /// Only [`super::Store::authorise`] does this, and commits it before anything runs.
     pub(super) fn begin_attempt(&mut self, plan: &Plan, by: &Actor, checked: bool, at: Timestamp) {
         self.state = State::Approved;
+        self.finding = None;
         self.attempted_at = Some(at);
         self.last_plan = Some((plan.command.clone(), plan.digest()));
         self.attempts.push(Attempt { status: AttemptStatus::Running, code: None, http_status: None, started_at: at });
@@ -196,7 +236,7 @@ impl Record {
         };
         let status = match code {
             None => AttemptStatus::Succeeded,
-            Some(AttemptCode::MissingExecutable | AttemptCode::SpawnFailed) => AttemptStatus::Failed,
+            Some(code) if code.is_before_start() => AttemptStatus::Failed,
             Some(_) => AttemptStatus::Uncertain,
         };
         *attempt = Attempt { status, code, http_status, ..*attempt };

@@ -16,3 +16,4 @@ mod mcp;
 mod promises;
 mod review;
 mod reviewers;
+mod rules;

@@ -1,5 +1,7 @@
 //! Turns a REST call into a `gh api` command.
 
+use std::path::Path;
+
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::Value;
 
@@ -25,10 +27,24 @@ impl Endpoint {
     pub fn join(self, segment: impl ToString) -> Self {
         Self(format!("{}/{}", self.0, encode(&segment.to_string())))
     }
+
+    /// Adds the name of a ref, which ends the path. Git allows no part of it to be empty, `.` or `..`.
+    pub fn join_ref(self, name: &str) -> Self {
+        Self(format!("{}/{}", self.0, encode_ref(name)))
+    }
+
+    pub fn query(self, name: &'static str, value: impl ToString) -> Self {
+        let separator = if self.0.contains('?') { '&' } else { '?' };
+        Self(format!("{}{separator}{name}={}", self.0, encode(&value.to_string())))
+    }
 }
 
 pub fn encode(text: &str) -> String {
     utf8_percent_encode(text, ESCAPED).to_string()
+}
+
+pub fn encode_ref(name: &str) -> String {
+    name.split('/').map(encode).collect::<Vec<_>>().join("/")
 }
 
 pub struct ApiCall {
@@ -56,6 +72,19 @@ impl ApiCall {
 
     pub fn plan(self, registry: &Registry) -> Plan {
         let github = &registry.config.github;
+        self.plan_as(registry, &github.config_dir, github.token_file.as_deref())
+    }
+
+    /// A verifier's GET, under the read-only login if there is one.
+    pub fn plan_to_verify(endpoint: Endpoint, registry: &Registry) -> Plan {
+        match &registry.config.github.verify_config_dir {
+            Some(config_dir) => Self::get(endpoint).plan_as(registry, config_dir, None),
+            None => Self::get(endpoint).plan(registry),
+        }
+    }
+
+    fn plan_as(self, registry: &Registry, config_dir: &Path, token_file: Option<&Path>) -> Plan {
+        let github = &registry.config.github;
         let mut argv = vec!["api", "--hostname", &github.host, "--method", self.method, "--include"];
         argv.extend(["--header", "X-GitHub-Api-Version: 2022-11-28"]);
         if self.method != "GET" {
@@ -68,15 +97,15 @@ impl ApiCall {
         let mut plan = Plan::new(&registry.home, &github.gh, argv, github.timeout_seconds.0);
         plan.command.stdin = self.body.map(|body| body.to_string());
         plan.speaks_http = true;
-        plan.settings = ["", "config.yml", "hosts.yml"].map(|name| github.config_dir.join(name)).into();
+        plan.settings = ["", "config.yml", "hosts.yml"].map(|name| config_dir.join(name)).into();
         plan.set_env(github.env.iter().map(|(name, value)| (&**name, value.as_str())));
         plan.set_env([
-            ("GH_CONFIG_DIR", &*github.config_dir.to_string_lossy()),
+            ("GH_CONFIG_DIR", &*config_dir.to_string_lossy()),
             ("GH_PROMPT_DISABLED", "1"),
             ("GH_NO_UPDATE_NOTIFIER", "1"),
             ("GH_TELEMETRY", "0"),
         ]);
-        if let Some(file) = &github.token_file {
+        if let Some(file) = token_file {
             // Which of the two `gh` reads depends on the host and on its own version.
             plan.secret_files =
                 ["GH_TOKEN", "GH_ENTERPRISE_TOKEN"].map(|name| (name.to_owned(), file.to_path_buf())).into();

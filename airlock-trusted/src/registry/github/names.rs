@@ -1,11 +1,105 @@
 //! GitHub's names, as people type or paste them. Each error completes a sentence about a parameter.
 
+use airlock_proto::lenient;
 use airlock_proto::text::excerpt;
+use serde_json::Value;
 
+use super::refs;
 use crate::config::Host;
+use crate::registry::param::text;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum NameKind {
+    Repo,
+    /// One that is yet to be made, and so keeps the letter case that was typed.
+    NewRepo,
+    Login,
+    /// Of an issue, a pull request or a release.
+    Number,
+    Label,
+    Branch,
+    /// A branch, or `owner:branch` for one in a fork.
+    Head,
+    Tag,
+    /// A branch, a tag or a commit, by its short or its full name.
+    Ref,
+    Sha,
+    /// Its file's name, or its id.
+    Workflow,
+    /// `name=value`.
+    Input,
+}
+
+impl NameKind {
+    pub fn read(self, value: &Value, host: &Host) -> Result<Value, String> {
+        let typed = || text(value);
+        Ok(match self {
+            Self::Repo => repo(&typed()?, host)?.to_lowercase().into(),
+            Self::NewRepo => repo(&typed()?, host)?.into(),
+            Self::Login => login(&typed()?, host)?.into(),
+            Self::Number => number(value)?.into(),
+            Self::Label => typed()?.trim().into(),
+            Self::Branch => refs::branch(&typed()?)?.into(),
+            Self::Head => match typed()?.split_once(':') {
+                Some((owner, branch)) => format!("{}:{}", login(owner, host)?, refs::branch(branch)?).into(),
+                None => refs::branch(&typed()?)?.into(),
+            },
+            Self::Tag => refs::tag(&typed()?)?.into(),
+            Self::Ref => refs::any(&typed()?)?.into(),
+            Self::Sha => refs::sha(&typed()?)?.into(),
+            Self::Workflow => workflow(&typed()?)?.into(),
+            Self::Input => input(&typed()?)?.into(),
+        })
+    }
+
+    pub fn ignores_case(self) -> bool {
+        matches!(self, Self::Repo | Self::NewRepo | Self::Login | Self::Label | Self::Sha)
+    }
+
+    /// Other spellings that GitHub may take for the same thing, and that must not slip past a rule.
+    pub fn aliases(self, name: &str) -> Vec<String> {
+        match self {
+            Self::Head => Vec::from_iter(name.split_once(':').map(|(_, branch)| branch.to_owned())),
+            Self::Ref => {
+                ["", "refs/heads/", "refs/tags/"].map(|prefix| format!("{prefix}{}", refs::short(name))).into()
+            }
+            Self::Input => {
+                Vec::from_iter(name.split_once('=').map(|(name, value)| format!("{}={value}", name.to_lowercase())))
+            }
+            _ => Vec::new(),
+        }
+    }
+
+    /// Whether a rule can't tell what this value stands for.
+    pub fn is_opaque(self, name: &str) -> bool {
+        self == Self::Workflow && name.bytes().all(|byte| byte.is_ascii_digit())
+    }
+}
+
+fn number(value: &Value) -> Result<i64, String> {
+    let digits = value.as_str().and_then(|typed| typed.trim().strip_prefix('#')).map(Value::from);
+    lenient::integer(digits.as_ref().unwrap_or(value), &(1..=999_999_999_999_999))
+}
+
+fn workflow(typed: &str) -> Result<&str, String> {
+    let name = typed.trim_ascii();
+    let name = name.strip_prefix(".github/workflows/").unwrap_or(name);
+    if name.len() <= 255 && !["", ".", ".."].contains(&name) && !name.contains(char::is_control) {
+        return Ok(name);
+    }
+    Err(format!("must be a workflow's file name, such as ci.yml, not {}", excerpt(typed)))
+}
+
+fn input(typed: &str) -> Result<String, String> {
+    let is_name = |name: &str| !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c));
+    match typed.split_once('=') {
+        Some((name, value)) if is_name(name.trim()) => Ok(format!("{}={value}", name.trim())),
+        _ => Err(format!("must be name=value, not {}", excerpt(typed))),
+    }
+}
 
 /// `owner/name`, in the letter case that was typed.
-pub fn repo(typed: &str, host: &Host) -> Result<String, String> {
+fn repo(typed: &str, host: &Host) -> Result<String, String> {
     let path = below_host(typed, host)?;
     match path.strip_suffix(".git").unwrap_or(path).split_once('/') {
         Some((owner, name)) if is_login(owner) && is_repo_name(name) => Ok(format!("{owner}/{name}")),
@@ -14,7 +108,7 @@ pub fn repo(typed: &str, host: &Host) -> Result<String, String> {
 }
 
 /// In lowercase.
-pub fn login(typed: &str, host: &Host) -> Result<String, String> {
+fn login(typed: &str, host: &Host) -> Result<String, String> {
     let path = below_host(typed, host)?;
     match path.strip_prefix('@').unwrap_or(path) {
         login if is_login(login) => Ok(login.to_ascii_lowercase()),

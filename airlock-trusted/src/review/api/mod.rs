@@ -66,7 +66,7 @@ pub enum Command {
         id: RequestId,
         binding: Digest,
     },
-    /// The same, after a failed or uncertain attempt. `checked` is the reviewer's word that the
+    /// The same, after a failed attempt, or an uncertain one, which is verified first. `checked` is the reviewer's word that the
     /// earlier attempt had no effect; [`RejectionCode::NeedsCheck`] asks for it.
     Retry {
         id: RequestId,
@@ -90,7 +90,11 @@ pub enum Command {
     LiftDenial {
         id: RequestId,
     },
-    /// Gives [`Reply::Review`] once no attempt of the request is running.
+    /// Gives [`Reply::Review`] after a fresh read-only check.
+    Verify {
+        id: RequestId,
+    },
+    /// Gives [`Reply::Review`] once no attempt is running, with the first verdict if that comes soon.
     AwaitAttempt {
         id: RequestId,
     },

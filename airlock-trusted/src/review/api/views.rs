@@ -77,6 +77,9 @@ impl Summary {
         match (self.state, self.phase) {
             (State::Cancelled, _) => format!("The agent withdrew {id}: it is cancelled, and nothing ran."),
             (State::Expired, _) => format!("{id} expired before this decision. Nothing ran."),
+            (State::Closed, _) if self.verification == Some(Verdict::Confirmed) => {
+                format!("{id} is closed, since the verifier saw its effect. It will not run again.")
+            }
             (_, Phase::Attention) => {
                 format!("{id} is already decided, and its attempt did not succeed. Retry or close it.")
             }
@@ -152,6 +155,13 @@ named_enum! {
         Cancelled = "cancelled",
         Interrupted = "interrupted",
         PersistFailed = "persist_failed",
+    }
+}
+
+impl AttemptCode {
+    /// Whether the command certainly never started.
+    pub fn is_before_start(self) -> bool {
+        matches!(self, Self::MissingExecutable | Self::SpawnFailed)
     }
 }
 

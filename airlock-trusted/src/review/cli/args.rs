@@ -78,7 +78,7 @@ pub enum Verb {
         /// The digest that `show` printed: your word that you read that plan
         #[arg(long, value_name = "DIGEST")]
         plan: Digest,
-        /// Your word that the uncertain attempt had no effect
+        /// Your word that the uncertain attempt had no effect, where the verifier can't tell
         #[arg(long)]
         checked: bool,
     },
@@ -92,6 +92,8 @@ pub enum Verb {
         #[arg(long)]
         manually_executed: bool,
     },
+    /// Look for a request's effect, with a read-only check
+    Verify { id: RequestId },
     /// Let the agent ask again at once for something that you denied
     Lift { id: RequestId },
     /// Show the last ledger entries, of one request or of all
@@ -109,6 +111,21 @@ pub enum Verb {
     Reviewer(ReviewerVerb),
     /// Write the signed ledger to standard output; needs no daemon and no login
     Export,
+    /// Validate the configuration and your own actions; needs no daemon and no login
+    Check,
+    /// Show the plan of a request and the rule that would decide it; runs nothing
+    Explain {
+        action: String,
+        /// Repeat a key to make a list
+        #[arg(value_name = "KEY=VALUE", value_parser = airlock_proto::lenient::pair)]
+        arguments: Vec<(String, String)>,
+        /// Who would ask; needless when there is one agent, or one called default
+        #[arg(long, value_name = "NAME")]
+        agent: Option<String>,
+        /// Print JSON
+        #[arg(long)]
+        json: bool,
+    },
 }
 
 #[derive(Subcommand)]

@@ -1,4 +1,4 @@
-//! `approve`, `retry`, `deny` and `close`.
+//! `approve`, `retry`, `deny`, `close` and `verify`.
 
 use airlock_proto::digest::Digest;
 use airlock_proto::request::{RequestId, State};
@@ -7,15 +7,13 @@ use super::login::Login;
 use super::{Result, say};
 use crate::review::api::{Command, Phase, RejectionCode, View};
 use crate::review::client::{Client, ClientError};
-use crate::review::layout::outcome;
+use crate::review::layout::{effect, outcome};
 
 /// Reports the plan as seen, decides to run it, and waits for the attempt.
 pub fn run(login: &Login, id: RequestId, plan_digest: Digest, decision: impl FnOnce(Digest) -> Command) -> Result {
     let (mut client, _) = login.connect(View::Cli)?;
     let review = client.review(Command::Open { id })?;
-    if let Some(obstacle) = review.obstacle {
-        return Err(obstacle.into());
-    }
+
     let binding = review.binding.ok_or_else(|| review.request.why_not_decidable())?;
     client.call(Command::Ready { id, binding, plan_digest })?;
     match client.call(decision(binding)) {
@@ -35,11 +33,17 @@ pub fn end(login: &Login, id: RequestId, decision: impl FnOnce(Digest) -> Comman
     say(format!("{id} is {}.", client.review(Command::Open { id })?.request.state))
 }
 
+pub fn verify(login: &Login, id: RequestId) -> Result {
+    let review = login.connect(View::Cli)?.0.review(Command::Verify { id })?;
+    say(format!("{id} is {}. Effect: {}", review.request.state, effect(&review).unwrap_or_default()))
+}
+
 fn report(client: &mut Client, id: RequestId) -> Result {
     let review = client.review(Command::AwaitAttempt { id })?;
     let state = review.request.state;
+    let effect = effect(&review).map(|effect| format!(" Effect: {effect}")).unwrap_or_default();
     if state == State::Executed {
-        return say(format!("{id} is {state}."));
+        return say(format!("{id} is {state}.{effect}"));
     }
     let attempt = review.attempts.last().map(outcome).unwrap_or_default();
     let next = match review.request.phase {
@@ -48,5 +52,5 @@ fn report(client: &mut Client, id: RequestId) -> Result {
         }
         _ => format!("It is now {state}."),
     };
-    Err(format!("the attempt of {id} ended {attempt} {next}").into())
+    Err(format!("the attempt of {id} ended {attempt}{effect} {next}").into())
 }

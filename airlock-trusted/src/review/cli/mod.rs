@@ -3,6 +3,7 @@
 mod accounts;
 mod args;
 mod deciding;
+mod explaining;
 mod listing;
 mod login;
 mod starting;
@@ -69,6 +70,11 @@ fn run(args: Args) -> Result {
         Verb::Deny { id, note } => deciding::end(&login, id, |binding| Command::Deny { id, binding, note }),
         Verb::Close { id, note, manually_executed } => {
             deciding::end(&login, id, |binding| Command::Close { id, binding, note, manually_executed })
+        }
+        Verb::Verify { id } => deciding::verify(&login, id),
+        Verb::Check => explaining::check(&login.home),
+        Verb::Explain { action, arguments, agent, json } => {
+            explaining::explain(&login.home, agent, &action, arguments, json)
         }
         Verb::Lift { id } => {
             login.connect(View::Cli)?.0.call(Command::LiftDenial { id })?;

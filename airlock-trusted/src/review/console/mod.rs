@@ -86,8 +86,8 @@ fn serve(mut console: Console, screen: &mut Screen, wakes: &Receiver<Wake>) -> i
         }
         // Only with every waiting key read can a press be known to have come alone.
         if !carry_out(console.update(Input::Tick, Instant::now()), screen, &mut link)? {
-return Ok(());
-}
+            return Ok(());
+        }
         let viewport = screen.draw(|frame| painter.draw(frame, &console, Instant::now(), Timestamp::now()))?;
         carry_out(console.update(Input::Drawn(viewport), Instant::now()), screen, &mut link)?;
     }

@@ -1,0 +1,33 @@
+//! A rule as the owner wrote it. The registry checks it against the actions.
+
+use std::collections::BTreeMap;
+
+use airlock_proto::{lenient, named_enum};
+use serde::{Deserialize, Deserializer, Serialize};
+use serde_json::Value;
+use toml::Spanned;
+
+use super::Glob;
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Rule {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub agent: Option<Spanned<Glob>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub action: Option<Spanned<Glob>>,
+    #[serde(default)]
+    pub args: BTreeMap<String, Spanned<Value>>,
+    #[serde(deserialize_with = "effect")]
+    pub effect: Effect,
+}
+
+named_enum! {
+    /// From the most lenient to the strictest.
+    Effect { Allow = "allow", Review = "review", Deny = "deny" }
+}
+
+fn effect<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Effect, D::Error> {
+    let name = lenient::choice(&Value::deserialize(deserializer)?, Effect::NAMES).map_err(serde::de::Error::custom)?;
+    Ok(Effect::from_name(name).unwrap_or(Effect::Deny))
+}

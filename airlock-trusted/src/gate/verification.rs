@@ -1,0 +1,164 @@
+//! When the verifier may look, and what its verdict changes. It never makes a request `executed`.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use airlock_proto::ledger::Source;
+use airlock_proto::message::{ErrorCode, Refusal};
+use airlock_proto::request::{RequestId, State, Verdict};
+use jiff::Timestamp;
+
+use super::clock::later;
+use super::{Change, Gate, Reviewer, Session};
+use crate::registry::{Action, Check, Finding, Registry, Rival, Scope};
+use crate::review::api::{Phase, Rejection, RejectionCode};
+use crate::store::{Actor, Record, StoreError};
+
+const AGENT_CHECKS_A_MINUTE: usize = 12;
+const REVIEWER_CHECKS_A_MINUTE: usize = 30;
+/// An identical request that was attempted longer before this one left nothing that could pass for its work.
+const RIVALRY: Duration = Duration::from_secs(15);
+
+/// A check to run, with no lock held.
+pub struct Inquiry {
+    pub check: Check,
+    pub scope: Scope,
+    pub registry: Arc<Registry>,
+    /// Whether the command reported success, so that an absence may be GitHub lagging behind.
+    pub expects_effect: bool,
+    pub subject: Inquired,
+}
+
+/// Which attempt a verdict is about, and who asked.
+pub struct Inquired {
+    id: RequestId,
+    attempts: usize,
+    by: Actor,
+}
+
+/// Proof that the verifier has just answered about an attempt, and that its answer is stored.
+pub struct Verified {
+    id: RequestId,
+    attempts: usize,
+    verdict: Verdict,
+}
+
+impl Verified {
+    pub(super) fn clears(&self, record: &Record) -> bool {
+        (self.id, self.attempts, self.verdict) == (record.id(), record.attempts().len(), Verdict::Contradicted)
+    }
+}
+
+impl Gate {
+    /// The requests whose last attempt has ended, and awaits its first verdict.
+    pub fn unverified(&self) -> Vec<RequestId> {
+        self.unverified.iter().copied().collect()
+    }
+
+    pub fn awaits_verdict(&self, id: RequestId) -> bool {
+        self.unverified.contains(&id)
+    }
+
+    /// The check that follows an attempt by itself.
+    pub fn first_inquiry(&mut self, id: RequestId) -> Option<Inquiry> {
+        let record = self.awaits_verdict(id).then(|| self.load(id).ok()?).flatten();
+        let expects_effect = record.as_ref().is_some_and(|record| record.state() == State::Executed);
+        let inquiry = record.and_then(|record| self.inquiry(&record, Source::Executor.into()));
+        if inquiry.is_none() {
+            self.unverified.remove(&id);
+        }
+        inquiry.map(|inquiry| Inquiry { expects_effect, ..inquiry })
+    }
+
+    /// None while an attempt is running.
+    pub fn agent_inquiry(&mut self, session: &Session, id: RequestId) -> Result<Option<Inquiry>, Refusal> {
+        let record = self.own(session, id)?;
+        if record.attempts().is_empty() {
+            return Err(ErrorCode::InvalidArguments.because(never_ran(&record)));
+        }
+        let quota = self.quotas.entry(session.agent.to_string()).or_default();
+        if !quota.checks.admit(AGENT_CHECKS_A_MINUTE, self.clock.uptime()) {
+            return Err(ErrorCode::LimitReached.because(format!(
+                "This agent is at its limit of {AGENT_CHECKS_A_MINUTE} verifications a minute. get_request has the last verdict."
+            )));
+        }
+        self.admit_write(session)?;
+        Ok(self.inquiry(&record, Source::Requester.into()))
+    }
+
+    pub fn reviewer_inquiry(&mut self, by: &Reviewer, id: RequestId) -> Result<Inquiry, Rejection> {
+        let record = self.known(id)?;
+        if record.attempts().is_empty() {
+            return Err(RejectionCode::Invalid.because(never_ran(&record)));
+        }
+        if !self.reviewer_checks.admit(REVIEWER_CHECKS_A_MINUTE, self.clock.uptime()) {
+            return Err(RejectionCode::Throttled
+                .because(format!("The limit is {REVIEWER_CHECKS_A_MINUTE} verifications a minute. Wait a moment.")));
+        }
+        let running = || RejectionCode::Invalid.because(format!("{id} is still running. It is verified when it ends."));
+        self.inquiry(&record, by.actor()).ok_or_else(running)
+    }
+
+    /// The check that has to come before a retry, if the last attempt may have taken effect.
+    pub fn retry_inquiry(&mut self, by: &Reviewer, id: RequestId) -> Result<Option<Inquiry>, Rejection> {
+        let record = self.known(id)?;
+        Ok(record.is_in_doubt().then(|| self.inquiry(&record, by.actor())).flatten())
+    }
+
+    /// Stores a verdict, unless another attempt has begun since. `confirmed` closes a request that needs attention.
+    pub fn conclude(&mut self, subject: Inquired, finding: Finding) -> Result<Option<Verified>, StoreError> {
+        let Inquired { id, attempts, by } = subject;
+        let Some(mut record) = self.load(id)?.filter(|record| record.attempts().len() == attempts) else {
+            return Ok(None);
+        };
+        record.verified(finding, &by, self.now());
+        if finding.verdict == Verdict::Confirmed && record.phase() == Phase::Attention {
+            record.end(State::Closed, &Source::Executor.into(), None, self.now());
+        }
+        self.unverified.remove(&id);
+        let saved = self.save(&mut record);
+        if saved.is_err() {
+            self.announce(Change::Request { id, agent: record.facts().agent.as_str().into() });
+        }
+        saved.map(|()| Some(Verified { id, attempts, verdict: finding.verdict }))
+    }
+
+    fn inquiry(&mut self, record: &Record, by: Actor) -> Option<Inquiry> {
+        let since = record.attempts().first().filter(|_| record.phase() != Phase::Running)?.started_at;
+        let facts = record.facts();
+        // If the configuration has changed what would run, its check is about something else.
+        let is_as_run = |action: &&Action| {
+            let plan = action.plan(&facts.arguments, &facts.prepared, &self.registry);
+            plan.is_ok_and(|plan| {
+                record
+                    .last_plan()
+                    .is_some_and(|(ran, _)| (&ran.argv, &ran.stdin) == (&plan.command.argv, &plan.command.stdin))
+            })
+        };
+        let action = self.action_now(record).ok().filter(is_as_run);
+        let check =
+            action.and_then(|action| action.check(&facts.arguments, &self.registry).ok()).unwrap_or(Check::None);
+        Some(Inquiry {
+            check,
+            scope: Scope { since, rival: self.rival(record, since) },
+            registry: self.registry.clone(),
+            expects_effect: false,
+            subject: Inquired { id: record.id(), attempts: record.attempts().len(), by },
+        })
+    }
+
+    fn rival(&mut self, record: &Record, since: Timestamp) -> Rival {
+        let Some(id) = record.facts().earlier else { return Rival::None };
+        let Ok(Some(earlier)) = self.load(id) else { return Rival::Unverified };
+        match earlier.finding() {
+            Some(Finding { found: Some(made), .. }) => Rival::Made(made),
+            Some(Finding { verdict: Verdict::Contradicted, .. }) => Rival::None,
+            _ if earlier.attempted_at().is_some_and(|at| later(at, RIVALRY) < since) => Rival::None,
+            _ => Rival::Unverified,
+        }
+    }
+}
+
+fn never_ran(record: &Record) -> String {
+    format!("{} is {} and was never approved, so there is no effect to look for.", record.id(), record.state())
+}

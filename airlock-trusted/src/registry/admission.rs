@@ -1,0 +1,55 @@
+//! Whether an agent may ask for something at all. The gate and `explain` both ask here.
+
+use airlock_proto::message::{ErrorCode, Refusal};
+use airlock_proto::text::excerpt;
+use serde_json::{Map, Value};
+
+use super::{Action, Arguments, Description, Options, Reading, Registry, Ruling};
+
+/// A call that is valid, and that its agent may make.
+pub struct Admitted<'a> {
+    pub action: &'a Action,
+    pub arguments: Arguments,
+    pub options: Options,
+    pub description: Description,
+    pub ruling: Ruling,
+}
+
+impl Registry {
+    pub fn admit(&self, agent: &str, action: &str, sent: &Map<String, Value>) -> Result<Admitted<'_>, Refusal> {
+        let action = self.held_action(agent, action)?;
+        let Reading { arguments, options } = action.read(sent, self).map_err(invalid)?;
+        let description = action.describe(&arguments, self).map_err(invalid)?;
+        if let Some(repo) = self.policy.foreign_repo(agent, action, &arguments) {
+            let listed = self.agent(agent).into_iter().flat_map(|agent| agent.repos.iter().flatten());
+            let listed: Vec<&str> = listed.map(|repo| repo.get_ref().as_str()).collect();
+            return Err(ErrorCode::NotPermitted.because(format!(
+                "This agent may not act on {repo}. Its repositories are: {}. If it has to be this one, tell the user.",
+                listing(&listed)
+            )));
+        }
+        let ruling = self.policy.judge(agent, action, &arguments);
+        Ok(Admitted { action, arguments, options, description, ruling })
+    }
+
+    /// An action that doesn't exist and one that isn't held get the same answer.
+    fn held_action(&self, agent: &str, name: &str) -> Result<&Action, Refusal> {
+        let is_held = |action: &&Action| self.agent(agent).is_some_and(|agent| agent.holds(&action.name));
+        self.action(name).filter(is_held).ok_or_else(|| {
+            let held: Vec<&str> = self.held_by(agent).map(|action| action.name.as_str()).collect();
+            ErrorCode::NotPermitted.because(format!(
+                "This agent has no action {}. It may ask for: {}. If none of that fits, tell the user.",
+                excerpt(name),
+                listing(&held)
+            ))
+        })
+    }
+}
+
+pub fn invalid(problems: String) -> Refusal {
+    ErrorCode::InvalidArguments.because(format!("No request was made: {problems}. Correct this and ask again."))
+}
+
+fn listing(names: &[&str]) -> String {
+    if names.is_empty() { "none".to_owned() } else { names.join(", ") }
+}

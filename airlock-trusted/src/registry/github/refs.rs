@@ -1,0 +1,53 @@
+//! Names of branches, tags and commits, by git's rules. Each error completes a sentence about a parameter.
+
+use airlock_proto::text::excerpt;
+
+/// What GitHub takes for a ref's full name.
+const MOST_BYTES: usize = 255;
+
+pub fn branch(typed: &str) -> Result<&str, String> {
+    short_name(typed, "branch", "refs/heads/")
+}
+
+pub fn tag(typed: &str) -> Result<&str, String> {
+    short_name(typed, "tag", "refs/tags/")
+}
+
+fn short_name<'a>(typed: &'a str, kind: &str, prefix: &str) -> Result<&'a str, String> {
+    match any(typed)? {
+        // Git allows a branch that is itself called `refs/heads/x`, so this could mean either.
+        name if name.starts_with("refs/") => Err(format!("must be the {kind}'s own name, without {prefix}")),
+        "HEAD" => Err(format!("can't be HEAD: name the {kind}")),
+        name => Ok(name),
+    }
+}
+
+/// What `git check-ref-format --branch` allows.
+pub fn any(typed: &str) -> Result<&str, String> {
+    let name = typed.trim_ascii();
+    let is_bad_part = |part: &str| part.is_empty() || part.starts_with('.') || part.ends_with(".lock");
+    let cause = match name {
+        _ if name.len() > MOST_BYTES => return Err(format!("is over the limit of {MOST_BYTES} bytes")),
+        _ if name.contains(|c: char| c.is_ascii_control() || " ~^:?*[\\".contains(c)) => {
+            "hold a space, a control character or any of ~ ^ : ? * [ \\"
+        }
+        _ if name.contains("..") || name.contains("@{") || name == "@" => "hold .. or @{, or be @",
+        _ if name.starts_with('-') || name.ends_with('.') => "start with - or end with a dot",
+        _ if name.split('/').any(is_bad_part) => "have a part that is empty, starts with a dot or ends in .lock",
+        _ => return Ok(name),
+    };
+    Err(format!("is {}, but git lets no name {cause}", excerpt(typed)))
+}
+
+/// Without the prefix that says whether it is a branch or a tag.
+pub fn short(name: &str) -> &str {
+    let name = name.strip_prefix("refs/").unwrap_or(name);
+    ["heads/", "tags/"].iter().find_map(|prefix| name.strip_prefix(prefix)).unwrap_or(name)
+}
+
+pub fn sha(typed: &str) -> Result<String, String> {
+    match typed.trim() {
+        sha if sha.len() == 40 && sha.bytes().all(|byte| byte.is_ascii_hexdigit()) => Ok(sha.to_ascii_lowercase()),
+        _ => Err(format!("must be a commit's full id of 40 hexadecimal digits, not {}", excerpt(typed))),
+    }
+}

@@ -1,0 +1,18 @@
+//! What has to be looked up, once, before a request can have a plan.
+
+use serde::{Deserialize, Serialize};
+
+/// A read-only probe that runs when the request is made.
+pub enum Preparation {
+    /// Whether `gh` is logged in as this account.
+    WhoseAccount(String),
+}
+
+/// What the probe found. It is stored with the request.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Prepared {
+    #[default]
+    Nothing,
+    OwnAccount,
+}
