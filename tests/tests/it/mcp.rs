@@ -9,7 +9,7 @@ use airlock_tests::{Gate, Generation, Mcp, Signal, collaborator};
 use serde_json::{Value, json};
 
 const ADD: &str = "github_add_collaborator";
-const OBSERVING: [&str; 4] = ["get_status", "get_request", "list_requests", "cancel_request"];
+const OBSERVING: [&str; 5] = ["get_status", "get_request", "list_requests", "cancel_request", "verify_request"];
 
 fn names(tools: &[Value]) -> Vec<&str> {
     tools.iter().map(|tool| tool["name"].as_str().unwrap()).collect()
@@ -88,7 +88,7 @@ fn tools_are_flat_small_and_truthfully_annotated() {
     for tool in &tools {
         let (name, schema) = (tool["name"].as_str().unwrap(), &tool["inputSchema"]);
         assert!(name.len() <= 40 && name.bytes().all(|b| matches!(b, b'a'..=b'z' | b'0'..=b'9' | b'_')), "{name}");
-        let reads = ["get_status", "get_request", "list_requests"].contains(&name);
+        let reads = ["get_status", "get_request", "list_requests", "verify_request"].contains(&name);
         assert_eq!(tool["annotations"]["readOnlyHint"], reads, "{name}");
         assert_eq!(schema["type"], "object");
         for property in schema["properties"].as_object().unwrap().values() {

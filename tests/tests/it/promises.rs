@@ -99,7 +99,7 @@ fn promise_2_kill_9_during_a_run_leaves_no_process_and_no_second_run() {
     gate.serve();
 
     assert_eq!(attempts(&gate.reviewer().await_attempt(id)), [(Uncertain, Some(Interrupted))]);
-    assert_eq!(gate.entries(id).last().unwrap().source, Some(Source::Recovery));
+    assert_eq!(gate.entries(id).iter().rfind(|entry| entry.kind == "attempt").unwrap().source, Some(Source::Recovery));
     let asked_again = gate.requester().create(ADD, collaborator("bob")).unwrap();
     assert_eq!((asked_again.id, asked_again.state), (id, State::Approved));
     gate.approve(id).exits(1);
