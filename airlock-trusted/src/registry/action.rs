@@ -1,8 +1,12 @@
 //! One action: what it takes, how it reads to a person, and what it runs.
 
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+
 use airlock_proto::catalog::ActionSpec;
 use serde_json::{Map, Value, json};
 
+use super::custom::Custom;
 use super::{Arguments, Check, IfAbsent, Param, Plan, Preparation, Prepared, Registry, github, reading};
 
 pub struct Action {
@@ -18,6 +22,14 @@ pub struct Action {
 
 pub(super) enum Behaviour {
     GitHub(github::Parse),
+    Custom(Box<Custom>),
+}
+
+/// What an action runs and logs in with, and so what no agent may reach.
+pub struct TrustedPaths {
+    pub executables: BTreeSet<PathBuf>,
+    /// Files and folders of secrets and settings.
+    pub credentials: BTreeSet<PathBuf>,
 }
 
 /// What a reviewer reads before the command. Built from the arguments alone.
@@ -32,11 +44,30 @@ impl Action {
     pub fn describe(&self, arguments: &Arguments, registry: &Registry) -> Result<Description, String> {
         match &self.behaviour {
             Behaviour::GitHub(parse) => Ok(github::describe(&*parse(arguments)?, arguments, &registry.config.github)),
+            Behaviour::Custom(custom) => custom.describe(arguments, &registry.home),
         }
     }
 
     pub fn is_built_in(&self) -> bool {
-        matches!(self.behaviour, Behaviour::GitHub(_))
+        self.custom().is_none()
+    }
+
+    pub(super) fn custom(&self) -> Option<&Custom> {
+        if let Behaviour::Custom(custom) = &self.behaviour { Some(custom) } else { None }
+    }
+
+    pub fn trusted_paths(&self, registry: &Registry) -> TrustedPaths {
+        match &self.behaviour {
+            Behaviour::GitHub(_) => {
+                let github = &registry.config.github;
+                let logins = [Some(&github.config_dir), github.token_file.as_ref(), github.verify_config_dir.as_ref()];
+                TrustedPaths {
+                    executables: [github.gh.to_path_buf()].into(),
+                    credentials: logins.into_iter().flatten().map(|path| path.to_path_buf()).collect(),
+                }
+            }
+            Behaviour::Custom(custom) => custom.trusted_paths(),
+        }
     }
 
     pub fn preparation(&self, arguments: &Arguments) -> Result<Option<Preparation>, String> {
@@ -44,12 +75,14 @@ impl Action {
             Behaviour::GitHub(parse) => {
                 Ok(parse(arguments)?.as_owner().map(|(owner, _)| Preparation::WhoseAccount(owner.to_owned())))
             }
+            Behaviour::Custom(_) => Ok(None),
         }
     }
 
     pub fn plan(&self, arguments: &Arguments, prepared: &Prepared, registry: &Registry) -> Result<Plan, String> {
         match &self.behaviour {
             Behaviour::GitHub(parse) => Ok(github::plan(&*parse(arguments)?, prepared, registry)),
+            Behaviour::Custom(custom) => custom.plan(arguments, &registry.home),
         }
     }
 
@@ -58,6 +91,7 @@ impl Action {
             Behaviour::GitHub(parse) => {
                 Ok(Check::GitHub(github::Check::new(parse(arguments)?, arguments, &registry.config.github)))
             }
+            Behaviour::Custom(custom) => custom.check(arguments, &registry.home),
         }
     }
 

@@ -3,6 +3,7 @@
 mod action;
 mod admission;
 mod check;
+mod custom;
 pub mod github;
 mod param;
 mod plan;
@@ -17,7 +18,7 @@ use airlock_proto::digest::Digest;
 use airlock_proto::ledger::Entry;
 use serde_json::json;
 
-pub use action::{Action, Description};
+pub use action::{Action, Description, TrustedPaths};
 pub use admission::{Admitted, invalid};
 pub use check::{Check, Finding, Rival, Scope};
 pub use param::{Arguments, IfAbsent, Param, ParamKind};
@@ -45,7 +46,9 @@ impl Registry {
 
     pub fn from_source(home: &Home, source: &SourceFile) -> Result<Self, ConfigError> {
         let config: Config = source.parse()?;
-        let actions: BTreeMap<_, _> = github::actions().map(|action| (action.name.clone(), action)).collect();
+        let own = custom::load(home, &config.github.host)?;
+        let actions: BTreeMap<_, _> =
+            github::actions().chain(own).map(|action| (action.name.clone(), action)).collect();
         let policy = Policy::compile(&config, &actions, source)?;
         Ok(Self { home: home.clone(), config, config_digest: source.digest(), policy, actions })
     }
@@ -77,7 +80,12 @@ impl Registry {
             rule
         });
         let entry = entry.with("config_digest", self.config_digest).with("agents", &self.config.agents);
-        entry.with("rules", labelled.collect::<Vec<_>>())
+        let files = self.actions().filter_map(|action| {
+            let custom = action.custom()?;
+            let file = custom.file.file_name()?.to_string_lossy();
+            Some(json!({"file": file, "name": action.name, "version": action.version, "digest": custom.digest}))
+        });
+        entry.with("rules", labelled.collect::<Vec<_>>()).with("action_files", files.collect::<Vec<_>>())
     }
 
     pub fn catalog(&self, agent: &str) -> Catalog {

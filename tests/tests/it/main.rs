@@ -1,5 +1,6 @@
 //! Tests of the real binaries, one module to a topic. They are one program, so they link and build once.
 
+mod action_reference;
 mod asking;
 mod attempts;
 mod audit;
@@ -13,7 +14,9 @@ mod github;
 mod limits;
 mod main_job;
 mod mcp;
+mod own_actions;
 mod promises;
 mod review;
 mod reviewers;
 mod rules;
+mod values;
