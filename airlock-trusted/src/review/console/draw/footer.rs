@@ -126,6 +126,10 @@ fn browsing(console: &Console, more: Option<Hint>, now: Instant) -> Vec<Hint> {
     };
     let detail = console.detail.as_ref();
     hints.extend(detail.filter(|detail| detail.review.denial_holds).map(|_| hint("l", "Lift denial")));
+    let has_run = detail.filter(|detail| !detail.review.attempts.is_empty() && phase != Some(Phase::Running));
+    hints.extend(
+        has_run.map(|detail| hint("v", if console.is_checking(detail.id()) { "(Checking…)" } else { "Verify" })),
+    );
     let is_unread = console.tab == Tab::Queue
         && phase.is_some_and(Phase::awaits_reviewer)
         && detail.is_some_and(|detail| !detail.was_read());

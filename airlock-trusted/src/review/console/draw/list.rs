@@ -1,6 +1,6 @@
 //! The rows of the queue and of the history.
 
-use airlock_proto::request::State;
+use airlock_proto::request::{State, Verdict};
 use airlock_proto::text::{duration, safe};
 use jiff::Timestamp;
 use ratatui::style::Style;
@@ -30,7 +30,8 @@ pub fn lines(console: &Console, width: usize, height: usize, tall: bool, clock: 
                 Span::styled(row.created_at.strftime(format).to_string(), theme::QUIET)
             }
         };
-        let (summary, room) = (safe(&row.summary), width.saturating_sub(2));
+        let verdict = row.verification.map(|verdict| format!("[{verdict}] ")).unwrap_or_default();
+        let (summary, room) = (verdict + &safe(&row.summary), width.saturating_sub(2));
         if !tall {
             let status = Span::styled(wrap::column(status, 10), status_style);
             let summary = wrap::column(&summary, room.saturating_sub(11 + time.width()));
@@ -55,6 +56,7 @@ pub fn status(row: &Summary) -> (&'static str, Style) {
         (Phase::Deciding, _) => ("pending", theme::WARNING),
         (Phase::Running, _) => ("running", theme::ACCENT),
         (Phase::Attention, _) => ("attention", theme::BAD.bold()),
+        (_, State::Executed) if row.verification == Some(Verdict::Contradicted) => ("executed", theme::BAD),
         (_, State::Executed) => ("executed", theme::GOOD),
         (_, State::ManuallyExecuted) => ("by hand", theme::GOOD),
         (_, State::Denied) => ("denied", theme::BAD),

@@ -11,6 +11,7 @@ const KEYS: &[(&str, &str)] = &[
     ("a", "Approve and execute the request on screen"),
     ("d", "Deny it, with a note for the agent"),
     ("r  c", "Retry or close a request whose attempt needs attention"),
+    ("v", "Verify: look for the effect of a request that has run"),
     ("↑ ↓  k j", "Select a request; ← and → move ten at a time"),
     ("Space  b", "Scroll a page down or up; J K by a line, G g to either end"),
     ("Tab  h", "Switch between the queue and the history"),

@@ -2,9 +2,10 @@
 
 use std::time::{Duration, Instant};
 
-use airlock_proto::request::{RequestId, State};
+use airlock_proto::request::{RequestId, State, Verdict};
 
 use super::decide::ending;
+use super::verify::{SEEN_AND_CLOSED, is_seen_and_closed};
 use super::{Console, Detail, Effect, Mode, Mood, Purpose, Tab};
 use crate::review::api::{Command, Overview, Phase, Rejection, RejectionCode, Reply, Review, Summary};
 use crate::review::layout;
@@ -31,6 +32,7 @@ impl Console {
             self.say(Mood::Bad, "The daemon went away before it answered. Once it is back, check the request.");
         }
         self.ours.clear();
+        self.checking.clear();
         self.history.failed();
         self.reopen();
     }
@@ -58,6 +60,7 @@ impl Console {
                 self.call(Purpose::Outcome(id), Command::AwaitAttempt { id });
             }
             (Purpose::Outcome(_), Reply::Review(review)) => self.on_outcome(&review),
+            (Purpose::Verify(_), Reply::Review(review)) => self.on_verified(&review),
             (Purpose::Deny(id), _) => self.on_noted(id, "Denied"),
             (Purpose::Close(id), _) => self.on_noted(id, "Closed"),
             (Purpose::Lift, _) => {
@@ -87,6 +90,7 @@ impl Console {
                     (self.mode, self.message) = (Mode::Check, None);
                 }
             }
+            Purpose::Verify(id) => drop(self.checking.remove(&id)),
             Purpose::Watch | Purpose::Overview | Purpose::Lift => {}
         }
     }
@@ -137,7 +141,8 @@ impl Console {
         let (phase, is_ours) = (review.request.phase, self.ours.contains(&id));
         let has_run = self.detail.as_ref().is_some_and(|old| old.review.attempts.len() != review.attempts.len());
         match self.mode {
-            Mode::Check if phase != Phase::Attention => self.mode = Mode::Browse,
+            // The question was about one attempt. A new verdict on that attempt leaves it standing.
+            Mode::Check if phase != Phase::Attention || has_run => self.mode = Mode::Browse,
             Mode::Deny { .. } if !is_ours && phase != Phase::Deciding => self.mode = Mode::Interrupted,
             Mode::Close { .. } if !is_ours && (phase != Phase::Attention || has_run) => self.mode = Mode::Interrupted,
             _ => {}
@@ -150,7 +155,9 @@ impl Console {
         if self.ours.contains(&new.request.id) || !old.request.phase.awaits_reviewer() {
             return;
         }
-        if new.request.phase == Phase::Final {
+        if is_seen_and_closed(&new.request) {
+            self.say_seen_and_closed();
+        } else if new.request.phase == Phase::Final {
             self.say(Mood::Bad, format!("No longer waiting: {}. Press Enter to move on.", ending(new)));
         } else if new.attempts.len() != old.attempts.len() {
             self.say(Mood::Bad, format!("No longer waiting: {}.", ending(new)));
@@ -160,21 +167,31 @@ impl Console {
     }
 
     fn on_outcome(&mut self, review: &Review) {
-        let Summary { id, summary, state, phase, .. } = &review.request;
+        let Summary { id, summary, state, phase, verification, .. } = &review.request;
         self.ours.remove(id);
         self.queue.update(&review.request);
         // The change of phase is this reviewer's own doing, so it is not news to tell them again.
         self.detail.take_if(|detail| detail.id() == *id && detail.review.request.revision < review.request.revision);
+        let is_seen = is_seen_and_closed(&review.request);
+        let effect = verification.map(|verdict| format!("effect {verdict}. ")).unwrap_or_default();
         match (state, phase) {
-            (State::Executed, _) => self.say(Mood::Good, format!("Executed: {summary}")),
+            (State::Executed, _) => match verification {
+                Some(Verdict::Contradicted) => {
+                    self.say(Mood::Bad, format!("Executed, but the effect is not there: {summary}"))
+                }
+                Some(Verdict::Unknown) => self.say(Mood::Plain, format!("Executed: {effect}{summary}")),
+                _ => self.say(Mood::Good, format!("Executed: {effect}{summary}")),
+            },
+            _ if is_seen => self.say(Mood::Good, format!("{SEEN_AND_CLOSED}: {summary}")),
             (_, Phase::Final) => self.say(Mood::Bad, format!("Ended as {state}: {summary}")),
             _ if self.queue.is_on(*id) => {
                 let outcome = review.attempts.last().map(layout::outcome).unwrap_or_default();
-                self.say(Mood::Bad, format!("Needs attention: {outcome}"));
+                let verdict = verification.map(|verdict| format!(" Effect {verdict}.")).unwrap_or_default();
+                self.say(Mood::Bad, format!("Needs attention: {}.{verdict}", outcome.trim_end_matches('.')));
             }
-            _ => self.say(Mood::Bad, format!("Needs attention: {summary}")),
+            _ => self.say(Mood::Bad, format!("Needs attention: {effect}{summary}")),
         }
-        if *state == State::Executed {
+        if *state == State::Executed || is_seen {
             self.queue.remove(*id);
         }
     }

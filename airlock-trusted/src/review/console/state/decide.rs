@@ -6,6 +6,7 @@ use airlock_proto::digest::Digest;
 use airlock_proto::request::State;
 
 use super::guard::Pace;
+use super::verify::is_seen_and_closed;
 use super::{Console, Detail, Field, Mode, Mood, Purpose, Tab};
 use crate::review::api::{Command, Phase, Review};
 
@@ -26,7 +27,8 @@ impl Console {
                 Phase::Running => "it was approved and is running.",
                 Phase::Attention if phase != Phase::Attention => "it needs attention. Press r to retry or c to close.",
                 Phase::Deciding if phase != Phase::Deciding => "it has not run. Press a to approve or d to deny.",
-                _ => match detail.review.binding {
+                // A verdict has the request opened again, with a new binding, while a retry is still out.
+                _ => match detail.review.binding.filter(|_| !self.ours.contains(&detail.id())) {
                     Some(binding) => return Ok((detail, binding)),
                     None => "the daemon has yet to answer. Try again in a moment.",
                 },
@@ -74,7 +76,7 @@ impl Console {
             _ => Command::Approve { id, binding },
         };
         self.ours.insert(id);
-        self.say(Mood::Plain, if phase == Phase::Attention { "Retrying…" } else { "Approving…" });
+        self.say(Mood::Plain, if phase == Phase::Attention { "Checking, then retrying…" } else { "Approving…" });
         self.call(Purpose::Execute(id), command);
     }
 
@@ -134,6 +136,7 @@ pub(super) fn ending(review: &Review) -> String {
         State::Cancelled => "the agent withdrew this request".to_owned(),
         State::Expired => "this request expired".to_owned(),
         State::Denied => format!("this request was already denied{by}"),
+        _ if is_seen_and_closed(&review.request) => "the verifier saw its effect, which closed this request".to_owned(),
         State::Closed | State::ManuallyExecuted => "this request was already closed".to_owned(),
         State::Pending | State::Approved | State::Executed => format!("this request was already approved{by}"),
     }

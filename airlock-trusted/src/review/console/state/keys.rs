@@ -99,6 +99,7 @@ impl Console {
             (_, KeyCode::Char('d')) => self.begin_denial(),
             (_, KeyCode::Char('c')) => self.begin_closing(),
             (_, KeyCode::Char('l')) => self.lift_denial(),
+            (_, KeyCode::Char('v')) => self.verify(),
             (Tab::Queue, KeyCode::Tab | KeyCode::BackTab | KeyCode::Char('h' | '2')) => self.show(Tab::History),
             (Tab::Queue, KeyCode::Enter | KeyCode::Esc) => self.drop_ended(),
             (Tab::History, KeyCode::Esc) if !self.history.words.text().is_empty() => self.clear_search(),

@@ -8,6 +8,7 @@ mod guard;
 mod history;
 mod keys;
 mod list;
+mod verify;
 
 use std::collections::{HashMap, HashSet};
 use std::time::{Duration, Instant};
@@ -64,6 +65,7 @@ pub enum Purpose {
     Outcome(RequestId),
     Deny(RequestId),
     Close(RequestId),
+    Verify(RequestId),
     Lift,
 }
 
@@ -125,6 +127,8 @@ pub struct Console {
     known: Option<HashMap<RequestId, Phase>>,
     /// Requests decided here whose outcome is still to come.
     ours: HashSet<RequestId>,
+    /// Requests whose check was asked for here and is still out.
+    checking: HashSet<RequestId>,
     /// When the selected request ended without this reviewer.
     ended_at: Option<Instant>,
     /// The request being opened. One at a time, because each opening stores a binding.
@@ -153,6 +157,7 @@ impl Console {
             guard: Guard::default(),
             known: None,
             ours: HashSet::new(),
+            checking: HashSet::new(),
             ended_at: None,
             opening: None,
             unopenable: None,

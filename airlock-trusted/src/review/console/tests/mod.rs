@@ -4,3 +4,4 @@ mod deciding;
 mod desk;
 mod guards;
 mod screens;
+mod verifying;
