@@ -4,7 +4,9 @@ use std::io::{self, BufRead, BufReader, Read, Write};
 
 use jiff::Timestamp;
 use percent_encoding::percent_decode_str;
-use serde_json::Value;
+use serde_json::{Value, json};
+
+use super::{ENTERPRISE_HOST, REPLY_MARK};
 
 #[derive(Clone, Debug)]
 pub struct Request {
@@ -33,6 +35,20 @@ impl Request {
 
     pub fn header(&self, name: &str) -> Option<&str> {
         self.headers.iter().find(|(found, _)| found.eq_ignore_ascii_case(name)).map(|(_, value)| value.as_str())
+    }
+
+    pub fn token(&self) -> Option<&str> {
+        self.header("authorization")?.split(' ').nth(1)
+    }
+
+    pub(super) fn is_to_enterprise(&self) -> bool {
+        self.header("host") == Some(ENTERPRISE_HOST)
+    }
+
+    /// Another path on the host that this went to.
+    pub(super) fn url(&self, path: &str) -> String {
+        let scheme = if self.is_to_enterprise() { "https" } else { "http" };
+        format!("{scheme}://{}{path}", self.header("host").unwrap())
     }
 
     /// Null if the body is not JSON.
@@ -91,10 +107,6 @@ fn decode(text: &str) -> String {
     percent_decode_str(text).decode_utf8_lossy().into_owned()
 }
 
-pub fn url(path: &str) -> String {
-    format!("http://api.{}{path}", super::HOST)
-}
-
 pub struct Response {
     status: u16,
     headers: Vec<(&'static str, String)>,
@@ -106,7 +118,15 @@ impl Response {
         Self { status, headers: Vec::new(), body: String::new() }
     }
 
-    pub fn json(status: u16, body: Value) -> Self {
+    pub fn error(status: u16, message: &str) -> Self {
+        Self::json(status, json!({"message": message}))
+    }
+
+    pub fn json(status: u16, mut body: Value) -> Self {
+        match &mut body {
+            Value::Array(items) => items.iter_mut().for_each(|item| item["node_id"] = json!(REPLY_MARK)),
+            item => item["node_id"] = json!(REPLY_MARK),
+        }
         Self { body: body.to_string(), ..Self::empty(status) }.with_header("Content-Type", "application/json".into())
     }
 
@@ -115,11 +135,12 @@ impl Response {
         self
     }
 
-    pub fn write(self, mut sink: impl Write) -> io::Result<()> {
+    pub fn write(self, now: Timestamp, mut sink: impl Write) -> io::Result<()> {
         let Self { status, headers, body } = self;
-        let date = Timestamp::now().strftime("%a, %d %b %Y %H:%M:%S GMT");
+        let date = now.strftime("%a, %d %b %Y %H:%M:%S GMT");
         let headers: String = headers.iter().map(|(name, value)| format!("{name}: {value}\r\n")).collect();
         let fixed = format!("Date: {date}\r\nConnection: close\r\nContent-Length: {}\r\n", body.len());
-        sink.write_all(format!("HTTP/1.1 {status} Stand-in\r\n{fixed}{headers}\r\n{body}").as_bytes())
+        let mark = format!("X-GitHub-Request-Id: {REPLY_MARK}\r\n");
+        sink.write_all(format!("HTTP/1.1 {status} Stand-in\r\n{fixed}{mark}{headers}\r\n{body}").as_bytes())
     }
 }

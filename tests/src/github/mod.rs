@@ -1,6 +1,6 @@
 //! A stand-in for GitHub's REST API on a Unix socket, for the real `gh` to talk to.
 //!
-//! To add a route, give [`Repo`] the state that it needs and `routes.rs` an arm.
+//! To add a route, give [`Repo`] the state that it needs and a file in `routes/` an arm.
 
 mod http;
 mod routes;
@@ -8,22 +8,27 @@ mod state;
 
 use std::fs;
 use std::os::unix::net::{UnixListener, UnixStream};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::thread;
 
-use serde_json::json;
 use tempfile::TempDir;
 
 pub use http::Request;
 use http::Response;
-pub use state::{Invitation, Repo, World};
+pub use state::{Comment, FIRST_COMMIT, Invitation, Issue, Pull, Release, Repo, Run, World};
 
 use crate::Config;
 use crate::watched::Watched;
 
-/// The one host that `gh` speaks plain HTTP to.
+/// `gh` gives this host the paths of github.com.
 pub const HOST: &str = "github.localhost";
+/// `gh` gives this one `/api/v3` paths. On its Unix socket it speaks plain HTTP to any host.
+pub const ENTERPRISE_HOST: &str = "enterprise.localhost";
 pub const TOKEN: &str = "gho_onlyTheStandInTakesThisToken";
+/// It can't write, and is shown no drafts.
+pub const READ_TOKEN: &str = "github_pat_onlyReadsFromTheStandIn";
+/// Is in the headers and the body of every reply, to show where a reply ends up.
+pub const REPLY_MARK: &str = "onlyARepliedFieldHoldsThis";
 
 #[derive(Clone, Debug)]
 pub enum Fault {
@@ -49,13 +54,14 @@ struct Server {
 }
 
 impl GitHub {
-    /// Starts with one empty repository, `acme/app`, and a `gh` configuration that is logged in.
+    /// Starts with the organisation `acme`, its repository `acme/app`, and a `gh` that is logged in as `owner`.
     pub fn start() -> Self {
         let github = Self { server: Watched::default(), folder: tempfile::tempdir().unwrap() };
-        github.world(|world| world.repos.insert("acme/app".to_owned(), Repo::default()));
-        let settings = format!("version: \"1\"\nhttp_unix_socket: {}\n", github.socket().display());
-        fs::write(github.folder.path().join("config.yml"), settings).unwrap();
-        github.log_in(TOKEN);
+        github.world(|world| {
+            (world.login, world.organisations) = ("owner".into(), ["acme".into()].into());
+            world.repos.insert("acme/app".to_owned(), Repo::default());
+        });
+        github.write_settings(github.folder.path(), TOKEN);
 
         let (listener, server) = (UnixListener::bind(github.socket()).unwrap(), github.server.clone());
         thread::spawn(move || {
@@ -75,10 +81,17 @@ impl GitHub {
         config.gh_config_dir = self.folder.path().to_owned();
     }
 
+    /// Gives the verifier a login of its own, with [`READ_TOKEN`].
+    pub fn configure_verifier(&self, config: &mut Config) {
+        let folder = self.folder.path().join("read-only");
+        fs::create_dir(&folder).unwrap();
+        self.write_settings(&folder, READ_TOKEN);
+        config.github.push(format!("verify_config_dir = '{}'", folder.display()));
+    }
+
     /// Sets the token that `gh` sends.
     pub fn log_in(&self, token: &str) {
-        let login = format!("user: owner\n  oauth_token: {token}\n  users:\n    owner:\n      oauth_token: {token}");
-        fs::write(self.folder.path().join("hosts.yml"), format!("{HOST}:\n  {login}\n")).unwrap();
+        write_login(self.folder.path(), token);
     }
 
     /// Leaves the login as `gh auth login` does by default: a user's name, and no token on disk.
@@ -110,6 +123,12 @@ impl GitHub {
         self.requests().into_iter().filter(|request| request.method != "GET").collect()
     }
 
+    fn write_settings(&self, folder: &Path, token: &str) {
+        let settings = format!("version: \"1\"\nhttp_unix_socket: {}\n", self.socket().display());
+        fs::write(folder.join("config.yml"), settings).unwrap();
+        write_login(folder, token);
+    }
+
     fn socket(&self) -> PathBuf {
         self.folder.path().join("github.sock")
     }
@@ -122,22 +141,28 @@ impl Drop for GitHub {
     }
 }
 
+fn write_login(folder: &Path, token: &str) {
+    let login = format!("user: owner\n  oauth_token: {token}\n  users:\n    owner:\n      oauth_token: {token}");
+    fs::write(folder.join("hosts.yml"), format!("{HOST}:\n  {login}\n{ENTERPRISE_HOST}:\n  {login}\n")).unwrap();
+}
+
 fn serve(stream: &UnixStream, server: &Watched<Server>) -> std::io::Result<()> {
     let request = Request::read(stream)?;
-    server.with(|server| server.answer(&request)).map_or(Ok(()), |response| response.write(stream))
+    let (response, now) = server.with(|server| (server.answer(&request), server.world.now()));
+    response.map_or(Ok(()), |response| response.write(now, stream))
 }
 
 impl Server {
     fn answer(&mut self, request: &Request) -> Option<Response> {
         self.log.push(request.clone());
-        if request.header("authorization").and_then(|value| value.split(' ').nth(1)) != Some(TOKEN) {
-            return Some(Response::json(401, json!({"message": "Bad credentials"})));
+        if !matches!(request.token(), Some(TOKEN | READ_TOKEN)) {
+            return Some(Response::error(401, "Bad credentials"));
         }
         let fault = self.faults.iter().position(|(route, _)| *route == request.route());
         match fault.map(|index| self.faults.remove(index).1) {
             None => Some(routes::answer(&mut self.world, request)),
-            Some(Fault::Status(status)) => Some(Response::json(status, json!({"message": "Injected fault"}))),
-            Some(Fault::MovedTo(path)) => Some(Response::empty(301).with_header("Location", http::url(&path))),
+            Some(Fault::Status(status)) => Some(Response::error(status, "Injected fault")),
+            Some(Fault::MovedTo(path)) => Some(Response::empty(301).with_header("Location", request.url(&path))),
             Some(Fault::ResetAfterWrite) => {
                 routes::answer(&mut self.world, request);
                 None

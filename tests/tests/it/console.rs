@@ -2,8 +2,11 @@
 
 use airlock_proto::ledger::Source;
 use airlock_proto::request::State;
+use airlock_tests::github::Fault;
 use airlock_tests::{ADD, Gate, Signal, Terminal, binary, collaborator};
 use serde_json::json;
+
+use crate::github::{PUT_BOB, with_real_gh};
 
 /// The footer says this, without brackets, once the key would count.
 const ARMED: &str = "a Approve and execute";
@@ -169,6 +172,42 @@ fn a_failed_attempt_is_retried_on_the_reviewers_word_and_then_closed() {
     let request = agent.wait_until_final(id);
     assert_eq!(request.state, State::Closed);
     assert!(request.note.unwrap().contains("422"));
+}
+
+#[test]
+#[ignore = "needs gh"]
+fn the_verdict_follows_an_approval_and_v_gets_a_fresh_one_in_the_history() {
+    let (github, gate) = with_real_gh();
+    gate.requester().ask_to_add("bob");
+    let console = tall_console(&gate);
+    console.wait_for(ARMED);
+    console.send("a");
+    console.wait_for("Executed: effect confirmed");
+    console.send("h");
+    console.wait_for("v Verify");
+    github.repo("acme/app", |repo| repo.invitations.clear());
+    console.send("v");
+    console.wait_for("✗ Effect contradicted");
+    assert_eq!(github.writes().len(), 1);
+}
+
+#[test]
+#[ignore = "needs gh"]
+fn a_retry_runs_unasked_if_the_effect_is_absent_and_not_at_all_if_it_is_there() {
+    for (fault, said, writes) in [
+        (Fault::Status(502), "Executed: effect confirmed", 2),
+        (Fault::ResetAfterWrite, "since the verifier saw its effect", 1),
+    ] {
+        let (github, gate) = with_real_gh();
+        github.fail_once(PUT_BOB, fault);
+        github.fail_once("GET /repos/acme/app", Fault::Status(503));
+        gate.reviewer().execute(gate.requester().ask_to_add("bob"));
+        let console = tall_console(&gate);
+        console.wait_for("r Retry");
+        console.send("r");
+        console.wait_for(said);
+        assert_eq!(github.writes().len(), writes);
+    }
 }
 
 #[test]

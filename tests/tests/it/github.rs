@@ -1,24 +1,42 @@
 //! The GitHub actions: what they accept, and what the real `gh` then sends.
 
 use airlock_proto::message::ErrorCode::InvalidArguments;
-use airlock_proto::request::State;
+use airlock_proto::request::{RequestId, State, Verdict};
 use airlock_tests::github::{Fault, GitHub, HOST, TOKEN};
 use airlock_tests::{ADD, Gate, REMOVE, collaborator};
 use airlock_trusted::review::api::AttemptCode::NonzeroExit;
 use airlock_trusted::review::api::AttemptStatus::Uncertain;
-use serde_json::json;
+use airlock_trusted::review::api::Review;
+use serde_json::{Value, json};
 
 use crate::checks::{attempts, bob_with, files_holding, refused};
 
-const PUT_BOB: &str = "PUT /repos/acme/app/collaborators/bob";
+pub const PUT_BOB: &str = "PUT /repos/acme/app/collaborators/bob";
 
-fn with_real_gh() -> (GitHub, Gate) {
+pub fn with_real_gh() -> (GitHub, Gate) {
     let github = GitHub::start();
     let gate = Gate::start_with(|config| github.configure(config));
     (github, gate)
 }
 
-fn routes(github: &GitHub) -> Vec<String> {
+/// Asks for a GitHub action, in `acme/app` unless the arguments name a repository.
+#[track_caller]
+pub fn ask(gate: &Gate, action: &str, arguments: Value) -> RequestId {
+    gate.requester().create(&format!("github.{action}"), filled(arguments)).unwrap().id
+}
+
+pub fn filled(mut arguments: Value) -> Value {
+    arguments.as_object_mut().unwrap().entry("repo").or_insert(json!("acme/app"));
+    arguments["reason"] = json!("The release needs it.");
+    arguments
+}
+
+pub fn standing(review: &Review) -> (State, Option<Verdict>) {
+    (review.request.state, review.request.verification)
+}
+
+/// Of the writes.
+pub fn routes(github: &GitHub) -> Vec<String> {
     github.writes().iter().map(|request| request.route()).collect()
 }
 
@@ -115,34 +133,6 @@ fn a_refusal_by_github_keeps_its_status_and_is_not_sent_again() {
     assert_eq!(attempts(&review), [(Uncertain, Some(NonzeroExit))]);
     assert_eq!(review.attempts[0].http_status, Some(422));
     assert_eq!(routes(&github), [PUT_BOB]);
-}
-
-#[test]
-#[ignore = "needs gh"]
-fn a_reset_after_the_write_is_uncertain_and_is_not_sent_again() {
-    let (github, gate) = with_real_gh();
-    github.fail_once(PUT_BOB, Fault::ResetAfterWrite);
-
-    let review = gate.reviewer().execute(gate.requester().ask_to_add("bob"));
-
-    assert_eq!(attempts(&review), [(Uncertain, Some(NonzeroExit))]);
-    assert_eq!(github.repo("acme/app", |repo| repo.invitations.len()), 1);
-    assert_eq!(routes(&github), [PUT_BOB]);
-}
-
-#[test]
-#[ignore = "needs gh"]
-fn a_redirect_that_lets_gh_succeed_without_writing_is_not_reported_as_an_effect() {
-    let (github, gate) = with_real_gh();
-    github.fail_once(PUT_BOB, Fault::MovedTo("/repos/acme/app".into()));
-    let id = gate.requester().ask_to_add("bob");
-
-    gate.reviewer().execute(id);
-
-    let request = gate.requester().get(id);
-    assert_eq!(github.repo("acme/app", |repo| repo.invitations.len()), 0);
-    assert_eq!((request.state, request.verification), (State::Executed, None));
-    assert!(request.next.contains("unverified"), "{request:?}");
 }
 
 #[test]

@@ -1,0 +1,68 @@
+//! Releases. Only a token that may write is shown drafts, and no draft is found by its tag.
+
+use serde_json::{Value, json};
+
+use super::{Call, Response, invalid};
+use crate::github::{Release, Repo};
+
+pub fn answer(repo: &mut Repo, call: &Call, path: &[&str]) -> Option<Response> {
+    let mut shown = repo.releases.iter().rev().filter(|found| call.may_write || found.published_at.is_some());
+    Some(match (call.method, path) {
+        ("GET", []) => call.page(shown.map(release)),
+        ("GET", ["tags", tag @ ..]) => Response::json(200, release(published(repo, &tag.join("/"))?)),
+        ("GET", [id]) => Response::json(200, release(shown.find(|found| found.id.to_string() == *id)?)),
+        ("POST", []) => create(repo, call).map_or_else(invalid, |new| Response::json(201, release(&new))),
+        ("PATCH", [id]) => {
+            let index = repo.releases.iter().position(|found| found.id.to_string() == *id)?;
+            let mut found = repo.releases[index].clone();
+            if call.body["draft"] == false && found.published_at.is_none() && publish(repo, &mut found, call).is_none()
+            {
+                return Some(invalid());
+            }
+            repo.releases[index] = found;
+            Response::json(200, release(&repo.releases[index]))
+        }
+        _ => return None,
+    })
+}
+
+fn published<'a>(repo: &'a Repo, tag: &str) -> Option<&'a Release> {
+    repo.releases.iter().find(|found| found.tag == tag && found.published_at.is_some())
+}
+
+fn create(repo: &mut Repo, call: &Call) -> Option<Release> {
+    let mut new = Release {
+        id: repo.next_id(),
+        tag: call.text("tag_name")?,
+        target: call.text("target_commitish").unwrap_or("main".into()),
+        name: call.text("name"),
+        body: call.text("body"),
+        prerelease: call.body["prerelease"] == true,
+        created_at: call.now,
+        published_at: None,
+    };
+    if call.body["draft"] != true {
+        publish(repo, &mut new, call)?;
+    }
+    repo.releases.push(new.clone());
+    Some(new)
+}
+
+/// None if the tag has a release already, or can't be made.
+fn publish(repo: &mut Repo, draft: &mut Release, call: &Call) -> Option<()> {
+    let has_target = repo.branches.iter().any(|(branch, sha)| [branch, sha].contains(&&draft.target));
+    if published(repo, &draft.tag).is_some() || !(has_target || repo.tags.contains(&draft.tag)) {
+        return None;
+    }
+    repo.tags.insert(draft.tag.clone());
+    // From here on `created_at` is the time of the commit.
+    (draft.created_at, draft.published_at) = (repo.created_at, Some(call.now));
+    Some(())
+}
+
+fn release(Release { id, tag, target, name, body, prerelease, created_at, published_at }: &Release) -> Value {
+    json!({
+        "id": id, "tag_name": tag, "target_commitish": target, "name": name, "body": body, "prerelease": prerelease,
+        "draft": published_at.is_none(), "created_at": created_at, "published_at": published_at,
+    })
+}
