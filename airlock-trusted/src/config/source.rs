@@ -12,6 +12,7 @@ use crate::home::{self, HomeError, Others};
 pub struct SourceFile {
     path: PathBuf,
     text: Zeroizing<String>,
+    digest: Digest,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -24,16 +25,17 @@ pub enum ConfigError {
 
 impl SourceFile {
     pub fn read(path: &Path) -> Result<Self, ConfigError> {
-        Ok(Self { path: path.to_owned(), text: home::read_trusted(path, Others::MayRead)? })
+        Ok(Self::from_text(path, &home::read_trusted(path, Others::MayRead)?))
     }
 
     pub fn from_text(path: &Path, text: &str) -> Self {
-        Self { path: path.to_owned(), text: Zeroizing::new(text.to_owned()) }
+        // The parser keeps CRLF in a string of several lines, which would then reach a program or a pattern.
+        Self { path: path.to_owned(), text: text.replace("\r\n", "\n").into(), digest: Digest::of_bytes(text.as_bytes()) }
     }
 
     /// Names this version of the file in the ledger.
     pub fn digest(&self) -> Digest {
-        Digest::of_bytes(self.text.as_bytes())
+        self.digest
     }
 
     pub fn parse<T: DeserializeOwned>(&self) -> Result<T, ConfigError> {

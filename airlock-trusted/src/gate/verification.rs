@@ -147,15 +147,19 @@ impl Gate {
         })
     }
 
+    /// What the identical requests before this one left behind. One that left nothing is passed over.
     fn rival(&mut self, record: &Record, since: Timestamp) -> Rival {
-        let Some(id) = record.facts().earlier else { return Rival::None };
-        let Ok(Some(earlier)) = self.load(id) else { return Rival::Unverified };
-        match earlier.finding() {
-            Some(Finding { found: Some(made), .. }) => Rival::Made(made),
-            Some(Finding { verdict: Verdict::Contradicted, .. }) => Rival::None,
-            _ if earlier.attempted_at().is_some_and(|at| later(at, RIVALRY) < since) => Rival::None,
-            _ => Rival::Unverified,
+        let mut before = record.facts().earlier;
+        while let Some(id) = before {
+            let Ok(Some(earlier)) = self.load(id) else { return Rival::Unverified };
+            match earlier.finding() {
+                Some(Finding { found: Some(made), .. }) => return Rival::Made(made),
+                _ if earlier.attempted_at().is_some_and(|at| later(at, RIVALRY) < since) => break,
+                Some(Finding { verdict: Verdict::Contradicted, .. }) => before = earlier.facts().earlier,
+                _ => return Rival::Unverified,
+            }
         }
+        Rival::None
     }
 }
 

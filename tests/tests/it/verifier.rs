@@ -143,10 +143,12 @@ fn a_repeat_is_not_confirmed_by_the_issue_of_an_earlier_request() {
     assert_eq!(reviewer.execute(ask_for_issue(&gate)).reference, Some(1));
     assert_eq!(reviewer.execute(ask_for_issue(&gate)).reference, Some(2));
 
-    redirect(&github, POST_ISSUE);
-    let review = reviewer.execute(ask_for_issue(&gate));
+    for _ in 0..2 {
+        redirect(&github, POST_ISSUE);
+        let review = reviewer.execute(ask_for_issue(&gate));
 
-    assert_eq!((standing(&review), review.reference), ((Executed, Some(Contradicted)), None));
+        assert_eq!((standing(&review), review.reference), ((Executed, Some(Contradicted)), None));
+    }
 }
 
 #[test]

@@ -3,16 +3,13 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use airlock_proto::digest::Digest;
 use serde::Deserialize;
 use toml::Spanned;
-use zeroize::Zeroizing;
 
 use super::command::{self, Command};
 use super::template::Template;
 use super::{Custom, names, params};
 use crate::config::{ConfigError, Host, SourceFile};
-use crate::home::{self, Others};
 use crate::registry::action::Behaviour;
 use crate::registry::{Action, Param};
 
@@ -32,10 +29,8 @@ struct File {
 }
 
 pub fn read(path: &Path, earlier: &[Action], host: &Host) -> Result<Action, ConfigError> {
-    let text = home::read_trusted(path, Others::MayRead)?;
-    let digest = Digest::of_bytes(text.as_bytes());
-    // The parser keeps CRLF in a string of several lines, which would then reach the program.
-    let source = &SourceFile::from_text(path, &Zeroizing::new(text.replace("\r\n", "\n")));
+    let source = &SourceFile::read(path)?;
+    let digest = source.digest();
     let file: File = source.parse()?;
     let name = names::action(file.name.get_ref(), earlier).map_err(|cause| source.error(file.name.span(), cause))?;
     let description = one_line(&file.description, source)?;

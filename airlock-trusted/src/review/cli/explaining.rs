@@ -69,6 +69,7 @@ fn load(home: &Home) -> Result<Registry> {
 fn choose_agent(registry: &Registry, typed: Option<String>) -> Result<String> {
     let names: Vec<&str> = registry.config.agents.keys().map(|name| &**name).collect();
     match (typed.as_deref().map(str::trim), names.as_slice()) {
+        (_, []) => Err("the configuration has no agent. Add an [agents.NAME] table with its `actions`.".into()),
         (None, [only]) => Ok((*only).to_owned()),
         (None, _) if names.contains(&"default") => Ok("default".to_owned()),
         (Some(name), _) if names.contains(&name) => Ok(name.to_owned()),
