@@ -30,7 +30,11 @@ impl SourceFile {
 
     pub fn from_text(path: &Path, text: &str) -> Self {
         // The parser keeps CRLF in a string of several lines, which would then reach a program or a pattern.
-        Self { path: path.to_owned(), text: text.replace("\r\n", "\n").into(), digest: Digest::of_bytes(text.as_bytes()) }
+        Self {
+            path: path.to_owned(),
+            text: text.replace("\r\n", "\n").into(),
+            digest: Digest::of_bytes(text.as_bytes()),
+        }
     }
 
     /// Names this version of the file in the ledger.

@@ -76,6 +76,17 @@ impl Gate {
         if record.attempts().is_empty() {
             return Err(ErrorCode::InvalidArguments.because(never_ran(&record)));
         }
+        // A check runs with the owner's credentials, so it ends with the grant.
+        let facts = record.facts();
+        let is_granted = self.registry.agent(&facts.agent).is_some_and(|agent| agent.holds(&facts.action))
+            && self.registry.action(&facts.action).is_none_or(|action| {
+                self.registry.policy.foreign_repo(&facts.agent, action, &facts.arguments).is_none()
+            });
+        if !is_granted {
+            return Err(ErrorCode::NotPermitted.because(format!(
+                "This agent may no longer ask for what {id} did, nor check it. get_request has the last verdict."
+            )));
+        }
         let quota = self.quotas.entry(session.agent.to_string()).or_default();
         if !quota.checks.admit(AGENT_CHECKS_A_MINUTE, self.clock.uptime()) {
             return Err(ErrorCode::LimitReached.because(format!(
@@ -129,11 +140,13 @@ impl Gate {
         // If the configuration has changed what would run, its check is about something else.
         let is_as_run = |action: &&Action| {
             let plan = action.plan(&facts.arguments, &facts.prepared, &self.registry);
-            plan.is_ok_and(|plan| {
-                record
-                    .last_plan()
-                    .is_some_and(|(ran, _)| (&ran.argv, &ran.stdin) == (&plan.command.argv, &plan.command.stdin))
-            })
+            let (Ok(mut plan), Some((ran, digest))) = (plan, record.last_plan()) else { return false };
+            if action.is_built_in() {
+                return (&ran.argv, &ran.stdin) == (&plan.command.argv, &plan.command.stdin);
+            }
+            // The owner's program may take its target from anywhere, such as KUBECONFIG.
+            plan.command.timeout_seconds = ran.timeout_seconds;
+            plan.digest() == *digest
         };
         let action = self.action_now(record).ok().filter(is_as_run);
         let check =

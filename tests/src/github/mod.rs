@@ -38,6 +38,8 @@ pub enum Fault {
     MovedTo(String),
     /// Does the work, then hangs up without an answer.
     ResetAfterWrite,
+    /// Does the work, and never answers.
+    HangAfterWrite,
 }
 
 pub struct GitHub {
@@ -50,6 +52,8 @@ struct Server {
     world: World,
     log: Vec<Request>,
     faults: Vec<(String, Fault)>,
+    /// Connections that are kept open with no answer.
+    hanging: Vec<UnixStream>,
     stopped: bool,
 }
 
@@ -118,6 +122,10 @@ impl GitHub {
         self.server.with(|server| server.log.clone())
     }
 
+    pub fn wait_until_hanging(&self) {
+        self.server.wait("a request to hang", |server| server.hanging.first().map(drop));
+    }
+
     /// The requests that were not GETs.
     pub fn writes(&self) -> Vec<Request> {
         self.requests().into_iter().filter(|request| request.method != "GET").collect()
@@ -148,12 +156,12 @@ fn write_login(folder: &Path, token: &str) {
 
 fn serve(stream: &UnixStream, server: &Watched<Server>) -> std::io::Result<()> {
     let request = Request::read(stream)?;
-    let (response, now) = server.with(|server| (server.answer(&request), server.world.now()));
+    let (response, now) = server.with(|server| (server.answer(&request, stream), server.world.now()));
     response.map_or(Ok(()), |response| response.write(now, stream))
 }
 
 impl Server {
-    fn answer(&mut self, request: &Request) -> Option<Response> {
+    fn answer(&mut self, request: &Request, stream: &UnixStream) -> Option<Response> {
         self.log.push(request.clone());
         if !matches!(request.token(), Some(TOKEN | READ_TOKEN)) {
             return Some(Response::error(401, "Bad credentials"));
@@ -163,6 +171,11 @@ impl Server {
             None => Some(routes::answer(&mut self.world, request)),
             Some(Fault::Status(status)) => Some(Response::error(status, "Injected fault")),
             Some(Fault::MovedTo(path)) => Some(Response::empty(301).with_header("Location", request.url(&path))),
+            Some(Fault::HangAfterWrite) => {
+                routes::answer(&mut self.world, request);
+                self.hanging.push(stream.try_clone().unwrap());
+                None
+            }
             Some(Fault::ResetAfterWrite) => {
                 routes::answer(&mut self.world, request);
                 None

@@ -52,6 +52,7 @@ pub struct Invitation {
 #[derive(Clone, Debug, Default)]
 pub struct Issue {
     pub number: usize,
+    pub author: String,
     pub title: String,
     pub body: Option<String>,
     pub closed: bool,
@@ -66,6 +67,7 @@ pub struct Issue {
 #[derive(Clone, Debug)]
 pub struct Comment {
     pub id: u64,
+    pub author: String,
     pub body: String,
     pub created_at: Timestamp,
 }

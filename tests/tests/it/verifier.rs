@@ -1,18 +1,20 @@
 //! The verifier against the stand-in: what it says, what that changes, and what it lets out.
 
 use airlock_proto::message::Ask;
-use airlock_proto::message::ErrorCode::{InvalidArguments, LimitReached};
+use airlock_proto::message::ErrorCode::{InvalidArguments, LimitReached, NotPermitted};
 use airlock_proto::request::RequestId;
 use airlock_proto::request::State::{Approved, Closed, Executed};
 use airlock_proto::request::Verdict::{Confirmed, Contradicted, Unknown};
-use airlock_tests::github::{Fault, GitHub, Issue, READ_TOKEN, REPLY_MARK, TOKEN};
+use airlock_tests::github::{Comment, Fault, GitHub, Issue, READ_TOKEN, REPLY_MARK, TOKEN};
 use airlock_tests::{Gate, Generation, Reviewer};
+use airlock_trusted::home::create_dir;
+use airlock_trusted::review::api::AttemptCode::Interrupted;
 use airlock_trusted::review::api::RejectionCode::{AlreadyDecided, NeedsCheck};
 use airlock_trusted::review::api::{AttemptStatus, Command, Rejection, Reply};
 use jiff::SignedDuration;
 use serde_json::json;
 
-use crate::checks::{count, files_holding, refused, rejected};
+use crate::checks::{attempts, count, files_holding, refused, rejected};
 use crate::github::{PUT_BOB, ask, filled, routes, standing, with_real_gh};
 
 const POST_ISSUE: &str = "POST /repos/acme/app/issues";
@@ -237,4 +239,93 @@ fn a_waiting_call_has_the_first_verdict_and_verify_request_a_fresh_one() {
     );
     github.repo("acme/app", |repo| repo.issues.clear());
     assert_eq!(mcp.call("verify_request", json!({"id": id})).unwrap()["verification"], "contradicted");
+}
+
+#[test]
+#[ignore = "needs gh"]
+fn an_attempt_that_the_daemon_did_not_survive_is_verified_by_itself_after_the_restart() {
+    let (github, mut gate) = with_real_gh();
+    github.fail_once(POST_ISSUE, Fault::HangAfterWrite);
+    let id = ask_for_issue(&gate);
+    gate.reviewer().approve(id);
+    github.wait_until_hanging();
+
+    gate.kill();
+    gate.serve();
+
+    let request = gate.requester().wait_until_final(id);
+    assert_eq!((request.state, request.verification, request.reference), (Closed, Some(Confirmed), Some(1)));
+    assert_eq!(attempts(&gate.reviewer().open(id)), [(AttemptStatus::Uncertain, Some(Interrupted))]);
+    assert_eq!((count(&gate, id, "verification"), count(&gate, id, "executed")), (1, 0));
+    assert_eq!(routes(&github), [POST_ISSUE]);
+}
+
+#[test]
+#[ignore = "needs gh"]
+fn the_same_words_from_somebody_else_confirm_nothing() {
+    let (github, gate) = with_real_gh();
+    github.fail_once(POST_ISSUE, Fault::Status(502));
+    github.fail_once("POST /repos/acme/app/issues/1/comments", Fault::Status(502));
+    let ids = [ask_for_issue(&gate), ask(&gate, "comment", json!({"number": 1, "body": "LGTM"}))];
+    let mut reviewer = gate.reviewer();
+    ids.iter().for_each(|id| drop(reviewer.execute(*id)));
+    let now = github.world(|world| world.now());
+    let comments = vec![Comment { id: 1, author: "eve".into(), body: "LGTM".into(), created_at: now }];
+    let (author, title) = ("eve".into(), "It crashes".into());
+    let eves = Issue { author, title, comments, created_at: now, updated_at: now, ..Issue::default() };
+    github.repo("acme/app", |repo| repo.open(eves).number);
+
+    for id in ids {
+        let request = gate.requester().request(Ask::Verify { id }).unwrap();
+        assert_eq!((request.state, request.verification, request.reference), (Approved, Some(Unknown), None));
+    }
+}
+
+#[test]
+#[ignore = "needs gh"]
+fn a_repeat_is_not_confirmed_by_the_issues_of_several_unverified_requests() {
+    let (github, gate) = with_real_gh();
+    let mut reviewer = gate.reviewer();
+    for _ in 0..2 {
+        github.fail_once(GET_REPO, Fault::Status(503));
+        assert_eq!(standing(&reviewer.execute(ask_for_issue(&gate))), (Executed, Some(Unknown)));
+    }
+    redirect(&github, POST_ISSUE);
+
+    assert_eq!(reviewer.execute(ask_for_issue(&gate)).reference, None);
+}
+
+#[test]
+fn an_agent_cannot_check_what_it_may_no_longer_ask_for() {
+    for grant in ["actions = ['github.comment']", "actions = ['github.*']\nrepos = ['other/*']"] {
+        let mut gate = Gate::start();
+        let id = gate.requester().ask_to_add("bob");
+        gate.reviewer().execute(id);
+        gate.config.agent("default", grant);
+        gate.reload();
+
+        refused(gate.requester().request(Ask::Verify { id }), NotPermitted, "no longer");
+    }
+}
+
+#[test]
+fn an_own_action_that_now_points_elsewhere_is_not_checked_there() {
+    let mut gate = Gate::start();
+    create_dir(&gate.home().join("actions"), 0o700).unwrap();
+    let save = |gate: &Gate, cluster: &str, timeout: u32| {
+        let run =
+            format!("executable = '/bin/true'\nargv = []\nenv.CLUSTER = '{cluster}'\ntimeout_seconds = {timeout}");
+        let action = format!("name = 'own.deploy'\ndescription = 'Deploy.'\n[run]\n{run}\n[verify]\nargv = []");
+        gate.file(".airlock/actions/deploy.toml", action);
+        gate.reload();
+    };
+    gate.config.agent("default", "actions = ['*']");
+    save(&gate, "staging", 30);
+    let id = gate.requester().create("own.deploy", json!({"reason": "It is ready."})).unwrap().id;
+    gate.reviewer().execute(id);
+
+    for (cluster, verdict) in [("staging", Confirmed), ("production", Unknown)] {
+        save(&gate, cluster, 60);
+        assert_eq!(gate.requester().request(Ask::Verify { id }).unwrap().verification, Some(verdict), "{cluster}");
+    }
 }

@@ -68,6 +68,7 @@ struct NewIssue {
     created_at: Timestamp,
     updated_at: Option<Timestamp>,
     pull_request: Option<IgnoredAny>,
+    user: Option<User>,
 }
 
 #[derive(Deserialize)]
@@ -117,7 +118,8 @@ impl Operation for Create {
         let mut new: Vec<NewIssue> =
             github.all(&issues(&self.repo).query("state", "all").query("since", time(since)))?;
         new.retain(|issue| issue.pull_request.is_none() && issue.created_at >= since);
-        let finding = github.made(new.iter().map(|issue| (issue.number, self.likeness(issue)))).with_reference();
+        let compared = new.iter().map(|issue| (issue.number, self.likeness(issue), issue.user.as_ref()));
+        let finding = github.posted(compared.collect())?.with_reference();
         // GitHub drops the labels of a login that may not set them. The issue exists, but not as it was asked for.
         let lacks_a_label = new.iter().filter(|issue| finding.found == Some(issue.number)).any(|issue| {
             let has =
@@ -138,6 +140,7 @@ struct Comment {
 #[derive(Deserialize)]
 struct NewComment {
     id: u64,
+    user: Option<User>,
     body: Option<String>,
     created_at: Timestamp,
     updated_at: Option<Timestamp>,
@@ -179,7 +182,7 @@ impl Operation for Comment {
         let since = github.since();
         let comments: Vec<NewComment> = github.all(&self.comments().query("since", time(since)))?;
         let new = comments.iter().filter(|comment| comment.created_at >= since);
-        Ok(github.made(new.map(|comment| (comment.id, self.likeness(comment)))))
+        github.posted(new.map(|comment| (comment.id, self.likeness(comment), comment.user.as_ref())).collect())
     }
 }
 

@@ -117,16 +117,16 @@ pub fn who_am_i(registry: &Registry) -> Plan {
 pub struct Check {
     operation: Box<dyn Operation>,
     repo: Endpoint,
-    sees_drafts: bool,
+    is_writer: bool,
 }
 
 impl Check {
     pub(super) fn new(operation: Box<dyn Operation>, arguments: &Arguments, github: &GitHub) -> Self {
-        Self { operation, repo: Endpoint::repo(repo_of(arguments)), sees_drafts: github.verify_config_dir.is_none() }
+        Self { operation, repo: Endpoint::repo(repo_of(arguments)), is_writer: github.verify_config_dir.is_none() }
     }
 
     pub fn run(&self, scope: Scope, fetch: &mut dyn FnMut(Endpoint) -> Option<Response>) -> Finding {
-        let mut github = Reader::new(fetch, scope, self.sees_drafts);
+        let mut github = Reader::new(fetch, scope, self.is_writer);
         // A 404 also means that this token can't see the repository.
         let visible = github.get::<IgnoredAny>(self.repo.clone()).and_then(|repo| repo.ok_or(Unsure));
         visible.and_then(|_| self.operation.check(&mut github)).unwrap_or(Verdict::Unknown.into())

@@ -29,8 +29,8 @@ pub struct Reader<'a> {
     fetch: &'a mut dyn FnMut(Endpoint) -> Option<Response>,
     scope: Scope,
     skew: SignedDuration,
-    /// A read-only login is not shown drafts.
-    pub sees_drafts: bool,
+    /// A read-only login is not shown drafts, and may be another account than the one that wrote.
+    pub is_writer: bool,
 }
 
 /// How something that was found compares with what was asked for.
@@ -43,8 +43,8 @@ pub enum Likeness {
 }
 
 impl<'a> Reader<'a> {
-    pub fn new(fetch: &'a mut dyn FnMut(Endpoint) -> Option<Response>, scope: Scope, sees_drafts: bool) -> Self {
-        Self { fetch, scope, skew: SignedDuration::ZERO, sees_drafts }
+    pub fn new(fetch: &'a mut dyn FnMut(Endpoint) -> Option<Response>, scope: Scope, is_writer: bool) -> Self {
+        Self { fetch, scope, skew: SignedDuration::ZERO, is_writer }
     }
 
     /// The earliest time, on GitHub's clock, that the first attempt can have left a mark.
@@ -92,11 +92,31 @@ impl<'a> Reader<'a> {
         let mut new: Vec<_> =
             new.into_iter().filter(|&(id, likeness)| id > floor && likeness != Likeness::Other).collect();
         new.sort_by_key(|(id, _)| *id);
-        let mut same = new.iter().filter(|(_, likeness)| *likeness == Likeness::Same);
-        match same.nth(usize::from(self.scope.rival == Rival::Unverified)) {
+        // Nothing tells this request's work from that of any number of unverified ones.
+        match new.iter().find(|(_, likeness)| *likeness == Likeness::Same && self.scope.rival != Rival::Unverified) {
             Some(&(id, _)) => Finding { found: Some(id), ..Verdict::Confirmed.into() },
             None if new.is_empty() => Verdict::Contradicted.into(),
             None => Verdict::Unknown.into(),
+        }
+    }
+
+    /// The same for text, which somebody else may have posted too.
+    pub fn posted(&mut self, new: Vec<(u64, Likeness, Option<&User>)>) -> Checked {
+        let has_match = new.iter().any(|(_, likeness, _)| *likeness == Likeness::Same);
+        let writer = if has_match { self.writer()? } else { None };
+        Ok(self.made(new.into_iter().map(|(id, likeness, author)| {
+            let is_anothers = writer.as_ref().is_some_and(|writer| !author.is_some_and(|by| by.is(&writer.login)));
+            // Not `Other`, since the login may have changed since the attempt.
+            (id, if is_anothers && likeness == Likeness::Same { Likeness::Doubtful } else { likeness })
+        })))
+    }
+
+    /// The account that writes, if this login can name it. An app has none.
+    fn writer(&mut self) -> Checked<Option<User>> {
+        match self.is_writer.then(|| self.fetch(Endpoint::root("user"))).transpose()? {
+            Some(Response { status: 200, body, .. }) => parse(&body).map(Some),
+            None | Some(Response { status: 403, .. }) => Ok(None),
+            Some(_) => Err(Unsure),
         }
     }
 

@@ -102,12 +102,13 @@ impl Operation for Create {
     }
 
     fn warnings(&self) -> Vec<&'static str> {
-        if self.is_draft() { Vec::new() } else { vec![PUBLISHES] }
+        let target = self.target.as_ref().map(|_| "If the tag exists already, it stays put and `target` is ignored.");
+        (!self.is_draft()).then_some(PUBLISHES).into_iter().chain(target).collect()
     }
 
     fn check(&self, github: &mut Reader<'_>) -> Checked {
         let found: Vec<Release> = match self.is_draft() {
-            true if !github.sees_drafts => return Err(Unsure),
+            true if !github.is_writer => return Err(Unsure),
             true => github.all(&releases(&self.repo))?,
             false => github.get(releases(&self.repo).join("tags").join(&self.tag))?.into_iter().collect(),
         };

@@ -21,7 +21,7 @@ pub fn answer(repo: &mut Repo, call: &Call, path: &[&str]) -> Option<Response> {
             let (id, subject) = (repo.next_id(), repo.issue(number)?);
             let Some(body) = call.text("body").filter(|body| !body.trim().is_empty()) else { return Some(invalid()) };
             subject.updated_at = call.now;
-            subject.comments.push(Comment { id, body, created_at: call.now });
+            subject.comments.push(Comment { id, author: call.login.clone(), body, created_at: call.now });
             Response::json(201, comment(subject.comments.last()?))
         }
         _ => return None,
@@ -31,6 +31,7 @@ pub fn answer(repo: &mut Repo, call: &Call, path: &[&str]) -> Option<Response> {
 /// None without a title.
 pub fn opened(call: &Call) -> Option<Issue> {
     Some(Issue {
+        author: call.login.clone(),
         title: call.title()?,
         body: call.text("body").filter(|body| !body.is_empty()),
         labels: call.names("labels").unwrap_or_default(),
@@ -62,7 +63,7 @@ pub fn issue(issue: &Issue) -> Value {
     let mut shown = json!({
         "id": 900_000 + issue.number, "number": issue.number, "title": issue.title, "body": issue.body,
         "state": state(issue), "labels": named("name", &issue.labels), "assignees": named("login", &issue.assignees),
-        "created_at": issue.created_at, "updated_at": issue.updated_at,
+        "user": {"login": issue.author}, "created_at": issue.created_at, "updated_at": issue.updated_at,
     });
     if let Some(pull) = &issue.pull {
         shown["pull_request"] = json!({"merged_at": pull.merged.as_ref().map(|_| issue.updated_at)});
@@ -70,6 +71,6 @@ pub fn issue(issue: &Issue) -> Value {
     shown
 }
 
-fn comment(Comment { id, body, created_at }: &Comment) -> Value {
-    json!({"id": id, "body": body, "created_at": created_at, "updated_at": created_at})
+fn comment(Comment { id, author, body, created_at }: &Comment) -> Value {
+    json!({"id": id, "user": {"login": author}, "body": body, "created_at": created_at, "updated_at": created_at})
 }

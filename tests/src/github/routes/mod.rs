@@ -19,13 +19,14 @@ struct Call<'a> {
     request: &'a Request,
     method: &'a str,
     body: Value,
+    login: String,
     may_write: bool,
     now: Timestamp,
 }
 
 pub fn answer(world: &mut World, request: &Request) -> Response {
     let (method, may_write) = (request.method.as_str(), request.token() == Some(TOKEN));
-    let call = Call { request, method, body: request.json(), may_write, now: world.now() };
+    let call = Call { request, method, body: request.json(), login: world.login.clone(), may_write, now: world.now() };
     let segments = request.segments();
     let segments: Vec<&str> = segments.iter().map(String::as_str).collect();
     let path = match segments.as_slice() {
