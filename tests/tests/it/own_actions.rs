@@ -257,3 +257,11 @@ fn the_documented_examples_give_the_commands_that_they_promise() {
         assert_eq!(explained["plan"]["argv"], json!(argv.split(' ').collect::<Vec<_>>()));
     }
 }
+
+#[test]
+fn a_rule_can_name_a_parameter_that_has_capitals() {
+    let mut gate = home_with(&GREET.replace("who", "userId"));
+    gate.config.rule("deny", "own.greet", "userId = 'root'");
+    gate.write_config();
+    assert_eq!(explain(&gate, &["own.greet", "userId=root"]).success().json()["effect"], "deny");
+}

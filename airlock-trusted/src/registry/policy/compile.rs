@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use airlock_proto::text::{excerpt, quoted};
 use toml::Spanned;
 
+use super::pattern::expand;
 use super::{Conditions, Pattern, Policy, Rule};
 use crate::config::{self, Config, ConfigError, Effect, Glob, SourceFile};
 use crate::registry::Action;
@@ -77,13 +78,20 @@ impl Compiler<'_> {
     ) -> Result<BTreeMap<String, Conditions>, ConfigError> {
         let mut left: Vec<_> = actions.into_iter().map(|action| (action, Vec::new())).collect();
         for (typed, written) in &rule.args {
-            let name = typed.trim().to_lowercase();
+            let name = typed.trim();
             let mut problem = no_such_parameter(typed, left.iter().map(|(action, _)| *action));
             left.retain_mut(|(action, patterns)| {
-                let Some(param) = action.params.iter().find(|param| param.name == name) else { return false };
+                let Some(param) = action
+                    .params
+                    .iter()
+                    .find(|param| param.name == name)
+                    .or_else(|| action.params.iter().find(|param| param.name.eq_ignore_ascii_case(name)))
+                else {
+                    return false;
+                };
                 let pattern = Pattern::new(written.get_ref(), &param.kind, &self.config.github.host);
                 pattern
-                    .map(|pattern| patterns.push((name.clone(), pattern)))
+                    .map(|pattern| patterns.push((param.name.clone(), pattern)))
                     .map_err(|cause| problem = format!("`{name}` {cause}"))
                     .is_ok()
             });
@@ -109,8 +117,12 @@ impl Compiler<'_> {
         let all: Vec<&str> = names.collect();
         let Some(glob) = glob else { return Ok(all) };
         let found: Vec<&str> = all.iter().copied().filter(|name| glob.get_ref().matches(name)).collect();
-        if found.is_empty() {
-            let cause = format!("{} matches no {kind}. There are: {}", quoted(glob.get_ref().as_str()), all.join(", "));
+        let alternatives = expand(glob.get_ref().as_str(), |choice| choice)
+            .map_err(|cause| self.source.error(glob.span(), format!("this {cause}")))?;
+        let is_used =
+            |text: &String| Glob::try_from(text.clone()).is_ok_and(|part| found.iter().any(|name| part.matches(name)));
+        if let Some(typo) = alternatives.iter().find(|text| !is_used(text)) {
+            let cause = format!("{} matches no {kind}. There are: {}", quoted(typo), all.join(", "));
             return Err(self.source.error(glob.span(), cause));
         }
         Ok(found)

@@ -8,11 +8,17 @@ use crate::config::{Glob, Host};
 use crate::registry::ParamKind;
 use crate::registry::github::NameKind;
 
+const MOST_ALTERNATIVES: usize = 1000;
+
 pub struct Pattern {
-    /// Matches itself too, since a branch may hold braces.
+    alternatives: Vec<Alternative>,
+    names: Option<NameKind>,
+}
+
+/// One way to fill in a pattern's braces. Each is checked, since a good one would hide a typo in another.
+struct Alternative {
     text: String,
     glob: Option<GlobMatcher>,
-    names: Option<NameKind>,
 }
 
 impl Pattern {
@@ -23,16 +29,29 @@ impl Pattern {
         let written_glob = match written {
             Value::Array(_) => return Err(r#"takes one pattern, not a list. Write alternatives as "{a,b}""#.to_owned()),
             Value::String(text) if !Glob::is_literal(text) => text,
-            literal => return Ok(Self { text: spelt(&kind.fold(&kind.read(literal, host)?)), glob: None, names }),
+            Value::String(text) if names == Some(NameKind::Input) => text,
+            literal => return Ok(Self { alternatives: vec![Alternative::exact(literal, kind, host)?], names }),
         };
-        let typed = if matches!(kind, ParamKind::Text) { written_glob } else { written_glob.trim() };
-        let text = spelt(&kind.fold(&typed.into()));
-        let glob = AnyGlob::new(&text).map_err(|error| format!("is not a glob: {}", error.kind()))?;
-        let pattern = Self { text, glob: Some(glob.compile_matcher()), names };
-        match pattern.why_hopeless(kind) {
-            Some(cause) => Err(format!("can never match {}: {cause}", excerpt(written_glob))),
-            None => Ok(pattern),
+        let is_text = matches!(kind, ParamKind::Text);
+        let tidy: fn(&str) -> &str = if is_text { |text| text } else { str::trim };
+        if is_text && written_glob.replace(r"\[", "").contains('[') {
+            return Err(
+                r"holds [, which would match one of the letters after it. Write '\[WIP]*' for the bracket".into()
+            );
         }
+        AnyGlob::new(written_glob).map_err(|error| format!("is not a glob: {}", error.kind()))?;
+        let mut alternatives = expand(tidy(written_glob), tidy)?
+            .iter()
+            .map(|text| Alternative::new(text, kind, host))
+            .collect::<Result<Vec<_>, _>>()?;
+        if names == Some(NameKind::Input) {
+            // An input's name is also tried in lowercase, so the pattern's must be too.
+            let lowered: Vec<_> = alternatives.iter().flat_map(|input| NameKind::Input.aliases(&input.text)).collect();
+            alternatives.extend(lowered.iter().filter_map(|text| Alternative::new(text, kind, host).ok()));
+        }
+        // It matches itself too, since a branch may hold braces.
+        alternatives.push(Alternative { text: spelt(&kind.fold(&tidy(written_glob).into())), glob: None });
+        Ok(Self { alternatives, names })
     }
 
     /// For letting something through: the value as it is, and every item of a list that has any.
@@ -55,20 +74,46 @@ impl Pattern {
     }
 
     fn matches(&self, text: &str) -> bool {
+        self.alternatives.iter().any(|alternative| alternative.matches(text))
+    }
+}
+
+impl Alternative {
+    fn new(typed: &str, kind: &ParamKind, host: &Host) -> Result<Self, String> {
+        let hopeless = |cause: String| format!("can never match {}: {cause}", excerpt(typed));
+        if Glob::is_literal(typed) {
+            return Self::exact(&typed.into(), kind, host).map_err(|cause| hopeless(format!("it {cause}")));
+        }
+        let text = spelt(&kind.fold(&typed.into()));
+        let glob = AnyGlob::new(&text).map_err(|error| format!("is not a glob: {}", error.kind()))?;
+        let alternative = Self { text, glob: Some(glob.compile_matcher()) };
+        alternative.why_hopeless(kind).map_or(Ok(alternative), |cause| Err(hopeless(cause)))
+    }
+
+    fn exact(written: &Value, kind: &ParamKind, host: &Host) -> Result<Self, String> {
+        Ok(Self { text: spelt(&kind.fold(&kind.read(written, host)?)), glob: None })
+    }
+
+    fn matches(&self, text: &str) -> bool {
         self.text == text || self.glob.as_ref().is_some_and(|glob| glob.is_match(text))
     }
 
     fn why_hopeless(&self, kind: &ParamKind) -> Option<String> {
         let only = |extra: &str| {
-            self.text.chars().all(|c| c.is_ascii_alphanumeric() || "-_*?[]{},!".contains(c) || extra.contains(c))
+            self.text.chars().all(|c| c.is_ascii_alphanumeric() || "-_*?[]!".contains(c) || extra.contains(c))
         };
-        let is_one_path = self.text.contains('{') || self.text.matches('/').count() <= 1;
+        let is_one_path = self.text.matches('/').count() <= 1;
         match kind {
             ParamKind::Choice(values) if !values.iter().any(|value| self.matches(&value.to_lowercase())) => {
                 Some(format!("it is one of {}", values.join(", ")))
             }
             ParamKind::Boolean if !self.matches("true") && !self.matches("false") => {
                 Some("it is true or false".to_owned())
+            }
+            ParamKind::Integer(_) | ParamKind::GitHub(NameKind::Number)
+                if !self.text.chars().all(|c| c.is_ascii_digit() || "-*?[]!".contains(c)) =>
+            {
+                Some("it is a whole number".to_owned())
             }
             ParamKind::GitHub(NameKind::Repo | NameKind::NewRepo)
                 if !only("./") || !is_one_path || self.text.ends_with(".git") =>
@@ -85,6 +130,47 @@ impl Pattern {
             _ => None,
         }
     }
+}
+
+/// Every way to fill in the braces of a well-formed glob. `tidy` is given each choice.
+pub(super) fn expand(glob: &str, tidy: fn(&str) -> &str) -> Result<Vec<String>, String> {
+    let (mut done, mut open) = (Vec::new(), vec![glob.to_owned()]);
+    while let Some(text) = open.pop() {
+        match first_braces(&text) {
+            Some((before, choices, after)) => {
+                open.extend(choices.into_iter().rev().map(|choice| format!("{before}{}{after}", tidy(choice))));
+            }
+            None => done.push(text),
+        }
+        if done.len() > MOST_ALTERNATIVES {
+            return Err(format!("has over {MOST_ALTERNATIVES} alternatives. Use * for some"));
+        }
+    }
+    Ok(done)
+}
+
+/// The text before the first outer braces, the choices in them, and the text after.
+fn first_braces(glob: &str) -> Option<(&str, Vec<&str>, &str)> {
+    let (mut before, mut choices, mut start, mut depth) = ("", Vec::new(), 0, 0);
+    let mut characters = glob.char_indices();
+    while let Some((at, character)) = characters.next() {
+        match (character, depth) {
+            ('\\', _) => _ = characters.next(),
+            ('[', _) => _ = characters.find(|(_, character)| *character == ']'),
+            ('{', 0) => (before, start, depth) = (glob.get(..at)?, at + 1, 1),
+            ('{', _) => depth += 1,
+            (',' | '}', 1) => {
+                choices.push(glob.get(start..at)?);
+                start = at + 1;
+                if character == '}' {
+                    return Some((before, choices, glob.get(start..)?));
+                }
+            }
+            ('}', 2..) => depth -= 1,
+            _ => {}
+        }
+    }
+    None
 }
 
 fn spelt(value: &Value) -> String {
