@@ -9,6 +9,7 @@ pub mod home;
 pub mod ledger;
 pub mod lenient;
 pub mod limits;
+pub mod local;
 pub mod message;
 pub mod request;
 pub mod table;

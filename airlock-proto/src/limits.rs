@@ -20,6 +20,8 @@ pub const REASON_BYTES: usize = 2_000;
 pub const NOTE_BYTES: usize = 2_000;
 pub const IDEMPOTENCY_KEY_BYTES: usize = 128;
 pub const TEXT_CHARS: usize = 65_536;
+/// Of what one call reads from a file or writes to it.
+pub const CONTENT_BYTES: usize = MIB;
 pub const LIST_ITEMS: usize = 100;
 
 pub const TTL_SECONDS: RangeInclusive<i64> = 1..=7 * 24 * 3600;

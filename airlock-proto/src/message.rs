@@ -28,6 +28,8 @@ pub enum Ask {
     /// parameters and `reason`, `idempotency_key`, `ttl_seconds` and `wait_seconds`, all as they were
     /// sent: the daemon reads them, so that one refusal names every problem.
     Create { action: String, arguments: Map<String, Value> },
+    /// The same, for a caller that can't wait for a person: what would need one is refused.
+    CreateUnattended { action: String, arguments: Map<String, Value> },
     /// Gives [`Reply::Request`] when the request is final and has its first verdict, or the wait is over.
     Get { id: RequestId, wait_seconds: u32 },
     /// Gives [`Reply::Requests`], newest first.
@@ -68,6 +70,9 @@ pub enum Reply {
     Created {
         request: Attested,
         wait_seconds: u32,
+        /// Whether it ends with this connection.
+        #[serde(default)]
+        is_local: bool,
     },
     Request(Attested),
     Requests {

@@ -2,6 +2,8 @@
 
 #![allow(unsafe_code)]
 
+use std::ffi::OsStr;
+use std::fs::File;
 use std::io;
 use std::os::fd::{AsFd, AsRawFd};
 use std::os::unix::process::CommandExt;
@@ -10,7 +12,7 @@ use std::process::{Child, Command};
 use std::time::Duration;
 
 use rustix::event::{PollFd, PollFlags, poll};
-use rustix::fs::{FileType, Mode, OFlags};
+use rustix::fs::{CWD, FileType, Mode, OFlags, RenameFlags, ResolveFlags};
 use rustix::process::{self, DumpableBehavior, Pid, PidfdFlags, Signal, WaitOptions};
 use rustix::time::{ClockId, clock_gettime};
 
@@ -38,6 +40,17 @@ pub fn chmod_socket(path: &Path, mode: u32) -> io::Result<()> {
         return Err(io::Error::other("something replaced the socket"));
     }
     Ok(rustix::fs::chmod(format!("/proc/self/fd/{}", socket.as_raw_fd()), Mode::from_raw_mode(mode))?)
+}
+
+/// Opens a folder by a path that must hold no link, since an agent may have swapped one in.
+pub fn open_folder_exactly(path: &Path) -> io::Result<File> {
+    let flags = OFlags::RDONLY | OFlags::DIRECTORY | OFlags::CLOEXEC;
+    Ok(rustix::fs::openat2(CWD, path, flags, Mode::empty(), ResolveFlags::NO_SYMLINKS)?.into())
+}
+
+/// Renames in one step that fails if the new name is taken.
+pub fn rename_to_free_name(from: (impl AsFd, &OsStr), to: (impl AsFd, &OsStr)) -> io::Result<()> {
+    Ok(rustix::fs::renameat_with(from.0, from.1, to.0, to.1, RenameFlags::NOREPLACE)?)
 }
 
 /// Leaves the terminal's session, and becomes the parent of every orphan among its descendants.

@@ -43,6 +43,17 @@ impl Gate {
         gate
     }
 
+    /// A running daemon whose agent has [`Gate::workspace`] and these more lines in its table.
+    pub fn with_workspace(agent: &str, configure: impl FnOnce(&mut Config)) -> Self {
+        let mut gate = Self::empty();
+        fs::create_dir(gate.workspace()).unwrap();
+        let lines = format!("workspace = '{}'\n{agent}", gate.workspace().display());
+        configure(gate.config.agent("default", &lines));
+        gate.init();
+        gate.serve();
+        gate
+    }
+
     /// A scratch folder with no Airlock home in it yet.
     pub fn empty() -> Self {
         // Not under the target folder, whose path can be too long for a socket.
@@ -150,6 +161,10 @@ impl Gate {
 
     pub fn home(&self) -> PathBuf {
         self.folder().join(".airlock")
+    }
+
+    pub fn workspace(&self) -> PathBuf {
+        self.folder().join("workspace")
     }
 
     pub fn socket(&self, agent: &str) -> PathBuf {

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use airlock_proto::ledger::PublicKey;
 use airlock_proto::message::{Answer, Ask, Call, Refusal, Reply, Status};
-use airlock_proto::request::{RequestId, RequestView};
+use airlock_proto::request::{RequestId, RequestView, State};
 use serde_json::{Value, json};
 
 use crate::DEADLINE;
@@ -88,6 +88,16 @@ impl Requester {
     #[track_caller]
     pub fn create(&mut self, action: &str, arguments: Value) -> Result<RequestView, Refusal> {
         self.request(Ask::Create { action: action.to_owned(), arguments: arguments.as_object().unwrap().clone() })
+    }
+
+    /// Asks for a local action that needs no person, and gives its `result`.
+    #[track_caller]
+    pub fn run(&mut self, action: &str, arguments: Value) -> Value {
+        let id = self.create(action, arguments).unwrap().id;
+        let request = self.wait_until_final(id);
+        let result = Value::from(request.result.expect("a result"));
+        assert_eq!(request.state == State::Executed, result.get("code").is_none(), "{}: {result}", request.state);
+        result
     }
 
     /// Asks to add this user to `acme/app`.

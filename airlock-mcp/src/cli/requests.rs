@@ -5,13 +5,14 @@ use std::process::ExitCode;
 use airlock_proto::catalog::{ActionSpec, Catalog};
 use airlock_proto::lenient;
 use airlock_proto::limits::DEFAULT_WAIT_SECONDS;
-use airlock_proto::request::{RequestId, State};
+use airlock_proto::local::ResultCode;
+use airlock_proto::request::{RequestId, RequestView, State};
 use airlock_proto::table::table;
 use airlock_proto::text::safe;
 use serde_json::{Map, Value};
 
 use super::output::{Failure, Output, exit, json_line, print, remark};
-use crate::link::{Backoff, Link};
+use crate::link::{Backoff, Created, Link};
 
 /// What every action takes. `airlock request` has a flag for each.
 const COMMON: [&str; 4] = ["reason", "idempotency_key", "ttl_seconds", "wait_seconds"];
@@ -35,7 +36,7 @@ pub struct Options {
     /// How long the request may wait for a decision
     #[arg(long, value_name = "N")]
     ttl_seconds: Option<String>,
-    /// How long to wait for a final state [default: 0]
+    /// How long to wait for a final state [default: 0; a local action is followed to its end]
     #[arg(long, value_name = "N")]
     wait_seconds: Option<String>,
 }
@@ -45,15 +46,23 @@ pub async fn request(link: &Link, options: Options, output: Output) -> Result<Ex
     let flags = COMMON.into_iter().zip(flags).filter_map(|(name, value)| Some((name.to_owned(), value?)));
     let mut arguments = lenient::arguments(options.parameters.into_iter().chain(flags));
     arguments.entry("wait_seconds").or_insert(0.into());
-    let (known, wait) = link.create(options.action, arguments).await?;
-    let request = link.settle(known, wait).await;
+    let Created { request, wait_seconds, is_local } = link.create(options.action, arguments).await?;
+    if is_local {
+        // It would be cancelled if this command ended first.
+        return follow(link, request, output).await;
+    }
+    let request = link.settle(request, wait_seconds).await;
     output.request(&request)?;
     Ok(exit(request.state != State::Denied))
 }
 
 pub async fn wait(link: &Link, id: RequestId, output: Output) -> Result<ExitCode, Failure> {
-    let mut request = link.get(id, 0).await?;
-    if !request.state.is_final() {
+    follow(link, link.get(id, 0).await?, output).await
+}
+
+async fn follow(link: &Link, mut request: RequestView, output: Output) -> Result<ExitCode, Failure> {
+    let id = request.id;
+    if request.state == State::Pending {
         remark(&format!("{id} is {}; waiting", request.state));
     }
     let mut outage = None;
@@ -77,10 +86,12 @@ pub async fn wait(link: &Link, id: RequestId, output: Output) -> Result<ExitCode
 pub async fn cancel(link: &Link, id: RequestId, output: Output) -> Result<ExitCode, Failure> {
     let request = link.cancel(id).await?;
     output.request(&request)?;
-    if request.state != State::Cancelled {
+    let code = request.result.as_ref().and_then(|result| result.get("code")?.as_str());
+    let is_cancelled = request.state == State::Cancelled || code == Some(ResultCode::Cancelled.as_str());
+    if !is_cancelled {
         remark(&format!("{id} is already {}, so it was not withdrawn", request.state));
     }
-    Ok(exit(request.state == State::Cancelled))
+    Ok(exit(is_cancelled))
 }
 
 pub async fn receipts(link: &Link, id: RequestId) -> Result<ExitCode, Failure> {

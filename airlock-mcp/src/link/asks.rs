@@ -18,6 +18,14 @@ pub enum Presence {
     Down { next: String },
 }
 
+pub struct Created {
+    pub request: RequestView,
+    /// How long the caller should now wait for it.
+    pub wait_seconds: u32,
+    /// Whether it ends with this session.
+    pub is_local: bool,
+}
+
 #[derive(Default, Serialize)]
 pub struct Page {
     pub requests: Vec<RequestView>,
@@ -39,13 +47,15 @@ impl Link {
         Ok(catalog)
     }
 
-    /// Gives the request, and the seconds to wait for it. It is never sent twice.
-    pub async fn create(&self, action: String, arguments: Map<String, Value>) -> Result<(RequestView, u32), LinkError> {
+    /// It is never sent twice.
+    pub async fn create(&self, action: String, arguments: Map<String, Value>) -> Result<Created, LinkError> {
         let session = self.session().await?;
         // Read first: a request that can't be reported must not be made.
         let key = self.key()?;
         let created = session.call(Ask::Create { action, arguments }).await.and_then(|reply| match reply {
-            Reply::Created { request, wait_seconds } => Ok((checked(request, &key)?, wait_seconds)),
+            Reply::Created { request, wait_seconds, is_local } => {
+                Ok(Created { request: checked(request, &key)?, wait_seconds, is_local })
+            }
             _ => Err(LinkError::unreadable()),
         });
         created.map_err(|error| match error {
@@ -64,7 +74,9 @@ impl Link {
 
     /// Waits for a request that is known to exist, so losing the daemon meanwhile is not an error.
     pub async fn settle(&self, known: RequestView, wait_seconds: u32) -> RequestView {
-        let awaits_verdict = matches!(known.state, State::Executed | State::Closed) && known.verification.is_none();
+        let awaits_verdict = matches!(known.state, State::Executed | State::Closed)
+            && known.verification.is_none()
+            && known.result.is_none();
         if known.state.is_final() && !awaits_verdict || wait_seconds == 0 {
             return known;
         }

@@ -12,7 +12,7 @@ use airlock_proto::home::{CATALOG_FILE, PUBLIC_KEY_FILE};
 use airlock_proto::ledger::PublicKey;
 use tokio::sync::{Mutex, Notify};
 
-pub use asks::{Page, Presence};
+pub use asks::{Created, Page, Presence};
 pub use error::LinkError;
 pub use session::Session;
 

@@ -118,7 +118,7 @@ impl ServerHandler for Server {
         let refused = outcome.as_ref().err().map(|refusal| refusal.code.as_str());
         tracing::debug!(tool = %excerpt(&call.name), refused, "answered a call");
         let result = match outcome {
-            Ok(result) => CallToolResult::structured(result),
+            Ok(result) => tools::with_image(result),
             Err(refusal) => CallToolResult::structured_error(json!({ "error": refusal })),
         };
         Ok(result.into())

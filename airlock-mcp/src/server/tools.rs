@@ -7,11 +7,11 @@ use airlock_proto::lenient;
 use airlock_proto::limits::{DEFAULT_PAGE_SIZE, DEFAULT_WAIT_SECONDS, PAGE_SIZE, WAIT_SECONDS};
 use airlock_proto::message::Refusal;
 use airlock_proto::request::{RequestView, State};
-use rmcp::model::{Tool, ToolAnnotations};
+use rmcp::model::{CallToolResult, ContentBlock, Tool, ToolAnnotations};
 use serde_json::{Map, Value, json};
 
 use super::arguments::Arguments;
-use crate::link::Link;
+use crate::link::{Created, Link};
 
 pub fn list(catalog: Catalog) -> Vec<Tool> {
     let id = json!({"type": "string", "description": "The request's id: req_…"});
@@ -37,7 +37,7 @@ pub fn list(catalog: Catalog) -> Vec<Tool> {
         ),
         observer(
             "cancel_request",
-            "Withdraws a pending request. It never interrupts an approved credentialed run.",
+            "Withdraws a pending request or stops a local command. It never interrupts an approved credentialed run.",
             json!({"id": id}),
             &withdraws,
         ),
@@ -51,7 +51,8 @@ pub fn list(catalog: Catalog) -> Vec<Tool> {
     catalog.actions.into_iter().map(action_tool).chain(observing).collect()
 }
 
-/// Runs one tool. `abandoned` ends a wait early, with the state that is known by then.
+/// Runs one tool. `abandoned` ends a wait early, with the state that is known by then, and cancels
+/// a local action.
 pub async fn call(
     link: &Link,
     tool: &str,
@@ -81,10 +82,26 @@ pub async fn call(
         "verify_request" => json!(link.verify(Arguments::new(sent).finish_with_id()?).await?),
         // The daemon alone knows which actions exist and what they take.
         action => {
-            let (known, wait) = link.create(action.to_owned(), sent).await?;
-            json!(settle(link, known, wait, abandoned).await)
+            let Created { request, wait_seconds, is_local } = link.create(action.to_owned(), sent).await?;
+            let abandoned = async {
+                abandoned.await;
+                if is_local {
+                    let _ = link.cancel(request.id).await;
+                }
+            };
+            json!(settle(link, request.clone(), wait_seconds, abandoned).await)
         }
     })
+}
+
+/// A picture in a result leaves the JSON and becomes a block of its own.
+pub fn with_image(mut request: Value) -> CallToolResult {
+    let image = request.get_mut("result").and_then(Value::as_object_mut).and_then(|result| result.remove("image"));
+    let mut result = CallToolResult::structured(request);
+    let block =
+        image.and_then(|image| Some(ContentBlock::image(image["data"].as_str()?, image["mime_type"].as_str()?)));
+    result.content.extend(block);
+    result
 }
 
 async fn settle(link: &Link, known: RequestView, wait: u32, abandoned: impl Future<Output = ()>) -> RequestView {

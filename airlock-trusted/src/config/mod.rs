@@ -6,6 +6,7 @@ mod values;
 
 use std::collections::BTreeMap;
 
+use airlock_proto::named_enum;
 use serde::{Deserialize, Serialize};
 use toml::Spanned;
 
@@ -64,11 +65,29 @@ pub struct Agent {
     /// Any, if there is no list.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub repos: Option<Vec<Spanned<String>>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub workspace: Option<Spanned<AbsolutePath>>,
+    pub sandbox: SandboxMode,
+    /// More folders that commands may read, such as a toolchain.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub sandbox_read: Vec<Spanned<AbsolutePath>>,
+}
+
+named_enum! {
+    /// What a command may do to the workspace.
+    SandboxMode { ReadOnly = "read-only", WorkspaceWrite = "workspace-write" }
 }
 
 impl Default for Agent {
     fn default() -> Self {
-        Self { uids: vec![os::own_uid()], actions: Vec::new(), repos: None }
+        Self {
+            uids: vec![os::own_uid()],
+            actions: Vec::new(),
+            repos: None,
+            workspace: None,
+            sandbox: SandboxMode::ReadOnly,
+            sandbox_read: Vec::new(),
+        }
     }
 }
 

@@ -88,6 +88,7 @@ impl Running {
         let daemon = Arc::new(Daemon {
             changes: gate.changes(),
             gate: gate.into(),
+            executor: Default::default(),
             doors: Default::default(),
             health: Default::default(),
             reviewers_online: 0.into(),

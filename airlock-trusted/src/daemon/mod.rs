@@ -20,7 +20,7 @@ pub use requesting::Creation;
 pub use reviewing::Online;
 
 use self::notices::Health;
-use crate::exec;
+use crate::exec::{Ended, Executor};
 use crate::gate::{Change, Gate};
 use crate::listen::Door;
 use crate::registry::Registry;
@@ -28,6 +28,7 @@ use crate::store::Permit;
 
 pub struct Daemon {
     gate: Mutex<Gate>,
+    executor: Executor,
     changes: broadcast::Sender<Change>,
     doors: Mutex<BTreeMap<String, Arc<Door>>>,
     health: Mutex<Health>,
@@ -95,11 +96,16 @@ impl Daemon {
         let daemon = self.clone();
         tokio::spawn(async move {
             let id = permit.request();
-            let outcome = exec::run(permit, &daemon.stop_runs).await;
-            daemon.gate(|gate| gate.finish(id, outcome));
-            drop(share);
-            daemon.verify_first(id);
-            daemon.recheck_login_after(outcome);
+            let stop = daemon.gate(|gate| gate.stop_signal(id));
+            match daemon.executor.run(permit, &daemon.stop_runs, stop).await {
+                Ended::Locally(output) => daemon.gate(|gate| gate.finish_locally(id, output)),
+                Ended::Credentialed(outcome) => {
+                    daemon.gate(|gate| gate.finish(id, outcome));
+                    drop(share);
+                    daemon.verify_first(id);
+                    daemon.recheck_login_after(outcome);
+                }
+            }
         });
     }
 

@@ -9,8 +9,8 @@ use airlock_proto::request::RequestId;
 
 use super::Daemon;
 use crate::exec::probe;
-use crate::gate::{Asked, Created, Intake, Session};
-use crate::registry::{Preparation, Prepared};
+use crate::gate::{Asked, Created, Intake, Looked, Session};
+use crate::registry::Preparation;
 
 pub enum Creation {
     Done(Created),
@@ -23,12 +23,12 @@ impl Daemon {
         self: &Arc<Self>,
         session: &Session,
         asked: &Asked,
-        prepared: Option<Prepared>,
+        looked: Option<Looked>,
     ) -> Result<Creation, Refusal> {
         let stopping =
             || ErrorCode::Unavailable.because("The daemon is stopping, so no request was made. Ask again later.");
         let share = self.share_of_runs().ok_or_else(stopping)?;
-        Ok(match self.gate(|gate| gate.create(session, asked, prepared))? {
+        Ok(match self.gate(|gate| gate.create(session, asked, looked))? {
             Intake::Prepare(preparation) => Creation::Prepare(preparation),
             Intake::Taken(created, permit) => {
                 if let Some(permit) = permit {
@@ -39,7 +39,7 @@ impl Daemon {
         })
     }
 
-    pub async fn prepare(&self, preparation: Preparation) -> Result<Prepared, Refusal> {
+    pub async fn prepare(&self, preparation: Preparation) -> Result<Looked, Refusal> {
         let late = |_| {
             ErrorCode::Unavailable
                 .because("No request was made: looking into it took too long. Try again, or tell the user.")

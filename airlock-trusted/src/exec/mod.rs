@@ -1,12 +1,15 @@
-//! The only place that starts a process. An action needs a [`Permit`]; a probe only reads.
+//! The only place that starts a process or causes an effect. An action needs a [`Permit`]; a probe only reads.
 
 mod child;
+pub mod local;
 pub mod probe;
 pub mod supervisor;
 
 use tokio_util::sync::CancellationToken;
 
 use self::child::End;
+use self::local::Output;
+use crate::registry::{AnyPlan, Plan};
 use crate::review::api::AttemptCode;
 use crate::store::Permit;
 
@@ -18,10 +21,31 @@ pub struct Outcome {
     pub http_status: Option<u16>,
 }
 
-/// Runs the permit's plan once. When this returns, the child and all its descendants are gone.
-pub async fn run(permit: Permit, stop: &CancellationToken) -> Outcome {
+pub enum Ended {
+    Credentialed(Outcome),
+    Locally(Output),
+}
+
+#[derive(Default)]
+pub struct Executor {
+    local: local::Runner,
+}
+
+impl Executor {
+    /// Runs the permit's plan once. `stop` ends a credentialed run. A local one ends with its `session`, and
+    /// does not begin if that is gone.
+    pub async fn run(&self, permit: Permit, stop: &CancellationToken, session: Option<CancellationToken>) -> Ended {
+        match (permit.into_plan(), session) {
+            (AnyPlan::Credentialed(plan), _) => Ended::Credentialed(run_credentialed(*plan, stop).await),
+            (AnyPlan::Local(plan), Some(session)) => Ended::Locally(self.local.run(*plan, &session).await),
+            (AnyPlan::Local(_), None) => Ended::Locally(Output::cancelled()),
+        }
+    }
+}
+
+/// When this returns, the child and all its descendants are gone.
+async fn run_credentialed(plan: Plan, stop: &CancellationToken) -> Outcome {
     const STATUS_LINE_BYTES: usize = 64;
-    let plan = permit.into_plan();
     if let Some((login, who_am_i)) = plan.only_as.as_deref()
         && probe::is_logged_in_as(login, who_am_i, stop).await != Some(true)
     {

@@ -10,7 +10,8 @@ use tokio::runtime::Handle;
 use tokio_util::sync::CancellationToken;
 
 use super::child::{self, End};
-use super::http_status;
+use super::{http_status, local};
+use crate::gate::Looked;
 use crate::registry::github::{self, ApiCall, Response, User};
 use crate::registry::{Check, Finding, Plan, Preparation, Prepared, Registry, Scope};
 
@@ -46,11 +47,14 @@ pub async fn prepare(
     preparation: Preparation,
     registry: &Registry,
     stop: &CancellationToken,
-) -> Result<Prepared, Refusal> {
+) -> Result<Looked, Refusal> {
     match preparation {
+        Preparation::Survey(targets) => {
+            Ok(local::survey(targets).await.map_or_else(Looked::Hopeless, Looked::Surveyed))
+        }
         Preparation::WhoseAccount(owner) => match is_logged_in_as(&owner, &github::who_am_i(registry), stop).await {
-            Some(true) => Ok(Prepared::OwnAccount),
-            Some(false) => Ok(Prepared::Nothing),
+            Some(true) => Ok(Looked::Prepared(Prepared::OwnAccount)),
+            Some(false) => Ok(Looked::Prepared(Prepared::Nothing)),
             None => Err(ErrorCode::Unavailable.because(format!(
                 "No request was made: Airlock could not ask GitHub whether {owner} is its own account. Tell the user."
             ))),

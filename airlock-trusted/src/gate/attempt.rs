@@ -5,6 +5,7 @@ use std::time::Duration;
 use airlock_proto::ledger::Source;
 use airlock_proto::request::{RequestId, State};
 
+use super::live::cancellation;
 use super::{Change, Gate};
 use crate::exec::Outcome;
 use crate::review::api::{AttemptCode, Phase};
@@ -40,6 +41,10 @@ impl Gate {
         let interrupted = Outcome { code: Some(AttemptCode::Interrupted), http_status: None };
         for id in self.store.open_ids()? {
             let Some(mut record) = self.load_intact(id)? else { continue };
+            if record.is_local() {
+                self.owe(id, cancellation(Source::Recovery));
+                continue;
+            }
             if record.phase() == Phase::Running {
                 self.unrecorded.insert(id, Ending(interrupted, Source::Recovery));
                 self.apply_unrecorded(&mut record);
@@ -65,7 +70,7 @@ impl Gate {
 
     /// How long until [`Self::catch_up`] has work, if it ever will.
     pub fn next_due(&self) -> Option<Duration> {
-        if self.config_unrecorded || !self.unrecorded.is_empty() {
+        if self.config_unrecorded || !self.unrecorded.is_empty() || self.memory.owes() {
             return Some(STORE_RETRY);
         }
         let (deadline, _) = self.queue.next_deadline()?;
@@ -74,6 +79,7 @@ impl Gate {
 
     fn write_what_is_due(&mut self) -> Result<(), StoreError> {
         self.record_config()?;
+        self.write_what_is_owed()?;
         while let Some(&id) = self.unrecorded.keys().next() {
             self.settle(id)?;
         }

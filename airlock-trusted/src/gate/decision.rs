@@ -9,7 +9,7 @@ use airlock_proto::request::{RequestId, State};
 use super::binding::{Fault, Subject};
 use super::clock::later;
 use super::{Gate, Reviewer, Verified};
-use crate::registry::Plan;
+use crate::registry::AnyPlan;
 use crate::review::api::{Phase, Rejection, RejectionCode};
 use crate::store::{Actor, Permit, Record};
 
@@ -68,7 +68,7 @@ impl Gate {
     }
 
     /// The plan under the configuration in force. A request that a rule now denies ends here.
-    fn judge_anew(&mut self, record: &mut Record) -> Result<Plan, Rejection> {
+    fn judge_anew(&mut self, record: &mut Record) -> Result<AnyPlan, Rejection> {
         let Some(rule) = self.denying_rule(record) else {
             return self.plan_now(record).map_err(|obstacle| RejectionCode::Invalid.because(obstacle));
         };

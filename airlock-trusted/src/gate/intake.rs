@@ -1,4 +1,4 @@
-//! Takes a new request in: asking twice, limits, and what the rules say.
+//! Takes a new request in: limits, and what the rules say.
 
 use std::time::Duration;
 
@@ -8,15 +8,17 @@ use airlock_proto::request::{RequestId, State};
 use serde_json::{Map, Value, json};
 
 use super::clock::later;
+use super::repeats::{Before, identity};
 use super::{Gate, Session};
 use crate::config::Effect;
-use crate::registry::{Admitted, Preparation, Prepared, Ruling, invalid};
+use crate::exec::local::Output;
+use crate::registry::local::{Survey, secret_digest};
+use crate::registry::{Admitted, Preparation, Prepared, invalid};
 use crate::review::api::Phase;
 use crate::store::{Actor, Facts, Permit, Record};
 
 const DEFAULT_TTL_SECONDS: u32 = 24 * 3600;
-/// How long after an attempt the same request counts as a repeat.
-const REPEAT_WINDOW: Duration = Duration::from_secs(600);
+const LOCAL_TTL_SECONDS: u32 = 600;
 
 /// What a requester sent.
 pub struct Asked {
@@ -24,134 +26,143 @@ pub struct Asked {
     pub message: (u64, u64),
     pub action: String,
     pub sent: Map<String, Value>,
+    /// Whether the caller can wait for a person.
+    pub can_wait: bool,
 }
 
 pub enum Intake {
-    /// With a permit if a rule allows it.
+    /// With a permit if nobody has to be asked.
     Taken(Created, Option<Permit>),
     /// Nothing is stored yet. Ask again with what this probe finds.
     Prepare(Preparation),
+}
+
+/// What a [`Preparation`] found.
+pub enum Looked {
+    Prepared(Prepared),
+    Surveyed(Survey),
+    /// The local action would end like this, so nobody is asked.
+    Hopeless(Output),
 }
 
 /// The new request, or the one that it repeats.
 pub struct Created {
     pub id: RequestId,
     pub wait_seconds: Option<u32>,
+    pub is_local: bool,
 }
 
 impl Gate {
-    pub fn create(&mut self, session: &Session, asked: &Asked, prepared: Option<Prepared>) -> Result<Intake, Refusal> {
+    pub fn create(&mut self, session: &Session, asked: &Asked, looked: Option<Looked>) -> Result<Intake, Refusal> {
         let registry = self.registry.clone();
-        let Admitted { action, arguments, options, description, ruling } =
-            registry.admit(&session.agent, &asked.action, &asked.sent)?;
-        let identity =
-            Digest::of_json(&json!([&*session.agent, action.name, action.version, action.folded(&arguments)]));
-        let taken = |record: &Record, permit| {
-            Intake::Taken(Created { id: record.id(), wait_seconds: options.wait_seconds }, permit)
+        let mut admitted = registry.admit(&session.agent, &asked.action, &asked.sent)?;
+        let (is_local, wait_seconds) = (admitted.action.local().is_some(), admitted.options.wait_seconds);
+        let taken =
+            |id, permit: Option<Permit>| Intake::Taken(Created { id, wait_seconds, is_local }, permit);
+        let identity = identity(session, &admitted);
+        let earlier = match self.asked_before(session, &admitted, identity)? {
+            Before::Standing(id) => return Ok(taken(id, None)),
+            Before::Attempted(id) => Some(id),
+            Before::Never => None,
         };
-
-        if let Some(known) = self.by_key(session, options.idempotency_key.as_deref(), identity)? {
-            return Ok(taken(&known, None));
+        if earlier.is_some() {
+            // A repeat goes to a person, whatever allows it.
+            admitted.ruling.effect = admitted.ruling.effect.max(Effect::Review);
         }
-        let mut latest = self.store.latest_identical(identity)?;
-        if let Some(mut standing) = latest.take_if(|latest| !latest.state().is_final() || self.denial_holds(latest)) {
-            if options.idempotency_key.is_some() && !standing.state().is_final() {
-                self.admit_write(session)?;
-                standing = self.load(standing.id())?.unwrap_or(standing);
-                standing.unsaved_key = options.idempotency_key;
-                self.save(&mut standing)?;
-            }
-            return Ok(taken(&standing, None));
-        }
-
-        let earlier = self.just_attempted(latest)?;
-        // A repeat goes to a person, whatever allows it.
-        let effect = if earlier.is_some() { ruling.effect.max(Effect::Review) } else { ruling.effect };
-        self.admit_open(session, effect)?;
-        if prepared.is_none() {
+        self.admit_open(session, &admitted, asked.can_wait)?;
+        if looked.is_none() {
             self.admit_write(session)?;
-            if let Some(preparation) =
-                action.preparation(&arguments).map_err(invalid)?.filter(|_| effect != Effect::Deny)
-            {
+            if let Some(preparation) = admitted.preparation(&registry.place(&session.agent)).map_err(invalid)? {
                 return Ok(Intake::Prepare(preparation));
             }
         }
+
+        let facts = Facts { earlier, ..self.facts(session, asked, &admitted, identity) };
+        let id = facts.id;
+        let permit = self.store_new(session, facts, admitted, looked).inspect_err(|_| self.memory.forget(id))?;
+        Ok(taken(id, permit))
+    }
+
+    fn facts(&self, session: &Session, asked: &Asked, admitted: &Admitted<'_>, identity: Digest) -> Facts {
+        let Admitted { action, arguments, options, description, .. } = admitted;
+        let subject = json!({"action": action.name, "version": action.version, "arguments": arguments});
+        let (digest, arguments, ttl) = match action.local() {
+            Some(_) => (secret_digest(&subject), action.preview(arguments), LOCAL_TTL_SECONDS),
+            None => (Digest::of_json(&subject), arguments.clone(), DEFAULT_TTL_SECONDS),
+        };
         let now = self.now();
-        let ttl = Duration::from_secs(options.ttl_seconds.unwrap_or(DEFAULT_TTL_SECONDS).into());
-        let mut record = Record::new(Facts {
+        Facts {
             id: RequestId::random(),
             agent: session.agent.to_string(),
             action: action.name.clone(),
             version: action.version,
-            digest: Digest::of_json(&json!({"action": action.name, "version": action.version, "arguments": arguments})),
+            digest,
             identity,
-            summary: description.summary,
+            summary: description.summary.clone(),
             arguments,
-            reason: options.reason,
+            reason: options.reason.clone(),
             message: asked.message,
             created_at: now,
-            expires_at: later(now, ttl),
-            earlier,
-            prepared: prepared.unwrap_or_default(),
-        });
-        record.unsaved_key = options.idempotency_key;
-        let permit = self.store_new(&mut record, Ruling { effect, ..ruling })?;
-        Ok(taken(&record, permit))
+            expires_at: later(now, Duration::from_secs(options.ttl_seconds.unwrap_or(ttl).into())),
+            earlier: None,
+            prepared: Prepared::Nothing,
+            session: action.local().map(|_| session.id.clone()),
+        }
     }
 
     /// Commits a new request together with a rule's decision on it. What can't run as things stand waits for a person.
-    fn store_new(&mut self, record: &mut Record, ruling: Ruling) -> Result<Option<Permit>, Refusal> {
+    fn store_new(
+        &mut self,
+        session: &Session,
+        mut facts: Facts,
+        admitted: Admitted<'_>,
+        looked: Option<Looked>,
+    ) -> Result<Option<Permit>, Refusal> {
+        let Admitted { action, arguments, options, ruling, .. } = admitted;
+        let (mut survey, mut hopeless) = (None, None);
+        match looked {
+            Some(Looked::Prepared(prepared)) => facts.prepared = prepared,
+            Some(Looked::Surveyed(found)) => survey = Some(found),
+            Some(Looked::Hopeless(output)) => hopeless = Some(output),
+            None => {}
+        }
+        if let Some(local) = action.local() {
+            if let Some(obstacle) = self.screen_obstacle(local.traits, facts.id) {
+                return Err(ErrorCode::NotPermitted.because(obstacle));
+            }
+            self.memory.hold(facts.id, session, local.traits, arguments, survey)?;
+        }
+        let mut record = Record::new(facts);
+        record.unsaved_key = options.idempotency_key;
         let by = Actor::policy(ruling.rule);
         match ruling.effect {
-            Effect::Allow if let Ok(plan) = self.plan_now(record) => {
-                return Ok(Some(self.permit(record, plan, &by, false)?));
-            }
             Effect::Deny => {
                 self.record_config()?;
                 record.end(State::Denied, &by, None, self.now());
             }
-            Effect::Allow | Effect::Review => self.admit_pending(&record.facts().agent)?,
+            _ if let Some(output) = hopeless => {
+                let end = self.keep_output(Some(session), record.id(), output);
+                record.end_locally(end, self.now());
+            }
+            Effect::Allow if let Ok(plan) = self.plan_now(&record) => {
+                return Ok(Some(self.permit(&mut record, plan, &by, false)?));
+            }
+            Effect::Allow | Effect::Review => self.admit_pending(&session.agent)?,
         }
-        self.save(record)?;
+        self.save(&mut record)?;
         Ok(None)
     }
 
-    fn by_key(&self, session: &Session, key: Option<&str>, identity: Digest) -> Result<Option<Record>, Refusal> {
-        let Some(key) = key else { return Ok(None) };
-        match self.store.by_idempotency_key(&session.agent, key)? {
-            Some(known) if known.facts().identity != identity => Err(ErrorCode::IdempotencyConflict.because(format!(
-                "This idempotency_key belongs to {}, which asked for something else. Use a new key for a new request.",
-                known.id()
-            ))),
-            known => Ok(known),
-        }
-    }
-
-    pub(super) fn denial_holds(&self, record: &Record) -> bool {
-        record.denial_holds_until.is_some_and(|until| self.now() < until)
-    }
-
-    /// The identical request that was attempted lately, even if one that never ran came after it.
-    fn just_attempted(&mut self, latest: Option<Record>) -> Result<Option<RequestId>, Refusal> {
-        let attempted = match latest {
-            Some(latest) if latest.attempts().is_empty() => {
-                latest.facts().earlier.map(|id| self.load(id)).transpose()?.flatten()
+    fn admit_open(&self, session: &Session, admitted: &Admitted<'_>, can_wait: bool) -> Result<(), Refusal> {
+        match admitted.ruling.effect {
+            Effect::Review if can_wait => self.admit_pending(&session.agent),
+            Effect::Review => Err(ErrorCode::NotPermitted.because(
+                "This needs a reviewer's approval, which this call can't wait for. Ask with the tool instead.",
+            )),
+            Effect::Allow => {
+                self.admit_run(&session.agent, admitted.action.local().is_none_or(|local| local.traits.spawns))
             }
-            latest => latest,
-        };
-        let is_recent = |record: &Record| record.attempted_at().is_some_and(|at| self.now() < later(at, REPEAT_WINDOW));
-        Ok(attempted.filter(is_recent).map(|record| record.id()))
-    }
-
-    fn admit_open(&self, session: &Session, effect: Effect) -> Result<(), Refusal> {
-        let limit = self.registry.config.limits.max_running.0;
-        match effect {
-            Effect::Review => self.admit_pending(&session.agent),
-            Effect::Allow if self.queue.count(&session.agent, Phase::Running) >= limit => Err(ErrorCode::LimitReached
-                .because(format!(
-                    "This agent is at its limit of {limit} commands running. Let one end, then ask again."
-                ))),
-            Effect::Allow | Effect::Deny => Ok(()),
+            Effect::Deny => Ok(()),
         }
     }
 

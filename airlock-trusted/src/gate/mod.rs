@@ -7,11 +7,13 @@ mod binding;
 mod clock;
 mod decision;
 mod intake;
+mod live;
 mod login;
 mod next;
 mod observe;
 mod queue;
 mod quota;
+mod repeats;
 mod review;
 mod verification;
 
@@ -27,15 +29,16 @@ use tokio::sync::broadcast;
 
 pub use accounts::PassphraseHash;
 pub use clock::{Clock, SystemClock};
-pub use intake::{Asked, Created, Intake};
+pub use intake::{Asked, Created, Intake, Looked};
 pub use login::{Challenge, Reviewer};
 pub use verification::{Inquiry, Verified};
 
 use self::binding::Bindings;
+use self::live::Memory;
 use self::login::Throttle;
 use self::queue::Queue;
 use self::quota::{Quota, Rate};
-use crate::registry::{Plan, Registry};
+use crate::registry::{AnyPlan, Registry};
 use crate::review::api::{Rejection, RejectionCode};
 use crate::store::{Actor, Permit, Record, Store, StoreError};
 
@@ -45,6 +48,7 @@ pub struct Gate {
     clock: Box<dyn Clock>,
     changes: broadcast::Sender<Change>,
     queue: Queue,
+    memory: Memory,
     bindings: Bindings,
     quotas: HashMap<String, Quota>,
     throttle: Throttle,
@@ -90,6 +94,7 @@ impl Gate {
             clock,
             changes: broadcast::Sender::new(256),
             queue: Queue::default(),
+            memory: Memory::default(),
             bindings: Bindings::default(),
             quotas: HashMap::new(),
             throttle: Throttle::default(),
@@ -168,7 +173,7 @@ impl Gate {
     }
 
     /// Commits the receipt and the attempt, after the configuration under which they are decided.
-    fn permit(&mut self, record: &mut Record, plan: Plan, by: &Actor, checked: bool) -> Result<Permit, StoreError> {
+    fn permit(&mut self, record: &mut Record, plan: AnyPlan, by: &Actor, checked: bool) -> Result<Permit, StoreError> {
         self.record_config()?;
         let permit = self.store.authorise(record, plan, by, checked, self.clock.now())?;
         self.unverified.remove(&record.id());
@@ -183,6 +188,9 @@ impl Gate {
         tracing::info!(%id, agent, action = record.facts().action, state = %record.state(), phase = %record.phase());
         self.quotas.entry(agent.to_owned()).or_default().count_bytes(bytes);
         self.unrecorded.remove(&id);
+        if record.state().is_final() {
+            self.memory.forget(id);
+        }
         self.queue.update(record.summary());
         self.announce(Change::Request { id, agent: agent.into() });
     }

@@ -1,14 +1,26 @@
 //! The `next` of a result: what is true, and what the agent should do about it.
 
 use airlock_proto::ledger::Source;
+use airlock_proto::local::ResultCode;
 use airlock_proto::request::{State, Verdict};
 
 use crate::store::Record;
 
-pub(super) fn next(record: &Record, reviewer_online: bool) -> &'static str {
+pub(super) fn next(record: &Record, has_result: bool, reviewer_online: bool) -> &'static str {
     let finding = record.finding();
     let verdict = finding.map(|finding| finding.verdict);
     match record.state() {
+        State::Cancelled if record.is_local() => "Not run. It was cancelled: don't try again unless the user asks.",
+        State::Closed if record.result_code() == Some(ResultCode::Cancelled) => {
+            "It was stopped, and may have done part of its work. Don't try again unless the user asks."
+        }
+        State::Closed if record.is_local() => {
+            "It did not succeed: see result. Correct the request before asking again."
+        }
+        State::Executed if record.is_local() && has_result => "Done: see result.",
+        State::Executed if record.is_local() => {
+            "Done. Its output is kept only for the session that asked, for a while."
+        }
         State::Executed | State::Closed if finding.is_some_and(|finding| finding.invited) => {
             "The invitation was seen, and the invitee must still accept it before they have access. Don't repeat it."
         }

@@ -4,7 +4,9 @@ use airlock_proto::ledger::{Envelope, Source};
 use airlock_proto::limits::{MIB, PAGE_SIZE};
 use airlock_proto::message::{Attested, ErrorCode, Refusal};
 use airlock_proto::request::{RequestId, RequestView, State};
+use serde_json::{Map, Value};
 
+use super::live::cancellation;
 use super::next::next;
 use super::{Gate, Session};
 use crate::review::api::Phase;
@@ -26,7 +28,8 @@ impl Gate {
 
     pub fn get(&mut self, session: &Session, id: RequestId, reviewer_online: bool) -> Result<Attested, Refusal> {
         let record = self.own(session, id)?;
-        Ok(Attested::new(view(&record, reviewer_online), self.store.receipt(&record)?))
+        let result = self.memory.result(&record, Some(session));
+        Ok(Attested::new(view(&record, result, reviewer_online), self.store.receipt(&record)?))
     }
 
     /// A page ends early where large receipts would overfill a frame.
@@ -58,7 +61,8 @@ impl Gate {
             if let Some(record) = self.load_intact(id)?.filter(|record| record.facts().agent == *session.agent) {
                 let receipt = self.store.receipt(&record)?;
                 bytes += receipt.payload_len();
-                requests.push(Attested::new(view(&record, reviewer_online), receipt));
+                requests
+                    .push(Attested::new(view(&record, self.memory.result(&record, None), reviewer_online), receipt));
             }
         }
         Ok((requests, last.filter(|_| page.more)))
@@ -69,14 +73,16 @@ impl Gate {
         Ok(self.store.receipts(id)?.into_iter().map(|(_, envelope)| envelope).collect())
     }
 
-    /// Withdraws a pending request. Once it is approved, only a reviewer can end it.
-    pub fn cancel(&mut self, session: &Session, id: RequestId) -> Result<(), Refusal> {
+    /// Withdraws a pending request, or stops a local one. Gives whether an end is on its way.
+    pub fn cancel(&mut self, session: &Session, id: RequestId) -> Result<bool, Refusal> {
         let mut record = self.own(session, id)?;
-        if record.state() == State::Pending {
-            record.end(State::Cancelled, &Source::Requester.into(), None, self.now());
-            self.save(&mut record)?;
+        match record.state() {
+            State::Pending if record.is_local() => record.end_locally(cancellation(Source::Requester), self.now()),
+            State::Pending => record.end(State::Cancelled, &Source::Requester.into(), None, self.now()),
+            _ => return Ok(self.stop_signal(id).inspect(|stop| stop.cancel()).is_some()),
         }
-        Ok(())
+        self.save(&mut record)?;
+        Ok(false)
     }
 
     /// Another agent's request looks like one that doesn't exist.
@@ -88,7 +94,7 @@ impl Gate {
     }
 }
 
-fn view(record: &Record, reviewer_online: bool) -> RequestView {
+fn view(record: &Record, result: Option<Map<String, Value>>, reviewer_online: bool) -> RequestView {
     let facts = record.facts();
     RequestView {
         id: facts.id,
@@ -97,11 +103,11 @@ fn view(record: &Record, reviewer_online: bool) -> RequestView {
         state: record.state(),
         created_at: facts.created_at,
         expires_at: facts.expires_at,
-        next: next(record, reviewer_online).to_owned(),
+        next: next(record, result.is_some(), reviewer_online).to_owned(),
         note: record.note().map(str::to_owned),
         summary: facts.summary.clone(),
         verification: record.finding().map(|finding| finding.verdict),
         reference: record.finding().and_then(|finding| finding.reference),
-        result: None,
+        result,
     }
 }

@@ -43,6 +43,10 @@ impl Queue {
         self.counts.get(&(agent.to_owned(), phase)).copied().unwrap_or(0)
     }
 
+    pub fn others_await_reviewer(&self, own: RequestId) -> bool {
+        self.open.values().any(|request| request.id != own && request.phase.awaits_reviewer())
+    }
+
     pub fn next_deadline(&self) -> Option<(Timestamp, RequestId)> {
         self.deadlines.first().copied()
     }

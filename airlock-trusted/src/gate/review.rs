@@ -5,7 +5,7 @@ use airlock_proto::request::RequestId;
 
 use super::{Gate, Reviewer};
 use crate::config::Effect;
-use crate::registry::{Action, Plan};
+use crate::registry::{Action, AnyPlan, Arguments};
 use crate::review::api::{AttemptStatus, Rejection, RejectionCode, Review, Summary, Transition};
 use crate::store::{Filter, Record};
 
@@ -58,23 +58,30 @@ impl Gate {
     fn review_of(&mut self, record: &Record) -> Result<Review, Rejection> {
         let facts = record.facts();
         let (plan, obstacle) = match record.phase().awaits_reviewer().then(|| self.plan_now(record)) {
-            Some(Ok(plan)) => (Some((plan.command.clone(), plan.digest())), None),
+            Some(Ok(plan)) => (Some(plan), None),
             Some(Err(obstacle)) => (None, Some(obstacle)),
-            None => (record.last_plan().cloned(), None),
+            None => (None, None),
         };
-        let described = self.action_now(record).and_then(|action| action.describe(&facts.arguments, &self.registry));
-        let description = described.unwrap_or_default();
+        let (command, plan_digest) = match &plan {
+            Some(plan) => (plan.command(), Some(plan.digest())),
+            None if obstacle.is_some() => (None, None),
+            None => (record.last_command(), record.plan_digest()),
+        };
+        let (arguments, place) = (self.arguments(record).clone(), self.registry.place(&facts.agent));
+        let description =
+            self.action_now(record).and_then(|action| action.describe(&arguments, &place)).unwrap_or_default();
         let earlier = facts.earlier.map(|id| self.load_intact(id)).transpose()?.flatten();
-        let (plan, plan_digest) = plan.unzip();
         Ok(Review {
             request: record.summary(),
             reason: facts.reason.clone(),
-            arguments: facts.arguments.clone(),
+            arguments,
             link: description.link,
             warnings: description.warnings,
             earlier: earlier.map(|earlier| earlier.summary()),
-            plan,
+            plan: command.cloned(),
             plan_digest,
+            conditions: plan.as_ref().map(AnyPlan::conditions).unwrap_or_default(),
+            result_code: record.result_code(),
             obstacle,
             attempts: record.attempts().to_vec(),
             transitions: self
@@ -92,8 +99,11 @@ impl Gate {
     }
 
     /// What the configuration in force would run for this request, or why it would run nothing.
-    pub(super) fn plan_now(&self, record: &Record) -> Result<Plan, String> {
-        let facts = record.facts();
+    pub(super) fn plan_now(&self, record: &Record) -> Result<AnyPlan, String> {
+        let (facts, live) = (record.facts(), self.memory.get(record.id()));
+        if record.is_local() && live.is_none() {
+            return Err("The agent's session has ended, so this will never run.".to_owned());
+        }
         let action = self.action_now(record)?;
         if !self.registry.agent(&facts.agent).is_some_and(|agent| agent.holds(&action.name)) {
             return Err(format!(
@@ -110,21 +120,33 @@ impl Gate {
         if let Some(rule) = self.denying_rule(record) {
             return Err(format!("Since this was asked, {rule} denies it. Turn it down, or change the rule."));
         }
-        let plan = action.plan(&facts.arguments, &facts.prepared, &self.registry)?;
+        if let Some(obstacle) = action.local().and_then(|local| self.screen_obstacle(local.traits, facts.id)) {
+            return Err(obstacle.to_owned());
+        }
+        let mut plan = action.plan(self.arguments(record), &facts.prepared, &self.registry.place(&facts.agent))?;
+        if let AnyPlan::Local(plan) = &mut plan {
+            plan.survey = live.and_then(|live| live.survey.clone());
+        }
         plan.check_files().map_err(|error| error.to_string())?;
         Ok(plan)
     }
 
+    /// Once a local action has ended, only their preview is left.
+    fn arguments<'a>(&'a self, record: &'a Record) -> &'a Arguments {
+        self.memory.get(record.id()).map_or(&record.facts().arguments, |live| &live.arguments)
+    }
+
     pub(super) fn denying_rule(&self, record: &Record) -> Option<String> {
         let facts = record.facts();
-        let ruling = self.registry.policy.judge(&facts.agent, self.action_now(record).ok()?, &facts.arguments);
+        let ruling = self.registry.policy.judge(&facts.agent, self.action_now(record).ok()?, self.arguments(record));
         ruling.rule.filter(|_| ruling.effect == Effect::Deny)
     }
 
     pub(super) fn action_now(&self, record: &Record) -> Result<&Action, String> {
         let facts = record.facts();
-        let is_same =
-            |action: &&Action| action.version == facts.version && action.accepts(&facts.arguments, &self.registry);
+        let is_same = |action: &&Action| {
+            action.version == facts.version && action.accepts(self.arguments(record), &self.registry)
+        };
         self.registry.action(&facts.action).filter(is_same).ok_or_else(|| {
             format!(
                 "{} was changed or removed since this was asked. Turn it down, so that the agent asks anew.",

@@ -10,7 +10,7 @@ use jiff::Timestamp;
 
 use super::clock::later;
 use super::{Change, Gate, Reviewer, Session};
-use crate::registry::{Action, Check, Finding, Registry, Rival, Scope};
+use crate::registry::{Action, AnyPlan, Check, Finding, Registry, Rival, Scope};
 use crate::review::api::{Phase, Rejection, RejectionCode};
 use crate::store::{Actor, Record, StoreError};
 
@@ -73,7 +73,7 @@ impl Gate {
     /// None while an attempt is running.
     pub fn agent_inquiry(&mut self, session: &Session, id: RequestId) -> Result<Option<Inquiry>, Refusal> {
         let record = self.own(session, id)?;
-        if record.attempts().is_empty() {
+        if record.attempts().is_empty() || record.is_local() {
             return Err(ErrorCode::InvalidArguments.because(never_ran(&record)));
         }
         // A check runs with the owner's credentials, so it ends with the grant.
@@ -99,7 +99,7 @@ impl Gate {
 
     pub fn reviewer_inquiry(&mut self, by: &Reviewer, id: RequestId) -> Result<Inquiry, Rejection> {
         let record = self.known(id)?;
-        if record.attempts().is_empty() {
+        if record.attempts().is_empty() || record.is_local() {
             return Err(RejectionCode::Invalid.because(never_ran(&record)));
         }
         if !self.reviewer_checks.admit(REVIEWER_CHECKS_A_MINUTE, self.clock.uptime()) {
@@ -139,14 +139,9 @@ impl Gate {
         let facts = record.facts();
         // If the configuration has changed what would run, its check is about something else.
         let is_as_run = |action: &&Action| {
-            let plan = action.plan(&facts.arguments, &facts.prepared, &self.registry);
-            let (Ok(mut plan), Some((ran, digest))) = (plan, record.last_plan()) else { return false };
-            if action.is_built_in() {
-                return (&ran.argv, &ran.stdin) == (&plan.command.argv, &plan.command.stdin);
-            }
-            // The owner's program may take its target from anywhere, such as KUBECONFIG.
-            plan.command.timeout_seconds = ran.timeout_seconds;
-            plan.digest() == *digest
+            let plan = action.plan(&facts.arguments, &facts.prepared, &self.registry.place(&facts.agent));
+            let both = plan.as_ref().ok().and_then(AnyPlan::command).zip(record.last_command());
+            both.is_some_and(|(now, ran)| (&now.argv, &now.stdin) == (&ran.argv, &ran.stdin))
         };
         let action = self.action_now(record).ok().filter(is_as_run);
         let check =
@@ -177,5 +172,11 @@ impl Gate {
 }
 
 fn never_ran(record: &Record) -> String {
+    if record.is_local() {
+        return format!(
+            "{} is a local action, which has no verifier. Its state and result say how it went.",
+            record.id()
+        );
+    }
     format!("{} is {} and was never approved, so there is no effect to look for.", record.id(), record.state())
 }

@@ -17,11 +17,12 @@ use tokio::net::UnixStream;
 use super::door::{Door, MOST_PREPARING, admit};
 use super::frames::{Broken, Frames};
 use crate::daemon::{Changes, Creation, Daemon};
-use crate::gate::{Asked, Change, Session};
-use crate::registry::Prepared;
+use crate::gate::{Asked, Change, Looked, Session};
 
 /// Calls that may be waiting at once on one connection.
 const MOST_WAITS: usize = 128;
+/// How long a cancellation waits for the command to be gone.
+const STOPPING: Duration = Duration::from_secs(5);
 
 struct Connection<'a> {
     daemon: &'a Arc<Daemon>,
@@ -38,7 +39,7 @@ struct Connection<'a> {
 /// What is left of a call when its wait is over.
 enum Then {
     Report(RequestId),
-    Create(Asked, Prepared),
+    Create(Asked, Looked),
 }
 
 pub(super) async fn serve(daemon: &Arc<Daemon>, door: &Door, session: Session, stream: UnixStream) {
@@ -54,6 +55,7 @@ pub(super) async fn serve(daemon: &Arc<Daemon>, door: &Door, session: Session, s
         catalog: daemon.registry().catalog(&session.agent),
     };
     while connection.step(&mut setup).await.is_ok() {}
+    daemon.gate(|gate| gate.end_session(&session));
 }
 
 impl<'a> Connection<'a> {
@@ -107,18 +109,22 @@ impl<'a> Connection<'a> {
         let (daemon, session) = (self.daemon, self.session);
         let registry = daemon.registry();
         admit(&registry, session)?;
-        let online = daemon.reviewers_online() > 0;
+        let (online, can_wait) = (daemon.reviewers_online() > 0, matches!(ask, Ask::Create { .. }));
         Ok(Some(match ask {
             Ask::Status => Reply::Status(Status {
                 agent: session.agent.to_string(),
                 session_id: session.id.clone(),
                 reviewers_online: daemon.reviewers_online(),
                 pending: daemon.gate(|gate| gate.pending_count(&session.agent)),
-                workspace: None,
+                workspace: registry.reach(&session.agent).map(|reach| reach.workspace.real.to_string_lossy().into()),
             }),
             Ask::Catalog => Reply::Catalog(registry.catalog(&session.agent)),
-            Ask::Create { action, arguments } => {
-                return self.create(call, Asked { message: (call, self.frames_read), action, sent: arguments }, None);
+            Ask::Create { action, arguments } | Ask::CreateUnattended { action, arguments } => {
+                return self.create(
+                    call,
+                    Asked { message: (call, self.frames_read), action, sent: arguments, can_wait },
+                    None,
+                );
             }
             Ask::Get { id, wait_seconds: 0 } => Reply::Request(self.get(id)?),
             Ask::Get { wait_seconds, .. } if !WAIT_SECONDS.contains(&wait_seconds.into()) => {
@@ -139,7 +145,10 @@ impl<'a> Connection<'a> {
                 Reply::Requests { requests, next_cursor }
             }
             Ask::Cancel { id } => {
-                daemon.gate(|gate| gate.cancel(session, id))?;
+                if daemon.gate(|gate| gate.cancel(session, id))? {
+                    let stopped = daemon.await_outcome(session, id, STOPPING);
+                    return self.later(call, stopped.map(move |()| Ok(Then::Report(id))));
+                }
                 Reply::Request(self.get(id)?)
             }
             Ask::Receipts { id } => Reply::Receipts(daemon.gate(|gate| gate.receipts(session, id))?),
@@ -158,13 +167,13 @@ impl<'a> Connection<'a> {
         admit(&self.daemon.registry(), self.session)?;
         match then {
             Then::Report(id) => Ok(Some(Reply::Request(self.get(id)?))),
-            Then::Create(asked, prepared) => self.create(call, asked, Some(prepared)),
+            Then::Create(asked, looked) => self.create(call, asked, Some(looked)),
         }
     }
 
-    fn create(&mut self, call: u64, asked: Asked, prepared: Option<Prepared>) -> Result<Option<Reply>, Refusal> {
+    fn create(&mut self, call: u64, asked: Asked, looked: Option<Looked>) -> Result<Option<Reply>, Refusal> {
         let (daemon, door) = (self.daemon, self.door);
-        let created = match daemon.create(self.session, &asked, prepared)? {
+        let created = match daemon.create(self.session, &asked, looked)? {
             Creation::Done(created) => created,
             Creation::Prepare(preparation) => {
                 let place = door.preparing.try_acquire().map_err(|_| {
@@ -173,9 +182,9 @@ impl<'a> Connection<'a> {
                     ))
                 })?;
                 return self.later(call, async move {
-                    let prepared = daemon.prepare(preparation).await;
+                    let looked = daemon.prepare(preparation).await;
                     drop(place);
-                    Ok(Then::Create(asked, prepared?))
+                    Ok(Then::Create(asked, looked?))
                 });
             }
         };
@@ -186,7 +195,7 @@ impl<'a> Connection<'a> {
         })?;
         let is_unattended = daemon.reviewers_online() == 0 && daemon.gate(|gate| gate.phase(id)).awaits_reviewer();
         let wait_seconds = created.wait_seconds.unwrap_or(if is_unattended { 0 } else { DEFAULT_WAIT_SECONDS });
-        Ok(Some(Reply::Created { request, wait_seconds }))
+        Ok(Some(Reply::Created { request, wait_seconds, is_local: created.is_local }))
     }
 
     fn later(

@@ -7,7 +7,8 @@ use airlock_proto::catalog::ActionSpec;
 use serde_json::{Map, Value, json};
 
 use super::custom::Custom;
-use super::{Arguments, Check, IfAbsent, Param, Plan, Preparation, Prepared, Registry, github, reading};
+use super::local::{Local, LocalPlan, Place};
+use super::{AnyPlan, Arguments, Check, IfAbsent, Param, Preparation, Prepared, Registry, github};
 
 pub struct Action {
     pub name: String,
@@ -23,9 +24,11 @@ pub struct Action {
 pub(super) enum Behaviour {
     GitHub(github::Parse),
     Custom(Box<Custom>),
+    Local(Local),
 }
 
 /// What an action runs and logs in with, and so what no agent may reach.
+#[derive(Default)]
 pub struct TrustedPaths {
     pub executables: BTreeSet<PathBuf>,
     /// Files and folders of secrets and settings.
@@ -33,7 +36,7 @@ pub struct TrustedPaths {
 }
 
 /// What a reviewer reads before the command. Built from the arguments alone.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Description {
     pub summary: String,
     pub link: Option<String>,
@@ -41,11 +44,27 @@ pub struct Description {
 }
 
 impl Action {
-    pub fn describe(&self, arguments: &Arguments, registry: &Registry) -> Result<Description, String> {
+    pub fn describe(&self, arguments: &Arguments, place: &Place<'_>) -> Result<Description, String> {
+        let registry = place.registry;
         match &self.behaviour {
             Behaviour::GitHub(parse) => Ok(github::describe(&*parse(arguments)?, arguments, &registry.config.github)),
             Behaviour::Custom(custom) => custom.describe(arguments, &registry.home),
+            Behaviour::Local(local) => Ok(local.errand(arguments, place)?.description),
         }
+    }
+
+    /// None for a credentialed action.
+    pub fn local(&self) -> Option<&Local> {
+        if let Behaviour::Local(local) = &self.behaviour { Some(local) } else { None }
+    }
+
+    /// Whether it asks a person when no rule says anything.
+    pub fn is_confirmed(&self) -> bool {
+        self.local().is_none_or(|local| local.traits.confirmed)
+    }
+
+    pub(super) fn needs_workspace(&self) -> bool {
+        self.local().is_some_and(|local| local.traits.needs_workspace)
     }
 
     pub fn is_built_in(&self) -> bool {
@@ -67,6 +86,7 @@ impl Action {
                 }
             }
             Behaviour::Custom(custom) => custom.trusted_paths(),
+            Behaviour::Local(_) => TrustedPaths::default(),
         }
     }
 
@@ -75,15 +95,19 @@ impl Action {
             Behaviour::GitHub(parse) => {
                 Ok(parse(arguments)?.as_owner().map(|(owner, _)| Preparation::WhoseAccount(owner.to_owned())))
             }
-            Behaviour::Custom(_) => Ok(None),
+            Behaviour::Custom(_) | Behaviour::Local(_) => Ok(None),
         }
     }
 
-    pub fn plan(&self, arguments: &Arguments, prepared: &Prepared, registry: &Registry) -> Result<Plan, String> {
-        match &self.behaviour {
-            Behaviour::GitHub(parse) => Ok(github::plan(&*parse(arguments)?, prepared, registry)),
-            Behaviour::Custom(custom) => custom.plan(arguments, &registry.home),
-        }
+    /// A local plan has no survey yet.
+    pub fn plan(&self, arguments: &Arguments, prepared: &Prepared, place: &Place<'_>) -> Result<AnyPlan, String> {
+        Ok(match &self.behaviour {
+            Behaviour::GitHub(parse) => github::plan(&*parse(arguments)?, prepared, place.registry).into(),
+            Behaviour::Custom(custom) => custom.plan(arguments, &place.registry.home)?.into(),
+            Behaviour::Local(local) => {
+                AnyPlan::Local(Box::new(LocalPlan { errand: local.errand(arguments, place)?, survey: None }))
+            }
+        })
     }
 
     pub fn check(&self, arguments: &Arguments, registry: &Registry) -> Result<Check, String> {
@@ -92,6 +116,7 @@ impl Action {
                 Ok(Check::GitHub(github::Check::new(parse(arguments)?, arguments, &registry.config.github)))
             }
             Behaviour::Custom(custom) => custom.check(arguments, &registry.home),
+            Behaviour::Local(_) => Ok(Check::None),
         }
     }
 
@@ -101,7 +126,7 @@ impl Action {
     }
 
     pub fn spec(&self) -> ActionSpec {
-        let params = || self.params.iter().chain(reading::options());
+        let params = || self.params.iter().chain(self.options());
         let properties: Map<String, Value> = params().map(|param| (param.name.clone(), param.schema())).collect();
         let required: Vec<&str> =
             params().filter(|param| param.if_absent == IfAbsent::Refuse).map(|param| param.name.as_str()).collect();
@@ -116,11 +141,15 @@ impl Action {
         ActionSpec {
             name: self.name.clone(),
             version: self.version,
-            description: format!("Asks for approval to {first}{}", sentence.as_str()),
+            description: if self.is_confirmed() {
+                format!("Asks for approval to {first}{}", sentence.as_str())
+            } else {
+                self.description.clone()
+            },
             input_schema: schema.into_iter().map(|(key, value)| (key.to_owned(), value)).collect(),
-            read_only: false,
+            read_only: self.local().is_some_and(|local| local.traits.read_only),
             destructive: self.destructive,
-            open_world: true,
+            open_world: self.local().is_none_or(|local| local.traits.open_world),
         }
     }
 }

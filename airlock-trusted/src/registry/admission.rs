@@ -4,7 +4,9 @@ use airlock_proto::message::{ErrorCode, Refusal};
 use airlock_proto::text::excerpt;
 use serde_json::{Map, Value};
 
-use super::{Action, Arguments, Description, Options, Reading, Registry, Ruling};
+use super::local::Place;
+use super::{Action, Arguments, Description, Options, Preparation, Reading, Registry, Ruling};
+use crate::config::Effect;
 
 /// A call that is valid, and that its agent may make.
 pub struct Admitted<'a> {
@@ -18,8 +20,10 @@ pub struct Admitted<'a> {
 impl Registry {
     pub fn admit(&self, agent: &str, action: &str, sent: &Map<String, Value>) -> Result<Admitted<'_>, Refusal> {
         let action = self.held_action(agent, action)?;
-        let Reading { arguments, options } = action.read(sent, self).map_err(invalid)?;
-        let description = action.describe(&arguments, self).map_err(invalid)?;
+        let Reading { mut arguments, options } = action.read(sent, self).map_err(invalid)?;
+        let place = self.place(agent);
+        action.anchor_paths(&mut arguments, &place).map_err(invalid)?;
+        let description = action.describe(&arguments, &place).map_err(invalid)?;
         if let Some(repo) = self.policy.foreign_repo(agent, action, &arguments) {
             let listed = self.agent(agent).into_iter().flat_map(|agent| agent.repos.iter().flatten());
             let listed: Vec<&str> = listed.map(|repo| repo.get_ref().as_str()).collect();
@@ -30,6 +34,10 @@ impl Registry {
         }
         let ruling = self.policy.judge(agent, action, &arguments);
         Ok(Admitted { action, arguments, options, description, ruling })
+    }
+
+    pub fn place<'a>(&'a self, agent: &'a str) -> Place<'a> {
+        Place { registry: self, agent }
     }
 
     /// An action that doesn't exist and one that isn't held get the same answer.
@@ -52,4 +60,15 @@ pub fn invalid(problems: String) -> Refusal {
 
 fn listing(names: &[&str]) -> String {
     if names.is_empty() { "none".to_owned() } else { names.join(", ") }
+}
+
+impl Admitted<'_> {
+    /// What has to be looked up before this becomes a request.
+    pub fn preparation(&self, place: &Place<'_>) -> Result<Option<Preparation>, String> {
+        match (self.ruling.effect, self.action.local()) {
+            (Effect::Deny, _) | (Effect::Allow, Some(_)) => Ok(None),
+            (Effect::Review, Some(local)) => Ok(local.errand(&self.arguments, place)?.targets.map(Preparation::Survey)),
+            (_, None) => self.action.preparation(&self.arguments),
+        }
+    }
 }

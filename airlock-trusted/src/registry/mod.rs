@@ -5,10 +5,12 @@ mod admission;
 mod check;
 mod custom;
 pub mod github;
+pub mod local;
 mod param;
 mod plan;
 mod policy;
 mod preparation;
+mod reach;
 mod reading;
 
 use std::collections::BTreeMap;
@@ -22,9 +24,10 @@ pub use action::{Action, Description, TrustedPaths};
 pub use admission::{Admitted, invalid};
 pub use check::{Check, Finding, Rival, Scope};
 pub use param::{Arguments, IfAbsent, Param, ParamKind};
-pub use plan::Plan;
+pub use plan::{AnyPlan, Plan};
 pub use policy::{Policy, Ruling};
 pub use preparation::{Preparation, Prepared};
+pub use reach::{Access, Folder, Reach};
 pub use reading::{Options, Reading};
 
 use crate::config::{Agent, Config, ConfigError, SourceFile};
@@ -37,6 +40,7 @@ pub struct Registry {
     pub config_digest: Digest,
     pub policy: Policy,
     actions: BTreeMap<String, Action>,
+    reaches: BTreeMap<String, Reach>,
 }
 
 impl Registry {
@@ -48,9 +52,11 @@ impl Registry {
         let config: Config = source.parse()?;
         let own = custom::load(home, &config.github.host)?;
         let actions: BTreeMap<_, _> =
-            github::actions().chain(own).map(|action| (action.name.clone(), action)).collect();
+            github::actions().chain(local::actions()).chain(own).map(|action| (action.name.clone(), action)).collect();
         let policy = Policy::compile(&config, &actions, source)?;
-        Ok(Self { home: home.clone(), config, config_digest: source.digest(), policy, actions })
+        let (home, config_digest) = (home.clone(), source.digest());
+        let registry = Self { home, config, config_digest, policy, actions, reaches: BTreeMap::new() };
+        Ok(Self { reaches: registry.check_reaches(source)?, ..registry })
     }
 
     /// By its name or its tool's, in any letter case.

@@ -2,13 +2,15 @@
 
 use std::ops::RangeInclusive;
 
+use airlock_proto::digest::Digest;
 use airlock_proto::lenient;
-use airlock_proto::limits::{LIST_ITEMS, TEXT_CHARS};
+use airlock_proto::limits::{CONTENT_BYTES, LIST_ITEMS, TEXT_CHARS};
 use airlock_proto::text::excerpt;
 use regex::Regex;
 use serde_json::{Map, Value, json};
 
 use super::github::NameKind;
+use super::local::normal_path;
 use crate::config::Host;
 
 /// Values in their normal form, with defaults filled in.
@@ -47,6 +49,11 @@ pub enum ParamKind {
         written: String,
         whole: Regex,
     },
+    /// In the agent's workspace.
+    Path,
+    /// Exact text that may be empty, or the base64 of a file's content.
+    Content,
+    Digest,
     /// An empty one counts as left out.
     List(Box<ParamKind>),
     /// A list that replaces another, so that an empty one means "none".
@@ -79,7 +86,9 @@ impl Param {
 
     /// The normal form of what was sent, if the parameter is used. An error names the parameter.
     pub fn read(&self, sent: Option<&Value>, host: &Host) -> Result<Option<Value>, String> {
-        let read = sent.filter(|value| !lenient::is_unused(value)).map(|value| self.kind.read(value, host));
+        let is_used =
+            |value: &&Value| !lenient::is_unused(value) || value.is_string() && matches!(self.kind, ParamKind::Content);
+        let read = sent.filter(is_used).map(|value| self.kind.read(value, host));
         let value = read.transpose().map_err(|problem| format!("`{}` {problem}", self.name))?;
         let is_empty = |value: &Value| matches!(self.kind, ParamKind::List(_)) && *value == json!([]);
         match (value.filter(|value| !is_empty(value)), &self.if_absent) {
@@ -163,6 +172,15 @@ impl ParamKind {
                 name if whole.is_match(name) => name.into(),
                 name => return Err(format!("must match {written}, which {} does not", excerpt(name))),
             },
+            Self::Path => normal_path(&lenient::text(value)?)?.into(),
+            Self::Content => match lenient::text(value)? {
+                // Room for base64 with line breaks. The action checks what it decodes to.
+                text if text.len() > CONTENT_BYTES * 3 / 2 => return Err("is over the limit of 1 MiB".to_owned()),
+                text => text.into(),
+            },
+            Self::Digest => {
+                json!(lenient::text(value)?.parse::<Digest>().map_err(|error| format!("is wrong: {error}"))?)
+            }
             Self::List(item) | Self::Replacement(item) => {
                 let read = |(value, n)| item.read(value, host).map_err(|problem| format!("item {n} {problem}"));
                 items(value)?.iter().zip(1..).map(read).collect::<Result<Value, String>>()?
@@ -170,10 +188,26 @@ impl ParamKind {
         })
     }
 
+    /// What may be stored of a local action's argument.
+    pub(super) fn preview(&self, value: &Value) -> Value {
+        let bytes = |value: &Value| value.as_str().map_or(0, str::len);
+        match (self, value) {
+            (Self::Path | Self::Choice(_) | Self::Integer(_) | Self::Boolean, _) => value.clone(),
+            (_, Value::Array(items)) => json!({"items": items.len(), "bytes": items.iter().map(bytes).sum::<usize>()}),
+            _ => json!({"bytes": bytes(value)}),
+        }
+    }
+
     fn schema(&self) -> Value {
         match self {
             Self::GitHub(NameKind::Number) => json!({"type": "integer"}),
-            Self::GitHub(_) | Self::Text | Self::Remark(_) | Self::Pattern { .. } => json!({"type": "string"}),
+            Self::GitHub(_)
+            | Self::Text
+            | Self::Remark(_)
+            | Self::Pattern { .. }
+            | Self::Path
+            | Self::Content
+            | Self::Digest => json!({"type": "string"}),
             Self::Choice(values) => json!({"type": "string", "enum": values}),
             Self::Integer(range) => json!({"type": "integer", "minimum": range.start(), "maximum": range.end()}),
             Self::Boolean => json!({"type": "boolean"}),

@@ -1,4 +1,4 @@
-//! A plan: everything that decides what a credentialed command does.
+//! A plan: everything that decides what a run does.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -6,10 +6,53 @@ use std::path::{Path, PathBuf};
 use airlock_proto::digest::Digest;
 use serde::Serialize;
 
+use super::local::{LocalPlan, secret_digest};
 use crate::home::{self, Home, HomeError};
-use crate::review::api::ShownPlan;
+use crate::review::api::{Condition, ShownPlan};
 
-/// Has no `Debug`, since the configured environment must not reach a log.
+pub enum AnyPlan {
+    Credentialed(Box<Plan>),
+    Local(Box<LocalPlan>),
+}
+
+impl From<Plan> for AnyPlan {
+    fn from(plan: Plan) -> Self {
+        Self::Credentialed(Box::new(plan))
+    }
+}
+
+impl AnyPlan {
+    pub fn credentialed(&self) -> Option<&Plan> {
+        if let Self::Credentialed(plan) = self { Some(plan) } else { None }
+    }
+
+    pub fn digest(&self) -> Digest {
+        match self {
+            Self::Credentialed(plan) => Digest::of_json(plan),
+            Self::Local(plan) => secret_digest(plan),
+        }
+    }
+
+    pub fn command(&self) -> Option<&ShownPlan> {
+        match self {
+            Self::Credentialed(plan) => Some(&plan.command),
+            Self::Local(plan) => plan.errand.command.as_ref(),
+        }
+    }
+
+    pub fn conditions(&self) -> Vec<Condition> {
+        match self {
+            Self::Credentialed(_) => Vec::new(),
+            Self::Local(plan) => plan.conditions(),
+        }
+    }
+
+    pub fn check_files(&self) -> Result<(), HomeError> {
+        self.credentialed().map_or(Ok(()), Plan::check_files)
+    }
+}
+
+/// Of a credentialed command. Has no `Debug`, since the configured environment must not reach a log.
 #[derive(Clone, Serialize)]
 pub struct Plan {
     #[serde(flatten)]
@@ -55,9 +98,5 @@ impl Plan {
             .into_iter()
             .chain(self.settings.iter().map(PathBuf::as_path))
             .try_for_each(home::check_not_shared)
-    }
-
-    pub fn digest(&self) -> Digest {
-        Digest::of_json(self)
     }
 }

@@ -2,10 +2,14 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::local::Targets;
+
 /// A read-only probe that runs when the request is made.
 pub enum Preparation {
     /// Whether `gh` is logged in as this account.
     WhoseAccount(String),
+    /// What a local action would touch, for a person to see and for the plan to bind.
+    Survey(Targets),
 }
 
 /// What the probe found. It is stored with the request.

@@ -7,7 +7,7 @@ use airlock_proto::text::excerpt;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
-use super::{Action, Arguments, Param, ParamKind, Registry};
+use super::{Action, Arguments, IfAbsent, Param, ParamKind, Registry};
 
 /// A call that passed validation.
 pub struct Reading {
@@ -25,22 +25,31 @@ pub struct Options {
 }
 
 pub(super) fn options() -> &'static [Param] {
-    static OPTIONS: LazyLock<[Param; 4]> = LazyLock::new(|| {
-        [
-            Param::required("reason", ParamKind::Remark(REASON_BYTES), "Why, for the reviewer; never posted"),
-            Param::optional("idempotency_key", ParamKind::Remark(IDEMPOTENCY_KEY_BYTES), "Same key, same request"),
-            Param::optional("ttl_seconds", ParamKind::Integer(TTL_SECONDS), ""),
-            Param::optional("wait_seconds", ParamKind::Integer(WAIT_SECONDS), ""),
-        ]
-    });
+    static OPTIONS: LazyLock<[Param; 4]> = LazyLock::new(|| options_with(IfAbsent::Refuse));
     &*OPTIONS
 }
 
+fn options_with(no_reason: IfAbsent) -> [Param; 4] {
+    let reason = Param::optional("reason", ParamKind::Remark(REASON_BYTES), "Why, for the reviewer; never posted");
+    [
+        Param { if_absent: no_reason, ..reason },
+        Param::optional("idempotency_key", ParamKind::Remark(IDEMPOTENCY_KEY_BYTES), "Same key, same request"),
+        Param::optional("ttl_seconds", ParamKind::Integer(TTL_SECONDS), ""),
+        Param::optional("wait_seconds", ParamKind::Integer(WAIT_SECONDS), ""),
+    ]
+}
+
 impl Action {
+    /// A local action needs no reason.
+    pub(super) fn options(&self) -> &'static [Param] {
+        static LOCAL: LazyLock<[Param; 4]> = LazyLock::new(|| options_with(IfAbsent::Nothing));
+        if self.local().is_some() { &*LOCAL } else { options() }
+    }
+
     pub fn read(&self, sent: &Map<String, Value>, registry: &Registry) -> Result<Reading, String> {
         let mut problems = Vec::new();
         let arguments = read_params(&self.params, sent, registry, &mut problems);
-        let options = read_params(options(), sent, registry, &mut problems);
+        let options = read_params(self.options(), sent, registry, &mut problems);
         problems.extend(self.unknown_names(sent));
         if !problems.is_empty() {
             return Err(problems.join("; "));

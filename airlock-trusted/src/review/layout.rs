@@ -1,11 +1,12 @@
 //! Lays a review out as rows of safe text, so that every view shows the same thing in the same order.
 
+use airlock_proto::local::ResultCode;
 use airlock_proto::request::Verdict;
 use airlock_proto::text::{quoted, safe, time};
 use serde_json::Value;
 
-use super::api::{Attempt, AttemptCode, AttemptStatus, Review, ShownPlan, Transition};
-use crate::registry::Description;
+use super::api::{Attempt, AttemptCode, AttemptStatus, Condition, Review, ShownPlan, Transition};
+use crate::registry::{AnyPlan, Arguments, Description};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Section {
@@ -40,33 +41,42 @@ fn row(label: &str, text: impl AsRef<str>, tone: Tone) -> Row {
 
 /// A view may report the plan as seen once the last row of the last section has been on screen.
 pub fn sections(review: &Review) -> Vec<Section> {
-    let mut sections = vec![
-        Section { title: "", rows: opening(review) },
-        Section { title: "Attempts", rows: review.attempts.iter().zip(1..).map(attempt).collect() },
-    ];
+    let mut sections = vec![Section { title: "", rows: opening(review) }];
+    if review.result_code.is_none() {
+        sections.push(Section { title: "Attempts", rows: review.attempts.iter().zip(1..).map(attempt).collect() });
+    }
     if review.transitions.len() > 1 {
         sections.push(Section { title: "History", rows: review.transitions.iter().map(transition).collect() });
     }
-    match &review.plan {
-        Some(plan) => sections.extend(plan_sections(plan)),
-        None => sections.push(Section { title: "Arguments", rows: fields(&review.arguments) }),
-    }
+    sections.extend(plan_sections(review.plan.as_ref(), &review.conditions, &review.arguments));
     sections.retain(|section| !section.rows.is_empty());
     sections
 }
 
 /// What a review would hold, for a request that nobody has made.
-pub fn preview(description: &Description, plan: &ShownPlan) -> Vec<Section> {
+pub fn preview(description: &Description, plan: &AnyPlan, arguments: &Arguments) -> Vec<Section> {
     let mut rows = vec![row("", &description.summary, Tone::Headline)];
     rows.extend(description.link.iter().map(|link| row("Link", link, Tone::Quiet)));
     rows.extend(description.warnings.iter().map(|warning| row("Warning", warning, Tone::Warning)));
-    let sections = std::iter::once(Section { title: "", rows }).chain(plan_sections(plan));
+    let sections = std::iter::once(Section { title: "", rows }).chain(plan_sections(
+        plan.command(),
+        &plan.conditions(),
+        arguments,
+    ));
     sections.filter(|section| !section.rows.is_empty()).collect()
 }
 
-fn plan_sections(plan: &ShownPlan) -> [Section; 2] {
-    let body = plan.stdin.as_deref().map(body).unwrap_or_default();
-    [Section { title: "Command", rows: command(plan) }, Section { title: "Body", rows: body }]
+fn plan_sections(plan: Option<&ShownPlan>, conditions: &[Condition], arguments: &Arguments) -> [Section; 3] {
+    let conditions = conditions.iter().map(|condition| row(&condition.label, &condition.text, Tone::Plain));
+    let body = plan.and_then(|plan| plan.stdin.as_deref()).map(body).unwrap_or_default();
+    [
+        Section { title: "Bound to", rows: conditions.collect() },
+        match plan {
+            Some(plan) => Section { title: "Command", rows: command(plan) },
+            None => Section { title: "Arguments", rows: fields(arguments) },
+        },
+        Section { title: "Body", rows: body },
+    ]
 }
 
 fn opening(review: &Review) -> Vec<Row> {
@@ -78,6 +88,7 @@ fn opening(review: &Review) -> Vec<Row> {
     rows.extend(review.note.iter().map(|note| row("Note", quoted(note), Tone::Plain)));
     let tone = if request.verification == Some(Verdict::Confirmed) { Tone::Plain } else { Tone::Warning };
     rows.extend(effect(review).map(|effect| row("Effect", effect, tone)));
+    rows.extend(review.result_code.map(|code| row("Result", failure(code), Tone::Warning)));
     rows.extend(review.obstacle.iter().map(|obstacle| row("Blocked", obstacle, Tone::Warning)));
     rows.extend(review.earlier.iter().map(|earlier| {
         let (id, at, state) = (earlier.id, time(earlier.created_at), earlier.state);
@@ -140,6 +151,16 @@ fn field(label: &str, value: &Value) -> Vec<Row> {
 fn attempt((attempt, number): (&Attempt, u32)) -> Row {
     let tone = if attempt.code.is_some() { Tone::Warning } else { Tone::Plain };
     row(&format!("{number}"), format!("{} {}", time(attempt.started_at), outcome(attempt)), tone)
+}
+
+/// Why a local action did not succeed, in a sentence.
+pub fn failure(code: ResultCode) -> String {
+    let meaning = match code {
+        ResultCode::TargetChanged => "What it names changed after the request was made, so nothing was touched",
+        ResultCode::Cancelled => "The agent stopped it, or its session ended",
+        _ => "It did not succeed, and the agent was told why",
+    };
+    format!("{code}. {meaning}.")
 }
 
 /// How an attempt went, in a sentence.

@@ -17,7 +17,7 @@ use rusqlite_migration::{M, Migrations};
 pub use export::export;
 pub use key::DeviceKey;
 pub use permit::Permit;
-pub use record::{Actor, Facts, Record};
+pub use record::{Actor, Facts, LocalEnd, Record};
 pub use requests::{Filter, Page};
 pub use reviewers::Account;
 

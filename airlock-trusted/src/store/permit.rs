@@ -4,7 +4,7 @@ use airlock_proto::request::RequestId;
 use jiff::Timestamp;
 
 use super::{Actor, Record, Store, StoreError};
-use crate::registry::Plan;
+use crate::registry::AnyPlan;
 
 /// Allows one run of one plan. It exists only once the receipt and the attempt are committed, and
 /// running consumes it.
@@ -31,13 +31,13 @@ use crate::registry::Plan;
 /// or made without the commit.
 ///
 /// ```compile_fail,E0451
-/// # use airlock_trusted::{registry::Plan, store::Permit};
-/// fn forge(request: airlock_proto::request::RequestId, plan: Plan) -> Permit { Permit { request, plan } }
+/// # use airlock_trusted::{registry::AnyPlan, store::Permit};
+/// fn forge(request: airlock_proto::request::RequestId, plan: AnyPlan) -> Permit { Permit { request, plan } }
 /// ```
 #[must_use = "the attempt stays `running` until the permit is run"]
 pub struct Permit {
     request: RequestId,
-    plan: Plan,
+    plan: AnyPlan,
 }
 
 impl Permit {
@@ -45,7 +45,7 @@ impl Permit {
         self.request
     }
 
-    pub fn into_plan(self) -> Plan {
+    pub fn into_plan(self) -> AnyPlan {
         self.plan
     }
 }
@@ -56,7 +56,7 @@ impl Store {
     pub fn authorise(
         &mut self,
         record: &mut Record,
-        plan: Plan,
+        plan: AnyPlan,
         by: &Actor,
         checked: bool,
         at: Timestamp,

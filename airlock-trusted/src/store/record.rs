@@ -2,11 +2,12 @@
 
 use airlock_proto::digest::Digest;
 use airlock_proto::ledger::{Entry, Source};
+use airlock_proto::local::ResultCode;
 use airlock_proto::request::{RequestId, State};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::registry::{Arguments, Finding, Plan, Prepared};
+use crate::registry::{AnyPlan, Arguments, Finding, Prepared};
 use crate::review::api::{Attempt, AttemptCode, AttemptStatus, Phase, ShownPlan, Summary};
 
 /// What was asked. It never changes.
@@ -16,6 +17,7 @@ pub struct Facts {
     pub agent: String,
     pub action: String,
     pub version: u32,
+    /// Of a local action, only their preview.
     pub arguments: Arguments,
     /// Of the action, its version and the arguments.
     pub digest: Digest,
@@ -31,6 +33,19 @@ pub struct Facts {
     pub earlier: Option<RequestId>,
     #[serde(default)]
     pub prepared: Prepared,
+    /// The session that a local action is bound to.
+    #[serde(default)]
+    pub session: Option<String>,
+}
+
+/// All that is stored of how a local action ended.
+#[derive(Clone, Copy)]
+pub struct LocalEnd {
+    /// None if it succeeded.
+    pub code: Option<ResultCode>,
+    /// The keyed digest and the length of what the agent was given.
+    pub output: Option<(Digest, usize)>,
+    pub source: Source,
 }
 
 /// Who or what causes a change.
@@ -64,7 +79,10 @@ pub struct Record {
     facts: Facts,
     state: State,
     attempts: Vec<Attempt>,
-    last_plan: Option<(ShownPlan, Digest)>,
+    /// Never a local action's.
+    last_command: Option<ShownPlan>,
+    plan_digest: Option<Digest>,
+    result_code: Option<ResultCode>,
     note: Option<String>,
     /// The verifier's last word since the last attempt began.
     #[serde(default)]
@@ -104,7 +122,9 @@ impl Record {
             facts,
             state: State::Pending,
             attempts: Vec::new(),
-            last_plan: None,
+            last_command: None,
+            plan_digest: None,
+            result_code: None,
             note: None,
             finding: None,
             ended_by: None,
@@ -140,8 +160,20 @@ impl Record {
         self.attempted_at
     }
 
-    pub fn last_plan(&self) -> Option<&(ShownPlan, Digest)> {
-        self.last_plan.as_ref()
+    pub fn last_command(&self) -> Option<&ShownPlan> {
+        self.last_command.as_ref()
+    }
+
+    pub fn plan_digest(&self) -> Option<Digest> {
+        self.plan_digest
+    }
+
+    pub fn is_local(&self) -> bool {
+        self.facts.session.is_some()
+    }
+
+    pub fn result_code(&self) -> Option<ResultCode> {
+        self.result_code
     }
 
     pub fn note(&self) -> Option<&str> {
@@ -189,7 +221,7 @@ impl Record {
 
     /// Adds an entry about this request to what the next save writes.
     pub fn log(&mut self, entry: Entry) {
-        let plan_digest = entry.plan_digest.or(self.last_plan.as_ref().map(|(_, digest)| *digest));
+        let plan_digest = entry.plan_digest.or(self.plan_digest);
         self.unsaved.push(Entry {
             request_id: Some(self.id()),
             request_digest: Some(self.facts.digest),
@@ -217,28 +249,26 @@ impl Record {
     }
 
     /// Only [`super::Store::authorise`] does this, and commits it before anything runs.
-    pub(super) fn begin_attempt(&mut self, plan: &Plan, by: &Actor, checked: bool, at: Timestamp) {
+    pub(super) fn begin_attempt(&mut self, plan: &AnyPlan, by: &Actor, checked: bool, at: Timestamp) {
         self.state = State::Approved;
         self.finding = None;
         self.attempted_at = Some(at);
-        self.last_plan = Some((plan.command.clone(), plan.digest()));
+        self.plan_digest = Some(plan.digest());
         self.attempts.push(Attempt { status: AttemptStatus::Running, code: None, http_status: None, started_at: at });
         self.log(by.entry(State::Approved.as_str(), at).with("checked", checked.then_some(true)));
+        let AnyPlan::Credentialed(plan) = plan else { return };
+        self.last_command = Some(plan.command.clone());
         let ShownPlan { executable, argv, stdin, .. } = &plan.command;
         let entry = self.attempt_entry(by.source, at);
         self.log(entry.with("executable", executable).with("argv", argv).with("stdin", stdin));
     }
 
-    /// Records how the running attempt ended. With no `code` it succeeded: the one way to `executed`.
+    /// Records how the running attempt ended. With no `code` it succeeded, and only then is it `executed`.
     pub fn end_attempt(&mut self, code: Option<AttemptCode>, http_status: Option<u16>, source: Source, at: Timestamp) {
         let Some(attempt) = self.attempts.last_mut().filter(|attempt| attempt.status == AttemptStatus::Running) else {
             return;
         };
-        let status = match code {
-            None => AttemptStatus::Succeeded,
-            Some(code) if code.is_before_start() => AttemptStatus::Failed,
-            Some(_) => AttemptStatus::Uncertain,
-        };
+        let status = code.map_or(AttemptStatus::Succeeded, AttemptCode::status);
         *attempt = Attempt { status, code, http_status, ..*attempt };
         self.attempted_at = Some(at);
         self.log(self.attempt_entry(source, at));
@@ -246,6 +276,28 @@ impl Record {
             self.state = State::Executed;
             self.log(Actor::from(source).entry(State::Executed.as_str(), at));
         }
+    }
+
+    /// Ends a local action, which is never retried: `executed` only if it ran and has no `code`.
+    pub fn end_locally(&mut self, LocalEnd { code, output, source }: LocalEnd, at: Timestamp) {
+        let running = self.attempts.last_mut().filter(|attempt| attempt.status == AttemptStatus::Running);
+        self.state = match (running, code) {
+            (Some(attempt), None) => {
+                attempt.status = AttemptStatus::Succeeded;
+                State::Executed
+            }
+            (Some(attempt), Some(code)) => {
+                let code = AttemptCode::from(code);
+                (attempt.status, attempt.code) = (code.status(), Some(code));
+                State::Closed
+            }
+            (None, Some(ResultCode::Cancelled)) => State::Cancelled,
+            (None, _) => State::Closed,
+        };
+        (self.result_code, self.ended_by) = (code, Some(source));
+        let (digest, bytes) = output.unzip();
+        let receipt = Actor::from(source).entry(self.state.as_str(), at);
+        self.log(receipt.with("code", code).with("output_digest", digest).with("output_bytes", bytes));
     }
 
     fn attempt_entry(&self, source: Source, at: Timestamp) -> Entry {

@@ -26,10 +26,13 @@ fn reference() -> String {
 fn section(action: &Action) -> String {
     let Action { name, description, version, .. } = action;
     let rows: String = action.params.iter().map(row).collect();
-    format!(
-        "\n## `{name}`\n\n{description} Version {version}.\n\n\
-         | Parameter | Type | If left out | Notes |\n|---|---|---|---|\n{rows}"
-    )
+    let table = if rows.is_empty() { "" } else { "\n| Parameter | Type | If left out | Notes |\n|---|---|---|---|\n" };
+    let kind = match (action.local(), action.is_confirmed()) {
+        (None, _) => "",
+        (Some(_), true) => " [Local](local-actions.md); asks a person.",
+        (Some(_), false) => " [Local](local-actions.md); runs once granted.",
+    };
+    format!("\n## `{name}`\n\n{description} Version {version}.{kind}\n{table}{rows}")
 }
 
 fn row(param: &Param) -> String {

@@ -13,6 +13,8 @@ mod files;
 mod github;
 mod github_actions;
 mod limits;
+mod local_files;
+mod local_sessions;
 mod main_job;
 mod mcp;
 mod own_actions;

@@ -64,7 +64,9 @@ fn plan(registry: &Registry, action: &str, mut sent: Value) -> Option<(Arguments
     sent["reason"] = "why".into();
     match registry.admit("default", action, sent.as_object().unwrap()) {
         Ok(admitted) => {
-            let plan = admitted.action.plan(&admitted.arguments, &Prepared::Nothing, registry).unwrap();
+            let plan =
+                admitted.action.plan(&admitted.arguments, &Prepared::Nothing, &registry.place("default")).unwrap();
+            let plan = plan.credentialed().unwrap().clone();
             Some((admitted.arguments, plan))
         }
         Err(refusal) => {

@@ -48,7 +48,7 @@ impl Policy {
         });
         match matching.rev().max_by_key(|rule| rule.effect) {
             Some(rule) => Ruling { effect: rule.effect, rule: Some(rule.label.clone()) },
-            None => Ruling { effect: Effect::Review, rule: None },
+            None => Ruling { effect: if action.is_confirmed() { Effect::Review } else { Effect::Allow }, rule: None },
         }
     }
 

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use airlock_proto::digest::Digest;
 use airlock_proto::ledger::Source;
+use airlock_proto::local::ResultCode;
 use airlock_proto::named_enum;
 use airlock_proto::request::{RequestId, State, Verdict};
 use jiff::Timestamp;
@@ -75,7 +76,9 @@ impl Summary {
     pub fn why_not_decidable(&self) -> String {
         let id = self.id;
         match (self.state, self.phase) {
-            (State::Cancelled, _) => format!("The agent withdrew {id}: it is cancelled, and nothing ran."),
+            (State::Cancelled, _) => {
+                format!("The agent withdrew {id}, or its session ended: it is cancelled, and nothing ran.")
+            }
             (State::Expired, _) => format!("{id} expired before this decision. Nothing ran."),
             (State::Closed, _) if self.verification == Some(Verdict::Confirmed) => {
                 format!("{id} is closed, since the verifier saw its effect. It will not run again.")
@@ -103,6 +106,10 @@ pub struct Review {
     /// What an approval would run or, once it is final, what was last run.
     pub plan: Option<ShownPlan>,
     pub plan_digest: Option<Digest>,
+    /// Where a local action would run, and what it would touch.
+    pub conditions: Vec<Condition>,
+    /// Why a local action did not succeed.
+    pub result_code: Option<ResultCode>,
     /// Why it can't be approved as things stand. It can still be denied or closed.
     pub obstacle: Option<String>,
     pub attempts: Vec<Attempt>,
@@ -115,6 +122,19 @@ pub struct Review {
     pub denial_holds: bool,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub binding: Option<Digest>,
+}
+
+/// One fact that a plan binds.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Condition {
+    pub label: String,
+    pub text: String,
+}
+
+impl Condition {
+    pub fn new(label: &str, text: impl ToString) -> Self {
+        Self { label: label.to_owned(), text: text.to_string() }
+    }
 }
 
 /// A plan without the values of its environment.
@@ -162,6 +182,21 @@ impl AttemptCode {
     /// Whether the command certainly never started.
     pub fn is_before_start(self) -> bool {
         matches!(self, Self::MissingExecutable | Self::SpawnFailed)
+    }
+
+    pub fn status(self) -> AttemptStatus {
+        if self.is_before_start() { AttemptStatus::Failed } else { AttemptStatus::Uncertain }
+    }
+}
+
+impl From<ResultCode> for AttemptCode {
+    fn from(code: ResultCode) -> Self {
+        match code {
+            ResultCode::SpawnFailed | ResultCode::TargetChanged => Self::SpawnFailed,
+            ResultCode::Timeout => Self::Timeout,
+            ResultCode::Cancelled => Self::Cancelled,
+            _ => Self::NonzeroExit,
+        }
     }
 }
 

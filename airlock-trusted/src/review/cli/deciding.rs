@@ -7,7 +7,7 @@ use super::login::Login;
 use super::{Result, say};
 use crate::review::api::{Command, Phase, RejectionCode, View};
 use crate::review::client::{Client, ClientError};
-use crate::review::layout::{effect, outcome};
+use crate::review::layout::{effect, failure, outcome};
 
 /// Reports the plan as seen, decides to run it, and waits for the attempt.
 pub fn run(login: &Login, id: RequestId, plan_digest: Digest, decision: impl FnOnce(Digest) -> Command) -> Result {
@@ -45,7 +45,7 @@ fn report(client: &mut Client, id: RequestId) -> Result {
     if state == State::Executed {
         return say(format!("{id} is {state}.{effect}"));
     }
-    let attempt = review.attempts.last().map(outcome).unwrap_or_default();
+    let attempt = review.result_code.map(failure).or(review.attempts.last().map(outcome)).unwrap_or_default();
     let next = match review.request.phase {
         Phase::Attention => {
             "Retry it with `airlock-trusted retry`, or give up with `airlock-trusted close`.".to_owned()

@@ -36,14 +36,15 @@ pub fn explain(home: &Home, agent: Option<String>, action: &str, pairs: Vec<(Str
     let Admitted { action, arguments, description, ruling, .. } = registry
         .admit(&agent, action, &sent)
         .map_err(|refusal| format!("agent {agent} would be refused with {}: {refusal}", refusal.code))?;
-    let plan = action.plan(&arguments, &Prepared::Nothing, &registry)?;
+    let plan = action.plan(&arguments, &Prepared::Nothing, &registry.place(&agent))?;
     if json {
         return say(safe_json(&json!({
             "agent": agent, "action": action.name, "arguments": arguments, "summary": description.summary,
-            "effect": ruling.effect, "rule": ruling.rule, "plan": plan.command, "plan_digest": plan.digest(),
+            "effect": ruling.effect, "rule": ruling.rule, "plan": plan.command(),
+            "plan_digest": plan.credentialed().map(|_| plan.digest()),
         })));
     }
-    let mut text = sections_text(&layout::preview(&description, &plan.command));
+    let mut text = sections_text(&layout::preview(&description, &plan, &arguments));
     if let Some(Preparation::WhoseAccount(owner)) = action.preparation(&arguments)? {
         text += &format!("\nIf gh is logged in as {owner}, the call goes to user/repos instead.\n");
     }

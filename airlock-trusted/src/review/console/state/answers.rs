@@ -183,6 +183,7 @@ impl Console {
                 _ => self.say(Mood::Good, format!("Executed: {effect}{summary}")),
             },
             _ if is_seen => self.say(Mood::Good, format!("{SEEN_AND_CLOSED}: {summary}")),
+            _ if let Some(code) = review.result_code => self.say(Mood::Bad, format!("Ended as {code}: {summary}")),
             (_, Phase::Final) => self.say(Mood::Bad, format!("Ended as {state}: {summary}")),
             _ if self.queue.is_on(*id) => {
                 let outcome = review.attempts.last().map(layout::outcome).unwrap_or_default();

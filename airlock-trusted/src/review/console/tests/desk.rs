@@ -60,6 +60,8 @@ pub fn request(number: u64, user: &str) -> Review {
         link: None,
         warnings: vec!["An admin can delete the repository.".into(), "Any role they hold now is replaced.".into()],
         earlier: None,
+        conditions: Vec::new(),
+        result_code: None,
         plan: Some(ShownPlan {
             executable: "/usr/bin/gh".into(),
             argv: argv.split(' ').map(String::from).chain([endpoint]).collect(),

@@ -1,0 +1,56 @@
+//! Carries out local actions. What they give goes to the agent's session, and is never stored or logged.
+
+mod files;
+mod moving;
+mod output;
+mod survey;
+mod tree;
+mod workspace;
+
+use std::sync::{Arc, Mutex};
+
+use airlock_proto::local::ResultCode;
+use tokio_util::sync::CancellationToken;
+
+pub use self::output::Output;
+use crate::registry::local::{LocalPlan, Survey, Targets, Task};
+
+#[derive(Default)]
+pub(super) struct Runner {
+    /// Held from checking a file's digest to replacing it, so that of two such writes only one wins.
+    replacing: Arc<Mutex<()>>,
+}
+
+impl Runner {
+    pub async fn run(&self, plan: LocalPlan, stop: &CancellationToken) -> Output {
+        self.try_run(plan, stop).await.unwrap_or_else(|failure| failure)
+    }
+
+    async fn try_run(&self, plan: LocalPlan, stop: &CancellationToken) -> Result<Output, Output> {
+        let reviewed = plan.survey.map(|survey| survey.identity);
+        if let Some((targets, reviewed)) = plan.errand.targets.zip(reviewed)
+            && !survey(targets).await.is_ok_and(|now| now.identity == reviewed)
+        {
+            return Err(Output::target_changed());
+        }
+        if stop.is_cancelled() {
+            return Err(Output::cancelled());
+        }
+        match plan.errand.task {
+            Task::File(task) => {
+                let replacing = self.replacing.clone();
+                off_thread(move || files::run(task, reviewed, &replacing)).await
+            }
+        }
+    }
+}
+
+/// Looks at what an action would touch, and touches nothing. An error is how the action would end.
+pub(super) async fn survey(targets: Targets) -> Result<Survey, Output> {
+    off_thread(move || survey::take(&targets)).await
+}
+
+async fn off_thread<T: Send + 'static>(work: impl FnOnce() -> Result<T, Output> + Send + 'static) -> Result<T, Output> {
+    let lost = |_| Output::failure(ResultCode::IoError, "The daemon could not finish this. Check what was done.");
+    tokio::task::spawn_blocking(work).await.map_err(lost)?
+}

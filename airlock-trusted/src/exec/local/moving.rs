@@ -1,0 +1,66 @@
+//! Moves an entry to a name that is free. Between file systems it is copied whole, and the source goes last.
+
+use std::ffi::OsStr;
+use std::io;
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
+use std::path::Path;
+
+use airlock_proto::local::ResultCode;
+use cap_std::fs::{Dir, OpenOptions, OpenOptionsExt};
+
+use super::Output;
+use super::tree::Tree;
+use super::workspace::{self, Slot};
+use crate::os;
+
+pub fn run(workspace: &Dir, from: &Path, to: &Path) -> Result<Output, Output> {
+    let from = Slot::find(workspace, from)?;
+    from.folder.symlink_metadata(&from.name)?;
+    let to = Slot::make(workspace, to)?;
+    match os::rename_to_free_name((&from.folder, &from.name), (&to.folder, &to.name)) {
+        Err(error) if error.kind() == io::ErrorKind::CrossesDevices => across_mounts(&from, &to)?,
+        renamed => renamed?,
+    }
+    Ok(Output::success())
+}
+
+fn across_mounts(from: &Slot, to: &Slot) -> Result<(), Output> {
+    if to.folder.symlink_metadata(&to.name).is_ok() {
+        return Err(io::Error::from(io::ErrorKind::AlreadyExists).into());
+    }
+    let (tree, draft) = (Tree::read(from, true)?, workspace::draft_name());
+    let place = || {
+        copy(&tree, &from.folder, &to.folder, &draft)?;
+        if Tree::read(from, true)?.identity(&from.folder)? != tree.identity(&from.folder)? {
+            return Err(Output::target_changed());
+        }
+        os::rename_to_free_name((&to.folder, &draft), (&to.folder, &to.name))?;
+        Ok(to.folder.open(".")?.sync_all()?)
+    };
+    place().inspect_err(|_| drop(to.folder.remove_file(&draft).or_else(|_| to.folder.remove_dir_all(&draft))))?;
+    tree.remove(&from.folder, &mut 0).map_err(|error| {
+        let message = format!("The copy is in place, but the source is not all gone: {error}. Delete what is left.");
+        Output::failure(ResultCode::IoError, message)
+    })
+}
+
+fn copy(entry: &Tree, from: &Dir, to: &Dir, name: &OsStr) -> Result<(), Output> {
+    if entry.kind.is_symlink() {
+        return Ok(to.symlink_contents(from.read_link_contents(&entry.name)?, name)?);
+    }
+    let (source, target) = if entry.kind.is_dir() {
+        to.create_dir(name)?;
+        let (source, target) = (workspace::open_subfolder(from, &entry.name)?, workspace::open_subfolder(to, name)?);
+        entry.children.iter().try_for_each(|child| copy(child, &source, &target, &child.name))?;
+        (source.into_std_file(), target.into_std_file())
+    } else {
+        let mut source = workspace::open_file(from, &entry.name)?;
+        let mut target = to.open_with(name, OpenOptions::new().write(true).create_new(true).mode(0o600))?.into_std();
+        io::copy(&mut source, &mut target)?;
+        (source, target)
+    };
+    let original = source.metadata()?;
+    target.set_permissions(PermissionsExt::from_mode(original.mode() & 0o777))?;
+    target.set_modified(original.modified()?)?;
+    Ok(target.sync_all()?)
+}

@@ -1,0 +1,113 @@
+//! An entry with all that it holds, as it was at one moment. Links are entries like any other.
+
+use std::ffi::{OsStr, OsString};
+use std::io;
+use std::os::unix::ffi::OsStrExt;
+
+use airlock_proto::digest::Digest;
+use airlock_proto::local::ResultCode;
+use cap_std::fs::{Dir, FileType, Metadata, MetadataExt};
+
+use super::Output;
+use super::workspace::{Slot, open_subfolder};
+
+const MOST_ENTRIES: usize = 250_000;
+const MOST_LEVELS: usize = 128;
+
+pub struct Tree {
+    pub name: OsString,
+    pub kind: FileType,
+    pub bytes: u64,
+    stamp: Stamp,
+    /// In the order of their names.
+    pub children: Vec<Tree>,
+}
+
+/// Differs once an entry is replaced or changed.
+#[derive(Clone, Copy, PartialEq)]
+pub struct Stamp([u64; 5]);
+
+impl Stamp {
+    pub fn of(entry: &Metadata) -> Self {
+        let (seconds, nanoseconds) = (entry.ctime().cast_unsigned(), entry.ctime_nsec().cast_unsigned());
+        Self([entry.dev(), entry.ino(), entry.size(), seconds, nanoseconds])
+    }
+
+    /// Which entry it is, whatever it holds.
+    pub fn of_place(entry: &Metadata) -> Self {
+        Self([entry.dev(), entry.ino(), 0, 0, 0])
+    }
+
+    pub fn add_to(self, hasher: &mut blake3::Hasher) {
+        hasher.update(self.0.map(u64::to_le_bytes).as_flattened());
+    }
+
+    fn is_entry(self, now: &Metadata) -> bool {
+        self.0[..2] == Self::of(now).0[..2]
+    }
+}
+
+impl Tree {
+    pub fn read(slot: &Slot, recursive: bool) -> Result<Self, Output> {
+        let mut room = if recursive { MOST_ENTRIES } else { 0 };
+        Self::read_level(&slot.folder, &slot.name, &mut room, 0).map_err(|failure| match failure.code {
+            Some(ResultCode::TooLarge) if !recursive => io::Error::from(io::ErrorKind::DirectoryNotEmpty).into(),
+            _ => failure,
+        })
+    }
+
+    fn read_level(folder: &Dir, name: &OsStr, room: &mut usize, level: usize) -> Result<Self, Output> {
+        let entry = folder.symlink_metadata(name)?;
+        let mut children = Vec::new();
+        if entry.is_dir() {
+            if entry.dev() != folder.dir_metadata()?.dev() {
+                let message = "Another file system is mounted there, so nothing was touched. Tell the user.";
+                return Err(Output::failure(ResultCode::PermissionDenied, message));
+            }
+            let inner = open_subfolder(folder, name)?;
+            let names = inner.entries()?.take(*room + 1).map(|entry| Ok(entry?.file_name()));
+            let mut names = names.collect::<io::Result<Vec<_>>>()?;
+            *room = room.checked_sub(names.len()).filter(|_| level < MOST_LEVELS).ok_or_else(|| {
+                let limit = format!("{MOST_ENTRIES} entries or {MOST_LEVELS} levels");
+                Output::failure(ResultCode::TooLarge, format!("This is over the limit of {limit}. Do it in parts."))
+            })?;
+            names.sort();
+            children =
+                names.iter().map(|name| Self::read_level(&inner, name, room, level + 1)).collect::<Result<_, _>>()?;
+        }
+        let bytes = if entry.is_file() { entry.len() } else { 0 };
+        Ok(Self { name: name.to_owned(), kind: entry.file_type(), bytes, stamp: Stamp::of(&entry), children })
+    }
+
+    /// Of every entry, and of the folder that holds the first.
+    pub fn identity(&self, folder: &Dir) -> io::Result<Digest> {
+        let mut hasher = blake3::Hasher::new();
+        Stamp::of_place(&folder.dir_metadata()?).add_to(&mut hasher);
+        self.visit(&mut |entry| {
+            hasher.update(entry.name.as_bytes()).update(b"/").update(&entry.children.len().to_le_bytes());
+            entry.stamp.add_to(&mut hasher);
+        });
+        Ok(hasher.finalize().into())
+    }
+
+    pub fn visit(&self, see: &mut impl FnMut(&Self)) {
+        see(self);
+        self.children.iter().for_each(|child| child.visit(see));
+    }
+
+    /// Removes these very entries and counts them. It stops at one that has been replaced or added since.
+    pub fn remove(&self, folder: &Dir, removed: &mut u64) -> io::Result<()> {
+        if !self.stamp.is_entry(&folder.symlink_metadata(&self.name)?) {
+            return Err(io::Error::other("An entry was replaced meanwhile"));
+        }
+        if self.kind.is_dir() {
+            let inner = open_subfolder(folder, &self.name)?;
+            self.children.iter().try_for_each(|child| child.remove(&inner, removed))?;
+            folder.remove_dir(&self.name)?;
+        } else {
+            folder.remove_file(&self.name)?;
+        }
+        *removed += 1;
+        Ok(())
+    }
+}

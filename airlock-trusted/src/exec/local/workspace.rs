@@ -1,0 +1,83 @@
+//! A workspace as an open folder, which no path or link can lead out of.
+
+use std::ffi::{OsStr, OsString};
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::Path;
+
+use airlock_proto::digest::Digest;
+use airlock_proto::limits::MIB;
+use airlock_proto::local::ResultCode;
+use cap_std::fs::{Dir, OpenOptions, OpenOptionsExt};
+use rustix::fs::OFlags;
+
+use super::Output;
+use crate::os;
+
+/// A larger file gets no digest, so that no call keeps the disk busy for long.
+pub const DIGESTED_BYTES: u64 = 256 * MIB as u64;
+
+pub fn open(workspace: &Path) -> Result<Dir, Output> {
+    os::open_folder_exactly(workspace).map(Dir::from_std_file).map_err(|error| {
+        Output::failure(ResultCode::IoError, format!("The workspace can't be opened: {error}. Tell the user."))
+    })
+}
+
+/// A name in an open folder. What it names is not followed.
+pub struct Slot {
+    pub folder: Dir,
+    pub name: OsString,
+}
+
+impl Slot {
+    pub fn find(workspace: &Dir, path: &Path) -> io::Result<Self> {
+        let name = path.file_name().ok_or(io::ErrorKind::IsADirectory)?.to_owned();
+        Ok(Self { folder: workspace.open_dir(parent(path))?, name })
+    }
+
+    /// Creates the folders on the way.
+    pub fn make(workspace: &Dir, path: &Path) -> io::Result<Self> {
+        match Self::find(workspace, path) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => workspace.create_dir_all(parent(path))?,
+            found => return found,
+        }
+        Self::find(workspace, path)
+    }
+}
+
+fn parent(path: &Path) -> &Path {
+    path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."))
+}
+
+/// A name for something that is not ready yet.
+pub fn draft_name() -> OsString {
+    format!(".airlock-{}", uuid::Uuid::new_v4().simple()).into()
+}
+
+/// Opens a regular file. Anything else is not even opened, and one that is swapped in can't block.
+pub fn open_file(folder: &Dir, path: impl AsRef<Path>) -> Result<File, Output> {
+    if !folder.metadata(&path)?.is_file() {
+        return Err(not_a_file());
+    }
+    let flags = (OFlags::NONBLOCK | OFlags::NOCTTY).bits().cast_signed();
+    let file = folder.open_with(path, OpenOptions::new().read(true).custom_flags(flags))?.into_std();
+    if file.metadata()?.is_file() { Ok(file) } else { Err(not_a_file()) }
+}
+
+/// Opens a folder in this one, and never a link to one.
+pub fn open_subfolder(folder: &Dir, name: &OsStr) -> io::Result<Dir> {
+    let flags = OFlags::RDONLY | OFlags::DIRECTORY | OFlags::NOFOLLOW | OFlags::CLOEXEC;
+    Ok(Dir::from_std_file(rustix::fs::openat(folder, name, flags, rustix::fs::Mode::empty())?.into()))
+}
+
+pub fn not_a_file() -> Output {
+    Output::failure(ResultCode::NotAFile, "This is a folder, pipe, socket or device. Name a regular file.")
+}
+
+/// None for a file over [`DIGESTED_BYTES`].
+pub fn digest(file: &File) -> io::Result<Option<Digest>> {
+    if file.metadata()?.len() > DIGESTED_BYTES {
+        return Ok(None);
+    }
+    Ok(Some(blake3::Hasher::new().update_reader(file.take(DIGESTED_BYTES))?.finalize().into()))
+}

@@ -1,0 +1,85 @@
+//! Everything that decides what a local action does. It lives in memory only.
+
+use std::path::PathBuf;
+use std::sync::LazyLock;
+
+use airlock_proto::digest::{Digest, canonical_json};
+use serde::Serialize;
+
+use super::files::FileTask;
+use crate::registry::Description;
+use crate::review::api::{Condition, ShownPlan};
+
+/// What the executor is to do.
+#[derive(Clone, Serialize)]
+pub enum Task {
+    File(FileTask),
+}
+
+/// What an action makes of its arguments.
+#[derive(Clone, Serialize)]
+pub struct Errand {
+    /// Its summary is stored, so it holds paths and lengths, and never a command, content, URL or clipboard text.
+    #[serde(skip)]
+    pub description: Description,
+    pub task: Task,
+    /// Shown in place of the arguments, where a command is what a reviewer should read.
+    pub command: Option<ShownPlan>,
+    pub conditions: Vec<Condition>,
+    /// What must not change between a review and the run.
+    pub targets: Option<Targets>,
+}
+
+impl Errand {
+    pub fn new(summary: String, task: Task) -> Self {
+        let description = Description { summary, ..Description::default() };
+        Self { description, task, command: None, conditions: Vec::new(), targets: None }
+    }
+}
+
+#[derive(Clone, Serialize)]
+pub struct Targets {
+    pub workspace: PathBuf,
+    /// Spelt from the workspace. They need not exist.
+    pub paths: Vec<String>,
+    pub depth: Depth,
+}
+
+/// How closely targets are looked at.
+#[derive(Clone, Copy, PartialEq, Serialize)]
+pub enum Depth {
+    /// Where each path leads, and which version of a file is there.
+    Identity,
+    /// Where each path leads, and the bytes of each file.
+    Content,
+    /// Every entry that a delete would take.
+    Removal { recursive: bool },
+}
+
+/// What the targets were when the request was made.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Survey {
+    pub identity: Digest,
+    pub findings: Vec<Condition>,
+}
+
+#[derive(Clone, Serialize)]
+pub struct LocalPlan {
+    pub errand: Errand,
+    /// None if no person looked at the request.
+    pub survey: Option<Survey>,
+}
+
+impl LocalPlan {
+    pub fn conditions(&self) -> Vec<Condition> {
+        let findings = self.survey.iter().flat_map(|survey| &survey.findings);
+        self.errand.conditions.iter().chain(findings).cloned().collect()
+    }
+}
+
+/// A digest that may be stored. Its key dies with this process, so nobody can guess at a short value.
+pub fn secret_digest(value: &impl Serialize) -> Digest {
+    static KEY: LazyLock<[u8; 32]> =
+        LazyLock::new(|| blake3::hash([(); 3].map(|()| uuid::Uuid::new_v4().into_bytes()).as_flattened()).into());
+    Digest::keyed(&KEY, &canonical_json(value))
+}

@@ -1,0 +1,119 @@
+//! The folders that an agent can reach, none of which may lead to a secret or to a program that Airlock trusts.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+
+use serde::Serialize;
+use toml::Spanned;
+
+use super::Registry;
+use crate::config::{AbsolutePath, Agent, ConfigError, SandboxMode, SourceFile};
+
+/// A folder that passed [`Registry::open_to_agent`].
+#[derive(Clone, Debug, Serialize)]
+pub struct Folder {
+    /// As the owner spelt it.
+    pub written: PathBuf,
+    /// With every link resolved.
+    pub real: PathBuf,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Reach {
+    pub workspace: Folder,
+    pub sandbox: SandboxMode,
+    pub sandbox_read: Vec<Folder>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Access {
+    Read,
+    Write,
+}
+
+impl Registry {
+    /// None for an agent that has no workspace.
+    pub fn reach(&self, agent: &str) -> Option<&Reach> {
+        self.reaches.get(agent)
+    }
+
+    /// The home, and every credential that the configuration or an action names.
+    pub fn secrets(&self) -> BTreeSet<PathBuf> {
+        let credentials = self.actions().flat_map(|action| action.trusted_paths(self).credentials);
+        credentials.chain([self.home.root().to_owned()]).collect()
+    }
+
+    /// Every program that runs outside a sandbox.
+    pub fn executables(&self) -> BTreeSet<PathBuf> {
+        self.actions().flat_map(|action| action.trusted_paths(self).executables).collect()
+    }
+
+    /// Checks that an agent may be given this folder. An error says why not.
+    pub fn open_to_agent(&self, written: &Path, access: Access) -> Result<Folder, String> {
+        let shown = written.display();
+        let real =
+            written.canonicalize().map_err(|cause| format!("{shown} can't be opened: {cause}. Create it first"))?;
+        if !real.is_dir() {
+            return Err(format!("{shown} is not a folder. Name the folder that holds it"));
+        }
+        let holds = |path: &PathBuf| spellings(path).any(|path| path.starts_with(&real));
+        let overlaps = |path: &&PathBuf| holds(path) || real.starts_with(resolved(path));
+        if let Some(secret) = self.secrets().iter().find(overlaps) {
+            let secret = secret.display();
+            return Err(format!("{shown} overlaps {secret}, which an agent must not reach. Choose another folder"));
+        }
+        match self.executables().into_iter().find(holds).filter(|_| access == Access::Write) {
+            Some(program) => Err(format!(
+                "{shown} holds {}, which Airlock runs and the agent could replace. Move one of them",
+                program.display()
+            )),
+            None => Ok(Folder { written: written.to_owned(), real }),
+        }
+    }
+
+    pub(super) fn check_reaches(&self, source: &SourceFile) -> Result<BTreeMap<String, Reach>, ConfigError> {
+        let mut reaches = BTreeMap::new();
+        for (name, agent) in &self.config.agents {
+            reaches.extend(self.check_reach(agent, source)?.map(|reach| (name.to_string(), reach)));
+        }
+        Ok(reaches)
+    }
+
+    fn check_reach(&self, agent: &Agent, source: &SourceFile) -> Result<Option<Reach>, ConfigError> {
+        let open = |path: &Spanned<AbsolutePath>, access| {
+            self.open_to_agent(path.get_ref(), access).map_err(|cause| source.error(path.span(), cause))
+        };
+        let sandbox_read = agent.sandbox_read.iter().map(|path| open(path, Access::Read)).collect::<Result<_, _>>()?;
+        if let Some(workspace) = &agent.workspace {
+            return Ok(Some(Reach {
+                workspace: open(workspace, Access::Write)?,
+                sandbox: agent.sandbox,
+                sandbox_read,
+            }));
+        }
+        for action in self.actions().filter(|action| action.needs_workspace()) {
+            if let Some(glob) = agent.actions.iter().find(|glob| glob.get_ref().matches(&action.name)) {
+                let cause = format!("{} needs a folder to work in. Give this agent a `workspace`", action.name);
+                return Err(source.error(glob.span(), cause));
+            }
+        }
+        Ok(None)
+    }
+}
+
+/// Where a path leads, and where each name on the way lives, since whoever can replace a link there can redirect it.
+fn spellings(path: &Path) -> impl Iterator<Item = PathBuf> {
+    const MOST_LINKS: usize = 40;
+    let follow = |link: &PathBuf| Some(link.parent()?.join(link.read_link().ok()?));
+    let hops = std::iter::successors(Some(path.to_owned()), follow).take(MOST_LINKS);
+    let homes = hops.flat_map(|hop| {
+        hop.ancestors().filter_map(|name| Some(resolved(name.parent()?).join(name.file_name()?))).collect::<Vec<_>>()
+    });
+    homes.chain([resolved(path)])
+}
+
+/// With the links resolved in as much of it as exists.
+fn resolved(path: &Path) -> PathBuf {
+    let existing = |start: &Path| Some(start.canonicalize().ok()?.join(path.strip_prefix(start).ok()?));
+    path.ancestors().find_map(existing).unwrap_or_else(|| path.to_owned())
+}
