@@ -105,7 +105,7 @@ impl Gate {
             return Err("The agent's session has ended, so this will never run.".to_owned());
         }
         let action = self.action_now(record)?;
-        if !self.registry.agent(&facts.agent).is_some_and(|agent| agent.holds(&action.name)) {
+        if !self.registry.is_held(&facts.agent, action) {
             return Err(format!(
                 "Agent {} no longer holds {}. Turn this down, or grant it again.",
                 facts.agent, action.name

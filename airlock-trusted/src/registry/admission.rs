@@ -42,8 +42,7 @@ impl Registry {
 
     /// An action that doesn't exist and one that isn't held get the same answer.
     fn held_action(&self, agent: &str, name: &str) -> Result<&Action, Refusal> {
-        let is_held = |action: &&Action| self.agent(agent).is_some_and(|agent| agent.holds(&action.name));
-        self.action(name).filter(is_held).ok_or_else(|| {
+        self.action(name).filter(|action| self.is_held(agent, action)).ok_or_else(|| {
             let held: Vec<&str> = self.held_by(agent).map(|action| action.name.as_str()).collect();
             ErrorCode::NotPermitted.because(format!(
                 "This agent has no action {}. It may ask for: {}. If none of that fits, tell the user.",

@@ -74,8 +74,13 @@ impl Registry {
     }
 
     pub fn held_by(&self, agent: &str) -> impl Iterator<Item = &Action> {
-        let agent = self.agent(agent);
-        self.actions().filter(move |action| agent.is_some_and(|agent| agent.holds(&action.name)))
+        self.actions().filter(move |action| self.is_held(agent, action))
+    }
+
+    /// `*` grants an agent that has no workspace only what needs none.
+    pub fn is_held(&self, agent: &str, action: &Action) -> bool {
+        self.agent(agent).is_some_and(|agent| agent.holds(&action.name))
+            && (!action.needs_workspace() || self.reach(agent).is_some())
     }
 
     /// Adds what an auditor needs to know of this configuration. The environment stays out.

@@ -91,8 +91,9 @@ impl Registry {
                 sandbox_read,
             }));
         }
+        let named = || agent.actions.iter().filter(|glob| glob.get_ref().as_str() != "*");
         for action in self.actions().filter(|action| action.needs_workspace()) {
-            if let Some(glob) = agent.actions.iter().find(|glob| glob.get_ref().matches(&action.name)) {
+            if let Some(glob) = named().find(|glob| glob.get_ref().matches(&action.name)) {
                 let cause = format!("{} needs a folder to work in. Give this agent a `workspace`", action.name);
                 return Err(source.error(glob.span(), cause));
             }

@@ -54,7 +54,8 @@ fn a_write_with_a_stale_digest_changes_nothing() {
     let gate = with_files(|_| {});
     let mut agent = gate.requester();
     let digest = agent.run("fs.write_file", json!({"path": "new/folder/a", "content": "1"}))["digest"].clone();
-    let mut write = |text| agent.run("fs.write_file", json!({"path": "new/folder/a", "content": text, "expected_digest": digest}));
+    let mut write =
+        |text| agent.run("fs.write_file", json!({"path": "new/folder/a", "content": text, "expected_digest": digest}));
 
     assert_eq!(write("2")["size"], 1);
     assert_eq!(write("3")["code"], "target_changed");
@@ -76,7 +77,10 @@ fn content_is_bounded_and_a_read_never_cuts_a_character() {
     let rest = agent.run("fs.read_file", json!({"path": "text", "offset": start["next_offset"]}));
 
     assert_eq!(json!([raw["content"], raw["encoding"], raw["size"]]), json!(["/wAB", "base64", 3]));
-    assert_eq!(json!([start["content"], start["truncated"], rest["content"], rest["truncated"]]), json!(["a", true, "éb", false]));
+    assert_eq!(
+        json!([start["content"], start["truncated"], rest["content"], rest["truncated"]]),
+        json!(["a", true, "éb", false])
+    );
 }
 
 #[test]

@@ -97,7 +97,10 @@ fn content_reaches_its_session_and_no_file_of_the_home() {
     assert_eq!(gate.entries(write)[0].details["arguments"], json!({"path": "a", "content": {"bytes": SECRET.len()}}));
     let entries = gate.entries(read);
     let receipts: Vec<_> = entries.iter().map(|entry| (entry.state().unwrap(), entry.source.unwrap())).collect();
-    assert_eq!(receipts, [(State::Pending, Source::Requester), (State::Approved, Source::Policy), (State::Executed, Source::Executor)]);
+    assert_eq!(
+        receipts,
+        [(State::Pending, Source::Requester), (State::Approved, Source::Policy), (State::Executed, Source::Executor)]
+    );
     assert!(entries[2].details["output_digest"].is_string() && entries[2].details["output_bytes"].is_u64());
 }
 
