@@ -48,7 +48,9 @@ impl SourceFile {
             let wanted =
                 error.message().strip_prefix("invalid type: string").and_then(|rest| rest.rsplit_once(", expected "));
             let cause = wanted.map(|(_, wanted)| format!("this is text in quotes, but it must be {wanted}"));
-            self.error(error.span().unwrap_or_default(), cause.as_deref().unwrap_or(error.message()))
+            let span = error.span().unwrap_or_default();
+            let cause = cause.or_else(|| self.typing_slip(&span, error.message()));
+            self.error(span, cause.as_deref().unwrap_or(error.message()))
         })
     }
 
@@ -61,6 +63,24 @@ impl SourceFile {
         let start_of_line = self.before(&span).rsplit('\n').next().unwrap_or_default();
         let key = start_of_line.split_once('=').map(|(key, _)| format!("`{}`: ", key.trim())).unwrap_or_default();
         ConfigError::Invalid { path: self.path.clone(), line: self.line(&span), cause: key + cause.as_ref() }
+    }
+
+    /// Slips that the parser's own words don't point to.
+    fn typing_slip(&self, span: &Range<usize>, message: &str) -> Option<String> {
+        let line = self
+            .text
+            .lines()
+            .nth(self.line(span) - 1)
+            .filter(|_| message.contains("quot") || message.contains("escape"))?;
+        let advice = match line {
+            _ if message.contains("escape") => {
+                r"between double quotes \ starts an escape. Use single quotes, as in '\d+'"
+            }
+            _ if line.contains(['“', '”', '‘', '’']) => "this line has curly quotes. Type straight ones",
+            _ if line.contains('\u{a0}') => "this line has a no-break space. Type an ordinary one",
+            _ => return None,
+        };
+        Some(advice.to_owned())
     }
 
     fn before(&self, span: &Range<usize>) -> &str {

@@ -57,8 +57,7 @@ impl Gate {
         let registry = self.registry.clone();
         let mut admitted = registry.admit(&session.agent, &asked.action, &asked.sent)?;
         let (is_local, wait_seconds) = (admitted.action.local().is_some(), admitted.options.wait_seconds);
-        let taken =
-            |id, permit: Option<Permit>| Intake::Taken(Created { id, wait_seconds, is_local }, permit);
+        let taken = |id, permit: Option<Permit>| Intake::Taken(Created { id, wait_seconds, is_local }, permit);
         let identity = identity(session, &admitted);
         let earlier = match self.asked_before(session, &admitted, identity)? {
             Before::Standing(id) => return Ok(taken(id, None)),

@@ -218,3 +218,22 @@ fn explain_shows_the_plan_that_a_request_would_get_and_runs_nothing() {
     assert!(gate.gh.writes().is_empty() && gate.requester().list().is_empty());
     assert_eq!(gate.show(gate.requester().ask_to_add("bob"))["plan_digest"], explanation["plan_digest"]);
 }
+
+#[test]
+fn a_head_is_denied_however_its_owner_is_spelt_or_left_out() {
+    for (pattern, head) in [("Acme:*", "ACME:x"), ("acme:x", "x")] {
+        let request = format!("github.create_pull_request repo=acme/app base=main title=t head={head}");
+        assert!(decides("deny", &format!("head = '{pattern}'"), &request), "{pattern} {head}");
+    }
+}
+
+#[test]
+fn a_slip_of_the_keyboard_is_named() {
+    for (rule, cause) in [
+        ("effect = “deny”", "curly quotes"),
+        (r#"effect = "\d""#, "single quotes"),
+        ("effect = 'deny'\nargs = { path = './src/*' }", "from the workspace"),
+    ] {
+        offline(&[rule]).trusted(&["check"]).exits(1).says(cause);
+    }
+}

@@ -71,7 +71,8 @@ impl Conditions {
     pub fn hold(&self, folded: &Arguments, effect: Effect) -> bool {
         self.0.iter().all(|(name, pattern)| {
             folded.get(name).is_some_and(|value| {
-                if effect == Effect::Allow { pattern.covers(value) } else { pattern.touches(value) }
+                let in_repo = || folded.get("repo").is_some_and(|repo| pattern.touches_head_in(value, repo));
+                if effect == Effect::Allow { pattern.covers(value) } else { pattern.touches(value) || in_repo() }
             })
         })
     }

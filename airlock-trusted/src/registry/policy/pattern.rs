@@ -29,10 +29,10 @@ impl Pattern {
         let written_glob = match written {
             Value::Array(_) => return Err(r#"takes one pattern, not a list. Write alternatives as "{a,b}""#.to_owned()),
             Value::String(text) if !Glob::is_literal(text) => text,
-            Value::String(text) if names == Some(NameKind::Input) => text,
+            Value::String(text) if names == Some(NameKind::Input) || matches!(kind, ParamKind::Path) => text,
             literal => return Ok(Self { alternatives: vec![Alternative::exact(literal, kind, host)?], names }),
         };
-        let is_text = matches!(kind, ParamKind::Text);
+        let is_text = matches!(kind, ParamKind::Text | ParamKind::Content);
         let tidy: fn(&str) -> &str = if is_text { |text| text } else { str::trim };
         if is_text && written_glob.replace(r"\[", "").contains('[') {
             return Err(
@@ -73,6 +73,12 @@ impl Pattern {
         self.matches(&name) || self.names.is_some_and(by_another_name)
     }
 
+    /// The same, for a head branch that leaves out its owner, who is then the repository's.
+    pub fn touches_head_in(&self, value: &Value, repo: &Value) -> bool {
+        let owner = repo.as_str().and_then(|repo| repo.split_once('/')).filter(|_| self.names == Some(NameKind::Head));
+        owner.is_some_and(|(owner, _)| self.matches(&format!("{owner}:{}", spelt(value))))
+    }
+
     fn matches(&self, text: &str) -> bool {
         self.alternatives.iter().any(|alternative| alternative.matches(text))
     }
@@ -81,10 +87,16 @@ impl Pattern {
 impl Alternative {
     fn new(typed: &str, kind: &ParamKind, host: &Host) -> Result<Self, String> {
         let hopeless = |cause: String| format!("can never match {}: {cause}", excerpt(typed));
+        if matches!(kind, ParamKind::Path) && typed.split('/').any(|name| ["", ".", "..", "~"].contains(&name)) {
+            return Err(hopeless("spell it from the workspace, such as src/*".to_owned()));
+        }
         if Glob::is_literal(typed) {
             return Self::exact(&typed.into(), kind, host).map_err(|cause| hopeless(format!("it {cause}")));
         }
-        let text = spelt(&kind.fold(&typed.into()));
+        let text = match (kind, typed.split_once(':')) {
+            (ParamKind::GitHub(NameKind::Head), Some((owner, branch))) => format!("{}:{branch}", owner.to_lowercase()),
+            _ => spelt(&kind.fold(&typed.into())),
+        };
         let glob = AnyGlob::new(&text).map_err(|error| format!("is not a glob: {}", error.kind()))?;
         let alternative = Self { text, glob: Some(glob.compile_matcher()) };
         alternative.why_hopeless(kind).map_or(Ok(alternative), |cause| Err(hopeless(cause)))

@@ -25,6 +25,12 @@ pub fn check(home: &Home) -> Result {
     for action in registry.actions().filter(|action| !action.is_built_in() && !is_held(&action.name)) {
         say(format!("No agent holds {} yet. Add it to an agent's `actions`.", action.name))?;
     }
+    for action in registry.actions().filter(|action| !action.is_built_in()) {
+        let paths = action.trusted_paths(&registry);
+        for path in paths.executables.iter().chain(&paths.credentials).filter(|path| !path.exists()) {
+            say(safe(&format!("Warning: {} names {}, which is not there.", action.name, path.display())))?;
+        }
+    }
     Ok(())
 }
 
