@@ -14,3 +14,4 @@ pub mod message;
 pub mod request;
 pub mod table;
 pub mod text;
+pub mod tty;

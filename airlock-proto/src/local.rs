@@ -18,6 +18,8 @@ named_enum! {
         IoError = "io_error",
         Timeout = "timeout",
         NonzeroExit = "nonzero_exit",
+        OutputOverflow = "output_overflow",
+        InvalidOutput = "invalid_output",
         /// The program, or its sandbox, could not be started.
         SpawnFailed = "spawn_failed",
         Cancelled = "DESKTOP_TOOL_CANCELLED",

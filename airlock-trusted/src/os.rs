@@ -5,7 +5,7 @@
 use std::ffi::OsStr;
 use std::fs::File;
 use std::io;
-use std::os::fd::{AsFd, AsRawFd};
+use std::os::fd::{AsFd, AsRawFd, OwnedFd};
 use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::{Child, Command};
@@ -15,6 +15,7 @@ use rustix::event::{PollFd, PollFlags, poll};
 use rustix::fs::{CWD, FileType, Mode, OFlags, RenameFlags, ResolveFlags};
 use rustix::process::{self, DumpableBehavior, Pid, PidfdFlags, Signal, WaitOptions};
 use rustix::time::{ClockId, clock_gettime};
+use rustix::{pty, termios};
 
 /// This very program, even after an upgrade replaced its file.
 pub const OWN_EXECUTABLE: &str = "/proc/self/exe";
@@ -95,4 +96,34 @@ fn children() -> impl Iterator<Item = Pid> {
         let stat = String::from_utf8_lossy(&stat);
         (stat.rsplit_once(')')?.1.split_whitespace().nth(1)? == own).then_some(pid)
     })
+}
+
+/// A new pseudo-terminal: the end that reads its output, and the end that a program is given.
+pub fn open_terminal(columns: u16, rows: u16) -> io::Result<(OwnedFd, OwnedFd)> {
+    let flags = pty::OpenptFlags::RDWR | pty::OpenptFlags::NOCTTY | pty::OpenptFlags::CLOEXEC;
+    let ours = pty::openpt(flags)?;
+    pty::unlockpt(&ours)?;
+    termios::tcsetwinsize(&ours, termios::Winsize { ws_col: columns, ws_row: rows, ws_xpixel: 0, ws_ypixel: 0 })?;
+    let theirs = pty::ioctl_tiocgptpeer(&ours, flags)?;
+    Ok((ours, theirs))
+}
+
+/// Gives the child a session of its own, and no descriptors but the standard three and `passed`. With
+/// `on_terminal`, its standard output becomes its controlling terminal.
+pub fn set_apart(command: &mut Command, passed: Vec<OwnedFd>, on_terminal: bool) {
+    let prepare = move || {
+        process::setsid()?;
+        if on_terminal {
+            process::ioctl_tiocsctty(rustix::stdio::stdout())?;
+        }
+        // SAFETY: it takes no pointer, and with this flag it closes nothing before the exec.
+        if unsafe { libc::syscall(libc::SYS_close_range, 3, u32::MAX, libc::CLOSE_RANGE_CLOEXEC) } != 0 {
+            return Err(io::Error::last_os_error());
+        }
+        Ok(passed
+            .iter()
+            .try_for_each(|descriptor| rustix::io::fcntl_setfd(descriptor, rustix::io::FdFlags::empty()))?)
+    };
+    // SAFETY: the closure makes system calls and allocates nothing, as is required after a fork.
+    unsafe { command.pre_exec(prepare) };
 }

@@ -140,7 +140,7 @@ impl Link {
     }
 }
 
-fn checked(request: Attested, key: &PublicKey) -> Result<RequestView, LinkError> {
+pub(super) fn checked(request: Attested, key: &PublicKey) -> Result<RequestView, LinkError> {
     let id = request.unchecked_id();
     request.check(key).map_err(|cause| bad_receipt(id, cause))
 }

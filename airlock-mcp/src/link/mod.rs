@@ -3,6 +3,7 @@
 mod asks;
 mod error;
 mod session;
+mod terminal;
 
 use std::path::PathBuf;
 use std::time::Duration;

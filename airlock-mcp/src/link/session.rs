@@ -52,7 +52,7 @@ impl Session {
         let wait = match ask {
             Ask::Get { wait_seconds, .. } => Duration::from_secs(wait_seconds.into()),
             // Either may wait for a probe.
-            Ask::Verify { .. } | Ask::Create { .. } => PROBE_TIME,
+            Ask::Verify { .. } | Ask::Create { .. } | Ask::CreateUnattended { .. } => PROBE_TIME,
             _ => Duration::ZERO,
         };
         let (caller, answer) = oneshot::channel();

@@ -1,6 +1,7 @@
 //! The MCP server on standard input and output, for every protocol revision that rmcp knows.
 
 mod arguments;
+mod guarded_tty;
 mod line;
 mod listing;
 mod tools;
@@ -11,8 +12,9 @@ use std::time::Duration;
 
 use airlock_proto::text::excerpt;
 use rmcp::model::{
-    CallToolRequestParams, CallToolResponse, CallToolResult, Implementation, InitializeRequestParams, InitializeResult,
-    ListToolsResult, PaginatedRequestParams, ServerCapabilities, ServerConfig, SubscriptionFilter,
+    CallToolRequestParams, CallToolResponse, CallToolResult, CustomRequest, CustomResult, DiscoverResult,
+    Implementation, InitializeRequestParams, InitializeResult, ListToolsResult, PaginatedRequestParams,
+    ServerCapabilities, ServerConfig, SubscriptionFilter,
 };
 use rmcp::service::{RequestContext, ServerInitializeError, SubscriptionContext};
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
@@ -81,7 +83,23 @@ impl ServerHandler for Server {
         tokio::spawn(async move {
             while changes.changed().await.is_ok() && context.peer.notify_tool_list_changed().await.is_ok() {}
         });
-        self.negotiate_initialize(&request)
+        let mut greeting = self.negotiate_initialize(&request)?;
+        greeting.meta = guarded_tty::advertisement(&self.listing.peek().await);
+        Ok(greeting)
+    }
+
+    async fn discover(&self, _: RequestContext<RoleServer>) -> Result<DiscoverResult, ErrorData> {
+        let mut greeting = self.get_info();
+        greeting.meta = guarded_tty::advertisement(&self.listing.peek().await);
+        Ok(DiscoverResult::from_server_info(self.supported_protocol_versions().into_owned(), greeting))
+    }
+
+    async fn on_custom_request(
+        &self,
+        request: CustomRequest,
+        context: RequestContext<RoleServer>,
+    ) -> Result<CustomResult, ErrorData> {
+        guarded_tty::call(&self.link, request, self.abandoned(&context)).await.map(CustomResult)
     }
 
     fn accepted_subscription_filter(&self, requested: &SubscriptionFilter) -> Option<SubscriptionFilter> {

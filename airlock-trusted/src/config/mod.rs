@@ -27,6 +27,8 @@ pub struct Config {
     pub rules: Vec<Spanned<Rule>>,
     #[serde(default)]
     pub limits: Limits,
+    #[serde(default)]
+    pub sandbox: Sandbox,
 }
 
 #[derive(Debug, Deserialize)]
@@ -71,6 +73,20 @@ pub struct Agent {
     /// More folders that commands may read, such as a toolchain.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub sandbox_read: Vec<Spanned<AbsolutePath>>,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Sandbox {
+    pub bwrap: AbsolutePath,
+    /// For `shell.run`.
+    pub timeout_seconds: Seconds,
+}
+
+impl Default for Sandbox {
+    fn default() -> Self {
+        Self { bwrap: AbsolutePath::fixed("/usr/bin/bwrap"), timeout_seconds: Seconds(120) }
+    }
 }
 
 named_enum! {

@@ -119,7 +119,7 @@ impl Gate {
 
     pub(super) fn keep_output(&mut self, session: Option<&Session>, id: RequestId, output: Output) -> LocalEnd {
         let code = output.code;
-        let result = output.into_result();
+        let result = output.into_result(session.map_or("", |session| &session.id), id);
         let (digest, bytes) = (secret_digest(&result), weight(&result));
         if let Some(session) = session {
             self.memory.keep(session, id, result, bytes);

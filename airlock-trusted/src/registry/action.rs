@@ -86,6 +86,9 @@ impl Action {
                 }
             }
             Behaviour::Custom(custom) => custom.trusted_paths(),
+            Behaviour::Local(local) if local.traits.sandboxed => {
+                TrustedPaths { executables: [registry.config.sandbox.bwrap.to_path_buf()].into(), ..Default::default() }
+            }
             Behaviour::Local(_) => TrustedPaths::default(),
         }
     }

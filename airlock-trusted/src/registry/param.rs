@@ -10,6 +10,7 @@ use regex::Regex;
 use serde_json::{Map, Value, json};
 
 use super::github::NameKind;
+use super::local::commands::read_argv;
 use super::local::normal_path;
 use crate::config::Host;
 
@@ -54,6 +55,8 @@ pub enum ParamKind {
     /// Exact text that may be empty, or the base64 of a file's content.
     Content,
     Digest,
+    /// A program and its arguments.
+    Argv,
     /// An empty one counts as left out.
     List(Box<ParamKind>),
     /// A list that replaces another, so that an empty one means "none".
@@ -137,6 +140,7 @@ impl ParamKind {
     pub fn item(&self) -> &Self {
         match self {
             Self::List(item) | Self::Replacement(item) => item,
+            Self::Argv => &Self::Text,
             other => other,
         }
     }
@@ -178,6 +182,7 @@ impl ParamKind {
                 text if text.len() > CONTENT_BYTES * 3 / 2 => return Err("is over the limit of 1 MiB".to_owned()),
                 text => text.into(),
             },
+            Self::Argv => read_argv(value)?,
             Self::Digest => {
                 json!(lenient::text(value)?.parse::<Digest>().map_err(|error| format!("is wrong: {error}"))?)
             }
@@ -211,7 +216,9 @@ impl ParamKind {
             Self::Choice(values) => json!({"type": "string", "enum": values}),
             Self::Integer(range) => json!({"type": "integer", "minimum": range.start(), "maximum": range.end()}),
             Self::Boolean => json!({"type": "boolean"}),
-            Self::List(item) | Self::Replacement(item) => json!({"type": "array", "items": item.schema()}),
+            Self::List(_) | Self::Replacement(_) | Self::Argv => {
+                json!({"type": "array", "items": self.item().schema()})
+            }
         }
     }
 }

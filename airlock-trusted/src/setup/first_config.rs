@@ -3,7 +3,7 @@
 use std::env;
 use std::path::{Path, PathBuf};
 
-use crate::config::{GitHub, Host};
+use crate::config::{GitHub, Host, Sandbox};
 
 /// What `gh` may need to reach its keyring and GitHub, and gets from nowhere else.
 const CARRIED_OVER: [&str; 7] =
@@ -12,6 +12,7 @@ const CARRIED_OVER: [&str; 7] =
 pub(super) fn text() -> String {
     let defaults = GitHub::default();
     let gh = which::which("gh").ok().filter(|gh| gh.is_absolute()).unwrap_or_else(|| defaults.gh.to_path_buf());
+    let bwrap = which::which("bwrap").ok().filter(|bwrap| bwrap.is_absolute());
     let config_dir = gh_config_dir().unwrap_or_else(|| defaults.config_dir.to_path_buf());
     let host = logged_in_host(&config_dir).unwrap_or_default();
     let variables: String = CARRIED_OVER
@@ -22,6 +23,7 @@ pub(super) fn text() -> String {
     format!(
         include_str!("first_config.toml.in"),
         gh = path(&gh),
+        bwrap = path(bwrap.as_deref().unwrap_or(&Sandbox::default().bwrap)),
         host = host,
         config_dir = path(&config_dir),
         variables = variables

@@ -1,9 +1,12 @@
 //! Carries out local actions. What they give goes to the agent's session, and is never stored or logged.
 
+mod commands;
 mod files;
 mod moving;
 mod output;
+pub mod sandbox;
 mod survey;
+mod terminal;
 mod tree;
 mod workspace;
 
@@ -37,6 +40,7 @@ impl Runner {
             return Err(Output::cancelled());
         }
         match plan.errand.task {
+            Task::Command(task) => commands::run(&task, stop).await,
             Task::File(task) => {
                 let replacing = self.replacing.clone();
                 off_thread(move || files::run(task, reviewed, &replacing)).await

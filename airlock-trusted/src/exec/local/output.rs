@@ -3,22 +3,27 @@
 use std::io::{self, ErrorKind};
 
 use airlock_proto::local::ResultCode;
-use serde_json::{Map, Value};
+use airlock_proto::request::RequestId;
+use airlock_proto::tty::Run;
+use jiff::Timestamp;
+use serde_json::{Map, Value, json};
 
 pub struct Output {
     /// None if it succeeded.
     pub code: Option<ResultCode>,
     fields: Map<String, Value>,
+    /// With the time that it began.
+    terminal: Option<Box<(Run, Timestamp)>>,
 }
 
 impl Output {
     pub fn success() -> Self {
-        Self { code: None, fields: Map::new() }
+        Self { code: None, fields: Map::new(), terminal: None }
     }
 
     /// `message` says what happened and what to do next.
     pub fn failure(code: ResultCode, message: impl Into<String>) -> Self {
-        Self { code: Some(code), fields: Map::new() }.with("message", message.into())
+        Self { code: Some(code), ..Self::success() }.with("message", message.into())
     }
 
     pub fn cancelled() -> Self {
@@ -36,7 +41,17 @@ impl Output {
         self
     }
 
-    pub fn into_result(mut self) -> Map<String, Value> {
+    pub(super) fn on_terminal(self, run: Run, started_at: Timestamp) -> Self {
+        Self { terminal: Some(Box::new((run, started_at))), ..self }
+    }
+
+    /// A terminal's receipt names the session and the request.
+    pub fn into_result(mut self, session_id: &str, id: RequestId) -> Map<String, Value> {
+        if let Some((run, started_at)) = self.terminal.map(|boxed| *boxed)
+            && let Value::Object(receipt) = json!(run.receipt(session_id, Some(id), started_at))
+        {
+            self.fields.extend(receipt);
+        }
         self.fields.extend(self.code.map(|code| ("code".to_owned(), code.as_str().into())));
         self.fields
     }

@@ -1,8 +1,10 @@
 //! Local actions, which lend an agent a narrow ability and no credential.
 
+pub mod commands;
 pub mod files;
 mod paths;
 mod plan;
+mod words;
 
 use airlock_proto::text::quoted;
 
@@ -27,6 +29,7 @@ pub struct Traits {
     pub needs_workspace: bool,
     /// Whether it starts a process, and so counts against `max_running`.
     pub spawns: bool,
+    pub sandboxed: bool,
     /// Whether it could see or press what a reviewer has on screen.
     pub uses_screen: bool,
 }
@@ -44,7 +47,7 @@ impl Place<'_> {
 }
 
 pub(super) fn actions() -> impl Iterator<Item = Action> {
-    files::actions().into_iter()
+    files::actions().into_iter().chain(commands::actions())
 }
 
 fn action(name: &str, description: &str, params: Vec<Param>, local: Local) -> Action {

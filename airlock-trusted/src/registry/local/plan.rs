@@ -6,6 +6,7 @@ use std::sync::LazyLock;
 use airlock_proto::digest::{Digest, canonical_json};
 use serde::Serialize;
 
+use super::commands::CommandTask;
 use super::files::FileTask;
 use crate::registry::Description;
 use crate::review::api::{Condition, ShownPlan};
@@ -13,6 +14,7 @@ use crate::review::api::{Condition, ShownPlan};
 /// What the executor is to do.
 #[derive(Clone, Serialize)]
 pub enum Task {
+    Command(CommandTask),
     File(FileTask),
 }
 

@@ -1,0 +1,83 @@
+//! The two guarded TTY methods. Unlike a tool's arguments, their parameters are read strictly.
+
+use airlock_proto::catalog::Catalog;
+use airlock_proto::text::excerpt;
+use airlock_proto::tty::{self, Argv, CAPABILITY, VERSION};
+use rmcp::ErrorData;
+use rmcp::model::{CustomRequest, ErrorCode, MetaObject};
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use serde_json::{Map, Value, json};
+
+use crate::link::Link;
+
+const CAPABILITY_METHOD: &str = "_kandev/guarded_tty/capability";
+const EXEC_METHOD: &str = "_kandev/guarded_tty/exec";
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+struct CapabilityParams {
+    session_id: String,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+struct ExecParams {
+    session_id: String,
+    argv: Vec<String>,
+}
+
+/// The `_meta` of the server's greeting.
+pub fn advertisement(catalog: &Catalog) -> Option<MetaObject> {
+    let offer = json!({
+        "capability": CAPABILITY,
+        "version": VERSION,
+        "capabilityMethod": CAPABILITY_METHOD,
+        "execMethod": EXEC_METHOD,
+    });
+    is_held(catalog).then(|| MetaObject(Map::from_iter([("guardedTtyExec".to_owned(), offer)])))
+}
+
+pub async fn call(
+    link: &Link,
+    request: CustomRequest,
+    abandoned: impl Future<Output = ()>,
+) -> Result<Value, ErrorData> {
+    match request.method.as_str() {
+        CAPABILITY_METHOD => {
+            let CapabilityParams { session_id } = read(request.params, "sessionId (text)")?;
+            if link.session_named(&session_id).await.is_none() {
+                return Err(invalid("sessionId is stale; get_status gives the current one".to_owned()));
+            }
+            Ok(json!({
+                "capability": CAPABILITY,
+                "version": VERSION,
+                "supported": link.catalog().await.is_ok_and(|catalog| is_held(&catalog)),
+                "capability_method": CAPABILITY_METHOD,
+                "exec_method": EXEC_METHOD,
+                "session_id": session_id,
+            }))
+        }
+        EXEC_METHOD => {
+            let ExecParams { session_id, argv } = read(request.params, "sessionId (text) and argv (a list of text)")?;
+            let argv = Argv::try_from(argv).map_err(|problem| invalid(format!("argv {problem}")))?;
+            Ok(json!(link.exec_on_terminal(&session_id, argv, abandoned).await))
+        }
+        other => {
+            Err(ErrorData::new(ErrorCode::METHOD_NOT_FOUND, format!("there is no method {}", excerpt(other)), None))
+        }
+    }
+}
+
+fn is_held(catalog: &Catalog) -> bool {
+    catalog.actions.iter().any(|action| action.name == tty::ACTION)
+}
+
+fn read<T: DeserializeOwned>(params: Option<Value>, fields: &str) -> Result<T, ErrorData> {
+    let read = params.filter(Value::is_object).and_then(|params| serde_json::from_value(params).ok());
+    read.ok_or_else(|| invalid(format!("send exactly {fields}")))
+}
+
+fn invalid(problem: String) -> ErrorData {
+    ErrorData::invalid_params(problem, None)
+}

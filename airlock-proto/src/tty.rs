@@ -1,0 +1,122 @@
+//! The guarded TTY, version 1: its bounds and its receipt.
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::named_enum;
+use crate::request::RequestId;
+
+pub const ACTION: &str = "tty.exec";
+pub const CAPABILITY: &str = "kandev.guarded-tty-exec";
+pub const VERSION: u32 = 1;
+
+pub const ARGUMENTS: usize = 64;
+pub const ARGUMENT_BYTES: usize = 4096;
+pub const ARGV_BYTES: usize = 8192;
+pub const OUTPUT_BYTES: usize = 65_536;
+pub const TIMEOUT_SECONDS: u32 = 10;
+
+/// A program and its arguments, within the bounds.
+#[derive(Serialize)]
+pub struct Argv(Vec<String>);
+
+impl TryFrom<Vec<String>> for Argv {
+    /// Completes a sentence that starts with "`argv`".
+    type Error = String;
+
+    fn try_from(items: Vec<String>) -> Result<Self, String> {
+        if !(1..=ARGUMENTS).contains(&items.len()) {
+            return Err(format!("must hold 1 to {ARGUMENTS} items"));
+        }
+        for (item, n) in items.iter().zip(1..) {
+            let problem = match item {
+                _ if item.is_empty() => "is empty".to_owned(),
+                _ if item.contains('\0') => "holds a NUL character".to_owned(),
+                _ if item.len() > ARGUMENT_BYTES => format!("is over the limit of {ARGUMENT_BYTES} bytes"),
+                _ if n == 1 && item.starts_with('-') => "must be a program, not an option".to_owned(),
+                _ => continue,
+            };
+            return Err(format!("item {n} {problem}"));
+        }
+        if items.iter().map(String::len).sum::<usize>() > ARGV_BYTES {
+            return Err(format!("is over the limit of {ARGV_BYTES} bytes in all"));
+        }
+        Ok(Self(items))
+    }
+}
+
+named_enum! {
+    Outcome { Completed = "completed", Failed = "failed", Denied = "denied" }
+}
+
+named_enum! {
+    DenialCode {
+        Cancelled = "cancelled",
+        Timeout = "timeout",
+        OutputOverflow = "output_overflow",
+        InvalidOutput = "invalid_output",
+        StaleSession = "stale_session",
+        /// The executor, a rule or the sandbox refused.
+        AppServerError = "app_server_error",
+    }
+}
+
+/// How one call went.
+pub enum Run {
+    Denied(DenialCode),
+    Started { cwd: String, output: String, exit: Result<i32, DenialCode> },
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Receipt {
+    capability: String,
+    version: u32,
+    session_id: String,
+    method: String,
+    requested_tty: bool,
+    dispatched_tty: bool,
+    process_id: Option<RequestId>,
+    cwd: Option<String>,
+    outcome: Outcome,
+    denial_code: Option<DenialCode>,
+    stdout: String,
+    stderr: String,
+    stdout_bytes: usize,
+    stderr_bytes: usize,
+    output_bytes: usize,
+    exit_code: Option<i32>,
+    started_at: Timestamp,
+    completed_at: Timestamp,
+}
+
+impl Run {
+    /// The receipt of a call that ends now. A process is known by the id of its request.
+    pub fn receipt(self, session_id: &str, request: Option<RequestId>, started_at: Timestamp) -> Receipt {
+        let (outcome, cwd, stdout, exit) = match self {
+            Self::Denied(code) => (Outcome::Denied, None, String::new(), Err(code)),
+            Self::Started { cwd, output, exit } => {
+                (if exit.is_ok() { Outcome::Completed } else { Outcome::Failed }, Some(cwd), output, exit)
+            }
+        };
+        Receipt {
+            capability: CAPABILITY.to_owned(),
+            version: VERSION,
+            session_id: session_id.to_owned(),
+            method: "command/exec".to_owned(),
+            requested_tty: true,
+            dispatched_tty: cwd.is_some(),
+            process_id: request.filter(|_| cwd.is_some()),
+            cwd,
+            outcome,
+            denial_code: exit.err(),
+            stdout_bytes: stdout.len(),
+            stderr_bytes: 0,
+            output_bytes: stdout.len(),
+            stdout,
+            stderr: String::new(),
+            exit_code: exit.ok(),
+            started_at,
+            completed_at: Timestamp::now().max(started_at),
+        }
+    }
+}

@@ -1,0 +1,53 @@
+//! The system calls that a sandboxed command is refused, where namespaces alone would let it out.
+
+use std::io;
+
+use seccompiler::SeccompCmpArgLen::Dword;
+use seccompiler::SeccompCmpOp::{MaskedEq, Ne};
+use seccompiler::{BackendError, BpfProgram, SeccompAction, SeccompCondition, SeccompFilter, SeccompRule};
+
+const NEVER: [i64; 9] = [
+    // It opens sockets without a system call that could be filtered.
+    libc::SYS_io_uring_setup,
+    libc::SYS_io_uring_enter,
+    libc::SYS_io_uring_register,
+    // The daemon's session keyring is inherited.
+    libc::SYS_add_key,
+    libc::SYS_request_key,
+    libc::SYS_keyctl,
+    // These could take over the sandbox's first process, whose death ends all the others.
+    libc::SYS_ptrace,
+    libc::SYS_process_vm_writev,
+    libc::SYS_pidfd_getfd,
+];
+/// The families that a network namespace confines.
+const FAMILIES: [i32; 3] = [libc::AF_INET, libc::AF_INET6, libc::AF_NETLINK];
+/// One of such a pair can still send to any socket file. A pair of streams can't.
+const UNCONNECTED: [i32; 2] = [libc::SOCK_DGRAM, libc::SOCK_RAW];
+const TYPE_BITS: u64 = 0xf;
+/// On x86-64, each call has a second number for the x32 ABI. Calls of any other ABI kill the process.
+const X32: i64 = 0x4000_0000;
+/// x32's own `ptrace` and `process_vm_writev`.
+const X32_ONLY: [i64; 2] = [X32 | 521, X32 | 540];
+
+/// In the form that bubblewrap's `--seccomp` reads.
+pub fn program() -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    for step in compile().map_err(io::Error::other)? {
+        bytes.extend(step.code.to_ne_bytes().into_iter().chain([step.jt, step.jf]).chain(step.k.to_ne_bytes()));
+    }
+    Ok(bytes)
+}
+
+fn compile() -> Result<BpfProgram, BackendError> {
+    let is_not = |family| SeccompCondition::new(0, Dword, Ne, family as u64);
+    let other_family = SeccompRule::new(FAMILIES.into_iter().map(is_not).collect::<Result<_, _>>()?)?;
+    let of_type = |kind| SeccompRule::new(vec![SeccompCondition::new(1, Dword, MaskedEq(TYPE_BITS), kind as u64)?]);
+    let unconnected = UNCONNECTED.into_iter().map(of_type).collect::<Result<_, _>>()?;
+
+    let sockets = [(libc::SYS_socket, vec![other_family]), (libc::SYS_socketpair, unconnected)];
+    let refused = NEVER.into_iter().chain(X32_ONLY).map(|call| (call, Vec::new())).chain(sockets);
+    let refused = refused.flat_map(|(call, rules)| [(call | X32, rules.clone()), (call, rules)]).collect();
+    let refusal = SeccompAction::Errno(libc::EPERM.cast_unsigned());
+    SeccompFilter::new(refused, SeccompAction::Allow, refusal, std::env::consts::ARCH.try_into()?)?.try_into()
+}

@@ -1,0 +1,123 @@
+//! What bubblewrap is told: the namespaces, the folders and the environment.
+
+use std::collections::BTreeSet;
+use std::ffi::{OsStr, OsString};
+use std::io::{self, Write};
+use std::os::fd::{AsRawFd, OwnedFd};
+use std::path::{Component, Path, PathBuf};
+
+use super::{Wiring, filter};
+use crate::config::SandboxMode;
+use crate::os;
+use crate::registry::local::commands::Sandbox;
+use crate::registry::{Folder, Reach};
+
+const SYSTEM_FOLDERS: [&str; 8] = ["/usr", "/etc", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32"];
+const SYSTEM_PATH: &str = "/usr/local/bin:/usr/bin:/bin";
+const HOME: &str = "/home/sandbox";
+/// Nobody can press a key, so nothing may wait for one.
+const ENVIRONMENT: [(&str, &str); 5] =
+    [("HOME", HOME), ("LANG", "C.UTF-8"), ("PAGER", "cat"), ("GIT_PAGER", "cat"), ("GIT_TERMINAL_PROMPT", "0")];
+
+#[derive(Default)]
+pub struct Flags {
+    pub words: Vec<OsString>,
+    /// The descriptors that the words name. bubblewrap closes them before the command starts.
+    pub descriptors: Vec<OwnedFd>,
+}
+
+impl Flags {
+    pub fn of(sandbox: &Sandbox, wiring: Wiring) -> io::Result<Self> {
+        let mut flags = Self::default();
+        flags.add(["--unshare-all", "--unshare-user", "--disable-userns", "--cap-drop", "ALL", "--die-with-parent"]);
+        flags.show_system(&sandbox.secrets);
+        flags.add(["--proc", "/proc", "--remount-ro", "/proc", "--dev", "/dev", "--tmpfs", "/tmp", "--tmpfs", HOME]);
+        flags.show_reach(&sandbox.reach)?;
+        flags.add(["--remount-ro", "/"]);
+        flags.set_environment(&sandbox.reach, wiring);
+
+        let (program, mut writer) = io::pipe()?;
+        writer.write_all(&filter::program()?)?;
+        flags.add_descriptor("--seccomp", program.into());
+        Ok(flags)
+    }
+
+    /// The system's folders, read-only, with the secrets in them covered.
+    pub fn show_system(&mut self, secrets: &BTreeSet<PathBuf>) {
+        for folder in SYSTEM_FOLDERS.map(Path::new) {
+            match folder.canonicalize() {
+                Ok(real) if real != folder && is_system(&real) => self.add([Path::new("--symlink"), &real, folder]),
+                Ok(real) => {
+                    self.add([Path::new("--ro-bind"), &real, folder]);
+                    self.cover(secrets, &real, folder);
+                }
+                Err(_) => {}
+            }
+        }
+    }
+
+    fn cover(&mut self, secrets: &BTreeSet<PathBuf>, real: &Path, shown_at: &Path) {
+        let secrets: BTreeSet<PathBuf> = secrets.iter().filter_map(|secret| secret.canonicalize().ok()).collect();
+        let outermost = secrets.iter().filter(|secret| !secret.ancestors().skip(1).any(|up| secrets.contains(up)));
+        for secret in outermost {
+            let Ok(place) = secret.strip_prefix(real).map(|rest| shown_at.join(rest)) else { continue };
+            if secret.is_dir() {
+                self.add([Path::new("--tmpfs"), &place, Path::new("--remount-ro"), &place]);
+            } else {
+                self.add([Path::new("--ro-bind"), Path::new("/dev/null"), &place]);
+            }
+        }
+    }
+
+    /// The workspace comes last, so that its mode holds wherever another folder overlaps it.
+    fn show_reach(&mut self, reach: &Reach) -> io::Result<()> {
+        let folders = || reach.sandbox_read.iter().chain([&reach.workspace]);
+        let is_shown = |path: &Path| {
+            let holds = |other: &Folder| {
+                path.starts_with(&other.real) || path != other.written && path.starts_with(&other.written)
+            };
+            is_system(path) || folders().any(holds) || path.components().any(|name| name == Component::ParentDir)
+        };
+        for folder in folders().filter(|folder| !is_shown(&folder.written)) {
+            self.add([Path::new("--symlink"), &folder.real, folder.written.components().as_path()]);
+        }
+        for folder in &reach.sandbox_read {
+            self.bind("--ro-bind-fd", &folder.real)?;
+        }
+        let writable = reach.sandbox == SandboxMode::WorkspaceWrite;
+        self.bind(if writable { "--bind-fd" } else { "--ro-bind-fd" }, &reach.workspace.real)
+    }
+
+    /// By descriptor, since an agent may have swapped the folder for a link since it was checked.
+    fn bind(&mut self, flag: &str, folder: &Path) -> io::Result<()> {
+        let unopened = |error| io::Error::other(format!("{} can't be opened: {error}", folder.display()));
+        self.add_descriptor(flag, os::open_folder_exactly(folder).map_err(unopened)?.into());
+        self.add([folder]);
+        Ok(())
+    }
+
+    fn set_environment(&mut self, reach: &Reach, wiring: Wiring) {
+        let programs = reach.sandbox_read.iter().filter_map(|folder| {
+            let bin = if folder.real.ends_with("bin") { folder.real.clone() } else { folder.real.join("bin") };
+            Some(format!("{}:", bin.to_str().filter(|bin| !bin.contains(':'))?))
+        });
+        let path = programs.collect::<String>() + SYSTEM_PATH;
+        let terminal = if wiring == Wiring::Terminal { "xterm" } else { "dumb" };
+        for (name, value) in ENVIRONMENT.into_iter().chain([("PATH", path.as_str()), ("TERM", terminal)]) {
+            self.add(["--setenv", name, value]);
+        }
+    }
+
+    fn add_descriptor(&mut self, flag: &str, descriptor: OwnedFd) {
+        self.add([flag, &descriptor.as_raw_fd().to_string()]);
+        self.descriptors.push(descriptor);
+    }
+
+    fn add(&mut self, words: impl IntoIterator<Item = impl AsRef<OsStr>>) {
+        self.words.extend(words.into_iter().map(|word| word.as_ref().to_owned()));
+    }
+}
+
+fn is_system(path: &Path) -> bool {
+    SYSTEM_FOLDERS.iter().any(|folder| path.starts_with(folder))
+}

@@ -1,0 +1,125 @@
+//! Runs one command under bubblewrap. When [`run`] returns, all that the command started has been killed.
+
+pub mod filter;
+mod flags;
+mod start;
+
+use std::io;
+use std::ops::ControlFlow;
+use std::os::unix::process::ExitStatusExt;
+use std::time::Duration;
+
+use airlock_proto::text::safe;
+use tokio::net::unix::pipe::Receiver;
+use tokio_util::sync::CancellationToken;
+
+use self::start::{Started, start};
+use crate::registry::local::commands::Sandbox;
+use crate::review::api::ShownPlan;
+
+/// Of what bubblewrap says when it fails.
+const COMPLAINT_BYTES: usize = 400;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Wiring {
+    /// With nothing to read.
+    Pipes,
+    /// A controlling terminal, all of whose output is [`Stream::Out`].
+    Terminal,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Stream {
+    Out,
+    Err,
+}
+
+pub enum End<Why> {
+    /// 128 and the number of a signal that ended it.
+    Exited(i32),
+    TimedOut,
+    Stopped,
+    /// The caller would take no more output.
+    Refused(Why),
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum NotStarted {
+    #[error("Nothing ran, because it was stopped first.")]
+    Stopped,
+    #[error(
+        "Nothing ran, because the sandbox needs bubblewrap and {0} is not there. The owner can install it \
+         (`apt install bubblewrap` or `dnf install bubblewrap`), or give its path as `sandbox.bwrap`."
+    )]
+    Missing(String),
+    #[error("Nothing ran, because the sandbox could not be prepared ({0}). Tell the user.")]
+    Unprepared(io::Error),
+    #[error(
+        "Nothing ran, because the sandbox did not start ({0}). The owner needs bubblewrap 0.10 or newer, and must \
+         allow it user namespaces: see `sysctl user.max_user_namespaces` and, on Ubuntu, bwrap's AppArmor profile."
+    )]
+    Failed(String),
+}
+
+/// `take` is given the output as it comes. The command's `stdin` is not used.
+pub(in crate::exec) async fn run<Why>(
+    sandbox: &Sandbox,
+    command: &ShownPlan,
+    wiring: Wiring,
+    stop: &CancellationToken,
+    mut take: impl FnMut(Stream, &[u8]) -> ControlFlow<Why>,
+) -> Result<End<Why>, NotStarted> {
+    let Started { mut bubblewrap, stdout, mut stderr } =
+        start(sandbox, command, wiring).map_err(|error| match error.kind() {
+            io::ErrorKind::NotFound => NotStarted::Missing(sandbox.bwrap.display().to_string()),
+            _ => NotStarted::Unprepared(error),
+        })?;
+    let (mut stdout, mut first_words) = (Some(stdout), Vec::new());
+    let finish = async {
+        while stdout.is_some() || stderr.is_some() {
+            let (stream, bytes) = tokio::select! {
+                bytes = read(&mut stdout) => (Stream::Out, bytes),
+                bytes = read(&mut stderr) => (Stream::Err, bytes),
+            };
+            first_words.extend(bytes.iter().take(COMPLAINT_BYTES - first_words.len()));
+            if let ControlFlow::Break(why) = take(stream, &bytes) {
+                return End::Refused(why);
+            }
+            // A command that never stops printing must not keep the thread.
+            tokio::task::coop::consume_budget().await;
+        }
+        let status = bubblewrap.child.wait().await.ok();
+        End::Exited(
+            status.and_then(|status| status.code().or(status.signal().map(|signal| 128 + signal))).unwrap_or(-1),
+        )
+    };
+    let end = tokio::select! {
+        biased;
+        () = stop.cancelled() => End::Stopped,
+        () = tokio::time::sleep(Duration::from_secs(command.timeout_seconds.into())) => End::TimedOut,
+        end = finish => end,
+    };
+    bubblewrap.kill();
+    let _ = bubblewrap.child.wait().await;
+    match end {
+        end if bubblewrap.reached_the_command() => Ok(end),
+        End::Stopped => Err(NotStarted::Stopped),
+        _ if first_words.is_empty() => Err(NotStarted::Failed("it gave no reason".to_owned())),
+        _ => Err(NotStarted::Failed(safe(String::from_utf8_lossy(&first_words).trim()))),
+    }
+}
+
+/// The next bytes. At the stream's end, which on a terminal is an error, it gives none and takes the stream away.
+async fn read(stream: &mut Option<Receiver>) -> Vec<u8> {
+    let Some(open) = stream else { return std::future::pending().await };
+    let mut bytes = Vec::with_capacity(16 * 1024);
+    while open.readable().await.is_ok() {
+        match open.try_read_buf(&mut bytes) {
+            Ok(1..) => return bytes,
+            Err(error) if error.kind() == io::ErrorKind::WouldBlock => {}
+            _ => break,
+        }
+    }
+    *stream = None;
+    bytes
+}

@@ -1,0 +1,143 @@
+//! `shell.*` and `tty.exec`: what the agent chose, run in the sandbox.
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+
+use airlock_proto::lenient;
+use airlock_proto::tty::{self, Argv};
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use super::{Depth, Errand, Local, Place, Targets, Task, Traits, action, text, words};
+use crate::config::SandboxMode;
+use crate::registry::{Action, Arguments, Param, ParamKind, Reach};
+use crate::review::api::{Condition, ShownPlan};
+
+pub const SHELL: &str = "/bin/sh";
+/// The most that Linux takes in one argument.
+const COMMAND_BYTES: usize = 128 * 1024 - 1;
+const NAME_BYTES: usize = 255;
+/// Unlike `command -v`, this finds files and never the shell's own commands.
+const WHICH: &str =
+    r#"IFS=:; for d in $PATH; do if [ -f "$d/$1" ] && [ -x "$d/$1" ]; then printf %s "$d/$1"; break; fi; done"#;
+
+/// What a sandbox shows, and what builds it.
+#[derive(Clone, Serialize)]
+pub struct Sandbox {
+    pub bwrap: PathBuf,
+    pub reach: Reach,
+    /// Covered up where they lie in a system folder.
+    pub secrets: BTreeSet<PathBuf>,
+}
+
+#[derive(Clone, Serialize)]
+pub struct CommandTask {
+    pub sandbox: Sandbox,
+    pub command: ShownPlan,
+    pub kind: CommandKind,
+}
+
+#[derive(Clone, Copy, Serialize)]
+pub enum CommandKind {
+    Shell,
+    Which,
+    Terminal,
+}
+
+impl Place<'_> {
+    pub fn sandbox(&self) -> Result<Sandbox, String> {
+        let bwrap = self.registry.config.sandbox.bwrap.to_path_buf();
+        Ok(Sandbox { bwrap, reach: self.reach()?.clone(), secrets: self.registry.secrets() })
+    }
+}
+
+pub(super) fn actions() -> [Action; 3] {
+    let sandboxed = Traits { needs_workspace: true, spawns: true, sandboxed: true, ..Traits::default() };
+    let free = Traits { destructive: true, ..sandboxed };
+    [
+        action(
+            "shell.run",
+            "Run a shell command in the workspace, in a sandbox with no network and no terminal.",
+            vec![Param::required("command", ParamKind::Text, "For /bin/sh -c")],
+            Local { traits: free, errand: run },
+        ),
+        action(
+            "shell.which",
+            "Find a program on the sandbox's PATH.",
+            vec![Param::required("name", ParamKind::Remark(NAME_BYTES), "")],
+            Local { traits: Traits { read_only: true, ..sandboxed }, errand: which },
+        ),
+        action(
+            tty::ACTION,
+            "Run a program on an 80x24 terminal in the sandbox, for up to 10 s. Nothing can be typed.",
+            vec![Param::required("argv", ParamKind::Argv, "The program, then each argument; no shell reads them")],
+            Local { traits: free, errand: exec },
+        ),
+    ]
+}
+
+/// A word on its own is a list of one. Other text is never split.
+pub(in crate::registry) fn read_argv(value: &Value) -> Result<Value, String> {
+    let is_word = value.as_str().is_some_and(|text| !text.contains(|c: char| c.is_whitespace() || "[,".contains(c)));
+    let items = if is_word { vec![value.clone()] } else { lenient::list(value)? };
+    let read = |(item, n)| lenient::text(item).map_err(|problem| format!("item {n} {problem}"));
+    Ok(json!(Argv::try_from(items.iter().zip(1..).map(read).collect::<Result<Vec<_>, _>>()?)?))
+}
+
+fn run(arguments: &Arguments, place: &Place<'_>) -> Result<Errand, String> {
+    let command = text(arguments, "command");
+    if command.contains('\0') {
+        return Err("`command` holds a NUL character".to_owned());
+    }
+    if command.len() > COMMAND_BYTES {
+        return Err(format!("`command` is over the limit of {COMMAND_BYTES} bytes"));
+    }
+    let summary = format!("Run a shell command of {} bytes", command.len());
+    errand(summary, CommandKind::Shell, &[SHELL, "-c", command], place)
+}
+
+fn which(arguments: &Arguments, place: &Place<'_>) -> Result<Errand, String> {
+    let name = text(arguments, "name").trim();
+    if name.contains(['/', '\0']) {
+        return Err("`name` must be a program's name alone, with no folder".to_owned());
+    }
+    let errand = errand("Look for a program".to_owned(), CommandKind::Which, &[SHELL, "-c", WHICH, "sh", name], place)?;
+    Ok(Errand::new(errand.description.summary, errand.task))
+}
+
+fn exec(arguments: &Arguments, place: &Place<'_>) -> Result<Errand, String> {
+    let items = arguments.get("argv").and_then(Value::as_array).into_iter().flatten();
+    let argv: Vec<&str> = items.filter_map(Value::as_str).collect();
+    let summary = format!("Run a command of {} bytes on a terminal", argv.concat().len());
+    errand(summary, CommandKind::Terminal, &argv, place)
+}
+
+fn errand(summary: String, kind: CommandKind, argv: &[&str], place: &Place<'_>) -> Result<Errand, String> {
+    let sandbox = place.sandbox()?;
+    let Reach { workspace, sandbox: mode, sandbox_read } = sandbox.reach.clone();
+    let (program, rest) = argv.split_first().ok_or("`argv` is empty")?;
+    let command = ShownPlan {
+        executable: program.into(),
+        argv: rest.iter().map(|&argument| argument.to_owned()).collect(),
+        stdin: None,
+        cwd: workspace.real.clone(),
+        timeout_seconds: match kind {
+            CommandKind::Shell => place.registry.config.sandbox.timeout_seconds.0,
+            CommandKind::Which | CommandKind::Terminal => tty::TIMEOUT_SECONDS,
+        },
+    };
+    let mut errand = Errand::new(summary, Task::Command(CommandTask { sandbox, command: command.clone(), kind }));
+    errand.command = Some(command);
+    errand.conditions.push(Condition::new("Sandbox", format!("{mode}, with no network")));
+    errand.conditions.extend(sandbox_read.iter().map(|folder| Condition::new("Also reads", folder.real.display())));
+    errand.conditions.push(Condition::new(
+        "Content",
+        "Of the workspace's files that the command names. Other files are not covered, and may change before it runs",
+    ));
+    if mode == SandboxMode::WorkspaceWrite {
+        errand.description.warnings.push("It can change or delete anything in the workspace.".to_owned());
+    }
+    let paths = words::named_paths(argv, &workspace);
+    errand.targets = Some(Targets { workspace: workspace.real, paths, depth: Depth::Content });
+    Ok(errand)
+}

@@ -1,0 +1,30 @@
+//! Times subjects in turn with their baseline, so that other load on the machine weighs on all alike.
+
+use std::time::{Duration, Instant};
+
+const WARM_UP_ROUNDS: usize = 20;
+
+/// One round, which gives how long its measured part took.
+pub type Round<'a> = &'a mut dyn FnMut() -> Duration;
+
+pub fn timed(work: impl FnOnce()) -> Duration {
+    let began = Instant::now();
+    work();
+    began.elapsed()
+}
+
+/// The first is the baseline.
+pub fn compare(rounds: usize, contenders: &mut [(&str, Round<'_>)]) {
+    let mut times = vec![Vec::new(); contenders.len()];
+    for round in 0..WARM_UP_ROUNDS + rounds {
+        for ((_, contender), times) in contenders.iter_mut().zip(&mut times) {
+            times.extend(Some(contender()).filter(|_| round >= WARM_UP_ROUNDS));
+        }
+    }
+    times.iter_mut().for_each(|times| times.sort());
+    for ((name, _), own) in contenders.iter().zip(&times) {
+        let (median, slow) = (own[rounds / 2], own[rounds * 95 / 100]);
+        let ratio = median.div_duration_f64(times[0][rounds / 2]);
+        println!("  {name:32} median {median:>9.2?}   p95 {slow:>9.2?}   {ratio:.2} × baseline");
+    }
+}
