@@ -66,6 +66,19 @@ pub fn die_with_this_thread(command: &mut Command) -> &mut Command {
     unsafe { command.pre_exec(|| Ok(process::set_parent_process_death_signal(Some(Signal::KILL))?)) }
 }
 
+/// Gives the child a session and a process group of its own, and so no way to the daemon's terminal.
+pub fn in_own_session(command: &mut Command) -> &mut Command {
+    // SAFETY: the closure makes one system call and allocates nothing, as is required after a fork.
+    unsafe { command.pre_exec(|| Ok(process::setsid().map(drop)?)) }
+}
+
+/// Whether any process of this group has not exited yet.
+pub fn group_is_alive(group: Pid) -> bool {
+    let is_alive = |stat: &Stat| stat.group == group.as_raw_pid() && !stat.has_exited;
+    // Mostly the leader answers this. One that forks and exits during a pass is missed, so there are two.
+    Stat::of(group).iter().any(is_alive) || processes().chain(processes()).any(|stat| is_alive(&stat))
+}
+
 /// Blocks until `child` exits or `lifeline` is closed.
 pub fn await_exit_or_hangup(child: &Child, lifeline: impl AsFd) -> io::Result<()> {
     let exit = process::pidfd_open(Pid::from_child(child), PidfdFlags::empty())?;
@@ -88,14 +101,31 @@ pub fn kill_descendants() {
 }
 
 fn children() -> impl Iterator<Item = Pid> {
-    let own = std::process::id().to_string();
-    std::fs::read_dir("/proc").into_iter().flatten().flatten().filter_map(move |entry| {
-        let pid = Pid::from_raw(entry.file_name().to_str()?.parse().ok()?)?;
-        let stat = std::fs::read(entry.path().join("stat")).ok()?;
-        // After the name, which may hold anything, come the state and the parent.
+    let own = process::getpid().as_raw_pid();
+    processes().filter(move |stat| stat.parent == own).map(|stat| stat.pid)
+}
+
+fn processes() -> impl Iterator<Item = Stat> {
+    let entries = std::fs::read_dir("/proc").into_iter().flatten().flatten();
+    entries.filter_map(|entry| Stat::of(Pid::from_raw(entry.file_name().to_str()?.parse().ok()?)?))
+}
+
+struct Stat {
+    pid: Pid,
+    has_exited: bool,
+    parent: i32,
+    group: i32,
+}
+
+impl Stat {
+    fn of(pid: Pid) -> Option<Self> {
+        let stat = std::fs::read(format!("/proc/{}/stat", pid.as_raw_pid())).ok()?;
+        // After the name, which may hold anything, come the state, the parent and the group.
         let stat = String::from_utf8_lossy(&stat);
-        (stat.rsplit_once(')')?.1.split_whitespace().nth(1)? == own).then_some(pid)
-    })
+        let mut fields = stat.rsplit_once(')')?.1.split_whitespace();
+        let has_exited = ["Z", "X"].contains(&fields.next()?);
+        Some(Self { pid, has_exited, parent: fields.next()?.parse().ok()?, group: fields.next()?.parse().ok()? })
+    }
 }
 
 /// A new pseudo-terminal: the end that reads its output, and the end that a program is given.

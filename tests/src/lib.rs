@@ -13,6 +13,7 @@ mod reviewer;
 mod scripted_gh;
 mod terminal;
 mod watched;
+mod x11;
 
 pub use binaries::binary;
 pub use config::Config;
@@ -25,3 +26,4 @@ pub use rustix::process::Signal;
 pub use scripted_gh::{GhCall, Hold, ScriptedGh};
 pub use terminal::Terminal;
 pub use watched::DEADLINE;
+pub use x11::XServer;

@@ -1,8 +1,10 @@
 //! What the owner set in `config.toml`.
 
+mod desktop;
 mod rules;
 mod source;
 mod values;
+mod web;
 
 use std::collections::BTreeMap;
 
@@ -10,9 +12,11 @@ use airlock_proto::named_enum;
 use serde::{Deserialize, Serialize};
 use toml::Spanned;
 
+pub use desktop::{App, Desktop, Program, Protocol};
 pub use rules::{Effect, Rule};
 pub use source::{ConfigError, SourceFile};
 pub use values::{AbsolutePath, Count, Environment, Glob, Host, Name, Seconds, VariableName};
+pub use web::Web;
 
 use crate::os;
 
@@ -29,6 +33,10 @@ pub struct Config {
     pub limits: Limits,
     #[serde(default)]
     pub sandbox: Sandbox,
+    #[serde(default)]
+    pub desktop: Desktop,
+    /// Without it there is no page.
+    pub web: Option<Web>,
 }
 
 #[derive(Debug, Deserialize)]

@@ -89,6 +89,9 @@ impl Action {
             Behaviour::Local(local) if local.traits.sandboxed => {
                 TrustedPaths { executables: [registry.config.sandbox.bwrap.to_path_buf()].into(), ..Default::default() }
             }
+            Behaviour::Local(local) if let Some(need) = local.traits.desktop => {
+                need.trusted_paths(&registry.config.desktop)
+            }
             Behaviour::Local(_) => TrustedPaths::default(),
         }
     }

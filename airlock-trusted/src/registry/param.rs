@@ -11,6 +11,7 @@ use serde_json::{Map, Value, json};
 
 use super::github::NameKind;
 use super::local::commands::read_argv;
+use super::local::desktop::normal_url;
 use super::local::normal_path;
 use crate::config::Host;
 
@@ -57,6 +58,10 @@ pub enum ParamKind {
     Digest,
     /// A program and its arguments.
     Argv,
+    /// With the scheme http or https.
+    Url,
+    /// In any letter case.
+    AppName,
     /// An empty one counts as left out.
     List(Box<ParamKind>),
     /// A list that replaces another, so that an empty one means "none".
@@ -148,7 +153,7 @@ impl ParamKind {
     pub fn ignores_case(&self) -> bool {
         match self.item() {
             Self::GitHub(kind) => kind.ignores_case(),
-            other => matches!(other, Self::Choice(_) | Self::Boolean),
+            other => matches!(other, Self::Choice(_) | Self::Boolean | Self::AppName),
         }
     }
 
@@ -183,6 +188,8 @@ impl ParamKind {
                 text => text.into(),
             },
             Self::Argv => read_argv(value)?,
+            Self::Url => normal_url(&lenient::text(value)?)?.into(),
+            Self::AppName => text(value)?.trim().to_lowercase().into(),
             Self::Digest => {
                 json!(lenient::text(value)?.parse::<Digest>().map_err(|error| format!("is wrong: {error}"))?)
             }
@@ -197,7 +204,7 @@ impl ParamKind {
     pub(super) fn preview(&self, value: &Value) -> Value {
         let bytes = |value: &Value| value.as_str().map_or(0, str::len);
         match (self, value) {
-            (Self::Path | Self::Choice(_) | Self::Integer(_) | Self::Boolean, _) => value.clone(),
+            (Self::Path | Self::Choice(_) | Self::Integer(_) | Self::Boolean | Self::AppName, _) => value.clone(),
             (_, Value::Array(items)) => json!({"items": items.len(), "bytes": items.iter().map(bytes).sum::<usize>()}),
             _ => json!({"bytes": bytes(value)}),
         }
@@ -212,6 +219,8 @@ impl ParamKind {
             | Self::Pattern { .. }
             | Self::Path
             | Self::Content
+            | Self::Url
+            | Self::AppName
             | Self::Digest => json!({"type": "string"}),
             Self::Choice(values) => json!({"type": "string", "enum": values}),
             Self::Integer(range) => json!({"type": "integer", "minimum": range.start(), "maximum": range.end()}),

@@ -3,7 +3,7 @@
 use std::env;
 use std::path::{Path, PathBuf};
 
-use crate::config::{GitHub, Host, Sandbox};
+use crate::config::{GitHub, Host, Program, Sandbox};
 
 /// What `gh` may need to reach its keyring and GitHub, and gets from nowhere else.
 const CARRIED_OVER: [&str; 7] =
@@ -11,8 +11,8 @@ const CARRIED_OVER: [&str; 7] =
 
 pub(super) fn text() -> String {
     let defaults = GitHub::default();
-    let gh = which::which("gh").ok().filter(|gh| gh.is_absolute()).unwrap_or_else(|| defaults.gh.to_path_buf());
-    let bwrap = which::which("bwrap").ok().filter(|bwrap| bwrap.is_absolute());
+    let bwrap = find("bwrap");
+    let gh = find("gh").unwrap_or_else(|| defaults.gh.to_path_buf());
     let config_dir = gh_config_dir().unwrap_or_else(|| defaults.config_dir.to_path_buf());
     let host = logged_in_host(&config_dir).unwrap_or_default();
     let variables: String = CARRIED_OVER
@@ -20,14 +20,21 @@ pub(super) fn text() -> String {
         .filter_map(|name| Some(format!("{name} = {}\n", toml::Value::from(variable(name)?))))
         .collect();
     let path = |path: &Path| toml::Value::from(&*path.to_string_lossy());
+    let programs: String =
+        Program::NAMES.iter().filter_map(|name| Some(format!("{name} = {}\n", path(&find(name)?)))).collect();
     format!(
         include_str!("first_config.toml.in"),
         gh = path(&gh),
         bwrap = path(bwrap.as_deref().unwrap_or(&Sandbox::default().bwrap)),
         host = host,
         config_dir = path(&config_dir),
-        variables = variables
+        variables = variables,
+        programs = programs
     )
+}
+
+fn find(program: &str) -> Option<PathBuf> {
+    which::which(program).ok().filter(|path| path.is_absolute())
 }
 
 fn variable(name: &str) -> Option<String> {

@@ -10,6 +10,8 @@ mod cli;
 mod commands;
 mod console;
 mod daemon;
+mod demo;
+mod desktop;
 mod files;
 mod github;
 mod github_actions;

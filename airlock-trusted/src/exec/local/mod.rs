@@ -1,6 +1,7 @@
 //! Carries out local actions. What they give goes to the agent's session, and is never stored or logged.
 
 mod commands;
+mod desktop;
 mod files;
 mod moving;
 mod output;
@@ -20,6 +21,7 @@ use crate::registry::local::{LocalPlan, Survey, Targets, Task};
 
 #[derive(Default)]
 pub(super) struct Runner {
+    desktop: desktop::Desktop,
     /// Held from checking a file's digest to replacing it, so that of two such writes only one wins.
     replacing: Arc<Mutex<()>>,
 }
@@ -41,6 +43,7 @@ impl Runner {
         }
         match plan.errand.task {
             Task::Command(task) => commands::run(&task, stop).await,
+            Task::Desktop(task) => self.desktop.run(task, stop).await,
             Task::File(task) => {
                 let replacing = self.replacing.clone();
                 off_thread(move || files::run(task, reviewed, &replacing)).await

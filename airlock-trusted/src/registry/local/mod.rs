@@ -1,6 +1,7 @@
 //! Local actions, which lend an agent a narrow ability and no credential.
 
 pub mod commands;
+pub mod desktop;
 pub mod files;
 mod paths;
 mod plan;
@@ -32,6 +33,7 @@ pub struct Traits {
     pub sandboxed: bool,
     /// Whether it could see or press what a reviewer has on screen.
     pub uses_screen: bool,
+    pub desktop: Option<desktop::Need>,
 }
 
 /// Where an agent acts.
@@ -47,7 +49,7 @@ impl Place<'_> {
 }
 
 pub(super) fn actions() -> impl Iterator<Item = Action> {
-    files::actions().into_iter().chain(commands::actions())
+    files::actions().into_iter().chain(commands::actions()).chain(desktop::actions())
 }
 
 fn action(name: &str, description: &str, params: Vec<Param>, local: Local) -> Action {

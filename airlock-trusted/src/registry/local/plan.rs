@@ -7,6 +7,7 @@ use airlock_proto::digest::{Digest, canonical_json};
 use serde::Serialize;
 
 use super::commands::CommandTask;
+use super::desktop::DesktopTask;
 use super::files::FileTask;
 use crate::registry::Description;
 use crate::review::api::{Condition, ShownPlan};
@@ -15,6 +16,7 @@ use crate::review::api::{Condition, ShownPlan};
 #[derive(Clone, Serialize)]
 pub enum Task {
     Command(CommandTask),
+    Desktop(DesktopTask),
     File(FileTask),
 }
 

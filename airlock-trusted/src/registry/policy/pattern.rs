@@ -132,6 +132,12 @@ impl Alternative {
             {
                 Some("write owner/name, such as acme/*".to_owned())
             }
+            ParamKind::Url if !self.text.starts_with("http") && !self.text.starts_with('*') => {
+                Some("start it with the scheme, as in https://example.com/*".to_owned())
+            }
+            ParamKind::Url if self.text.split('/').take(3).any(|part| part.contains(char::is_uppercase)) => {
+                Some("write the host in lowercase".to_owned())
+            }
             ParamKind::GitHub(NameKind::Login) if !only("") => Some("write the login alone, without @".to_owned()),
             ParamKind::GitHub(NameKind::Branch | NameKind::Head | NameKind::Tag) if self.text.starts_with("refs/") => {
                 Some("write its own name, without refs/…/".to_owned())

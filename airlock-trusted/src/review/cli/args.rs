@@ -34,6 +34,8 @@ pub enum Verb {
     Serve,
     /// Open the console of a running daemon
     Console,
+    /// See the whole flow in a throwaway home; needs no account
+    Demo,
     /// Have the running daemon read its configuration again
     Reload,
     /// List the requests that are not final

@@ -3,6 +3,7 @@
 mod accounts;
 mod args;
 mod deciding;
+mod demo;
 mod explaining;
 mod listing;
 mod login;
@@ -52,6 +53,7 @@ fn run(args: Args) -> Result {
         Verb::Init => starting::init(&login),
         Verb::Serve => starting::serve(&login.home),
         Verb::Console => starting::attach(&login),
+        Verb::Demo => demo::run(),
         Verb::Reload => {
             if let Reply::Overview(overview) = login.connect(View::Cli)?.0.call(Command::Reload)? {
                 listing::warn(&overview);

@@ -79,13 +79,13 @@ fn set_up(login: &Login) -> Result<Passphrase> {
     Ok(passphrase)
 }
 
-fn open_console(home: &Home, (client, credentials): (Client, Credentials), owns_daemon: bool) -> Result {
+pub fn open_console(home: &Home, (client, credentials): (Client, Credentials), owns_daemon: bool) -> Result {
     let options =
         console::Options { socket: home.reviewer_socket(), credentials, home: home.root().to_owned(), owns_daemon };
     Ok(console::run(client, options)?)
 }
 
-fn require_terminal() -> Result {
+pub fn require_terminal() -> Result {
     if io::stdin().is_terminal() && io::stdout().is_terminal() {
         return Ok(());
     }

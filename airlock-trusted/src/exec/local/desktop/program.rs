@@ -1,0 +1,165 @@
+//! Starts a desktop program. No supervisor stands between, since what it leaves behind is its work:
+//! the clipboard's owner, a browser.
+
+use std::collections::BTreeMap;
+use std::io::{self, ErrorKind};
+use std::process::{ExitStatus, Stdio};
+use std::time::Duration;
+
+use airlock_proto::limits::MIB;
+use airlock_proto::local::ResultCode;
+use airlock_proto::text::safe;
+use rustix::process::{Pid, Signal, kill_process_group};
+use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
+use tokio::process::{Child, Command};
+use tokio::time::timeout;
+
+use super::Output;
+use crate::os;
+use crate::registry::local::desktop::Launch;
+
+pub(super) type Env = BTreeMap<String, String>;
+
+/// `xdg-open` may stay for as long as the browser does. If it has not failed by now, that is why.
+const HAND_OFF_TIME: Duration = Duration::from_secs(3);
+const COMPLAINT_BYTES: usize = 500;
+/// How the programs say that they can't reach the display, in lowercase.
+const UNREACHABLE: [&str; 4] = ["open display", "open x display", "connect to a wayland", "create display"];
+
+pub(super) enum Failure {
+    /// It did not start, or could not be followed.
+    Broken(Output),
+    /// With the start of what it printed.
+    Overflow(Vec<u8>),
+    Exited {
+        program: String,
+        status: ExitStatus,
+        complaint: String,
+    },
+}
+
+impl Failure {
+    pub fn exited(launch: &Launch, status: ExitStatus, complaint: &[u8]) -> Self {
+        let complaint = String::from_utf8_lossy(complaint).split_whitespace().collect::<Vec<_>>().join(" ");
+        Self::Exited { program: launch.executable.display().to_string(), status, complaint }
+    }
+
+    pub fn not_started(launch: &Launch, error: &io::Error) -> Self {
+        let advice = match launch.program {
+            Some(program) if error.kind() == ErrorKind::NotFound => format!(" that it needs {}", program.package()),
+            _ => String::new(),
+        };
+        let message = format!("{} could not be started: {error}. Tell the user{advice}.", launch.executable.display());
+        Self::Broken(Output::failure(ResultCode::SpawnFailed, message))
+    }
+
+    pub fn says(&self, phrases: &[&str]) -> bool {
+        let Self::Exited { complaint, .. } = self else { return false };
+        phrases.iter().any(|phrase| complaint.to_lowercase().contains(&phrase.to_lowercase()))
+    }
+}
+
+impl From<io::Error> for Failure {
+    fn from(error: io::Error) -> Self {
+        Self::Broken(Output::failure(ResultCode::IoError, format!("{error}. Tell the user.")))
+    }
+}
+
+impl From<Failure> for Output {
+    fn from(failure: Failure) -> Self {
+        match failure {
+            _ if failure.says(&UNREACHABLE) => Self::failure(
+                ResultCode::NoDisplay,
+                "Airlock can't reach the display: the desktop session has ended, or doesn't let it in. Tell the user.",
+            ),
+            Failure::Broken(output) => output,
+            Failure::Overflow(start) => {
+                let limit = (start.len() - 1) as f64 / MIB as f64;
+                Self::failure(
+                    ResultCode::TooLarge,
+                    format!("The result is over the limit of {limit} MiB. Tell the user."),
+                )
+            }
+            Failure::Exited { program, status, complaint } => {
+                let said = if complaint.is_empty() { complaint } else { format!(": {}", safe(&complaint)) };
+                Self::failure(ResultCode::NonzeroExit, format!("{program} failed ({status}){said}. Tell the user."))
+            }
+        }
+    }
+}
+
+/// With nothing of the daemon's: not its terminal, its folder, its streams or its other variables.
+pub(super) fn command(launch: &Launch, env: &Env) -> std::process::Command {
+    let mut command = std::process::Command::new(&launch.executable);
+    os::in_own_session(&mut command).args(&launch.argv).env_clear().envs(env).current_dir("/");
+    command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
+    command
+}
+
+/// Runs a program to its end, and gives what it printed.
+pub(super) async fn read(launch: &Launch, env: &Env, limit: usize) -> Result<Vec<u8>, Failure> {
+    let mut running = Running::start(launch, env, Stdio::null(), Stdio::piped())?;
+    let printed = head(running.0.stdout.take(), limit + 1).await?;
+    if printed.len() > limit {
+        return Err(Failure::Overflow(printed));
+    }
+    running.finish(launch).await.map(|()| printed)
+}
+
+/// Runs a program to its end with this on its standard input.
+pub(super) async fn feed(launch: &Launch, env: &Env, input: &[u8]) -> Result<(), Failure> {
+    let mut running = Running::start(launch, env, Stdio::piped(), Stdio::null())?;
+    if let Some(mut stdin) = running.0.stdin.take() {
+        // One that stops reading has failed, and its exit says why.
+        let _ = stdin.write_all(input).await;
+    }
+    running.finish(launch).await
+}
+
+/// Starts a program that may stay, and reports it only if it fails at once.
+pub(super) async fn hand_off(launch: &Launch, env: &Env) -> Result<(), Output> {
+    let mut child =
+        Command::from(command(launch, env)).spawn().map_err(|error| Failure::not_started(launch, &error))?;
+    let ended = tokio::spawn(async move { child.wait().await });
+    match timeout(HAND_OFF_TIME, ended).await {
+        Ok(Ok(Ok(status))) if !status.success() => Err(Failure::exited(launch, status, b"").into()),
+        _ => Ok(()),
+    }
+}
+
+/// Dropped before its end, it is killed with all that it started.
+struct Running(Child);
+
+impl Running {
+    fn start(launch: &Launch, env: &Env, stdin: Stdio, stdout: Stdio) -> Result<Self, Failure> {
+        let mut command = command(launch, env);
+        os::die_with_this_thread(&mut command).stdin(stdin).stdout(stdout).stderr(Stdio::piped());
+        Command::from(command).spawn().map(Self).map_err(|error| Failure::not_started(launch, &error))
+    }
+
+    async fn finish(mut self, launch: &Launch) -> Result<(), Failure> {
+        let status = self.0.wait().await?;
+        if status.success() {
+            // What it left behind holds its standard error open, so that is read only after a failure.
+            return Ok(());
+        }
+        Err(Failure::exited(launch, status, &head(self.0.stderr.take(), COMPLAINT_BYTES).await?))
+    }
+}
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        // It has an id only until it is reaped, and so long no other group can have that number.
+        if let Some(group) = self.0.id().and_then(|id| Pid::from_raw(id.try_into().ok()?)) {
+            let _ = kill_process_group(group, Signal::KILL);
+        }
+    }
+}
+
+async fn head(stream: Option<impl AsyncRead + Unpin>, most: usize) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    if let Some(stream) = stream {
+        stream.take(most as u64).read_to_end(&mut bytes).await?;
+    }
+    Ok(bytes)
+}

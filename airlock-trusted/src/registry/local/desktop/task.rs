@@ -1,0 +1,68 @@
+//! What the executor is to do on the desktop.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use serde::Serialize;
+
+use crate::config::Program;
+
+#[derive(Clone, Serialize)]
+pub struct DesktopTask {
+    pub step: Step,
+    pub env: BTreeMap<String, String>,
+}
+
+#[derive(Clone, Serialize)]
+pub struct Launch {
+    /// None for an application.
+    pub program: Option<Program>,
+    pub executable: PathBuf,
+    pub argv: Vec<String>,
+}
+
+#[derive(Clone, Serialize)]
+pub enum Step {
+    NoDisplay,
+    Open {
+        name: String,
+        launch: Launch,
+    },
+    Close {
+        name: String,
+    },
+    List {
+        names: Vec<String>,
+    },
+    Paste(Launch),
+    Copy {
+        text: String,
+        copy: Launch,
+        paste: Launch,
+    },
+    Browse(Launch),
+    Capture {
+        png: Launch,
+        /// For a screen whose PNG is too large to send.
+        jpeg: Launch,
+    },
+    Click {
+        aim: Launch,
+        /// How the output of `aim` starts if the pointer got there.
+        arrived: String,
+        press: Launch,
+    },
+}
+
+impl Step {
+    /// All that it may run, in order.
+    pub(super) fn launches(&self) -> Vec<&Launch> {
+        match self {
+            Self::NoDisplay | Self::Close { .. } | Self::List { .. } => Vec::new(),
+            Self::Open { launch, .. } | Self::Paste(launch) | Self::Browse(launch) => vec![launch],
+            Self::Copy { copy, paste, .. } => vec![copy, paste],
+            Self::Capture { png, jpeg } => vec![png, jpeg],
+            Self::Click { aim, press, .. } => vec![aim, press],
+        }
+    }
+}

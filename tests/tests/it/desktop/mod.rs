@@ -1,0 +1,47 @@
+//! The desktop actions, against a real X server wherever one is needed.
+
+mod apps;
+mod browser;
+mod clipboard;
+mod screen;
+mod setup;
+
+use airlock_tests::{Config, Gate, XServer};
+
+const GRANTS: &str = r#"actions = ["github.*", "app.*", "clipboard.*", "system.*", "screen.*", "input.*"]"#;
+
+/// A daemon that was started with no display.
+fn headless(configure: impl FnOnce(&mut Config)) -> Gate {
+    Gate::start_with(|config| configure(config.agent("default", GRANTS)))
+}
+
+/// A daemon that was started in this server's session.
+fn on(server: &XServer, configure: impl FnOnce(&mut Config)) -> Gate {
+    let mut gate = Gate::empty();
+    configure(gate.config.agent("default", GRANTS));
+    gate.init();
+    let mut serve = gate.command("airlock-trusted");
+    gate.serve_with(serve.arg("serve").env("DISPLAY", &server.display).env("GH_TOKEN", "the-daemons-own"));
+    gate
+}
+
+fn server() -> XServer {
+    XServer::start(640, 480)
+}
+
+/// Writes a shell script in the scratch folder, and gives its path.
+fn script(gate: &Gate, name: &str, body: &str) -> String {
+    // Copied by another process, since a file that this one had open to write may be "busy" when it is run.
+    let source = gate.file(&format!("{name}.txt"), format!("#!/bin/sh\n{body}\n"));
+    airlock_tests::run(gate.program("install").args([&source, name])).success();
+    gate.folder().join(name).display().to_string()
+}
+
+/// Waits until something has been written to a FIFO in the scratch folder, and closed.
+fn heard(gate: &Gate, fifo: &str) -> String {
+    airlock_tests::run(gate.program("cat").arg(fifo)).success().stdout
+}
+
+fn fifo(gate: &Gate, name: &str) {
+    airlock_tests::run(gate.program("mkfifo").arg(name)).success();
+}

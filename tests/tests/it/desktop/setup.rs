@@ -1,0 +1,117 @@
+//! The display, the programs and their configuration.
+
+use std::fs;
+
+use airlock_tests::{Gate, REVIEWER, Signal, run};
+use serde_json::{Value, json};
+
+use super::{fifo, headless, heard, on, script, server};
+
+fn with_a_program() -> [(&'static str, Value); 4] {
+    [
+        ("clipboard.read", json!({})),
+        ("clipboard.write", json!({"text": "a"})),
+        ("screen.capture", json!({})),
+        ("input.click", json!({"x": 1, "y": 1})),
+    ]
+}
+
+#[test]
+fn with_no_display_each_action_says_so() {
+    let gate = headless(|config| _ = config.line("desktop.apps", "logo = ['/usr/bin/xlogo']"));
+    let mut agent = gate.requester();
+    let others = [("app.open", json!({"name": "logo"})), ("system.open_url", json!({"url": "https://a.example"}))];
+    for (action, arguments) in with_a_program().into_iter().chain(others) {
+        let result = agent.run(action, arguments);
+        assert!(result["code"] == "no_display" && result["message"].to_string().contains("no display"), "{result}");
+    }
+    assert_eq!(agent.run("app.list", json!({})), json!({"apps": [{"name": "logo", "running": false}]}));
+}
+
+#[test]
+#[ignore = "needs Xvfb and the X11 programs"]
+fn a_display_that_is_not_there_is_no_display() {
+    let server = server();
+    // A screen that this server lacks. Once stopped, its number could pass to another test's.
+    let gate = on(&server, |config| _ = config.line("desktop.env", &format!("DISPLAY = '{}.7'", server.display)));
+    for (action, arguments) in with_a_program() {
+        let result = gate.requester().run(action, arguments);
+        assert_eq!(result["code"], "no_display", "{action}: {result}");
+    }
+}
+
+#[test]
+#[ignore = "needs Xvfb and the X11 programs"]
+fn a_program_that_is_missing_or_fails_is_named() {
+    let server = server();
+    let programs = "xclip = '/usr/bin/no-xclip'\nxdotool = '/usr/bin/false'\nmaim = '/usr/bin/true'";
+    let gate = on(&server, |config| _ = config.line("desktop.programs", programs));
+    let said = [
+        ("spawn_failed", "needs xclip"),
+        ("spawn_failed", "/usr/bin/no-xclip"),
+        ("io_error", "no picture"),
+        ("nonzero_exit", "/usr/bin/false"),
+    ];
+    for ((action, arguments), (code, text)) in with_a_program().into_iter().zip(said) {
+        let result = gate.requester().run(action, arguments);
+        assert!(result["code"] == code && result["message"].to_string().contains(text), "{result}");
+    }
+}
+
+#[test]
+#[ignore = "needs Xvfb and the X11 programs"]
+fn a_program_that_hangs_ends_with_its_request_or_the_daemon() {
+    let server = server();
+    let mut gate = on(&server, |_| {});
+    let xclip = script(&gate, "xclip", "exec 3> ~/alive; echo > ~/started; exec xlogo");
+    gate.config.line("desktop.programs", &format!("xclip = '{xclip}'"));
+    gate.reload();
+    fifo(&gate, "alive");
+    fifo(&gate, "started");
+    for is_killed in [false, true] {
+        let alive = airlock_tests::Process::spawn(gate.program("cat").arg("alive"));
+        let mut agent = gate.requester();
+        let id = agent.create("clipboard.read", json!({})).unwrap().id;
+        heard(&gate, "started");
+        if is_killed {
+            gate.daemon().signal(Signal::KILL);
+        } else {
+            agent.cancel(id);
+            assert_eq!(Value::from(agent.wait_until_final(id).result)["code"], "DESKTOP_TOOL_CANCELLED");
+        }
+        alive.finish().success();
+    }
+}
+
+#[test]
+fn set_up_writes_down_the_programs_that_it_finds() {
+    let gate = Gate::empty();
+    let found = script(&gate, "bin/wl-copy", "");
+    run(&mut gate.review_command(&["init", "--reviewer", REVIEWER])).success();
+    let config = fs::read_to_string(gate.home().join("config.toml")).unwrap();
+    assert!(config.contains(&format!("wl-copy = \"{found}\"")), "{config}");
+    assert!(!gate.trusted(&["check"]).success().stdout.contains("clipboard"));
+}
+
+#[test]
+fn a_workspace_may_hold_no_desktop_program_and_mistakes_name_their_line() {
+    for (table, line, cause) in [
+        ("desktop.programs", "grim = '~/workspace/grim'", "the agent could replace"),
+        ("desktop.apps", "editor = ['~/workspace/bin/editor']", "the agent could replace"),
+        ("desktop.env", "XAUTHORITY = 'WORKSPACE/cookie'", "must not reach"),
+        ("desktop.programs", "xsel = '/usr/bin/xsel'", "xclip"),
+        ("desktop.apps", "editor = ['gedit']", "absolute path"),
+        ("desktop.apps", "editor = '/usr/bin/gedit -w'", "as a list"),
+        ("desktop.apps", "editor = []", "as a list"),
+        ("web", "origin = 'box.example:8788'", "not an origin"),
+        ("web", "origin = 'https://box.example/airlock'", "not an origin"),
+        ("web", "port = 0", "`port`"),
+    ] {
+        let mut gate = Gate::empty();
+        let workspace = gate.workspace().display().to_string();
+        fs::create_dir(&workspace).unwrap();
+        gate.config.agent("default", "workspace = '~/workspace'").line(table, &line.replace("WORKSPACE", &workspace));
+        gate.write_config();
+        gate.trusted(&["check"]).exits(1).says(cause).says(", line ");
+    }
+}
