@@ -75,7 +75,8 @@ fn is_loopback(url: &Url) -> bool {
         Some(Host::Ipv4(address)) => address.into(),
         Some(Host::Ipv6(address)) => address.to_canonical(),
         _ => {
-            return bare_host(url).rsplit('.').next() == Some("localhost") || LOOPBACK_ALIASES.contains(&bare_host(url));
+            return bare_host(url).rsplit('.').next() == Some("localhost")
+                || LOOPBACK_ALIASES.contains(&bare_host(url));
         }
     };
     address.is_loopback() || address.is_unspecified()

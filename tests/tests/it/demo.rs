@@ -32,8 +32,6 @@ fn approving_deletes_the_folder_and_the_audit_passes() {
     let gate = Gate::empty();
     let demo = demo(&gate);
     demo.send("a");
-    demo.wait_for("Executed: ");
-    demo.send("q");
     ends_with(demo, &gate, &["old-builds is gone", "approved_for_execution  console    you", r#"{"removed":4}"#]);
     assert!(!gate.home().exists());
 }
@@ -47,8 +45,6 @@ fn denying_keeps_the_folder_and_the_agent_gets_the_note() {
     demo.send("keep them");
     demo.wait_for("keep them");
     demo.send("\r");
-    demo.wait_for("Denied");
-    demo.send("q");
     ends_with(demo, &gate, &["old-builds is still there", "note    keep them"]);
 }
 

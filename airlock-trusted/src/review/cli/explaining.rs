@@ -20,6 +20,9 @@ pub fn check(home: &Home) -> Result {
             "Agent {agent} may ask for: {}",
             if held.is_empty() { "nothing".to_owned() } else { held.join(", ") }
         ))?;
+        for path in registry.desktop_programs(agent).iter().filter(|path| !path.exists()) {
+            say(safe(&format!("Warning: its desktop actions need {}, which is not there.", path.display())))?;
+        }
     }
     let is_held = |name: &str| registry.config.agents.values().any(|agent| agent.holds(name));
     for action in registry.actions().filter(|action| !action.is_built_in() && !is_held(&action.name)) {

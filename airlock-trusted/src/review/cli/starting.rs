@@ -79,9 +79,14 @@ fn set_up(login: &Login) -> Result<Passphrase> {
     Ok(passphrase)
 }
 
-pub fn open_console(home: &Home, (client, credentials): (Client, Credentials), owns_daemon: bool) -> Result {
-    let options =
-        console::Options { socket: home.reviewer_socket(), credentials, home: home.root().to_owned(), owns_daemon };
+fn open_console(home: &Home, (client, credentials): (Client, Credentials), owns_daemon: bool) -> Result {
+    let options = console::Options {
+        socket: home.reviewer_socket(),
+        credentials,
+        home: home.root().to_owned(),
+        owns_daemon,
+        until: None,
+    };
     Ok(console::run(client, options)?)
 }
 

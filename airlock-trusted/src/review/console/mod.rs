@@ -21,6 +21,7 @@ use jiff::Timestamp;
 use super::api::Answer;
 use super::client::{Calls, Client, Credentials};
 use draw::Painter;
+pub use draw::wrap::words as wrap_words;
 use link::Link;
 use state::{Console, Effect, Input, Setup};
 use terminal::Screen;
@@ -32,6 +33,8 @@ pub struct Options {
     pub home: PathBuf,
     /// Whether quitting also stops the daemon.
     pub owns_daemon: bool,
+    /// The console closes by itself when this returns.
+    pub until: Option<Box<dyn FnOnce() + Send>>,
 }
 
 /// What the threads that wait on the terminal, on signals and on the daemon tell the loop.
@@ -52,6 +55,13 @@ pub fn run(client: Client, options: Options) -> io::Result<()> {
     let console = Console::new(setup(&client, &options)?);
     let (wake, wakes) = mpsc::channel();
     let mut screen = Screen::take_over(&wake)?;
+    if let Some(until) = options.until {
+        let wake = wake.clone();
+        std::thread::spawn(move || {
+            until();
+            wake.send(Wake::Stop(Ok(())))
+        });
+    }
     link::listen(client, options.socket, options.credentials, wake);
     match serve(console, &mut screen, &wakes) {
         Err(_) if terminal::is_closed() => Ok(()),

@@ -83,6 +83,31 @@ fn a_program_that_hangs_ends_with_its_request_or_the_daemon() {
     }
 }
 
+/// Only the plans are looked at. Nothing here runs under Wayland.
+#[test]
+fn a_wayland_session_gets_the_wayland_programs() {
+    let gate = headless(|config| _ = config.line("desktop.env", "WAYLAND_DISPLAY = 'absent'\nDISPLAY = 'absent'"));
+    for (words, program) in [
+        (&["clipboard.read"][..], "/usr/bin/wl-paste"),
+        (&["clipboard.write", "text=a"], "/usr/bin/wl-copy"),
+        (&["screen.capture"], "/usr/bin/grim"),
+        (&["input.click", "x=1", "y=2"], "/usr/bin/ydotool"),
+    ] {
+        gate.trusted(&[&["explain"], words].concat()).success().says(program);
+    }
+}
+
+#[test]
+fn check_warns_of_a_missing_program_only_once_an_agent_needs_it() {
+    let mut gate = Gate::empty();
+    gate.config.line("desktop.programs", "maim = '/usr/bin/no-maim'").agent("default", "actions = ['app.*']");
+    gate.write_config();
+    assert!(!gate.trusted(&["check"]).success().stdout.contains("no-maim"));
+    gate.config.agent("default", "actions = ['screen.*']");
+    gate.write_config();
+    gate.trusted(&["check"]).success().says("/usr/bin/no-maim, which is not there");
+}
+
 #[test]
 fn set_up_writes_down_the_programs_that_it_finds() {
     let gate = Gate::empty();

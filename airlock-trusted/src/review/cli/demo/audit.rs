@@ -12,6 +12,7 @@ use airlock_proto::text::safe;
 use super::{Result, say};
 use crate::gate::{Clock, SystemClock};
 use crate::home::Home;
+use crate::review::console::wrap_words;
 use crate::store;
 
 const LEDGER_FILE: &str = "ledger.jsonl";
@@ -55,6 +56,7 @@ fn audit(airlock: &Path, folder: &Path, lines: &[&str]) -> Result<bool> {
     fs::write(folder.join(LEDGER_FILE), lines.join("\n") + "\n")?;
     let output =
         Command::new(airlock).args(["audit", LEDGER_FILE, "--key", PUBLIC_KEY_FILE]).current_dir(folder).output()?;
-    say(safe(String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).trim()))?;
+    let verdict = safe(String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).trim());
+    wrap_words(&verdict, 76).iter().try_for_each(|line| say(format!("  {line}")))?;
     Ok(output.status.success())
 }

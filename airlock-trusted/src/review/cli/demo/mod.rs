@@ -6,6 +6,7 @@ mod audit;
 use std::fs;
 use std::io::{self, BufRead};
 use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
 
 use airlock_proto::text::safe;
 use serde_json::{Value, json};
@@ -13,13 +14,15 @@ use zeroize::Zeroizing;
 
 use self::agent::Agent;
 use super::login::Login;
-use super::starting::{open_console, require_terminal};
+use super::starting::require_terminal;
 use super::{Result, say};
 use crate::config::Name;
 use crate::daemon::{Doors, Running};
 use crate::gate::PassphraseHash;
 use crate::home::{self, Home};
 use crate::review::api::{Passphrase, View};
+use crate::review::client::{Client, Credentials};
+use crate::review::console;
 use crate::setup;
 
 const FOLDER: &str = "old-builds";
@@ -30,7 +33,7 @@ It is all real, but in a scratch folder: no account, and none of your files.
 
   1. The console opens with the request. Read what would go.
   2. Press a to approve it, or d and Enter to deny it.
-  3. Press q, to see what the agent was told and to audit the ledger.
+  3. The console closes, and you see what the agent was told and the audit.
 
 Press Enter to begin.";
 
@@ -48,19 +51,20 @@ pub fn run() -> Result {
     let passphrase = furnish(&home, &workspace)?;
     let daemon = Running::start(&home, Doors::All)?;
     let login = Login { home, reviewer: None, passphrase_file: None };
-    let connected = login.connect_with(passphrase, View::Console)?;
+    let (client, credentials) = login.connect_with(passphrase, View::Console)?;
 
     let mut agent = Agent::start(&mcp, &login.home)?;
     let reason = "These builds are stale, and the disk is filling up.";
     let asked =
         agent.call("fs_delete", json!({"path": FOLDER, "recursive": true, "reason": reason, "wait_seconds": 0}))?;
-    open_console(&login.home, connected, true)?;
-    tell_outcome(&last_word(&mut agent, &asked["id"])?, &workspace)?;
+    let id = asked["id"].as_str().unwrap_or_default();
+    review(&airlock, &login.home, id, client, credentials)?;
+    tell_outcome(&last_word(&mut agent, id)?, &workspace)?;
     drop((agent, daemon));
 
     audit::show(&airlock, &login.home, scratch.path())?;
     scratch.close()?;
-    say("\nThe scratch folder is removed. To set up Airlock for your own agent, run `airlock-trusted`.")
+    say("\nThe scratch folder is removed. To set up your own, run `airlock-trusted`.")
 }
 
 fn sibling(name: &str) -> Result<PathBuf> {
@@ -86,8 +90,23 @@ fn furnish(home: &Home, workspace: &Path) -> Result<Passphrase> {
     Ok(passphrase)
 }
 
+/// Opens the console until the request is final, which `airlock wait` tells by ending.
+fn review(airlock: &Path, home: &Home, id: &str, client: Client, credentials: Credentials) -> Result {
+    let mut wait = Command::new(airlock);
+    wait.env_clear().args(["wait", id, "--home"]).arg(home.root()).stdout(Stdio::piped()).stderr(Stdio::null());
+    let mut waiting = wait.spawn()?;
+    let said = waiting.stdout.take();
+    let until = Box::new(move || drop(said.map(io::read_to_string)));
+    let (socket, home) = (home.reviewer_socket(), home.root().to_owned());
+    let closed =
+        console::run(client, console::Options { socket, credentials, home, owns_daemon: true, until: Some(until) });
+    waiting.kill()?;
+    waiting.wait()?;
+    Ok(closed?)
+}
+
 /// A request that nobody decided is withdrawn, so that its story has an end.
-fn last_word(agent: &mut Agent, id: &Value) -> Result<Value> {
+fn last_word(agent: &mut Agent, id: &str) -> Result<Value> {
     if agent.call("get_request", json!({"id": id, "wait_seconds": 0}))?["state"] == "pending" {
         say("\nYou left without deciding, so the agent withdrew its request.")?;
         agent.call("cancel_request", json!({"id": id}))?;

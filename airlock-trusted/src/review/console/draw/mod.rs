@@ -6,7 +6,7 @@ mod list;
 mod pages;
 mod plan;
 mod theme;
-mod wrap;
+pub(super) mod wrap;
 
 use std::rc::Rc;
 use std::time::Instant;
