@@ -2,10 +2,12 @@
 //!
 //! Nothing here sleeps: each wait ends on an event, or panics at [`DEADLINE`] with what it saw.
 
+mod authenticator;
 mod binaries;
 mod config;
 mod gate;
 pub mod github;
+mod in_process;
 mod mcp;
 mod process;
 mod requester;
@@ -15,9 +17,11 @@ mod terminal;
 mod watched;
 mod x11;
 
+pub use authenticator::Authenticator;
 pub use binaries::binary;
 pub use config::Config;
 pub use gate::{Gate, PASSPHRASE, REVIEWER};
+pub use in_process::InProcess;
 pub use mcp::{Generation, Mcp};
 pub use process::{Output, Process, run};
 pub use requester::{ADD, REMOVE, Requester, collaborator};

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::{Daemon, lock};
 use crate::exec::Outcome;
 use crate::exec::probe::{self, Login};
-use crate::gate::Change;
+use crate::gate::{Change, Reviewer};
 use crate::os;
 use crate::registry::Registry;
 use crate::review::api::{AgentSummary, Notice, Overview, Review};
@@ -17,9 +17,10 @@ pub(super) struct Health {
 }
 
 impl Daemon {
-    pub(super) fn overview(&self) -> Overview {
+    pub(super) fn overview(&self, by: &Reviewer) -> Overview {
         let registry = self.registry();
         let (queue, damaged) = self.gate(|gate| (gate.queue(), gate.damaged().map(String::from).collect::<Vec<_>>()));
+        let (bypasses, has_factor) = self.gate(|gate| (gate.bypasses(), gate.has_factor(by)));
         let health = lock(&self.health);
         let mut notices: Vec<Notice> =
             health.login.and_then(|login| login_notice(login, &registry)).into_iter().collect();
@@ -45,7 +46,7 @@ impl Daemon {
                 connections: door.connections(),
             })
             .collect();
-        Overview { queue, notices, agents }
+        Overview { queue, notices, agents, bypasses, has_factor, page: None }
     }
 
     /// Finds a missing login now, and not after somebody approved a request.

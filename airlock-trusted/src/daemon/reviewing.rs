@@ -3,10 +3,8 @@
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
-use airlock_proto::ledger::Source;
-
 use super::Daemon;
-use crate::gate::{Change, Gate, PassphraseHash, Reviewer};
+use crate::gate::{Change, Entrance, Gate, PassphraseHash, Reviewer};
 use crate::review::api::{Command, Passphrase, Phase, Rejection, RejectionCode, Reply};
 use crate::store::Permit;
 
@@ -25,13 +23,13 @@ impl Daemon {
         &self,
         name: Option<&str>,
         passphrase: Passphrase,
-        source: Source,
+        entrance: &Entrance,
     ) -> Result<Reviewer, Rejection> {
         // Held to the end, so that guesses sent together are throttled one by one.
         let _turn = self.hashing.acquire().await;
-        let challenge = self.gate(|gate| gate.begin_login(name))?;
+        let challenge = self.gate(|gate| gate.begin_login(name, entrance))?;
         let response = off_thread(move || challenge.answer(&passphrase)).await?;
-        self.gate(|gate| gate.finish_login(response, source))
+        self.gate(|gate| gate.finish_login(response, entrance))
     }
 
     pub fn go_online(self: &Arc<Self>) -> Online {
@@ -47,7 +45,7 @@ impl Daemon {
         match command {
             Command::Login { .. } => Err(RejectionCode::Invalid.because("This connection is already logged in.")),
             Command::Watch => Ok(Reply::Done),
-            Command::Overview => Ok(Reply::Overview(self.overview())),
+            Command::Overview => Ok(Reply::Overview(self.overview(by))),
             Command::History { search, before, limit } => {
                 let (requests, next) = self.gate(|gate| gate.history(&search, before, limit))?;
                 Ok(Reply::History { requests, next })
@@ -92,12 +90,25 @@ impl Daemon {
                 let hash = self.hash(passphrase).await?;
                 self.gate(|gate| gate.change_passphrase(by, hash)).map(done)
             }
+            Command::BeginEnrolment { current_code } => {
+                self.gate(|gate| gate.begin_enrolment(by, current_code.as_deref())).map(Reply::Enrolment)
+            }
+            Command::FinishEnrolment { code } => self.gate(|gate| gate.finish_enrolment(by, &code)).map(done),
+            Command::AbandonEnrolment => {
+                self.gate(|gate| gate.abandon_enrolment(by));
+                Ok(Reply::Done)
+            }
+            Command::RemoveFactor { code } => self.gate(|gate| gate.remove_factor(by, &code)).map(done),
+            Command::GrantBypass { terms, code } => {
+                Ok(Reply::Granted(self.gate(|gate| gate.grant_bypass(by, terms, code.as_deref()))?.into()))
+            }
+            Command::RevokeBypass { id } => self.gate(|gate| gate.revoke_bypass(by, &id)).map(done),
             Command::Reload => {
                 let refused =
                     |error| RejectionCode::Invalid.because(format!("The old configuration stays in force: {error}"));
                 self.reload().map_err(refused)?;
                 self.clone().check_login().await;
-                Ok(Reply::Overview(self.overview()))
+                Ok(Reply::Overview(self.overview(by)))
             }
         }
     }

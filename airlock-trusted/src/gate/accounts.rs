@@ -44,7 +44,7 @@ impl PassphraseHash {
                 .because("This home is already set up. Add a reviewer with `airlock-trusted reviewer add NAME`."));
         }
         let entry = Actor::from(Source::Cli).entry("reviewer_added", now).with("name", &name);
-        Ok(store.put_account(&Account { name, passphrase_hash: self.0 }, entry)?)
+        Ok(store.put_account(&Account { name, passphrase_hash: self.0, factor: None }, entry)?)
     }
 }
 
@@ -54,6 +54,7 @@ pub(super) fn same_name(stored: &str, typed: &str) -> bool {
 
 impl Gate {
     pub fn add_reviewer(&mut self, by: &Reviewer, name: String, hash: PassphraseHash) -> Result<(), Rejection> {
+        by.check_is_local()?;
         let name = Name::try_from(name).map_err(|problem| RejectionCode::Invalid.because(problem))?;
         if self.account(&name).is_ok() {
             return Err(
@@ -61,28 +62,36 @@ impl Gate {
             );
         }
         let entry = self.account_entry(by, "reviewer_added", &name);
-        Ok(self.store.put_account(&Account { name, passphrase_hash: hash.0 }, entry)?)
+        Ok(self.store.put_account(&Account { name, passphrase_hash: hash.0, factor: None }, entry)?)
     }
 
     pub fn remove_reviewer(&mut self, by: &Reviewer, name: &str) -> Result<(), Rejection> {
+        by.check_is_local()?;
         let Account { name, .. } = self.account(name)?;
         if self.store.accounts()?.len() == 1 {
             return Err(RejectionCode::Invalid.because(format!("{name} is the last reviewer. Add another one first.")));
         }
         self.store.remove_account(&name, self.account_entry(by, "reviewer_removed", &name))?;
-        self.announce(Change::Setup);
+        self.account_changed(by, &name);
         Ok(())
     }
 
     pub fn change_passphrase(&mut self, by: &Reviewer, hash: PassphraseHash) -> Result<(), Rejection> {
+        by.check_is_local()?;
         let mut account = self.account(by.name())?;
         account.passphrase_hash = hash.0;
         self.store.put_account(&account, self.account_entry(by, "reviewer_changed", by.name()))?;
-        self.announce(Change::Setup);
+        self.account_changed(by, by.name());
         Ok(())
     }
 
-    fn account(&self, name: &str) -> Result<Account, Rejection> {
+    /// Its bypasses end now, and its logins when the views hear of it.
+    pub(super) fn account_changed(&mut self, by: &Reviewer, name: &str) {
+        self.revoke_bypasses_of(by, name);
+        self.announce(Change::Setup);
+    }
+
+    pub(super) fn account(&self, name: &str) -> Result<Account, Rejection> {
         let accounts = self.store.accounts()?;
         accounts.iter().find(|account| same_name(&account.name, name)).cloned().ok_or_else(|| {
             let names: Vec<&str> = accounts.iter().map(|account| &*account.name).collect();
@@ -94,7 +103,7 @@ impl Gate {
         })
     }
 
-    fn account_entry(&self, by: &Reviewer, kind: &str, name: &str) -> Entry {
+    pub(super) fn account_entry(&self, by: &Reviewer, kind: &str, name: &str) -> Entry {
         by.actor().entry(kind, self.now()).with("name", name)
     }
 }

@@ -57,6 +57,7 @@ impl Gate {
 
     /// Makes the writes that are due. It runs before every call, so no call sees a request past its deadline.
     pub fn catch_up(&mut self) {
+        self.drop_ended_bypasses();
         let began = self.clock.uptime();
         if self.catch_up_after <= began
             && let Err(error) = self.write_what_is_due()
@@ -73,8 +74,8 @@ impl Gate {
         if self.config_unrecorded || !self.unrecorded.is_empty() || self.memory.owes() {
             return Some(STORE_RETRY);
         }
-        let (deadline, _) = self.queue.next_deadline()?;
-        Some(self.now().duration_until(deadline).try_into().unwrap_or(STORE_RETRY))
+        let until = |(deadline, _)| self.now().duration_until(deadline).try_into().unwrap_or(STORE_RETRY);
+        self.queue.next_deadline().map(until).into_iter().chain(self.next_bypass_end()).min()
     }
 
     fn write_what_is_due(&mut self) -> Result<(), StoreError> {

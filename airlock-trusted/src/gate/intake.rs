@@ -64,9 +64,12 @@ impl Gate {
             Before::Attempted(id) => Some(id),
             Before::Never => None,
         };
+        let mut by = Actor::policy(admitted.ruling.rule.clone());
         if earlier.is_some() {
             // A repeat goes to a person, whatever allows it.
             admitted.ruling.effect = admitted.ruling.effect.max(Effect::Review);
+        } else if let Some(bypass) = self.bypass_for(&session.agent, &admitted) {
+            (admitted.ruling.effect, by) = (Effect::Allow, bypass);
         }
         self.admit_open(session, &admitted, asked.can_wait)?;
         if looked.is_none() {
@@ -78,7 +81,7 @@ impl Gate {
 
         let facts = Facts { earlier, ..self.facts(session, asked, &admitted, identity) };
         let id = facts.id;
-        let permit = self.store_new(session, facts, admitted, looked).inspect_err(|_| self.memory.forget(id))?;
+        let permit = self.store_new(session, facts, admitted, looked, &by).inspect_err(|_| self.memory.forget(id))?;
         Ok(taken(id, permit))
     }
 
@@ -109,13 +112,14 @@ impl Gate {
         }
     }
 
-    /// Commits a new request together with a rule's decision on it. What can't run as things stand waits for a person.
+    /// Commits a new request together with a rule's or a bypass's decision on it. What can't run as things stand waits for a person.
     fn store_new(
         &mut self,
         session: &Session,
         mut facts: Facts,
         admitted: Admitted<'_>,
         looked: Option<Looked>,
+        by: &Actor,
     ) -> Result<Option<Permit>, Refusal> {
         let Admitted { action, arguments, options, ruling, .. } = admitted;
         let (mut survey, mut hopeless) = (None, None);
@@ -133,18 +137,17 @@ impl Gate {
         }
         let mut record = Record::new(facts);
         record.unsaved_key = options.idempotency_key;
-        let by = Actor::policy(ruling.rule);
         match ruling.effect {
             Effect::Deny => {
                 self.record_config()?;
-                record.end(State::Denied, &by, None, self.now());
+                record.end(State::Denied, by, None, self.now());
             }
             _ if let Some(output) = hopeless => {
                 let end = self.keep_output(Some(session), record.id(), output);
                 record.end_locally(end, self.now());
             }
             Effect::Allow if let Ok(plan) = self.plan_now(&record) => {
-                return Ok(Some(self.permit(&mut record, plan, &by, false)?));
+                return Ok(Some(self.permit(&mut record, plan, by, false)?));
             }
             Effect::Allow | Effect::Review => self.admit_pending(&session.agent)?,
         }

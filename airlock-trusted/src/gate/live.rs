@@ -179,9 +179,16 @@ impl Gate {
 
     /// An agent must not see or press what a reviewer has on screen.
     pub(super) fn screen_obstacle(&self, traits: Traits, own: RequestId) -> Option<&'static str> {
+        if traits.uses_screen && self.factors.is_enrolling() {
+            return Some("The screen is off limits while a reviewer sets up a second factor. Try again later.");
+        }
         (traits.uses_screen && self.queue.others_await_reviewer(own)).then_some(
             "The screen is off limits while another request awaits a reviewer. Try again once it is decided.",
         )
+    }
+
+    pub(super) fn screen_is_in_use(&self) -> bool {
+        self.memory.open.iter().any(|(id, live)| live.traits.uses_screen && self.phase(*id) == Phase::Running)
     }
 }
 

@@ -9,7 +9,8 @@ use argon2::{Argon2, PasswordVerifier};
 
 use super::Gate;
 use super::accounts::same_name;
-use crate::review::api::{Rejection, RejectionCode};
+use super::throttle::Throttle;
+use crate::review::api::{Rejection, RejectionCode, View};
 use crate::store::{Account, Actor};
 
 /// A logged-in connection. Only [`Gate::finish_login`] makes one, and every decision needs one.
@@ -17,6 +18,8 @@ pub struct Reviewer {
     account: Account,
     source: Source,
     connection: u64,
+    /// The uptime at which it ends.
+    until: Option<Duration>,
 }
 
 impl Reviewer {
@@ -26,6 +29,14 @@ impl Reviewer {
 
     pub(super) fn connection(&self) -> u64 {
         self.connection
+    }
+
+    /// Accounts are changed only by someone at the daemon's machine.
+    pub(super) fn check_is_local(&self) -> Result<(), Rejection> {
+        if self.source != Source::Web {
+            return Ok(());
+        }
+        Err(RejectionCode::Invalid.because("The page can't do this. Use the console or the command line."))
     }
 
     pub(super) fn actor(&self) -> Actor {
@@ -49,82 +60,101 @@ impl Challenge {
     }
 }
 
-/// After five wrong guesses in a row, each further one doubles the wait, up to a minute.
-#[derive(Default)]
-pub(super) struct Throttle {
-    failures: u32,
-    closed_until: Duration,
+/// How a reviewer comes in.
+pub enum Entrance {
+    Socket(View),
+    /// With a second factor, and for a limited time.
+    Web {
+        code: String,
+        lasts: Duration,
+    },
 }
 
-impl Throttle {
-    const FREE_GUESSES: u32 = 5;
+/// The page's is apart from the socket's, so that a stranger can't lock the owner out of the console.
+#[derive(Default)]
+pub(super) struct Throttles {
+    socket: Throttle<2>,
+    web: Throttle<2>,
+}
 
-    fn check(&self, uptime: Duration) -> Result<(), Rejection> {
-        match self.closed_until.checked_sub(uptime).filter(|wait| !wait.is_zero()) {
-            Some(wait) => Err(RejectionCode::Throttled
-                .because(format!("Too many failed logins. Wait {} s, then try again.", wait.as_secs() + 1))),
-            None => Ok(()),
-        }
-    }
-
-    fn fail(&mut self, uptime: Duration) {
-        self.failures = self.failures.saturating_add(1);
-        if let Some(doublings) = self.failures.checked_sub(Self::FREE_GUESSES) {
-            self.closed_until = uptime + Duration::from_secs(15 << doublings.min(2));
+impl Throttles {
+    fn at(&mut self, entrance: &Entrance) -> &mut Throttle<2> {
+        match entrance {
+            Entrance::Socket(_) => &mut self.socket,
+            Entrance::Web { .. } => &mut self.web,
         }
     }
 }
 
 impl Gate {
-    pub fn begin_login(&mut self, name: Option<&str>) -> Result<Challenge, Rejection> {
-        self.throttle.check(self.clock.uptime())?;
+    pub fn begin_login(&mut self, name: Option<&str>, entrance: &Entrance) -> Result<Challenge, Rejection> {
+        self.throttles.at(entrance).check(self.clock.uptime())?;
         let mut accounts = self.store.accounts()?;
-        match name {
-            Some(name) => Ok(Challenge(accounts.into_iter().find(|account| same_name(&account.name, name)))),
-            None if accounts.len() <= 1 => Ok(Challenge(accounts.pop())),
-            None => {
+        match (name, entrance) {
+            (Some(name), _) => Ok(Challenge(accounts.into_iter().find(|account| same_name(&account.name, name)))),
+            (None, _) if accounts.len() <= 1 => Ok(Challenge(accounts.pop())),
+            (None, Entrance::Socket(_)) => {
                 Err(RejectionCode::Invalid
                     .because("There are several reviewers. Say who you are with --reviewer NAME."))
+            }
+            (None, Entrance::Web { .. }) => {
+                Err(RejectionCode::Invalid.because("There are several reviewers. Give your name too."))
             }
         }
     }
 
-    pub fn finish_login(&mut self, response: Response, source: Source) -> Result<Reviewer, Rejection> {
+    pub fn finish_login(&mut self, response: Response, entrance: &Entrance) -> Result<Reviewer, Rejection> {
         static CONNECTIONS: AtomicU64 = AtomicU64::new(0);
-        let Some(account) = response.0 else {
-            tracing::warn!(%source, "a login failed");
-            self.throttle.fail(self.clock.uptime());
-            return Err(RejectionCode::LoginFailed.because("Wrong reviewer name or passphrase. Try again."));
+        let (source, until) = match entrance {
+            Entrance::Socket(View::Console) => (Source::Console, None),
+            Entrance::Socket(View::Cli) => (Source::Cli, None),
+            Entrance::Web { lasts, .. } => (Source::Web, Some(self.clock.uptime().saturating_add(*lasts))),
         };
-        self.throttle = Throttle::default();
-        Ok(Reviewer { account, source, connection: CONNECTIONS.fetch_add(1, Ordering::Relaxed) })
+        let connection = CONNECTIONS.fetch_add(1, Ordering::Relaxed);
+        let mut reviewer = response.0.map(|account| Reviewer { account, source, connection, until });
+        if let (Some(claimed), Entrance::Web { code, .. }) = (&reviewer, entrance) {
+            match self.take_code(claimed, code) {
+                Err(rejection) if [RejectionCode::Throttled, RejectionCode::Unavailable].contains(&rejection.code) => {
+                    return Err(rejection);
+                }
+                Err(_) => reviewer = None,
+                Ok(()) => {}
+            }
+        }
+        let Some(reviewer) = reviewer else {
+            tracing::warn!(%source, "a login failed");
+            self.throttles.at(entrance).fail(self.clock.uptime());
+            return Err(RejectionCode::LoginFailed.because(match entrance {
+                Entrance::Socket(_) => "Wrong reviewer name or passphrase. Try again.",
+                Entrance::Web { .. } => {
+                    "Wrong name, passphrase or code. A code works once, so try again with the next. \
+                     If you have no second factor yet, run `airlock-trusted reviewer totp`."
+                }
+            }));
+        };
+        *self.throttles.at(entrance) = Throttle::default();
+        Ok(reviewer)
     }
 
-    /// A login ends when its reviewer is removed or gets another passphrase.
+    /// A login ends when its reviewer is removed or gets another passphrase. One on the page also ends
+    /// with its time, and with its second factor.
     pub fn check_login(&self, reviewer: &Reviewer) -> Result<(), Rejection> {
-        if self.store.accounts()?.iter().any(|account| account.passphrase_hash == reviewer.account.passphrase_hash) {
-            return Ok(());
+        let ended = |cause: &str| Err(RejectionCode::LoginFailed.because(format!("{cause}. Log in again.")));
+        let accounts = self.store.accounts()?;
+        let Some(now) = accounts.iter().find(|account| account.passphrase_hash == reviewer.account.passphrase_hash)
+        else {
+            return ended("This reviewer was removed or has a new passphrase");
+        };
+        let secret = |account: &Account| account.factor.as_ref().map(|factor| factor.secret.clone());
+        match reviewer.until {
+            Some(until) if until <= self.clock.uptime() => ended("This login has run out"),
+            Some(_) if secret(now) != secret(&reviewer.account) => ended("The second factor was changed"),
+            _ => Ok(()),
         }
-        Err(RejectionCode::LoginFailed.because("This reviewer was removed or has a new passphrase. Log in again."))
     }
 
     pub fn log_out(&mut self, reviewer: &Reviewer) {
         self.bindings.forget(reviewer.connection);
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn the_wait_begins_with_the_fifth_failure_and_stops_growing_at_a_minute() {
-        let mut throttle = Throttle::default();
-        let waits = [0, 0, 0, 0, 15, 30, 60, 60].map(Duration::from_secs);
-        for wait in waits {
-            throttle.fail(Duration::ZERO);
-            assert!(throttle.check(wait).is_ok());
-            assert_eq!(throttle.check(wait / 2).is_ok(), wait.is_zero());
-        }
+        self.factors.forget(reviewer.connection);
     }
 }

@@ -4,8 +4,10 @@
 mod accounts;
 mod attempt;
 mod binding;
+mod bypass;
 mod clock;
 mod decision;
+mod factor;
 mod intake;
 mod live;
 mod login;
@@ -15,6 +17,7 @@ mod queue;
 mod quota;
 mod repeats;
 mod review;
+mod throttle;
 mod verification;
 
 use std::collections::{BTreeSet, HashMap};
@@ -30,12 +33,14 @@ use tokio::sync::broadcast;
 pub use accounts::PassphraseHash;
 pub use clock::{Clock, SystemClock};
 pub use intake::{Asked, Created, Intake, Looked};
-pub use login::{Challenge, Reviewer};
+pub use login::{Challenge, Entrance, Reviewer};
 pub use verification::{Inquiry, Verified};
 
 use self::binding::Bindings;
+use self::bypass::Grant;
+use self::factor::Factors;
 use self::live::Memory;
-use self::login::Throttle;
+use self::login::Throttles;
 use self::queue::Queue;
 use self::quota::{Quota, Rate};
 use crate::registry::{AnyPlan, Registry};
@@ -51,7 +56,9 @@ pub struct Gate {
     memory: Memory,
     bindings: Bindings,
     quotas: HashMap<String, Quota>,
-    throttle: Throttle,
+    throttles: Throttles,
+    factors: Factors,
+    bypasses: Vec<Grant>,
     reviewer_checks: Rate,
     /// Requests whose last attempt awaits its first verdict.
     unverified: BTreeSet<RequestId>,
@@ -73,7 +80,7 @@ pub enum Change {
         agent: Arc<str>,
     },
     ReviewersOnline,
-    /// The configuration, an account, a notice or the agents' connections.
+    /// The configuration, an account, a bypass, a notice or the agents' connections.
     Setup,
 }
 
@@ -97,7 +104,9 @@ impl Gate {
             memory: Memory::default(),
             bindings: Bindings::default(),
             quotas: HashMap::new(),
-            throttle: Throttle::default(),
+            throttles: Throttles::default(),
+            factors: Factors::default(),
+            bypasses: Vec::new(),
             reviewer_checks: Rate::default(),
             unverified: BTreeSet::new(),
             unrecorded: HashMap::new(),
@@ -176,6 +185,7 @@ impl Gate {
     fn permit(&mut self, record: &mut Record, plan: AnyPlan, by: &Actor, checked: bool) -> Result<Permit, StoreError> {
         self.record_config()?;
         let permit = self.store.authorise(record, plan, by, checked, self.clock.now())?;
+        self.count_use(by);
         self.unverified.remove(&record.id());
         self.saved(record);
         Ok(permit)

@@ -94,6 +94,7 @@ impl Gate {
             reference: record.finding().and_then(|finding| finding.reference),
             suggested_note: suggested_note(record),
             denial_holds: self.denial_holds(record),
+            bypass_offer: self.bypass_offer(record),
             binding: None,
         })
     }
@@ -132,7 +133,7 @@ impl Gate {
     }
 
     /// Once a local action has ended, only their preview is left.
-    fn arguments<'a>(&'a self, record: &'a Record) -> &'a Arguments {
+    pub(super) fn arguments<'a>(&'a self, record: &'a Record) -> &'a Arguments {
         self.memory.get(record.id()).map_or(&record.facts().arguments, |live| &live.arguments)
     }
 

@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use airlock_proto::frame;
-use airlock_proto::ledger::Source;
 use airlock_proto::limits::{FRAME_TIME, MIB};
 use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
@@ -13,10 +12,10 @@ use tokio::sync::Semaphore;
 use super::SocketFile;
 use super::frames::{Broken, Frames};
 use crate::daemon::Daemon;
-use crate::gate::{Change, Reviewer};
+use crate::gate::{Change, Entrance, Reviewer};
 use crate::home::{Home, HomeError};
 use crate::os;
-use crate::review::api::{Answer, Call, Command, RejectionCode, Reply, View};
+use crate::review::api::{Answer, Call, Command, RejectionCode, Reply};
 
 /// Connections that have not logged in yet.
 const MOST_STRANGERS: usize = 128;
@@ -50,8 +49,7 @@ async fn greet(daemon: &Daemon, stream: UnixStream) -> Option<(Reviewer, Frames)
     let Call { id, command } = frame::decode(&line).ok()?;
     let reviewer = match command {
         Command::Login { reviewer, passphrase, view } => {
-            let source = if view == View::Console { Source::Console } else { Source::Cli };
-            daemon.log_in(reviewer.as_deref(), passphrase, source).await
+            daemon.log_in(reviewer.as_deref(), passphrase, &Entrance::Socket(view)).await
         }
         _ => Err(RejectionCode::LoginFailed.because("Log in first.")),
     };

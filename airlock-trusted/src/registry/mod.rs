@@ -25,7 +25,7 @@ pub use admission::{Admitted, invalid};
 pub use check::{Check, Finding, Rival, Scope};
 pub use param::{Arguments, IfAbsent, Param, ParamKind};
 pub use plan::{AnyPlan, Plan};
-pub use policy::{Policy, Ruling};
+pub use policy::{Coverage, Policy, Ruling};
 pub use preparation::{Preparation, Prepared};
 pub use reach::{Access, Folder, Reach};
 pub use reading::{Options, Reading};

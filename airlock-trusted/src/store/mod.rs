@@ -19,7 +19,7 @@ pub use key::DeviceKey;
 pub use permit::Permit;
 pub use record::{Actor, Facts, LocalEnd, Record};
 pub use requests::{Filter, Page};
-pub use reviewers::Account;
+pub use reviewers::{Account, Factor};
 
 use crate::home::{self, Home, HomeError, HomeLock, Others};
 

@@ -2,6 +2,7 @@
 
 use airlock_proto::ledger::Entry;
 use serde::{Deserialize, Serialize};
+use zeroize::Zeroizing;
 
 use super::{Store, StoreError, ledger};
 use crate::config::Name;
@@ -11,6 +12,16 @@ pub struct Account {
     pub name: Name,
     /// Argon2id, in PHC form.
     pub passphrase_hash: String,
+    #[serde(default)]
+    pub factor: Option<Factor>,
+}
+
+/// A second factor: the secret that an authenticator app shares.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Factor {
+    pub secret: Zeroizing<[u8; 20]>,
+    /// The time steps whose codes were used last.
+    pub spent: Vec<u64>,
 }
 
 impl Store {

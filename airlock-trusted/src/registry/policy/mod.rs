@@ -1,13 +1,15 @@
 //! Who decides a request: a rule of the owner's, or a person.
 
 mod compile;
+mod coverage;
 mod pattern;
 
 use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-pub use self::pattern::Pattern;
+pub use self::coverage::Coverage;
+use self::pattern::Pattern;
 use super::github::NameKind;
 use super::{Action, Arguments, ParamKind};
 use crate::config::Effect;
@@ -29,7 +31,7 @@ struct Rule {
 }
 
 /// Patterns for parameters, all of which must match.
-pub struct Conditions(Vec<(String, Pattern)>);
+struct Conditions(Vec<(String, Pattern)>);
 
 #[derive(Serialize)]
 pub struct Ruling {

@@ -3,6 +3,7 @@
 //! To decide, a view opens a request, draws the [`Review`], reports its binding ready, and echoes that
 //! binding in its decision, all on one connection. Text in these types is raw: views make it safe.
 
+mod bypass;
 mod views;
 
 use airlock_proto::digest::Digest;
@@ -12,6 +13,7 @@ use airlock_proto::request::RequestId;
 use serde::{Deserialize, Serialize};
 use zeroize::Zeroizing;
 
+pub use bypass::*;
 pub use views::*;
 
 pub type Passphrase = Zeroizing<String>;
@@ -108,6 +110,28 @@ pub enum Command {
     ChangePassphrase {
         passphrase: Passphrase,
     },
+    /// Gives [`Reply::Enrolment`]. Replacing a factor takes `current_code`; [`RejectionCode::NeedsCode`] asks for it.
+    /// While an enrolment is open, no agent may use the screen.
+    BeginEnrolment {
+        current_code: Option<String>,
+    },
+    /// With a code of the new factor. After a wrong one the enrolment stays open.
+    FinishEnrolment {
+        code: String,
+    },
+    AbandonEnrolment,
+    RemoveFactor {
+        code: String,
+    },
+    /// Gives [`Reply::Granted`]. `code` may be left out if this connection gave one in the last 120 seconds;
+    /// [`RejectionCode::NeedsCode`] asks for it.
+    GrantBypass {
+        terms: BypassTerms,
+        code: Option<String>,
+    },
+    RevokeBypass {
+        id: String,
+    },
     /// Reads the configuration again, as SIGHUP does. Gives [`Reply::Overview`] once the login is checked.
     Reload,
 }
@@ -139,6 +163,15 @@ pub enum Reply {
     },
     Log(Vec<Entry>),
     Review(Box<Review>),
+    Enrolment(Enrolment),
+    Granted(Box<Bypass>),
+}
+
+/// The secret of a new second factor, as an `otpauth://` address and for typing.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Enrolment {
+    pub uri: Zeroizing<String>,
+    pub key: Zeroizing<String>,
 }
 
 named_enum! {
@@ -152,6 +185,10 @@ named_enum! {
         /// Nothing was decided. Open the request again and show what it holds now.
         BindingRefused = "binding_refused",
         NeedsCheck = "needs_check",
+        /// The code was missing, wrong or already used. Ask for one.
+        NeedsCode = "needs_code",
+        /// This reviewer has no second factor yet.
+        NeedsFactor = "needs_factor",
         Unavailable = "unavailable",
     }
 }

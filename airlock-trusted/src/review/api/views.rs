@@ -11,12 +11,19 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+use super::{Bypass, BypassScope};
+
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Overview {
     /// Every request that is not final, oldest first.
     pub queue: Vec<Summary>,
     pub notices: Vec<Notice>,
     pub agents: Vec<AgentSummary>,
+    pub bypasses: Vec<Bypass>,
+    /// Whether the reviewer who asks has a second factor.
+    pub has_factor: bool,
+    /// The address of the web page, while it is served.
+    pub page: Option<String>,
 }
 
 /// Something about the set-up that a reviewer should know.
@@ -120,6 +127,8 @@ pub struct Review {
     pub suggested_note: Option<String>,
     /// Whether asking again would get this denial back, so that there is something to lift.
     pub denial_holds: bool,
+    /// What to suggest to a reviewer who wants more like this to run unasked.
+    pub bypass_offer: Option<BypassScope>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub binding: Option<Digest>,
 }

@@ -96,7 +96,7 @@ impl Console {
     }
 
     fn on_overview(&mut self, overview: Overview, now: Instant) {
-        let Overview { queue: mut rows, notices, agents } = overview;
+        let Overview { queue: mut rows, notices, agents, .. } = overview;
         (self.notices, self.agents) = (notices, agents);
         let before = self.known.replace(rows.iter().map(|row| (row.id, row.phase)).collect());
         let is_news = |row: &Summary| {

@@ -77,6 +77,7 @@ pub fn request(number: u64, user: &str) -> Review {
         reference: None,
         suggested_note: None,
         denial_holds: false,
+        bypass_offer: None,
         binding: None,
     }
 }
@@ -235,6 +236,7 @@ impl Desk {
                 queue: summaries.filter(|row| row.phase != Phase::Final).collect(),
                 notices: self.notices.clone(),
                 agents: Vec::new(),
+                ..Overview::default()
             }),
             Command::History { search, before, limit } => {
                 let older = summaries.enumerate().take(before.map_or(usize::MAX, |before| before as usize)).rev();

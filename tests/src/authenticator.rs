@@ -1,0 +1,54 @@
+//! A reviewer's authenticator app.
+
+use airlock_trusted::review::api::{Command, Reply};
+use jiff::Timestamp;
+use totp_rs::Totp;
+
+use crate::Reviewer;
+
+/// After enrolment it has two more codes that work at once: this step's and the next one's.
+pub struct Authenticator {
+    totp: Totp,
+    last_step: u64,
+}
+
+impl Authenticator {
+    /// From the `otpauth://` address.
+    pub fn scan(uri: &str) -> Self {
+        Self { totp: Totp::from_url(uri.trim()).unwrap(), last_step: 0 }
+    }
+
+    /// Gives this reviewer their first factor, with the code of the step before this one.
+    #[track_caller]
+    pub fn enrol(reviewer: &mut Reviewer) -> Self {
+        let Ok(Reply::Enrolment(enrolment)) = reviewer.call(Command::BeginEnrolment { current_code: None }) else {
+            panic!("no enrolment");
+        };
+        let app = Self::scan(&enrolment.uri);
+        // That code runs out if the step ends on its way.
+        let mut finish = || reviewer.call(Command::FinishEnrolment { code: app.code_at((step() - 1) * 30) });
+        finish().or_else(|_| finish()).unwrap();
+        app
+    }
+
+    /// One that has not been used.
+    #[track_caller]
+    pub fn code(&mut self) -> String {
+        self.last_step = step().max(self.last_step + 1);
+        assert!(self.last_step <= step() + 1, "this test needs more codes than a step has");
+        self.code_at(self.last_step * 30)
+    }
+
+    pub fn code_at(&self, second: u64) -> String {
+        self.totp.generate(second).to_string()
+    }
+
+    /// One of two minutes ago.
+    pub fn stale_code(&self) -> String {
+        self.code_at((step() - 4) * 30)
+    }
+}
+
+fn step() -> u64 {
+    Timestamp::now().as_second().unsigned_abs() / 30
+}

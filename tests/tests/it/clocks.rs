@@ -1,0 +1,92 @@
+//! Spans of minutes and hours, on clocks that the test moves.
+
+use std::time::Duration;
+
+use airlock_tests::{ADD, Authenticator, Gate, InProcess, collaborator};
+use airlock_trusted::gate::{Entrance, Reviewer};
+use airlock_trusted::review::api::{RejectionCode, View};
+
+use crate::bypasses::for_adding;
+
+fn enrolled() -> (Gate, InProcess, Reviewer, Authenticator) {
+    let scratch = Gate::empty();
+    scratch.init();
+    let mut daemon = InProcess::open(&scratch);
+    let reviewer = daemon.log_in(&Entrance::Socket(View::Console)).unwrap();
+    let app = Authenticator::scan(&daemon.gate.begin_enrolment(&reviewer, None).unwrap().uri);
+    daemon.gate.finish_enrolment(&reviewer, &app.code_at(daemon.second())).unwrap();
+    (scratch, daemon, reviewer, app)
+}
+
+fn runs_unasked(daemon: &mut InProcess, user: &str) -> bool {
+    daemon.create(ADD, collaborator(user)).1.is_some()
+}
+
+#[test]
+fn a_second_factor_is_stale_after_120_seconds_wherever_the_wall_clock_is() {
+    let (_scratch, mut daemon, reviewer, _) = enrolled();
+    daemon.pass(120);
+    daemon.gate.grant_bypass(&reviewer, for_adding(&[]), None).unwrap();
+
+    daemon.pass(1);
+    daemon.move_wall_clock(-100);
+
+    assert_eq!(daemon.gate.grant_bypass(&reviewer, for_adding(&[]), None).unwrap_err().code, RejectionCode::NeedsCode);
+}
+
+#[test]
+fn a_bypass_lasts_its_seconds_and_no_clock_lengthens_it() {
+    let ends: [fn(&mut InProcess); 3] = [
+        |daemon| daemon.pass(1),
+        |daemon| daemon.move_wall_clock(1),
+        |daemon| {
+            daemon.move_wall_clock(-3600);
+            daemon.pass(1);
+        },
+    ];
+    for end in ends {
+        let (_scratch, mut daemon, reviewer, _) = enrolled();
+        daemon.gate.grant_bypass(&reviewer, for_adding(&[]), None).unwrap();
+        daemon.pass(599);
+        assert!(runs_unasked(&mut daemon, "ann"));
+        assert_eq!(daemon.gate.next_due(), Some(Duration::from_secs(1)));
+
+        end(&mut daemon);
+
+        assert!(!runs_unasked(&mut daemon, "bob") && daemon.gate.bypasses().is_empty());
+    }
+}
+
+#[test]
+fn a_code_counts_one_step_either_side_and_not_again_after_the_clock_is_set_back() {
+    let (_scratch, mut daemon, reviewer, app) = enrolled();
+    let first = app.code_at(daemon.second());
+    daemon.pass(300);
+    let now = daemon.second();
+    let mut counts = |second| daemon.gate.grant_bypass(&reviewer, for_adding(&[]), Some(&app.code_at(second))).is_ok();
+    assert_eq!([now - 60, now + 60, now + 30, now - 30, now].map(&mut counts), [false, false, true, true, true]);
+
+    daemon.move_wall_clock(-300);
+
+    assert!(daemon.gate.grant_bypass(&reviewer, for_adding(&[]), Some(&first)).is_err());
+}
+
+#[test]
+fn a_login_on_the_page_ends_with_its_time_or_its_factor_and_changes_no_account() {
+    let (_scratch, mut daemon, local, app) = enrolled();
+    let log_in = |daemon: &mut InProcess| {
+        daemon.pass(30);
+        daemon.log_in(&Entrance::Web { code: app.code_at(daemon.second()), lasts: Duration::from_secs(3600) }).unwrap()
+    };
+    let first = log_in(&mut daemon);
+    assert_eq!(daemon.gate.begin_enrolment(&first, None).unwrap_err().code, RejectionCode::Invalid);
+    daemon.pass(3569);
+    let second = log_in(&mut daemon);
+    assert!(daemon.gate.check_login(&first).is_ok());
+
+    daemon.pass(1);
+    assert!(daemon.gate.check_login(&first).is_err() && daemon.gate.check_login(&second).is_ok());
+
+    daemon.gate.remove_factor(&local, &app.code_at(daemon.second() + 30)).unwrap();
+    assert!(daemon.gate.check_login(&second).is_err() && daemon.gate.check_login(&local).is_ok());
+}

@@ -1,0 +1,60 @@
+//! Enrolling a second factor, and its codes.
+
+use airlock_tests::{Authenticator, Gate};
+use airlock_trusted::review::api::{Command, RejectionCode, Reply};
+
+use crate::bypasses::{for_adding, grant};
+use crate::checks::rejected;
+
+#[test]
+fn a_code_works_once_on_any_connection_and_across_a_restart() {
+    let mut gate = Gate::start();
+    let mut app = Authenticator::enrol(&mut gate.reviewer());
+    let code = app.code();
+    let spaced = format!(" {} {}\r\n", &code[..3], &code[3..]);
+    grant(&mut gate.reviewer(), for_adding(&[]), Some(spaced)).unwrap();
+
+    rejected(grant(&mut gate.reviewer(), for_adding(&[]), Some(code.clone())), RejectionCode::NeedsCode);
+    gate.restart();
+    let again = grant(&mut gate.reviewer(), for_adding(&[]), Some(code)).unwrap_err();
+
+    assert!(again.message.contains("already used"), "{again}");
+    grant(&mut gate.reviewer(), for_adding(&[]), Some(app.code())).unwrap();
+}
+
+#[test]
+fn changing_or_removing_a_factor_needs_the_current_one() {
+    let gate = Gate::start();
+    let mut reviewer = gate.reviewer();
+    let mut old = Authenticator::enrol(&mut reviewer);
+    for current_code in [None, Some(old.stale_code())] {
+        rejected(reviewer.call(Command::BeginEnrolment { current_code }), RejectionCode::NeedsCode);
+    }
+    rejected(reviewer.call(Command::RemoveFactor { code: old.stale_code() }), RejectionCode::NeedsCode);
+
+    let Ok(Reply::Enrolment(enrolment)) = reviewer.call(Command::BeginEnrolment { current_code: Some(old.code()) })
+    else {
+        panic!("no enrolment");
+    };
+    let mut new = Authenticator::scan(&enrolment.uri);
+    rejected(gate.reviewer().call(Command::FinishEnrolment { code: "000000".into() }), RejectionCode::Invalid);
+    reviewer.call(Command::FinishEnrolment { code: new.code() }).unwrap();
+
+    rejected(reviewer.call(Command::RemoveFactor { code: old.code() }), RejectionCode::NeedsCode);
+    reviewer.call(Command::RemoveFactor { code: new.code() }).unwrap();
+    rejected(grant(&mut reviewer, for_adding(&[]), None), RejectionCode::NeedsFactor);
+    let told = serde_json::to_string(&gate.ledger()).unwrap() + &gate.log();
+    assert!(told.contains("factor_removed") && !told.contains(&**enrolment.key));
+}
+
+#[test]
+fn guessing_codes_is_throttled_and_leaves_the_console_open() {
+    let gate = Gate::start();
+    let mut app = Authenticator::enrol(&mut gate.reviewer());
+    for _ in 0..5 {
+        rejected(grant(&mut gate.reviewer(), for_adding(&[]), Some(app.stale_code())), RejectionCode::NeedsCode);
+    }
+
+    rejected(grant(&mut gate.reviewer(), for_adding(&[]), Some(app.code())), RejectionCode::Throttled);
+    gate.review(&["list"]).success();
+}
