@@ -140,8 +140,13 @@ impl Gate {
         // If the configuration has changed what would run, its check is about something else.
         let is_as_run = |action: &&Action| {
             let plan = action.plan(&facts.arguments, &facts.prepared, &self.registry.place(&facts.agent));
-            let both = plan.as_ref().ok().and_then(AnyPlan::command).zip(record.last_command());
-            both.is_some_and(|(now, ran)| (&now.argv, &now.stdin) == (&ran.argv, &ran.stdin))
+            let (Ok(AnyPlan::Credentialed(mut plan)), Some(ran)) = (plan, record.last_command()) else { return false };
+            if action.is_built_in() {
+                return (&ran.argv, &ran.stdin) == (&plan.command.argv, &plan.command.stdin);
+            }
+            // The owner's program may take its target from anywhere, such as KUBECONFIG.
+            plan.command.timeout_seconds = ran.timeout_seconds;
+            Some(AnyPlan::Credentialed(plan).digest()) == record.plan_digest()
         };
         let action = self.action_now(record).ok().filter(is_as_run);
         let check =

@@ -184,6 +184,7 @@ fn the_verdict_follows_an_approval_and_v_gets_a_fresh_one_in_the_history() {
     console.send("a");
     console.wait_for("Executed: effect confirmed");
     console.send("h");
+    console.wait_for("/ Search");
     console.wait_for("v Verify");
     github.repo("acme/app", |repo| repo.invitations.clear());
     console.send("v");
