@@ -103,7 +103,7 @@ impl Reviewer {
         self.call(Command::Watch).unwrap();
         loop {
             let Ok(Reply::Overview(overview)) = self.call(Command::Overview) else { panic!("no overview") };
-            if let Some(result) = found(overview) {
+            if let Some(result) = found(*overview) {
                 return result;
             }
             self.inbox.wait(what, |inbox| std::mem::take(&mut inbox.changed).then_some(()));

@@ -45,7 +45,7 @@ impl Daemon {
         match command {
             Command::Login { .. } => Err(RejectionCode::Invalid.because("This connection is already logged in.")),
             Command::Watch => Ok(Reply::Done),
-            Command::Overview => Ok(Reply::Overview(self.overview(by))),
+            Command::Overview => Ok(Reply::Overview(self.overview(by).into())),
             Command::History { search, before, limit } => {
                 let (requests, next) = self.gate(|gate| gate.history(&search, before, limit))?;
                 Ok(Reply::History { requests, next })
@@ -108,7 +108,7 @@ impl Daemon {
                     |error| RejectionCode::Invalid.because(format!("The old configuration stays in force: {error}"));
                 self.reload().map_err(refused)?;
                 self.clone().check_login().await;
-                Ok(Reply::Overview(self.overview(by)))
+                Ok(Reply::Overview(self.overview(by).into()))
             }
         }
     }

@@ -135,3 +135,16 @@ fn one_like_a_pending_request_takes_its_exact_arguments_and_stores_none_of_them(
     let ended = BypassTerms { scope: BypassScope::Like(id), ..for_adding(&[]) };
     rejected(grant(&mut reviewer, ended, None), RejectionCode::Invalid);
 }
+
+#[test]
+#[ignore = "needs bubblewrap"]
+fn one_for_a_command_is_bound_to_its_exact_arguments() {
+    let gate = Gate::with_workspace("actions = ['shell.run']", |config| _ = config.rule("review", "shell.run", ""));
+    let (mut reviewer, bypass) = granted(&gate, terms("shell.run", &[("command", "echo *")]));
+    let mut agent = gate.requester();
+
+    assert!(bypass.exact);
+    assert!(rejected(grant(&mut reviewer, terms("shell.run", &[]), None), RejectionCode::Invalid).contains("exact"));
+    assert_eq!(agent.create("shell.run", json!({"command": "echo a; id"})).unwrap().state, State::Pending);
+    assert_eq!(agent.run("shell.run", json!({"command": "echo *"}))["stdout"], "*\n");
+}

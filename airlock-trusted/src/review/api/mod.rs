@@ -155,7 +155,7 @@ pub enum Reply {
     LoggedIn {
         reviewer: String,
     },
-    Overview(Overview),
+    Overview(Box<Overview>),
     /// Pass `next` as `before` for the following page.
     History {
         requests: Vec<Summary>,

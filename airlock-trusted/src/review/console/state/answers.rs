@@ -49,7 +49,7 @@ impl Console {
         match (purpose, reply) {
             // Asked for only now, so that no change can fall between the overview and the watch.
             (Purpose::Watch, _) => self.refresh(),
-            (Purpose::Overview, Reply::Overview(overview)) => self.on_overview(overview, now),
+            (Purpose::Overview, Reply::Overview(overview)) => self.on_overview(*overview, now),
             (Purpose::History { search, older }, Reply::History { requests, next }) => {
                 self.history.receive(search, older, requests, next);
             }

@@ -232,12 +232,12 @@ impl Desk {
                 self.ready.push(*binding);
                 Reply::Done
             }
-            Command::Overview => Reply::Overview(Overview {
+            Command::Overview => Reply::Overview(Box::new(Overview {
                 queue: summaries.filter(|row| row.phase != Phase::Final).collect(),
                 notices: self.notices.clone(),
                 agents: Vec::new(),
                 ..Overview::default()
-            }),
+            })),
             Command::History { search, before, limit } => {
                 let older = summaries.enumerate().take(before.map_or(usize::MAX, |before| before as usize)).rev();
                 let page: Vec<_> =
