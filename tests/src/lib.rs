@@ -4,6 +4,7 @@
 
 mod authenticator;
 mod binaries;
+mod camera;
 mod config;
 mod gate;
 pub mod github;
@@ -19,6 +20,7 @@ mod x11;
 
 pub use authenticator::Authenticator;
 pub use binaries::binary;
+pub use camera::scan;
 pub use config::Config;
 pub use gate::{Gate, PASSPHRASE, REVIEWER};
 pub use in_process::InProcess;

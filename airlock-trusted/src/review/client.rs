@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use zeroize::Zeroizing;
 
-use super::api::{Answer, Call, Command, Passphrase, Rejection, Reply, Review, View};
+use super::api::{Answer, Call, Command, Overview, Passphrase, Rejection, Reply, Review, View};
 
 #[derive(Clone)]
 pub struct Credentials {
@@ -72,6 +72,13 @@ impl Client {
     pub fn review(&mut self, command: Command) -> Result<Review, ClientError> {
         match self.call(command)? {
             Reply::Review(review) => Ok(*review),
+            _ => Err(ClientError::Garbled),
+        }
+    }
+
+    pub fn overview(&mut self) -> Result<Overview, ClientError> {
+        match self.call(Command::Overview)? {
+            Reply::Overview(overview) => Ok(*overview),
             _ => Err(ClientError::Garbled),
         }
     }

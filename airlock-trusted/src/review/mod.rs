@@ -5,3 +5,4 @@ pub mod cli;
 pub mod client;
 pub mod console;
 pub mod layout;
+mod qr;

@@ -5,6 +5,7 @@ mod asking;
 mod attempts;
 mod audit;
 mod bindings;
+mod bypass_cli;
 mod bypasses;
 mod checks;
 mod cli;

@@ -3,6 +3,7 @@
 use std::ops::RangeInclusive;
 
 use airlock_proto::request::RequestId;
+use airlock_proto::text::{duration, quoted, safe};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
@@ -38,4 +39,33 @@ pub struct Bypass {
     pub exact: bool,
     pub uses_left: u32,
     pub expires_at: Timestamp,
+}
+
+impl Bypass {
+    /// Such as `9m 58s, 3 uses left`.
+    pub fn left(&self, now: Timestamp) -> String {
+        let plural = if self.uses_left == 1 { "" } else { "s" };
+        format!("{}, {} use{plural} left", duration(self.expires_at.duration_since(now).as_secs()), self.uses_left)
+    }
+
+    /// The arguments that it covers, as safe text.
+    pub fn covers(&self) -> String {
+        let args: Vec<_> = self.args.iter().map(|(name, value)| format!("{}={}", safe(name), quoted(value))).collect();
+        match (self.exact, args.is_empty()) {
+            (true, true) => "no arguments".to_owned(),
+            (true, false) => format!("exactly {}", args.join(" ")),
+            (false, true) => "any arguments".to_owned(),
+            (false, false) => args.join(" "),
+        }
+    }
+
+    /// All of it in a sentence of safe text.
+    pub fn describe(&self, now: Timestamp) -> String {
+        let Self { id, reviewer, agent, action, .. } = self;
+        safe(&format!(
+            "{id}: agent {agent} runs {action} unasked, with {}. By {reviewer}; {}.",
+            self.covers(),
+            self.left(now)
+        ))
+    }
 }

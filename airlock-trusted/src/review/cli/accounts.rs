@@ -1,10 +1,10 @@
-//! `reviewer add`, `remove` and `passwd`.
+//! `reviewer add`, `remove`, `passwd` and `totp`.
 
 use airlock_proto::text::safe;
 
 use super::args::ReviewerVerb;
 use super::login::{Login, new_passphrase};
-use super::{Result, say};
+use super::{Result, factor, say};
 use crate::daemon::{Doors, Running};
 use crate::review::api::{Command, View};
 
@@ -26,6 +26,8 @@ pub fn manage(login: &Login, verb: ReviewerVerb) -> Result {
             let passphrase = new_passphrase(new_passphrase_file.as_deref(), &client.reviewer)?;
             (Command::ChangePassphrase { passphrase }, "The passphrase was changed.".to_owned())
         }
+        ReviewerVerb::Totp { code, remove: false } => return factor::enrol(&mut client, code),
+        ReviewerVerb::Totp { code, remove: true } => return factor::remove(&mut client, code),
     };
     client.call(command)?;
     say(done)

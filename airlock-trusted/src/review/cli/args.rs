@@ -111,6 +111,9 @@ pub enum Verb {
     /// Add, remove or change a reviewer
     #[command(subcommand)]
     Reviewer(ReviewerVerb),
+    /// Let one action of one agent run unasked for a few minutes
+    #[command(subcommand)]
+    Bypass(BypassVerb),
     /// Write the signed ledger to standard output; needs no daemon and no login
     Export,
     /// Validate the configuration and your own actions; needs no daemon and no login
@@ -147,4 +150,52 @@ pub enum ReviewerVerb {
         #[arg(long, value_name = "FILE")]
         new_passphrase_file: Option<PathBuf>,
     },
+    /// Enrol a second factor: prints its address and QR code, then reads one code from standard input
+    Totp {
+        /// A code of the factor that you have now, to replace or remove it
+        #[arg(long, value_name = "TOTP")]
+        code: Option<String>,
+        /// Remove your second factor
+        #[arg(long)]
+        remove: bool,
+    },
+}
+
+#[derive(Subcommand)]
+pub enum BypassVerb {
+    /// Grant a bypass; needs your second factor
+    Grant(Grant),
+    /// List the bypasses in force
+    List {
+        /// Print JSON
+        #[arg(long)]
+        json: bool,
+    },
+    /// End a bypass now
+    Revoke { id: String },
+}
+
+#[derive(clap::Args)]
+pub struct Grant {
+    /// Whose requests it covers
+    #[arg(long, value_name = "NAME", required_unless_present = "like")]
+    pub agent: Option<String>,
+    /// The one action that it covers
+    #[arg(long, required_unless_present = "like")]
+    pub action: Option<String>,
+    /// Cover only requests whose argument matches; for a command, its exact value
+    #[arg(long, value_name = "KEY=GLOB", value_parser = airlock_proto::lenient::pair)]
+    pub arg: Vec<(String, String)>,
+    /// Cover that pending request's agent, action and exact arguments
+    #[arg(long, value_name = "ID", conflicts_with_all = ["agent", "action", "arg"])]
+    pub like: Option<RequestId>,
+    /// How long it lasts, up to 600
+    #[arg(long, value_name = "N")]
+    pub seconds: u32,
+    /// How many requests it lets through, up to 1000
+    #[arg(long, value_name = "N")]
+    pub uses: u32,
+    /// The code that your app shows now; asked for on a terminal
+    #[arg(long, value_name = "TOTP")]
+    pub code: Option<String>,
 }

@@ -11,21 +11,25 @@ use serde_json::json;
 use unicode_width::UnicodeWidthStr;
 
 use super::login::Login;
-use super::{Result, say};
+use super::{Result, bypasses, say};
 use crate::review::api::{Command, Overview, Phase, Reply, Review, Summary, View};
 use crate::review::client::ClientError;
 use crate::review::layout::{self, Section};
 
 /// The queue or, with words to search for (even none), the history.
 pub fn list(login: &Login, search: Option<String>, limit: u32, json: bool) -> Result {
-    let command = search.map_or(Command::Overview, |search| Command::History { search, before: None, limit });
-    let (requests, none) = match login.connect(View::Cli)?.0.call(command)? {
-        Reply::History { requests, .. } => (requests, "No requests were found."),
-        Reply::Overview(overview) => {
+    let (mut client, _) = login.connect(View::Cli)?;
+    let overview = client.overview()?;
+    bypasses::mention(&overview.bypasses, json)?;
+    let (requests, none) = match search {
+        Some(search) => match client.call(Command::History { search, before: None, limit })? {
+            Reply::History { requests, .. } => (requests, "No requests were found."),
+            _ => return Err(ClientError::Garbled.into()),
+        },
+        None => {
             warn(&overview);
             (overview.queue, "Nothing is waiting. `list --all` shows earlier requests.")
         }
-        _ => return Err(ClientError::Garbled.into()),
     };
     match requests.as_slice() {
         _ if json => say(safe_json(&json!(requests))),
@@ -56,7 +60,9 @@ fn list_row(request: Summary) -> [String; 5] {
 }
 
 pub fn show(login: &Login, id: RequestId, json: bool) -> Result {
-    let review = Review { binding: None, ..login.connect(View::Cli)?.0.review(Command::Open { id })? };
+    let (mut client, _) = login.connect(View::Cli)?;
+    let review = Review { binding: None, ..client.review(Command::Open { id })? };
+    bypasses::mention(&client.overview()?.bypasses, json)?;
     if json {
         return say(safe_json(&json!(review)));
     }

@@ -2,9 +2,11 @@
 
 mod accounts;
 mod args;
+mod bypasses;
 mod deciding;
 mod demo;
 mod explaining;
+mod factor;
 mod listing;
 mod login;
 mod starting;
@@ -83,6 +85,7 @@ fn run(args: Args) -> Result {
             say(format!("The agent may ask again for what {id} asked."))
         }
         Verb::Reviewer(verb) => accounts::manage(&login, verb),
+        Verb::Bypass(verb) => bypasses::manage(&login, verb),
         Verb::Export => Ok(store::export(&login.home, SystemClock.now(), BufWriter::new(io::stdout().lock()))?),
     }
 }

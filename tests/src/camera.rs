@@ -1,0 +1,34 @@
+//! Reads a QR code off a terminal's screen with the real `zbarimg`.
+
+use std::process::Command;
+
+use vt100::Color;
+
+use crate::run;
+
+/// What a camera reads there, on a terminal whose own background is dark or light. It doesn't read negatives.
+#[track_caller]
+pub fn scan(screen: &vt100::Screen, is_dark: bool) -> String {
+    const SCALE: usize = 6;
+    let shade = |colour, is_ink| match colour {
+        Color::Default if is_ink == is_dark => 255,
+        Color::Default | Color::Idx(16) => 0,
+        Color::Idx(231) => 255,
+        _ => 128,
+    };
+    let (rows, columns) = (screen.size().0.get(), screen.size().1.get());
+    let mut picture =
+        format!("P5 {} {} 255\n", usize::from(columns) * SCALE, usize::from(rows) * 2 * SCALE).into_bytes();
+    for (row, inked) in (0..rows).flat_map(|row| [(row, ["█", "▀"]), (row, ["█", "▄"])]) {
+        let line = (0..columns).map(|column| screen.cell(row, column).unwrap()).flat_map(|cell| {
+            let is_ink = inked.contains(&cell.contents());
+            [shade(if is_ink { cell.fgcolor() } else { cell.bgcolor() }, is_ink); SCALE]
+        });
+        picture.extend(line.collect::<Vec<u8>>().repeat(SCALE));
+    }
+    let file = tempfile::Builder::new().suffix(".pgm").tempfile().unwrap();
+    std::fs::write(&file, picture).unwrap();
+    let read = run(Command::new("zbarimg").args(["--quiet", "--raw", "--nodbus"]).arg(file.path()));
+    assert_eq!(read.code, Some(0), "no code was read in:\n{}\n{}", screen.contents(), read.stderr);
+    read.stdout.trim().to_owned()
+}
