@@ -14,6 +14,8 @@ pub struct Config {
     pub github: Vec<String>,
     /// The lines of each `[[rules]]` table.
     pub rules: Vec<String>,
+    /// The lines of each `[[notify]]` table.
+    pub notify: Vec<String>,
     /// The body of each table but `[github]`, by name.
     tables: BTreeMap<String, Vec<String>>,
 }
@@ -26,6 +28,7 @@ impl Config {
             timeout_seconds: 120,
             github: Vec::new(),
             rules: Vec::new(),
+            notify: Vec::new(),
             tables: BTreeMap::new(),
         };
         config.agent("default", r#"actions = ["github.*"]"#);
@@ -62,6 +65,7 @@ impl Config {
             format!("[github]\ngh = {gh}\nhost = \"{host}\"\nconfig_dir = {config_dir}\ntimeout_seconds = {timeout}\n");
         let tables = self.tables.iter().map(|(name, lines)| format!("\n[{name}]\n{}\n", lines.join("\n")));
         let rules = self.rules.iter().map(|rule| format!("\n[[rules]]\n{rule}\n"));
-        github + &self.github.join("\n") + &tables.chain(rules).collect::<String>()
+        let notify = self.notify.iter().map(|lines| format!("\n[[notify]]\n{lines}\n"));
+        github + &self.github.join("\n") + &tables.chain(rules).chain(notify).collect::<String>()
     }
 }

@@ -1,6 +1,7 @@
 //! What the owner set in `config.toml`.
 
 mod desktop;
+mod notify;
 mod rules;
 mod source;
 mod values;
@@ -13,6 +14,7 @@ use serde::{Deserialize, Serialize};
 use toml::Spanned;
 
 pub use desktop::{App, Desktop, Program, Protocol};
+pub use notify::{Notify, Occasion};
 pub use rules::{Effect, Rule};
 pub use source::{ConfigError, SourceFile};
 pub use values::{AbsolutePath, Count, Environment, Glob, Host, Name, Seconds, VariableName};
@@ -37,6 +39,8 @@ pub struct Config {
     pub desktop: Desktop,
     /// Without it there is no page.
     pub web: Option<Web>,
+    #[serde(default)]
+    pub notify: Vec<Notify>,
 }
 
 #[derive(Debug, Deserialize)]

@@ -61,7 +61,9 @@ impl SourceFile {
     /// Names the line and its key. The line itself is not repeated, since its value may be a secret.
     pub fn error(&self, span: Range<usize>, cause: impl AsRef<str>) -> ConfigError {
         let start_of_line = self.before(&span).rsplit('\n').next().unwrap_or_default();
-        let key = start_of_line.split_once('=').map(|(key, _)| format!("`{}`: ", key.trim())).unwrap_or_default();
+        // A line that starts with a quote may carry on a list, and its `=` be part of a value.
+        let key = start_of_line.split_once('=').filter(|(key, _)| !key.trim_start().starts_with(['"', '\'', '[']));
+        let key = key.map(|(key, _)| format!("`{}`: ", key.trim())).unwrap_or_default();
         ConfigError::Invalid { path: self.path.clone(), line: self.line(&span), cause: key + cause.as_ref() }
     }
 

@@ -169,7 +169,7 @@ impl Serialize for Glob {
 }
 
 /// A timeout of at most an hour.
-#[derive(Clone, Copy, Debug, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
 #[serde(try_from = "i64")]
 pub struct Seconds(pub u32);
 

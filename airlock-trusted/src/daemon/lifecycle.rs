@@ -91,6 +91,7 @@ impl Running {
             executor: Default::default(),
             doors: Default::default(),
             health: Default::default(),
+            lanes: Default::default(),
             reviewers_online: 0.into(),
             hashing: Semaphore::new(1),
             verifying: Semaphore::new(8),
@@ -101,6 +102,7 @@ impl Running {
         if doors == Doors::All {
             daemon.open_doors(&daemon.registry())?;
             tokio::spawn(daemon.clone().check_login());
+            tokio::spawn(daemon.clone().pass_on_news());
             daemon.gate(|gate| gate.unverified()).into_iter().for_each(|id| daemon.verify_first(id));
         }
         let _reviewer_socket = listen::open_to_reviewers(&daemon, home)?;

@@ -2,6 +2,7 @@
 
 mod lifecycle;
 mod notices;
+mod notifying;
 mod requesting;
 mod reviewing;
 mod verifying;
@@ -20,6 +21,7 @@ pub use requesting::Creation;
 pub use reviewing::Online;
 
 use self::notices::Health;
+use self::notifying::Lanes;
 use crate::exec::{Ended, Executor};
 use crate::gate::{Change, Gate};
 use crate::listen::Door;
@@ -32,6 +34,7 @@ pub struct Daemon {
     changes: broadcast::Sender<Change>,
     doors: Mutex<BTreeMap<String, Arc<Door>>>,
     health: Mutex<Health>,
+    lanes: Mutex<Lanes>,
     reviewers_online: AtomicUsize,
     /// One passphrase is hashed at a time, which bounds both guessing and memory.
     hashing: Semaphore,

@@ -37,6 +37,7 @@ impl Daemon {
             ),
             blocking: false,
         }));
+        notices.extend(self.notification_notices(&registry));
         notices.extend(shared_user_notice(&registry));
         let agents = lock(&self.doors)
             .iter()

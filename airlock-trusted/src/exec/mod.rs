@@ -1,7 +1,9 @@
-//! The only place that starts a process or causes an effect. An action needs a [`Permit`]; a probe only reads.
+//! The only place that starts a process or causes an effect. An action needs a [`Permit`]; a probe only reads,
+//! and a notification runs a command of the owner's.
 
 mod child;
 pub mod local;
+pub mod notify;
 pub mod probe;
 pub mod supervisor;
 

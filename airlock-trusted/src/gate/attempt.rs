@@ -31,7 +31,7 @@ impl Gate {
             let code = outcome.code.or(Some(AttemptCode::PersistFailed));
             self.unrecorded.insert(id, Ending(Outcome { code, ..outcome }, Source::Executor));
             if let Ok(Some(record)) = self.load(id) {
-                self.queue.update(record.summary());
+                self.requeue(&record);
                 self.announce(Change::Request { id, agent: record.facts().agent.as_str().into() });
             }
         }
@@ -48,6 +48,7 @@ impl Gate {
             if record.phase() == Phase::Running {
                 self.unrecorded.insert(id, Ending(interrupted, Source::Recovery));
                 self.apply_unrecorded(&mut record);
+                self.requeue(&record);
             }
             self.unverified.extend((record.is_in_doubt() && record.finding().is_none()).then_some(id));
             self.queue.update(record.summary());

@@ -11,6 +11,7 @@ mod factor;
 mod intake;
 mod live;
 mod login;
+mod news;
 mod next;
 mod observe;
 mod queue;
@@ -43,7 +44,8 @@ use self::live::Memory;
 use self::login::Throttles;
 use self::queue::Queue;
 use self::quota::{Quota, Rate};
-use crate::registry::{AnyPlan, Registry};
+use crate::config::Occasion;
+use crate::registry::{AnyPlan, News, Registry};
 use crate::review::api::{Rejection, RejectionCode};
 use crate::store::{Actor, Permit, Record, Store, StoreError};
 
@@ -59,6 +61,7 @@ pub struct Gate {
     throttles: Throttles,
     factors: Factors,
     bypasses: Vec<Grant>,
+    news: Vec<News>,
     reviewer_checks: Rate,
     /// Requests whose last attempt awaits its first verdict.
     unverified: BTreeSet<RequestId>,
@@ -107,6 +110,7 @@ impl Gate {
             throttles: Throttles::default(),
             factors: Factors::default(),
             bypasses: Vec::new(),
+            news: Vec::new(),
             reviewer_checks: Rate::default(),
             unverified: BTreeSet::new(),
             unrecorded: HashMap::new(),
@@ -176,7 +180,11 @@ impl Gate {
     }
 
     fn save(&mut self, record: &mut Record) -> Result<(), StoreError> {
+        let is_ending = record.is_ending();
         self.store.save(record)?;
+        if is_ending {
+            self.tell(Occasion::Final, record);
+        }
         self.saved(record);
         Ok(())
     }
@@ -201,7 +209,7 @@ impl Gate {
         if record.state().is_final() {
             self.memory.forget(id);
         }
-        self.queue.update(record.summary());
+        self.requeue(record);
         self.announce(Change::Request { id, agent: agent.into() });
     }
 

@@ -45,7 +45,8 @@ impl Registry {
 
     /// Every program that runs outside a sandbox.
     pub fn executables(&self) -> BTreeSet<PathBuf> {
-        self.actions().flat_map(|action| action.trusted_paths(self).executables).collect()
+        let notifiers = self.config.notify.iter().map(|notify| notify.command.executable.clone());
+        self.actions().flat_map(|action| action.trusted_paths(self).executables).chain(notifiers).collect()
     }
 
     /// Checks that an agent may be given this folder. An error says why not.

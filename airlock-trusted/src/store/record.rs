@@ -219,6 +219,11 @@ impl Record {
         }
     }
 
+    /// Whether the next save writes its last receipt.
+    pub fn is_ending(&self) -> bool {
+        self.unsaved.iter().filter_map(Entry::state).any(State::is_final)
+    }
+
     /// Adds an entry about this request to what the next save writes.
     pub fn log(&mut self, entry: Entry) {
         let plan_digest = entry.plan_digest.or(self.plan_digest);

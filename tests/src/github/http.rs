@@ -56,7 +56,7 @@ impl Request {
         serde_json::from_slice(&self.body).unwrap_or_default()
     }
 
-    pub(super) fn read(source: impl Read) -> io::Result<Self> {
+    pub(crate) fn read(source: impl Read) -> io::Result<Self> {
         let (mut source, mut head) = (BufReader::new(source), String::new());
         while !head.ends_with("\r\n\r\n") {
             head += &line(&mut source)?;

@@ -2,7 +2,7 @@
 //!
 //! To add a route, give [`Repo`] the state that it needs and a file in `routes/` an arm.
 
-mod http;
+pub(crate) mod http;
 mod routes;
 mod state;
 

@@ -24,6 +24,7 @@ mod local_files;
 mod local_sessions;
 mod main_job;
 mod mcp;
+mod notifications;
 mod own_actions;
 mod promises;
 mod review;

@@ -197,7 +197,9 @@ fn the_examples_in_the_first_configuration_work_when_uncommented() {
     gate.review(&["init", "--reviewer", "owner"]).success();
     let written = std::fs::read_to_string(gate.home().join("config.toml")).unwrap();
     let is_example = |line: &&str| {
-        ["[[", "agent =", "action =", "args =", "effect =", "repos ="].iter().any(|start| line.starts_with(start))
+        ["[[", "agent =", "action =", "args =", "effect =", "repos =", "command ="]
+            .iter()
+            .any(|start| line.starts_with(start))
     };
     let lines = written.lines().map(|line| line.strip_prefix("# ").filter(is_example).unwrap_or(line));
     gate.file(".airlock/config.toml", format!("\u{feff}{}", lines.collect::<Vec<_>>().join("\r\n")));

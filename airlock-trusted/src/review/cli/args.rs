@@ -114,6 +114,9 @@ pub enum Verb {
     /// Let one action of one agent run unasked for a few minutes
     #[command(subcommand)]
     Bypass(BypassVerb),
+    /// Try your notification commands
+    #[command(subcommand)]
+    Notify(NotifyVerb),
     /// Write the signed ledger to standard output; needs no daemon and no login
     Export,
     /// Validate the configuration and your own actions; needs no daemon and no login
@@ -159,6 +162,12 @@ pub enum ReviewerVerb {
         #[arg(long)]
         remove: bool,
     },
+}
+
+#[derive(Subcommand)]
+pub enum NotifyVerb {
+    /// Send a test through every [[notify]] command; needs no daemon and no login
+    Test,
 }
 
 #[derive(Subcommand)]

@@ -34,6 +34,9 @@ pub fn check(home: &Home) -> Result {
             say(safe(&format!("Warning: {} names {}, which is not there.", action.name, path.display())))?;
         }
     }
+    for path in registry.config.notify.iter().map(|notify| &notify.command.executable).filter(|path| !path.exists()) {
+        say(safe(&format!("Warning: a notification needs {}, which is not there.", path.display())))?;
+    }
     Ok(())
 }
 

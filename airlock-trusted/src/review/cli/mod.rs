@@ -9,6 +9,7 @@ mod explaining;
 mod factor;
 mod listing;
 mod login;
+mod notifying;
 mod starting;
 
 use std::io::{self, BufWriter, Write};
@@ -17,7 +18,7 @@ use std::process::ExitCode;
 use airlock_proto::text::safe;
 use clap::Parser;
 
-use self::args::{Args, Verb};
+use self::args::{Args, NotifyVerb, Verb};
 use self::login::Login;
 use super::api::{Command, Reply, View};
 use crate::gate::{Clock, SystemClock};
@@ -86,6 +87,7 @@ fn run(args: Args) -> Result {
         }
         Verb::Reviewer(verb) => accounts::manage(&login, verb),
         Verb::Bypass(verb) => bypasses::manage(&login, verb),
+        Verb::Notify(NotifyVerb::Test) => notifying::test(&login.home),
         Verb::Export => Ok(store::export(&login.home, SystemClock.now(), BufWriter::new(io::stdout().lock()))?),
     }
 }
