@@ -38,6 +38,7 @@ impl Daemon {
             blocking: false,
         }));
         notices.extend(self.notification_notices(&registry));
+        notices.extend(display_notice(&registry));
         notices.extend(shared_user_notice(&registry));
         let agents = lock(&self.doors)
             .iter()
@@ -139,6 +140,23 @@ fn shared_user_notice(registry: &Registry) -> Option<Notice> {
             "Airlock stops its mistakes, but a hostile one can take gh's token. Run the agent ({}) in a container, or \
              as another user named in its `uids`, with only its folder under agents/.",
             agents.join(", ")
+        ),
+        blocking: false,
+    })
+}
+
+fn display_notice(registry: &Registry) -> Option<Notice> {
+    let acts_as_owner = |action: &&str| matches!(*action, "input.click" | "clipboard.write");
+    let grants = registry.config.agents.keys().flat_map(|agent| {
+        let held = registry.held_by(agent).map(|action| action.name.as_str()).filter(acts_as_owner);
+        held.map(move |action| format!("{agent} holds {action}"))
+    });
+    let grants = grants.collect::<Vec<_>>().join(", ");
+    (!grants.is_empty()).then(|| Notice {
+        headline: "An agent can click or paste as you".to_owned(),
+        advice: format!(
+            "Agent {grants}. Airlock stops its mistakes, but a hostile one can reach a terminal of yours, and with \
+             that gh's token. Take that out of its `actions`, or set a display of its own under [desktop.env]."
         ),
         blocking: false,
     })

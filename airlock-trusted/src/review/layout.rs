@@ -5,7 +5,7 @@ use airlock_proto::request::Verdict;
 use airlock_proto::text::{quoted, safe, time};
 use serde_json::Value;
 
-use super::api::{Attempt, AttemptCode, AttemptStatus, Condition, Review, ShownPlan, Transition};
+use super::api::{Attempt, AttemptCode, AttemptStatus, BypassScope, Condition, Review, ShownPlan, Transition};
 use crate::registry::{AnyPlan, Arguments, Description};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -64,6 +64,31 @@ pub fn preview(description: &Description, plan: &AnyPlan, arguments: &Arguments)
         arguments,
     ));
     sections.filter(|section| !section.rows.is_empty()).collect()
+}
+
+/// All that a bypass would cover, for the scope that this review offers.
+pub fn coverage(review: &Review, scope: &BypassScope) -> Vec<Section> {
+    let (agent, action, mut arguments, others) = match scope {
+        BypassScope::Like(_) => {
+            (&review.request.agent, &review.request.action, fields(&review.arguments), "exactly these and no others")
+        }
+        BypassScope::Stated { agent, action, args } => {
+            let rows = args.iter().map(|(name, pattern)| row(name, quoted(pattern), Tone::Exact)).collect();
+            (agent, action, rows, if args.is_empty() { "any" } else { "these, with any value for all the others" })
+        }
+    };
+    let mut rows = vec![row("", format!("Let agent {agent} run {action} without asking"), Tone::Headline)];
+    rows.push(row(
+        "Arguments",
+        others,
+        if matches!(scope, BypassScope::Like(_)) { Tone::Plain } else { Tone::Warning },
+    ));
+    rows.append(&mut arguments);
+    if matches!(scope, BypassScope::Like(_)) {
+        rows.push(row("Warning", "It binds the arguments, not the files that they name or read.", Tone::Warning));
+    }
+    rows.push(row("Note", "Deny rules still hold, and this request still waits for your decision.", Tone::Quiet));
+    vec![Section { title: "", rows }]
 }
 
 fn plan_sections(plan: Option<&ShownPlan>, conditions: &[Condition], arguments: &Arguments) -> [Section; 3] {

@@ -6,6 +6,7 @@ mod attempts;
 mod audit;
 mod bindings;
 mod bypass_cli;
+mod bypass_console;
 mod bypasses;
 mod checks;
 mod cli;

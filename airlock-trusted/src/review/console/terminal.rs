@@ -9,6 +9,7 @@ use std::time::Instant;
 use crossterm::cursor::Show;
 use crossterm::event::{self, DisableBracketedPaste, EnableBracketedPaste};
 use crossterm::execute;
+use crossterm::style::force_color_output;
 use crossterm::terminal::{EnterAlternateScreen, LeaveAlternateScreen, disable_raw_mode, enable_raw_mode};
 use ratatui::backend::CrosstermBackend;
 use ratatui::{DefaultTerminal, Frame, Terminal};
@@ -28,6 +29,8 @@ impl Screen {
         stop_on_hangup(wake.clone());
         stop_on_panic(wake.clone());
         let screen = Self(ManuallyDrop::new(Terminal::new(CrosstermBackend::new(stdout()))?));
+        // The painter honours NO_COLOR itself, and a QR code needs its black and white.
+        force_color_output(true);
         enable_raw_mode()?;
         // Whatever was typed before there was a screen was not meant for it.
         tcflush(stdin(), QueueSelector::IFlush)?;

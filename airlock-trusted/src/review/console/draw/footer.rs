@@ -9,7 +9,7 @@ use unicode_segmentation::UnicodeSegmentation;
 
 use super::{theme, wrap};
 use crate::review::api::Phase;
-use crate::review::console::state::{Console, Field, Message, Mode, Mood, Tab, Viewport};
+use crate::review::console::state::{Console, Field, Message, Mode, Mood, Proposal, Tab, Viewport};
 
 const MESSAGE_LINES: usize = 3;
 
@@ -17,7 +17,9 @@ const MESSAGE_LINES: usize = 3;
 pub fn prompt(console: &Console, width: usize) -> Vec<Line<'static>> {
     let mut lines = console.message.as_ref().map(|said| message(said, width)).unwrap_or_default();
     match &console.mode {
-        Mode::Browse | Mode::Help => {}
+        Mode::Browse | Mode::Help | Mode::Address => {}
+        Mode::Enrol(enrolling) => lines.push(field("Code: ", &enrolling.code, width)),
+        Mode::Bypass(proposal) => lines.extend(terms(proposal, width)),
         Mode::Search => lines.push(field("Search: ", &console.history.words, width)),
         Mode::Deny { note } => lines.push(field("Deny with a note: ", note, width)),
         Mode::Close { note, by_hand } => {
@@ -36,6 +38,18 @@ pub fn prompt(console: &Console, width: usize) -> Vec<Line<'static>> {
         }
     }
     lines
+}
+
+fn terms(proposal: &Proposal, width: usize) -> impl Iterator<Item = Line<'static>> {
+    ["Seconds: ", "   Uses: ", "   Code: "].into_iter().zip(&proposal.fields).enumerate().map(
+        move |(index, (label, value))| {
+            if index == proposal.focus {
+                field(label, value, width)
+            } else {
+                Span::styled(label, theme::QUIET) + Span::raw(safe(value.text()))
+            }
+        },
+    )
 }
 
 fn message(message: &Message, width: usize) -> Vec<Line<'static>> {
@@ -84,9 +98,15 @@ fn hint(key: &'static str, meaning: impl Into<String>) -> Hint {
 pub fn keys(console: &Console, viewport: Option<Viewport>, width: usize, now: Instant) -> Line<'static> {
     let below = viewport.map_or(0, Viewport::below);
     let more = (below > 0).then(|| hint("Space", format!("↓ {below} more")));
+    let page_down = (below > 0).then(|| hint("PgDn", format!("↓ {below} more")));
     let mut last = Vec::new();
     let mut hints = match &console.mode {
-        Mode::Help => [hint("Esc", "Back")].into_iter().chain(more).collect(),
+        Mode::Help | Mode::Address => [hint("Esc", "Back")].into_iter().chain(more).collect(),
+        Mode::Enrol(_) => [hint("Enter", "Confirm"), hint("Esc", "Cancel")].into_iter().chain(page_down).collect(),
+        Mode::Bypass(proposal) => {
+            let grant = deliberate(hint("Enter", "Grant"), proposal.armed_at().is_some_and(|at| at <= now));
+            page_down.into_iter().chain([grant, hint("Esc", "Back"), hint("Tab", "Next field")]).collect()
+        }
         Mode::Search => vec![hint("Enter", "Done"), hint("Esc", "Clear"), hint("↑↓", "Select")],
         Mode::Deny { .. } => vec![hint("Enter", "Deny"), hint("Esc", "Back")],
         Mode::Close { .. } => vec![hint("Enter", "Close"), hint("Tab", "Tick the box"), hint("Esc", "Back")],
@@ -140,13 +160,19 @@ fn browsing(console: &Console, more: Option<Hint>, now: Instant) -> Vec<Hint> {
     hints.extend((console.list().rows.len() > 1).then(|| hint("↑↓", "Select")));
     hints.push(hint("Tab", if console.tab == Tab::Queue { "History" } else { "Queue" }));
     hints.push(hint("q", if console.setup.owns_daemon { "Quit and stop daemon" } else { "Quit" }));
+    hints.extend(detail.filter(|detail| detail.review.bypass_offer.is_some()).map(|_| hint("p", "Bypass")));
+    hints.extend(console.address.as_ref().map(|_| hint("w", "Web page")));
     hints
 }
 
-/// In brackets until the key would count, which shows without colour too.
 fn execute(console: &Console, phase: Phase, hint: Hint, now: Instant) -> Hint {
-    match console.may_execute(phase, now) {
-        Ok(_) => Hint { styles: (theme::GOOD.bold(), theme::GOOD.bold()), ..hint },
-        Err(_) => Hint { meaning: format!("({})", hint.meaning), styles: (theme::QUIET, theme::QUIET), ..hint },
+    deliberate(hint, console.may_execute(phase, now).is_ok())
+}
+
+/// In brackets until the key would count, which shows without colour too.
+fn deliberate(hint: Hint, would_count: bool) -> Hint {
+    match would_count {
+        true => Hint { styles: (theme::GOOD.bold(), theme::GOOD.bold()), ..hint },
+        false => Hint { meaning: format!("({})", hint.meaning), styles: (theme::QUIET, theme::QUIET), ..hint },
     }
 }

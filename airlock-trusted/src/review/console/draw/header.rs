@@ -1,6 +1,7 @@
-//! The top of the screen: the tabs, and a banner for what is wrong with the set-up.
+//! The top of the screen: the tabs, the bypasses in force, and a banner for what is wrong with the set-up.
 
 use airlock_proto::text::safe;
+use jiff::Timestamp;
 use ratatui::buffer::Buffer;
 use ratatui::layout::Constraint::{Fill, Length};
 use ratatui::layout::{Layout, Rect};
@@ -8,7 +9,7 @@ use ratatui::text::{Line, Span};
 use ratatui::widgets::Widget;
 
 use super::{WIDE, inset, put, theme, wrap};
-use crate::review::api::Phase;
+use crate::review::api::{Bypass, Phase};
 use crate::review::console::state::{Console, Tab};
 
 /// Two things share the top line where they can, since a line saved often saves scrolling.
@@ -40,6 +41,22 @@ pub fn draw(
         return (body, None);
     }
     (body, Some(title))
+}
+
+/// A line for each, while they leave room for the request. The help has them all, uncut.
+pub fn bypasses(console: &Console, screen: Rect, clock: Timestamp) -> Vec<Line<'static>> {
+    let (width, shown) = (usize::from(screen.width), usize::from(screen.height / 12));
+    let hidden = console.bypasses.len().saturating_sub(shown);
+    let line = |(index, bypass): (usize, &Bypass)| {
+        let more = if hidden > 0 && index + 1 == shown { format!(" (+{hidden})") } else { String::new() };
+        let has_key = index == 0 && !console.mode.is_typing() && width >= 60;
+        let key = if console.bypasses.len() > 1 { " · x Revoke all" } else { " · x Revoke" };
+        let end = format!("{more}{} ", if has_key { key } else { "" });
+        let text =
+            safe(&format!(" Bypass {}: {} {} {}", bypass.left(clock), bypass.agent, bypass.action, bypass.covers()));
+        Line::styled(wrap::column(&text, width.saturating_sub(wrap::width(&end))) + &end, theme::WARNING.reversed())
+    };
+    console.bypasses.iter().take(shown).enumerate().map(line).collect()
 }
 
 fn right_of(area: Rect, columns: usize) -> Rect {

@@ -4,6 +4,7 @@ mod footer;
 mod header;
 mod list;
 mod pages;
+mod picture;
 mod plan;
 mod theme;
 pub(super) mod wrap;
@@ -21,7 +22,8 @@ use ratatui::style::Color;
 use ratatui::text::{Line, Span};
 use ratatui::widgets::{Block, BorderType, Borders, Padding, Widget};
 
-use super::state::{Console, Detail, Mode, Tab, Viewport};
+use self::picture::Picture;
+use super::state::{Console, Mode, Tab, Viewport};
 use crate::review::layout::Section;
 
 /// Below this nothing is shown, and so nothing can be approved.
@@ -53,22 +55,40 @@ impl Painter {
             put(buffer, area, &wrap::words(&advice, area.width.into()).into_iter().map(Line::raw).collect::<Vec<_>>());
             return None;
         }
+        let picture = Picture::of(console, area);
+        let area = picture.as_ref().map_or(area, |picture| picture.rest);
         let prompt = footer::prompt(console, usize::from(area.width) - 2);
-        let [top, body, above_keys, keys] =
-            area.layout(&Layout::vertical([Length(1), Fill(1), Length(prompt.len() as u16), Length(1)]));
+        let bypasses = header::bypasses(console, area, clock);
+        let [top, below_top, body, above_keys, keys] = area.layout(&Layout::vertical([
+            Length(1),
+            Length(bypasses.len() as u16),
+            Fill(1),
+            Length(prompt.len() as u16),
+            Length(1),
+        ]));
+        put(buffer, below_top, &bypasses);
         let (body, title) = header::draw(buffer, top, body, console, pane_title(console, clock));
         let pane = draw_list(buffer, body, area, console, clock);
         let block = title.map_or_else(Block::new, |title| titled(area.width >= WIDE, title));
-        let viewport = self.draw_pane(buffer, pane, block, console);
+        let viewport = self.draw_pane(buffer, pane, block, console, picture.is_some(), clock);
         put(buffer, inset(above_keys), &prompt);
         put(buffer, inset(keys), &[footer::keys(console, viewport, inset(keys).width.into(), now)]);
         if !self.colour {
             buffer.content.iter_mut().for_each(|cell| (cell.fg, cell.bg) = (Color::Reset, Color::Reset));
         }
+        picture.into_iter().for_each(|picture| picture.draw(buffer));
         viewport
     }
 
-    fn draw_pane(&mut self, buffer: &mut Buffer, area: Rect, block: Block, console: &Console) -> Option<Viewport> {
+    fn draw_pane(
+        &mut self,
+        buffer: &mut Buffer,
+        area: Rect,
+        block: Block,
+        console: &Console,
+        has_picture: bool,
+        clock: Timestamp,
+    ) -> Option<Viewport> {
         let block = block.padding(Padding::horizontal(1));
         let inner = block.inner(area);
         block.render(area, buffer);
@@ -76,10 +96,19 @@ impl Painter {
         let page;
         let (lines, scroll) = match (&console.mode, &console.detail) {
             (Mode::Help, _) => {
-                page = pages::help(console, width);
+                page = pages::help(console, width, clock);
                 (page.as_slice(), console.page_scroll)
             }
-            (_, Some(detail)) => (self.wrap(detail, width, height), detail.scroll),
+            (Mode::Enrol(enrolling), _) => {
+                page = pages::enrolment(enrolling, has_picture, width);
+                (page.as_slice(), console.page_scroll)
+            }
+            (Mode::Address, _) => {
+                page = pages::address(console, has_picture, width);
+                (page.as_slice(), console.page_scroll)
+            }
+            (Mode::Bypass(proposal), _) => (self.wrap(&proposal.sections, width, height), console.page_scroll),
+            (_, Some(detail)) => (self.wrap(&detail.sections, width, height), detail.scroll),
             _ if !console.list().rows.is_empty() => return None,
             _ => {
                 let empty = if console.tab == Tab::Queue { pages::empty_queue } else { pages::empty_history };
@@ -93,12 +122,12 @@ impl Painter {
         (height > 0).then_some(viewport)
     }
 
-    fn wrap(&mut self, detail: &Detail, width: usize, height: usize) -> &[Line<'static>] {
-        self.wrapped.take_if(|old| !Rc::ptr_eq(&old.sections, &detail.sections) || old.size != (width, height));
+    fn wrap(&mut self, sections: &Rc<[Section]>, width: usize, height: usize) -> &[Line<'static>] {
+        self.wrapped.take_if(|old| !Rc::ptr_eq(&old.sections, sections) || old.size != (width, height));
         let wrapped = self.wrapped.get_or_insert_with(|| Wrapped {
-            sections: Rc::clone(&detail.sections),
+            sections: Rc::clone(sections),
             size: (width, height),
-            lines: plan::lines(&detail.sections, width, height),
+            lines: plan::lines(sections, width, height),
         });
         &wrapped.lines
     }
@@ -111,7 +140,7 @@ fn inset(area: Rect) -> Rect {
 /// Gives the area that is left for the main pane.
 fn draw_list(buffer: &mut Buffer, body: Rect, screen: Rect, console: &Console, clock: Timestamp) -> Rect {
     let rows = console.list().rows.len();
-    if rows == 0 || matches!(console.mode, Mode::Help) {
+    if rows == 0 || console.mode.is_page() {
         return body;
     }
     if screen.width >= WIDE {
@@ -147,8 +176,13 @@ fn titled(boxed: bool, title: Line<'static>) -> Block<'static> {
 }
 
 fn pane_title(console: &Console, clock: Timestamp) -> Line<'static> {
-    if matches!(console.mode, Mode::Help) {
-        return Line::from(Span::styled(" Help ", theme::STRONG));
+    let named = |name| Line::from(Span::styled(name, theme::STRONG));
+    match console.mode {
+        Mode::Help => return named(" Help "),
+        Mode::Bypass(_) => return named(" Grant a bypass "),
+        Mode::Enrol(_) => return named(" Second factor "),
+        Mode::Address => return named(" Web page "),
+        _ => {}
     }
     let list = console.list();
     let Some((position, row)) = list.position().zip(list.current()) else { return Line::default() };

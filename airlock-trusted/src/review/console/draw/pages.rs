@@ -1,11 +1,12 @@
-//! What fills the main pane in place of a request: the help, and what to do when a list is empty.
+//! What fills the main pane in place of a request: the help, the words beside a QR code, and what to do when a list is empty.
 
 use airlock_proto::text::safe;
+use jiff::Timestamp;
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 
 use super::{theme, wrap};
-use crate::review::console::state::Console;
+use crate::review::console::state::{Console, Enrolling};
 
 const KEYS: &[(&str, &str)] = &[
     ("a", "Approve and execute the request on screen"),
@@ -17,8 +18,12 @@ const KEYS: &[(&str, &str)] = &[
     ("Tab  h", "Switch between the queue and the history"),
     ("/", "Search the history"),
     ("l", "Lift a recent denial, so that the agent may ask again"),
+    ("p  x", "Grant a bypass for more like this request; revoke all bypasses"),
+    ("t  w", "Enrol a second factor; show the web page's address as a QR code"),
     ("Ctrl-L", "Redraw the screen"),
 ];
+
+const NO_ROOM: &str = "Make the window larger for a QR code, or enter this by hand:";
 
 struct Page {
     lines: Vec<Line<'static>>,
@@ -104,11 +109,59 @@ pub fn empty_history(console: &Console, width: usize) -> Vec<Line<'static>> {
     page.lines
 }
 
-pub fn help(console: &Console, width: usize) -> Vec<Line<'static>> {
+pub fn enrolment(enrolling: &Enrolling, has_picture: bool, width: usize) -> Vec<Line<'static>> {
+    let mut page = Page::new(width);
+    match enrolling.shown() {
+        Some(secret) => {
+            page.text(
+                if has_picture { "Scan this with an authenticator app, or enter this key:" } else { NO_ROOM },
+                theme::PLAIN,
+            );
+            page.lines.push(Line::default());
+            let groups: Vec<_> = secret.key.as_bytes().chunks(4).map(String::from_utf8_lossy).collect();
+            groups.chunks(4).for_each(|line| page.code(&line.join(" ")));
+            page.lines.push(Line::default());
+            page.text("Then type the code that the app shows.", theme::PLAIN);
+        }
+        None if enrolling.is_sent => {}
+        None => page.text("You already have a second factor. To replace it, type its current code.", theme::PLAIN),
+    }
+    page.lines
+}
+
+pub fn address(console: &Console, has_picture: bool, width: usize) -> Vec<Line<'static>> {
+    let mut page = Page::new(width);
+    let Some(address) = &console.address else {
+        page.text(
+            "No page is served. Add a [web] table to config.toml, then run `airlock-trusted reload`.",
+            theme::PLAIN,
+        );
+        return page.lines;
+    };
+    page.text(if has_picture { "Scan this with your phone, or open:" } else { NO_ROOM }, theme::PLAIN);
+    page.lines.push(Line::default());
+    page.code(&safe(address));
+    page.lines.push(Line::default());
+    page.text("Logging in there takes your passphrase and a code of your second factor.", theme::PLAIN);
+    if address.split(['/', ':']).any(|part| part == "localhost") {
+        page.lines.push(Line::default());
+        page.text(
+            "This address works only on this machine. For a phone, put a proxy in front and set `origin` under [web].",
+            theme::WARNING,
+        );
+    }
+    page.lines
+}
+
+pub fn help(console: &Console, width: usize, clock: Timestamp) -> Vec<Line<'static>> {
     let mut page = Page::new(width);
     KEYS.iter().for_each(|(key, meaning)| page.key(key, meaning));
     let daemon = if console.setup.owns_daemon { "and stop the daemon" } else { "and leave the daemon running" };
     page.key("q", &format!("Quit {daemon}. Pending requests are kept"));
+    if !console.bypasses.is_empty() {
+        page.heading("Bypasses in force", theme::WARNING);
+        console.bypasses.iter().for_each(|bypass| page.text(&bypass.describe(clock), theme::PLAIN));
+    }
     page.heading("Approving", theme::ACCENT);
     page.text(
         "One press of a runs the plan, with no second prompt. It counts once the request has been on screen for \

@@ -31,6 +31,16 @@ impl Console {
         if self.guard.cancel() || !self.ours.is_empty() {
             self.say(Mood::Bad, "The daemon went away before it answered. Once it is back, check the request.");
         }
+        // Neither a bypass nor an enrolment outlasts the daemon.
+        self.bypasses.clear();
+        match &mut self.mode {
+            Mode::Bypass(proposal) => proposal.is_sent = false,
+            Mode::Enrol(_) => {
+                self.open(Mode::Browse);
+                self.say(Mood::Bad, "The daemon went away during the enrolment. Once it is back, press t again.");
+            }
+            _ => {}
+        }
         self.ours.clear();
         self.checking.clear();
         self.history.failed();
@@ -67,6 +77,11 @@ impl Console {
                 self.say(Mood::Good, "The denial is lifted: the agent may ask for this again.");
                 self.reopen();
             }
+            (Purpose::Grant, Reply::Granted(bypass)) => self.on_granted(&bypass),
+            (Purpose::Revoke, _) => self.say(Mood::Good, "Revoked: requests come to you again."),
+            (Purpose::BeginEnrolment, Reply::Enrolment(secret)) => self.on_secret(secret),
+            (Purpose::FinishEnrolment, _) => self.on_enrolled(),
+            (Purpose::AbandonEnrolment, _) => {}
             _ => self.on_rejection(
                 purpose,
                 RejectionCode::Invalid.because("the daemon's answer doesn't fit. If Airlock was upgraded, restart it."),
@@ -91,13 +106,16 @@ impl Console {
                 }
             }
             Purpose::Verify(id) => drop(self.checking.remove(&id)),
-            Purpose::Watch | Purpose::Overview | Purpose::Lift => {}
+            Purpose::Grant => self.on_grant_rejected(&rejection),
+            Purpose::BeginEnrolment | Purpose::FinishEnrolment => self.on_enrolment_rejected(&rejection),
+            Purpose::Watch | Purpose::Overview | Purpose::Lift | Purpose::Revoke | Purpose::AbandonEnrolment => {}
         }
     }
 
     fn on_overview(&mut self, overview: Overview, now: Instant) {
-        let Overview { queue: mut rows, notices, agents, .. } = overview;
+        let Overview { queue: mut rows, notices, agents, bypasses, has_factor, page } = overview;
         (self.notices, self.agents) = (notices, agents);
+        (self.bypasses, self.has_factor, self.address) = (bypasses, has_factor, page);
         let before = self.known.replace(rows.iter().map(|row| (row.id, row.phase)).collect());
         let is_news = |row: &Summary| {
             row.phase.awaits_reviewer() && before.as_ref().is_some_and(|known| known.get(&row.id) != Some(&row.phase))

@@ -11,7 +11,7 @@ use crate::review::api::{Command, Review};
 use crate::review::layout::{self, Section};
 
 /// A key this soon after a request appears was on its way before the reviewer saw it.
-const FIRST_LOOK: Duration = Duration::from_millis(500);
+pub(super) const FIRST_LOOK: Duration = Duration::from_millis(500);
 /// Nor can a key this soon after the end of the plan scrolls into view be an answer to it.
 const LAST_LOOK: Duration = Duration::from_millis(100);
 

@@ -37,12 +37,14 @@ impl Console {
             None => {}
         }
         self.warned_of_quit &= letter == Some('q') || key.and_then(control) == Some('c');
-        let is_typing = matches!(self.mode, Mode::Search | Mode::Deny { .. } | Mode::Close { .. });
+        let is_typing = self.mode.is_typing();
         let is_interrupted = matches!(self.mode, Mode::Interrupted);
         match key.map(|key| (key, control(key))) {
             Some((_, Some('l'))) => self.effects.push(Effect::Repaint),
-            Some((_, Some('c'))) if is_typing || is_interrupted => self.mode = Mode::Browse,
+            Some((_, Some('c'))) if is_typing || is_interrupted => self.leave(),
             Some((_, Some('c'))) => self.quit(),
+            _ if matches!(self.mode, Mode::Bypass(_)) => self.on_proposal_key(&event, pace, at),
+            _ if matches!(self.mode, Mode::Enrol(_)) => self.on_enrolment_key(&event),
             _ if is_typing => self.on_typing(&event),
             Some((KeyEvent { code: KeyCode::Enter | KeyCode::Esc, .. }, _)) if is_interrupted => {
                 (self.mode, self.message) = (Mode::Browse, None);
@@ -74,7 +76,8 @@ impl Console {
             return;
         }
         match (&self.mode, key.code) {
-            (Mode::Help, code) => self.on_help_key(code),
+            (_, KeyCode::Char('x')) => self.revoke_bypasses(),
+            (Mode::Help | Mode::Address, code) => self.on_page_key(code),
             (Mode::Check, KeyCode::Char('y')) => self.press_execute(Phase::Attention, pace, at),
             (Mode::Check, KeyCode::Char('n' | 'q') | KeyCode::Esc) => self.mode = Mode::Browse,
             (Mode::Check, _) => {}
@@ -89,7 +92,7 @@ impl Console {
             (_, KeyCode::Up | KeyCode::Char('k')) => self.step(-1),
             (_, KeyCode::Right) => self.step(10),
             (_, KeyCode::Left) => self.step(-10),
-            (_, KeyCode::Char('?') | KeyCode::F(1)) => (self.mode, self.page_scroll) = (Mode::Help, 0),
+            (_, KeyCode::Char('?') | KeyCode::F(1)) => self.open(Mode::Help),
             (_, KeyCode::Char('/')) => {
                 self.show(Tab::History);
                 self.mode = Mode::Search;
@@ -100,6 +103,9 @@ impl Console {
             (_, KeyCode::Char('c')) => self.begin_closing(),
             (_, KeyCode::Char('l')) => self.lift_denial(),
             (_, KeyCode::Char('v')) => self.verify(),
+            (_, KeyCode::Char('p')) => self.propose_bypass(at),
+            (_, KeyCode::Char('t')) => self.begin_enrolment(),
+            (_, KeyCode::Char('w')) => self.open(Mode::Address),
             (Tab::Queue, KeyCode::Tab | KeyCode::BackTab | KeyCode::Char('h' | '2')) => self.show(Tab::History),
             (Tab::Queue, KeyCode::Enter | KeyCode::Esc) => self.drop_ended(),
             (Tab::History, KeyCode::Esc) if !self.history.words.text().is_empty() => self.clear_search(),
@@ -111,14 +117,15 @@ impl Console {
         }
     }
 
-    fn on_help_key(&mut self, code: KeyCode) {
+    fn on_page_key(&mut self, code: KeyCode) {
         match code {
             KeyCode::Down | KeyCode::Char('j') => self.scroll(1),
             KeyCode::Up | KeyCode::Char('k') => self.scroll(-1),
-            KeyCode::Esc | KeyCode::Enter | KeyCode::F(1) | KeyCode::Char('?' | 'q') => {
-                (self.mode, self.page_scroll) = (Mode::Browse, 0);
-            }
-            _ => self.say(Mood::Plain, "Press Esc to leave the help first."),
+            KeyCode::Esc | KeyCode::Enter | KeyCode::F(1) | KeyCode::Char('?' | 'q') => self.leave(),
+            _ => self.say(
+                Mood::Plain,
+                if matches!(self.mode, Mode::Help) { "Press Esc to leave the help first." } else { "Press Esc first." },
+            ),
         }
     }
 
@@ -145,7 +152,7 @@ impl Console {
     }
 
     /// Gives whether it was a scrolling key.
-    fn scroll_by_key(&mut self, key: KeyEvent) -> bool {
+    pub(super) fn scroll_by_key(&mut self, key: KeyEvent) -> bool {
         let lines = match (key.code, control(key)) {
             (KeyCode::PageDown | KeyCode::Char(' '), _) | (_, Some('d' | 'f')) => self.page(),
             (KeyCode::PageUp | KeyCode::Char('b'), _) | (_, Some('u')) => -self.page(),
@@ -167,7 +174,7 @@ impl Console {
     fn scroll(&mut self, lines: isize) {
         let Some(viewport) = self.viewport else { return };
         let top = match &mut self.detail {
-            Some(detail) if !matches!(self.mode, Mode::Help) => &mut detail.scroll,
+            Some(detail) if !self.mode.is_page() => &mut detail.scroll,
             _ => &mut self.page_scroll,
         };
         let moved = (*top).min(viewport.last_top()).saturating_add_signed(lines);

@@ -1,8 +1,10 @@
 //! What the console knows, and how each input changes it. Time is passed in, and effects are handed out.
 
 mod answers;
+mod bypass;
 mod decide;
 mod detail;
+mod enrol;
 mod field;
 mod guard;
 mod history;
@@ -19,8 +21,10 @@ use airlock_proto::text::safe;
 use crossterm::event::Event;
 use jiff::Timestamp;
 
-use crate::review::api::{AgentSummary, Command, Notice, Phase, Rejection, Reply};
+use crate::review::api::{AgentSummary, Bypass, Command, Notice, Phase, Rejection, Reply};
+pub use bypass::Proposal;
 pub use detail::{Detail, Viewport};
+pub use enrol::Enrolling;
 pub use field::Field;
 use guard::Guard;
 pub use history::History;
@@ -67,6 +71,11 @@ pub enum Purpose {
     Close(RequestId),
     Verify(RequestId),
     Lift,
+    Grant,
+    Revoke,
+    BeginEnrolment,
+    FinishEnrolment,
+    AbandonEnrolment,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -91,6 +100,22 @@ pub enum Mode {
     Check,
     /// The request moved on while a note was being typed, and the rest of the note must not act as commands.
     Interrupted,
+    Bypass(Proposal),
+    Enrol(Enrolling),
+    /// Shows where the web page is.
+    Address,
+}
+
+impl Mode {
+    /// Whether it fills the pane in place of the request.
+    pub fn is_page(&self) -> bool {
+        matches!(self, Self::Help | Self::Bypass(_) | Self::Enrol(_) | Self::Address)
+    }
+
+    /// Whether letters are text, and not commands.
+    pub fn is_typing(&self) -> bool {
+        matches!(self, Self::Search | Self::Deny { .. } | Self::Close { .. } | Self::Bypass(_) | Self::Enrol(_))
+    }
 }
 
 pub struct Message {
@@ -115,6 +140,10 @@ pub struct Console {
     pub history: History,
     pub notices: Vec<Notice>,
     pub agents: Vec<AgentSummary>,
+    pub bypasses: Vec<Bypass>,
+    has_factor: bool,
+    /// Of the web page.
+    pub address: Option<String>,
     /// The selected request, once it has been opened.
     pub detail: Option<Detail>,
     /// The first line shown of whatever fills the scrolling pane in place of a request.
@@ -150,6 +179,9 @@ impl Console {
             history: History::default(),
             notices: Vec::new(),
             agents: Vec::new(),
+            bypasses: Vec::new(),
+            has_factor: false,
+            address: None,
             detail: None,
             page_scroll: 0,
             message: None,
@@ -189,8 +221,13 @@ impl Console {
     /// How long until the screen or a waiting key needs another look, if anything is counting down.
     pub fn next_wake(&self, now: Instant, clock: Timestamp) -> Option<Duration> {
         let counting = self.queue.rows.iter().filter(|row| self.tab == Tab::Queue && row.phase.awaits_reviewer());
-        let countdowns = counting.filter_map(|row| next_digit(row.expires_at, clock));
-        let armed = self.detail.as_ref().and_then(Detail::armed_at).and_then(|at| at.checked_duration_since(now));
+        let deadlines = counting.map(|row| row.expires_at).chain(self.bypasses.iter().map(|bypass| bypass.expires_at));
+        let countdowns = deadlines.filter_map(|deadline| next_digit(deadline, clock));
+        let armed = match &self.mode {
+            Mode::Bypass(proposal) => proposal.armed_at(),
+            _ => self.detail.as_ref().and_then(Detail::armed_at),
+        };
+        let armed = armed.and_then(|at| at.checked_duration_since(now));
         let is_reporting = self.detail.as_ref().is_some_and(Detail::is_reporting);
         let settled = self.guard.settles_at().filter(|_| !is_reporting).map(|at| at.saturating_duration_since(now));
         let letter = self.guard.letter_settles_at().map(|at| at.saturating_duration_since(now));
@@ -212,7 +249,10 @@ impl Console {
 
     fn on_drawn(&mut self, viewport: Option<Viewport>, now: Instant) {
         self.viewport = viewport;
-        let is_up_for_decision = self.tab == Tab::Queue && !matches!(self.mode, Mode::Help);
+        if let Mode::Bypass(proposal) = &mut self.mode {
+            proposal.was_read |= viewport.is_some_and(|viewport| viewport.below() == 0);
+        }
+        let is_up_for_decision = self.tab == Tab::Queue && !self.mode.is_page();
         let shown = viewport.filter(|_| is_up_for_decision);
         if let Some((purpose, command)) = self.detail.as_mut().and_then(|detail| detail.drawn(shown, now)) {
             self.call(purpose, command);
@@ -229,6 +269,18 @@ impl Console {
             self.opening = Some(id);
             self.call(Purpose::Open(id), Command::Open { id });
         }
+    }
+
+    fn open(&mut self, mode: Mode) {
+        (self.mode, self.page_scroll) = (mode, 0);
+    }
+
+    /// Goes back to browsing from any mode.
+    fn leave(&mut self) {
+        if matches!(self.mode, Mode::Enrol(_)) {
+            self.call(Purpose::AbandonEnrolment, Command::AbandonEnrolment);
+        }
+        self.open(Mode::Browse);
     }
 
     fn reopen(&mut self) {

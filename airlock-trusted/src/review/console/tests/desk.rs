@@ -15,7 +15,7 @@ use crate::review::api::*;
 use crate::review::console::draw::Painter;
 use crate::review::console::state::{Console, Effect, Input, Purpose, Setup};
 
-const START: Timestamp = Timestamp::constant(1_798_000_000, 0);
+pub const START: Timestamp = Timestamp::constant(1_798_000_000, 0);
 
 pub struct Desk {
     pub console: Console,
@@ -25,6 +25,8 @@ pub struct Desk {
     pub frame: Buffer,
     pub requests: Vec<Review>,
     pub notices: Vec<Notice>,
+    /// The rest of each overview.
+    pub overview: Overview,
     /// As they would go over the socket.
     pub decisions: Vec<(Purpose, Value)>,
     pub ready: Vec<Digest>,
@@ -112,6 +114,7 @@ impl Desk {
             frame: Buffer::default(),
             requests,
             notices: Vec::new(),
+            overview: Overview::default(),
             decisions: Vec::new(),
             ready: Vec::new(),
             bells: 0,
@@ -235,8 +238,7 @@ impl Desk {
             Command::Overview => Reply::Overview(Box::new(Overview {
                 queue: summaries.filter(|row| row.phase != Phase::Final).collect(),
                 notices: self.notices.clone(),
-                agents: Vec::new(),
-                ..Overview::default()
+                ..self.overview.clone()
             })),
             Command::History { search, before, limit } => {
                 let older = summaries.enumerate().take(before.map_or(usize::MAX, |before| before as usize)).rev();
