@@ -85,6 +85,18 @@ pub struct Agent {
     /// More folders that commands may read, such as a toolchain.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub sandbox_read: Vec<Spanned<AbsolutePath>>,
+    /// More variables that `confine` lets through.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub pass_env: Vec<VariableName>,
+    /// More folders that `confine` shows.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub read: Vec<AbsolutePath>,
+    /// More folders that `confine` lets it change.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub write: Vec<AbsolutePath>,
+    /// A token that can only read, which `confine` hands over.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub github_read_token_file: Option<Spanned<AbsolutePath>>,
 }
 
 #[derive(Debug, Deserialize)]
@@ -115,6 +127,10 @@ impl Default for Agent {
             workspace: None,
             sandbox: SandboxMode::ReadOnly,
             sandbox_read: Vec::new(),
+            pass_env: Vec::new(),
+            read: Vec::new(),
+            write: Vec::new(),
+            github_read_token_file: None,
         }
     }
 }

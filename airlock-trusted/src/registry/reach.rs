@@ -40,7 +40,9 @@ impl Registry {
     /// The home, and every credential that the configuration or an action names.
     pub fn secrets(&self) -> BTreeSet<PathBuf> {
         let credentials = self.actions().flat_map(|action| action.trusted_paths(self).credentials);
-        credentials.chain([self.home.root().to_owned()]).collect()
+        let read_tokens = self.config.agents.values().filter_map(|agent| agent.github_read_token_file.as_ref());
+        let read_tokens = read_tokens.map(|file| file.get_ref().to_path_buf());
+        credentials.chain(read_tokens).chain([self.home.root().to_owned()]).collect()
     }
 
     /// Every program that runs outside a sandbox.
@@ -81,6 +83,12 @@ impl Registry {
     }
 
     fn check_reach(&self, agent: &Agent, source: &SourceFile) -> Result<Option<Reach>, ConfigError> {
+        if let (Some(file), Some(own)) = (&agent.github_read_token_file, &self.config.github.token_file)
+            && resolved(file.get_ref()) == resolved(own)
+        {
+            let cause = "this is the daemon's own `token_file`. Give the agent another token, which can only read";
+            return Err(source.error(file.span(), cause));
+        }
         let open = |path: &Spanned<AbsolutePath>, access| {
             self.open_to_agent(path.get_ref(), access).map_err(|cause| source.error(path.span(), cause))
         };
