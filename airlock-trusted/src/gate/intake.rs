@@ -59,7 +59,7 @@ impl Gate {
         let (is_local, wait_seconds) = (admitted.action.local().is_some(), admitted.options.wait_seconds);
         let taken = |id, permit: Option<Permit>| Intake::Taken(Created { id, wait_seconds, is_local }, permit);
         let identity = identity(session, &admitted);
-        let earlier = match self.asked_before(session, &admitted, identity)? {
+        let earlier = match self.asked_before(session, &admitted, identity, asked.can_wait)? {
             Before::Standing(id) => return Ok(taken(id, None)),
             Before::Attempted(id) => Some(id),
             Before::Never => None,

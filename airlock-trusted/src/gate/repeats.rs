@@ -37,12 +37,14 @@ impl Gate {
         session: &Session,
         admitted: &Admitted<'_>,
         identity: Digest,
+        can_wait: bool,
     ) -> Result<Before, Refusal> {
         let (key, is_local) = (&admitted.options.idempotency_key, admitted.action.local().is_some());
         if let Some(known) = self.by_key(session, key.as_deref(), identity)? {
             return Ok(Before::Standing(known.id()));
         }
-        let runs_anew = is_local && admitted.ruling.effect == Effect::Allow;
+        // A call that can't wait for a person must not be handed a request that does.
+        let runs_anew = is_local && (admitted.ruling.effect == Effect::Allow || !can_wait);
         let mut latest = self.store.latest_identical(identity)?;
         let stands = |latest: &mut Record| !latest.state().is_final() && !runs_anew || self.denial_holds(latest);
         if let Some(mut standing) = latest.take_if(stands) {

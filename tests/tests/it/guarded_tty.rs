@@ -231,6 +231,17 @@ fn a_rule_a_missing_grant_or_a_missing_sandbox_denies_it_and_nobody_is_asked() {
 }
 
 #[test]
+fn it_does_not_join_an_identical_request_that_awaits_a_person() {
+    let gate = with_commands(|config| _ = config.rule("review", "tty.exec", ""));
+    let mut client = Client::new(&gate);
+    let asked = client.mcp.call("tty_exec", json!({"argv": ["true"]})).unwrap();
+
+    assert_ended(&client.exec(json!(["true"])), "denied", "app_server_error");
+
+    assert_eq!(gate.show(asked["id"].as_str().unwrap())["state"], "pending");
+}
+
+#[test]
 #[ignore = "needs bubblewrap, git and less"]
 fn git_log_waits_for_no_key() {
     let gate = with_commands(|_| {});
