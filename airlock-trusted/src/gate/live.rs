@@ -37,6 +37,8 @@ pub(super) struct Live {
     pub arguments: Arguments,
     pub survey: Option<Survey>,
     session: Session,
+    /// Its session has ended, but until it has too, it counts against the limits and holds the screen.
+    is_orphaned: bool,
     traits: Traits,
     bytes: usize,
     stop: CancellationToken,
@@ -70,7 +72,7 @@ impl Memory {
             ));
         }
         let (session, stop) = (session.clone(), CancellationToken::new());
-        self.open.insert(id, Live { arguments, survey, session, traits, bytes, stop });
+        self.open.insert(id, Live { arguments, survey, session, is_orphaned: false, traits, bytes, stop });
         Ok(())
     }
 
@@ -112,7 +114,7 @@ impl Gate {
 
     /// Stores how a local action ended, and keeps its output for the session.
     pub fn finish_locally(&mut self, id: RequestId, output: Output) {
-        let session = self.memory.get(id).map(|live| live.session.clone());
+        let session = self.memory.get(id).filter(|live| !live.is_orphaned).map(|live| live.session.clone());
         let end = self.keep_output(session.as_ref(), id, output);
         self.owe(id, end);
     }
@@ -133,7 +135,9 @@ impl Gate {
         self.memory.results.entry(session.agent.to_string()).or_default().retain(|kept| kept.session != session.id);
         for (id, live) in ended {
             live.stop.cancel();
-            if self.phase(id) == Phase::Deciding {
+            if self.phase(id) == Phase::Running {
+                self.memory.open.insert(id, Live { is_orphaned: true, ..live });
+            } else {
                 self.owe(id, cancellation(Source::Requester));
             }
         }
