@@ -187,6 +187,27 @@ fn a_workspace_is_shown_by_both_its_spellings_but_not_once_it_is_swapped_for_a_l
 }
 
 #[test]
+#[ignore = "needs bubblewrap"]
+fn a_link_in_the_workspace_cannot_redirect_an_extra_folder() {
+    let mut gate = writable();
+    let (tools, elsewhere) = (gate.workspace().join("tools"), gate.folder().join("elsewhere"));
+    fs::create_dir(&tools).unwrap();
+    fs::create_dir(&elsewhere).unwrap();
+    let (workspace, extra) = (gate.workspace(), tools.display());
+    gate.config
+        .agent("default", &format!("{GRANT}\nworkspace = '{}'\nsandbox_read = ['{extra}']", workspace.display()));
+    gate.reload();
+    assert_eq!(sh(&mut gate.requester(), "ls tools/")["exit_code"], 0);
+
+    fs::remove_dir(&tools).unwrap();
+    symlink(&elsewhere, &tools).unwrap();
+    gate.restart();
+
+    let result = sh(&mut gate.requester(), "ls tools/");
+    assert!(result["code"] == "spawn_failed" && result.to_string().contains("the real folder"), "{result}");
+}
+
+#[test]
 #[ignore = "needs bubblewrap and unshare"]
 fn where_user_namespaces_are_forbidden_nothing_runs_and_the_message_says_so() {
     let mut gate = writable();

@@ -44,12 +44,13 @@ impl Flags {
 
     /// The system's folders, read-only, with the secrets in them covered.
     pub fn show_system(&mut self, secrets: &BTreeSet<PathBuf>) {
+        let secrets = secrets.iter().filter_map(|secret| secret.canonicalize().ok()).collect();
         for folder in SYSTEM_FOLDERS.map(Path::new) {
             match folder.canonicalize() {
                 Ok(real) if real != folder && is_system(&real) => self.add([Path::new("--symlink"), &real, folder]),
                 Ok(real) => {
                     self.add([Path::new("--ro-bind"), &real, folder]);
-                    self.cover(secrets, &real, folder);
+                    self.cover(&secrets, &real, folder);
                 }
                 Err(_) => {}
             }
@@ -57,7 +58,6 @@ impl Flags {
     }
 
     fn cover(&mut self, secrets: &BTreeSet<PathBuf>, real: &Path, shown_at: &Path) {
-        let secrets: BTreeSet<PathBuf> = secrets.iter().filter_map(|secret| secret.canonicalize().ok()).collect();
         let outermost = secrets.iter().filter(|secret| !secret.ancestors().skip(1).any(|up| secrets.contains(up)));
         for secret in outermost {
             let Ok(place) = secret.strip_prefix(real).map(|rest| shown_at.join(rest)) else { continue };
@@ -82,6 +82,7 @@ impl Flags {
             self.add([Path::new("--symlink"), &folder.real, folder.written.components().as_path()]);
         }
         for folder in &reach.sandbox_read {
+            check_not_redirected(folder, &reach.workspace)?;
             self.bind("--ro-bind-fd", &folder.real)?;
         }
         let writable = reach.sandbox == SandboxMode::WorkspaceWrite;
@@ -116,6 +117,18 @@ impl Flags {
     fn add(&mut self, words: impl IntoIterator<Item = impl AsRef<OsStr>>) {
         self.words.extend(words.into_iter().map(|word| word.as_ref().to_owned()));
     }
+}
+
+/// An agent that can move a link in its workspace would choose the folder, at the daemon's next start.
+fn check_not_redirected(folder: &Folder, workspace: &Folder) -> io::Result<()> {
+    let is_inside = |path: &Path| path.starts_with(&workspace.real);
+    if is_inside(&folder.real) || !folder.written.ancestors().flat_map(Path::canonicalize).any(|up| is_inside(&up)) {
+        return Ok(());
+    }
+    Err(io::Error::other(format!(
+        "{} leads through the workspace and out again, so `sandbox_read` must name the real folder",
+        folder.written.display()
+    )))
 }
 
 fn is_system(path: &Path) -> bool {

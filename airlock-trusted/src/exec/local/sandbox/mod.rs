@@ -71,7 +71,9 @@ pub(in crate::exec) async fn run<Why>(
 ) -> Result<End<Why>, NotStarted> {
     let Started { mut bubblewrap, stdout, mut stderr } =
         start(sandbox, command, wiring).map_err(|error| match error.kind() {
-            io::ErrorKind::NotFound => NotStarted::Missing(sandbox.bwrap.display().to_string()),
+            io::ErrorKind::NotFound if !sandbox.bwrap.exists() => {
+                NotStarted::Missing(sandbox.bwrap.display().to_string())
+            }
             _ => NotStarted::Unprepared(error),
         })?;
     let (mut stdout, mut first_words) = (Some(stdout), Vec::new());
