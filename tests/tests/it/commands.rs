@@ -1,7 +1,9 @@
 //! `shell.run` and `shell.which`, and the review of a command.
 
+use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::io::Read;
+use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{PermissionsExt, symlink};
 
 use airlock_proto::message::ErrorCode::{InvalidArguments, LimitReached};
@@ -178,6 +180,17 @@ fn which_finds_programs_as_the_sandbox_sees_them() {
     }
     assert_eq!(sh(&mut agent, "my-tool")["stdout"], "mine\n");
     assert_eq!(sh(&mut agent, &format!("rm {}", tool.display()))["code"], "nonzero_exit");
+}
+
+#[test]
+fn a_workspace_whose_real_name_is_not_text_is_refused_in_words() {
+    let mut gate = with_commands(|_| {});
+    let real = gate.folder().join(OsStr::from_bytes(b"caf\xe9"));
+    fs::rename(gate.workspace(), &real).unwrap();
+    symlink(&real, gate.workspace()).unwrap();
+    gate.restart();
+
+    refused(gate.requester().create("shell.run", json!({"command": "true"})), InvalidArguments, "not UTF-8");
 }
 
 #[test]

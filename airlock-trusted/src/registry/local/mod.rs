@@ -44,7 +44,15 @@ pub struct Place<'a> {
 
 impl Place<'_> {
     pub fn reach(&self) -> Result<&Reach, String> {
-        self.registry.reach(self.agent).ok_or_else(|| "this agent has no workspace".to_owned())
+        let reach = self.registry.reach(self.agent).ok_or("this agent has no workspace")?;
+        // A plan is digested as JSON, which holds only text.
+        match reach.sandbox_read.iter().chain([&reach.workspace]).find(|folder| folder.real.to_str().is_none()) {
+            Some(folder) => Err(format!(
+                "{} leads to a name that is not UTF-8, which the user has to rename",
+                quoted(&folder.written.to_string_lossy())
+            )),
+            None => Ok(reach),
+        }
     }
 }
 
