@@ -66,7 +66,9 @@ impl Admitted<'_> {
     pub fn preparation(&self, place: &Place<'_>) -> Result<Option<Preparation>, String> {
         match (self.ruling.effect, self.action.local()) {
             (Effect::Deny, _) | (Effect::Allow, Some(_)) => Ok(None),
-            (Effect::Review, Some(local)) => Ok(local.errand(&self.arguments, place)?.targets.map(Preparation::Survey)),
+            (Effect::Review, Some(local)) => {
+                Ok(local.errand(&self.arguments, place)?.targets().map(Preparation::Survey))
+            }
             (_, None) => self.action.preparation(&self.arguments),
         }
     }

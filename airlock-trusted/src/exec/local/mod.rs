@@ -33,7 +33,8 @@ impl Runner {
 
     async fn try_run(&self, plan: LocalPlan, stop: &CancellationToken) -> Result<Output, Output> {
         let reviewed = plan.survey.map(|survey| survey.identity);
-        if let Some((targets, reviewed)) = plan.errand.targets.zip(reviewed)
+        if let Some(reviewed) = reviewed
+            && let Some(targets) = plan.errand.targets()
             && !survey(targets).await.is_ok_and(|now| now.identity == reviewed)
         {
             return Err(Output::target_changed());

@@ -44,6 +44,18 @@ pub enum CommandKind {
     Terminal,
 }
 
+impl CommandTask {
+    pub(super) fn targets(&self) -> Option<Targets> {
+        if matches!(self.kind, CommandKind::Which) {
+            return None;
+        }
+        let (workspace, program) = (&self.sandbox.reach.workspace, self.command.executable.to_string_lossy());
+        let argv: Vec<&str> = [&*program].into_iter().chain(self.command.argv.iter().map(String::as_str)).collect();
+        let paths = words::named_paths(&argv, workspace);
+        Some(Targets { workspace: workspace.real.clone(), paths, depth: Depth::Content })
+    }
+}
+
 impl Place<'_> {
     pub fn sandbox(&self) -> Result<Sandbox, String> {
         let bwrap = self.registry.config.sandbox.bwrap.to_path_buf();
@@ -137,7 +149,5 @@ fn errand(summary: String, kind: CommandKind, argv: &[&str], place: &Place<'_>) 
     if mode == SandboxMode::WorkspaceWrite {
         errand.description.warnings.push("It can change or delete anything in the workspace.".to_owned());
     }
-    let paths = words::named_paths(argv, &workspace);
-    errand.targets = Some(Targets { workspace: workspace.real, paths, depth: Depth::Content });
     Ok(errand)
 }

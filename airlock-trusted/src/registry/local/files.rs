@@ -44,6 +44,17 @@ pub enum Operation {
     },
 }
 
+impl FileTask {
+    pub(super) fn targets(&self) -> Targets {
+        let (paths, depth) = match &self.operation {
+            Operation::Read { path, .. } | Operation::Write { path, .. } => (vec![path.clone()], Depth::Identity),
+            Operation::Move { from, to } => (vec![from.clone(), to.clone()], Depth::Identity),
+            Operation::Delete { path, recursive } => (vec![path.clone()], Depth::Removal { recursive: *recursive }),
+        };
+        Targets { workspace: self.workspace.clone(), paths, depth }
+    }
+}
+
 fn by_digest<S: Serializer>(content: &[u8], serializer: S) -> Result<S::Ok, S::Error> {
     Digest::of_bytes(content).serialize(serializer)
 }
@@ -142,14 +153,8 @@ fn entry(arguments: &Arguments, name: &str) -> Result<String, String> {
 
 fn errand(summary: String, operation: Operation, place: &Place<'_>) -> Result<Errand, String> {
     let workspace = place.reach()?.workspace.real.clone();
-    let (paths, depth) = match &operation {
-        Operation::Read { path, .. } | Operation::Write { path, .. } => (vec![path.clone()], Depth::Identity),
-        Operation::Move { from, to } => (vec![from.clone(), to.clone()], Depth::Identity),
-        Operation::Delete { path, recursive } => (vec![path.clone()], Depth::Removal { recursive: *recursive }),
-    };
     Ok(Errand {
         conditions: vec![Condition::new("Workspace", workspace.display())],
-        targets: Some(Targets { workspace: workspace.clone(), paths, depth }),
         ..Errand::new(summary, Task::File(FileTask { workspace, operation }))
     })
 }

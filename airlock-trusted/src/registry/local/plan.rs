@@ -30,18 +30,25 @@ pub struct Errand {
     /// Shown in place of the arguments, where a command is what a reviewer should read.
     pub command: Option<ShownPlan>,
     pub conditions: Vec<Condition>,
-    /// What must not change between a review and the run.
-    pub targets: Option<Targets>,
 }
 
 impl Errand {
     pub fn new(summary: String, task: Task) -> Self {
         let description = Description { summary, ..Description::default() };
-        Self { description, task, command: None, conditions: Vec::new(), targets: None }
+        Self { description, task, command: None, conditions: Vec::new() }
+    }
+
+    /// What must not change between a review and the run. For a long command this takes a while.
+    pub fn targets(&self) -> Option<Targets> {
+        match &self.task {
+            Task::Command(task) => task.targets(),
+            Task::Desktop(_) => None,
+            Task::File(task) => Some(task.targets()),
+        }
     }
 }
 
-#[derive(Clone, Serialize)]
+#[derive(Clone)]
 pub struct Targets {
     pub workspace: PathBuf,
     /// Spelt from the workspace. They need not exist.
@@ -50,7 +57,7 @@ pub struct Targets {
 }
 
 /// How closely targets are looked at.
-#[derive(Clone, Copy, PartialEq, Serialize)]
+#[derive(Clone, Copy, PartialEq)]
 pub enum Depth {
     /// Where each path leads, and which version of a file is there.
     Identity,

@@ -1,6 +1,7 @@
 //! The system calls that a sandboxed command is refused, where namespaces alone would let it out.
 
 use std::io;
+use std::sync::LazyLock;
 
 use seccompiler::SeccompCmpArgLen::Dword;
 use seccompiler::SeccompCmpOp::{MaskedEq, Ne};
@@ -32,8 +33,9 @@ const X32_ONLY: [i64; 2] = [X32 | 521, X32 | 540];
 
 /// In the form that bubblewrap's `--seccomp` reads.
 pub fn program() -> io::Result<Vec<u8>> {
+    static COMPILED: LazyLock<Result<BpfProgram, BackendError>> = LazyLock::new(compile);
     let mut bytes = Vec::new();
-    for step in compile().map_err(io::Error::other)? {
+    for step in COMPILED.as_ref().map_err(io::Error::other)? {
         bytes.extend(step.code.to_ne_bytes().into_iter().chain([step.jt, step.jf]).chain(step.k.to_ne_bytes()));
     }
     Ok(bytes)
