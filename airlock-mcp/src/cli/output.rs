@@ -1,6 +1,7 @@
 //! What the commands print, as text that is safe to show or as JSON.
 
 use std::io::{self, Write};
+use std::iter;
 use std::process::ExitCode;
 
 use airlock_proto::message::Refusal;
@@ -8,7 +9,7 @@ use airlock_proto::request::RequestView;
 use airlock_proto::text::{duration, safe, safe_json, time};
 use jiff::Timestamp;
 use serde::Serialize;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::link::LinkError;
 
@@ -91,10 +92,21 @@ pub fn describe(request: &RequestView) -> String {
         ("note", request.note.clone()),
         ("verification", request.verification.map(|verdict| verdict.to_string())),
         ("reference", request.reference.map(|number| number.to_string())),
-        ("result", request.result.as_ref().map(|result| json!(result).to_string())),
-        ("next", Some(next)),
     ];
-    let shown: Vec<_> = fields.into_iter().filter_map(|(name, value)| Some((name, safe(&value?)))).collect();
+    let mut shown: Vec<_> =
+        fields.into_iter().filter_map(|(name, value)| Some((name.to_owned(), safe(&value?)))).collect();
+    shown.extend(request.result.iter().flatten().flat_map(|(name, value)| result_rows(name, value)));
+    shown.push(("next".to_owned(), safe(&next)));
     let width = shown.iter().map(|(name, _)| name.len()).max().unwrap_or(0);
     shown.iter().map(|(name, value)| format!("{name:width$}  {value}\n")).collect()
+}
+
+/// Text keeps its lines. Those after the first have no name, so none can pass for another field.
+fn result_rows(name: &str, value: &Value) -> Vec<(String, String)> {
+    let lines = match value {
+        _ if name == "image" => vec!["Shown only with --json, as base64".to_owned()],
+        Value::String(text) => text.lines().map(|line| safe(&line.replace('\t', "    "))).collect(),
+        _ => vec![safe_json(value)],
+    };
+    iter::once(format!("result.{}", safe(name))).chain(iter::repeat(String::new())).zip(lines).collect()
 }

@@ -120,7 +120,8 @@ fn nothing_is_written_to_the_workspace_unless_the_receipt_is_stored() {
 #[test]
 fn the_cli_stays_for_a_local_action_and_prints_its_result() {
     let gate = with_files(|_| {});
-    put(&gate, "a", "hello");
-    gate.airlock(&["request", "fs.read_file", "path=a"]).success().says("hello");
+    put(&gate, "a", "say \"hello\"\r\nstate \x1b[2J\n");
+    let read = gate.airlock(&["request", "fs.read_file", "path=a"]).success();
+    read.says("\nresult.content    say \"hello\"\n                  state \\u{001b}[2J\n");
     gate.airlock(&["request", "fs.read_file", "path=b"]).exits(1).says("not_found");
 }
