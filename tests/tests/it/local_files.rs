@@ -151,6 +151,50 @@ fn a_move_never_replaces() {
     assert_eq!(agent.run("fs.move", json!({"from": "a", "to": "c/d"})), json!({}));
     assert_eq!([content(&gate, "b"), content(&gate, "c/d")], ["2", "1"]);
     assert!(!gate.workspace().join("x").exists());
+    let into = agent.run("fs.move", json!({"from": "b", "to": "c"}));
+    assert!(into["code"] == "already_exists" && into["message"].to_string().contains("move into it"), "{into}");
+}
+
+#[test]
+fn a_failed_write_or_move_leaves_no_folder_behind() {
+    let gate = with_files(|_| {});
+    put(&gate, "kept/a", "1");
+    fs::create_dir(gate.workspace().join("empty")).unwrap();
+    let path = format!("empty/new/deeper/{}", "n".repeat(256));
+    let mut agent = gate.requester();
+
+    assert_eq!(agent.run("fs.write_file", json!({"path": path, "content": ""}))["code"], "io_error");
+    assert_eq!(agent.run("fs.move", json!({"from": "kept/a", "to": path}))["code"], "io_error");
+
+    assert_eq!(fs::read_dir(gate.workspace().join("empty")).unwrap().count(), 0);
+}
+
+#[test]
+#[ignore = "needs user namespaces"]
+fn what_is_read_only_is_neither_replaced_nor_deleted_in_part() {
+    let mut gate = with_files(|_| {});
+    gate.stop();
+    // With no capabilities, modes hold for root too.
+    let unprivileged = ["-Ur", "setpriv", "--bounding-set=-all"];
+    gate.serve_with(gate.program("unshare").args(unprivileged).arg(binary("airlock-trusted")).arg("serve"));
+    let chmod = |path, mode| fs::set_permissions(gate.workspace().join(path), PermissionsExt::from_mode(mode)).unwrap();
+    put(&gate, "cache/a", "1");
+    put(&gate, "cache/locked/inner/b", "2");
+    chmod("cache/a", 0o444);
+    chmod("cache/locked", 0o555);
+    let mut agent = gate.requester();
+
+    for (action, arguments, cause) in [
+        ("fs.write_file", json!({"path": "cache/a", "content": "new"}), "The file is read-only"),
+        ("fs.delete", json!({"path": "cache", "recursive": true}), "\"locked\" is read-only"),
+        ("fs.delete", json!({"path": "cache/locked/inner", "recursive": true}), "that holds it is read-only"),
+    ] {
+        let result = agent.run(action, arguments);
+        let names_cause = result["message"].as_str().is_some_and(|message| message.contains(cause));
+        assert!(result["code"] == "permission_denied" && names_cause, "{result}");
+    }
+    assert_eq!([content(&gate, "cache/a"), content(&gate, "cache/locked/inner/b")], ["1", "2"]);
+    chmod("cache/locked", 0o755);
 }
 
 #[test]

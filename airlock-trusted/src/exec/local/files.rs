@@ -1,5 +1,6 @@
 //! Reads, writes and deletes inside a workspace.
 
+use std::fs::Metadata;
 use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::os::unix::fs::{MetadataExt, PermissionsExt, fchown};
 use std::path::Path;
@@ -55,18 +56,26 @@ fn read(workspace: &Dir, path: &Path, offset: u64, length: u64) -> Result<Output
 }
 
 fn write(workspace: &Dir, path: &Path, content: &[u8], expected: Option<Digest>) -> Result<Output, Output> {
-    let (slot, old) = match workspace.symlink_metadata(path) {
+    match workspace.symlink_metadata(path) {
         Err(error) if error.kind() == io::ErrorKind::NotFound && expected.is_some() => return Err(stale()),
-        Err(error) if error.kind() == io::ErrorKind::NotFound => (Slot::make(workspace, path)?, None),
+        Err(error) if error.kind() == io::ErrorKind::NotFound => {
+            Slot::fill(workspace, path, |slot| put(slot, content, None))?;
+        }
         found => {
             let old = found.map_err(Output::from).and_then(|_| workspace::open_file(workspace, path))?;
             if expected.is_some() && workspace::digest(&old)? != expected {
                 return Err(stale());
             }
             // A link stays a link, and what it points to is replaced.
-            (Slot::find(workspace, &workspace.canonicalize(path)?)?, Some(old.metadata()?))
+            let slot = Slot::find(workspace, &workspace.canonicalize(path)?)?;
+            workspace::require_writable(&slot.folder, &slot.name, "The file")?;
+            put(&slot, content, Some(old.metadata()?))?;
         }
-    };
+    }
+    Ok(Output::success().with("size", content.len()).with("digest", Digest::of_bytes(content).to_string()))
+}
+
+fn put(slot: &Slot, content: &[u8], old: Option<Metadata>) -> Result<(), Output> {
     let draft = workspace::draft_name();
     let mode = if old.is_some() { 0o600 } else { 0o666 };
     let mut file =
@@ -81,8 +90,7 @@ fn write(workspace: &Dir, path: &Path, content: &[u8], expected: Option<Digest>)
         file.sync_all()?;
         slot.folder.rename(&draft, &slot.folder, &slot.name)
     };
-    replace().inspect_err(|_: &io::Error| drop(slot.folder.remove_file(&draft)))?;
-    Ok(Output::success().with("size", content.len()).with("digest", Digest::of_bytes(content).to_string()))
+    Ok(replace().inspect_err(|_: &io::Error| drop(slot.folder.remove_file(&draft)))?)
 }
 
 fn stale() -> Output {
@@ -98,6 +106,13 @@ fn delete(workspace: &Dir, path: &Path, recursive: bool, reviewed: Option<Digest
         return Err(Output::target_changed());
     }
     let mut removed = 0;
-    let output = tree.remove(&slot.folder, &mut removed).map_or_else(Output::from, |()| Output::success());
+    let output = match tree.remove(&slot.folder, &mut removed) {
+        Ok(()) => Output::success(),
+        Err(error) if removed == 0 => error.into(),
+        Err(error) => {
+            let message = format!("It was deleted only in part: {error}. Look at what is left, and tell the user.");
+            Output::failure(ResultCode::IoError, message)
+        }
+    };
     Ok(output.with("removed", removed))
 }

@@ -16,11 +16,16 @@ use crate::os;
 pub fn run(workspace: &Dir, from: &Path, to: &Path) -> Result<Output, Output> {
     let from = Slot::find(workspace, from)?;
     from.folder.symlink_metadata(&from.name)?;
-    let to = Slot::make(workspace, to)?;
-    match os::rename_to_free_name((&from.folder, &from.name), (&to.folder, &to.name)) {
-        Err(error) if error.kind() == io::ErrorKind::CrossesDevices => across_mounts(&from, &to)?,
-        renamed => renamed?,
-    }
+    Slot::fill(workspace, to, |to| match os::rename_to_free_name((&from.folder, &from.name), (&to.folder, &to.name)) {
+        Err(error) if error.kind() == io::ErrorKind::CrossesDevices => across_mounts(&from, to),
+        renamed => Ok(renamed?),
+    })
+    .map_err(|failure| match failure.code {
+        Some(code @ ResultCode::AlreadyExists) if workspace.is_dir(to) => {
+            Output::failure(code, "`to` is a folder that exists. To move into it, end `to` with the entry's new name.")
+        }
+        _ => failure,
+    })?;
     Ok(Output::success())
 }
 

@@ -6,10 +6,11 @@ use std::os::unix::ffi::OsStrExt;
 
 use airlock_proto::digest::Digest;
 use airlock_proto::local::ResultCode;
+use airlock_proto::text::quoted;
 use cap_std::fs::{Dir, FileType, Metadata, MetadataExt};
 
 use super::Output;
-use super::workspace::{Slot, open_subfolder};
+use super::workspace::{Slot, open_subfolder, require_writable};
 
 const MOST_ENTRIES: usize = 250_000;
 const MOST_LEVELS: usize = 128;
@@ -48,12 +49,15 @@ impl Stamp {
 }
 
 impl Tree {
+    /// Fails where a folder would keep [`Self::remove`] from finishing.
     pub fn read(slot: &Slot, recursive: bool) -> Result<Self, Output> {
         let mut room = if recursive { MOST_ENTRIES } else { 0 };
-        Self::read_level(&slot.folder, &slot.name, &mut room, 0).map_err(|failure| match failure.code {
+        let tree = Self::read_level(&slot.folder, &slot.name, &mut room, 0).map_err(|failure| match failure.code {
             Some(ResultCode::TooLarge) if !recursive => io::Error::from(io::ErrorKind::DirectoryNotEmpty).into(),
             _ => failure,
-        })
+        })?;
+        require_writable(&slot.folder, ".".as_ref(), "The folder that holds it")?;
+        Ok(tree)
     }
 
     fn read_level(folder: &Dir, name: &OsStr, room: &mut usize, level: usize) -> Result<Self, Output> {
@@ -71,6 +75,9 @@ impl Tree {
                 let limit = format!("{MOST_ENTRIES} entries or {MOST_LEVELS} levels");
                 Output::failure(ResultCode::TooLarge, format!("This is over the limit of {limit}. Do it in parts."))
             })?;
+            if !names.is_empty() {
+                require_writable(&inner, ".".as_ref(), &format!("The folder {}", quoted(&name.to_string_lossy())))?;
+            }
             names.sort();
             children =
                 names.iter().map(|name| Self::read_level(&inner, name, room, level + 1)).collect::<Result<_, _>>()?;

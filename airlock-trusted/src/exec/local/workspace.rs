@@ -9,7 +9,8 @@ use airlock_proto::digest::Digest;
 use airlock_proto::limits::MIB;
 use airlock_proto::local::ResultCode;
 use cap_std::fs::{Dir, OpenOptions, OpenOptionsExt};
-use rustix::fs::OFlags;
+use rustix::fs::{Access, AtFlags, OFlags};
+use rustix::io::Errno;
 
 use super::Output;
 use crate::os;
@@ -35,14 +36,28 @@ impl Slot {
         Ok(Self { folder: workspace.open_dir(parent(path))?, name })
     }
 
-    /// Creates the folders on the way.
-    pub fn make(workspace: &Dir, path: &Path) -> io::Result<Self> {
-        match Self::find(workspace, path) {
-            Err(error) if error.kind() == io::ErrorKind::NotFound => workspace.create_dir_all(parent(path))?,
-            found => return found,
-        }
-        Self::find(workspace, path)
+    /// Creates the folders on the way for `put`, and removes them again if that fails.
+    pub fn fill(workspace: &Dir, path: &Path, put: impl FnOnce(&Self) -> Result<(), Output>) -> Result<(), Output> {
+        let is_missing = |folder: &&Path| {
+            workspace.symlink_metadata(folder).is_err_and(|error| error.kind() == io::ErrorKind::NotFound)
+        };
+        let missing: Vec<&Path> = parent(path).ancestors().take_while(is_missing).collect();
+        let made = if missing.is_empty() { Ok(()) } else { workspace.create_dir_all(parent(path)) };
+        let slot = made.and_then(|()| Self::find(workspace, path)).map_err(Output::from);
+        slot.and_then(|slot| put(&slot))
+            .inspect_err(|_| missing.iter().for_each(|folder| drop(workspace.remove_dir(folder))))
     }
+}
+
+/// A rename would replace a read-only file, and a removal would find a read-only folder only half-way.
+pub fn require_writable(folder: &Dir, name: &OsStr, what: &str) -> Result<(), Output> {
+    rustix::fs::accessat(folder, name, Access::WRITE_OK, AtFlags::empty()).map_err(|error| match error {
+        Errno::ACCESS | Errno::PERM | Errno::ROFS => Output::failure(
+            ResultCode::PermissionDenied,
+            format!("{what} is read-only for Airlock's user, so nothing was touched. Tell the user."),
+        ),
+        other => io::Error::from(other).into(),
+    })
 }
 
 fn parent(path: &Path) -> &Path {
