@@ -47,6 +47,7 @@ pub struct Config {
 #[serde(default, deny_unknown_fields)]
 pub struct GitHub {
     pub gh: AbsolutePath,
+    pub git: AbsolutePath,
     pub host: Host,
     pub config_dir: AbsolutePath,
     pub token_file: Option<AbsolutePath>,
@@ -61,6 +62,7 @@ impl Default for GitHub {
     fn default() -> Self {
         Self {
             gh: AbsolutePath::fixed("/usr/bin/gh"),
+            git: AbsolutePath::fixed("/usr/bin/git"),
             host: Host::default(),
             config_dir: AbsolutePath::fixed("~/.config/gh"),
             token_file: None,
@@ -150,6 +152,7 @@ pub struct Limits {
     pub max_running: Count,
     pub requests_per_minute: Count,
     pub stored_mib_per_day: Count,
+    pub max_push_mib: Count,
 }
 
 impl Default for Limits {
@@ -160,6 +163,7 @@ impl Default for Limits {
             max_running: Count(4),
             requests_per_minute: Count(600),
             stored_mib_per_day: Count(100),
+            max_push_mib: Count(512),
         }
     }
 }

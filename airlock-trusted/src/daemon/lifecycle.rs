@@ -82,7 +82,8 @@ impl Running {
         home.require_set_up()?;
         let home_lock = home.lock()?;
         let registry = Registry::load(home)?;
-        let gate = Gate::open(Store::open(home, home_lock)?, registry, Box::new(SystemClock))?;
+        let mut gate = Gate::open(Store::open(home, home_lock)?, registry, Box::new(SystemClock))?;
+        crate::exec::push::sweep(home, &gate.open_pins()?);
 
         let _inside = runtime.enter();
         let daemon = Arc::new(Daemon {

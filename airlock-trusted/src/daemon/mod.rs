@@ -22,7 +22,7 @@ pub use reviewing::Online;
 
 use self::notices::Health;
 use self::notifying::Lanes;
-use crate::exec::{Ended, Executor};
+use crate::exec::{Ended, Executor, push};
 use crate::gate::{Change, Gate};
 use crate::listen::Door;
 use crate::registry::Registry;
@@ -112,12 +112,16 @@ impl Daemon {
         });
     }
 
-    /// Expires requests on time. With nothing open, it sets no timer.
+    /// Expires requests on time, and removes the pins of those that have ended. With nothing open, it sets no timer.
     async fn keep_time(self: Arc<Self>) {
         let mut changes = self.subscribe();
         loop {
             let changed = changes.next(|change| !matches!(change, Change::ReviewersOnline));
-            match self.gate(|gate| gate.next_due()) {
+            let (due, released) = self.gate(|gate| (gate.next_due(), gate.take_released()));
+            for pin in released {
+                tokio::spawn(push::release(self.registry().home.clone(), pin));
+            }
+            match due {
                 Some(wait) => drop(tokio::time::timeout(wait, changed).await),
                 None => changed.await,
             }

@@ -74,7 +74,11 @@ fn job_line(plan: &Plan) -> io::Result<Zeroizing<Vec<u8>>> {
         }
         env.push((name.clone(), Zeroizing::new(secret.trim_end_matches(['\r', '\n']).to_owned())));
     }
-    let mut line = Zeroizing::new(serde_json::to_vec(&Job { command: plan.command.clone(), env })?);
+    let mut line = Zeroizing::new(serde_json::to_vec(&Job {
+        command: plan.command.clone(),
+        env,
+        memory_bytes: plan.memory_bytes,
+    })?);
     line.push(b'\n');
     Ok(line)
 }

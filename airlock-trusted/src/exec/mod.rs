@@ -5,6 +5,7 @@ mod child;
 pub mod local;
 pub mod notify;
 pub mod probe;
+pub mod push;
 pub mod supervisor;
 
 use tokio_util::sync::CancellationToken;

@@ -10,7 +10,7 @@ use tokio::runtime::Handle;
 use tokio_util::sync::CancellationToken;
 
 use super::child::{self, End};
-use super::{http_status, local};
+use super::{http_status, local, push};
 use crate::gate::Looked;
 use crate::registry::github::{self, ApiCall, Response, User};
 use crate::registry::{Check, Finding, Plan, Preparation, Prepared, Registry, Scope};
@@ -52,6 +52,7 @@ pub async fn prepare(
         Preparation::Survey(targets) => {
             Ok(local::survey(targets).await.map_or_else(Looked::Hopeless, Looked::Surveyed))
         }
+        Preparation::Pin(order) => push::pin(*order, stop.clone()).await,
         Preparation::WhoseAccount(owner) => match is_logged_in_as(&owner, &github::who_am_i(registry), stop).await {
             Some(true) => Ok(Looked::Prepared(Prepared::OwnAccount)),
             Some(false) => Ok(Looked::Prepared(Prepared::Nothing)),

@@ -8,6 +8,7 @@ use std::os::fd::AsFd;
 use std::os::unix::net::UnixStream;
 use std::process::{Child, Command, Stdio};
 
+use rustix::process::{Resource, Rlimit, setrlimit};
 use serde::{Deserialize, Serialize};
 use zeroize::Zeroizing;
 
@@ -22,6 +23,7 @@ pub const PROGRAM_NAME: &str = "airlock-supervisor";
 pub(super) struct Job {
     pub command: ShownPlan,
     pub env: Vec<(String, Zeroizing<String>)>,
+    pub memory_bytes: Option<u64>,
 }
 
 pub fn main() -> io::Result<()> {
@@ -46,7 +48,11 @@ fn start(lifeline: &UnixStream) -> io::Result<Child> {
     os::become_supervisor()?;
     let mut line = Zeroizing::new(String::new());
     BufReader::new(lifeline).read_line(&mut line)?;
-    let Job { command, env } = serde_json::from_str(&line)?;
+    let Job { command, env, memory_bytes } = serde_json::from_str(&line)?;
+    if memory_bytes.is_some() {
+        // It fails only where the limit is lower already.
+        let _ = setrlimit(Resource::Data, Rlimit { current: memory_bytes, maximum: memory_bytes });
+    }
 
     // Fed by a thread, since a child may exit or hang without reading all of it.
     let (stdin, mut feed) = io::pipe()?;

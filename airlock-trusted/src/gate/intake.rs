@@ -6,12 +6,14 @@ use airlock_proto::digest::Digest;
 use airlock_proto::message::{ErrorCode, Refusal};
 use airlock_proto::request::{RequestId, State};
 use serde_json::{Map, Value, json};
+use tempfile::TempDir;
 
 use super::clock::later;
 use super::repeats::{Before, identity};
 use super::{Gate, Session};
 use crate::config::Effect;
 use crate::exec::local::Output;
+use crate::registry::github::push::Pinned;
 use crate::registry::local::{Survey, secret_digest};
 use crate::registry::{Admitted, Preparation, Prepared, invalid};
 use crate::review::api::Phase;
@@ -40,6 +42,8 @@ pub enum Intake {
 /// What a [`Preparation`] found.
 pub enum Looked {
     Prepared(Prepared),
+    /// The folder goes when this is dropped, unless a stored request has taken it.
+    Pinned(Box<Pinned>, TempDir),
     Surveyed(Survey),
     /// The local action would end like this, so nobody is asked.
     Hopeless(Output),
@@ -65,8 +69,8 @@ impl Gate {
             Before::Never => None,
         };
         let mut by = Actor::policy(admitted.ruling.rule.clone());
-        if earlier.is_some() {
-            // A repeat goes to a person, whatever allows it.
+        if earlier.is_some() || matches!(&looked, Some(Looked::Pinned(pinned, _)) if pinned.touches_workflows) {
+            // A repeat, or a change to workflows, goes to a person, whatever allows it.
             admitted.ruling.effect = admitted.ruling.effect.max(Effect::Review);
         } else if let Some(bypass) = self.bypass_for(&session.agent, &admitted) {
             (admitted.ruling.effect, by) = (Effect::Allow, bypass);
@@ -81,7 +85,12 @@ impl Gate {
 
         let facts = Facts { earlier, ..self.facts(session, asked, &admitted, identity) };
         let id = facts.id;
+        let (looked, folder) = match looked {
+            Some(Looked::Pinned(pinned, folder)) => (Some(Looked::Prepared(Prepared::Pinned(pinned))), Some(folder)),
+            other => (other, None),
+        };
         let permit = self.store_new(session, facts, admitted, looked, &by).inspect_err(|_| self.memory.forget(id))?;
+        let _kept = folder.map(TempDir::keep);
         Ok(taken(id, permit))
     }
 
@@ -127,7 +136,7 @@ impl Gate {
             Some(Looked::Prepared(prepared)) => facts.prepared = prepared,
             Some(Looked::Surveyed(found)) => survey = Some(found),
             Some(Looked::Hopeless(output)) => hopeless = Some(output),
-            None => {}
+            Some(Looked::Pinned(..)) | None => {}
         }
         if let Some(local) = action.local() {
             if let Some(obstacle) = self.screen_obstacle(local.traits, facts.id) {

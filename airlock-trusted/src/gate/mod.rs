@@ -14,6 +14,7 @@ mod login;
 mod news;
 mod next;
 mod observe;
+mod pins;
 mod queue;
 mod quota;
 mod repeats;
@@ -35,6 +36,7 @@ pub use accounts::PassphraseHash;
 pub use clock::{Clock, SystemClock};
 pub use intake::{Asked, Created, Intake, Looked};
 pub use login::{Challenge, Entrance, Reviewer};
+pub use pins::Released;
 pub use verification::{Inquiry, Verified};
 
 use self::binding::Bindings;
@@ -69,6 +71,8 @@ pub struct Gate {
     unrecorded: HashMap<RequestId, attempt::Ending>,
     /// Requests whose rows failed their check. They never run and are never reported.
     damaged: BTreeSet<RequestId>,
+    /// Pins of requests that have ended, until the daemon removes them.
+    released: Vec<Released>,
     /// Whether the ledger has yet to hear of the configuration in force.
     config_unrecorded: bool,
     /// The uptime before which a write that failed is not tried again.
@@ -115,6 +119,7 @@ impl Gate {
             unverified: BTreeSet::new(),
             unrecorded: HashMap::new(),
             damaged: BTreeSet::new(),
+            released: Vec::new(),
             config_unrecorded: true,
             catch_up_after: Duration::ZERO,
         };
@@ -208,6 +213,7 @@ impl Gate {
         self.unrecorded.remove(&id);
         if record.state().is_final() {
             self.memory.forget(id);
+            self.released.extend(Released::by(record));
         }
         self.requeue(record);
         self.announce(Change::Request { id, agent: agent.into() });

@@ -5,6 +5,7 @@ use airlock_proto::request::RequestId;
 
 use super::{Gate, Reviewer};
 use crate::config::Effect;
+use crate::registry::github::push::Pinned;
 use crate::registry::{Action, AnyPlan, Arguments};
 use crate::review::api::{AttemptStatus, Rejection, RejectionCode, Review, Summary, Transition};
 use crate::store::{Filter, Record};
@@ -71,16 +72,25 @@ impl Gate {
         let description =
             self.action_now(record).and_then(|action| action.describe(&arguments, &place)).unwrap_or_default();
         let earlier = facts.earlier.map(|id| self.load_intact(id)).transpose()?.flatten();
+        let (mut warnings, mut conditions) =
+            (description.warnings, plan.as_ref().map(AnyPlan::conditions).unwrap_or_default());
+        let pinned = facts.prepared.pinned();
+        warnings.extend(pinned.and_then(Pinned::warning).map(str::to_owned));
+        conditions.extend(pinned.into_iter().flat_map(Pinned::conditions));
+        let changes = pinned
+            .filter(|_| !record.state().is_final())
+            .and_then(|pinned| pinned.changes(&self.registry.home, &facts.agent));
         Ok(Review {
             request: record.summary(),
             reason: facts.reason.clone(),
             arguments,
             link: description.link,
-            warnings: description.warnings,
+            warnings,
             earlier: earlier.map(|earlier| earlier.summary()),
             plan: command.cloned(),
             plan_digest,
-            conditions: plan.as_ref().map(AnyPlan::conditions).unwrap_or_default(),
+            conditions,
+            changes,
             result_code: record.result_code(),
             obstacle,
             attempts: record.attempts().to_vec(),
@@ -123,6 +133,15 @@ impl Gate {
         }
         if let Some(obstacle) = action.local().and_then(|local| self.screen_obstacle(local.traits, facts.id)) {
             return Err(obstacle.to_owned());
+        }
+        if facts
+            .prepared
+            .pinned()
+            .is_some_and(|pinned| !pinned.changes_file(&self.registry.home, &facts.agent).exists())
+        {
+            return Err(
+                "Airlock's copy of this commit is gone. Turn this down, so that the agent asks anew.".to_owned()
+            );
         }
         let mut plan = action.plan(self.arguments(record), &facts.prepared, &self.registry.place(&facts.agent))?;
         if let AnyPlan::Local(plan) = &mut plan {

@@ -149,8 +149,9 @@ impl Gate {
             Some(AnyPlan::Credentialed(plan).digest()) == record.plan_digest()
         };
         let action = self.action_now(record).ok().filter(is_as_run);
-        let check =
-            action.and_then(|action| action.check(&facts.arguments, &self.registry).ok()).unwrap_or(Check::None);
+        let check = action
+            .and_then(|action| action.check(&facts.arguments, &facts.prepared, &self.registry).ok())
+            .unwrap_or(Check::None);
         Some(Inquiry {
             check,
             scope: Scope { since, rival: self.rival(record, since) },

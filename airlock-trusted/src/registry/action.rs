@@ -7,6 +7,7 @@ use airlock_proto::catalog::ActionSpec;
 use serde_json::{Map, Value, json};
 
 use super::custom::Custom;
+use super::github::push::Push;
 use super::local::{Local, LocalPlan, Place};
 use super::{AnyPlan, Arguments, Check, IfAbsent, Param, Preparation, Prepared, Registry, github};
 
@@ -23,6 +24,7 @@ pub struct Action {
 
 pub(super) enum Behaviour {
     GitHub(github::Parse),
+    Push,
     Custom(Box<Custom>),
     Local(Local),
 }
@@ -48,6 +50,7 @@ impl Action {
         let registry = place.registry;
         match &self.behaviour {
             Behaviour::GitHub(parse) => Ok(github::describe(&*parse(arguments)?, arguments, &registry.config.github)),
+            Behaviour::Push => Push::parse(arguments)?.describe(place),
             Behaviour::Custom(custom) => custom.describe(arguments, &registry.home),
             Behaviour::Local(local) => Ok(local.errand(arguments, place)?.description),
         }
@@ -85,6 +88,10 @@ impl Action {
                     credentials: logins.into_iter().flatten().map(|path| path.to_path_buf()).collect(),
                 }
             }
+            Behaviour::Push => {
+                let programs = [&registry.config.github.git, &registry.config.sandbox.bwrap];
+                TrustedPaths { executables: programs.map(|path| path.to_path_buf()).into(), ..Default::default() }
+            }
             Behaviour::Custom(custom) => custom.trusted_paths(),
             Behaviour::Local(local) if local.traits.sandboxed => {
                 TrustedPaths { executables: [registry.config.sandbox.bwrap.to_path_buf()].into(), ..Default::default() }
@@ -96,11 +103,12 @@ impl Action {
         }
     }
 
-    pub fn preparation(&self, arguments: &Arguments) -> Result<Option<Preparation>, String> {
+    pub fn preparation(&self, arguments: &Arguments, place: &Place<'_>) -> Result<Option<Preparation>, String> {
         match &self.behaviour {
             Behaviour::GitHub(parse) => {
                 Ok(parse(arguments)?.as_owner().map(|(owner, _)| Preparation::WhoseAccount(owner.to_owned())))
             }
+            Behaviour::Push => Ok(Some(Preparation::Pin(Push::parse(arguments)?.order(place)?.into()))),
             Behaviour::Custom(_) | Behaviour::Local(_) => Ok(None),
         }
     }
@@ -109,6 +117,7 @@ impl Action {
     pub fn plan(&self, arguments: &Arguments, prepared: &Prepared, place: &Place<'_>) -> Result<AnyPlan, String> {
         Ok(match &self.behaviour {
             Behaviour::GitHub(parse) => github::plan(&*parse(arguments)?, prepared, place.registry).into(),
+            Behaviour::Push => Push::parse(arguments)?.plan(prepared, place).into(),
             Behaviour::Custom(custom) => custom.plan(arguments, &place.registry.home)?.into(),
             Behaviour::Local(local) => {
                 AnyPlan::Local(Box::new(LocalPlan { errand: local.errand(arguments, place)?, survey: None }))
@@ -116,11 +125,12 @@ impl Action {
         })
     }
 
-    pub fn check(&self, arguments: &Arguments, registry: &Registry) -> Result<Check, String> {
+    pub fn check(&self, arguments: &Arguments, prepared: &Prepared, registry: &Registry) -> Result<Check, String> {
         match &self.behaviour {
             Behaviour::GitHub(parse) => {
                 Ok(Check::GitHub(github::Check::new(parse(arguments)?, arguments, &registry.config.github)))
             }
+            Behaviour::Push => Ok(Check::GitHub(Push::parse(arguments)?.check(prepared, &registry.config.github))),
             Behaviour::Custom(custom) => custom.check(arguments, &registry.home),
             Behaviour::Local(_) => Ok(Check::None),
         }

@@ -69,7 +69,7 @@ impl Admitted<'_> {
             (Effect::Review, Some(local)) => {
                 Ok(local.errand(&self.arguments, place)?.targets().map(Preparation::Survey))
             }
-            (_, None) => self.action.preparation(&self.arguments),
+            (_, None) => self.action.preparation(&self.arguments, place),
         }
     }
 }

@@ -68,6 +68,9 @@ pub struct Plan {
     /// The account that `gh` must be logged in as, and the probe that asks just before the run.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub only_as: Option<Box<(String, Plan)>>,
+    /// The most that each of its processes may allocate.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub memory_bytes: Option<u64>,
 }
 
 impl Plan {
@@ -83,6 +86,7 @@ impl Plan {
             settings: Vec::new(),
             speaks_http: false,
             only_as: None,
+            memory_bytes: None,
         }
     }
 

@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::github::push::{Order, Pinned};
 use super::local::Targets;
 
 /// A read-only probe that runs when the request is made.
@@ -10,6 +11,8 @@ pub enum Preparation {
     WhoseAccount(String),
     /// What a local action would touch, for a person to see and for the plan to bind.
     Survey(Targets),
+    /// Copies a commit out of the workspace, and finds what it would add.
+    Pin(Box<Order>),
 }
 
 /// What the probe found. It is stored with the request.
@@ -19,4 +22,11 @@ pub enum Prepared {
     #[default]
     Nothing,
     OwnAccount,
+    Pinned(Box<Pinned>),
+}
+
+impl Prepared {
+    pub fn pinned(&self) -> Option<&Pinned> {
+        if let Self::Pinned(pinned) = self { Some(pinned) } else { None }
+    }
 }

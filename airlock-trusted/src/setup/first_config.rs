@@ -25,6 +25,7 @@ pub(super) fn text() -> String {
     format!(
         include_str!("first_config.toml.in"),
         gh = path(&gh),
+        git = path(find("git").as_deref().unwrap_or(&defaults.git)),
         bwrap = path(bwrap.as_deref().unwrap_or(&Sandbox::default().bwrap)),
         host = host,
         config_dir = path(&config_dir),

@@ -2,6 +2,7 @@
 //!
 //! To add a route, give [`Repo`] the state that it needs and a file in `routes/` an arm.
 
+mod git;
 pub(crate) mod http;
 mod routes;
 mod state;
@@ -13,6 +14,7 @@ use std::thread;
 
 use tempfile::TempDir;
 
+pub use git::git;
 pub use http::Request;
 use http::Response;
 pub use state::{Comment, FIRST_COMMIT, Invitation, Issue, Pull, Release, Repo, Run, World};

@@ -9,7 +9,7 @@ use serde_json::json;
 use crate::github::{PUT_BOB, with_real_gh};
 
 /// The footer says this, without brackets, once the key would count.
-const ARMED: &str = "a Approve and execute";
+pub const ARMED: &str = "a Approve and execute";
 const EMPTY: &str = "Nothing is waiting for you";
 
 /// Tall enough that no plan here needs scrolling.

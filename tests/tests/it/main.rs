@@ -28,6 +28,8 @@ mod mcp;
 mod notifications;
 mod own_actions;
 mod promises;
+mod push;
+mod push_review;
 mod review;
 mod reviewers;
 mod rules;

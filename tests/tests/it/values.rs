@@ -101,7 +101,9 @@ fn no_value_adds_an_argument_a_flag_or_a_placeholder_to_an_own_action() {
         let expected = [&["--fixed", &joined, &set, &count, &braced][..], &items, &["last"]].concat();
         prop_assert_eq!(plan.command.argv, expected);
         prop_assert_eq!(plan.command.stdin, Some(format!("<{second}>")));
-        let Ok(Check::Command { plan, .. }) = registry.action("own.any").unwrap().check(&arguments, &registry) else {
+        let Ok(Check::Command { plan, .. }) =
+            registry.action("own.any").unwrap().check(&arguments, &Prepared::Nothing, &registry)
+        else {
             panic!("no verifier");
         };
         prop_assert_eq!(plan.command.argv, [second]);
@@ -162,7 +164,10 @@ fn body_fields(plan: &Plan) -> Option<Vec<String>> {
 #[test]
 fn no_value_adds_a_segment_a_query_a_flag_or_a_placeholder_to_a_github_call() {
     let (_gate, registry) = registry();
-    let actions: Vec<&Action> = registry.actions().filter(|action| action.name.starts_with("github.")).collect();
+    let actions: Vec<&Action> = registry
+        .actions()
+        .filter(|action| action.name.starts_with("github.") && action.name != "github.push")
+        .collect();
     assert!(actions.len() > 10);
     for action in actions {
         let plain_values: Value = action.params.iter().map(|param| (param.name.clone(), plain(param))).collect();

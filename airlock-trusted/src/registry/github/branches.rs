@@ -83,12 +83,6 @@ struct Delete {
     branch: String,
 }
 
-#[derive(Deserialize)]
-struct Ref {
-    #[serde(rename = "ref")]
-    name: String,
-}
-
 impl Operation for Delete {
     fn call(&self) -> ApiCall {
         ApiCall::delete(Endpoint::repo(&self.repo).join("git").join("refs").join("heads").join_ref(&self.branch))
@@ -107,10 +101,6 @@ impl Operation for Delete {
     }
 
     fn check(&self, github: &mut Reader<'_>) -> Checked {
-        let head = Endpoint::repo(&self.repo).join("git").join("ref").join("heads").join_ref(&self.branch);
-        match github.get::<Ref>(head)? {
-            Some(found) if found.name.strip_prefix("refs/heads/") != Some(&self.branch) => Err(Unsure),
-            found => Ok(Finding::confirmed_if(found.is_none())),
-        }
+        Ok(Finding::confirmed_if(github.branch_head(Endpoint::repo(&self.repo), &self.branch)?.is_none()))
     }
 }

@@ -1,4 +1,4 @@
-//! The GitHub actions. Each is one REST call through `gh api`, and a check that only reads.
+//! The GitHub actions. Each but the push is one REST call through `gh api`, and a check that only reads.
 
 mod branches;
 mod call;
@@ -6,6 +6,7 @@ mod collaborators;
 mod issues;
 mod names;
 mod pulls;
+pub mod push;
 mod reader;
 mod refs;
 mod releases;
@@ -61,6 +62,7 @@ pub(super) fn actions() -> impl Iterator<Item = Action> {
         releases::actions(),
         branches::actions(),
         repositories::actions(),
+        vec![push::action()],
     ];
     groups.into_iter().flatten()
 }
@@ -95,9 +97,13 @@ fn repo_of(arguments: &Arguments) -> &str {
 pub(super) fn describe(operation: &dyn Operation, arguments: &Arguments, github: &GitHub) -> Description {
     Description {
         summary: operation.summary(),
-        link: Some(format!("https://{}/{}{}", github.host, repo_of(arguments), operation.page())),
+        link: Some(link(github, repo_of(arguments), &operation.page())),
         warnings: operation.warnings().into_iter().map(str::to_owned).collect(),
     }
+}
+
+fn link(github: &GitHub, repo: &str, page: &str) -> String {
+    format!("https://{}/{repo}{page}", github.host)
 }
 
 pub(super) fn plan(operation: &dyn Operation, prepared: &Prepared, registry: &Registry) -> Plan {
@@ -115,20 +121,24 @@ pub fn who_am_i(registry: &Registry) -> Plan {
 
 /// One request's check, ready to be given a way to read.
 pub struct Check {
-    operation: Box<dyn Operation>,
+    look: Box<dyn Fn(&mut Reader<'_>) -> Checked + Send + Sync>,
     repo: Endpoint,
     is_writer: bool,
 }
 
 impl Check {
     pub(super) fn new(operation: Box<dyn Operation>, arguments: &Arguments, github: &GitHub) -> Self {
-        Self { operation, repo: Endpoint::repo(repo_of(arguments)), is_writer: github.verify_config_dir.is_none() }
+        Self::with(repo_of(arguments), github, move |reader| operation.check(reader))
+    }
+
+    fn with(repo: &str, github: &GitHub, look: impl Fn(&mut Reader<'_>) -> Checked + Send + Sync + 'static) -> Self {
+        Self { look: Box::new(look), repo: Endpoint::repo(repo), is_writer: github.verify_config_dir.is_none() }
     }
 
     pub fn run(&self, scope: Scope, fetch: &mut dyn FnMut(Endpoint) -> Option<Response>) -> Finding {
         let mut github = Reader::new(fetch, scope, self.is_writer);
         // A 404 also means that this token can't see the repository.
         let visible = github.get::<IgnoredAny>(self.repo.clone()).and_then(|repo| repo.ok_or(Unsure));
-        visible.and_then(|_| self.operation.check(&mut github)).unwrap_or(Verdict::Unknown.into())
+        visible.and_then(|_| (self.look)(&mut github)).unwrap_or(Verdict::Unknown.into())
     }
 }

@@ -24,6 +24,8 @@ pub enum NameKind {
     /// A branch, a tag or a commit, by its short or its full name.
     Ref,
     Sha,
+    /// A commit in the workspace, by its id or the start of that.
+    ShortSha,
     /// Its file's name, or its id.
     Workflow,
     /// `name=value`.
@@ -47,13 +49,14 @@ impl NameKind {
             Self::Tag => refs::tag(&typed()?)?.into(),
             Self::Ref => refs::any(&typed()?)?.into(),
             Self::Sha => refs::sha(&typed()?)?.into(),
+            Self::ShortSha => refs::short_sha(&typed()?)?.into(),
             Self::Workflow => workflow(&typed()?)?.into(),
             Self::Input => input(&typed()?)?.into(),
         })
     }
 
     pub fn ignores_case(self) -> bool {
-        matches!(self, Self::Repo | Self::NewRepo | Self::Login | Self::Label | Self::Sha)
+        matches!(self, Self::Repo | Self::NewRepo | Self::Login | Self::Label | Self::Sha | Self::ShortSha)
     }
 
     /// Other spellings that GitHub may take for the same thing, and that must not slip past a rule.
@@ -72,7 +75,8 @@ impl NameKind {
 
     /// Whether a rule can't tell what this value stands for.
     pub fn is_opaque(self, name: &str) -> bool {
-        self == Self::Workflow && name.bytes().all(|byte| byte.is_ascii_digit())
+        self == Self::ShortSha && name.len() < 40
+            || self == Self::Workflow && name.bytes().all(|byte| byte.is_ascii_digit())
     }
 }
 

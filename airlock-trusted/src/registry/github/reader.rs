@@ -61,6 +61,16 @@ impl<'a> Reader<'a> {
         }
     }
 
+    /// The commit that a branch is at, if it exists.
+    pub fn branch_head(&mut self, repo: Endpoint, branch: &str) -> Checked<Option<String>> {
+        let Some(found) = self.get::<serde_json::Value>(repo.join("git").join("ref").join("heads").join_ref(branch))?
+        else {
+            return Ok(None);
+        };
+        let commit = found["object"]["sha"].as_str().filter(|_| found["ref"] == format!("refs/heads/{branch}"));
+        commit.map(|commit| Some(commit.to_owned())).ok_or(Unsure)
+    }
+
     /// For an endpoint that answers 204 or 404.
     pub fn holds(&mut self, endpoint: Endpoint) -> Checked<bool> {
         match self.fetch(endpoint)?.status {

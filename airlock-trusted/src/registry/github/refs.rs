@@ -51,3 +51,12 @@ pub fn sha(typed: &str) -> Result<String, String> {
         _ => Err(format!("must be a commit's full id of 40 hexadecimal digits, not {}", excerpt(typed))),
     }
 }
+
+pub fn short_sha(typed: &str) -> Result<String, String> {
+    match typed.trim() {
+        sha if (4..=40).contains(&sha.len()) && sha.bytes().all(|byte| byte.is_ascii_hexdigit()) => {
+            Ok(sha.to_ascii_lowercase())
+        }
+        _ => Err(format!("must be a commit's id, as `git rev-parse HEAD` prints it, not {}", excerpt(typed))),
+    }
+}

@@ -115,6 +115,8 @@ pub struct Review {
     pub plan_digest: Option<Digest>,
     /// Where a local action would run, and what it would touch.
     pub conditions: Vec<Condition>,
+    /// What a push would add, while it is not final.
+    pub changes: Option<Changes>,
     /// Why a local action did not succeed.
     pub result_code: Option<ResultCode>,
     /// Why it can't be approved as things stand. It can still be denied or closed.
@@ -131,6 +133,18 @@ pub struct Review {
     pub bypass_offer: Option<BypassScope>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub binding: Option<Digest>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Changes {
+    /// What the lists and the diff leave out.
+    pub warnings: Vec<String>,
+    /// Each id with its subject and author, oldest first.
+    pub commits: Vec<Condition>,
+    /// Each count of added and removed lines with its path.
+    pub files: Vec<Condition>,
+    pub diff: String,
+    pub messages: String,
 }
 
 /// One fact that a plan binds.

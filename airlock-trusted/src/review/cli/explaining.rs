@@ -57,7 +57,7 @@ pub fn explain(home: &Home, agent: Option<String>, action: &str, pairs: Vec<(Str
         })));
     }
     let mut text = sections_text(&layout::preview(&description, &plan, &arguments));
-    if let Some(Preparation::WhoseAccount(owner)) = action.preparation(&arguments)? {
+    if let Some(Preparation::WhoseAccount(owner)) = action.preparation(&arguments, &registry.place(&agent))? {
         text += &format!("\nIf gh is logged in as {owner}, the call goes to user/repos instead.\n");
     }
     if let Err(obstacle) = plan.check_files() {

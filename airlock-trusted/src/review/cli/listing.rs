@@ -66,7 +66,8 @@ pub fn show(login: &Login, id: RequestId, json: bool) -> Result {
     if json {
         return say(safe_json(&json!(review)));
     }
-    let mut text = sections_text(&layout::sections(&review));
+    // The diff comes first here, so that the plan is what stays on screen.
+    let mut text = sections_text(&[layout::appendix(&review), layout::sections(&review)].concat());
     write!(text, "\nState: {}", review.request.state)?;
     if review.request.phase.awaits_reviewer() {
         write!(text, ", until {}", time(review.request.expires_at))?;
@@ -92,10 +93,11 @@ pub fn sections_text(sections: &[Section]) -> String {
         if !section.title.is_empty() {
             text += &format!("\n{}\n", section.title);
         }
+        let is_diff = section.rows.first().is_some_and(|row| row.tone == layout::Tone::Marker);
         for row in &section.rows {
-            let padding = " ".repeat(LABEL_WIDTH.saturating_sub(row.label.width()));
+            let padding = " ".repeat(if is_diff { 0 } else { LABEL_WIDTH.saturating_sub(row.label.width()) });
             match row.tone {
-                layout::Tone::Headline => text += &format!("{}\n", row.text),
+                layout::Tone::Headline => text += &format!("{}{}\n", if text.is_empty() { "" } else { "\n" }, row.text),
                 _ => text += &format!("  {}{padding} {}\n", row.label, row.text),
             }
         }

@@ -41,6 +41,8 @@ struct Wrapped {
     sections: Rc<[Section]>,
     size: (usize, usize),
     lines: Vec<Line<'static>>,
+    /// How many of the lines are the appendix.
+    extra: usize,
 }
 
 impl Painter {
@@ -94,6 +96,7 @@ impl Painter {
         block.render(area, buffer);
         let (width, height) = (usize::from(inner.width), usize::from(inner.height));
         let page;
+        let (mut extra, mut out_of_reach) = (0, 0);
         let (lines, scroll) = match (&console.mode, &console.detail) {
             (Mode::Help, _) => {
                 page = pages::help(console, width, clock);
@@ -107,8 +110,15 @@ impl Painter {
                 page = pages::address(console, has_picture, width);
                 (page.as_slice(), console.page_scroll)
             }
-            (Mode::Bypass(proposal), _) => (self.wrap(&proposal.sections, width, height), console.page_scroll),
-            (_, Some(detail)) => (self.wrap(&detail.sections, width, height), detail.scroll),
+            (Mode::Bypass(proposal), _) => {
+                (&self.wrap(&proposal.sections, &[], width, height).lines[..], console.page_scroll)
+            }
+            (_, Some(detail)) => {
+                let wrapped = self.wrap(&detail.sections, &detail.appendix, width, height);
+                extra = wrapped.extra;
+                out_of_reach = if detail.stops_at_plan_end() && console.tab == Tab::Queue { extra } else { 0 };
+                (&wrapped.lines[..], detail.scroll)
+            }
             _ if !console.list().rows.is_empty() => return None,
             _ => {
                 let empty = if console.tab == Tab::Queue { pages::empty_queue } else { pages::empty_history };
@@ -116,20 +126,21 @@ impl Painter {
                 (page.as_slice(), console.page_scroll)
             }
         };
-        let viewport = Viewport { top: scroll.min(lines.len().saturating_sub(height)), height, lines: lines.len() };
+        let top = scroll.min((lines.len() - out_of_reach).saturating_sub(height));
+        let viewport = Viewport { top, height, lines: lines.len(), due: lines.len() - extra };
         put(buffer, inner, &lines[viewport.top..]);
         draw_scrollbar(buffer, area.right() - 1, inner.y, viewport);
         (height > 0).then_some(viewport)
     }
 
-    fn wrap(&mut self, sections: &Rc<[Section]>, width: usize, height: usize) -> &[Line<'static>] {
+    fn wrap(&mut self, sections: &Rc<[Section]>, appendix: &[Section], width: usize, height: usize) -> &Wrapped {
         self.wrapped.take_if(|old| !Rc::ptr_eq(&old.sections, sections) || old.size != (width, height));
-        let wrapped = self.wrapped.get_or_insert_with(|| Wrapped {
-            sections: Rc::clone(sections),
-            size: (width, height),
-            lines: plan::lines(sections, width, height),
-        });
-        &wrapped.lines
+        self.wrapped.get_or_insert_with(|| {
+            let (mut lines, after) = (plan::lines(sections, width, height), plan::lines(appendix, width, 0));
+            let extra = after.len();
+            lines.extend(after);
+            Wrapped { sections: Rc::clone(sections), size: (width, height), lines, extra }
+        })
     }
 }
 
@@ -199,7 +210,7 @@ fn pane_title(console: &Console, clock: Timestamp) -> Line<'static> {
 }
 
 fn draw_scrollbar(buffer: &mut Buffer, x: u16, y: u16, viewport: Viewport) {
-    let Viewport { top, height, lines } = viewport;
+    let Viewport { top, height, lines, .. } = viewport;
     if lines <= height {
         return;
     }

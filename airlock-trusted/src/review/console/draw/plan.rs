@@ -49,7 +49,7 @@ fn row_lines(row: &Row, gutter: usize, width: usize) -> Vec<Line<'static>> {
         lines.extend(wrap::exact(long, width).into_iter().map(|part| Line::styled(part, label_style)));
     }
     let room = width.saturating_sub(gutter + 1);
-    let parts = if row.tone == Tone::Exact { wrap::exact(&row.text, room) } else { wrap::words(&row.text, room) };
+    let parts = if row.tone.keeps_spaces() { wrap::exact(&row.text, room) } else { wrap::words(&row.text, room) };
     for part in parts {
         let (lead, style) = label.take().map_or((CONTINUES, theme::QUIET), |label| (label, label_style));
         let lead = format!("{}{lead} ", " ".repeat(gutter - wrap::width(lead)));

@@ -17,10 +17,12 @@ pub const BAD: Style = Style::new().red();
 pub fn of_tone(tone: Tone) -> (Style, Style) {
     match tone {
         Tone::Headline => (STRONG, STRONG),
-        Tone::Plain => (QUIET, PLAIN),
+        Tone::Plain | Tone::Context => (QUIET, PLAIN),
         Tone::Claim => (QUIET, PLAIN.italic()),
         Tone::Warning => (WARNING.bold(), WARNING),
-        Tone::Exact => (QUIET, GOOD),
+        Tone::Exact | Tone::Added => (QUIET, GOOD),
+        Tone::Removed => (QUIET, BAD),
+        Tone::Marker => (QUIET, KEY),
         Tone::Quiet => (QUIET, QUIET),
     }
 }

@@ -21,11 +21,14 @@ pub struct Viewport {
     pub top: usize,
     pub height: usize,
     pub lines: usize,
+    /// How many of them must be seen before a decision. A diff may follow.
+    pub due: usize,
 }
 
 impl Viewport {
+    /// The lines that are due and further down.
     pub fn below(self) -> usize {
-        self.lines.saturating_sub(self.top + self.height)
+        self.due.saturating_sub(self.top + self.height)
     }
 
     pub fn last_top(self) -> usize {
@@ -45,6 +48,7 @@ enum Report {
 pub struct Detail {
     pub review: Review,
     pub sections: Rc<[Section]>,
+    pub appendix: Vec<Section>,
     pub scroll: usize,
     /// Since when it has been on screen without a break.
     shown_at: Option<Instant>,
@@ -59,7 +63,17 @@ impl Detail {
         let sections: Rc<[Section]> = layout::sections(&review).into();
         let same = before.filter(|old| old.sections == sections && old.review.plan_digest == review.plan_digest);
         let (scroll, end_shown_at) = same.map_or((0, None), |old| (old.scroll, old.end_shown_at));
-        Self { review, sections, scroll, shown_at: None, end_shown_at, report: Report::Unsent, is_outdated: false }
+        let appendix = layout::appendix(&review);
+        Self {
+            review,
+            sections,
+            appendix,
+            scroll,
+            shown_at: None,
+            end_shown_at,
+            report: Report::Unsent,
+            is_outdated: false,
+        }
     }
 
     pub fn id(&self) -> RequestId {
@@ -79,8 +93,12 @@ impl Detail {
     /// Gives the report to send, the first time that the end of the plan is known to have been shown.
     pub fn drawn(&mut self, viewport: Option<Viewport>, now: Instant) -> Option<(Purpose, Command)> {
         self.shown_at = viewport.map(|_| self.shown_at.unwrap_or(now));
-        if viewport?.below() == 0 {
-            self.end_shown_at.get_or_insert(now);
+        let viewport = viewport?;
+        if viewport.below() == 0 && !self.was_read() {
+            self.end_shown_at = Some(now);
+            if !self.appendix.is_empty() {
+                self.scroll = viewport.top;
+            }
         }
         let is_due = self.was_read() && self.report == Report::Unsent && self.review.obstacle.is_none();
         let (binding, plan_digest) = self.review.binding.zip(self.review.plan_digest).filter(|_| is_due)?;
@@ -100,6 +118,11 @@ impl Detail {
 
     pub fn is_ready(&self) -> bool {
         self.report == Report::Accepted
+    }
+
+    /// Scrolling stops once at the end of the plan, so that no jump to the end of a diff passes over it.
+    pub fn stops_at_plan_end(&self) -> bool {
+        !self.was_read() && self.review.request.phase.awaits_reviewer()
     }
 
     pub fn was_read(&self) -> bool {

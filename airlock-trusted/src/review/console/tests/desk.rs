@@ -63,6 +63,7 @@ pub fn request(number: u64, user: &str) -> Review {
         warnings: vec!["An admin can delete the repository.".into(), "Any role they hold now is replaced.".into()],
         earlier: None,
         conditions: Vec::new(),
+        changes: None,
         result_code: None,
         plan: Some(ShownPlan {
             executable: "/usr/bin/gh".into(),

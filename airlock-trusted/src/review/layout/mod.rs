@@ -1,10 +1,13 @@
 //! Lays a review out as rows of safe text, so that every view shows the same thing in the same order.
 
+mod changes;
+
 use airlock_proto::local::ResultCode;
 use airlock_proto::request::Verdict;
 use airlock_proto::text::{quoted, safe, time};
 use serde_json::Value;
 
+pub use self::changes::appendix;
 use super::api::{Attempt, AttemptCode, AttemptStatus, BypassScope, Condition, Review, ShownPlan, Transition};
 use crate::registry::{AnyPlan, Arguments, Description};
 
@@ -33,6 +36,18 @@ pub enum Tone {
     /// Every character counts, spaces too.
     Exact,
     Quiet,
+    /// Lines of a diff, in which spaces count too.
+    Added,
+    Removed,
+    Context,
+    /// Says which file, or which part of it.
+    Marker,
+}
+
+impl Tone {
+    pub fn keeps_spaces(self) -> bool {
+        matches!(self, Self::Exact | Self::Added | Self::Removed | Self::Context)
+    }
 }
 
 fn row(label: &str, text: impl AsRef<str>, tone: Tone) -> Row {
@@ -48,7 +63,10 @@ pub fn sections(review: &Review) -> Vec<Section> {
     if review.transitions.len() > 1 {
         sections.push(Section { title: "History", rows: review.transitions.iter().map(transition).collect() });
     }
-    sections.extend(plan_sections(review.plan.as_ref(), &review.conditions, &review.arguments));
+    let [bound_to, command, body] = plan_sections(review.plan.as_ref(), &review.conditions, &review.arguments);
+    sections.push(bound_to);
+    sections.extend(review.changes.iter().flat_map(changes::summary));
+    sections.extend([command, body]);
     sections.retain(|section| !section.rows.is_empty());
     sections
 }
@@ -119,7 +137,8 @@ fn opening(review: &Review) -> Vec<Row> {
         let (id, at, state) = (earlier.id, time(earlier.created_at), earlier.state);
         row("Repeat", format!("The same was asked at {at} and attempted: {id} is {state}."), Tone::Warning)
     }));
-    rows.extend(review.warnings.iter().map(|warning| row("Warning", warning, Tone::Warning)));
+    let gaps = review.changes.iter().flat_map(|changes| &changes.warnings);
+    rows.extend(review.warnings.iter().chain(gaps).map(|warning| row("Warning", warning, Tone::Warning)));
     rows
 }
 

@@ -1,0 +1,136 @@
+//! Reads the agent's repository, in the sandbox. Its hooks and settings can do no more than a sandboxed command.
+
+use std::fs::File;
+use std::io::{self, Write};
+use std::ops::ControlFlow;
+use std::path::Path;
+
+use airlock_proto::message::{ErrorCode, Refusal};
+use airlock_proto::text::{excerpt, quoted};
+use tokio_util::sync::CancellationToken;
+
+use super::unavailable;
+use crate::exec::local::sandbox::{self, End, Stream, Wiring};
+use crate::registry::github::push::Order;
+use crate::registry::invalid;
+use crate::registry::local::commands::SHELL;
+use crate::review::api::ShownPlan;
+
+const TIMEOUT_SECONDS: u32 = 120;
+/// Takes git and the checkout. The ceiling keeps a plain folder from passing for the repository around it.
+const ENTER: &str = r#"
+    program=$1 && test -x "$program" || exit 100
+    git() { "$program" --no-replace-objects -c 'safe.directory=*' "$@"; }
+    cd -P -- "$2" && export GIT_CEILING_DIRECTORIES="${PWD%/*}" && git rev-parse --git-dir >/dev/null || exit 101
+    shift 2"#;
+/// Lists the commits whose ids start like this. No branch or tag of that name is looked at.
+const RESOLVE: &str = r#"
+    git rev-parse --disambiguate="$1" | git cat-file --batch-check='%(objecttype) %(objectname)' | grep ^commit | head -n 2"#;
+/// Takes the commit, whether to leave out what remote-tracking branches hold, and commits to leave out.
+const PACK: &str = r#"
+    commit=$1 tracked=$2 && shift 2
+    { echo "$commit"
+      { printf '%s\n' "$@"; $tracked && git for-each-ref --format='%(objectname)' refs/remotes; } |
+        git cat-file --batch-check='%(objecttype) ^%(objectname)' | grep ^commit | cut -c 8-
+    } | git -c pack.packSizeLimit=0 pack-objects --quiet --revs --delta-base-offset --stdout"#;
+
+pub struct Checkout<'a> {
+    pub order: &'a Order,
+    pub stop: &'a CancellationToken,
+}
+
+/// Commits to leave out of a pack, with all that they hold.
+pub enum Omit {
+    Only(Vec<String>),
+    AlsoTracked(Vec<String>),
+}
+
+enum Overflow {
+    TooLarge,
+    Unwritten(io::Error),
+}
+
+impl Checkout<'_> {
+    /// The commit's full id.
+    pub async fn resolve(&self) -> Result<String, Refusal> {
+        let (sha, mut listed) = (&self.order.push.sha, Vec::new());
+        self.run(RESOLVE, vec![sha.clone()], &mut listed, 1024).await?;
+        let listed = String::from_utf8_lossy(&listed);
+        let is_id = |id: &str| id.starts_with(sha) && id.bytes().all(|byte| byte.is_ascii_hexdigit());
+        Err(invalid(match listed.lines().filter_map(|line| line.strip_prefix("commit ")).collect::<Vec<_>>()[..] {
+            [id] if is_id(id) && id.len() == 40 => return Ok(id.to_owned()),
+            [id] if is_id(id) => "the checkout names its commits by SHA-256, which GitHub does not take".to_owned(),
+            [_, _, ..] => format!("`sha` {sha} is ambiguous, since several commits start with it; give the full id"),
+            _ => format!("`sha` {sha} is no commit in {}; `git rev-parse HEAD` prints one", self.name()),
+        }))
+    }
+
+    pub async fn pack(&self, commit: &str, omit: Omit, to: &Path, room: u64) -> Result<(), Refusal> {
+        let (tracked, omitted) = match omit {
+            Omit::Only(commits) => (false, commits),
+            Omit::AlsoTracked(commits) => (true, commits),
+        };
+        let words = [commit.to_owned(), tracked.to_string()].into_iter().chain(omitted).collect();
+        let mut file = File::create(to).map_err(unavailable)?;
+        self.run(PACK, words, &mut file, room).await?;
+        tokio::task::spawn_blocking(move || file.sync_all()).await.map_err(unavailable)?.map_err(unavailable)
+    }
+
+    async fn run(
+        &self,
+        script: &str,
+        words: Vec<String>,
+        output: &mut impl Write,
+        mut room: u64,
+    ) -> Result<(), Refusal> {
+        let Order { push, sandbox, git, most_mib, .. } = self.order;
+        let (program, path) =
+            (git.executable().to_string_lossy(), format!("./{}", push.path.as_deref().unwrap_or(".")));
+        let start = ["-c", &format!("{ENTER}{script}"), "sh", &program, &path].map(str::to_owned);
+        let command = ShownPlan {
+            executable: SHELL.into(),
+            argv: start.into_iter().chain(words).collect(),
+            stdin: None,
+            cwd: sandbox.reach.workspace.real.clone(),
+            timeout_seconds: TIMEOUT_SECONDS,
+        };
+        let mut complaint = Vec::new();
+        let take = |stream, bytes: &[u8]| {
+            if stream == Stream::Err {
+                complaint.extend(bytes.iter().take(400 - complaint.len()));
+                return ControlFlow::Continue(());
+            }
+            let Some(left) = room.checked_sub(bytes.len() as u64) else {
+                return ControlFlow::Break(Overflow::TooLarge);
+            };
+            room = left;
+            output
+                .write_all(bytes)
+                .map_or_else(|error| ControlFlow::Break(Overflow::Unwritten(error)), ControlFlow::Continue)
+        };
+        let ended = sandbox::run(sandbox, &command, Wiring::Pipes, self.stop, take).await;
+        let said = excerpt(String::from_utf8_lossy(&complaint).trim());
+        Err(match ended.map_err(|cause| ErrorCode::Unavailable.because(format!("No request was made. {cause}")))? {
+            End::Exited(0) => return Ok(()),
+            End::Exited(100) => ErrorCode::Unavailable.because(format!(
+                "No request was made: a push needs git at {program}, in a folder that the sandbox shows. Tell the user."
+            )),
+            End::Exited(101) => {
+                invalid(format!("{} is no git repository; give the top of a checkout as `path`", self.name()))
+            }
+            End::Exited(_) => invalid(format!("the repository is damaged, so git could not pack the commit: {said}")),
+            End::Refused(Overflow::TooLarge) => invalid(format!(
+                "the commit's pack is too large: the limit is {most_mib} MiB for all of this agent's open pushes together"
+            )),
+            End::Refused(Overflow::Unwritten(error)) => unavailable(error),
+            End::TimedOut => {
+                invalid(format!("git took over {TIMEOUT_SECONDS} s to read the checkout; push less at a time"))
+            }
+            End::Stopped => unavailable("the daemon is stopping"),
+        })
+    }
+
+    fn name(&self) -> String {
+        self.order.push.path.as_deref().filter(|path| *path != ".").map_or("the workspace".to_owned(), quoted)
+    }
+}

@@ -1,0 +1,42 @@
+//! The commits, the files and the diff of a push.
+
+use super::{Row, Section, Tone, row};
+use crate::review::api::{Changes, Condition, Review};
+
+pub(super) fn summary(changes: &Changes) -> [Section; 2] {
+    let rows = |list: &[Condition]| list.iter().map(|item| row(&item.label, &item.text, Tone::Plain)).collect();
+    [Section { title: "Commits", rows: rows(&changes.commits) }, Section { title: "Files", rows: rows(&changes.files) }]
+}
+
+/// Follows the plan. It need not have been on screen before an approval.
+pub fn appendix(review: &Review) -> Vec<Section> {
+    let Some(changes) = &review.changes else { return Vec::new() };
+    let messages = changes.messages.split_terminator('\n');
+    let messages =
+        messages.map(|line| text(line, if line.starts_with("commit ") { Tone::Marker } else { Tone::Context }));
+    let sections =
+        [Section { title: "Diff", rows: diff(&changes.diff) }, Section { title: "Messages", rows: messages.collect() }];
+    sections.into_iter().filter(|section| !section.rows.is_empty()).collect()
+}
+
+/// A line of a file always starts with a space, `+` or `-`, so none can pass for a marker.
+fn diff(diff: &str) -> Vec<Row> {
+    let mut in_hunk = false;
+    let line = |line: &str| {
+        in_hunk = line.starts_with("@@") || in_hunk && !line.starts_with("diff ");
+        let tone = match line.chars().next() {
+            Some('+') if in_hunk => Tone::Added,
+            Some('-') if in_hunk => Tone::Removed,
+            Some(' ') if in_hunk => Tone::Context,
+            // The `diff` line above has said which file it is.
+            _ if ["index ", "--- ", "+++ "].iter().any(|start| line.starts_with(start)) => return None,
+            _ => Tone::Marker,
+        };
+        Some(text(line, tone))
+    };
+    diff.split_terminator('\n').filter_map(line).collect()
+}
+
+fn text(line: &str, tone: Tone) -> Row {
+    row("", line.replace('\t', "    "), tone)
+}

@@ -1,0 +1,102 @@
+//! The stand-in's git side: `git http-backend` behind a proxy on loopback, with the same two tokens.
+
+use std::io::{self, Write};
+use std::net::{TcpListener, TcpStream};
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::{fs, thread};
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+
+use super::http::Response;
+use super::{GitHub, HOST, READ_TOKEN, Request, Server, TOKEN};
+use crate::watched::Watched;
+
+/// Runs git as an author with no other settings, and gives what it printed.
+#[track_caller]
+pub fn git(folder: &Path, words: &[&str]) -> String {
+    let mut git = Command::new("/usr/bin/git");
+    git.env_clear().env("PATH", "/usr/bin:/bin").env("GIT_CONFIG_NOSYSTEM", "1").current_dir(folder);
+    git.args(["-c", "user.name=Agent", "-c", "user.email=agent@example.com", "-c", "init.defaultBranch=main"]);
+    crate::run(git.args(words)).success().stdout.trim().to_owned()
+}
+
+impl GitHub {
+    /// Gives `acme/app` an empty git repository, and gives the address of the proxy through which it is reached.
+    pub fn serve_git(&self) -> String {
+        let (root, server) = (self.folder.path().join("git"), self.server.clone());
+        fs::create_dir_all(self.git_dir()).unwrap();
+        git(&self.git_dir(), &["init", "--bare"]);
+        self.read_branches();
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        let address = format!("http://{}", listener.local_addr().unwrap());
+        thread::spawn(move || {
+            for stream in listener.incoming().flatten() {
+                let (root, server) = (root.clone(), server.clone());
+                thread::spawn(move || serve(&stream, &root, &server));
+            }
+        });
+        address
+    }
+
+    pub fn git_dir(&self) -> PathBuf {
+        self.folder.path().join("git/acme/app.git")
+    }
+
+    /// Tells the REST side of a change that a test made in [`Self::git_dir`].
+    pub fn read_branches(&self) {
+        read_branches(&self.git_dir(), &self.server);
+    }
+}
+
+fn read_branches(repository: &Path, server: &Watched<Server>) {
+    let listed = git(repository, &["for-each-ref", "--format=%(refname:strip=2) %(objectname)", "refs/heads"]);
+    let branches = listed.lines().filter_map(|line| line.split_once(' ')).map(|(name, id)| (name.into(), id.into()));
+    server.with(|server| server.world.repos.get_mut("acme/app").unwrap().branches = branches.collect());
+}
+
+fn serve(mut stream: &TcpStream, root: &Path, server: &Watched<Server>) -> io::Result<()> {
+    let request = Request::read(stream)?;
+    let now = server.with(|server| {
+        server.log.push(request.clone());
+        server.world.now()
+    });
+    let Some(path) = request.path.strip_prefix(&format!("http://{HOST}")) else {
+        return Response::empty(502).write(now, stream);
+    };
+    let login = request.token().and_then(|basic| String::from_utf8(STANDARD.decode(basic).ok()?).ok());
+    let writes = path.ends_with("git-receive-pack") || request.query("service").as_deref() == Some("git-receive-pack");
+    match login.as_deref().and_then(|login| Some(login.split_once(':')?.1)) {
+        Some(READ_TOKEN) if writes => return Response::empty(403).write(now, stream),
+        Some(TOKEN | READ_TOKEN) => {}
+        _ => return Response::empty(401).with_header("WWW-Authenticate", "Basic realm=git".into()).write(now, stream),
+    }
+
+    let query = request.query("service").map(|service| format!("service={service}")).unwrap_or_default();
+    let headers = [
+        ("CONTENT_TYPE", "content-type"),
+        ("HTTP_CONTENT_ENCODING", "content-encoding"),
+        ("GIT_PROTOCOL", "git-protocol"),
+    ];
+    let mut backend = Command::new("/usr/bin/git")
+        .arg("http-backend")
+        .env_clear()
+        .env("GIT_PROJECT_ROOT", root)
+        .envs([("GIT_HTTP_EXPORT_ALL", "1"), ("REMOTE_USER", "owner"), ("PATH_INFO", path), ("QUERY_STRING", &query)])
+        .env("REQUEST_METHOD", &request.method)
+        .envs(headers.into_iter().filter_map(|(variable, header)| Some((variable, request.header(header)?))))
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::null())
+        .spawn()?;
+    let mut input = backend.stdin.take().unwrap();
+    let body = request.body.clone();
+    thread::spawn(move || input.write_all(&body));
+    let reply = backend.wait_with_output()?.stdout;
+    if writes {
+        read_branches(&root.join("acme/app.git"), server);
+    }
+    let status = reply.strip_prefix(b"Status: ").map_or(&b"200"[..], |status| &status[..3]);
+    stream.write_all(&[b"HTTP/1.1 ", status, b" Stand-in\r\nConnection: close\r\n", &reply].concat())
+}

@@ -1,0 +1,58 @@
+//! What a reviewer is shown of a push.
+
+use airlock_proto::request::State;
+
+use crate::push::Project;
+
+#[test]
+#[ignore = "needs gh, git and bubblewrap"]
+fn the_base_is_the_providers_so_no_commit_rides_along_unseen() {
+    let project = Project::start(|_| {});
+    let base = project.git(&["rev-parse", "HEAD"]);
+    let hidden = project.commit("stowaway", "secret\n");
+    project.git(&["update-ref", "refs/remotes/origin/main", &hidden]);
+    project.git(&["rm", "stowaway"]);
+    project.commit("picture", b"\0\x01");
+    let commit = project.commit("a", "\tplain\n\u{202e}\x1b[2K\n");
+
+    let id = project.ask("fix", &commit);
+
+    let shown = project.gate.review(&["show", &id.to_string()]).success();
+    assert!(!shown.stdout.contains(['\u{202e}', '\x1b']));
+    shown
+        .says(&format!("{base}, where this new branch leaves"))
+        .says("3 commits")
+        .says(&format!("{}  Change stowaway (Agent)", &hidden[..10]))
+        .says("not in the diff: stowaway")
+        .says("picture, which the diff does not show")
+        .says("+2 -0")
+        .says("+    plain");
+}
+
+#[test]
+#[ignore = "needs gh, git and bubblewrap"]
+fn the_console_stops_at_the_end_of_the_command_and_approves_without_the_whole_diff() {
+    let project = Project::start(|_| {});
+    let lines: String = (1..=500).map(|n| format!("line {n}\n")).collect();
+    let id = project.ask("fix", &project.commit("long", lines));
+    let console = project.gate.console();
+    console.wait_for("Commits");
+
+    console.send("\x1b[F");
+    console.wait_for(crate::console::ARMED);
+    console.wait_for(":refs/heads/fix");
+    console.send("\x1b[F");
+    console.wait_for("+line 500");
+    console.wait_for(crate::console::ARMED);
+    assert_eq!(project.gate.requester().get(id).state, State::Pending);
+
+    let second = project.ask("other", &project.git(&["rev-parse", "HEAD"]));
+    project.gate.requester().cancel(id);
+    drop(console);
+    let console = project.gate.console();
+    console.wait_for("Commits");
+    console.send("\x1b[F");
+    console.wait_for(crate::console::ARMED);
+    console.send("a");
+    assert_eq!(project.gate.requester().wait_until_final(second).state, State::Executed);
+}
