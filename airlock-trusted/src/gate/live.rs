@@ -20,8 +20,6 @@ use crate::store::{LocalEnd, Record, StoreError};
 /// Of one agent's arguments, and again of its results.
 const HELD_BYTES: usize = 16 * MIB;
 const KEPT_RESULTS: usize = 256;
-/// File actions of one agent that may be under way at once.
-const MOST_FILE_ACTIONS: usize = 64;
 
 #[derive(Default)]
 pub(super) struct Memory {
@@ -39,7 +37,7 @@ pub(super) struct Live {
     session: Session,
     /// Its session has ended, but until it has too, it counts against the limits and holds the screen.
     is_orphaned: bool,
-    traits: Traits,
+    pub traits: Traits,
     bytes: usize,
     stop: CancellationToken,
 }
@@ -101,7 +99,11 @@ impl Memory {
         }
     }
 
-    fn of_agent(&self, agent: &str) -> impl Iterator<Item = (&RequestId, &Live)> {
+    pub fn all(&self) -> impl Iterator<Item = (&RequestId, &Live)> {
+        self.open.iter()
+    }
+
+    pub fn of_agent(&self, agent: &str) -> impl Iterator<Item = (&RequestId, &Live)> {
         self.open.iter().filter(move |(_, live)| &*live.session.agent == agent)
     }
 }
@@ -161,38 +163,6 @@ impl Gate {
             self.memory.forget(id);
         }
         Ok(())
-    }
-
-    /// Whether one more run may start with no person asked. File actions are no commands, and are counted apart.
-    pub(super) fn admit_run(&self, agent: &str, spawns: bool) -> Result<(), Refusal> {
-        let is_file_action =
-            |(id, live): &(&RequestId, &Live)| !live.traits.spawns && self.phase(**id) == Phase::Running;
-        let files = self.memory.of_agent(agent).filter(is_file_action).count();
-        let (count, limit, kind) = if spawns {
-            let commands = self.queue.count(agent, Phase::Running).saturating_sub(files);
-            (commands, self.registry.config.limits.max_running.0, "commands")
-        } else {
-            (files, MOST_FILE_ACTIONS, "file actions")
-        };
-        if count < limit {
-            return Ok(());
-        }
-        Err(ErrorCode::LimitReached
-            .because(format!("This agent is at its limit of {limit} {kind} running. Let one end, then ask again.")))
-    }
-
-    /// An agent must not see or press what a reviewer has on screen.
-    pub(super) fn screen_obstacle(&self, traits: Traits, own: RequestId) -> Option<&'static str> {
-        if traits.uses_screen && self.factors.is_enrolling() {
-            return Some("The screen is off limits while a reviewer sets up a second factor. Try again later.");
-        }
-        (traits.uses_screen && self.queue.others_await_reviewer(own)).then_some(
-            "The screen is off limits while another request awaits a reviewer. Try again once it is decided.",
-        )
-    }
-
-    pub(super) fn screen_is_in_use(&self) -> bool {
-        self.memory.open.iter().any(|(id, live)| live.traits.uses_screen && self.phase(*id) == Phase::Running)
     }
 }
 

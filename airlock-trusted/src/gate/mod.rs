@@ -19,6 +19,7 @@ mod queue;
 mod quota;
 mod repeats;
 mod review;
+mod running;
 mod throttle;
 mod verification;
 

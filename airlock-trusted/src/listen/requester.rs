@@ -55,7 +55,13 @@ pub(super) async fn serve(daemon: &Arc<Daemon>, door: &Door, session: Session, s
         catalog: daemon.registry().catalog(&session.agent),
     };
     while connection.step(&mut setup).await.is_ok() {}
-    daemon.gate(|gate| gate.end_session(&session));
+}
+
+/// However the connection ends, its local actions end with it.
+impl Drop for Connection<'_> {
+    fn drop(&mut self) {
+        self.daemon.gate(|gate| gate.end_session(self.session));
+    }
 }
 
 impl<'a> Connection<'a> {

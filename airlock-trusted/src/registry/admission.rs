@@ -22,6 +22,7 @@ impl Registry {
         let action = self.held_action(agent, action)?;
         let Reading { mut arguments, options } = action.read(sent, self).map_err(invalid)?;
         let place = self.place(agent);
+        action.check_new_path(sent).map_err(invalid)?;
         action.anchor_paths(&mut arguments, &place).map_err(invalid)?;
         let description = action.describe(&arguments, &place).map_err(invalid)?;
         if let Some(repo) = self.policy.foreign_repo(agent, action, &arguments) {

@@ -59,6 +59,18 @@ impl Registry {
         if !real.is_dir() {
             return Err(format!("{shown} is not a folder. Name the folder that holds it"));
         }
+        // A plan is digested as JSON, which holds only text.
+        if real.to_str().is_none() {
+            return Err(format!("{shown} leads to a name that is not UTF-8. Rename that"));
+        }
+        // An agent that can move a link on the way would choose the folder, at the daemon's next start.
+        let workspaces =
+            self.config.agents.values().filter_map(|agent| agent.workspace.as_ref()?.get_ref().canonicalize().ok());
+        for workspace in workspaces.filter(|workspace| !real.starts_with(workspace)) {
+            if spellings(written).any(|name| name.parent().is_some_and(|folder| folder.starts_with(&workspace))) {
+                return Err(format!("{shown} leads through a workspace and out again. Name the real folder"));
+            }
+        }
         let holds = |path: &PathBuf| spellings(path).any(|path| path.starts_with(&real));
         let overlaps = |path: &&PathBuf| holds(path) || real.starts_with(resolved(path));
         if let Some(secret) = self.secrets().iter().find(overlaps) {

@@ -188,9 +188,9 @@ fn a_workspace_whose_real_name_is_not_text_is_refused_in_words() {
     let real = gate.folder().join(OsStr::from_bytes(b"caf\xe9"));
     fs::rename(gate.workspace(), &real).unwrap();
     symlink(&real, gate.workspace()).unwrap();
-    gate.restart();
+    gate.stop();
 
-    refused(gate.requester().create("shell.run", json!({"command": "true"})), InvalidArguments, "not UTF-8");
+    gate.trusted(&["serve"]).exits(1).says("not UTF-8");
 }
 
 #[test]

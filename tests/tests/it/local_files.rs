@@ -286,3 +286,15 @@ fn a_folder_that_leads_to_a_secret_or_holds_a_trusted_program_is_refused() {
         gate.trusted(&["check"]).exits(1).says(cause).says("line ");
     }
 }
+
+#[test]
+fn a_new_path_that_ends_with_a_slash_is_refused() {
+    let gate = with_files(|_| {});
+    put(&gate, "a", "");
+    for (action, arguments) in
+        [("fs.write_file", json!({"path": "new/", "content": ""})), ("fs.move", json!({"from": "a", "to": "new/"}))]
+    {
+        assert!(gate.requester().create(action, arguments).unwrap_err().message.contains("slash"));
+    }
+    assert!(!gate.workspace().join("new").exists());
+}

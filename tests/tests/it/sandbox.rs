@@ -201,10 +201,9 @@ fn a_link_in_the_workspace_cannot_redirect_an_extra_folder() {
 
     fs::remove_dir(&tools).unwrap();
     symlink(&elsewhere, &tools).unwrap();
-    gate.restart();
+    gate.stop();
 
-    let result = sh(&mut gate.requester(), "ls tools/");
-    assert!(result["code"] == "spawn_failed" && result.to_string().contains("the real folder"), "{result}");
+    gate.trusted(&["serve"]).exits(1).says("the real folder");
 }
 
 #[test]

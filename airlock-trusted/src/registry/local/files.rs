@@ -82,13 +82,13 @@ pub(super) fn actions() -> [Action; 4] {
                 Param::optional("encoding", ParamKind::choice(&["utf-8", "base64"]), "").implying("utf-8"),
                 Param::optional("expected_digest", ParamKind::Digest, "Write only if the file still has this digest"),
             ],
-            Local { traits: Traits { destructive: true, ..files }, errand: write },
+            Local { traits: Traits { destructive: true, creates: Some("path"), ..files }, errand: write },
         ),
         action(
             "fs.move",
             "Move or rename a file or folder in the workspace. It never replaces one.",
             vec![path("from"), Param::required("to", ParamKind::Path, "The whole new path")],
-            Local { traits: files, errand: rename },
+            Local { traits: Traits { creates: Some("to"), ..files }, errand: rename },
         ),
         action(
             "fs.delete",

@@ -28,6 +28,8 @@ pub struct Traits {
     pub destructive: bool,
     pub open_world: bool,
     pub needs_workspace: bool,
+    /// The path that it brings into being.
+    pub creates: Option<&'static str>,
     /// Whether it starts a process, and so counts against `max_running`.
     pub spawns: bool,
     pub sandboxed: bool,
@@ -44,15 +46,7 @@ pub struct Place<'a> {
 
 impl Place<'_> {
     pub fn reach(&self) -> Result<&Reach, String> {
-        let reach = self.registry.reach(self.agent).ok_or("this agent has no workspace")?;
-        // A plan is digested as JSON, which holds only text.
-        match reach.sandbox_read.iter().chain([&reach.workspace]).find(|folder| folder.real.to_str().is_none()) {
-            Some(folder) => Err(format!(
-                "{} leads to a name that is not UTF-8, which the user has to rename",
-                quoted(&folder.written.to_string_lossy())
-            )),
-            None => Ok(reach),
-        }
+        self.registry.reach(self.agent).ok_or_else(|| "this agent has no workspace".to_owned())
     }
 }
 
@@ -78,6 +72,14 @@ impl Local {
 }
 
 impl Action {
+    /// A closing slash could mean "into this folder", and the normal form drops it.
+    pub(super) fn check_new_path(&self, sent: &Arguments) -> Result<(), String> {
+        match self.local().and_then(|local| local.traits.creates).filter(|name| text(sent, name).ends_with('/')) {
+            Some(name) => Err(format!("`{name}` ends with a slash; give the whole path, with its last name")),
+            None => Ok(()),
+        }
+    }
+
     /// Spells each path from the workspace, so that a rule sees one spelling of it.
     pub(super) fn anchor_paths(&self, arguments: &mut Arguments, place: &Place<'_>) -> Result<(), String> {
         for param in self.params.iter().filter(|param| matches!(param.kind, ParamKind::Path)) {

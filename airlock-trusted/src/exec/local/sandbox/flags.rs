@@ -82,7 +82,6 @@ impl Flags {
             self.add([Path::new("--symlink"), &folder.real, folder.written.components().as_path()]);
         }
         for folder in &reach.sandbox_read {
-            check_not_redirected(folder, &reach.workspace)?;
             self.bind("--ro-bind-fd", &folder.real)?;
         }
         let writable = reach.sandbox == SandboxMode::WorkspaceWrite;
@@ -117,18 +116,6 @@ impl Flags {
     fn add(&mut self, words: impl IntoIterator<Item = impl AsRef<OsStr>>) {
         self.words.extend(words.into_iter().map(|word| word.as_ref().to_owned()));
     }
-}
-
-/// An agent that can move a link in its workspace would choose the folder, at the daemon's next start.
-fn check_not_redirected(folder: &Folder, workspace: &Folder) -> io::Result<()> {
-    let is_inside = |path: &Path| path.starts_with(&workspace.real);
-    if is_inside(&folder.real) || !folder.written.ancestors().flat_map(Path::canonicalize).any(|up| is_inside(&up)) {
-        return Ok(());
-    }
-    Err(io::Error::other(format!(
-        "{} leads through the workspace and out again, so `sandbox_read` must name the real folder",
-        folder.written.display()
-    )))
 }
 
 fn is_system(path: &Path) -> bool {
