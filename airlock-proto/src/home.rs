@@ -6,6 +6,12 @@ pub const DEFAULT_AGENT: &str = "default";
 pub const SOCKET_FILE: &str = "requester.sock";
 pub const PUBLIC_KEY_FILE: &str = "key.pub";
 pub const CATALOG_FILE: &str = "catalog.json";
+pub const BOUNDARY_FILE: &str = "boundary.json";
+
+// From the home. An agent knows these only so that its doctor can try them.
+pub const CONFIG_FILE: &str = "config.toml";
+pub const SIGNING_KEY: &str = "private/signing.key";
+pub const REVIEWER_SOCKET: &str = "private/reviewer.sock";
 
 #[derive(Debug, thiserror::Error)]
 #[error("there is no home folder to look in: set HOME or AIRLOCK_HOME, or pass --home")]

@@ -3,6 +3,7 @@
 //! Nothing here stores, signs or spawns, so all of it is safe to hand to an agent.
 
 pub mod catalog;
+pub mod checkup;
 pub mod digest;
 pub mod frame;
 pub mod home;

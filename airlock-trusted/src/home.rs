@@ -5,6 +5,7 @@ use std::io::{self, Read, Write};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
+use airlock_proto::home::{CONFIG_FILE, REVIEWER_SOCKET, SIGNING_KEY};
 use airlock_proto::limits::MIB;
 use rustix::fs::OFlags;
 use zeroize::Zeroizing;
@@ -30,6 +31,12 @@ pub enum HomeError {
     TooLarge(PathBuf),
     #[error("{} is not UTF-8 text. Save it as UTF-8.", .0.display())]
     NotText(PathBuf),
+    #[error("there is no group {0}. Create it, or correct `group` under [reviewers].")]
+    NoGroup(String),
+    #[error("the reviewer socket can't be given to the group {0}. Add the daemon's user to that group.")]
+    NotInGroup(String),
+    #[error("{} is in use, or is not a socket. Give [reviewers] another `socket`.", .0.display())]
+    SocketTaken(PathBuf),
 }
 
 /// What other users may do with a file.
@@ -54,7 +61,7 @@ impl Home {
     }
 
     pub fn config(&self) -> PathBuf {
-        self.0.join("config.toml")
+        self.0.join(CONFIG_FILE)
     }
 
     pub fn actions(&self) -> PathBuf {
@@ -66,7 +73,7 @@ impl Home {
     }
 
     pub fn signing_key(&self) -> PathBuf {
-        self.private().join("signing.key")
+        self.0.join(SIGNING_KEY)
     }
 
     pub fn database(&self) -> PathBuf {
@@ -74,7 +81,7 @@ impl Home {
     }
 
     pub fn reviewer_socket(&self) -> PathBuf {
-        self.private().join("reviewer.sock")
+        self.0.join(REVIEWER_SOCKET)
     }
 
     /// Where the daemon logs while the console has the terminal.

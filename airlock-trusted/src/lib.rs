@@ -7,6 +7,7 @@
 
 pub mod config;
 pub mod daemon;
+mod doctor;
 pub mod exec;
 pub mod gate;
 pub mod home;

@@ -24,6 +24,19 @@ pub fn own_uid() -> u32 {
     process::geteuid().as_raw()
 }
 
+/// Asks the system's name service, which may know more groups than /etc/group.
+pub fn group_id(name: &str) -> Option<u32> {
+    let name = std::ffi::CString::new(name).ok()?;
+    let mut group = std::mem::MaybeUninit::<libc::group>::uninit();
+    let (mut strings, mut found) = (vec![0; 1 << 20], std::ptr::null_mut());
+    // SAFETY: every pointer is to memory of the stated size that outlives the call. `found` stays null or points to
+    // `group`, which is then filled in.
+    unsafe {
+        libc::getgrnam_r(name.as_ptr(), group.as_mut_ptr(), strings.as_mut_ptr(), strings.len(), &raw mut found);
+        found.as_ref().map(|group| group.gr_gid)
+    }
+}
+
 /// Time since boot. It counts through a suspend, and setting the clock doesn't move it.
 pub fn uptime() -> Duration {
     Duration::try_from(clock_gettime(ClockId::Boottime)).unwrap_or_default()

@@ -1,6 +1,7 @@
 //! The command lines of both binaries.
 
 mod audit;
+mod doctor;
 mod output;
 mod requests;
 mod status;
@@ -10,7 +11,7 @@ use std::process::ExitCode;
 
 use airlock_proto::home;
 use airlock_proto::request::RequestId;
-use clap::{Args, Parser, Subcommand};
+use clap::{Args, CommandFactory, Parser, Subcommand};
 use tracing::level_filters::LevelFilter;
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
@@ -72,8 +73,15 @@ enum Command {
     Receipts { id: RequestId },
     /// Check an exported ledger, offline
     Audit(audit::Options),
+    /// Try what an agent must not reach from here; exit 0 only if the boundary holds
+    Doctor,
     /// Serve MCP on standard input and output, as airlock-mcp does
     Mcp,
+}
+
+/// For the man pages and the completions.
+pub fn definitions() -> [clap::Command; 2] {
+    [Airlock::command(), AirlockMcp::command()]
 }
 
 pub fn airlock() -> ExitCode {
@@ -108,6 +116,7 @@ async fn dispatch(command: Command, place: &Place, output: Output) -> Result<Exi
         Command::Cancel { id } => requests::cancel(&place.link()?, id, output).await,
         Command::Receipts { id } => requests::receipts(&place.link()?, id).await,
         Command::Audit(options) => audit::run(&options, output),
+        Command::Doctor => doctor::run(&place.link()?, output).await,
         Command::Mcp => crate::server::serve(place.link()?).await.map(|()| ExitCode::SUCCESS).map_err(Failure::Other),
     }
 }

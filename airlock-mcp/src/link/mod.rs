@@ -5,7 +5,7 @@ mod error;
 mod session;
 mod terminal;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use airlock_proto::catalog::Catalog;
@@ -27,6 +27,10 @@ impl Link {
     /// Touches nothing until the first call.
     pub fn new(socket: PathBuf) -> Self {
         Self { socket, session: Mutex::new(None), opened: Notify::new() }
+    }
+
+    pub fn socket(&self) -> &Path {
+        &self.socket
     }
 
     /// The open session, or a new one.
@@ -51,7 +55,7 @@ impl Link {
     }
 
     /// Read for each use, so that a replaced or mended file needs no restart.
-    fn key(&self) -> Result<PublicKey, LinkError> {
+    pub fn key(&self) -> Result<PublicKey, LinkError> {
         let path = self.socket.with_file_name(PUBLIC_KEY_FILE);
         crate::audit::read_key(&path).map_err(|cause| {
             LinkError::Untrusted(format!(

@@ -2,6 +2,7 @@
 
 mod desktop;
 mod notify;
+mod reviewers;
 mod rules;
 mod source;
 mod values;
@@ -15,6 +16,7 @@ use toml::Spanned;
 
 pub use desktop::{App, Desktop, Program, Protocol};
 pub use notify::{Notify, Occasion};
+pub use reviewers::{Reviewers, SYSTEM_REVIEWER_SOCKET};
 pub use rules::{Effect, Rule};
 pub use source::{ConfigError, SourceFile};
 pub use values::{AbsolutePath, Count, Environment, Glob, Host, Name, Seconds, VariableName};
@@ -41,6 +43,8 @@ pub struct Config {
     pub web: Option<Web>,
     #[serde(default)]
     pub notify: Vec<Notify>,
+    /// Read when the daemon starts.
+    pub reviewers: Option<Reviewers>,
 }
 
 #[derive(Debug, Deserialize)]

@@ -44,6 +44,7 @@ pub enum Doors {
 /// A daemon on threads of its own. Dropping this stops it.
 pub struct Running {
     _reviewer_socket: SocketFile,
+    _group_socket: Option<SocketFile>,
     daemon: Arc<Daemon>,
     runtime: Runtime,
 }
@@ -106,9 +107,12 @@ impl Running {
             tokio::spawn(daemon.clone().pass_on_news());
             daemon.gate(|gate| gate.unverified()).into_iter().for_each(|id| daemon.verify_first(id));
         }
+        let registry = daemon.registry();
+        let group = registry.config.reviewers.as_ref().filter(|_| doors == Doors::All);
+        let _group_socket = group.map(|group| listen::open_to_group(&daemon, group)).transpose()?;
         let _reviewer_socket = listen::open_to_reviewers(&daemon, home)?;
         tokio::spawn(daemon.clone().keep_time());
-        Ok(Self { _reviewer_socket, daemon, runtime })
+        Ok(Self { _reviewer_socket, _group_socket, daemon, runtime })
     }
 }
 

@@ -17,6 +17,7 @@ use tokio::sync::{OwnedRwLockReadGuard, RwLock, Semaphore, broadcast};
 use tokio_util::sync::CancellationToken;
 
 pub use lifecycle::{Doors, Running, StartError};
+pub use notices::{display_notice, login_notice, shared_user_notice};
 pub use requesting::Creation;
 pub use reviewing::Online;
 

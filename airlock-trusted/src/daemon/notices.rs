@@ -95,7 +95,7 @@ impl Daemon {
     }
 }
 
-fn login_notice(login: Login, registry: &Registry) -> Option<Notice> {
+pub fn login_notice(login: Login, registry: &Registry) -> Option<Notice> {
     let (github, config) = (&registry.config.github, registry.home.config());
     let (gh, host, config) = (github.gh.display(), &github.host, config.display());
     let (headline, advice) = match login {
@@ -130,7 +130,7 @@ fn login_notice(login: Login, registry: &Registry) -> Option<Notice> {
     Some(Notice { headline, advice: format!("{advice} Then run `airlock-trusted reload`."), blocking: true })
 }
 
-fn shared_user_notice(registry: &Registry) -> Option<Notice> {
+pub fn shared_user_notice(registry: &Registry) -> Option<Notice> {
     let shares = |uids: &[u32]| uids.contains(&os::own_uid()) || uids.contains(&0);
     let agents: Vec<&str> =
         registry.config.agents.iter().filter(|(_, agent)| shares(&agent.uids)).map(|(name, _)| &**name).collect();
@@ -145,7 +145,7 @@ fn shared_user_notice(registry: &Registry) -> Option<Notice> {
     })
 }
 
-fn display_notice(registry: &Registry) -> Option<Notice> {
+pub fn display_notice(registry: &Registry) -> Option<Notice> {
     let acts_as_owner = |action: &&str| matches!(*action, "input.click" | "clipboard.write");
     let grants = registry.config.agents.keys().flat_map(|agent| {
         let held = registry.held_by(agent).map(|action| action.name.as_str()).filter(acts_as_owner);

@@ -1,5 +1,6 @@
 //! Read-only commands that run without a permit. Only a verdict and a number survive of each.
 
+use std::ops::ControlFlow;
 use std::sync::Arc;
 
 use airlock_proto::limits::MIB;
@@ -10,10 +11,14 @@ use tokio::runtime::Handle;
 use tokio_util::sync::CancellationToken;
 
 use super::child::{self, End};
+use super::local::sandbox::Wiring;
 use super::{http_status, local, push};
 use crate::gate::Looked;
+use crate::home::{self, Others};
 use crate::registry::github::{self, ApiCall, Response, User};
+use crate::registry::local::commands::Sandbox;
 use crate::registry::{Check, Finding, Plan, Preparation, Prepared, Registry, Scope};
+use crate::review::api::ShownPlan;
 
 /// Of one reply. A longer one is cut off, and so reads as no answer.
 const REPLY_BYTES: usize = 32 * MIB;
@@ -40,6 +45,33 @@ pub async fn check_login(registry: &Registry, stop: &CancellationToken) -> Login
         (End::Missing, _) => Login::NoExecutable,
         (End::NotStarted, _) => Login::CannotStart,
         _ => Login::Unreachable,
+    }
+}
+
+/// Whether this is a token that `gh` has for the daemon, in its token file, its settings or a keyring.
+pub async fn is_own_token(token: &str, registry: &Registry, stop: &CancellationToken) -> bool {
+    let mut asking = github::who_am_i(registry);
+    asking.command.argv = ["auth", "token", "--hostname", &registry.config.github.host].map(str::to_owned).into();
+    let files = std::mem::take(&mut asking.secret_files).into_values();
+    // `gh` prints only the active account's token, and its settings may hold those of others.
+    let mut files = files.chain([registry.config.github.config_dir.join("hosts.yml")]);
+    let holds_it = |text: &str| text.split(|c: char| c.is_whitespace() || "\"'".contains(c)).any(|word| word == token);
+    files.any(|file| home::read_trusted(&file, Others::MayRead).is_ok_and(|text| holds_it(&text)))
+        || str::from_utf8(&child::run(&asking, 4096, stop).await.output).is_ok_and(holds_it)
+}
+
+/// Runs a command that does nothing in this sandbox. An error says why it failed, and what to do.
+pub async fn try_sandbox(sandbox: Result<Sandbox, String>) -> Result<(), String> {
+    let sandbox = sandbox?;
+    let (argv, cwd) = (vec!["-c".to_owned(), ":".to_owned()], sandbox.reach.workspace.real.clone());
+    let nothing = ShownPlan { executable: "/bin/sh".into(), argv, stdin: None, cwd, timeout_seconds: 30 };
+    let discard = |_, _: &[u8]| ControlFlow::<()>::Continue(());
+    match local::sandbox::run(&sandbox, &nothing, Wiring::Pipes, &CancellationToken::new(), discard).await {
+        Ok(local::sandbox::End::Exited(0)) => Ok(()),
+        Ok(_) => {
+            Err("The sandbox started, but /bin/sh failed in it. Check that `sandbox.bwrap` is bubblewrap.".to_owned())
+        }
+        Err(cause) => Err(cause.to_string()),
     }
 }
 

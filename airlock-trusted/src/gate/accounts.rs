@@ -46,6 +46,32 @@ impl PassphraseHash {
         let entry = Actor::from(Source::Cli).entry("reviewer_added", now).with("name", &name);
         Ok(store.put_account(&Account { name, passphrase_hash: self.0, factor: None }, entry)?)
     }
+
+    /// Replaces a forgotten passphrase. Having the store open, and so the key and the home's lock, is the authority.
+    pub fn reset(
+        self,
+        account: Account,
+        remove_factor: bool,
+        store: &mut Store,
+        now: jiff::Timestamp,
+    ) -> Result<(), Rejection> {
+        let entry = Actor::from(Source::Recovery).entry("reviewer_reset", now).with("name", &account.name);
+        let entry = entry.with("factor_removed", remove_factor && account.factor.is_some());
+        let factor = account.factor.filter(|_| !remove_factor);
+        Ok(store.put_account(&Account { name: account.name, passphrase_hash: self.0, factor }, entry)?)
+    }
+}
+
+pub fn find_account(store: &Store, name: &str) -> Result<Account, Rejection> {
+    let accounts = store.accounts()?;
+    accounts.iter().find(|account| same_name(&account.name, name)).cloned().ok_or_else(|| {
+        let names: Vec<&str> = accounts.iter().map(|account| &*account.name).collect();
+        RejectionCode::Invalid.because(format!(
+            "There is no reviewer {}. There are: {}.",
+            excerpt(name),
+            names.join(", ")
+        ))
+    })
 }
 
 pub(super) fn same_name(stored: &str, typed: &str) -> bool {
@@ -92,15 +118,7 @@ impl Gate {
     }
 
     pub(super) fn account(&self, name: &str) -> Result<Account, Rejection> {
-        let accounts = self.store.accounts()?;
-        accounts.iter().find(|account| same_name(&account.name, name)).cloned().ok_or_else(|| {
-            let names: Vec<&str> = accounts.iter().map(|account| &*account.name).collect();
-            RejectionCode::Invalid.because(format!(
-                "There is no reviewer {}. There are: {}.",
-                excerpt(name),
-                names.join(", ")
-            ))
-        })
+        find_account(&self.store, name)
     }
 
     pub(super) fn account_entry(&self, by: &Reviewer, kind: &str, name: &str) -> Entry {

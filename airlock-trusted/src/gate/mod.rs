@@ -18,6 +18,7 @@ mod pins;
 mod queue;
 mod quota;
 mod repeats;
+mod restoring;
 mod review;
 mod running;
 mod throttle;
@@ -33,11 +34,12 @@ use airlock_proto::request::RequestId;
 use jiff::Timestamp;
 use tokio::sync::broadcast;
 
-pub use accounts::PassphraseHash;
+pub use accounts::{PassphraseHash, find_account};
 pub use clock::{Clock, SystemClock};
 pub use intake::{Asked, Created, Intake, Looked};
 pub use login::{Challenge, Entrance, Reviewer};
 pub use pins::Released;
+pub use restoring::{Ended, end_after_restore};
 pub use verification::{Inquiry, Verified};
 
 use self::binding::Bindings;

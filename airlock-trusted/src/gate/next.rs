@@ -11,6 +11,9 @@ pub(super) fn next(record: &Record, has_result: bool, reviewer_online: bool) -> 
     let verdict = finding.map(|finding| finding.verdict);
     match record.state() {
         State::Cancelled if record.is_local() => "Not run. It was cancelled: don't try again unless the user asks.",
+        State::Cancelled if record.ended_by() == Some(Source::Recovery) => {
+            "It was cancelled when Airlock was restored from a backup, and may have run before that. Check before asking again."
+        }
         State::Closed if record.result_code() == Some(ResultCode::Cancelled) => {
             "It was stopped, and may have done part of its work. Don't try again unless the user asks."
         }

@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex};
 
 use airlock_proto::digest::canonical_json;
 use airlock_proto::frame;
-use airlock_proto::home::{CATALOG_FILE, PUBLIC_KEY_FILE, SOCKET_FILE};
+use airlock_proto::home::{BOUNDARY_FILE, CATALOG_FILE, PUBLIC_KEY_FILE, SOCKET_FILE};
 use airlock_proto::limits::AGENT_BUFFER_BYTES;
 use airlock_proto::message::{Answer, ErrorCode, Refusal};
 use tokio::net::UnixStream;
@@ -42,6 +42,7 @@ pub fn publish(registry: &Registry, agent: &str, public_key_pem: &str) -> Result
         home::open_trusted(folder, Others::MayRead)?;
     }
     home::write_file(&folder.join(PUBLIC_KEY_FILE), public_key_pem.as_bytes(), 0o644)?;
+    home::write_file(&folder.join(BOUNDARY_FILE), &canonical_json(&registry.boundary(agent)), 0o644)?;
     home::write_file(&folder.join(CATALOG_FILE), &canonical_json(&registry.catalog(agent)), 0o644)
 }
 

@@ -7,5 +7,5 @@ mod reviewer;
 mod socket;
 
 pub use door::{Door, publish};
-pub use reviewer::open_to_reviewers;
+pub use reviewer::{group_id, open_to_group, open_to_reviewers};
 pub use socket::SocketFile;

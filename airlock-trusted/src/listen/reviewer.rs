@@ -1,9 +1,12 @@
 //! A reviewer's connection. Reaching the socket is not enough: each connection logs in.
 
+use std::os::unix::fs::{FileTypeExt, lchown};
+use std::path::Path;
 use std::sync::Arc;
 
 use airlock_proto::frame;
 use airlock_proto::limits::{FRAME_TIME, MIB};
+use airlock_proto::text::excerpt;
 use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
 use tokio::net::UnixStream;
@@ -11,11 +14,13 @@ use tokio::sync::Semaphore;
 
 use super::SocketFile;
 use super::frames::{Broken, Frames};
+use crate::config::Reviewers;
 use crate::daemon::Daemon;
 use crate::gate::{Change, Entrance, Reviewer};
-use crate::home::{Home, HomeError};
+use crate::home::{self, Home, HomeError, Others};
 use crate::os;
 use crate::review::api::{Answer, Call, Command, RejectionCode, Reply};
+use crate::review::client;
 
 /// Connections that have not logged in yet.
 const MOST_STRANGERS: usize = 128;
@@ -24,10 +29,34 @@ const STRANGER_BYTES: usize = 16 * 1024;
 const REVIEWER_BYTES: usize = 1024 * MIB;
 
 pub fn open_to_reviewers(daemon: &Arc<Daemon>, home: &Home) -> Result<SocketFile, HomeError> {
+    listen(daemon, &home.reviewer_socket(), |uid| [0, os::own_uid()].contains(&uid))
+}
+
+/// The kernel lets only the group's members connect.
+pub fn open_to_group(daemon: &Arc<Daemon>, Reviewers { group, socket }: &Reviewers) -> Result<SocketFile, HomeError> {
+    let gid = group_id(group)?;
+    // Whoever could put a socket of their own here would be sent passphrases.
+    home::open_trusted(socket.parent().unwrap_or(socket), Others::MayRead)?;
+    // The home's lock doesn't cover this path, so what is there may be another's.
+    let is_stale = |found: std::fs::Metadata| found.file_type().is_socket() && client::connect(socket).is_err();
+    if !socket.symlink_metadata().map_or(true, is_stale) {
+        return Err(HomeError::SocketTaken(socket.to_path_buf()));
+    }
+    let listening = listen(daemon, socket, |_| true)?;
+    lchown(&**socket, None, Some(gid)).map_err(|_| HomeError::NotInGroup(group.clone()))?;
+    os::chmod_socket(socket, 0o660).map_err(home::at(socket))?;
+    Ok(listening)
+}
+
+pub fn group_id(group: &str) -> Result<u32, HomeError> {
+    os::group_id(group.trim()).or(group.trim().parse().ok()).ok_or_else(|| HomeError::NoGroup(excerpt(group)))
+}
+
+fn listen(daemon: &Arc<Daemon>, path: &Path, admits: fn(u32) -> bool) -> Result<SocketFile, HomeError> {
     let (daemon, strangers) = (daemon.clone(), Arc::new(Semaphore::new(MOST_STRANGERS)));
-    SocketFile::listen(&home.reviewer_socket(), 0o600, move |stream, uid| {
+    SocketFile::listen(path, 0o600, move |stream, uid| {
         if let Ok(place) = strangers.clone().try_acquire_owned()
-            && [0, os::own_uid()].contains(&uid)
+            && admits(uid)
         {
             let daemon = daemon.clone();
             tokio::spawn(async move {

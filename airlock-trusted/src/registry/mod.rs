@@ -2,6 +2,7 @@
 
 mod action;
 mod admission;
+mod boundary;
 mod check;
 mod custom;
 pub mod github;

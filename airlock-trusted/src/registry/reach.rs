@@ -42,7 +42,8 @@ impl Registry {
         let credentials = self.actions().flat_map(|action| action.trusted_paths(self).credentials);
         let read_tokens = self.config.agents.values().filter_map(|agent| agent.github_read_token_file.as_ref());
         let read_tokens = read_tokens.map(|file| file.get_ref().to_path_buf());
-        credentials.chain(read_tokens).chain([self.home.root().to_owned()]).collect()
+        let console = self.config.reviewers.iter().map(|reviewers| reviewers.socket.to_path_buf());
+        credentials.chain(read_tokens).chain(console).chain([self.home.root().to_owned()]).collect()
     }
 
     /// Every program that runs outside a sandbox.

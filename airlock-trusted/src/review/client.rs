@@ -19,6 +19,8 @@ pub struct Credentials {
 pub enum ClientError {
     #[error("no daemon answers at {} ({cause}). Start one with `airlock-trusted serve`.", socket.display())]
     Down { socket: PathBuf, cause: io::Error },
+    #[error("this user may not open {}. Join the reviewers' group and log in again, or be the daemon's user.", .0.display())]
+    Barred(PathBuf),
     #[error(
         "the connection to the daemon was lost ({0}). Once it runs again, `airlock-trusted list` shows what was decided."
     )]
@@ -91,7 +93,10 @@ impl Client {
 
 /// Connects without logging in, which also tells whether a daemon is there.
 pub fn connect(socket: &Path) -> Result<UnixStream, ClientError> {
-    UnixStream::connect(socket).map_err(|cause| ClientError::Down { socket: socket.to_owned(), cause })
+    UnixStream::connect(socket).map_err(|cause| match cause.kind() {
+        io::ErrorKind::PermissionDenied => ClientError::Barred(socket.to_owned()),
+        _ => ClientError::Down { socket: socket.to_owned(), cause },
+    })
 }
 
 impl Calls {

@@ -9,7 +9,7 @@ use crate::config::{GitHub, Host, Program, Sandbox};
 const CARRIED_OVER: [&str; 7] =
     ["DBUS_SESSION_BUS_ADDRESS", "HTTPS_PROXY", "https_proxy", "NO_PROXY", "no_proxy", "SSL_CERT_FILE", "SSL_CERT_DIR"];
 
-pub(super) fn text() -> String {
+pub(super) fn text(reviewer_group: Option<&str>) -> String {
     let defaults = GitHub::default();
     let bwrap = find("bwrap");
     let gh = find("gh").unwrap_or_else(|| defaults.gh.to_path_buf());
@@ -22,6 +22,10 @@ pub(super) fn text() -> String {
     let path = |path: &Path| toml::Value::from(&*path.to_string_lossy());
     let programs: String =
         Program::NAMES.iter().filter_map(|name| Some(format!("{name} = {}\n", path(&find(name)?)))).collect();
+    let reviewers = reviewer_group.map(|group| {
+        let remark = "# Members of this Unix group may open the console. Each still needs a reviewer's passphrase.";
+        format!("{remark}\n[reviewers]\ngroup = {}\n\n", toml::Value::from(group))
+    });
     format!(
         include_str!("first_config.toml.in"),
         gh = path(&gh),
@@ -30,6 +34,7 @@ pub(super) fn text() -> String {
         host = host,
         config_dir = path(&config_dir),
         variables = variables,
+        reviewers = reviewers.unwrap_or_default(),
         programs = programs
     )
 }

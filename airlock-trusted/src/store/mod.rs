@@ -7,6 +7,7 @@ mod permit;
 mod record;
 mod requests;
 mod reviewers;
+mod snapshot;
 
 use std::time::Duration;
 
@@ -20,6 +21,7 @@ pub use permit::Permit;
 pub use record::{Actor, Facts, LocalEnd, Record};
 pub use requests::{Filter, Page};
 pub use reviewers::{Account, Factor};
+pub use snapshot::snapshot;
 
 use crate::home::{self, Home, HomeError, HomeLock, Others};
 
@@ -82,6 +84,11 @@ impl Store {
         let store = Self { db, key, _lock: lock };
         store.check_head()?;
         Ok(store)
+    }
+
+    /// Leaves everything in the database's one file, so that it can be moved.
+    pub fn close(self) -> Result<(), StoreError> {
+        Ok(self.db.pragma_update(None, "journal_mode", "DELETE")?)
     }
 
     pub fn key(&self) -> &DeviceKey {

@@ -37,7 +37,7 @@ pub struct Command {
 #[derive(Clone, Default)]
 pub struct Environment {
     variables: BTreeMap<String, String>,
-    secret_files: BTreeMap<String, PathBuf>,
+    pub secret_files: BTreeMap<String, PathBuf>,
     /// The paths among the variables' values.
     settings: Vec<PathBuf>,
 }

@@ -55,6 +55,10 @@ impl Custom {
         }
     }
 
+    pub fn secret_files(&self) -> impl Iterator<Item = PathBuf> {
+        self.commands().flat_map(|command| command.environment.secret_files.values()).cloned()
+    }
+
     fn commands(&self) -> impl Iterator<Item = &Command> {
         std::iter::once(&self.run).chain(self.verify.iter().map(|(command, _)| command))
     }

@@ -1,6 +1,7 @@
 //! Who decides a request: a rule of the owner's, or a person.
 
 mod compile;
+mod conflicts;
 mod coverage;
 mod pattern;
 

@@ -79,6 +79,18 @@ impl Pattern {
         owner.is_some_and(|(owner, _)| self.matches(&format!("{owner}:{}", spelt(value))))
     }
 
+    /// Whether it plainly matches all that `other` does. Of two unlike globs, only a prefix and `*` is known to.
+    pub fn includes(&self, other: &Self) -> bool {
+        let includes = |wide: &Alternative, narrow: &Alternative| match (&narrow.glob, wide.text.strip_suffix('*')) {
+            (None, _) => wide.matches(&narrow.text),
+            (Some(_), Some(prefix)) if wide.glob.is_some() && Glob::is_literal(prefix) => {
+                narrow.text.starts_with(prefix)
+            }
+            (Some(_), _) => wide.text == narrow.text,
+        };
+        other.alternatives.iter().all(|narrow| self.alternatives.iter().any(|wide| includes(wide, narrow)))
+    }
+
     fn matches(&self, text: &str) -> bool {
         self.alternatives.iter().any(|alternative| alternative.matches(text))
     }

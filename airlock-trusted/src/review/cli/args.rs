@@ -16,6 +16,9 @@ pub struct Args {
     /// Airlock's folder [default: $AIRLOCK_HOME, else ~/.airlock]
     #[arg(long, global = true, value_name = "DIR")]
     pub home: Option<PathBuf>,
+    /// The socket of a daemon that runs as another user [default: the home's, or with no home /run/airlock/reviewer.sock]
+    #[arg(long, global = true, value_name = "PATH", env = "AIRLOCK_REVIEWER_SOCKET")]
+    pub reviewer_socket: Option<PathBuf>,
     /// Who you are; needless when there is one reviewer
     #[arg(long, global = true, value_name = "NAME")]
     pub reviewer: Option<String>,
@@ -29,7 +32,11 @@ pub struct Args {
 #[derive(Subcommand)]
 pub enum Verb {
     /// Create the home, its key, its configuration and the first reviewer
-    Init,
+    Init {
+        /// Also let this Unix group reach the console, at /run/airlock/reviewer.sock
+        #[arg(long, value_name = "GROUP")]
+        reviewer_group: Option<String>,
+    },
     /// Run the daemon alone; SIGHUP reloads the configuration
     Serve,
     /// Open the console of a running daemon
@@ -119,6 +126,27 @@ pub enum Verb {
     Notify(NotifyVerb),
     /// Write the signed ledger to standard output; needs no daemon and no login
     Export,
+    /// Try the files, the ledger, gh's login and the sandbox, and say how to fix what fails
+    Doctor {
+        /// Print JSON
+        #[arg(long)]
+        json: bool,
+    },
+    /// Copy the key, the database, the configuration and your actions; the daemon may be running
+    Backup {
+        /// A folder to create
+        #[arg(value_name = "DIR")]
+        to: PathBuf,
+    },
+    /// Make a home from a backup; cancels its pending requests and closes its approved ones
+    Restore {
+        /// A folder that `backup` made
+        #[arg(value_name = "DIR")]
+        from: PathBuf,
+        /// Set aside the files of a home that is already there
+        #[arg(long)]
+        replace: bool,
+    },
     /// Validate the configuration and your own actions; needs no daemon and no login
     Check,
     /// Show the plan of a request and the rule that would decide it; runs nothing
@@ -138,6 +166,22 @@ pub enum Verb {
 
 #[derive(Subcommand)]
 pub enum ReviewerVerb {
+    #[command(flatten)]
+    LoggedIn(AccountVerb),
+    /// Replace a forgotten passphrase; needs the home's files, and the daemon stopped
+    Reset {
+        name: String,
+        /// Read the new passphrase from a file, and don't ask
+        #[arg(long, value_name = "FILE")]
+        new_passphrase_file: Option<PathBuf>,
+        /// Also remove their second factor
+        #[arg(long)]
+        remove_factor: bool,
+    },
+}
+
+#[derive(Subcommand)]
+pub enum AccountVerb {
     /// Add a reviewer
     Add {
         name: String,

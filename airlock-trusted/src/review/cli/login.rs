@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use zeroize::Zeroizing;
 
 use super::Result;
+use crate::config::SYSTEM_REVIEWER_SOCKET;
 use crate::gate::PassphraseHash;
 use crate::home::{self, Home};
 use crate::review::api::{Passphrase, RejectionCode, View};
@@ -15,19 +16,32 @@ const TRIES: usize = 3;
 
 pub struct Login {
     pub home: Home,
+    /// The socket of a daemon that has another home.
+    pub elsewhere: Option<PathBuf>,
     pub reviewer: Option<String>,
     pub passphrase_file: Option<PathBuf>,
 }
 
+/// The system daemon's socket, if there is one and this user has no home of their own.
+pub fn system_socket(home: &Home) -> Option<PathBuf> {
+    Some(PathBuf::from(SYSTEM_REVIEWER_SOCKET)).filter(|socket| !home.root().exists() && socket.exists())
+}
+
 impl Login {
+    pub fn socket(&self) -> PathBuf {
+        self.elsewhere.clone().unwrap_or_else(|| self.home.reviewer_socket())
+    }
+
     pub fn daemon_is_up(&self) -> bool {
-        client::connect(&self.home.reviewer_socket()).is_ok()
+        client::connect(&self.socket()).is_ok()
     }
 
     /// Asks for the passphrase only once it is clear that a daemon is there to check it.
     pub fn connect(&self, view: View) -> Result<(Client, Credentials)> {
-        if let Err(down) = client::connect(&self.home.reviewer_socket()) {
-            self.home.require_set_up()?;
+        if let Err(down) = client::connect(&self.socket()) {
+            if self.elsewhere.is_none() {
+                self.home.require_set_up()?;
+            }
             return Err(down.into());
         }
         if let Some(file) = &self.passphrase_file {
@@ -48,7 +62,7 @@ impl Login {
         view: View,
     ) -> std::result::Result<(Client, Credentials), ClientError> {
         let credentials = Credentials { reviewer: self.reviewer.clone(), passphrase };
-        let client = Client::log_in(&self.home.reviewer_socket(), &credentials, view)?;
+        let client = Client::log_in(&self.socket(), &credentials, view)?;
         // By name from now on, so that a reconnect still works once there is a second reviewer.
         let credentials = Credentials { reviewer: Some(client.reviewer.clone()), ..credentials };
         Ok((client, credentials))

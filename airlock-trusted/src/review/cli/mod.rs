@@ -9,6 +9,7 @@ mod explaining;
 mod factor;
 mod listing;
 mod login;
+mod maintaining;
 mod notifying;
 mod starting;
 
@@ -16,7 +17,7 @@ use std::io::{self, BufWriter, Write};
 use std::process::ExitCode;
 
 use airlock_proto::text::safe;
-use clap::Parser;
+use clap::{CommandFactory, Parser};
 
 use self::args::{Args, NotifyVerb, Verb};
 use self::login::Login;
@@ -27,6 +28,11 @@ use crate::store;
 
 /// Every failure carries its own advice, so the command line only prints it.
 type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error>>;
+
+/// For the man pages and the completions.
+pub fn definition() -> clap::Command {
+    Args::command()
+}
 
 pub fn main() -> ExitCode {
     match run(Args::parse()) {
@@ -50,10 +56,14 @@ fn run(args: Args) -> Result {
     if root.to_str().is_none() {
         return Err("the home's path is not UTF-8. Choose another with --home.".into());
     }
-    let login = Login { home: Home::new(root), reviewer: args.reviewer, passphrase_file: args.passphrase_file };
+    let home = Home::new(root);
+    let is_usual_home =
+        airlock_proto::home::expand_tilde("~/.airlock".as_ref()).is_ok_and(|usual| usual == home.root());
+    let elsewhere = args.reviewer_socket.or_else(|| login::system_socket(&home).filter(|_| is_usual_home));
+    let login = Login { home, elsewhere, reviewer: args.reviewer, passphrase_file: args.passphrase_file };
     let Some(verb) = args.verb else { return starting::everything(&login) };
     match verb {
-        Verb::Init => starting::init(&login),
+        Verb::Init { reviewer_group } => starting::init(&login, reviewer_group.as_deref()),
         Verb::Serve => starting::serve(&login.home),
         Verb::Console => starting::attach(&login),
         Verb::Demo => demo::run(),
@@ -77,6 +87,9 @@ fn run(args: Args) -> Result {
             deciding::end(&login, id, |binding| Command::Close { id, binding, note, manually_executed })
         }
         Verb::Verify { id } => deciding::verify(&login, id),
+        Verb::Doctor { json } => maintaining::doctor(&login.home, json),
+        Verb::Backup { to } => maintaining::back_up(&login.home, &to),
+        Verb::Restore { from, replace } => maintaining::restore(&login.home, &from, replace),
         Verb::Check => explaining::check(&login.home),
         Verb::Explain { action, arguments, agent, json } => {
             explaining::explain(&login.home, agent, &action, arguments, json)

@@ -18,12 +18,12 @@ use crate::home::{self, Home};
 use crate::review::api::{Passphrase, View};
 use crate::review::client::{Client, Credentials};
 use crate::review::console;
-use crate::{os, setup};
+use crate::{listen, os, setup};
 
 /// A bare `airlock-trusted`.
 pub fn everything(login: &Login) -> Result {
     require_terminal()?;
-    if login.daemon_is_up() {
+    if login.elsewhere.is_some() || login.daemon_is_up() {
         return attach(login);
     }
     let home = &login.home;
@@ -32,7 +32,7 @@ pub fn everything(login: &Login) -> Result {
     } else {
         say(format!("Setting up Airlock in {}.", safe(&home.root().to_string_lossy())))?;
         say("Approving takes a passphrase, so that an agent can't approve for itself.")?;
-        Some(set_up(login)?)
+        Some(set_up(login, None)?)
     };
     let log = File::options().create(true).write(true).truncate(true).mode(0o600).open(home.log());
     log_to(Mutex::new(log.map_err(home::at(&home.log()))?));
@@ -41,21 +41,32 @@ pub fn everything(login: &Login) -> Result {
         Some(passphrase) => login.connect_with(passphrase, View::Console)?,
         None => login.connect(View::Console)?,
     };
-    let closed = open_console(home, connected, true);
+    let closed = open_console(login, connected, true);
     // The terminal may be gone.
     let _ =
         say("The daemon has stopped with the console. Pending requests wait until you run `airlock-trusted` again.");
     closed
 }
 
-pub fn init(login: &Login) -> Result {
-    if login.daemon_is_up() || setup::is_done(&login.home)? {
+pub fn init(login: &Login, group: Option<&str>) -> Result {
+    if (login.elsewhere.is_none() && login.daemon_is_up()) || setup::is_done(&login.home)? {
         let home = login.home.root().display();
         return Err(
             format!("{home} is already set up. Add a reviewer with `airlock-trusted reviewer add NAME`.").into()
         );
     }
-    set_up(login)?;
+    if group.is_some() && login.home.config().exists() {
+        let config = login.home.config();
+        return Err(format!(
+            "{} is kept as it is. Set `group` under [reviewers] there, and leave out --reviewer-group.",
+            config.display()
+        )
+        .into());
+    }
+    if let Some(group) = group {
+        listen::group_id(group)?;
+    }
+    set_up(login, group)?;
     say(format!("Airlock is set up. Its configuration is {}.", safe(&login.home.config().to_string_lossy())))?;
     say("Start it with `airlock-trusted`, or without the console with `airlock-trusted serve`.")
 }
@@ -68,22 +79,22 @@ pub fn serve(home: &Home) -> Result {
 pub fn attach(login: &Login) -> Result {
     require_terminal()?;
     os::hide_memory()?;
-    open_console(&login.home, login.connect(View::Console)?, false)
+    open_console(login, login.connect(View::Console)?, false)
 }
 
-fn set_up(login: &Login) -> Result<Passphrase> {
+fn set_up(login: &Login, group: Option<&str>) -> Result<Passphrase> {
     let user = || std::env::var("USER").ok().filter(|user| Name::try_from(user.clone()).is_ok());
     let name = Name::try_from(login.reviewer.clone().or_else(user).unwrap_or_else(|| "owner".to_owned()))?;
     let passphrase = new_passphrase(login.passphrase_file.as_deref(), &name)?;
-    setup::init(&login.home, name, PassphraseHash::new(&passphrase)?)?;
+    setup::init(&login.home, name, PassphraseHash::new(&passphrase)?, group)?;
     Ok(passphrase)
 }
 
-fn open_console(home: &Home, (client, credentials): (Client, Credentials), owns_daemon: bool) -> Result {
+fn open_console(login: &Login, (client, credentials): (Client, Credentials), owns_daemon: bool) -> Result {
     let options = console::Options {
-        socket: home.reviewer_socket(),
+        socket: login.socket(),
         credentials,
-        home: home.root().to_owned(),
+        home: login.home.root().to_owned(),
         owns_daemon,
         until: None,
     };

@@ -72,7 +72,7 @@ fn log_in_again(socket: &Path, credentials: &Credentials) -> Result<Client, Clie
     loop {
         thread::sleep(pause);
         match Client::log_in(socket, credentials, View::Console) {
-            Err(ClientError::Down { .. } | ClientError::Lost(_)) => {}
+            Err(ClientError::Down { .. } | ClientError::Barred(_) | ClientError::Lost(_)) => {}
             Err(ClientError::Rejected(rejection)) if rejection.code != RejectionCode::LoginFailed => {}
             settled => return settled,
         }

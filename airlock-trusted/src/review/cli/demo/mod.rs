@@ -50,7 +50,7 @@ pub fn run() -> Result {
     let (home, workspace) = (Home::new(scratch.path().join("home")), scratch.path().join("project"));
     let passphrase = furnish(&home, &workspace)?;
     let daemon = Running::start(&home, Doors::All)?;
-    let login = Login { home, reviewer: None, passphrase_file: None };
+    let login = Login { home, elsewhere: None, reviewer: None, passphrase_file: None };
     let (client, credentials) = login.connect_with(passphrase, View::Console)?;
 
     let mut agent = Agent::start(&mcp, &login.home)?;
@@ -86,7 +86,7 @@ fn furnish(home: &Home, workspace: &Path) -> Result<Passphrase> {
     home::create_dir(home.root(), 0o700)?;
     home::write_file(&home.config(), config.as_bytes(), 0o600)?;
     let passphrase = Zeroizing::new(uuid::Uuid::new_v4().to_string());
-    setup::init(home, Name::try_from("you".to_owned())?, PassphraseHash::new(&passphrase)?)?;
+    setup::init(home, Name::try_from("you".to_owned())?, PassphraseHash::new(&passphrase)?, None)?;
     Ok(passphrase)
 }
 

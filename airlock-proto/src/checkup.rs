@@ -1,0 +1,78 @@
+//! What both doctors report, and what the daemon tells the agent's doctor to try.
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use crate::digest::Digest;
+use crate::named_enum;
+use crate::text::safe;
+
+/// The content of `boundary.json`: the places that must be out of an agent's reach. It holds no secret.
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Boundary {
+    pub homes: BTreeSet<PathBuf>,
+    pub reviewer_sockets: BTreeSet<PathBuf>,
+    pub gh_config_dirs: BTreeSet<PathBuf>,
+    pub secret_files: BTreeSet<PathBuf>,
+    /// The D-Bus address through which the daemon's `gh` reaches a keyring.
+    pub keyring_bus: Option<String>,
+    /// Of the one token that this agent may have.
+    pub read_token_digest: Option<Digest>,
+}
+
+pub fn token_digest(token: &str) -> Digest {
+    Digest::of_bytes(format!("airlock read token {}", token.trim()).as_bytes())
+}
+
+named_enum! {
+    Status { Ok = "ok", Warning = "warning", Failed = "failed" }
+}
+
+#[derive(PartialEq, Serialize)]
+pub struct Finding {
+    check: &'static str,
+    status: Status,
+    detail: String,
+}
+
+/// The detail of a warning or a failure ends with its fix.
+#[derive(Default, Serialize)]
+pub struct Checkup {
+    findings: Vec<Finding>,
+}
+
+impl Checkup {
+    /// One failure for each problem, or `fine` if there is none.
+    pub fn check(&mut self, check: &'static str, fine: &str, problems: impl IntoIterator<Item = String>) {
+        self.add(check, Status::Failed, problems);
+        if !self.findings.iter().any(|finding| finding.check == check) {
+            self.add(check, Status::Ok, [fine.to_owned()]);
+        }
+    }
+
+    pub fn warn(&mut self, check: &'static str, doubts: impl IntoIterator<Item = String>) {
+        self.add(check, Status::Warning, doubts);
+    }
+
+    fn add(&mut self, check: &'static str, status: Status, details: impl IntoIterator<Item = String>) {
+        for finding in details.into_iter().map(|detail| Finding { check, status, detail }) {
+            if !self.findings.contains(&finding) {
+                self.findings.push(finding);
+            }
+        }
+    }
+
+    pub fn failures(&self) -> usize {
+        self.findings.iter().filter(|finding| finding.status == Status::Failed).count()
+    }
+
+    pub fn text(&self) -> String {
+        let width = self.findings.iter().map(|finding| finding.check.len()).max().unwrap_or(0);
+        let line =
+            |Finding { check, status, detail }: &Finding| format!("{status:7}  {check:width$}  {}\n", safe(detail));
+        self.findings.iter().map(line).collect()
+    }
+}

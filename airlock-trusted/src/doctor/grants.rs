@@ -1,0 +1,58 @@
+//! Grants and rules that cancel each other out. Each may be meant, so each is a warning.
+
+use airlock_proto::checkup::Checkup;
+
+use crate::config::SandboxMode;
+use crate::daemon::{display_notice, shared_user_notice};
+use crate::registry::Registry;
+use crate::review::api::Notice;
+
+pub fn examine(registry: &Registry, checkup: &mut Checkup) {
+    for agent in registry.config.agents.keys() {
+        checkup.warn("grants", ways_round(registry, agent));
+    }
+    checkup.warn("grants", registry.idle_rules());
+    checkup.warn("grants", shared_uids(registry));
+    let spelt = |notice: Notice| format!("{}. {}", notice.headline, notice.advice);
+    checkup.warn("grants", display_notice(registry).map(spelt));
+    checkup.check("grants", "None cancels another.", []);
+    checkup.warn("boundary", shared_user_notice(registry).map(spelt));
+}
+
+/// An action that runs unasked, and can do what another is held back from.
+fn ways_round(registry: &Registry, agent: &str) -> Vec<String> {
+    let Some(reach) = registry.reach(agent) else { return Vec::new() };
+    let within_its_power = |name: &str| match name {
+        "fs.read_file" => true,
+        "fs.delete" | "fs.move" | "fs.write_file" => reach.sandbox == SandboxMode::WorkspaceWrite,
+        _ => false,
+    };
+    let policy = &registry.policy;
+    let free =
+        registry.held_by(agent).filter(|action| action.runs_any_command() && !policy.holds_back_all(agent, action));
+    let free: Vec<&str> = free.map(|action| action.name.as_str()).collect();
+    let guarded = registry
+        .held_by(agent)
+        .filter(|action| within_its_power(&action.name) && policy.holds_back_some(agent, action));
+    let doubts = guarded.filter(|_| !free.is_empty()).map(|action| {
+        format!(
+            "Agent {agent} is held back from {}, but can do the same unasked with {}. Add a review rule for that too.",
+            action.name,
+            free.join(" or ")
+        )
+    });
+    doubts.collect()
+}
+
+/// Only `confine` keeps one user's agents apart.
+fn shared_uids(registry: &Registry) -> Vec<String> {
+    let agents = &registry.config.agents;
+    let pairs = agents.iter().flat_map(|one| agents.iter().map(move |other| (one, other)));
+    let doubts = pairs.filter(|(one, other)| one.0 < other.0).filter_map(|((one, first), (other, second))| {
+        let uid = first.uids.iter().find(|uid| second.uids.contains(uid))?;
+        Some(format!(
+            "Unconfined, uid {uid} has the grants of both {one} and {other}. Give each its own `uids`, or confine both."
+        ))
+    });
+    doubts.collect()
+}

@@ -1,0 +1,40 @@
+//! `airlock-trusted doctor`: tries what an approved request would need, before one depends on it.
+
+mod files;
+mod grants;
+mod programs;
+
+use std::io;
+
+use airlock_proto::checkup::Checkup;
+
+use crate::gate::{Clock, SystemClock};
+use crate::home::Home;
+use crate::registry::Registry;
+use crate::store;
+
+pub async fn examine(home: &Home) -> Checkup {
+    let mut checkup = Checkup::default();
+    let registry = Registry::load(home);
+    checkup.check("files", "Their owners and modes are right.", files::of_home(home, registry.as_ref().ok()));
+    let ledger = store::export(home, SystemClock.now(), io::sink());
+    checkup.check(
+        "ledger",
+        "Every entry is signed and follows the one before.",
+        ledger.err().map(|error| error.to_string()),
+    );
+    let unread = registry.as_ref().err().map(|error| format!("{error} (The checks that need it were left out.)"));
+    checkup.check("configuration", "It is valid.", unread);
+    let Ok(registry) = registry else { return checkup };
+
+    checkup.check(
+        "executables",
+        "They are there, and only this user or root can replace them.",
+        files::executables(&registry),
+    );
+    programs::github(&registry, &mut checkup).await;
+    programs::sandbox(&registry, &mut checkup).await;
+    programs::desktop(&registry, &mut checkup);
+    grants::examine(&registry, &mut checkup);
+    checkup
+}

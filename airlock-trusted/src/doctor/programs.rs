@@ -1,0 +1,65 @@
+//! Runs `gh` and the sandbox as an approved request would, and looks for the desktop's programs.
+
+use airlock_proto::checkup::Checkup;
+use tokio_util::sync::CancellationToken;
+
+use crate::daemon::login_notice;
+use crate::exec::probe;
+use crate::home::{self, Others};
+use crate::registry::Registry;
+
+pub async fn github(registry: &Registry, checkup: &mut Checkup) {
+    let (agents, stop) = (&registry.config.agents, CancellationToken::new());
+    if agents.keys().flat_map(|agent| registry.held_by(agent)).any(|action| action.name.starts_with("github.")) {
+        let notice = login_notice(probe::check_login(registry, &stop).await, registry);
+        let fine = format!("{} accepts it, in the environment that actions get.", registry.config.github.host);
+        checkup.check("gh login", &fine, notice.map(|notice| format!("{}. {}", notice.headline, notice.advice)));
+    }
+    for (agent, file) in agents.iter().filter_map(|(name, agent)| Some((name, agent.github_read_token_file.as_ref()?)))
+    {
+        // One that can't be read is among the files' findings.
+        let Ok(token) = home::read_trusted(file.get_ref(), Others::KeepOut) else { continue };
+        let shown = file.get_ref().display();
+        let problem = if token.trim().is_empty() {
+            Some(format!("{shown} is empty. Put a token that can only read in it."))
+        } else {
+            probe::is_own_token(token.trim(), registry, &stop).await.then(|| {
+                format!("{shown} gives agent {agent} the daemon's own token. Make another token, which can only read.")
+            })
+        };
+        checkup.check("read token", "It is not the daemon's own. What it may do was not tried.", problem);
+    }
+}
+
+pub async fn sandbox(registry: &Registry, checkup: &mut Checkup) {
+    let runs_commands =
+        |agent: &str| registry.held_by(agent).any(|action| action.local().is_some_and(|local| local.traits.sandboxed));
+    let (mut problems, mut tried) = (Vec::new(), false);
+    for agent in registry.config.agents.keys().filter(|agent| runs_commands(agent)) {
+        tried = true;
+        problems.extend(probe::try_sandbox(registry.place(agent).sandbox()).await.err());
+    }
+    if !tried {
+        // Nothing in the configuration depends on it, but `confine` does.
+        let doubt = probe::try_sandbox(registry.bare_sandbox()).await.err();
+        checkup.warn("sandbox", doubt.map(|cause| format!("No action needs it, but `confine` does. {cause}")));
+    }
+    checkup.check("sandbox", "A command ran in it.", problems);
+}
+
+pub fn desktop(registry: &Registry, checkup: &mut Checkup) {
+    let programs: Vec<_> = registry.config.agents.keys().flat_map(|agent| registry.desktop_programs(agent)).collect();
+    if programs.is_empty() {
+        return;
+    }
+    let no_display =
+        "No display is set here. Start the daemon in your desktop session, or set DISPLAY under [desktop.env].";
+    checkup.warn("desktop", registry.config.desktop.display().is_none().then(|| no_display.to_owned()));
+    let missing = programs.iter().filter(|program| !program.is_file()).map(|program| {
+        format!(
+            "{} is not there. Install it, or give its path under [desktop.programs] or [desktop.apps].",
+            program.display()
+        )
+    });
+    checkup.check("desktop", "Its programs are there.", missing);
+}
