@@ -4,12 +4,14 @@
 
 mod authenticator;
 mod binaries;
+mod browser;
 mod camera;
 mod config;
 mod gate;
 pub mod github;
 mod in_process;
 mod mcp;
+mod page;
 mod process;
 mod receiver;
 mod requester;
@@ -21,11 +23,13 @@ mod x11;
 
 pub use authenticator::Authenticator;
 pub use binaries::binary;
+pub use browser::Browser;
 pub use camera::scan;
 pub use config::Config;
 pub use gate::{Gate, PASSPHRASE, REVIEWER};
 pub use in_process::InProcess;
 pub use mcp::{Generation, Mcp};
+pub use page::{Http, Response, Site, free_port};
 pub use process::{Output, Process, run};
 pub use receiver::Receiver;
 pub use requester::{ADD, REMOVE, Requester, collaborator};

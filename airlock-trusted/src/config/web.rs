@@ -1,11 +1,13 @@
 //! Where the reviewer's page is, and which addresses lead to it.
 
 use std::num::NonZeroU16;
+use std::time::Duration;
 
 use serde::Deserialize;
 use url::{Host, Url};
 
 const DEFAULT_PORT: u16 = 8788;
+const DEFAULT_LOGIN: LoginSeconds = LoginSeconds(12 * 3600);
 /// What distributions put in `/etc/hosts` for the loopback addresses, besides `localhost`.
 const LOOPBACK_ALIASES: [&str; 7] = [
     "localhost.localdomain",
@@ -22,6 +24,22 @@ const LOOPBACK_ALIASES: [&str; 7] = [
 pub struct Web {
     port: Option<NonZeroU16>,
     origin: Option<Origin>,
+    login_seconds: Option<LoginSeconds>,
+}
+
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(try_from = "i64")]
+struct LoginSeconds(u64);
+
+impl TryFrom<i64> for LoginSeconds {
+    type Error = &'static str;
+
+    fn try_from(seconds: i64) -> Result<Self, Self::Error> {
+        match seconds {
+            1..=2_592_000 => Ok(Self(seconds.unsigned_abs())),
+            _ => Err("this is out of bounds: write 1 to 2592000, which is 30 days"),
+        }
+    }
 }
 
 /// A scheme, a host and a port, and no more.
@@ -43,6 +61,10 @@ impl Web {
     /// On the loopback address.
     pub fn port(&self) -> u16 {
         self.port.map_or(DEFAULT_PORT, NonZeroU16::get)
+    }
+
+    pub fn login_lasts(&self) -> Duration {
+        Duration::from_secs(self.login_seconds.unwrap_or(DEFAULT_LOGIN).0)
     }
 
     /// As a browser writes it in an `Origin` header.

@@ -13,9 +13,10 @@ use super::{Daemon, lock};
 use crate::config::ConfigError;
 use crate::gate::{Change, Gate, SystemClock};
 use crate::home::{Home, HomeError};
-use crate::listen::{self, Door, SocketFile};
+use crate::listen::{self, Door, Port, PortError, SocketFile};
 use crate::os;
 use crate::registry::Registry;
+use crate::review::web::Page;
 use crate::store::{Store, StoreError};
 
 /// How long runs may go on after a stop was asked for.
@@ -29,6 +30,8 @@ pub enum StartError {
     Config(#[from] ConfigError),
     #[error(transparent)]
     Store(#[from] StoreError),
+    #[error(transparent)]
+    Port(#[from] PortError),
     #[error("the daemon could not start ({0}). Check the limits on threads and open files.")]
     System(#[from] io::Error),
 }
@@ -92,6 +95,7 @@ impl Running {
             gate: gate.into(),
             executor: Default::default(),
             doors: Default::default(),
+            page: Default::default(),
             health: Default::default(),
             lanes: Default::default(),
             reviewers_online: 0.into(),
@@ -102,7 +106,7 @@ impl Running {
             stop_runs: CancellationToken::new(),
         });
         if doors == Doors::All {
-            daemon.open_doors(&daemon.registry())?;
+            daemon.listen(&daemon.registry())?;
             tokio::spawn(daemon.clone().check_login());
             tokio::spawn(daemon.clone().pass_on_news());
             daemon.gate(|gate| gate.unverified()).into_iter().for_each(|id| daemon.verify_first(id));
@@ -133,6 +137,7 @@ impl Drop for Running {
             }
         });
         std::mem::take(&mut *lock(&daemon.doors)).values().for_each(|door| door.close());
+        lock(&daemon.page).take();
         tracing::info!("stopped");
     }
 }
@@ -142,7 +147,7 @@ impl Daemon {
     pub fn reload(self: &Arc<Self>) -> Result<(), StartError> {
         let loaded = Registry::load(&self.registry().home).map_err(StartError::from);
         let reloaded = loaded.and_then(|registry| {
-            self.open_doors(&registry)?;
+            self.listen(&registry)?;
             self.gate(|gate| gate.reload(Arc::new(registry)));
             Ok(())
         });
@@ -157,6 +162,24 @@ impl Daemon {
         self.announce(Change::Setup);
 
         reloaded
+    }
+
+    /// The page's port is taken first and served last, so that a failure leaves the page as it was.
+    fn listen(self: &Arc<Self>, registry: &Registry) -> Result<(), StartError> {
+        let mut page = lock(&self.page);
+        let held = page.as_ref().map(|page| &page.port);
+        let port = |number| held.filter(|port| port.number == number).cloned().map_or_else(|| Port::bind(number), Ok);
+        let wanted = match &registry.config.web {
+            Some(web) => Some((port(web.port())?, web.origin())),
+            None => None,
+        };
+        self.open_doors(registry)?;
+        // Logins end with the address, since whoever gets it next could read their secrets.
+        let address = wanted.as_ref().map(|(port, origin)| (port.number, origin));
+        if address != page.as_ref().map(|page| (page.port.number, &page.origin)) {
+            *page = wanted.map(|(port, origin)| Page::serve(self, port, origin));
+        }
+        Ok(())
     }
 
     fn open_doors(self: &Arc<Self>, registry: &Registry) -> Result<(), StartError> {

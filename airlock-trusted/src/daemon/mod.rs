@@ -27,6 +27,7 @@ use crate::exec::{Ended, Executor, push};
 use crate::gate::{Change, Gate};
 use crate::listen::Door;
 use crate::registry::Registry;
+use crate::review::web::Page;
 use crate::store::Permit;
 
 pub struct Daemon {
@@ -34,6 +35,7 @@ pub struct Daemon {
     executor: Executor,
     changes: broadcast::Sender<Change>,
     doors: Mutex<BTreeMap<String, Arc<Door>>>,
+    page: Mutex<Option<Page>>,
     health: Mutex<Health>,
     lanes: Mutex<Lanes>,
     reviewers_online: AtomicUsize,

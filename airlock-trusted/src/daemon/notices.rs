@@ -21,6 +21,7 @@ impl Daemon {
         let registry = self.registry();
         let (queue, damaged) = self.gate(|gate| (gate.queue(), gate.damaged().map(String::from).collect::<Vec<_>>()));
         let (bypasses, has_factor) = self.gate(|gate| (gate.bypasses(), gate.has_factor(by)));
+        let page = lock(&self.page).as_ref().map(|page| page.origin.clone());
         let health = lock(&self.health);
         let mut notices: Vec<Notice> =
             health.login.and_then(|login| login_notice(login, &registry)).into_iter().collect();
@@ -48,7 +49,7 @@ impl Daemon {
                 connections: door.connections(),
             })
             .collect();
-        Overview { queue, notices, agents, bypasses, has_factor, page: None }
+        Overview { queue, notices, agents, bypasses, has_factor, page }
     }
 
     /// Finds a missing login now, and not after somebody approved a request.

@@ -6,3 +6,4 @@ pub mod client;
 pub mod console;
 pub mod layout;
 mod qr;
+pub mod web;

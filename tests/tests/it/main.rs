@@ -39,3 +39,4 @@ mod sandbox;
 mod second_factor;
 mod values;
 mod verifier;
+mod web;

@@ -57,7 +57,8 @@ fn only_plain_http_and_https_are_taken() {
 /// With no display, an address that passes ends as `no_display`, and nothing is ever opened.
 #[test]
 fn airlocks_own_page_is_refused_in_every_spelling() {
-    let gate = headless(|config| _ = config.line("web", "port = 8788\norigin = 'https://Box.example/'"));
+    let port = airlock_tests::free_port();
+    let gate = headless(|config| _ = config.line("web", &format!("port = {port}\norigin = 'https://Box.example/'")));
     let mut agent = gate.requester();
     let loopback = [
         "localhost",
@@ -77,12 +78,18 @@ fn airlocks_own_page_is_refused_in_every_spelling() {
         "[::]",
         "[::ffff:127.0.0.1]",
     ];
-    let others =
-        ["http:\\\\localhost:08788\\", "https://box.example/r/1", "https://BOX.example.:443", "http://box.example"];
-    for url in loopback.map(|host| format!("http://{host}:8788/x")).into_iter().chain(others.map(String::from)) {
+    let others = [
+        &format!("http:\\\\localhost:0{port}\\"),
+        "https://box.example/r/1",
+        "https://BOX.example.:443",
+        "http://box.example",
+    ];
+    for url in loopback.map(|host| format!("http://{host}:{port}/x")).into_iter().chain(others.map(String::from)) {
         refused(agent.create("system.open_url", json!({"url": url})), ErrorCode::InvalidArguments, "own page");
     }
-    for url in ["http://localhost:3000", "http://localhost", "https://a.example:8788", "https://box.example:8443"] {
+    for url in
+        ["http://localhost:3000", "http://localhost", &format!("https://a.example:{port}"), "https://box.example:8443"]
+    {
         assert_eq!(agent.run("system.open_url", json!({"url": url}))["code"], "no_display", "{url}");
     }
 }

@@ -1,0 +1,66 @@
+// Calls to the daemon. The login's secret is in this origin's storage and travels in a header, never a cookie.
+
+import { parse } from "./dom.js";
+
+const KEY = "airlock-login";
+const LONGEST_PAUSE = 10_000;
+
+export const isLoggedIn = () => localStorage.getItem(KEY) !== null;
+
+async function post(name, body, signal) {
+  const secret = localStorage.getItem(KEY);
+  const headers = { "content-type": "application/json", [KEY]: secret ?? "" };
+  const options = { method: "POST", headers, body: JSON.stringify(body), redirect: "error", signal };
+  const response = await fetch(`/api/${name}`, options).catch(() => null);
+  signal?.throwIfAborted();
+  if (response?.ok) return response;
+  const code = response?.headers.get("airlock-refusal");
+  if (!code) throw new Error("No answer came from Airlock. Check the connection, then look at what happened.");
+  const refusal = Object.assign(new Error(await response.text()), { code });
+  if (code === "login_failed" && name !== "login" && secret === localStorage.getItem(KEY)) forget(refusal.message);
+  throw refusal;
+}
+
+function forget(why) {
+  localStorage.removeItem(KEY);
+  dispatchEvent(new CustomEvent("loggedout", { detail: why }));
+}
+
+export const call = async (name, body, signal) => (await post(name, body, signal)).text();
+export const drawn = async (name, body, signal) => parse(await call(name, body, signal));
+export const command = (name, fields) => call("command", { [name]: fields });
+
+export async function logIn(credentials) {
+  localStorage.setItem(KEY, await call("login", credentials));
+}
+
+export async function logOut() {
+  await call("logout", {});
+  forget("");
+}
+
+// Gives `take` each push, and null when the connection is lost, until `signal` aborts.
+export async function watch(signal, take) {
+  for (let pause = 250; !signal.aborted; pause = Math.min(pause * 2, LONGEST_PAUSE)) {
+    try {
+      for await (const html of events(await post("watch", {}, signal))) {
+        pause = 250;
+        take(parse(html).firstElementChild);
+      }
+    } catch {
+      // Whatever broke it, the next round tries again.
+    }
+    if (!signal.aborted) take(null);
+    await new Promise((resume) => setTimeout(resume, pause));
+  }
+}
+
+async function* events(response) {
+  const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
+  let rest = "";
+  for (let chunk = await reader.read(); !chunk.done; chunk = await reader.read()) {
+    const parts = (rest + chunk.value).split("\n\n");
+    rest = parts.pop();
+    yield* parts.map((part) => JSON.parse(part.slice("data: ".length)));
+  }
+}

@@ -1,0 +1,95 @@
+// Small helpers for the document. All markup comes from the daemon, which escapes it; none is built here.
+
+const policy = window.trustedTypes?.createPolicy("airlock", { createHTML: (html) => html });
+let clockSkew = 0;
+
+export const one = (selector, within = document) => within.querySelector(selector);
+export const all = (selector, within = document) => [...within.querySelectorAll(selector)];
+
+export function parse(html) {
+  const template = document.createElement("template");
+  template.innerHTML = policy ? policy.createHTML(html) : html;
+  return template.content;
+}
+
+// Fills the page from one of the frame's templates. Late answers for the page before then land nowhere.
+export function show(name) {
+  const root = document.createElement("div");
+  root.append(one(`#${name}-page`).content.cloneNode(true));
+  one("main").replaceChildren(root);
+  scrollTo(0, 0);
+  one("h1", root)?.focus({ preventScroll: true });
+  return root;
+}
+
+// Copies a pushed part if it has changed, and keeps the keyboard's place in it.
+export function mirror(target, source) {
+  if (target.mirrored === source.outerHTML) return;
+  const focused = target.contains(document.activeElement) && document.activeElement.id;
+  target.mirrored = source.outerHTML;
+  target.replaceChildren(...source.cloneNode(true).childNodes);
+  if (focused) document.getElementById(focused)?.focus({ preventScroll: true });
+  fillTimes(target);
+}
+
+export function speak(text) {
+  one("#spoken").textContent = text;
+}
+
+export function complain(text) {
+  const place = one("dialog[open] .problem") ?? all("main .problem").findLast((place) => !place.closest("dialog"));
+  if (place) place.textContent = text;
+}
+
+// Runs what a press asked for. A second press meanwhile does nothing, and a refusal is shown.
+export async function attempt(control, work) {
+  if (control.ariaBusy) return;
+  control.ariaBusy = "true";
+  complain("");
+  try {
+    await work();
+  } catch (refusal) {
+    if (refusal.name !== "AbortError") complain(refusal.message);
+  } finally {
+    control.ariaBusy = null;
+  }
+}
+
+export function onSubmit(form, work) {
+  form.addEventListener("submit", (event) => {
+    event.preventDefault();
+    attempt(form, () => work(Object.fromEntries(new FormData(form))));
+  });
+}
+
+// A button's `data-do` names its handler.
+export function onPress(root, handlers) {
+  root.addEventListener("click", ({ target }) => {
+    const button = target.closest("[data-do]");
+    const handler = handlers[button?.dataset.do];
+    if (handler) attempt(button, () => handler(button));
+  });
+}
+
+export function setClock(daemonNow) {
+  clockSkew = daemonNow - Date.now();
+}
+
+export function fillTimes(within = document) {
+  for (const countdown of all("[data-ends]", within)) {
+    const text = span(Math.max(0, Math.round(countdown.dataset.ends - (Date.now() + clockSkew) / 1000)));
+    if (countdown.textContent !== text) countdown.textContent = text;
+  }
+  for (const time of all("time:empty", within)) {
+    time.textContent = new Date(time.dateTime).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
+  }
+}
+
+function span(seconds) {
+  const count = (unit) => Math.floor(seconds / unit);
+  const padded = (number) => String(number).padStart(2, "0");
+  if (seconds < 60) return `${seconds}s`;
+  if (seconds < 3600) return `${count(60)}m ${padded(seconds % 60)}s`;
+  if (seconds < 86400) return `${count(3600)}h ${padded(count(60) % 60)}m`;
+  return `${count(86400)}d ${padded(count(3600) % 24)}h`;
+}

@@ -1,0 +1,57 @@
+// Keeps a request from being approved by accident. The button takes a press only once the end of the plan has
+// been on screen and the request has been in front for half a second, and only a press that began after that.
+
+import { one } from "./dom.js";
+
+const SETTLE = 500;
+
+// `report` tells the daemon that the plan was seen, and `execute` is the decision. All of it ends with `signal`.
+export function guard(article, signal, report, execute) {
+  const [button, hint, end, bar] = ["#execute", "#hint", ".end", ".decision"].map((part) => one(part, article));
+  const on = (target, type, listener) => target.addEventListener(type, listener, { signal });
+  let [seen, reported, settled, early, timer] = [false, false, false, false, undefined];
+  const isArmed = () => reported && settled;
+
+  function draw() {
+    button.ariaDisabled = String(!isArmed());
+    hint.textContent = seen ? "This runs once, exactly as shown." : "Scroll to the end of the plan first.";
+  }
+
+  async function look() {
+    const covered = document.hidden || one("dialog", article).open;
+    const foot = Math.min(bar.getBoundingClientRect().top, visualViewport.offsetTop + visualViewport.height);
+    if (seen || covered || end.getBoundingClientRect().top > foot) return;
+    seen = true;
+    draw();
+    reported = await report();
+    draw();
+  }
+
+  function restart() {
+    clearTimeout(timer);
+    settled = false;
+    if (!document.hidden) timer = setTimeout(settle, SETTLE);
+    draw();
+    look();
+  }
+
+  function settle() {
+    settled = true;
+    draw();
+  }
+
+  on(window, "scroll", look);
+  on(visualViewport, "scroll", look);
+  on(visualViewport, "resize", look);
+  // Whatever was in front of the button a moment ago may be what a press is meant for.
+  on(window, "focus", restart);
+  on(document, "visibilitychange", restart);
+  on(one("dialog", article), "close", restart);
+  on(button, "pointerdown", () => (early = !isArmed()));
+  on(button, "keydown", (event) => (early = event.repeat || !isArmed()));
+  on(button, "click", () => {
+    if (isArmed() && !early) execute(button);
+    early = false;
+  });
+  restart();
+}

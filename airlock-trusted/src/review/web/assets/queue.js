@@ -1,0 +1,25 @@
+// The queue. Arrivals go to the end and a row that has left keeps its place, so nothing moves under a finger.
+
+import { all, mirror, one, show } from "./dom.js";
+
+export const waiting = (live) => all("#queue > :not([data-phase=running])", live);
+
+export function queuePage() {
+  const root = show("queue");
+  const list = one("#queue", root);
+  return (live) => {
+    mirror(one("#notices", root), one("#notices", live));
+    const shown = new Map([...list.children].map((row) => [row.id, row]));
+    const rows = all("#queue > li", live);
+    for (const row of rows) {
+      mirror(shown.get(row.id) ?? list.appendChild(row.cloneNode()), row);
+      shown.delete(row.id);
+    }
+    for (const row of shown.values()) {
+      row.className = "gone";
+      one(".status", row).textContent = "Ended";
+    }
+    if (!rows.length) list.replaceChildren();
+    one(".empty", root).hidden = rows.length > 0;
+  };
+}

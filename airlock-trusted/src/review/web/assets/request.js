@@ -1,0 +1,103 @@
+// One request: its plan as the daemon drew it, and the decisions on it.
+
+import { command, drawn } from "./daemon.js";
+import { all, attempt, complain, fillTimes, onPress, onSubmit, one, show, speak } from "./dom.js";
+import { guard } from "./guard.js";
+
+export function requestPage(left) {
+  const root = show("request");
+  const id = location.pathname.split("/")[2];
+  let article = null;
+  let drawing = new AbortController();
+  let turn = Promise.resolve();
+  // The number of attempts at which the daemon asked for the reviewer's word.
+  let checkAt = null;
+
+  // Openings take turns, so an older one never lands on a newer. `spent` says that the binding is no good.
+  const open = (spent) => (turn = turn.then(() => reopen(spent)).catch(fail));
+  const fail = (refusal) => left.aborted || complain(refusal.message);
+  const version = ({ dataset }) => `${dataset.revision} ${dataset.plan}`;
+
+  async function reopen(spent) {
+    const fresh = one("article", await drawn("open", { id }, left));
+    if (article && !spent && version(article) === version(fresh)) {
+      // Nothing to draw. The binding of a plan stays, since it may have been reported as seen.
+      if (!fresh.dataset.plan) Object.assign(article.dataset, fresh.dataset);
+      return;
+    }
+    const [old, focused] = [article, root.contains(document.activeElement) && document.activeElement.id];
+    const problem = old?.dataset.phase === fresh.dataset.phase && all(".problem", old).find((place) => place.textContent);
+    drawing.abort();
+    drawing = new AbortController();
+    article = fresh;
+    root.replaceChildren(fresh);
+    fillTimes(fresh);
+    // Another plan, or another question about it, is read from the top.
+    if (["phase", "plan"].some((key) => old?.dataset[key] !== fresh.dataset[key])) scrollTo(0, 0);
+    if (!old || focused === "execute") one("h1", fresh).focus({ preventScroll: true });
+    else if (focused) document.getElementById(focused)?.focus({ preventScroll: true });
+    if (old) speak(`${one(".status", fresh).textContent}. ${one("#outcome", fresh)?.textContent ?? ""}`);
+    if (fresh.dataset.binding) offerDecisions(old);
+    if (problem) complain(problem.textContent);
+  }
+
+  function offerDecisions(old) {
+    const { binding, plan, phase, attempts } = article.dataset;
+    one("#check", root).hidden = checkAt !== attempts;
+    onSubmit(one("form", root), refuse);
+    if (old?.dataset.phase === phase && one("dialog", old).open) {
+      one("textarea", root).value = one("textarea", old).value;
+      if (one("dialog :checked", old)) one("dialog input", root).checked = true;
+      one("dialog", root).showModal();
+    }
+    const report = () =>
+      command("ready", { id, binding, plan_digest: plan }).then(
+        () => true,
+        (refusal) => void fail(new Error(`${refusal.message} Reload the page to approve.`)),
+      );
+    if (plan) guard(article, drawing.signal, report, (button) => attempt(button, execute));
+  }
+
+  function execute() {
+    if (article.dataset.phase === "deciding") return decide("approve", {});
+    return decide("retry", { checked: one("#check input", root).checked });
+  }
+
+  function refuse({ note, byHand }) {
+    if (article.dataset.phase === "deciding") return decide("deny", { note });
+    return decide("close", { note, manually_executed: Boolean(byHand) });
+  }
+
+  async function decide(name, fields) {
+    const { binding, attempts } = article.dataset;
+    try {
+      await command(name, { id, binding, ...fields });
+    } catch (refusal) {
+      if (refusal.code === "needs_check") checkAt = attempts;
+      await open(true);
+      throw refusal;
+    }
+    await open(false);
+  }
+
+  onPress(root, {
+    refuse: () => one("dialog", root).showModal(),
+    back: () => one("dialog", root).close(),
+    verify: () => command("verify", { id }).then(() => open(true)),
+    lift: () => command("lift_denial", { id }).then(() => open(true)),
+  });
+  left.addEventListener("abort", () => drawing.abort());
+  open(false);
+
+  // Most pushes are about other requests, and must leave this one's binding and guard alone.
+  let isDue = false;
+  return (live) => {
+    const row = all("#queue > li", live).find((row) => row.id === article?.dataset.id);
+    if (isDue || (article?.dataset.plan && row?.dataset.revision === article.dataset.revision)) return;
+    isDue = true;
+    turn.then(() => {
+      isDue = false;
+      open(false);
+    });
+  };
+}
