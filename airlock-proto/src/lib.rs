@@ -12,6 +12,7 @@ pub mod lenient;
 pub mod limits;
 pub mod local;
 pub mod message;
+pub mod progress;
 pub mod request;
 pub mod table;
 pub mod text;

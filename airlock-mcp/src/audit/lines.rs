@@ -2,17 +2,13 @@
 
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read};
-use std::num::NonZero;
-use std::thread;
 
 use airlock_proto::digest::Digest;
-use airlock_proto::ledger::{Entry, Envelope, PublicKey, ReceiptError};
+use airlock_proto::ledger::{Entry, Envelope, PublicKey, ReceiptError, batch};
 use airlock_proto::limits::{FRAME_BYTES, MIB};
 
 /// Room for an entry as large as a frame, in base64.
 const LINE_BYTES: usize = 2 * FRAME_BYTES;
-const BATCH_BYTES: usize = 2 * MIB;
-const BATCH_LINES: usize = 4096;
 
 /// A line's number, and its entry or what is wrong with it.
 pub type Opened = (u64, Result<(Entry, Digest), String>);
@@ -21,13 +17,11 @@ pub struct Lines {
     reader: BufReader<File>,
     number: u64,
     bytes_read: u64,
-    cores: usize,
 }
 
 impl Lines {
     pub fn new(file: File) -> Self {
-        let cores = thread::available_parallelism().map_or(1, NonZero::get);
-        Self { reader: BufReader::with_capacity(MIB / 8, file), number: 0, bytes_read: 0, cores }
+        Self { reader: BufReader::with_capacity(MIB / 8, file), number: 0, bytes_read: 0 }
     }
 
     pub fn bytes_read(&self) -> u64 {
@@ -37,23 +31,12 @@ impl Lines {
     /// The next lines that are not blank, in the file's order; `None` at its end.
     pub fn open_batch(&mut self, key: &PublicKey) -> io::Result<Option<Vec<Opened>>> {
         let batch = self.read_batch()?;
-        if batch.is_empty() {
-            return Ok(None);
-        }
-        let open_all = |share: &[(u64, Vec<u8>)]| -> Vec<Opened> {
-            share.iter().map(|(number, line)| (*number, open(line, key))).collect()
-        };
-        thread::scope(|scope| {
-            let shares = batch.chunks(batch.len().div_ceil(self.cores));
-            let workers: Vec<_> = shares.map(|share| scope.spawn(move || open_all(share))).collect();
-            let opened = workers.into_iter().map(|worker| worker.join());
-            Ok(Some(opened.flat_map(|share| share.unwrap_or_else(|panic| std::panic::resume_unwind(panic))).collect()))
-        })
+        Ok((!batch.is_empty()).then(|| batch::on_all_cores(&batch, |(number, line)| (*number, open(line, key)))))
     }
 
     fn read_batch(&mut self) -> io::Result<Vec<(u64, Vec<u8>)>> {
         let (mut batch, mut bytes) = (Vec::new(), 0);
-        while batch.len() < BATCH_LINES && bytes < BATCH_BYTES {
+        while batch.len() < batch::ENTRIES && bytes < batch::BYTES {
             let mut line = Vec::new();
             let length = (&mut self.reader).take(LINE_BYTES as u64 + 1).read_until(b'\n', &mut line)?;
             if length == 0 {

@@ -1,7 +1,6 @@
 //! Checks an exported ledger offline, in memory that doesn't grow with it.
 
 mod lines;
-mod progress;
 mod report;
 
 use std::fs::File;
@@ -9,10 +8,10 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use airlock_proto::ledger::{Chain, PublicKey};
+use airlock_proto::progress::Progress;
 use jiff::Timestamp;
 
 use lines::Lines;
-use progress::Progress;
 pub use report::Report;
 
 /// Far more than a key in PEM form takes.

@@ -1,5 +1,6 @@
 //! The ledger's format: chained entries in signed DSSE envelopes, and how to check them.
 
+pub mod batch;
 mod chain;
 mod entry;
 mod envelope;

@@ -3,9 +3,10 @@
 use std::io::{self, Write};
 
 use airlock_proto::digest::canonical_json;
-use airlock_proto::ledger::{CHECKPOINT, Chain, Entry, Envelope};
+use airlock_proto::ledger::{CHECKPOINT, Chain, Entry, Envelope, batch};
+use airlock_proto::progress::Progress;
 use jiff::Timestamp;
-use rusqlite::OpenFlags;
+use rusqlite::{OpenFlags, Rows};
 
 use super::{DeviceKey, StoreError, connect, ledger};
 use crate::home::Home;
@@ -16,19 +17,36 @@ pub fn export(home: &Home, now: Timestamp, mut out: impl Write) -> Result<(), St
     home.require_set_up()?;
     let key = DeviceKey::read(&home.signing_key())?;
     let db = connect(home, OpenFlags::SQLITE_OPEN_READ_ONLY)?;
+    let last: i64 = db.query_row("SELECT coalesce(max(seq), 0) FROM ledger", [], |row| row.get(0))?;
+    let mut progress = Progress::new(last.cast_unsigned());
     let mut statement = db.prepare("SELECT payload, signature FROM ledger ORDER BY seq")?;
-    let mut chain = Chain::default();
-    for envelope in statement.query_map([], |row| ledger::envelope(row, &key))? {
-        let envelope = envelope?;
-        let follows = envelope.open(key.public()).is_ok_and(|(entry, digest)| chain.push(&entry, digest).is_ok());
-        if !follows {
-            return Err(StoreError::Tampered(format!("ledger entry {}", chain.length + 1)));
+    let (mut rows, mut chain) = (statement.query([])?, Chain::default());
+    while let Some(envelopes) = next_batch(&mut rows, &key)? {
+        for (envelope, opened) in
+            envelopes.iter().zip(batch::on_all_cores(&envelopes, |envelope| envelope.open(key.public())))
+        {
+            if !opened.is_ok_and(|(entry, digest)| chain.push(&entry, digest).is_ok()) {
+                return Err(StoreError::Tampered(format!("ledger entry {}", chain.length + 1)));
+            }
+            write_line(&mut out, envelope).map_err(StoreError::Output)?;
         }
-        write_line(&mut out, &envelope).map_err(StoreError::Output)?;
+        progress.show(chain.length, chain.length);
     }
     let payload = canonical_json(&Entry { prev: chain.head, ..Entry::new(CHECKPOINT, now) });
     let checkpoint = Envelope::new(&payload, &key.sign(&payload), key.public());
     write_line(&mut out, &checkpoint).and_then(|()| out.flush()).map_err(StoreError::Output)
+}
+
+fn next_batch(rows: &mut Rows<'_>, key: &DeviceKey) -> rusqlite::Result<Option<Vec<Envelope>>> {
+    let (mut envelopes, mut bytes) = (Vec::new(), 0);
+    while envelopes.len() < batch::ENTRIES
+        && bytes < batch::BYTES
+        && let Some(row) = rows.next()?
+    {
+        bytes += row.get_ref(0)?.as_bytes()?.len();
+        envelopes.push(ledger::envelope(row, key)?);
+    }
+    Ok(Some(envelopes).filter(|envelopes| !envelopes.is_empty()))
 }
 
 fn write_line(out: &mut impl Write, envelope: &Envelope) -> io::Result<()> {

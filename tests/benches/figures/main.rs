@@ -1,11 +1,31 @@
 //! The figures of `docs/performance.md`. `cargo bench -p airlock-tests -- WORD` runs those whose name holds the word.
 
+mod calls;
+mod client;
+mod crowd;
+mod footprint;
+mod million;
+mod peer;
 mod timing;
 mod tty_exec;
 
-const BENCHMARKS: [(&str, fn()); 1] = [("tty_exec", tty_exec::run)];
+const BENCHMARKS: [(&str, fn()); 10] = [
+    ("start", calls::start),
+    ("create", calls::create),
+    ("local_call", calls::local_call),
+    ("decision", calls::decision),
+    ("tty_exec", tty_exec::run),
+    ("agents", crowd::agents),
+    ("flood", crowd::flood),
+    ("idle", footprint::idle),
+    ("peer", peer::run),
+    ("million", million::run),
+];
 
 fn main() {
+    if std::env::args().any(|argument| argument == peer::AS_UPSTREAM) {
+        return peer::upstream();
+    }
     let words: Vec<String> = std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
     let is_chosen = |name: &str| words.is_empty() || words.iter().any(|word| name.contains(word));
     let chosen: Vec<_> = BENCHMARKS.iter().filter(|(name, _)| is_chosen(name)).collect();

@@ -13,8 +13,8 @@ pub fn timed(work: impl FnOnce()) -> Duration {
     began.elapsed()
 }
 
-/// The first is the baseline.
-pub fn compare(rounds: usize, contenders: &mut [(&str, Round<'_>)]) {
+/// The first is the baseline. Gives the medians.
+pub fn compare(rounds: usize, contenders: &mut [(&str, Round<'_>)]) -> Vec<Duration> {
     let mut times = vec![Vec::new(); contenders.len()];
     for round in 0..WARM_UP_ROUNDS + rounds {
         for ((_, contender), times) in contenders.iter_mut().zip(&mut times) {
@@ -27,4 +27,9 @@ pub fn compare(rounds: usize, contenders: &mut [(&str, Round<'_>)]) {
         let ratio = median.div_duration_f64(times[0][rounds / 2]);
         println!("  {name:32} median {median:>9.2?}   p95 {slow:>9.2?}   {ratio:.2} × baseline");
     }
+    times.iter().map(|times| times[rounds / 2]).collect()
+}
+
+pub fn target(measured: Duration, allowed: Duration) {
+    println!("  allowed: {allowed:.2?}, so the target is {}", if measured <= allowed { "met" } else { "MISSED" });
 }

@@ -10,7 +10,7 @@ use airlock_trusted::exec::local::sandbox::filter;
 use rustix::io::{FdFlags, fcntl_setfd};
 use serde_json::json;
 
-use crate::timing::{compare, timed};
+use crate::timing::{compare, target, timed};
 
 pub fn run() {
     let gate = Gate::with_workspace("actions = ['tty.exec']", |config| _ = config.limit("requests_per_minute", 10_000));
@@ -33,7 +33,7 @@ pub fn run() {
         assert!(mcp.process.stdout()[before..].contains(r#""exit_code":0"#));
         took
     };
-    compare(
+    let medians = compare(
         300,
         &mut [
             ("bubblewrap alone", &mut alone),
@@ -41,6 +41,7 @@ pub fn run() {
             ("through airlock-mcp", &mut through_mcp),
         ],
     );
+    target(medians[2], medians[0].mul_f64(1.5));
 }
 
 fn bubblewrap(gate: &Gate, flags: &[&str]) -> Duration {

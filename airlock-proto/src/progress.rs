@@ -1,4 +1,4 @@
-//! A progress bar on a terminal's standard error, for an audit that takes a while.
+//! A progress bar on a terminal's standard error, for an export or audit that takes a while.
 
 use std::io::{self, IsTerminal, Write};
 use std::time::{Duration, Instant};
@@ -9,21 +9,21 @@ const CLEAR_LINE: &str = "\r\x1b[K";
 
 pub struct Progress {
     /// Zero for a pipe, whose length is not known.
-    total_bytes: u64,
+    total: u64,
     last: Instant,
     drawn: bool,
 }
 
 impl Progress {
-    pub fn new(total_bytes: u64) -> Self {
-        Self { total_bytes, last: Instant::now(), drawn: false }
+    pub fn new(total: u64) -> Self {
+        Self { total, last: Instant::now(), drawn: false }
     }
 
-    pub fn show(&mut self, bytes: u64, entries: u64) {
+    pub fn show(&mut self, done: u64, entries: u64) {
         if self.last.elapsed() < REDRAW || !io::stderr().is_terminal() {
             return;
         }
-        let bar = (bytes.min(self.total_bytes) * 100).checked_div(self.total_bytes).map(|percent| {
+        let bar = (done.min(self.total) * 100).checked_div(self.total).map(|percent| {
             let done = "#".repeat(percent as usize * WIDTH / 100);
             format!("[{done:WIDTH$}] {percent:>3}%  ")
         });

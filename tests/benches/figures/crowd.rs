@@ -1,0 +1,94 @@
+//! Many agents at once, and one that misbehaves.
+
+use std::io::{self, Write};
+use std::os::unix::net::UnixStream;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use airlock_tests::{ADD, Gate, Requester, collaborator};
+use serde_json::json;
+
+use crate::client::raise_limits;
+use crate::footprint::status_kib;
+use crate::timing::{compare, target, timed};
+
+const AGENTS: usize = 32;
+const REQUESTS: usize = 320;
+const FLOOD_TIME: Duration = Duration::from_secs(3);
+
+pub fn agents() {
+    let gate = Gate::start_with(|config| {
+        raise_limits(config);
+        (0..AGENTS).for_each(|n| _ = config.agent(&format!("agent-{n}"), "actions = ['github.*']"));
+    });
+    let create =
+        |agent: &mut Requester, count| (0..count).for_each(|_| _ = agent.ask_to_add(&format!("u{}", unique())));
+    let mut one = gate.requester();
+    let mut all: Vec<_> = (0..AGENTS).map(|n| gate.requester_of(&format!("agent-{n}"))).collect();
+    let mut together = || {
+        timed(|| {
+            thread::scope(|scope| all.iter_mut().for_each(|agent| _ = scope.spawn(|| create(agent, REQUESTS / AGENTS))))
+        })
+    };
+    let mut alone = || timed(|| create(&mut one, REQUESTS));
+    let medians = compare(10, &mut [("320 requests from one agent", &mut alone), ("from 32 at once", &mut together)]);
+    target(medians[1], medians[0]);
+}
+
+pub fn unique() -> u64 {
+    static COUNT: std::sync::atomic::AtomicU64 = std::sync::atomic::AtomicU64::new(0);
+    COUNT.fetch_add(1, Ordering::Relaxed)
+}
+
+type Abuse = fn(&mut UnixStream) -> io::Result<()>;
+
+/// Each is repeated on many connections, of which none ever reads a reply.
+const ABUSES: [(&str, Abuse); 4] = [
+    ("floods requests", |stream| {
+        let ask = json!({"create": {"action": ADD, "arguments": collaborator(&format!("u{}", unique()))}});
+        stream.write_all(format!("{}\n", json!({"id": 1, "ask": ask})).as_bytes())
+    }),
+    ("says nothing", |_| Ok(())),
+    ("asks for long lists", |stream| {
+        stream.write_all(format!("{}\n", json!({"id": 1, "ask": {"list": {"limit": 100}}})).as_bytes())
+    }),
+    ("sends endless lines", |stream| stream.write_all(&[b'x'; 65_536])),
+];
+
+pub fn flood() {
+    let gate = Gate::start_with(|config| _ = config.agent("rude", "actions = ['github.*']"));
+    let (mut polite, mut reviewer, socket) = (gate.requester(), gate.reviewer(), gate.socket("rude"));
+    let (id, stored) = (polite.ask_to_add("bob"), || gate.ledger().len());
+    let mut worst = Duration::ZERO;
+    for (name, abuse) in ABUSES {
+        let (is_over, before) = (AtomicBool::new(false), stored());
+        let mut longest = Duration::ZERO;
+        thread::scope(|scope| {
+            scope.spawn(|| {
+                let mut streams = Vec::new();
+                while !is_over.load(Ordering::Relaxed) {
+                    if streams.len() < 200 {
+                        streams.extend(UnixStream::connect(&socket).inspect(|new| new.set_nonblocking(true).unwrap()));
+                    }
+                    streams.retain_mut(|stream| {
+                        abuse(stream).err().is_none_or(|error| error.kind() == io::ErrorKind::WouldBlock)
+                    });
+                    thread::yield_now();
+                }
+            });
+            let began = Instant::now();
+            while began.elapsed() < FLOOD_TIME {
+                longest = longest.max(timed(|| _ = polite.get(id))).max(timed(|| _ = reviewer.open(id)));
+            }
+            is_over.store(true, Ordering::Relaxed);
+        });
+        let resident = status_kib(gate.daemon().pid().as_raw_pid(), "VmRSS") / 1024;
+        println!(
+            "  {name:32} others waited at most {longest:>9.2?}   {resident} MiB   {} new entries",
+            stored() - before
+        );
+        worst = worst.max(longest);
+    }
+    target(worst, Duration::from_millis(100));
+}
