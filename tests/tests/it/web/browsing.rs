@@ -7,11 +7,12 @@ use std::sync::mpsc;
 use airlock_proto::ledger::Source;
 use airlock_proto::request::State;
 use airlock_tests::github::GitHub;
-use airlock_tests::{Browser, Site, Terminal};
+use airlock_tests::{Authenticator, Browser, Site, Terminal, free_port};
 use serde_json::json;
 
 use super::{approvals, assert_untouched};
 use crate::github::{PUT_BOB, ask, routes};
+use crate::push::Project;
 
 const APPROVE: &str = "Approve and execute";
 const ARMED: &str = "document.querySelector('#execute[aria-disabled=false]')";
@@ -217,4 +218,24 @@ fn another_port_of_localhost_gets_nothing_and_can_forge_nothing() {
     }
     thief.post("command", approve).is(401);
     assert_untouched(&site.gate, id);
+}
+
+#[test]
+#[ignore = "needs chromium, chromedriver, gh, git and bubblewrap"]
+fn a_push_shows_its_diff_as_text_and_is_approved_without_all_of_it() {
+    let port = free_port();
+    let project = Project::start(|config| _ = config.line("web", &format!("port = {port}")));
+    let lines: String = (1..=200).map(|n| format!("<b>line {n}</b>\n")).collect();
+    let id = project.ask("fix", &project.commit("README", lines));
+    let mut site = Site { app: Authenticator::enrol(&mut project.gate.reviewer()), gate: project.gate, port };
+    let browser = Browser::log_in(&mut site, &format!("/requests/{id}"));
+    browser.wait_for("+<b>line 200</b>");
+    assert_eq!(browser.value("document.querySelector('.diff .removed').textContent"), "-Hello");
+
+    browser.scroll_to_end();
+    browser.wait_for("Scroll back to the end of the plan");
+    browser.value("document.querySelector('.end').scrollIntoView({block: 'center'})");
+    browser.wait_until(ARMED);
+    browser.press(APPROVE);
+    browser.wait_for("It ran and succeeded");
 }

@@ -11,18 +11,22 @@ export function guard(article, signal, report, execute) {
   const on = (target, type, listener) => target.addEventListener(type, listener, { signal });
   let [seen, reported, settled, early, timer] = [false, false, false, false, undefined];
   const isArmed = () => reported && settled;
+  // A diff follows the plan, so a jump to the bottom can pass its end without showing it.
+  const isPassed = () => end.getBoundingClientRect().top < Math.max(0, one("header").getBoundingClientRect().bottom);
 
   function draw() {
     button.ariaDisabled = String(!isArmed());
-    hint.textContent = seen ? "This runs once, exactly as shown." : "Scroll to the end of the plan first.";
+    const advice = `Scroll ${isPassed() ? "back " : ""}to the end of the plan first.`;
+    hint.textContent = seen ? "This runs once, exactly as shown." : advice;
   }
 
   async function look() {
     const covered = document.hidden || one("dialog", article).open;
     const foot = Math.min(bar.getBoundingClientRect().top, visualViewport.offsetTop + visualViewport.height);
-    if (seen || covered || end.getBoundingClientRect().top > foot) return;
-    seen = true;
+    if (seen || covered) return;
+    seen = !isPassed() && end.getBoundingClientRect().top <= foot;
     draw();
+    if (!seen) return;
     reported = await report();
     draw();
   }
