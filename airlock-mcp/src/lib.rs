@@ -2,5 +2,6 @@
 
 mod audit;
 pub mod cli;
+mod connect;
 mod link;
 mod server;

@@ -6,6 +6,7 @@ pub mod catalog;
 pub mod checkup;
 pub mod digest;
 pub mod frame;
+pub mod harness;
 pub mod home;
 pub mod ledger;
 pub mod lenient;

@@ -4,7 +4,7 @@
 
 use std::ffi::OsStr;
 use std::fs::File;
-use std::io;
+use std::io::{self, Seek, Write};
 use std::os::fd::{AsFd, AsRawFd, OwnedFd};
 use std::os::unix::process::CommandExt;
 use std::path::Path;
@@ -12,7 +12,7 @@ use std::process::{Child, Command};
 use std::time::Duration;
 
 use rustix::event::{PollFd, PollFlags, poll};
-use rustix::fs::{CWD, FileType, Mode, OFlags, RenameFlags, ResolveFlags};
+use rustix::fs::{CWD, FileType, MemfdFlags, Mode, OFlags, RenameFlags, ResolveFlags};
 use rustix::process::{self, DumpableBehavior, Pid, PidfdFlags, Signal, WaitOptions};
 use rustix::time::{ClockId, clock_gettime};
 use rustix::{pty, termios};
@@ -62,6 +62,19 @@ pub fn open_folder_exactly(path: &Path) -> io::Result<File> {
     Ok(rustix::fs::openat2(CWD, path, flags, Mode::empty(), ResolveFlags::NO_SYMLINKS)?.into())
 }
 
+/// The same for a file or a folder that is only to be mounted.
+pub fn open_exactly(path: &Path) -> io::Result<OwnedFd> {
+    Ok(rustix::fs::openat2(CWD, path, OFlags::PATH | OFlags::CLOEXEC, Mode::empty(), ResolveFlags::NO_SYMLINKS)?)
+}
+
+/// A file with no name, ready to be read.
+pub fn file_in_memory(content: &[u8]) -> io::Result<OwnedFd> {
+    let mut file = File::from(rustix::fs::memfd_create("airlock", MemfdFlags::CLOEXEC)?);
+    file.write_all(content)?;
+    file.rewind()?;
+    Ok(file.into())
+}
+
 /// Renames in one step that fails if the new name is taken.
 pub fn rename_to_free_name(from: (impl AsFd, &OsStr), to: (impl AsFd, &OsStr)) -> io::Result<()> {
     Ok(rustix::fs::renameat_with(from.0, from.1, to.0, to.1, RenameFlags::NOREPLACE)?)
@@ -104,7 +117,9 @@ pub fn await_exit_or_hangup(child: &Child, lifeline: impl AsFd) -> io::Result<()
 pub fn kill_descendants() {
     while let Ok(reaped) = process::wait(WaitOptions::NOHANG) {
         if reaped.is_none() {
-            let killed = children().filter(|child| process::kill_process(*child, Signal::KILL).is_ok()).count();
+            let killed = children_of(process::getpid())
+                .filter(|child| process::kill_process(*child, Signal::KILL).is_ok())
+                .count();
             // What is left runs as another user, and can't be killed from here.
             if killed == 0 || process::wait(WaitOptions::empty()).is_err() {
                 return;
@@ -113,9 +128,8 @@ pub fn kill_descendants() {
     }
 }
 
-fn children() -> impl Iterator<Item = Pid> {
-    let own = process::getpid().as_raw_pid();
-    processes().filter(move |stat| stat.parent == own).map(|stat| stat.pid)
+pub fn children_of(parent: Pid) -> impl Iterator<Item = Pid> {
+    processes().filter(move |stat| stat.parent == parent.as_raw_pid()).map(|stat| stat.pid)
 }
 
 fn processes() -> impl Iterator<Item = Stat> {
@@ -159,14 +173,33 @@ pub fn set_apart(command: &mut Command, passed: Vec<OwnedFd>, on_terminal: bool)
         if on_terminal {
             process::ioctl_tiocsctty(rustix::stdio::stdout())?;
         }
-        // SAFETY: it takes no pointer, and with this flag it closes nothing before the exec.
-        if unsafe { libc::syscall(libc::SYS_close_range, 3, u32::MAX, libc::CLOSE_RANGE_CLOEXEC) } != 0 {
-            return Err(io::Error::last_os_error());
-        }
-        Ok(passed
-            .iter()
-            .try_for_each(|descriptor| rustix::io::fcntl_setfd(descriptor, rustix::io::FdFlags::empty()))?)
+        pass_only(&passed)
     };
     // SAFETY: the closure makes system calls and allocates nothing, as is required after a fork.
     unsafe { command.pre_exec(prepare) };
+}
+
+/// Leaves the child on this terminal, with no descriptors but the standard three and `passed`, and deaf to `ignored`.
+pub fn keep_on_terminal(command: &mut Command, passed: Vec<OwnedFd>, ignored: &'static [i32]) {
+    let prepare = move || {
+        for signal in ignored {
+            // SAFETY: ignoring a signal installs no handler.
+            unsafe { libc::signal(*signal, libc::SIG_IGN) };
+        }
+        pass_only(&passed)
+    };
+    // SAFETY: the closure makes system calls and allocates nothing, as is required after a fork.
+    unsafe { command.pre_exec(prepare) };
+}
+
+pub fn is_in_foreground(terminal: &File) -> bool {
+    termios::tcgetpgrp(terminal) == Ok(process::getpgrp())
+}
+
+fn pass_only(passed: &[OwnedFd]) -> io::Result<()> {
+    // SAFETY: it takes no pointer, and with this flag it closes nothing before the exec.
+    if unsafe { libc::syscall(libc::SYS_close_range, 3, u32::MAX, libc::CLOSE_RANGE_CLOEXEC) } != 0 {
+        return Err(io::Error::last_os_error());
+    }
+    Ok(passed.iter().try_for_each(|descriptor| rustix::io::fcntl_setfd(descriptor, rustix::io::FdFlags::empty()))?)
 }

@@ -223,6 +223,14 @@ impl Gate {
         run(self.command("airlock-trusted").args(arguments))
     }
 
+    /// `airlock-trusted confine`, started in [`Gate::workspace`]. Add its flags, `--` and a command.
+    pub fn confine(&self) -> Command {
+        fs::create_dir_all(self.workspace()).unwrap();
+        let mut command = self.command("airlock-trusted");
+        command.arg("confine").current_dir(self.workspace());
+        command
+    }
+
     /// Runs `airlock-trusted` with the reviewer's passphrase.
     #[track_caller]
     pub fn review(&self, arguments: &[&str]) -> Output {

@@ -12,6 +12,7 @@ use std::process::ExitCode;
 use airlock_proto::home;
 use airlock_proto::request::RequestId;
 use clap::{Args, CommandFactory, Parser, Subcommand};
+use airlock_proto::text::safe;
 use tracing::level_filters::LevelFilter;
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
@@ -75,6 +76,8 @@ enum Command {
     Audit(audit::Options),
     /// Try what an agent must not reach from here; exit 0 only if the boundary holds
     Doctor,
+    /// Register the MCP server, and a short skill, with a harness
+    Connect(crate::connect::Options),
     /// Serve MCP on standard input and output, as airlock-mcp does
     Mcp,
 }
@@ -117,8 +120,16 @@ async fn dispatch(command: Command, place: &Place, output: Output) -> Result<Exi
         Command::Receipts { id } => requests::receipts(&place.link()?, id).await,
         Command::Audit(options) => audit::run(&options, output),
         Command::Doctor => doctor::run(&place.link()?, output).await,
+        Command::Connect(options) => connect(&options, place),
         Command::Mcp => crate::server::serve(place.link()?).await.map(|()| ExitCode::SUCCESS).map_err(Failure::Other),
     }
+}
+
+fn connect(options: &crate::connect::Options, place: &Place) -> Result<ExitCode, Failure> {
+    let socket = home::locate_socket(place.socket.as_deref(), place.home.as_deref());
+    let text = socket.map_err(|error| error.to_string()).and_then(|socket| crate::connect::run(options, &socket));
+    output::print(&text.map_err(Failure::Other)?.lines().map(|line| safe(line) + "\n").collect::<String>())?;
+    Ok(ExitCode::SUCCESS)
 }
 
 /// Logs this crate alone, since rmcp's own events can hold a call's arguments.

@@ -138,8 +138,8 @@ pub fn shared_user_notice(registry: &Registry) -> Option<Notice> {
     (!agents.is_empty()).then(|| Notice {
         headline: "An agent shares the daemon's user".to_owned(),
         advice: format!(
-            "Airlock stops its mistakes, but a hostile one can take gh's token. Run the agent ({}) in a container, or \
-             as another user named in its `uids`, with only its folder under agents/.",
+            "Unconfined, a hostile one can take gh's token. Start the agent ({}) with `airlock-trusted confine -- \
+             COMMAND`, in a container, or as another user named in its `uids`.",
             agents.join(", ")
         ),
         blocking: false,

@@ -2,6 +2,7 @@
 //! and a notification runs a command of the owner's.
 
 mod child;
+pub mod confine;
 pub mod local;
 pub mod notify;
 pub mod probe;

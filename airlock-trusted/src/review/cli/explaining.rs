@@ -72,14 +72,14 @@ pub fn explain(home: &Home, agent: Option<String>, action: &str, pairs: Vec<(Str
     say(format!("{text}\nFor agent {agent}: {}, by {decider}. {outcome}.", ruling.effect))
 }
 
-fn load(home: &Home) -> Result<Registry> {
+pub fn load(home: &Home) -> Result<Registry> {
     if !home.config().exists() {
         home.require_set_up()?;
     }
     Ok(Registry::load(home)?)
 }
 
-fn choose_agent(registry: &Registry, typed: Option<String>) -> Result<String> {
+pub fn choose_agent(registry: &Registry, typed: Option<String>) -> Result<String> {
     let names: Vec<&str> = registry.config.agents.keys().map(|name| &**name).collect();
     match (typed.as_deref().map(str::trim), names.as_slice()) {
         (_, []) => Err("the configuration has no agent. Add an [agents.NAME] table with its `actions`.".into()),

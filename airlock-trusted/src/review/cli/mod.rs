@@ -3,6 +3,7 @@
 mod accounts;
 mod args;
 mod bypasses;
+mod confining;
 mod deciding;
 mod demo;
 mod explaining;
@@ -66,6 +67,7 @@ fn run(args: Args) -> Result {
         Verb::Init { reviewer_group } => starting::init(&login, reviewer_group.as_deref()),
         Verb::Serve => starting::serve(&login.home),
         Verb::Console => starting::attach(&login),
+        Verb::Confine(options) => confining::run(&login.home, options),
         Verb::Demo => demo::run(),
         Verb::Reload => {
             if let Reply::Overview(overview) = login.connect(View::Cli)?.0.call(Command::Reload)? {

@@ -27,18 +27,22 @@ const FAMILIES: [i32; 3] = [libc::AF_INET, libc::AF_INET6, libc::AF_NETLINK];
 const UNCONNECTED: [i32; 2] = [libc::SOCK_DGRAM, libc::SOCK_RAW];
 const TYPE_BITS: u64 = 0xf;
 /// On x86-64, each call has a second number for the x32 ABI. Calls of any other ABI kill the process.
-const X32: i64 = 0x4000_0000;
+pub const X32: i64 = 0x4000_0000;
 /// x32's own `ptrace` and `process_vm_writev`.
 const X32_ONLY: [i64; 2] = [X32 | 521, X32 | 540];
 
 /// In the form that bubblewrap's `--seccomp` reads.
 pub fn program() -> io::Result<Vec<u8>> {
     static COMPILED: LazyLock<Result<BpfProgram, BackendError>> = LazyLock::new(compile);
+    COMPILED.as_ref().map(encode).map_err(io::Error::other)
+}
+
+pub fn encode(program: &BpfProgram) -> Vec<u8> {
     let mut bytes = Vec::new();
-    for step in COMPILED.as_ref().map_err(io::Error::other)? {
+    for step in program {
         bytes.extend(step.code.to_ne_bytes().into_iter().chain([step.jt, step.jf]).chain(step.k.to_ne_bytes()));
     }
-    Ok(bytes)
+    bytes
 }
 
 fn compile() -> Result<BpfProgram, BackendError> {

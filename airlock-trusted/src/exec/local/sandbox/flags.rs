@@ -13,7 +13,7 @@ use crate::registry::local::commands::Sandbox;
 use crate::registry::{Folder, Reach};
 
 const SYSTEM_FOLDERS: [&str; 8] = ["/usr", "/etc", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32"];
-const SYSTEM_PATH: &str = "/usr/local/bin:/usr/bin:/bin";
+pub const SYSTEM_PATH: &str = "/usr/local/bin:/usr/bin:/bin";
 const HOME: &str = "/home/sandbox";
 /// Nobody can press a key, so nothing may wait for one.
 const ENVIRONMENT: [(&str, &str); 5] =
@@ -108,16 +108,16 @@ impl Flags {
         }
     }
 
-    fn add_descriptor(&mut self, flag: &str, descriptor: OwnedFd) {
+    pub fn add_descriptor(&mut self, flag: &str, descriptor: OwnedFd) {
         self.add([flag, &descriptor.as_raw_fd().to_string()]);
         self.descriptors.push(descriptor);
     }
 
-    fn add(&mut self, words: impl IntoIterator<Item = impl AsRef<OsStr>>) {
+    pub fn add(&mut self, words: impl IntoIterator<Item = impl AsRef<OsStr>>) {
         self.words.extend(words.into_iter().map(|word| word.as_ref().to_owned()));
     }
 }
 
-fn is_system(path: &Path) -> bool {
+pub fn is_system(path: &Path) -> bool {
     SYSTEM_FOLDERS.iter().any(|folder| path.starts_with(folder))
 }

@@ -1,7 +1,7 @@
 //! Runs one command under bubblewrap. When [`run`] returns, all that the command started has been killed.
 
 pub mod filter;
-mod flags;
+pub(in crate::exec) mod flags;
 mod start;
 
 use std::io;

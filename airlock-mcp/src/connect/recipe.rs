@@ -1,0 +1,93 @@
+//! How each harness is told about an MCP server.
+
+use airlock_proto::harness::Harness;
+use serde_json::json;
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+pub enum Target {
+    Hermes,
+    Claude,
+    Codex,
+    Gemini,
+    Cursor,
+    Vscode,
+}
+
+/// How a harness starts `airlock-mcp`.
+pub struct Server {
+    pub command: String,
+    pub args: Vec<String>,
+}
+
+impl Target {
+    /// None for an editor.
+    pub fn harness(self) -> Option<Harness> {
+        match self {
+            Self::Hermes => Some(Harness::Hermes),
+            Self::Claude => Some(Harness::Claude),
+            Self::Codex => Some(Harness::Codex),
+            Self::Gemini => Some(Harness::Gemini),
+            Self::Cursor | Self::Vscode => None,
+        }
+    }
+
+    /// The harness's own command, where it has one.
+    pub fn add(self, Server { command, args }: &Server) -> Option<Vec<String>> {
+        let (start, before_args) = match self {
+            Self::Hermes => ("hermes mcp add airlock --command", Some("--args")),
+            Self::Claude => ("claude mcp add --scope user airlock --", None),
+            Self::Codex => ("codex mcp add airlock --", None),
+            Self::Gemini => ("gemini mcp add --scope user airlock", Some("--")),
+            Self::Vscode => {
+                let server = json!({"name": "airlock", "command": command, "args": args});
+                return Some(words("code --add-mcp").chain([server.to_string()]).collect());
+            }
+            Self::Cursor => return None,
+        };
+        let before_args = before_args.filter(|_| !args.is_empty()).map(str::to_owned);
+        Some(words(start).chain([command.clone()]).chain(before_args).chain(args.clone()).collect())
+    }
+
+    pub fn remove(self) -> Option<Vec<String>> {
+        let command = match self {
+            Self::Hermes => "hermes mcp remove airlock",
+            Self::Claude => "claude mcp remove --scope user airlock",
+            Self::Codex => "codex mcp remove airlock",
+            Self::Gemini => "gemini mcp remove --scope user airlock",
+            Self::Cursor | Self::Vscode => return None,
+        };
+        Some(words(command).collect())
+    }
+
+    /// What its command prints when it has added the server. Hermes exits 0 either way.
+    pub fn sign_of_success(self) -> &'static str {
+        if self == Self::Hermes { "tools enabled" } else { "" }
+    }
+
+    pub fn settings_file(self) -> &'static str {
+        match self {
+            Self::Hermes => "~/.hermes/config.yaml",
+            Self::Claude => "~/.claude.json",
+            Self::Codex => "~/.codex/config.toml",
+            Self::Gemini => "~/.gemini/settings.json",
+            Self::Cursor => "~/.cursor/mcp.json",
+            Self::Vscode => "~/.config/Code/User/mcp.json",
+        }
+    }
+
+    /// For that file. JSON's strings and lists are also YAML's and TOML's.
+    pub fn snippet(self, Server { command, args }: &Server) -> String {
+        let (command, args) = (json!(command), json!(args));
+        let under = |key: &str| format!("{:#}", json!({key: {"airlock": {"command": command, "args": args}}}));
+        match self {
+            Self::Hermes => format!("mcp_servers:\n  airlock:\n    command: {command}\n    args: {args}"),
+            Self::Codex => format!("[mcp_servers.airlock]\ncommand = {command}\nargs = {args}"),
+            Self::Claude | Self::Gemini | Self::Cursor => under("mcpServers"),
+            Self::Vscode => under("servers"),
+        }
+    }
+}
+
+fn words(command: &str) -> impl Iterator<Item = String> {
+    command.split(' ').map(str::to_owned)
+}

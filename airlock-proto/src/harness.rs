@@ -1,0 +1,40 @@
+//! The harnesses that run in a terminal, as both `connect` and `confine` know them.
+
+use std::path::{Path, PathBuf};
+
+use crate::named_enum;
+
+named_enum! {
+    /// Named after its program.
+    Harness { Hermes = "hermes", Claude = "claude", Codex = "codex", Gemini = "gemini" }
+}
+
+impl Harness {
+    /// The variable that moves its state.
+    pub fn state_variable(self) -> &'static str {
+        match self {
+            Self::Hermes => "HERMES_HOME",
+            Self::Claude => "CLAUDE_CONFIG_DIR",
+            Self::Codex => "CODEX_HOME",
+            Self::Gemini => "GEMINI_CLI_HOME",
+        }
+    }
+
+    /// Where it keeps its settings, sessions and skills.
+    pub fn state_folder(self, user_home: &Path) -> PathBuf {
+        match (self, self.moved_to()) {
+            (Self::Gemini, Some(parent)) => parent.join(".gemini"),
+            (_, Some(folder)) => folder,
+            (_, None) => user_home.join(format!(".{self}")),
+        }
+    }
+
+    /// A JSON file of state that lies outside that folder.
+    pub fn state_file(self, user_home: &Path) -> Option<PathBuf> {
+        (self == Self::Claude && self.moved_to().is_none()).then(|| user_home.join(".claude.json"))
+    }
+
+    fn moved_to(self) -> Option<PathBuf> {
+        std::path::absolute(crate::home::expand_tilde(Path::new(&std::env::var_os(self.state_variable())?)).ok()?).ok()
+    }
+}
