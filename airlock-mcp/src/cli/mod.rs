@@ -11,8 +11,8 @@ use std::process::ExitCode;
 
 use airlock_proto::home;
 use airlock_proto::request::RequestId;
-use clap::{Args, CommandFactory, Parser, Subcommand};
 use airlock_proto::text::safe;
+use clap::{Args, CommandFactory, Parser, Subcommand};
 use tracing::level_filters::LevelFilter;
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
