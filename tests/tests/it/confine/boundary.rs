@@ -19,7 +19,8 @@ fn of_the_home_folder_only_the_workspace_and_the_agents_folder_are_there() {
     put(&gate, ".cargo/credentials.toml", "secret");
     put(&gate, ".cargo/bin/cargo", "");
     let found = run(&mut shell(&gate, "cd && find . ! -type d | LC_ALL=C sort")).success().stdout;
-    let agent = ["catalog.json", "key.pub", "requester.sock"].map(|name| format!("./.airlock/agents/default/{name}\n"));
+    let agent = ["boundary.json", "catalog.json", "key.pub", "requester.sock"]
+        .map(|name| format!("./.airlock/agents/default/{name}\n"));
     assert_eq!(found, agent.concat() + "./.cargo/bin/cargo\n./.gitconfig\n./.profile\n");
     for path in ["~/.airlock/agents/default/key.pub", "~/.cargo/bin/cargo"] {
         run(&mut shell(&gate, &format!("touch {path}"))).exits(1).says("Read-only");
