@@ -37,11 +37,7 @@ pub async fn run(link: &Link, output: Output) -> Result<ExitCode, Failure> {
     let advice =
         |socket: &PathBuf| format!("{} answers. {SEPARATE} Keep it out of the reviewers' group.", socket.display());
     checkup.check("reviewer socket", "It can't be reached.", consoles.map(advice));
-    let no_login = match TOKEN_VARIABLES.into_iter().any(|name| variable(name).is_some()) {
-        true => "Only the read-only token is in reach.",
-        false => "None is in reach.",
-    };
-    checkup.check("gh login", no_login, logins(&boundary));
+    check_logins(&boundary, &mut checkup);
     let secrets = boundary.secret_files.iter().filter(|file| has_content(file));
     checkup.check(
         "secret files",
@@ -94,8 +90,12 @@ fn open_home(boundary: &Boundary) -> Vec<String> {
     problems
 }
 
-fn logins(boundary: &Boundary) -> Vec<String> {
-    let is_foreign = |token: &str| boundary.read_token_digest != Some(token_digest(token));
+fn check_logins(boundary: &Boundary, checkup: &mut Checkup) {
+    let mut fine = "None is in reach.";
+    let mut is_foreign = |token: &str| {
+        fine = "Only the read-only token is in reach.";
+        boundary.read_token_digest != Some(token_digest(token))
+    };
     let in_variables =
         TOKEN_VARIABLES.into_iter().filter(|name| variable(name).is_some_and(|token| is_foreign(&token)));
     let mut problems: Vec<String> = in_variables
@@ -125,7 +125,7 @@ fn logins(boundary: &Boundary) -> Vec<String> {
     if boundary.keyring_bus.as_deref().is_some_and(bus_answers) {
         problems.push(format!("The session bus that leads to the daemon's keyring answers. {SEPARATE}"));
     }
-    problems
+    checkup.check("gh login", fine, problems);
 }
 
 /// Of one key, in the plain YAML that `gh` writes.

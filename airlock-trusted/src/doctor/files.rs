@@ -40,8 +40,9 @@ pub fn executables(registry: &Registry) -> Vec<String> {
             problems.push(format!("{shown} is missing or not executable. Install it, or correct its path."));
         }
     }
+    let bwrap = registry.config.sandbox.bwrap.to_path_buf();
     let desktop = registry.config.agents.keys().flat_map(|agent| registry.desktop_programs(agent));
-    for program in needed.into_iter().chain(desktop).chain(std::env::current_exe()) {
+    for program in needed.into_iter().chain(desktop).chain([bwrap]).chain(std::env::current_exe()) {
         problems.extend(replaceable(&program));
         let real = program.canonicalize().unwrap_or(program);
         for agent in registry.config.agents.keys() {
@@ -58,7 +59,10 @@ pub fn executables(registry: &Registry) -> Vec<String> {
 
 /// But for the desktop's, which depend on the display.
 fn needed(registry: &Registry) -> BTreeSet<PathBuf> {
-    let held = registry.config.agents.keys().flat_map(|agent| registry.held_by(agent));
+    let held = registry.config.agents.keys().flat_map(|agent| {
+        // With no workspace there is nothing to push.
+        registry.held_by(agent).filter(move |action| action.name != "github.push" || registry.reach(agent).is_some())
+    });
     let credentialed = held.filter(|action| action.local().is_none());
     let notifiers = registry.config.notify.iter().map(|notify| notify.command.executable.clone());
     credentialed.flat_map(|action| action.trusted_paths(registry).executables).chain(notifiers).collect()

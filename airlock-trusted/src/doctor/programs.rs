@@ -6,7 +6,7 @@ use tokio_util::sync::CancellationToken;
 use crate::daemon::login_notice;
 use crate::exec::probe;
 use crate::home::{self, Others};
-use crate::registry::Registry;
+use crate::registry::{Action, Registry};
 
 pub async fn github(registry: &Registry, checkup: &mut Checkup) {
     let (agents, stop) = (&registry.config.agents, CancellationToken::new());
@@ -32,8 +32,10 @@ pub async fn github(registry: &Registry, checkup: &mut Checkup) {
 }
 
 pub async fn sandbox(registry: &Registry, checkup: &mut Checkup) {
-    let runs_commands =
-        |agent: &str| registry.held_by(agent).any(|action| action.local().is_some_and(|local| local.traits.sandboxed));
+    let bwrap = &*registry.config.sandbox.bwrap;
+    let is_sandboxed =
+        |action: &Action| action.trusted_paths(registry).executables.iter().any(|program| program == bwrap);
+    let runs_commands = |agent: &str| registry.reach(agent).is_some() && registry.held_by(agent).any(is_sandboxed);
     let (mut problems, mut tried) = (Vec::new(), false);
     for agent in registry.config.agents.keys().filter(|agent| runs_commands(agent)) {
         tried = true;

@@ -184,3 +184,17 @@ fn the_agent_s_doctor_tells_the_read_token_from_a_login() {
     let _bus = UnixListener::bind(bus).unwrap();
     assert_finds(&doctor("DBUS_SESSION_BUS_ADDRESS", &address), "gh login", "failed", "keyring");
 }
+
+#[test]
+#[ignore = "needs bubblewrap"]
+fn the_agent_s_doctor_fails_unconfined_and_passes_confined() {
+    let mut gate = Gate::empty();
+    with_read_token(&mut gate, READ_TOKEN);
+    gate.config.github.push(format!("token_file = '{}'", gate.file("token", TOKEN)));
+    gate.file("gh-config/hosts.yml", format!("github.localhost:\n    oauth_token: {TOKEN}\n"));
+    gate.init();
+    gate.serve();
+    run(gate.command("airlock").arg("doctor").env("GH_TOKEN", TOKEN)).exits(1).says("is not shown to hold");
+    let confined = run(gate.confine().args(["--", "sh", "-c", "airlock doctor"]).env("GH_TOKEN", TOKEN));
+    confined.success().says("Only the read-only token is in reach").says("The boundary holds");
+}

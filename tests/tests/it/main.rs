@@ -25,6 +25,7 @@ mod github;
 mod github_actions;
 mod guarded_tty;
 mod hermes;
+mod install;
 mod limits;
 mod local_files;
 mod local_sessions;

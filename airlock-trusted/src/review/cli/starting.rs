@@ -90,14 +90,12 @@ fn set_up(login: &Login, group: Option<&str>) -> Result<Passphrase> {
     Ok(passphrase)
 }
 
-fn open_console(login: &Login, (client, credentials): (Client, Credentials), owns_daemon: bool) -> Result {
-    let options = console::Options {
-        socket: login.socket(),
-        credentials,
-        home: login.home.root().to_owned(),
-        owns_daemon,
-        until: None,
-    };
+fn open_console(login: &Login, (mut client, credentials): (Client, Credentials), owns_daemon: bool) -> Result {
+    // The console tells how to connect an agent, which takes the daemon's home and not this user's.
+    let agents = if login.elsewhere.is_some() { client.overview()?.agents } else { Vec::new() };
+    let home = agents.first().and_then(|agent| agent.socket.ancestors().nth(3)).unwrap_or(login.home.root());
+    let options =
+        console::Options { socket: login.socket(), credentials, home: home.to_owned(), owns_daemon, until: None };
     Ok(console::run(client, options)?)
 }
 
