@@ -52,7 +52,7 @@ pub struct Daemon {
 }
 
 /// A panic in one task leaves at most a rolled-back transaction, so the others carry on.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 

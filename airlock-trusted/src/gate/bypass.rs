@@ -10,7 +10,7 @@ use jiff::Timestamp;
 
 use super::clock::later;
 use super::{Change, Gate, Reviewer};
-use crate::config::Effect;
+use crate::config::{Effect, Glob};
 use crate::registry::local::secret_digest;
 use crate::registry::{Admitted, Coverage};
 use crate::review::api::{BYPASS_SECONDS, Bypass, BypassScope, BypassTerms, Phase, Rejection, RejectionCode};
@@ -104,12 +104,14 @@ impl Gate {
     }
 
     /// What a view suggests for "more like this one": the same repository, else the very same arguments.
-    /// An identical credentialed request would go to a person anyway, so that is never suggested.
+    /// An identical credentialed request would go to a person anyway, so that is suggested only where the agent's
+    /// `repo` would be read as a pattern.
     pub(super) fn bypass_offer(&self, record: &Record) -> Option<BypassScope> {
         let facts = record.facts();
         let repo = facts.arguments.get("repo").and_then(|repo| Some(("repo".to_owned(), repo.as_str()?.to_owned())));
         let (agent, action) = (facts.agent.clone(), facts.action.clone());
-        (record.phase() == Phase::Deciding).then(|| match record.is_local() {
+        let is_pattern = repo.as_ref().is_some_and(|(_, repo)| !Glob::is_literal(repo));
+        (record.phase() == Phase::Deciding).then(|| match record.is_local() || is_pattern {
             true => BypassScope::Like(facts.id),
             false => BypassScope::Stated { agent, action, args: repo.into_iter().collect() },
         })
@@ -126,7 +128,12 @@ impl Gate {
                     return Err(refused(format!("{id} is {}. Name a pending request", record.state())));
                 }
                 let action = self.action_now(&record).map_err(|obstacle| RejectionCode::Invalid.because(obstacle))?;
-                Ok(Coverage::exactly(&record.facts().agent, action, self.arguments(&record)))
+                let mut arguments = self.arguments(&record).clone();
+                if let Some(pinned) = record.facts().prepared.pinned() {
+                    // The agent could make an abbreviation stand for another commit.
+                    arguments.insert("sha".to_owned(), pinned.commit.clone().into());
+                }
+                Ok(Coverage::exactly(&record.facts().agent, action, &arguments))
             }
         }
     }

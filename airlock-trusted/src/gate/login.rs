@@ -115,6 +115,8 @@ impl Gate {
         if let (Some(claimed), Entrance::Web { code, .. }) = (&reviewer, entrance) {
             match self.take_code(claimed, code) {
                 Err(rejection) if [RejectionCode::Throttled, RejectionCode::Unavailable].contains(&rejection.code) => {
+                    // It has cost a hash, and the console's logins wait in the same line for theirs.
+                    self.throttles.at(entrance).fail(self.clock.uptime());
                     return Err(rejection);
                 }
                 Err(_) => reviewer = None,

@@ -27,7 +27,7 @@ pub fn grant(reviewer: &mut Reviewer, terms: BypassTerms, code: Option<String>) 
 }
 
 /// By a reviewer who has just enrolled.
-fn granted(gate: &Gate, terms: BypassTerms) -> (Reviewer, Bypass) {
+pub fn granted(gate: &Gate, terms: BypassTerms) -> (Reviewer, Bypass) {
     let mut reviewer = gate.reviewer();
     Authenticator::enrol(&mut reviewer);
     let Reply::Granted(bypass) = grant(&mut reviewer, terms, None).unwrap() else { panic!("not granted") };
@@ -147,4 +147,18 @@ fn one_for_a_command_is_bound_to_its_exact_arguments() {
     assert!(rejected(grant(&mut reviewer, terms("shell.run", &[]), None), RejectionCode::Invalid).contains("exact"));
     assert_eq!(agent.create("shell.run", json!({"command": "echo a; id"})).unwrap().state, State::Pending);
     assert_eq!(agent.run("shell.run", json!({"command": "echo *"}))["stdout"], "*\n");
+}
+
+#[test]
+fn an_agents_argument_is_never_offered_as_a_pattern() {
+    let gate = crate::own_actions::serving(
+        "name = 'own.sync'\ndescription = 'Sync.'\nparams.repo = { type = 'string', pattern = '.+' }\n\
+         run = { executable = '/bin/echo', argv = ['{repo}'] }",
+    );
+    let (mut agent, mut reviewer) = (gate.requester(), gate.reviewer());
+    let mut ask = |repo| agent.create("own.sync", json!({"repo": repo, "reason": "it is needed"})).unwrap().id;
+    let (plain, wild) = (ask("app"), ask("*"));
+
+    assert_eq!(reviewer.open(plain).bypass_offer, Some(terms("own.sync", &[("repo", "app")]).scope));
+    assert_eq!(reviewer.open(wild).bypass_offer, Some(BypassScope::Like(wild)));
 }

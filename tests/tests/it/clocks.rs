@@ -90,3 +90,17 @@ fn a_login_on_the_page_ends_with_its_time_or_its_factor_and_changes_no_account()
     daemon.gate.remove_factor(&local, &app.code_at(daemon.second() + 30)).unwrap();
     assert!(daemon.gate.check_login(&second).is_err() && daemon.gate.check_login(&local).is_ok());
 }
+
+#[test]
+fn logins_on_the_page_are_throttled_while_its_codes_are() {
+    let (_scratch, mut daemon, reviewer, _) = enrolled();
+    let page = Entrance::Web { code: "none".to_owned(), lasts: Duration::from_secs(60) };
+    for _ in 0..5 {
+        daemon.gate.grant_bypass(&reviewer, for_adding(&[]), Some("none")).unwrap_err();
+    }
+    for _ in 0..5 {
+        assert_eq!(daemon.log_in(&page).err().unwrap().code, RejectionCode::Throttled);
+    }
+
+    assert!(daemon.gate.begin_login(None, &page).is_err(), "no more passphrases are hashed");
+}

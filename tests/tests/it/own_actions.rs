@@ -46,7 +46,7 @@ fn home_with(action: &str) -> Gate {
     gate
 }
 
-fn serving(action: &str) -> Gate {
+pub fn serving(action: &str) -> Gate {
     let mut gate = home_with(action);
     gate.init();
     gate.serve();

@@ -9,8 +9,10 @@ use airlock_proto::message::Refusal;
 use airlock_proto::request::{RequestId, RequestView, State, Verdict};
 use airlock_tests::github::{GitHub, TOKEN, git};
 use airlock_tests::{Config, DEADLINE, Gate};
+use airlock_trusted::review::api::{BypassScope, BypassTerms};
 use serde_json::{Value, json};
 
+use crate::bypasses::granted;
 use crate::checks::{files_holding, refused};
 use crate::github::{filled, standing};
 
@@ -245,7 +247,9 @@ fn it_is_never_forced() {
     assert_eq!(standing(&project.gate.reviewer().execute(id)).0, State::Approved);
 
     assert_eq!(project.refs(), format!("refs/heads/fix {theirs}"));
-    refused(project.try_push(json!({"branch": "fix", "sha": start})), InvalidArguments, "never forces");
+    let behind = project.try_push(json!({"branch": "fix", "sha": start}));
+    assert!(!format!("{behind:?}").contains(&theirs[..7]), "what the daemon read is not the agent's to see");
+    refused(behind, InvalidArguments, "never forces");
 }
 
 #[test]
@@ -282,4 +286,58 @@ fn a_rule_lets_a_branch_go_unasked_unless_any_commit_touches_a_workflow() {
         let review = project.gate.reviewer().open(project.ask("agent/a", &sha));
         assert!(review.request.state == State::Pending && review.warnings[0].contains(".github/workflows/"));
     }
+}
+
+#[test]
+#[ignore = "needs gh, git and bubblewrap"]
+fn a_missing_object_runs_no_program_that_the_checkout_names() {
+    let project = Project::start(|_| {});
+    let (commit, blob) = (project.commit("a", "one\n"), project.git(&["rev-parse", "HEAD:a"]));
+    fs::remove_file(project.gate.workspace().join(format!(".git/objects/{}/{}", &blob[..2], &blob[2..]))).unwrap();
+    project.git(&["config", "remote.origin.promisor", "true"]);
+    project.git(&["config", "remote.origin.uploadpack", "echo it-ran >&2; false"]);
+
+    let refusal = project.try_push(json!({"branch": "fix", "sha": commit}));
+
+    assert!(!format!("{refusal:?}").contains("it-ran"), "{refusal:?}");
+    refused(refusal, InvalidArguments, "damaged");
+}
+
+#[test]
+#[ignore = "needs gh, git and bubblewrap"]
+fn a_bypass_like_a_push_is_bound_to_the_whole_id_of_its_commit() {
+    let project = Project::start(|_| {});
+    let (commit, mut agent) = (project.commit("a", "one\n"), project.gate.requester());
+    let id = project.ask("fix", &commit[..7]);
+    granted(&project.gate, BypassTerms { scope: BypassScope::Like(id), seconds: 600, uses: 1 });
+    agent.cancel(id);
+
+    assert_eq!(agent.get(project.ask("fix", &commit[..7])).state, State::Pending);
+    assert_eq!(agent.wait_until_final(project.ask("fix", &commit)).state, State::Executed);
+}
+
+#[test]
+#[ignore = "needs gh, git and bubblewrap"]
+fn a_repository_has_one_mirror_and_old_mirrors_and_leftovers_go() {
+    let project = Project::start(|_| {});
+    let commit = project.commit("a", "one\n");
+    let id = project.ask("fix", &commit);
+    let [lender] = project.kept("mirrors").try_into().unwrap();
+    let leftover = lender.join("objects/pack/tmp_pack_cut");
+    fs::write(&leftover, "PACK").unwrap();
+    for day in 1..=10 {
+        let idle = lender.with_file_name(format!("idle{day}"));
+        fs::create_dir(&idle).unwrap();
+        fs::write(idle.join("packed-refs"), "").unwrap();
+        let fetched = std::time::UNIX_EPOCH + std::time::Duration::from_secs(day * 86_400);
+        fs::File::create(idle.join("config")).unwrap().set_modified(fetched).unwrap();
+    }
+    std::os::unix::fs::symlink("acme", project.github.git_dir().join("../../ACME")).unwrap();
+
+    project.try_push(json!({"repo": "ACME/app", "branch": "other", "sha": commit})).unwrap();
+
+    let kept = project.kept("mirrors");
+    assert!(kept.len() == 9 && kept.contains(&lender) && !leftover.exists(), "{kept:?}");
+    assert!(!kept.iter().any(|mirror| mirror.ends_with("idle1") || mirror.ends_with("idle2")), "{kept:?}");
+    project.execute(id);
 }

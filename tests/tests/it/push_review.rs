@@ -56,3 +56,18 @@ fn the_console_stops_at_the_end_of_the_command_and_approves_without_the_whole_di
     console.send("a");
     assert_eq!(project.gate.requester().wait_until_final(second).state, State::Executed);
 }
+
+#[test]
+#[ignore = "needs gh, git and bubblewrap"]
+fn a_long_list_of_undone_files_says_that_it_is_cut() {
+    let project = Project::start(|_| {});
+    for name in ["a".repeat(200), "b".repeat(200), "secret".to_owned()] {
+        project.commit(&name, "one\n");
+        project.git(&["revert", "--no-edit", "HEAD"]);
+    }
+
+    let id = project.ask("fix", &project.git(&["rev-parse", "HEAD"]));
+
+    let warnings = project.gate.reviewer().open(id).changes.unwrap().warnings.join(" ");
+    assert!(warnings.contains("3 files is cut") && warnings.contains("log --patch"), "{warnings}");
+}

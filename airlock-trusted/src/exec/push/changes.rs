@@ -54,6 +54,7 @@ pub async fn find(pin: &Repository<'_>, commit: &str, base: Option<&str>, known:
         ..Changes::default()
     };
     let undone: Vec<&str> = passed.difference(&shown).copied().collect();
+    let names = undone.join(", ");
     let whole = format!("`git -C {} log --patch {commit}` shows all", pin.path.display());
     let gaps = [
         (
@@ -65,8 +66,9 @@ pub async fn find(pin: &Repository<'_>, commit: &str, base: Option<&str>, known:
         (messages.len() >= MESSAGE_BYTES, format!("The messages are cut at {} KiB. {whole}.", MESSAGE_BYTES / 1024)),
         (
             !undone.is_empty(),
-            format!("Changed and changed back, so in its history but not in the diff: {}", cut(&undone.join(", "))),
+            format!("Changed and changed back, so in its history but not in the diff: {}", cut(&names)),
         ),
+        (cut(&names) != names, format!("That list of {} files is cut. {whole}.", undone.len())),
     ];
     changes.warnings = gaps.into_iter().filter_map(|(applies, warning)| applies.then_some(warning)).collect();
     Ok(Found { changes: Changes { diff, messages, ..changes }, commits, touches_workflows })

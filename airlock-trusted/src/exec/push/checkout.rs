@@ -18,7 +18,9 @@ use crate::review::api::ShownPlan;
 
 const TIMEOUT_SECONDS: u32 = 120;
 /// Takes git and the checkout. The ceiling keeps a plain folder from passing for the repository around it.
+/// To fetch a missing object, git would run a program that the checkout names, so it is allowed no way to fetch.
 const ENTER: &str = r#"
+    export GIT_ALLOW_PROTOCOL= GIT_NO_LAZY_FETCH=1
     program=$1 && test -x "$program" || exit 100
     git() { "$program" --no-replace-objects -c 'safe.directory=*' "$@"; }
     cd -P -- "$2" && export GIT_CEILING_DIRECTORIES="${PWD%/*}" && git rev-parse --git-dir >/dev/null || exit 101

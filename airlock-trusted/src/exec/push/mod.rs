@@ -15,7 +15,7 @@ use self::mirror::Tips;
 use self::repository::Repository;
 pub use self::shelf::{release, sweep};
 use crate::gate::Looked;
-use crate::registry::github::push::{Order, Pinned, short};
+use crate::registry::github::push::{Order, Pinned};
 use crate::registry::invalid;
 
 /// It goes on if the caller gives up, so that a long first fetch is not in vain.
@@ -66,11 +66,11 @@ async fn base(pin: &Repository<'_>, commit: &str, tips: &Tips) -> Result<Option<
     let Some(tip) = tips.branch.as_ref().or(tips.default.as_ref()) else { return Ok(None) };
     let shared = pin.shared_commit(commit, tip).await?;
     match &tips.branch {
-        Some(head) if shared.as_ref() != Some(head) => Err(invalid(format!(
-            "the branch is at {} on GitHub, which this commit does not contain, and Airlock never forces; \
-             fetch it, then merge or rebase",
-            short(head)
-        ))),
+        Some(head) if shared.as_ref() != Some(head) => Err(invalid(
+            "the branch has a commit on GitHub which this one does not contain, and Airlock never forces; \
+             fetch it, then merge or rebase"
+                .to_owned(),
+        )),
         _ => Ok(shared),
     }
 }

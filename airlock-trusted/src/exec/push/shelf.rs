@@ -1,5 +1,6 @@
 //! Makes and removes the folders of pins.
 
+use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -13,6 +14,9 @@ use super::repository;
 use crate::gate::Released;
 use crate::home::{self, Home, HomeError};
 use crate::registry::github::push::Shelf;
+
+/// Of one agent's mirrors that lend to no pin. It takes no approval to have one made.
+const IDLE_MIRRORS: usize = 8;
 
 /// One agent's pushes are prepared one at a time, since they share its mirrors and its room.
 pub async fn turn(shelf: &Shelf) -> OwnedMutexGuard<()> {
@@ -35,14 +39,30 @@ pub fn new_pin(shelf: &Shelf) -> Result<(TempDir, String), HomeError> {
     Ok((folder, name))
 }
 
-/// Removes mirrors that hold nothing and lend to no pin, such as that of a repository which doesn't exist.
+/// Of the mirrors that lend to no pin, only the latest stay, and none that is empty. No fetch may be under way.
 pub fn tidy(shelf: &Shelf) {
     let lenders: String =
         entries(&shelf.pins()).filter_map(|pin| fs::read_to_string(pin.join("objects/info/alternates")).ok()).collect();
-    for mirror in entries(&shelf.mirror("")) {
-        let is_empty = entries(&mirror.join("refs/airlock")).next().is_none() && !mirror.join("packed-refs").exists();
-        if is_empty && !lenders.contains(&*mirror.file_name().unwrap_or_default().to_string_lossy()) {
-            let _ = fs::remove_dir_all(mirror);
+    let lends = |mirror: &PathBuf| lenders.contains(&*mirror.file_name().unwrap_or_default().to_string_lossy());
+    let is_empty = |mirror: &PathBuf| {
+        entries(&mirror.join("refs/airlock")).next().is_none() && !mirror.join("packed-refs").exists()
+    };
+    let (empty, mut idle): (Vec<_>, Vec<_>) =
+        entries(&shelf.mirror("")).filter(|mirror| !lends(mirror)).partition(is_empty);
+    // Each fetch writes this file anew.
+    idle.sort_by_cached_key(|mirror| Reverse(mirror.join("config").metadata().and_then(|file| file.modified()).ok()));
+    for mirror in empty.iter().chain(idle.iter().skip(IDLE_MIRRORS)) {
+        let _ = fs::remove_dir_all(mirror);
+    }
+    entries(&shelf.mirror("")).for_each(|mirror| remove_leftovers(&mirror));
+}
+
+/// A fetch that was cut off leaves its locks, which would stop the next, and the start of a pack.
+fn remove_leftovers(mirror: &Path) {
+    for file in ["", "refs/airlock", "objects/pack"].iter().flat_map(|folder| entries(&mirror.join(folder))) {
+        let name = file.file_name().unwrap_or_default().to_string_lossy();
+        if name.ends_with(".lock") || name.starts_with("tmp_") {
+            let _ = fs::remove_file(&file);
         }
     }
 }
@@ -66,16 +86,11 @@ pub async fn release(home: Home, Released { agent, pinned, was_pushed }: Release
     let _ = removing.await;
 }
 
-/// Removes what a daemon that was killed left behind: pins that no request needs, and git's locks.
+/// Removes what a daemon that was killed left behind, such as pins that no request needs.
 pub fn sweep(home: &Home, needed: &BTreeSet<String>) {
     for shelf in entries(&Shelf::all(home)).map(Shelf) {
         for pin in entries(&shelf.pins()).filter(|pin| !needed.iter().any(|name| pin.ends_with(name))) {
             let _ = fs::remove_dir_all(pin);
-        }
-        let files =
-            entries(&shelf.mirror("")).flat_map(|mirror| entries(&mirror).chain(entries(&mirror.join("refs/airlock"))));
-        for lock in files.filter(|file| file.extension().is_some_and(|ending| ending == "lock")) {
-            let _ = fs::remove_file(lock);
         }
         tidy(&shelf);
     }

@@ -3,6 +3,7 @@
 use airlock_proto::text::excerpt;
 use serde_json::Value;
 
+use super::pattern::spelt;
 use super::{Conditions, Pattern};
 use crate::config::Effect;
 use crate::registry::{Action, Arguments, Param, Registry};
@@ -69,14 +70,14 @@ impl Coverage {
     /// For showing: each argument with its value or pattern, of which a very long one is cut.
     pub fn pairs(&self) -> Vec<(String, String)> {
         const SHOWN: usize = 2000;
-        let spelt = |value: &Value| {
-            let text = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
+        let shown = |value: &Value| {
+            let text = spelt(value);
             text.char_indices()
                 .nth(SHOWN)
                 .and_then(|(end, _)| text.get(..end))
                 .map_or(text.clone(), |start| format!("{start}…"))
         };
-        self.arguments.iter().map(|(name, value)| (name.clone(), spelt(value))).collect()
+        self.arguments.iter().map(|(name, value)| (name.clone(), shown(value))).collect()
     }
 }
 

@@ -203,6 +203,6 @@ fn first_braces(glob: &str) -> Option<(&str, Vec<&str>, &str)> {
     None
 }
 
-fn spelt(value: &Value) -> String {
+pub(super) fn spelt(value: &Value) -> String {
     value.as_str().map_or_else(|| value.to_string(), str::to_owned)
 }

@@ -3,7 +3,7 @@
 //! There is no cookie, because a browser would send it to every other port of `localhost` too.
 
 use std::collections::{HashSet, VecDeque};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use axum::extract::{FromRequest, Request, State};
@@ -18,7 +18,7 @@ use zeroize::Zeroizing;
 
 use super::Site;
 use super::refusal::Refusal;
-use crate::daemon::Daemon;
+use crate::daemon::{Daemon, lock};
 use crate::gate::{Entrance, Reviewer};
 use crate::listen::Visit;
 use crate::review::api::{Command, Passphrase, Rejection, RejectionCode, Reply};
@@ -81,10 +81,6 @@ impl Logins {
         ended.logged_out.cancel();
         lock(&self.0).retain(|login| login.digest != ended.digest);
     }
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// A POST with a good login, and its JSON. A handler gets at the reviewer API in no other way.

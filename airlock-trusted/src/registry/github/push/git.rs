@@ -37,7 +37,7 @@ impl Shelf {
         self.pins().join(name)
     }
 
-    /// Holds only what the provider has or had.
+    /// Holds what was fetched, and the packs of the pushes that succeeded.
     pub fn mirror(&self, name: &str) -> PathBuf {
         self.0.join("mirrors").join(name)
     }
@@ -87,9 +87,9 @@ impl Git {
         &self.plain.command.executable
     }
 
-    /// Names the mirror of this remote.
+    /// Names the mirror of this remote, in whatever letter case it was spelt.
     pub fn mirror_name(&self) -> String {
-        Digest::of_bytes(self.remote.as_bytes()).to_string().chars().take(32).collect()
+        Digest::of_bytes(self.remote.to_lowercase().as_bytes()).to_string().chars().take(32).collect()
     }
 
     pub fn offline(&self, repository: &Path, words: &[&str]) -> Plan {
