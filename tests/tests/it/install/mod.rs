@@ -1,5 +1,6 @@
 //! Airlock as people install it, and with real users on each side.
 
+mod cargo;
 mod deb;
 mod users;
 
