@@ -138,6 +138,15 @@ impl Process {
         self.wait_for(&self.stderr, what, found)
     }
 
+    /// Waits until standard error holds one of these texts, or is closed.
+    #[track_caller]
+    pub fn first_said<'a>(&self, texts: &[&'a str]) -> Option<&'a str> {
+        self.stderr.wait(&texts.join(" or "), |stream| {
+            let said = texts.iter().copied().find(|text| stream.text().contains(text));
+            (said.is_some() || stream.closed).then_some(said)
+        })
+    }
+
     /// Closes standard input and waits for the end.
     #[track_caller]
     pub fn finish(self) -> Output {

@@ -53,16 +53,21 @@ impl Requester {
         (!line.is_empty()).then(|| serde_json::from_str(&line).unwrap())
     }
 
-    /// The next frame that is not an event.
+    /// The next frame that is not an event, or none if the daemon hung up.
     #[track_caller]
-    pub fn answer(&mut self) -> Result<Reply, Refusal> {
+    pub fn try_answer(&mut self) -> Option<Result<Reply, Refusal>> {
         loop {
-            match self.receive().expect("the daemon hung up without an answer") {
-                Answer::Reply { reply, .. } => return Ok(*reply),
-                Answer::Refusal { refusal, .. } => return Err(refusal),
+            match self.receive()? {
+                Answer::Reply { reply, .. } => return Some(Ok(*reply)),
+                Answer::Refusal { refusal, .. } => return Some(Err(refusal)),
                 Answer::Event(_) => {}
             }
         }
+    }
+
+    #[track_caller]
+    pub fn answer(&mut self) -> Result<Reply, Refusal> {
+        self.try_answer().expect("the daemon hung up without an answer")
     }
 
     pub fn send(&mut self, ask: Ask) {

@@ -20,6 +20,7 @@ mod daemon;
 mod demo;
 mod desktop;
 mod doctors;
+mod faults;
 mod files;
 mod github;
 mod github_actions;

@@ -1,0 +1,118 @@
+//! An agent and a reviewer who note all that they are told. Each step gives `None` once it is refused or cut off.
+
+use std::collections::BTreeMap;
+use std::sync::Mutex;
+
+use airlock_proto::message::{Ask, ErrorCode, Reply};
+use airlock_proto::request::{RequestId, State};
+use airlock_tests::{Gate, Requester, Reviewer};
+use airlock_trusted::review::api::{self, Command, Phase, Review};
+use serde_json::{Value, json};
+
+use super::rig::{MARK, WRITE};
+
+#[derive(Clone, Debug, Default)]
+pub struct Notes {
+    /// Every state that the daemon has reported.
+    pub told: Vec<(RequestId, State)>,
+    /// Approvals and retries that were sent, answered or not.
+    pub approvals: BTreeMap<RequestId, usize>,
+}
+
+pub struct Agent<'a> {
+    connection: Requester,
+    gate: &'a Gate,
+    notes: &'a Mutex<Notes>,
+}
+
+impl<'a> Agent<'a> {
+    pub fn connect(gate: &'a Gate, notes: &'a Mutex<Notes>) -> Self {
+        Self { connection: gate.requester(), gate, notes }
+    }
+
+    pub fn ask_to_mark(&mut self, name: &str) -> Option<RequestId> {
+        self.create(MARK, json!({"name": name, "reason": "To see what survives."}))
+    }
+
+    pub fn write_file(&mut self, name: &str) -> Option<State> {
+        let id = self.create(WRITE, json!({"path": name, "content": name}))?;
+        Some(self.ask(Ask::Get { id, wait_seconds: 50 })?.1)
+    }
+
+    pub fn state(&mut self, id: RequestId) -> Option<State> {
+        Some(self.ask(Ask::Get { id, wait_seconds: 0 })?.1)
+    }
+
+    pub fn cancel(&mut self, id: RequestId) -> Option<State> {
+        Some(self.ask(Ask::Cancel { id })?.1)
+    }
+
+    fn create(&mut self, action: &str, arguments: Value) -> Option<RequestId> {
+        Some(self.ask(Ask::Create { action: action.to_owned(), arguments: arguments.as_object()?.clone() })?.0)
+    }
+
+    fn ask(&mut self, ask: Ask) -> Option<(RequestId, State)> {
+        self.connection.send(ask);
+        match self.connection.try_answer()? {
+            Ok(Reply::Created { request, .. } | Reply::Request(request)) => {
+                let request = request.check(&self.gate.key()).unwrap();
+                self.notes.lock().unwrap().told.push((request.id, request.state));
+                Some((request.id, request.state))
+            }
+            Err(refusal) if refusal.code == ErrorCode::Unavailable => None,
+            other => panic!("an acknowledged request is lost, or a good one refused: {other:?}"),
+        }
+    }
+}
+
+pub struct Owner<'a> {
+    connection: Reviewer,
+    notes: &'a Mutex<Notes>,
+}
+
+impl<'a> Owner<'a> {
+    pub fn log_in(gate: &Gate, notes: &'a Mutex<Notes>) -> Self {
+        Self { connection: gate.reviewer(), notes }
+    }
+
+    /// Approves a pending request, or retries one that needs attention.
+    pub fn approve(&mut self, id: RequestId) -> Option<()> {
+        let review = self.review(Command::Open { id })?;
+        let (binding, plan_digest) = review.binding.zip(review.plan_digest)?;
+        self.call(Command::Ready { id, binding, plan_digest })?;
+        *self.notes.lock().unwrap().approvals.entry(id).or_default() += 1;
+        self.call(match review.request.phase {
+            Phase::Attention => Command::Retry { id, binding, checked: false },
+            _ => Command::Approve { id, binding },
+        })?;
+        self.notes.lock().unwrap().told.push((id, State::Approved));
+        Some(())
+    }
+
+    pub fn deny(&mut self, id: RequestId) -> Option<()> {
+        let binding = self.review(Command::Open { id })?.binding?;
+        self.call(Command::Deny { id, binding, note: None })?;
+        self.notes.lock().unwrap().told.push((id, State::Denied));
+        Some(())
+    }
+
+    /// Waits for the attempt and its verdict.
+    pub fn await_attempt(&mut self, id: RequestId) -> Option<Review> {
+        self.review(Command::AwaitAttempt { id })
+    }
+
+    pub fn queue(&mut self) -> Vec<api::Summary> {
+        let Some(api::Reply::Overview(overview)) = self.call(Command::Overview) else { panic!("no overview") };
+        overview.queue
+    }
+
+    fn review(&mut self, command: Command) -> Option<Review> {
+        let api::Reply::Review(review) = self.call(command)? else { panic!("not a review") };
+        self.notes.lock().unwrap().told.push((review.request.id, review.request.state));
+        Some(*review)
+    }
+
+    fn call(&mut self, command: Command) -> Option<api::Reply> {
+        self.connection.try_call(command)?.ok()
+    }
+}

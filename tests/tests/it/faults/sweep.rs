@@ -1,0 +1,197 @@
+//! One fault at each write, sync and spawn of a request's life, and of the recovery from a crash.
+
+use std::sync::Mutex;
+use std::sync::mpsc::channel;
+use std::thread;
+
+use airlock_proto::request::{State, Verdict};
+use airlock_tests::Signal;
+
+use super::clients::{Agent, Notes, Owner};
+use super::invariants::recover_and_check;
+use super::rig::{Rig, Snapshot};
+use super::tracer::{Fault, Kind, Point, Tracer};
+
+/// A run can take another course than the surveyed one, as when a thread wakes another. It is then made again.
+const TRIES: usize = 10;
+
+#[derive(Clone, Copy, Debug)]
+enum Story {
+    /// Create, approve, run, verify.
+    Reviewed,
+    /// Create and write a file, with nobody asked.
+    Local,
+    /// Start after a crash that caught one of each running, and verify the reviewed one.
+    Recovery,
+}
+
+struct Sweep {
+    rig: Rig,
+    story: Story,
+    start: (Snapshot, Notes),
+}
+
+impl Sweep {
+    fn new(story: Story) -> Self {
+        let rig = Rig::new();
+        Self { start: (rig.snapshot(), Notes::default()), rig, story }
+    }
+
+    fn after_a_crash() -> Self {
+        let Self { mut rig, start, .. } = Self::new(Story::Local);
+        let crash = |rig: &mut Rig, notes: &Mutex<Notes>, at: Option<&Point>| {
+            rig.restore(&start.0);
+            rig.prepare_traceable();
+            rig.daemon().signal(Signal::CONT);
+            assert!(rig.comes_up());
+            let (mut agent, mut owner) = (Agent::connect(&rig.gate, notes), Owner::log_in(&rig.gate, notes));
+            let id = agent.ask_to_mark("hangs").unwrap();
+            owner.approve(id).unwrap();
+            while !rig.traces().contains_key("hangs") {
+                owner.queue();
+            }
+            let points = trace(Tracer::new(rig.daemon()), at.map(|at| (at, Fault::Kill)), move || {
+                agent.write_file("file").is_some()
+            });
+            rig.kill();
+            points
+        };
+        let points = crash(&mut rig, &Mutex::default(), None);
+        let effect = points.iter().rposition(|point| !point.in_store).unwrap();
+        let notes = Mutex::default();
+        let struck = crash(&mut rig, &notes, Some(&points[effect + 1]));
+        assert_eq!((struck.len(), rig.traces().len()), (1, 2), "the crash did not catch both after their effects");
+        Self { start: (rig.snapshot(), notes.into_inner().unwrap()), rig, story: Story::Recovery }
+    }
+
+    /// Plays the story from its start, and checks the invariants. Gives what [`trace`] gives.
+    fn play(&mut self, fault: Option<(&Point, Fault)>) -> Vec<Point> {
+        self.rig.restore(&self.start.0);
+        self.rig.prepare_traceable();
+        let (rig, notes) = (&self.rig, &Mutex::new(self.start.1.clone()));
+        let mut tracer = Tracer::new(rig.daemon());
+        let connect = || {
+            rig.daemon().signal(Signal::CONT);
+            assert!(rig.comes_up());
+            Agent::connect(&rig.gate, notes)
+        };
+        let points = match self.story {
+            Story::Reviewed => {
+                let (mut agent, mut owner) = (connect(), Owner::log_in(&rig.gate, notes));
+                let mut story = move || {
+                    let id = agent.ask_to_mark("mark")?;
+                    owner.approve(id)?;
+                    let verdict = owner.await_attempt(id)?.request.verification;
+                    Some((agent.state(id)?, verdict))
+                };
+                trace(tracer, fault, move || story() == Some((State::Executed, Some(Verdict::Confirmed))))
+            }
+            Story::Local => {
+                let mut agent = connect();
+                trace(tracer, fault, move || agent.write_file("file") == Some(State::Executed))
+            }
+            Story::Recovery => {
+                tracer.stop_at_start();
+                let ends = [r#"action="test.mark" state=closed"#, "a verdict could not be stored"];
+                trace(tracer, fault, move || rig.daemon().first_said(&ends) == Some(ends[0]))
+            }
+        };
+        self.rig.kill();
+        recover_and_check(&mut self.rig, notes);
+        points
+    }
+
+    fn run(mut self, fault: Fault) {
+        let mut points = self.play(None);
+        check_survey(self.story, &points);
+        points.retain(|point| fault == Fault::Kill || point.kind != Kind::Spawn);
+        for point in &points {
+            let _case = Case(point);
+            let struck = (0..TRIES).any(|_| !self.play(Some((point, fault))).is_empty());
+            assert!(struck, "the fault never struck");
+        }
+        let count = |kind| points.iter().filter(|point| point.kind == kind).count();
+        let [writes, syncs, spawns] = [Kind::Write, Kind::Sync, Kind::Spawn].map(count);
+        println!("{:?}, {fault:?}: {writes} writes, {syncs} syncs, {spawns} spawns", self.story);
+    }
+}
+
+/// Runs `clients`, who say whether all went well. Gives the point that the fault struck or, with no fault, all points.
+fn trace(tracer: Tracer<'_>, fault: Option<(&Point, Fault)>, clients: impl FnOnce() -> bool + Send) -> Vec<Point> {
+    let (story, (go, begun)) = (tracer.story(), channel());
+    thread::scope(|scope| {
+        let clients = scope.spawn(move || {
+            let went_well = begun.recv().is_ok() && clients();
+            // Otherwise the fault struck, and the tracer hears that from strace.
+            if went_well || fault.is_none() {
+                story.is_over();
+            }
+            assert!(went_well || fault.is_some(), "the story fails with no fault");
+        });
+        let begin = move || go.send(()).unwrap();
+        let points = match fault {
+            None => tracer.survey(begin),
+            Some((point, fault)) => Vec::from_iter(tracer.inject(point, fault, begin).then(|| point.clone())),
+        };
+        clients.join().unwrap();
+        points
+    })
+}
+
+/// That there is something to sweep, and what a kill can't show: a receipt is synced before its effect begins.
+fn check_survey(story: Story, points: &[Point]) {
+    let count = |kind| points.iter().filter(|point| point.kind == kind).count();
+    let (commits, spawns) = match story {
+        Story::Reviewed => (4, 2),
+        Story::Local => (2, 0),
+        Story::Recovery => (2, 1),
+    };
+    assert!(count(Kind::Write) > commits && count(Kind::Sync) >= commits && count(Kind::Spawn) == spawns, "{points:#?}");
+    if !matches!(story, Story::Recovery) {
+        let effect = points.iter().position(|point| !point.in_store).expect("an effect");
+        assert_eq!(points[..effect].last().map(|point| point.kind), Some(Kind::Sync), "an effect before the sync");
+    }
+}
+
+/// Names the point when a check fails.
+struct Case<'a>(&'a Point);
+
+impl Drop for Case<'_> {
+    fn drop(&mut self) {
+        if thread::panicking() {
+            eprintln!("with the fault at {:?}", self.0);
+        }
+    }
+}
+
+macro_rules! sweeps {
+    ($($story:ident: $sweep:expr;)+) => {$(
+        mod $story {
+            use super::*;
+
+            #[test]
+            #[ignore = "needs strace"]
+            fn survives_a_kill_at_every_point() {
+                $sweep.run(Fault::Kill);
+            }
+
+            #[test]
+            #[ignore = "needs strace"]
+            fn survives_a_full_disk_at_every_write() {
+                $sweep.run(Fault::Error("ENOSPC"));
+            }
+
+            #[test]
+            #[ignore = "needs strace"]
+            fn survives_an_io_error_at_every_write() {
+                $sweep.run(Fault::Error("EIO"));
+            }
+        }
+    )+};
+}
+
+sweeps! {
+    a_reviewed_request: Sweep::new(Story::Reviewed);
+    a_local_action: Sweep::new(Story::Local);
+    recovery: Sweep::after_a_crash();
+}

@@ -1,0 +1,251 @@
+//! Steers the daemon to one system call with strace, and makes that call fail or be its last.
+//!
+//! strace counts calls for each thread, and any thread may make a commit. So a run is cut into stretches at its
+//! landmarks: one strace stops the daemon at each landmark until the stretch is reached, and another, whose counts
+//! start there, injects the fault.
+
+use std::collections::HashMap;
+use std::io::{BufRead, BufReader};
+use std::process::{Child, Command, Stdio};
+use std::sync::mpsc::{Receiver, Sender, channel};
+use std::thread;
+
+use airlock_tests::{DEADLINE, Process, Signal};
+use rustix::process::{Pid, kill_process};
+
+const SYNCS: [&str; 2] = ["fsync", "fdatasync"];
+/// `openat2` opens a file in the workspace, and so sets its `write` apart from those of the log.
+const LANDMARKS: &str = "fsync,fdatasync,openat2";
+const WRITES: &str = "write,writev,pwrite64,pwritev,ftruncate,fallocate,?rename,?renameat,renameat2";
+const SPAWNS: &str = "clone,clone3,?fork,?vfork";
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Fault {
+    /// The daemon dies in place of the call.
+    Kill,
+    /// The call does nothing and gives this error.
+    Error(&'static str),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Kind {
+    Write,
+    Sync,
+    Spawn,
+}
+
+/// One call of a run.
+#[derive(Clone, Debug)]
+pub struct Point {
+    pub kind: Kind,
+    pub call: String,
+    pub in_store: bool,
+    landmarks_before: usize,
+    /// Among the calls of this name that its thread makes in this stretch, from 1.
+    ordinal: usize,
+}
+
+enum Event {
+    Line(String),
+    Detached,
+    StoryOver,
+}
+
+pub struct Tracer<'a> {
+    daemon: &'a Process,
+    strace: Option<Child>,
+    events: (Sender<Event>, Receiver<Event>),
+}
+
+/// Tells the tracer that the clients have had all their answers.
+pub struct Story(Sender<Event>);
+
+impl Story {
+    pub fn is_over(self) {
+        let _ = self.0.send(Event::StoryOver);
+    }
+}
+
+impl<'a> Tracer<'a> {
+    pub fn new(daemon: &'a Process) -> Self {
+        Self { daemon, strace: None, events: channel() }
+    }
+
+    pub fn story(&self) -> Story {
+        Story(self.events.0.clone())
+    }
+
+    /// Lets a stopped process become the daemon, and stops it as it locks its home, before it opens the store.
+    pub fn stop_at_start(&mut self) {
+        self.attach(&["--trace=flock".into(), "--inject=flock:signal=STOP".into()]);
+        self.daemon.signal(Signal::CONT);
+        assert!(self.until_stopped().is_some(), "the daemon never locked its home");
+        self.detach();
+    }
+
+    /// Every write to a file, sync and spawn until the story is over.
+    pub fn survey(mut self, begin: impl FnOnce()) -> Vec<Point> {
+        self.follow(&[format!("--trace={LANDMARKS},{WRITES},{SPAWNS}")]);
+        begin();
+        let mut lines = Vec::new();
+        while let Event::Line(line) = self.next() {
+            lines.push(line);
+        }
+        lines.extend(self.detach());
+
+        let (mut points, mut landmarks_before, mut counts) = (Vec::new(), 0, HashMap::new());
+        for call in lines.iter().filter_map(|line| Call::parse(line)) {
+            let ordinal = *counts.entry((call.thread, call.name)).and_modify(|count| *count += 1).or_insert(1);
+            let (name, in_store) = (call.name.to_owned(), call.is_in_store());
+            points.extend(call.kind().map(|kind| Point { kind, call: name, in_store, landmarks_before, ordinal }));
+            if LANDMARKS.split(',').any(|landmark| landmark == call.name) {
+                landmarks_before += 1;
+                counts.clear();
+            }
+        }
+        points
+    }
+
+    /// Gives whether strace reported this fault at this call. Either way the daemon is then left alone.
+    pub fn inject(mut self, point: &Point, fault: Fault, begin: impl FnOnce()) -> bool {
+        let Point { call, ordinal, .. } = point;
+        let mut begin = Some(begin);
+        if point.landmarks_before > 0 {
+            self.follow(&[format!("--trace={LANDMARKS}"), format!("--inject={LANDMARKS}:signal=STOP")]);
+            begin.take().unwrap()();
+            for passed in 1..=point.landmarks_before {
+                if self.until_stopped().is_none() {
+                    return false;
+                }
+                if passed < point.landmarks_before {
+                    self.daemon.signal(Signal::CONT);
+                }
+            }
+            self.detach();
+        }
+        let action = match fault {
+            Fault::Kill => "signal=KILL".to_owned(),
+            Fault::Error(error) => format!("error={error}:signal=STOP"),
+        };
+        self.follow(&[
+            format!("--trace={LANDMARKS},{call}"),
+            format!("--inject={LANDMARKS}:signal=STOP"),
+            format!("--inject={call}:{action}:when={ordinal}"),
+        ]);
+        begin.into_iter().for_each(|begin| begin());
+
+        let mut lines = Vec::new();
+        self.read_until_stopped(&mut lines);
+        lines.extend(self.detach());
+        let mut counts = HashMap::new();
+        let mut calls = lines.iter().filter_map(|line| Call::parse(line)).filter(|made| made.name == call);
+        let struck = calls.find(|made| *counts.entry(made.thread).and_modify(|n| *n += 1).or_insert(1) == *ordinal);
+        let proof = if fault == Fault::Kill { "+++ killed by SIGKILL" } else { "(INJECTED)" };
+        struck.is_some_and(|made| made.kind() == Some(point.kind) && made.is_in_store() == point.in_store)
+            && lines.iter().any(|line| line.contains(proof))
+    }
+
+    /// Traces the daemon's threads, but not the programs that it starts, and lets it go on if it was stopped.
+    fn follow(&mut self, options: &[String]) {
+        self.attach(&[options, &["--detach-on=execve".into()]].concat());
+        self.daemon.signal(Signal::CONT);
+    }
+
+    fn attach(&mut self, options: &[String]) {
+        let mut command = Command::new("strace");
+        command.args(["-f", "-y", "-s0", "-p", &self.daemon.pid().to_string()]).args(options).stderr(Stdio::piped());
+        let strace = self.strace.insert(command.spawn().expect("strace is installed"));
+        let mut lines = BufReader::new(strace.stderr.take().unwrap()).lines().map(Result::unwrap);
+        let first = lines.next().unwrap_or_default();
+        assert!(first.contains(" attached"), "strace can't trace the daemon: {first}");
+        let events = self.events.0.clone();
+        thread::spawn(move || lines.map(Event::Line).chain([Event::Detached]).try_for_each(|event| events.send(event)));
+    }
+
+    /// Gives what strace had yet to say. A daemon that is stopped stays so.
+    fn detach(&mut self) -> Vec<String> {
+        let Some(mut strace) = self.strace.take() else { return Vec::new() };
+        kill_process(Pid::from_child(&strace), Signal::TERM).unwrap();
+        let mut lines = Vec::new();
+        loop {
+            match self.next() {
+                Event::Line(line) => lines.push(line),
+                Event::StoryOver => {}
+                Event::Detached => break,
+            }
+        }
+        strace.wait().unwrap();
+        lines
+    }
+
+    fn until_stopped(&mut self) -> Option<()> {
+        self.read_until_stopped(&mut Vec::new())
+    }
+
+    /// Gives `None` if the daemon or the story ended instead.
+    fn read_until_stopped(&mut self, lines: &mut Vec<String>) -> Option<()> {
+        let mut signalled = None;
+        loop {
+            let line = match self.next() {
+                Event::Line(line) => line,
+                Event::StoryOver => return None,
+                Event::Detached => {
+                    self.strace.take()?.wait().unwrap();
+                    return None;
+                }
+            };
+            lines.push(line.clone());
+            match split_thread(&line) {
+                (thread, said) if said.starts_with("--- SIGSTOP") => signalled = Some(thread.to_owned()),
+                (thread, "--- stopped by SIGSTOP ---") if signalled.as_deref() == Some(thread) => return Some(()),
+                _ => {}
+            }
+        }
+    }
+
+    fn next(&self) -> Event {
+        self.events.1.recv_timeout(DEADLINE).expect("strace or the story to go on")
+    }
+}
+
+impl Drop for Tracer<'_> {
+    fn drop(&mut self) {
+        self.detach();
+        self.daemon.signal(Signal::CONT);
+    }
+}
+
+/// The start of a call, from a line such as `[pid 7] fsync(9</home/airlock.db-wal>) = 0`.
+struct Call<'a> {
+    thread: &'a str,
+    name: &'a str,
+    arguments: &'a str,
+}
+
+impl<'a> Call<'a> {
+    fn parse(line: &'a str) -> Option<Self> {
+        let (thread, said) = split_thread(line);
+        let (name, arguments) = said.split_once('(')?;
+        name.chars().all(|c| c.is_ascii_alphanumeric()).then_some(Self { thread, name, arguments })
+    }
+
+    /// None for a write to a pipe or a socket, a new thread, and an open.
+    fn kind(&self) -> Option<Kind> {
+        let is_among = |names: &str| names.split(',').any(|name| name.trim_start_matches('?') == self.name);
+        let on_file = self.name.starts_with("rename") || self.arguments.contains("</");
+        match self.name {
+            name if SYNCS.contains(&name) => Some(Kind::Sync),
+            _ if is_among(WRITES) && on_file => Some(Kind::Write),
+            _ if is_among(SPAWNS) && !self.arguments.contains("CLONE_THREAD") => Some(Kind::Spawn),
+            _ => None,
+        }
+    }
+
+    fn is_in_store(&self) -> bool {
+        self.arguments.contains("/airlock.db")
+    }
+}
+
+fn split_thread(line: &str) -> (&str, &str) {
+    line.strip_prefix("[pid ").and_then(|rest| rest.split_once("] ")).unwrap_or(("", line))
+}
