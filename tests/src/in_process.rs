@@ -34,8 +34,17 @@ impl Clock for Hands {
 impl InProcess {
     /// In a home that is set up and has no daemon.
     pub fn open(scratch: &Gate) -> Self {
+        Self::open_at(scratch, Hands(Arc::new(Mutex::new((Timestamp::now(), Duration::from_secs(1000))))))
+    }
+
+    /// Forgets all that was in memory. The clocks go on.
+    pub fn restart(self, scratch: &Gate) -> Self {
+        drop(self.gate);
+        Self::open_at(scratch, self.clock)
+    }
+
+    fn open_at(scratch: &Gate, clock: Hands) -> Self {
         let home = Home::new(scratch.home().canonicalize().unwrap());
-        let clock = Hands(Arc::new(Mutex::new((Timestamp::now(), Duration::from_secs(1000)))));
         let store = Store::open(&home, home.lock().unwrap()).unwrap();
         Self { gate: gate::Gate::open(store, Registry::load(&home).unwrap(), Box::new(clock.clone())).unwrap(), clock }
     }

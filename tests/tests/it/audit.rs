@@ -6,7 +6,11 @@ use std::fs;
 use airlock_tests::{ADD, Gate, Output, collaborator};
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
+use proptest::prelude::*;
 use serde_json::{Value, json};
+
+use crate::chance::runner;
+use crate::parsers::damage;
 
 /// A gate with one executed request, and the lines of its export.
 fn exported() -> (Gate, Vec<String>) {
@@ -76,6 +80,27 @@ fn a_line_from_another_ledger_or_none_is_named() {
     lines[1] = "{\"hello\": 1}\n".to_owned();
     audit(&gate, lines.concat(), &[]).exits(1).says("line 2: it is not an Airlock ledger entry");
     audit(&gate, "x".repeat(17 << 20), &[]).exits(1).says("line 1: it is over the limit of 16 MiB");
+}
+
+#[test]
+fn random_damage_to_a_line_is_named_unless_what_was_signed_is_untouched() {
+    let (gate, lines) = exported();
+    let signed = |line: &[u8]| {
+        let envelope: Value = serde_json::from_slice(line).ok()?;
+        Some([&envelope["payloadType"], &envelope["payload"], &envelope["signatures"][0]["sig"]].map(Value::clone))
+    };
+    let outcome = runner(100).run(&(0..lines.len(), damage()), |(index, damage)| {
+        let damaged = damage.to(lines[index].trim_end().as_bytes());
+        let (before, after) = (lines[..index].concat(), lines[index + 1..].concat());
+        let said = audit(&gate, [before.as_bytes(), &damaged, b"\n", after.as_bytes()].concat(), &["--json"]);
+        if said.code == Some(0) {
+            prop_assert_eq!(signed(&damaged), signed(lines[index].as_bytes()));
+        } else {
+            prop_assert_eq!(&said.exits(1).json()["line"], &json!(index + 1));
+        }
+        Ok(())
+    });
+    outcome.unwrap_or_else(|error| panic!("{error}"));
 }
 
 #[test]

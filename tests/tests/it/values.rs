@@ -10,8 +10,9 @@ use airlock_trusted::registry::github::NameKind;
 use airlock_trusted::registry::{Action, Arguments, Check, Param, ParamKind, Plan, Prepared, Registry};
 use percent_encoding::percent_decode_str;
 use proptest::prelude::*;
-use proptest::test_runner::{Config, TestRunner};
 use serde_json::{Value, json};
+
+use crate::chance::runner;
 
 const OWN: &str = r#"
 name = "own.any"
@@ -30,7 +31,7 @@ stdin = "<{second}>"
 argv = ["{second}"]
 "#;
 
-fn registry() -> (Gate, Registry) {
+pub fn registry() -> (Gate, Registry) {
     let mut gate = Gate::empty();
     gate.config.agent("default", r#"actions = ["*"]"#);
     gate.write_config();
@@ -41,7 +42,7 @@ fn registry() -> (Gate, Registry) {
 }
 
 /// Mostly what means something to a template, a shell, a URL or `gh`.
-fn awkward() -> impl Strategy<Value = String> {
+pub fn awkward() -> impl Strategy<Value = String> {
     const PIECES: [&str; 34] = [
         "a", "b7", "é", "-", "--method", "=", " ", "\n", "\0", "'", "\"", "\\", "$(x)", "~/", "{", "}", "{{",
         "{first}", "{items}", "{repo}", "{owner}", "{branch}", ":repo", "@", "/", ".", "..", "/../", "?", "&", "#",
@@ -53,10 +54,6 @@ fn awkward() -> impl Strategy<Value = String> {
         1 => any::<char>().prop_map(String::from),
     ];
     proptest::collection::vec(piece, 1..4).prop_map(|pieces| pieces.concat())
-}
-
-fn runner(cases: u32) -> TestRunner {
-    TestRunner::new(Config { cases, failure_persistence: None, ..Config::default() })
 }
 
 /// The normal form of what was sent and its plan, unless it is refused as invalid.
@@ -114,7 +111,7 @@ fn no_value_adds_an_argument_a_flag_or_a_placeholder_to_an_own_action() {
 }
 
 /// A valid value that appears nowhere else in a plan.
-fn plain(param: &Param) -> Value {
+pub fn plain(param: &Param) -> Value {
     let name = format!("given-{}", param.name);
     let item = match param.kind.item() {
         ParamKind::GitHub(NameKind::Repo | NameKind::NewRepo) => json!("plain-owner/plain-name"),

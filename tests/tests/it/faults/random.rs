@@ -3,7 +3,7 @@
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Mutex;
 use std::sync::mpsc::channel;
-use std::{env, thread};
+use std::thread;
 
 use airlock_proto::ledger::{Entry, Source};
 use airlock_tests::{DEADLINE, Signal};
@@ -11,16 +11,13 @@ use airlock_tests::{DEADLINE, Signal};
 use super::clients::{Agent, Notes, Owner};
 use super::invariants::recover_and_check;
 use super::rig::Rig;
+use crate::chance::{seed, setting};
 
 /// Each check reads the whole ledger, so a home is not used for ever.
 const KILLS_TO_A_HOME: u64 = 4;
 const WORKERS: usize = 4;
 /// A kill follows one of this many first steps.
 const STEPS: u64 = 24;
-
-fn setting(name: &str, default: u64) -> u64 {
-    env::var(name).map_or(default, |value| value.trim().parse().unwrap_or_else(|_| panic!("{name} is not a number")))
-}
 
 fn dice(of: impl Hash) -> u64 {
     let mut hasher = DefaultHasher::new();
@@ -30,14 +27,15 @@ fn dice(of: impl Hash) -> u64 {
 
 #[test]
 fn kills_under_load_break_no_invariant() {
-    let (kills, seed) = (setting("AIRLOCK_KILLS", 12), setting("AIRLOCK_SEED", 1));
+    let (kills, seed) = (setting("AIRLOCK_KILLS", 12), seed());
     let (mut rig, mut notes) = (Rig::new(), Mutex::<Notes>::default());
     let empty = rig.snapshot();
     let (mut effects, mut interrupted) = (0, 0);
     for kill in 1..=kills {
         rig.serve();
         work_until_killed(&rig, &notes, (seed, kill));
-        rig.kill();
+        let log = rig.kill();
+        assert!(!log.contains("panicked"), "{log}");
         recover_and_check(&mut rig, &notes);
         if kill % KILLS_TO_A_HOME == 0 || kill == kills {
             effects += rig.traces().len();

@@ -90,12 +90,13 @@ impl Rig {
         self.daemon.as_ref().unwrap()
     }
 
-    pub fn kill(&mut self) {
+    /// Gives its log.
+    pub fn kill(&mut self) -> String {
         let daemon = self.daemon.take().unwrap();
         daemon.signal(Signal::KILL);
-        let output = daemon.finish();
-        assert!(!output.stderr.contains("panicked"), "{}", output.stderr);
+        let log = daemon.finish().stderr;
         self.collect_files();
+        log
     }
 
     /// Turns each written file into marks and removes it, so that writing it again would count again.

@@ -96,7 +96,8 @@ impl Sweep {
                 trace(tracer, fault, move || rig.daemon().first_said(&ends) == Some(ends[0]))
             }
         };
-        self.rig.kill();
+        let log = self.rig.kill();
+        assert!(points.is_empty() || !log.contains("panicked"), "{log}");
         recover_and_check(&mut self.rig, notes);
         points
     }
@@ -118,7 +119,7 @@ impl Sweep {
 
 /// Runs `clients`, who say whether all went well. Gives the point that the fault struck or, with no fault, all points.
 fn trace(tracer: Tracer<'_>, fault: Option<(&Point, Fault)>, clients: impl FnOnce() -> bool + Send) -> Vec<Point> {
-    let (story, (go, begun)) = (tracer.story(), channel());
+    let (daemon, story, (go, begun)) = (tracer.daemon, tracer.story(), channel());
     thread::scope(|scope| {
         let clients = scope.spawn(move || {
             let went_well = begun.recv().is_ok() && clients();
@@ -133,6 +134,10 @@ fn trace(tracer: Tracer<'_>, fault: Option<(&Point, Fault)>, clients: impl FnOnc
             None => tracer.survey(begin),
             Some((point, fault)) => Vec::from_iter(tracer.inject(point, fault, begin).then(|| point.clone())),
         };
+        if points.is_empty() {
+            // The fault may have struck a call that no disk can fail, such as the waking of a thread.
+            daemon.signal(Signal::KILL);
+        }
         clients.join().unwrap();
         points
     })
@@ -146,7 +151,10 @@ fn check_survey(story: Story, points: &[Point]) {
         Story::Local => (2, 0),
         Story::Recovery => (2, 1),
     };
-    assert!(count(Kind::Write) > commits && count(Kind::Sync) >= commits && count(Kind::Spawn) == spawns, "{points:#?}");
+    assert!(
+        count(Kind::Write) > commits && count(Kind::Sync) >= commits && count(Kind::Spawn) == spawns,
+        "{points:#?}"
+    );
     if !matches!(story, Story::Recovery) {
         let effect = points.iter().position(|point| !point.in_store).expect("an effect");
         assert_eq!(points[..effect].last().map(|point| point.kind), Some(Kind::Sync), "an effect before the sync");

@@ -14,8 +14,8 @@ use airlock_tests::{DEADLINE, Process, Signal};
 use rustix::process::{Pid, kill_process};
 
 const SYNCS: [&str; 2] = ["fsync", "fdatasync"];
-/// `openat2` opens a file in the workspace, and so sets its `write` apart from those of the log.
-const LANDMARKS: &str = "fsync,fdatasync,openat2";
+/// `openat2` sets a `write` in the workspace apart from those of the log, and `socketpair` a spawn from new threads.
+const LANDMARKS: &str = "fsync,fdatasync,openat2,socketpair";
 const WRITES: &str = "write,writev,pwrite64,pwritev,ftruncate,fallocate,?rename,?renameat,renameat2";
 const SPAWNS: &str = "clone,clone3,?fork,?vfork";
 
@@ -52,7 +52,7 @@ enum Event {
 }
 
 pub struct Tracer<'a> {
-    daemon: &'a Process,
+    pub daemon: &'a Process,
     strace: Option<Child>,
     events: (Sender<Event>, Receiver<Event>),
 }
@@ -142,6 +142,7 @@ impl<'a> Tracer<'a> {
         let struck = calls.find(|made| *counts.entry(made.thread).and_modify(|n| *n += 1).or_insert(1) == *ordinal);
         let proof = if fault == Fault::Kill { "+++ killed by SIGKILL" } else { "(INJECTED)" };
         struck.is_some_and(|made| made.kind() == Some(point.kind) && made.is_in_store() == point.in_store)
+            && lines.iter().filter(|line| line.contains("(INJECTED)")).count() <= 1
             && lines.iter().any(|line| line.contains(proof))
     }
 
@@ -229,7 +230,7 @@ impl<'a> Call<'a> {
         name.chars().all(|c| c.is_ascii_alphanumeric()).then_some(Self { thread, name, arguments })
     }
 
-    /// None for a write to a pipe or a socket, a new thread, and an open.
+    /// None for a write to a pipe or a socket, a new thread, and the other landmarks.
     fn kind(&self) -> Option<Kind> {
         let is_among = |names: &str| names.split(',').any(|name| name.trim_start_matches('?') == self.name);
         let on_file = self.name.starts_with("rename") || self.arguments.contains("</");

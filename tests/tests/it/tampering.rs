@@ -1,0 +1,90 @@
+//! The database, edited behind the daemon's back. `audit.rs` does the same to an export.
+
+use airlock_proto::message::Ask;
+use airlock_proto::request::State;
+use airlock_tests::Gate;
+use airlock_trusted::review::api::{Command, RejectionCode};
+use rusqlite::Connection;
+
+use crate::checks::rejected;
+
+fn database(gate: &Gate) -> Connection {
+    Connection::open(gate.home().join("private/airlock.db")).unwrap()
+}
+
+#[test]
+fn a_row_edited_during_its_review_neither_runs_nor_passes_for_executed() {
+    let mut gate = Gate::start();
+    let (mut agent, mut reviewer) = (gate.requester(), gate.reviewer());
+    let done = reviewer.execute(agent.ask_to_add("ann")).request.id;
+    let edits = [
+        "record = replace(record, 'acme/app', 'acme/vault')".to_owned(),
+        "state = 'executed', record = replace(record, '\"pending\"', '\"executed\"')".to_owned(),
+        "record = replace(record, '\"pending\"', '\"approved_for_execution\"')".to_owned(),
+        format!("(state, record, seal) = (SELECT state, record, seal FROM requests WHERE id = '{done}')"),
+        "seal = ''".to_owned(),
+    ];
+    let mut edited = Vec::new();
+    for (n, edit) in edits.iter().enumerate() {
+        let id = agent.ask_to_add(&format!("user{n}"));
+        let binding = reviewer.read(id);
+
+        database(&gate).execute(&format!("UPDATE requests SET {edit} WHERE id = '{id}'"), []).unwrap();
+
+        rejected(reviewer.call(Command::Approve { id, binding }), RejectionCode::Unavailable);
+        edited.push(id);
+    }
+    for _ in ["as it runs", "after a restart"] {
+        let mut agent = gate.requester();
+        for &id in &edited {
+            assert!(agent.request(Ask::Get { id, wait_seconds: 0 }).unwrap_err().message.contains("damaged"));
+        }
+        assert_eq!(agent.list().iter().map(|request| request.id).collect::<Vec<_>>(), [done]);
+        gate.restart();
+    }
+    assert_eq!(gate.gh.writes().len(), 1);
+}
+
+#[test]
+fn the_state_column_is_not_believed() {
+    let mut gate = Gate::start();
+    let (done, waiting) = (gate.requester().ask_to_add("ann"), gate.requester().ask_to_add("bob"));
+    gate.reviewer().execute(done);
+    gate.stop();
+    database(&gate).execute("UPDATE requests SET state = iif(state = 'pending', 'executed', 'pending')", []).unwrap();
+    gate.serve();
+
+    assert_eq!([done, waiting].map(|id| gate.requester().get(id).state), [State::Executed, State::Pending]);
+    assert_eq!(gate.reviewer().open(done).binding, None);
+    assert_eq!(gate.gh.writes().len(), 1);
+}
+
+#[test]
+fn a_row_put_back_to_pending_does_not_run_again() {
+    let gate = Gate::start();
+    let (id, mut reviewer, store) = (gate.requester().ask_to_add("bob"), gate.reviewer(), database(&gate));
+    store.execute("CREATE TEMP TABLE kept AS SELECT * FROM requests", []).unwrap();
+    let spare = reviewer.read(id);
+    reviewer.execute(id);
+
+    store.execute("REPLACE INTO requests SELECT * FROM kept", []).unwrap();
+
+    rejected(reviewer.call(Command::Approve { id, binding: spare }), RejectionCode::Unavailable);
+    assert_eq!(gate.gh.writes().len(), 1);
+}
+
+#[test]
+fn a_stored_entry_that_was_changed_or_dropped_gives_no_export_that_passes() {
+    for edit in ["UPDATE ledger SET payload = CAST(replace(payload, 'bob', 'eve') AS BLOB)", "DELETE FROM ledger"] {
+        let mut gate = Gate::start();
+        gate.reviewer().execute(gate.requester().ask_to_add("bob"));
+        gate.stop();
+        let seq = gate.ledger().iter().find(|entry| entry.kind == "pending").unwrap().seq.unwrap();
+
+        database(&gate).execute(&format!("{edit} WHERE seq = {seq}"), []).unwrap();
+
+        let export = gate.trusted(&["export"]).exits(1).says(&format!("ledger entry {seq} ")).stdout;
+        let (file, key) = (gate.file("ledger.jsonl", export), gate.key_file());
+        gate.airlock(&["audit", &file, "--key", key.to_str().unwrap()]).exits(1).says(&format!("line {seq}:"));
+    }
+}
