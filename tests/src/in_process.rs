@@ -1,5 +1,6 @@
 //! The daemon's gate and store inside the test, on clocks that the test moves. It runs nothing.
 
+use std::fs::File;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
@@ -45,6 +46,9 @@ impl InProcess {
 
     fn open_at(scratch: &Gate, clock: Hands) -> Self {
         let home = Home::new(scratch.home().canonicalize().unwrap());
+        // A child that another test is starting holds a copy of an earlier lock until it has become its program.
+        let lock = File::open(home.private().join("daemon.lock")).unwrap();
+        lock.lock().and_then(|()| lock.unlock()).unwrap();
         let store = Store::open(&home, home.lock().unwrap()).unwrap();
         Self { gate: gate::Gate::open(store, Registry::load(&home).unwrap(), Box::new(clock.clone())).unwrap(), clock }
     }

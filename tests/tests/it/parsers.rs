@@ -30,14 +30,17 @@ fn text() -> impl Strategy<Value = String> {
     vec(piece, 0..8).prop_map(|pieces| pieces.concat())
 }
 
-fn value() -> impl Strategy<Value = Value> {
-    let leaf = prop_oneof![
+fn leaf() -> impl Strategy<Value = Value> {
+    prop_oneof![
         select(vec![Value::Null, json!(true), json!(0), json!(7), json!(1.5), json!(u64::MAX), json!(r#"["a"]"#)]),
         any::<i64>().prop_map(Value::from),
         text().prop_map(Value::from),
         awkward().prop_map(Value::from),
-    ];
-    leaf.prop_recursive(3, 12, 3, |inner| {
+    ]
+}
+
+fn value() -> impl Strategy<Value = Value> {
+    leaf().prop_recursive(3, 12, 3, |inner| {
         prop_oneof![
             vec(inner.clone(), 0..3).prop_map(Value::from),
             btree_map(text(), inner, 0..3).prop_map(Value::from_iter)
@@ -94,8 +97,8 @@ fn a_damaged_frame_gets_one_answer_and_the_connection_goes_on() {
         let (mut agent, damaged) = (gate.requester(), damage.to(line.as_bytes()));
         agent.send_bytes([&damaged[..], b"\n"].concat());
         let answer = agent.receive();
-let is_refused = matches!(answer, Some(Answer::Refusal { .. }));
-prop_assert!(is_refused || frame::decode::<Call>(&damaged).is_ok());
+        let is_refused = matches!(answer, Some(Answer::Refusal { .. }));
+        prop_assert!(is_refused || frame::decode::<Call>(&damaged).is_ok());
         prop_assert!(answer.is_some());
         prop_assert_eq!(agent.status().agent, "default");
         Ok(())
@@ -108,7 +111,8 @@ fn any_json_for_any_parameter_is_refused_in_safe_words_or_has_one_normal_form() 
     let (_gate, registry) = registry();
     let actions: Vec<_> = registry.held_by("default").collect();
     let admitted = Cell::new(0);
-    holds(4000, (0..actions.len(), any::<Index>(), text(), value()), |(action, field, unknown, value)| {
+    let value = prop_oneof![3 => leaf(), 1 => value()];
+    holds(4000, (0..actions.len(), any::<Index>(), text(), value), |(action, field, unknown, value)| {
         let action = actions[action];
         let mut sent: Value = action.params.iter().map(|param| (param.name.clone(), plain(param))).collect();
         sent["reason"] = "why".into();

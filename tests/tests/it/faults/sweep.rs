@@ -125,7 +125,7 @@ fn trace(tracer: Tracer<'_>, fault: Option<(&Point, Fault)>, clients: impl FnOnc
             let went_well = begun.recv().is_ok() && clients();
             // Otherwise the fault struck, and the tracer hears that from strace.
             if went_well || fault.is_none() {
-                story.is_over();
+                story.end();
             }
             assert!(went_well || fault.is_some(), "the story fails with no fault");
         });

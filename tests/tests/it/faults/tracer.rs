@@ -61,7 +61,7 @@ pub struct Tracer<'a> {
 pub struct Story(Sender<Event>);
 
 impl Story {
-    pub fn is_over(self) {
+    pub fn end(self) {
         let _ = self.0.send(Event::StoryOver);
     }
 }

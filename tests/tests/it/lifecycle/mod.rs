@@ -30,7 +30,7 @@ fn the_gate_does_what_the_model_does() {
         reached.borrow_mut().extend(model.reached());
         Ok(())
     });
-    outcome.unwrap_or_else(|error| panic!("{error}"));
+    outcome.unwrap_or_else(|error| panic!("{error:?}"));
 
     let reached = reached.into_inner();
     let missed: Vec<_> = State::NAMES.iter().chain(model::TURNS).filter(|turn| !reached.contains(**turn)).collect();
