@@ -1,4 +1,5 @@
 //! The stand-in's git side: `git http-backend` behind a proxy on loopback, with the same two tokens.
+//! The proxy leads to the REST API too.
 
 use std::io::{self, Write};
 use std::net::{TcpListener, TcpStream};
@@ -10,7 +11,7 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 
 use super::http::Response;
-use super::{GitHub, HOST, READ_TOKEN, Request, Server, TOKEN};
+use super::{GitHub, HOST, READ_TOKEN, Request, Server, TOKEN, routes};
 use crate::watched::Watched;
 
 /// Runs git as an author with no other settings, and gives what it printed.
@@ -62,6 +63,14 @@ fn serve(mut stream: &TcpStream, root: &Path, server: &Watched<Server>) -> io::R
         server.log.push(request.clone());
         server.world.now()
     });
+    if let Some(path) = request.path.strip_prefix(&format!("http://api.{HOST}")) {
+        let request = Request { path: path.to_owned(), ..request.clone() };
+        let response = match request.token() {
+            Some(TOKEN | READ_TOKEN) => server.with(|server| routes::answer(&mut server.world, &request)),
+            _ => Response::error(401, "Bad credentials"),
+        };
+        return response.write(now, stream);
+    }
     let Some(path) = request.path.strip_prefix(&format!("http://{HOST}")) else {
         return Response::empty(502).write(now, stream);
     };

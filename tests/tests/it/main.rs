@@ -45,6 +45,8 @@ mod reviewers;
 mod rules;
 mod sandbox;
 mod second_factor;
+mod stored_homes;
+mod story;
 mod tampering;
 mod values;
 mod verifier;

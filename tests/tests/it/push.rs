@@ -20,6 +20,8 @@ use crate::github::{filled, standing};
 pub struct Project {
     pub github: GitHub,
     pub gate: Gate,
+    /// Through which the stand-in is reached.
+    pub proxy: String,
 }
 
 impl Project {
@@ -30,7 +32,7 @@ impl Project {
             github.configure(config);
             configure(config.line("github.env", &format!("http_proxy = '{proxy}'")));
         });
-        let project = Self { github, gate };
+        let project = Self { github, gate, proxy };
         project.git(&["clone", &project.github.git_dir().to_string_lossy(), "."]);
         project.commit("README", "Hello\n");
         project.git(&["push", "origin", "HEAD:main"]);

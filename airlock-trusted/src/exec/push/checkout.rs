@@ -111,7 +111,7 @@ impl Checkout<'_> {
                 .map_or_else(|error| ControlFlow::Break(Overflow::Unwritten(error)), ControlFlow::Continue)
         };
         let ended = sandbox::run(sandbox, &command, Wiring::Pipes, self.stop, take).await;
-        let said = excerpt(String::from_utf8_lossy(&complaint).trim());
+        let said = excerpt(String::from_utf8_lossy(&complaint).lines().last().unwrap_or_default());
         Err(match ended.map_err(|cause| ErrorCode::Unavailable.because(format!("No request was made. {cause}")))? {
             End::Exited(0) => return Ok(()),
             End::Exited(100) => ErrorCode::Unavailable.because(format!(
@@ -120,7 +120,9 @@ impl Checkout<'_> {
             End::Exited(101) => {
                 invalid(format!("{} is no git repository; give the top of a checkout as `path`", self.name()))
             }
-            End::Exited(_) => invalid(format!("the repository is damaged, so git could not pack the commit: {said}")),
+            End::Exited(_) => {
+                invalid(format!("the repository is damaged, so git could not pack the commit ({said}); run `git fsck`"))
+            }
             End::Refused(Overflow::TooLarge) => invalid(format!(
                 "the commit's pack is too large: the limit is {most_mib} MiB for all of this agent's open pushes together"
             )),

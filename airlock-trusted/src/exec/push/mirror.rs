@@ -23,6 +23,7 @@ impl Tips {
 
 pub async fn fetch(mirror: &Repository<'_>, push: &Push) -> Result<Tips, Refusal> {
     let unreadable = || {
+        tracing::warn!("git could not read {}. Check the name, gh's login and `github.env`", mirror.git.remote);
         ErrorCode::Unavailable.because(format!(
             "No request was made: Airlock could not read {} from GitHub. Check its name; if that is right, tell the user.",
             push.repo

@@ -59,7 +59,9 @@ impl Push {
     }
 
     pub fn describe(&self, place: &Place<'_>) -> Result<Description, String> {
-        place.reach().map_err(|cause| format!("{cause} to push from, so tell the user"))?;
+        place
+            .reach()
+            .map_err(|cause| format!("{cause} to push from; only the user can give it one, as its `workspace`"))?;
         let Self { repo, branch, sha, .. } = self;
         Ok(Description {
             summary: format!("Push {} to branch {branch} of {repo}", short(sha)),
