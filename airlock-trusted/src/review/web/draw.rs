@@ -6,7 +6,7 @@ use askama::Template;
 use jiff::Timestamp;
 
 use super::refusal::Refusal;
-use crate::review::api::{Bypass, Overview, Phase, Review, Summary};
+use crate::review::api::{Bypass, BypassScope, Overview, Phase, Review, Summary};
 use crate::review::layout::{self, Section, Tone};
 
 pub fn html(template: &impl Template) -> Result<String, Refusal> {
@@ -114,7 +114,13 @@ impl<'a> Request<'a> {
     }
 }
 
-fn class(tone: &Tone) -> &'static str {
+/// What a bypass with the exact arguments of this request would cover.
+pub fn exact_coverage(review: &Review) -> Vec<layout::Row> {
+    let sections = layout::coverage(review, &BypassScope::Like(review.request.id));
+    sections.into_iter().flat_map(|section| section.rows).collect()
+}
+
+pub fn class(tone: &Tone) -> &'static str {
     match tone {
         Tone::Headline => "headline",
         Tone::Plain => "plain",

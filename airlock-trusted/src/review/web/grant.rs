@@ -9,11 +9,11 @@ use axum::extract::State;
 use axum::response::Html;
 use serde::Deserialize;
 
-use super::draw::{self, plain};
+use super::draw;
 use super::logins::Call;
 use super::refusal::Refusal;
 use super::{Site, calls};
-use crate::review::api::{BYPASS_SECONDS, BypassScope, BypassTerms, Command, Rejection, RejectionCode, Summary};
+use crate::review::api::{BYPASS_SECONDS, BypassScope, BypassTerms, Command, Rejection, RejectionCode, Review};
 
 #[derive(Default, Template)]
 #[template(path = "grant.html")]
@@ -24,7 +24,7 @@ struct Form {
     chosen: String,
     args: String,
     /// The request whose exact arguments are meant, in place of the three above.
-    exactly: Option<Summary>,
+    exactly: Option<Review>,
     most_seconds: u32,
 }
 
@@ -43,7 +43,7 @@ pub async fn offer(State(site): State<Arc<Site>>, Call(login, offer): Call<Offer
     if let Some(id) = offer.like {
         let review = calls::review(&login, &id).await?;
         match review.bypass_offer {
-            Some(BypassScope::Like(_)) => form.exactly = Some(review.request),
+            Some(BypassScope::Like(_)) => form.exactly = Some(review),
             Some(BypassScope::Stated { agent, action, args }) => {
                 form.chosen = format!("{agent} {action}");
                 form.args = args.iter().map(|(name, pattern)| format!("{name}={pattern}\n")).collect();

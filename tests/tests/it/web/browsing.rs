@@ -15,6 +15,7 @@ use crate::github::{PUT_BOB, ask, routes};
 use crate::push::Project;
 
 const APPROVE: &str = "Approve and execute";
+const FOCUSED: &str = "document.activeElement.tagName";
 const ARMED: &str = "document.querySelector('#execute[aria-disabled=false]')";
 
 /// Counts the presses that the page acts on from now on, which it does at once or never.
@@ -91,6 +92,7 @@ fn a_long_or_hostile_plan_stays_text_and_is_not_approved_by_accident() {
     browser.wait_until(ARMED);
     browser.type_in("#execute", "\n");
     browser.wait_for("It ran and succeeded");
+    assert_eq!(browser.value(FOCUSED), "H1");
     assert_eq!((browser.value("decisions"), site.gate.gh.writes().len()), (json!(1), 1));
 }
 
@@ -105,6 +107,7 @@ fn the_page_denies_retries_verifies_and_closes() {
     browser.type_in("[name=note]", "Not <b>now</b>");
     browser.press("Deny");
     browser.wait_for("Denied by owner (web)");
+    assert_eq!(browser.value(FOCUSED), "H1");
     assert_eq!(agent.get(denied).note.as_deref(), Some("Not <b>now</b>"));
     browser.scroll_to_end();
     browser.press("Let the agent ask again");
@@ -179,10 +182,30 @@ fn a_bypass_is_granted_counted_down_on_every_page_and_revoked() {
     }
     browser.press("Revoke");
     browser.wait_for("Connected as");
+    assert_eq!(browser.value(FOCUSED), "H1");
     let id = agent.ask_to_add("dave");
     assert_eq!(agent.get(id).state, State::Pending);
     browser.press("Log out");
     browser.wait_for("Log in to Airlock");
+}
+
+#[test]
+#[ignore = "needs chromium, chromedriver and bubblewrap"]
+fn the_form_for_a_command_shows_the_command_and_asks_again_for_a_wrong_code() {
+    let workspace = tempfile::tempdir().unwrap();
+    let mut site = Site::start_with(|config| {
+        config.agent("default", &format!("actions = ['shell.run']\nworkspace = {}", json!(workspace.path())));
+        config.rule("review", "shell.run", "");
+    });
+    let mut agent = site.gate.requester();
+    let id = agent.create("shell.run", json!({"command": "echo <b>x</b>\u{202e}"})).unwrap().id;
+    let browser = Browser::log_in(&mut site, &format!("/bypasses?like={id}"));
+    browser.wait_for(r#""echo <b>x</b>\u{202e}""#);
+
+    browser.type_in("[name=code]", "12");
+    browser.press("Grant bypass");
+    browser.wait_until("document.querySelector('#grant .problem').textContent");
+    assert_eq!(browser.value("[document.activeElement.name, document.activeElement.value]"), json!(["code", ""]));
 }
 
 #[test]

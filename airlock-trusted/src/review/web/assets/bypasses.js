@@ -9,6 +9,11 @@ export async function revoke(button) {
   speak("Revoked.");
 }
 
+function askForCode(field) {
+  field.value = "";
+  field.focus();
+}
+
 export function bypassesPage(left) {
   const root = show("bypasses");
   const place = one("#grant", root);
@@ -20,7 +25,11 @@ export function bypassesPage(left) {
 
   async function grant(fields) {
     const [nonce] = crypto.getRandomValues(new Uint32Array(1));
-    await call("grant", { ...fields, seconds: Number(fields.seconds), uses: Number(fields.uses), nonce });
+    const terms = { ...fields, seconds: Number(fields.seconds), uses: Number(fields.uses), nonce };
+    await call("grant", terms).catch((refusal) => {
+      if (refusal.code === "needs_code") askForCode(one(".code", place));
+      throw refusal;
+    });
     speak("The bypass is in force.");
     await offer(null);
     one("h1", root).focus();

@@ -28,8 +28,13 @@ export function mirror(target, source) {
   const focused = target.contains(document.activeElement) && document.activeElement.id;
   target.mirrored = source.outerHTML;
   target.replaceChildren(...source.cloneNode(true).childNodes);
-  if (focused) document.getElementById(focused)?.focus({ preventScroll: true });
+  if (focused) refocus(focused);
   fillTimes(target);
+}
+
+// Gives the keyboard back to what has this id, or to the heading if that is gone.
+export function refocus(id) {
+  (document.getElementById(id) ?? one("main h1"))?.focus({ preventScroll: true });
 }
 
 export function speak(text) {

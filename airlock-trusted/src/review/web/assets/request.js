@@ -1,7 +1,7 @@
 // One request: its plan as the daemon drew it, and the decisions on it.
 
 import { command, drawn } from "./daemon.js";
-import { all, attempt, complain, fillTimes, onPress, onSubmit, one, show, speak } from "./dom.js";
+import { all, attempt, complain, fillTimes, onPress, onSubmit, one, refocus, show, speak } from "./dom.js";
 import { guard } from "./guard.js";
 
 export function requestPage(left) {
@@ -25,7 +25,7 @@ export function requestPage(left) {
       if (!fresh.dataset.plan) Object.assign(article.dataset, fresh.dataset);
       return;
     }
-    const [old, focused] = [article, root.contains(document.activeElement) && document.activeElement.id];
+    const [old, focused] = [article, root.contains(document.activeElement) && document.activeElement];
     const problem = old?.dataset.phase === fresh.dataset.phase && all(".problem", old).find((place) => place.textContent);
     drawing.abort();
     drawing = new AbortController();
@@ -34,8 +34,8 @@ export function requestPage(left) {
     fillTimes(fresh);
     // Another plan, or another question about it, is read from the top.
     if (["phase", "plan"].some((key) => old?.dataset[key] !== fresh.dataset[key])) scrollTo(0, 0);
-    if (!old || focused === "execute") one("h1", fresh).focus({ preventScroll: true });
-    else if (focused) document.getElementById(focused)?.focus({ preventScroll: true });
+    if (!old || focused.id === "execute") one("h1", fresh).focus({ preventScroll: true });
+    else if (focused) refocus(focused.id);
     if (old) speak(`${one(".status", fresh).textContent}. ${one("#outcome", fresh)?.textContent ?? ""}`);
     if (fresh.dataset.binding) offerDecisions(old);
     if (problem) complain(problem.textContent);
