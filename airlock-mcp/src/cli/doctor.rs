@@ -106,18 +106,16 @@ fn check_logins(boundary: &Boundary, checkup: &mut Checkup) {
             )
         })
         .collect();
-    let has_keyring = variable("DBUS_SESSION_BUS_ADDRESS").is_some_and(|address| bus_answers(&address))
-        || variable("XDG_RUNTIME_DIR")
-            .is_some_and(|folder| UnixStream::connect(Path::new(&folder).join("bus")).is_ok());
     for file in boundary.gh_config_dirs.iter().map(|folder| folder.join("hosts.yml")) {
         let Ok(hosts) = fs::read_to_string(&file) else { continue };
         let tokens: Vec<&str> = values(&hosts, "oauth_token:").collect();
         if tokens.iter().any(|token| is_foreign(token)) {
             problems
                 .push(format!("{} holds a token. {SEPARATE} If it is the agent's own, log gh out.", file.display()));
-        } else if has_keyring && tokens.is_empty() && values(&hosts, "user:").next().is_some() {
+        } else if tokens.is_empty() && values(&hosts, "user:").next().is_some() {
+            // Harnesses drop the variables that name the session bus, and it is there all the same.
             problems.push(format!(
-                "{} names a login in a keyring, and the session bus answers. {SEPARATE}",
+                "{} names a login in a keyring. {SEPARATE} Don't show it that file; if it is its own, log gh out.",
                 file.display()
             ));
         }

@@ -178,11 +178,19 @@ fn the_agent_s_doctor_tells_the_read_token_from_a_login() {
     assert_finds(&doctor("GH_ENTERPRISE_TOKEN", TOKEN), "gh login", "failed", "GH_ENTERPRISE_TOKEN");
 
     gate.file("gh-config/hosts.yml", "github.localhost:\n    user: owner\n");
+    assert_finds(&gate.airlock(&["doctor", "--json"]), "gh login", "failed", "a login in a keyring");
+}
+
+#[test]
+fn the_agent_s_doctor_tries_the_bus_of_the_daemon_s_keyring() {
+    let mut gate = Gate::empty();
     let bus = gate.folder().join("bus");
-    let address = format!("unix:path={},guid=1", bus.display());
-    assert_finds(&doctor("DBUS_SESSION_BUS_ADDRESS", &address), "gh login", "ok", "None");
+    gate.config.github.push(format!("env.DBUS_SESSION_BUS_ADDRESS = 'unix:path={},guid=1'", bus.display()));
+    gate.init();
+    gate.serve();
+    assert_finds(&gate.airlock(&["doctor", "--json"]), "gh login", "ok", "None");
     let _bus = UnixListener::bind(bus).unwrap();
-    assert_finds(&doctor("DBUS_SESSION_BUS_ADDRESS", &address), "gh login", "failed", "keyring");
+    assert_finds(&gate.airlock(&["doctor", "--json"]), "gh login", "failed", "the daemon's keyring");
 }
 
 #[test]
