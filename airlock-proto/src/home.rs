@@ -2,6 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
+/// The home in a user's own folder, where nothing names another.
+pub const USUAL_HOME: &str = ".airlock";
 pub const DEFAULT_AGENT: &str = "default";
 pub const SOCKET_FILE: &str = "requester.sock";
 pub const PUBLIC_KEY_FILE: &str = "key.pub";
@@ -20,8 +22,13 @@ pub struct NoHome;
 /// `--home`, else `AIRLOCK_HOME`, else `~/.airlock`, as an absolute path.
 pub fn locate(flag: Option<&Path>) -> Result<PathBuf, NoHome> {
     let named = flag.map(Path::to_owned).or_else(|| from_env("AIRLOCK_HOME"));
-    let home = named.unwrap_or_else(|| PathBuf::from("~/.airlock"));
+    let home = named.or_else(usual).ok_or(NoHome)?;
     std::path::absolute(expand_tilde(&home)?).map_err(|_| NoHome)
+}
+
+/// `~/.airlock`. Harnesses drop `AIRLOCK_HOME`, so only this home can go unsaid in a command for one.
+pub fn usual() -> Option<PathBuf> {
+    Some(std::env::home_dir()?.join(USUAL_HOME))
 }
 
 /// `--socket`, else `AIRLOCK_SOCKET`, else the default agent's socket in the home.

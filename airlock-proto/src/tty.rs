@@ -10,9 +10,9 @@ pub const ACTION: &str = "tty.exec";
 pub const CAPABILITY: &str = "kandev.guarded-tty-exec";
 pub const VERSION: u32 = 1;
 
-pub const ARGUMENTS: usize = 64;
-pub const ARGUMENT_BYTES: usize = 4096;
-pub const ARGV_BYTES: usize = 8192;
+const ARGUMENTS: usize = 64;
+const ARGUMENT_BYTES: usize = 4096;
+const ARGV_BYTES: usize = 8192;
 pub const OUTPUT_BYTES: usize = 65_536;
 pub const TIMEOUT_SECONDS: u32 = 10;
 

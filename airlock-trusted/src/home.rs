@@ -1,6 +1,6 @@
 //! The files of a home, and the checks on who else can touch them.
 
-use std::fs::{self, DirBuilder, File, Permissions, TryLockError};
+use std::fs::{self, DirBuilder, File, Metadata, Permissions, TryLockError};
 use std::io::{self, Read, Write};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, PermissionsExt};
 use std::path::{Path, PathBuf};
@@ -103,6 +103,11 @@ impl Home {
         if there { Ok(()) } else { Err(HomeError::NotSetUp(self.0.clone())) }
     }
 
+    /// For a command that can do with a configuration alone.
+    pub fn require_config(&self) -> Result<(), HomeError> {
+        if self.config().exists() { Ok(()) } else { self.require_set_up() }
+    }
+
     pub fn lock(&self) -> Result<HomeLock, HomeError> {
         open_trusted(&self.0, Others::MayRead)?;
         open_trusted(&self.private(), Others::KeepOut)?;
@@ -130,13 +135,7 @@ pub fn open_trusted(path: &Path, others: Others) -> Result<File, HomeError> {
         Others::MayRead => (0o022, "go-w"),
         Others::KeepOut => (0o077, "go-rwx"),
     };
-    if ![0, os::own_uid()].contains(&metadata.uid()) {
-        return Err(HomeError::Owner { path: path.to_owned(), owner: metadata.uid() });
-    }
-    if metadata.mode() & forbidden != 0 {
-        return Err(HomeError::Mode { path: path.to_owned(), fix });
-    }
-    Ok(file)
+    check_owner_and_mode(path, &metadata, forbidden, fix).map(|()| file)
 }
 
 pub fn read_trusted(path: &Path, others: Others) -> Result<Zeroizing<String>, HomeError> {
@@ -188,13 +187,17 @@ pub fn write_file(path: &Path, content: &[u8], mode: u32) -> Result<(), HomeErro
 /// Checks that no other user can change a program or its settings. What isn't there passes.
 pub fn check_not_shared(path: &Path) -> Result<(), HomeError> {
     let Ok(metadata) = fs::metadata(path) else { return Ok(()) };
+    // Many systems give each user a group of their own, and let it write by default.
+    let strangers = if metadata.gid() == metadata.uid() { 0o002 } else { 0o022 };
+    check_owner_and_mode(path, &metadata, strangers, "go-w")
+}
+
+fn check_owner_and_mode(path: &Path, metadata: &Metadata, forbidden: u32, fix: &'static str) -> Result<(), HomeError> {
     if ![0, os::own_uid()].contains(&metadata.uid()) {
         return Err(HomeError::Owner { path: path.to_owned(), owner: metadata.uid() });
     }
-    // Many systems give each user a group of their own, and let it write by default.
-    let strangers = if metadata.gid() == metadata.uid() { 0o002 } else { 0o022 };
-    if metadata.mode() & strangers != 0 {
-        return Err(HomeError::Mode { path: path.to_owned(), fix: "go-w" });
+    if metadata.mode() & forbidden != 0 {
+        return Err(HomeError::Mode { path: path.to_owned(), fix });
     }
     Ok(())
 }

@@ -20,6 +20,9 @@ use rustix::{pty, termios};
 /// This very program, even after an upgrade replaced its file.
 pub const OWN_EXECUTABLE: &str = "/proc/self/exe";
 
+/// Linux starts no program with a longer argument.
+pub const ARGUMENT_BYTES: usize = 128 * 1024 - 1;
+
 pub fn own_uid() -> u32 {
     process::geteuid().as_raw()
 }
@@ -165,11 +168,11 @@ pub fn open_terminal(columns: u16, rows: u16) -> io::Result<(OwnedFd, OwnedFd)> 
     Ok((ours, theirs))
 }
 
-/// Gives the child a session of its own, and no descriptors but the standard three and `passed`. With
-/// `on_terminal`, its standard output becomes its controlling terminal.
+/// As [`in_own_session`], and with no descriptors but the standard three and `passed`, which takes Linux 5.11.
+/// With `on_terminal`, the child's standard output becomes its controlling terminal.
 pub fn set_apart(command: &mut Command, passed: Vec<OwnedFd>, on_terminal: bool) {
+    in_own_session(command);
     let prepare = move || {
-        process::setsid()?;
         if on_terminal {
             process::ioctl_tiocsctty(rustix::stdio::stdout())?;
         }

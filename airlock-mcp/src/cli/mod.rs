@@ -52,9 +52,13 @@ struct Place {
 }
 
 impl Place {
-    fn link(&self) -> Result<Link, Failure> {
+    fn socket(&self) -> Result<PathBuf, Failure> {
         let socket = home::locate_socket(self.socket.as_deref(), self.home.as_deref());
-        socket.map(Link::new).map_err(|error| Failure::Other(error.to_string()))
+        socket.map_err(|error| Failure::Other(error.to_string()))
+    }
+
+    fn link(&self) -> Result<Link, Failure> {
+        self.socket().map(Link::new)
     }
 }
 
@@ -126,8 +130,7 @@ async fn dispatch(command: Command, place: &Place, output: Output) -> Result<Exi
 }
 
 fn connect(options: &crate::connect::Options, place: &Place) -> Result<ExitCode, Failure> {
-    let socket = home::locate_socket(place.socket.as_deref(), place.home.as_deref());
-    let text = socket.map_err(|error| error.to_string()).and_then(|socket| crate::connect::run(options, &socket));
+    let text = crate::connect::run(options, &place.socket()?);
     output::print(&text.map_err(Failure::Other)?.lines().map(|line| safe(line) + "\n").collect::<String>())?;
     Ok(ExitCode::SUCCESS)
 }

@@ -7,8 +7,7 @@ use airlock_proto::lenient;
 use airlock_proto::limits::{DEFAULT_PAGE_SIZE, PAGE_SIZE};
 use airlock_proto::request::{RequestId, RequestView, State};
 use airlock_proto::table::table;
-use airlock_proto::text::safe;
-use airlock_proto::text::time;
+use airlock_proto::text::{safe, time};
 use serde::Serialize;
 
 use super::output::{Failure, Output, describe, exit, print, try_print, unless_reader_left};

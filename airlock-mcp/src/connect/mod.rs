@@ -87,7 +87,7 @@ fn server(socket: &Path) -> Result<Server, String> {
     let beside = std::env::current_exe().map(|own| own.with_file_name("airlock-mcp"));
     let program = beside.ok().filter(|program| program.is_file());
     let program = program.ok_or("airlock-mcp is not beside this program. Install the two together.")?;
-    let is_usual = usual_home().is_some_and(|home| socket == home::agent_dir(&home, DEFAULT_AGENT).join(SOCKET_FILE));
+    let is_usual = home::usual().is_some_and(|home| socket == home::agent_dir(&home, DEFAULT_AGENT).join(SOCKET_FILE));
     let args = if is_usual { Vec::new() } else { vec!["--socket".to_owned(), text(socket)?] };
     Ok(Server { command: text(&program)?, args })
 }
@@ -97,7 +97,7 @@ fn confine_command(target: Target, socket: &Path) -> String {
     if let [_, agent, agents, home, ..] = socket.ancestors().collect::<Vec<_>>()[..]
         && agents.ends_with("agents")
     {
-        if Some(home) != usual_home().as_deref() {
+        if Some(home) != home::usual().as_deref() {
             words.extend(["--home".to_owned(), home.display().to_string()]);
         }
         if let Some(name) = agent.file_name().filter(|name| *name != DEFAULT_AGENT) {
@@ -106,10 +106,6 @@ fn confine_command(target: Target, socket: &Path) -> String {
     }
     words.extend(["--".to_owned(), target.harness().map_or("COMMAND".to_owned(), |harness| harness.to_string())]);
     quoted(&words)
-}
-
-fn usual_home() -> Option<std::path::PathBuf> {
-    Some(std::env::home_dir()?.join(".airlock"))
 }
 
 /// Runs a harness's command, and answers yes to what Hermes asks: whether to overwrite, and to enable every tool.

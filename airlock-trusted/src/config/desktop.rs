@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use airlock_proto::named_enum;
 use serde::{Deserialize, Serialize};
 
+use super::values::command_line;
 use super::{AbsolutePath, Environment, Name};
 
 /// Not the daemon's own, which may lead into a workspace.
@@ -88,9 +89,8 @@ impl TryFrom<toml::Value> for App {
     type Error = String;
 
     fn try_from(written: toml::Value) -> Result<Self, String> {
-        let advice = || r#"write the program and its arguments as a list, such as ["/usr/bin/gedit", "-w"]"#.to_owned();
-        let mut words = written.try_into::<Vec<String>>().map_err(|_| advice())?.into_iter();
-        Ok(Self { executable: words.next().ok_or_else(advice)?.try_into()?, argv: words.collect() })
+        let advice = r#"write the program and its arguments as a list, such as ["/usr/bin/gedit", "-w"]"#;
+        command_line(written, advice).map(|(executable, argv)| Self { executable, argv })
     }
 }
 

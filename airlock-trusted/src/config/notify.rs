@@ -7,7 +7,8 @@ use std::path::PathBuf;
 use airlock_proto::named_enum;
 use serde::Deserialize;
 
-use super::{AbsolutePath, Environment, Seconds};
+use super::values::command_line;
+use super::{Environment, Seconds};
 
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -37,14 +38,13 @@ impl TryFrom<toml::Value> for CommandLine {
     type Error = String;
 
     fn try_from(written: toml::Value) -> Result<Self, String> {
-        let advice = || r#"write the program and its arguments as a list, such as ["/usr/bin/notify-send", "{text}"]"#;
-        let mut words = written.try_into::<Vec<String>>().map_err(|_| advice())?.into_iter();
-        let executable = AbsolutePath::try_from(words.next().ok_or_else(advice)?)?.to_path_buf();
+        let advice = r#"write the program and its arguments as a list, such as ["/usr/bin/notify-send", "{text}"]"#;
+        let (executable, argv) = command_line(written, advice)?;
         // The program is named in messages, so a whole command line in its place must not pass.
         if [" -", "://", "{text}", "{url}"].iter().any(|sign| executable.to_string_lossy().contains(sign)) {
-            return Err(format!("there is no shell, so each argument is an item of its own: {}", advice()));
+            return Err(format!("there is no shell, so each argument is an item of its own: {advice}"));
         }
-        Ok(Self { executable, argv: words.collect() })
+        Ok(Self { executable: executable.to_path_buf(), argv })
     }
 }
 

@@ -65,6 +65,13 @@ checked_text! {
     Host
 }
 
+impl Host {
+    /// Of its git remotes. `gh` speaks plain HTTP to `github.localhost`, and so git does too.
+    pub fn scheme(&self) -> &'static str {
+        if self.0 == "github.localhost" { "http" } else { "https" }
+    }
+}
+
 impl Default for Host {
     fn default() -> Self {
         Self("github.com".to_owned())
@@ -131,6 +138,12 @@ impl Deref for AbsolutePath {
     fn deref(&self) -> &Path {
         &self.0
     }
+}
+
+/// Reads a list of a program and its arguments. `advice` is the error for anything else.
+pub(super) fn command_line(written: toml::Value, advice: &str) -> Result<(AbsolutePath, Vec<String>), String> {
+    let mut words = written.try_into::<Vec<String>>().map_err(|_| advice)?.into_iter();
+    Ok((words.next().ok_or(advice)?.try_into()?, words.collect()))
 }
 
 /// A pattern in which `*` matches any text, `/` included.

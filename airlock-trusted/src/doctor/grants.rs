@@ -5,7 +5,6 @@ use airlock_proto::checkup::Checkup;
 use crate::config::SandboxMode;
 use crate::daemon::{display_notice, shared_user_notice};
 use crate::registry::Registry;
-use crate::review::api::Notice;
 
 pub fn examine(registry: &Registry, checkup: &mut Checkup) {
     for agent in registry.config.agents.keys() {
@@ -13,10 +12,9 @@ pub fn examine(registry: &Registry, checkup: &mut Checkup) {
     }
     checkup.warn("grants", registry.idle_rules());
     checkup.warn("grants", shared_uids(registry));
-    let spelt = |notice: Notice| format!("{}. {}", notice.headline, notice.advice);
-    checkup.warn("grants", display_notice(registry).map(spelt));
+    checkup.warn("grants", display_notice(registry).map(|notice| notice.to_string()));
     checkup.check("grants", "None cancels another.", []);
-    checkup.warn("boundary", shared_user_notice(registry).map(spelt));
+    checkup.warn("boundary", shared_user_notice(registry).map(|notice| notice.to_string()));
 }
 
 /// An action that runs unasked, and can do what another is held back from.

@@ -13,7 +13,7 @@ pub async fn github(registry: &Registry, checkup: &mut Checkup) {
     if agents.keys().flat_map(|agent| registry.held_by(agent)).any(|action| action.name.starts_with("github.")) {
         let notice = login_notice(probe::check_login(registry, &stop).await, registry);
         let fine = format!("{} accepts it, in the environment that actions get.", registry.config.github.host);
-        checkup.check("gh login", &fine, notice.map(|notice| format!("{}. {}", notice.headline, notice.advice)));
+        checkup.check("gh login", &fine, notice.map(|notice| notice.to_string()));
     }
     for (agent, file) in agents.iter().filter_map(|(name, agent)| Some((name, agent.github_read_token_file.as_ref()?)))
     {

@@ -56,6 +56,12 @@ impl Action {
         }
     }
 
+    /// By its name, in another letter case only if none is spelt just so.
+    pub(super) fn param(&self, name: &str) -> Option<&Param> {
+        let exact = self.params.iter().find(|param| param.name == name);
+        exact.or_else(|| self.params.iter().find(|param| param.name.eq_ignore_ascii_case(name)))
+    }
+
     /// None for a credentialed action.
     pub fn local(&self) -> Option<&Local> {
         if let Behaviour::Local(local) = &self.behaviour { Some(local) } else { None }

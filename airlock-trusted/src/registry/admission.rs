@@ -41,14 +41,21 @@ impl Registry {
         Place { registry: self, agent }
     }
 
+    pub fn agent_names(&self) -> Vec<&str> {
+        self.config.agents.keys().map(|name| &**name).collect()
+    }
+
+    pub fn names_held_by(&self, agent: &str) -> Vec<&str> {
+        self.held_by(agent).map(|action| action.name.as_str()).collect()
+    }
+
     /// An action that doesn't exist and one that isn't held get the same answer.
     fn held_action(&self, agent: &str, name: &str) -> Result<&Action, Refusal> {
         self.action(name).filter(|action| self.is_held(agent, action)).ok_or_else(|| {
-            let held: Vec<&str> = self.held_by(agent).map(|action| action.name.as_str()).collect();
             ErrorCode::NotPermitted.because(format!(
                 "This agent has no action {}. It may ask for: {}. If none of that fits, tell the user.",
                 excerpt(name),
-                listing(&held)
+                listing(&self.names_held_by(agent))
             ))
         })
     }
@@ -58,7 +65,7 @@ pub fn invalid(problems: String) -> Refusal {
     ErrorCode::InvalidArguments.because(format!("No request was made: {problems}. Correct this and ask again."))
 }
 
-fn listing(names: &[&str]) -> String {
+pub(super) fn listing(names: &[&str]) -> String {
     if names.is_empty() { "none".to_owned() } else { names.join(", ") }
 }
 

@@ -26,7 +26,7 @@ pub fn files(registry: &Registry, agent: &Agent, workspace: &Path) -> Result<Vec
     let Some(file) = &agent.github_read_token_file else { return Ok(vec![(".gitconfig", git.into())]) };
     let github = &registry.config.github;
     let (host, token) = (&github.host, read_token(file.get_ref(), github)?);
-    let origin = format!("{}://{host}", if &**host == "github.localhost" { "http" } else { "https" });
+    let origin = format!("{}://{host}", host.scheme());
     let helper = quoted(&format!("!f() {{ test $1 != get || cat ~/{GIT_LOGIN}; }}; f"));
     git += &format!("[credential \"{origin}\"]\n\thelper = {helper}\n");
     git += &format!("[url \"{origin}/\"]\n\tinsteadOf = git@{host}:\n\tinsteadOf = ssh://git@{host}/\n");

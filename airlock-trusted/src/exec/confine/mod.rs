@@ -14,7 +14,7 @@ use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 
 use airlock_proto::harness::Harness;
-use airlock_proto::home::{DEFAULT_AGENT, agent_dir};
+use airlock_proto::home::{DEFAULT_AGENT, USUAL_HOME, agent_dir};
 
 use self::view::View;
 use super::local::sandbox::flags::Flags;
@@ -136,6 +136,6 @@ fn show_agent_folder(view: &mut View, registry: &Registry, name: &str) -> Result
     }
     let real = folder.canonicalize()?;
     view.place(&real, &folder);
-    view.place(&real, &agent_dir(&view.home().join(".airlock"), DEFAULT_AGENT));
+    view.place(&real, &agent_dir(&view.home().join(USUAL_HOME), DEFAULT_AGENT));
     Ok(())
 }

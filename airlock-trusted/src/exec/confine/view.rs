@@ -4,6 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 use std::path::{Component, Path, PathBuf};
 
+use airlock_proto::home::USUAL_HOME;
+
 use super::{Result, refuse};
 use crate::exec::local::sandbox::flags::{Flags, is_system};
 use crate::os;
@@ -11,7 +13,7 @@ use crate::registry::{Access, Registry};
 
 /// Beside Airlock's own secrets, no shown folder may hold one of these. Relative ones are in the home folder.
 const PRIVATE: [&str; 9] =
-    ["", ".airlock", ".config/gh", ".ssh", ".local/share/keyrings", "/run", "/proc", "/dev", "/tmp"];
+    ["", USUAL_HOME, ".config/gh", ".ssh", ".local/share/keyrings", "/run", "/proc", "/dev", "/tmp"];
 const PRIVATE_VARIABLES: [&str; 3] = ["SSH_AUTH_SOCK", "XDG_RUNTIME_DIR", "GH_CONFIG_DIR"];
 const MOST_LINKS: usize = 40;
 

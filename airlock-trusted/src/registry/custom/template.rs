@@ -3,10 +3,9 @@
 use airlock_proto::text::excerpt;
 use serde_json::Value;
 
+use crate::os::ARGUMENT_BYTES;
 use crate::registry::{Arguments, Param, ParamKind};
 
-/// Linux starts no program with a longer argument.
-const ARGUMENT_BYTES: usize = 128 * 1024 - 1;
 /// A longer value is cut short in a summary. The command below it shows the whole.
 const SUMMARY_VALUE_CHARS: usize = 80;
 

@@ -46,17 +46,17 @@ pub fn short(name: &str) -> &str {
 }
 
 pub fn sha(typed: &str) -> Result<String, String> {
-    match typed.trim() {
-        sha if sha.len() == 40 && sha.bytes().all(|byte| byte.is_ascii_hexdigit()) => Ok(sha.to_ascii_lowercase()),
-        _ => Err(format!("must be a commit's full id of 40 hexadecimal digits, not {}", excerpt(typed))),
-    }
+    hex(typed, 40).ok_or_else(|| format!("must be a commit's full id of 40 hexadecimal digits, not {}", excerpt(typed)))
 }
 
 pub fn short_sha(typed: &str) -> Result<String, String> {
-    match typed.trim() {
-        sha if (4..=40).contains(&sha.len()) && sha.bytes().all(|byte| byte.is_ascii_hexdigit()) => {
-            Ok(sha.to_ascii_lowercase())
-        }
-        _ => Err(format!("must be a commit's id, as `git rev-parse HEAD` prints it, not {}", excerpt(typed))),
-    }
+    hex(typed, 4)
+        .ok_or_else(|| format!("must be a commit's id, as `git rev-parse HEAD` prints it, not {}", excerpt(typed)))
+}
+
+/// A commit's id or its start, in lowercase.
+fn hex(typed: &str, fewest_digits: usize) -> Option<String> {
+    let id = typed.trim();
+    let fits = (fewest_digits..=40).contains(&id.len()) && id.bytes().all(|byte| byte.is_ascii_hexdigit());
+    fits.then(|| id.to_ascii_lowercase())
 }

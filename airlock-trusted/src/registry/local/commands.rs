@@ -10,12 +10,11 @@ use serde_json::{Value, json};
 
 use super::{Depth, Errand, Local, Place, Targets, Task, Traits, action, text, words};
 use crate::config::SandboxMode;
+use crate::os::ARGUMENT_BYTES;
 use crate::registry::{Action, Arguments, Param, ParamKind, Reach};
 use crate::review::api::{Condition, ShownPlan};
 
 pub const SHELL: &str = "/bin/sh";
-/// The most that Linux takes in one argument.
-const COMMAND_BYTES: usize = 128 * 1024 - 1;
 const NAME_BYTES: usize = 255;
 /// Unlike `command -v`, this finds files and never the shell's own commands.
 const WHICH: &str =
@@ -101,8 +100,8 @@ fn run(arguments: &Arguments, place: &Place<'_>) -> Result<Errand, String> {
     if command.contains('\0') {
         return Err("`command` holds a NUL character".to_owned());
     }
-    if command.len() > COMMAND_BYTES {
-        return Err(format!("`command` is over the limit of {COMMAND_BYTES} bytes"));
+    if command.len() > ARGUMENT_BYTES {
+        return Err(format!("`command` is over the limit of {ARGUMENT_BYTES} bytes"));
     }
     let summary = format!("Run a shell command of {} bytes", command.len());
     errand(summary, CommandKind::Shell, &[SHELL, "-c", command], place)

@@ -81,14 +81,7 @@ impl Compiler<'_> {
             let name = typed.trim();
             let mut problem = no_such_parameter(typed, left.iter().map(|(action, _)| *action));
             left.retain_mut(|(action, patterns)| {
-                let Some(param) = action
-                    .params
-                    .iter()
-                    .find(|param| param.name == name)
-                    .or_else(|| action.params.iter().find(|param| param.name.eq_ignore_ascii_case(name)))
-                else {
-                    return false;
-                };
+                let Some(param) = action.param(name) else { return false };
                 let pattern = Pattern::new(written.get_ref(), &param.kind, &self.config.github.host);
                 pattern
                     .map(|pattern| patterns.push((param.name.clone(), pattern)))

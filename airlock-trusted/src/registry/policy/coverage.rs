@@ -33,11 +33,11 @@ impl Coverage {
     ) -> Result<Self, String> {
         let agent = agent.trim();
         if registry.agent(agent).is_none() {
-            let known: Vec<&str> = registry.config.agents.keys().map(|name| &**name).collect();
+            let known = registry.agent_names();
             return Err(format!("there is no agent {}. There are: {}", excerpt(agent), known.join(", ")));
         }
         let Some(action) = registry.action(action).filter(|action| registry.is_held(agent, action)) else {
-            let held: Vec<&str> = registry.held_by(agent).map(|action| action.name.as_str()).collect();
+            let held = registry.names_held_by(agent);
             return Err(format!("{agent} has no action {}. Name one of: {}", excerpt(action), held.join(", ")));
         };
         let typed = airlock_proto::lenient::arguments(typed);
@@ -82,8 +82,7 @@ impl Coverage {
 }
 
 fn parameter<'a>(action: &'a Action, name: &str) -> Result<&'a Param, String> {
-    let exact = action.params.iter().find(|param| param.name == name);
-    exact.or_else(|| action.params.iter().find(|param| param.name.eq_ignore_ascii_case(name))).ok_or_else(|| {
+    action.param(name).ok_or_else(|| {
         let known: Vec<&str> = action.params.iter().map(|param| param.name.as_str()).collect();
         format!("{} has no parameter {}. It has: {}", action.name, excerpt(name), known.join(", "))
     })

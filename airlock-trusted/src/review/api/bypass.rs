@@ -7,7 +7,15 @@ use airlock_proto::text::{duration, quoted, safe};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use super::{Rejection, RejectionCode};
+
 pub const BYPASS_SECONDS: RangeInclusive<u32> = 1..=600;
+
+impl Rejection {
+    pub fn no_bypass(problem: impl std::fmt::Display) -> Self {
+        RejectionCode::Invalid.because(format!("No bypass was granted: {problem}."))
+    }
+}
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]

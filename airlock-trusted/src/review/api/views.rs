@@ -1,5 +1,6 @@
 //! What the reviewer API gives a view to draw.
 
+use std::fmt;
 use std::path::PathBuf;
 
 use airlock_proto::digest::Digest;
@@ -35,6 +36,12 @@ pub struct Notice {
     pub advice: String,
     /// Whether approved requests will fail until it is mended.
     pub blocking: bool,
+}
+
+impl fmt::Display for Notice {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}. {}", self.headline, self.advice)
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

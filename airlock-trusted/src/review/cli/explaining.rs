@@ -1,5 +1,6 @@
 //! `check` and `explain`, which read the files and run nothing.
 
+use airlock_proto::home::DEFAULT_AGENT;
 use airlock_proto::lenient;
 use airlock_proto::text::{excerpt, safe, safe_json};
 use serde_json::json;
@@ -15,7 +16,7 @@ pub fn check(home: &Home) -> Result {
     let registry = load(home)?;
     say(safe(&format!("{} is valid, with {} rule(s).", home.config().display(), registry.config.rules.len())))?;
     for agent in registry.config.agents.keys() {
-        let held: Vec<&str> = registry.held_by(agent).map(|action| action.name.as_str()).collect();
+        let held = registry.names_held_by(agent);
         say(format!(
             "Agent {agent} may ask for: {}",
             if held.is_empty() { "nothing".to_owned() } else { held.join(", ") }
@@ -73,18 +74,16 @@ pub fn explain(home: &Home, agent: Option<String>, action: &str, pairs: Vec<(Str
 }
 
 pub fn load(home: &Home) -> Result<Registry> {
-    if !home.config().exists() {
-        home.require_set_up()?;
-    }
+    home.require_config()?;
     Ok(Registry::load(home)?)
 }
 
 pub fn choose_agent(registry: &Registry, typed: Option<String>) -> Result<String> {
-    let names: Vec<&str> = registry.config.agents.keys().map(|name| &**name).collect();
+    let names = registry.agent_names();
     match (typed.as_deref().map(str::trim), names.as_slice()) {
         (_, []) => Err("the configuration has no agent. Add an [agents.NAME] table with its `actions`.".into()),
         (None, [only]) => Ok((*only).to_owned()),
-        (None, _) if names.contains(&"default") => Ok("default".to_owned()),
+        (None, _) if names.contains(&DEFAULT_AGENT) => Ok(DEFAULT_AGENT.to_owned()),
         (Some(name), _) if names.contains(&name) => Ok(name.to_owned()),
         (Some(name), _) => Err(format!("there is no agent {}. There are: {}", excerpt(name), names.join(", ")).into()),
         (None, _) => Err(format!("say which agent with --agent. There are: {}", names.join(", ")).into()),

@@ -41,7 +41,7 @@ pub fn list(login: &Login, search: Option<String>, limit: u32, json: bool) -> Re
 /// Prints what will make approved requests fail.
 pub fn warn(overview: &Overview) {
     for notice in overview.notices.iter().filter(|notice| notice.blocking) {
-        eprintln!("{}. {}", safe(&notice.headline), safe(&notice.advice));
+        eprintln!("{}", safe(&notice.to_string()));
     }
 }
 

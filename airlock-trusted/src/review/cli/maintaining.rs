@@ -16,9 +16,7 @@ use crate::store::Store;
 const STOP_FIRST: &str = "a daemon is serving this home, so nothing was changed. Stop it first.";
 
 pub fn doctor(home: &Home, json: bool) -> Result {
-    if !home.config().exists() {
-        home.require_set_up()?;
-    }
+    home.require_config()?;
     let checkup = tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(doctor::examine(home));
     say(if json { safe_json(&json!(checkup)) } else { checkup.text() })?;
     match checkup.failures() {

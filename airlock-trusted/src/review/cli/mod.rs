@@ -58,8 +58,7 @@ fn run(args: Args) -> Result {
         return Err("the home's path is not UTF-8. Choose another with --home.".into());
     }
     let home = Home::new(root);
-    let is_usual_home =
-        airlock_proto::home::expand_tilde("~/.airlock".as_ref()).is_ok_and(|usual| usual == home.root());
+    let is_usual_home = airlock_proto::home::usual().as_deref() == Some(home.root());
     let elsewhere = args.reviewer_socket.or_else(|| login::system_socket(&home).filter(|_| is_usual_home));
     let login = Login { home, elsewhere, reviewer: args.reviewer, passphrase_file: args.passphrase_file };
     let Some(verb) = args.verb else { return starting::everything(&login) };

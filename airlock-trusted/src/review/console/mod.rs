@@ -118,8 +118,7 @@ fn carry_out(effects: Vec<Effect>, screen: &mut Screen, link: &mut Link) -> io::
 
 fn setup(client: &Client, options: &Options) -> io::Result<Setup> {
     let exe = std::env::current_exe()?;
-    // Harnesses drop AIRLOCK_HOME, so only the built-in default can go unsaid.
-    let is_default = std::env::home_dir().is_some_and(|dir| dir.join(".airlock") == options.home);
+    let is_default = airlock_proto::home::usual().as_ref() == Some(&options.home);
     let home = (!is_default).then(|| format!("--home {}", shell_word(&options.home)));
     let command = |name| std::iter::once(shell_word(&exe.with_file_name(name))).chain(home.clone()).collect();
     Ok(Setup {
@@ -131,7 +130,5 @@ fn setup(client: &Client, options: &Options) -> io::Result<Setup> {
 }
 
 fn shell_word(path: &Path) -> String {
-    let path = safe(&path.to_string_lossy());
-    let is_plain = path.chars().all(|c| c.is_alphanumeric() || "/._-+".contains(c));
-    if is_plain { path } else { format!("'{}'", path.replace('\'', r"'\''")) }
+    shlex::try_quote(&safe(&path.to_string_lossy())).unwrap_or_default().into_owned()
 }

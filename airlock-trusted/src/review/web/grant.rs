@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use airlock_proto::lenient;
 use airlock_proto::request::RequestId;
 use airlock_proto::text::excerpt;
 use askama::Template;
@@ -13,7 +14,7 @@ use super::draw;
 use super::logins::Call;
 use super::refusal::Refusal;
 use super::{Site, calls};
-use crate::review::api::{BYPASS_SECONDS, BypassScope, BypassTerms, Command, Rejection, RejectionCode, Review};
+use crate::review::api::{BYPASS_SECONDS, BypassScope, BypassTerms, Command, Rejection, Review};
 
 #[derive(Default, Template)]
 #[template(path = "grant.html")]
@@ -72,7 +73,7 @@ pub struct Filled {
 pub async fn grant(Call(login, filled): Call<Filled>) -> Result<(), Refusal> {
     let Filled { like, chosen, args, seconds, uses, code, nonce } = filled;
     if !login.spend(nonce) {
-        return Err(refused("this form was already sent. Look at the bypasses in force").into());
+        return Err(Rejection::no_bypass("this form was already sent. Look at the bypasses in force").into());
     }
     let scope = match like {
         Some(id) => BypassScope::Like(id),
@@ -84,15 +85,12 @@ pub async fn grant(Call(login, filled): Call<Filled>) -> Result<(), Refusal> {
 }
 
 fn stated(chosen: &str, args: &str) -> Result<BypassScope, Rejection> {
-    let (agent, action) = chosen.split_once(' ').ok_or_else(|| refused("no action was chosen. Choose one"))?;
-    let pair = |line: &str| match line.split_once('=') {
-        Some((name, value)) => Ok((name.trim().to_owned(), value.trim().to_owned())),
-        None => Err(refused(&format!("{} has no `=`. Write each line like repo=acme/*", excerpt(line)))),
+    let (agent, action) =
+        chosen.split_once(' ').ok_or_else(|| Rejection::no_bypass("no action was chosen. Choose one"))?;
+    let pair = |line: &str| match lenient::pair(line) {
+        Ok((name, value)) => Ok((name, value.trim().to_owned())),
+        Err(_) => Err(Rejection::no_bypass(format!("{} has no `=`. Write each line like repo=acme/*", excerpt(line)))),
     };
     let args = args.lines().filter(|line| !line.trim().is_empty()).map(pair).collect::<Result<_, _>>()?;
     Ok(BypassScope::Stated { agent: agent.to_owned(), action: action.to_owned(), args })
-}
-
-fn refused(problem: &str) -> Rejection {
-    RejectionCode::Invalid.because(format!("No bypass was granted: {problem}."))
 }

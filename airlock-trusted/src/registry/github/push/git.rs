@@ -11,8 +11,6 @@ use crate::registry::{Plan, Registry};
 
 /// A repository can be built to unfold into more than any machine holds.
 const MEMORY_BYTES: u64 = 2048 * MIB as u64;
-/// `gh` speaks plain HTTP to this host, which exists for tests.
-const PLAIN_HOST: &str = "github.localhost";
 const TIMEOUT_SECONDS: u32 = 600;
 
 /// One agent's repositories in the home.
@@ -54,7 +52,7 @@ pub struct Git {
 impl Git {
     pub(super) fn new(registry: &Registry, repo: &str) -> Self {
         let github = &registry.config.github;
-        let scheme = if &*github.host == PLAIN_HOST { "http" } else { "https" };
+        let scheme = github.host.scheme();
         let site = format!("{scheme}://{}", github.host);
         let mut plain = Plan::new(&registry.home, &github.git, Vec::new(), TIMEOUT_SECONDS);
         plain.memory_bytes = Some(MEMORY_BYTES);

@@ -12,6 +12,7 @@ pub use self::programs::Need;
 pub use self::task::{DesktopTask, Launch, Step};
 use super::{Errand, Local, Place, Task, Traits, action, text};
 use crate::config::{App, Protocol};
+use crate::registry::admission::listing;
 use crate::registry::{Action, Arguments, Param, ParamKind};
 use crate::review::api::Condition;
 
@@ -116,7 +117,7 @@ fn app<'a>(arguments: &Arguments, place: &Place<'a>) -> Result<(String, &'a App)
     let found = apps.iter().find(|(name, _)| name.to_lowercase() == asked);
     found.map(|(name, app)| (name.to_string(), app)).ok_or_else(|| {
         let names: Vec<&str> = apps.keys().map(|name| &**name).collect();
-        let listed = if names.is_empty() { "none".to_owned() } else { names.join(", ") };
+        let listed = listing(&names);
         format!("`name` is {}, which is not among the owner's applications ({listed})", excerpt(asked))
     })
 }

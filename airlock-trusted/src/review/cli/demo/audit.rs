@@ -4,7 +4,7 @@ use std::fs;
 use std::path::Path;
 use std::process::Command;
 
-use airlock_proto::home::PUBLIC_KEY_FILE;
+use airlock_proto::home::{DEFAULT_AGENT, PUBLIC_KEY_FILE};
 use airlock_proto::ledger::{Entry, Envelope, PublicKey};
 use airlock_proto::table::table;
 use airlock_proto::text::safe;
@@ -21,7 +21,7 @@ pub fn show(airlock: &Path, home: &Home, folder: &Path) -> Result {
     let mut export = Vec::new();
     store::export(home, SystemClock.now(), &mut export)?;
     let mut lines: Vec<&str> = str::from_utf8(&export)?.lines().collect();
-    fs::copy(home.agent_dir("default").join(PUBLIC_KEY_FILE), folder.join(PUBLIC_KEY_FILE))?;
+    fs::copy(home.agent_dir(DEFAULT_AGENT).join(PUBLIC_KEY_FILE), folder.join(PUBLIC_KEY_FILE))?;
     let key = PublicKey::from_pem(&fs::read_to_string(folder.join(PUBLIC_KEY_FILE))?)?;
 
     let open = |line: &&str| Ok(serde_json::from_str::<Envelope>(line)?.open(&key)?.0);
