@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use airlock_proto::text::{excerpt, quoted};
 use toml::Spanned;
 
-use super::pattern::expand;
+use super::braces::expand;
 use super::{Conditions, Pattern, Policy, Rule};
 use crate::config::{self, Config, ConfigError, Effect, Glob, SourceFile};
 use crate::registry::Action;

@@ -1,5 +1,6 @@
 //! Who decides a request: a rule of the owner's, or a person.
 
+mod braces;
 mod compile;
 mod conflicts;
 mod coverage;

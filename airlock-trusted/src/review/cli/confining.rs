@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use airlock_proto::harness::Harness;
 
 use super::Result;
-use super::explaining::{choose_agent, load};
+use super::loading::{choose_agent, load};
 use crate::exec::confine::{self, Options};
 use crate::home::Home;
 

@@ -3,12 +3,14 @@
 mod accounts;
 mod args;
 mod bypasses;
+mod checking;
 mod confining;
 mod deciding;
 mod demo;
 mod explaining;
 mod factor;
 mod listing;
+mod loading;
 mod login;
 mod maintaining;
 mod notifying;
@@ -91,7 +93,7 @@ fn run(args: Args) -> Result {
         Verb::Doctor { json } => maintaining::doctor(&login.home, json),
         Verb::Backup { to } => maintaining::back_up(&login.home, &to),
         Verb::Restore { from, replace } => maintaining::restore(&login.home, &from, replace),
-        Verb::Check => explaining::check(&login.home),
+        Verb::Check => checking::check(&login.home),
         Verb::Explain { action, arguments, agent, json } => {
             explaining::explain(&login.home, agent, &action, arguments, json)
         }

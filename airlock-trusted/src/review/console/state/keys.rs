@@ -5,7 +5,7 @@ use std::time::Instant;
 use crossterm::event::{Event, KeyCode, KeyEvent, KeyEventKind, KeyModifiers};
 
 use super::guard::Pace;
-use super::{Console, Effect, Field, Mode, Mood, Tab};
+use super::{Console, Effect, Mode, Mood, Tab};
 use crate::review::api::Phase;
 
 /// The letters that only move about, and so may repeat at any rate while they are held.
@@ -164,74 +164,6 @@ impl Console {
         };
         self.scroll(lines);
         true
-    }
-
-    /// A line less than the pane, so that the eye keeps its place.
-    fn page(&self) -> isize {
-        self.viewport.map_or(1, |viewport| viewport.height.max(2) - 1).cast_signed()
-    }
-
-    fn scroll(&mut self, lines: isize) {
-        let Some(viewport) = self.viewport else { return };
-        let top = match &mut self.detail {
-            Some(detail) if !self.mode.is_page() => &mut detail.scroll,
-            _ => &mut self.page_scroll,
-        };
-        let moved = (*top).min(viewport.last_top()).saturating_add_signed(lines);
-        // Once at the end it stays there, also when a message or a resize changes the pane's height.
-        *top = if lines > 0 && moved >= viewport.last_top() { usize::MAX } else { moved };
-    }
-
-    fn step(&mut self, by: isize) {
-        if self.tab == Tab::Queue && self.queue.current().is_some_and(|row| row.phase == Phase::Final) {
-            self.drop_ended();
-        } else if self.list().rows.len() < 2 {
-            self.scroll(by);
-        } else if self.tab == Tab::Queue {
-            self.queue.step(by);
-        } else {
-            self.history.list.step(by);
-            if let Some((purpose, command)) = self.history.older_if_needed() {
-                self.call(purpose, command);
-            }
-        }
-    }
-
-    fn drop_ended(&mut self) {
-        if let Some(id) = self.queue.current().filter(|row| row.phase == Phase::Final).map(|row| row.id) {
-            self.queue.remove(id);
-        }
-    }
-
-    fn show(&mut self, tab: Tab) {
-        if std::mem::replace(&mut self.tab, tab) == tab {
-            return;
-        }
-        (self.detail, self.page_scroll) = (None, 0);
-        if tab == Tab::History {
-            self.search();
-        }
-    }
-
-    fn show_in_queue(&mut self) {
-        let Some(id) = self.history.list.current().filter(|row| row.phase.awaits_reviewer()).map(|row| row.id) else {
-            return;
-        };
-        if self.queue.rows.iter().any(|row| row.id == id) {
-            self.drop_ended();
-            self.queue.select(id);
-            self.show(Tab::Queue);
-        }
-    }
-
-    pub(super) fn search(&mut self) {
-        let (purpose, command) = self.history.search();
-        self.call(purpose, command);
-    }
-
-    fn clear_search(&mut self) {
-        (self.mode, self.history.words) = (Mode::Browse, Field::default());
-        self.search();
     }
 
     fn quit(&mut self) {

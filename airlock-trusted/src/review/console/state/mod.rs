@@ -10,6 +10,7 @@ mod guard;
 mod history;
 mod keys;
 mod list;
+mod moving;
 mod verify;
 
 use std::collections::{HashMap, HashSet};

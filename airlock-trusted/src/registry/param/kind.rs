@@ -7,35 +7,13 @@ use airlock_proto::lenient;
 use airlock_proto::limits::{CONTENT_BYTES, LIST_ITEMS, TEXT_CHARS};
 use airlock_proto::text::excerpt;
 use regex::Regex;
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
-use super::github::NameKind;
-use super::local::commands::read_argv;
-use super::local::desktop::normal_url;
-use super::local::normal_path;
 use crate::config::Host;
-
-/// Values in their normal form, with defaults filled in.
-pub type Arguments = Map<String, Value>;
-
-pub struct Param {
-    pub name: String,
-    pub kind: ParamKind,
-    /// For the model. Empty where the name says it all.
-    pub description: String,
-    pub if_absent: IfAbsent,
-}
-
-/// What it means when a parameter is left out.
-#[derive(PartialEq)]
-pub enum IfAbsent {
-    Refuse,
-    Nothing,
-    /// Filled in, as if it had been sent.
-    Default(Value),
-    /// What the provider assumes. It is not sent, but rules and "identical" count it.
-    Implied(Value),
-}
+use crate::registry::github::NameKind;
+use crate::registry::local::commands::read_argv;
+use crate::registry::local::desktop::normal_url;
+use crate::registry::local::normal_path;
 
 pub enum ParamKind {
     GitHub(NameKind),
@@ -71,58 +49,6 @@ pub enum ParamKind {
 impl From<NameKind> for ParamKind {
     fn from(kind: NameKind) -> Self {
         Self::GitHub(kind)
-    }
-}
-
-impl Param {
-    pub fn required(name: &str, kind: impl Into<ParamKind>, description: &str) -> Self {
-        let (name, description) = (name.to_owned(), description.to_owned());
-        Self { name, kind: kind.into(), description, if_absent: IfAbsent::Refuse }
-    }
-
-    pub fn optional(name: &str, kind: impl Into<ParamKind>, description: &str) -> Self {
-        Self { if_absent: IfAbsent::Nothing, ..Self::required(name, kind, description) }
-    }
-
-    pub fn defaulting(self, value: impl Into<Value>) -> Self {
-        Self { if_absent: IfAbsent::Default(value.into()), ..self }
-    }
-
-    pub fn implying(self, value: impl Into<Value>) -> Self {
-        Self { if_absent: IfAbsent::Implied(value.into()), ..self }
-    }
-
-    /// The normal form of what was sent, if the parameter is used. An error names the parameter.
-    pub fn read(&self, sent: Option<&Value>, host: &Host) -> Result<Option<Value>, String> {
-        let is_used =
-            |value: &&Value| !lenient::is_unused(value) || value.is_string() && matches!(self.kind, ParamKind::Content);
-        let read = sent.filter(is_used).map(|value| self.kind.read(value, host));
-        let value = read.transpose().map_err(|problem| format!("`{}` {problem}", self.name))?;
-        let is_empty = |value: &Value| matches!(self.kind, ParamKind::List(_)) && *value == json!([]);
-        match (value.filter(|value| !is_empty(value)), &self.if_absent) {
-            (Some(value), _) => Ok(Some(value)),
-            (None, IfAbsent::Refuse) => Err(format!("`{}` is required", self.name)),
-            (None, IfAbsent::Default(value)) => Ok(Some(value.clone())),
-            (None, _) => Ok(None),
-        }
-    }
-
-    /// The value that the provider will act on, in lowercase where it ignores case.
-    pub fn effective(&self, arguments: &Arguments) -> Option<Value> {
-        let implied = if let IfAbsent::Implied(value) = &self.if_absent { Some(value) } else { None };
-        arguments.get(&self.name).or(implied).map(|value| self.kind.fold(value))
-    }
-
-    /// Only what every harness understands: no unions, references or formats.
-    pub fn schema(&self) -> Value {
-        let mut schema = self.kind.schema();
-        if !self.description.is_empty() {
-            schema["description"] = self.description.as_str().into();
-        }
-        if let IfAbsent::Default(value) | IfAbsent::Implied(value) = &self.if_absent {
-            schema["default"] = value.clone();
-        }
-        schema
     }
 }
 
@@ -201,7 +127,7 @@ impl ParamKind {
     }
 
     /// What may be stored of a local action's argument.
-    pub(super) fn preview(&self, value: &Value) -> Value {
+    pub(in crate::registry) fn preview(&self, value: &Value) -> Value {
         let bytes = |value: &Value| value.as_str().map_or(0, str::len);
         match (self, value) {
             (Self::Path | Self::Choice(_) | Self::Integer(_) | Self::Boolean | Self::AppName, _) => value.clone(),
@@ -210,7 +136,7 @@ impl ParamKind {
         }
     }
 
-    fn schema(&self) -> Value {
+    pub(super) fn schema(&self) -> Value {
         match self {
             Self::GitHub(NameKind::Number) => json!({"type": "integer"}),
             Self::GitHub(_)
@@ -232,7 +158,7 @@ impl ParamKind {
     }
 }
 
-pub(super) fn text(value: &Value) -> Result<String, String> {
+pub(in crate::registry) fn text(value: &Value) -> Result<String, String> {
     match lenient::text(value)? {
         text if text.chars().nth(TEXT_CHARS).is_some() => Err(format!("is over the limit of {TEXT_CHARS} characters")),
         text if text.trim().is_empty() => Err("is blank".to_owned()),

@@ -1,0 +1,96 @@
+//! Reads and writes the files that Airlock relies on, and checks who else can touch them.
+
+use std::fs::{self, DirBuilder, File, Metadata, Permissions};
+use std::io::{Read, Write};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, PermissionsExt};
+use std::path::Path;
+
+use airlock_proto::limits::MIB;
+use rustix::fs::OFlags;
+use zeroize::Zeroizing;
+
+use super::{HomeError, at};
+use crate::os;
+
+/// What other users may do with a file.
+#[derive(Clone, Copy)]
+pub enum Others {
+    MayRead,
+    KeepOut,
+}
+
+/// Opens a file or folder, and checks owner and mode on what was opened.
+pub fn open_trusted(path: &Path, others: Others) -> Result<File, HomeError> {
+    let never_hang = OFlags::NONBLOCK.bits().cast_signed();
+    let file = File::options().read(true).custom_flags(never_hang).open(path).map_err(at(path))?;
+    let metadata = file.metadata().map_err(at(path))?;
+    let (forbidden, fix) = match others {
+        Others::MayRead => (0o022, "go-w"),
+        Others::KeepOut => (0o077, "go-rwx"),
+    };
+    check_owner_and_mode(path, &metadata, forbidden, fix).map(|()| file)
+}
+
+pub fn read_trusted(path: &Path, others: Others) -> Result<Zeroizing<String>, HomeError> {
+    read_text(open_trusted(path, others)?, path)
+}
+
+/// A small text file, without the byte order mark that some editors add.
+pub fn read_text(file: File, path: &Path) -> Result<Zeroizing<String>, HomeError> {
+    let mut bytes = Zeroizing::new(Vec::with_capacity(4096));
+    if file.take(MIB as u64 + 1).read_to_end(&mut bytes).map_err(at(path))? > MIB {
+        return Err(HomeError::TooLarge(path.to_owned()));
+    }
+    let text = str::from_utf8(&bytes).map_err(|_| HomeError::NotText(path.to_owned()))?;
+    Ok(Zeroizing::new(text.trim_start_matches('\u{feff}').to_owned()))
+}
+
+/// Creates a folder with exactly this mode, whatever the umask. One that exists is left as it is.
+pub fn create_dir(path: &Path, mode: u32) -> Result<(), HomeError> {
+    if path.is_dir() {
+        return Ok(());
+    }
+    let created = DirBuilder::new().recursive(true).mode(mode).create(path);
+    created.and_then(|()| fs::set_permissions(path, Permissions::from_mode(mode))).map_err(at(path))
+}
+
+/// Replaces a file in one durable step. Content that is already there is not written again, so that a
+/// daemon can start on a full disk. No link is followed, since an agent may be able to write to its folder.
+pub fn write_file(path: &Path, content: &[u8], mode: u32) -> Result<(), HomeError> {
+    let plain_file = (OFlags::NOFOLLOW | OFlags::NONBLOCK).bits().cast_signed();
+    let mut present = Vec::new();
+    let read = File::options().read(true).custom_flags(plain_file).open(path);
+    if read.and_then(|file| file.take(content.len() as u64 + 1).read_to_end(&mut present)).is_ok() && present == content
+    {
+        return Ok(());
+    }
+    let draft = path.with_added_extension("new");
+    let write = || {
+        let _ = fs::remove_file(&draft);
+        let mut file = File::options().write(true).create_new(true).mode(mode).open(&draft)?;
+        file.set_permissions(Permissions::from_mode(mode))?;
+        file.write_all(content)?;
+        file.sync_all()?;
+        fs::rename(&draft, path)?;
+        File::open(path.parent().unwrap_or(path))?.sync_all()
+    };
+    write().map_err(at(path))
+}
+
+/// Checks that no other user can change a program or its settings. What isn't there passes.
+pub fn check_not_shared(path: &Path) -> Result<(), HomeError> {
+    let Ok(metadata) = fs::metadata(path) else { return Ok(()) };
+    // Many systems give each user a group of their own, and let it write by default.
+    let strangers = if metadata.gid() == metadata.uid() { 0o002 } else { 0o022 };
+    check_owner_and_mode(path, &metadata, strangers, "go-w")
+}
+
+fn check_owner_and_mode(path: &Path, metadata: &Metadata, forbidden: u32, fix: &'static str) -> Result<(), HomeError> {
+    if ![0, os::own_uid()].contains(&metadata.uid()) {
+        return Err(HomeError::Owner { path: path.to_owned(), owner: metadata.uid() });
+    }
+    if metadata.mode() & forbidden != 0 {
+        return Err(HomeError::Mode { path: path.to_owned(), fix });
+    }
+    Ok(())
+}

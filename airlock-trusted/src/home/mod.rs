@@ -1,0 +1,119 @@
+//! Where each file of a home is, and the lock that lets one daemon serve it.
+
+mod files;
+
+use std::fs::{File, TryLockError};
+use std::io;
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::{Path, PathBuf};
+
+use airlock_proto::home::{CONFIG_FILE, REVIEWER_SOCKET, SIGNING_KEY};
+
+pub use files::{Others, check_not_shared, create_dir, open_trusted, read_text, read_trusted, write_file};
+
+#[derive(Clone, Debug)]
+pub struct Home(PathBuf);
+
+#[derive(Debug, thiserror::Error)]
+pub enum HomeError {
+    #[error("{} is not set up. Check --home, or set it up with `airlock-trusted` or `airlock-trusted init`.", .0.display())]
+    NotSetUp(PathBuf),
+    #[error("another daemon already serves {}. Attach to it with `airlock-trusted console`.", .0.display())]
+    InUse(PathBuf),
+    #[error("{}: {cause}. Check {}.", path.display(), if cause.kind() == io::ErrorKind::StorageFull { "the free space" } else { "the path and its permissions" })]
+    Io { path: PathBuf, cause: io::Error },
+    #[error("{} belongs to uid {owner}, who could change what Airlock runs. Run Airlock as that user, or chown it.", path.display())]
+    Owner { path: PathBuf, owner: u32 },
+    #[error("{0} is open to other users. Run `chmod {fix} {0}`.", path.display())]
+    Mode { path: PathBuf, fix: &'static str },
+    #[error("{} is over the limit of 1 MiB. Check that it is the right file.", .0.display())]
+    TooLarge(PathBuf),
+    #[error("{} is not UTF-8 text. Save it as UTF-8.", .0.display())]
+    NotText(PathBuf),
+    #[error("there is no group {0}. Create it, or correct `group` under [reviewers].")]
+    NoGroup(String),
+    #[error("the reviewer socket can't be given to the group {0}. Add the daemon's user to that group.")]
+    NotInGroup(String),
+    #[error("{} is in use, or is not a socket. Give [reviewers] another `socket`.", .0.display())]
+    SocketTaken(PathBuf),
+}
+
+/// Proof that no other daemon serves this home. The kernel releases it when the process ends.
+pub struct HomeLock {
+    _file: File,
+}
+
+impl Home {
+    pub fn new(root: PathBuf) -> Self {
+        Self(root)
+    }
+
+    pub fn root(&self) -> &Path {
+        &self.0
+    }
+
+    pub fn config(&self) -> PathBuf {
+        self.0.join(CONFIG_FILE)
+    }
+
+    pub fn actions(&self) -> PathBuf {
+        self.0.join("actions")
+    }
+
+    pub fn private(&self) -> PathBuf {
+        self.0.join("private")
+    }
+
+    pub fn signing_key(&self) -> PathBuf {
+        self.0.join(SIGNING_KEY)
+    }
+
+    pub fn database(&self) -> PathBuf {
+        self.private().join("airlock.db")
+    }
+
+    pub fn reviewer_socket(&self) -> PathBuf {
+        self.0.join(REVIEWER_SOCKET)
+    }
+
+    /// Where the daemon logs while the console has the terminal.
+    pub fn log(&self) -> PathBuf {
+        self.private().join("daemon.log")
+    }
+
+    /// The working directory and HOME of credentialed commands.
+    pub fn run_dir(&self) -> PathBuf {
+        self.private().join("run")
+    }
+
+    pub fn agent_dir(&self, agent: &str) -> PathBuf {
+        airlock_proto::home::agent_dir(&self.0, agent)
+    }
+
+    pub fn require_set_up(&self) -> Result<(), HomeError> {
+        let there = self.database().try_exists().map_err(at(&self.database()))?;
+        if there { Ok(()) } else { Err(HomeError::NotSetUp(self.0.clone())) }
+    }
+
+    /// For a command that can do with a configuration alone.
+    pub fn require_config(&self) -> Result<(), HomeError> {
+        if self.config().exists() { Ok(()) } else { self.require_set_up() }
+    }
+
+    pub fn lock(&self) -> Result<HomeLock, HomeError> {
+        open_trusted(&self.0, Others::MayRead)?;
+        open_trusted(&self.private(), Others::KeepOut)?;
+        let path = self.private().join("daemon.lock");
+        let file = File::options().create(true).append(true).mode(0o600).open(&path).map_err(at(&path))?;
+        match file.try_lock() {
+            Ok(()) => Ok(HomeLock { _file: file }),
+            Err(TryLockError::WouldBlock) => Err(HomeError::InUse(self.0.clone())),
+            Err(TryLockError::Error(cause)) => Err(at(&path)(cause)),
+        }
+    }
+}
+
+/// Names the path in an I/O error.
+pub fn at(path: &Path) -> impl Fn(io::Error) -> HomeError {
+    move |cause| HomeError::Io { path: path.to_owned(), cause }
+}
