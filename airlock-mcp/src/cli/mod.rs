@@ -11,7 +11,6 @@ use std::process::ExitCode;
 
 use airlock_proto::home;
 use airlock_proto::request::RequestId;
-use airlock_proto::text::safe;
 use clap::{Args, CommandFactory, Parser, Subcommand};
 use tracing::level_filters::LevelFilter;
 use tracing_subscriber::filter::Targets;
@@ -124,14 +123,14 @@ async fn dispatch(command: Command, place: &Place, output: Output) -> Result<Exi
         Command::Receipts { id } => requests::receipts(&place.link()?, id).await,
         Command::Audit(options) => audit::run(&options, output),
         Command::Doctor => doctor::run(&place.link()?, output).await,
-        Command::Connect(options) => connect(&options, place),
+        Command::Connect(options) => connect(&options, place, output),
         Command::Mcp => crate::server::serve(place.link()?).await.map(|()| ExitCode::SUCCESS).map_err(Failure::Other),
     }
 }
 
-fn connect(options: &crate::connect::Options, place: &Place) -> Result<ExitCode, Failure> {
-    let text = crate::connect::run(options, &place.socket()?);
-    output::print(&text.map_err(Failure::Other)?.lines().map(|line| safe(line) + "\n").collect::<String>())?;
+fn connect(options: &crate::connect::Options, place: &Place, output: Output) -> Result<ExitCode, Failure> {
+    let report = crate::connect::run(options, &place.socket()?).map_err(Failure::Other)?;
+    output::print(&output.render(&report, |report| report.text()))?;
     Ok(ExitCode::SUCCESS)
 }
 

@@ -1,6 +1,7 @@
 //! Registers `airlock-mcp` with a harness, through the harness's own command.
 
 mod recipe;
+mod report;
 mod skill;
 
 use std::io::{self, Write};
@@ -10,6 +11,7 @@ use std::process::{Command, Stdio};
 use airlock_proto::home::{self, DEFAULT_AGENT, SOCKET_FILE};
 
 use self::recipe::{Server, Target};
+use self::report::{Report, quoted};
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -23,28 +25,35 @@ pub struct Options {
     remove: bool,
 }
 
-/// Gives the lines to show. An error says what to do next.
-pub fn run(options: &Options, socket: &Path) -> Result<String, String> {
+/// An error says what to do next.
+pub fn run(options: &Options, socket: &Path) -> Result<Report, String> {
     let target = options.harness;
-    if options.remove {
-        return disconnect(target, options.print);
-    }
-    let socket = std::path::absolute(socket).map_err(|error| format!("the socket's path is unusable: {error}"))?;
-    let server = server(&socket)?;
-    let by_hand = format!("this to {}:\n\n{}\n", target.settings_file(), target.snippet(&server));
-    let done = match target.add(&server) {
-        None => format!("Add {by_hand}"),
-        Some(add) if options.print => format!("Run:\n\n{}\n\nOr add {by_hand}", quoted(&add)),
-        Some(add) => connect(target, &add)?,
+    let (command, settings, confine) = if options.remove {
+        (target.remove(), None, None)
+    } else {
+        let socket = std::path::absolute(socket).map_err(|error| format!("the socket's path is unusable: {error}"))?;
+        let server = server(&socket)?;
+        (target.add(&server), Some(target.snippet(&server)), Some(confine_command(target, &socket)))
     };
-    let advice = match target.harness() {
-        Some(_) => "Start it out of reach of your credentials, from your project's folder:",
-        None => "An editor needs the display, so it can't be confined. Run it in a container, or confine a harness:",
+    let to_run = command.as_deref().filter(|_| !options.print);
+    let skill = match to_run {
+        Some(remove) if options.remove => disconnect(target, remove)?,
+        Some(add) => connect(target, add)?,
+        None => None,
     };
-    Ok(format!("{done}\n{advice}\n\n{}\n", confine_command(target, &socket)))
+    Ok(Report {
+        target,
+        done: to_run.is_some(),
+        command,
+        settings_file: target.settings_file(),
+        settings,
+        skill,
+        confine,
+    })
 }
 
-fn connect(target: Target, add: &[String]) -> Result<String, String> {
+/// Gives the skill's folder, if the harness has one.
+fn connect(target: Target, add: &[String]) -> Result<Option<String>, String> {
     // It alone refuses a name that it already has.
     if let Some(remove) = target.remove().filter(|_| target == Target::Claude) {
         ask(&remove)?;
@@ -53,30 +62,24 @@ fn connect(target: Target, add: &[String]) -> Result<String, String> {
     if !succeeded || !said.contains(target.sign_of_success()) {
         return Err(failure(add, &said));
     }
-    let mut done = format!("Registered the server with `{}`.\n", quoted(add));
-    if let Some(folder) = target.harness().and_then(skill::folder) {
-        skill::install(&folder).map_err(|error| unwritable(&folder, &error))?;
-        done += &format!("Installed the skill in {}.\n", folder.display());
-    }
-    Ok(done)
+    change_skill(target, skill::install)
 }
 
-fn disconnect(target: Target, only_print: bool) -> Result<String, String> {
-    let Some(remove) = target.remove() else {
-        return Ok(format!("Delete the entry `airlock` from {}.\n", target.settings_file()));
-    };
-    if only_print {
-        return Ok(format!("Run:\n\n{}\n", quoted(&remove)));
-    }
-    let (succeeded, said) = ask(&remove)?;
+fn disconnect(target: Target, remove: &[String]) -> Result<Option<String>, String> {
+    let (succeeded, said) = ask(remove)?;
     // Claude Code fails when there is nothing to remove.
     if !succeeded && !said.contains("MCP server") {
-        return Err(failure(&remove, &said));
+        return Err(failure(remove, &said));
     }
-    if let Some(folder) = target.harness().and_then(skill::folder) {
-        skill::remove(&folder).map_err(|error| unwritable(&folder, &error))?;
-    }
-    Ok("The server and the skill are removed.\n".to_owned())
+    change_skill(target, skill::remove)
+}
+
+fn change_skill(target: Target, change: fn(&Path) -> io::Result<()>) -> Result<Option<String>, String> {
+    let Some(folder) = target.harness().and_then(skill::folder) else { return Ok(None) };
+    change(&folder).map_err(|error| {
+        format!("the skill in {} can't be changed: {error}. Check the folder's permissions.", folder.display())
+    })?;
+    Ok(Some(folder.display().to_string()))
 }
 
 /// Harnesses drop variables, so any socket but the usual one goes into the arguments.
@@ -92,7 +95,7 @@ fn server(socket: &Path) -> Result<Server, String> {
     Ok(Server { command: text(&program)?, args })
 }
 
-fn confine_command(target: Target, socket: &Path) -> String {
+fn confine_command(target: Target, socket: &Path) -> Vec<String> {
     let mut words = vec!["airlock-trusted".to_owned(), "confine".to_owned()];
     if let [_, agent, agents, home, ..] = socket.ancestors().collect::<Vec<_>>()[..]
         && agents.ends_with("agents")
@@ -105,7 +108,7 @@ fn confine_command(target: Target, socket: &Path) -> String {
         }
     }
     words.extend(["--".to_owned(), target.harness().map_or("COMMAND".to_owned(), |harness| harness.to_string())]);
-    quoted(&words)
+    words
 }
 
 /// Runs a harness's command, and answers yes to what Hermes asks: whether to overwrite, and to enable every tool.
@@ -126,12 +129,4 @@ fn ask(words: &[String]) -> Result<(bool, String), String> {
 fn failure(command: &[String], said: &str) -> String {
     let said = said.split_whitespace().collect::<Vec<_>>().join(" ");
     format!("`{}` failed: {said}. Use --print to see how to do it by hand.", quoted(command))
-}
-
-fn unwritable(folder: &Path, error: &io::Error) -> String {
-    format!("the skill in {} can't be changed: {error}. Check the folder's permissions.", folder.display())
-}
-
-fn quoted(words: &[String]) -> String {
-    shlex::try_join(words.iter().map(String::as_str)).unwrap_or_default()
 }

@@ -8,9 +8,8 @@ use tokio_util::sync::CancellationToken;
 
 use super::sandbox::{self, End, NotStarted, Stream, Wiring};
 use super::{Output, terminal};
-use crate::registry::local::commands::{CommandKind, CommandTask};
+use crate::registry::local::commands::{CommandKind, CommandTask, STREAM_BYTES};
 
-const STREAM_BYTES: usize = 64 * 1024;
 /// Enough past the limit to hold the rest of a character that crosses it.
 const KEPT_BYTES: usize = STREAM_BYTES + 4;
 

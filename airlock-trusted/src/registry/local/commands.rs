@@ -9,12 +9,14 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::{Depth, Errand, Local, Place, Targets, Task, Traits, action, text, words};
-use crate::config::SandboxMode;
+use crate::config::{self, SandboxMode};
 use crate::os::ARGUMENT_BYTES;
 use crate::registry::{Action, Arguments, Param, ParamKind, Reach};
 use crate::review::api::{Condition, ShownPlan};
 
 pub const SHELL: &str = "/bin/sh";
+/// Of `shell.run`'s standard output, and again of its standard error.
+pub const STREAM_BYTES: usize = 64 * 1024;
 const NAME_BYTES: usize = 255;
 /// Unlike `command -v`, this finds files and never the shell's own commands.
 const WHICH: &str =
@@ -68,7 +70,12 @@ pub(super) fn actions() -> [Action; 3] {
     [
         action(
             "shell.run",
-            "Run a shell command in the workspace, in a sandbox with no network and no terminal.",
+            &format!(
+                "Run a shell command in the workspace, in a sandbox with no network and no terminal. It is killed after \
+                 {} s, or the time that the owner set. Each stream is cut at {} KiB.",
+                config::Sandbox::default().timeout_seconds.0,
+                STREAM_BYTES / 1024
+            ),
             vec![Param::required("command", ParamKind::Text, "For /bin/sh -c")],
             Local { traits: free, errand: run },
         ),

@@ -42,8 +42,9 @@ impl Coverage {
         };
         let typed = airlock_proto::lenient::arguments(typed);
         if action.runs_any_command() {
-            let advice =
-                |problems| format!("{} needs its exact arguments, or --like a request: {problems}", action.name);
+            let advice = |problems| {
+                format!("{} needs its exact arguments, or a pending request to take them from: {problems}", action.name)
+            };
             return Ok(Self::exactly(agent, action, &action.read(&typed, registry).map_err(advice)?.arguments));
         }
         let (mut patterns, mut arguments) = (Vec::new(), Arguments::new());

@@ -1,4 +1,4 @@
-// Small helpers for the document. All markup comes from the daemon, which escapes it; none is built here.
+// Small helpers for the document. All HTML comes from the daemon, which escapes it; none is written here.
 
 const policy = window.trustedTypes?.createPolicy("airlock", { createHTML: (html) => html });
 let clockSkew = 0;
@@ -43,7 +43,12 @@ export function speak(text) {
 
 export function complain(text) {
   const place = one("dialog[open] .problem") ?? all("main .problem").findLast((place) => !place.closest("dialog"));
-  if (place) place.textContent = text;
+  place?.replaceChildren(...text.split(/`([^`]+)`/).map(asProseOrCode).filter(Boolean));
+}
+
+// A refusal is plain text, in which a command or a name stands between backticks.
+function asProseOrCode(part, index) {
+  return index % 2 ? Object.assign(document.createElement("code"), { textContent: part }) : part;
 }
 
 // Runs what a press asked for. A second press meanwhile does nothing, and a refusal is shown.

@@ -1,0 +1,66 @@
+//! What `connect` did or leaves to the user, for a program or in words.
+
+use airlock_proto::text::safe;
+use serde::Serialize;
+
+use super::recipe::Target;
+
+#[derive(Serialize)]
+pub struct Report {
+    #[serde(skip)]
+    pub(super) target: Target,
+    /// Whether `command` was run.
+    pub done: bool,
+    /// The harness's own, where it has one.
+    pub command: Option<Vec<String>>,
+    pub settings_file: &'static str,
+    /// What to add to that file by hand. None for a removal, as is `confine`.
+    pub settings: Option<String>,
+    /// The folder that the skill was put in or taken from.
+    pub skill: Option<String>,
+    pub confine: Option<Vec<String>>,
+}
+
+impl Report {
+    /// Safe to show.
+    pub fn text(&self) -> String {
+        let text = match self.settings.as_ref().zip(self.confine.as_ref()) {
+            Some((settings, confine)) => format!("{}\n{}\n\n{}", self.adding(settings), self.advice(), quoted(confine)),
+            None => self.removing(),
+        };
+        text.lines().map(|line| safe(line) + "\n").collect()
+    }
+
+    fn adding(&self, settings: &str) -> String {
+        let by_hand = format!("this to {}:\n\n{settings}\n", self.settings_file);
+        match self.command.as_deref().map(quoted) {
+            None => format!("Add {by_hand}"),
+            Some(add) if !self.done => format!("Run:\n\n{add}\n\nOr add {by_hand}"),
+            Some(add) => {
+                let skill = self.skill.as_ref().map(|folder| format!("Installed the skill in {folder}.\n"));
+                format!("Registered the server with `{add}`.\n{}", skill.unwrap_or_default())
+            }
+        }
+    }
+
+    fn removing(&self) -> String {
+        match &self.command {
+            None => format!("Delete the entry `airlock` from {}.", self.settings_file),
+            Some(remove) if !self.done => format!("Run:\n\n{}", quoted(remove)),
+            Some(_) => "The server and the skill are removed.".to_owned(),
+        }
+    }
+
+    fn advice(&self) -> &'static str {
+        match self.target.harness() {
+            Some(_) => "Start it out of reach of your credentials, from your project's folder:",
+            None => {
+                "An editor needs the display, so it can't be confined. Run it in a container, or confine a harness:"
+            }
+        }
+    }
+}
+
+pub fn quoted(words: &[String]) -> String {
+    shlex::try_join(words.iter().map(String::as_str)).unwrap_or_default()
+}
