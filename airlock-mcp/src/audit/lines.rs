@@ -6,6 +6,7 @@ use std::io::{self, BufRead, BufReader, Read};
 use airlock_proto::digest::Digest;
 use airlock_proto::ledger::{Entry, Envelope, PublicKey, ReceiptError, batch};
 use airlock_proto::limits::{FRAME_BYTES, MIB};
+use airlock_proto::text::excerpt;
 
 /// Room for an entry as large as a frame, in base64.
 const LINE_BYTES: usize = 2 * FRAME_BYTES;
@@ -61,10 +62,37 @@ fn open(line: &[u8], key: &PublicKey) -> Result<(Entry, Digest), String> {
     if line.len() > LINE_BYTES {
         return Err(format!("it is over the limit of {} MiB for one line", LINE_BYTES / MIB));
     }
-    let envelope: Envelope = serde_json::from_slice(content(line)).map_err(|error| match line {
-        [0xff, 0xfe, ..] | [0xfe, 0xff, ..] => "it was saved as UTF-16, and an export is UTF-8".to_owned(),
-        _ if error.is_eof() => "the line is incomplete: it was cut off or reformatted".to_owned(),
-        _ => ReceiptError::Malformed.to_string(),
-    })?;
+    let envelope: Envelope = serde_json::from_slice(content(line)).map_err(|error| why_not(content(line), &error))?;
     envelope.open(key).map_err(|error| error.to_string())
+}
+
+fn why_not(line: &[u8], error: &serde_json::Error) -> String {
+    let mut envelopes = serde_json::Deserializer::from_slice(line).into_iter::<Envelope>();
+    let rest = envelopes.next().and_then(Result::ok).and_then(|_| line.get(envelopes.byte_offset()..));
+    match (line, rest) {
+        ([0xff, 0xfe, ..] | [0xfe, 0xff, ..], _) => "it was saved as UTF-16, and an export is UTF-8".to_owned(),
+        (_, Some([b'\r', ..])) => "its lines end in CR alone, and an export's end in LF".to_owned(),
+        (_, Some(rest)) => format!("{} was added after its entry", excerpt(&String::from_utf8_lossy(rest))),
+        _ if error.is_eof() => "the line is incomplete: it was cut off or reformatted".to_owned(),
+        ([b'{', ..], _) => ReceiptError::Malformed.to_string(),
+        _ => format!("{}, but other text, such as a comment or a code fence", ReceiptError::Malformed),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn what_an_editor_added_is_named() {
+        let envelope = r#"{"payload":"","payloadType":"","signatures":[{"keyid":"","sig":""}]}"#;
+        for (line, expected) in [
+            (format!("{envelope},"), r#""," was added"#),
+            (format!("{envelope}\r{envelope}"), "CR alone"),
+            ("```json".to_owned(), "code fence"),
+        ] {
+            let cause = why_not(line.as_bytes(), &serde_json::from_str::<Envelope>(&line).unwrap_err());
+            assert!(cause.contains(expected), "{cause}");
+        }
+    }
 }

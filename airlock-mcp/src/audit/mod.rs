@@ -47,7 +47,9 @@ pub struct Checked {
 pub fn read_key(path: &Path) -> io::Result<PublicKey> {
     let mut pem = Vec::new();
     File::open(path)?.take(KEY_FILE_BYTES).read_to_end(&mut pem)?;
-    PublicKey::from_pem(&String::from_utf8_lossy(&pem)).map_err(io::Error::other)
+    // A key that was pasted may be indented, or have spaces at the ends of its lines.
+    let pem = String::from_utf8_lossy(&pem).lines().map(str::trim).collect::<Vec<_>>().join("\n");
+    PublicKey::from_pem(&pem).map_err(io::Error::other)
 }
 
 /// Checks every signature and link of the export at `path`, and that it begins with `old`.

@@ -4,6 +4,7 @@ mod desktop;
 mod notify;
 mod reviewers;
 mod rules;
+mod slips;
 mod source;
 mod values;
 mod web;

@@ -7,6 +7,7 @@ use airlock_proto::digest::Digest;
 use serde::de::DeserializeOwned;
 use zeroize::Zeroizing;
 
+use super::slips;
 use crate::home::{self, HomeError, Others};
 
 pub struct SourceFile {
@@ -44,12 +45,9 @@ impl SourceFile {
 
     pub fn parse<T: DeserializeOwned>(&self) -> Result<T, ConfigError> {
         toml::from_str(&self.text).map_err(|error| {
-            // The parser repeats text that is of the wrong type.
-            let wanted =
-                error.message().strip_prefix("invalid type: string").and_then(|rest| rest.rsplit_once(", expected "));
-            let cause = wanted.map(|(_, wanted)| format!("this is text in quotes, but it must be {wanted}"));
             let span = error.span().unwrap_or_default();
-            let cause = cause.or_else(|| self.typing_slip(&span, error.message()));
+            let line = self.text.lines().nth(self.line(&span) - 1).unwrap_or_default();
+            let cause = slips::explain(error.message(), line);
             self.error(span, cause.as_deref().unwrap_or(error.message()))
         })
     }
@@ -65,24 +63,6 @@ impl SourceFile {
         let key = start_of_line.split_once('=').filter(|(key, _)| !key.trim_start().starts_with(['"', '\'', '[']));
         let key = key.map(|(key, _)| format!("`{}`: ", key.trim())).unwrap_or_default();
         ConfigError::Invalid { path: self.path.clone(), line: self.line(&span), cause: key + cause.as_ref() }
-    }
-
-    /// Slips that the parser's own words don't point to.
-    fn typing_slip(&self, span: &Range<usize>, message: &str) -> Option<String> {
-        let line = self
-            .text
-            .lines()
-            .nth(self.line(span) - 1)
-            .filter(|_| message.contains("quot") || message.contains("escape"))?;
-        let advice = match line {
-            _ if message.contains("escape") => {
-                r"between double quotes \ starts an escape. Use single quotes, as in '\d+'"
-            }
-            _ if line.contains(['“', '”', '‘', '’']) => "this line has curly quotes. Type straight ones",
-            _ if line.contains('\u{a0}') => "this line has a no-break space. Type an ordinary one",
-            _ => return None,
-        };
-        Some(advice.to_owned())
     }
 
     fn before(&self, span: &Range<usize>) -> &str {
