@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use airlock_proto::digest::canonical_json;
+use airlock_proto::digest::{Digest, canonical_json};
 use airlock_proto::ledger::{CHECKPOINT, Chain, Entry, Envelope, batch};
 use airlock_proto::progress::Progress;
 use jiff::Timestamp;
@@ -19,13 +19,11 @@ pub fn export(home: &Home, now: Timestamp, mut out: impl Write) -> Result<(), St
     let db = connect(home, OpenFlags::SQLITE_OPEN_READ_ONLY)?;
     let last: i64 = db.query_row("SELECT coalesce(max(seq), 0) FROM ledger", [], |row| row.get(0))?;
     let mut progress = Progress::new(last.cast_unsigned());
-    let mut statement = db.prepare("SELECT payload, signature FROM ledger ORDER BY seq")?;
+    let mut statement = db.prepare("SELECT payload, signature, request_id FROM ledger ORDER BY seq")?;
     let (mut rows, mut chain) = (statement.query([])?, Chain::default());
-    while let Some(envelopes) = next_batch(&mut rows, &key)? {
-        for (envelope, opened) in
-            envelopes.iter().zip(batch::on_all_cores(&envelopes, |envelope| envelope.open(key.public())))
-        {
-            if !opened.is_ok_and(|(entry, digest)| chain.push(&entry, digest).is_ok()) {
+    while let Some(stored) = next_batch(&mut rows, &key)? {
+        for (Stored { envelope, .. }, opened) in stored.iter().zip(batch::on_all_cores(&stored, |row| row.open(&key))) {
+            if opened.is_none_or(|(entry, digest)| chain.push(&entry, digest).is_err()) {
                 return Err(StoreError::Tampered(format!("ledger entry {}", chain.length + 1)));
             }
             write_line(&mut out, envelope).map_err(StoreError::Output)?;
@@ -37,16 +35,29 @@ pub fn export(home: &Home, now: Timestamp, mut out: impl Write) -> Result<(), St
     write_line(&mut out, &checkpoint).and_then(|()| out.flush()).map_err(StoreError::Output)
 }
 
-fn next_batch(rows: &mut Rows<'_>, key: &DeviceKey) -> rusqlite::Result<Option<Vec<Envelope>>> {
-    let (mut envelopes, mut bytes) = (Vec::new(), 0);
-    while envelopes.len() < batch::ENTRIES
+struct Stored {
+    envelope: Envelope,
+    filed_under: Option<String>,
+}
+
+impl Stored {
+    /// An entry that is filed under another request would hide that its own was put back to an earlier state.
+    fn open(&self, key: &DeviceKey) -> Option<(Entry, Digest)> {
+        let opened = self.envelope.open(key.public()).ok();
+        opened.filter(|(entry, _)| entry.request_id.map(String::from) == self.filed_under)
+    }
+}
+
+fn next_batch(rows: &mut Rows<'_>, key: &DeviceKey) -> rusqlite::Result<Option<Vec<Stored>>> {
+    let (mut stored, mut bytes) = (Vec::new(), 0);
+    while stored.len() < batch::ENTRIES
         && bytes < batch::BYTES
         && let Some(row) = rows.next()?
     {
         bytes += row.get_ref(0)?.as_bytes()?.len();
-        envelopes.push(ledger::envelope(row, key)?);
+        stored.push(Stored { envelope: ledger::envelope(row, key)?, filed_under: row.get(2)? });
     }
-    Ok(Some(envelopes).filter(|envelopes| !envelopes.is_empty()))
+    Ok(Some(stored).filter(|stored| !stored.is_empty()))
 }
 
 fn write_line(out: &mut impl Write, envelope: &Envelope) -> io::Result<()> {

@@ -75,7 +75,11 @@ fn a_row_put_back_to_pending_does_not_run_again() {
 
 #[test]
 fn a_stored_entry_that_was_changed_or_dropped_gives_no_export_that_passes() {
-    for edit in ["UPDATE ledger SET payload = CAST(replace(payload, 'bob', 'eve') AS BLOB)", "DELETE FROM ledger"] {
+    for edit in [
+        "UPDATE ledger SET payload = CAST(replace(payload, 'bob', 'eve') AS BLOB)",
+        "UPDATE ledger SET request_id = NULL",
+        "DELETE FROM ledger",
+    ] {
         let mut gate = Gate::start();
         gate.reviewer().execute(gate.requester().ask_to_add("bob"));
         gate.stop();
