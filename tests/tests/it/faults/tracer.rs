@@ -185,7 +185,7 @@ impl<'a> Tracer<'a> {
 
     /// Gives `None` if the daemon or the story ended instead.
     fn read_until_stopped(&mut self, lines: &mut Vec<String>) -> Option<()> {
-        let mut signalled = None;
+        let (mut signalled, main_thread) = (None, self.daemon.pid().to_string());
         loop {
             let line = match self.next() {
                 Event::Line(line) => line,
@@ -196,7 +196,9 @@ impl<'a> Tracer<'a> {
                 }
             };
             lines.push(line.clone());
-            match split_thread(&line) {
+            // strace names no thread until it has noticed a second, which may be between these two lines.
+            let (thread, said) = split_thread(&line);
+            match (if thread.is_empty() { &main_thread } else { thread.trim() }, said) {
                 (thread, said) if said.starts_with("--- SIGSTOP") => signalled = Some(thread.to_owned()),
                 (thread, "--- stopped by SIGSTOP ---") if signalled.as_deref() == Some(thread) => return Some(()),
                 _ => {}
