@@ -111,6 +111,12 @@ impl Process {
         Pid::from_child(&self.child.child)
     }
 
+    pub fn resident_bytes(&self) -> usize {
+        let status = std::fs::read_to_string(format!("/proc/{}/status", self.pid().as_raw_pid())).unwrap();
+        let kib = status.split_whitespace().skip_while(|word| *word != "VmRSS:").nth(1);
+        kib.unwrap().parse::<usize>().unwrap() * 1024
+    }
+
     pub fn signal(&self, signal: Signal) {
         self.child.signal(signal);
     }

@@ -83,6 +83,7 @@ impl Running {
 
     fn start_on(runtime: Runtime, home: &Home, doors: Doors) -> Result<Self, StartError> {
         os::hide_memory()?;
+        os::return_freed_memory();
         home.require_set_up()?;
         let home_lock = home.lock()?;
         let registry = Registry::load(home)?;

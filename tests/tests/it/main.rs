@@ -23,6 +23,7 @@ mod desktop;
 mod doctors;
 mod faults;
 mod files;
+mod flood;
 mod github;
 mod github_actions;
 mod guarded_tty;

@@ -6,7 +6,6 @@ mod start;
 
 use std::io;
 use std::ops::ControlFlow;
-use std::os::unix::process::ExitStatusExt;
 use std::time::Duration;
 
 use airlock_proto::text::safe;
@@ -90,10 +89,7 @@ pub(in crate::exec) async fn run<Why>(
             // A command that never stops printing must not keep the thread.
             tokio::task::coop::consume_budget().await;
         }
-        let status = bubblewrap.child.wait().await.ok();
-        End::Exited(
-            status.and_then(|status| status.code().or(status.signal().map(|signal| 128 + signal))).unwrap_or(-1),
-        )
+        End::Exited(bubblewrap.process.wait().await.unwrap_or(-1))
     };
     let end = tokio::select! {
         biased;
@@ -101,8 +97,8 @@ pub(in crate::exec) async fn run<Why>(
         () = tokio::time::sleep(Duration::from_secs(command.timeout_seconds.into())) => End::TimedOut,
         end = finish => end,
     };
-    bubblewrap.kill();
-    let _ = bubblewrap.child.wait().await;
+    bubblewrap.process.kill_group();
+    bubblewrap.process.wait().await;
     match end {
         end if bubblewrap.reached_the_command() => Ok(end),
         End::Stopped => Err(NotStarted::Stopped),

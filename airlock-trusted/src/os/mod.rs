@@ -1,0 +1,199 @@
+//! The calls that only Linux has, and the only `unsafe` code.
+
+#![allow(unsafe_code)]
+
+mod spawn;
+
+use std::ffi::OsStr;
+use std::fs::File;
+use std::io::{self, Seek, Write};
+use std::os::fd::{AsFd, AsRawFd, OwnedFd};
+use std::os::unix::process::CommandExt;
+use std::path::Path;
+use std::process::{Child, Command};
+use std::time::Duration;
+
+use rustix::event::{PollFd, PollFlags, poll};
+use rustix::fs::{CWD, FileType, MemfdFlags, Mode, OFlags, RenameFlags, ResolveFlags};
+use rustix::process::{self, DumpableBehavior, Pid, PidfdFlags, Signal, WaitOptions};
+use rustix::termios;
+use rustix::time::{ClockId, clock_gettime};
+
+pub use spawn::{Leader, Outlet, open_terminal};
+
+/// This very program, even after an upgrade replaced its file.
+pub const OWN_EXECUTABLE: &str = "/proc/self/exe";
+
+/// Linux starts no program with a longer argument.
+pub const ARGUMENT_BYTES: usize = 128 * 1024 - 1;
+
+pub fn own_uid() -> u32 {
+    process::geteuid().as_raw()
+}
+
+/// Asks the system's name service, which may know more groups than /etc/group.
+pub fn group_id(name: &str) -> Option<u32> {
+    let name = std::ffi::CString::new(name).ok()?;
+    let mut group = std::mem::MaybeUninit::<libc::group>::uninit();
+    let (mut strings, mut found) = (vec![0; 1 << 20], std::ptr::null_mut());
+    // SAFETY: every pointer is to memory of the stated size that outlives the call. `found` stays null or points to
+    // `group`, which is then filled in.
+    unsafe {
+        libc::getgrnam_r(name.as_ptr(), group.as_mut_ptr(), strings.as_mut_ptr(), strings.len(), &raw mut found);
+        found.as_ref().map(|group| group.gr_gid)
+    }
+}
+
+/// Time since boot. It counts through a suspend, and setting the clock doesn't move it.
+pub fn uptime() -> Duration {
+    Duration::try_from(clock_gettime(ClockId::Boottime)).unwrap_or_default()
+}
+
+/// Keeps this process's memory out of core dumps, and away from debuggers of the same user.
+pub fn hide_memory() -> io::Result<()> {
+    Ok(process::set_dumpable_behavior(DumpableBehavior::NotDumpable)?)
+}
+
+/// Has large blocks go back to the system when they are freed. Left alone, glibc stops doing so after the first
+/// passphrase hash, and a flood of long frames then holds three times its limit.
+pub fn return_freed_memory() {
+    #[cfg(target_env = "gnu")]
+    // SAFETY: it takes no pointer, and only sets a number in the allocator.
+    unsafe {
+        libc::mallopt(libc::M_MMAP_THRESHOLD, 128 * 1024);
+    }
+}
+
+/// Changes a socket's mode, and never that of a file which a link was swapped in to reach.
+pub fn chmod_socket(path: &Path, mode: u32) -> io::Result<()> {
+    let socket = rustix::fs::open(path, OFlags::PATH | OFlags::NOFOLLOW | OFlags::CLOEXEC, Mode::empty())?;
+    if FileType::from_raw_mode(rustix::fs::fstat(&socket)?.st_mode) != FileType::Socket {
+        return Err(io::Error::other("something replaced the socket"));
+    }
+    Ok(rustix::fs::chmod(format!("/proc/self/fd/{}", socket.as_raw_fd()), Mode::from_raw_mode(mode))?)
+}
+
+/// Opens a folder by a path that must hold no link, since an agent may have swapped one in.
+pub fn open_folder_exactly(path: &Path) -> io::Result<File> {
+    let flags = OFlags::RDONLY | OFlags::DIRECTORY | OFlags::CLOEXEC;
+    Ok(rustix::fs::openat2(CWD, path, flags, Mode::empty(), ResolveFlags::NO_SYMLINKS)?.into())
+}
+
+/// The same for a file or a folder that is only to be mounted.
+pub fn open_exactly(path: &Path) -> io::Result<OwnedFd> {
+    Ok(rustix::fs::openat2(CWD, path, OFlags::PATH | OFlags::CLOEXEC, Mode::empty(), ResolveFlags::NO_SYMLINKS)?)
+}
+
+/// A file with no name, ready to be read.
+pub fn file_in_memory(content: &[u8]) -> io::Result<OwnedFd> {
+    let mut file = File::from(rustix::fs::memfd_create("airlock", MemfdFlags::CLOEXEC)?);
+    file.write_all(content)?;
+    file.rewind()?;
+    Ok(file.into())
+}
+
+/// Renames in one step that fails if the new name is taken.
+pub fn rename_to_free_name(from: (impl AsFd, &OsStr), to: (impl AsFd, &OsStr)) -> io::Result<()> {
+    Ok(rustix::fs::renameat_with(from.0, from.1, to.0, to.1, RenameFlags::NOREPLACE)?)
+}
+
+/// Leaves the terminal's session, and becomes the parent of every orphan among its descendants.
+pub fn become_supervisor() -> io::Result<()> {
+    process::setsid()?;
+    Ok(process::set_child_subreaper(Some(process::getpid()))?)
+}
+
+/// Has the kernel kill the child when the thread that spawns it ends.
+pub fn die_with_this_thread(command: &mut Command) -> &mut Command {
+    // SAFETY: the closure makes one system call and allocates nothing, as is required after a fork.
+    unsafe { command.pre_exec(|| Ok(process::set_parent_process_death_signal(Some(Signal::KILL))?)) }
+}
+
+/// Gives the child a session and a process group of its own, and so no way to the daemon's terminal.
+pub fn in_own_session(command: &mut Command) -> &mut Command {
+    // SAFETY: the closure makes one system call and allocates nothing, as is required after a fork.
+    unsafe { command.pre_exec(|| Ok(process::setsid().map(drop)?)) }
+}
+
+/// Whether any process of this group has not exited yet.
+pub fn group_is_alive(group: Pid) -> bool {
+    let is_alive = |stat: &Stat| stat.group == group.as_raw_pid() && !stat.has_exited;
+    // Mostly the leader answers this. One that forks and exits during a pass is missed, so there are two.
+    Stat::of(group).iter().any(is_alive) || processes().chain(processes()).any(|stat| is_alive(&stat))
+}
+
+/// Blocks until `child` exits or `lifeline` is closed.
+pub fn await_exit_or_hangup(child: &Child, lifeline: impl AsFd) -> io::Result<()> {
+    let exit = process::pidfd_open(Pid::from_child(child), PidfdFlags::empty())?;
+    let mut either = [PollFd::new(&exit, PollFlags::IN), PollFd::new(&lifeline, PollFlags::IN)];
+    rustix::io::retry_on_intr(|| poll(&mut either, None))?;
+    Ok(())
+}
+
+/// Kills and reaps children until there are none. For a supervisor, that is every descendant.
+pub fn kill_descendants() {
+    while let Ok(reaped) = process::wait(WaitOptions::NOHANG) {
+        if reaped.is_none() {
+            let killed = children_of(process::getpid())
+                .filter(|child| process::kill_process(*child, Signal::KILL).is_ok())
+                .count();
+            // What is left runs as another user, and can't be killed from here.
+            if killed == 0 || process::wait(WaitOptions::empty()).is_err() {
+                return;
+            }
+        }
+    }
+}
+
+pub fn children_of(parent: Pid) -> impl Iterator<Item = Pid> {
+    processes().filter(move |stat| stat.parent == parent.as_raw_pid()).map(|stat| stat.pid)
+}
+
+fn processes() -> impl Iterator<Item = Stat> {
+    let entries = std::fs::read_dir("/proc").into_iter().flatten().flatten();
+    entries.filter_map(|entry| Stat::of(Pid::from_raw(entry.file_name().to_str()?.parse().ok()?)?))
+}
+
+struct Stat {
+    pid: Pid,
+    has_exited: bool,
+    parent: i32,
+    group: i32,
+}
+
+impl Stat {
+    fn of(pid: Pid) -> Option<Self> {
+        let stat = std::fs::read(format!("/proc/{}/stat", pid.as_raw_pid())).ok()?;
+        // After the name, which may hold anything, come the state, the parent and the group.
+        let stat = String::from_utf8_lossy(&stat);
+        let mut fields = stat.rsplit_once(')')?.1.split_whitespace();
+        let has_exited = ["Z", "X"].contains(&fields.next()?);
+        Some(Self { pid, has_exited, parent: fields.next()?.parse().ok()?, group: fields.next()?.parse().ok()? })
+    }
+}
+
+/// Leaves the child on this terminal, with no descriptors but the standard three and `passed`, and deaf to `ignored`.
+pub fn keep_on_terminal(command: &mut Command, passed: Vec<OwnedFd>, ignored: &'static [i32]) {
+    let prepare = move || {
+        for signal in ignored {
+            // SAFETY: ignoring a signal installs no handler.
+            unsafe { libc::signal(*signal, libc::SIG_IGN) };
+        }
+        pass_only(&passed)
+    };
+    // SAFETY: the closure makes system calls and allocates nothing, as is required after a fork.
+    unsafe { command.pre_exec(prepare) };
+}
+
+pub fn is_in_foreground(terminal: &File) -> bool {
+    termios::tcgetpgrp(terminal) == Ok(process::getpgrp())
+}
+
+/// Takes Linux 5.11.
+fn pass_only(passed: &[OwnedFd]) -> io::Result<()> {
+    // SAFETY: it takes no pointer, and with this flag it closes nothing before the exec.
+    if unsafe { libc::syscall(libc::SYS_close_range, 3, u32::MAX, libc::CLOSE_RANGE_CLOEXEC) } != 0 {
+        return Err(io::Error::last_os_error());
+    }
+    Ok(passed.iter().try_for_each(|descriptor| rustix::io::fcntl_setfd(descriptor, rustix::io::FdFlags::empty()))?)
+}
