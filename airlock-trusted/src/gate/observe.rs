@@ -22,8 +22,8 @@ impl Gate {
     }
 
     /// Whether a call that waits for this request should go on waiting.
-    pub fn is_awaited(&mut self, session: &Session, id: RequestId) -> bool {
-        self.own(session, id).is_ok_and(|record| !record.state().is_final())
+    pub fn is_awaited(&self, session: &Session, id: RequestId) -> bool {
+        self.queue.is_open_for(&session.agent, id)
     }
 
     pub fn get(&mut self, session: &Session, id: RequestId, reviewer_online: bool) -> Result<Attested, Refusal> {

@@ -39,6 +39,10 @@ impl Queue {
         self.open.get(&id).map_or(Phase::Final, |request| request.phase)
     }
 
+    pub fn is_open_for(&self, agent: &str, id: RequestId) -> bool {
+        self.open.get(&id).is_some_and(|request| request.agent == agent)
+    }
+
     pub fn count(&self, agent: &str, phase: Phase) -> usize {
         self.counts.get(&(agent.to_owned(), phase)).copied().unwrap_or(0)
     }

@@ -17,12 +17,15 @@ use tokio::net::UnixStream;
 use super::door::{Door, MOST_PREPARING, admit};
 use super::frames::{Broken, Frames};
 use crate::daemon::{Changes, Creation, Daemon};
-use crate::gate::{Asked, Change, Looked, Session};
+use crate::gate::{Asked, Change, Created, Looked, Session};
+use crate::review::api::Phase;
 
 /// Calls that may be waiting at once on one connection.
 const MOST_WAITS: usize = 128;
 /// How long a cancellation waits for the command to be gone.
 const STOPPING: Duration = Duration::from_secs(5);
+/// A local action that ends this soon is reported in the reply that creates it, which saves a round trip.
+const AT_ONCE: Duration = Duration::from_millis(5);
 
 struct Connection<'a> {
     daemon: &'a Arc<Daemon>,
@@ -40,6 +43,7 @@ struct Connection<'a> {
 enum Then {
     Report(RequestId),
     Create(Asked, Looked),
+    Acknowledge(Created),
 }
 
 pub(super) async fn serve(daemon: &Arc<Daemon>, door: &Door, session: Session, stream: UnixStream) {
@@ -70,10 +74,14 @@ impl<'a> Connection<'a> {
             () = self.daemon.closing().cancelled() => return Err(Broken::Closed),
             line = self.frames.read() => match line {
                 Ok(line) => {
-                    let _turn = self.door.turn.lock().await;
+                    let turn = self.door.turn.lock().await;
                     let answer = self.take(&line);
-                    tokio::task::yield_now().await;
-                    answer
+                    drop(line);
+                    let let_others_in = async move {
+                        tokio::task::yield_now().await;
+                        drop(turn);
+                    };
+                    return tokio::join!(self.send_any(answer), let_others_in).0;
                 }
                 Err(Broken::Closed) => return Err(Broken::Closed),
                 Err(broken) => {
@@ -96,6 +104,10 @@ impl<'a> Connection<'a> {
                 (std::mem::replace(&mut self.catalog, catalog) != self.catalog).then_some(Answer::Event(Event::CatalogChanged))
             }
         };
+        self.send_any(answer).await
+    }
+
+    async fn send_any(&mut self, answer: Option<Answer>) -> Result<(), Broken> {
         match answer {
             Some(answer) => self.send(answer).await,
             None => Ok(()),
@@ -170,10 +182,12 @@ impl<'a> Connection<'a> {
     }
 
     fn resume(&mut self, call: u64, then: Then) -> Result<Option<Reply>, Refusal> {
-        admit(&self.daemon.registry(), self.session)?;
+        let admitted = admit(&self.daemon.registry(), self.session);
         match then {
-            Then::Report(id) => Ok(Some(Reply::Request(self.get(id)?))),
-            Then::Create(asked, looked) => self.create(call, asked, Some(looked)),
+            Then::Report(id) => admitted.and_then(|()| self.get(id)).map(|request| Some(Reply::Request(request))),
+            Then::Create(asked, looked) => admitted.and_then(|()| self.create(call, asked, Some(looked))),
+            // It is stored, and a refusal would say otherwise.
+            Then::Acknowledge(created) => self.acknowledge(&created).map(Some),
         }
     }
 
@@ -194,14 +208,23 @@ impl<'a> Connection<'a> {
                 });
             }
         };
-        let id = created.id;
+        let is_under_way = created.is_local && daemon.gate(|gate| gate.phase(created.id)) == Phase::Running;
+        if is_under_way && asked.can_wait && self.waits.len() < MOST_WAITS {
+            let ended = daemon.await_outcome(self.session, created.id, AT_ONCE);
+            return self.later(call, ended.map(|()| Ok(Then::Acknowledge(created))));
+        }
+        self.acknowledge(&created).map(Some)
+    }
+
+    fn acknowledge(&self, created: &Created) -> Result<Reply, Refusal> {
+        let (daemon, id) = (self.daemon, created.id);
         let request = self.get(id).map_err(|_| {
             ErrorCode::Unavailable
                 .because(format!("{id} was stored, but can't be read back. Don't ask again; tell the user."))
         })?;
         let is_unattended = daemon.reviewers_online() == 0 && daemon.gate(|gate| gate.phase(id)).awaits_reviewer();
         let wait_seconds = created.wait_seconds.unwrap_or(if is_unattended { 0 } else { DEFAULT_WAIT_SECONDS });
-        Ok(Some(Reply::Created { request, wait_seconds, is_local: created.is_local }))
+        Ok(Reply::Created { request, wait_seconds, is_local: created.is_local })
     }
 
     fn later(

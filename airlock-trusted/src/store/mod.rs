@@ -12,6 +12,7 @@ mod snapshot;
 use std::time::Duration;
 
 use airlock_proto::ledger::PublicKey;
+use rusqlite::config::DbConfig;
 use rusqlite::{Connection, ErrorCode, OpenFlags, Transaction, TransactionBehavior};
 use rusqlite_migration::{M, Migrations};
 
@@ -79,6 +80,10 @@ impl Store {
         db.pragma_update(None, "journal_mode", "WAL")?;
         // Anything less can lose a committed receipt when the power fails.
         db.pragma_update(None, "synchronous", "FULL")?;
+        // In KiB. The kernel caches the file as well.
+        db.pragma_update(None, "cache_size", -512)?;
+        // Otherwise a query is compiled again for each value that is bound to it.
+        db.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true)?;
         db.set_prepared_statement_cache_capacity(32);
         Migrations::from_slice(MIGRATIONS).to_latest(&mut db)?;
         let store = Self { db, key, _lock: lock };
