@@ -27,15 +27,15 @@ struct ExecParams {
     argv: Vec<String>,
 }
 
-/// The `_meta` of the server's greeting.
-pub fn advertisement(catalog: &Catalog) -> Option<MetaObject> {
+/// The `_meta` of the server's greeting, which waits for no daemon.
+pub fn advertisement(link: &Link) -> Option<MetaObject> {
     let offer = json!({
         "capability": CAPABILITY,
         "version": VERSION,
         "capabilityMethod": CAPABILITY_METHOD,
         "execMethod": EXEC_METHOD,
     });
-    is_held(catalog).then(|| MetaObject(Map::from_iter([("guardedTtyExec".to_owned(), offer)])))
+    is_held(&link.cached_catalog()?).then(|| MetaObject(Map::from_iter([("guardedTtyExec".to_owned(), offer)])))
 }
 
 pub async fn call(

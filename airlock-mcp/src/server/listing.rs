@@ -26,15 +26,10 @@ impl Listing {
         self.shown.subscribe()
     }
 
-    /// The daemon's catalog, else its cache, else an empty one.
-    pub async fn peek(&self) -> Catalog {
-        let live = tokio::time::timeout(PROMPTLY, self.link.catalog()).await.ok().and_then(Result::ok);
-        live.or_else(|| self.link.cached_catalog()).unwrap_or_default()
-    }
-
-    /// The same, for a client that is to hear when it changes.
+    /// The daemon's catalog, else its cache, else an empty one. The client then hears when it changes.
     pub async fn catalog(self: &Arc<Self>) -> Catalog {
-        let catalog = self.peek().await;
+        let live = tokio::time::timeout(PROMPTLY, self.link.catalog()).await.ok().and_then(Result::ok);
+        let catalog = live.or_else(|| self.link.cached_catalog()).unwrap_or_default();
         self.shown.send_if_modified(|shown| {
             if shown.replace(catalog.clone()).is_none() {
                 tokio::spawn(self.clone().follow());

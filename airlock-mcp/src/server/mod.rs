@@ -84,13 +84,13 @@ impl ServerHandler for Server {
             while changes.changed().await.is_ok() && context.peer.notify_tool_list_changed().await.is_ok() {}
         });
         let mut greeting = self.negotiate_initialize(&request)?;
-        greeting.meta = guarded_tty::advertisement(&self.listing.peek().await);
+        greeting.meta = guarded_tty::advertisement(&self.link);
         Ok(greeting)
     }
 
     async fn discover(&self, _: RequestContext<RoleServer>) -> Result<DiscoverResult, ErrorData> {
         let mut greeting = self.get_info();
-        greeting.meta = guarded_tty::advertisement(&self.listing.peek().await);
+        greeting.meta = guarded_tty::advertisement(&self.link);
         Ok(DiscoverResult::from_server_info(self.supported_protocol_versions().into_owned(), greeting))
     }
 
