@@ -1,6 +1,8 @@
 //! The agent's side of the gate: an MCP server and a command line that can only ask and observe.
+//!
+//! The library exists for the binaries and their tests, and is not a stable interface.
 
-mod audit;
+pub mod audit;
 pub mod cli;
 mod connect;
 mod link;
