@@ -34,9 +34,8 @@ pub struct Page {
 
 impl Link {
     pub async fn presence(&self) -> Result<Presence, LinkError> {
-        match self.ask(Ask::Status).await {
-            Ok(Reply::Status(status)) => Ok(Presence::Up(status)),
-            Ok(_) => Err(LinkError::unreadable()),
+        match async { self.session().await?.status().await }.await {
+            Ok(status) => Ok(Presence::Up(status)),
             Err(error) if error.is_outage() => Ok(Presence::Down { next: error.to_string() }),
             Err(error) => Err(error),
         }

@@ -2,11 +2,12 @@
 
 use std::collections::HashMap;
 use std::path::Path;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use airlock_proto::frame;
 use airlock_proto::limits::PROBE_TIME;
-use airlock_proto::message::{Answer, Ask, Call, ErrorCode, Event, Reply};
+use airlock_proto::message::{Answer, Ask, Call, ErrorCode, Event, Reply, Status};
 use futures_util::StreamExt;
 use tokio::io::AsyncWriteExt;
 use tokio::net::UnixStream;
@@ -29,6 +30,8 @@ pub struct Session {
     pub catalog_changed: watch::Receiver<()>,
     /// The same for the status, once [`Ask::Watch`] was sent.
     pub status_changed: watch::Receiver<()>,
+    /// Known from the first status on.
+    pub(super) id: Arc<OnceLock<String>>,
 }
 
 impl Session {
@@ -40,11 +43,17 @@ impl Session {
         let (catalog, catalog_changed) = watch::channel(());
         let (status, status_changed) = watch::channel(());
         tokio::spawn(Switchboard { queue, callers: HashMap::new(), catalog, status }.run(stream));
-        Ok(Self { calls, catalog_changed, status_changed })
+        Ok(Self { calls, catalog_changed, status_changed, id: Arc::default() })
     }
 
     pub(super) fn is_open(&self) -> bool {
         !self.calls.is_closed()
+    }
+
+    pub(super) async fn status(&self) -> Result<Status, LinkError> {
+        let Reply::Status(status) = self.call(Ask::Status).await? else { return Err(LinkError::unreadable()) };
+        self.id.get_or_init(|| status.session_id.clone());
+        Ok(status)
     }
 
     /// Sends `ask` once. Dropping the future stops the wait and leaves the session as it was.
