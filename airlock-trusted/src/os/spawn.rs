@@ -16,7 +16,7 @@ use tokio::io::unix::AsyncFd;
 /// Where the program's standard output and error go.
 pub enum Outlet {
     Pipes(OwnedFd, OwnedFd),
-    /// It becomes the program's controlling terminal.
+    /// The program's controlling terminal, and its standard error. Its standard output is a copy of its input.
     Terminal(CString),
 }
 
@@ -55,7 +55,7 @@ impl Leader {
         steps.copy(input.as_raw_fd(), 0)?;
         match &outlet {
             Outlet::Pipes(out, err) => steps.copy(out.as_raw_fd(), 1).and_then(|()| steps.copy(err.as_raw_fd(), 2))?,
-            Outlet::Terminal(path) => steps.open(path, 1).and_then(|()| steps.copy(1, 2))?,
+            Outlet::Terminal(path) => steps.copy(0, 1).and_then(|()| steps.open(path, 2))?,
         }
         passed.iter().try_for_each(|kept| steps.copy(kept.as_raw_fd(), kept.as_raw_fd()))?;
         let pid = steps.spawn(&words)?;

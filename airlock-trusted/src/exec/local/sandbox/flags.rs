@@ -5,6 +5,7 @@ use std::ffi::{OsStr, OsString};
 use std::io::{self, Write};
 use std::os::fd::{AsRawFd, OwnedFd};
 use std::path::{Component, Path, PathBuf};
+use std::sync::LazyLock;
 
 use super::{Wiring, filter};
 use crate::config::SandboxMode;
@@ -13,6 +14,10 @@ use crate::registry::local::commands::Sandbox;
 use crate::registry::{Folder, Reach};
 
 const SYSTEM_FOLDERS: [&str; 8] = ["/usr", "/etc", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32"];
+/// Those that exist, and where each leads.
+static SYSTEM_LAYOUT: LazyLock<Vec<(&Path, PathBuf)>> = LazyLock::new(|| {
+    SYSTEM_FOLDERS.iter().map(Path::new).filter_map(|folder| Some((folder, folder.canonicalize().ok()?))).collect()
+});
 pub const SYSTEM_PATH: &str = "/usr/local/bin:/usr/bin:/bin";
 const HOME: &str = "/home/sandbox";
 /// Nobody can press a key, so nothing may wait for one.
@@ -45,14 +50,12 @@ impl Flags {
     /// The system's folders, read-only, with the secrets in them covered.
     pub fn show_system(&mut self, secrets: &BTreeSet<PathBuf>) {
         let secrets = secrets.iter().filter_map(|secret| secret.canonicalize().ok()).collect();
-        for folder in SYSTEM_FOLDERS.map(Path::new) {
-            match folder.canonicalize() {
-                Ok(real) if real != folder && is_system(&real) => self.add([Path::new("--symlink"), &real, folder]),
-                Ok(real) => {
-                    self.add([Path::new("--ro-bind"), &real, folder]);
-                    self.cover(&secrets, &real, folder);
-                }
-                Err(_) => {}
+        for (folder, real) in &*SYSTEM_LAYOUT {
+            if real != folder && is_system(real) {
+                self.add([Path::new("--symlink"), real, folder]);
+            } else {
+                self.add([Path::new("--ro-bind"), real, folder]);
+                self.cover(&secrets, real, folder);
             }
         }
     }

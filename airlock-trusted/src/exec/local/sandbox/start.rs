@@ -42,8 +42,12 @@ pub fn start(sandbox: &Sandbox, command: &ShownPlan, wiring: Wiring) -> io::Resu
     // being built, which is too early for --die-with-parent.
     let (report, reporter) = UnixStream::pair()?;
     report.set_nonblocking(true)?;
-    let input = if wiring == Wiring::Terminal { "&1" } else { "/dev/null" };
-    flags.add(["--", SHELL, "-c", &format!(r#"echo >&0 && exec "$@" <{input}"#), "sh"]);
+    let script = match wiring {
+        Wiring::Pipes => r#"echo >&0 && exec "$@" </dev/null"#,
+        // With a terminal for its own output, bubblewrap would take the time to mount it as /dev/console.
+        Wiring::Terminal => r#"exec <>/dev/tty && echo && exec "$@" >&0 2>&0"#,
+    };
+    flags.add(["--", SHELL, "-c", script, "sh"]);
     flags.add([&command.executable]);
     flags.add(&command.argv);
 
