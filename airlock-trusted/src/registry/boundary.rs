@@ -59,6 +59,6 @@ impl Registry {
     pub fn bare_sandbox(&self) -> Result<Sandbox, String> {
         let workspace = self.open_to_agent(Path::new("/usr/bin"), Access::Read)?;
         let reach = Reach { workspace, sandbox: SandboxMode::ReadOnly, sandbox_read: Vec::new() };
-        Ok(Sandbox { bwrap: self.config.sandbox.bwrap.to_path_buf(), reach, secrets: self.secrets() })
+        Ok(Sandbox { bwrap: self.config.sandbox.bwrap.to_path_buf(), reach, secrets: self.secrets.clone() })
     }
 }

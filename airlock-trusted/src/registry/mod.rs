@@ -15,7 +15,8 @@ mod preparation;
 mod reach;
 mod reading;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
 
 use airlock_proto::catalog::{Catalog, tool_name};
 use airlock_proto::digest::Digest;
@@ -42,6 +43,8 @@ pub struct Registry {
     pub config: Config,
     pub config_digest: Digest,
     pub policy: Policy,
+    /// The home, and every credential that the configuration or an action names.
+    pub secrets: BTreeSet<PathBuf>,
     actions: BTreeMap<String, Action>,
     reaches: BTreeMap<String, Reach>,
 }
@@ -58,7 +61,9 @@ impl Registry {
             github::actions().chain(local::actions()).chain(own).map(|action| (action.name.clone(), action)).collect();
         let policy = Policy::compile(&config, &actions, source)?;
         let (home, config_digest) = (home.clone(), source.digest());
-        let registry = Self { home, config, config_digest, policy, actions, reaches: BTreeMap::new() };
+        let (secrets, reaches) = Default::default();
+        let registry = Self { home, config, config_digest, policy, secrets, actions, reaches };
+        let registry = Self { secrets: registry.find_secrets(), ..registry };
         Ok(Self { reaches: registry.check_reaches(source)?, ..registry })
     }
 

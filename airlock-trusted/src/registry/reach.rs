@@ -37,8 +37,7 @@ impl Registry {
         self.reaches.get(agent)
     }
 
-    /// The home, and every credential that the configuration or an action names.
-    pub fn secrets(&self) -> BTreeSet<PathBuf> {
+    pub(super) fn find_secrets(&self) -> BTreeSet<PathBuf> {
         let credentials = self.actions().flat_map(|action| action.trusted_paths(self).credentials);
         let read_tokens = self.config.agents.values().filter_map(|agent| agent.github_read_token_file.as_ref());
         let read_tokens = read_tokens.map(|file| file.get_ref().to_path_buf());
@@ -74,7 +73,7 @@ impl Registry {
         }
         let holds = |path: &PathBuf| spellings(path).any(|path| path.starts_with(&real));
         let overlaps = |path: &&PathBuf| holds(path) || real.starts_with(resolved(path));
-        if let Some(secret) = self.secrets().iter().find(overlaps) {
+        if let Some(secret) = self.secrets.iter().find(overlaps) {
             let secret = secret.display();
             return Err(format!("{shown} overlaps {secret}, which an agent must not reach. Choose another folder"));
         }

@@ -85,7 +85,7 @@ impl<'a> View<'a> {
         let (shown, real) = (path.display(), Route::of(path).real);
         if !real.is_file() {
             self.registry.open_to_agent(path, access)?;
-        } else if self.registry.secrets().iter().any(|secret| real.starts_with(Route::of(secret).real)) {
+        } else if self.registry.secrets.iter().any(|secret| real.starts_with(Route::of(secret).real)) {
             return Err(format!("{shown} is a secret of Airlock's, which an agent must not reach. Leave it out"));
         } else if access == Access::Write && self.registry.executables().iter().any(|run| Route::of(run).real == real) {
             return Err(format!("{shown} is a program that Airlock runs. Leave it out"));
@@ -144,7 +144,7 @@ impl<'a> View<'a> {
     }
 
     pub fn mount(&self, flags: &mut Flags) -> io::Result<()> {
-        flags.show_system(&self.registry.secrets());
+        flags.show_system(&self.registry.secrets);
         flags.add(["--ro-bind-try", "/sys", "/sys", "--proc", "/proc", "--dev", "/dev"]);
         flags.add(["--tmpfs", "/tmp", "--tmpfs", "/var/tmp", "--tmpfs"]);
         flags.add([&self.real_home]);

@@ -60,7 +60,7 @@ impl CommandTask {
 impl Place<'_> {
     pub fn sandbox(&self) -> Result<Sandbox, String> {
         let bwrap = self.registry.config.sandbox.bwrap.to_path_buf();
-        Ok(Sandbox { bwrap, reach: self.reach()?.clone(), secrets: self.registry.secrets() })
+        Ok(Sandbox { bwrap, reach: self.reach()?.clone(), secrets: self.registry.secrets.clone() })
     }
 }
 
