@@ -59,7 +59,7 @@ fn a_denial_comes_back_with_its_note_until_it_is_lifted() {
     assert_eq!((again.id, again.state, again.note.as_deref()), (id, State::Denied, Some("Bob has left.")));
 
     gate.reviewer().call(Command::LiftDenial { id }).unwrap();
-    assert_eq!(agent.create(ADD, collaborator("bob")).unwrap().state, State::Pending);
+    assert_eq!(agent.create(ADD, bob_with(json!({"idempotency_key": "new"}))).unwrap().state, State::Pending);
     assert_eq!(gate.gh.writes().len(), 0);
 }
 

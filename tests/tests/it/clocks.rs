@@ -65,6 +65,7 @@ fn a_code_counts_one_step_either_side_and_not_again_after_the_clock_is_set_back(
     let now = daemon.second();
     let mut counts = |second| daemon.gate.grant_bypass(&reviewer, for_adding(&[]), Some(&app.code_at(second))).is_ok();
     assert_eq!([now - 60, now + 60, now + 30, now - 30, now].map(&mut counts), [false, false, true, true, true]);
+    assert_eq!([now + 30, now - 30, now].map(&mut counts), [false; 3]);
 
     daemon.move_wall_clock(-300);
 
@@ -103,4 +104,14 @@ fn logins_on_the_page_are_throttled_while_its_codes_are() {
     }
 
     assert!(daemon.gate.begin_login(None, &page).is_err(), "no more passphrases are hashed");
+}
+
+#[test]
+fn a_request_waits_a_day_and_the_gate_is_woken_for_nothing_sooner() {
+    let (_scratch, mut daemon, ..) = enrolled();
+    assert_eq!(daemon.gate.next_due(), None);
+
+    daemon.create(ADD, collaborator("bob"));
+
+    assert_eq!(daemon.gate.next_due(), Some(Duration::from_secs(24 * 3600)));
 }

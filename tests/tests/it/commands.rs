@@ -95,7 +95,8 @@ fn each_stream_is_cut_at_64_kib_between_characters() {
         let is_cut = kept < content.len();
         assert_eq!((result["truncated"] == true, result["notice"].is_string()), (is_cut, is_cut));
     }
-    assert_eq!(sh(&mut agent, "head -c 20000000 /dev/zero; echo end >&2")["stderr"], "end\n");
+    let result = sh(&mut agent, "head -c 20000000 /dev/zero; echo end >&2");
+    assert!(result["stderr"] == "end\n" && result["truncated"] == true);
 }
 
 #[test]

@@ -17,7 +17,8 @@ fn found(output: &Output, check: &str, status: &str) -> String {
 
 #[track_caller]
 fn assert_finds(output: &Output, check: &str, status: &str, text: &str) {
-    assert!(found(output, check, status).contains(text), "no {status} {check} with {text:?} in {}", output.text());
+    let details = found(output, check, status);
+    assert!(!details.is_empty() && details.contains(text), "no {status} {check} with {text:?} in {}", output.text());
 }
 
 fn examine(gate: &Gate) -> Output {

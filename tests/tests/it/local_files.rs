@@ -60,6 +60,8 @@ fn a_write_with_a_stale_digest_changes_nothing() {
     assert_eq!(write("2")["size"], 1);
     assert_eq!(write("3")["code"], "target_changed");
     assert_eq!(content(&gate, "new/folder/a"), "2");
+    fs::remove_file(gate.workspace().join("new/folder/a")).unwrap();
+    assert_eq!(write("4")["code"], "target_changed");
 }
 
 #[test]
@@ -208,6 +210,7 @@ fn across_mounts_the_source_goes_last() {
     put(&gate, "tree/inner/a", "1");
     symlink("inner/a", gate.workspace().join("tree/link")).unwrap();
     put(&gate, "big", vec![1; 100_000]);
+    fs::set_permissions(gate.workspace().join("tree/inner/a"), PermissionsExt::from_mode(0o640)).unwrap();
     let mut agent = gate.requester();
 
     assert_eq!(agent.run("fs.move", json!({"from": "big", "to": "small/big"}))["code"], "no_space");
@@ -217,6 +220,8 @@ fn across_mounts_the_source_goes_last() {
     assert_eq!(agent.run("fs.read_file", json!({"path": "small/tree/link"}))["content"], "1");
     assert_eq!(agent.run("fs.read_file", json!({"path": "small/big"}))["code"], "not_found");
     assert_eq!((content(&gate, "big").len(), gate.workspace().join("tree").exists()), (100_000, false));
+    assert_eq!(agent.run("fs.move", json!({"from": "small/tree", "to": "back"})), json!({}));
+    assert_eq!(gate.workspace().join("back/inner/a").metadata().unwrap().mode() & 0o777, 0o640);
 }
 
 #[test]
@@ -297,4 +302,35 @@ fn a_new_path_that_ends_with_a_slash_is_refused() {
         assert!(gate.requester().create(action, arguments).unwrap_err().message.contains("slash"));
     }
     assert!(!gate.workspace().join("new").exists());
+}
+
+#[test]
+fn a_review_says_what_a_path_is_where_it_leads_and_how_much_is_not_listed() {
+    let gate = with_files(|_| {});
+    (0..12).for_each(|n| put(&gate, &format!("real/{n}"), ""));
+    symlink("real", gate.workspace().join("link")).unwrap();
+    run(gate.program("mkfifo").arg("workspace/pipe")).success();
+    let (mut agent, mut reviewer) = (gate.requester(), gate.reviewer());
+
+    for (path, text) in [
+        ("real/0", "a file: 1 entry, 0 bytes"),
+        ("link/0", r#"a file, through a link, at "real/0": 1 entry, 0 bytes"#),
+        ("link", "a link: 1 entry, 0 bytes. What it points to stays"),
+        ("pipe", "a pipe, socket or device: 1 entry, 0 bytes"),
+        ("real", "and 2 more"),
+    ] {
+        let id = agent.create("fs.delete", json!({"path": path, "recursive": true})).unwrap().id;
+        let conditions = reviewer.open(id).conditions;
+        assert!(conditions.iter().any(|condition| condition.text == text), "{conditions:?}");
+    }
+}
+
+#[test]
+fn a_delete_goes_128_folders_deep_and_no_further() {
+    let gate = with_files(|_| {});
+    put(&gate, &format!("{}file", "a/".repeat(129)), "");
+    let mut agent = gate.requester();
+
+    assert_eq!(agent.run("fs.delete", json!({"path": "a", "recursive": true}))["code"], "too_large");
+    assert_eq!(agent.create("fs.delete", json!({"path": "a/a", "recursive": true})).unwrap().state, State::Pending);
 }

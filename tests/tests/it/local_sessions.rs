@@ -87,7 +87,8 @@ fn content_reaches_its_session_and_no_file_of_the_home() {
     gate.approve(write).success();
     let read = agent.create("fs.read_file", json!({"path": "a"})).unwrap().id;
 
-    assert_eq!(Value::from(agent.wait_until_final(read).result)["content"], SECRET);
+    let result = Value::from(agent.wait_until_final(read).result);
+    assert_eq!(result["content"], SECRET);
     assert_eq!(gate.requester().get(read).result, None);
 
     let ledger = json!(gate.ledger()).to_string() + &gate.log();
@@ -101,7 +102,8 @@ fn content_reaches_its_session_and_no_file_of_the_home() {
         receipts,
         [(State::Pending, Source::Requester), (State::Approved, Source::Policy), (State::Executed, Source::Executor)]
     );
-    assert!(entries[2].details["output_digest"].is_string() && entries[2].details["output_bytes"].is_u64());
+    assert!(entries[2].details["output_digest"].is_string());
+    assert_eq!(entries[2].details["output_bytes"], result.to_string().len());
 }
 
 #[test]

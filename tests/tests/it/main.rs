@@ -1,6 +1,7 @@
 //! Tests of the real binaries, one module to a topic. They are one program, so they link and build once.
 
 mod action_reference;
+mod advice;
 mod asking;
 mod attempts;
 mod audit;
@@ -31,11 +32,13 @@ mod hermes;
 mod install;
 mod lifecycle;
 mod limits;
+mod listings;
 mod local_files;
 mod local_sessions;
 mod main_job;
 mod mcp;
 mod notifications;
+mod owed_writes;
 mod own_actions;
 mod parsers;
 mod promises;

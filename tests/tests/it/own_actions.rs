@@ -265,3 +265,17 @@ fn a_rule_can_name_a_parameter_that_has_capitals() {
     gate.write_config();
     assert_eq!(explain(&gate, &["own.greet", "userId=root"]).success().json()["effect"], "deny");
 }
+
+#[test]
+fn a_request_does_not_run_once_its_action_has_another_version_or_would_refuse_it() {
+    for changed in [format!("version = 2\n{GREET}"), GREET.replace("[a-z-]+", "ann")] {
+        let gate = serving(GREET);
+        let id = gate.requester().create("own.greet", json!({"who": "bob", "reason": "He is new."})).unwrap().id;
+
+        save(&gate, "own.toml", &changed);
+        gate.reload();
+
+        let review = gate.reviewer().open(id);
+        assert!(review.plan_digest.is_none() && review.obstacle.unwrap().contains("was changed"), "{changed}");
+    }
+}

@@ -319,6 +319,7 @@ fn promise_7_every_transition_is_signed_chained_and_names_its_source() {
             assert_eq!(receipt.request_digest, Some(agent.get(id).digest));
         }
     }
+    assert_eq!(gate.ledger().into_iter().find(|entry| entry.source.is_none()), None);
 }
 
 #[test]

@@ -181,8 +181,12 @@ fn bad_input_is_refused_before_the_provider_hears_of_it_and_leaves_nothing() {
     let mut starts: Vec<String> = project.git(&["rev-list", "many"]).lines().map(|id| id[..4].to_owned()).collect();
     starts.sort();
     let ambiguous = starts.windows(2).find(|pair| pair[0] == pair[1]).unwrap()[0].clone();
+    project.git(&["init", "--object-format=sha256", "newer"]);
+    project.git(&["-C", "newer", "commit", "--allow-empty", "-m", "Begin"]);
+    let longer = project.git(&["-C", "newer", "rev-parse", "--short=10", "HEAD"]);
 
     for (arguments, cause) in [
+        (json!({"branch": "fix", "sha": longer, "path": "newer"}), "SHA-256"),
         (json!({"branch": "fix", "sha": "0".repeat(40)}), "no commit"),
         (json!({"branch": "fix", "sha": tree}), "no commit"),
         (json!({"branch": "fix", "sha": "HEAD"}), "rev-parse"),

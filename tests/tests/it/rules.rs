@@ -54,6 +54,10 @@ fn a_repeat_goes_to_a_person_whatever_allows_it() {
     assert_eq!(agent.wait_until_final(first).state, State::Executed);
     let second = agent.ask_to_add("BOB");
     assert_eq!((agent.get(second).state, gate.gh.writes().len()), (State::Pending, 1));
+
+    agent.cancel(second);
+    let third = agent.ask_to_add("bob");
+    assert_eq!((agent.get(third).state, gate.gh.writes().len()), (State::Pending, 1));
 }
 
 #[test]

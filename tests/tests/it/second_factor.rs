@@ -1,10 +1,13 @@
 //! Enrolling a second factor, and its codes.
 
-use airlock_tests::{Authenticator, Gate};
-use airlock_trusted::review::api::{Command, RejectionCode, Reply};
+use airlock_proto::message::ErrorCode;
+use airlock_tests::{Authenticator, Gate, InProcess};
+use airlock_trusted::gate::Entrance;
+use airlock_trusted::review::api::{Command, RejectionCode, Reply, View};
+use serde_json::json;
 
 use crate::bypasses::{for_adding, grant};
-use crate::checks::rejected;
+use crate::checks::{refused, rejected};
 
 #[test]
 fn a_code_works_once_on_any_connection_and_across_a_restart() {
@@ -57,4 +60,32 @@ fn guessing_codes_is_throttled_and_leaves_the_console_open() {
 
     rejected(grant(&mut gate.reviewer(), for_adding(&[]), Some(app.code())), RejectionCode::Throttled);
     gate.review(&["list"]).success();
+}
+
+#[test]
+fn the_screen_is_off_limits_while_a_new_secret_is_on_it() {
+    let gate = Gate::start_with(|config| _ = config.agent("default", "actions = ['screen.*']"));
+    let (mut agent, mut reviewer) = (gate.requester(), gate.reviewer());
+
+    reviewer.call(Command::BeginEnrolment { current_code: None }).unwrap();
+    refused(agent.create("screen.capture", json!({})), ErrorCode::NotPermitted, "second factor");
+
+    reviewer.call(Command::AbandonEnrolment).unwrap();
+    assert_eq!(agent.run("screen.capture", json!({}))["code"], "no_display");
+}
+
+#[test]
+fn no_new_secret_is_shown_while_an_agent_uses_the_screen() {
+    let mut scratch = Gate::empty();
+    scratch.config.agent("default", "actions = ['screen.*', 'clipboard.read']");
+    scratch.init();
+    let mut daemon = InProcess::open(&scratch);
+    let [first, second] = [(); 2].map(|()| daemon.log_in(&Entrance::Socket(View::Console)).unwrap());
+    let _reading = daemon.create("clipboard.read", json!({})).1.unwrap();
+    daemon.gate.begin_enrolment(&first, None).unwrap();
+    daemon.gate.log_out(&first);
+
+    let _capturing = daemon.create("screen.capture", json!({})).1.unwrap();
+
+    rejected(daemon.gate.begin_enrolment(&second, None), RejectionCode::Unavailable);
 }

@@ -92,3 +92,33 @@ fn a_stored_entry_that_was_changed_or_dropped_gives_no_export_that_passes() {
         gate.airlock(&["audit", &file, "--key", key.to_str().unwrap()]).exits(1).says(&format!("line {seq}:"));
     }
 }
+
+#[test]
+fn no_daemon_builds_on_a_last_entry_that_was_changed() {
+    for edit in
+        ["payload = CAST(replace(payload, 'bob', 'eve') AS BLOB)", "digest = (SELECT digest FROM ledger WHERE seq = 1)"]
+    {
+        let mut gate = Gate::start();
+        gate.requester().ask_to_add("bob");
+        gate.stop();
+
+        let last = "seq = (SELECT max(seq) FROM ledger)";
+        database(&gate).execute(&format!("UPDATE ledger SET {edit} WHERE {last}"), []).unwrap();
+
+        gate.trusted(&["serve"]).exits(1).says("does not match its signature");
+    }
+}
+
+#[test]
+fn a_restore_does_not_believe_the_state_column_either() {
+    let mut gate = Gate::start();
+    let done = gate.reviewer().execute(gate.requester().ask_to_add("bob")).request.id;
+    gate.stop();
+    database(&gate).execute("UPDATE requests SET state = 'pending'", []).unwrap();
+
+    gate.trusted(&["backup", "saved"]).success();
+    gate.trusted(&["restore", "saved", "--replace"]).success();
+
+    gate.serve();
+    assert_eq!(gate.requester().get(done).state, State::Executed);
+}

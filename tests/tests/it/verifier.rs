@@ -1,7 +1,7 @@
 //! The verifier against the stand-in: what it says, what that changes, and what it lets out.
 
 use airlock_proto::message::Ask;
-use airlock_proto::message::ErrorCode::{InvalidArguments, LimitReached, NotPermitted};
+use airlock_proto::message::ErrorCode::{InvalidArguments, LimitReached, NotPermitted, Unavailable};
 use airlock_proto::request::RequestId;
 use airlock_proto::request::State::{Approved, Closed, Executed};
 use airlock_proto::request::Verdict::{Confirmed, Contradicted, Unknown};
@@ -16,6 +16,7 @@ use serde_json::json;
 
 use crate::checks::{attempts, count, files_holding, refused, rejected};
 use crate::github::{PUT_BOB, ask, filled, routes, standing, with_real_gh};
+use crate::own_actions::serving;
 
 const POST_ISSUE: &str = "POST /repos/acme/app/issues";
 const GET_REPO: &str = "GET /repos/acme/app";
@@ -142,7 +143,10 @@ fn of_githubs_replies_only_the_reference_is_kept() {
 fn a_repeat_is_not_confirmed_by_the_issue_of_an_earlier_request() {
     let (github, gate) = with_real_gh();
     let mut reviewer = gate.reviewer();
-    assert_eq!(reviewer.execute(ask_for_issue(&gate)).reference, Some(1));
+    let first = reviewer.execute(ask_for_issue(&gate)).request.id;
+    github.fail_once(GET_REPO, Fault::Status(503));
+    let unsure = gate.requester().request(Ask::Verify { id: first }).unwrap();
+    assert_eq!((unsure.verification, unsure.reference), (Some(Unknown), Some(1)), "what was found stays known");
     assert_eq!(reviewer.execute(ask_for_issue(&gate)).reference, Some(2));
 
     for _ in 0..2 {
@@ -328,4 +332,24 @@ fn an_own_action_that_now_points_elsewhere_is_not_checked_there() {
         save(&gate, cluster, 60);
         assert_eq!(gate.requester().request(Ask::Verify { id }).unwrap().verification, Some(verdict), "{cluster}");
     }
+}
+
+#[test]
+fn an_effect_that_shows_late_is_not_contradicted() {
+    let verify = "executable = '/bin/sh'\nargv = ['-c', '! mkdir looked']\ncontradicted_exit_codes = [1]";
+    let run = "executable = '/bin/true'\nargv = []";
+    let gate = serving(&format!("name = 'own.deploy'\ndescription = 'Deploy.'\n[run]\n{run}\n[verify]\n{verify}"));
+    let id = gate.requester().create("own.deploy", json!({"reason": "It is ready."})).unwrap().id;
+
+    assert_eq!(standing(&gate.reviewer().execute(id)), (Executed, Some(Confirmed)));
+}
+
+#[test]
+fn a_reply_that_was_cut_off_is_no_answer() {
+    let gate = Gate::start();
+    gate.gh.on_read(r#"reply 200 '{"login": "owner"}'; exit 1"#);
+
+    let asked = gate.requester().create("github.create_repo", filled(json!({"repo": "owner/notes"})));
+
+    refused(asked, Unavailable, "its own account");
 }

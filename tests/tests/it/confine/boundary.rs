@@ -100,6 +100,8 @@ fn a_folder_that_leads_to_a_credential_is_refused() {
         ("--read", "../gh-config", "overlaps"),
         ("--read", "../.ssh", "would open"),
         ("--write", "../bin", "could replace"),
+        ("--write", "../bin/gh", "a program that Airlock runs"),
+        ("--write", binary("airlock-trusted").to_str().unwrap(), "holds airlock-trusted"),
         ("--write", "../missing", "Create it first"),
     ] {
         run(gate.confine().args([flag, folder, "--", "true"])).exits(1).says(cause);
@@ -117,4 +119,15 @@ fn what_the_agent_wrote_does_not_widen_the_next_run() {
         run(gate.confine().args(["--", program])).exits(127);
     }
     run(gate.confine().args(["--read", "vendor", "--", "true"])).exits(1).says("a link that the agent can change");
+}
+
+#[test]
+#[cfg(target_arch = "x86_64")]
+#[ignore = "needs bubblewrap and python3"]
+fn nor_can_it_type_by_the_x32_numbers_of_ioctl() {
+    let gate = Gate::start();
+    let script = "import ctypes, errno, termios\nfor call in 16, 514:\n  \
+                  ctypes.CDLL(None, use_errno=True).syscall(0x40000000 | call, 0, termios.TIOCSTI, b'x')\n  \
+                  print(errno.errorcode[ctypes.get_errno()])";
+    assert_eq!(run(gate.confine().args(["--", "python3", "-c", script])).success().stdout, "EPERM\nEPERM\n");
 }

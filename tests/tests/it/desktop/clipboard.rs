@@ -6,7 +6,7 @@ use airlock_proto::message::ErrorCode;
 use airlock_tests::{Gate, Process, XServer, run};
 use serde_json::{Value, json};
 
-use super::{on, server};
+use super::{headless, on, script, server};
 use crate::checks::{files_holding, refused};
 
 fn users_paste(server: &XServer) -> String {
@@ -72,4 +72,18 @@ fn a_secret_on_the_clipboard_is_in_no_file_of_the_home() {
         assert!(files_holding(&gate.home(), &telling).is_empty() && !kept.contains(&telling));
     }
     assert_eq!(gate.entries(write)[0].details["arguments"], json!({"text": {"bytes": SECRET.len()}}));
+}
+
+#[test]
+fn a_write_is_done_only_once_the_clipboard_holds_the_text() {
+    let mut gate = headless(|config| _ = config.line("desktop.env", "DISPLAY = 'absent'"));
+    // Like xclip on a busy desktop, this one has not taken the clipboard over by the first look.
+    let late = r#"case $3 in -in) cat >~/given ;; *) mkdir ~/looked || { cp ~/given ~/held && cat ~/held; } ;; esac"#;
+    let xclip = script(&gate, "xclip", late);
+    gate.config.line("desktop.programs", &format!("xclip = '{xclip}'"));
+    gate.reload();
+
+    assert_eq!(gate.requester().run("clipboard.write", json!({"text": "new"})).get("code"), None);
+
+    assert_eq!(std::fs::read_to_string(gate.folder().join("held")).unwrap(), "new");
 }
