@@ -40,8 +40,6 @@ pub(super) struct Live {
     pub traits: Traits,
     bytes: usize,
     stop: CancellationToken,
-    /// As it was last committed, so that its end need not read it back.
-    record: Option<Record>,
 }
 
 struct Kept {
@@ -72,13 +70,8 @@ impl Memory {
             ));
         }
         let (session, stop) = (session.clone(), CancellationToken::new());
-        self.open
-            .insert(id, Live { arguments, survey, session, is_orphaned: false, traits, bytes, stop, record: None });
+        self.open.insert(id, Live { arguments, survey, session, is_orphaned: false, traits, bytes, stop });
         Ok(())
-    }
-
-    pub fn committed(&mut self, record: &Record) {
-        self.open.entry(record.id()).and_modify(|live| live.record = Some(record.clone()));
     }
 
     pub fn forget(&mut self, id: RequestId) {
@@ -163,9 +156,7 @@ impl Gate {
 
     pub(super) fn write_what_is_owed(&mut self) -> Result<(), StoreError> {
         while let Some((&id, &end)) = self.memory.owed.iter().next() {
-            let known = self.memory.open.get_mut(&id).and_then(|live| live.record.take());
-            let record = if known.is_some() { known } else { self.load_intact(id)? };
-            if let Some(mut record) = record.filter(|record| !record.state().is_final()) {
+            if let Some(mut record) = self.load_intact(id)?.filter(|record| !record.state().is_final()) {
                 record.end_locally(end, self.now());
                 self.save(&mut record)?;
             }

@@ -218,7 +218,6 @@ impl Gate {
             self.memory.forget(id);
             self.released.extend(Released::by(record));
         }
-        self.memory.committed(record);
         self.requeue(record);
         self.announce(Change::Request { id, agent: agent.into() });
     }

@@ -5,8 +5,11 @@ use airlock_proto::request::State;
 use airlock_tests::Gate;
 use airlock_trusted::review::api::{Command, RejectionCode};
 use rusqlite::Connection;
+use serde_json::json;
 
 use crate::checks::rejected;
+use crate::commands::with_commands;
+use crate::local_files::put;
 
 fn database(gate: &Gate) -> Connection {
     Connection::open(gate.home().join("private/airlock.db")).unwrap()
@@ -121,4 +124,18 @@ fn a_restore_does_not_believe_the_state_column_either() {
 
     gate.serve();
     assert_eq!(gate.requester().get(done).state, State::Executed);
+}
+
+#[test]
+#[ignore = "needs bubblewrap"]
+fn a_row_edited_while_its_command_runs_is_not_mended_by_the_end() {
+    let gate = with_commands(|_| {});
+    let mut agent = gate.requester();
+    let id = agent.create("shell.run", json!({"command": "until [ -e go ]; do :; done"})).unwrap().id;
+
+    database(&gate).execute("UPDATE requests SET record = replace(record, 'shell.run', 'shell.which')", []).unwrap();
+    put(&gate, "go", "");
+
+    gate.daemon().wait_for_stderr("the edit to be noticed", |log| log.find("set aside"));
+    assert!(agent.request(Ask::Get { id, wait_seconds: 0 }).unwrap_err().message.contains("damaged"));
 }
