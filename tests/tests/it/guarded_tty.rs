@@ -97,7 +97,8 @@ fn it_is_a_controlling_terminal_and_the_receipt_has_exactly_its_fields() {
             "started_at": receipt["started_at"], "completed_at": receipt["completed_at"],
         });
         assert_eq!(receipt, expected);
-        assert_eq!(client.sh("tty; echo out >/dev/stdout; ls /proc/$$/fd")["stdout"], "/dev/tty\r\nout\r\n0  1  2\r\n");
+        let streams = client.sh("tty; setsid -w sh -c 'echo out >/dev/stdout'; ls /proc/$$/fd");
+        assert_eq!(streams["stdout"], "/dev/tty\r\nout\r\n0  1  2\r\n");
         let tool = client.mcp.call("tty_exec", json!({"argv": r#"["printf", "%s", "$HOME *"]"#})).unwrap();
         let result = tool["result"].as_object().unwrap();
         assert!(result.keys().eq(expected.as_object().unwrap().keys()));

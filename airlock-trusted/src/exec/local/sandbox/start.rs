@@ -45,7 +45,8 @@ pub fn start(sandbox: &Sandbox, command: &ShownPlan, wiring: Wiring) -> io::Resu
     let script = match wiring {
         Wiring::Pipes => r#"echo >&0 && exec "$@" </dev/null"#,
         // With a terminal for its own output, bubblewrap would take the time to mount it as /dev/console.
-        Wiring::Terminal => r#"exec <>/dev/tty && echo && exec "$@" >&0 2>&0"#,
+        // The input goes by a name that exists inside, for programs that ask for it.
+        Wiring::Terminal => r#"exec <>/dev/tty && echo && exec "$@" >&2"#,
     };
     flags.add(["--", SHELL, "-c", script, "sh"]);
     flags.add([&command.executable]);
