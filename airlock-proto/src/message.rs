@@ -24,7 +24,7 @@ pub enum Ask {
     Status,
     /// Gives [`Reply::Catalog`].
     Catalog,
-    /// Gives [`Reply::Created`] at once. `action` may also be spelt as its tool. `arguments` holds the
+    /// Gives [`Reply::Created`], and waits for no person. `action` may also be spelt as its tool. `arguments` holds the
     /// parameters and `reason`, `idempotency_key`, `ttl_seconds` and `wait_seconds`, all as they were
     /// sent: the daemon reads them, so that one refusal names every problem.
     Create { action: String, arguments: Map<String, Value> },
@@ -66,7 +66,8 @@ pub enum Reply {
     Status(Status),
     Catalog(Catalog),
     /// `wait_seconds` is how long the caller should now wait with [`Ask::Get`]. Knowing the id first
-    /// means that a connection lost during the wait doesn't lose the request.
+    /// means that a connection lost during the wait doesn't lose the request. A local action that has
+    /// ended already has its `result` here, unless the agent is at its limit of bytes in transit.
     Created {
         request: Attested,
         wait_seconds: u32,
@@ -117,6 +118,11 @@ impl Attested {
     /// Enough to go on waiting, without the cost of a signature check. Not for reporting.
     pub fn unchecked_id(&self) -> RequestId {
         self.request.id
+    }
+
+    pub fn without_result(mut self) -> Self {
+        self.request.result = None;
+        self
     }
 
     pub fn check(self, key: &PublicKey) -> Result<RequestView, ReceiptError> {

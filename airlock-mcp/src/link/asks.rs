@@ -57,13 +57,18 @@ impl Link {
             }
             _ => Err(LinkError::unreadable()),
         });
-        created.map_err(|error| match error {
+        let mut created = created.map_err(|error| match error {
             LinkError::Refused(_) => error,
             doubt => LinkError::Untrusted(format!(
                 "The request may have been stored: look for it (list_requests, or `airlock status`) before \
                  asking again. {doubt}"
             )),
-        })
+        })?;
+        if created.is_local && created.request.state.is_final() {
+            // Fetches the result, if there was no room for it in the reply.
+            created.request = self.settle(created.request, 1).await;
+        }
+        Ok(created)
     }
 
     /// The request once it is final, or when the wait is over.

@@ -81,7 +81,7 @@ impl Frames {
         self.write_unbudgeted(line).await
     }
 
-    /// For the one reply that must not become a refusal: that a request was stored.
+    /// For the short answer that stands in for one that was over the budget.
     pub async fn write_unbudgeted(&mut self, line: &[u8]) -> Result<(), Broken> {
         timeout(FRAME_TIME, self.stream.write_all(line)).await.ok().and_then(Result::ok).ok_or(Broken::Closed)
     }

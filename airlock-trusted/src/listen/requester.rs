@@ -13,6 +13,7 @@ use futures_util::future::BoxFuture;
 use futures_util::stream::FuturesUnordered;
 use futures_util::{FutureExt, StreamExt, TryFutureExt};
 use tokio::net::UnixStream;
+use tokio::sync::MutexGuard;
 
 use super::door::{Door, MOST_PREPARING, admit};
 use super::frames::{Broken, Frames};
@@ -35,6 +36,8 @@ struct Connection<'a> {
     frames_read: u64,
     /// Each gives the call to answer, and how to go on.
     waits: FuturesUnordered<BoxFuture<'a, (u64, Result<Then, Refusal>)>>,
+    /// A call that has started a local action, and is not answered yet.
+    under_way: Option<(u64, Created)>,
     watching: Option<Changes>,
     catalog: Catalog,
 }
@@ -43,7 +46,6 @@ struct Connection<'a> {
 enum Then {
     Report(RequestId),
     Create(Asked, Looked),
-    Acknowledge(Created),
 }
 
 pub(super) async fn serve(daemon: &Arc<Daemon>, door: &Door, session: Session, stream: UnixStream) {
@@ -55,6 +57,7 @@ pub(super) async fn serve(daemon: &Arc<Daemon>, door: &Door, session: Session, s
         frames: Frames::new(stream, door.buffer.clone()),
         frames_read: 0,
         waits: FuturesUnordered::new(),
+        under_way: None,
         watching: None,
         catalog: daemon.registry().catalog(&session.agent),
     };
@@ -70,6 +73,12 @@ impl Drop for Connection<'_> {
 
 impl<'a> Connection<'a> {
     async fn step(&mut self, setup: &mut Changes) -> Result<(), Broken> {
+        // Nothing comes between, since a refusal of the whole connection would say that it was not stored.
+        if let Some((call, created)) = self.under_way.take() {
+            self.daemon.await_outcome(self.session, created.id, AT_ONCE).await;
+            let turn = self.door.turn.lock().await;
+            return self.send_in_turn(Some(answer(call, self.acknowledge(&created))), turn).await;
+        }
         let answer = tokio::select! {
             () = self.daemon.closing().cancelled() => return Err(Broken::Closed),
             line = self.frames.read() => match line {
@@ -77,11 +86,7 @@ impl<'a> Connection<'a> {
                     let turn = self.door.turn.lock().await;
                     let answer = self.take(&line);
                     drop(line);
-                    let let_others_in = async move {
-                        tokio::task::yield_now().await;
-                        drop(turn);
-                    };
-                    return tokio::join!(self.send_any(answer), let_others_in).0;
+                    return self.send_in_turn(answer, turn).await;
                 }
                 Err(Broken::Closed) => return Err(Broken::Closed),
                 Err(broken) => {
@@ -90,8 +95,9 @@ impl<'a> Connection<'a> {
                 }
             },
             Some((call, then)) = self.waits.next() => {
-                let _turn = self.door.turn.lock().await;
-                then.and_then(|then| self.resume(call, then)).transpose().map(|result| answer(call, result))
+                let turn = self.door.turn.lock().await;
+                let resumed = then.and_then(|then| self.resume(call, then));
+                return self.send_in_turn(resumed.transpose().map(|result| answer(call, result)), turn).await;
             }
             () = status_change(&mut self.watching, self.session) => Some(Answer::Event(Event::StatusChanged)),
             () = setup.next(|change| matches!(change, Change::Setup)) => {
@@ -105,6 +111,15 @@ impl<'a> Connection<'a> {
             }
         };
         self.send_any(answer).await
+    }
+
+    /// Other agents go before this one's next turn, which doesn't wait for the answer to be read.
+    async fn send_in_turn(&mut self, answer: Option<Answer>, turn: MutexGuard<'_, ()>) -> Result<(), Broken> {
+        let let_others_in = async move {
+            tokio::task::yield_now().await;
+            drop(turn);
+        };
+        tokio::join!(self.send_any(answer), let_others_in).0
     }
 
     async fn send_any(&mut self, answer: Option<Answer>) -> Result<(), Broken> {
@@ -182,12 +197,10 @@ impl<'a> Connection<'a> {
     }
 
     fn resume(&mut self, call: u64, then: Then) -> Result<Option<Reply>, Refusal> {
-        let admitted = admit(&self.daemon.registry(), self.session);
+        admit(&self.daemon.registry(), self.session)?;
         match then {
-            Then::Report(id) => admitted.and_then(|()| self.get(id)).map(|request| Some(Reply::Request(request))),
-            Then::Create(asked, looked) => admitted.and_then(|()| self.create(call, asked, Some(looked))),
-            // It is stored, and a refusal would say otherwise.
-            Then::Acknowledge(created) => self.acknowledge(&created).map(Some),
+            Then::Report(id) => Ok(Some(Reply::Request(self.get(id)?))),
+            Then::Create(asked, looked) => self.create(call, asked, Some(looked)),
         }
     }
 
@@ -209,9 +222,9 @@ impl<'a> Connection<'a> {
             }
         };
         let is_under_way = created.is_local && daemon.gate(|gate| gate.phase(created.id)) == Phase::Running;
-        if is_under_way && asked.can_wait && self.waits.len() < MOST_WAITS {
-            let ended = daemon.await_outcome(self.session, created.id, AT_ONCE);
-            return self.later(call, ended.map(|()| Ok(Then::Acknowledge(created))));
+        if is_under_way && asked.can_wait {
+            self.under_way = Some((call, created));
+            return Ok(None);
         }
         self.acknowledge(&created).map(Some)
     }
@@ -242,24 +255,29 @@ impl<'a> Connection<'a> {
     }
 
     async fn send(&mut self, answer: Answer) -> Result<(), Broken> {
-        let (id, is_creation) = match &answer {
-            Answer::Reply { id, reply } => (Some(*id), matches!(**reply, Reply::Created { .. })),
-            _ => (None, false),
-        };
         let line = frame::encode(&answer);
-        drop(answer);
+        let (id, acknowledgement) = match answer {
+            Answer::Reply { id, reply } => (Some(id), without_output(*reply).map(|brief| self::answer(id, Ok(brief)))),
+            _ => (None, None),
+        };
         let written = match line {
-            Ok(line) if is_creation => self.frames.write_unbudgeted(&line).await,
             Ok(line) => self.frames.write(&line).await,
             Err(_) => Err(Broken::TooLong),
         };
         match written {
             Err(broken @ (Broken::TooLong | Broken::OverBudget)) => {
-                self.frames.write(&frame::encode(&over_limit(id, &broken)).map_err(|_| Broken::Closed)?).await
+                let instead = frame::encode(&acknowledgement.unwrap_or_else(|| over_limit(id, &broken)));
+                self.frames.write_unbudgeted(&instead.map_err(|_| Broken::Closed)?).await
             }
             written => written,
         }
     }
+}
+
+/// That a request was stored must not become a refusal. Its output can be asked for again.
+fn without_output(reply: Reply) -> Option<Reply> {
+    let Reply::Created { request, wait_seconds, is_local } = reply else { return None };
+    Some(Reply::Created { request: request.without_result(), wait_seconds, is_local })
 }
 
 async fn status_change(watching: &mut Option<Changes>, session: &Session) {

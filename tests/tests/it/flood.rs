@@ -1,11 +1,14 @@
 //! One agent misbehaves on every connection that it gets. How long the others wait is in the benchmarks.
 
-use airlock_proto::limits::{AGENT_BUFFER_BYTES, FRAME_BYTES, MIB};
+use airlock_proto::limits::{AGENT_BUFFER_BYTES, FRAME_BYTES, MIB, REASON_BYTES};
 use airlock_proto::message::Ask;
 use airlock_proto::message::ErrorCode::LimitReached;
-use airlock_tests::{ADD, Gate, Requester, collaborator};
+use airlock_proto::request::State;
+use airlock_tests::{ADD, Gate, Generation, Requester, collaborator};
+use serde_json::json;
 
 use crate::checks::refused;
+use crate::local_files::{put, with_files};
 
 const CONNECTIONS: usize = 64;
 
@@ -55,6 +58,49 @@ fn silence_and_unread_replies_hold_up_nobody_else() {
 
     refused(gate.requester_of("rude").call(Ask::Status), LimitReached, "connections");
     others_get_their_work_done(&gate);
+}
+
+#[test]
+fn at_the_cap_output_is_held_back_but_its_request_is_still_acknowledged() {
+    let gate = with_files(|config| _ = config.limit("requests_per_minute", 100_000));
+    let (content, file) = ("x".repeat(8192), json!({"path": "a"}));
+    put(&gate, "a", &content);
+    let (mut agent, mut mcp) = (gate.requester(), gate.mcp(Generation::Handshake));
+    let first = agent.create("fs.read_file", file.clone()).unwrap().id;
+    agent.wait_until_final(first);
+    let get = |id| Ask::Get { id, wait_seconds: 0 };
+
+    let mut hoarders: Vec<_> = (0..AGENT_BUFFER_BYTES / FRAME_BYTES).map(|_| gate.requester()).collect();
+    hoarders.iter_mut().for_each(|hoarder| hoarder.send_bytes(vec![b'x'; FRAME_BYTES - 100]));
+    let refusal = (0..1000).find_map(|_| agent.request(get(first)).err()).expect("a reply to be refused");
+    assert!(refusal.code == LimitReached && refusal.message.contains("in transit"), "{refusal:?}");
+
+    let mut acknowledged = (0..1000).map(|_| agent.create("fs.read_file", file.clone()).unwrap());
+    let done = acknowledged.find(|request| request.state == State::Executed).expect("one to end at once");
+    assert_eq!(done.result, None);
+    let told = mcp.call("fs_read_file", file).unwrap();
+    assert!(told["next"].as_str().unwrap().contains("check it with get_request"), "{told}");
+
+    drop(hoarders);
+    let fetched = (0..1000).find_map(|_| agent.request(get(done.id)).ok()).expect("room again");
+    assert_eq!(fetched.result.unwrap()["content"], content);
+}
+
+#[test]
+fn denials_by_rule_are_stored_only_up_to_the_daily_limit() {
+    let gate = Gate::start_with(|config| {
+        config.rule("deny", ADD, "user = '*'").limit("requests_per_minute", 100_000).limit("stored_mib_per_day", 1);
+    });
+    let mut agent = gate.requester();
+    let mut ask = |n| {
+        let arguments = json!({"repo": "acme/app", "user": format!("user{n}"), "reason": "x".repeat(REASON_BYTES)});
+        agent.create(ADD, arguments)
+    };
+
+    let stored = (0..MIB / REASON_BYTES).take_while(|n| ask(*n).is_ok_and(|new| new.state == State::Denied)).count();
+
+    refused(ask(stored), LimitReached, "1 MiB stored a day");
+    assert_eq!(gate.ledger().iter().filter(|entry| entry.state() == Some(State::Denied)).count(), stored);
 }
 
 #[test]
