@@ -9,7 +9,7 @@ use airlock_tests::{Gate, Requester, Reviewer};
 use airlock_trusted::review::api::{self, Command, Phase, Review};
 use serde_json::{Value, json};
 
-use super::rig::{MARK, WRITE};
+use super::rig::{MARK, RUN, RUNS_FILE, WRITE};
 
 #[derive(Clone, Debug, Default)]
 pub struct Notes {
@@ -35,7 +35,15 @@ impl<'a> Agent<'a> {
     }
 
     pub fn write_file(&mut self, name: &str) -> Option<State> {
-        let id = self.create(WRITE, json!({"path": name, "content": name}))?;
+        self.run(WRITE, json!({"path": name, "content": name}))
+    }
+
+    pub fn write_file_in_sandbox(&mut self) -> Option<State> {
+        self.run(RUN, json!({"command": format!("printf {RUNS_FILE} >.draft && mv .draft {RUNS_FILE}")}))
+    }
+
+    fn run(&mut self, action: &str, arguments: Value) -> Option<State> {
+        let id = self.create(action, arguments)?;
         Some(self.ask(Ask::Get { id, wait_seconds: 50 })?.1)
     }
 

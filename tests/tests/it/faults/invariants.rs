@@ -8,7 +8,7 @@ use airlock_proto::request::{RequestId, State};
 use airlock_trusted::review::api::Phase;
 
 use super::clients::{Agent, Notes, Owner};
-use super::rig::Rig;
+use super::rig::{RUNS_FILE, Rig};
 
 /// Starts the daemon again, has the reviewer approve all that is left, kills it, and checks the five invariants.
 pub fn recover_and_check(rig: &mut Rig, notes: &Mutex<Notes>) {
@@ -83,8 +83,8 @@ fn requests(ledger: &[Entry]) -> BTreeMap<&str, Request> {
     for pending in ledger.iter().filter(|entry| entry.state() == Some(State::Pending)) {
         let (id, arguments) = (pending.request_id.unwrap(), &pending.details["arguments"]);
         let states = ledger.iter().filter(|entry| entry.request_id == Some(id)).filter_map(Entry::state).collect();
-        let name = arguments["name"].as_str().or(arguments["path"].as_str()).unwrap();
-        let twin = requests.insert(name, Request { id, is_local: arguments["path"].is_string(), states });
+        let name = arguments["name"].as_str().or(arguments["path"].as_str()).unwrap_or(RUNS_FILE);
+        let twin = requests.insert(name, Request { id, is_local: arguments["name"].is_null(), states });
         assert!(twin.is_none(), "one call made two requests: {name}");
     }
     requests

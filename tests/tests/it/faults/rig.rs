@@ -12,6 +12,9 @@ use rustix::process::{WaitId, WaitIdOptions, waitid};
 pub const MARK: &str = "test.mark";
 /// Needs nobody.
 pub const WRITE: &str = "fs.write_file";
+pub const RUN: &str = "shell.run";
+/// The one file that a command writes. The ledger can't name it, since a command's text is not stored.
+pub const RUNS_FILE: &str = "from-command";
 
 const PROGRAM: &str = r#"#!/bin/sh
 marks=${0%/*}/marks
@@ -46,10 +49,20 @@ pub struct Trace {
 }
 
 impl Rig {
+    /// In the tracer's user namespace, the system's own bubblewrap would seem to belong to a stranger.
+    pub fn with_sandbox(mut self) -> Self {
+        let bwrap = self.gate.folder().join("bin/bwrap");
+        airlock_tests::run(self.gate.program("cp").arg("/usr/bin/bwrap").arg(&bwrap)).success();
+        self.gate.config.line("agents.default", "sandbox = 'workspace-write'");
+        self.gate.config.line("sandbox", &format!("bwrap = '{}'", bwrap.display()));
+        self.gate.write_config();
+        self
+    }
+
     pub fn new() -> Self {
         let mut gate = Gate::empty();
         fs::create_dir(gate.workspace()).unwrap();
-        let agent = format!("workspace = '{}'\nactions = ['{MARK}', '{WRITE}']", gate.workspace().display());
+        let agent = format!("workspace = '{}'\nactions = ['{MARK}', '{WRITE}', '{RUN}']", gate.workspace().display());
         gate.config.agent("default", &agent).limit("requests_per_minute", 100_000).limit("max_pending", 1000);
         // Without it there is no login check, whose process would race with those under test.
         fs::remove_file(gate.gh.path()).unwrap();

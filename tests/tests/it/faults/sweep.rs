@@ -21,6 +21,8 @@ enum Story {
     Reviewed,
     /// Create and write a file, with nobody asked.
     Local,
+    /// The same through a command in the sandbox.
+    Sandboxed,
     /// Start after a crash that caught one of each running, and verify the reviewed one.
     Recovery,
 }
@@ -33,7 +35,7 @@ struct Sweep {
 
 impl Sweep {
     fn new(story: Story) -> Self {
-        let rig = Rig::new();
+        let rig = if matches!(story, Story::Sandboxed) { Rig::new().with_sandbox() } else { Rig::new() };
         Self { start: (rig.snapshot(), Notes::default()), rig, story }
     }
 
@@ -89,6 +91,10 @@ impl Sweep {
             Story::Local => {
                 let mut agent = connect();
                 trace(tracer, fault, move || agent.write_file("file") == Some(State::Executed))
+            }
+            Story::Sandboxed => {
+                let mut agent = connect();
+                trace(tracer, fault, move || agent.write_file_in_sandbox() == Some(State::Executed))
             }
             Story::Recovery => {
                 tracer.stop_at_start();
@@ -149,13 +155,15 @@ fn check_survey(story: Story, points: &[Point]) {
     let (commits, spawns) = match story {
         Story::Reviewed => (4, 2),
         Story::Local => (2, 0),
-        Story::Recovery => (2, 1),
+        Story::Sandboxed | Story::Recovery => (2, 1),
     };
     assert!(
         count(Kind::Write) > commits && count(Kind::Sync) >= commits && count(Kind::Spawn) == spawns,
         "{points:#?}"
     );
     if !matches!(story, Story::Recovery) {
+        let syncs = points.iter().filter(|point| point.in_store && point.kind == Kind::Sync);
+        assert_eq!(syncs.count(), commits, "a commit takes one sync");
         let effect = points.iter().position(|point| !point.in_store).expect("an effect");
         assert_eq!(points[..effect].last().map(|point| point.kind), Some(Kind::Sync), "an effect before the sync");
     }
@@ -178,19 +186,19 @@ macro_rules! sweeps {
             use super::*;
 
             #[test]
-            #[ignore = "needs strace"]
+            #[ignore = "needs strace and bubblewrap"]
             fn survives_a_kill_at_every_point() {
                 $sweep.run(Fault::Kill);
             }
 
             #[test]
-            #[ignore = "needs strace"]
+            #[ignore = "needs strace and bubblewrap"]
             fn survives_a_full_disk_at_every_write() {
                 $sweep.run(Fault::Error("ENOSPC"));
             }
 
             #[test]
-            #[ignore = "needs strace"]
+            #[ignore = "needs strace and bubblewrap"]
             fn survives_an_io_error_at_every_write() {
                 $sweep.run(Fault::Error("EIO"));
             }
@@ -201,5 +209,6 @@ macro_rules! sweeps {
 sweeps! {
     a_reviewed_request: Sweep::new(Story::Reviewed);
     a_local_action: Sweep::new(Story::Local);
+    a_sandboxed_command: Sweep::new(Story::Sandboxed);
     recovery: Sweep::after_a_crash();
 }
