@@ -6,11 +6,11 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread;
 use std::time::{Duration, Instant};
 
+use airlock_proto::limits::MIB;
 use airlock_tests::{ADD, Gate, Requester, collaborator};
 use serde_json::json;
 
 use crate::client::raise_limits;
-use crate::footprint::status_kib;
 use crate::timing::{compare, target, timed};
 
 const AGENTS: usize = 32;
@@ -44,7 +44,7 @@ pub fn unique() -> u64 {
 type Abuse = fn(&mut UnixStream) -> io::Result<()>;
 
 /// Each is repeated on many connections, of which none ever reads a reply.
-const ABUSES: [(&str, Abuse); 4] = [
+const ABUSES: [(&str, Abuse); 5] = [
     ("floods requests", |stream| {
         let ask = json!({"create": {"action": ADD, "arguments": collaborator(&format!("u{}", unique()))}});
         stream.write_all(format!("{}\n", json!({"id": 1, "ask": ask})).as_bytes())
@@ -53,42 +53,49 @@ const ABUSES: [(&str, Abuse); 4] = [
     ("asks for long lists", |stream| {
         stream.write_all(format!("{}\n", json!({"id": 1, "ask": {"list": {"limit": 100}}})).as_bytes())
     }),
+    ("reads a large file", |stream| {
+        let ask = json!({"create": {"action": "fs.read_file", "arguments": {"path": "large"}}});
+        stream.write_all(format!("{}\n", json!({"id": 1, "ask": ask})).as_bytes())
+    }),
     ("sends endless lines", |stream| stream.write_all(&[b'x'; 65_536])),
 ];
 
 pub fn flood() {
-    let gate = Gate::start_with(|config| _ = config.agent("rude", "actions = ['github.*']"));
-    let (mut polite, mut reviewer, socket) = (gate.requester(), gate.reviewer(), gate.socket("rude"));
-    let (id, stored) = (polite.ask_to_add("bob"), || gate.ledger().len());
-    let mut worst = Duration::ZERO;
-    for (name, abuse) in ABUSES {
-        let (is_over, before) = (AtomicBool::new(false), stored());
-        let mut longest = Duration::ZERO;
-        thread::scope(|scope| {
-            scope.spawn(|| {
-                let mut streams = Vec::new();
-                while !is_over.load(Ordering::Relaxed) {
-                    if streams.len() < 200 {
-                        streams.extend(UnixStream::connect(&socket).inspect(|new| new.set_nonblocking(true).unwrap()));
-                    }
-                    streams.retain_mut(|stream| {
-                        abuse(stream).err().is_none_or(|error| error.kind() == io::ErrorKind::WouldBlock)
-                    });
-                    thread::yield_now();
-                }
-            });
-            let began = Instant::now();
-            while began.elapsed() < FLOOD_TIME {
-                longest = longest.max(timed(|| _ = polite.get(id))).max(timed(|| _ = reviewer.open(id)));
-            }
-            is_over.store(true, Ordering::Relaxed);
-        });
-        let resident = status_kib(gate.daemon().pid().as_raw_pid(), "VmRSS") / 1024;
-        println!(
-            "  {name:32} others waited at most {longest:>9.2?}   {resident} MiB   {} new entries",
-            stored() - before
-        );
-        worst = worst.max(longest);
-    }
+    let worst = ABUSES.into_iter().map(|(name, abuse)| longest_wait(name, abuse)).max().unwrap();
     target(worst, Duration::from_millis(100));
+}
+
+/// Each has a new daemon, so that it finds no limit used up.
+fn longest_wait(name: &str, abuse: Abuse) -> Duration {
+    let gate = Gate::with_workspace("actions = ['github.*', 'fs.read_file']", |config| {
+        config.agent("polite", "actions = ['github.*']");
+    });
+    gate.file("workspace/large", "x".repeat(MIB));
+    let (mut polite, mut reviewer, socket) = (gate.requester_of("polite"), gate.reviewer(), gate.socket("default"));
+    let (id, stored) = (polite.ask_to_add("bob"), || gate.ledger().len());
+    let (is_over, before) = (AtomicBool::new(false), stored());
+    let (mut longest, mut resident) = (Duration::ZERO, 0);
+    thread::scope(|scope| {
+        scope.spawn(|| {
+            let mut streams = Vec::new();
+            while !is_over.load(Ordering::Relaxed) {
+                if streams.len() < 200 {
+                    streams.extend(UnixStream::connect(&socket).inspect(|new| new.set_nonblocking(true).unwrap()));
+                }
+                streams.retain_mut(|stream| {
+                    abuse(stream).err().is_none_or(|error| error.kind() == io::ErrorKind::WouldBlock)
+                });
+                thread::yield_now();
+            }
+        });
+        let began = Instant::now();
+        while began.elapsed() < FLOOD_TIME {
+            longest = longest.max(timed(|| _ = polite.get(id))).max(timed(|| _ = reviewer.open(id)));
+            resident = resident.max(gate.daemon().resident_bytes() / MIB);
+        }
+        is_over.store(true, Ordering::Relaxed);
+    });
+    let entries = stored() - before;
+    println!("  {name:32} others waited at most {longest:>9.2?}   at most {resident} MiB   {entries} new entries");
+    longest
 }

@@ -36,13 +36,16 @@ pub fn run() {
     both("list", 200, &|which| clients[which].borrow_mut().call("list_requests", json!({}), "denied"));
     both("create", 500, &|which| clients[which].borrow_mut().create());
 
-    let gate = gates[1].borrow();
+    export_and_audit(&filled(entries / 10), entries / 10);
+    export_and_audit(&gates[1].borrow(), entries);
+}
+
+fn export_and_audit(gate: &Gate, entries: u64) {
     let export = gate.folder().join("export.jsonl");
-    watch("export", gate.command("airlock-trusted").arg("export").stdout(File::create(&export).unwrap()));
-    watch(
-        "audit",
-        gate.command("airlock").arg("audit").arg(export).arg("--key").arg(gate.key_file()).stdout(Stdio::null()),
-    );
+    let (mut trusted, mut airlock) = (gate.command("airlock-trusted"), gate.command("airlock"));
+    watch(&format!("export, {entries}"), trusted.arg("export").stdout(File::create(&export).unwrap()));
+    airlock.arg("audit").arg(export).arg("--key").arg(gate.key_file()).stdout(Stdio::null());
+    watch(&format!("audit, {entries}"), &mut airlock);
 }
 
 /// With requests that a rule denied, of two entries each. It is filled in memory, where a sync costs nothing.
@@ -67,11 +70,21 @@ fn filled(entries: u64) -> Gate {
 }
 
 fn watch(name: &str, command: &mut Command) {
-    let (began, mut child, mut peak) = (Instant::now(), command.spawn().unwrap(), 0);
+    let (began, before, mut peak) = (Instant::now(), seconds_used_by_children(), 0);
+    let mut child = command.spawn().unwrap();
     while child.try_wait().unwrap().is_none() {
         peak = peak.max(status_kib(child.id().cast_signed(), "VmHWM"));
         std::thread::sleep(Duration::from_millis(20));
     }
     assert!(child.wait().unwrap().success());
-    println!("  {name:32} {:.1?}   at most {:.1} MB, of 50 allowed", began.elapsed(), peak as f64 * 1024e-6);
+    let (took, megabytes) = (began.elapsed(), peak as f64 * 1024e-6);
+    let cores = (seconds_used_by_children() - before) / took.as_secs_f64();
+    println!("  {name:32} {took:.1?} on {cores:.1} cores   at most {megabytes:.1} MB, of 50 allowed");
+}
+
+/// `cutime` and `cstime`, which Linux gives in hundredths.
+fn seconds_used_by_children() -> f64 {
+    let stat = fs::read_to_string("/proc/self/stat").unwrap();
+    let fields = stat.rsplit_once(") ").unwrap().1.split(' ');
+    fields.skip(13).take(2).map(|ticks| ticks.parse::<f64>().unwrap() / 100.0).sum()
 }
