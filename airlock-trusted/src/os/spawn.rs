@@ -68,8 +68,13 @@ impl Leader {
 
     /// Its exit code, or 128 and the number of the signal that ended it. Only the first call to complete gives one.
     pub async fn wait(&mut self) -> Option<i32> {
-        self.exit.readable().await.ok()?.retain_ready();
+        self.ended().await.ok()?;
         self.group.reap()
+    }
+
+    /// Doesn't reap it, so its group can still be killed.
+    pub async fn ended(&self) -> io::Result<()> {
+        self.exit.readable().await.map(|mut ready| ready.retain_ready())
     }
 
     pub fn kill_group(&self) {

@@ -255,3 +255,14 @@ fn git_log_waits_for_no_key() {
 
     assert!(receipt["exit_code"] == 0 && receipt["stdout"].as_str().unwrap().contains("    100"), "{receipt}");
 }
+
+#[test]
+#[ignore = "needs bubblewrap"]
+fn what_it_writes_just_before_it_ends_is_never_lost() {
+    let gate = with_commands(|config| _ = config.limit("requests_per_minute", 1000));
+    let mut agent = gate.requester();
+    for length in (1..60_000).step_by(997) {
+        let receipt = agent.run("tty.exec", json!({"argv": ["printf", format!("%{length}s"), "x"]}));
+        assert_eq!(receipt["stdout"].as_str().map(str::len), Some(length));
+    }
+}

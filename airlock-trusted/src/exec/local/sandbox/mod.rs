@@ -9,10 +9,12 @@ use std::ops::ControlFlow;
 use std::time::Duration;
 
 use airlock_proto::text::safe;
+use rustix::buffer::spare_capacity;
 use tokio::net::unix::pipe::Receiver;
 use tokio_util::sync::CancellationToken;
 
 use self::start::{Started, start};
+use crate::os::Leader;
 use crate::registry::local::commands::Sandbox;
 use crate::review::api::ShownPlan;
 
@@ -79,8 +81,8 @@ pub(in crate::exec) async fn run<Why>(
     let finish = async {
         while stdout.is_some() || stderr.is_some() {
             let (stream, bytes) = tokio::select! {
-                bytes = read(&mut stdout) => (Stream::Out, bytes),
-                bytes = read(&mut stderr) => (Stream::Err, bytes),
+                bytes = read(&mut stdout, &bubblewrap.process) => (Stream::Out, bytes),
+                bytes = read(&mut stderr, &bubblewrap.process) => (Stream::Err, bytes),
             };
             first_words.extend(bytes.iter().take(COMPLAINT_BYTES - first_words.len()));
             if let ControlFlow::Break(why) = take(stream, &bytes) {
@@ -108,11 +110,19 @@ pub(in crate::exec) async fn run<Why>(
 }
 
 /// The next bytes. At the stream's end, which on a terminal is an error, it gives none and takes the stream away.
-async fn read(stream: &mut Option<Receiver>) -> Vec<u8> {
+async fn read(stream: &mut Option<Receiver>, writer: &Leader) -> Vec<u8> {
     let Some(open) = stream else { return std::future::pending().await };
     let mut bytes = Vec::with_capacity(16 * 1024);
-    while open.readable().await.is_ok() {
-        match open.try_read_buf(&mut bytes) {
+    loop {
+        let read = tokio::select! {
+            ready = open.readable() => ready.and_then(|()| open.try_read_buf(&mut bytes)),
+            // All that the command wrote can be read now, so the kernel need not have taken the sandbox down.
+            Ok(()) = writer.ended() => {
+                writer.kill_group();
+                Ok(rustix::io::read(&*open, spare_capacity(&mut bytes)).unwrap_or(0))
+            }
+        };
+        match read {
             Ok(1..) => return bytes,
             Err(error) if error.kind() == io::ErrorKind::WouldBlock => {}
             _ => break,
