@@ -64,7 +64,7 @@ impl Lines {
         self.call("fs_read_file", json!({"path": "note"}), r#""state":"executed""#)
     }
 
-    fn request(&mut self, method: &str, params: Value) -> Duration {
+    pub fn request(&mut self, method: &str, params: Value) -> Duration {
         self.calls += 1;
         let line = format!("{}\n", json!({"jsonrpc": "2.0", "id": self.calls, "method": method, "params": params}));
         self.reply.clear();

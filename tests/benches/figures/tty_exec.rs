@@ -5,11 +5,12 @@ use std::os::fd::AsRawFd;
 use std::process::{Command, Stdio};
 use std::time::Duration;
 
-use airlock_tests::{Gate, Generation};
+use airlock_tests::Gate;
 use airlock_trusted::exec::local::sandbox::filter;
 use rustix::io::{FdFlags, fcntl_setfd};
-use serde_json::json;
+use serde_json::{Value, json};
 
+use crate::client::Lines;
 use crate::timing::{compare, target, timed};
 
 pub fn run() {
@@ -22,15 +23,13 @@ pub fn run() {
 
     let mut alone = || bubblewrap(&gate, &flags);
     let mut on_socket = || timed(|| assert_eq!(agent.run("tty.exec", json!({"argv": ["true"]}))["exit_code"], 0));
-    let mut mcp = gate.mcp(Generation::Handshake);
-    let call = json!({"sessionId": mcp.call("get_status", json!({})).unwrap()["session_id"], "argv": ["true"]});
+    let mut mcp = Lines::connect(&mut gate.command("airlock-mcp"));
+    mcp.call("get_status", json!({}), "session_id");
+    let status: Value = mcp.reply.parse().unwrap();
+    let call = json!({"sessionId": status["result"]["structuredContent"]["session_id"], "argv": ["true"]});
     let mut through_mcp = || {
-        let before = mcp.process.stdout().len();
-        let took = timed(|| {
-            mcp.send("_kandev/guarded_tty/exec", call.clone());
-            mcp.process.wait_for_stdout("a receipt", |text| text[before..].ends_with('\n').then_some(()));
-        });
-        assert!(mcp.process.stdout()[before..].contains(r#""exit_code":0"#));
+        let took = mcp.request("_kandev/guarded_tty/exec", call.clone());
+        assert!(mcp.reply.contains(r#""exit_code":0"#), "{}", mcp.reply);
         took
     };
     let medians = compare(
