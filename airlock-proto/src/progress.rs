@@ -6,6 +6,9 @@ use std::time::{Duration, Instant};
 const WIDTH: usize = 30;
 const REDRAW: Duration = Duration::from_millis(200);
 const CLEAR_LINE: &str = "\r\x1b[K";
+/// A line that wrapped in a narrow terminal could not be cleared.
+const NO_WRAP: &str = "\x1b[?7l";
+const WRAP: &str = "\x1b[?7h";
 
 pub struct Progress {
     /// Zero for a pipe, whose length is not known.
@@ -27,7 +30,9 @@ impl Progress {
             let done = "#".repeat(percent as usize * WIDTH / 100);
             format!("[{done:WIDTH$}] {percent:>3}%  ")
         });
-        let _ = write!(io::stderr(), "{CLEAR_LINE}{}{entries} entries checked", bar.unwrap_or_default());
+        let line = format!("{CLEAR_LINE}{NO_WRAP}{}{entries} entries checked{WRAP}", bar.unwrap_or_default());
+        // In one write, so that Ctrl-C can't leave wrapping off.
+        let _ = io::stderr().write_all(line.as_bytes());
         (self.last, self.drawn) = (Instant::now(), true);
     }
 }
