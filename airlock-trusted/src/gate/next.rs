@@ -14,6 +14,9 @@ pub(super) fn next(record: &Record, has_result: bool, reviewer_online: bool) -> 
         State::Cancelled if record.ended_by() == Some(Source::Recovery) => {
             "It was cancelled when Airlock was restored from a backup, and may have run before that. Check before asking again."
         }
+        State::Closed if record.is_local() && record.ended_by() == Some(Source::Recovery) => {
+            "Airlock stopped while it ran, so it may have done part of its work. Don't try again unless the user asks."
+        }
         State::Closed if record.result_code() == Some(ResultCode::Cancelled) => {
             "It was stopped, and may have done part of its work. Don't try again unless the user asks."
         }

@@ -158,6 +158,7 @@ fn nothing_outlives_its_request_its_session_or_the_daemon() {
             gate.serve();
         }
         let request = gate.requester().wait_until_final(id);
+        assert!(end != "kill" || request.next.contains("Airlock stopped while it ran"), "{}", request.next);
         assert_eq!(
             (request.state, &request.result.unwrap()["code"]),
             (State::Closed, &json!("DESKTOP_TOOL_CANCELLED"))
