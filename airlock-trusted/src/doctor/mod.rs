@@ -23,6 +23,7 @@ pub async fn examine(home: &Home) -> Checkup {
         "Every entry is signed and follows the one before.",
         ledger.err().map(|error| error.to_string()),
     );
+    checkup.check("requests", "Every row agrees with its seal and with the ledger.", changed_rows(home));
     let unread = registry.as_ref().err().map(|error| format!("{error} (The checks that need it were left out.)"));
     checkup.check("configuration", "It is valid.", unread);
     let Ok(registry) = registry else { return checkup };
@@ -37,4 +38,18 @@ pub async fn examine(home: &Home) -> Checkup {
     programs::desktop(&registry, &mut checkup);
     grants::examine(&registry, &mut checkup);
     checkup
+}
+
+fn changed_rows(home: &Home) -> Option<String> {
+    const MOST_NAMED: usize = 10;
+    let ids = match store::changed_rows(home) {
+        Ok(ids) => ids,
+        Err(error) => return Some(error.to_string()),
+    };
+    let named = ids.chunks(MOST_NAMED).next()?.join(", ");
+    Some(format!(
+        "Rows were edited or deleted outside Airlock, {} in all: {named}. They won't run from now on, and \
+         `airlock-trusted log ID` shows what each did before. Find out who can write to the home.",
+        ids.len()
+    ))
 }

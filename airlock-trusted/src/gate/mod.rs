@@ -243,6 +243,6 @@ impl From<StoreError> for Refusal {
 impl From<StoreError> for Rejection {
     fn from(error: StoreError) -> Self {
         tracing::error!("{error}");
-        RejectionCode::Unavailable.because(format!("Nothing was stored and nothing ran: {error}"))
+        RejectionCode::Unavailable.because(format!("This call stored nothing and started nothing: {error}"))
     }
 }

@@ -20,7 +20,7 @@ const REPEAT_WINDOW: Duration = Duration::from_secs(600);
 pub(super) enum Before {
     /// This request is the answer.
     Standing(RequestId),
-    /// This one was attempted lately, so the new one goes to a person.
+    /// This one was attempted lately, or its row can't be believed, so the new one goes to a person.
     Attempted(RequestId),
     Never,
 }
@@ -45,18 +45,17 @@ impl Gate {
         }
         // A call that can't wait for a person must not be handed a request that does.
         let runs_anew = is_local && (admitted.ruling.effect == Effect::Allow || !can_wait);
-        let mut latest = self.store.latest_identical(identity)?;
-        let stands = |latest: &mut Record| !latest.state().is_final() && !runs_anew || self.denial_holds(latest);
-        if let Some(mut standing) = latest.take_if(stands) {
-            if key.is_some() && !standing.state().is_final() {
+        let Some(id) = self.store.latest_identical(identity)? else { return Ok(Before::Never) };
+        let Some(mut latest) = self.load_intact(id)? else { return Ok(Before::Attempted(id)) };
+        if !latest.state().is_final() && !runs_anew || self.denial_holds(&latest) {
+            if key.is_some() && !latest.state().is_final() {
                 self.admit_write(session)?;
-                standing = self.load(standing.id())?.unwrap_or(standing);
-                standing.unsaved_key.clone_from(key);
-                self.save(&mut standing)?;
+                latest.unsaved_key.clone_from(key);
+                self.save(&mut latest)?;
             }
-            return Ok(Before::Standing(standing.id()));
+            return Ok(Before::Standing(id));
         }
-        Ok(self.just_attempted(latest.filter(|_| !is_local))?.map_or(Before::Never, Before::Attempted))
+        if is_local { Ok(Before::Never) } else { self.just_attempted(latest) }
     }
 
     fn by_key(&self, session: &Session, key: Option<&str>, identity: Digest) -> Result<Option<Record>, Refusal> {
@@ -75,14 +74,12 @@ impl Gate {
     }
 
     /// The identical request that was attempted lately, even if one that never ran came after it.
-    fn just_attempted(&mut self, latest: Option<Record>) -> Result<Option<RequestId>, Refusal> {
-        let attempted = match latest {
-            Some(latest) if latest.attempts().is_empty() => {
-                latest.facts().earlier.map(|id| self.load(id)).transpose()?.flatten()
-            }
-            latest => latest,
+    fn just_attempted(&mut self, latest: Record) -> Result<Before, Refusal> {
+        let (id, attempted) = match latest.facts().earlier {
+            Some(id) if latest.attempts().is_empty() => (id, self.load_intact(id)?),
+            _ => (latest.id(), Some(latest)),
         };
-        let is_recent = |record: &Record| record.attempted_at().is_some_and(|at| self.now() < later(at, REPEAT_WINDOW));
-        Ok(attempted.filter(is_recent).map(|record| record.id()))
+        let is_recent = |record: Record| record.attempted_at().is_some_and(|at| self.now() < later(at, REPEAT_WINDOW));
+        Ok(if attempted.is_none_or(is_recent) { Before::Attempted(id) } else { Before::Never })
     }
 }

@@ -23,9 +23,9 @@ pub fn end_after_restore(store: &mut Store, now: Timestamp) -> Result<Ended, Sto
     store.append(by.entry("restored", now))?;
     for id in store.open_ids()? {
         let mut record = match store.load(id) {
-            Ok(Some(record)) if !record.state().is_final() => record,
+            Ok(Some(record)) => record,
             // The gate sets a damaged row aside, and it never runs.
-            Ok(_) | Err(StoreError::Tampered(_)) => continue,
+            Ok(None) | Err(StoreError::Tampered(_)) => continue,
             Err(error) => return Err(error),
         };
         let (state, count) = match record.state() {

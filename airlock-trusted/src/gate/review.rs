@@ -74,6 +74,9 @@ impl Gate {
         let earlier = facts.earlier.map(|id| self.load_intact(id)).transpose()?.flatten();
         let (mut warnings, mut conditions) =
             (description.warnings, plan.as_ref().map(AnyPlan::conditions).unwrap_or_default());
+        if let (Some(id), None) = (facts.earlier, &earlier) {
+            warnings.push(format!("The identical {id} may have run: its row was changed outside Airlock."));
+        }
         let pinned = facts.prepared.pinned();
         warnings.extend(pinned.and_then(Pinned::warning).map(str::to_owned));
         conditions.extend(pinned.into_iter().flat_map(Pinned::conditions));

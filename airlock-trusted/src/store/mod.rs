@@ -7,6 +7,7 @@ mod permit;
 mod record;
 mod requests;
 mod reviewers;
+mod rows;
 mod snapshot;
 
 use std::time::Duration;
@@ -22,6 +23,7 @@ pub use permit::Permit;
 pub use record::{Actor, Facts, LocalEnd, Record};
 pub use requests::{Filter, Page};
 pub use reviewers::{Account, Factor};
+pub use rows::changed_rows;
 pub use snapshot::snapshot;
 
 use crate::home::{self, Home, HomeError, HomeLock, Others};

@@ -5,6 +5,7 @@ use airlock_proto::request::{RequestId, State};
 use rusqlite::types::Value;
 use rusqlite::{Connection, OptionalExtension, Params, params, params_from_iter};
 
+use super::rows::{ROWS, intact};
 use super::{DeviceKey, Record, Store, StoreError, ledger};
 
 #[derive(Default)]
@@ -29,24 +30,19 @@ impl Store {
     }
 
     pub fn load(&self, id: RequestId) -> Result<Option<Record>, StoreError> {
-        let sql =
-            "SELECT record, seal, (SELECT max(seq) FROM ledger WHERE request_id = ?1) FROM requests WHERE id = ?1";
-        let row = self.db.prepare_cached(sql)?.query_row([id.to_string()], |row| {
-            let record = self.key.unseal::<Record>(row.get_ref(0)?.as_str()?, row.get_ref(1)?.as_str()?);
-            let last_entry: Option<i64> = row.get(2)?;
-            Ok(record.filter(|record| record.id() == id && last_entry == Some(record.revision.cast_signed())))
-        });
+        let mut statement = self.db.prepare_cached(&format!("{ROWS} WHERE id = ?"))?;
+        let row = statement.query_row([id.to_string()], |row| intact(row, &self.key));
         row.optional()?.map(|record| record.ok_or_else(|| StoreError::Tampered(id.to_string()))).transpose()
     }
 
     /// The newest request with this identity.
-    pub fn latest_identical(&self, identity: Digest) -> Result<Option<Record>, StoreError> {
-        let sql = "SELECT id FROM requests WHERE identity = ? ORDER BY n DESC LIMIT 1";
-        Ok(self.load_found(sql, [identity.to_string()])?.filter(|record| record.facts().identity == identity))
+    pub fn latest_identical(&self, identity: Digest) -> Result<Option<RequestId>, StoreError> {
+        self.find("SELECT id FROM requests WHERE identity = ? ORDER BY n DESC LIMIT 1", [identity.to_string()])
     }
 
     pub fn by_idempotency_key(&self, agent: &str, key: &str) -> Result<Option<Record>, StoreError> {
-        self.load_found("SELECT request_id FROM idempotency_keys WHERE key = ?", [self.key.idempotency(agent, key)])
+        let sql = "SELECT request_id FROM idempotency_keys WHERE key = ?";
+        self.find(sql, [self.key.idempotency(agent, key)])?.map_or(Ok(None), |id| self.load(id))
     }
 
     pub fn page(&self, filter: &Filter<'_>, limit: u32) -> Result<Page, StoreError> {
@@ -81,9 +77,9 @@ impl Store {
         Ok(ids.collect::<Result<Vec<_>, _>>()?.iter().filter_map(|id| id.parse().ok()).collect())
     }
 
-    fn load_found(&self, sql: &str, params: impl Params) -> Result<Option<Record>, StoreError> {
+    fn find(&self, sql: &str, params: impl Params) -> Result<Option<RequestId>, StoreError> {
         let id: Option<String> = self.db.prepare_cached(sql)?.query_row(params, |row| row.get(0)).optional()?;
-        id.and_then(|id| id.parse().ok()).map_or(Ok(None), |id| self.load(id))
+        Ok(id.and_then(|id| id.parse().ok()))
     }
 }
 

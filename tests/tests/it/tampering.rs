@@ -2,7 +2,7 @@
 
 use airlock_proto::message::Ask;
 use airlock_proto::request::State;
-use airlock_tests::Gate;
+use airlock_tests::{ADD, Gate};
 use airlock_trusted::review::api::{Command, RejectionCode};
 use rusqlite::Connection;
 use serde_json::json;
@@ -26,6 +26,9 @@ fn a_row_edited_during_its_review_neither_runs_nor_passes_for_executed() {
         "record = replace(record, '\"pending\"', '\"approved_for_execution\"')".to_owned(),
         format!("(state, record, seal) = (SELECT state, record, seal FROM requests WHERE id = '{done}')"),
         "seal = ''".to_owned(),
+        "state = 'executed'".to_owned(),
+        "agent = 'other'".to_owned(),
+        "identity = ''".to_owned(),
     ];
     let mut edited = Vec::new();
     for (n, edit) in edits.iter().enumerate() {
@@ -57,8 +60,45 @@ fn the_state_column_is_not_believed() {
     database(&gate).execute("UPDATE requests SET state = iif(state = 'pending', 'executed', 'pending')", []).unwrap();
     gate.serve();
 
-    assert_eq!([done, waiting].map(|id| gate.requester().get(id).state), [State::Executed, State::Pending]);
-    assert_eq!(gate.reviewer().open(done).binding, None);
+    for id in [done, waiting] {
+        assert!(gate.requester().request(Ask::Get { id, wait_seconds: 0 }).unwrap_err().message.contains("damaged"));
+        rejected(gate.reviewer().call(Command::Open { id }), RejectionCode::Unavailable);
+    }
+    assert_eq!(gate.gh.writes().len(), 1);
+}
+
+#[test]
+fn the_doctor_names_rows_that_were_edited_or_deleted() {
+    let gate = Gate::start();
+    let [edited, hidden, deleted, whole] = ["a", "b", "c", "d"].map(|user| gate.requester().ask_to_add(user));
+    gate.trusted(&["doctor"]).says("Every row agrees");
+
+    let edits = format!(
+        "UPDATE requests SET record = replace(record, 'acme', 'evil') WHERE id = '{edited}';
+         UPDATE requests SET state = 'closed' WHERE id = '{hidden}';
+         DELETE FROM requests WHERE id = '{deleted}'"
+    );
+    database(&gate).execute_batch(&edits).unwrap();
+
+    let told = gate.trusted(&["doctor"]).exits(1).says("3 in all").text();
+    assert_eq!([edited, hidden, deleted, whole].map(|id| told.contains(&id.to_string())), [true, true, true, false]);
+}
+
+#[test]
+fn asking_again_after_an_edit_goes_to_a_person_who_is_warned() {
+    let gate = Gate::start_with(|config| _ = config.rule("allow", ADD, "repo = 'acme/app'"));
+    let mut agent = gate.requester();
+    let edited = agent.ask_to_add("bob");
+    gate.reviewer().await_attempt(edited);
+    database(&gate).execute("UPDATE requests SET state = 'denied'", []).unwrap();
+
+    for _ in ["at once", "after one that never ran"] {
+        let again = agent.ask_to_add("bob");
+
+        let warnings = gate.reviewer().open(again).warnings.concat();
+        assert!(warnings.contains(&format!("{edited} may have run")), "{warnings}");
+        assert_eq!(agent.cancel(again).state, State::Cancelled);
+    }
     assert_eq!(gate.gh.writes().len(), 1);
 }
 
@@ -122,8 +162,8 @@ fn a_restore_does_not_believe_the_state_column_either() {
     gate.trusted(&["backup", "saved"]).success();
     gate.trusted(&["restore", "saved", "--replace"]).success();
 
-    gate.serve();
-    assert_eq!(gate.requester().get(done).state, State::Executed);
+    let last = gate.ledger().into_iter().rfind(|entry| entry.request_id == Some(done) && entry.state().is_some());
+    assert_eq!(last.unwrap().state(), Some(State::Executed));
 }
 
 #[test]
