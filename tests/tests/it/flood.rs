@@ -70,9 +70,13 @@ fn at_the_cap_output_is_held_back_but_its_request_is_still_acknowledged() {
     agent.wait_until_final(first);
     let get = |id| Ask::Get { id, wait_seconds: 0 };
 
-    let mut hoarders: Vec<_> = (0..AGENT_BUFFER_BYTES / FRAME_BYTES).map(|_| gate.requester()).collect();
-    hoarders.iter_mut().for_each(|hoarder| hoarder.send_bytes(vec![b'x'; FRAME_BYTES - 100]));
-    let refusal = (0..1000).find_map(|_| agent.request(get(first)).err()).expect("a reply to be refused");
+    // If a hoarder's last bytes arrive while a reply is in transit, the hoarder is refused instead.
+    let fill = |_| {
+        let mut hoarders: Vec<_> = (0..AGENT_BUFFER_BYTES / FRAME_BYTES).map(|_| gate.requester()).collect();
+        hoarders.iter_mut().for_each(|hoarder| hoarder.send_bytes(vec![b'x'; FRAME_BYTES - 100]));
+        (0..100).find_map(|_| agent.request(get(first)).err()).map(|refusal| (hoarders, refusal))
+    };
+    let (hoarders, refusal) = (0..20).find_map(fill).expect("a reply to be refused");
     assert!(refusal.code == LimitReached && refusal.message.contains("in transit"), "{refusal:?}");
 
     let mut acknowledged = (0..1000).map(|_| agent.create("fs.read_file", file.clone()).unwrap());
