@@ -118,3 +118,56 @@ impl Tree {
         Ok(())
     }
 }
+
+/// What changes between two system calls, which a test from outside can't time.
+#[cfg(test)]
+mod tests {
+    use std::fs;
+    use std::os::unix::fs::symlink;
+    use std::path::Path;
+
+    use super::super::workspace;
+    use super::*;
+
+    fn listed(root: &Path) -> (Slot, Tree) {
+        let slot = Slot::find(&workspace::open(root).ok().unwrap(), "top".as_ref()).unwrap();
+        let tree = Tree::read(&slot, true).ok().unwrap();
+        (slot, tree)
+    }
+
+    fn root() -> tempfile::TempDir {
+        let root = tempfile::tempdir().unwrap();
+        fs::create_dir(root.path().join("top")).unwrap();
+        fs::write(root.path().join("top/file"), "seen").unwrap();
+        root
+    }
+
+    #[test]
+    fn an_entry_swapped_in_after_the_listing_changes_the_identity_and_is_not_removed() {
+        let root = root();
+        let (file, other) = (root.path().join("top/file"), root.path().join("other"));
+        fs::write(&other, "else").unwrap();
+        let (slot, tree) = listed(root.path());
+
+        fs::rename(other, &file).unwrap();
+
+        let identity = |tree: &Tree| tree.identity(&slot.folder).unwrap();
+        assert_ne!(identity(&tree), identity(&listed(root.path()).1));
+        assert!(tree.remove(&slot.folder, &mut 0).unwrap_err().to_string().contains("replaced"));
+        assert_eq!(fs::read_to_string(file).unwrap(), "else");
+    }
+
+    #[test]
+    fn a_link_or_a_file_swapped_in_for_a_folder_is_not_entered() {
+        let root = root();
+        symlink("top", root.path().join("link")).unwrap();
+        fs::write(root.path().join("file"), "").unwrap();
+        let folder = workspace::open(root.path()).ok().unwrap();
+
+        let opened = ["top", "link", "file"].map(|name| open_subfolder(&folder, name.as_ref()).ok());
+
+        assert_eq!(opened.each_ref().map(Option::is_some), [true, false, false]);
+        let inherited = |inner| !rustix::io::fcntl_getfd(inner).unwrap().contains(rustix::io::FdFlags::CLOEXEC);
+        assert!(!opened.iter().flatten().any(inherited), "a sandboxed command would inherit it");
+    }
+}
