@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use airlock_tests::{ADD, Authenticator, Gate, InProcess, collaborator};
-use airlock_trusted::gate::{Entrance, Reviewer};
+use airlock_trusted::gate::{Clock, Entrance, Reviewer, SystemClock};
 use airlock_trusted::review::api::{RejectionCode, View};
 
 use crate::bypasses::for_adding;
@@ -114,4 +114,14 @@ fn a_request_waits_a_day_and_the_gate_is_woken_for_nothing_sooner() {
     daemon.create(ADD, collaborator("bob"));
 
     assert_eq!(daemon.gate.next_due(), Some(Duration::from_secs(24 * 3600)));
+}
+
+/// The tests above move their own clock. A real one that stood still would let a bypass last for ever.
+#[test]
+fn the_real_clock_is_the_kernels_time_since_boot() {
+    let kernel = || std::fs::read_to_string("/proc/uptime").unwrap().split('.').next().unwrap().parse::<u64>().unwrap();
+
+    let (before, ours, after) = (kernel(), SystemClock.uptime().as_secs(), kernel());
+
+    assert!((before..=after).contains(&ours), "{before}, {ours}, {after}");
 }

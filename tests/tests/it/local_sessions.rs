@@ -2,12 +2,14 @@
 
 use airlock_proto::digest::Digest;
 use airlock_proto::ledger::Source;
+use airlock_proto::limits::MIB;
+use airlock_proto::message::ErrorCode::LimitReached;
 use airlock_proto::request::{RequestId, State};
 use airlock_tests::{Gate, Generation, Requester};
 use airlock_trusted::review::api::{Command, RejectionCode};
 use serde_json::{Value, json};
 
-use crate::checks::{files_holding, rejected};
+use crate::checks::{files_holding, refused, rejected};
 use crate::local_files::{put, with_files};
 
 fn ask_to_delete(gate: &Gate, agent: &mut Requester) -> RequestId {
@@ -126,4 +128,46 @@ fn the_cli_stays_for_a_local_action_and_prints_its_result() {
     let read = gate.airlock(&["request", "fs.read_file", "path=a"]).success();
     read.says("\nresult.content    say \"hello\"\n                  state \\u{001b}[2J\n");
     gate.airlock(&["request", "fs.read_file", "path=b"]).exits(1).says("not_found");
+}
+
+#[test]
+fn one_sessions_end_leaves_anothers_output() {
+    let gate = with_files(|_| {});
+    let (mut staying, mut leaving) = (gate.requester(), gate.requester());
+    let pending = ask_to_delete(&gate, &mut leaving);
+    let read = staying.create("fs.read_file", json!({"path": "a"})).unwrap().id;
+    staying.wait_until_final(read);
+
+    drop(leaving);
+
+    assert_cancelled(&gate, pending);
+    assert!(staying.get(read).result.is_some());
+}
+
+#[test]
+fn only_the_last_256_results_or_16_mib_are_kept() {
+    for (bytes, kept) in [(1, 256), (MIB, 15)] {
+        let gate = with_files(|config| _ = config.limit("requests_per_minute", 100_000));
+        put(&gate, "a", "x".repeat(bytes));
+        let mut agent = gate.requester();
+        let read = |_| {
+            let id = agent.create("fs.read_file", json!({"path": "a", "length": MIB})).unwrap().id;
+            agent.wait_until_final(id).id
+        };
+
+        let ids: Vec<_> = (0..=kept).map(read).collect();
+
+        assert_eq!([ids[0], ids[1]].map(|id| agent.get(id).result.is_some()), [false, true], "of {bytes} bytes");
+    }
+}
+
+#[test]
+fn open_local_requests_hold_at_most_16_mib() {
+    let gate = with_files(|config| _ = config.rule("review", "fs.write_file", ""));
+    let (mut agent, content) = (gate.requester(), "x".repeat(MIB));
+    let mut write = |n: usize| agent.create("fs.write_file", json!({"path": n.to_string(), "content": content}));
+
+    (0..15).for_each(|n| _ = write(n).unwrap());
+
+    refused(write(15), LimitReached, "16 MiB");
 }
