@@ -112,8 +112,16 @@ impl Process {
     }
 
     pub fn resident_bytes(&self) -> usize {
+        self.memory("VmRSS:")
+    }
+
+    pub fn peak_bytes(&self) -> usize {
+        self.memory("VmHWM:")
+    }
+
+    fn memory(&self, field: &str) -> usize {
         let status = std::fs::read_to_string(format!("/proc/{}/status", self.pid().as_raw_pid())).unwrap();
-        let kib = status.split_whitespace().skip_while(|word| *word != "VmRSS:").nth(1);
+        let kib = status.split_whitespace().skip_while(|word| *word != field).nth(1);
         kib.unwrap().parse::<usize>().unwrap() * 1024
     }
 

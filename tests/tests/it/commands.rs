@@ -264,3 +264,15 @@ fn a_secret_in_a_command_or_its_output_is_in_no_file_of_the_home() {
     assert!(files_holding(&gate.home(), SECRET).is_empty());
     assert!(!(json!(gate.ledger()).to_string() + &gate.log()).contains(SECRET));
 }
+
+#[test]
+#[ignore = "needs bubblewrap"]
+fn output_past_the_limit_is_not_held() {
+    const PRINTED: usize = 100_000_000;
+    let gate = with_commands(|_| {});
+
+    let result = sh(&mut gate.requester(), &format!("yes | head -c {PRINTED}"));
+
+    assert_eq!(result["truncated"], true);
+    assert!(gate.daemon().peak_bytes() < PRINTED, "{} bytes", gate.daemon().peak_bytes());
+}

@@ -78,6 +78,8 @@ fn content_is_bounded_and_a_read_never_cuts_a_character() {
     let start = agent.run("fs.read_file", json!({"path": "text", "length": "2"}));
     let rest = agent.run("fs.read_file", json!({"path": "text", "offset": start["next_offset"]}));
 
+    put(&gate, "nul", "a\0");
+    assert_eq!(agent.run("fs.read_file", json!({"path": "nul"}))["encoding"], "base64");
     assert_eq!(json!([raw["content"], raw["encoding"], raw["size"]]), json!(["/wAB", "base64", 3]));
     assert_eq!(
         json!([start["content"], start["truncated"], rest["content"], rest["truncated"]]),
@@ -210,7 +212,7 @@ fn across_mounts_the_source_goes_last() {
     put(&gate, "tree/inner/a", "1");
     symlink("inner/a", gate.workspace().join("tree/link")).unwrap();
     put(&gate, "big", vec![1; 100_000]);
-    fs::set_permissions(gate.workspace().join("tree/inner/a"), PermissionsExt::from_mode(0o640)).unwrap();
+    fs::set_permissions(gate.workspace().join("tree/inner/a"), PermissionsExt::from_mode(0o4640)).unwrap();
     let mut agent = gate.requester();
 
     assert_eq!(agent.run("fs.move", json!({"from": "big", "to": "small/big"}))["code"], "no_space");
@@ -221,7 +223,7 @@ fn across_mounts_the_source_goes_last() {
     assert_eq!(agent.run("fs.read_file", json!({"path": "small/big"}))["code"], "not_found");
     assert_eq!((content(&gate, "big").len(), gate.workspace().join("tree").exists()), (100_000, false));
     assert_eq!(agent.run("fs.move", json!({"from": "small/tree", "to": "back"})), json!({}));
-    assert_eq!(gate.workspace().join("back/inner/a").metadata().unwrap().mode() & 0o777, 0o640);
+    assert_eq!(gate.workspace().join("back/inner/a").metadata().unwrap().mode() & 0o7777, 0o640);
 }
 
 #[test]

@@ -347,3 +347,16 @@ fn a_repository_has_one_mirror_and_old_mirrors_and_leftovers_go() {
     assert!(!kept.iter().any(|mirror| mirror.ends_with("idle1") || mirror.ends_with("idle2")), "{kept:?}");
     project.execute(id);
 }
+
+#[test]
+#[ignore = "needs gh, git and bubblewrap"]
+fn a_commit_whose_history_is_nowhere_is_refused() {
+    let project = Project::start(|_| {});
+    project.commit("a", "never pushed\n");
+    let sha = project.commit("b", "on top of it\n");
+    project.git(&["clone", "--depth=1", &format!("file://{}", project.gate.workspace().display()), "shallow"]);
+
+    let asked = project.try_push(json!({"branch": "fix", "sha": sha, "path": "shallow"}));
+
+    refused(asked, InvalidArguments, "whole history");
+}

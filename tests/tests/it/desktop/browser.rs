@@ -35,6 +35,22 @@ fn the_browser_gets_one_argument_and_may_stay() {
 }
 
 #[test]
+#[ignore = "needs Xvfb and the X11 programs"]
+fn an_opener_that_fails_is_no_success() {
+    let server = server();
+    for (status, succeeds) in [(0, true), (3, false)] {
+        let mut gate = on(&server, |_| {});
+        let opener = script(&gate, "opener", &format!("exit {status}"));
+        gate.config.line("desktop.programs", &format!("xdg-open = '{opener}'"));
+        gate.reload();
+
+        let result = gate.requester().run("system.open_url", json!({"url": "https://docs.example/"}));
+
+        assert_eq!(result.get("code").is_none(), succeeds, "{result}");
+    }
+}
+
+#[test]
 fn only_plain_http_and_https_are_taken() {
     let gate = headless(|_| {});
     let mut agent = gate.requester();

@@ -60,6 +60,26 @@ fn a_program_that_is_missing_or_fails_is_named() {
 
 #[test]
 #[ignore = "needs Xvfb and the X11 programs"]
+fn what_a_hung_program_started_ends_with_its_request() {
+    let server = server();
+    let mut gate = on(&server, |_| {});
+    let xclip = script(&gate, "xclip", "exec 3> ~/alive; xlogo & echo > ~/started; wait");
+    gate.config.line("desktop.programs", &format!("xclip = '{xclip}'"));
+    gate.reload();
+    fifo(&gate, "alive");
+    fifo(&gate, "started");
+    let alive = airlock_tests::Process::spawn(gate.program("cat").arg("alive"));
+    let mut agent = gate.requester();
+    let id = agent.create("clipboard.read", json!({})).unwrap().id;
+    heard(&gate, "started");
+
+    agent.cancel(id);
+
+    alive.finish().success();
+}
+
+#[test]
+#[ignore = "needs Xvfb and the X11 programs"]
 fn a_program_that_hangs_ends_with_its_request_or_the_daemon() {
     let server = server();
     let mut gate = on(&server, |_| {});
