@@ -33,7 +33,7 @@ impl Daemon {
         notices.extend((!damaged.is_empty()).then(|| Notice {
             headline: "The database was changed outside Airlock".to_owned(),
             advice: format!(
-                "These requests won't run from now on: {}. `airlock-trusted log ID` shows what each did before. \
+                "These requests can't run as they are: {}. `airlock-trusted log ID` shows what each did before. \
                  Find out who can write to the home.",
                 damaged.join(", ")
             ),

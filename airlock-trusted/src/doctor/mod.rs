@@ -48,8 +48,9 @@ fn changed_rows(home: &Home) -> Option<String> {
     };
     let named = ids.chunks(MOST_NAMED).next()?.join(", ");
     Some(format!(
-        "Rows were edited or deleted outside Airlock, {} in all: {named}. They won't run from now on, and \
-         `airlock-trusted log ID` shows what each did before. Find out who can write to the home.",
+        "Rows were edited or deleted outside Airlock, {} in all: {named}. They can't run as they are, and \
+         `airlock-trusted log ID` shows what each did before. Find out who can write to the home, and \
+         restore a backup if you have one.",
         ids.len()
     ))
 }

@@ -46,7 +46,9 @@ impl Gate {
         // A call that can't wait for a person must not be handed a request that does.
         let runs_anew = is_local && (admitted.ruling.effect == Effect::Allow || !can_wait);
         let Some(id) = self.store.latest_identical(identity)? else { return Ok(Before::Never) };
-        let Some(mut latest) = self.load_intact(id)? else { return Ok(Before::Attempted(id)) };
+        let Some(mut latest) = self.load_intact(id)? else {
+            return Ok(if is_local { Before::Never } else { Before::Attempted(id) });
+        };
         if !latest.state().is_final() && !runs_anew || self.denial_holds(&latest) {
             if key.is_some() && !latest.state().is_final() {
                 self.admit_write(session)?;

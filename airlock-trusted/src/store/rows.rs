@@ -11,7 +11,8 @@ pub(super) const ROWS: &str = "SELECT id, agent, state, identity, record, seal, 
 
 /// The record, if its seal holds, it is the latest version, and the columns that find it agree with it.
 pub(super) fn intact(row: &Row<'_>, key: &DeviceKey) -> rusqlite::Result<Option<Record>> {
-    let text = |column| Ok::<_, rusqlite::Error>(row.get_ref(column)?.as_str()?);
+    // What is not text matches nothing.
+    let text = |column| Ok::<_, rusqlite::Error>(row.get_ref(column)?.as_str().unwrap_or_default());
     let (columns, last_entry) = ([text(0)?, text(1)?, text(2)?, text(3)?], row.get::<_, Option<i64>>(6)?);
     Ok(key.unseal::<Record>(text(4)?, text(5)?).filter(|record| {
         let facts = record.facts();

@@ -29,6 +29,7 @@ fn a_row_edited_during_its_review_neither_runs_nor_passes_for_executed() {
         "state = 'executed'".to_owned(),
         "agent = 'other'".to_owned(),
         "identity = ''".to_owned(),
+        "agent = CAST(x'ff' AS TEXT)".to_owned(),
     ];
     let mut edited = Vec::new();
     for (n, edit) in edits.iter().enumerate() {
