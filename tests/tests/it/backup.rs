@@ -104,6 +104,7 @@ fn a_forgotten_passphrase_is_reset_with_the_daemon_stopped_and_the_ledger_says_s
     reset(&gate, "Owner").success();
     let entry = gate.ledger().pop().unwrap();
     assert_eq!((entry.kind.as_str(), entry.details["name"].as_str()), ("reviewer_reset", Some(REVIEWER)));
+    assert_eq!(entry.details["factor_removed"], false);
 
     gate.serve();
     gate.review(&["list"]).exits(1).says("Wrong");
