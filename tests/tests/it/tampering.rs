@@ -83,6 +83,9 @@ fn the_doctor_names_rows_that_were_edited_or_deleted() {
 
     let told = gate.trusted(&["doctor"]).exits(1).says("3 in all").text();
     assert_eq!([edited, hidden, deleted, whole].map(|id| told.contains(&id.to_string())), [true, true, true, false]);
+    for id in [edited, hidden, deleted] {
+        gate.review(&["log", &id.to_string()]).success().says("pending");
+    }
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use airlock_tests::{Gate, REVIEWER, Signal, run};
+use airlock_tests::{Gate, REVIEWER, Signal, XServer, run};
 use serde_json::{Value, json};
 
 use super::{fifo, headless, heard, on, script, server};
@@ -58,16 +58,22 @@ fn a_program_that_is_missing_or_fails_is_named() {
     }
 }
 
-#[test]
-#[ignore = "needs Xvfb and the X11 programs"]
-fn what_a_hung_program_started_ends_with_its_request() {
-    let server = server();
-    let mut gate = on(&server, |_| {});
-    let xclip = script(&gate, "xclip", "exec 3> ~/alive; xlogo & echo > ~/started; wait");
+/// Its `xclip` holds `alive` open, and then does this.
+fn with_hanging_xclip(server: &XServer, hang: &str) -> Gate {
+    let mut gate = on(server, |_| {});
+    let xclip = script(&gate, "xclip", &format!("exec 3> ~/alive; {hang}"));
     gate.config.line("desktop.programs", &format!("xclip = '{xclip}'"));
     gate.reload();
     fifo(&gate, "alive");
     fifo(&gate, "started");
+    gate
+}
+
+#[test]
+#[ignore = "needs Xvfb and the X11 programs"]
+fn what_a_hung_program_started_ends_with_its_request() {
+    let server = server();
+    let gate = with_hanging_xclip(&server, "xlogo & echo > ~/started; wait");
     let alive = airlock_tests::Process::spawn(gate.program("cat").arg("alive"));
     let mut agent = gate.requester();
     let id = agent.create("clipboard.read", json!({})).unwrap().id;
@@ -82,12 +88,7 @@ fn what_a_hung_program_started_ends_with_its_request() {
 #[ignore = "needs Xvfb and the X11 programs"]
 fn a_program_that_hangs_ends_with_its_request_or_the_daemon() {
     let server = server();
-    let mut gate = on(&server, |_| {});
-    let xclip = script(&gate, "xclip", "exec 3> ~/alive; echo > ~/started; exec xlogo");
-    gate.config.line("desktop.programs", &format!("xclip = '{xclip}'"));
-    gate.reload();
-    fifo(&gate, "alive");
-    fifo(&gate, "started");
+    let gate = with_hanging_xclip(&server, "echo > ~/started; exec xlogo");
     for is_killed in [false, true] {
         let alive = airlock_tests::Process::spawn(gate.program("cat").arg("alive"));
         let mut agent = gate.requester();
