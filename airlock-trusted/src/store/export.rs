@@ -6,17 +6,15 @@ use airlock_proto::digest::{Digest, canonical_json};
 use airlock_proto::ledger::{CHECKPOINT, Chain, Entry, Envelope, batch};
 use airlock_proto::progress::Progress;
 use jiff::Timestamp;
-use rusqlite::{OpenFlags, Rows};
+use rusqlite::Rows;
 
-use super::{DeviceKey, StoreError, connect, ledger};
+use super::{DeviceKey, StoreError, ledger, open_to_check};
 use crate::home::Home;
 
 /// Reads one snapshot, so a daemon may be running. A ledger that fails the check gets no checkpoint,
 /// and so what was written of it fails any audit.
 pub fn export(home: &Home, now: Timestamp, mut out: impl Write) -> Result<(), StoreError> {
-    home.require_set_up()?;
-    let key = DeviceKey::read(&home.signing_key())?;
-    let db = connect(home, OpenFlags::SQLITE_OPEN_READ_ONLY)?;
+    let (db, key) = open_to_check(home)?;
     let last: i64 = db.query_row("SELECT coalesce(max(seq), 0) FROM ledger", [], |row| row.get(0))?;
     let mut progress = Progress::new(last.cast_unsigned());
     let mut statement = db.prepare("SELECT payload, signature, request_id FROM ledger ORDER BY seq")?;

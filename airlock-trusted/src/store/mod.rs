@@ -118,6 +118,13 @@ impl Store {
     }
 }
 
+/// Read-only and without the home's lock, so a daemon may be running.
+fn open_to_check(home: &Home) -> Result<(Connection, DeviceKey), StoreError> {
+    home.require_set_up()?;
+    let key = DeviceKey::read(&home.signing_key())?;
+    Ok((connect(home, OpenFlags::SQLITE_OPEN_READ_ONLY)?, key))
+}
+
 fn connect(home: &Home, flags: OpenFlags) -> Result<Connection, StoreError> {
     // Closed again before SQLite opens it: closing any descriptor drops a process's locks on the file.
     drop(home::open_trusted(&home.database(), Others::KeepOut)?);

@@ -1,8 +1,8 @@
 //! Whether a request's row is as Airlock left it.
 
-use rusqlite::{OpenFlags, Row};
+use rusqlite::Row;
 
-use super::{DeviceKey, Record, StoreError, connect};
+use super::{DeviceKey, Record, StoreError, open_to_check};
 use crate::home::Home;
 
 /// Selects what [`intact`] reads.
@@ -23,9 +23,7 @@ pub(super) fn intact(row: &Row<'_>, key: &DeviceKey) -> rusqlite::Result<Option<
 
 /// The ids of the requests whose rows were edited or deleted. A daemon may be running.
 pub fn changed_rows(home: &Home) -> Result<Vec<String>, StoreError> {
-    home.require_set_up()?;
-    let key = DeviceKey::read(&home.signing_key())?;
-    let db = connect(home, OpenFlags::SQLITE_OPEN_READ_ONLY)?;
+    let (db, key) = open_to_check(home)?;
     let deleted = "SELECT request_id FROM ledger WHERE request_id NOT NULL EXCEPT SELECT id FROM requests";
     let mut changed = db.prepare(deleted)?.query_map([], |row| row.get(0))?.collect::<Result<Vec<_>, _>>()?;
     let mut statement = db.prepare(ROWS)?;
