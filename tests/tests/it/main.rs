@@ -49,6 +49,7 @@ mod reviewers;
 mod rules;
 mod sandbox;
 mod second_factor;
+mod shown;
 mod stored_homes;
 mod story;
 mod tampering;

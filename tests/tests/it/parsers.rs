@@ -16,6 +16,7 @@ use proptest::test_runner::TestCaseResult;
 use serde_json::{Value, json};
 
 use crate::chance::runner;
+use crate::shown::{steers_a_terminal, unquoted};
 use crate::values::{awkward, plain, registry};
 
 #[track_caller]
@@ -169,32 +170,6 @@ fn a_template_is_filled_once_or_refused_with_its_file_and_line() {
         Ok(())
     });
     assert!(loaded.get() > 50, "{loaded:?} loaded");
-}
-
-fn steers_a_terminal(c: char) -> bool {
-    c.is_control() || matches!(c, '\u{200b}'..='\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
-}
-
-/// Reads quoted text back, as a careful reviewer would.
-fn unquoted(shown: &str) -> Option<String> {
-    let (mut read, mut rest) = (String::new(), shown.strip_prefix('"')?.strip_suffix('"')?.chars());
-    while let Some(c) = rest.next() {
-        read.push(match c {
-            '"' => return None,
-            '\\' => match rest.next()? {
-                'n' => '\n',
-                'r' => '\r',
-                't' => '\t',
-                'u' => {
-                    let digits: String = rest.by_ref().skip(1).take_while(|c| *c != '}').collect();
-                    char::from_u32(u32::from_str_radix(&digits, 16).ok()?)?
-                }
-                escaped => escaped,
-            },
-            c => c,
-        });
-    }
-    Some(read)
 }
 
 #[test]
