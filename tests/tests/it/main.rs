@@ -27,6 +27,7 @@ mod files;
 mod flood;
 mod github;
 mod github_actions;
+mod golden;
 mod guarded_tty;
 mod hermes;
 mod install;
