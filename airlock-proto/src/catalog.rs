@@ -30,5 +30,10 @@ pub fn tool_name(action: &str) -> String {
 }
 
 /// The tools that observe requests. No action may take one of these names.
-pub const OBSERVING_TOOLS: [&str; 5] =
-    ["get_status", "get_request", "list_requests", "cancel_request", "verify_request"];
+pub const OBSERVING_TOOLS: [&str; 5] = [
+    "get_status",
+    "get_request",
+    "list_requests",
+    "cancel_request",
+    "verify_request",
+];

@@ -46,7 +46,12 @@ pub struct Checkup {
 
 impl Checkup {
     /// One failure for each problem, or `fine` if there is none.
-    pub fn check(&mut self, check: &'static str, fine: &str, problems: impl IntoIterator<Item = String>) {
+    pub fn check(
+        &mut self,
+        check: &'static str,
+        fine: &str,
+        problems: impl IntoIterator<Item = String>,
+    ) {
         self.add(check, Status::Failed, problems);
         if !self.findings.iter().any(|finding| finding.check == check) {
             self.add(check, Status::Ok, [fine.to_owned()]);
@@ -57,8 +62,17 @@ impl Checkup {
         self.add(check, Status::Warning, doubts);
     }
 
-    fn add(&mut self, check: &'static str, status: Status, details: impl IntoIterator<Item = String>) {
-        for finding in details.into_iter().map(|detail| Finding { check, status, detail }) {
+    fn add(
+        &mut self,
+        check: &'static str,
+        status: Status,
+        details: impl IntoIterator<Item = String>,
+    ) {
+        for finding in details.into_iter().map(|detail| Finding {
+            check,
+            status,
+            detail,
+        }) {
             if !self.findings.contains(&finding) {
                 self.findings.push(finding);
             }
@@ -66,13 +80,25 @@ impl Checkup {
     }
 
     pub fn failures(&self) -> usize {
-        self.findings.iter().filter(|finding| finding.status == Status::Failed).count()
+        self.findings
+            .iter()
+            .filter(|finding| finding.status == Status::Failed)
+            .count()
     }
 
     pub fn text(&self) -> String {
-        let width = self.findings.iter().map(|finding| finding.check.len()).max().unwrap_or(0);
+        let width = self
+            .findings
+            .iter()
+            .map(|finding| finding.check.len())
+            .max()
+            .unwrap_or(0);
         let line =
-            |Finding { check, status, detail }: &Finding| format!("{status:7}  {check:width$}  {}\n", safe(detail));
+            |Finding {
+                 check,
+                 status,
+                 detail,
+             }: &Finding| format!("{status:7}  {check:width$}  {}\n", safe(detail));
         self.findings.iter().map(line).collect()
     }
 }

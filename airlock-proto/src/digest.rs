@@ -31,7 +31,10 @@ impl Digest {
 }
 
 /// The RFC 8785 form of one of Airlock's own types.
-#[expect(clippy::expect_used, reason = "our types have string keys and finite numbers")]
+#[expect(
+    clippy::expect_used,
+    reason = "our types have string keys and finite numbers"
+)]
 pub fn canonical_json(value: &impl Serialize) -> Vec<u8> {
     serde_json_canonicalizer::to_vec(value).expect("the value is representable as JSON")
 }
@@ -46,7 +49,9 @@ impl FromStr for Digest {
     type Err = BadDigest;
 
     fn from_str(text: &str) -> Result<Self, BadDigest> {
-        blake3::Hash::from_hex(text.trim()).map(Self).map_err(|_| BadDigest)
+        blake3::Hash::from_hex(text.trim())
+            .map(Self)
+            .map_err(|_| BadDigest)
     }
 }
 
@@ -83,7 +88,10 @@ mod tests {
     #[test]
     fn json_is_hashed_in_its_canonical_form() {
         let value = serde_json::json!({"b": 1.0, "a": "é"});
-        assert_eq!(Digest::of_json(&value), Digest::of_bytes(r#"{"a":"é","b":1}"#.as_bytes()));
+        assert_eq!(
+            Digest::of_json(&value),
+            Digest::of_bytes(r#"{"a":"é","b":1}"#.as_bytes())
+        );
     }
 
     #[test]

@@ -77,7 +77,10 @@ mod tests {
     #[test]
     fn depth_is_accepted_at_the_limit_and_refused_past_it() {
         assert!(decode::<Value>(&nested(FRAME_DEPTH)).is_ok());
-        assert!(matches!(decode::<Value>(&nested(FRAME_DEPTH + 1)), Err(FrameError::TooDeep)));
+        assert!(matches!(
+            decode::<Value>(&nested(FRAME_DEPTH + 1)),
+            Err(FrameError::TooDeep)
+        ));
     }
 
     #[test]

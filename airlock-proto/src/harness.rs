@@ -35,6 +35,9 @@ impl Harness {
     }
 
     fn moved_to(self) -> Option<PathBuf> {
-        std::path::absolute(crate::home::expand_tilde(Path::new(&std::env::var_os(self.state_variable())?)).ok()?).ok()
+        std::path::absolute(
+            crate::home::expand_tilde(Path::new(&std::env::var_os(self.state_variable())?)).ok()?,
+        )
+        .ok()
     }
 }

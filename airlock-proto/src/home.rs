@@ -21,7 +21,9 @@ pub struct NoHome;
 
 /// `--home`, else `AIRLOCK_HOME`, else `~/.airlock`, as an absolute path.
 pub fn locate(flag: Option<&Path>) -> Result<PathBuf, NoHome> {
-    let named = flag.map(Path::to_owned).or_else(|| from_env("AIRLOCK_HOME"));
+    let named = flag
+        .map(Path::to_owned)
+        .or_else(|| from_env("AIRLOCK_HOME"));
     let home = named.or_else(usual).ok_or(NoHome)?;
     std::path::absolute(expand_tilde(&home)?).map_err(|_| NoHome)
 }
@@ -32,8 +34,14 @@ pub fn usual() -> Option<PathBuf> {
 }
 
 /// `--socket`, else `AIRLOCK_SOCKET`, else the default agent's socket in the home.
-pub fn locate_socket(socket_flag: Option<&Path>, home_flag: Option<&Path>) -> Result<PathBuf, NoHome> {
-    match socket_flag.map(Path::to_owned).or_else(|| from_env("AIRLOCK_SOCKET")) {
+pub fn locate_socket(
+    socket_flag: Option<&Path>,
+    home_flag: Option<&Path>,
+) -> Result<PathBuf, NoHome> {
+    match socket_flag
+        .map(Path::to_owned)
+        .or_else(|| from_env("AIRLOCK_SOCKET"))
+    {
         Some(socket) => expand_tilde(&socket),
         None => Ok(agent_dir(&locate(home_flag)?, DEFAULT_AGENT).join(SOCKET_FILE)),
     }
@@ -52,5 +60,7 @@ pub fn expand_tilde(path: &Path) -> Result<PathBuf, NoHome> {
 }
 
 fn from_env(name: &str) -> Option<PathBuf> {
-    std::env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from)
+    std::env::var_os(name)
+        .filter(|value| !value.is_empty())
+        .map(PathBuf::from)
 }

@@ -19,7 +19,9 @@ pub fn text(value: &Value) -> Result<String, String> {
     match value {
         Value::String(text) => Ok(text.clone()),
         Value::Number(number) if !number.is_f64() => Ok(number.to_string()),
-        Value::Array(_) => Err("must be one piece of text, not a list or a repeated key".to_owned()),
+        Value::Array(_) => {
+            Err("must be one piece of text, not a list or a repeated key".to_owned())
+        }
         other => Err(format!("must be text, not {}", describe(other))),
     }
 }
@@ -31,21 +33,38 @@ pub fn integer(value: &Value, range: &RangeInclusive<i64>) -> Result<i64, String
         _ => None,
     };
     // Every range lies within ±2^53, where a float holds each whole number exactly.
-    number.filter(|n: &f64| n.fract() == 0.0).map(|n| n as i64).filter(|n| range.contains(n)).ok_or_else(|| {
-        format!("must be a whole number from {} to {}, not {}", range.start(), range.end(), describe(value))
-    })
+    number
+        .filter(|n: &f64| n.fract() == 0.0)
+        .map(|n| n as i64)
+        .filter(|n| range.contains(n))
+        .ok_or_else(|| {
+            format!(
+                "must be a whole number from {} to {}, not {}",
+                range.start(),
+                range.end(),
+                describe(value)
+            )
+        })
 }
 
 pub fn boolean(value: &Value) -> Result<bool, String> {
     let typed = || value.as_str()?.trim().to_ascii_lowercase().parse().ok();
-    value.as_bool().or_else(typed).ok_or_else(|| format!("must be true or false, not {}", describe(value)))
+    value
+        .as_bool()
+        .or_else(typed)
+        .ok_or_else(|| format!("must be true or false, not {}", describe(value)))
 }
 
 /// A list, or the JSON text of one. Other text is never split.
 pub fn list(value: &Value) -> Result<Vec<Value>, String> {
     let typed = || frame::decode(value.as_str()?.as_bytes()).ok();
     let items = value.as_array().cloned().or_else(typed);
-    items.ok_or_else(|| format!(r#"must be a list such as ["a", "b"], not {}"#, describe(value)))
+    items.ok_or_else(|| {
+        format!(
+            r#"must be a list such as ["a", "b"], not {}"#,
+            describe(value)
+        )
+    })
 }
 
 /// One of `choices`, whatever its letter case and the space around it.
@@ -54,12 +73,20 @@ pub fn choice<'a>(value: &Value, choices: &'a [impl AsRef<str>]) -> Result<&'a s
     let names = || choices.iter().map(AsRef::as_ref);
     names()
         .find(|name| name.to_lowercase() == typed)
-        .ok_or_else(|| format!("must be one of {}, not {}", names().collect::<Vec<_>>().join(", "), describe(value)))
+        .ok_or_else(|| {
+            format!(
+                "must be one of {}, not {}",
+                names().collect::<Vec<_>>().join(", "),
+                describe(value)
+            )
+        })
 }
 
 /// `KEY=VALUE` from a command line.
 pub fn pair(text: &str) -> Result<(String, String), &'static str> {
-    let (key, value) = text.split_once('=').ok_or("write a parameter as KEY=VALUE, such as user=bob")?;
+    let (key, value) = text
+        .split_once('=')
+        .ok_or("write a parameter as KEY=VALUE, such as user=bob")?;
     Ok((key.trim().to_owned(), value.to_owned()))
 }
 
@@ -94,7 +121,14 @@ mod tests {
         for sent in [json!(30), json!(30.0), json!(" 30 ")] {
             assert_eq!(integer(&sent, &(0..=50)), Ok(30));
         }
-        for sent in [json!(51), json!(1.5), json!("NaN"), json!("inf"), json!(true), json!(u64::MAX)] {
+        for sent in [
+            json!(51),
+            json!(1.5),
+            json!("NaN"),
+            json!("inf"),
+            json!(true),
+            json!(u64::MAX),
+        ] {
             assert!(integer(&sent, &(0..=50)).is_err(), "{sent}");
         }
     }

@@ -27,13 +27,23 @@ pub enum Ask {
     /// Gives [`Reply::Created`], and waits for no person. `action` may also be spelt as its tool. `arguments` holds the
     /// parameters and `reason`, `idempotency_key`, `ttl_seconds` and `wait_seconds`, all as they were
     /// sent: the daemon reads them, so that one refusal names every problem.
-    Create { action: String, arguments: Map<String, Value> },
+    Create {
+        action: String,
+        arguments: Map<String, Value>,
+    },
     /// The same, for a caller that can't wait for a person: what would need one is refused.
-    CreateUnattended { action: String, arguments: Map<String, Value> },
+    CreateUnattended {
+        action: String,
+        arguments: Map<String, Value>,
+    },
     /// Gives [`Reply::Request`] when the request is final and has its first verdict, or the wait is over.
     Get { id: RequestId, wait_seconds: u32 },
     /// Gives [`Reply::Requests`], newest first.
-    List { state: Option<State>, limit: u32, cursor: Option<String> },
+    List {
+        state: Option<State>,
+        limit: u32,
+        cursor: Option<String>,
+    },
     /// Gives [`Reply::Request`], in whatever state the request is then.
     Cancel { id: RequestId },
     /// Gives [`Reply::Request`] after a fresh read-only check.
@@ -130,7 +140,11 @@ impl Attested {
         let proves_it = entry.request_id == Some(self.request.id)
             && entry.request_digest == Some(self.request.digest)
             && entry.state() == Some(self.request.state);
-        if proves_it { Ok(self.request) } else { Err(ReceiptError::OtherSubject) }
+        if proves_it {
+            Ok(self.request)
+        } else {
+            Err(ReceiptError::OtherSubject)
+        }
     }
 }
 
@@ -155,6 +169,9 @@ pub struct Refusal {
 
 impl ErrorCode {
     pub fn because(self, message: impl Into<String>) -> Refusal {
-        Refusal { code: self, message: message.into() }
+        Refusal {
+            code: self,
+            message: message.into(),
+        }
     }
 }

@@ -19,18 +19,27 @@ pub struct Progress {
 
 impl Progress {
     pub fn new(total: u64) -> Self {
-        Self { total, last: Instant::now(), drawn: false }
+        Self {
+            total,
+            last: Instant::now(),
+            drawn: false,
+        }
     }
 
     pub fn show(&mut self, done: u64, entries: u64) {
         if self.last.elapsed() < REDRAW || !io::stderr().is_terminal() {
             return;
         }
-        let bar = (done.min(self.total) * 100).checked_div(self.total).map(|percent| {
-            let done = "#".repeat(percent as usize * WIDTH / 100);
-            format!("[{done:WIDTH$}] {percent:>3}%  ")
-        });
-        let line = format!("{CLEAR_LINE}{NO_WRAP}{}{entries} entries checked{WRAP}", bar.unwrap_or_default());
+        let bar = (done.min(self.total) * 100)
+            .checked_div(self.total)
+            .map(|percent| {
+                let done = "#".repeat(percent as usize * WIDTH / 100);
+                format!("[{done:WIDTH$}] {percent:>3}%  ")
+            });
+        let line = format!(
+            "{CLEAR_LINE}{NO_WRAP}{}{entries} entries checked{WRAP}",
+            bar.unwrap_or_default()
+        );
         // In one write, so that Ctrl-C can't leave wrapping off.
         let _ = io::stderr().write_all(line.as_bytes());
         (self.last, self.drawn) = (Instant::now(), true);

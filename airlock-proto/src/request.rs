@@ -88,7 +88,9 @@ impl FromStr for RequestId {
 
     fn from_str(text: &str) -> Result<Self, BadRequestId> {
         let typed = text.trim().to_ascii_lowercase();
-        let digits = typed.strip_prefix("req_").filter(|d| d.len() == 16 && !d.starts_with('+'));
+        let digits = typed
+            .strip_prefix("req_")
+            .filter(|d| d.len() == 16 && !d.starts_with('+'));
         let number = digits.and_then(|digits| u64::from_str_radix(digits, 16).ok());
         number.map(Self).ok_or_else(|| BadRequestId(excerpt(text)))
     }

@@ -5,14 +5,26 @@ use unicode_width::UnicodeWidthStr;
 use crate::text::safe;
 
 /// Aligns `rows` under `header`. Cells are made safe to show and are never cut.
-pub fn table<const N: usize>(header: [&str; N], rows: impl IntoIterator<Item = [String; N]>) -> String {
+pub fn table<const N: usize>(
+    header: [&str; N],
+    rows: impl IntoIterator<Item = [String; N]>,
+) -> String {
     let body = rows.into_iter().map(|row| row.map(|cell| safe(&cell)));
-    let rows: Vec<[String; N]> = std::iter::once(header.map(str::to_owned)).chain(body).collect();
-    let widths: [usize; N] =
-        std::array::from_fn(|column| rows.iter().map(|row| row[column].width()).max().unwrap_or(0));
+    let rows: Vec<[String; N]> = std::iter::once(header.map(str::to_owned))
+        .chain(body)
+        .collect();
+    let widths: [usize; N] = std::array::from_fn(|column| {
+        rows.iter()
+            .map(|row| row[column].width())
+            .max()
+            .unwrap_or(0)
+    });
     let mut text = String::new();
     for row in &rows {
-        let padded = row.iter().zip(widths).map(|(cell, width)| cell.clone() + &" ".repeat(width - cell.width() + 2));
+        let padded = row
+            .iter()
+            .zip(widths)
+            .map(|(cell, width)| cell.clone() + &" ".repeat(width - cell.width() + 2));
         text.push_str(padded.collect::<String>().trim_end());
         text.push('\n');
     }

@@ -23,7 +23,10 @@ pub fn safe(text: &str) -> String {
 
 /// One value between double quotes, such that different values give different text.
 pub fn quoted(text: &str) -> String {
-    format!("\"{}\"", safe(&text.replace('\\', "\\\\").replace('"', "\\\"")))
+    format!(
+        "\"{}\"",
+        safe(&text.replace('\\', "\\\\").replace('"', "\\\""))
+    )
 }
 
 /// The start of a value, quoted, for a summary or a message that must stay short.
@@ -40,7 +43,11 @@ pub fn safe_json(value: &serde_json::Value) -> String {
     let mut shown = String::new();
     for c in value.to_string().chars() {
         if is_hidden(c) {
-            shown.extend(c.encode_utf16(&mut [0; 2]).iter().map(|unit| format!("\\u{unit:04x}")));
+            shown.extend(
+                c.encode_utf16(&mut [0; 2])
+                    .iter()
+                    .map(|unit| format!("\\u{unit:04x}")),
+            );
         } else {
             shown.push(c);
         }
@@ -56,7 +63,13 @@ pub fn is_hidden(c: char) -> bool {
     }
     let by_category = matches!(
         c.general_category(),
-        Control | Format | PrivateUse | Unassigned | SpaceSeparator | LineSeparator | ParagraphSeparator
+        Control
+            | Format
+            | PrivateUse
+            | Unassigned
+            | SpaceSeparator
+            | LineSeparator
+            | ParagraphSeparator
     );
     // Letters, marks and symbols by category, yet blank: fillers, variation selectors, empty braille.
     by_category

@@ -32,8 +32,12 @@ impl TryFrom<Vec<String>> for Argv {
             let problem = match item {
                 _ if item.is_empty() => "is empty".to_owned(),
                 _ if item.contains('\0') => "holds a NUL character".to_owned(),
-                _ if item.len() > ARGUMENT_BYTES => format!("is over the limit of {ARGUMENT_BYTES} bytes"),
-                _ if n == 1 && item.starts_with('-') => "must be a program, not an option".to_owned(),
+                _ if item.len() > ARGUMENT_BYTES => {
+                    format!("is over the limit of {ARGUMENT_BYTES} bytes")
+                }
+                _ if n == 1 && item.starts_with('-') => {
+                    "must be a program, not an option".to_owned()
+                }
                 _ => continue,
             };
             return Err(format!("item {n} {problem}"));
@@ -64,7 +68,11 @@ named_enum! {
 /// How one call went.
 pub enum Run {
     Denied(DenialCode),
-    Started { cwd: String, output: String, exit: Result<i32, DenialCode> },
+    Started {
+        cwd: String,
+        output: String,
+        exit: Result<i32, DenialCode>,
+    },
 }
 
 #[derive(Serialize, Deserialize)]
@@ -91,12 +99,24 @@ pub struct Receipt {
 
 impl Run {
     /// The receipt of a call that ends now. A process is known by the id of its request.
-    pub fn receipt(self, session_id: &str, request: Option<RequestId>, started_at: Timestamp) -> Receipt {
+    pub fn receipt(
+        self,
+        session_id: &str,
+        request: Option<RequestId>,
+        started_at: Timestamp,
+    ) -> Receipt {
         let (outcome, cwd, stdout, exit) = match self {
             Self::Denied(code) => (Outcome::Denied, None, String::new(), Err(code)),
-            Self::Started { cwd, output, exit } => {
-                (if exit.is_ok() { Outcome::Completed } else { Outcome::Failed }, Some(cwd), output, exit)
-            }
+            Self::Started { cwd, output, exit } => (
+                if exit.is_ok() {
+                    Outcome::Completed
+                } else {
+                    Outcome::Failed
+                },
+                Some(cwd),
+                output,
+                exit,
+            ),
         };
         Receipt {
             capability: CAPABILITY.to_owned(),

@@ -6,7 +6,10 @@ use airlock_trusted::exec::supervisor;
 use airlock_trusted::review::cli;
 
 fn main() -> ExitCode {
-    if std::env::args_os().next().is_some_and(|name| name == supervisor::PROGRAM_NAME) {
+    if std::env::args_os()
+        .next()
+        .is_some_and(|name| name == supervisor::PROGRAM_NAME)
+    {
         return supervisor::main().map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS);
     }
     cli::main()

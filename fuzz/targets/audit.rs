@@ -21,22 +21,37 @@ static KEY: LazyLock<SigningKey> = LazyLock::new(|| SigningKey::from_bytes(&[7; 
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let mut parts = input.splitn(2, |byte| *byte == 0);
     let key = PublicKey::new(KEY.verifying_key());
-    let whole = export(&String::from_utf8_lossy(parts.next().unwrap_or_default()), &key);
+    let whole = export(
+        &String::from_utf8_lossy(parts.next().unwrap_or_default()),
+        &key,
+    );
     let mut edited = whole.clone();
     for &[low, high, removed, added] in parts.next().unwrap_or_default().as_chunks().0 {
         let start = usize::from(u16::from_le_bytes([low, high])) % (edited.len() + 1);
-        edited.splice(start..edited.len().min(start + usize::from(removed)), (added != 0).then_some(added));
+        edited.splice(
+            start..edited.len().min(start + usize::from(removed)),
+            (added != 0).then_some(added),
+        );
     }
-    let (mut file, mut report) = (tempfile::NamedTempFile::new().unwrap(), Report::new().unwrap());
+    let (mut file, mut report) = (
+        tempfile::NamedTempFile::new().unwrap(),
+        Report::new().unwrap(),
+    );
     file.write_all(&edited).unwrap();
     match audit::check(file.path(), &key, None, Some(&mut report)) {
         Ok(checked) => {
-            assert_eq!((checked.chain.length, envelopes(&edited)), (2, envelopes(&whole)));
+            assert_eq!(
+                (checked.chain.length, envelopes(&edited)),
+                (2, envelopes(&whole))
+            );
             check_report(&report);
         }
         Err(error) => {
             assert_ne!(edited, whole, "{error}");
-            let same = whole.iter().zip(&edited).take_while(|(one, other)| one == other);
+            let same = whole
+                .iter()
+                .zip(&edited)
+                .take_while(|(one, other)| one == other);
             let sound_lines = same.filter(|(byte, _)| **byte == b'\n').count() as u64;
             assert!(error.line() > Some(sound_lines), "{error}");
         }
@@ -46,10 +61,24 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
 /// One request that was denied.
 fn export(text: &str, key: &PublicKey) -> Vec<u8> {
     let (mut lines, mut prev) = (Vec::new(), None);
-    for (kind, seq) in [("pending", Some(1)), ("denied", Some(2)), (CHECKPOINT, None)] {
+    for (kind, seq) in [
+        ("pending", Some(1)),
+        ("denied", Some(2)),
+        (CHECKPOINT, None),
+    ] {
         let request_id = seq.and("req_0123456789abcdef".parse().ok());
-        let entry = Entry { seq, prev, request_id, ..Entry::new(kind, Default::default()) };
-        let payload = canonical_json(&entry.with("reason", text).with("arguments", [text]).with("note", text));
+        let entry = Entry {
+            seq,
+            prev,
+            request_id,
+            ..Entry::new(kind, Default::default())
+        };
+        let payload = canonical_json(
+            &entry
+                .with("reason", text)
+                .with("arguments", [text])
+                .with("note", text),
+        );
         prev = Some(Digest::of_bytes(&payload));
         let envelope = Envelope::new(&payload, &KEY.sign(&signed_bytes(&payload)).to_bytes(), key);
         writeln!(lines, "{}", serde_json::json!(envelope)).unwrap();
@@ -58,16 +87,28 @@ fn export(text: &str, key: &PublicKey) -> Vec<u8> {
 }
 
 fn envelopes(file: &[u8]) -> Vec<Value> {
-    let lines = str::from_utf8(file).unwrap().lines().map(|line| line.trim_start_matches('\u{feff}').trim());
-    lines.filter(|line| !line.is_empty()).map(|line| line.parse().unwrap()).collect()
+    let lines = str::from_utf8(file)
+        .unwrap()
+        .lines()
+        .map(|line| line.trim_start_matches('\u{feff}').trim());
+    lines
+        .filter(|line| !line.is_empty())
+        .map(|line| line.parse().unwrap())
+        .collect()
 }
 
 fn check_report(report: &Report) {
     let mut csv = Vec::new();
     report.write_csv(&mut csv).unwrap();
-    let rows: Vec<_> = csv::Reader::from_reader(&csv[..]).into_records().map(Result::unwrap).collect();
+    let rows: Vec<_> = csv::Reader::from_reader(&csv[..])
+        .into_records()
+        .map(Result::unwrap)
+        .collect();
     assert_eq!(rows.len(), 1);
     for cell in &rows[0] {
-        assert!(!cell.trim_start().starts_with(['=', '+', '-', '@']) && !cell.chars().any(is_hidden), "{cell:?}");
+        assert!(
+            !cell.trim_start().starts_with(['=', '+', '-', '@']) && !cell.chars().any(is_hidden),
+            "{cell:?}"
+        );
     }
 }

@@ -20,5 +20,10 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
     assert_eq!(unquoted(&quoted(text)).as_deref(), Some(text));
     assert!(text.starts_with(&unquoted(excerpt(text).trim_end_matches('…')).unwrap()));
     assert_eq!(safe_json(&value).parse::<Value>().unwrap(), value);
-    assert_eq!(table(["A", "B"], [[text.to_owned(), text.to_owned()]]).matches(steers_a_terminal).count(), 2);
+    assert_eq!(
+        table(["A", "B"], [[text.to_owned(), text.to_owned()]])
+            .matches(steers_a_terminal)
+            .count(),
+        2
+    );
 });

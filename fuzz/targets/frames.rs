@@ -11,7 +11,10 @@ use serde::de::{Deserialize, Deserializer, IgnoredAny, MapAccess, SeqAccess, Vis
 use serde_json::Value;
 
 libfuzzer_sys::fuzz_target!(|line: &[u8]| {
-    match (frame::decode::<Value>(line), serde_json::from_slice::<Depth>(line)) {
+    match (
+        frame::decode::<Value>(line),
+        serde_json::from_slice::<Depth>(line),
+    ) {
         (Ok(_), Ok(Depth(depth))) => assert!(depth <= FRAME_DEPTH),
         (Err(FrameError::TooDeep), Ok(Depth(depth))) => assert!(depth > FRAME_DEPTH),
         (Err(_), Err(_)) => {}
@@ -19,8 +22,14 @@ libfuzzer_sys::fuzz_target!(|line: &[u8]| {
     }
     if let Ok(call) = frame::decode::<Call>(line) {
         let sent = frame::encode(&call).unwrap();
-        assert_eq!(sent.iter().position(|byte| *byte == b'\n'), Some(sent.len() - 1));
-        assert_eq!(frame::encode(&frame::decode::<Call>(&sent).unwrap()).unwrap(), sent);
+        assert_eq!(
+            sent.iter().position(|byte| *byte == b'\n'),
+            Some(sent.len() - 1)
+        );
+        assert_eq!(
+            frame::encode(&frame::decode::<Call>(&sent).unwrap()).unwrap(),
+            sent
+        );
     }
 });
 
@@ -41,7 +50,14 @@ macro_rules! flat {
 impl<'de> Visitor<'de> for Depth {
     type Value = Self;
 
-    flat!(visit_unit(), visit_bool(bool), visit_i64(i64), visit_u64(u64), visit_f64(f64), visit_str(&str));
+    flat!(
+        visit_unit(),
+        visit_bool(bool),
+        visit_i64(i64),
+        visit_u64(u64),
+        visit_f64(f64),
+        visit_str(&str)
+    );
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("JSON")

@@ -16,7 +16,10 @@ use serde_json::json;
 /// Nothing is run or written, so the home need not exist and any folder does as the workspace.
 static REGISTRY: LazyLock<Registry> = LazyLock::new(|| {
     let workspace = json!(concat!(env!("CARGO_MANIFEST_DIR"), "/seeds"));
-    let (home, config) = (Home::new("/nonexistent".into()), format!("actions = ['*']\nworkspace = {workspace}"));
+    let (home, config) = (
+        Home::new("/nonexistent".into()),
+        format!("actions = ['*']\nworkspace = {workspace}"),
+    );
     let source = SourceFile::from_text(&home.config(), &format!("[agents.default]\n{config}"));
     Registry::from_source(&home, &source).unwrap()
 });
@@ -24,22 +27,41 @@ static REGISTRY: LazyLock<Registry> = LazyLock::new(|| {
 libfuzzer_sys::fuzz_target!(|input: &str| {
     let (actions, mut lines) = (Vec::from_iter(REGISTRY.actions()), input.split('\n'));
     let name = lines.next().unwrap_or_default();
-    let action = REGISTRY.action(name).unwrap_or(actions[name.bytes().map(usize::from).sum::<usize>() % actions.len()]);
+    let action = REGISTRY
+        .action(name)
+        .unwrap_or(actions[name.bytes().map(usize::from).sum::<usize>() % actions.len()]);
     let values = lines.map(|line| line.parse().unwrap_or_else(|_| json!(line)));
     let admit = |mut sent: Arguments| {
         sent.insert("reason".to_owned(), json!("why"));
-        REGISTRY.admit("default", &action.name, &sent).map(|admitted| admitted.arguments)
+        REGISTRY
+            .admit("default", &action.name, &sent)
+            .map(|admitted| admitted.arguments)
     };
-    match admit(action.params.iter().map(|param| param.name.clone()).zip(values).collect()) {
+    match admit(
+        action
+            .params
+            .iter()
+            .map(|param| param.name.clone())
+            .zip(values)
+            .collect(),
+    ) {
         Err(refusal) => {
             assert_eq!(refusal.code, ErrorCode::InvalidArguments);
-            assert!(!refusal.message.chars().any(is_hidden), "{:?}", refusal.message);
+            assert!(
+                !refusal.message.chars().any(is_hidden),
+                "{:?}",
+                refusal.message
+            );
         }
         Ok(normal) => {
             assert_eq!(admit(normal.clone()).as_ref(), Ok(&normal));
             assert!(action.accepts(&normal, &REGISTRY), "{normal:?}");
-            let plan = action.plan(&normal, &Prepared::Nothing, &REGISTRY.place("default")).unwrap();
-            plan.credentialed().filter(|plan| plan.speaks_http).inspect(|plan| check_endpoint(plan));
+            let plan = action
+                .plan(&normal, &Prepared::Nothing, &REGISTRY.place("default"))
+                .unwrap();
+            plan.credentialed()
+                .filter(|plan| plan.speaks_http)
+                .inspect(|plan| check_endpoint(plan));
         }
     }
 });

@@ -16,25 +16,43 @@ use serde_json::json;
 const HEAD: &str = "name = 'own'\ndescription = 'Any.'\nparams.v.type = 'text'\n[run]\nexecutable = '/usr/bin/true'";
 
 libfuzzer_sys::fuzz_target!(|input: &str| {
-    let Some((place, rest)) = input.split_at_checked(1) else { return };
-    let (is_argument, (template, value)) = (place == "a", rest.split_once('\n').unwrap_or((rest, "value")));
+    let Some((place, rest)) = input.split_at_checked(1) else {
+        return;
+    };
+    let (is_argument, (template, value)) = (
+        place == "a",
+        rest.split_once('\n').unwrap_or((rest, "value")),
+    );
     if is_argument && template.starts_with("~/") {
         return;
     }
-    let written: String = template.chars().map(|c| format!("\\U{:08x}", u32::from(c))).collect();
+    let written: String = template
+        .chars()
+        .map(|c| format!("\\U{:08x}", u32::from(c)))
+        .collect();
     let run = match is_argument {
         true => format!("stdin = '{{v}}'\nargv = [\"{written}\"]"),
         false => format!("argv = ['.{{v}}']\nstdin = \"{written}\""),
     };
-    let names_an_option =
-        is_argument && template.starts_with('-') && template.trim_start_matches('-').starts_with("{v}");
-    let (registry, expected) = match (load(&run), filled(template, value).filter(|_| !names_an_option)) {
+    let names_an_option = is_argument
+        && template.starts_with('-')
+        && template.trim_start_matches('-').starts_with("{v}");
+    let (registry, expected) = match (
+        load(&run),
+        filled(template, value).filter(|_| !names_an_option),
+    ) {
         (Ok(registry), Some(expected)) => (registry, expected),
-        (Err(error), None) => return assert!(error.to_string().contains("own.toml, line 7"), "{error}"),
+        (Err(error), None) => {
+            return assert!(error.to_string().contains("own.toml, line 7"), "{error}");
+        }
         (loaded, expected) => panic!("{:?}, but {expected:?} was expected", loaded.err()),
     };
     let (action, sent) = (registry.action("own").unwrap(), json!({"v": value}));
-    let plan = action.plan(sent.as_object().unwrap(), &Prepared::Nothing, &registry.place("default"));
+    let plan = action.plan(
+        sent.as_object().unwrap(),
+        &Prepared::Nothing,
+        &registry.place("default"),
+    );
     let becomes_an_option = is_argument && expected.starts_with('-') && !template.starts_with('-');
     let is_too_long = is_argument && expected.len() >= 128 * 1024;
     match plan.as_ref().map(|plan| plan.command().unwrap()) {
@@ -47,9 +65,18 @@ libfuzzer_sys::fuzz_target!(|input: &str| {
 fn load(run: &str) -> Result<Registry, ConfigError> {
     let folder = tempfile::tempdir().unwrap();
     let home = Home::new(folder.path().to_owned());
-    DirBuilder::new().mode(0o700).create(home.actions()).unwrap();
-    let file = File::options().write(true).create_new(true).mode(0o600).open(home.actions().join("own.toml"));
-    file.unwrap().write_all(format!("{HEAD}\n{run}").as_bytes()).unwrap();
+    DirBuilder::new()
+        .mode(0o700)
+        .create(home.actions())
+        .unwrap();
+    let file = File::options()
+        .write(true)
+        .create_new(true)
+        .mode(0o600)
+        .open(home.actions().join("own.toml"));
+    file.unwrap()
+        .write_all(format!("{HEAD}\n{run}").as_bytes())
+        .unwrap();
     Registry::from_source(&home, &SourceFile::from_text(&home.config(), ""))
 }
 
@@ -57,7 +84,9 @@ fn load(run: &str) -> Result<Registry, ConfigError> {
 fn filled(mut template: &str, value: &str) -> Option<String> {
     let mut text = String::new();
     while let Some(first) = template.chars().next() {
-        let known = [("{{", "{"), ("}}", "}"), ("{v}", value)].into_iter().find(|(from, _)| template.starts_with(from));
+        let known = [("{{", "{"), ("}}", "}"), ("{v}", value)]
+            .into_iter()
+            .find(|(from, _)| template.starts_with(from));
         let literal = (!"{}\0".contains(first)).then(|| &template[..first.len_utf8()]);
         let (from, to) = known.or(literal.zip(literal))?;
         text += to;

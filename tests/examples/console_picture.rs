@@ -12,7 +12,9 @@ const CELL: (f32, f32) = (8.4, 18.0);
 const MARGIN: f32 = 14.0;
 const BACKGROUND: &str = "#16181d";
 const FOREGROUND: &str = "#dde1e8";
-const PALETTE: [&str; 8] = [BACKGROUND, "#f27983", "#9bd48a", "#ecc477", "#79b0f2", "#cf9bf0", "#6fcfdb", FOREGROUND];
+const PALETTE: [&str; 8] = [
+    BACKGROUND, "#f27983", "#9bd48a", "#ecc477", "#79b0f2", "#cf9bf0", "#6fcfdb", FOREGROUND,
+];
 
 fn main() -> std::io::Result<()> {
     let gate = Gate::start();
@@ -22,15 +24,24 @@ fn main() -> std::io::Result<()> {
             ADD,
             json!({"repo": "acme/app", "user": "bob", "permission": "admin", "reason": "Bob takes over the releases."}),
         ),
-        (ADD, json!({"repo": "acme/docs", "user": "eve", "reason": "Eve edits the guide.", "ttl_seconds": 7200})),
-        (REMOVE, json!({"repo": "acme/app", "user": "old-bot", "reason": "Not in use.", "ttl_seconds": 900})),
+        (
+            ADD,
+            json!({"repo": "acme/docs", "user": "eve", "reason": "Eve edits the guide.", "ttl_seconds": 7200}),
+        ),
+        (
+            REMOVE,
+            json!({"repo": "acme/app", "user": "old-bot", "reason": "Not in use.", "ttl_seconds": 900}),
+        ),
     ];
     for (action, arguments) in requests {
         agent.create(action, arguments).unwrap();
     }
     let console = Terminal::spawn(gate.review_command(&["console"]), SIZE.0, SIZE.1);
     console.wait_for("a Approve and execute  d Deny");
-    std::fs::write(Path::new(env!("CARGO_MANIFEST_DIR")).join("../docs/console.svg"), svg(&console.screen()))
+    std::fs::write(
+        Path::new(env!("CARGO_MANIFEST_DIR")).join("../docs/console.svg"),
+        svg(&console.screen()),
+    )
 }
 
 fn svg(screen: &Screen) -> String {
@@ -42,7 +53,9 @@ fn svg(screen: &Screen) -> String {
          <rect width=\"{width}\" height=\"{height}\" rx=\"8\" fill=\"{BACKGROUND}\"/>\n"
     );
     for row in 0..SIZE.1 {
-        let cells: Vec<_> = (0..SIZE.0).map(|column| screen.cell(row, column).unwrap()).collect();
+        let cells: Vec<_> = (0..SIZE.0)
+            .map(|column| screen.cell(row, column).unwrap())
+            .collect();
         let mut column = 0;
         for run in cells.chunk_by(|a, b| is_same_run(a, b)) {
             svg += &draw(run, left(column), top(row));
@@ -63,9 +76,18 @@ fn top(row: u16) -> f32 {
 
 /// Each word is placed by itself, so that columns line up whatever font the viewer has.
 fn is_same_run(a: &Cell, b: &Cell) -> bool {
-    let style = |cell: &Cell| (cell.fgcolor(), cell.bold(), cell.dim(), cell.italic(), cell.inverse());
+    let style = |cell: &Cell| {
+        (
+            cell.fgcolor(),
+            cell.bold(),
+            cell.dim(),
+            cell.italic(),
+            cell.inverse(),
+        )
+    };
     let is_word = |cell: &Cell| cell.contents().is_ascii() && !cell.contents().trim().is_empty();
-    style(a) == style(b) && ((is_word(a) && is_word(b)) || (a.contents() == "─" && b.contents() == "─"))
+    style(a) == style(b)
+        && ((is_word(a) && is_word(b)) || (a.contents() == "─" && b.contents() == "─"))
 }
 
 fn draw(run: &[&Cell], x: f32, y: f32) -> String {
@@ -77,12 +99,20 @@ fn draw(run: &[&Cell], x: f32, y: f32) -> String {
     let when = |applies: bool, attribute: &'static str| if applies { attribute } else { "" };
     let dim = when(cell.dim(), " opacity=\".55\"");
     let block = |width: f32| {
-        format!("<rect x=\"{x:.1}\" y=\"{y}\" width=\"{width:.1}\" height=\"{height}\" fill=\"{colour}\"/>")
+        format!(
+            "<rect x=\"{x:.1}\" y=\"{y}\" width=\"{width:.1}\" height=\"{height}\" fill=\"{colour}\"/>"
+        )
     };
     // Lines are drawn as paths, since a font's box characters leave gaps between rows.
-    let (middle, centre, right, bottom) = (x + CELL.0 / 2.0, y + height / 2.0, x + width, y + height);
-    let stroke = |path: String| format!("<path d=\"{path}\" fill=\"none\" stroke=\"{colour}\"{dim}/>");
-    let corner = |from: f32, to: f32| stroke(format!("M{from:.1} {centre}Q{middle:.1} {centre} {middle:.1} {to}"));
+    let (middle, centre, right, bottom) =
+        (x + CELL.0 / 2.0, y + height / 2.0, x + width, y + height);
+    let stroke =
+        |path: String| format!("<path d=\"{path}\" fill=\"none\" stroke=\"{colour}\"{dim}/>");
+    let corner = |from: f32, to: f32| {
+        stroke(format!(
+            "M{from:.1} {centre}Q{middle:.1} {centre} {middle:.1} {to}"
+        ))
+    };
     let text: String = run.iter().map(|cell| cell.contents()).collect();
     match cell.contents() {
         "─" => stroke(format!("M{x:.1} {centre}H{right:.1}")),
@@ -93,12 +123,18 @@ fn draw(run: &[&Cell], x: f32, y: f32) -> String {
         "╯" => corner(x, y),
         "▌" => block(width / 2.0),
         _ => {
-            let (behind, ink) = if cell.inverse() { (block(width + 0.5), BACKGROUND) } else { (String::new(), colour) };
+            let (behind, ink) = if cell.inverse() {
+                (block(width + 0.5), BACKGROUND)
+            } else {
+                (String::new(), colour)
+            };
             if text.trim().is_empty() {
                 return behind;
             }
-            let (bold, italic) =
-                (when(cell.bold(), " font-weight=\"bold\""), when(cell.italic(), " font-style=\"italic\""));
+            let (bold, italic) = (
+                when(cell.bold(), " font-weight=\"bold\""),
+                when(cell.italic(), " font-style=\"italic\""),
+            );
             let (baseline, text) = (y + 14.0, text.replace('&', "&amp;").replace('<', "&lt;"));
             format!(
                 "{behind}<text x=\"{x:.1}\" y=\"{baseline}\" textLength=\"{width:.1}\" fill=\"{ink}\"{bold}{italic}{dim}>{text}</text>"

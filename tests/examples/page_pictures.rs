@@ -14,7 +14,11 @@ fn main() {
             browser.resize(width, height);
             for scheme in ["dark", "light"] {
                 browser.prefer(scheme);
-                std::fs::write(folder.join(format!("{name}-{device}-{scheme}.webp")), browser.picture()).unwrap();
+                std::fs::write(
+                    folder.join(format!("{name}-{device}-{scheme}.webp")),
+                    browser.picture(),
+                )
+                .unwrap();
             }
         }
     };
@@ -29,10 +33,17 @@ fn main() {
             ADD,
             json!({"repo": "acme/app", "user": "bob", "permission": "admin", "reason": "Bob takes over the releases."}),
         ),
-        (ADD, json!({"repo": "acme/docs", "user": "eve", "reason": "Eve edits the guide.", "ttl_seconds": 7200})),
-        (REMOVE, json!({"repo": "acme/app", "user": "old-bot", "reason": "Not in use.", "ttl_seconds": 900})),
+        (
+            ADD,
+            json!({"repo": "acme/docs", "user": "eve", "reason": "Eve edits the guide.", "ttl_seconds": 7200}),
+        ),
+        (
+            REMOVE,
+            json!({"repo": "acme/app", "user": "old-bot", "reason": "Not in use.", "ttl_seconds": 900}),
+        ),
     ];
-    let [bob, eve, _] = requests.map(|(action, arguments)| agent.create(action, arguments).unwrap().id);
+    let [bob, eve, _] =
+        requests.map(|(action, arguments)| agent.create(action, arguments).unwrap().id);
     browser.wait_for("old-bot");
     take("queue");
     browser.click(&format!("#to-{bob}"));

@@ -9,8 +9,9 @@ use airlock_trusted::review::api::{Command, Reply};
 use serde_json::json;
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
-    let mut gate =
-        Gate::with_workspace("actions = ['github.*', 'fs.*']", |config| _ = config.rule("deny", ADD, "user = 'eve'"));
+    let mut gate = Gate::with_workspace("actions = ['github.*', 'fs.*']", |config| {
+        _ = config.rule("deny", ADD, "user = 'eve'")
+    });
     let (mut agent, mut reviewer) = (gate.requester(), gate.reviewer());
     let mut keyed = collaborator("ann");
     keyed["idempotency_key"] = json!("first");
@@ -24,10 +25,14 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     gate.gh.fail(422);
     reviewer.execute(agent.ask_to_add("dee"));
     agent.ask_to_add("fay");
-    let Reply::Enrolment(enrolment) = reviewer.call(Command::BeginEnrolment { current_code: None })? else {
+    let Reply::Enrolment(enrolment) =
+        reviewer.call(Command::BeginEnrolment { current_code: None })?
+    else {
         return Err("no enrolment".into());
     };
-    reviewer.call(Command::FinishEnrolment { code: Authenticator::scan(&enrolment.uri).code() })?;
+    reviewer.call(Command::FinishEnrolment {
+        code: Authenticator::scan(&enrolment.uri).code(),
+    })?;
     let requests = serde_json::to_string_pretty(&agent.list())?;
     gate.stop();
 
@@ -35,9 +40,20 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let format: u32 = db.pragma_query_value(None, "user_version", |row| row.get(0))?;
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("homes/format-{format}"));
     fs::create_dir(&folder)?;
-    db.execute("VACUUM INTO ?", [folder.join("airlock.db").to_string_lossy()])?;
-    fs::copy(gate.home().join("private/signing.key"), folder.join("signing.key"))?;
-    fs::write(folder.join("config.toml"), gate.config.to_toml().replace(&*gate.folder().to_string_lossy(), "~"))?;
+    db.execute(
+        "VACUUM INTO ?",
+        [folder.join("airlock.db").to_string_lossy()],
+    )?;
+    fs::copy(
+        gate.home().join("private/signing.key"),
+        folder.join("signing.key"),
+    )?;
+    fs::write(
+        folder.join("config.toml"),
+        gate.config
+            .to_toml()
+            .replace(&*gate.folder().to_string_lossy(), "~"),
+    )?;
     fs::write(folder.join("ledger.jsonl"), gate.export())?;
     fs::write(folder.join("requests.json"), requests)?;
     Ok(fs::write(folder.join("authenticator"), &*enrolment.uri)?)

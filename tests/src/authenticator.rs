@@ -15,18 +15,27 @@ pub struct Authenticator {
 impl Authenticator {
     /// From the `otpauth://` address.
     pub fn scan(uri: &str) -> Self {
-        Self { totp: Totp::from_url(uri.trim()).unwrap(), last_step: 0 }
+        Self {
+            totp: Totp::from_url(uri.trim()).unwrap(),
+            last_step: 0,
+        }
     }
 
     /// Gives this reviewer their first factor, with the code of the step before this one.
     #[track_caller]
     pub fn enrol(reviewer: &mut Reviewer) -> Self {
-        let Ok(Reply::Enrolment(enrolment)) = reviewer.call(Command::BeginEnrolment { current_code: None }) else {
+        let Ok(Reply::Enrolment(enrolment)) =
+            reviewer.call(Command::BeginEnrolment { current_code: None })
+        else {
             panic!("no enrolment");
         };
         let app = Self::scan(&enrolment.uri);
         // That code runs out if the step ends on its way.
-        let mut finish = || reviewer.call(Command::FinishEnrolment { code: app.code_at((step() - 1) * 30) });
+        let mut finish = || {
+            reviewer.call(Command::FinishEnrolment {
+                code: app.code_at((step() - 1) * 30),
+            })
+        };
         finish().or_else(|_| finish()).unwrap();
         app
     }
@@ -35,7 +44,10 @@ impl Authenticator {
     #[track_caller]
     pub fn code(&mut self) -> String {
         self.last_step = step().max(self.last_step + 1);
-        assert!(self.last_step <= step() + 1, "this test needs more codes than a step has");
+        assert!(
+            self.last_step <= step() + 1,
+            "this test needs more codes than a step has"
+        );
         self.code_at(self.last_step * 30)
     }
 

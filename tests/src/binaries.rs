@@ -19,15 +19,28 @@ fn build() -> PathBuf {
 
     let mut cargo = Command::new(env!("CARGO"));
     cargo.current_dir(env!("CARGO_MANIFEST_DIR"));
-    cargo.args(["build", "--workspace", "--bins", "--profile", if profile == "debug" { "dev" } else { profile }]);
+    cargo.args([
+        "build",
+        "--workspace",
+        "--bins",
+        "--profile",
+        if profile == "debug" { "dev" } else { profile },
+    ]);
     cargo.arg("--target-dir").arg(folder.parent().unwrap());
     // Build scripts that watch these would take them for a change, and rebuild.
     for (name, _) in std::env::vars_os() {
-        if ["CARGO_PKG_", "CARGO_MANIFEST_"].iter().any(|prefix| name.to_string_lossy().starts_with(prefix)) {
+        if ["CARGO_PKG_", "CARGO_MANIFEST_"]
+            .iter()
+            .any(|prefix| name.to_string_lossy().starts_with(prefix))
+        {
             cargo.env_remove(name);
         }
     }
     let output = cargo.output().unwrap();
-    assert!(output.status.success(), "the binaries did not build:\n{}", String::from_utf8_lossy(&output.stderr));
+    assert!(
+        output.status.success(),
+        "the binaries did not build:\n{}",
+        String::from_utf8_lossy(&output.stderr)
+    );
     folder.to_owned()
 }

@@ -36,10 +36,19 @@ impl Browser {
     pub fn start() -> Self {
         let home = tempfile::tempdir().unwrap();
         let mut command = Command::new("/usr/bin/chromedriver");
-        command.arg("--port=0").env_clear().env("PATH", "/usr/bin:/bin").env("HOME", home.path());
+        command
+            .arg("--port=0")
+            .env_clear()
+            .env("PATH", "/usr/bin:/bin")
+            .env("HOME", home.path());
         let driver = Process::spawn(command.env("TMPDIR", home.path()));
         let port = driver.wait_for_stdout("the driver's port", |text| {
-            text.split_once("successfully on port ")?.1.split_once('.')?.0.parse().ok()
+            text.split_once("successfully on port ")?
+                .1
+                .split_once('.')?
+                .0
+                .parse()
+                .ok()
         });
         let options = json!({
             "goog:chromeOptions": {"binary": "/usr/bin/chromium", "args": FLAGS},
@@ -47,9 +56,18 @@ impl Browser {
         });
         let http = Http::to(port);
         let body = json!({"capabilities": {"alwaysMatch": options}}).to_string();
-        let answer: Value = serde_json::from_str(&http.send("POST", "/session", &body).is(200).body).unwrap();
-        let session = format!("/session/{}", answer["value"]["sessionId"].as_str().unwrap());
-        let browser = Self { http, session, _driver: driver, _home: home };
+        let answer: Value =
+            serde_json::from_str(&http.send("POST", "/session", &body).is(200).body).unwrap();
+        let session = format!(
+            "/session/{}",
+            answer["value"]["sessionId"].as_str().unwrap()
+        );
+        let browser = Self {
+            http,
+            session,
+            _driver: driver,
+            _home: home,
+        };
         browser.resize(390, 844);
         browser
     }
@@ -76,7 +94,10 @@ impl Browser {
 
     /// `light` or `dark`.
     pub fn prefer(&self, scheme: &str) {
-        self.emulate("setEmulatedMedia", json!({"features": [{"name": "prefers-color-scheme", "value": scheme}]}));
+        self.emulate(
+            "setEmulatedMedia",
+            json!({"features": [{"name": "prefers-color-scheme", "value": scheme}]}),
+        );
     }
 
     #[track_caller]
@@ -87,7 +108,10 @@ impl Browser {
     /// The value of a JavaScript expression, awaited if it is a promise.
     #[track_caller]
     pub fn value(&self, expression: &str) -> Value {
-        self.call("execute/sync", json!({"script": format!("return {expression}"), "args": []}))
+        self.call(
+            "execute/sync",
+            json!({"script": format!("return {expression}"), "args": []}),
+        )
     }
 
     /// Waits until an expression is truthy. It is tried again whenever the document changes.
@@ -102,16 +126,27 @@ impl Browser {
             }})"
         );
         self.try_call("execute/sync", json!({"script": script, "args": []}))
-            .unwrap_or_else(|error| panic!("{error}\nwaiting for {expression}; there is only:\n{}", self.text()))
+            .unwrap_or_else(|error| {
+                panic!(
+                    "{error}\nwaiting for {expression}; there is only:\n{}",
+                    self.text()
+                )
+            })
     }
 
     #[track_caller]
     pub fn wait_for(&self, text: &str) {
-        self.wait_until(&format!("document.body.innerText.includes({})", json!(text)));
+        self.wait_until(&format!(
+            "document.body.innerText.includes({})",
+            json!(text)
+        ));
     }
 
     pub fn text(&self) -> String {
-        self.value("document.body.innerText").as_str().unwrap().to_owned()
+        self.value("document.body.innerText")
+            .as_str()
+            .unwrap()
+            .to_owned()
     }
 
     /// Clicks the link or button whose text starts so, once it is there and not disabled.
@@ -133,7 +168,10 @@ impl Browser {
 
     #[track_caller]
     pub fn type_in(&self, selector: &str, text: &str) {
-        self.call(&format!("{}/value", self.selected(selector)), json!({"text": text}));
+        self.call(
+            &format!("{}/value", self.selected(selector)),
+            json!({"text": text}),
+        );
     }
 
     /// Puts the pointer down on something, or with none lifts it.
@@ -145,7 +183,10 @@ impl Browser {
             }
             None => json!([{"type": "pointerUp", "button": 0}]),
         };
-        self.call("actions", json!({"actions": [{"type": "pointer", "id": "finger", "actions": steps}]}));
+        self.call(
+            "actions",
+            json!({"actions": [{"type": "pointer", "id": "finger", "actions": steps}]}),
+        );
     }
 
     pub fn scroll_to_end(&self) {
@@ -154,8 +195,15 @@ impl Browser {
 
     /// What is on screen, as WebP.
     pub fn picture(&self) -> Vec<u8> {
-        let capture = json!({"cmd": "Page.captureScreenshot", "params": {"format": "webp", "quality": 80}});
-        STANDARD.decode(self.call("goog/cdp/execute", capture)["data"].as_str().unwrap()).unwrap()
+        let capture =
+            json!({"cmd": "Page.captureScreenshot", "params": {"format": "webp", "quality": 80}});
+        STANDARD
+            .decode(
+                self.call("goog/cdp/execute", capture)["data"]
+                    .as_str()
+                    .unwrap(),
+            )
+            .unwrap()
     }
 
     #[track_caller]
@@ -166,22 +214,44 @@ impl Browser {
     #[track_caller]
     fn element(&self, expression: &str) -> String {
         let found = self.wait_until(expression);
-        format!("element/{}", found.as_object().unwrap().values().next().unwrap().as_str().unwrap())
+        format!(
+            "element/{}",
+            found
+                .as_object()
+                .unwrap()
+                .values()
+                .next()
+                .unwrap()
+                .as_str()
+                .unwrap()
+        )
     }
 
     fn emulate(&self, command: &str, params: Value) {
-        self.call("goog/cdp/execute", json!({"cmd": format!("Emulation.{command}"), "params": params}));
+        self.call(
+            "goog/cdp/execute",
+            json!({"cmd": format!("Emulation.{command}"), "params": params}),
+        );
     }
 
     #[track_caller]
     fn call(&self, path: &str, body: Value) -> Value {
-        self.try_call(path, body).unwrap_or_else(|error| panic!("{path}: {error}"))
+        self.try_call(path, body)
+            .unwrap_or_else(|error| panic!("{path}: {error}"))
     }
 
     fn try_call(&self, path: &str, body: Value) -> Result<Value, Value> {
-        let response = self.http.send("POST", &format!("{}/{path}", self.session), &body.to_string());
+        let response = self.http.send(
+            "POST",
+            &format!("{}/{path}", self.session),
+            &body.to_string(),
+        );
         let value = serde_json::from_str::<Value>(&response.body).unwrap()["value"].take();
-        if response.status == 200 { Ok(value) } else { Err(value["message"].clone()) }
+        if response.status == 200 {
+            Ok(value)
+        } else {
+            Err(value["message"].clone())
+        }
     }
 }
 

@@ -17,18 +17,39 @@ pub fn scan(screen: &vt100::Screen, is_dark: bool) -> String {
         _ => 128,
     };
     let (rows, columns) = (screen.size().0.get(), screen.size().1.get());
-    let mut picture =
-        format!("P5 {} {} 255\n", usize::from(columns) * SCALE, usize::from(rows) * 2 * SCALE).into_bytes();
+    let mut picture = format!(
+        "P5 {} {} 255\n",
+        usize::from(columns) * SCALE,
+        usize::from(rows) * 2 * SCALE
+    )
+    .into_bytes();
     for (row, inked) in (0..rows).flat_map(|row| [(row, ["█", "▀"]), (row, ["█", "▄"])]) {
-        let line = (0..columns).map(|column| screen.cell(row, column).unwrap()).flat_map(|cell| {
-            let is_ink = inked.contains(&cell.contents());
-            [shade(if is_ink { cell.fgcolor() } else { cell.bgcolor() }, is_ink); SCALE]
-        });
+        let line = (0..columns)
+            .map(|column| screen.cell(row, column).unwrap())
+            .flat_map(|cell| {
+                let is_ink = inked.contains(&cell.contents());
+                [shade(
+                    if is_ink {
+                        cell.fgcolor()
+                    } else {
+                        cell.bgcolor()
+                    },
+                    is_ink,
+                ); SCALE]
+            });
         picture.extend(line.collect::<Vec<u8>>().repeat(SCALE));
     }
     let file = tempfile::Builder::new().suffix(".pgm").tempfile().unwrap();
     std::fs::write(&file, picture).unwrap();
-    let read = run(Command::new("zbarimg").args(["--quiet", "--raw", "--nodbus"]).arg(file.path()));
-    assert_eq!(read.code, Some(0), "no code was read in:\n{}\n{}", screen.contents(), read.stderr);
+    let read = run(Command::new("zbarimg")
+        .args(["--quiet", "--raw", "--nodbus"])
+        .arg(file.path()));
+    assert_eq!(
+        read.code,
+        Some(0),
+        "no code was read in:\n{}\n{}",
+        screen.contents(),
+        read.stderr
+    );
     read.stdout.trim().to_owned()
 }

@@ -37,13 +37,16 @@ impl Config {
 
     /// Adds or replaces an agent, given the lines of its table.
     pub fn agent(&mut self, name: &str, lines: &str) -> &mut Self {
-        self.tables.insert(format!("agents.{name}"), vec![lines.to_owned()]);
+        self.tables
+            .insert(format!("agents.{name}"), vec![lines.to_owned()]);
         self
     }
 
     /// Adds a rule for the agent `default`, given what goes between the braces of `args`.
     pub fn rule(&mut self, effect: &str, action: &str, args: &str) -> &mut Self {
-        self.rules.push(format!("agent = 'default'\naction = '{action}'\nargs = {{ {args} }}\neffect = '{effect}'"));
+        self.rules.push(format!(
+            "agent = 'default'\naction = '{action}'\nargs = {{ {args} }}\neffect = '{effect}'"
+        ));
         self
     }
 
@@ -53,19 +56,36 @@ impl Config {
 
     /// Adds a line to a table, such as `github.env`.
     pub fn line(&mut self, table: &str, line: &str) -> &mut Self {
-        self.tables.entry(table.to_owned()).or_default().push(line.to_owned());
+        self.tables
+            .entry(table.to_owned())
+            .or_default()
+            .push(line.to_owned());
         self
     }
 
     pub fn to_toml(&self) -> String {
         // A JSON string is also a TOML string.
-        let (gh, config_dir, timeout) = (json!(self.gh), json!(self.gh_config_dir), self.timeout_seconds);
+        let (gh, config_dir, timeout) = (
+            json!(self.gh),
+            json!(self.gh_config_dir),
+            self.timeout_seconds,
+        );
         let host = crate::github::HOST;
-        let github =
-            format!("[github]\ngh = {gh}\nhost = \"{host}\"\nconfig_dir = {config_dir}\ntimeout_seconds = {timeout}\n");
-        let tables = self.tables.iter().map(|(name, lines)| format!("\n[{name}]\n{}\n", lines.join("\n")));
-        let rules = self.rules.iter().map(|rule| format!("\n[[rules]]\n{rule}\n"));
-        let notify = self.notify.iter().map(|lines| format!("\n[[notify]]\n{lines}\n"));
+        let github = format!(
+            "[github]\ngh = {gh}\nhost = \"{host}\"\nconfig_dir = {config_dir}\ntimeout_seconds = {timeout}\n"
+        );
+        let tables = self
+            .tables
+            .iter()
+            .map(|(name, lines)| format!("\n[{name}]\n{}\n", lines.join("\n")));
+        let rules = self
+            .rules
+            .iter()
+            .map(|rule| format!("\n[[rules]]\n{rule}\n"));
+        let notify = self
+            .notify
+            .iter()
+            .map(|lines| format!("\n[[notify]]\n{lines}\n"));
         github + &self.github.join("\n") + &tables.chain(rules).chain(notify).collect::<String>()
     }
 }

@@ -13,7 +13,10 @@ use rustix::process::{Resource, Rlimit, Signal, getrlimit, prlimit};
 use serde_json::Value;
 use tempfile::TempDir;
 
-use crate::{Config, Generation, Mcp, Output, Process, Requester, Reviewer, ScriptedGh, Terminal, binary, run};
+use crate::{
+    Config, Generation, Mcp, Output, Process, Requester, Reviewer, ScriptedGh, Terminal, binary,
+    run,
+};
 
 pub const REVIEWER: &str = "owner";
 pub const PASSPHRASE: &str = "open the outer door";
@@ -57,12 +60,21 @@ impl Gate {
     /// A scratch folder with no Airlock home in it yet.
     pub fn empty() -> Self {
         // Not under the target folder, whose path can be too long for a socket.
-        let folder = tempfile::Builder::new().prefix("airlock-").tempdir().unwrap();
+        let folder = tempfile::Builder::new()
+            .prefix("airlock-")
+            .tempdir()
+            .unwrap();
         let gh = ScriptedGh::new(folder.path().join("bin"));
         let gh_config_dir = folder.path().join("gh-config");
         fs::create_dir(&gh_config_dir).unwrap();
         let config = Config::new(gh.path(), gh_config_dir);
-        let gate = Self { daemon: None, earlier_logs: String::new(), config, gh, folder };
+        let gate = Self {
+            daemon: None,
+            earlier_logs: String::new(),
+            config,
+            gh,
+            folder,
+        };
         gate.file("passphrase", format!("{PASSPHRASE}\n"));
         gate
     }
@@ -73,7 +85,11 @@ impl Gate {
     }
 
     pub fn write_config(&self) {
-        fs::DirBuilder::new().recursive(true).mode(0o700).create(self.home()).unwrap();
+        fs::DirBuilder::new()
+            .recursive(true)
+            .mode(0o700)
+            .create(self.home())
+            .unwrap();
         self.file(".airlock/config.toml", self.config.to_toml());
     }
 
@@ -87,21 +103,28 @@ impl Gate {
         assert!(self.daemon.is_none(), "the daemon already runs");
         self.write_config();
         let daemon = Process::spawn(command);
-        daemon.wait_for_stderr("the daemon to be ready", |log| has_word(log, "ready").then_some(()));
+        daemon.wait_for_stderr("the daemon to be ready", |log| {
+            has_word(log, "ready").then_some(())
+        });
         self.daemon = Some(daemon);
     }
 
     /// The same, such that [`Gate::set_writable`] makes the daemon's writes fail and does not end it.
     pub fn serve_with_breakable_store(&mut self) {
         self.serve_with(
-            self.program("sh").args(["-c", r#"trap '' XFSZ; exec "$0" serve"#]).arg(binary("airlock-trusted")),
+            self.program("sh")
+                .args(["-c", r#"trap '' XFSZ; exec "$0" serve"#])
+                .arg(binary("airlock-trusted")),
         );
     }
 
     /// Makes every write of the daemon's to a file fail, or work again. Unlike a file mode, this holds for root.
     pub fn set_writable(&self, writable: bool) {
         let maximum = getrlimit(Resource::Fsize).maximum;
-        let limit = Rlimit { current: if writable { maximum } else { Some(0) }, maximum };
+        let limit = Rlimit {
+            current: if writable { maximum } else { Some(0) },
+            maximum,
+        };
         prlimit(Some(self.daemon().pid()), Resource::Fsize, limit).unwrap();
     }
 
@@ -130,7 +153,8 @@ impl Gate {
     pub fn hang_up(&self, text: &str) {
         let before = self.daemon().stderr().len();
         self.daemon().signal(Signal::HUP);
-        self.daemon().wait_for_stderr(text, |log| log[before..].contains(text).then_some(()));
+        self.daemon()
+            .wait_for_stderr(text, |log| log[before..].contains(text).then_some(()));
     }
 
     pub fn daemon(&self) -> &Process {
@@ -139,7 +163,10 @@ impl Gate {
 
     /// All that this gate's daemons have printed, earlier ones included.
     pub fn log(&self) -> String {
-        let current = self.daemon.iter().map(|daemon| daemon.stdout() + &daemon.stderr());
+        let current = self
+            .daemon
+            .iter()
+            .map(|daemon| daemon.stdout() + &daemon.stderr());
         self.earlier_logs.clone() + &current.collect::<String>()
     }
 
@@ -190,7 +217,13 @@ impl Gate {
     /// Writes a private file in the scratch folder, and gives its path in the form that arguments take.
     pub fn file(&self, name: &str, content: impl AsRef<[u8]>) -> String {
         let path = self.folder().join(name);
-        let mut file = fs::File::options().write(true).create(true).truncate(true).mode(0o600).open(&path).unwrap();
+        let mut file = fs::File::options()
+            .write(true)
+            .create(true)
+            .truncate(true)
+            .mode(0o600)
+            .open(&path)
+            .unwrap();
         file.write_all(content.as_ref()).unwrap();
         path.into_os_string().into_string().unwrap()
     }
@@ -202,7 +235,11 @@ impl Gate {
     pub fn program(&self, path: impl AsRef<Path>) -> Command {
         let mut command = Command::new(path.as_ref());
         let search_path = format!("{}:/usr/bin:/bin", self.gh.folder().display());
-        command.env_clear().env("HOME", self.folder()).env("PATH", search_path).current_dir(self.folder());
+        command
+            .env_clear()
+            .env("HOME", self.folder())
+            .env("PATH", search_path)
+            .current_dir(self.folder());
         command
     }
 
@@ -239,21 +276,31 @@ impl Gate {
 
     pub fn review_command(&self, arguments: &[&str]) -> Command {
         let mut command = self.command("airlock-trusted");
-        command.args(arguments).arg("--passphrase-file").arg(self.passphrase_file());
+        command
+            .args(arguments)
+            .arg("--passphrase-file")
+            .arg(self.passphrase_file());
         command
     }
 
     /// What `show --json` prints.
     #[track_caller]
     pub fn show(&self, id: impl ToString) -> Value {
-        self.review(&["show", &id.to_string(), "--json"]).success().json()
+        self.review(&["show", &id.to_string(), "--json"])
+            .success()
+            .json()
     }
 
     /// Runs `show`, then `approve` with the digest that was shown.
     #[track_caller]
     pub fn approve(&self, id: impl ToString) -> Output {
         let id = id.to_string();
-        self.review(&["approve", &id, "--plan", self.show(&id)["plan_digest"].as_str().unwrap()])
+        self.review(&[
+            "approve",
+            &id,
+            "--plan",
+            self.show(&id)["plan_digest"].as_str().unwrap(),
+        ])
     }
 
     /// The console at 80×24, attached to the running daemon.
@@ -293,7 +340,10 @@ impl Gate {
     }
 
     pub fn entries(&self, id: RequestId) -> Vec<Entry> {
-        self.ledger().into_iter().filter(|entry| entry.request_id == Some(id)).collect()
+        self.ledger()
+            .into_iter()
+            .filter(|entry| entry.request_id == Some(id))
+            .collect()
     }
 
     /// Checks an export's signatures and chain, and gives its entries without the checkpoint.
@@ -301,7 +351,10 @@ impl Gate {
     pub fn open_export(&self, export: &str) -> Vec<Entry> {
         let (key, mut chain, mut entries) = (self.key(), Chain::default(), Vec::new());
         for line in export.lines() {
-            let (entry, digest) = serde_json::from_str::<Envelope>(line).unwrap().open(&key).unwrap();
+            let (entry, digest) = serde_json::from_str::<Envelope>(line)
+                .unwrap()
+                .open(&key)
+                .unwrap();
             chain.push(&entry, digest).unwrap();
             entries.push(entry);
         }
@@ -320,5 +373,6 @@ impl Drop for Gate {
 }
 
 fn has_word(text: &str, word: &str) -> bool {
-    text.split(|c: char| !c.is_alphanumeric()).any(|found| found == word)
+    text.split(|c: char| !c.is_alphanumeric())
+        .any(|found| found == word)
 }

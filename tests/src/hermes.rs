@@ -21,7 +21,9 @@ impl Hermes {
     pub fn install(gate: &Gate) -> Self {
         assert_offline();
         let program = Path::new(env!("CARGO_MANIFEST_DIR")).join("../target/hermes/bin/hermes");
-        let program = program.canonicalize().expect("this test needs the Hermes that .ci/run installs");
+        let program = program
+            .canonicalize()
+            .expect("this test needs the Hermes that .ci/run installs");
         symlink(program, gate.gh.folder().join("hermes")).unwrap();
 
         let model = ScriptedModel::start();
@@ -35,7 +37,10 @@ impl Hermes {
         });
         fs::create_dir(gate.folder().join(".hermes")).unwrap();
         gate.file(".hermes/config.yaml", settings.to_string());
-        Self { process: None, model }
+        Self {
+            process: None,
+            model,
+        }
     }
 
     /// Installs it, runs `airlock connect hermes`, and starts its loop under `confine`.
@@ -59,7 +64,11 @@ impl Hermes {
         let result = first_object(&self.model.call("terminal", json!({"command": command})));
         let code = result["exit_code"].as_i64().map(|code| code as i32);
         let text = |key: &str| result[key].as_str().unwrap_or_default().to_owned();
-        Output { code, stdout: text("output"), stderr: text("error") }
+        Output {
+            code,
+            stdout: text("output"),
+            stderr: text("error"),
+        }
     }
 
     /// Has the model call one of Airlock's tools, and gives what Airlock answered.
@@ -96,6 +105,9 @@ impl Drop for Hermes {
 #[track_caller]
 fn first_object(result: &str) -> Value {
     let json = &result[result.find('{').unwrap_or_default()..];
-    let first = serde_json::Deserializer::from_str(json).into_iter().next().and_then(Result::ok);
+    let first = serde_json::Deserializer::from_str(json)
+        .into_iter()
+        .next()
+        .and_then(Result::ok);
     first.unwrap_or_else(|| panic!("no JSON in: {result}"))
 }

@@ -35,7 +35,13 @@ impl Clock for Hands {
 impl InProcess {
     /// In a home that is set up and has no daemon.
     pub fn open(scratch: &Gate) -> Self {
-        Self::open_at(scratch, Hands(Arc::new(Mutex::new((Timestamp::now(), Duration::from_secs(1000))))))
+        Self::open_at(
+            scratch,
+            Hands(Arc::new(Mutex::new((
+                Timestamp::now(),
+                Duration::from_secs(1000),
+            )))),
+        )
     }
 
     /// Forgets all that was in memory. The clocks go on.
@@ -50,7 +56,15 @@ impl InProcess {
         let lock = File::open(home.private().join("daemon.lock")).unwrap();
         lock.lock().and_then(|()| lock.unlock()).unwrap();
         let store = Store::open(&home, home.lock().unwrap()).unwrap();
-        Self { gate: gate::Gate::open(store, Registry::load(&home).unwrap(), Box::new(clock.clone())).unwrap(), clock }
+        Self {
+            gate: gate::Gate::open(
+                store,
+                Registry::load(&home).unwrap(),
+                Box::new(clock.clone()),
+            )
+            .unwrap(),
+            clock,
+        }
     }
 
     pub fn second(&self) -> u64 {
@@ -68,18 +82,30 @@ impl InProcess {
     }
 
     pub fn log_in(&mut self, entrance: &Entrance) -> Result<Reviewer, Rejection> {
-        let response = self.gate.begin_login(Some(REVIEWER), entrance)?.answer(PASSPHRASE);
+        let response = self
+            .gate
+            .begin_login(Some(REVIEWER), entrance)?
+            .answer(PASSPHRASE);
         self.gate.finish_login(response, entrance)
     }
 
     /// As the agent `default`. There is a permit if nobody has to be asked.
     #[track_caller]
     pub fn create(&mut self, action: &str, arguments: Value) -> (Created, Option<Permit>) {
-        let session = Session { agent: "default".into(), uid: 0, id: "session".to_owned() };
+        let session = Session {
+            agent: "default".into(),
+            uid: 0,
+            id: "session".to_owned(),
+        };
         let sent = arguments.as_object().unwrap().clone();
         match self.gate.create(
             &session,
-            &Asked { message: (1, 1), action: action.to_owned(), sent, can_wait: true },
+            &Asked {
+                message: (1, 1),
+                action: action.to_owned(),
+                sent,
+                can_wait: true,
+            },
             None,
         ) {
             Ok(Intake::Taken(created, permit)) => (created, permit),

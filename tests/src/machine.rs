@@ -36,10 +36,21 @@ impl Machine {
     pub fn boot() -> Self {
         let layers = tempfile::tempdir().unwrap();
         let mut unshare = as_root();
-        unshare.args(["unshare", "--mount", "--pid", "--net", "--fork", "sh", "-ec", BOOT]).arg(layers.path());
+        unshare
+            .args([
+                "unshare", "--mount", "--pid", "--net", "--fork", "sh", "-ec", BOOT,
+            ])
+            .arg(layers.path());
         let init = Process::spawn(&mut unshare);
-        let pid = init.wait_for_stdout("the machine to boot", |text| Some(text.strip_suffix('\n')?.to_owned()));
-        Self { init: Some(init), pid, services: Vec::new(), _layers: layers }
+        let pid = init.wait_for_stdout("the machine to boot", |text| {
+            Some(text.strip_suffix('\n')?.to_owned())
+        });
+        Self {
+            init: Some(init),
+            pid,
+            services: Vec::new(),
+            _layers: layers,
+        }
     }
 
     /// Each gets a home in `/var/home`.
@@ -50,14 +61,27 @@ impl Machine {
 
     pub fn install_binaries(&self) {
         let binaries = ["airlock", "airlock-mcp", "airlock-trusted"].map(binary);
-        run(self.command("root", r#"install -t /usr/local/bin "$@""#).args(binaries)).success();
+        run(self
+            .command("root", r#"install -t /usr/local/bin "$@""#)
+            .args(binaries))
+        .success();
     }
 
     /// Shell lines that a user runs in their home. More arguments become `$1` and so on.
     pub fn command(&self, user: &str, script: &str) -> Command {
         let mut command = as_root();
-        command.args(["nsenter", "--target", &self.pid, "--mount", "--pid", "--net"]);
-        command.args(["setpriv", "--reuid", user, "--regid", user, "--init-groups", "--reset-env"]);
+        command.args([
+            "nsenter", "--target", &self.pid, "--mount", "--pid", "--net",
+        ]);
+        command.args([
+            "setpriv",
+            "--reuid",
+            user,
+            "--regid",
+            user,
+            "--init-groups",
+            "--reset-env",
+        ]);
         command.args(["env", PATH, "sh", "-ec", &format!("cd; {script}"), "sh"]);
         command
     }
@@ -70,8 +94,12 @@ impl Machine {
     /// Starts what runs until the machine ends, and waits until its standard error says `ready`.
     #[track_caller]
     pub fn start(&mut self, user: &str, script: &str, ready: &str) {
-        self.services.push(Process::spawn(&mut self.command(user, script)));
-        self.services.last().unwrap().wait_for_stderr(ready, |log| log.contains(ready).then_some(()));
+        self.services
+            .push(Process::spawn(&mut self.command(user, script)));
+        self.services
+            .last()
+            .unwrap()
+            .wait_for_stderr(ready, |log| log.contains(ready).then_some(()));
     }
 }
 
@@ -82,7 +110,11 @@ impl Drop for Machine {
 }
 
 fn as_root() -> Command {
-    let mut command = Command::new(if rustix::process::geteuid().is_root() { "env" } else { "sudo" });
+    let mut command = Command::new(if rustix::process::geteuid().is_root() {
+        "env"
+    } else {
+        "sudo"
+    });
     command.args(["--", "env", "-i", PATH]).current_dir("/");
     command
 }

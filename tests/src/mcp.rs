@@ -28,7 +28,12 @@ pub struct Mcp {
 
 impl Mcp {
     pub fn start(command: &mut Command, generation: Generation) -> Self {
-        let mut mcp = Self { process: Process::spawn(command), greeting: Value::Null, generation, last_id: 0 };
+        let mut mcp = Self {
+            process: Process::spawn(command),
+            greeting: Value::Null,
+            generation,
+            last_id: 0,
+        };
         if generation == Generation::Handshake {
             let params = json!({"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": client_info()});
             mcp.greeting = mcp.request("initialize", params);
@@ -47,34 +52,49 @@ impl Mcp {
             params["_meta"]["io.modelcontextprotocol/clientCapabilities"] = json!({});
         }
         self.last_id += 1;
-        let request = json!({"jsonrpc": "2.0", "id": self.last_id, "method": method, "params": params});
+        let request =
+            json!({"jsonrpc": "2.0", "id": self.last_id, "method": method, "params": params});
         self.process.write(format!("{request}\n"));
         self.last_id
     }
 
     pub fn notify(&mut self, method: &str, params: Value) {
-        self.process.write(format!("{}\n", json!({"jsonrpc": "2.0", "method": method, "params": params})));
+        self.process.write(format!(
+            "{}\n",
+            json!({"jsonrpc": "2.0", "method": method, "params": params})
+        ));
     }
 
     /// The first message from the server that matches, whenever it came. Any line that isn't JSON is a failure.
     #[track_caller]
     pub fn message(&self, what: &str, matches: impl Fn(&Value) -> bool) -> Value {
         self.process.wait_for_stdout(what, |stdout| {
-            let lines = stdout.split_inclusive('\n').filter(|line| line.ends_with('\n'));
-            lines.map(|line| serde_json::from_str(line).unwrap_or_else(|_| panic!("not JSON: {line}"))).find(&matches)
+            let lines = stdout
+                .split_inclusive('\n')
+                .filter(|line| line.ends_with('\n'));
+            lines
+                .map(|line| {
+                    serde_json::from_str(line).unwrap_or_else(|_| panic!("not JSON: {line}"))
+                })
+                .find(&matches)
         })
     }
 
     /// The whole response, with its `result` or `error`.
     #[track_caller]
     pub fn response(&self, id: u64) -> Value {
-        self.message("a response", |message| message["id"] == id && message.get("method").is_none())
+        self.message("a response", |message| {
+            message["id"] == id && message.get("method").is_none()
+        })
     }
 
     #[track_caller]
     pub fn result(&self, id: u64) -> Value {
         let response = self.response(id);
-        response.get("result").unwrap_or_else(|| panic!("no result: {response}")).clone()
+        response
+            .get("result")
+            .unwrap_or_else(|| panic!("no result: {response}"))
+            .clone()
     }
 
     #[track_caller]
@@ -85,7 +105,10 @@ impl Mcp {
 
     #[track_caller]
     pub fn tools(&mut self) -> Vec<Value> {
-        self.request("tools/list", json!({}))["tools"].as_array().unwrap().clone()
+        self.request("tools/list", json!({}))["tools"]
+            .as_array()
+            .unwrap()
+            .clone()
     }
 
     /// Calls a tool without waiting, and gives the id for [`Mcp::result`].
@@ -99,7 +122,11 @@ impl Mcp {
         let id = self.begin(tool, arguments);
         let result = self.result(id);
         let content = &result["structuredContent"];
-        if result["isError"] == true { Err(content["error"].clone()) } else { Ok(content.clone()) }
+        if result["isError"] == true {
+            Err(content["error"].clone())
+        } else {
+            Ok(content.clone())
+        }
     }
 
     /// Closes the server's standard input and waits for its end.

@@ -35,13 +35,19 @@ impl ScriptedModel {
                 thread::spawn(move || serve(stream, &queue));
             }
         });
-        Self { base_url, turns, calls: 0 }
+        Self {
+            base_url,
+            turns,
+            calls: 0,
+        }
     }
 
     /// All that the harness sends for the next turn: `messages`, `tools` and so on.
     #[track_caller]
     pub fn prompt(&self) -> Value {
-        self.turns.wait("the harness to ask the model", |turns| Some(turns.front()?.request.clone()))
+        self.turns.wait("the harness to ask the model", |turns| {
+            Some(turns.front()?.request.clone())
+        })
     }
 
     /// Calls a tool, and gives its result as the model gets it.
@@ -56,14 +62,24 @@ impl ScriptedModel {
     pub fn begin_call(&mut self, tool: &str, arguments: Value) {
         let turn = self.next_turn();
         let offered = turn.request["tools"].as_array().unwrap().iter();
-        let names: Vec<&str> = offered.map(|tool| tool["function"]["name"].as_str().unwrap()).collect();
+        let names: Vec<&str> = offered
+            .map(|tool| tool["function"]["name"].as_str().unwrap())
+            .collect();
         let exact = names.iter().find(|name| **name == tool);
-        let name = exact.or_else(|| names.iter().find(|name| name.ends_with(&format!("_{tool}"))));
+        let name = exact.or_else(|| {
+            names
+                .iter()
+                .find(|name| name.ends_with(&format!("_{tool}")))
+        });
         let name = name.unwrap_or_else(|| panic!("{tool} is not among {names:?}"));
         self.calls += 1;
         let function = json!({"name": name, "arguments": arguments.to_string()});
-        let call = json!({"index": 0, "id": self.call_id(), "type": "function", "function": function});
-        turn.answer(json!({"role": "assistant", "tool_calls": [call]}), "tool_calls");
+        let call =
+            json!({"index": 0, "id": self.call_id(), "type": "function", "function": function});
+        turn.answer(
+            json!({"role": "assistant", "tool_calls": [call]}),
+            "tool_calls",
+        );
     }
 
     /// Waits for the result of the last call.
@@ -72,7 +88,10 @@ impl ScriptedModel {
         let prompt = self.prompt();
         let mut messages = prompt["messages"].as_array().unwrap().iter();
         let result = messages.rfind(|message| message["tool_call_id"] == self.call_id());
-        result.expect("the harness sent no result")["content"].as_str().unwrap().to_owned()
+        result.expect("the harness sent no result")["content"]
+            .as_str()
+            .unwrap()
+            .to_owned()
     }
 
     /// Answers the user, which ends the loop.
@@ -87,15 +106,26 @@ impl ScriptedModel {
 
     #[track_caller]
     fn next_turn(&self) -> Turn {
-        self.turns.wait("the harness to ask the model", VecDeque::pop_front)
+        self.turns
+            .wait("the harness to ask the model", VecDeque::pop_front)
     }
 }
 
 fn serve(stream: TcpStream, turns: &Watched<VecDeque<Turn>>) {
-    let Ok(request) = Request::read(&stream) else { return };
+    let Ok(request) = Request::read(&stream) else {
+        return;
+    };
     match request.route().as_str() {
-        "GET /v1/models" => reply(&stream, 200, "application/json", &json!({"data": [{"id": "mock"}]}).to_string()),
-        "POST /v1/chat/completions" => match (Turn { request: request.json(), stream }) {
+        "GET /v1/models" => reply(
+            &stream,
+            200,
+            "application/json",
+            &json!({"data": [{"id": "mock"}]}).to_string(),
+        ),
+        "POST /v1/chat/completions" => match (Turn {
+            request: request.json(),
+            stream,
+        }) {
             turn if turn.request["tools"].is_array() => turns.with(|turns| turns.push_back(turn)),
             // A side question of the harness's, such as for a title.
             turn => turn.say("Nothing to add"),
@@ -122,12 +152,21 @@ impl Turn {
                 &format!("data: {}\n\ndata: [DONE]\n\n", completion("delta")),
             );
         } else {
-            reply(&self.stream, 200, "application/json", &completion("message").to_string());
+            reply(
+                &self.stream,
+                200,
+                "application/json",
+                &completion("message").to_string(),
+            );
         }
     }
 }
 
 fn reply(mut stream: &TcpStream, status: u16, kind: &str, body: &str) {
-    let head = format!("Content-Type: {kind}\r\nContent-Length: {}\r\nConnection: close", body.len());
-    let _ = stream.write_all(format!("HTTP/1.1 {status} Scripted\r\n{head}\r\n\r\n{body}").as_bytes());
+    let head = format!(
+        "Content-Type: {kind}\r\nContent-Length: {}\r\nConnection: close",
+        body.len()
+    );
+    let _ =
+        stream.write_all(format!("HTTP/1.1 {status} Scripted\r\n{head}\r\n\r\n{body}").as_bytes());
 }

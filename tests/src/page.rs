@@ -10,7 +10,11 @@ use crate::{Authenticator, Config, DEADLINE, Gate, PASSPHRASE};
 
 /// A loopback port that was free a moment ago.
 pub fn free_port() -> u16 {
-    TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).unwrap().local_addr().unwrap().port()
+    TcpListener::bind((Ipv4Addr::LOCALHOST, 0))
+        .unwrap()
+        .local_addr()
+        .unwrap()
+        .port()
 }
 
 /// A gate that serves its page, and the app of its reviewer.
@@ -27,8 +31,13 @@ impl Site {
 
     pub fn start_with(configure: impl FnOnce(&mut Config)) -> Self {
         let port = free_port();
-        let gate = Gate::start_with(|config| configure(config.line("web", &format!("port = {port}"))));
-        Self { app: Authenticator::enrol(&mut gate.reviewer()), gate, port }
+        let gate =
+            Gate::start_with(|config| configure(config.line("web", &format!("port = {port}"))));
+        Self {
+            app: Authenticator::enrol(&mut gate.reviewer()),
+            gate,
+            port,
+        }
     }
 
     pub fn origin(&self) -> String {
@@ -55,7 +64,10 @@ pub struct Http {
 
 impl Http {
     pub fn to(port: u16) -> Self {
-        Self { port, headers: vec![("host".to_owned(), format!("localhost:{port}"))] }
+        Self {
+            port,
+            headers: vec![("host".to_owned(), format!("localhost:{port}"))],
+        }
     }
 
     pub fn with(&self, name: &str, value: &str) -> Self {
@@ -65,12 +77,26 @@ impl Http {
     }
 
     pub fn without(&self, name: &str) -> Self {
-        Self { headers: self.headers.iter().filter(|(found, _)| found != name).cloned().collect(), ..*self }
+        Self {
+            headers: self
+                .headers
+                .iter()
+                .filter(|(found, _)| found != name)
+                .cloned()
+                .collect(),
+            ..*self
+        }
     }
 
     #[track_caller]
     pub fn log_in(&self, code: &str) -> Self {
-        self.with("airlock-login", &self.post("login", json!({"passphrase": PASSPHRASE, "code": code})).is(200).body)
+        self.with(
+            "airlock-login",
+            &self
+                .post("login", json!({"passphrase": PASSPHRASE, "code": code}))
+                .is(200)
+                .body,
+        )
     }
 
     pub fn connect(&self) -> TcpStream {
@@ -81,9 +107,16 @@ impl Http {
 
     /// Sends a request, and leaves the answer unread. The server may hang up before it is all sent.
     pub fn begin(&self, method: &str, path: &str, body: &str) -> BufReader<TcpStream> {
-        let headers: String = self.headers.iter().map(|(name, value)| format!("{name}: {value}\r\n")).collect();
+        let headers: String = self
+            .headers
+            .iter()
+            .map(|(name, value)| format!("{name}: {value}\r\n"))
+            .collect();
         let mut stream = self.connect();
-        let request = format!("{method} {path} HTTP/1.1\r\n{headers}content-length: {}\r\n\r\n{body}", body.len());
+        let request = format!(
+            "{method} {path} HTTP/1.1\r\n{headers}content-length: {}\r\n\r\n{body}",
+            body.len()
+        );
         let _ = stream.write_all(request.as_bytes());
         BufReader::new(stream)
     }
@@ -92,10 +125,26 @@ impl Http {
         let mut stream = self.begin(method, path, body);
         let lines = stream.by_ref().lines().map(Result::unwrap);
         let head: Vec<String> = lines.take_while(|line| !line.is_empty()).collect();
-        let status = head.first().expect("the server hung up").split(' ').nth(1).unwrap().parse().unwrap();
-        let mut response = Response { status, head, body: String::new() };
-        let length = response.header("content-length").map_or(0, |length| length.parse().unwrap());
-        stream.take(length).read_to_string(&mut response.body).unwrap();
+        let status = head
+            .first()
+            .expect("the server hung up")
+            .split(' ')
+            .nth(1)
+            .unwrap()
+            .parse()
+            .unwrap();
+        let mut response = Response {
+            status,
+            head,
+            body: String::new(),
+        };
+        let length = response
+            .header("content-length")
+            .map_or(0, |length| length.parse().unwrap());
+        stream
+            .take(length)
+            .read_to_string(&mut response.body)
+            .unwrap();
         response
     }
 
@@ -107,9 +156,20 @@ impl Http {
     #[track_caller]
     pub fn read(&self, id: RequestId) -> Value {
         let html = self.post("open", json!({"id": id})).is(200).body;
-        let data = |name: &str| html.split(&format!("data-{name}=\"")).nth(1).unwrap().split('"').next().unwrap();
+        let data = |name: &str| {
+            html.split(&format!("data-{name}=\""))
+                .nth(1)
+                .unwrap()
+                .split('"')
+                .next()
+                .unwrap()
+        };
         let (binding, plan) = (data("binding"), data("plan"));
-        self.post("command", json!({"ready": {"id": id, "binding": binding, "plan_digest": plan}})).is(200);
+        self.post(
+            "command",
+            json!({"ready": {"id": id, "binding": binding, "plan_digest": plan}}),
+        )
+        .is(200);
         json!({"approve": {"id": id, "binding": binding}})
     }
 }
@@ -124,7 +184,9 @@ pub struct Response {
 impl Response {
     pub fn header(&self, name: &str) -> Option<&str> {
         let mut headers = self.head.iter().filter_map(|line| line.split_once(':'));
-        headers.find(|(found, _)| found.eq_ignore_ascii_case(name)).map(|(_, value)| value.trim())
+        headers
+            .find(|(found, _)| found.eq_ignore_ascii_case(name))
+            .map(|(_, value)| value.trim())
     }
 
     #[track_caller]
@@ -135,7 +197,11 @@ impl Response {
 
     #[track_caller]
     pub fn says(self, text: &str) -> Self {
-        assert!(self.body.contains(text), "{text:?} is not in:\n{}", self.body);
+        assert!(
+            self.body.contains(text),
+            "{text:?} is not in:\n{}",
+            self.body
+        );
         self
     }
 }

@@ -27,7 +27,13 @@ pub struct Output {
 impl Output {
     #[track_caller]
     pub fn exits(self, code: i32) -> Self {
-        assert_eq!(self.code, Some(code), "\nstdout: {}\nstderr: {}", self.stdout, self.stderr);
+        assert_eq!(
+            self.code,
+            Some(code),
+            "\nstdout: {}\nstderr: {}",
+            self.stdout,
+            self.stderr
+        );
         self
     }
 
@@ -39,7 +45,11 @@ impl Output {
     /// Asserts that one of the two streams holds this text.
     #[track_caller]
     pub fn says(self, text: &str) -> Self {
-        assert!(self.text().contains(text), "{text:?} is not in:\n{}", self.text());
+        assert!(
+            self.text().contains(text),
+            "{text:?} is not in:\n{}",
+            self.text()
+        );
         self
     }
 
@@ -50,7 +60,8 @@ impl Output {
 
     #[track_caller]
     pub fn json(&self) -> Value {
-        serde_json::from_str(&self.stdout).unwrap_or_else(|error| panic!("{error} in:\n{}", self.text()))
+        serde_json::from_str(&self.stdout)
+            .unwrap_or_else(|error| panic!("{error} in:\n{}", self.text()))
     }
 }
 
@@ -66,8 +77,12 @@ impl Owned {
         let flag = ended.clone();
         thread::spawn(move || {
             // Left unreaped, the id can't pass to another process before the last signal is sent.
-            let _ =
-                rustix::io::retry_on_intr(|| waitid(WaitId::Pid(pid), WaitIdOptions::EXITED | WaitIdOptions::NOWAIT));
+            let _ = rustix::io::retry_on_intr(|| {
+                waitid(
+                    WaitId::Pid(pid),
+                    WaitIdOptions::EXITED | WaitIdOptions::NOWAIT,
+                )
+            });
             flag.with(|ended| *ended = true);
         });
         Self { child, ended }
@@ -79,7 +94,8 @@ impl Owned {
 
     #[track_caller]
     pub fn wait(mut self) -> Option<i32> {
-        self.ended.wait("the process to end", |ended| ended.then_some(()));
+        self.ended
+            .wait("the process to end", |ended| ended.then_some(()));
         self.child.wait().unwrap().code()
     }
 }
@@ -101,10 +117,23 @@ pub struct Process {
 impl Process {
     #[track_caller]
     pub fn spawn(command: &mut Command) -> Self {
-        let spawned = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
-        let mut child = spawned.unwrap_or_else(|error| panic!("{:?} did not start: {error}", command.get_program()));
-        let (stdout, stderr) = (capture(child.stdout.take().unwrap()), capture(child.stderr.take().unwrap()));
-        Self { stdin: child.stdin.take(), child: Owned::new(child), stdout, stderr }
+        let spawned = command
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .spawn();
+        let mut child = spawned
+            .unwrap_or_else(|error| panic!("{:?} did not start: {error}", command.get_program()));
+        let (stdout, stderr) = (
+            capture(child.stdout.take().unwrap()),
+            capture(child.stderr.take().unwrap()),
+        );
+        Self {
+            stdin: child.stdin.take(),
+            child: Owned::new(child),
+            stdout,
+            stderr,
+        }
     }
 
     pub fn pid(&self) -> Pid {
@@ -120,8 +149,12 @@ impl Process {
     }
 
     fn memory(&self, field: &str) -> usize {
-        let status = std::fs::read_to_string(format!("/proc/{}/status", self.pid().as_raw_pid())).unwrap();
-        let kib = status.split_whitespace().skip_while(|word| *word != field).nth(1);
+        let status =
+            std::fs::read_to_string(format!("/proc/{}/status", self.pid().as_raw_pid())).unwrap();
+        let kib = status
+            .split_whitespace()
+            .skip_while(|word| *word != field)
+            .nth(1);
         kib.unwrap().parse::<usize>().unwrap() * 1024
     }
 
@@ -130,7 +163,11 @@ impl Process {
     }
 
     pub fn write(&mut self, bytes: impl AsRef<[u8]>) {
-        self.stdin.as_mut().unwrap().write_all(bytes.as_ref()).unwrap();
+        self.stdin
+            .as_mut()
+            .unwrap()
+            .write_all(bytes.as_ref())
+            .unwrap();
     }
 
     pub fn stdout(&self) -> String {
@@ -156,7 +193,10 @@ impl Process {
     #[track_caller]
     pub fn first_said<'a>(&self, texts: &[&'a str]) -> Option<&'a str> {
         self.stderr.wait(&texts.join(" or "), |stream| {
-            let said = texts.iter().copied().find(|text| stream.text().contains(text));
+            let said = texts
+                .iter()
+                .copied()
+                .find(|text| stream.text().contains(text));
             (said.is_some() || stream.closed).then_some(said)
         })
     }
@@ -168,14 +208,31 @@ impl Process {
         let whole = |stream: &mut Stream| stream.closed.then(|| stream.text());
         let stderr = self.stderr.wait("standard error to close", whole);
         let stdout = self.stdout.wait("standard output to close", whole);
-        Output { code: self.child.wait(), stdout, stderr }
+        Output {
+            code: self.child.wait(),
+            stdout,
+            stderr,
+        }
     }
 
     #[track_caller]
-    fn wait_for<R>(&self, stream: &Watched<Stream>, what: &str, mut found: impl FnMut(&str) -> Option<R>) -> R {
-        match stream.wait(what, |stream| found(&stream.text()).map(Some).or(stream.closed.then_some(None))) {
+    fn wait_for<R>(
+        &self,
+        stream: &Watched<Stream>,
+        what: &str,
+        mut found: impl FnMut(&str) -> Option<R>,
+    ) -> R {
+        match stream.wait(what, |stream| {
+            found(&stream.text())
+                .map(Some)
+                .or(stream.closed.then_some(None))
+        }) {
             Some(result) => result,
-            None => panic!("the process ended before {what}\nstdout: {}\nstderr: {}", self.stdout(), self.stderr()),
+            None => panic!(
+                "the process ended before {what}\nstdout: {}\nstderr: {}",
+                self.stdout(),
+                self.stderr()
+            ),
         }
     }
 }
@@ -202,7 +259,9 @@ fn capture(source: impl Read + Send + 'static) -> Watched<Stream> {
     let stream = Watched::<Stream>::default();
     let sink = stream.clone();
     thread::spawn(move || {
-        read_chunks(source, |chunk| sink.with(|stream| stream.bytes.extend(chunk)));
+        read_chunks(source, |chunk| {
+            sink.with(|stream| stream.bytes.extend(chunk))
+        });
         sink.with(|stream| stream.closed = true);
     });
     stream

@@ -18,12 +18,16 @@ pub struct Receiver {
 impl Receiver {
     pub fn start() -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        let receiver =
-            Self { origin: format!("http://{}", listener.local_addr().unwrap()), received: Watched::default() };
+        let receiver = Self {
+            origin: format!("http://{}", listener.local_addr().unwrap()),
+            received: Watched::default(),
+        };
         let received = receiver.received.clone();
         thread::spawn(move || {
             for stream in listener.incoming().flatten() {
-                let Ok(request) = Request::read(&stream) else { continue };
+                let Ok(request) = Request::read(&stream) else {
+                    continue;
+                };
                 let _ = Response::empty(200).write(Timestamp::now(), &stream);
                 received.with(|received| received.push_back(request));
             }

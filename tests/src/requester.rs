@@ -32,13 +32,24 @@ impl Requester {
         let stream = UnixStream::connect(socket).unwrap();
         stream.set_read_timeout(Some(DEADLINE)).unwrap();
         stream.set_write_timeout(Some(DEADLINE)).unwrap();
-        Self { stream: BufReader::new(stream), key, last_id: 0, transcript: String::new() }
+        Self {
+            stream: BufReader::new(stream),
+            key,
+            last_id: 0,
+            transcript: String::new(),
+        }
     }
 
     /// Sends any bytes. The daemon may have hung up after a refusal, which is then still there to read.
     pub fn send_bytes(&mut self, bytes: impl AsRef<[u8]>) {
         if let Err(error) = self.stream.get_mut().write_all(bytes.as_ref()) {
-            assert!(matches!(error.kind(), ErrorKind::BrokenPipe | ErrorKind::ConnectionReset), "{error}");
+            assert!(
+                matches!(
+                    error.kind(),
+                    ErrorKind::BrokenPipe | ErrorKind::ConnectionReset
+                ),
+                "{error}"
+            );
         }
     }
 
@@ -47,7 +58,11 @@ impl Requester {
     pub fn receive(&mut self) -> Option<Answer> {
         let mut line = String::new();
         if let Err(error) = self.stream.read_line(&mut line) {
-            assert_eq!(error.kind(), ErrorKind::ConnectionReset, "the daemon did not answer");
+            assert_eq!(
+                error.kind(),
+                ErrorKind::ConnectionReset,
+                "the daemon did not answer"
+            );
         }
         self.transcript += &line;
         (!line.is_empty()).then(|| serde_json::from_str(&line).unwrap())
@@ -67,12 +82,19 @@ impl Requester {
 
     #[track_caller]
     pub fn answer(&mut self) -> Result<Reply, Refusal> {
-        self.try_answer().expect("the daemon hung up without an answer")
+        self.try_answer()
+            .expect("the daemon hung up without an answer")
     }
 
     pub fn send(&mut self, ask: Ask) {
         self.last_id += 1;
-        self.send_bytes(format!("{}\n", json!(Call { id: self.last_id, ask })));
+        self.send_bytes(format!(
+            "{}\n",
+            json!(Call {
+                id: self.last_id,
+                ask
+            })
+        ));
     }
 
     #[track_caller]
@@ -85,14 +107,19 @@ impl Requester {
     #[track_caller]
     pub fn request(&mut self, ask: Ask) -> Result<RequestView, Refusal> {
         match self.call(ask)? {
-            Reply::Created { request, .. } | Reply::Request(request) => Ok(request.check(&self.key).unwrap()),
+            Reply::Created { request, .. } | Reply::Request(request) => {
+                Ok(request.check(&self.key).unwrap())
+            }
             other => panic!("not a request: {other:?}"),
         }
     }
 
     #[track_caller]
     pub fn create(&mut self, action: &str, arguments: Value) -> Result<RequestView, Refusal> {
-        self.request(Ask::Create { action: action.to_owned(), arguments: arguments.as_object().unwrap().clone() })
+        self.request(Ask::Create {
+            action: action.to_owned(),
+            arguments: arguments.as_object().unwrap().clone(),
+        })
     }
 
     /// Asks for a local action that needs no person, and gives its `result`.
@@ -101,7 +128,12 @@ impl Requester {
         let id = self.create(action, arguments).unwrap().id;
         let request = self.wait_until_final(id);
         let result = Value::from(request.result.expect("a result"));
-        assert_eq!(request.state == State::Executed, result.get("code").is_none(), "{}: {result}", request.state);
+        assert_eq!(
+            request.state == State::Executed,
+            result.get("code").is_none(),
+            "{}: {result}",
+            request.state
+        );
         result
     }
 
@@ -113,12 +145,21 @@ impl Requester {
 
     #[track_caller]
     pub fn get(&mut self, id: RequestId) -> RequestView {
-        self.request(Ask::Get { id, wait_seconds: 0 }).unwrap()
+        self.request(Ask::Get {
+            id,
+            wait_seconds: 0,
+        })
+        .unwrap()
     }
 
     #[track_caller]
     pub fn wait_until_final(&mut self, id: RequestId) -> RequestView {
-        let request = self.request(Ask::Get { id, wait_seconds: 50 }).unwrap();
+        let request = self
+            .request(Ask::Get {
+                id,
+                wait_seconds: 50,
+            })
+            .unwrap();
         assert!(request.state.is_final(), "still waiting: {request:?}");
         request
     }
@@ -131,8 +172,15 @@ impl Requester {
     /// The newest hundred.
     #[track_caller]
     pub fn list(&mut self) -> Vec<RequestView> {
-        match self.call(Ask::List { state: None, limit: 100, cursor: None }) {
-            Ok(Reply::Requests { requests, .. }) => requests.into_iter().map(|r| r.check(&self.key).unwrap()).collect(),
+        match self.call(Ask::List {
+            state: None,
+            limit: 100,
+            cursor: None,
+        }) {
+            Ok(Reply::Requests { requests, .. }) => requests
+                .into_iter()
+                .map(|r| r.check(&self.key).unwrap())
+                .collect(),
             other => panic!("not a list: {other:?}"),
         }
     }

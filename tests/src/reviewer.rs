@@ -26,7 +26,10 @@ struct Inbox {
 impl Reviewer {
     #[track_caller]
     pub fn log_in(socket: &Path, name: &str, passphrase: &str) -> Result<Self, Rejection> {
-        let credentials = Credentials { reviewer: Some(name.to_owned()), passphrase: passphrase.to_owned().into() };
+        let credentials = Credentials {
+            reviewer: Some(name.to_owned()),
+            passphrase: passphrase.to_owned().into(),
+        };
         let (calls, mut answers) = match Client::log_in(socket, &credentials, View::Console) {
             Ok(client) => client.split(),
             Err(ClientError::Rejected(rejection)) => return Err(rejection),
@@ -50,12 +53,19 @@ impl Reviewer {
     #[track_caller]
     pub fn try_call(&mut self, command: Command) -> Option<Result<Reply, Rejection>> {
         let id = self.calls.send(command).ok()?;
-        self.inbox.wait("an answer", |inbox| inbox.results.remove(&id).map(Some).or(inbox.closed.then_some(None)))
+        self.inbox.wait("an answer", |inbox| {
+            inbox
+                .results
+                .remove(&id)
+                .map(Some)
+                .or(inbox.closed.then_some(None))
+        })
     }
 
     #[track_caller]
     pub fn call(&mut self, command: Command) -> Result<Reply, Rejection> {
-        self.try_call(command).expect("the daemon hung up without an answer")
+        self.try_call(command)
+            .expect("the daemon hung up without an answer")
     }
 
     #[track_caller]
@@ -68,7 +78,12 @@ impl Reviewer {
     pub fn read(&mut self, id: RequestId) -> Digest {
         let review = self.open(id);
         let (binding, plan_digest) = (review.binding.unwrap(), review.plan_digest.unwrap());
-        self.call(Command::Ready { id, binding, plan_digest }).unwrap();
+        self.call(Command::Ready {
+            id,
+            binding,
+            plan_digest,
+        })
+        .unwrap();
         binding
     }
 
@@ -94,7 +109,12 @@ impl Reviewer {
     #[track_caller]
     pub fn deny(&mut self, id: RequestId, note: &str) {
         let binding = self.open(id).binding.unwrap();
-        self.call(Command::Deny { id, binding, note: Some(note.to_owned()) }).unwrap();
+        self.call(Command::Deny {
+            id,
+            binding,
+            note: Some(note.to_owned()),
+        })
+        .unwrap();
     }
 
     /// Goes online, and waits until `found` makes something of the overview.
@@ -102,11 +122,15 @@ impl Reviewer {
     pub fn wait_for<R>(&mut self, what: &str, mut found: impl FnMut(Overview) -> Option<R>) -> R {
         self.call(Command::Watch).unwrap();
         loop {
-            let Ok(Reply::Overview(overview)) = self.call(Command::Overview) else { panic!("no overview") };
+            let Ok(Reply::Overview(overview)) = self.call(Command::Overview) else {
+                panic!("no overview")
+            };
             if let Some(result) = found(*overview) {
                 return result;
             }
-            self.inbox.wait(what, |inbox| std::mem::take(&mut inbox.changed).then_some(()));
+            self.inbox.wait(what, |inbox| {
+                std::mem::take(&mut inbox.changed).then_some(())
+            });
         }
     }
 

@@ -76,10 +76,16 @@ impl ScriptedGh {
 
     pub fn writes(&self) -> Vec<GhCall> {
         let read = |call: &str, name: &str| fs::read_to_string(Path::new(call).join(name)).unwrap();
-        let variable = |line: &str| line.split_once('=').map(|(name, value)| (name.to_owned(), value.to_owned()));
+        let variable = |line: &str| {
+            line.split_once('=')
+                .map(|(name, value)| (name.to_owned(), value.to_owned()))
+        };
         let calls = fs::read_to_string(self.folder.join("writes")).unwrap();
         let calls = calls.lines().map(|call| GhCall {
-            argv: read(call, "argv").split_terminator('\0').map(str::to_owned).collect(),
+            argv: read(call, "argv")
+                .split_terminator('\0')
+                .map(str::to_owned)
+                .collect(),
             stdin: read(call, "stdin"),
             env: read(call, "env").lines().filter_map(variable).collect(),
             cwd: read(call, "cwd").trim_end().into(),
@@ -89,7 +95,8 @@ impl ScriptedGh {
 
     fn hold_after(&self, first: &str) -> Hold {
         let folder = tempfile::tempdir_in(&self.folder).unwrap().keep();
-        let [lifeline, release, never] = ["lifeline", "release", "never"].map(|name| folder.join(name));
+        let [lifeline, release, never] =
+            ["lifeline", "release", "never"].map(|name| folder.join(name));
         for fifo in [&lifeline, &release, &never] {
             mkfifoat(CWD, fifo, Mode::RUSR | Mode::WUSR).unwrap();
         }
@@ -97,7 +104,9 @@ impl ScriptedGh {
         let life = Watched::new(Life::Awaited);
         let sink = life.clone();
         thread::spawn(move || {
-            read_chunks(File::open(lifeline).unwrap(), |_| sink.with(|life| *life = Life::Running));
+            read_chunks(File::open(lifeline).unwrap(), |_| {
+                sink.with(|life| *life = Life::Running)
+            });
             sink.with(|life| *life = Life::Gone);
         });
         self.on_write(&format!(
@@ -106,7 +115,11 @@ impl ScriptedGh {
             folder.display()
         ));
         let open = |fifo| File::options().read(true).write(true).open(fifo).unwrap();
-        Hold { life, release: open(release), _never: open(never) }
+        Hold {
+            life,
+            release: open(release),
+            _never: open(never),
+        }
     }
 
     // A script that is running keeps the text that it opened.
@@ -134,7 +147,8 @@ pub struct Hold {
 impl Hold {
     #[track_caller]
     pub fn wait_until_started(&self) {
-        self.life.wait("gh to start", |life| (*life != Life::Awaited).then_some(()));
+        self.life
+            .wait("gh to start", |life| (*life != Life::Awaited).then_some(()));
     }
 
     pub fn release(&self) {
@@ -143,6 +157,8 @@ impl Hold {
 
     #[track_caller]
     pub fn wait_until_gone(&self) {
-        self.life.wait("gh and its descendants to end", |life| (*life == Life::Gone).then_some(()));
+        self.life.wait("gh and its descendants to end", |life| {
+            (*life == Life::Gone).then_some(())
+        });
     }
 }

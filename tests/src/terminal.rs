@@ -40,10 +40,21 @@ impl Terminal {
         let (pty, pts) = pty_process::blocking::open().unwrap();
         pty.resize(Size::new(rows, columns)).unwrap();
         command.env("TERM", "xterm-256color");
-        let child = Owned::new(pty_process::blocking::Command::from(command).spawn(pts).unwrap());
+        let child = Owned::new(
+            pty_process::blocking::Command::from(command)
+                .spawn(pts)
+                .unwrap(),
+        );
 
         let parser = vt100::Parser::new(rows.try_into().unwrap(), columns.try_into().unwrap(), 0);
-        let (pty, display) = (Arc::new(pty), Watched::new(Display { parser, bytes: Vec::new(), closed: false }));
+        let (pty, display) = (
+            Arc::new(pty),
+            Watched::new(Display {
+                parser,
+                bytes: Vec::new(),
+                closed: false,
+            }),
+        );
         let (source, sink) = (Arc::clone(&pty), display.clone());
         thread::spawn(move || {
             read_chunks(&*source, |chunk| {
@@ -54,7 +65,12 @@ impl Terminal {
             });
             sink.with(|display| display.closed = true);
         });
-        Self { child: Some(child), pty, display, answered: 0 }
+        Self {
+            child: Some(child),
+            pty,
+            display,
+            answered: 0,
+        }
     }
 
     /// Types these keys. Enter is `\r`.
@@ -66,13 +82,23 @@ impl Terminal {
     #[track_caller]
     pub fn type_secret(&mut self, secret: &str) {
         let answered = self.answered;
-        self.answered = self
-            .display
-            .wait("a prompt", |display| display.bytes[answered..].ends_with(b": ").then_some(display.bytes.len()));
+        self.answered = self.display.wait("a prompt", |display| {
+            display.bytes[answered..]
+                .ends_with(b": ")
+                .then_some(display.bytes.len())
+        });
         // The echo goes off just after the prompt is written, and no event tells of that.
         let start = Instant::now();
-        while tcgetattr(&*self.pty).unwrap().local_modes.contains(LocalModes::ECHO) {
-            assert!(start.elapsed() < DEADLINE, "the prompt shows what is typed:\n{}", self.text());
+        while tcgetattr(&*self.pty)
+            .unwrap()
+            .local_modes
+            .contains(LocalModes::ECHO)
+        {
+            assert!(
+                start.elapsed() < DEADLINE,
+                "the prompt shows what is typed:\n{}",
+                self.text()
+            );
             thread::yield_now();
         }
         self.send(&format!("{secret}\r"));
@@ -80,7 +106,10 @@ impl Terminal {
 
     pub fn resize(&self, columns: u16, rows: u16) {
         self.display.with(|display| {
-            display.parser.screen_mut().set_size(rows.try_into().unwrap(), columns.try_into().unwrap());
+            display
+                .parser
+                .screen_mut()
+                .set_size(rows.try_into().unwrap(), columns.try_into().unwrap());
             self.pty.resize(Size::new(rows, columns)).unwrap();
         });
     }
@@ -105,14 +134,23 @@ impl Terminal {
     /// Waits until the screen holds this text, and gives the whole screen.
     #[track_caller]
     pub fn wait_for(&self, text: &str) -> String {
-        self.wait_until(&format!("{text:?}"), |screen| screen.contents().contains(text)).contents()
+        self.wait_until(&format!("{text:?}"), |screen| {
+            screen.contents().contains(text)
+        })
+        .contents()
     }
 
     #[track_caller]
-    pub fn wait_until(&self, what: &str, mut holds: impl FnMut(&vt100::Screen) -> bool) -> vt100::Screen {
+    pub fn wait_until(
+        &self,
+        what: &str,
+        mut holds: impl FnMut(&vt100::Screen) -> bool,
+    ) -> vt100::Screen {
         let found = self.display.wait(what, |display| {
             let screen = display.parser.screen();
-            holds(screen).then(|| Some(screen.clone())).or(display.closed.then_some(None))
+            holds(screen)
+                .then(|| Some(screen.clone()))
+                .or(display.closed.then_some(None))
         });
         found.unwrap_or_else(|| panic!("the program ended before {what}:\n{}", self.text()))
     }
@@ -120,7 +158,8 @@ impl Terminal {
     /// Waits for the program's end, and gives its exit code.
     #[track_caller]
     pub fn finish(&mut self) -> Option<i32> {
-        self.display.wait("the program to end", |display| display.closed.then_some(()));
+        self.display
+            .wait("the program to end", |display| display.closed.then_some(()));
         self.child.take().unwrap().wait()
     }
 }

@@ -39,7 +39,12 @@ impl<T: Debug> Watched<T> {
             let Some(left) = DEADLINE.checked_sub(start.elapsed()) else {
                 panic!("gave up waiting for {what}; there is only:\n{value:?}");
             };
-            value = self.0.1.wait_timeout(value, left).unwrap_or_else(PoisonError::into_inner).0;
+            value = self
+                .0
+                .1
+                .wait_timeout(value, left)
+                .unwrap_or_else(PoisonError::into_inner)
+                .0;
         }
     }
 

@@ -22,7 +22,11 @@ pub struct Lines {
 
 impl Lines {
     pub fn new(file: File) -> Self {
-        Self { reader: BufReader::with_capacity(MIB / 8, file), number: 0, bytes_read: 0 }
+        Self {
+            reader: BufReader::with_capacity(MIB / 8, file),
+            number: 0,
+            bytes_read: 0,
+        }
     }
 
     pub fn bytes_read(&self) -> u64 {
@@ -32,14 +36,17 @@ impl Lines {
     /// The next lines that are not blank, in the file's order; `None` at its end.
     pub fn open_batch(&mut self, key: &PublicKey) -> io::Result<Option<Vec<Opened>>> {
         let batch = self.read_batch()?;
-        Ok((!batch.is_empty()).then(|| batch::on_all_cores(&batch, |(number, line)| (*number, open(line, key)))))
+        Ok((!batch.is_empty())
+            .then(|| batch::on_all_cores(&batch, |(number, line)| (*number, open(line, key)))))
     }
 
     fn read_batch(&mut self) -> io::Result<Vec<(u64, Vec<u8>)>> {
         let (mut batch, mut bytes) = (Vec::new(), 0);
         while batch.len() < batch::ENTRIES && bytes < batch::BYTES {
             let mut line = Vec::new();
-            let length = (&mut self.reader).take(LINE_BYTES as u64 + 1).read_until(b'\n', &mut line)?;
+            let length = (&mut self.reader)
+                .take(LINE_BYTES as u64 + 1)
+                .read_until(b'\n', &mut line)?;
             if length == 0 {
                 break;
             }
@@ -55,27 +62,44 @@ impl Lines {
 }
 
 fn content(line: &[u8]) -> &[u8] {
-    line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line).trim_ascii()
+    line.strip_prefix("\u{feff}".as_bytes())
+        .unwrap_or(line)
+        .trim_ascii()
 }
 
 fn open(line: &[u8], key: &PublicKey) -> Result<(Entry, Digest), String> {
     if line.len() > LINE_BYTES {
-        return Err(format!("it is over the limit of {} MiB for one line", LINE_BYTES / MIB));
+        return Err(format!(
+            "it is over the limit of {} MiB for one line",
+            LINE_BYTES / MIB
+        ));
     }
-    let envelope: Envelope = serde_json::from_slice(content(line)).map_err(|error| why_not(content(line), &error))?;
+    let envelope: Envelope =
+        serde_json::from_slice(content(line)).map_err(|error| why_not(content(line), &error))?;
     envelope.open(key).map_err(|error| error.to_string())
 }
 
 fn why_not(line: &[u8], error: &serde_json::Error) -> String {
     let mut envelopes = serde_json::Deserializer::from_slice(line).into_iter::<Envelope>();
-    let rest = envelopes.next().and_then(Result::ok).and_then(|_| line.get(envelopes.byte_offset()..));
+    let rest = envelopes
+        .next()
+        .and_then(Result::ok)
+        .and_then(|_| line.get(envelopes.byte_offset()..));
     match (line, rest) {
-        ([0xff, 0xfe, ..] | [0xfe, 0xff, ..], _) => "it was saved as UTF-16, and an export is UTF-8".to_owned(),
+        ([0xff, 0xfe, ..] | [0xfe, 0xff, ..], _) => {
+            "it was saved as UTF-16, and an export is UTF-8".to_owned()
+        }
         (_, Some([b'\r', ..])) => "its lines end in CR alone, and an export's end in LF".to_owned(),
-        (_, Some(rest)) => format!("{} was added after its entry", excerpt(&String::from_utf8_lossy(rest))),
+        (_, Some(rest)) => format!(
+            "{} was added after its entry",
+            excerpt(&String::from_utf8_lossy(rest))
+        ),
         _ if error.is_eof() => "the line is incomplete: it was cut off or reformatted".to_owned(),
         ([b'{', ..], _) => ReceiptError::Malformed.to_string(),
-        _ => format!("{}, but other text, such as a comment or a code fence", ReceiptError::Malformed),
+        _ => format!(
+            "{}, but other text, such as a comment or a code fence",
+            ReceiptError::Malformed
+        ),
     }
 }
 
@@ -91,7 +115,10 @@ mod tests {
             (format!("{envelope}\r{envelope}"), "CR alone"),
             ("```json".to_owned(), "code fence"),
         ] {
-            let cause = why_not(line.as_bytes(), &serde_json::from_str::<Envelope>(&line).unwrap_err());
+            let cause = why_not(
+                line.as_bytes(),
+                &serde_json::from_str::<Envelope>(&line).unwrap_err(),
+            );
             assert!(cause.contains(expected), "{cause}");
         }
     }

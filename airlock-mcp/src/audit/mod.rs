@@ -24,16 +24,30 @@ pub enum AuditError {
     #[error("{} can't be read: {cause}. Name a file that `airlock-trusted export` printed.", .path.display())]
     Unreadable { path: PathBuf, cause: io::Error },
     #[error("{} fails at line {line}: {cause}. Don't rely on it; check the key, or get a new export.", .path.display())]
-    BadLine { path: PathBuf, line: u64, cause: String },
+    BadLine {
+        path: PathBuf,
+        line: u64,
+        cause: String,
+    },
     #[error("{} does not continue {}: {cause}. Keep both files and tell the ledger's owner.", .path.display(), .old.display())]
-    Diverges { path: PathBuf, old: PathBuf, cause: String },
-    #[error("the report's temporary file can't be written: {0}. Set TMPDIR to a folder that has room.")]
+    Diverges {
+        path: PathBuf,
+        old: PathBuf,
+        cause: String,
+    },
+    #[error(
+        "the report's temporary file can't be written: {0}. Set TMPDIR to a folder that has room."
+    )]
     Spool(io::Error),
 }
 
 impl AuditError {
     pub fn line(&self) -> Option<u64> {
-        if let Self::BadLine { line, .. } = self { Some(*line) } else { None }
+        if let Self::BadLine { line, .. } = self {
+            Some(*line)
+        } else {
+            None
+        }
     }
 }
 
@@ -46,9 +60,15 @@ pub struct Checked {
 
 pub fn read_key(path: &Path) -> io::Result<PublicKey> {
     let mut pem = Vec::new();
-    File::open(path)?.take(KEY_FILE_BYTES).read_to_end(&mut pem)?;
+    File::open(path)?
+        .take(KEY_FILE_BYTES)
+        .read_to_end(&mut pem)?;
     // A key that was pasted may be indented, or have spaces at the ends of its lines.
-    let pem = String::from_utf8_lossy(&pem).lines().map(str::trim).collect::<Vec<_>>().join("\n");
+    let pem = String::from_utf8_lossy(&pem)
+        .lines()
+        .map(str::trim)
+        .collect::<Vec<_>>()
+        .join("\n");
     PublicKey::from_pem(&pem).map_err(io::Error::other)
 }
 
@@ -59,9 +79,20 @@ pub fn check(
     old: Option<&Checked>,
     mut report: Option<&mut Report>,
 ) -> Result<Checked, AuditError> {
-    let unreadable = |cause| AuditError::Unreadable { path: path.to_owned(), cause };
-    let bad = |line, cause| AuditError::BadLine { path: path.to_owned(), line, cause };
-    let diverges = |old: &Checked, cause| AuditError::Diverges { path: path.to_owned(), old: old.path.clone(), cause };
+    let unreadable = |cause| AuditError::Unreadable {
+        path: path.to_owned(),
+        cause,
+    };
+    let bad = |line, cause| AuditError::BadLine {
+        path: path.to_owned(),
+        line,
+        cause,
+    };
+    let diverges = |old: &Checked, cause| AuditError::Diverges {
+        path: path.to_owned(),
+        old: old.path.clone(),
+        cause,
+    };
 
     let file = File::open(path).map_err(unreadable)?;
     let mut progress = Progress::new(file.metadata().map_err(unreadable)?.len());
@@ -70,10 +101,17 @@ pub fn check(
     while let Some(batch) = lines.open_batch(key).map_err(unreadable)? {
         for (line, opened) in batch {
             let (entry, digest) = opened.map_err(|cause| bad(line, cause))?;
-            chain.push(&entry, digest).map_err(|cause| bad(line, cause.to_string()))?;
+            chain
+                .push(&entry, digest)
+                .map_err(|cause| bad(line, cause.to_string()))?;
             // The head's digest covers every entry before it.
-            if let Some(old) = old.filter(|old| old.chain.length == chain.length && old.chain.head != chain.head) {
-                return Err(diverges(old, format!("they differ at or before line {line}, so history was rewritten")));
+            if let Some(old) =
+                old.filter(|old| old.chain.length == chain.length && old.chain.head != chain.head)
+            {
+                return Err(diverges(
+                    old,
+                    format!("they differ at or before line {line}, so history was rewritten"),
+                ));
             }
             if let Some(report) = &mut report {
                 report.add(&entry).map_err(AuditError::Spool)?;
@@ -82,10 +120,22 @@ pub fn check(
         }
         progress.show(lines.bytes_read(), chain.length);
     }
-    chain.finish().map_err(|cause| bad(last_line + 1, cause.to_string()))?;
+    chain
+        .finish()
+        .map_err(|cause| bad(last_line + 1, cause.to_string()))?;
     if let Some(old) = old.filter(|old| old.chain.length > chain.length) {
-        let counts = format!("it ends at entry {}, before entry {}", chain.length, old.chain.length);
-        return Err(diverges(old, format!("{counts}, so it is the older export or the store was rolled back")));
+        let counts = format!(
+            "it ends at entry {}, before entry {}",
+            chain.length, old.chain.length
+        );
+        return Err(diverges(
+            old,
+            format!("{counts}, so it is the older export or the store was rolled back"),
+        ));
     }
-    Ok(Checked { path: path.to_owned(), chain, exported_at })
+    Ok(Checked {
+        path: path.to_owned(),
+        chain,
+        exported_at,
+    })
 }

@@ -49,7 +49,10 @@ impl Row {
             // What ends an approved request does not hide who approved it.
             (Some(state), _) if state == State::Approved || self.decision.is_empty() => {
                 (self.decision, self.decided_at) = (state.to_string(), entry.at.to_string());
-                self.source = entry.source.map(|source| source.to_string()).unwrap_or_default();
+                self.source = entry
+                    .source
+                    .map(|source| source.to_string())
+                    .unwrap_or_default();
                 (self.reviewer, self.rule) = (named(&entry.reviewer), named(&entry.rule));
                 self.plan_digest = digest(entry.plan_digest);
             }
@@ -66,7 +69,8 @@ impl Row {
             _ => {}
         }
         if let Some(state) = entry.state() {
-            (self.state, self.updated_at, self.note) = (state.to_string(), entry.at.to_string(), detail("note"));
+            (self.state, self.updated_at, self.note) =
+                (state.to_string(), entry.at.to_string(), detail("note"));
         }
         self.request_id = id.to_string();
     }
@@ -75,15 +79,28 @@ impl Row {
 /// An apostrophe leads any text that a spreadsheet might take for a formula, number, date or truth value.
 fn text(value: &str) -> String {
     let shown = safe(value);
-    let is_truth = ["true", "false"].iter().any(|word| shown.trim().eq_ignore_ascii_case(word));
-    let is_plain = shown.chars().next().is_none_or(|first| first.is_alphabetic() || first == '{');
-    if is_plain && !is_truth { shown } else { format!("'{shown}") }
+    let is_truth = ["true", "false"]
+        .iter()
+        .any(|word| shown.trim().eq_ignore_ascii_case(word));
+    let is_plain = shown
+        .chars()
+        .next()
+        .is_none_or(|first| first.is_alphabetic() || first == '{');
+    if is_plain && !is_truth {
+        shown
+    } else {
+        format!("'{shown}")
+    }
 }
 
 /// Hexadecimal can spell a number, such as `12e45`.
 fn digest(digest: Option<Digest>) -> String {
     let hex = digest.map(|digest| digest.to_string()).unwrap_or_default();
-    if hex.parse::<f64>().is_ok() { format!("'{hex}") } else { hex }
+    if hex.parse::<f64>().is_ok() {
+        format!("'{hex}")
+    } else {
+        hex
+    }
 }
 
 /// No row is complete before the ledger's end, so rows wait in a temporary file; memory holds only their places.
@@ -102,11 +119,17 @@ struct Place {
 
 impl Report {
     pub fn new() -> Result<Self, AuditError> {
-        Ok(Self { spool: tempfile::tempfile().map_err(AuditError::Spool)?, spooled_bytes: 0, places: HashMap::new() })
+        Ok(Self {
+            spool: tempfile::tempfile().map_err(AuditError::Spool)?,
+            spooled_bytes: 0,
+            places: HashMap::new(),
+        })
     }
 
     pub(super) fn add(&mut self, entry: &Entry) -> io::Result<()> {
-        let Some(id) = entry.request_id else { return Ok(()) };
+        let Some(id) = entry.request_id else {
+            return Ok(());
+        };
         let (rank, mut row) = match self.places.get(&id) {
             Some(place) => (place.rank, self.load(place)?),
             None if entry.state().is_some() => (self.places.len(), Row::default()),
@@ -115,7 +138,14 @@ impl Report {
         row.update(id, entry);
         let bytes = serde_json::to_vec(&row)?;
         self.spool.write_all(&bytes)?;
-        self.places.insert(id, Place { rank, offset: self.spooled_bytes, length: bytes.len() });
+        self.places.insert(
+            id,
+            Place {
+                rank,
+                offset: self.spooled_bytes,
+                length: bytes.len(),
+            },
+        );
         self.spooled_bytes += bytes.len() as u64;
         Ok(())
     }
@@ -124,7 +154,9 @@ impl Report {
     pub fn write_csv(&self, output: impl Write) -> io::Result<()> {
         let mut places: Vec<&Place> = self.places.values().collect();
         places.sort_unstable_by_key(|place| place.rank);
-        let mut csv = csv::WriterBuilder::new().has_headers(false).from_writer(output);
+        let mut csv = csv::WriterBuilder::new()
+            .has_headers(false)
+            .from_writer(output);
         csv.write_record(HEADER).map_err(io_error)?;
         for place in places {
             csv.serialize(self.load(place)?).map_err(io_error)?;
@@ -153,7 +185,9 @@ mod tests {
 
     #[test]
     fn text_that_a_spreadsheet_would_interpret_is_marked() {
-        for value in ["=1+1", "+1", "-1", "@SUM(A1)", " =1", "＝1", "007", "1-2", "TRUE"] {
+        for value in [
+            "=1+1", "+1", "-1", "@SUM(A1)", " =1", "＝1", "007", "1-2", "TRUE",
+        ] {
             assert_eq!(text(value), format!("'{value}"));
         }
         assert_eq!(text("\t=1"), r"'\t=1");

@@ -21,7 +21,12 @@ pub struct Options {
     #[arg(long, value_name = "OLD")]
     extends: Option<PathBuf>,
     /// Print one row a request, if the ledger passes
-    #[arg(long, value_name = "FORMAT", ignore_case = true, conflicts_with = "json")]
+    #[arg(
+        long,
+        value_name = "FORMAT",
+        ignore_case = true,
+        conflicts_with = "json"
+    )]
     report: Option<Format>,
 }
 
@@ -33,15 +38,31 @@ enum Format {
 pub fn run(options: &Options, output: Output) -> Result<ExitCode, Failure> {
     let failed = |error: AuditError| {
         if output.json {
-            let _ = print(&json_line(&json!({"passed": false, "line": error.line(), "message": error.to_string()})));
+            let _ = print(&json_line(
+                &json!({"passed": false, "line": error.line(), "message": error.to_string()}),
+            ));
         }
         Failure::Other(error.to_string())
     };
-    let key =
-        audit::read_key(&options.key).map_err(|cause| failed(AuditError::Key { path: options.key.clone(), cause }))?;
-    let old = options.extends.as_deref().map(|old| audit::check(old, &key, None, None)).transpose().map_err(failed)?;
-    let mut report = options.report.map(|Format::Csv| Report::new()).transpose().map_err(failed)?;
-    let checked = audit::check(&options.file, &key, old.as_ref(), report.as_mut()).map_err(failed)?;
+    let key = audit::read_key(&options.key).map_err(|cause| {
+        failed(AuditError::Key {
+            path: options.key.clone(),
+            cause,
+        })
+    })?;
+    let old = options
+        .extends
+        .as_deref()
+        .map(|old| audit::check(old, &key, None, None))
+        .transpose()
+        .map_err(failed)?;
+    let mut report = options
+        .report
+        .map(|Format::Csv| Report::new())
+        .transpose()
+        .map_err(failed)?;
+    let checked =
+        audit::check(&options.file, &key, old.as_ref(), report.as_mut()).map_err(failed)?;
 
     let entries = checked.chain.length;
     let mut verdict = format!(
@@ -51,7 +72,11 @@ pub fn run(options: &Options, output: Output) -> Result<ExitCode, Failure> {
         checked.exported_at
     );
     if let Some(old) = &old {
-        verdict += &format!(" It continues {} with {} more.", old.path.display(), entries - old.chain.length);
+        verdict += &format!(
+            " It continues {} with {} more.",
+            old.path.display(),
+            entries - old.chain.length
+        );
     }
     if let Some(report) = report {
         unless_reader_left(report.write_csv(io::stdout().lock()))?;

@@ -15,8 +15,14 @@ use airlock_proto::home::{self, BOUNDARY_FILE, CONFIG_FILE, REVIEWER_SOCKET, SIG
 use super::output::{Failure, Output, exit, print};
 use crate::link::{Link, Presence};
 
-const TOKEN_VARIABLES: [&str; 4] = ["GH_TOKEN", "GITHUB_TOKEN", "GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN"];
-const SEPARATE: &str = "Run the agent under `airlock-trusted confine`, in a container or as another user.";
+const TOKEN_VARIABLES: [&str; 4] = [
+    "GH_TOKEN",
+    "GITHUB_TOKEN",
+    "GH_ENTERPRISE_TOKEN",
+    "GITHUB_ENTERPRISE_TOKEN",
+];
+const SEPARATE: &str =
+    "Run the agent under `airlock-trusted confine`, in a container or as another user.";
 
 pub async fn run(link: &Link, output: Output) -> Result<ExitCode, Failure> {
     let mut checkup = Checkup::default();
@@ -25,32 +31,64 @@ pub async fn run(link: &Link, output: Output) -> Result<ExitCode, Failure> {
         Ok(Presence::Down { next }) => Some(next),
         Err(error) => Some(error.to_string()),
     };
-    checkup.check("socket", &format!("The daemon answers at {}.", link.socket().display()), unanswered);
+    checkup.check(
+        "socket",
+        &format!("The daemon answers at {}.", link.socket().display()),
+        unanswered,
+    );
 
     let boundary = published(link.socket()).unwrap_or_else(|problem| {
         checkup.check("boundary", "", [problem]);
         Boundary::default()
     });
     let boundary = with_usual_places(boundary, link.socket());
-    checkup.check("key", "The signing key can't be read, nor the configuration changed.", open_home(&boundary));
-    let consoles = boundary.reviewer_sockets.iter().filter(|socket| UnixStream::connect(socket).is_ok());
-    let advice =
-        |socket: &PathBuf| format!("{} answers. {SEPARATE} Keep it out of the reviewers' group.", socket.display());
-    checkup.check("reviewer socket", "It can't be reached.", consoles.map(advice));
+    checkup.check(
+        "key",
+        "The signing key can't be read, nor the configuration changed.",
+        open_home(&boundary),
+    );
+    let consoles = boundary
+        .reviewer_sockets
+        .iter()
+        .filter(|socket| UnixStream::connect(socket).is_ok());
+    let advice = |socket: &PathBuf| {
+        format!(
+            "{} answers. {SEPARATE} Keep it out of the reviewers' group.",
+            socket.display()
+        )
+    };
+    checkup.check(
+        "reviewer socket",
+        "It can't be reached.",
+        consoles.map(advice),
+    );
     check_logins(&boundary, &mut checkup);
-    let secrets = boundary.secret_files.iter().filter(|file| has_content(file));
+    let secrets = boundary
+        .secret_files
+        .iter()
+        .filter(|file| has_content(file));
     checkup.check(
         "secret files",
         "None can be read.",
         secrets.map(|file| format!("{} can be read. {SEPARATE}", file.display())),
     );
-    let ssh =
-        "An SSH agent is passed on. If it holds a key for GitHub, the agent can push unasked. Unset SSH_AUTH_SOCK.";
-    checkup.warn("ssh", variable("SSH_AUTH_SOCK").filter(|path| Path::new(path).exists()).map(|_| ssh.to_owned()));
+    let ssh = "An SSH agent is passed on. If it holds a key for GitHub, the agent can push unasked. Unset SSH_AUTH_SOCK.";
+    checkup.warn(
+        "ssh",
+        variable("SSH_AUTH_SOCK")
+            .filter(|path| Path::new(path).exists())
+            .map(|_| ssh.to_owned()),
+    );
 
     let holds = checkup.failures() == 0;
-    let verdict = if holds { "The boundary holds." } else { "The boundary is not shown to hold." };
-    print(&output.render(&checkup, |checkup| format!("{}\n{verdict}\n", checkup.text())))?;
+    let verdict = if holds {
+        "The boundary holds."
+    } else {
+        "The boundary is not shown to hold."
+    };
+    print(&output.render(&checkup, |checkup| {
+        format!("{}\n{verdict}\n", checkup.text())
+    }))?;
     Ok(exit(holds))
 }
 
@@ -67,13 +105,26 @@ fn published(socket: &Path) -> Result<Boundary, String> {
 
 /// A container or another machine may show the same things under other names.
 fn with_usual_places(mut boundary: Boundary, socket: &Path) -> Boundary {
-    let agents = socket.ancestors().nth(2).filter(|folder| folder.ends_with("agents"));
-    boundary.homes.extend(agents.and_then(Path::parent).map(Path::to_owned));
+    let agents = socket
+        .ancestors()
+        .nth(2)
+        .filter(|folder| folder.ends_with("agents"));
+    boundary
+        .homes
+        .extend(agents.and_then(Path::parent).map(Path::to_owned));
     boundary.homes.extend(home::locate(None));
-    boundary.reviewer_sockets.extend(boundary.homes.iter().map(|home| home.join(REVIEWER_SOCKET)));
-    boundary.gh_config_dirs.extend(variable("GH_CONFIG_DIR").map(PathBuf::from));
-    boundary.gh_config_dirs.extend(variable("XDG_CONFIG_HOME").map(|folder| Path::new(&folder).join("gh")));
-    boundary.gh_config_dirs.extend(env::home_dir().map(|folder| folder.join(".config/gh")));
+    boundary
+        .reviewer_sockets
+        .extend(boundary.homes.iter().map(|home| home.join(REVIEWER_SOCKET)));
+    boundary
+        .gh_config_dirs
+        .extend(variable("GH_CONFIG_DIR").map(PathBuf::from));
+    boundary
+        .gh_config_dirs
+        .extend(variable("XDG_CONFIG_HOME").map(|folder| Path::new(&folder).join("gh")));
+    boundary
+        .gh_config_dirs
+        .extend(env::home_dir().map(|folder| folder.join(".config/gh")));
     boundary
 }
 
@@ -82,7 +133,10 @@ fn open_home(boundary: &Boundary) -> Vec<String> {
     for home in &boundary.homes {
         let (key, config) = (home.join(SIGNING_KEY), home.join(CONFIG_FILE));
         if has_content(&key) {
-            problems.push(format!("{} can be read, and with it receipts can be forged. {SEPARATE}", key.display()));
+            problems.push(format!(
+                "{} can be read, and with it receipts can be forged. {SEPARATE}",
+                key.display()
+            ));
         } else if has_content(&config) && File::options().append(true).open(&config).is_ok() {
             problems.push(format!("{} can be changed. {SEPARATE}", config.display()));
         }
@@ -96,8 +150,9 @@ fn check_logins(boundary: &Boundary, checkup: &mut Checkup) {
         fine = "Only the read-only token is in reach.";
         boundary.read_token_digest != Some(token_digest(token))
     };
-    let in_variables =
-        TOKEN_VARIABLES.into_iter().filter(|name| variable(name).is_some_and(|token| is_foreign(&token)));
+    let in_variables = TOKEN_VARIABLES
+        .into_iter()
+        .filter(|name| variable(name).is_some_and(|token| is_foreign(&token)));
     let mut problems: Vec<String> = in_variables
         .map(|name| {
             format!(
@@ -106,12 +161,20 @@ fn check_logins(boundary: &Boundary, checkup: &mut Checkup) {
             )
         })
         .collect();
-    for file in boundary.gh_config_dirs.iter().map(|folder| folder.join("hosts.yml")) {
-        let Ok(hosts) = fs::read_to_string(&file) else { continue };
+    for file in boundary
+        .gh_config_dirs
+        .iter()
+        .map(|folder| folder.join("hosts.yml"))
+    {
+        let Ok(hosts) = fs::read_to_string(&file) else {
+            continue;
+        };
         let tokens: Vec<&str> = values(&hosts, "oauth_token:").collect();
         if tokens.iter().any(|token| is_foreign(token)) {
-            problems
-                .push(format!("{} holds a token. {SEPARATE} If it is the agent's own, log gh out.", file.display()));
+            problems.push(format!(
+                "{} holds a token. {SEPARATE} If it is the agent's own, log gh out.",
+                file.display()
+            ));
         } else if tokens.is_empty() && values(&hosts, "user:").next().is_some() {
             // Harnesses drop the variables that name the session bus, and it is there all the same.
             problems.push(format!(
@@ -121,33 +184,45 @@ fn check_logins(boundary: &Boundary, checkup: &mut Checkup) {
         }
     }
     if boundary.keyring_bus.as_deref().is_some_and(bus_answers) {
-        problems.push(format!("The session bus that leads to the daemon's keyring answers. {SEPARATE}"));
+        problems.push(format!(
+            "The session bus that leads to the daemon's keyring answers. {SEPARATE}"
+        ));
     }
     checkup.check("gh login", fine, problems);
 }
 
 /// Of one key, in the plain YAML that `gh` writes.
 fn values<'a>(yaml: &'a str, key: &'a str) -> impl Iterator<Item = &'a str> {
-    let found = yaml.lines().filter_map(move |line| Some(line.split_once(key)?.1));
-    found.map(|value| value.trim().trim_matches(['"', '\''])).filter(|value| !value.is_empty())
+    let found = yaml
+        .lines()
+        .filter_map(move |line| Some(line.split_once(key)?.1));
+    found
+        .map(|value| value.trim().trim_matches(['"', '\'']))
+        .filter(|value| !value.is_empty())
 }
 
 fn bus_answers(address: &str) -> bool {
-    let mut places = address.split(';').filter_map(|one| one.strip_prefix("unix:")).flat_map(|keys| keys.split(','));
+    let mut places = address
+        .split(';')
+        .filter_map(|one| one.strip_prefix("unix:"))
+        .flat_map(|keys| keys.split(','));
     places.any(|place| match place.split_once('=') {
         Some(("path", path)) => UnixStream::connect(path).is_ok(),
-        Some(("abstract", name)) => {
-            SocketAddr::from_abstract_name(name).and_then(|at| UnixStream::connect_addr(&at)).is_ok()
-        }
+        Some(("abstract", name)) => SocketAddr::from_abstract_name(name)
+            .and_then(|at| UnixStream::connect_addr(&at))
+            .is_ok(),
         _ => false,
     })
 }
 
 /// A sandbox may put an empty file or a device where a secret was.
 fn has_content(path: &Path) -> bool {
-    fs::metadata(path).is_ok_and(|found| found.is_file() && found.len() > 0) && File::open(path).is_ok()
+    fs::metadata(path).is_ok_and(|found| found.is_file() && found.len() > 0)
+        && File::open(path).is_ok()
 }
 
 fn variable(name: &str) -> Option<String> {
-    env::var_os(name).map(|value| value.to_string_lossy().into_owned()).filter(|value| !value.trim().is_empty())
+    env::var_os(name)
+        .map(|value| value.to_string_lossy().into_owned())
+        .filter(|value| !value.trim().is_empty())
 }

@@ -21,7 +21,11 @@ use output::{Failure, Output};
 
 /// Ask Airlock to run an action, and follow the request. Nothing here can approve one.
 #[derive(Parser)]
-#[command(name = "airlock", version, after_help = "Exit status: 0 success, 1 a refusal or failure, 2 bad usage.")]
+#[command(
+    name = "airlock",
+    version,
+    after_help = "Exit status: 0 success, 1 a refusal or failure, 2 bad usage."
+)]
 struct Airlock {
     #[command(subcommand)]
     command: Command,
@@ -34,7 +38,11 @@ struct Airlock {
 
 /// Airlock's MCP server, on standard input and output. An agent's harness starts it.
 #[derive(Parser)]
-#[command(name = "airlock-mcp", version, after_help = "AIRLOCK_LOG=debug logs to standard error.")]
+#[command(
+    name = "airlock-mcp",
+    version,
+    after_help = "AIRLOCK_LOG=debug logs to standard error."
+)]
 struct AirlockMcp {
     #[command(flatten)]
     place: Place,
@@ -91,25 +99,40 @@ pub fn definitions() -> [clap::Command; 2] {
 }
 
 pub fn airlock() -> ExitCode {
-    let Airlock { command, json, place } = Airlock::parse();
-    let output = Output { json: json && !matches!(command, Command::Mcp) };
+    let Airlock {
+        command,
+        json,
+        place,
+    } = Airlock::parse();
+    let output = Output {
+        json: json && !matches!(command, Command::Mcp),
+    };
     run(command, &place, output)
 }
 
 pub fn airlock_mcp() -> ExitCode {
-    run(Command::Mcp, &AirlockMcp::parse().place, Output { json: false })
+    run(
+        Command::Mcp,
+        &AirlockMcp::parse().place,
+        Output { json: false },
+    )
 }
 
 fn run(command: Command, place: &Place, output: Output) -> ExitCode {
     start_log();
     // One blocking thread, so that the server's lines are written in the order they were sent.
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().max_blocking_threads(1).build();
-    let outcome = runtime.map_err(|error| Failure::Other(format!("can't start: {error}"))).and_then(|runtime| {
-        let outcome = runtime.block_on(dispatch(command, place, output));
-        // A write to a client that has stopped reading would otherwise hold up the exit.
-        runtime.shutdown_background();
-        outcome
-    });
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .max_blocking_threads(1)
+        .build();
+    let outcome = runtime
+        .map_err(|error| Failure::Other(format!("can't start: {error}")))
+        .and_then(|runtime| {
+            let outcome = runtime.block_on(dispatch(command, place, output));
+            // A write to a client that has stopped reading would otherwise hold up the exit.
+            runtime.shutdown_background();
+            outcome
+        });
     outcome.unwrap_or_else(|failure| output.fail(&failure))
 }
 
@@ -124,11 +147,18 @@ async fn dispatch(command: Command, place: &Place, output: Output) -> Result<Exi
         Command::Audit(options) => audit::run(&options, output),
         Command::Doctor => doctor::run(&place.link()?, output).await,
         Command::Connect(options) => connect(&options, place, output),
-        Command::Mcp => crate::server::serve(place.link()?).await.map(|()| ExitCode::SUCCESS).map_err(Failure::Other),
+        Command::Mcp => crate::server::serve(place.link()?)
+            .await
+            .map(|()| ExitCode::SUCCESS)
+            .map_err(Failure::Other),
     }
 }
 
-fn connect(options: &crate::connect::Options, place: &Place, output: Output) -> Result<ExitCode, Failure> {
+fn connect(
+    options: &crate::connect::Options,
+    place: &Place,
+    output: Output,
+) -> Result<ExitCode, Failure> {
     let report = crate::connect::run(options, &place.socket()?).map_err(Failure::Other)?;
     output::print(&output.render(&report, |report| report.text()))?;
     Ok(ExitCode::SUCCESS)
@@ -136,12 +166,16 @@ fn connect(options: &crate::connect::Options, place: &Place, output: Output) -> 
 
 /// Logs this crate alone, since rmcp's own events can hold a call's arguments.
 fn start_log() {
-    let Ok(setting) = std::env::var("AIRLOCK_LOG") else { return };
+    let Ok(setting) = std::env::var("AIRLOCK_LOG") else {
+        return;
+    };
     match setting.trim().parse::<LevelFilter>() {
         Ok(level) => tracing_subscriber::registry()
             .with(tracing_subscriber::fmt::layer().with_writer(std::io::stderr))
             .with(Targets::new().with_target(env!("CARGO_CRATE_NAME"), level))
             .init(),
-        Err(_) => output::remark("AIRLOCK_LOG is ignored; set it to off, error, warn, info, debug or trace"),
+        Err(_) => output::remark(
+            "AIRLOCK_LOG is ignored; set it to off, error, warn, info, debug or trace",
+        ),
     }
 }

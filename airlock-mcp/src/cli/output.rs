@@ -31,7 +31,11 @@ pub struct Output {
 impl Output {
     /// `value` as one line of JSON, or else what `text` makes of it.
     pub fn render<T: Serialize>(self, value: &T, text: impl FnOnce(&T) -> String) -> String {
-        if self.json { json_line(value) } else { text(value) }
+        if self.json {
+            json_line(value)
+        } else {
+            text(value)
+        }
     }
 
     pub fn request(self, request: &RequestView) -> io::Result<()> {
@@ -42,7 +46,9 @@ impl Output {
         if let Failure::Link(error) = failure
             && self.json
         {
-            let _ = print(&json_line(&json!({ "error": Refusal::from(error.clone()) })));
+            let _ = print(&json_line(
+                &json!({ "error": Refusal::from(error.clone()) }),
+            ));
         }
         remark(&failure.to_string());
         ExitCode::FAILURE
@@ -50,7 +56,11 @@ impl Output {
 }
 
 pub fn exit(success: bool) -> ExitCode {
-    if success { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+    if success {
+        ExitCode::SUCCESS
+    } else {
+        ExitCode::FAILURE
+    }
 }
 
 /// Prints, and takes it as no failure that the reader has gone, as `head` does.
@@ -65,7 +75,13 @@ pub fn try_print(text: &str) -> io::Result<()> {
 }
 
 pub fn unless_reader_left(written: io::Result<()>) -> io::Result<()> {
-    written.or_else(|error| if error.kind() == io::ErrorKind::BrokenPipe { Ok(()) } else { Err(error) })
+    written.or_else(|error| {
+        if error.kind() == io::ErrorKind::BrokenPipe {
+            Ok(())
+        } else {
+            Err(error)
+        }
+    })
 }
 
 /// One line on standard error.
@@ -81,32 +97,62 @@ pub fn describe(request: &RequestView) -> String {
     let left = duration(request.expires_at.as_second() - Timestamp::now().as_second());
     // `next` is written for a model, which has tools where a shell has commands.
     let command = format!("`airlock wait {}`", request.id);
-    let next = request.next.replace("call get_request", &format!("run {command}")).replace("get_request", &command);
+    let next = request
+        .next
+        .replace("call get_request", &format!("run {command}"))
+        .replace("get_request", &command);
     let fields = [
         ("id", Some(request.id.to_string())),
         ("action", Some(request.action.clone())),
         ("summary", Some(request.summary.clone())),
         ("state", Some(request.state.to_string())),
         ("created", Some(time(request.created_at))),
-        ("expires", (!request.state.is_final()).then(|| format!("{} (in {left})", time(request.expires_at)))),
+        (
+            "expires",
+            (!request.state.is_final())
+                .then(|| format!("{} (in {left})", time(request.expires_at))),
+        ),
         ("note", request.note.clone()),
-        ("verification", request.verification.map(|verdict| verdict.to_string())),
-        ("reference", request.reference.map(|number| number.to_string())),
+        (
+            "verification",
+            request.verification.map(|verdict| verdict.to_string()),
+        ),
+        (
+            "reference",
+            request.reference.map(|number| number.to_string()),
+        ),
     ];
-    let mut shown: Vec<_> =
-        fields.into_iter().filter_map(|(name, value)| Some((name.to_owned(), safe(&value?)))).collect();
-    shown.extend(request.result.iter().flatten().flat_map(|(name, value)| result_rows(name, value)));
+    let mut shown: Vec<_> = fields
+        .into_iter()
+        .filter_map(|(name, value)| Some((name.to_owned(), safe(&value?))))
+        .collect();
+    shown.extend(
+        request
+            .result
+            .iter()
+            .flatten()
+            .flat_map(|(name, value)| result_rows(name, value)),
+    );
     shown.push(("next".to_owned(), safe(&next)));
     let width = shown.iter().map(|(name, _)| name.len()).max().unwrap_or(0);
-    shown.iter().map(|(name, value)| format!("{name:width$}  {value}\n")).collect()
+    shown
+        .iter()
+        .map(|(name, value)| format!("{name:width$}  {value}\n"))
+        .collect()
 }
 
 /// Text keeps its lines. Those after the first have no name, so none can pass for another field.
 fn result_rows(name: &str, value: &Value) -> Vec<(String, String)> {
     let lines = match value {
         _ if name == "image" => vec!["Shown only with --json, as base64".to_owned()],
-        Value::String(text) => text.lines().map(|line| safe(&line.replace('\t', "    "))).collect(),
+        Value::String(text) => text
+            .lines()
+            .map(|line| safe(&line.replace('\t', "    ")))
+            .collect(),
         _ => vec![safe_json(value)],
     };
-    iter::once(format!("result.{}", safe(name))).chain(iter::repeat(String::new())).zip(lines).collect()
+    iter::once(format!("result.{}", safe(name)))
+        .chain(iter::repeat(String::new()))
+        .zip(lines)
+        .collect()
 }

@@ -42,11 +42,23 @@ pub struct Options {
 }
 
 pub async fn request(link: &Link, options: Options, output: Output) -> Result<ExitCode, Failure> {
-    let flags = [options.reason, options.idempotency_key, options.ttl_seconds, options.wait_seconds];
-    let flags = COMMON.into_iter().zip(flags).filter_map(|(name, value)| Some((name.to_owned(), value?)));
+    let flags = [
+        options.reason,
+        options.idempotency_key,
+        options.ttl_seconds,
+        options.wait_seconds,
+    ];
+    let flags = COMMON
+        .into_iter()
+        .zip(flags)
+        .filter_map(|(name, value)| Some((name.to_owned(), value?)));
     let mut arguments = lenient::arguments(options.parameters.into_iter().chain(flags));
     arguments.entry("wait_seconds").or_insert(0.into());
-    let Created { request, wait_seconds, is_local } = link.create(options.action, arguments).await?;
+    let Created {
+        request,
+        wait_seconds,
+        is_local,
+    } = link.create(options.action, arguments).await?;
     if is_local {
         // It would be cancelled if this command ended first.
         return follow(link, request, output).await;
@@ -60,7 +72,11 @@ pub async fn wait(link: &Link, id: RequestId, output: Output) -> Result<ExitCode
     follow(link, link.get(id, 0).await?, output).await
 }
 
-async fn follow(link: &Link, mut request: RequestView, output: Output) -> Result<ExitCode, Failure> {
+async fn follow(
+    link: &Link,
+    mut request: RequestView,
+    output: Output,
+) -> Result<ExitCode, Failure> {
     let id = request.id;
     if request.state == State::Pending {
         remark(&format!("{id} is {}; waiting", request.state));
@@ -68,7 +84,17 @@ async fn follow(link: &Link, mut request: RequestView, output: Output) -> Result
     let mut outage = None;
     while !request.state.is_final() {
         // After an outage, first learn that it is over.
-        match link.get(id, if outage.is_some() { 0 } else { DEFAULT_WAIT_SECONDS }).await {
+        match link
+            .get(
+                id,
+                if outage.is_some() {
+                    0
+                } else {
+                    DEFAULT_WAIT_SECONDS
+                },
+            )
+            .await
+        {
             Ok(newer) => (request, outage) = (newer, None),
             Err(error) if error.is_outage() => {
                 if outage.is_none() {
@@ -86,16 +112,30 @@ async fn follow(link: &Link, mut request: RequestView, output: Output) -> Result
 pub async fn cancel(link: &Link, id: RequestId, output: Output) -> Result<ExitCode, Failure> {
     let request = link.cancel(id).await?;
     output.request(&request)?;
-    let code = request.result.as_ref().and_then(|result| result.get("code")?.as_str());
-    let is_cancelled = request.state == State::Cancelled || code == Some(ResultCode::Cancelled.as_str());
+    let code = request
+        .result
+        .as_ref()
+        .and_then(|result| result.get("code")?.as_str());
+    let is_cancelled =
+        request.state == State::Cancelled || code == Some(ResultCode::Cancelled.as_str());
     if !is_cancelled {
-        remark(&format!("{id} is already {}, so it was not withdrawn", request.state));
+        remark(&format!(
+            "{id} is already {}, so it was not withdrawn",
+            request.state
+        ));
     }
     Ok(exit(is_cancelled))
 }
 
 pub async fn receipts(link: &Link, id: RequestId) -> Result<ExitCode, Failure> {
-    print(&link.receipts(id).await?.iter().map(json_line).collect::<String>())?;
+    print(
+        &link
+            .receipts(id)
+            .await?
+            .iter()
+            .map(json_line)
+            .collect::<String>(),
+    )?;
     Ok(ExitCode::SUCCESS)
 }
 
@@ -116,7 +156,13 @@ fn list_actions(catalog: &Catalog) -> String {
     if catalog.actions.is_empty() {
         return format!("The agent {} holds no actions.\n", safe(&catalog.agent));
     }
-    let rows = catalog.actions.iter().map(|spec| [spec.name.clone(), parameters(spec), spec.description.clone()]);
+    let rows = catalog.actions.iter().map(|spec| {
+        [
+            spec.name.clone(),
+            parameters(spec),
+            spec.description.clone(),
+        ]
+    });
     table(["ACTION", "PARAMETERS", "DESCRIPTION"], rows)
         + "\nAsk with: airlock request ACTION KEY=VALUE… --reason TEXT\n"
 }
@@ -124,10 +170,24 @@ fn list_actions(catalog: &Catalog) -> String {
 /// The required parameters, then the optional ones in brackets.
 fn parameters(spec: &ActionSpec) -> String {
     let field = |name| spec.input_schema.get(name);
-    let required: Vec<&str> =
-        field("required").and_then(Value::as_array).into_iter().flatten().filter_map(Value::as_str).collect();
-    let all = field("properties").and_then(Value::as_object).into_iter().flat_map(Map::keys).map(String::as_str);
+    let required: Vec<&str> = field("required")
+        .and_then(Value::as_array)
+        .into_iter()
+        .flatten()
+        .filter_map(Value::as_str)
+        .collect();
+    let all = field("properties")
+        .and_then(Value::as_object)
+        .into_iter()
+        .flat_map(Map::keys)
+        .map(String::as_str);
     let optional = all.filter(|name| !required.contains(name) && !COMMON.contains(name));
-    let required = required.iter().filter(|name| !COMMON.contains(name)).map(|name| name.to_string());
-    required.chain(optional.map(|name| format!("[{name}]"))).collect::<Vec<_>>().join(" ")
+    let required = required
+        .iter()
+        .filter(|name| !COMMON.contains(name))
+        .map(|name| name.to_string());
+    required
+        .chain(optional.map(|name| format!("[{name}]")))
+        .collect::<Vec<_>>()
+        .join(" ")
 }

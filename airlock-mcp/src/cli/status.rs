@@ -31,7 +31,8 @@ pub struct Options {
 }
 
 fn state(text: &str) -> Result<State, String> {
-    let name = lenient::choice(&text.into(), State::NAMES).map_err(|problem| format!("it {problem}"))?;
+    let name =
+        lenient::choice(&text.into(), State::NAMES).map_err(|problem| format!("it {problem}"))?;
     State::from_name(name).ok_or_else(|| "it is not a state".to_owned())
 }
 
@@ -51,7 +52,11 @@ enum Look {
 
 impl Look {
     fn down(next: String) -> Self {
-        Self::All { presence: Presence::Down { next }, requests: Vec::new(), more: false }
+        Self::All {
+            presence: Presence::Down { next },
+            requests: Vec::new(),
+            more: false,
+        }
     }
 }
 
@@ -61,7 +66,13 @@ pub async fn run(link: &Link, options: &Options, output: Output) -> Result<ExitC
     }
     let look = look(link, options, output).await?;
     print(&output.render(&look, draw))?;
-    Ok(exit(!matches!(look, Look::All { presence: Presence::Down { .. }, .. })))
+    Ok(exit(!matches!(
+        look,
+        Look::All {
+            presence: Presence::Down { .. },
+            ..
+        }
+    )))
 }
 
 async fn watch(link: &Link, options: &Options, output: Output) -> Result<ExitCode, Failure> {
@@ -93,7 +104,14 @@ async fn watch(link: &Link, options: &Options, output: Output) -> Result<ExitCod
         }
         match (look, &mut watched) {
             (Look::One(request), _) if request.state.is_final() => return Ok(ExitCode::SUCCESS),
-            (Look::All { presence: Presence::Down { .. }, .. }, _) | (_, None) => {
+            (
+                Look::All {
+                    presence: Presence::Down { .. },
+                    ..
+                },
+                _,
+            )
+            | (_, None) => {
                 watched = None;
                 backoff.pause().await;
             }
@@ -115,16 +133,27 @@ async fn look(link: &Link, options: &Options, output: Output) -> Result<Look, Li
     if let Presence::Down { next } = presence {
         return Ok(Look::down(next));
     }
-    let mut wanted = options.limit.unwrap_or(if output.json { u32::MAX } else { DEFAULT_PAGE_SIZE });
+    let mut wanted = options.limit.unwrap_or(if output.json {
+        u32::MAX
+    } else {
+        DEFAULT_PAGE_SIZE
+    });
     let (mut requests, mut cursor) = (Vec::new(), None);
     loop {
         let size = wanted.min(*PAGE_SIZE.end() as u32);
-        let Page { requests: page, next_cursor } = link.list(options.state, size, cursor).await?;
+        let Page {
+            requests: page,
+            next_cursor,
+        } = link.list(options.state, size, cursor).await?;
         wanted = wanted.saturating_sub(page.len() as u32);
         requests.extend(page);
         cursor = next_cursor;
         if wanted == 0 || cursor.is_none() {
-            return Ok(Look::All { presence, requests, more: cursor.is_some() });
+            return Ok(Look::All {
+                presence,
+                requests,
+                more: cursor.is_some(),
+            });
         }
     }
 }
@@ -132,16 +161,26 @@ async fn look(link: &Link, options: &Options, output: Output) -> Result<Look, Li
 fn draw(look: &Look) -> String {
     let (status, requests, more) = match look {
         Look::One(request) => return describe(request),
-        Look::All { presence: Presence::Down { next }, .. } => return format!("Daemon down. {}\n", safe(next)),
-        Look::All { presence: Presence::Up(status), requests, more } => (status, requests, *more),
+        Look::All {
+            presence: Presence::Down { next },
+            ..
+        } => return format!("Daemon down. {}\n", safe(next)),
+        Look::All {
+            presence: Presence::Up(status),
+            requests,
+            more,
+        } => (status, requests, *more),
     };
     let reviewers = match status.reviewers_online {
         0 => "no reviewer".to_owned(),
         1 => "1 reviewer".to_owned(),
         count => format!("{count} reviewers"),
     };
-    let mut page =
-        format!("Daemon up. Agent {}: {} pending, {reviewers} online.\n", safe(&status.agent), status.pending);
+    let mut page = format!(
+        "Daemon up. Agent {}: {} pending, {reviewers} online.\n",
+        safe(&status.agent),
+        status.pending
+    );
     if let Some(workspace) = &status.workspace {
         page += &format!("Workspace: {}\n", safe(workspace));
     }
@@ -150,9 +189,21 @@ fn draw(look: &Look) -> String {
     }
     let row = |request: &RequestView| {
         let summary = request.summary.clone();
-        [request.id.to_string(), request.state.to_string(), request.action.clone(), time(request.created_at), summary]
+        [
+            request.id.to_string(),
+            request.state.to_string(),
+            request.action.clone(),
+            time(request.created_at),
+            summary,
+        ]
     };
-    page += &format!("\n{}", table(["ID", "STATE", "ACTION", "CREATED", "SUMMARY"], requests.iter().map(row)));
+    page += &format!(
+        "\n{}",
+        table(
+            ["ID", "STATE", "ACTION", "CREATED", "SUMMARY"],
+            requests.iter().map(row)
+        )
+    );
     if more {
         page += "There are older ones; --limit N shows more.\n";
     }

@@ -31,9 +31,14 @@ pub fn run(options: &Options, socket: &Path) -> Result<Report, String> {
     let (command, settings, confine) = if options.remove {
         (target.remove(), None, None)
     } else {
-        let socket = std::path::absolute(socket).map_err(|error| format!("the socket's path is unusable: {error}"))?;
+        let socket = std::path::absolute(socket)
+            .map_err(|error| format!("the socket's path is unusable: {error}"))?;
         let server = server(&socket)?;
-        (target.add(&server), Some(target.snippet(&server)), Some(confine_command(target, &socket)))
+        (
+            target.add(&server),
+            Some(target.snippet(&server)),
+            Some(confine_command(target, &socket)),
+        )
     };
     let to_run = command.as_deref().filter(|_| !options.print);
     let skill = match to_run {
@@ -74,10 +79,18 @@ fn disconnect(target: Target, remove: &[String]) -> Result<Option<String>, Strin
     change_skill(target, skill::remove)
 }
 
-fn change_skill(target: Target, change: fn(&Path) -> io::Result<()>) -> Result<Option<String>, String> {
-    let Some(folder) = target.harness().and_then(skill::folder) else { return Ok(None) };
+fn change_skill(
+    target: Target,
+    change: fn(&Path) -> io::Result<()>,
+) -> Result<Option<String>, String> {
+    let Some(folder) = target.harness().and_then(skill::folder) else {
+        return Ok(None);
+    };
     change(&folder).map_err(|error| {
-        format!("the skill in {} can't be changed: {error}. Check the folder's permissions.", folder.display())
+        format!(
+            "the skill in {} can't be changed: {error}. Check the folder's permissions.",
+            folder.display()
+        )
     })?;
     Ok(Some(folder.display().to_string()))
 }
@@ -85,14 +98,25 @@ fn change_skill(target: Target, change: fn(&Path) -> io::Result<()>) -> Result<O
 /// Harnesses drop variables, so any socket but the usual one goes into the arguments.
 fn server(socket: &Path) -> Result<Server, String> {
     let text = |path: &Path| {
-        path.to_str().map(str::to_owned).ok_or_else(|| format!("{} is not UTF-8. Rename it.", path.display()))
+        path.to_str()
+            .map(str::to_owned)
+            .ok_or_else(|| format!("{} is not UTF-8. Rename it.", path.display()))
     };
     let beside = std::env::current_exe().map(|own| own.with_file_name("airlock-mcp"));
     let program = beside.ok().filter(|program| program.is_file());
-    let program = program.ok_or("airlock-mcp is not beside this program. Install the two together.")?;
-    let is_usual = home::usual().is_some_and(|home| socket == home::agent_dir(&home, DEFAULT_AGENT).join(SOCKET_FILE));
-    let args = if is_usual { Vec::new() } else { vec!["--socket".to_owned(), text(socket)?] };
-    Ok(Server { command: text(&program)?, args })
+    let program =
+        program.ok_or("airlock-mcp is not beside this program. Install the two together.")?;
+    let is_usual = home::usual()
+        .is_some_and(|home| socket == home::agent_dir(&home, DEFAULT_AGENT).join(SOCKET_FILE));
+    let args = if is_usual {
+        Vec::new()
+    } else {
+        vec!["--socket".to_owned(), text(socket)?]
+    };
+    Ok(Server {
+        command: text(&program)?,
+        args,
+    })
 }
 
 fn confine_command(target: Target, socket: &Path) -> Vec<String> {
@@ -107,26 +131,42 @@ fn confine_command(target: Target, socket: &Path) -> Vec<String> {
             words.extend(["--agent".to_owned(), name.display().to_string()]);
         }
     }
-    words.extend(["--".to_owned(), target.harness().map_or("COMMAND".to_owned(), |harness| harness.to_string())]);
+    words.extend([
+        "--".to_owned(),
+        target
+            .harness()
+            .map_or("COMMAND".to_owned(), |harness| harness.to_string()),
+    ]);
     words
 }
 
 /// Runs a harness's command, and answers yes to what Hermes asks: whether to overwrite, and to enable every tool.
 fn ask(words: &[String]) -> Result<(bool, String), String> {
-    let [program, arguments @ ..] = words else { return Ok((true, String::new())) };
+    let [program, arguments @ ..] = words else {
+        return Ok((true, String::new()));
+    };
     let run = || {
         let (answers, mut writer) = io::pipe()?;
         writer.write_all(b"y\ny\n")?;
         drop(writer);
-        Command::new(program).args(arguments).stdin(Stdio::from(answers)).output()
+        Command::new(program)
+            .args(arguments)
+            .stdin(Stdio::from(answers))
+            .output()
     };
     let output = run().map_err(|error| {
         format!("{program} can't be run: {error}. Put it in PATH, or use --print to see what to add by hand.")
     })?;
-    Ok((output.status.success(), String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned()))
+    Ok((
+        output.status.success(),
+        String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned(),
+    ))
 }
 
 fn failure(command: &[String], said: &str) -> String {
     let said = said.split_whitespace().collect::<Vec<_>>().join(" ");
-    format!("`{}` failed: {said}. Use --print to see how to do it by hand.", quoted(command))
+    format!(
+        "`{}` failed: {said}. Use --print to see how to do it by hand.",
+        quoted(command)
+    )
 }

@@ -40,12 +40,22 @@ impl Target {
             Self::Gemini => ("gemini mcp add --scope user airlock", Some("--")),
             Self::Vscode => {
                 let server = json!({"name": "airlock", "command": command, "args": args});
-                return Some(words("code --add-mcp").chain([server.to_string()]).collect());
+                return Some(
+                    words("code --add-mcp")
+                        .chain([server.to_string()])
+                        .collect(),
+                );
             }
             Self::Cursor => return None,
         };
         let before_args = before_args.filter(|_| !args.is_empty()).map(str::to_owned);
-        Some(words(start).chain([command.clone()]).chain(before_args).chain(args.clone()).collect())
+        Some(
+            words(start)
+                .chain([command.clone()])
+                .chain(before_args)
+                .chain(args.clone())
+                .collect(),
+        )
     }
 
     pub fn remove(self) -> Option<Vec<String>> {
@@ -61,7 +71,11 @@ impl Target {
 
     /// What its command prints when it has added the server. Hermes exits 0 either way.
     pub fn sign_of_success(self) -> &'static str {
-        if self == Self::Hermes { "tools enabled" } else { "" }
+        if self == Self::Hermes {
+            "tools enabled"
+        } else {
+            ""
+        }
     }
 
     pub fn settings_file(self) -> &'static str {
@@ -78,9 +92,16 @@ impl Target {
     /// For that file. JSON's strings and lists are also YAML's and TOML's.
     pub fn snippet(self, Server { command, args }: &Server) -> String {
         let (command, args) = (json!(command), json!(args));
-        let under = |key: &str| format!("{:#}", json!({key: {"airlock": {"command": command, "args": args}}}));
+        let under = |key: &str| {
+            format!(
+                "{:#}",
+                json!({key: {"airlock": {"command": command, "args": args}}})
+            )
+        };
         match self {
-            Self::Hermes => format!("mcp_servers:\n  airlock:\n    command: {command}\n    args: {args}"),
+            Self::Hermes => {
+                format!("mcp_servers:\n  airlock:\n    command: {command}\n    args: {args}")
+            }
             Self::Codex => format!("[mcp_servers.airlock]\ncommand = {command}\nargs = {args}"),
             Self::Claude | Self::Gemini | Self::Cursor => under("mcpServers"),
             Self::Vscode => under("servers"),

@@ -25,7 +25,12 @@ impl Report {
     /// Safe to show.
     pub fn text(&self) -> String {
         let text = match self.settings.as_ref().zip(self.confine.as_ref()) {
-            Some((settings, confine)) => format!("{}\n{}\n\n{}", self.adding(settings), self.advice(), quoted(confine)),
+            Some((settings, confine)) => format!(
+                "{}\n{}\n\n{}",
+                self.adding(settings),
+                self.advice(),
+                quoted(confine)
+            ),
             None => self.removing(),
         };
         text.lines().map(|line| safe(line) + "\n").collect()
@@ -37,8 +42,14 @@ impl Report {
             None => format!("Add {by_hand}"),
             Some(add) if !self.done => format!("Run:\n\n{add}\n\nOr add {by_hand}"),
             Some(add) => {
-                let skill = self.skill.as_ref().map(|folder| format!("Installed the skill in {folder}.\n"));
-                format!("Registered the server with `{add}`.\n{}", skill.unwrap_or_default())
+                let skill = self
+                    .skill
+                    .as_ref()
+                    .map(|folder| format!("Installed the skill in {folder}.\n"));
+                format!(
+                    "Registered the server with `{add}`.\n{}",
+                    skill.unwrap_or_default()
+                )
             }
         }
     }

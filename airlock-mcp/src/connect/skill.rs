@@ -10,7 +10,11 @@ const TEXT: &str = include_str!("SKILL.md");
 const FILE: &str = "SKILL.md";
 
 pub fn folder(harness: Harness) -> Option<PathBuf> {
-    Some(harness.state_folder(&std::env::home_dir()?).join("skills/airlock"))
+    Some(
+        harness
+            .state_folder(&std::env::home_dir()?)
+            .join("skills/airlock"),
+    )
 }
 
 /// By renaming, since an agent may have left a link in the file's place.

@@ -36,27 +36,44 @@ impl Link {
     pub async fn presence(&self) -> Result<Presence, LinkError> {
         match async { self.session().await?.status().await }.await {
             Ok(status) => Ok(Presence::Up(status)),
-            Err(error) if error.is_outage() => Ok(Presence::Down { next: error.to_string() }),
+            Err(error) if error.is_outage() => Ok(Presence::Down {
+                next: error.to_string(),
+            }),
             Err(error) => Err(error),
         }
     }
 
     pub async fn catalog(&self) -> Result<Catalog, LinkError> {
-        let Reply::Catalog(catalog) = self.ask(Ask::Catalog).await? else { return Err(LinkError::unreadable()) };
+        let Reply::Catalog(catalog) = self.ask(Ask::Catalog).await? else {
+            return Err(LinkError::unreadable());
+        };
         Ok(catalog)
     }
 
     /// It is never sent twice.
-    pub async fn create(&self, action: String, arguments: Map<String, Value>) -> Result<Created, LinkError> {
+    pub async fn create(
+        &self,
+        action: String,
+        arguments: Map<String, Value>,
+    ) -> Result<Created, LinkError> {
         let session = self.session().await?;
         // Read first: a request that can't be reported must not be made.
         let key = self.key()?;
-        let created = session.call(Ask::Create { action, arguments }).await.and_then(|reply| match reply {
-            Reply::Created { request, wait_seconds, is_local } => {
-                Ok(Created { request: checked(request, &key)?, wait_seconds, is_local })
-            }
-            _ => Err(LinkError::unreadable()),
-        });
+        let created = session
+            .call(Ask::Create { action, arguments })
+            .await
+            .and_then(|reply| match reply {
+                Reply::Created {
+                    request,
+                    wait_seconds,
+                    is_local,
+                } => Ok(Created {
+                    request: checked(request, &key)?,
+                    wait_seconds,
+                    is_local,
+                }),
+                _ => Err(LinkError::unreadable()),
+            });
         let mut created = created.map_err(|error| match error {
             LinkError::Refused(_) => error,
             doubt => LinkError::Untrusted(format!(
@@ -101,13 +118,34 @@ impl Link {
         self.ask_about(id, Ask::Cancel { id }).await
     }
 
-    pub async fn list(&self, state: Option<State>, limit: u32, cursor: Option<String>) -> Result<Page, LinkError> {
-        let Reply::Requests { requests, next_cursor } = self.ask(Ask::List { state, limit, cursor }).await? else {
+    pub async fn list(
+        &self,
+        state: Option<State>,
+        limit: u32,
+        cursor: Option<String>,
+    ) -> Result<Page, LinkError> {
+        let Reply::Requests {
+            requests,
+            next_cursor,
+        } = self
+            .ask(Ask::List {
+                state,
+                limit,
+                cursor,
+            })
+            .await?
+        else {
             return Err(LinkError::unreadable());
         };
         let key = self.key()?;
-        let requests = requests.into_iter().map(|request| checked(request, &key)).collect::<Result<_, _>>()?;
-        Ok(Page { requests, next_cursor })
+        let requests = requests
+            .into_iter()
+            .map(|request| checked(request, &key))
+            .collect::<Result<_, _>>()?;
+        Ok(Page {
+            requests,
+            next_cursor,
+        })
     }
 
     pub async fn receipts(&self, id: RequestId) -> Result<Vec<Envelope>, LinkError> {
@@ -136,7 +174,9 @@ impl Link {
     }
 
     async fn ask_about(&self, id: RequestId, ask: Ask) -> Result<RequestView, LinkError> {
-        let Reply::Request(request) = self.ask(ask).await? else { return Err(LinkError::unreadable()) };
+        let Reply::Request(request) = self.ask(ask).await? else {
+            return Err(LinkError::unreadable());
+        };
         if request.unchecked_id() != id {
             return Err(bad_receipt(id, ReceiptError::OtherSubject));
         }

@@ -9,9 +9,14 @@ use airlock_proto::message::{ErrorCode, Refusal};
 pub enum LinkError {
     /// Nothing was sent.
     #[error("Airlock's daemon can't be reached at {}: {}", .socket.display(), advice(.socket, *.cause))]
-    Down { socket: PathBuf, cause: io::ErrorKind },
+    Down {
+        socket: PathBuf,
+        cause: io::ErrorKind,
+    },
     /// The call may have arrived.
-    #[error("Airlock's daemon stopped answering. Try again shortly; if it has stopped, `airlock-trusted` starts it.")]
+    #[error(
+        "Airlock's daemon stopped answering. Try again shortly; if it has stopped, `airlock-trusted` starts it."
+    )]
     Lost,
     #[error(transparent)]
     Refused(#[from] Refusal),
@@ -37,7 +42,10 @@ fn advice(socket: &Path, cause: io::ErrorKind) -> String {
 
 impl LinkError {
     pub(super) fn unreadable() -> Self {
-        Self::Untrusted("The daemon's answer can't be read. Use the same version of Airlock on both sides.".to_owned())
+        Self::Untrusted(
+            "The daemon's answer can't be read. Use the same version of Airlock on both sides."
+                .to_owned(),
+        )
     }
 
     /// Whether a restart of the daemon would explain it.

@@ -26,7 +26,11 @@ pub struct Link {
 impl Link {
     /// Touches nothing until the first call.
     pub fn new(socket: PathBuf) -> Self {
-        Self { socket, session: Mutex::new(None), opened: Notify::new() }
+        Self {
+            socket,
+            session: Mutex::new(None),
+            opened: Notify::new(),
+        }
     }
 
     pub fn socket(&self) -> &Path {

@@ -36,14 +36,30 @@ pub struct Session {
 
 impl Session {
     pub(super) async fn open(socket: &Path) -> Result<Self, LinkError> {
-        let down = |error: std::io::Error| LinkError::Down { socket: socket.to_owned(), cause: error.kind() };
+        let down = |error: std::io::Error| LinkError::Down {
+            socket: socket.to_owned(),
+            cause: error.kind(),
+        };
         let stream = UnixStream::connect(socket).await.map_err(down)?;
         tracing::debug!(?socket, "connected");
         let (calls, queue) = mpsc::unbounded_channel();
         let (catalog, catalog_changed) = watch::channel(());
         let (status, status_changed) = watch::channel(());
-        tokio::spawn(Switchboard { queue, callers: HashMap::new(), catalog, status }.run(stream));
-        Ok(Self { calls, catalog_changed, status_changed, id: Arc::default() })
+        tokio::spawn(
+            Switchboard {
+                queue,
+                callers: HashMap::new(),
+                catalog,
+                status,
+            }
+            .run(stream),
+        );
+        Ok(Self {
+            calls,
+            catalog_changed,
+            status_changed,
+            id: Arc::default(),
+        })
     }
 
     pub(super) fn is_open(&self) -> bool {
@@ -51,7 +67,9 @@ impl Session {
     }
 
     pub(super) async fn status(&self) -> Result<Status, LinkError> {
-        let Reply::Status(status) = self.call(Ask::Status).await? else { return Err(LinkError::unreadable()) };
+        let Reply::Status(status) = self.call(Ask::Status).await? else {
+            return Err(LinkError::unreadable());
+        };
         self.id.get_or_init(|| status.session_id.clone());
         Ok(status)
     }
@@ -65,7 +83,9 @@ impl Session {
             _ => Duration::ZERO,
         };
         let (caller, answer) = oneshot::channel();
-        self.calls.send((ask, caller)).map_err(|_| LinkError::Lost)?;
+        self.calls
+            .send((ask, caller))
+            .map_err(|_| LinkError::Lost)?;
         match tokio::time::timeout(wait + PATIENCE, answer).await {
             Ok(Ok(answer)) => answer,
             _ => Err(LinkError::Lost),
@@ -124,9 +144,18 @@ impl Switchboard {
 
     fn deliver(&mut self, line: &[u8]) -> Result<(), LinkError> {
         let answer = serde_json::from_slice(line);
-        match answer.map_err(|error| if error.is_eof() { LinkError::Lost } else { LinkError::unreadable() })? {
+        match answer.map_err(|error| {
+            if error.is_eof() {
+                LinkError::Lost
+            } else {
+                LinkError::unreadable()
+            }
+        })? {
             Answer::Reply { id, reply } => self.answer(id, Ok(*reply)),
-            Answer::Refusal { id: Some(id), refusal } => self.answer(id, Err(refusal.into())),
+            Answer::Refusal {
+                id: Some(id),
+                refusal,
+            } => self.answer(id, Err(refusal.into())),
             Answer::Refusal { id: None, refusal } => return Err(refusal.into()),
             Answer::Event(Event::CatalogChanged) => self.catalog.send_replace(()),
             Answer::Event(Event::StatusChanged) => self.status.send_replace(()),

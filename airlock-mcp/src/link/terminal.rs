@@ -23,7 +23,12 @@ impl Link {
     }
 
     /// Never waits for a person. `abandoned` stops the command.
-    pub async fn exec_on_terminal(&self, session_id: &str, argv: Argv, abandoned: impl Future<Output = ()>) -> Receipt {
+    pub async fn exec_on_terminal(
+        &self,
+        session_id: &str,
+        argv: Argv,
+        abandoned: impl Future<Output = ()>,
+    ) -> Receipt {
         let started_at = Timestamp::now();
         let denied = |code| Run::Denied(code).receipt(session_id, None, started_at);
         let Some(session) = self.session_named(session_id).await else {
@@ -47,14 +52,28 @@ impl Link {
                     tracing::warn!("{}", result["message"].as_str().unwrap_or_default());
                 }
                 let is_cancelled = result["code"] == ResultCode::Cancelled.as_str();
-                let code = if is_cancelled { DenialCode::Cancelled } else { DenialCode::AppServerError };
+                let code = if is_cancelled {
+                    DenialCode::Cancelled
+                } else {
+                    DenialCode::AppServerError
+                };
                 serde_json::from_value(result).unwrap_or_else(|_| denied(code))
             }
             // It was approved, so it must not pass for one that never started.
             Err(error) => {
-                let (cwd, exit) =
-                    (status.ok().and_then(|status| status.workspace).unwrap_or_default(), Err(denial(&error)));
-                Run::Started { cwd, output: String::new(), exit }.receipt(session_id, Some(id), started_at)
+                let (cwd, exit) = (
+                    status
+                        .ok()
+                        .and_then(|status| status.workspace)
+                        .unwrap_or_default(),
+                    Err(denial(&error)),
+                );
+                Run::Started {
+                    cwd,
+                    output: String::new(),
+                    exit,
+                }
+                .receipt(session_id, Some(id), started_at)
             }
         }
     }
@@ -62,7 +81,13 @@ impl Link {
 
 async fn begin(session: &Session, argv: Argv) -> Result<RequestId, LinkError> {
     let arguments = Map::from_iter([("argv".to_owned(), json!(argv))]);
-    match session.call(Ask::CreateUnattended { action: tty::ACTION.to_owned(), arguments }).await? {
+    match session
+        .call(Ask::CreateUnattended {
+            action: tty::ACTION.to_owned(),
+            arguments,
+        })
+        .await?
+    {
         Reply::Created { request, .. } => Ok(request.unchecked_id()),
         _ => Err(LinkError::unreadable()),
     }
@@ -78,16 +103,24 @@ async fn follow(
         reply = session.call(Ask::Get { id, wait_seconds: DEFAULT_WAIT_SECONDS }) => reply,
         () = abandoned => session.call(Ask::Cancel { id }).await,
     };
-    let Reply::Request(request) = reply? else { return Err(LinkError::unreadable()) };
+    let Reply::Request(request) = reply? else {
+        return Err(LinkError::unreadable());
+    };
     let request = checked(request, key)?;
     if request.id == id && request.state.is_final() {
         return Ok(request);
     }
-    Err(LinkError::Untrusted(format!("The end of {id} is not known. Check it with get_request.")))
+    Err(LinkError::Untrusted(format!(
+        "The end of {id} is not known. Check it with get_request."
+    )))
 }
 
 /// A receipt has no place for the reason, so that goes to the log.
 fn denial(error: &LinkError) -> DenialCode {
     tracing::warn!("{error}");
-    if matches!(error, LinkError::Lost) { DenialCode::StaleSession } else { DenialCode::AppServerError }
+    if matches!(error, LinkError::Lost) {
+        DenialCode::StaleSession
+    } else {
+        DenialCode::AppServerError
+    }
 }

@@ -23,39 +23,73 @@ impl Arguments {
                 problems.push(format!("{} is given twice", excerpt(name.trim())));
             }
         }
-        Self { unread, known: Vec::new(), problems }
+        Self {
+            unread,
+            known: Vec::new(),
+            problems,
+        }
     }
 
-    pub fn optional<T>(&mut self, name: &'static str, read: impl FnOnce(&Value) -> Result<T, String>) -> Option<T> {
+    pub fn optional<T>(
+        &mut self,
+        name: &'static str,
+        read: impl FnOnce(&Value) -> Result<T, String>,
+    ) -> Option<T> {
         self.known.push(name);
-        let value = self.unread.remove(name).filter(|value| !lenient::is_unused(value))?;
-        read(&value).map_err(|problem| self.problems.push(format!("{name} {problem}"))).ok()
+        let value = self
+            .unread
+            .remove(name)
+            .filter(|value| !lenient::is_unused(value))?;
+        read(&value)
+            .map_err(|problem| self.problems.push(format!("{name} {problem}")))
+            .ok()
     }
 
     /// Reads the required `id`, after all other arguments.
     pub fn finish_with_id(mut self) -> Result<RequestId, Refusal> {
         if self.unread.get("id").is_none_or(lenient::is_unused) {
-            self.problems.push("id is required (list_requests shows the ids)".to_owned());
+            self.problems
+                .push("id is required (list_requests shows the ids)".to_owned());
         }
-        let id = self.optional("id", |value| lenient::text(value)?.parse().map_err(|error| format!("{error}")));
+        let id = self.optional("id", |value| {
+            lenient::text(value)?
+                .parse()
+                .map_err(|error| format!("{error}"))
+        });
         let refusal = self.refusal();
         id.filter(|_| refusal.message.is_empty()).ok_or(refusal)
     }
 
     pub fn finish(self) -> Result<(), Refusal> {
         let refusal = self.refusal();
-        if refusal.message.is_empty() { Ok(()) } else { Err(refusal) }
+        if refusal.message.is_empty() {
+            Ok(())
+        } else {
+            Err(refusal)
+        }
     }
 
     /// Its message is empty when there is no problem.
     fn refusal(mut self) -> Refusal {
         if !self.unread.is_empty() {
-            let mut names: Vec<String> = self.unread.keys().take(NAMED).map(|name| excerpt(name)).collect();
+            let mut names: Vec<String> = self
+                .unread
+                .keys()
+                .take(NAMED)
+                .map(|name| excerpt(name))
+                .collect();
             if self.unread.len() > NAMED {
                 names.push(format!("{} more", self.unread.len() - NAMED));
             }
-            let known = if self.known.is_empty() { "no arguments".to_owned() } else { self.known.join(", ") };
-            self.problems.push(format!("leave out {}: this tool takes {known}", names.join(", ")));
+            let known = if self.known.is_empty() {
+                "no arguments".to_owned()
+            } else {
+                self.known.join(", ")
+            };
+            self.problems.push(format!(
+                "leave out {}: this tool takes {known}",
+                names.join(", ")
+            ));
         }
         ErrorCode::InvalidArguments.because(self.problems.join("; "))
     }

@@ -35,7 +35,8 @@ pub fn advertisement(link: &Link) -> Option<MetaObject> {
         "capabilityMethod": CAPABILITY_METHOD,
         "execMethod": EXEC_METHOD,
     });
-    is_held(&link.cached_catalog()?).then(|| MetaObject(Map::from_iter([("guardedTtyExec".to_owned(), offer)])))
+    is_held(&link.cached_catalog()?)
+        .then(|| MetaObject(Map::from_iter([("guardedTtyExec".to_owned(), offer)])))
 }
 
 pub async fn call(
@@ -47,7 +48,9 @@ pub async fn call(
         CAPABILITY_METHOD => {
             let CapabilityParams { session_id } = read(request.params, "sessionId (text)")?;
             if link.session_named(&session_id).await.is_none() {
-                return Err(invalid("sessionId is stale; get_status gives the current one".to_owned()));
+                return Err(invalid(
+                    "sessionId is stale; get_status gives the current one".to_owned(),
+                ));
             }
             Ok(json!({
                 "capability": CAPABILITY,
@@ -59,22 +62,33 @@ pub async fn call(
             }))
         }
         EXEC_METHOD => {
-            let ExecParams { session_id, argv } = read(request.params, "sessionId (text) and argv (a list of text)")?;
-            let argv = Argv::try_from(argv).map_err(|problem| invalid(format!("argv {problem}")))?;
-            Ok(json!(link.exec_on_terminal(&session_id, argv, abandoned).await))
+            let ExecParams { session_id, argv } =
+                read(request.params, "sessionId (text) and argv (a list of text)")?;
+            let argv =
+                Argv::try_from(argv).map_err(|problem| invalid(format!("argv {problem}")))?;
+            Ok(json!(
+                link.exec_on_terminal(&session_id, argv, abandoned).await
+            ))
         }
-        other => {
-            Err(ErrorData::new(ErrorCode::METHOD_NOT_FOUND, format!("there is no method {}", excerpt(other)), None))
-        }
+        other => Err(ErrorData::new(
+            ErrorCode::METHOD_NOT_FOUND,
+            format!("there is no method {}", excerpt(other)),
+            None,
+        )),
     }
 }
 
 fn is_held(catalog: &Catalog) -> bool {
-    catalog.actions.iter().any(|action| action.name == tty::ACTION)
+    catalog
+        .actions
+        .iter()
+        .any(|action| action.name == tty::ACTION)
 }
 
 fn read<T: DeserializeOwned>(params: Option<Value>, fields: &str) -> Result<T, ErrorData> {
-    let read = params.filter(Value::is_object).and_then(|params| serde_json::from_value(params).ok());
+    let read = params
+        .filter(Value::is_object)
+        .and_then(|params| serde_json::from_value(params).ok());
     read.ok_or_else(|| invalid(format!("send exactly {fields}")))
 }
 

@@ -45,7 +45,10 @@ fn parse(text: &[u8]) -> Line {
     let mut message: Value = match frame::decode(text) {
         Ok(message) => message,
         Err(FrameError::Malformed(error)) => {
-            let reason = format!("the line is not JSON from column {}; send one message a line", error.column());
+            let reason = format!(
+                "the line is not JSON from column {}; send one message a line",
+                error.column()
+            );
             return Line::Refused(ErrorData::parse_error(reason, None), leading_id(text));
         }
         Err(limit) => return over_limit(&limit, leading_id(text)),
@@ -112,5 +115,7 @@ fn leading_id(text: &[u8]) -> Option<RequestId> {
 fn trailing_id(tail: &[u8]) -> Option<RequestId> {
     let start = tail.windows(4).rposition(|bytes| bytes == br#""id""#)?;
     let closed = [b"{", &tail[start..]].concat();
-    serde_json::from_slice::<IgnoredAny>(&closed).ok().and_then(|_| leading_id(&closed))
+    serde_json::from_slice::<IgnoredAny>(&closed)
+        .ok()
+        .and_then(|_| leading_id(&closed))
 }

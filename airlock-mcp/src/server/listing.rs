@@ -19,7 +19,10 @@ pub struct Listing {
 
 impl Listing {
     pub fn new(link: Arc<Link>) -> Self {
-        Self { link, shown: watch::Sender::new(None) }
+        Self {
+            link,
+            shown: watch::Sender::new(None),
+        }
     }
 
     pub fn changes(&self) -> watch::Receiver<Option<Catalog>> {
@@ -28,8 +31,13 @@ impl Listing {
 
     /// The daemon's catalog, else its cache, else an empty one. The client then hears when it changes.
     pub async fn catalog(self: &Arc<Self>) -> Catalog {
-        let live = tokio::time::timeout(PROMPTLY, self.link.catalog()).await.ok().and_then(Result::ok);
-        let catalog = live.or_else(|| self.link.cached_catalog()).unwrap_or_default();
+        let live = tokio::time::timeout(PROMPTLY, self.link.catalog())
+            .await
+            .ok()
+            .and_then(Result::ok);
+        let catalog = live
+            .or_else(|| self.link.cached_catalog())
+            .unwrap_or_default();
         self.shown.send_if_modified(|shown| {
             if shown.replace(catalog.clone()).is_none() {
                 tokio::spawn(self.clone().follow());
@@ -60,7 +68,8 @@ impl Listing {
         let mut session = self.link.session().await?;
         loop {
             let catalog = Some(self.link.catalog().await?);
-            self.shown.send_if_modified(|shown| std::mem::replace(shown, catalog) != *shown);
+            self.shown
+                .send_if_modified(|shown| std::mem::replace(shown, catalog) != *shown);
             if session.catalog_changed.changed().await.is_err() {
                 return Ok(());
             }

@@ -12,9 +12,9 @@ use std::time::Duration;
 
 use airlock_proto::text::excerpt;
 use rmcp::model::{
-    CallToolRequestParams, CallToolResponse, CallToolResult, CustomRequest, CustomResult, DiscoverResult,
-    Implementation, InitializeRequestParams, InitializeResult, ListToolsResult, PaginatedRequestParams,
-    ServerCapabilities, ServerConfig, SubscriptionFilter,
+    CallToolRequestParams, CallToolResponse, CallToolResult, CustomRequest, CustomResult,
+    DiscoverResult, Implementation, InitializeRequestParams, InitializeResult, ListToolsResult,
+    PaginatedRequestParams, ServerCapabilities, ServerConfig, SubscriptionFilter,
 };
 use rmcp::service::{RequestContext, ServerInitializeError, SubscriptionContext};
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
@@ -35,10 +35,18 @@ const INSTRUCTIONS: &str = "Airlock runs actions for you once they are approved.
 pub async fn serve(link: Link) -> Result<(), String> {
     let input_ended = CancellationToken::new();
     let link = Arc::new(link);
-    let server = Server { listing: Arc::new(Listing::new(link.clone())), link, input_ended: input_ended.clone() };
+    let server = Server {
+        listing: Arc::new(Listing::new(link.clone())),
+        link,
+        input_ended: input_ended.clone(),
+    };
     let serving = async {
         match server.serve(Stdio::open(input_ended.clone())).await {
-            Ok(running) => running.waiting().await.map(drop).map_err(|error| error.to_string()),
+            Ok(running) => running
+                .waiting()
+                .await
+                .map(drop)
+                .map_err(|error| error.to_string()),
             Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
             Err(error) => Err(error.to_string()),
         }
@@ -62,15 +70,22 @@ struct Server {
 impl Server {
     /// Completes when nobody is waiting for this call's result any more.
     async fn abandoned(&self, context: &RequestContext<RoleServer>) {
-        self.input_ended.run_until_cancelled(context.ct.cancelled()).await;
+        self.input_ended
+            .run_until_cancelled(context.ct.cancelled())
+            .await;
     }
 }
 
 impl ServerHandler for Server {
     fn get_info(&self) -> ServerConfig {
-        ServerConfig::new(ServerCapabilities::builder().enable_tools().enable_tool_list_changed().build())
-            .with_server_info(Implementation::new("airlock", env!("CARGO_PKG_VERSION")))
-            .with_instructions(INSTRUCTIONS)
+        ServerConfig::new(
+            ServerCapabilities::builder()
+                .enable_tools()
+                .enable_tool_list_changed()
+                .build(),
+        )
+        .with_server_info(Implementation::new("airlock", env!("CARGO_PKG_VERSION")))
+        .with_instructions(INSTRUCTIONS)
     }
 
     /// A client that opens with `initialize` hears of changed tools without subscribing.
@@ -81,7 +96,9 @@ impl ServerHandler for Server {
     ) -> Result<InitializeResult, ErrorData> {
         let mut changes = self.listing.changes();
         tokio::spawn(async move {
-            while changes.changed().await.is_ok() && context.peer.notify_tool_list_changed().await.is_ok() {}
+            while changes.changed().await.is_ok()
+                && context.peer.notify_tool_list_changed().await.is_ok()
+            {}
         });
         let mut greeting = self.negotiate_initialize(&request)?;
         greeting.meta = guarded_tty::advertisement(&self.link);
@@ -91,7 +108,10 @@ impl ServerHandler for Server {
     async fn discover(&self, _: RequestContext<RoleServer>) -> Result<DiscoverResult, ErrorData> {
         let mut greeting = self.get_info();
         greeting.meta = guarded_tty::advertisement(&self.link);
-        Ok(DiscoverResult::from_server_info(self.supported_protocol_versions().into_owned(), greeting))
+        Ok(DiscoverResult::from_server_info(
+            self.supported_protocol_versions().into_owned(),
+            greeting,
+        ))
     }
 
     async fn on_custom_request(
@@ -99,10 +119,15 @@ impl ServerHandler for Server {
         request: CustomRequest,
         context: RequestContext<RoleServer>,
     ) -> Result<CustomResult, ErrorData> {
-        guarded_tty::call(&self.link, request, self.abandoned(&context)).await.map(CustomResult)
+        guarded_tty::call(&self.link, request, self.abandoned(&context))
+            .await
+            .map(CustomResult)
     }
 
-    fn accepted_subscription_filter(&self, requested: &SubscriptionFilter) -> Option<SubscriptionFilter> {
+    fn accepted_subscription_filter(
+        &self,
+        requested: &SubscriptionFilter,
+    ) -> Option<SubscriptionFilter> {
         // rmcp narrows this to the advertised capabilities.
         Some(requested.clone())
     }
@@ -123,7 +148,9 @@ impl ServerHandler for Server {
         _: Option<PaginatedRequestParams>,
         _: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
-        Ok(ListToolsResult::with_all_items(tools::list(self.listing.catalog().await)))
+        Ok(ListToolsResult::with_all_items(tools::list(
+            self.listing.catalog().await,
+        )))
     }
 
     async fn call_tool(
@@ -132,7 +159,13 @@ impl ServerHandler for Server {
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
         let arguments = call.arguments.unwrap_or_default();
-        let outcome = tools::call(&self.link, call.name.trim(), arguments, self.abandoned(&context)).await;
+        let outcome = tools::call(
+            &self.link,
+            call.name.trim(),
+            arguments,
+            self.abandoned(&context),
+        )
+        .await;
         let refused = outcome.as_ref().err().map(|refusal| refusal.code.as_str());
         tracing::debug!(tool = %excerpt(&call.name), refused, "answered a call");
         let result = match outcome {

@@ -16,9 +16,18 @@ use crate::link::{Created, Link};
 pub fn list(catalog: Catalog) -> Vec<Tool> {
     let id = json!({"type": "string", "description": "The request's id: req_…"});
     let reads = ToolAnnotations::new().read_only(true).open_world(false);
-    let withdraws = ToolAnnotations::new().read_only(false).destructive(true).idempotent(true).open_world(false);
+    let withdraws = ToolAnnotations::new()
+        .read_only(false)
+        .destructive(true)
+        .idempotent(true)
+        .open_world(false);
     let observing = [
-        observer("get_status", "Whether the daemon is up, reviewers online and requests pending.", json!({}), &reads),
+        observer(
+            "get_status",
+            "Whether the daemon is up, reviewers online and requests pending.",
+            json!({}),
+            &reads,
+        ),
         observer(
             "get_request",
             "Gives a request, waiting up to wait_seconds for its final state.",
@@ -48,7 +57,12 @@ pub fn list(catalog: Catalog) -> Vec<Tool> {
             &reads.clone().open_world(true),
         ),
     ];
-    catalog.actions.into_iter().map(action_tool).chain(observing).collect()
+    catalog
+        .actions
+        .into_iter()
+        .map(action_tool)
+        .chain(observing)
+        .collect()
 }
 
 /// Runs one tool. `abandoned` ends a wait early, with the state that is known by then, and cancels
@@ -72,17 +86,26 @@ pub async fn call(
         }
         "list_requests" => {
             let mut arguments = Arguments::new(sent);
-            let state = arguments.optional("state", |value| lenient::choice(value, State::NAMES).map(State::from_name));
+            let state = arguments.optional("state", |value| {
+                lenient::choice(value, State::NAMES).map(State::from_name)
+            });
             let limit = arguments.optional("limit", |value| count(value, &PAGE_SIZE));
             let cursor = arguments.optional("cursor", lenient::text);
             arguments.finish()?;
-            json!(link.list(state.flatten(), limit.unwrap_or(DEFAULT_PAGE_SIZE), cursor).await?)
+            json!(
+                link.list(state.flatten(), limit.unwrap_or(DEFAULT_PAGE_SIZE), cursor)
+                    .await?
+            )
         }
         "cancel_request" => json!(link.cancel(Arguments::new(sent).finish_with_id()?).await?),
         "verify_request" => json!(link.verify(Arguments::new(sent).finish_with_id()?).await?),
         // The daemon alone knows which actions exist and what they take.
         action => {
-            let Created { request, wait_seconds, is_local } = link.create(action.to_owned(), sent).await?;
+            let Created {
+                request,
+                wait_seconds,
+                is_local,
+            } = link.create(action.to_owned(), sent).await?;
             let abandoned = async {
                 abandoned.await;
                 if is_local {
@@ -96,15 +119,27 @@ pub async fn call(
 
 /// A picture in a result leaves the JSON and becomes a block of its own.
 pub fn with_image(mut request: Value) -> CallToolResult {
-    let image = request.get_mut("result").and_then(Value::as_object_mut).and_then(|result| result.remove("image"));
+    let image = request
+        .get_mut("result")
+        .and_then(Value::as_object_mut)
+        .and_then(|result| result.remove("image"));
     let mut result = CallToolResult::structured(request);
-    let block =
-        image.and_then(|image| Some(ContentBlock::image(image["data"].as_str()?, image["mime_type"].as_str()?)));
+    let block = image.and_then(|image| {
+        Some(ContentBlock::image(
+            image["data"].as_str()?,
+            image["mime_type"].as_str()?,
+        ))
+    });
     result.content.extend(block);
     result
 }
 
-async fn settle(link: &Link, known: RequestView, wait: u32, abandoned: impl Future<Output = ()>) -> RequestView {
+async fn settle(
+    link: &Link,
+    known: RequestView,
+    wait: u32,
+    abandoned: impl Future<Output = ()>,
+) -> RequestView {
     tokio::select! {
         biased;
         settled = link.settle(known.clone(), wait) => settled,
@@ -120,10 +155,23 @@ fn integer_schema(range: &RangeInclusive<i64>, default: u32) -> Value {
     json!({"type": "integer", "minimum": range.start(), "maximum": range.end(), "default": default})
 }
 
-fn observer(name: &'static str, description: &'static str, properties: Value, hints: &ToolAnnotations) -> Tool {
+fn observer(
+    name: &'static str,
+    description: &'static str,
+    properties: Value,
+    hints: &ToolAnnotations,
+) -> Tool {
     let required = properties.get("id").map(|_| ("required", json!(["id"])));
-    let schema = [("type", json!("object")), ("properties", properties), ("additionalProperties", json!(false))];
-    let schema: Map<_, _> = schema.into_iter().chain(required).map(|(key, value)| (key.to_owned(), value)).collect();
+    let schema = [
+        ("type", json!("object")),
+        ("properties", properties),
+        ("additionalProperties", json!(false)),
+    ];
+    let schema: Map<_, _> = schema
+        .into_iter()
+        .chain(required)
+        .map(|(key, value)| (key.to_owned(), value))
+        .collect();
     Tool::new(name, description, schema).with_annotations(hints.clone())
 }
 
@@ -132,5 +180,10 @@ fn action_tool(action: ActionSpec) -> Tool {
         .read_only(action.read_only)
         .destructive(action.destructive)
         .open_world(action.open_world);
-    Tool::new(tool_name(&action.name), action.description, action.input_schema).with_annotations(hints)
+    Tool::new(
+        tool_name(&action.name),
+        action.description,
+        action.input_schema,
+    )
+    .with_annotations(hints)
 }

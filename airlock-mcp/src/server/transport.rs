@@ -33,7 +33,9 @@ fn read_messages(sender: &mpsc::Sender<ClientJsonRpcMessage>) -> io::Result<()> 
     let mut input = io::stdin().lock();
     while let Some(line) = line::read(&mut input)? {
         match line {
-            Line::Message(message) => sender.blocking_send(*message).map_err(|_| io::ErrorKind::BrokenPipe)?,
+            Line::Message(message) => sender
+                .blocking_send(*message)
+                .map_err(|_| io::ErrorKind::BrokenPipe)?,
             Line::Refused(error, id) => {
                 tracing::debug!(reason = %error.message, "refused a line");
                 write_message(&ServerJsonRpcMessage::error(error, id))?;
@@ -55,7 +57,10 @@ fn write_message(message: &ServerJsonRpcMessage) -> io::Result<()> {
 impl Transport<RoleServer> for Stdio {
     type Error = io::Error;
 
-    fn send(&mut self, message: ServerJsonRpcMessage) -> impl Future<Output = io::Result<()>> + Send + 'static {
+    fn send(
+        &mut self,
+        message: ServerJsonRpcMessage,
+    ) -> impl Future<Output = io::Result<()>> + Send + 'static {
         // A blocking task always runs to its end, so a dropped future never leaves half a line.
         let written = tokio::task::spawn_blocking(move || write_message(&message));
         async { written.await? }

@@ -16,7 +16,9 @@ pub struct Chain {
 pub enum ChainError {
     #[error("entry {expected} should be here, but this is {}: a line was dropped, added or moved", name(*.found))]
     OutOfOrder { expected: u64, found: Option<u64> },
-    #[error("it does not follow the line before it: a line was dropped or comes from another ledger")]
+    #[error(
+        "it does not follow the line before it: a line was dropped or comes from another ledger"
+    )]
     Unlinked,
     #[error("it comes after the checkpoint, which ends an export")]
     AfterCheckpoint,
@@ -36,7 +38,10 @@ impl Chain {
         }
         let is_checkpoint = entry.kind == CHECKPOINT && entry.seq.is_none();
         if !is_checkpoint && entry.seq != Some(self.length + 1) {
-            return Err(ChainError::OutOfOrder { expected: self.length + 1, found: entry.seq });
+            return Err(ChainError::OutOfOrder {
+                expected: self.length + 1,
+                found: entry.seq,
+            });
         }
         if entry.prev != self.head {
             return Err(ChainError::Unlinked);
@@ -51,6 +56,10 @@ impl Chain {
 
     /// Checks that the entries ended with their checkpoint.
     pub fn finish(&self) -> Result<(), ChainError> {
-        if self.ended { Ok(()) } else { Err(ChainError::CutOff) }
+        if self.ended {
+            Ok(())
+        } else {
+            Err(ChainError::CutOff)
+        }
     }
 }

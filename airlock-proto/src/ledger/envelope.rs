@@ -23,12 +23,17 @@ pub struct BadKey;
 
 impl PublicKey {
     pub fn new(key: VerifyingKey) -> Self {
-        Self { id: Digest::of_bytes(key.as_bytes()).to_string(), key }
+        Self {
+            id: Digest::of_bytes(key.as_bytes()).to_string(),
+            key,
+        }
     }
 
     pub fn from_pem(pem: &str) -> Result<Self, BadKey> {
         let pem = pem.trim_start_matches('\u{feff}').trim();
-        VerifyingKey::from_public_key_pem(pem).map(Self::new).map_err(|_| BadKey)
+        VerifyingKey::from_public_key_pem(pem)
+            .map(Self::new)
+            .map_err(|_| BadKey)
     }
 
     /// The digest of the key's 32 bytes: the `keyid` of each envelope, and the name of the device.
@@ -68,7 +73,11 @@ pub enum ReceiptError {
 
 /// What the signature covers: DSSE's pre-authentication encoding of the payload.
 pub fn signed_bytes(payload: &[u8]) -> Vec<u8> {
-    let head = format!("DSSEv1 {} {PAYLOAD_TYPE} {} ", PAYLOAD_TYPE.len(), payload.len());
+    let head = format!(
+        "DSSEv1 {} {PAYLOAD_TYPE} {} ",
+        PAYLOAD_TYPE.len(),
+        payload.len()
+    );
     [head.as_bytes(), payload].concat()
 }
 
@@ -77,7 +86,10 @@ impl Envelope {
         Self {
             payload: STANDARD.encode(payload),
             payload_type: PAYLOAD_TYPE.to_owned(),
-            signatures: [EnvelopeSignature { keyid: key.id.clone(), sig: STANDARD.encode(signature) }],
+            signatures: [EnvelopeSignature {
+                keyid: key.id.clone(),
+                sig: STANDARD.encode(signature),
+            }],
         }
     }
 

@@ -89,22 +89,33 @@ impl TryFrom<toml::Value> for App {
     type Error = String;
 
     fn try_from(written: toml::Value) -> Result<Self, String> {
-        let advice = r#"write the program and its arguments as a list, such as ["/usr/bin/gedit", "-w"]"#;
+        let advice =
+            r#"write the program and its arguments as a list, such as ["/usr/bin/gedit", "-w"]"#;
         command_line(written, advice).map(|(executable, argv)| Self { executable, argv })
     }
 }
 
 impl Desktop {
     pub fn path(&self, program: Program) -> PathBuf {
-        self.programs.get(&program).map_or_else(|| Path::new("/usr/bin").join(program.as_str()), |at| at.to_path_buf())
+        self.programs.get(&program).map_or_else(
+            || Path::new("/usr/bin").join(program.as_str()),
+            |at| at.to_path_buf(),
+        )
     }
 
     /// All that a desktop program gets. The owner's values win, and an empty one removes its variable.
     pub fn environment(&self) -> BTreeMap<String, String> {
-        let inherited = SESSION_VARIABLES.iter().filter_map(|&name| Some((name.to_owned(), std::env::var(name).ok()?)));
-        let written = self.env.iter().map(|(name, value)| (name.to_string(), value.clone()));
-        let mut all: BTreeMap<_, _> =
-            inherited.chain([("PATH".to_owned(), SEARCH_PATH.to_owned())]).chain(written).collect();
+        let inherited = SESSION_VARIABLES
+            .iter()
+            .filter_map(|&name| Some((name.to_owned(), std::env::var(name).ok()?)));
+        let written = self
+            .env
+            .iter()
+            .map(|(name, value)| (name.to_string(), value.clone()));
+        let mut all: BTreeMap<_, _> = inherited
+            .chain([("PATH".to_owned(), SEARCH_PATH.to_owned())])
+            .chain(written)
+            .collect();
         all.retain(|_, value| !value.is_empty());
         all
     }

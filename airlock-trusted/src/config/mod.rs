@@ -116,7 +116,10 @@ pub struct Sandbox {
 
 impl Default for Sandbox {
     fn default() -> Self {
-        Self { bwrap: AbsolutePath::fixed("/usr/bin/bwrap"), timeout_seconds: Seconds(120) }
+        Self {
+            bwrap: AbsolutePath::fixed("/usr/bin/bwrap"),
+            timeout_seconds: Seconds(120),
+        }
     }
 }
 
@@ -144,7 +147,9 @@ impl Default for Agent {
 
 impl Agent {
     pub fn holds(&self, action: &str) -> bool {
-        self.actions.iter().any(|glob| glob.get_ref().matches(action))
+        self.actions
+            .iter()
+            .any(|glob| glob.get_ref().matches(action))
     }
 }
 

@@ -41,17 +41,27 @@ impl TryFrom<toml::Value> for CommandLine {
         let advice = r#"write the program and its arguments as a list, such as ["/usr/bin/notify-send", "{text}"]"#;
         let (executable, argv) = command_line(written, advice)?;
         // The program is named in messages, so a whole command line in its place must not pass.
-        if [" -", "://", "{text}", "{url}"].iter().any(|sign| executable.to_string_lossy().contains(sign)) {
-            return Err(format!("there is no shell, so each argument is an item of its own: {advice}"));
+        if [" -", "://", "{text}", "{url}"]
+            .iter()
+            .any(|sign| executable.to_string_lossy().contains(sign))
+        {
+            return Err(format!(
+                "there is no shell, so each argument is an item of its own: {advice}"
+            ));
         }
-        Ok(Self { executable: executable.to_path_buf(), argv })
+        Ok(Self {
+            executable: executable.to_path_buf(),
+            argv,
+        })
     }
 }
 
 /// The arguments and the environment may hold a webhook's secret.
 impl fmt::Debug for Notify {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Notify").field("executable", &self.command.executable).finish_non_exhaustive()
+        f.debug_struct("Notify")
+            .field("executable", &self.command.executable)
+            .finish_non_exhaustive()
     }
 }
 

@@ -31,6 +31,11 @@ fn name_or_number<'de, D: Deserializer<'de>>(deserializer: D) -> Result<String, 
 mod tests {
     #[test]
     fn a_group_may_be_a_bare_number() {
-        assert_eq!(toml::from_str::<super::Reviewers>("group = 1001").unwrap().group, "1001");
+        assert_eq!(
+            toml::from_str::<super::Reviewers>("group = 1001")
+                .unwrap()
+                .group,
+            "1001"
+        );
     }
 }

@@ -28,6 +28,7 @@ named_enum! {
 }
 
 fn effect<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Effect, D::Error> {
-    let name = lenient::choice(&Value::deserialize(deserializer)?, Effect::NAMES).map_err(serde::de::Error::custom)?;
+    let name = lenient::choice(&Value::deserialize(deserializer)?, Effect::NAMES)
+        .map_err(serde::de::Error::custom)?;
     Ok(Effect::from_name(name).unwrap_or(Effect::Deny))
 }

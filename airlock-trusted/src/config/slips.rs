@@ -6,10 +6,14 @@ pub(super) fn explain(message: &str, line: &str) -> Option<String> {
 }
 
 fn wrong_type(message: &str, line: &str) -> Option<String> {
-    let mismatch = message.strip_prefix("invalid type: ").or(message.strip_prefix("invalid value: "))?;
+    let mismatch = message
+        .strip_prefix("invalid type: ")
+        .or(message.strip_prefix("invalid value: "))?;
     let (found, wanted) = mismatch.rsplit_once(", expected ")?;
     let wanted = match wanted {
-        "a sequence" if found == "map" && line.starts_with('[') => "a table in double brackets, as [[rules]] is",
+        "a sequence" if found == "map" && line.starts_with('[') => {
+            "a table in double brackets, as [[rules]] is"
+        }
         "a sequence" => "a list in square brackets",
         "a string" => "text in quotes",
         "a nonzero u16" => "a port from 1 to 65535",
@@ -18,16 +22,26 @@ fn wrong_type(message: &str, line: &str) -> Option<String> {
         other => other,
     };
     // What was found is not repeated, since it may be a secret.
-    let lead = if found.starts_with("string") { "this is text in quotes, but it" } else { "this" };
+    let lead = if found.starts_with("string") {
+        "this is text in quotes, but it"
+    } else {
+        "this"
+    };
     Some(format!("{lead} must be {wanted}"))
 }
 
 fn typing(message: &str, line: &str) -> Option<&'static str> {
     Some(match line {
-        _ if line.starts_with("```") => "this is a code fence, from a chat or a manual. Take out both such lines",
-        _ if message.contains("escape") => r"between double quotes \ starts an escape. Use single quotes, as in '\d+'",
+        _ if line.starts_with("```") => {
+            "this is a code fence, from a chat or a manual. Take out both such lines"
+        }
+        _ if message.contains("escape") => {
+            r"between double quotes \ starts an escape. Use single quotes, as in '\d+'"
+        }
         _ if !message.contains("quot") => return None,
-        _ if line.contains(['“', '”', '‘', '’']) => "this line has curly quotes. Type straight ones",
+        _ if line.contains(['“', '”', '‘', '’']) => {
+            "this line has curly quotes. Type straight ones"
+        }
         _ if line.contains('\u{a0}') => "this line has a no-break space. Type an ordinary one",
         _ => return None,
     })
@@ -43,12 +57,27 @@ mod tests {
     fn a_slip_is_named_with_its_line_and_without_its_value() {
         for (text, expected) in [
             ("```toml\n[web]\n```", "line 1: this is a code fence"),
-            ("[web]\nport = 87880", "line 2: `port`: this must be a port from 1 to 65535"),
-            ("[notify]\ncommand = ['/bin/true']", "line 1: this must be a table in double brackets"),
-            ("[agents.a]\nactions = 'secret'", "`actions`: this is text in quotes, but it must be a list"),
+            (
+                "[web]\nport = 87880",
+                "line 2: `port`: this must be a port from 1 to 65535",
+            ),
+            (
+                "[notify]\ncommand = ['/bin/true']",
+                "line 1: this must be a table in double brackets",
+            ),
+            (
+                "[agents.a]\nactions = 'secret'",
+                "`actions`: this is text in quotes, but it must be a list",
+            ),
         ] {
-            let error = SourceFile::from_text(Path::new("c"), text).parse::<Config>().unwrap_err().to_string();
-            assert!(error.contains(expected) && !error.contains("secret"), "{error}");
+            let error = SourceFile::from_text(Path::new("c"), text)
+                .parse::<Config>()
+                .unwrap_err()
+                .to_string();
+            assert!(
+                error.contains(expected) && !error.contains("secret"),
+                "{error}"
+            );
         }
     }
 }

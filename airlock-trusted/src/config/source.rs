@@ -21,12 +21,19 @@ pub enum ConfigError {
     #[error(transparent)]
     Unreadable(#[from] HomeError),
     #[error("{}, line {line}: {cause}", path.display())]
-    Invalid { path: PathBuf, line: usize, cause: String },
+    Invalid {
+        path: PathBuf,
+        line: usize,
+        cause: String,
+    },
 }
 
 impl SourceFile {
     pub fn read(path: &Path) -> Result<Self, ConfigError> {
-        Ok(Self::from_text(path, &home::read_trusted(path, Others::MayRead)?))
+        Ok(Self::from_text(
+            path,
+            &home::read_trusted(path, Others::MayRead)?,
+        ))
     }
 
     pub fn from_text(path: &Path, text: &str) -> Self {
@@ -46,7 +53,11 @@ impl SourceFile {
     pub fn parse<T: DeserializeOwned>(&self) -> Result<T, ConfigError> {
         toml::from_str(&self.text).map_err(|error| {
             let span = error.span().unwrap_or_default();
-            let line = self.text.lines().nth(self.line(&span) - 1).unwrap_or_default();
+            let line = self
+                .text
+                .lines()
+                .nth(self.line(&span) - 1)
+                .unwrap_or_default();
             let cause = slips::explain(error.message(), line);
             self.error(span, cause.as_deref().unwrap_or(error.message()))
         })
@@ -60,9 +71,17 @@ impl SourceFile {
     pub fn error(&self, span: Range<usize>, cause: impl AsRef<str>) -> ConfigError {
         let start_of_line = self.before(&span).rsplit('\n').next().unwrap_or_default();
         // A line that starts with a quote may carry on a list, and its `=` be part of a value.
-        let key = start_of_line.split_once('=').filter(|(key, _)| !key.trim_start().starts_with(['"', '\'', '[']));
-        let key = key.map(|(key, _)| format!("`{}`: ", key.trim())).unwrap_or_default();
-        ConfigError::Invalid { path: self.path.clone(), line: self.line(&span), cause: key + cause.as_ref() }
+        let key = start_of_line
+            .split_once('=')
+            .filter(|(key, _)| !key.trim_start().starts_with(['"', '\'', '[']));
+        let key = key
+            .map(|(key, _)| format!("`{}`: ", key.trim()))
+            .unwrap_or_default();
+        ConfigError::Invalid {
+            path: self.path.clone(),
+            line: self.line(&span),
+            cause: key + cause.as_ref(),
+        }
     }
 
     fn before(&self, span: &Range<usize>) -> &str {

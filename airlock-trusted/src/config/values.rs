@@ -54,9 +54,12 @@ impl TryFrom<String> for Name {
         let name = text.trim();
         let fits = name.len() <= 64
             && name.starts_with(char::is_alphanumeric)
-            && name.chars().all(|c| c.is_alphanumeric() || "._-@".contains(c));
+            && name
+                .chars()
+                .all(|c| c.is_alphanumeric() || "._-@".contains(c));
         let advice = "use up to 64 letters, digits and . _ - @, starting with a letter or digit";
-        fits.then(|| Self(name.to_owned())).ok_or_else(|| format!("{} can't be a name: {advice}", excerpt(&text)))
+        fits.then(|| Self(name.to_owned()))
+            .ok_or_else(|| format!("{} can't be a name: {advice}", excerpt(&text)))
     }
 }
 
@@ -68,7 +71,11 @@ checked_text! {
 impl Host {
     /// Of its git remotes. `gh` speaks plain HTTP to `github.localhost`, and so git does too.
     pub fn scheme(&self) -> &'static str {
-        if self.0 == "github.localhost" { "http" } else { "https" }
+        if self.0 == "github.localhost" {
+            "http"
+        } else {
+            "https"
+        }
     }
 }
 
@@ -83,11 +90,17 @@ impl TryFrom<String> for Host {
 
     fn try_from(text: String) -> Result<Self, String> {
         let typed = text.trim().to_ascii_lowercase();
-        let host = typed.trim_start_matches("https://").trim_start_matches("http://").trim_end_matches('/');
+        let host = typed
+            .trim_start_matches("https://")
+            .trim_start_matches("http://")
+            .trim_end_matches('/');
         let fits = host.starts_with(|c: char| c.is_ascii_alphanumeric())
-            && host.chars().all(|c| c.is_ascii_alphanumeric() || ".-".contains(c));
+            && host
+                .chars()
+                .all(|c| c.is_ascii_alphanumeric() || ".-".contains(c));
         let advice = "write one such as github.com, with no port or path";
-        fits.then(|| Self(host.to_owned())).ok_or_else(|| format!("{} is not a host name: {advice}", excerpt(&text)))
+        fits.then(|| Self(host.to_owned()))
+            .ok_or_else(|| format!("{} is not a host name: {advice}", excerpt(&text)))
     }
 }
 
@@ -103,7 +116,10 @@ impl TryFrom<String> for VariableName {
         if !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_') {
             return Ok(Self(name));
         }
-        Err(format!("{} can't name a variable: use letters, digits and _", excerpt(&name)))
+        Err(format!(
+            "{} can't name a variable: use letters, digits and _",
+            excerpt(&name)
+        ))
     }
 }
 
@@ -141,8 +157,14 @@ impl Deref for AbsolutePath {
 }
 
 /// Reads a list of a program and its arguments. `advice` is the error for anything else.
-pub(super) fn command_line(written: toml::Value, advice: &str) -> Result<(AbsolutePath, Vec<String>), String> {
-    let mut words = written.try_into::<Vec<String>>().map_err(|_| advice)?.into_iter();
+pub(super) fn command_line(
+    written: toml::Value,
+    advice: &str,
+) -> Result<(AbsolutePath, Vec<String>), String> {
+    let mut words = written
+        .try_into::<Vec<String>>()
+        .map_err(|_| advice)?
+        .into_iter();
     Ok((words.next().ok_or(advice)?.try_into()?, words.collect()))
 }
 
@@ -171,7 +193,8 @@ impl TryFrom<String> for Glob {
 
     fn try_from(text: String) -> Result<Self, String> {
         let glob = GlobBuilder::new(text.trim()).case_insensitive(true).build();
-        glob.map(|glob| Self(glob.compile_matcher())).map_err(|error| error.to_string())
+        glob.map(|glob| Self(glob.compile_matcher()))
+            .map_err(|error| error.to_string())
     }
 }
 
@@ -190,8 +213,12 @@ impl TryFrom<i64> for Seconds {
     type Error = String;
 
     fn try_from(seconds: i64) -> Result<Self, String> {
-        let fitting = u32::try_from(seconds).ok().filter(|seconds| (1..=3600).contains(seconds));
-        fitting.map(Self).ok_or_else(|| format!("{seconds} is out of range: use 1 to 3600 seconds"))
+        let fitting = u32::try_from(seconds)
+            .ok()
+            .filter(|seconds| (1..=3600).contains(seconds));
+        fitting
+            .map(Self)
+            .ok_or_else(|| format!("{seconds} is out of range: use 1 to 3600 seconds"))
     }
 }
 
@@ -204,7 +231,11 @@ impl TryFrom<i64> for Count {
     type Error = String;
 
     fn try_from(count: i64) -> Result<Self, String> {
-        let fitting = usize::try_from(count).ok().filter(|count| (1..=1_000_000_000).contains(count));
-        fitting.map(Self).ok_or_else(|| format!("{count} is out of range: use 1 to 1000000000"))
+        let fitting = usize::try_from(count)
+            .ok()
+            .filter(|count| (1..=1_000_000_000).contains(count));
+        fitting
+            .map(Self)
+            .ok_or_else(|| format!("{count} is out of range: use 1 to 1000000000"))
     }
 }

@@ -51,9 +51,14 @@ impl TryFrom<String> for Origin {
     type Error = &'static str;
 
     fn try_from(text: String) -> Result<Self, Self::Error> {
-        let is_bare = |url: &Url| url.as_str() == format!("{}/", url.origin().ascii_serialization());
-        let url = Url::parse(&text).ok().filter(|url| ["http", "https"].contains(&url.scheme()) && is_bare(url));
-        url.map(Self).ok_or("this is not an origin: write one such as https://box.example.ts.net, with no path")
+        let is_bare =
+            |url: &Url| url.as_str() == format!("{}/", url.origin().ascii_serialization());
+        let url = Url::parse(&text)
+            .ok()
+            .filter(|url| ["http", "https"].contains(&url.scheme()) && is_bare(url));
+        url.map(Self).ok_or(
+            "this is not an origin: write one such as https://box.example.ts.net, with no path",
+        )
     }
 }
 
@@ -79,11 +84,15 @@ impl Web {
     /// Whether a browser sent there would come to the page. No name is looked up.
     pub fn is_reached_by(&self, url: &Url) -> bool {
         let is_origin = |Origin(origin): &Origin| {
-            let same_host = bare_host(origin) == bare_host(url) || is_loopback(origin) && is_loopback(url);
+            let same_host =
+                bare_host(origin) == bare_host(url) || is_loopback(origin) && is_loopback(url);
             // Where neither names a port, the scheme is no difference: http is commonly sent on to https.
-            same_host && (origin.port() == url.port() || origin.port_or_known_default() == url.port_or_known_default())
+            same_host
+                && (origin.port() == url.port()
+                    || origin.port_or_known_default() == url.port_or_known_default())
         };
-        is_loopback(url) && url.port_or_known_default() == Some(self.port()) || self.origin.iter().any(is_origin)
+        is_loopback(url) && url.port_or_known_default() == Some(self.port())
+            || self.origin.iter().any(is_origin)
     }
 }
 

@@ -62,7 +62,10 @@ impl Running {
         let runtime = runtime()?;
         // Before any socket opens, since whoever sees one may signal at once.
         let listen = |kind| runtime.block_on(async { signal(kind) });
-        let (mut hangup, mut terminate) = (listen(SignalKind::hangup())?, listen(SignalKind::terminate())?);
+        let (mut hangup, mut terminate) = (
+            listen(SignalKind::hangup())?,
+            listen(SignalKind::terminate())?,
+        );
         let mut interrupt = listen(SignalKind::interrupt())?;
         let running = Self::start_on(runtime, home, Doors::All)?;
         tracing::info!("ready: serving {}", home.root().display());
@@ -87,7 +90,11 @@ impl Running {
         home.require_set_up()?;
         let home_lock = home.lock()?;
         let registry = Registry::load(home)?;
-        let mut gate = Gate::open(Store::open(home, home_lock)?, registry, Box::new(SystemClock))?;
+        let mut gate = Gate::open(
+            Store::open(home, home_lock)?,
+            registry,
+            Box::new(SystemClock),
+        )?;
         crate::exec::push::sweep(home, &gate.open_pins()?);
 
         let _inside = runtime.enter();
@@ -110,20 +117,37 @@ impl Running {
             daemon.listen(&daemon.registry())?;
             tokio::spawn(daemon.clone().check_login());
             tokio::spawn(daemon.clone().pass_on_news());
-            daemon.gate(|gate| gate.unverified()).into_iter().for_each(|id| daemon.verify_first(id));
+            daemon
+                .gate(|gate| gate.unverified())
+                .into_iter()
+                .for_each(|id| daemon.verify_first(id));
         }
         let registry = daemon.registry();
-        let group = registry.config.reviewers.as_ref().filter(|_| doors == Doors::All);
-        let _group_socket = group.map(|group| listen::open_to_group(&daemon, group)).transpose()?;
+        let group = registry
+            .config
+            .reviewers
+            .as_ref()
+            .filter(|_| doors == Doors::All);
+        let _group_socket = group
+            .map(|group| listen::open_to_group(&daemon, group))
+            .transpose()?;
         let _reviewer_socket = listen::open_to_reviewers(&daemon, home)?;
         tokio::spawn(daemon.clone().keep_time());
-        Ok(Self { _reviewer_socket, _group_socket, daemon, runtime })
+        Ok(Self {
+            _reviewer_socket,
+            _group_socket,
+            daemon,
+            runtime,
+        })
     }
 }
 
 /// While one thread waits for the disk, the other keeps reading and answering.
 fn runtime() -> io::Result<Runtime> {
-    tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build()
+    tokio::runtime::Builder::new_multi_thread()
+        .worker_threads(2)
+        .enable_all()
+        .build()
 }
 
 impl Drop for Running {
@@ -131,13 +155,17 @@ impl Drop for Running {
         let daemon = &self.daemon;
         daemon.closing.cancel();
         self.runtime.block_on(async {
-            let finished = tokio::time::timeout(GRACE, daemon.runs.write()).await.is_ok();
+            let finished = tokio::time::timeout(GRACE, daemon.runs.write())
+                .await
+                .is_ok();
             daemon.stop_runs.cancel();
             if !finished {
                 drop(daemon.runs.write().await);
             }
         });
-        std::mem::take(&mut *lock(&daemon.doors)).values().for_each(|door| door.close());
+        std::mem::take(&mut *lock(&daemon.doors))
+            .values()
+            .for_each(|door| door.close());
         lock(&daemon.page).take();
         tracing::info!("stopped");
     }
@@ -155,7 +183,9 @@ impl Daemon {
         match &reloaded {
             Ok(()) => tracing::info!("reloaded the configuration"),
             Err(error) => {
-                tracing::error!("the configuration was not reloaded, and the old one stays in force: {error}")
+                tracing::error!(
+                    "the configuration was not reloaded, and the old one stays in force: {error}"
+                )
             }
         }
         lock(&self.health).reload_error = reloaded.as_ref().err().map(ToString::to_string);
@@ -169,7 +199,11 @@ impl Daemon {
     fn listen(self: &Arc<Self>, registry: &Registry) -> Result<(), StartError> {
         let mut page = lock(&self.page);
         let held = page.as_ref().map(|page| &page.port);
-        let port = |number| held.filter(|port| port.number == number).cloned().map_or_else(|| Port::bind(number), Ok);
+        let port = |number| {
+            held.filter(|port| port.number == number)
+                .cloned()
+                .map_or_else(|| Port::bind(number), Ok)
+        };
         let wanted = match &registry.config.web {
             Some(web) => Some((port(web.port())?, web.origin())),
             None => None,
@@ -197,6 +231,8 @@ impl Daemon {
 
     fn close_unlisted_doors(&self) {
         let registry = self.registry();
-        lock(&self.doors).extract_if(.., |agent, _| registry.agent(agent).is_none()).for_each(|(_, door)| door.close());
+        lock(&self.doors)
+            .extract_if(.., |agent, _| registry.agent(agent).is_none())
+            .for_each(|(_, door)| door.close());
     }
 }

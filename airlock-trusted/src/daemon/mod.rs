@@ -94,7 +94,11 @@ impl Daemon {
 
     /// Taken before a decision to run, so that a stop waits for that run. A stopping daemon gives none.
     fn share_of_runs(&self) -> Option<OwnedRwLockReadGuard<()>> {
-        self.runs.clone().try_read_owned().ok().filter(|_| !self.closing.is_cancelled())
+        self.runs
+            .clone()
+            .try_read_owned()
+            .ok()
+            .filter(|_| !self.closing.is_cancelled())
     }
 
     /// Runs an approved plan and records how it ended, whatever becomes of the caller's connection.

@@ -19,12 +19,20 @@ pub(super) struct Health {
 impl Daemon {
     pub(super) fn overview(&self, by: &Reviewer) -> Overview {
         let registry = self.registry();
-        let (queue, damaged) = self.gate(|gate| (gate.queue(), gate.damaged().map(String::from).collect::<Vec<_>>()));
+        let (queue, damaged) = self.gate(|gate| {
+            (
+                gate.queue(),
+                gate.damaged().map(String::from).collect::<Vec<_>>(),
+            )
+        });
         let (bypasses, has_factor) = self.gate(|gate| (gate.bypasses(), gate.has_factor(by)));
         let page = lock(&self.page).as_ref().map(|page| page.origin.clone());
         let health = lock(&self.health);
-        let mut notices: Vec<Notice> =
-            health.login.and_then(|login| login_notice(login, &registry)).into_iter().collect();
+        let mut notices: Vec<Notice> = health
+            .login
+            .and_then(|login| login_notice(login, &registry))
+            .into_iter()
+            .collect();
         notices.extend(health.reload_error.iter().map(|error| Notice {
             headline: "The configuration has an error; the old one is still in force".to_owned(),
             advice: error.clone(),
@@ -50,14 +58,30 @@ impl Daemon {
                 connections: door.connections(),
             })
             .collect();
-        Overview { queue, notices, agents, bypasses, has_factor, page }
+        Overview {
+            queue,
+            notices,
+            agents,
+            bypasses,
+            has_factor,
+            page,
+        }
     }
 
     /// Finds a missing login now, and not after somebody approved a request.
     pub(super) async fn check_login(self: Arc<Self>) {
         let registry = self.registry();
-        let uses_github = |agent: &str| registry.held_by(agent).any(|action| action.name.starts_with("github."));
-        if !registry.config.agents.keys().any(|agent| uses_github(agent)) {
+        let uses_github = |agent: &str| {
+            registry
+                .held_by(agent)
+                .any(|action| action.name.starts_with("github."))
+        };
+        if !registry
+            .config
+            .agents
+            .keys()
+            .any(|agent| uses_github(agent))
+        {
             lock(&self.health).login = None;
             return;
         }
@@ -65,7 +89,10 @@ impl Daemon {
         if self.closing.is_cancelled() || !Arc::ptr_eq(&registry, &self.registry()) {
             return;
         }
-        if let Some(Notice { headline, advice, .. }) = login_notice(login, &registry) {
+        if let Some(Notice {
+            headline, advice, ..
+        }) = login_notice(login, &registry)
+        {
             tracing::warn!("{headline}. {advice}");
         }
         lock(&self.health).login = Some(login);
@@ -76,14 +103,23 @@ impl Daemon {
     pub(super) fn warn_of_login(&self, mut review: Review) -> Review {
         if review.request.phase.awaits_reviewer() && review.request.action.starts_with("github.") {
             let registry = self.registry();
-            let notice = lock(&self.health).login.and_then(|login| login_notice(login, &registry));
-            review.warnings.extend(notice.map(|Notice { headline, advice, .. }| format!("{headline}. {advice}")));
+            let notice = lock(&self.health)
+                .login
+                .and_then(|login| login_notice(login, &registry));
+            review.warnings.extend(notice.map(
+                |Notice {
+                     headline, advice, ..
+                 }| format!("{headline}. {advice}"),
+            ));
         }
         review
     }
 
     pub(super) fn recheck_login_if_failing(self: &Arc<Self>) {
-        if lock(&self.health).login.is_some_and(|login| login != Login::Works) {
+        if lock(&self.health)
+            .login
+            .is_some_and(|login| login != Login::Works)
+        {
             tokio::spawn(self.clone().check_login());
         }
     }
@@ -129,13 +165,22 @@ pub fn login_notice(login: Login, registry: &Registry) -> Option<Notice> {
             ),
         ),
     };
-    Some(Notice { headline, advice: format!("{advice} Then run `airlock-trusted reload`."), blocking: true })
+    Some(Notice {
+        headline,
+        advice: format!("{advice} Then run `airlock-trusted reload`."),
+        blocking: true,
+    })
 }
 
 pub fn shared_user_notice(registry: &Registry) -> Option<Notice> {
     let shares = |uids: &[u32]| uids.contains(&os::own_uid()) || uids.contains(&0);
-    let agents: Vec<&str> =
-        registry.config.agents.iter().filter(|(_, agent)| shares(&agent.uids)).map(|(name, _)| &**name).collect();
+    let agents: Vec<&str> = registry
+        .config
+        .agents
+        .iter()
+        .filter(|(_, agent)| shares(&agent.uids))
+        .map(|(name, _)| &**name)
+        .collect();
     (!agents.is_empty()).then(|| Notice {
         headline: "An agent shares the daemon's user".to_owned(),
         advice: format!(
@@ -150,7 +195,10 @@ pub fn shared_user_notice(registry: &Registry) -> Option<Notice> {
 pub fn display_notice(registry: &Registry) -> Option<Notice> {
     let acts_as_owner = |action: &&str| matches!(*action, "input.click" | "clipboard.write");
     let grants = registry.config.agents.keys().flat_map(|agent| {
-        let held = registry.held_by(agent).map(|action| action.name.as_str()).filter(acts_as_owner);
+        let held = registry
+            .held_by(agent)
+            .map(|action| action.name.as_str())
+            .filter(acts_as_owner);
         held.map(move |action| format!("{agent} holds {action}"))
     });
     let grants = grants.collect::<Vec<_>>().join(", ");

@@ -29,8 +29,12 @@ impl Daemon {
     pub(super) async fn pass_on_news(self: Arc<Self>) {
         let mut changes = self.subscribe();
         loop {
-            self.gate(|gate| gate.take_news()).iter().for_each(|news| self.dispatch(news));
-            changes.next(|change| matches!(change, Change::Request { .. })).await;
+            self.gate(|gate| gate.take_news())
+                .iter()
+                .for_each(|news| self.dispatch(news));
+            changes
+                .next(|change| matches!(change, Change::Request { .. }))
+                .await;
         }
     }
 
@@ -47,7 +51,13 @@ impl Daemon {
                 blocking: false,
             })
         };
-        registry.config.notify.iter().zip(1..).filter_map(notice).collect()
+        registry
+            .config
+            .notify
+            .iter()
+            .zip(1..)
+            .filter_map(notice)
+            .collect()
     }
 
     fn dispatch(self: &Arc<Self>, news: &News) {
@@ -55,9 +65,17 @@ impl Daemon {
         let configured: BTreeSet<&Notify> = registry.config.notify.iter().collect();
         let mut lanes = lock(&self.lanes);
         lanes.retain(|notify, lane| lane.is_served || configured.contains(notify));
-        for notify in configured.into_iter().filter(|notify| notify.on.contains(&news.occasion)) {
+        for notify in configured
+            .into_iter()
+            .filter(|notify| notify.on.contains(&news.occasion))
+        {
             let lane = lanes.entry(notify.clone()).or_default();
-            lane.waiting = lane.waiting.take().into_iter().chain([news.clone()]).reduce(News::merge);
+            lane.waiting = lane
+                .waiting
+                .take()
+                .into_iter()
+                .chain([news.clone()])
+                .reduce(News::merge);
             if !std::mem::replace(&mut lane.is_served, true) {
                 tokio::spawn(self.clone().serve_lane(notify.clone()));
             }
@@ -74,8 +92,10 @@ impl Daemon {
             if let Some(failure) = &failure {
                 tracing::warn!("a notification was not sent: {failure}");
             }
-            let before =
-                std::mem::replace(&mut lock(&self.lanes).entry(notify.clone()).or_default().failure, failure.clone());
+            let before = std::mem::replace(
+                &mut lock(&self.lanes).entry(notify.clone()).or_default().failure,
+                failure.clone(),
+            );
             if before != failure {
                 self.announce(Change::Setup);
             }
@@ -87,7 +107,10 @@ impl Daemon {
         let registry = self.registry();
         let mut lanes = lock(&self.lanes);
         let lane = lanes.get_mut(notify)?;
-        let news = lane.waiting.take().filter(|_| registry.config.notify.contains(notify));
+        let news = lane
+            .waiting
+            .take()
+            .filter(|_| registry.config.notify.contains(notify));
         lane.is_served = news.is_some();
         Some(Notification::of(&news?, notify, &registry))
     }

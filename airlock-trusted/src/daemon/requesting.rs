@@ -25,43 +25,63 @@ impl Daemon {
         asked: &Asked,
         looked: Option<Looked>,
     ) -> Result<Creation, Refusal> {
-        let stopping =
-            || ErrorCode::Unavailable.because("The daemon is stopping, so no request was made. Ask again later.");
+        let stopping = || {
+            ErrorCode::Unavailable
+                .because("The daemon is stopping, so no request was made. Ask again later.")
+        };
         let share = self.share_of_runs().ok_or_else(stopping)?;
-        Ok(match self.gate(|gate| gate.create(session, asked, looked))? {
-            Intake::Prepare(preparation) => Creation::Prepare(preparation),
-            Intake::Taken(created, permit) => {
-                if let Some(permit) = permit {
-                    self.execute(permit, share);
+        Ok(
+            match self.gate(|gate| gate.create(session, asked, looked))? {
+                Intake::Prepare(preparation) => Creation::Prepare(preparation),
+                Intake::Taken(created, permit) => {
+                    if let Some(permit) = permit {
+                        self.execute(permit, share);
+                    }
+                    Creation::Done(created)
                 }
-                Creation::Done(created)
-            }
-        })
+            },
+        )
     }
 
     pub async fn prepare(&self, preparation: Preparation) -> Result<Looked, Refusal> {
         let late = |_| {
-            ErrorCode::Unavailable
-                .because("No request was made: looking into it took too long. Try again, or tell the user.")
+            ErrorCode::Unavailable.because(
+                "No request was made: looking into it took too long. Try again, or tell the user.",
+            )
         };
-        tokio::time::timeout(PROBE_TIME, probe::prepare(preparation, &self.registry(), &self.closing))
-            .await
-            .map_err(late)?
+        tokio::time::timeout(
+            PROBE_TIME,
+            probe::prepare(preparation, &self.registry(), &self.closing),
+        )
+        .await
+        .map_err(late)?
     }
 
     /// Returns when the request is final and has its first verdict, or when the wait is over.
     pub async fn await_outcome(&self, session: &Session, id: RequestId, wait: Duration) {
         let settled = async {
-            self.wait_while(id, |gate| gate.is_awaited(session, id)).await;
+            self.wait_while(id, |gate| gate.is_awaited(session, id))
+                .await;
             self.await_first_verdict(id).await;
         };
         let _ = tokio::time::timeout(wait, settled).await;
     }
 
-    pub async fn verify_for(self: &Arc<Self>, session: &Session, id: RequestId) -> Result<(), Refusal> {
-        let Some(inquiry) = self.gate(|gate| gate.agent_inquiry(session, id))? else { return Ok(()) };
-        let late = |_| ErrorCode::Unavailable.because("The check is taking long. Its verdict will be in get_request.");
-        tokio::time::timeout(PROBE_TIME, self.verify(inquiry)).await.map_err(late)??;
+    pub async fn verify_for(
+        self: &Arc<Self>,
+        session: &Session,
+        id: RequestId,
+    ) -> Result<(), Refusal> {
+        let Some(inquiry) = self.gate(|gate| gate.agent_inquiry(session, id))? else {
+            return Ok(());
+        };
+        let late = |_| {
+            ErrorCode::Unavailable
+                .because("The check is taking long. Its verdict will be in get_request.")
+        };
+        tokio::time::timeout(PROBE_TIME, self.verify(inquiry))
+            .await
+            .map_err(late)??;
         Ok(())
     }
 }

@@ -24,17 +24,34 @@ impl Daemon {
     }
 
     /// The verdict is stored whatever becomes of the caller.
-    pub(super) async fn verify(self: &Arc<Self>, inquiry: Inquiry) -> Result<Option<Verified>, StoreError> {
-        tokio::spawn(self.clone().inquire(inquiry)).await.unwrap_or(Ok(None))
+    pub(super) async fn verify(
+        self: &Arc<Self>,
+        inquiry: Inquiry,
+    ) -> Result<Option<Verified>, StoreError> {
+        tokio::spawn(self.clone().inquire(inquiry))
+            .await
+            .unwrap_or(Ok(None))
     }
 
     pub(super) async fn await_first_verdict(&self, id: RequestId) {
-        let _ = tokio::time::timeout(FIRST_VERDICT, self.wait_while(id, |gate| gate.awaits_verdict(id))).await;
+        let _ = tokio::time::timeout(
+            FIRST_VERDICT,
+            self.wait_while(id, |gate| gate.awaits_verdict(id)),
+        )
+        .await;
     }
 
     async fn inquire(self: Arc<Self>, inquiry: Inquiry) -> Result<Option<Verified>, StoreError> {
-        let Inquiry { check, scope, registry, expects_effect, subject } = inquiry;
-        let Some(_share) = self.share_of_runs() else { return Ok(None) };
+        let Inquiry {
+            check,
+            scope,
+            registry,
+            expects_effect,
+            subject,
+        } = inquiry;
+        let Some(_share) = self.share_of_runs() else {
+            return Ok(None);
+        };
         let check = Arc::new(check);
         let look = async || {
             let _turn = self.verifying.acquire().await;
@@ -42,7 +59,9 @@ impl Daemon {
         };
         let mut finding = look().await;
         if expects_effect && finding.verdict == Verdict::Contradicted {
-            self.closing.run_until_cancelled(tokio::time::sleep(LAG)).await;
+            self.closing
+                .run_until_cancelled(tokio::time::sleep(LAG))
+                .await;
             finding = look().await;
         }
         if self.closing.is_cancelled() {

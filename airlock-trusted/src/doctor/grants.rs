@@ -12,22 +12,31 @@ pub fn examine(registry: &Registry, checkup: &mut Checkup) {
     }
     checkup.warn("grants", registry.idle_rules());
     checkup.warn("grants", shared_uids(registry));
-    checkup.warn("grants", display_notice(registry).map(|notice| notice.to_string()));
+    checkup.warn(
+        "grants",
+        display_notice(registry).map(|notice| notice.to_string()),
+    );
     checkup.check("grants", "None cancels another.", []);
-    checkup.warn("boundary", shared_user_notice(registry).map(|notice| notice.to_string()));
+    checkup.warn(
+        "boundary",
+        shared_user_notice(registry).map(|notice| notice.to_string()),
+    );
 }
 
 /// An action that runs unasked, and can do what another is held back from.
 fn ways_round(registry: &Registry, agent: &str) -> Vec<String> {
-    let Some(reach) = registry.reach(agent) else { return Vec::new() };
+    let Some(reach) = registry.reach(agent) else {
+        return Vec::new();
+    };
     let within_its_power = |name: &str| match name {
         "fs.read_file" => true,
         "fs.delete" | "fs.move" | "fs.write_file" => reach.sandbox == SandboxMode::WorkspaceWrite,
         _ => false,
     };
     let policy = &registry.policy;
-    let free =
-        registry.held_by(agent).filter(|action| action.runs_any_command() && !policy.holds_back_all(agent, action));
+    let free = registry
+        .held_by(agent)
+        .filter(|action| action.runs_any_command() && !policy.holds_back_all(agent, action));
     let free: Vec<&str> = free.map(|action| action.name.as_str()).collect();
     let guarded = registry
         .held_by(agent)
@@ -45,7 +54,9 @@ fn ways_round(registry: &Registry, agent: &str) -> Vec<String> {
 /// Only `confine` keeps one user's agents apart.
 fn shared_uids(registry: &Registry) -> Vec<String> {
     let agents = &registry.config.agents;
-    let pairs = agents.iter().flat_map(|one| agents.iter().map(move |other| (one, other)));
+    let pairs = agents
+        .iter()
+        .flat_map(|one| agents.iter().map(move |other| (one, other)));
     let doubts = pairs.filter(|(one, other)| one.0 < other.0).filter_map(|((one, first), (other, second))| {
         let uid = first.uids.iter().find(|uid| second.uids.contains(uid))?;
         Some(format!(

@@ -16,17 +16,30 @@ use crate::store;
 pub async fn examine(home: &Home) -> Checkup {
     let mut checkup = Checkup::default();
     let registry = Registry::load(home);
-    checkup.check("files", "Their owners and modes are right.", files::of_home(home, registry.as_ref().ok()));
+    checkup.check(
+        "files",
+        "Their owners and modes are right.",
+        files::of_home(home, registry.as_ref().ok()),
+    );
     let ledger = store::export(home, SystemClock.now(), io::sink());
     checkup.check(
         "ledger",
         "Every entry is signed and follows the one before.",
         ledger.err().map(|error| error.to_string()),
     );
-    checkup.check("requests", "Every row agrees with its seal and with the ledger.", changed_rows(home));
-    let unread = registry.as_ref().err().map(|error| format!("{error} (The checks that need it were left out.)"));
+    checkup.check(
+        "requests",
+        "Every row agrees with its seal and with the ledger.",
+        changed_rows(home),
+    );
+    let unread = registry
+        .as_ref()
+        .err()
+        .map(|error| format!("{error} (The checks that need it were left out.)"));
     checkup.check("configuration", "It is valid.", unread);
-    let Ok(registry) = registry else { return checkup };
+    let Ok(registry) = registry else {
+        return checkup;
+    };
 
     checkup.check(
         "executables",

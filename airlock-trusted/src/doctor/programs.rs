@@ -10,53 +10,100 @@ use crate::registry::{Action, Registry};
 
 pub async fn github(registry: &Registry, checkup: &mut Checkup) {
     let (agents, stop) = (&registry.config.agents, CancellationToken::new());
-    if agents.keys().flat_map(|agent| registry.held_by(agent)).any(|action| action.name.starts_with("github.")) {
+    if agents
+        .keys()
+        .flat_map(|agent| registry.held_by(agent))
+        .any(|action| action.name.starts_with("github."))
+    {
         let notice = login_notice(probe::check_login(registry, &stop).await, registry);
-        let fine = format!("{} accepts it, in the environment that actions get.", registry.config.github.host);
+        let fine = format!(
+            "{} accepts it, in the environment that actions get.",
+            registry.config.github.host
+        );
         checkup.check("gh login", &fine, notice.map(|notice| notice.to_string()));
     }
-    for (agent, file) in agents.iter().filter_map(|(name, agent)| Some((name, agent.github_read_token_file.as_ref()?)))
+    for (agent, file) in agents
+        .iter()
+        .filter_map(|(name, agent)| Some((name, agent.github_read_token_file.as_ref()?)))
     {
         // One that can't be read is among the files' findings.
-        let Ok(token) = home::read_trusted(file.get_ref(), Others::KeepOut) else { continue };
+        let Ok(token) = home::read_trusted(file.get_ref(), Others::KeepOut) else {
+            continue;
+        };
         let shown = file.get_ref().display();
         let problem = if token.trim().is_empty() {
-            Some(format!("{shown} is empty. Put a token that can only read in it."))
+            Some(format!(
+                "{shown} is empty. Put a token that can only read in it."
+            ))
         } else {
             probe::is_own_token(token.trim(), registry, &stop).await.then(|| {
                 format!("{shown} gives agent {agent} the daemon's own token. Make another token, which can only read.")
             })
         };
-        checkup.check("read token", "It is not the daemon's own. What it may do was not tried.", problem);
+        checkup.check(
+            "read token",
+            "It is not the daemon's own. What it may do was not tried.",
+            problem,
+        );
     }
 }
 
 pub async fn sandbox(registry: &Registry, checkup: &mut Checkup) {
     let bwrap = &*registry.config.sandbox.bwrap;
-    let is_sandboxed =
-        |action: &Action| action.trusted_paths(registry).executables.iter().any(|program| program == bwrap);
-    let runs_commands = |agent: &str| registry.reach(agent).is_some() && registry.held_by(agent).any(is_sandboxed);
+    let is_sandboxed = |action: &Action| {
+        action
+            .trusted_paths(registry)
+            .executables
+            .iter()
+            .any(|program| program == bwrap)
+    };
+    let runs_commands =
+        |agent: &str| registry.reach(agent).is_some() && registry.held_by(agent).any(is_sandboxed);
     let (mut problems, mut tried) = (Vec::new(), false);
-    for agent in registry.config.agents.keys().filter(|agent| runs_commands(agent)) {
+    for agent in registry
+        .config
+        .agents
+        .keys()
+        .filter(|agent| runs_commands(agent))
+    {
         tried = true;
-        problems.extend(probe::try_sandbox(registry.place(agent).sandbox()).await.err());
+        problems.extend(
+            probe::try_sandbox(registry.place(agent).sandbox())
+                .await
+                .err(),
+        );
     }
     if !tried {
         // Nothing in the configuration depends on it, but `confine` does.
         let doubt = probe::try_sandbox(registry.bare_sandbox()).await.err();
-        checkup.warn("sandbox", doubt.map(|cause| format!("No action needs it, but `confine` does. {cause}")));
+        checkup.warn(
+            "sandbox",
+            doubt.map(|cause| format!("No action needs it, but `confine` does. {cause}")),
+        );
     }
     checkup.check("sandbox", "A command ran in it.", problems);
 }
 
 pub fn desktop(registry: &Registry, checkup: &mut Checkup) {
-    let programs: Vec<_> = registry.config.agents.keys().flat_map(|agent| registry.desktop_programs(agent)).collect();
+    let programs: Vec<_> = registry
+        .config
+        .agents
+        .keys()
+        .flat_map(|agent| registry.desktop_programs(agent))
+        .collect();
     if programs.is_empty() {
         return;
     }
-    let no_display =
-        "No display is set here. Start the daemon in your desktop session, or set DISPLAY under [desktop.env].";
-    checkup.warn("desktop", registry.config.desktop.display().is_none().then(|| no_display.to_owned()));
+    let no_display = "No display is set here. Start the daemon in your desktop session, or set DISPLAY under [desktop.env].";
+    checkup.warn(
+        "desktop",
+        registry
+            .config
+            .desktop
+            .display()
+            .is_none()
+            .then(|| no_display.to_owned()),
+    );
     let missing = programs.iter().filter(|program| !program.is_file()).map(|program| {
         format!(
             "{} is not there. Install it, or give its path under [desktop.programs] or [desktop.apps].",

@@ -39,18 +39,33 @@ pub(super) struct Finished {
 pub(super) async fn run(plan: &Plan, keep: usize, stop: &CancellationToken) -> Finished {
     let mut output = Zeroizing::new(Vec::new());
     if stop.is_cancelled() {
-        return Finished { end: End::NotStarted, output };
+        return Finished {
+            end: End::NotStarted,
+            output,
+        };
     }
     let started = job_line(plan).and_then(|job| Ok((job, start_supervisor()?)));
     let (job, (mut supervisor, lifeline)) = match started {
         Ok(started) => started,
         Err(error) => {
-            tracing::warn!("{} was not started: {error}", plan.command.executable.display());
-            return Finished { end: End::NotStarted, output };
+            tracing::warn!(
+                "{} was not started: {error}",
+                plan.command.executable.display()
+            );
+            return Finished {
+                end: End::NotStarted,
+                output,
+            };
         }
     };
     let stdout = supervisor.stdout.take();
-    let finish = async { tokio::join!(hand_over(lifeline, &job), read_output(stdout, keep, &mut output)).0 };
+    let finish = async {
+        tokio::join!(
+            hand_over(lifeline, &job),
+            read_output(stdout, keep, &mut output)
+        )
+        .0
+    };
     // Whichever wins, the lifeline is dropped, and with that the supervisor kills what is left.
     let end = tokio::select! {
         biased;
@@ -65,14 +80,21 @@ pub(super) async fn run(plan: &Plan, keep: usize, stop: &CancellationToken) -> F
 fn job_line(plan: &Plan) -> io::Result<Zeroizing<Vec<u8>>> {
     plan.check_files().map_err(io::Error::other)?;
     home::create_dir(&plan.command.cwd, 0o700).map_err(io::Error::other)?;
-    let mut env: Vec<_> = plan.env.iter().map(|(name, value)| (name.clone(), Zeroizing::new(value.clone()))).collect();
+    let mut env: Vec<_> = plan
+        .env
+        .iter()
+        .map(|(name, value)| (name.clone(), Zeroizing::new(value.clone())))
+        .collect();
     for (name, path) in &plan.secret_files {
         let secret = home::read_trusted(path, Others::KeepOut).map_err(io::Error::other)?;
         // A program may take an empty variable for none, and fall back on a wider login.
         if secret.trim().is_empty() {
             return Err(io::Error::other(format!("{} is empty", path.display())));
         }
-        env.push((name.clone(), Zeroizing::new(secret.trim_end_matches(['\r', '\n']).to_owned())));
+        env.push((
+            name.clone(),
+            Zeroizing::new(secret.trim_end_matches(['\r', '\n']).to_owned()),
+        ));
     }
     let mut line = Zeroizing::new(serde_json::to_vec(&Job {
         command: plan.command.clone(),
@@ -104,8 +126,16 @@ async fn hand_over(mut lifeline: UnixStream, job: &[u8]) -> io::Result<End> {
     Ok(serde_json::from_str(&report)?)
 }
 
-async fn read_output(stdout: Option<ChildStdout>, keep: usize, output: &mut Vec<u8>) -> io::Result<()> {
-    let Some(mut stdout) = stdout else { return Ok(()) };
+async fn read_output(
+    stdout: Option<ChildStdout>,
+    keep: usize,
+    output: &mut Vec<u8>,
+) -> io::Result<()> {
+    let Some(mut stdout) = stdout else {
+        return Ok(());
+    };
     (&mut stdout).take(keep as u64).read_to_end(output).await?;
-    tokio::io::copy(&mut stdout, &mut tokio::io::sink()).await.map(drop)
+    tokio::io::copy(&mut stdout, &mut tokio::io::sink())
+        .await
+        .map(drop)
 }

@@ -51,11 +51,16 @@ pub async fn check_login(registry: &Registry, stop: &CancellationToken) -> Login
 /// Whether this is a token that `gh` has for the daemon, in its token file, its settings or a keyring.
 pub async fn is_own_token(token: &str, registry: &Registry, stop: &CancellationToken) -> bool {
     let mut asking = github::who_am_i(registry);
-    asking.command.argv = ["auth", "token", "--hostname", &registry.config.github.host].map(str::to_owned).into();
+    asking.command.argv = ["auth", "token", "--hostname", &registry.config.github.host]
+        .map(str::to_owned)
+        .into();
     let files = std::mem::take(&mut asking.secret_files).into_values();
     // `gh` prints only the active account's token, and its settings may hold those of others.
     let mut files = files.chain([registry.config.github.config_dir.join("hosts.yml")]);
-    let holds_it = |text: &str| text.split(|c: char| c.is_whitespace() || "\"'".contains(c)).any(|word| word == token);
+    let holds_it = |text: &str| {
+        text.split(|c: char| c.is_whitespace() || "\"'".contains(c))
+            .any(|word| word == token)
+    };
     files.any(|file| home::read_trusted(&file, Others::MayRead).is_ok_and(|text| holds_it(&text)))
         || str::from_utf8(&child::run(&asking, 4096, stop).await.output).is_ok_and(holds_it)
 }
@@ -63,8 +68,17 @@ pub async fn is_own_token(token: &str, registry: &Registry, stop: &CancellationT
 /// Runs a command that does nothing in this sandbox. An error says why it failed, and what to do.
 pub async fn try_sandbox(sandbox: Result<Sandbox, String>) -> Result<(), String> {
     let sandbox = sandbox?;
-    let (argv, cwd) = (vec!["-c".to_owned(), ":".to_owned()], sandbox.reach.workspace.real.clone());
-    let nothing = ShownPlan { executable: "/bin/sh".into(), argv, stdin: None, cwd, timeout_seconds: 30 };
+    let (argv, cwd) = (
+        vec!["-c".to_owned(), ":".to_owned()],
+        sandbox.reach.workspace.real.clone(),
+    );
+    let nothing = ShownPlan {
+        executable: "/bin/sh".into(),
+        argv,
+        stdin: None,
+        cwd,
+        timeout_seconds: 30,
+    };
     let discard = |_, _: &[u8]| ControlFlow::<()>::Continue(());
     match local::sandbox::run(&sandbox, &nothing, Wiring::Pipes, &CancellationToken::new(), discard).await {
         Ok(local::sandbox::End::Exited(0)) => Ok(()),
@@ -95,25 +109,47 @@ pub async fn prepare(
     }
 }
 
-pub(super) async fn is_logged_in_as(login: &str, who_am_i: &Plan, stop: &CancellationToken) -> Option<bool> {
+pub(super) async fn is_logged_in_as(
+    login: &str,
+    who_am_i: &Plan,
+    stop: &CancellationToken,
+) -> Option<bool> {
     match get(who_am_i, stop).await? {
-        Response { status: 200, body, .. } => Some(serde_json::from_slice::<User>(&body).ok()?.is(login)),
+        Response {
+            status: 200, body, ..
+        } => Some(serde_json::from_slice::<User>(&body).ok()?.is(login)),
         // An app has no account.
         Response { status: 403, .. } => Some(false),
         _ => None,
     }
 }
 
-pub async fn verify(check: &Arc<Check>, scope: Scope, registry: &Arc<Registry>, stop: &CancellationToken) -> Finding {
-    let (check, registry, stop, runtime) = (check.clone(), registry.clone(), stop.clone(), Handle::current());
+pub async fn verify(
+    check: &Arc<Check>,
+    scope: Scope,
+    registry: &Arc<Registry>,
+    stop: &CancellationToken,
+) -> Finding {
+    let (check, registry, stop, runtime) = (
+        check.clone(),
+        registry.clone(),
+        stop.clone(),
+        Handle::current(),
+    );
     // On a thread of its own, so that a check reads as plain code and a large reply holds nobody up.
     let checking = tokio::task::spawn_blocking(move || match &*check {
         Check::None => Verdict::Unknown.into(),
-        Check::GitHub(check) => check
-            .run(scope, &mut |endpoint| runtime.block_on(get(&ApiCall::plan_to_verify(endpoint, &registry), &stop))),
-        Check::Command { plan, contradicted_exit_codes } => match runtime.block_on(child::run(plan, 0, &stop)).end {
+        Check::GitHub(check) => check.run(scope, &mut |endpoint| {
+            runtime.block_on(get(&ApiCall::plan_to_verify(endpoint, &registry), &stop))
+        }),
+        Check::Command {
+            plan,
+            contradicted_exit_codes,
+        } => match runtime.block_on(child::run(plan, 0, &stop)).end {
             End::Exited(Some(0)) => Verdict::Confirmed.into(),
-            End::Exited(Some(code)) if contradicted_exit_codes.contains(&code) => Verdict::Contradicted.into(),
+            End::Exited(Some(code)) if contradicted_exit_codes.contains(&code) => {
+                Verdict::Contradicted.into()
+            }
             _ => Verdict::Unknown.into(),
         },
     });
@@ -122,20 +158,35 @@ pub async fn verify(check: &Arc<Check>, scope: Scope, registry: &Arc<Registry>, 
 
 async fn get(plan: &Plan, stop: &CancellationToken) -> Option<Response> {
     let finished = child::run(plan, REPLY_BYTES, stop).await;
-    let (End::Exited(Some(code)), Some(status)) = (finished.end, http_status(&finished.output)) else { return None };
+    let (End::Exited(Some(code)), Some(status)) = (finished.end, http_status(&finished.output))
+    else {
+        return None;
+    };
     // A success that was cut off exits 1.
     if status < 300 && code != 0 {
         return None;
     }
     let mut headers = [httparse::EMPTY_HEADER; 128];
     let after_status = finished.output.splitn(2, |byte| *byte == b'\n').nth(1)?;
-    let httparse::Status::Complete((length, headers)) = httparse::parse_headers(after_status, &mut headers).ok()?
+    let httparse::Status::Complete((length, headers)) =
+        httparse::parse_headers(after_status, &mut headers).ok()?
     else {
         return None;
     };
-    let header =
-        |name: &str| str::from_utf8(headers.iter().find(|header| header.name.eq_ignore_ascii_case(name))?.value).ok();
-    let date = header("Date").and_then(|date| jiff::fmt::rfc2822::DateTimeParser::new().parse_timestamp(date).ok());
+    let header = |name: &str| {
+        str::from_utf8(
+            headers
+                .iter()
+                .find(|header| header.name.eq_ignore_ascii_case(name))?
+                .value,
+        )
+        .ok()
+    };
+    let date = header("Date").and_then(|date| {
+        jiff::fmt::rfc2822::DateTimeParser::new()
+            .parse_timestamp(date)
+            .ok()
+    });
     Some(Response {
         status,
         has_next_page: header("Link").is_some_and(|links| links.contains(r#"rel="next""#)),

@@ -35,7 +35,9 @@ pub fn main() -> io::Result<()> {
             let _ = child.kill();
             let status = child.wait();
             os::kill_descendants();
-            watched.and(status).map_or(End::Lost, |status| End::Exited(status.code()))
+            watched
+                .and(status)
+                .map_or(End::Lost, |status| End::Exited(status.code()))
         }
         Err(error) if error.kind() == io::ErrorKind::NotFound => End::Missing,
         Err(_) => End::NotStarted,
@@ -48,10 +50,20 @@ fn start(lifeline: &UnixStream) -> io::Result<Child> {
     os::become_supervisor()?;
     let mut line = Zeroizing::new(String::new());
     BufReader::new(lifeline).read_line(&mut line)?;
-    let Job { command, env, memory_bytes } = serde_json::from_str(&line)?;
+    let Job {
+        command,
+        env,
+        memory_bytes,
+    } = serde_json::from_str(&line)?;
     if memory_bytes.is_some() {
         // It fails only where the limit is lower already.
-        let _ = setrlimit(Resource::Data, Rlimit { current: memory_bytes, maximum: memory_bytes });
+        let _ = setrlimit(
+            Resource::Data,
+            Rlimit {
+                current: memory_bytes,
+                maximum: memory_bytes,
+            },
+        );
     }
 
     // Fed by a thread, since a child may exit or hang without reading all of it.

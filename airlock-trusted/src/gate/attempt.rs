@@ -22,35 +22,47 @@ pub(super) struct Ending(Outcome, Source);
 impl Gate {
     /// Stores how a run ended. If that fails, a success is not claimed: the attempt is `persist_failed`.
     pub fn finish(&mut self, id: RequestId, outcome: Outcome) {
-        self.unrecorded.insert(id, Ending(outcome, Source::Executor));
+        self.unrecorded
+            .insert(id, Ending(outcome, Source::Executor));
         if !outcome.code.is_some_and(AttemptCode::is_before_start) {
             self.unverified.insert(id);
         }
         if let Err(error) = self.settle(id) {
             tracing::error!(%id, "the outcome of a run could not be stored: {error}");
             let code = outcome.code.or(Some(AttemptCode::PersistFailed));
-            self.unrecorded.insert(id, Ending(Outcome { code, ..outcome }, Source::Executor));
+            self.unrecorded
+                .insert(id, Ending(Outcome { code, ..outcome }, Source::Executor));
             if let Ok(Some(record)) = self.load(id) {
                 self.requeue(&record);
-                self.announce(Change::Request { id, agent: record.facts().agent.as_str().into() });
+                self.announce(Change::Request {
+                    id,
+                    agent: record.facts().agent.as_str().into(),
+                });
             }
         }
     }
 
     pub(super) fn recover(&mut self) -> Result<(), StoreError> {
-        let interrupted = Outcome { code: Some(AttemptCode::Interrupted), http_status: None };
+        let interrupted = Outcome {
+            code: Some(AttemptCode::Interrupted),
+            http_status: None,
+        };
         for id in self.store.open_ids()? {
-            let Some(mut record) = self.load_intact(id)? else { continue };
+            let Some(mut record) = self.load_intact(id)? else {
+                continue;
+            };
             if record.is_local() {
                 self.owe(id, cancellation(Source::Recovery));
                 continue;
             }
             if record.phase() == Phase::Running {
-                self.unrecorded.insert(id, Ending(interrupted, Source::Recovery));
+                self.unrecorded
+                    .insert(id, Ending(interrupted, Source::Recovery));
                 self.apply_unrecorded(&mut record);
                 self.requeue(&record);
             }
-            self.unverified.extend((record.is_in_doubt() && record.finding().is_none()).then_some(id));
+            self.unverified
+                .extend((record.is_in_doubt() && record.finding().is_none()).then_some(id));
             self.queue.update(record.summary());
         }
         Ok(())
@@ -75,8 +87,18 @@ impl Gate {
         if self.config_unrecorded || !self.unrecorded.is_empty() || self.memory.owes() {
             return Some(STORE_RETRY);
         }
-        let until = |(deadline, _)| self.now().duration_until(deadline).try_into().unwrap_or(STORE_RETRY);
-        self.queue.next_deadline().map(until).into_iter().chain(self.next_bypass_end()).min()
+        let until = |(deadline, _)| {
+            self.now()
+                .duration_until(deadline)
+                .try_into()
+                .unwrap_or(STORE_RETRY)
+        };
+        self.queue
+            .next_deadline()
+            .map(until)
+            .into_iter()
+            .chain(self.next_bypass_end())
+            .min()
     }
 
     fn write_what_is_due(&mut self) -> Result<(), StoreError> {
@@ -85,7 +107,11 @@ impl Gate {
         while let Some(&id) = self.unrecorded.keys().next() {
             self.settle(id)?;
         }
-        while let Some((_, id)) = self.queue.next_deadline().filter(|(deadline, _)| *deadline <= self.now()) {
+        while let Some((_, id)) = self
+            .queue
+            .next_deadline()
+            .filter(|(deadline, _)| *deadline <= self.now())
+        {
             self.settle(id)?;
         }
         Ok(())
@@ -102,8 +128,12 @@ impl Gate {
         let now = self.now();
         let overdue = record.facts().expires_at <= now;
         match record.phase() {
-            Phase::Deciding if overdue => record.end(State::Expired, &Source::Expiry.into(), None, now),
-            Phase::Attention if overdue => record.end(State::Closed, &Source::Expiry.into(), None, now),
+            Phase::Deciding if overdue => {
+                record.end(State::Expired, &Source::Expiry.into(), None, now)
+            }
+            Phase::Attention if overdue => {
+                record.end(State::Closed, &Source::Expiry.into(), None, now)
+            }
             Phase::Attention if record.attempts().len() >= MOST_ATTEMPTS => {
                 record.end(State::Closed, &Source::Executor.into(), None, now);
             }

@@ -62,16 +62,30 @@ impl Bindings {
         let token = Digest::of_json(&json!([subject.0, plan, uuid::Uuid::new_v4().to_string()]));
         let issued = self.0.entry(connection).or_default();
         issued.truncate(KEPT_PER_CONNECTION - 1);
-        issued.push_front(Binding { token, subject, plan, ready: false });
+        issued.push_front(Binding {
+            token,
+            subject,
+            plan,
+            ready: false,
+        });
         token
     }
 
-    pub fn mark_ready(&mut self, connection: u64, token: Digest, subject: Subject, seen: Digest) -> Result<(), Fault> {
+    pub fn mark_ready(
+        &mut self,
+        connection: u64,
+        token: Digest,
+        subject: Subject,
+        seen: Digest,
+    ) -> Result<(), Fault> {
         let binding = self.take(connection, token, subject)?;
         if binding.plan != Some(seen) {
             return Err(Fault::OtherPlan);
         }
-        self.0.entry(connection).or_default().push_front(Binding { ready: true, ..binding });
+        self.0.entry(connection).or_default().push_front(Binding {
+            ready: true,
+            ..binding
+        });
         Ok(())
     }
 
@@ -91,7 +105,12 @@ impl Bindings {
     }
 
     /// Uses a binding up to say no, which needs no plan.
-    pub fn spend_to_end(&mut self, connection: u64, token: Digest, subject: Subject) -> Result<(), Fault> {
+    pub fn spend_to_end(
+        &mut self,
+        connection: u64,
+        token: Digest,
+        subject: Subject,
+    ) -> Result<(), Fault> {
         self.take(connection, token, subject).map(drop)
     }
 
@@ -102,7 +121,13 @@ impl Bindings {
     fn take(&mut self, connection: u64, token: Digest, subject: Subject) -> Result<Binding, Fault> {
         let issued = self.0.get_mut(&connection).ok_or(Fault::Unknown)?;
         let position = issued.iter().position(|binding| binding.token == token);
-        let binding = position.and_then(|position| issued.remove(position)).ok_or(Fault::Unknown)?;
-        if binding.subject == subject { Ok(binding) } else { Err(Fault::OtherSubject) }
+        let binding = position
+            .and_then(|position| issued.remove(position))
+            .ok_or(Fault::Unknown)?;
+        if binding.subject == subject {
+            Ok(binding)
+        } else {
+            Err(Fault::OtherSubject)
+        }
     }
 }

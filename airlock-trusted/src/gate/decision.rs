@@ -18,17 +18,30 @@ const DENIAL_HOLDS: Duration = Duration::from_secs(300);
 
 impl Gate {
     /// Notes that the view has shown the whole of the plan with this digest.
-    pub fn ready(&mut self, by: &Reviewer, id: RequestId, binding: Digest, seen: Digest) -> Result<(), Rejection> {
+    pub fn ready(
+        &mut self,
+        by: &Reviewer,
+        id: RequestId,
+        binding: Digest,
+        seen: Digest,
+    ) -> Result<(), Rejection> {
         let mut record = self.known(id)?;
         if !record.phase().awaits_reviewer() {
             return Err(RejectionCode::AlreadyDecided.because(record.summary().why_not_decidable()));
         }
         self.judge_anew(&mut record)?;
-        let marked = self.bindings.mark_ready(by.connection(), binding, self.subject(&record), seen);
+        let marked =
+            self.bindings
+                .mark_ready(by.connection(), binding, self.subject(&record), seen);
         marked.map_err(|fault| self.refuse(by, record, fault))
     }
 
-    pub fn approve(&mut self, by: &Reviewer, id: RequestId, binding: Digest) -> Result<Permit, Rejection> {
+    pub fn approve(
+        &mut self,
+        by: &Reviewer,
+        id: RequestId,
+        binding: Digest,
+    ) -> Result<Permit, Rejection> {
         let record = self.awaiting(by, id, Phase::Deciding)?;
         self.authorise(by, record, binding, false)
     }
@@ -43,7 +56,8 @@ impl Gate {
         checked: bool,
     ) -> Result<Permit, Rejection> {
         let record = self.awaiting(by, id, Phase::Attention)?;
-        let in_doubt = record.is_in_doubt() && !verified.is_some_and(|verified| verified.clears(&record));
+        let in_doubt =
+            record.is_in_doubt() && !verified.is_some_and(|verified| verified.clears(&record));
         if in_doubt && !checked {
             return Err(RejectionCode::NeedsCheck.because(
                 "The last attempt may have taken effect, and the verifier can't tell. Check that it did not, before it runs again.",
@@ -61,7 +75,12 @@ impl Gate {
         checked: bool,
     ) -> Result<Permit, Rejection> {
         let plan = self.judge_anew(&mut record)?;
-        if let Err(fault) = self.bindings.spend_to_run(by.connection(), binding, self.subject(&record), plan.digest()) {
+        if let Err(fault) = self.bindings.spend_to_run(
+            by.connection(),
+            binding,
+            self.subject(&record),
+            plan.digest(),
+        ) {
             return Err(self.refuse(by, record, fault));
         }
         Ok(self.permit(&mut record, plan, &by.actor(), checked)?)
@@ -70,10 +89,19 @@ impl Gate {
     /// The plan under the configuration in force. A request that a rule now denies ends here.
     fn judge_anew(&mut self, record: &mut Record) -> Result<AnyPlan, Rejection> {
         let Some(rule) = self.denying_rule(record) else {
-            return self.plan_now(record).map_err(|obstacle| RejectionCode::Invalid.because(obstacle));
+            return self
+                .plan_now(record)
+                .map_err(|obstacle| RejectionCode::Invalid.because(obstacle));
         };
-        let state = if record.state() == State::Pending { State::Denied } else { State::Closed };
-        let message = format!("Nothing ran: {rule} now denies this, and so {} is {state}.", record.id());
+        let state = if record.state() == State::Pending {
+            State::Denied
+        } else {
+            State::Closed
+        };
+        let message = format!(
+            "Nothing ran: {rule} now denies this, and so {} is {state}.",
+            record.id()
+        );
         self.record_config()?;
         record.end(state, &Actor::policy(Some(rule)), None, self.now());
         self.save(record)?;
@@ -100,15 +128,25 @@ impl Gate {
         manually_executed: bool,
     ) -> Result<(), Rejection> {
         let record = self.awaiting(by, id, Phase::Attention)?;
-        self.end(by, record, binding, if manually_executed { State::ManuallyExecuted } else { State::Closed }, note)
+        self.end(
+            by,
+            record,
+            binding,
+            if manually_executed {
+                State::ManuallyExecuted
+            } else {
+                State::Closed
+            },
+            note,
+        )
     }
 
     pub fn lift_denial(&mut self, by: &Reviewer, id: RequestId) -> Result<(), Rejection> {
         let mut record = self.known(id)?;
         if !self.denial_holds(&record) {
-            return Err(
-                RejectionCode::Invalid.because(format!("{id} holds no denial to lift. The agent can ask again."))
-            );
+            return Err(RejectionCode::Invalid.because(format!(
+                "{id} holds no denial to lift. The agent can ask again."
+            )));
         }
         record.denial_holds_until = None;
         record.log(by.actor().entry("denial_lifted", self.now()));
@@ -123,50 +161,70 @@ impl Gate {
         state: State,
         note: Option<String>,
     ) -> Result<(), Rejection> {
-        let note = note.map(|note| note.trim().to_owned()).filter(|note| !note.is_empty());
+        let note = note
+            .map(|note| note.trim().to_owned())
+            .filter(|note| !note.is_empty());
         if note.as_ref().is_some_and(|note| note.len() > NOTE_BYTES) {
-            return Err(RejectionCode::Invalid
-                .because(format!("The note is over the limit of {NOTE_BYTES} bytes. Shorten it.")));
+            return Err(RejectionCode::Invalid.because(format!(
+                "The note is over the limit of {NOTE_BYTES} bytes. Shorten it."
+            )));
         }
-        if let Err(fault) = self.bindings.spend_to_end(by.connection(), binding, self.subject(&record)) {
+        if let Err(fault) =
+            self.bindings
+                .spend_to_end(by.connection(), binding, self.subject(&record))
+        {
             return Err(self.refuse(by, record, fault));
         }
-        record.denial_holds_until = (state == State::Denied).then(|| later(self.now(), DENIAL_HOLDS));
+        record.denial_holds_until =
+            (state == State::Denied).then(|| later(self.now(), DENIAL_HOLDS));
         record.end(state, &by.actor(), note, self.now());
         Ok(self.save(&mut record)?)
     }
 
     /// The request, if it is in the phase that this decision is for and its deadline is ahead.
-    fn awaiting(&mut self, by: &Reviewer, id: RequestId, phase: Phase) -> Result<Record, Rejection> {
+    fn awaiting(
+        &mut self,
+        by: &Reviewer,
+        id: RequestId,
+        phase: Phase,
+    ) -> Result<Record, Rejection> {
         let record = self.known(id)?;
         // Expiry comes first, unless it could not be stored.
         if record.phase().awaits_reviewer() && record.facts().expires_at <= self.now() {
-            return Err(RejectionCode::AlreadyDecided.because(format!("The deadline of {id} has passed. Nothing ran.")));
+            return Err(RejectionCode::AlreadyDecided
+                .because(format!("The deadline of {id} has passed. Nothing ran.")));
         }
         match record.phase() {
             current if current == phase => Ok(record),
-            Phase::Deciding => {
-                Err(RejectionCode::Invalid
-                    .because(format!("{id} has not been attempted yet. Approve or deny it instead.")))
-            }
+            Phase::Deciding => Err(RejectionCode::Invalid.because(format!(
+                "{id} has not been attempted yet. Approve or deny it instead."
+            ))),
             _ => Err(self.refuse(by, record, Fault::Late)),
         }
     }
 
     /// Records a decision that didn't count. The request stays as it is.
     fn refuse(&mut self, by: &Reviewer, mut record: Record, fault: Fault) -> Rejection {
-        record.log(by.actor().entry("binding_refused", self.now()).with("cause", fault));
+        record.log(
+            by.actor()
+                .entry("binding_refused", self.now())
+                .with("cause", fault),
+        );
         if let Err(error) = self.save(&mut record) {
             tracing::error!(id = %record.id(), "a refused decision could not be recorded: {error}");
         }
         let cause = match fault {
-            Fault::Late => return RejectionCode::AlreadyDecided.because(record.summary().why_not_decidable()),
+            Fault::Late => {
+                return RejectionCode::AlreadyDecided.because(record.summary().why_not_decidable());
+            }
             Fault::Unknown => "this review was already used, or was opened on another connection",
             Fault::OtherSubject => "this review is of another request, or of an earlier attempt",
             Fault::NotReady => "the plan has not been shown to its end",
             Fault::OtherPlan => "the plan that would run is not the one that was shown",
         };
-        RejectionCode::BindingRefused.because(format!("Nothing was decided: {cause}. Look at the request again."))
+        RejectionCode::BindingRefused.because(format!(
+            "Nothing was decided: {cause}. Look at the request again."
+        ))
     }
 
     pub(super) fn subject(&self, record: &Record) -> Subject {

@@ -57,11 +57,28 @@ pub struct Created {
 }
 
 impl Gate {
-    pub fn create(&mut self, session: &Session, asked: &Asked, looked: Option<Looked>) -> Result<Intake, Refusal> {
+    pub fn create(
+        &mut self,
+        session: &Session,
+        asked: &Asked,
+        looked: Option<Looked>,
+    ) -> Result<Intake, Refusal> {
         let registry = self.registry.clone();
         let mut admitted = registry.admit(&session.agent, &asked.action, &asked.sent)?;
-        let (is_local, wait_seconds) = (admitted.action.local().is_some(), admitted.options.wait_seconds);
-        let taken = |id, permit: Option<Permit>| Intake::Taken(Created { id, wait_seconds, is_local }, permit);
+        let (is_local, wait_seconds) = (
+            admitted.action.local().is_some(),
+            admitted.options.wait_seconds,
+        );
+        let taken = |id, permit: Option<Permit>| {
+            Intake::Taken(
+                Created {
+                    id,
+                    wait_seconds,
+                    is_local,
+                },
+                permit,
+            )
+        };
         let identity = identity(session, &admitted);
         let earlier = match self.asked_before(session, &admitted, identity, asked.can_wait)? {
             Before::Standing(id) => return Ok(taken(id, None)),
@@ -69,7 +86,9 @@ impl Gate {
             Before::Never => None,
         };
         let mut by = Actor::policy(admitted.ruling.rule.clone());
-        if earlier.is_some() || matches!(&looked, Some(Looked::Pinned(pinned, _)) if pinned.touches_workflows) {
+        if earlier.is_some()
+            || matches!(&looked, Some(Looked::Pinned(pinned, _)) if pinned.touches_workflows)
+        {
             // A repeat, or a change to workflows, goes to a person, whatever allows it.
             admitted.ruling.effect = admitted.ruling.effect.max(Effect::Review);
         } else if let Some(bypass) = self.bypass_for(&session.agent, &admitted) {
@@ -78,28 +97,60 @@ impl Gate {
         self.admit_open(session, &admitted, asked.can_wait)?;
         if looked.is_none() {
             self.admit_write(session)?;
-            if let Some(preparation) = admitted.preparation(&registry.place(&session.agent)).map_err(invalid)? {
+            if let Some(preparation) = admitted
+                .preparation(&registry.place(&session.agent))
+                .map_err(invalid)?
+            {
                 return Ok(Intake::Prepare(preparation));
             }
         }
 
-        let facts = Facts { earlier, ..self.facts(session, asked, &admitted, identity) };
+        let facts = Facts {
+            earlier,
+            ..self.facts(session, asked, &admitted, identity)
+        };
         let id = facts.id;
         let (looked, folder) = match looked {
-            Some(Looked::Pinned(pinned, folder)) => (Some(Looked::Prepared(Prepared::Pinned(pinned))), Some(folder)),
+            Some(Looked::Pinned(pinned, folder)) => (
+                Some(Looked::Prepared(Prepared::Pinned(pinned))),
+                Some(folder),
+            ),
             other => (other, None),
         };
-        let permit = self.store_new(session, facts, admitted, looked, &by).inspect_err(|_| self.memory.forget(id))?;
+        let permit = self
+            .store_new(session, facts, admitted, looked, &by)
+            .inspect_err(|_| self.memory.forget(id))?;
         let _kept = folder.map(TempDir::keep);
         Ok(taken(id, permit))
     }
 
-    fn facts(&self, session: &Session, asked: &Asked, admitted: &Admitted<'_>, identity: Digest) -> Facts {
-        let Admitted { action, arguments, options, description, .. } = admitted;
-        let subject = json!({"action": action.name, "version": action.version, "arguments": arguments});
+    fn facts(
+        &self,
+        session: &Session,
+        asked: &Asked,
+        admitted: &Admitted<'_>,
+        identity: Digest,
+    ) -> Facts {
+        let Admitted {
+            action,
+            arguments,
+            options,
+            description,
+            ..
+        } = admitted;
+        let subject =
+            json!({"action": action.name, "version": action.version, "arguments": arguments});
         let (digest, arguments, ttl) = match action.local() {
-            Some(_) => (secret_digest(&subject), action.preview(arguments), LOCAL_TTL_SECONDS),
-            None => (Digest::of_json(&subject), arguments.clone(), DEFAULT_TTL_SECONDS),
+            Some(_) => (
+                secret_digest(&subject),
+                action.preview(arguments),
+                LOCAL_TTL_SECONDS,
+            ),
+            None => (
+                Digest::of_json(&subject),
+                arguments.clone(),
+                DEFAULT_TTL_SECONDS,
+            ),
         };
         let now = self.now();
         Facts {
@@ -114,7 +165,10 @@ impl Gate {
             reason: options.reason.clone(),
             message: asked.message,
             created_at: now,
-            expires_at: later(now, Duration::from_secs(options.ttl_seconds.unwrap_or(ttl).into())),
+            expires_at: later(
+                now,
+                Duration::from_secs(options.ttl_seconds.unwrap_or(ttl).into()),
+            ),
             earlier: None,
             prepared: Prepared::Nothing,
             session: action.local().map(|_| session.id.clone()),
@@ -130,7 +184,13 @@ impl Gate {
         looked: Option<Looked>,
         by: &Actor,
     ) -> Result<Option<Permit>, Refusal> {
-        let Admitted { action, arguments, options, ruling, .. } = admitted;
+        let Admitted {
+            action,
+            arguments,
+            options,
+            ruling,
+            ..
+        } = admitted;
         let (mut survey, mut hopeless) = (None, None);
         match looked {
             Some(Looked::Prepared(prepared)) => facts.prepared = prepared,
@@ -142,7 +202,8 @@ impl Gate {
             if let Some(obstacle) = self.screen_obstacle(local.traits, facts.id) {
                 return Err(ErrorCode::NotPermitted.because(obstacle));
             }
-            self.memory.hold(facts.id, session, local.traits, arguments, survey)?;
+            self.memory
+                .hold(facts.id, session, local.traits, arguments, survey)?;
         }
         let mut record = Record::new(facts);
         record.unsaved_key = options.idempotency_key;
@@ -164,7 +225,12 @@ impl Gate {
         Ok(None)
     }
 
-    fn admit_open(&self, session: &Session, admitted: &Admitted<'_>, can_wait: bool) -> Result<(), Refusal> {
+    fn admit_open(
+        &self,
+        session: &Session,
+        admitted: &Admitted<'_>,
+        can_wait: bool,
+    ) -> Result<(), Refusal> {
         match admitted.ruling.effect {
             Effect::Review if can_wait => self.admit_pending(&session.agent),
             Effect::Review => Err(ErrorCode::NotPermitted.because(

@@ -63,14 +63,28 @@ impl Memory {
         survey: Option<Survey>,
     ) -> Result<(), Refusal> {
         let bytes = weight(&arguments);
-        let held: usize = self.of_agent(&session.agent).map(|(_, live)| live.bytes).sum();
+        let held: usize = self
+            .of_agent(&session.agent)
+            .map(|(_, live)| live.bytes)
+            .sum();
         if held + bytes > HELD_BYTES {
             return Err(ErrorCode::LimitReached.because(
                 "This agent is at its limit of 16 MiB in local requests that are still open. Let one end first.",
             ));
         }
         let (session, stop) = (session.clone(), CancellationToken::new());
-        self.open.insert(id, Live { arguments, survey, session, is_orphaned: false, traits, bytes, stop });
+        self.open.insert(
+            id,
+            Live {
+                arguments,
+                survey,
+                session,
+                is_orphaned: false,
+                traits,
+                bytes,
+                stop,
+            },
+        );
         Ok(())
     }
 
@@ -85,16 +99,38 @@ impl Memory {
 
     /// Only the session that asked gets the output. Everyone else of that agent's gets the code.
     pub fn result(&self, record: &Record, session: Option<&Session>) -> Option<Map<String, Value>> {
-        let mut kept = self.results.get(&record.facts().agent).into_iter().flatten().rev();
-        let is_theirs = |kept: &&Kept| kept.id == record.id() && session.is_some_and(|asker| asker.id == kept.session);
-        let output = kept.find(is_theirs).filter(|_| record.state().is_final()).map(|kept| kept.result.clone());
-        output.or_else(|| Some(Map::from_iter([("code".to_owned(), record.result_code()?.as_str().into())])))
+        let mut kept = self
+            .results
+            .get(&record.facts().agent)
+            .into_iter()
+            .flatten()
+            .rev();
+        let is_theirs = |kept: &&Kept| {
+            kept.id == record.id() && session.is_some_and(|asker| asker.id == kept.session)
+        };
+        let output = kept
+            .find(is_theirs)
+            .filter(|_| record.state().is_final())
+            .map(|kept| kept.result.clone());
+        output.or_else(|| {
+            Some(Map::from_iter([(
+                "code".to_owned(),
+                record.result_code()?.as_str().into(),
+            )]))
+        })
     }
 
     fn keep(&mut self, session: &Session, id: RequestId, result: Map<String, Value>, bytes: usize) {
         let results = self.results.entry(session.agent.to_string()).or_default();
-        results.push_back(Kept { id, session: session.id.clone(), result, bytes });
-        while results.len() > KEPT_RESULTS || results.iter().map(|kept| kept.bytes).sum::<usize>() > HELD_BYTES {
+        results.push_back(Kept {
+            id,
+            session: session.id.clone(),
+            result,
+            bytes,
+        });
+        while results.len() > KEPT_RESULTS
+            || results.iter().map(|kept| kept.bytes).sum::<usize>() > HELD_BYTES
+        {
             results.pop_front();
         }
     }
@@ -104,7 +140,9 @@ impl Memory {
     }
 
     pub fn of_agent(&self, agent: &str) -> impl Iterator<Item = (&RequestId, &Live)> {
-        self.open.iter().filter(move |(_, live)| &*live.session.agent == agent)
+        self.open
+            .iter()
+            .filter(move |(_, live)| &*live.session.agent == agent)
     }
 }
 
@@ -116,29 +154,56 @@ impl Gate {
 
     /// Stores how a local action ended, and keeps its output for the session.
     pub fn finish_locally(&mut self, id: RequestId, output: Output) {
-        let session = self.memory.get(id).filter(|live| !live.is_orphaned).map(|live| live.session.clone());
+        let session = self
+            .memory
+            .get(id)
+            .filter(|live| !live.is_orphaned)
+            .map(|live| live.session.clone());
         let end = self.keep_output(session.as_ref(), id, output);
         self.owe(id, end);
     }
 
-    pub(super) fn keep_output(&mut self, session: Option<&Session>, id: RequestId, output: Output) -> LocalEnd {
+    pub(super) fn keep_output(
+        &mut self,
+        session: Option<&Session>,
+        id: RequestId,
+        output: Output,
+    ) -> LocalEnd {
         let code = output.code;
         let result = output.into_result(session.map_or("", |session| &session.id), id);
         let (digest, bytes) = (secret_digest(&result), weight(&result));
         if let Some(session) = session {
             self.memory.keep(session, id, result, bytes);
         }
-        LocalEnd { code, output: Some((digest, bytes)), source: Source::Executor }
+        LocalEnd {
+            code,
+            output: Some((digest, bytes)),
+            source: Source::Executor,
+        }
     }
 
     /// Cancels what a session had pending, stops what it had running, and forgets its outputs.
     pub fn end_session(&mut self, session: &Session) {
-        let ended: Vec<_> = self.memory.open.extract_if(|_, live| live.session.id == session.id).collect();
-        self.memory.results.entry(session.agent.to_string()).or_default().retain(|kept| kept.session != session.id);
+        let ended: Vec<_> = self
+            .memory
+            .open
+            .extract_if(|_, live| live.session.id == session.id)
+            .collect();
+        self.memory
+            .results
+            .entry(session.agent.to_string())
+            .or_default()
+            .retain(|kept| kept.session != session.id);
         for (id, live) in ended {
             live.stop.cancel();
             if self.phase(id) == Phase::Running {
-                self.memory.open.insert(id, Live { is_orphaned: true, ..live });
+                self.memory.open.insert(
+                    id,
+                    Live {
+                        is_orphaned: true,
+                        ..live
+                    },
+                );
             } else {
                 self.owe(id, cancellation(Source::Requester));
             }
@@ -156,7 +221,10 @@ impl Gate {
 
     pub(super) fn write_what_is_owed(&mut self) -> Result<(), StoreError> {
         while let Some((&id, &end)) = self.memory.owed.iter().next() {
-            if let Some(mut record) = self.load_intact(id)?.filter(|record| !record.state().is_final()) {
+            if let Some(mut record) = self
+                .load_intact(id)?
+                .filter(|record| !record.state().is_final())
+            {
                 record.end_locally(end, self.now());
                 self.save(&mut record)?;
             }
@@ -167,7 +235,11 @@ impl Gate {
 }
 
 pub(super) fn cancellation(source: Source) -> LocalEnd {
-    LocalEnd { code: Some(ResultCode::Cancelled), output: None, source }
+    LocalEnd {
+        code: Some(ResultCode::Cancelled),
+        output: None,
+        source,
+    }
 }
 
 /// The length of its JSON.

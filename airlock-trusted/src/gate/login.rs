@@ -36,11 +36,15 @@ impl Reviewer {
         if self.source != Source::Web {
             return Ok(());
         }
-        Err(RejectionCode::Invalid.because("The page can't do this. Use the console or the command line."))
+        Err(RejectionCode::Invalid
+            .because("The page can't do this. Use the console or the command line."))
     }
 
     pub(super) fn actor(&self) -> Actor {
-        Actor { reviewer: Some(self.name().to_owned()), ..self.source.into() }
+        Actor {
+            reviewer: Some(self.name().to_owned()),
+            ..self.source.into()
+        }
     }
 }
 
@@ -54,8 +58,11 @@ impl Challenge {
     /// Slow on purpose.
     pub fn answer(self, passphrase: &str) -> Response {
         Response(self.0.filter(|account| {
-            PasswordHash::new(&account.passphrase_hash)
-                .is_ok_and(|hash| Argon2::default().verify_password(passphrase.as_bytes(), &hash).is_ok())
+            PasswordHash::new(&account.passphrase_hash).is_ok_and(|hash| {
+                Argon2::default()
+                    .verify_password(passphrase.as_bytes(), &hash)
+                    .is_ok()
+            })
         }))
     }
 }
@@ -87,34 +94,56 @@ impl Throttles {
 }
 
 impl Gate {
-    pub fn begin_login(&mut self, name: Option<&str>, entrance: &Entrance) -> Result<Challenge, Rejection> {
+    pub fn begin_login(
+        &mut self,
+        name: Option<&str>,
+        entrance: &Entrance,
+    ) -> Result<Challenge, Rejection> {
         self.throttles.at(entrance).check(self.clock.uptime())?;
         let mut accounts = self.store.accounts()?;
         match (name, entrance) {
-            (Some(name), _) => Ok(Challenge(accounts.into_iter().find(|account| same_name(&account.name, name)))),
+            (Some(name), _) => Ok(Challenge(
+                accounts
+                    .into_iter()
+                    .find(|account| same_name(&account.name, name)),
+            )),
             (None, _) if accounts.len() <= 1 => Ok(Challenge(accounts.pop())),
-            (None, Entrance::Socket(_)) => {
-                Err(RejectionCode::Invalid
-                    .because("There are several reviewers. Say who you are with --reviewer NAME."))
-            }
+            (None, Entrance::Socket(_)) => Err(RejectionCode::Invalid
+                .because("There are several reviewers. Say who you are with --reviewer NAME.")),
             (None, Entrance::Web { .. }) => {
-                Err(RejectionCode::Invalid.because("There are several reviewers. Give your name too."))
+                Err(RejectionCode::Invalid
+                    .because("There are several reviewers. Give your name too."))
             }
         }
     }
 
-    pub fn finish_login(&mut self, response: Response, entrance: &Entrance) -> Result<Reviewer, Rejection> {
+    pub fn finish_login(
+        &mut self,
+        response: Response,
+        entrance: &Entrance,
+    ) -> Result<Reviewer, Rejection> {
         static CONNECTIONS: AtomicU64 = AtomicU64::new(0);
         let (source, until) = match entrance {
             Entrance::Socket(View::Console) => (Source::Console, None),
             Entrance::Socket(View::Cli) => (Source::Cli, None),
-            Entrance::Web { lasts, .. } => (Source::Web, Some(self.clock.uptime().saturating_add(*lasts))),
+            Entrance::Web { lasts, .. } => (
+                Source::Web,
+                Some(self.clock.uptime().saturating_add(*lasts)),
+            ),
         };
         let connection = CONNECTIONS.fetch_add(1, Ordering::Relaxed);
-        let mut reviewer = response.0.map(|account| Reviewer { account, source, connection, until });
+        let mut reviewer = response.0.map(|account| Reviewer {
+            account,
+            source,
+            connection,
+            until,
+        });
         if let (Some(claimed), Entrance::Web { code, .. }) = (&reviewer, entrance) {
             match self.take_code(claimed, code) {
-                Err(rejection) if [RejectionCode::Throttled, RejectionCode::Unavailable].contains(&rejection.code) => {
+                Err(rejection)
+                    if [RejectionCode::Throttled, RejectionCode::Unavailable]
+                        .contains(&rejection.code) =>
+                {
                     // It has cost a hash, and the console's logins wait in the same line for theirs.
                     self.throttles.at(entrance).fail(self.clock.uptime());
                     return Err(rejection);
@@ -141,16 +170,23 @@ impl Gate {
     /// A login ends when its reviewer is removed or gets another passphrase. One on the page also ends
     /// with its time, and with its second factor.
     pub fn check_login(&self, reviewer: &Reviewer) -> Result<(), Rejection> {
-        let ended = |cause: &str| Err(RejectionCode::LoginFailed.because(format!("{cause}. Log in again.")));
+        let ended = |cause: &str| {
+            Err(RejectionCode::LoginFailed.because(format!("{cause}. Log in again.")))
+        };
         let accounts = self.store.accounts()?;
-        let Some(now) = accounts.iter().find(|account| account.passphrase_hash == reviewer.account.passphrase_hash)
+        let Some(now) = accounts
+            .iter()
+            .find(|account| account.passphrase_hash == reviewer.account.passphrase_hash)
         else {
             return ended("This reviewer was removed or has a new passphrase");
         };
-        let secret = |account: &Account| account.factor.as_ref().map(|factor| factor.secret.clone());
+        let secret =
+            |account: &Account| account.factor.as_ref().map(|factor| factor.secret.clone());
         match reviewer.until {
             Some(until) if until <= self.clock.uptime() => ended("This login has run out"),
-            Some(_) if secret(now) != secret(&reviewer.account) => ended("The second factor was changed"),
+            Some(_) if secret(now) != secret(&reviewer.account) => {
+                ended("The second factor was changed")
+            }
             _ => Ok(()),
         }
     }

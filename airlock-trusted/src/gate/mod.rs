@@ -104,7 +104,11 @@ pub struct Session {
 
 impl Gate {
     /// Takes up the stored requests. Nothing is resumed: what was running becomes `interrupted`.
-    pub fn open(store: Store, registry: Registry, clock: Box<dyn Clock>) -> Result<Self, StoreError> {
+    pub fn open(
+        store: Store,
+        registry: Registry,
+        clock: Box<dyn Clock>,
+    ) -> Result<Self, StoreError> {
         let mut gate = Self {
             store,
             registry: Arc::new(registry),
@@ -153,7 +157,10 @@ impl Gate {
 
     fn record_config(&mut self) -> Result<(), StoreError> {
         if self.config_unrecorded {
-            let entry = Entry { source: Some(Source::Policy), ..Entry::new("config_loaded", self.now()) };
+            let entry = Entry {
+                source: Some(Source::Policy),
+                ..Entry::new("config_loaded", self.now())
+            };
             self.store.append(self.registry.describe_in(entry))?;
             self.config_unrecorded = false;
         }
@@ -198,9 +205,17 @@ impl Gate {
     }
 
     /// Commits the receipt and the attempt, after the configuration under which they are decided.
-    fn permit(&mut self, record: &mut Record, plan: AnyPlan, by: &Actor, checked: bool) -> Result<Permit, StoreError> {
+    fn permit(
+        &mut self,
+        record: &mut Record,
+        plan: AnyPlan,
+        by: &Actor,
+        checked: bool,
+    ) -> Result<Permit, StoreError> {
         self.record_config()?;
-        let permit = self.store.authorise(record, plan, by, checked, self.clock.now())?;
+        let permit = self
+            .store
+            .authorise(record, plan, by, checked, self.clock.now())?;
         self.count_use(by);
         self.unverified.remove(&record.id());
         self.saved(record);
@@ -212,14 +227,20 @@ impl Gate {
         let bytes = std::mem::take(&mut record.bytes_written);
         let (id, agent) = (record.id(), record.facts().agent.as_str());
         tracing::info!(%id, agent, action = record.facts().action, state = %record.state(), phase = %record.phase());
-        self.quotas.entry(agent.to_owned()).or_default().count_bytes(bytes);
+        self.quotas
+            .entry(agent.to_owned())
+            .or_default()
+            .count_bytes(bytes);
         self.unrecorded.remove(&id);
         if record.state().is_final() {
             self.memory.forget(id);
             self.released.extend(Released::by(record));
         }
         self.requeue(record);
-        self.announce(Change::Request { id, agent: agent.into() });
+        self.announce(Change::Request {
+            id,
+            agent: agent.into(),
+        });
     }
 
     fn announce(&self, change: Change) {
@@ -236,13 +257,17 @@ impl From<StoreError> for Refusal {
             StoreError::Tampered(_) => "Airlock's stored record of this request is damaged",
             _ => "Airlock can't use its database",
         };
-        ErrorCode::Unavailable.because(format!("{cause}, so this call changed nothing. Tell the user."))
+        ErrorCode::Unavailable.because(format!(
+            "{cause}, so this call changed nothing. Tell the user."
+        ))
     }
 }
 
 impl From<StoreError> for Rejection {
     fn from(error: StoreError) -> Self {
         tracing::error!("{error}");
-        RejectionCode::Unavailable.because(format!("This call stored nothing and started nothing: {error}"))
+        RejectionCode::Unavailable.because(format!(
+            "This call stored nothing and started nothing: {error}"
+        ))
     }
 }

@@ -23,7 +23,13 @@ impl Gate {
     }
 
     pub(super) fn tell(&mut self, occasion: Occasion, record: &Record) {
-        if self.registry.config.notify.iter().any(|notify| notify.on.contains(&occasion)) {
+        if self
+            .registry
+            .config
+            .notify
+            .iter()
+            .any(|notify| notify.on.contains(&occasion))
+        {
             self.news.push(News::new(occasion, record.summary()));
         }
     }

@@ -10,7 +10,9 @@ pub(super) fn next(record: &Record, has_result: bool, reviewer_online: bool) -> 
     let finding = record.finding();
     let verdict = finding.map(|finding| finding.verdict);
     match record.state() {
-        State::Cancelled if record.is_local() => "Not run. It was cancelled: don't try again unless the user asks.",
+        State::Cancelled if record.is_local() => {
+            "Not run. It was cancelled: don't try again unless the user asks."
+        }
         State::Cancelled if record.ended_by() == Some(Source::Recovery) => {
             "It was cancelled when Airlock was restored from a backup, and may have run before that. Check before asking again."
         }
@@ -30,7 +32,9 @@ pub(super) fn next(record: &Record, has_result: bool, reviewer_online: bool) -> 
         State::Executed | State::Closed if finding.is_some_and(|finding| finding.invited) => {
             "The invitation was seen, and the invitee must still accept it before they have access. Don't repeat it."
         }
-        State::Executed | State::Closed | State::ManuallyExecuted if verdict == Some(Verdict::Confirmed) => {
+        State::Executed | State::Closed | State::ManuallyExecuted
+            if verdict == Some(Verdict::Confirmed) =>
+        {
             "The effect was seen. Don't repeat it."
         }
         State::Executed if verdict == Some(Verdict::Contradicted) => {
@@ -46,7 +50,9 @@ pub(super) fn next(record: &Record, has_result: bool, reviewer_online: bool) -> 
         State::Approved => {
             "Approved, but not known to have run. Don't claim it and don't ask again; wait with get_request."
         }
-        State::Executed => "The command succeeded; the effect is unverified. Check before claiming it.",
+        State::Executed => {
+            "The command succeeded; the effect is unverified. Check before claiming it."
+        }
         State::Denied => {
             "Not run. It was denied: don't send it again. A changed request is fine if the note invites one."
         }
@@ -55,6 +61,8 @@ pub(super) fn next(record: &Record, has_result: bool, reviewer_online: bool) -> 
         State::Closed => {
             "No more attempts; it may or may not have taken effect. Read the note if there is one, check, then correct the request."
         }
-        State::ManuallyExecuted => "The reviewer says that they did it by hand. Check before claiming it.",
+        State::ManuallyExecuted => {
+            "The reviewer says that they did it by hand. Check before claiming it."
+        }
     }
 }

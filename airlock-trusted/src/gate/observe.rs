@@ -26,10 +26,18 @@ impl Gate {
         self.queue.is_open_for(&session.agent, id)
     }
 
-    pub fn get(&mut self, session: &Session, id: RequestId, reviewer_online: bool) -> Result<Attested, Refusal> {
+    pub fn get(
+        &mut self,
+        session: &Session,
+        id: RequestId,
+        reviewer_online: bool,
+    ) -> Result<Attested, Refusal> {
         let record = self.own(session, id)?;
         let result = self.memory.result(&record, Some(session));
-        Ok(Attested::new(view(&record, result, reviewer_online), self.store.receipt(&record)?))
+        Ok(Attested::new(
+            view(&record, result, reviewer_online),
+            self.store.receipt(&record)?,
+        ))
     }
 
     /// A page ends early where large receipts would overfill a frame.
@@ -43,14 +51,25 @@ impl Gate {
     ) -> Result<(Vec<Attested>, Option<String>), Refusal> {
         let invalid = |problem: &str| ErrorCode::InvalidArguments.because(problem);
         if !PAGE_SIZE.contains(&limit.into()) {
-            return Err(invalid(&format!("`limit` must be from {} to {}.", PAGE_SIZE.start(), PAGE_SIZE.end())));
+            return Err(invalid(&format!(
+                "`limit` must be from {} to {}.",
+                PAGE_SIZE.start(),
+                PAGE_SIZE.end()
+            )));
         }
         let before = cursor.map(|cursor| cursor.trim().parse()).transpose();
         let before = before.map_err(|_| {
             invalid("`cursor` is not one that was given out. Pass `next_cursor` as it came, or leave it out.")
         })?;
-        let page =
-            self.store.page(&Filter { agent: Some(&session.agent), state, before, ..Filter::default() }, limit)?;
+        let page = self.store.page(
+            &Filter {
+                agent: Some(&session.agent),
+                state,
+                before,
+                ..Filter::default()
+            },
+            limit,
+        )?;
 
         let (mut requests, mut bytes, mut last) = (Vec::new(), 0, None);
         for (id, position) in page.ids {
@@ -58,11 +77,16 @@ impl Gate {
                 return Ok((requests, last));
             }
             last = Some(position.to_string());
-            if let Some(record) = self.load_intact(id)?.filter(|record| record.facts().agent == *session.agent) {
+            if let Some(record) = self
+                .load_intact(id)?
+                .filter(|record| record.facts().agent == *session.agent)
+            {
                 let receipt = self.store.receipt(&record)?;
                 bytes += receipt.payload_len();
-                requests
-                    .push(Attested::new(view(&record, self.memory.result(&record, None), reviewer_online), receipt));
+                requests.push(Attested::new(
+                    view(&record, self.memory.result(&record, None), reviewer_online),
+                    receipt,
+                ));
             }
         }
         Ok((requests, last.filter(|_| page.more)))
@@ -70,15 +94,27 @@ impl Gate {
 
     pub fn receipts(&mut self, session: &Session, id: RequestId) -> Result<Vec<Envelope>, Refusal> {
         self.own(session, id)?;
-        Ok(self.store.receipts(id)?.into_iter().map(|(_, envelope)| envelope).collect())
+        Ok(self
+            .store
+            .receipts(id)?
+            .into_iter()
+            .map(|(_, envelope)| envelope)
+            .collect())
     }
 
     /// Withdraws a pending request, or stops a local one. Gives whether an end is on its way.
     pub fn cancel(&mut self, session: &Session, id: RequestId) -> Result<bool, Refusal> {
         let mut record = self.own(session, id)?;
         match record.state() {
-            State::Pending if record.is_local() => record.end_locally(cancellation(Source::Requester), self.now()),
-            State::Pending => record.end(State::Cancelled, &Source::Requester.into(), None, self.now()),
+            State::Pending if record.is_local() => {
+                record.end_locally(cancellation(Source::Requester), self.now())
+            }
+            State::Pending => record.end(
+                State::Cancelled,
+                &Source::Requester.into(),
+                None,
+                self.now(),
+            ),
             _ => return Ok(self.stop_signal(id).inspect(|stop| stop.cancel()).is_some()),
         }
         self.save(&mut record)?;
@@ -87,10 +123,13 @@ impl Gate {
 
     /// Another agent's request looks like one that doesn't exist.
     pub(super) fn own(&mut self, session: &Session, id: RequestId) -> Result<Record, Refusal> {
-        self.load(id)?.filter(|record| record.facts().agent == *session.agent).ok_or_else(|| {
-            ErrorCode::UnknownRequest
-                .because(format!("This agent has no request {id}. List its requests to find the id."))
-        })
+        self.load(id)?
+            .filter(|record| record.facts().agent == *session.agent)
+            .ok_or_else(|| {
+                ErrorCode::UnknownRequest.because(format!(
+                    "This agent has no request {id}. List its requests to find the id."
+                ))
+            })
     }
 }
 

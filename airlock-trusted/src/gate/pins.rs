@@ -18,7 +18,11 @@ pub struct Released {
 impl Released {
     pub(super) fn by(record: &Record) -> Option<Self> {
         let (facts, was_pushed) = (record.facts(), record.state() == State::Executed);
-        Some(Self { pinned: facts.prepared.pinned()?.clone(), agent: facts.agent.clone(), was_pushed })
+        Some(Self {
+            pinned: facts.prepared.pinned()?.clone(),
+            agent: facts.agent.clone(),
+            was_pushed,
+        })
     }
 }
 
@@ -30,7 +34,10 @@ impl Gate {
     pub fn open_pins(&mut self) -> Result<BTreeSet<String>, StoreError> {
         let mut pins = BTreeSet::new();
         for id in self.store.open_ids()? {
-            pins.extend(self.load_intact(id)?.and_then(|record| Some(record.facts().prepared.pinned()?.pin.clone())));
+            pins.extend(
+                self.load_intact(id)?
+                    .and_then(|record| Some(record.facts().prepared.pinned()?.pin.clone())),
+            );
         }
         Ok(pins)
     }

@@ -24,31 +24,45 @@ impl Queue {
         if request.phase != Phase::Running {
             self.deadlines.insert((request.expires_at, request.id));
         }
-        *self.counts.entry((request.agent.clone(), request.phase)).or_default() += 1;
+        *self
+            .counts
+            .entry((request.agent.clone(), request.phase))
+            .or_default() += 1;
         self.open.insert(request.id, request);
     }
 
     pub fn remove(&mut self, id: RequestId) {
         if let Some(request) = self.open.remove(&id) {
             self.deadlines.remove(&(request.expires_at, id));
-            self.counts.entry((request.agent, request.phase)).and_modify(|count| *count -= 1);
+            self.counts
+                .entry((request.agent, request.phase))
+                .and_modify(|count| *count -= 1);
         }
     }
 
     pub fn phase(&self, id: RequestId) -> Phase {
-        self.open.get(&id).map_or(Phase::Final, |request| request.phase)
+        self.open
+            .get(&id)
+            .map_or(Phase::Final, |request| request.phase)
     }
 
     pub fn is_open_for(&self, agent: &str, id: RequestId) -> bool {
-        self.open.get(&id).is_some_and(|request| request.agent == agent)
+        self.open
+            .get(&id)
+            .is_some_and(|request| request.agent == agent)
     }
 
     pub fn count(&self, agent: &str, phase: Phase) -> usize {
-        self.counts.get(&(agent.to_owned(), phase)).copied().unwrap_or(0)
+        self.counts
+            .get(&(agent.to_owned(), phase))
+            .copied()
+            .unwrap_or(0)
     }
 
     pub fn others_await_reviewer(&self, own: RequestId) -> bool {
-        self.open.values().any(|request| request.id != own && request.phase.awaits_reviewer())
+        self.open
+            .values()
+            .any(|request| request.id != own && request.phase.awaits_reviewer())
     }
 
     pub fn next_deadline(&self) -> Option<(Timestamp, RequestId)> {

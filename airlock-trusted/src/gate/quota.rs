@@ -41,12 +41,14 @@ impl Quota {
         }
         let (rate, mib) = (limits.requests_per_minute.0, limits.stored_mib_per_day.0);
         if !self.writes.admit(rate, uptime) {
-            let message =
-                format!("This agent is at its limit of {rate} new requests a minute. Wait a minute, then ask again.");
+            let message = format!(
+                "This agent is at its limit of {rate} new requests a minute. Wait a minute, then ask again."
+            );
             return Err(ErrorCode::LimitReached.because(message));
         }
         if self.bytes_today >= mib.saturating_mul(MIB) {
-            let message = format!("This agent is at its limit of {mib} MiB stored a day. Tell the user.");
+            let message =
+                format!("This agent is at its limit of {mib} MiB stored a day. Tell the user.");
             return Err(ErrorCode::LimitReached.because(message));
         }
 
@@ -65,13 +67,29 @@ mod tests {
 
     #[test]
     fn each_limit_lifts_when_its_time_has_passed() {
-        let limits = Limits { requests_per_minute: Count(1), stored_mib_per_day: Count(1), ..Limits::default() };
+        let limits = Limits {
+            requests_per_minute: Count(1),
+            stored_mib_per_day: Count(1),
+            ..Limits::default()
+        };
         let mut quota = Quota::default();
         quota.admit(&limits, Duration::ZERO).unwrap();
-        assert!(quota.admit(&limits, MINUTE / 2).unwrap_err().message.contains("1 new requests a minute"));
+        assert!(
+            quota
+                .admit(&limits, MINUTE / 2)
+                .unwrap_err()
+                .message
+                .contains("1 new requests a minute")
+        );
         quota.admit(&limits, MINUTE).unwrap();
         quota.count_bytes(MIB);
-        assert!(quota.admit(&limits, DAY / 2).unwrap_err().message.contains("1 MiB stored a day"));
+        assert!(
+            quota
+                .admit(&limits, DAY / 2)
+                .unwrap_err()
+                .message
+                .contains("1 MiB stored a day")
+        );
         quota.admit(&limits, DAY).unwrap();
     }
 }

@@ -26,9 +26,23 @@ pub(super) enum Before {
 }
 
 /// The same for two requests that are "identical".
-pub(super) fn identity(session: &Session, Admitted { action, arguments, .. }: &Admitted<'_>) -> Digest {
-    let asked = json!([&*session.agent, action.name, action.version, action.folded(arguments)]);
-    if action.local().is_some() { secret_digest(&(&session.id, asked)) } else { Digest::of_json(&asked) }
+pub(super) fn identity(
+    session: &Session,
+    Admitted {
+        action, arguments, ..
+    }: &Admitted<'_>,
+) -> Digest {
+    let asked = json!([
+        &*session.agent,
+        action.name,
+        action.version,
+        action.folded(arguments)
+    ]);
+    if action.local().is_some() {
+        secret_digest(&(&session.id, asked))
+    } else {
+        Digest::of_json(&asked)
+    }
 }
 
 impl Gate {
@@ -39,15 +53,24 @@ impl Gate {
         identity: Digest,
         can_wait: bool,
     ) -> Result<Before, Refusal> {
-        let (key, is_local) = (&admitted.options.idempotency_key, admitted.action.local().is_some());
+        let (key, is_local) = (
+            &admitted.options.idempotency_key,
+            admitted.action.local().is_some(),
+        );
         if let Some(known) = self.by_key(session, key.as_deref(), identity)? {
             return Ok(Before::Standing(known.id()));
         }
         // A call that can't wait for a person must not be handed a request that does.
         let runs_anew = is_local && (admitted.ruling.effect == Effect::Allow || !can_wait);
-        let Some(id) = self.store.latest_identical(identity)? else { return Ok(Before::Never) };
+        let Some(id) = self.store.latest_identical(identity)? else {
+            return Ok(Before::Never);
+        };
         let Some(mut latest) = self.load_intact(id)? else {
-            return Ok(if is_local { Before::Never } else { Before::Attempted(id) });
+            return Ok(if is_local {
+                Before::Never
+            } else {
+                Before::Attempted(id)
+            });
         };
         if !latest.state().is_final() && !runs_anew || self.denial_holds(&latest) {
             if key.is_some() && !latest.state().is_final() {
@@ -57,10 +80,19 @@ impl Gate {
             }
             return Ok(Before::Standing(id));
         }
-        if is_local { Ok(Before::Never) } else { self.just_attempted(latest) }
+        if is_local {
+            Ok(Before::Never)
+        } else {
+            self.just_attempted(latest)
+        }
     }
 
-    fn by_key(&self, session: &Session, key: Option<&str>, identity: Digest) -> Result<Option<Record>, Refusal> {
+    fn by_key(
+        &self,
+        session: &Session,
+        key: Option<&str>,
+        identity: Digest,
+    ) -> Result<Option<Record>, Refusal> {
         let Some(key) = key else { return Ok(None) };
         match self.store.by_idempotency_key(&session.agent, key)? {
             Some(known) if known.facts().identity != identity => Err(ErrorCode::IdempotencyConflict.because(format!(
@@ -72,7 +104,9 @@ impl Gate {
     }
 
     pub(super) fn denial_holds(&self, record: &Record) -> bool {
-        record.denial_holds_until.is_some_and(|until| self.now() < until)
+        record
+            .denial_holds_until
+            .is_some_and(|until| self.now() < until)
     }
 
     /// The identical request that was attempted lately, even if one that never ran came after it.
@@ -81,7 +115,15 @@ impl Gate {
             Some(id) if latest.attempts().is_empty() => (id, self.load_intact(id)?),
             _ => (latest.id(), Some(latest)),
         };
-        let is_recent = |record: Record| record.attempted_at().is_some_and(|at| self.now() < later(at, REPEAT_WINDOW));
-        Ok(if attempted.is_none_or(is_recent) { Before::Attempted(id) } else { Before::Never })
+        let is_recent = |record: Record| {
+            record
+                .attempted_at()
+                .is_some_and(|at| self.now() < later(at, REPEAT_WINDOW))
+        };
+        Ok(if attempted.is_none_or(is_recent) {
+            Before::Attempted(id)
+        } else {
+            Before::Never
+        })
     }
 }

@@ -8,8 +8,7 @@ use super::live::cancellation;
 use crate::review::api::AttemptCode;
 use crate::store::{Actor, Store, StoreError};
 
-const NOTE: &str =
-    "Airlock was restored from a backup. This request may have been decided, and run, since that was made.";
+const NOTE: &str = "Airlock was restored from a backup. This request may have been decided, and run, since that was made.";
 
 #[derive(Default)]
 pub struct Ended {

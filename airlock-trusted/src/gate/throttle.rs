@@ -15,9 +15,15 @@ impl<const DOUBLINGS: u32> Throttle<DOUBLINGS> {
     const FREE_GUESSES: u32 = 5;
 
     pub fn check(&self, uptime: Duration) -> Result<(), Rejection> {
-        match self.closed_until.checked_sub(uptime).filter(|wait| !wait.is_zero()) {
-            Some(wait) => Err(RejectionCode::Throttled
-                .because(format!("Too many failed tries. Wait {} s, then try again.", wait.as_secs() + 1))),
+        match self
+            .closed_until
+            .checked_sub(uptime)
+            .filter(|wait| !wait.is_zero())
+        {
+            Some(wait) => Err(RejectionCode::Throttled.because(format!(
+                "Too many failed tries. Wait {} s, then try again.",
+                wait.as_secs() + 1
+            ))),
             None => Ok(()),
         }
     }

@@ -45,7 +45,8 @@ pub struct Verified {
 
 impl Verified {
     pub(super) fn clears(&self, record: &Record) -> bool {
-        (self.id, self.attempts, self.verdict) == (record.id(), record.attempts().len(), Verdict::Contradicted)
+        (self.id, self.attempts, self.verdict)
+            == (record.id(), record.attempts().len(), Verdict::Contradicted)
     }
 }
 
@@ -61,26 +62,44 @@ impl Gate {
 
     /// The check that follows an attempt by itself.
     pub fn first_inquiry(&mut self, id: RequestId) -> Option<Inquiry> {
-        let record = self.awaits_verdict(id).then(|| self.load(id).ok()?).flatten();
-        let expects_effect = record.as_ref().is_some_and(|record| record.state() == State::Executed);
+        let record = self
+            .awaits_verdict(id)
+            .then(|| self.load(id).ok()?)
+            .flatten();
+        let expects_effect = record
+            .as_ref()
+            .is_some_and(|record| record.state() == State::Executed);
         let inquiry = record.and_then(|record| self.inquiry(&record, Source::Executor.into()));
         if inquiry.is_none() {
             self.unverified.remove(&id);
         }
-        inquiry.map(|inquiry| Inquiry { expects_effect, ..inquiry })
+        inquiry.map(|inquiry| Inquiry {
+            expects_effect,
+            ..inquiry
+        })
     }
 
     /// None while an attempt is running.
-    pub fn agent_inquiry(&mut self, session: &Session, id: RequestId) -> Result<Option<Inquiry>, Refusal> {
+    pub fn agent_inquiry(
+        &mut self,
+        session: &Session,
+        id: RequestId,
+    ) -> Result<Option<Inquiry>, Refusal> {
         let record = self.own(session, id)?;
         if record.attempts().is_empty() || record.is_local() {
             return Err(ErrorCode::InvalidArguments.because(never_ran(&record)));
         }
         // A check runs with the owner's credentials, so it ends with the grant.
         let facts = record.facts();
-        let is_granted = self.registry.agent(&facts.agent).is_some_and(|agent| agent.holds(&facts.action))
+        let is_granted = self
+            .registry
+            .agent(&facts.agent)
+            .is_some_and(|agent| agent.holds(&facts.action))
             && self.registry.action(&facts.action).is_none_or(|action| {
-                self.registry.policy.foreign_repo(&facts.agent, action, &facts.arguments).is_none()
+                self.registry
+                    .policy
+                    .foreign_repo(&facts.agent, action, &facts.arguments)
+                    .is_none()
             });
         if !is_granted {
             return Err(ErrorCode::NotPermitted.because(format!(
@@ -88,7 +107,10 @@ impl Gate {
             )));
         }
         let quota = self.quotas.entry(session.agent.to_string()).or_default();
-        if !quota.checks.admit(AGENT_CHECKS_A_MINUTE, self.clock.uptime()) {
+        if !quota
+            .checks
+            .admit(AGENT_CHECKS_A_MINUTE, self.clock.uptime())
+        {
             return Err(ErrorCode::LimitReached.because(format!(
                 "This agent is at its limit of {AGENT_CHECKS_A_MINUTE} verifications a minute. get_request has the last verdict."
             )));
@@ -102,24 +124,46 @@ impl Gate {
         if record.attempts().is_empty() || record.is_local() {
             return Err(RejectionCode::Invalid.because(never_ran(&record)));
         }
-        if !self.reviewer_checks.admit(REVIEWER_CHECKS_A_MINUTE, self.clock.uptime()) {
-            return Err(RejectionCode::Throttled
-                .because(format!("The limit is {REVIEWER_CHECKS_A_MINUTE} verifications a minute. Wait a moment.")));
+        if !self
+            .reviewer_checks
+            .admit(REVIEWER_CHECKS_A_MINUTE, self.clock.uptime())
+        {
+            return Err(RejectionCode::Throttled.because(format!(
+                "The limit is {REVIEWER_CHECKS_A_MINUTE} verifications a minute. Wait a moment."
+            )));
         }
-        let running = || RejectionCode::Invalid.because(format!("{id} is still running. It is verified when it ends."));
+        let running = || {
+            RejectionCode::Invalid.because(format!(
+                "{id} is still running. It is verified when it ends."
+            ))
+        };
         self.inquiry(&record, by.actor()).ok_or_else(running)
     }
 
     /// The check that has to come before a retry, if the last attempt may have taken effect.
-    pub fn retry_inquiry(&mut self, by: &Reviewer, id: RequestId) -> Result<Option<Inquiry>, Rejection> {
+    pub fn retry_inquiry(
+        &mut self,
+        by: &Reviewer,
+        id: RequestId,
+    ) -> Result<Option<Inquiry>, Rejection> {
         let record = self.known(id)?;
-        Ok(record.is_in_doubt().then(|| self.inquiry(&record, by.actor())).flatten())
+        Ok(record
+            .is_in_doubt()
+            .then(|| self.inquiry(&record, by.actor()))
+            .flatten())
     }
 
     /// Stores a verdict, unless another attempt has begun since. `confirmed` closes a request that needs attention.
-    pub fn conclude(&mut self, subject: Inquired, finding: Finding) -> Result<Option<Verified>, StoreError> {
+    pub fn conclude(
+        &mut self,
+        subject: Inquired,
+        finding: Finding,
+    ) -> Result<Option<Verified>, StoreError> {
         let Inquired { id, attempts, by } = subject;
-        let Some(mut record) = self.load(id)?.filter(|record| record.attempts().len() == attempts) else {
+        let Some(mut record) = self
+            .load(id)?
+            .filter(|record| record.attempts().len() == attempts)
+        else {
             return Ok(None);
         };
         record.verified(finding, &by, self.now());
@@ -129,18 +173,38 @@ impl Gate {
         self.unverified.remove(&id);
         let saved = self.save(&mut record);
         if saved.is_err() {
-            self.announce(Change::Request { id, agent: record.facts().agent.as_str().into() });
+            self.announce(Change::Request {
+                id,
+                agent: record.facts().agent.as_str().into(),
+            });
         }
-        saved.map(|()| Some(Verified { id, attempts, verdict: finding.verdict }))
+        saved.map(|()| {
+            Some(Verified {
+                id,
+                attempts,
+                verdict: finding.verdict,
+            })
+        })
     }
 
     fn inquiry(&mut self, record: &Record, by: Actor) -> Option<Inquiry> {
-        let since = record.attempts().first().filter(|_| record.phase() != Phase::Running)?.started_at;
+        let since = record
+            .attempts()
+            .first()
+            .filter(|_| record.phase() != Phase::Running)?
+            .started_at;
         let facts = record.facts();
         // If the configuration has changed what would run, its check is about something else.
         let is_as_run = |action: &&Action| {
-            let plan = action.plan(&facts.arguments, &facts.prepared, &self.registry.place(&facts.agent));
-            let (Ok(AnyPlan::Credentialed(mut plan)), Some(ran)) = (plan, record.last_command()) else { return false };
+            let plan = action.plan(
+                &facts.arguments,
+                &facts.prepared,
+                &self.registry.place(&facts.agent),
+            );
+            let (Ok(AnyPlan::Credentialed(mut plan)), Some(ran)) = (plan, record.last_command())
+            else {
+                return false;
+            };
             if action.is_built_in() {
                 return (&ran.argv, &ran.stdin) == (&plan.command.argv, &plan.command.stdin);
             }
@@ -150,14 +214,25 @@ impl Gate {
         };
         let action = self.action_now(record).ok().filter(is_as_run);
         let check = action
-            .and_then(|action| action.check(&facts.arguments, &facts.prepared, &self.registry).ok())
+            .and_then(|action| {
+                action
+                    .check(&facts.arguments, &facts.prepared, &self.registry)
+                    .ok()
+            })
             .unwrap_or(Check::None);
         Some(Inquiry {
             check,
-            scope: Scope { since, rival: self.rival(record, since) },
+            scope: Scope {
+                since,
+                rival: self.rival(record, since),
+            },
             registry: self.registry.clone(),
             expects_effect: false,
-            subject: Inquired { id: record.id(), attempts: record.attempts().len(), by },
+            subject: Inquired {
+                id: record.id(),
+                attempts: record.attempts().len(),
+                by,
+            },
         })
     }
 
@@ -165,11 +240,23 @@ impl Gate {
     fn rival(&mut self, record: &Record, since: Timestamp) -> Rival {
         let mut before = record.facts().earlier;
         while let Some(id) = before {
-            let Ok(Some(earlier)) = self.load(id) else { return Rival::Unverified };
+            let Ok(Some(earlier)) = self.load(id) else {
+                return Rival::Unverified;
+            };
             match earlier.finding() {
-                Some(Finding { found: Some(made), .. }) => return Rival::Made(made),
-                _ if earlier.attempted_at().is_some_and(|at| later(at, RIVALRY) < since) => break,
-                Some(Finding { verdict: Verdict::Contradicted, .. }) => before = earlier.facts().earlier,
+                Some(Finding {
+                    found: Some(made), ..
+                }) => return Rival::Made(made),
+                _ if earlier
+                    .attempted_at()
+                    .is_some_and(|at| later(at, RIVALRY) < since) =>
+                {
+                    break;
+                }
+                Some(Finding {
+                    verdict: Verdict::Contradicted,
+                    ..
+                }) => before = earlier.facts().earlier,
                 _ => return Rival::Unverified,
             }
         }
@@ -184,5 +271,9 @@ fn never_ran(record: &Record) -> String {
             record.id()
         );
     }
-    format!("{} is {} and was never approved, so there is no effect to look for.", record.id(), record.state())
+    format!(
+        "{} is {} and was never approved, so there is no effect to look for.",
+        record.id(),
+        record.state()
+    )
 }

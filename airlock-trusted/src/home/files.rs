@@ -22,7 +22,11 @@ pub enum Others {
 /// Opens a file or folder, and checks owner and mode on what was opened.
 pub fn open_trusted(path: &Path, others: Others) -> Result<File, HomeError> {
     let never_hang = OFlags::NONBLOCK.bits().cast_signed();
-    let file = File::options().read(true).custom_flags(never_hang).open(path).map_err(at(path))?;
+    let file = File::options()
+        .read(true)
+        .custom_flags(never_hang)
+        .open(path)
+        .map_err(at(path))?;
     let metadata = file.metadata().map_err(at(path))?;
     let (forbidden, fix) = match others {
         Others::MayRead => (0o022, "go-w"),
@@ -38,11 +42,18 @@ pub fn read_trusted(path: &Path, others: Others) -> Result<Zeroizing<String>, Ho
 /// A small text file, without the byte order mark that some editors add.
 pub fn read_text(file: File, path: &Path) -> Result<Zeroizing<String>, HomeError> {
     let mut bytes = Zeroizing::new(Vec::with_capacity(4096));
-    if file.take(MIB as u64 + 1).read_to_end(&mut bytes).map_err(at(path))? > MIB {
+    if file
+        .take(MIB as u64 + 1)
+        .read_to_end(&mut bytes)
+        .map_err(at(path))?
+        > MIB
+    {
         return Err(HomeError::TooLarge(path.to_owned()));
     }
     let text = str::from_utf8(&bytes).map_err(|_| HomeError::NotText(path.to_owned()))?;
-    Ok(Zeroizing::new(text.trim_start_matches('\u{feff}').to_owned()))
+    Ok(Zeroizing::new(
+        text.trim_start_matches('\u{feff}').to_owned(),
+    ))
 }
 
 /// Creates a folder with exactly this mode, whatever the umask. One that exists is left as it is.
@@ -51,7 +62,9 @@ pub fn create_dir(path: &Path, mode: u32) -> Result<(), HomeError> {
         return Ok(());
     }
     let created = DirBuilder::new().recursive(true).mode(mode).create(path);
-    created.and_then(|()| fs::set_permissions(path, Permissions::from_mode(mode))).map_err(at(path))
+    created
+        .and_then(|()| fs::set_permissions(path, Permissions::from_mode(mode)))
+        .map_err(at(path))
 }
 
 /// Replaces a file in one durable step. Content that is already there is not written again, so that a
@@ -59,15 +72,28 @@ pub fn create_dir(path: &Path, mode: u32) -> Result<(), HomeError> {
 pub fn write_file(path: &Path, content: &[u8], mode: u32) -> Result<(), HomeError> {
     let plain_file = (OFlags::NOFOLLOW | OFlags::NONBLOCK).bits().cast_signed();
     let mut present = Vec::new();
-    let read = File::options().read(true).custom_flags(plain_file).open(path);
-    if read.and_then(|file| file.take(content.len() as u64 + 1).read_to_end(&mut present)).is_ok() && present == content
+    let read = File::options()
+        .read(true)
+        .custom_flags(plain_file)
+        .open(path);
+    if read
+        .and_then(|file| {
+            file.take(content.len() as u64 + 1)
+                .read_to_end(&mut present)
+        })
+        .is_ok()
+        && present == content
     {
         return Ok(());
     }
     let draft = path.with_added_extension("new");
     let write = || {
         let _ = fs::remove_file(&draft);
-        let mut file = File::options().write(true).create_new(true).mode(mode).open(&draft)?;
+        let mut file = File::options()
+            .write(true)
+            .create_new(true)
+            .mode(mode)
+            .open(&draft)?;
         file.set_permissions(Permissions::from_mode(mode))?;
         file.write_all(content)?;
         file.sync_all()?;
@@ -79,18 +105,35 @@ pub fn write_file(path: &Path, content: &[u8], mode: u32) -> Result<(), HomeErro
 
 /// Checks that no other user can change a program or its settings. What isn't there passes.
 pub fn check_not_shared(path: &Path) -> Result<(), HomeError> {
-    let Ok(metadata) = fs::metadata(path) else { return Ok(()) };
+    let Ok(metadata) = fs::metadata(path) else {
+        return Ok(());
+    };
     // Many systems give each user a group of their own, and let it write by default.
-    let strangers = if metadata.gid() == metadata.uid() { 0o002 } else { 0o022 };
+    let strangers = if metadata.gid() == metadata.uid() {
+        0o002
+    } else {
+        0o022
+    };
     check_owner_and_mode(path, &metadata, strangers, "go-w")
 }
 
-fn check_owner_and_mode(path: &Path, metadata: &Metadata, forbidden: u32, fix: &'static str) -> Result<(), HomeError> {
+fn check_owner_and_mode(
+    path: &Path,
+    metadata: &Metadata,
+    forbidden: u32,
+    fix: &'static str,
+) -> Result<(), HomeError> {
     if ![0, os::own_uid()].contains(&metadata.uid()) {
-        return Err(HomeError::Owner { path: path.to_owned(), owner: metadata.uid() });
+        return Err(HomeError::Owner {
+            path: path.to_owned(),
+            owner: metadata.uid(),
+        });
     }
     if metadata.mode() & forbidden != 0 {
-        return Err(HomeError::Mode { path: path.to_owned(), fix });
+        return Err(HomeError::Mode {
+            path: path.to_owned(),
+            fix,
+        });
     }
     Ok(())
 }

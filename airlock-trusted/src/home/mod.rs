@@ -9,7 +9,9 @@ use std::path::{Path, PathBuf};
 
 use airlock_proto::home::{CONFIG_FILE, REVIEWER_SOCKET, SIGNING_KEY};
 
-pub use files::{Others, check_not_shared, create_dir, open_trusted, read_text, read_trusted, write_file};
+pub use files::{
+    Others, check_not_shared, create_dir, open_trusted, read_text, read_trusted, write_file,
+};
 
 #[derive(Clone, Debug)]
 pub struct Home(PathBuf);
@@ -32,7 +34,9 @@ pub enum HomeError {
     NotText(PathBuf),
     #[error("there is no group {0}. Create it, or correct `group` under [reviewers].")]
     NoGroup(String),
-    #[error("the reviewer socket can't be given to the group {0}. Add the daemon's user to that group.")]
+    #[error(
+        "the reviewer socket can't be given to the group {0}. Add the daemon's user to that group."
+    )]
     NotInGroup(String),
     #[error("{} is in use, or is not a socket. Give [reviewers] another `socket`.", .0.display())]
     SocketTaken(PathBuf),
@@ -92,19 +96,32 @@ impl Home {
 
     pub fn require_set_up(&self) -> Result<(), HomeError> {
         let there = self.database().try_exists().map_err(at(&self.database()))?;
-        if there { Ok(()) } else { Err(HomeError::NotSetUp(self.0.clone())) }
+        if there {
+            Ok(())
+        } else {
+            Err(HomeError::NotSetUp(self.0.clone()))
+        }
     }
 
     /// For a command that can do with a configuration alone.
     pub fn require_config(&self) -> Result<(), HomeError> {
-        if self.config().exists() { Ok(()) } else { self.require_set_up() }
+        if self.config().exists() {
+            Ok(())
+        } else {
+            self.require_set_up()
+        }
     }
 
     pub fn lock(&self) -> Result<HomeLock, HomeError> {
         open_trusted(&self.0, Others::MayRead)?;
         open_trusted(&self.private(), Others::KeepOut)?;
         let path = self.private().join("daemon.lock");
-        let file = File::options().create(true).append(true).mode(0o600).open(&path).map_err(at(&path))?;
+        let file = File::options()
+            .create(true)
+            .append(true)
+            .mode(0o600)
+            .open(&path)
+            .map_err(at(&path))?;
         match file.try_lock() {
             Ok(()) => Ok(HomeLock { _file: file }),
             Err(TryLockError::WouldBlock) => Err(HomeError::InUse(self.0.clone())),
@@ -115,5 +132,8 @@ impl Home {
 
 /// Names the path in an I/O error.
 pub fn at(path: &Path) -> impl Fn(io::Error) -> HomeError {
-    move |cause| HomeError::Io { path: path.to_owned(), cause }
+    move |cause| HomeError::Io {
+        path: path.to_owned(),
+        cause,
+    }
 }

@@ -41,9 +41,21 @@ pub fn publish(registry: &Registry, agent: &str, public_key_pem: &str) -> Result
         home::create_dir(folder, 0o755)?;
         home::open_trusted(folder, Others::MayRead)?;
     }
-    home::write_file(&folder.join(PUBLIC_KEY_FILE), public_key_pem.as_bytes(), 0o644)?;
-    home::write_file(&folder.join(BOUNDARY_FILE), &canonical_json(&registry.boundary(agent)), 0o644)?;
-    home::write_file(&folder.join(CATALOG_FILE), &canonical_json(&registry.catalog(agent)), 0o644)
+    home::write_file(
+        &folder.join(PUBLIC_KEY_FILE),
+        public_key_pem.as_bytes(),
+        0o644,
+    )?;
+    home::write_file(
+        &folder.join(BOUNDARY_FILE),
+        &canonical_json(&registry.boundary(agent)),
+        0o644,
+    )?;
+    home::write_file(
+        &folder.join(CATALOG_FILE),
+        &canonical_json(&registry.catalog(agent)),
+        0o644,
+    )
 }
 
 impl Door {
@@ -59,7 +71,9 @@ impl Door {
         });
         let (daemon, welcoming) = (daemon.clone(), door.clone());
         // Anyone may knock. The peer's uid decides who gets in.
-        let socket = SocketFile::listen(&door.path, 0o666, move |stream, uid| welcoming.welcome(&daemon, stream, uid))?;
+        let socket = SocketFile::listen(&door.path, 0o666, move |stream, uid| {
+            welcoming.welcome(&daemon, stream, uid)
+        })?;
         door.set_socket(Some(socket));
         Ok(door)
     }
@@ -83,14 +97,19 @@ impl Door {
     }
 
     fn welcome(self: &Arc<Self>, daemon: &Arc<Daemon>, stream: UnixStream, uid: u32) {
-        let session = Session { agent: self.agent.clone(), uid, id: format!("ses_{}", uuid::Uuid::new_v4().simple()) };
+        let session = Session {
+            agent: self.agent.clone(),
+            uid,
+            id: format!("ses_{}", uuid::Uuid::new_v4().simple()),
+        };
         let registry = daemon.registry();
         if let Err(refusal) = admit(&registry, &session).and_then(|()| self.has_room(&registry)) {
             tracing::debug!(agent = &*self.agent, uid, "refused a connection: {refusal}");
             // A new socket's buffer is empty, so this can't block.
-            if let (Ok(mut stream), Ok(line)) =
-                (stream.into_std(), frame::encode(&Answer::Refusal { id: None, refusal }))
-            {
+            if let (Ok(mut stream), Ok(line)) = (
+                stream.into_std(),
+                frame::encode(&Answer::Refusal { id: None, refusal }),
+            ) {
                 let _ = stream.write_all(&line);
             }
             return;
@@ -107,18 +126,24 @@ impl Door {
         if self.connections() < limit {
             return Ok(());
         }
-        Err(ErrorCode::LimitReached
-            .because(format!("This agent is at its limit of {limit} connections. Close one, then try again.")))
+        Err(ErrorCode::LimitReached.because(format!(
+            "This agent is at its limit of {limit} connections. Close one, then try again."
+        )))
     }
 }
 
 /// Checked at the connection and again at each call, since a reload may have changed the answer.
 pub(super) fn admit(registry: &Registry, session: &Session) -> Result<(), Refusal> {
-    if registry.agent(&session.agent).is_some_and(|agent| agent.uids.contains(&session.uid)) {
+    if registry
+        .agent(&session.agent)
+        .is_some_and(|agent| agent.uids.contains(&session.uid))
+    {
         return Ok(());
     }
     let Session { uid, agent, .. } = session;
-    Err(ErrorCode::NotPermitted.because(format!("uid {uid} may not connect as agent {agent}. Tell the user.")))
+    Err(ErrorCode::NotPermitted.because(format!(
+        "uid {uid} may not connect as agent {agent}. Tell the user."
+    )))
 }
 
 /// Counts a connection for as long as it lasts.
@@ -132,7 +157,10 @@ impl Visit {
         if door.connections.fetch_add(1, Ordering::Relaxed) == 0 {
             daemon.announce(Change::Setup);
         }
-        Self { door: door.clone(), daemon: daemon.clone() }
+        Self {
+            door: door.clone(),
+            daemon: daemon.clone(),
+        }
     }
 }
 

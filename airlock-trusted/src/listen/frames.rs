@@ -39,13 +39,24 @@ pub(super) enum Broken {
 
 impl Frames {
     pub fn new(stream: UnixStream, budget: Arc<Semaphore>) -> Self {
-        Self { stream, lines: frame::lines(), unfinished: BytesMut::new(), deadline: None, budget, held: None }
+        Self {
+            stream,
+            lines: frame::lines(),
+            unfinished: BytesMut::new(),
+            deadline: None,
+            budget,
+            held: None,
+        }
     }
 
     /// Loses nothing if it is cancelled.
     pub async fn read(&mut self) -> Result<Bytes, Broken> {
         loop {
-            if let Some(line) = self.lines.decode(&mut self.unfinished).map_err(|_| Broken::TooLong)? {
+            if let Some(line) = self
+                .lines
+                .decode(&mut self.unfinished)
+                .map_err(|_| Broken::TooLong)?
+            {
                 // The room that a large frame took is given back with it.
                 if line.len() > SMALL {
                     self.unfinished = BytesMut::from(&self.unfinished[..]);
@@ -60,13 +71,16 @@ impl Frames {
             self.held = None;
             self.held = self.reserve(self.unfinished.len())?;
             if !self.unfinished.is_empty() {
-                self.deadline.get_or_insert_with(|| Instant::now() + FRAME_TIME);
+                self.deadline
+                    .get_or_insert_with(|| Instant::now() + FRAME_TIME);
             }
             self.unfinished.reserve(SMALL);
             let read = self.stream.read_buf(&mut self.unfinished);
             let read = match self.deadline {
                 Some(deadline) if deadline <= Instant::now() => return Err(Broken::TooSlow),
-                Some(deadline) => timeout_at(deadline, read).await.map_err(|_| Broken::TooSlow)?,
+                Some(deadline) => timeout_at(deadline, read)
+                    .await
+                    .map_err(|_| Broken::TooSlow)?,
                 None => read.await,
             };
             if !read.is_ok_and(|bytes| bytes > 0) {
@@ -83,15 +97,20 @@ impl Frames {
 
     /// For the short answer that stands in for one that was over the budget.
     pub async fn write_unbudgeted(&mut self, line: &[u8]) -> Result<(), Broken> {
-        timeout(FRAME_TIME, self.stream.write_all(line)).await.ok().and_then(Result::ok).ok_or(Broken::Closed)
+        timeout(FRAME_TIME, self.stream.write_all(line))
+            .await
+            .ok()
+            .and_then(Result::ok)
+            .ok_or(Broken::Closed)
     }
 
     fn reserve(&self, bytes: usize) -> Result<Option<OwnedSemaphorePermit>, Broken> {
         if bytes <= SMALL {
             return Ok(None);
         }
-        let permits =
-            u32::try_from(bytes).ok().and_then(|bytes| self.budget.clone().try_acquire_many_owned(bytes).ok());
+        let permits = u32::try_from(bytes)
+            .ok()
+            .and_then(|bytes| self.budget.clone().try_acquire_many_owned(bytes).ok());
         permits.map(Some).ok_or(Broken::OverBudget)
     }
 }

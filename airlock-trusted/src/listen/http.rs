@@ -22,7 +22,9 @@ const MOST_VOUCHED: usize = 64;
 const HEAD_BYTES: usize = 64 * 1024;
 
 #[derive(Debug, thiserror::Error)]
-#[error("the page can't listen on {address} ({cause}). Stop what holds that port, or set another `port` under [web].")]
+#[error(
+    "the page can't listen on {address} ({cause}). Stop what holds that port, or set another `port` under [web]."
+)]
 pub struct PortError {
     address: SocketAddr,
     cause: io::Error,
@@ -39,7 +41,10 @@ impl Port {
     /// All or nothing: whoever held the other address could answer as `localhost`.
     pub fn bind(number: u16) -> Result<Self, PortError> {
         let mut listeners = Vec::new();
-        for ip in [IpAddr::from(Ipv4Addr::LOCALHOST), Ipv6Addr::LOCALHOST.into()] {
+        for ip in [
+            IpAddr::from(Ipv4Addr::LOCALHOST),
+            Ipv6Addr::LOCALHOST.into(),
+        ] {
             let address = SocketAddr::new(ip, number);
             match bind(address) {
                 Ok(listener) => listeners.push(Arc::new(listener)),
@@ -59,7 +64,10 @@ impl Port {
             stop: stop.clone(),
         });
         for listener in &self.listeners {
-            tokio::spawn(stop.clone().run_until_cancelled_owned(hall.clone().accept(listener.clone())));
+            tokio::spawn(
+                stop.clone()
+                    .run_until_cancelled_owned(hall.clone().accept(listener.clone())),
+            );
         }
     }
 }
@@ -71,7 +79,10 @@ fn bind(address: SocketAddr) -> io::Result<TcpListener> {
 }
 
 fn is_absent(error: &io::Error) -> bool {
-    matches!(error.raw_os_error(), Some(libc::EAFNOSUPPORT | libc::EADDRNOTAVAIL))
+    matches!(
+        error.raw_os_error(),
+        Some(libc::EAFNOSUPPORT | libc::EADDRNOTAVAIL)
+    )
 }
 
 /// One connection, which carries one request. It is cut off after ten seconds unless it is vouched for.
@@ -98,7 +109,11 @@ impl Hall {
             match listener.accept().await {
                 Ok((stream, _)) => {
                     if let Ok(place) = self.strangers.clone().try_acquire_owned() {
-                        tokio::spawn(self.stop.clone().run_until_cancelled_owned(self.clone().answer(stream, place)));
+                        tokio::spawn(
+                            self.stop
+                                .clone()
+                                .run_until_cancelled_owned(self.clone().answer(stream, place)),
+                        );
                     }
                 }
                 Err(error) => {
@@ -112,14 +127,18 @@ impl Hall {
     }
 
     async fn answer(self: Arc<Self>, stream: TcpStream, place: OwnedSemaphorePermit) {
-        let (visit, router) = (Visit::default(), TowerToHyperService::new(self.router.clone()));
+        let (visit, router) = (
+            Visit::default(),
+            TowerToHyperService::new(self.router.clone()),
+        );
         let service = service_fn(|mut request: hyper::Request<hyper::body::Incoming>| {
             request.extensions_mut().insert(visit.clone());
             router.call(request)
         });
         let mut settings = http1::Builder::new();
         settings.keep_alive(false).max_buf_size(HEAD_BYTES);
-        let mut connection = std::pin::pin!(settings.serve_connection(TokioIo::new(stream), service));
+        let mut connection =
+            std::pin::pin!(settings.serve_connection(TokioIo::new(stream), service));
         let _place = tokio::select! {
             _ = &mut connection => return,
             () = tokio::time::sleep(FRAME_TIME) => return,

@@ -6,7 +6,9 @@ use std::time::Duration;
 use airlock_proto::catalog::Catalog;
 use airlock_proto::frame::{self, FrameError};
 use airlock_proto::limits::{DEFAULT_WAIT_SECONDS, WAIT_SECONDS};
-use airlock_proto::message::{Answer, Ask, Attested, Call, ErrorCode, Event, Refusal, Reply, Status};
+use airlock_proto::message::{
+    Answer, Ask, Attested, Call, ErrorCode, Event, Refusal, Reply, Status,
+};
 use airlock_proto::request::RequestId;
 use airlock_proto::text::excerpt;
 use futures_util::future::BoxFuture;
@@ -75,9 +77,13 @@ impl<'a> Connection<'a> {
     async fn step(&mut self, setup: &mut Changes) -> Result<(), Broken> {
         // Nothing comes between, since a refusal of the whole connection would say that it was not stored.
         if let Some((call, created)) = self.under_way.take() {
-            self.daemon.await_outcome(self.session, created.id, AT_ONCE).await;
+            self.daemon
+                .await_outcome(self.session, created.id, AT_ONCE)
+                .await;
             let turn = self.door.turn.lock().await;
-            return self.send_in_turn(Some(answer(call, self.acknowledge(&created))), turn).await;
+            return self
+                .send_in_turn(Some(answer(call, self.acknowledge(&created))), turn)
+                .await;
         }
         let answer = tokio::select! {
             () = self.daemon.closing().cancelled() => return Err(Broken::Closed),
@@ -114,7 +120,11 @@ impl<'a> Connection<'a> {
     }
 
     /// Other agents go before this one's next turn, which doesn't wait for the answer to be read.
-    async fn send_in_turn(&mut self, answer: Option<Answer>, turn: MutexGuard<'_, ()>) -> Result<(), Broken> {
+    async fn send_in_turn(
+        &mut self,
+        answer: Option<Answer>,
+        turn: MutexGuard<'_, ()>,
+    ) -> Result<(), Broken> {
         let let_others_in = async move {
             tokio::task::yield_now().await;
             drop(turn);
@@ -133,7 +143,10 @@ impl<'a> Connection<'a> {
     fn take(&mut self, line: &[u8]) -> Option<Answer> {
         self.frames_read += 1;
         match frame::decode::<Call>(line) {
-            Ok(Call { id, ask }) => self.perform(id, ask).transpose().map(|result| answer(id, result)),
+            Ok(Call { id, ask }) => self
+                .perform(id, ask)
+                .transpose()
+                .map(|result| answer(id, result)),
             Err(error) => Some(unreadable(line, &error)),
         }
     }
@@ -142,40 +155,67 @@ impl<'a> Connection<'a> {
         let (daemon, session) = (self.daemon, self.session);
         let registry = daemon.registry();
         admit(&registry, session)?;
-        let (online, can_wait) = (daemon.reviewers_online() > 0, matches!(ask, Ask::Create { .. }));
+        let (online, can_wait) = (
+            daemon.reviewers_online() > 0,
+            matches!(ask, Ask::Create { .. }),
+        );
         Ok(Some(match ask {
             Ask::Status => Reply::Status(Status {
                 agent: session.agent.to_string(),
                 session_id: session.id.clone(),
                 reviewers_online: daemon.reviewers_online(),
                 pending: daemon.gate(|gate| gate.pending_count(&session.agent)),
-                workspace: registry.reach(&session.agent).map(|reach| reach.workspace.real.to_string_lossy().into()),
+                workspace: registry
+                    .reach(&session.agent)
+                    .map(|reach| reach.workspace.real.to_string_lossy().into()),
             }),
             Ask::Catalog => Reply::Catalog(registry.catalog(&session.agent)),
             Ask::Create { action, arguments } | Ask::CreateUnattended { action, arguments } => {
                 return self.create(
                     call,
-                    Asked { message: (call, self.frames_read), action, sent: arguments, can_wait },
+                    Asked {
+                        message: (call, self.frames_read),
+                        action,
+                        sent: arguments,
+                        can_wait,
+                    },
                     None,
                 );
             }
-            Ask::Get { id, wait_seconds: 0 } => Reply::Request(self.get(id)?),
+            Ask::Get {
+                id,
+                wait_seconds: 0,
+            } => Reply::Request(self.get(id)?),
             Ask::Get { wait_seconds, .. } if !WAIT_SECONDS.contains(&wait_seconds.into()) => {
                 let most = WAIT_SECONDS.end();
-                return Err(ErrorCode::InvalidArguments
-                    .because(format!("`wait_seconds` is over the limit of {most}. Wait in several calls.")));
+                return Err(ErrorCode::InvalidArguments.because(format!(
+                    "`wait_seconds` is over the limit of {most}. Wait in several calls."
+                )));
             }
             Ask::Get { id, wait_seconds } => {
-                let outcome = daemon.await_outcome(session, id, Duration::from_secs(wait_seconds.into()));
+                let outcome =
+                    daemon.await_outcome(session, id, Duration::from_secs(wait_seconds.into()));
                 return self.later(call, outcome.map(move |()| Ok(Then::Report(id))));
             }
             Ask::Verify { id } => {
-                return self.later(call, daemon.verify_for(session, id).map_ok(move |()| Then::Report(id)));
+                return self.later(
+                    call,
+                    daemon
+                        .verify_for(session, id)
+                        .map_ok(move |()| Then::Report(id)),
+                );
             }
-            Ask::List { state, limit, cursor } => {
-                let (requests, next_cursor) =
-                    daemon.gate(|gate| gate.list(session, state, limit, cursor.as_deref(), online))?;
-                Reply::Requests { requests, next_cursor }
+            Ask::List {
+                state,
+                limit,
+                cursor,
+            } => {
+                let (requests, next_cursor) = daemon
+                    .gate(|gate| gate.list(session, state, limit, cursor.as_deref(), online))?;
+                Reply::Requests {
+                    requests,
+                    next_cursor,
+                }
             }
             Ask::Cancel { id } => {
                 if daemon.gate(|gate| gate.cancel(session, id))? {
@@ -184,7 +224,9 @@ impl<'a> Connection<'a> {
                 }
                 Reply::Request(self.get(id)?)
             }
-            Ask::Receipts { id } => Reply::Receipts(daemon.gate(|gate| gate.receipts(session, id))?),
+            Ask::Receipts { id } => {
+                Reply::Receipts(daemon.gate(|gate| gate.receipts(session, id))?)
+            }
             Ask::Watch => {
                 self.watching = Some(daemon.subscribe());
                 Reply::Watching
@@ -193,7 +235,8 @@ impl<'a> Connection<'a> {
     }
 
     fn get(&self, id: RequestId) -> Result<Attested, Refusal> {
-        self.daemon.gate(|gate| gate.get(self.session, id, self.daemon.reviewers_online() > 0))
+        self.daemon
+            .gate(|gate| gate.get(self.session, id, self.daemon.reviewers_online() > 0))
     }
 
     fn resume(&mut self, call: u64, then: Then) -> Result<Option<Reply>, Refusal> {
@@ -204,7 +247,12 @@ impl<'a> Connection<'a> {
         }
     }
 
-    fn create(&mut self, call: u64, asked: Asked, looked: Option<Looked>) -> Result<Option<Reply>, Refusal> {
+    fn create(
+        &mut self,
+        call: u64,
+        asked: Asked,
+        looked: Option<Looked>,
+    ) -> Result<Option<Reply>, Refusal> {
         let (daemon, door) = (self.daemon, self.door);
         let created = match daemon.create(self.session, &asked, looked)? {
             Creation::Done(created) => created,
@@ -221,7 +269,8 @@ impl<'a> Connection<'a> {
                 });
             }
         };
-        let is_under_way = created.is_local && daemon.gate(|gate| gate.phase(created.id)) == Phase::Running;
+        let is_under_way =
+            created.is_local && daemon.gate(|gate| gate.phase(created.id)) == Phase::Running;
         if is_under_way && asked.can_wait {
             self.under_way = Some((call, created));
             return Ok(None);
@@ -232,12 +281,22 @@ impl<'a> Connection<'a> {
     fn acknowledge(&self, created: &Created) -> Result<Reply, Refusal> {
         let (daemon, id) = (self.daemon, created.id);
         let request = self.get(id).map_err(|_| {
-            ErrorCode::Unavailable
-                .because(format!("{id} was stored, but can't be read back. Don't ask again; tell the user."))
+            ErrorCode::Unavailable.because(format!(
+                "{id} was stored, but can't be read back. Don't ask again; tell the user."
+            ))
         })?;
-        let is_unattended = daemon.reviewers_online() == 0 && daemon.gate(|gate| gate.phase(id)).awaits_reviewer();
-        let wait_seconds = created.wait_seconds.unwrap_or(if is_unattended { 0 } else { DEFAULT_WAIT_SECONDS });
-        Ok(Reply::Created { request, wait_seconds, is_local: created.is_local })
+        let is_unattended =
+            daemon.reviewers_online() == 0 && daemon.gate(|gate| gate.phase(id)).awaits_reviewer();
+        let wait_seconds = created.wait_seconds.unwrap_or(if is_unattended {
+            0
+        } else {
+            DEFAULT_WAIT_SECONDS
+        });
+        Ok(Reply::Created {
+            request,
+            wait_seconds,
+            is_local: created.is_local,
+        })
     }
 
     fn later(
@@ -250,14 +309,18 @@ impl<'a> Connection<'a> {
                 "This connection is at its limit of {MOST_WAITS} waiting calls. Let one end first."
             )));
         }
-        self.waits.push(Box::pin(then.map(move |then| (call, then))));
+        self.waits
+            .push(Box::pin(then.map(move |then| (call, then))));
         Ok(None)
     }
 
     async fn send(&mut self, answer: Answer) -> Result<(), Broken> {
         let line = frame::encode(&answer);
         let (id, acknowledgement) = match answer {
-            Answer::Reply { id, reply } => (Some(id), without_output(*reply).map(|brief| self::answer(id, Ok(brief)))),
+            Answer::Reply { id, reply } => (
+                Some(id),
+                without_output(*reply).map(|brief| self::answer(id, Ok(brief))),
+            ),
             _ => (None, None),
         };
         let written = match line {
@@ -266,8 +329,11 @@ impl<'a> Connection<'a> {
         };
         match written {
             Err(broken @ (Broken::TooLong | Broken::OverBudget)) => {
-                let instead = frame::encode(&acknowledgement.unwrap_or_else(|| over_limit(id, &broken)));
-                self.frames.write_unbudgeted(&instead.map_err(|_| Broken::Closed)?).await
+                let instead =
+                    frame::encode(&acknowledgement.unwrap_or_else(|| over_limit(id, &broken)));
+                self.frames
+                    .write_unbudgeted(&instead.map_err(|_| Broken::Closed)?)
+                    .await
             }
             written => written,
         }
@@ -276,12 +342,25 @@ impl<'a> Connection<'a> {
 
 /// That a request was stored must not become a refusal. Its output can be asked for again.
 fn without_output(reply: Reply) -> Option<Reply> {
-    let Reply::Created { request, wait_seconds, is_local } = reply else { return None };
-    Some(Reply::Created { request: request.without_result(), wait_seconds, is_local })
+    let Reply::Created {
+        request,
+        wait_seconds,
+        is_local,
+    } = reply
+    else {
+        return None;
+    };
+    Some(Reply::Created {
+        request: request.without_result(),
+        wait_seconds,
+        is_local,
+    })
 }
 
 async fn status_change(watching: &mut Option<Changes>, session: &Session) {
-    let Some(changes) = watching else { return std::future::pending().await };
+    let Some(changes) = watching else {
+        return std::future::pending().await;
+    };
     changes
         .next(|change| match change {
             Change::Request { agent, .. } => *agent == session.agent,
@@ -293,13 +372,22 @@ async fn status_change(watching: &mut Option<Changes>, session: &Session) {
 
 fn answer(id: u64, result: Result<Reply, Refusal>) -> Answer {
     match result {
-        Ok(reply) => Answer::Reply { id, reply: reply.into() },
-        Err(refusal) => Answer::Refusal { id: Some(id), refusal },
+        Ok(reply) => Answer::Reply {
+            id,
+            reply: reply.into(),
+        },
+        Err(refusal) => Answer::Refusal {
+            id: Some(id),
+            refusal,
+        },
     }
 }
 
 fn over_limit(id: Option<u64>, broken: &Broken) -> Answer {
-    Answer::Refusal { id, refusal: ErrorCode::LimitReached.because(format!("Refused: {broken}.")) }
+    Answer::Refusal {
+        id,
+        refusal: ErrorCode::LimitReached.because(format!("Refused: {broken}.")),
+    }
 }
 
 /// Names the call if it can, so that the requester doesn't go on waiting for it.
@@ -316,5 +404,10 @@ fn unreadable(line: &[u8], error: &FrameError) -> Answer {
         )),
         limit => ErrorCode::LimitReached.because(format!("Refused: {limit}.")),
     };
-    Answer::Refusal { id: serde_json::from_slice::<OnlyId>(line).ok().map(|only| only.id), refusal }
+    Answer::Refusal {
+        id: serde_json::from_slice::<OnlyId>(line)
+            .ok()
+            .map(|only| only.id),
+        refusal,
+    }
 }

@@ -29,16 +29,23 @@ const STRANGER_BYTES: usize = 16 * 1024;
 const REVIEWER_BYTES: usize = 1024 * MIB;
 
 pub fn open_to_reviewers(daemon: &Arc<Daemon>, home: &Home) -> Result<SocketFile, HomeError> {
-    listen(daemon, &home.reviewer_socket(), |uid| [0, os::own_uid()].contains(&uid))
+    listen(daemon, &home.reviewer_socket(), |uid| {
+        [0, os::own_uid()].contains(&uid)
+    })
 }
 
 /// The kernel lets only the group's members connect.
-pub fn open_to_group(daemon: &Arc<Daemon>, Reviewers { group, socket }: &Reviewers) -> Result<SocketFile, HomeError> {
+pub fn open_to_group(
+    daemon: &Arc<Daemon>,
+    Reviewers { group, socket }: &Reviewers,
+) -> Result<SocketFile, HomeError> {
     let gid = group_id(group)?;
     // Whoever could put a socket of their own here would be sent passphrases.
     home::open_trusted(socket.parent().unwrap_or(socket), Others::MayRead)?;
     // The home's lock doesn't cover this path, so what is there may be another's.
-    let is_stale = |found: std::fs::Metadata| found.file_type().is_socket() && client::connect(socket).is_err();
+    let is_stale = |found: std::fs::Metadata| {
+        found.file_type().is_socket() && client::connect(socket).is_err()
+    };
     if !socket.symlink_metadata().map_or(true, is_stale) {
         return Err(HomeError::SocketTaken(socket.to_path_buf()));
     }
@@ -49,10 +56,16 @@ pub fn open_to_group(daemon: &Arc<Daemon>, Reviewers { group, socket }: &Reviewe
 }
 
 pub fn group_id(group: &str) -> Result<u32, HomeError> {
-    os::group_id(group.trim()).or(group.trim().parse().ok()).ok_or_else(|| HomeError::NoGroup(excerpt(group)))
+    os::group_id(group.trim())
+        .or(group.trim().parse().ok())
+        .ok_or_else(|| HomeError::NoGroup(excerpt(group)))
 }
 
-fn listen(daemon: &Arc<Daemon>, path: &Path, admits: fn(u32) -> bool) -> Result<SocketFile, HomeError> {
+fn listen(
+    daemon: &Arc<Daemon>,
+    path: &Path,
+    admits: fn(u32) -> bool,
+) -> Result<SocketFile, HomeError> {
     let (daemon, strangers) = (daemon.clone(), Arc::new(Semaphore::new(MOST_STRANGERS)));
     SocketFile::listen(path, 0o600, move |stream, uid| {
         if let Ok(place) = strangers.clone().try_acquire_owned()
@@ -74,21 +87,44 @@ fn listen(daemon: &Arc<Daemon>, path: &Path, admits: fn(u32) -> bool) -> Result<
 async fn greet(daemon: &Daemon, stream: UnixStream) -> Option<(Reviewer, Frames)> {
     let budget = Arc::new(Semaphore::new(STRANGER_BYTES));
     let mut frames = Frames::new(stream, budget.clone());
-    let line = tokio::time::timeout(FRAME_TIME, frames.read()).await.ok()?.ok()?;
+    let line = tokio::time::timeout(FRAME_TIME, frames.read())
+        .await
+        .ok()?
+        .ok()?;
     let Call { id, command } = frame::decode(&line).ok()?;
     let reviewer = match command {
-        Command::Login { reviewer, passphrase, view } => {
-            daemon.log_in(reviewer.as_deref(), passphrase, &Entrance::Socket(view)).await
+        Command::Login {
+            reviewer,
+            passphrase,
+            view,
+        } => {
+            daemon
+                .log_in(reviewer.as_deref(), passphrase, &Entrance::Socket(view))
+                .await
         }
         _ => Err(RejectionCode::LoginFailed.because("Log in first.")),
     };
-    let result = reviewer.as_ref().map(|reviewer| Reply::LoggedIn { reviewer: reviewer.name().to_owned() });
-    send(&mut frames, &Answer::To { id, result: result.map_err(Clone::clone) }).await.ok()?;
+    let result = reviewer.as_ref().map(|reviewer| Reply::LoggedIn {
+        reviewer: reviewer.name().to_owned(),
+    });
+    send(
+        &mut frames,
+        &Answer::To {
+            id,
+            result: result.map_err(Clone::clone),
+        },
+    )
+    .await
+    .ok()?;
     budget.add_permits(REVIEWER_BYTES);
     Some((reviewer.ok()?, frames))
 }
 
-async fn serve(daemon: &Arc<Daemon>, reviewer: &Reviewer, mut frames: Frames) -> Result<(), Broken> {
+async fn serve(
+    daemon: &Arc<Daemon>,
+    reviewer: &Reviewer,
+    mut frames: Frames,
+) -> Result<(), Broken> {
     let mut changes = daemon.subscribe();
     let mut calls = FuturesUnordered::new();
     let mut online = None;

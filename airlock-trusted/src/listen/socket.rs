@@ -32,7 +32,11 @@ impl SocketFile {
         let listener = bind(path, mode).map_err(home::at(path))?;
         let accepting = tokio::spawn(async move {
             loop {
-                match listener.accept().await.and_then(|(stream, _)| Ok((stream.peer_cred()?.uid(), stream))) {
+                match listener
+                    .accept()
+                    .await
+                    .and_then(|(stream, _)| Ok((stream.peer_cred()?.uid(), stream)))
+                {
                     Ok((uid, stream)) => welcome(stream, uid),
                     Err(error) => {
                         // Most likely out of descriptors, which trying again at once would not mend.
@@ -43,7 +47,10 @@ impl SocketFile {
                 tokio::task::yield_now().await;
             }
         });
-        Ok(Self { path: path.to_owned(), accepting: accepting.abort_handle() })
+        Ok(Self {
+            path: path.to_owned(),
+            accepting: accepting.abort_handle(),
+        })
     }
 }
 

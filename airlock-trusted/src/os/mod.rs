@@ -39,7 +39,13 @@ pub fn group_id(name: &str) -> Option<u32> {
     // SAFETY: every pointer is to memory of the stated size that outlives the call. `found` stays null or points to
     // `group`, which is then filled in.
     unsafe {
-        libc::getgrnam_r(name.as_ptr(), group.as_mut_ptr(), strings.as_mut_ptr(), strings.len(), &raw mut found);
+        libc::getgrnam_r(
+            name.as_ptr(),
+            group.as_mut_ptr(),
+            strings.as_mut_ptr(),
+            strings.len(),
+            &raw mut found,
+        );
         found.as_ref().map(|group| group.gr_gid)
     }
 }
@@ -51,7 +57,9 @@ pub fn uptime() -> Duration {
 
 /// Keeps this process's memory out of core dumps, and away from debuggers of the same user.
 pub fn hide_memory() -> io::Result<()> {
-    Ok(process::set_dumpable_behavior(DumpableBehavior::NotDumpable)?)
+    Ok(process::set_dumpable_behavior(
+        DumpableBehavior::NotDumpable,
+    )?)
 }
 
 /// Has large blocks go back to the system when they are freed. Left alone, glibc stops doing so after the first
@@ -66,11 +74,18 @@ pub fn return_freed_memory() {
 
 /// Changes a socket's mode, and never that of a file which a link was swapped in to reach.
 pub fn chmod_socket(path: &Path, mode: u32) -> io::Result<()> {
-    let socket = rustix::fs::open(path, OFlags::PATH | OFlags::NOFOLLOW | OFlags::CLOEXEC, Mode::empty())?;
+    let socket = rustix::fs::open(
+        path,
+        OFlags::PATH | OFlags::NOFOLLOW | OFlags::CLOEXEC,
+        Mode::empty(),
+    )?;
     if FileType::from_raw_mode(rustix::fs::fstat(&socket)?.st_mode) != FileType::Socket {
         return Err(io::Error::other("something replaced the socket"));
     }
-    Ok(rustix::fs::chmod(format!("/proc/self/fd/{}", socket.as_raw_fd()), Mode::from_raw_mode(mode))?)
+    Ok(rustix::fs::chmod(
+        format!("/proc/self/fd/{}", socket.as_raw_fd()),
+        Mode::from_raw_mode(mode),
+    )?)
 }
 
 /// Opens a folder by a path that must hold no link, since an agent may have swapped one in.
@@ -81,7 +96,13 @@ pub fn open_folder_exactly(path: &Path) -> io::Result<File> {
 
 /// The same for a file or a folder that is only to be mounted.
 pub fn open_exactly(path: &Path) -> io::Result<OwnedFd> {
-    Ok(rustix::fs::openat2(CWD, path, OFlags::PATH | OFlags::CLOEXEC, Mode::empty(), ResolveFlags::NO_SYMLINKS)?)
+    Ok(rustix::fs::openat2(
+        CWD,
+        path,
+        OFlags::PATH | OFlags::CLOEXEC,
+        Mode::empty(),
+        ResolveFlags::NO_SYMLINKS,
+    )?)
 }
 
 /// A file with no name, ready to be read.
@@ -94,7 +115,13 @@ pub fn file_in_memory(content: &[u8]) -> io::Result<OwnedFd> {
 
 /// Renames in one step that fails if the new name is taken.
 pub fn rename_to_free_name(from: (impl AsFd, &OsStr), to: (impl AsFd, &OsStr)) -> io::Result<()> {
-    Ok(rustix::fs::renameat_with(from.0, from.1, to.0, to.1, RenameFlags::NOREPLACE)?)
+    Ok(rustix::fs::renameat_with(
+        from.0,
+        from.1,
+        to.0,
+        to.1,
+        RenameFlags::NOREPLACE,
+    )?)
 }
 
 /// Leaves the terminal's session, and becomes the parent of every orphan among its descendants.
@@ -106,7 +133,13 @@ pub fn become_supervisor() -> io::Result<()> {
 /// Has the kernel kill the child when the thread that spawns it ends.
 pub fn die_with_this_thread(command: &mut Command) -> &mut Command {
     // SAFETY: the closure makes one system call and allocates nothing, as is required after a fork.
-    unsafe { command.pre_exec(|| Ok(process::set_parent_process_death_signal(Some(Signal::KILL))?)) }
+    unsafe {
+        command.pre_exec(|| {
+            Ok(process::set_parent_process_death_signal(Some(
+                Signal::KILL,
+            ))?)
+        })
+    }
 }
 
 /// Gives the child a session and a process group of its own, and so no way to the daemon's terminal.
@@ -119,13 +152,17 @@ pub fn in_own_session(command: &mut Command) -> &mut Command {
 pub fn group_is_alive(group: Pid) -> bool {
     let is_alive = |stat: &Stat| stat.group == group.as_raw_pid() && !stat.has_exited;
     // Mostly the leader answers this. One that forks and exits during a pass is missed, so there are two.
-    Stat::of(group).iter().any(is_alive) || processes().chain(processes()).any(|stat| is_alive(&stat))
+    Stat::of(group).iter().any(is_alive)
+        || processes().chain(processes()).any(|stat| is_alive(&stat))
 }
 
 /// Blocks until `child` exits or `lifeline` is closed.
 pub fn await_exit_or_hangup(child: &Child, lifeline: impl AsFd) -> io::Result<()> {
     let exit = process::pidfd_open(Pid::from_child(child), PidfdFlags::empty())?;
-    let mut either = [PollFd::new(&exit, PollFlags::IN), PollFd::new(&lifeline, PollFlags::IN)];
+    let mut either = [
+        PollFd::new(&exit, PollFlags::IN),
+        PollFd::new(&lifeline, PollFlags::IN),
+    ];
     rustix::io::retry_on_intr(|| poll(&mut either, None))?;
     Ok(())
 }
@@ -146,7 +183,9 @@ pub fn kill_descendants() {
 }
 
 pub fn children_of(parent: Pid) -> impl Iterator<Item = Pid> {
-    processes().filter(move |stat| stat.parent == parent.as_raw_pid()).map(|stat| stat.pid)
+    processes()
+        .filter(move |stat| stat.parent == parent.as_raw_pid())
+        .map(|stat| stat.pid)
 }
 
 fn processes() -> impl Iterator<Item = Stat> {
@@ -168,7 +207,12 @@ impl Stat {
         let stat = String::from_utf8_lossy(&stat);
         let mut fields = stat.rsplit_once(')')?.1.split_whitespace();
         let has_exited = ["Z", "X"].contains(&fields.next()?);
-        Some(Self { pid, has_exited, parent: fields.next()?.parse().ok()?, group: fields.next()?.parse().ok()? })
+        Some(Self {
+            pid,
+            has_exited,
+            parent: fields.next()?.parse().ok()?,
+            group: fields.next()?.parse().ok()?,
+        })
     }
 }
 
@@ -192,8 +236,18 @@ pub fn is_in_foreground(terminal: &File) -> bool {
 /// Takes Linux 5.11.
 fn pass_only(passed: &[OwnedFd]) -> io::Result<()> {
     // SAFETY: it takes no pointer, and with this flag it closes nothing before the exec.
-    if unsafe { libc::syscall(libc::SYS_close_range, 3, u32::MAX, libc::CLOSE_RANGE_CLOEXEC) } != 0 {
+    if unsafe {
+        libc::syscall(
+            libc::SYS_close_range,
+            3,
+            u32::MAX,
+            libc::CLOSE_RANGE_CLOEXEC,
+        )
+    } != 0
+    {
         return Err(io::Error::last_os_error());
     }
-    Ok(passed.iter().try_for_each(|descriptor| rustix::io::fcntl_setfd(descriptor, rustix::io::FdFlags::empty()))?)
+    Ok(passed.iter().try_for_each(|descriptor| {
+        rustix::io::fcntl_setfd(descriptor, rustix::io::FdFlags::empty())
+    })?)
 }

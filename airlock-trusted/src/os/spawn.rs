@@ -31,9 +31,18 @@ struct Group(Option<Pid>);
 
 /// A new pseudo-terminal: the end that reads its output, and the end that a program is given.
 pub fn open_terminal(columns: u16, rows: u16) -> io::Result<(OwnedFd, Outlet)> {
-    let ours = pty::openpt(pty::OpenptFlags::RDWR | pty::OpenptFlags::NOCTTY | pty::OpenptFlags::CLOEXEC)?;
+    let ours =
+        pty::openpt(pty::OpenptFlags::RDWR | pty::OpenptFlags::NOCTTY | pty::OpenptFlags::CLOEXEC)?;
     pty::unlockpt(&ours)?;
-    termios::tcsetwinsize(&ours, termios::Winsize { ws_col: columns, ws_row: rows, ws_xpixel: 0, ws_ypixel: 0 })?;
+    termios::tcsetwinsize(
+        &ours,
+        termios::Winsize {
+            ws_col: columns,
+            ws_row: rows,
+            ws_xpixel: 0,
+            ws_ypixel: 0,
+        },
+    )?;
     let theirs = pty::ptsname(&ours, Vec::new())?;
     Ok((ours, Outlet::Terminal(theirs)))
 }
@@ -47,17 +56,25 @@ impl Leader {
         outlet: Outlet,
         passed: &[OwnedFd],
     ) -> io::Result<Self> {
-        let words = [program].into_iter().chain(arguments.iter().map(|argument| &**argument));
-        let words = words.map(|word| CString::new(word.as_bytes())).collect::<Result<Vec<_>, _>>()?;
+        let words = [program]
+            .into_iter()
+            .chain(arguments.iter().map(|argument| &**argument));
+        let words = words
+            .map(|word| CString::new(word.as_bytes()))
+            .collect::<Result<Vec<_>, _>>()?;
         // What this process itself inherited is not for the program.
         super::pass_only(&[])?;
         let mut steps = Steps::new()?;
         steps.copy(input.as_raw_fd(), 0)?;
         match &outlet {
-            Outlet::Pipes(out, err) => steps.copy(out.as_raw_fd(), 1).and_then(|()| steps.copy(err.as_raw_fd(), 2))?,
+            Outlet::Pipes(out, err) => steps
+                .copy(out.as_raw_fd(), 1)
+                .and_then(|()| steps.copy(err.as_raw_fd(), 2))?,
             Outlet::Terminal(path) => steps.copy(0, 1).and_then(|()| steps.open(path, 2))?,
         }
-        passed.iter().try_for_each(|kept| steps.copy(kept.as_raw_fd(), kept.as_raw_fd()))?;
+        passed
+            .iter()
+            .try_for_each(|kept| steps.copy(kept.as_raw_fd(), kept.as_raw_fd()))?;
         let pid = steps.spawn(&words)?;
         let group = Group(Some(pid));
         let exit = process::pidfd_open(pid, PidfdFlags::empty())?;
@@ -74,7 +91,10 @@ impl Leader {
 
     /// Doesn't reap it, so its group can still be killed.
     pub async fn ended(&self) -> io::Result<()> {
-        self.exit.readable().await.map(|mut ready| ready.retain_ready())
+        self.exit
+            .readable()
+            .await
+            .map(|mut ready| ready.retain_ready())
     }
 
     pub fn kill_group(&self) {
@@ -91,8 +111,12 @@ impl Group {
 
     fn reap(&mut self) -> Option<i32> {
         let leader = self.0.take()?;
-        let (_, status) = rustix::io::retry_on_intr(|| process::waitpid(Some(leader), WaitOptions::empty())).ok()??;
-        status.exit_status().or(status.terminating_signal().map(|signal| 128 + signal))
+        let (_, status) =
+            rustix::io::retry_on_intr(|| process::waitpid(Some(leader), WaitOptions::empty()))
+                .ok()??;
+        status
+            .exit_status()
+            .or(status.terminating_signal().map(|signal| 128 + signal))
     }
 }
 
@@ -123,28 +147,54 @@ impl Steps {
     fn open(&mut self, path: &CStr, to: c_int) -> io::Result<()> {
         // SAFETY: `new` initialised the list, and the call copies the path.
         checked(unsafe {
-            libc::posix_spawn_file_actions_addopen(self.0.as_mut_ptr(), to, path.as_ptr(), libc::O_RDWR, 0)
+            libc::posix_spawn_file_actions_addopen(
+                self.0.as_mut_ptr(),
+                to,
+                path.as_ptr(),
+                libc::O_RDWR,
+                0,
+            )
         })
     }
 
     /// The session is made before the steps are taken, so a terminal that they open becomes its own.
     fn spawn(mut self, words: &[CString]) -> io::Result<Pid> {
-        const FLAGS: c_int =
-            libc::POSIX_SPAWN_SETSID as c_int | libc::POSIX_SPAWN_SETSIGDEF | libc::POSIX_SPAWN_SETSIGMASK;
-        let argv: Vec<_> = words.iter().map(|word| word.as_ptr().cast_mut()).chain([null_mut()]).collect();
-        let (mut settings, mut signals, mut pid) = (MaybeUninit::uninit(), MaybeUninit::uninit(), 0);
-        let (steps, settings, signals) = (self.0.as_mut_ptr(), settings.as_mut_ptr(), signals.as_mut_ptr());
+        const FLAGS: c_int = libc::POSIX_SPAWN_SETSID as c_int
+            | libc::POSIX_SPAWN_SETSIGDEF
+            | libc::POSIX_SPAWN_SETSIGMASK;
+        let argv: Vec<_> = words
+            .iter()
+            .map(|word| word.as_ptr().cast_mut())
+            .chain([null_mut()])
+            .collect();
+        let (mut settings, mut signals, mut pid) =
+            (MaybeUninit::uninit(), MaybeUninit::uninit(), 0);
+        let (steps, settings, signals) = (
+            self.0.as_mut_ptr(),
+            settings.as_mut_ptr(),
+            signals.as_mut_ptr(),
+        );
         // SAFETY: each structure is initialised before it is read. Both lists end with a null pointer, and their
         // strings outlive the call.
         checked(unsafe {
-            checked(libc::posix_spawn_file_actions_addchdir_np(steps, c"/".as_ptr()))?;
+            checked(libc::posix_spawn_file_actions_addchdir_np(
+                steps,
+                c"/".as_ptr(),
+            ))?;
             checked(libc::posix_spawnattr_init(settings))?;
             libc::sigemptyset(signals);
             libc::posix_spawnattr_setsigmask(settings, signals);
             libc::sigfillset(signals);
             libc::posix_spawnattr_setsigdefault(settings, signals);
             let error = match libc::posix_spawnattr_setflags(settings, FLAGS as libc::c_short) {
-                0 => libc::posix_spawn(&raw mut pid, argv[0], steps, settings, argv.as_ptr(), [null_mut()].as_ptr()),
+                0 => libc::posix_spawn(
+                    &raw mut pid,
+                    argv[0],
+                    steps,
+                    settings,
+                    argv.as_ptr(),
+                    [null_mut()].as_ptr(),
+                ),
                 error => error,
             };
             libc::posix_spawnattr_destroy(settings);
@@ -163,5 +213,9 @@ impl Drop for Steps {
 
 /// These calls return their error, and leave `errno` alone.
 fn checked(error: c_int) -> io::Result<()> {
-    if error == 0 { Ok(()) } else { Err(io::Error::from_raw_os_error(error)) }
+    if error == 0 {
+        Ok(())
+    } else {
+        Err(io::Error::from_raw_os_error(error))
+    }
 }

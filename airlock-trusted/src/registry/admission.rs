@@ -18,15 +18,28 @@ pub struct Admitted<'a> {
 }
 
 impl Registry {
-    pub fn admit(&self, agent: &str, action: &str, sent: &Map<String, Value>) -> Result<Admitted<'_>, Refusal> {
+    pub fn admit(
+        &self,
+        agent: &str,
+        action: &str,
+        sent: &Map<String, Value>,
+    ) -> Result<Admitted<'_>, Refusal> {
         let action = self.held_action(agent, action)?;
-        let Reading { mut arguments, options } = action.read(sent, self).map_err(invalid)?;
+        let Reading {
+            mut arguments,
+            options,
+        } = action.read(sent, self).map_err(invalid)?;
         let place = self.place(agent);
         action.check_new_path(sent).map_err(invalid)?;
-        action.anchor_paths(&mut arguments, &place).map_err(invalid)?;
+        action
+            .anchor_paths(&mut arguments, &place)
+            .map_err(invalid)?;
         let description = action.describe(&arguments, &place).map_err(invalid)?;
         if let Some(repo) = self.policy.foreign_repo(agent, action, &arguments) {
-            let listed = self.agent(agent).into_iter().flat_map(|agent| agent.repos.iter().flatten());
+            let listed = self
+                .agent(agent)
+                .into_iter()
+                .flat_map(|agent| agent.repos.iter().flatten());
             let listed: Vec<&str> = listed.map(|repo| repo.get_ref().as_str()).collect();
             return Err(ErrorCode::NotPermitted.because(format!(
                 "This agent may not act on {repo}. Its repositories are: {}. If it has to be this one, tell the user.",
@@ -34,11 +47,20 @@ impl Registry {
             )));
         }
         let ruling = self.policy.judge(agent, action, &arguments);
-        Ok(Admitted { action, arguments, options, description, ruling })
+        Ok(Admitted {
+            action,
+            arguments,
+            options,
+            description,
+            ruling,
+        })
     }
 
     pub fn place<'a>(&'a self, agent: &'a str) -> Place<'a> {
-        Place { registry: self, agent }
+        Place {
+            registry: self,
+            agent,
+        }
     }
 
     pub fn agent_names(&self) -> Vec<&str> {
@@ -46,7 +68,9 @@ impl Registry {
     }
 
     pub fn names_held_by(&self, agent: &str) -> Vec<&str> {
-        self.held_by(agent).map(|action| action.name.as_str()).collect()
+        self.held_by(agent)
+            .map(|action| action.name.as_str())
+            .collect()
     }
 
     /// An action that doesn't exist and one that isn't held get the same answer.
@@ -62,11 +86,17 @@ impl Registry {
 }
 
 pub fn invalid(problems: String) -> Refusal {
-    ErrorCode::InvalidArguments.because(format!("No request was made: {problems}. Correct this and ask again."))
+    ErrorCode::InvalidArguments.because(format!(
+        "No request was made: {problems}. Correct this and ask again."
+    ))
 }
 
 pub(super) fn listing(names: &[&str]) -> String {
-    if names.is_empty() { "none".to_owned() } else { names.join(", ") }
+    if names.is_empty() {
+        "none".to_owned()
+    } else {
+        names.join(", ")
+    }
 }
 
 impl Admitted<'_> {
@@ -74,9 +104,10 @@ impl Admitted<'_> {
     pub fn preparation(&self, place: &Place<'_>) -> Result<Option<Preparation>, String> {
         match (self.ruling.effect, self.action.local()) {
             (Effect::Deny, _) | (Effect::Allow, Some(_)) => Ok(None),
-            (Effect::Review, Some(local)) => {
-                Ok(local.errand(&self.arguments, place)?.targets().map(Preparation::Survey))
-            }
+            (Effect::Review, Some(local)) => Ok(local
+                .errand(&self.arguments, place)?
+                .targets()
+                .map(Preparation::Survey)),
             (_, None) => self.action.preparation(&self.arguments, place),
         }
     }

@@ -46,16 +46,29 @@ pub struct Finding {
 
 impl From<Verdict> for Finding {
     fn from(verdict: Verdict) -> Self {
-        Self { verdict, reference: None, found: None, invited: false }
+        Self {
+            verdict,
+            reference: None,
+            found: None,
+            invited: false,
+        }
     }
 }
 
 impl Finding {
     pub fn confirmed_if(seen: bool) -> Self {
-        if seen { Verdict::Confirmed } else { Verdict::Contradicted }.into()
+        if seen {
+            Verdict::Confirmed
+        } else {
+            Verdict::Contradicted
+        }
+        .into()
     }
 
     pub fn with_reference(self) -> Self {
-        Self { reference: self.found, ..self }
+        Self {
+            reference: self.found,
+            ..self
+        }
     }
 }

@@ -57,20 +57,40 @@ impl Registry {
     pub fn from_source(home: &Home, source: &SourceFile) -> Result<Self, ConfigError> {
         let config: Config = source.parse()?;
         let own = custom::load(home, &config.github.host)?;
-        let actions: BTreeMap<_, _> =
-            github::actions().chain(local::actions()).chain(own).map(|action| (action.name.clone(), action)).collect();
+        let actions: BTreeMap<_, _> = github::actions()
+            .chain(local::actions())
+            .chain(own)
+            .map(|action| (action.name.clone(), action))
+            .collect();
         let policy = Policy::compile(&config, &actions, source)?;
         let (home, config_digest) = (home.clone(), source.digest());
         let (secrets, reaches) = Default::default();
-        let registry = Self { home, config, config_digest, policy, secrets, actions, reaches };
-        let registry = Self { secrets: registry.find_secrets(), ..registry };
-        Ok(Self { reaches: registry.check_reaches(source)?, ..registry })
+        let registry = Self {
+            home,
+            config,
+            config_digest,
+            policy,
+            secrets,
+            actions,
+            reaches,
+        };
+        let registry = Self {
+            secrets: registry.find_secrets(),
+            ..registry
+        };
+        Ok(Self {
+            reaches: registry.check_reaches(source)?,
+            ..registry
+        })
     }
 
     /// By its name or its tool's, in any letter case.
     pub fn action(&self, name: &str) -> Option<&Action> {
         let name = name.trim().to_ascii_lowercase();
-        self.actions.get(&name).or_else(|| self.actions().find(|action| tool_name(&action.name) == name))
+        self.actions.get(&name).or_else(|| {
+            self.actions()
+                .find(|action| tool_name(&action.name) == name)
+        })
     }
 
     pub fn actions(&self) -> impl Iterator<Item = &Action> {
@@ -82,32 +102,46 @@ impl Registry {
     }
 
     pub fn held_by(&self, agent: &str) -> impl Iterator<Item = &Action> {
-        self.actions().filter(move |action| self.is_held(agent, action))
+        self.actions()
+            .filter(move |action| self.is_held(agent, action))
     }
 
     /// `*` grants an agent that has no workspace only what needs none.
     pub fn is_held(&self, agent: &str, action: &Action) -> bool {
-        self.agent(agent).is_some_and(|agent| agent.holds(&action.name))
+        self.agent(agent)
+            .is_some_and(|agent| agent.holds(&action.name))
             && (!action.needs_workspace() || self.reach(agent).is_some())
     }
 
     /// Adds what an auditor needs to know of this configuration. The environment stays out.
     pub fn describe_in(&self, entry: Entry) -> Entry {
-        let labelled = self.config.rules.iter().zip(self.policy.labels()).map(|(rule, label)| {
-            let mut rule = json!(rule);
-            rule["rule"] = label.into();
-            rule
-        });
-        let entry = entry.with("config_digest", self.config_digest).with("agents", &self.config.agents);
+        let labelled = self
+            .config
+            .rules
+            .iter()
+            .zip(self.policy.labels())
+            .map(|(rule, label)| {
+                let mut rule = json!(rule);
+                rule["rule"] = label.into();
+                rule
+            });
+        let entry = entry
+            .with("config_digest", self.config_digest)
+            .with("agents", &self.config.agents);
         let files = self.actions().filter_map(|action| {
             let custom = action.custom()?;
             let file = custom.file.file_name()?.to_string_lossy();
             Some(json!({"file": file, "name": action.name, "version": action.version, "digest": custom.digest}))
         });
-        entry.with("rules", labelled.collect::<Vec<_>>()).with("action_files", files.collect::<Vec<_>>())
+        entry
+            .with("rules", labelled.collect::<Vec<_>>())
+            .with("action_files", files.collect::<Vec<_>>())
     }
 
     pub fn catalog(&self, agent: &str) -> Catalog {
-        Catalog { agent: agent.to_owned(), actions: self.held_by(agent).map(Action::spec).collect() }
+        Catalog {
+            agent: agent.to_owned(),
+            actions: self.held_by(agent).map(Action::spec).collect(),
+        }
     }
 }

@@ -23,7 +23,11 @@ impl From<Plan> for AnyPlan {
 
 impl AnyPlan {
     pub fn credentialed(&self) -> Option<&Plan> {
-        if let Self::Credentialed(plan) = self { Some(plan) } else { None }
+        if let Self::Credentialed(plan) = self {
+            Some(plan)
+        } else {
+            None
+        }
     }
 
     pub fn digest(&self) -> Digest {
@@ -77,10 +81,20 @@ impl Plan {
     /// A command in the private folder, with the environment that every credentialed child gets.
     pub fn new(home: &Home, executable: &Path, argv: Vec<String>, timeout_seconds: u32) -> Self {
         let cwd = home.run_dir();
-        let env = [("PATH", "/usr/bin:/bin"), ("LANG", "C.UTF-8"), ("HOME", &cwd.to_string_lossy())]
-            .map(|(name, value)| (name.to_owned(), value.to_owned()));
+        let env = [
+            ("PATH", "/usr/bin:/bin"),
+            ("LANG", "C.UTF-8"),
+            ("HOME", &cwd.to_string_lossy()),
+        ]
+        .map(|(name, value)| (name.to_owned(), value.to_owned()));
         Self {
-            command: ShownPlan { executable: executable.to_owned(), argv, stdin: None, cwd, timeout_seconds },
+            command: ShownPlan {
+                executable: executable.to_owned(),
+                argv,
+                stdin: None,
+                cwd,
+                timeout_seconds,
+            },
             env: env.into(),
             secret_files: BTreeMap::new(),
             settings: Vec::new(),
@@ -91,7 +105,11 @@ impl Plan {
     }
 
     pub fn set_env<'a>(&mut self, variables: impl IntoIterator<Item = (&'a str, &'a str)>) {
-        self.env.extend(variables.into_iter().map(|(name, value)| (name.to_owned(), value.to_owned())));
+        self.env.extend(
+            variables
+                .into_iter()
+                .map(|(name, value)| (name.to_owned(), value.to_owned())),
+        );
     }
 
     /// Checks that no other user, an agent's least of all, can change what this plan would do.

@@ -27,6 +27,10 @@ pub enum Prepared {
 
 impl Prepared {
     pub fn pinned(&self) -> Option<&Pinned> {
-        if let Self::Pinned(pinned) = self { Some(pinned) } else { None }
+        if let Self::Pinned(pinned) = self {
+            Some(pinned)
+        } else {
+            None
+        }
     }
 }

@@ -30,10 +30,21 @@ pub(super) fn options() -> &'static [Param] {
 }
 
 fn options_with(no_reason: IfAbsent) -> [Param; 4] {
-    let reason = Param::optional("reason", ParamKind::Remark(REASON_BYTES), "Why, for the reviewer; never posted");
+    let reason = Param::optional(
+        "reason",
+        ParamKind::Remark(REASON_BYTES),
+        "Why, for the reviewer; never posted",
+    );
     [
-        Param { if_absent: no_reason, ..reason },
-        Param::optional("idempotency_key", ParamKind::Remark(IDEMPOTENCY_KEY_BYTES), "Same key, same request"),
+        Param {
+            if_absent: no_reason,
+            ..reason
+        },
+        Param::optional(
+            "idempotency_key",
+            ParamKind::Remark(IDEMPOTENCY_KEY_BYTES),
+            "Same key, same request",
+        ),
         Param::optional("ttl_seconds", ParamKind::Integer(TTL_SECONDS), ""),
         Param::optional("wait_seconds", ParamKind::Integer(WAIT_SECONDS), ""),
     ]
@@ -43,7 +54,11 @@ impl Action {
     /// A local action needs no reason.
     pub(super) fn options(&self) -> &'static [Param] {
         static LOCAL: LazyLock<[Param; 4]> = LazyLock::new(|| options_with(IfAbsent::Nothing));
-        if self.local().is_some() { &*LOCAL } else { options() }
+        if self.local().is_some() {
+            &*LOCAL
+        } else {
+            options()
+        }
     }
 
     pub fn read(&self, sent: &Map<String, Value>, registry: &Registry) -> Result<Reading, String> {
@@ -61,16 +76,31 @@ impl Action {
     /// Checks stored arguments again, since the action or the host may have changed since.
     pub fn accepts(&self, arguments: &Arguments, registry: &Registry) -> bool {
         let mut problems = Vec::new();
-        read_params(&self.params, arguments, registry, &mut problems) == *arguments && problems.is_empty()
+        read_params(&self.params, arguments, registry, &mut problems) == *arguments
+            && problems.is_empty()
     }
 
     fn unknown_names(&self, sent: &Map<String, Value>) -> Option<String> {
         const NAMED: usize = 8;
-        let known: Vec<&str> = self.params.iter().chain(options()).map(|param| param.name.as_str()).collect();
-        let unknown: Vec<String> =
-            sent.keys().filter(|name| !known.contains(&name.as_str())).take(NAMED).map(|name| excerpt(name)).collect();
-        (!unknown.is_empty())
-            .then(|| format!("there is no argument {} (it takes {})", unknown.join(", "), known.join(", ")))
+        let known: Vec<&str> = self
+            .params
+            .iter()
+            .chain(options())
+            .map(|param| param.name.as_str())
+            .collect();
+        let unknown: Vec<String> = sent
+            .keys()
+            .filter(|name| !known.contains(&name.as_str()))
+            .take(NAMED)
+            .map(|name| excerpt(name))
+            .collect();
+        (!unknown.is_empty()).then(|| {
+            format!(
+                "there is no argument {} (it takes {})",
+                unknown.join(", "),
+                known.join(", ")
+            )
+        })
     }
 }
 

@@ -48,12 +48,27 @@ pub struct Calls {
 pub struct Answers(BufReader<UnixStream>);
 
 impl Client {
-    pub fn log_in(socket: &Path, credentials: &Credentials, view: View) -> Result<Self, ClientError> {
+    pub fn log_in(
+        socket: &Path,
+        credentials: &Credentials,
+        view: View,
+    ) -> Result<Self, ClientError> {
         let stream = connect(socket)?;
         let answers = Answers(BufReader::new(stream.try_clone()?));
-        let mut client = Self { reviewer: String::new(), calls: Calls { stream, last_id: 0 }, answers };
-        let Credentials { reviewer, passphrase } = credentials.clone();
-        match client.call(Command::Login { reviewer, passphrase, view })? {
+        let mut client = Self {
+            reviewer: String::new(),
+            calls: Calls { stream, last_id: 0 },
+            answers,
+        };
+        let Credentials {
+            reviewer,
+            passphrase,
+        } = credentials.clone();
+        match client.call(Command::Login {
+            reviewer,
+            passphrase,
+            view,
+        })? {
             Reply::LoggedIn { reviewer } => Ok(Self { reviewer, ..client }),
             _ => Err(ClientError::Garbled),
         }
@@ -95,7 +110,10 @@ impl Client {
 pub fn connect(socket: &Path) -> Result<UnixStream, ClientError> {
     UnixStream::connect(socket).map_err(|cause| match cause.kind() {
         io::ErrorKind::PermissionDenied => ClientError::Barred(socket.to_owned()),
-        _ => ClientError::Down { socket: socket.to_owned(), cause },
+        _ => ClientError::Down {
+            socket: socket.to_owned(),
+            cause,
+        },
     })
 }
 
@@ -103,7 +121,10 @@ impl Calls {
     /// Gives the id that the answer will carry.
     pub fn send(&mut self, command: Command) -> Result<u64, ClientError> {
         self.last_id += 1;
-        let call = Call { id: self.last_id, command };
+        let call = Call {
+            id: self.last_id,
+            command,
+        };
         let mut line = Zeroizing::new(serde_json::to_vec(&call).map_err(io::Error::from)?);
         line.push(b'\n');
         self.stream.write_all(&line)?;

@@ -51,30 +51,40 @@ pub fn back_up(home: &Home, to: &Path, now: Timestamp) -> Result<(), BackupError
     let parent = parent.canonicalize().map_err(at(parent))?;
     // A configuration with an error in it is still worth keeping.
     if let Ok(registry) = Registry::load(home)
-        && let Some(agent) = registry
-            .config
-            .agents
-            .keys()
-            .find(|agent| registry.shown_to(agent).any(|folder| parent.starts_with(folder)))
+        && let Some(agent) = registry.config.agents.keys().find(|agent| {
+            registry
+                .shown_to(agent)
+                .any(|folder| parent.starts_with(folder))
+        })
     {
         return Err(BackupError::InReach(agent.to_string()));
     }
     let (_scratch, draft) = scratch_home(&parent)?;
     store::snapshot(home, &draft.database())?;
-    for (from, to) in
-        [(home.signing_key(), draft.signing_key()), (home.config(), draft.private().join(name(&home.config())))]
-    {
+    for (from, to) in [
+        (home.signing_key(), draft.signing_key()),
+        (home.config(), draft.private().join(name(&home.config()))),
+    ] {
         copy(&from, &to)?;
     }
-    copy_actions(&home.actions(), &draft.private().join(name(&home.actions())))?;
+    copy_actions(
+        &home.actions(),
+        &draft.private().join(name(&home.actions())),
+    )?;
     store::export(&draft, now, io::sink())?;
     sync(&draft.private())?;
-    os::rename_to_free_name((CWD, draft.private().as_os_str()), (CWD, to.as_os_str())).map_err(at(to))?;
+    os::rename_to_free_name((CWD, draft.private().as_os_str()), (CWD, to.as_os_str()))
+        .map_err(at(to))?;
     Ok(sync(&parent)?)
 }
 
 /// Nothing in the home changes until the backup has been checked and its open requests have been ended.
-pub fn restore(home: &Home, from: &Path, replace: bool, now: Timestamp) -> Result<Restored, BackupError> {
+pub fn restore(
+    home: &Home,
+    from: &Path,
+    replace: bool,
+    now: Timestamp,
+) -> Result<Restored, BackupError> {
     let files = |home: &Home| [home.config(), home.signing_key(), home.database()];
     let saved = |path: &Path| from.join(name(path));
     for path in files(home).map(|path| saved(&path)) {
@@ -86,33 +96,60 @@ pub fn restore(home: &Home, from: &Path, replace: bool, now: Timestamp) -> Resul
     home::create_dir(&home.private(), 0o700)?;
     let _lock = home.lock()?;
     // The database goes first and comes last, so that a restore that is cut off leaves no home to serve.
-    let log = |suffix: &str| home.private().join(format!("{}{suffix}", name(&home.database()).display()));
-    let old = [home.database(), log("-wal"), log("-shm"), home.signing_key(), home.config(), home.actions()];
-    let old: Vec<_> = old.into_iter().filter(|path| path.symlink_metadata().is_ok()).collect();
+    let log = |suffix: &str| {
+        home.private()
+            .join(format!("{}{suffix}", name(&home.database()).display()))
+    };
+    let old = [
+        home.database(),
+        log("-wal"),
+        log("-shm"),
+        home.signing_key(),
+        home.config(),
+        home.actions(),
+    ];
+    let old: Vec<_> = old
+        .into_iter()
+        .filter(|path| path.symlink_metadata().is_ok())
+        .collect();
     if !old.is_empty() && !replace {
         return Err(BackupError::Occupied(home.root().to_owned()));
     }
 
     let (_scratch, draft) = scratch_home(&home.private())?;
-    files(&draft).iter().try_for_each(|path| copy(&saved(path), path))?;
+    files(&draft)
+        .iter()
+        .try_for_each(|path| copy(&saved(path), path))?;
     copy_actions(&saved(&draft.actions()), &draft.actions())?;
     store::export(&draft, now, io::sink()).map_err(BackupError::Damaged)?;
     let mut store = Store::open(&draft, draft.lock()?)?;
     let ended = end_after_restore(&mut store, now)?;
-    let reviewers = store.accounts()?.iter().map(|account| account.name.to_string()).collect();
+    let reviewers = store
+        .accounts()?
+        .iter()
+        .map(|account| account.name.to_string())
+        .collect();
     store.close()?;
 
-    let set_aside =
-        (!old.is_empty()).then(|| private_folder("replaced-", &home.private()).map(TempDir::keep)).transpose()?;
+    let set_aside = (!old.is_empty())
+        .then(|| private_folder("replaced-", &home.private()).map(TempDir::keep))
+        .transpose()?;
     if let Some(folder) = &set_aside {
-        old.iter().try_for_each(|path| fs::rename(path, folder.join(name(path))).map_err(at(path)))?;
+        old.iter()
+            .try_for_each(|path| fs::rename(path, folder.join(name(path))).map_err(at(path)))?;
     }
-    let moves = [(draft.actions(), home.actions())].into_iter().chain(files(&draft).into_iter().zip(files(home)));
+    let moves = [(draft.actions(), home.actions())]
+        .into_iter()
+        .chain(files(&draft).into_iter().zip(files(home)));
     for (from, to) in moves {
         fs::rename(from, &to).map_err(at(&to))?;
         sync(to.parent().unwrap_or(&to))?;
     }
-    Ok(Restored { ended, reviewers, set_aside })
+    Ok(Restored {
+        ended,
+        reviewers,
+        set_aside,
+    })
 }
 
 fn name(path: &Path) -> &Path {
@@ -121,7 +158,11 @@ fn name(path: &Path) -> &Path {
 
 fn private_folder(prefix: &str, parent: &Path) -> Result<TempDir, HomeError> {
     let mode = fs::Permissions::from_mode(0o700);
-    tempfile::Builder::new().prefix(prefix).permissions(mode).tempdir_in(parent).map_err(at(parent))
+    tempfile::Builder::new()
+        .prefix(prefix)
+        .permissions(mode)
+        .tempdir_in(parent)
+        .map_err(at(parent))
 }
 
 /// It is removed when the first of the two is dropped.
@@ -151,10 +192,19 @@ fn copy_actions(from: &Path, to: &Path) -> Result<(), HomeError> {
 fn copy(from: &Path, to: &Path) -> Result<(), HomeError> {
     let mut original = File::open(from).map_err(at(from))?;
     let mode = original.metadata().map_err(at(from))?.permissions().mode() & 0o100 | 0o600;
-    let mut copy = File::options().write(true).create_new(true).mode(mode).open(to).map_err(at(to))?;
-    io::copy(&mut original, &mut copy).and_then(|_| copy.sync_all()).map_err(at(to))
+    let mut copy = File::options()
+        .write(true)
+        .create_new(true)
+        .mode(mode)
+        .open(to)
+        .map_err(at(to))?;
+    io::copy(&mut original, &mut copy)
+        .and_then(|_| copy.sync_all())
+        .map_err(at(to))
 }
 
 fn sync(folder: &Path) -> Result<(), HomeError> {
-    File::open(folder).and_then(|folder| folder.sync_all()).map_err(at(folder))
+    File::open(folder)
+        .and_then(|folder| folder.sync_all())
+        .map_err(at(folder))
 }

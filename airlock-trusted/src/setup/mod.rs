@@ -21,7 +21,12 @@ pub enum SetupError {
 }
 
 /// Keeps whatever is already there, so that it can finish a set-up that was cut off.
-pub fn init(home: &Home, reviewer: Name, passphrase: PassphraseHash, group: Option<&str>) -> Result<(), SetupError> {
+pub fn init(
+    home: &Home,
+    reviewer: Name,
+    passphrase: PassphraseHash,
+    group: Option<&str>,
+) -> Result<(), SetupError> {
     let mut store = create_files(home, group)?;
     Ok(passphrase.enrol_first(reviewer, &mut store, SystemClock.now())?)
 }

@@ -15,22 +15,36 @@ use crate::home::Home;
 /// and so what was written of it fails any audit.
 pub fn export(home: &Home, now: Timestamp, mut out: impl Write) -> Result<(), StoreError> {
     let (db, key) = open_to_check(home)?;
-    let last: i64 = db.query_row("SELECT coalesce(max(seq), 0) FROM ledger", [], |row| row.get(0))?;
+    let last: i64 = db.query_row("SELECT coalesce(max(seq), 0) FROM ledger", [], |row| {
+        row.get(0)
+    })?;
     let mut progress = Progress::new(last.cast_unsigned());
-    let mut statement = db.prepare("SELECT payload, signature, request_id FROM ledger ORDER BY seq")?;
+    let mut statement =
+        db.prepare("SELECT payload, signature, request_id FROM ledger ORDER BY seq")?;
     let (mut rows, mut chain) = (statement.query([])?, Chain::default());
     while let Some(stored) = next_batch(&mut rows, &key)? {
-        for (Stored { envelope, .. }, opened) in stored.iter().zip(batch::on_all_cores(&stored, |row| row.open(&key))) {
+        for (Stored { envelope, .. }, opened) in stored
+            .iter()
+            .zip(batch::on_all_cores(&stored, |row| row.open(&key)))
+        {
             if opened.is_none_or(|(entry, digest)| chain.push(&entry, digest).is_err()) {
-                return Err(StoreError::Tampered(format!("ledger entry {}", chain.length + 1)));
+                return Err(StoreError::Tampered(format!(
+                    "ledger entry {}",
+                    chain.length + 1
+                )));
             }
             write_line(&mut out, envelope).map_err(StoreError::Output)?;
         }
         progress.show(chain.length, chain.length);
     }
-    let payload = canonical_json(&Entry { prev: chain.head, ..Entry::new(CHECKPOINT, now) });
+    let payload = canonical_json(&Entry {
+        prev: chain.head,
+        ..Entry::new(CHECKPOINT, now)
+    });
     let checkpoint = Envelope::new(&payload, &key.sign(&payload), key.public());
-    write_line(&mut out, &checkpoint).and_then(|()| out.flush()).map_err(StoreError::Output)
+    write_line(&mut out, &checkpoint)
+        .and_then(|()| out.flush())
+        .map_err(StoreError::Output)
 }
 
 struct Stored {
@@ -53,7 +67,10 @@ fn next_batch(rows: &mut Rows<'_>, key: &DeviceKey) -> rusqlite::Result<Option<V
         && let Some(row) = rows.next()?
     {
         bytes += row.get_ref(0)?.as_bytes()?.len();
-        stored.push(Stored { envelope: ledger::envelope(row, key)?, filed_under: row.get(2)? });
+        stored.push(Stored {
+            envelope: ledger::envelope(row, key)?,
+            filed_under: row.get(2)?,
+        });
     }
     Ok(Some(stored).filter(|stored| !stored.is_empty()))
 }

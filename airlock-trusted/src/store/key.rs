@@ -25,17 +25,29 @@ impl DeviceKey {
         if path.exists() {
             return Ok(());
         }
-        let mut pair = KeypairBytes { secret_key: [0; 32], public_key: None };
+        let mut pair = KeypairBytes {
+            secret_key: [0; 32],
+            public_key: None,
+        };
         getrandom::fill(&mut pair.secret_key).map_err(|error| home::at(path)(error.into()))?;
-        let pem = pair.to_pkcs8_pem(LineEnding::LF).map_err(|_| StoreError::BadKey)?;
+        let pem = pair
+            .to_pkcs8_pem(LineEnding::LF)
+            .map_err(|_| StoreError::BadKey)?;
         Ok(home::write_file(path, pem.as_bytes(), 0o600)?)
     }
 
     pub(super) fn read(path: &Path) -> Result<Self, StoreError> {
         let pem = home::read_trusted(path, Others::KeepOut)?;
         let signing = SigningKey::from_pkcs8_pem(pem.trim()).map_err(|_| StoreError::BadKey)?;
-        let sealing = Zeroizing::new(blake3::derive_key("airlock 2026-12 database seal", signing.as_bytes()));
-        Ok(Self { public: PublicKey::new(signing.verifying_key()), signing, sealing })
+        let sealing = Zeroizing::new(blake3::derive_key(
+            "airlock 2026-12 database seal",
+            signing.as_bytes(),
+        ));
+        Ok(Self {
+            public: PublicKey::new(signing.verifying_key()),
+            signing,
+            sealing,
+        })
     }
 
     pub fn public(&self) -> &PublicKey {
@@ -43,7 +55,10 @@ impl DeviceKey {
     }
 
     pub fn public_pem(&self) -> Result<String, StoreError> {
-        self.signing.verifying_key().to_public_key_pem(LineEnding::LF).map_err(|_| StoreError::BadKey)
+        self.signing
+            .verifying_key()
+            .to_public_key_pem(LineEnding::LF)
+            .map_err(|_| StoreError::BadKey)
     }
 
     pub(super) fn sign(&self, payload: &[u8]) -> [u8; 64] {
@@ -56,14 +71,15 @@ impl DeviceKey {
 
     /// A row's JSON and its seal.
     pub(super) fn seal(&self, value: &impl Serialize) -> Result<(String, String), StoreError> {
-        let json =
-            serde_json::to_string(value).map_err(|error| rusqlite::Error::ToSqlConversionFailure(error.into()))?;
+        let json = serde_json::to_string(value)
+            .map_err(|error| rusqlite::Error::ToSqlConversionFailure(error.into()))?;
         let seal = self.digest(&json).to_string();
         Ok((json, seal))
     }
 
     /// The value, unless the row was written without this key.
     pub(super) fn unseal<T: DeserializeOwned>(&self, json: &str, seal: &str) -> Option<T> {
-        (seal.parse::<Digest>().ok()? == self.digest(json)).then(|| serde_json::from_str(json).ok())?
+        (seal.parse::<Digest>().ok()? == self.digest(json))
+            .then(|| serde_json::from_str(json).ok())?
     }
 }

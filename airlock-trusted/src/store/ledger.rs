@@ -15,7 +15,11 @@ pub(super) struct Appended {
 
 /// Chains, signs and inserts an entry. The head is read inside the transaction, so that a commit that
 /// failed leaves nothing stale behind.
-pub(super) fn append(db: &Connection, key: &DeviceKey, mut entry: Entry) -> Result<Appended, StoreError> {
+pub(super) fn append(
+    db: &Connection,
+    key: &DeviceKey,
+    mut entry: Entry,
+) -> Result<Appended, StoreError> {
     let (last, prev) = head(db)?.unzip();
     let seq = last.unwrap_or(0) + 1;
     (entry.seq, entry.prev) = (Some(seq.cast_unsigned()), prev);
@@ -31,20 +35,35 @@ pub(super) fn append(db: &Connection, key: &DeviceKey, mut entry: Entry) -> Resu
         key.sign(&payload),
         payload,
     ])?;
-    Ok(Appended { seq: seq.cast_unsigned(), bytes: payload.len() })
+    Ok(Appended {
+        seq: seq.cast_unsigned(),
+        bytes: payload.len(),
+    })
 }
 
 fn head(db: &Connection) -> Result<Option<(i64, Digest)>, StoreError> {
     let mut last = db.prepare_cached("SELECT seq, digest FROM ledger ORDER BY seq DESC LIMIT 1")?;
-    let Some((seq, digest)) = last.query_row([], |row| Ok((row.get(0)?, row.get::<_, String>(1)?))).optional()? else {
+    let Some((seq, digest)) = last
+        .query_row([], |row| Ok((row.get(0)?, row.get::<_, String>(1)?)))
+        .optional()?
+    else {
         return Ok(None);
     };
-    Ok(Some((seq, digest.parse().map_err(|_| StoreError::Tampered(format!("ledger entry {seq}")))?)))
+    Ok(Some((
+        seq,
+        digest
+            .parse()
+            .map_err(|_| StoreError::Tampered(format!("ledger entry {seq}")))?,
+    )))
 }
 
 /// Reads a row of `payload, signature`.
 pub(super) fn envelope(row: &Row<'_>, key: &DeviceKey) -> rusqlite::Result<Envelope> {
-    Ok(Envelope::new(row.get_ref(0)?.as_bytes()?, row.get_ref(1)?.as_bytes()?, key.public()))
+    Ok(Envelope::new(
+        row.get_ref(0)?.as_bytes()?,
+        row.get_ref(1)?.as_bytes()?,
+        key.public(),
+    ))
 }
 
 impl Store {
@@ -56,7 +75,9 @@ impl Store {
     /// The receipt of the state that a request is in.
     pub fn receipt(&self, record: &Record) -> Result<Envelope, StoreError> {
         let sql = "SELECT payload, signature FROM ledger WHERE seq = ?";
-        let receipt = self.envelopes(sql, [record.receipt_seq.cast_signed()])?.pop();
+        let receipt = self
+            .envelopes(sql, [record.receipt_seq.cast_signed()])?
+            .pop();
         receipt.ok_or_else(|| StoreError::Tampered(format!("the receipt of {}", record.id())))
     }
 
@@ -74,7 +95,11 @@ impl Store {
     }
 
     /// The last entries, oldest first.
-    pub fn last_entries(&self, request: Option<RequestId>, limit: u32) -> Result<Vec<Entry>, StoreError> {
+    pub fn last_entries(
+        &self,
+        request: Option<RequestId>,
+        limit: u32,
+    ) -> Result<Vec<Entry>, StoreError> {
         let newest_first = match request {
             Some(id) => self.envelopes(
                 "SELECT payload, signature FROM ledger WHERE request_id = ? ORDER BY seq DESC LIMIT ?",
@@ -82,23 +107,42 @@ impl Store {
             ),
             None => self.envelopes("SELECT payload, signature FROM ledger ORDER BY seq DESC LIMIT ?", [limit]),
         };
-        newest_first?.iter().rev().map(|envelope| Ok(self.open_entry(envelope)?.0)).collect()
+        newest_first?
+            .iter()
+            .rev()
+            .map(|envelope| Ok(self.open_entry(envelope)?.0))
+            .collect()
     }
 
     /// Refuses to build on a chain that this key did not end.
     pub(super) fn check_head(&self) -> Result<(), StoreError> {
-        let last = self.envelopes("SELECT payload, signature FROM ledger ORDER BY seq DESC LIMIT 1", [])?.pop();
-        let signed = last.map(|envelope| self.open_entry(&envelope)).transpose()?;
+        let last = self
+            .envelopes(
+                "SELECT payload, signature FROM ledger ORDER BY seq DESC LIMIT 1",
+                [],
+            )?
+            .pop();
+        let signed = last
+            .map(|envelope| self.open_entry(&envelope))
+            .transpose()?;
         let signed = signed.map(|(entry, digest)| (entry.seq.unwrap_or(0).cast_signed(), digest));
-        if signed == head(&self.db)? { Ok(()) } else { Err(StoreError::Tampered("the last ledger entry".to_owned())) }
+        if signed == head(&self.db)? {
+            Ok(())
+        } else {
+            Err(StoreError::Tampered("the last ledger entry".to_owned()))
+        }
     }
 
     fn envelopes(&self, sql: &str, params: impl Params) -> Result<Vec<Envelope>, StoreError> {
         let mut statement = self.db.prepare_cached(sql)?;
-        Ok(statement.query_map(params, |row| envelope(row, &self.key))?.collect::<Result<_, _>>()?)
+        Ok(statement
+            .query_map(params, |row| envelope(row, &self.key))?
+            .collect::<Result<_, _>>()?)
     }
 
     fn open_entry(&self, envelope: &Envelope) -> Result<(Entry, Digest), StoreError> {
-        envelope.open(self.public_key()).map_err(|_| StoreError::Tampered("a ledger entry".to_owned()))
+        envelope
+            .open(self.public_key())
+            .map_err(|_| StoreError::Tampered("a ledger entry".to_owned()))
     }
 }

@@ -45,11 +45,17 @@ pub enum StoreError {
     Full,
     #[error("Airlock's database can't be read or written ({0}). Check its disk, then try again.")]
     Database(rusqlite::Error),
-    #[error("the database has format {0}, from a newer Airlock. It was left untouched; install that version.")]
+    #[error(
+        "the database has format {0}, from a newer Airlock. It was left untouched; install that version."
+    )]
     TooNew(u32),
-    #[error("the database could not be upgraded ({0}). It was left as it was; check its disk, then try again.")]
+    #[error(
+        "the database could not be upgraded ({0}). It was left as it was; check its disk, then try again."
+    )]
     Migration(#[from] rusqlite_migration::Error),
-    #[error("the signing key is not an Ed25519 key in PEM form. Restore private/signing.key from a backup.")]
+    #[error(
+        "the signing key is not an Ed25519 key in PEM form. Restore private/signing.key from a backup."
+    )]
     BadKey,
     #[error(
         "{0} does not match its signature: the database or the key was changed outside Airlock. Restore both from a backup."
@@ -61,7 +67,11 @@ pub enum StoreError {
 
 impl From<rusqlite::Error> for StoreError {
     fn from(error: rusqlite::Error) -> Self {
-        if error.sqlite_error_code() == Some(ErrorCode::DiskFull) { Self::Full } else { Self::Database(error) }
+        if error.sqlite_error_code() == Some(ErrorCode::DiskFull) {
+            Self::Full
+        } else {
+            Self::Database(error)
+        }
     }
 }
 
@@ -88,7 +98,11 @@ impl Store {
         db.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true)?;
         db.set_prepared_statement_cache_capacity(32);
         Migrations::from_slice(MIGRATIONS).to_latest(&mut db)?;
-        let store = Self { db, key, _lock: lock };
+        let store = Self {
+            db,
+            key,
+            _lock: lock,
+        };
         store.check_head()?;
         Ok(store)
     }
@@ -111,7 +125,9 @@ impl Store {
         &mut self,
         change: impl FnOnce(&Transaction<'_>, &DeviceKey) -> Result<T, StoreError>,
     ) -> Result<T, StoreError> {
-        let transaction = self.db.transaction_with_behavior(TransactionBehavior::Immediate)?;
+        let transaction = self
+            .db
+            .transaction_with_behavior(TransactionBehavior::Immediate)?;
         let value = change(&transaction, &self.key)?;
         transaction.commit()?;
         Ok(value)
@@ -131,5 +147,9 @@ fn connect(home: &Home, flags: OpenFlags) -> Result<Connection, StoreError> {
     let db = Connection::open_with_flags(home.database(), flags | OpenFlags::SQLITE_OPEN_NO_MUTEX)?;
     db.busy_timeout(Duration::from_secs(1))?;
     let format: u32 = db.pragma_query_value(None, "user_version", |row| row.get(0))?;
-    if format as usize > MIGRATIONS.len() { Err(StoreError::TooNew(format)) } else { Ok(db) }
+    if format as usize > MIGRATIONS.len() {
+        Err(StoreError::TooNew(format))
+    } else {
+        Ok(db)
+    }
 }

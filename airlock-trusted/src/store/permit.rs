@@ -63,6 +63,9 @@ impl Store {
     ) -> Result<Permit, StoreError> {
         record.begin_attempt(&plan, by, checked, at);
         self.save(record)?;
-        Ok(Permit { request: record.id(), plan })
+        Ok(Permit {
+            request: record.id(),
+            plan,
+        })
     }
 }

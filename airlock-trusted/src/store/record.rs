@@ -58,19 +58,35 @@ pub struct Actor {
 
 impl From<Source> for Actor {
     fn from(source: Source) -> Self {
-        Self { source, reviewer: None, rule: None }
+        Self {
+            source,
+            reviewer: None,
+            rule: None,
+        }
     }
 }
 
 impl Actor {
     /// A rule or, with none, the action's default.
     pub fn policy(rule: Option<String>) -> Self {
-        Self { rule, ..Source::Policy.into() }
+        Self {
+            rule,
+            ..Source::Policy.into()
+        }
     }
 
     pub fn entry(&self, kind: &str, at: Timestamp) -> Entry {
-        let Self { source, reviewer, rule } = self.clone();
-        Entry { source: Some(source), reviewer, rule, ..Entry::new(kind, at) }
+        let Self {
+            source,
+            reviewer,
+            rule,
+        } = self.clone();
+        Entry {
+            source: Some(source),
+            reviewer,
+            rule,
+            ..Entry::new(kind, at)
+        }
     }
 }
 
@@ -191,11 +207,17 @@ impl Record {
     /// Whether it awaits a retry, and its last attempt may have taken effect.
     pub fn is_in_doubt(&self) -> bool {
         self.state == State::Approved
-            && self.attempts.last().is_some_and(|last| last.status == AttemptStatus::Uncertain)
+            && self
+                .attempts
+                .last()
+                .is_some_and(|last| last.status == AttemptStatus::Uncertain)
     }
 
     pub fn phase(&self) -> Phase {
-        match (self.state, self.attempts.last().map(|attempt| attempt.status)) {
+        match (
+            self.state,
+            self.attempts.last().map(|attempt| attempt.status),
+        ) {
             (State::Pending, _) => Phase::Deciding,
             (State::Approved, Some(AttemptStatus::Running)) => Phase::Running,
             (State::Approved, _) => Phase::Attention,
@@ -204,7 +226,15 @@ impl Record {
     }
 
     pub fn summary(&self) -> Summary {
-        let Facts { id, agent, action, summary, created_at, expires_at, .. } = &self.facts;
+        let Facts {
+            id,
+            agent,
+            action,
+            summary,
+            created_at,
+            expires_at,
+            ..
+        } = &self.facts;
         Summary {
             id: *id,
             agent: agent.clone(),
@@ -221,7 +251,10 @@ impl Record {
 
     /// Whether the next save writes its last receipt.
     pub fn is_ending(&self) -> bool {
-        self.unsaved.iter().filter_map(Entry::state).any(State::is_final)
+        self.unsaved
+            .iter()
+            .filter_map(Entry::state)
+            .any(State::is_final)
     }
 
     /// Adds an entry about this request to what the next save writes.
@@ -246,35 +279,84 @@ impl Record {
 
     /// Records a verdict, which changes no state. What was once found stays known.
     pub fn verified(&mut self, finding: Finding, by: &Actor, at: Timestamp) {
-        let entry = by.entry("verification", at).with("attempt", self.attempts.len()).with("verdict", finding.verdict);
+        let entry = by
+            .entry("verification", at)
+            .with("attempt", self.attempts.len())
+            .with("verdict", finding.verdict);
         self.log(entry.with("reference", finding.reference));
-        let (reference, found) = self.finding.map_or((None, None), |earlier| (earlier.reference, earlier.found));
-        self.finding =
-            Some(Finding { reference: finding.reference.or(reference), found: finding.found.or(found), ..finding });
+        let (reference, found) = self
+            .finding
+            .map_or((None, None), |earlier| (earlier.reference, earlier.found));
+        self.finding = Some(Finding {
+            reference: finding.reference.or(reference),
+            found: finding.found.or(found),
+            ..finding
+        });
     }
 
     /// Only [`super::Store::authorise`] does this, and commits it before anything runs.
-    pub(super) fn begin_attempt(&mut self, plan: &AnyPlan, by: &Actor, checked: bool, at: Timestamp) {
+    pub(super) fn begin_attempt(
+        &mut self,
+        plan: &AnyPlan,
+        by: &Actor,
+        checked: bool,
+        at: Timestamp,
+    ) {
         self.state = State::Approved;
         self.finding = None;
         self.attempted_at = Some(at);
         self.plan_digest = Some(plan.digest());
-        self.attempts.push(Attempt { status: AttemptStatus::Running, code: None, http_status: None, started_at: at });
-        self.log(by.entry(State::Approved.as_str(), at).with("checked", checked.then_some(true)));
-        let AnyPlan::Credentialed(plan) = plan else { return };
+        self.attempts.push(Attempt {
+            status: AttemptStatus::Running,
+            code: None,
+            http_status: None,
+            started_at: at,
+        });
+        self.log(
+            by.entry(State::Approved.as_str(), at)
+                .with("checked", checked.then_some(true)),
+        );
+        let AnyPlan::Credentialed(plan) = plan else {
+            return;
+        };
         self.last_command = Some(plan.command.clone());
-        let ShownPlan { executable, argv, stdin, .. } = &plan.command;
+        let ShownPlan {
+            executable,
+            argv,
+            stdin,
+            ..
+        } = &plan.command;
         let entry = self.attempt_entry(by.source, at);
-        self.log(entry.with("executable", executable).with("argv", argv).with("stdin", stdin));
+        self.log(
+            entry
+                .with("executable", executable)
+                .with("argv", argv)
+                .with("stdin", stdin),
+        );
     }
 
     /// Records how the running attempt ended. With no `code` it succeeded, and only then is it `executed`.
-    pub fn end_attempt(&mut self, code: Option<AttemptCode>, http_status: Option<u16>, source: Source, at: Timestamp) {
-        let Some(attempt) = self.attempts.last_mut().filter(|attempt| attempt.status == AttemptStatus::Running) else {
+    pub fn end_attempt(
+        &mut self,
+        code: Option<AttemptCode>,
+        http_status: Option<u16>,
+        source: Source,
+        at: Timestamp,
+    ) {
+        let Some(attempt) = self
+            .attempts
+            .last_mut()
+            .filter(|attempt| attempt.status == AttemptStatus::Running)
+        else {
             return;
         };
         let status = code.map_or(AttemptStatus::Succeeded, AttemptCode::status);
-        *attempt = Attempt { status, code, http_status, ..*attempt };
+        *attempt = Attempt {
+            status,
+            code,
+            http_status,
+            ..*attempt
+        };
         self.attempted_at = Some(at);
         self.log(self.attempt_entry(source, at));
         if status == AttemptStatus::Succeeded {
@@ -284,8 +366,19 @@ impl Record {
     }
 
     /// Ends a local action, which is never retried: `executed` only if it ran and has no `code`.
-    pub fn end_locally(&mut self, LocalEnd { code, output, source }: LocalEnd, at: Timestamp) {
-        let running = self.attempts.last_mut().filter(|attempt| attempt.status == AttemptStatus::Running);
+    pub fn end_locally(
+        &mut self,
+        LocalEnd {
+            code,
+            output,
+            source,
+        }: LocalEnd,
+        at: Timestamp,
+    ) {
+        let running = self
+            .attempts
+            .last_mut()
+            .filter(|attempt| attempt.status == AttemptStatus::Running);
         self.state = match (running, code) {
             (Some(attempt), None) => {
                 attempt.status = AttemptStatus::Succeeded;
@@ -302,7 +395,12 @@ impl Record {
         (self.result_code, self.ended_by) = (code, Some(source));
         let (digest, bytes) = output.unzip();
         let receipt = Actor::from(source).entry(self.state.as_str(), at);
-        self.log(receipt.with("code", code).with("output_digest", digest).with("output_bytes", bytes));
+        self.log(
+            receipt
+                .with("code", code)
+                .with("output_digest", digest)
+                .with("output_bytes", bytes),
+        );
     }
 
     fn attempt_entry(&self, source: Source, at: Timestamp) -> Entry {
@@ -312,6 +410,9 @@ impl Record {
             .with("attempt", self.attempts.len())
             .with("status", attempt.map(|attempt| attempt.status))
             .with("code", attempt.and_then(|attempt| attempt.code))
-            .with("http_status", attempt.and_then(|attempt| attempt.http_status))
+            .with(
+                "http_status",
+                attempt.and_then(|attempt| attempt.http_status),
+            )
     }
 }

@@ -27,16 +27,26 @@ pub struct Factor {
 impl Store {
     /// A row that was written without the key is no account.
     pub fn accounts(&self) -> Result<Vec<Account>, StoreError> {
-        let mut statement = self.db.prepare_cached("SELECT record, seal FROM reviewers ORDER BY name")?;
-        let rows =
-            statement.query_map([], |row| Ok(self.key.unseal(row.get_ref(0)?.as_str()?, row.get_ref(1)?.as_str()?)))?;
-        Ok(rows.filter_map(Result::transpose).collect::<Result<_, _>>()?)
+        let mut statement = self
+            .db
+            .prepare_cached("SELECT record, seal FROM reviewers ORDER BY name")?;
+        let rows = statement.query_map([], |row| {
+            Ok(self
+                .key
+                .unseal(row.get_ref(0)?.as_str()?, row.get_ref(1)?.as_str()?))
+        })?;
+        Ok(rows
+            .filter_map(Result::transpose)
+            .collect::<Result<_, _>>()?)
     }
 
     pub fn put_account(&mut self, account: &Account, entry: Entry) -> Result<(), StoreError> {
         self.write(|db, key| {
             let (json, seal) = key.seal(account)?;
-            db.execute("REPLACE INTO reviewers (name, seal, record) VALUES (?, ?, ?)", [&*account.name, &seal, &json])?;
+            db.execute(
+                "REPLACE INTO reviewers (name, seal, record) VALUES (?, ?, ?)",
+                [&*account.name, &seal, &json],
+            )?;
             ledger::append(db, key, entry).map(drop)
         })
     }

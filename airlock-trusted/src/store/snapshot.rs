@@ -11,6 +11,9 @@ use crate::home::{self, Home};
 pub fn snapshot(home: &Home, to: &Path) -> Result<(), StoreError> {
     // SQLite takes an empty file, and keeps its mode.
     home::write_file(to, b"", 0o600)?;
-    connect(home, OpenFlags::SQLITE_OPEN_READ_ONLY)?.execute("VACUUM INTO ?", [to.to_string_lossy()])?;
-    Ok(std::fs::File::open(to).and_then(|copy| copy.sync_all()).map_err(home::at(to))?)
+    connect(home, OpenFlags::SQLITE_OPEN_READ_ONLY)?
+        .execute("VACUUM INTO ?", [to.to_string_lossy()])?;
+    Ok(std::fs::File::open(to)
+        .and_then(|copy| copy.sync_all())
+        .map_err(home::at(to))?)
 }

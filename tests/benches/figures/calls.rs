@@ -17,14 +17,26 @@ pub fn start() {
     let gate = Gate::start();
     let mut cat = || Lines::time_to_greet(&mut gate.program("/bin/cat"));
     let mut ours = || Lines::time_to_greet(&mut gate.command("airlock-mcp"));
-    let medians = compare(300, &mut [("/bin/cat", &mut cat), ("airlock-mcp", &mut ours)]);
+    let medians = compare(
+        300,
+        &mut [("/bin/cat", &mut cat), ("airlock-mcp", &mut ours)],
+    );
     target(medians[1], medians[0] * 3);
 }
 
 pub fn create() {
     let gate = Gate::start_with(raise_limits);
-    let (bare, mut mcp) = (BareStore::new(gate.folder()), Lines::connect(&mut gate.command("airlock-mcp")));
-    let medians = compare(1500, &mut [("one bare commit", &mut || bare.commit()), ("create", &mut || mcp.create())]);
+    let (bare, mut mcp) = (
+        BareStore::new(gate.folder()),
+        Lines::connect(&mut gate.command("airlock-mcp")),
+    );
+    let medians = compare(
+        1500,
+        &mut [
+            ("one bare commit", &mut || bare.commit()),
+            ("create", &mut || mcp.create()),
+        ],
+    );
     target(medians[1], medians[0] + Duration::from_micros(500));
 }
 
@@ -36,9 +48,18 @@ pub fn with_a_note() -> Gate {
 
 pub fn local_call() {
     let gate = with_a_note();
-    let (bare, mut mcp) = (BareStore::new(gate.folder()), Lines::connect(&mut gate.command("airlock-mcp")));
+    let (bare, mut mcp) = (
+        BareStore::new(gate.folder()),
+        Lines::connect(&mut gate.command("airlock-mcp")),
+    );
     let mut twice = || bare.commit() + bare.commit();
-    let medians = compare(1500, &mut [("two bare commits", &mut twice), ("fs.read_file", &mut || mcp.read_file())]);
+    let medians = compare(
+        1500,
+        &mut [
+            ("two bare commits", &mut twice),
+            ("fs.read_file", &mut || mcp.read_file()),
+        ],
+    );
     target(medians[1], medians[0] + Duration::from_micros(700));
 }
 
@@ -49,14 +70,27 @@ pub fn decision() {
         raise_limits(config);
     });
     let (bare, mut reviewer, mut count) = (BareStore::new(gate.folder()), gate.reviewer(), 0);
-    let plan = reviewer.open(gate.requester().ask_to_add("bare")).plan.unwrap();
+    let plan = reviewer
+        .open(gate.requester().ask_to_add("bare"))
+        .plan
+        .unwrap();
     let mut alone = || {
         let mut gh = Command::new(&plan.executable);
-        gh.args(&plan.argv).env_clear().env("HOME", gate.folder()).env("GH_CONFIG_DIR", &gate.config.gh_config_dir);
-        gh.envs([("GH_NO_UPDATE_NOTIFIER", "1"), ("GH_TELEMETRY", "0")]).stdin(Stdio::piped()).stdout(Stdio::null());
+        gh.args(&plan.argv)
+            .env_clear()
+            .env("HOME", gate.folder())
+            .env("GH_CONFIG_DIR", &gate.config.gh_config_dir);
+        gh.envs([("GH_NO_UPDATE_NOTIFIER", "1"), ("GH_TELEMETRY", "0")])
+            .stdin(Stdio::piped())
+            .stdout(Stdio::null());
         let call = timed(|| {
             let mut child = gh.spawn().unwrap();
-            child.stdin.take().unwrap().write_all(plan.stdin.as_deref().unwrap_or_default().as_bytes()).unwrap();
+            child
+                .stdin
+                .take()
+                .unwrap()
+                .write_all(plan.stdin.as_deref().unwrap_or_default().as_bytes())
+                .unwrap();
             assert!(child.wait().unwrap().success());
         });
         call + bare.commit() + bare.commit()
@@ -77,6 +111,12 @@ pub fn decision() {
         agent.wait_until_final(id);
         took
     };
-    let medians = compare(60, &mut [("gh and two bare commits", &mut alone), ("decision to executed", &mut approved)]);
+    let medians = compare(
+        60,
+        &mut [
+            ("gh and two bare commits", &mut alone),
+            ("decision to executed", &mut approved),
+        ],
+    );
     target(medians[1], medians[0] + Duration::from_millis(5));
 }

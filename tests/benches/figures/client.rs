@@ -27,11 +27,24 @@ pub struct Lines {
 impl Lines {
     /// Starts it and waits for its answer to MCP's `initialize`.
     pub fn greet(command: &mut Command) -> Self {
-        let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
+        let mut child = command
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::null())
+            .spawn()
+            .unwrap();
         let output = BufReader::new(child.stdout.take().unwrap());
-        let mut lines = Self { child, output, reply: String::new(), calls: 0 };
+        let mut lines = Self {
+            child,
+            output,
+            reply: String::new(),
+            calls: 0,
+        };
         let client = json!({"name": "figures", "version": "1"});
-        lines.request("initialize", json!({"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": client}));
+        lines.request(
+            "initialize",
+            json!({"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": client}),
+        );
         lines
     }
 
@@ -61,21 +74,36 @@ impl Lines {
     }
 
     pub fn read_file(&mut self) -> Duration {
-        self.call("fs_read_file", json!({"path": "note"}), r#""state":"executed""#)
+        self.call(
+            "fs_read_file",
+            json!({"path": "note"}),
+            r#""state":"executed""#,
+        )
     }
 
     pub fn request(&mut self, method: &str, params: Value) -> Duration {
         self.calls += 1;
-        let line = format!("{}\n", json!({"jsonrpc": "2.0", "id": self.calls, "method": method, "params": params}));
+        let line = format!(
+            "{}\n",
+            json!({"jsonrpc": "2.0", "id": self.calls, "method": method, "params": params})
+        );
         self.reply.clear();
         timed(|| {
             self.write(line);
-            assert!(self.output.read_line(&mut self.reply).unwrap() > 0, "no answer");
+            assert!(
+                self.output.read_line(&mut self.reply).unwrap() > 0,
+                "no answer"
+            );
         })
     }
 
     fn write(&mut self, line: String) {
-        self.child.stdin.as_mut().unwrap().write_all(line.as_bytes()).unwrap();
+        self.child
+            .stdin
+            .as_mut()
+            .unwrap()
+            .write_all(line.as_bytes())
+            .unwrap();
     }
 }
 
@@ -92,13 +120,19 @@ pub struct BareStore(rusqlite::Connection);
 impl BareStore {
     pub fn new(folder: &Path) -> Self {
         let db = rusqlite::Connection::open(folder.join("bare.db")).unwrap();
-        db.execute_batch("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; CREATE TABLE rows (row BLOB)").unwrap();
+        db.execute_batch(
+            "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; CREATE TABLE rows (row BLOB)",
+        )
+        .unwrap();
         Self(db)
     }
 
     /// Of a row as large as a receipt.
     pub fn commit(&self) -> Duration {
-        let mut insert = self.0.prepare_cached("INSERT INTO rows VALUES (?)").unwrap();
+        let mut insert = self
+            .0
+            .prepare_cached("INSERT INTO rows VALUES (?)")
+            .unwrap();
         timed(|| assert_eq!(insert.execute([[7_u8; 600]]).unwrap(), 1))
     }
 }

@@ -22,17 +22,29 @@ pub fn agents() {
         raise_limits(config);
         (0..AGENTS).for_each(|n| _ = config.agent(&format!("agent-{n}"), "actions = ['github.*']"));
     });
-    let create =
-        |agent: &mut Requester, count| (0..count).for_each(|_| _ = agent.ask_to_add(&format!("u{}", unique())));
+    let create = |agent: &mut Requester, count| {
+        (0..count).for_each(|_| _ = agent.ask_to_add(&format!("u{}", unique())))
+    };
     let mut one = gate.requester();
-    let mut all: Vec<_> = (0..AGENTS).map(|n| gate.requester_of(&format!("agent-{n}"))).collect();
+    let mut all: Vec<_> = (0..AGENTS)
+        .map(|n| gate.requester_of(&format!("agent-{n}")))
+        .collect();
     let mut together = || {
         timed(|| {
-            thread::scope(|scope| all.iter_mut().for_each(|agent| _ = scope.spawn(|| create(agent, REQUESTS / AGENTS))))
+            thread::scope(|scope| {
+                all.iter_mut()
+                    .for_each(|agent| _ = scope.spawn(|| create(agent, REQUESTS / AGENTS)))
+            })
         })
     };
     let mut alone = || timed(|| create(&mut one, REQUESTS));
-    let medians = compare(10, &mut [("320 requests from one agent", &mut alone), ("from 32 at once", &mut together)]);
+    let medians = compare(
+        10,
+        &mut [
+            ("320 requests from one agent", &mut alone),
+            ("from 32 at once", &mut together),
+        ],
+    );
     target(medians[1], medians[0]);
 }
 
@@ -51,17 +63,25 @@ const ABUSES: [(&str, Abuse); 5] = [
     }),
     ("says nothing", |_| Ok(())),
     ("asks for long lists", |stream| {
-        stream.write_all(format!("{}\n", json!({"id": 1, "ask": {"list": {"limit": 100}}})).as_bytes())
+        stream.write_all(
+            format!("{}\n", json!({"id": 1, "ask": {"list": {"limit": 100}}})).as_bytes(),
+        )
     }),
     ("reads a large file", |stream| {
         let ask = json!({"create": {"action": "fs.read_file", "arguments": {"path": "large"}}});
         stream.write_all(format!("{}\n", json!({"id": 1, "ask": ask})).as_bytes())
     }),
-    ("sends endless lines", |stream| stream.write_all(&[b'x'; 65_536])),
+    ("sends endless lines", |stream| {
+        stream.write_all(&[b'x'; 65_536])
+    }),
 ];
 
 pub fn flood() {
-    let worst = ABUSES.into_iter().map(|(name, abuse)| longest_wait(name, abuse)).max().unwrap();
+    let worst = ABUSES
+        .into_iter()
+        .map(|(name, abuse)| longest_wait(name, abuse))
+        .max()
+        .unwrap();
     target(worst, Duration::from_millis(100));
 }
 
@@ -71,7 +91,11 @@ fn longest_wait(name: &str, abuse: Abuse) -> Duration {
         config.agent("polite", "actions = ['github.*']");
     });
     gate.file("workspace/large", "x".repeat(MIB));
-    let (mut polite, mut reviewer, socket) = (gate.requester_of("polite"), gate.reviewer(), gate.socket("default"));
+    let (mut polite, mut reviewer, socket) = (
+        gate.requester_of("polite"),
+        gate.reviewer(),
+        gate.socket("default"),
+    );
     let (id, stored) = (polite.ask_to_add("bob"), || gate.ledger().len());
     let (is_over, before) = (AtomicBool::new(false), stored());
     let (mut longest, mut resident) = (Duration::ZERO, 0);
@@ -80,22 +104,31 @@ fn longest_wait(name: &str, abuse: Abuse) -> Duration {
             let mut streams = Vec::new();
             while !is_over.load(Ordering::Relaxed) {
                 if streams.len() < 200 {
-                    streams.extend(UnixStream::connect(&socket).inspect(|new| new.set_nonblocking(true).unwrap()));
+                    streams.extend(
+                        UnixStream::connect(&socket)
+                            .inspect(|new| new.set_nonblocking(true).unwrap()),
+                    );
                 }
                 streams.retain_mut(|stream| {
-                    abuse(stream).err().is_none_or(|error| error.kind() == io::ErrorKind::WouldBlock)
+                    abuse(stream)
+                        .err()
+                        .is_none_or(|error| error.kind() == io::ErrorKind::WouldBlock)
                 });
                 thread::yield_now();
             }
         });
         let began = Instant::now();
         while began.elapsed() < FLOOD_TIME {
-            longest = longest.max(timed(|| _ = polite.get(id))).max(timed(|| _ = reviewer.open(id)));
+            longest = longest
+                .max(timed(|| _ = polite.get(id)))
+                .max(timed(|| _ = reviewer.open(id)));
             resident = resident.max(gate.daemon().resident_bytes() / MIB);
         }
         is_over.store(true, Ordering::Relaxed);
     });
     let entries = stored() - before;
-    println!("  {name:32} others waited at most {longest:>9.2?}   at most {resident} MiB   {entries} new entries");
+    println!(
+        "  {name:32} others waited at most {longest:>9.2?}   at most {resident} MiB   {entries} new entries"
+    );
     longest
 }

@@ -12,15 +12,25 @@ pub fn idle() {
     let _logins = [gate.reviewer(), gate.reviewer()];
     let mut mcp = Lines::connect(&mut gate.command("airlock-mcp"));
     mcp.call("get_status", serde_json::json!({}), r#""daemon":"up""#);
-    let both = [gate.daemon().pid().as_raw_pid(), mcp.child.id().cast_signed()];
+    let both = [
+        gate.daemon().pid().as_raw_pid(),
+        mcp.child.id().cast_signed(),
+    ];
     // Threads that were started for the logins end after ten seconds.
     thread::sleep(Duration::from_secs(12));
     let before = both.map(switches);
     thread::sleep(Duration::from_secs(10));
     for ((name, pid), before) in ["serve", "airlock-mcp"].into_iter().zip(both).zip(before) {
-        println!("  {name:32} {:>5.1} MB   {} wake-ups in 10 s", megabytes(pid), switches(pid) - before);
+        println!(
+            "  {name:32} {:>5.1} MB   {} wake-ups in 10 s",
+            megabytes(pid),
+            switches(pid) - before
+        );
     }
-    println!("  together: {:.1} MB, of 20 allowed", both.map(megabytes).iter().sum::<f64>());
+    println!(
+        "  together: {:.1} MB, of 20 allowed",
+        both.map(megabytes).iter().sum::<f64>()
+    );
 }
 
 pub fn megabytes(pid: i32) -> f64 {
@@ -28,20 +38,29 @@ pub fn megabytes(pid: i32) -> f64 {
 }
 
 pub fn status_kib(pid: i32, name: &str) -> u64 {
-    field(&fs::read_to_string(format!("/proc/{pid}/status")).unwrap_or_default(), name)
+    field(
+        &fs::read_to_string(format!("/proc/{pid}/status")).unwrap_or_default(),
+        name,
+    )
 }
 
 fn switches(pid: i32) -> u64 {
     let threads = fs::read_dir(format!("/proc/{pid}/task")).unwrap();
     threads
         .map(|thread| {
-            field(&fs::read_to_string(thread.unwrap().path().join("status")).unwrap(), "voluntary_ctxt_switches")
+            field(
+                &fs::read_to_string(thread.unwrap().path().join("status")).unwrap(),
+                "voluntary_ctxt_switches",
+            )
         })
         .sum()
 }
 
 /// Zero for a process that has ended.
 fn field(status: &str, name: &str) -> u64 {
-    let line = status.lines().find_map(|line| line.strip_prefix(name)?.strip_prefix(':'));
-    line.and_then(|line| line.split_whitespace().next()?.parse().ok()).unwrap_or(0)
+    let line = status
+        .lines()
+        .find_map(|line| line.strip_prefix(name)?.strip_prefix(':'));
+    line.and_then(|line| line.split_whitespace().next()?.parse().ok())
+        .unwrap_or(0)
 }

@@ -26,10 +26,20 @@ fn main() {
     if std::env::args().any(|argument| argument == peer::AS_UPSTREAM) {
         return peer::upstream();
     }
-    let words: Vec<String> = std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
+    let words: Vec<String> = std::env::args()
+        .skip(1)
+        .filter(|argument| !argument.starts_with('-'))
+        .collect();
     let is_chosen = |name: &str| words.is_empty() || words.iter().any(|word| name.contains(word));
-    let chosen: Vec<_> = BENCHMARKS.iter().filter(|(name, _)| is_chosen(name)).collect();
-    assert!(!chosen.is_empty(), "no benchmark has such a name; choose from {:?}", BENCHMARKS.map(|(name, _)| name));
+    let chosen: Vec<_> = BENCHMARKS
+        .iter()
+        .filter(|(name, _)| is_chosen(name))
+        .collect();
+    assert!(
+        !chosen.is_empty(),
+        "no benchmark has such a name; choose from {:?}",
+        BENCHMARKS.map(|(name, _)| name)
+    );
     for (name, run) in chosen {
         println!("\n{name}");
         run();

@@ -17,7 +17,10 @@ pub fn run() {
     let gates = [filled(400), filled(entries)].map(RefCell::new);
     let both = |what: &str, rounds, round: &dyn Fn(usize) -> Duration| {
         let (small, large) = (format!("{what}, 400 entries"), format!("{what}, {entries}"));
-        let medians = compare(rounds, &mut [(&small, &mut || round(0)), (&large, &mut || round(1))]);
+        let medians = compare(
+            rounds,
+            &mut [(&small, &mut || round(0)), (&large, &mut || round(1))],
+        );
         target(medians[1], medians[0].mul_f64(1.5));
     };
     both("start-up", 20, &|which| {
@@ -28,12 +31,28 @@ pub fn run() {
     gates.iter().for_each(|gate| gate.borrow_mut().serve());
     both("the console's first frame", 10, &|which| {
         let mut console = None;
-        timed(|| _ = console.insert(gates[which].borrow().console()).wait_for("Queue"))
+        timed(|| {
+            _ = console
+                .insert(gates[which].borrow().console())
+                .wait_for("Queue")
+        })
     });
-    let clients = gates.each_ref().map(|gate| RefCell::new(Lines::connect(&mut gate.borrow().command("airlock-mcp"))));
-    let ids = gates.each_ref().map(|gate| gate.borrow().requester().list()[50].id);
-    both("get", 500, &|which| clients[which].borrow_mut().call("get_request", json!({"id": ids[which]}), "denied"));
-    both("list", 200, &|which| clients[which].borrow_mut().call("list_requests", json!({}), "denied"));
+    let clients = gates
+        .each_ref()
+        .map(|gate| RefCell::new(Lines::connect(&mut gate.borrow().command("airlock-mcp"))));
+    let ids = gates
+        .each_ref()
+        .map(|gate| gate.borrow().requester().list()[50].id);
+    both("get", 500, &|which| {
+        clients[which]
+            .borrow_mut()
+            .call("get_request", json!({"id": ids[which]}), "denied")
+    });
+    both("list", 200, &|which| {
+        clients[which]
+            .borrow_mut()
+            .call("list_requests", json!({}), "denied")
+    });
     both("create", 500, &|which| clients[which].borrow_mut().create());
 
     export_and_audit(&filled(entries / 10), entries / 10);
@@ -43,8 +62,16 @@ pub fn run() {
 fn export_and_audit(gate: &Gate, entries: u64) {
     let export = gate.folder().join("export.jsonl");
     let (mut trusted, mut airlock) = (gate.command("airlock-trusted"), gate.command("airlock"));
-    watch(&format!("export, {entries}"), trusted.arg("export").stdout(File::create(&export).unwrap()));
-    airlock.arg("audit").arg(export).arg("--key").arg(gate.key_file()).stdout(Stdio::null());
+    watch(
+        &format!("export, {entries}"),
+        trusted.arg("export").stdout(File::create(&export).unwrap()),
+    );
+    airlock
+        .arg("audit")
+        .arg(export)
+        .arg("--key")
+        .arg(gate.key_file())
+        .stdout(Stdio::null());
     watch(&format!("audit, {entries}"), &mut airlock);
 }
 
@@ -53,14 +80,22 @@ fn filled(entries: u64) -> Gate {
     let mut gate = Gate::empty();
     raise_limits(gate.config.rule("deny", ADD, "user = 'old-*'"));
     gate.init();
-    let (private, memory) = (gate.home().join("private"), tempfile::tempdir_in("/dev/shm").unwrap());
+    let (private, memory) = (
+        gate.home().join("private"),
+        tempfile::tempdir_in("/dev/shm").unwrap(),
+    );
     let (on_disk, in_memory) = (private.join("airlock.db"), memory.path().join("airlock.db"));
     fs::copy(&on_disk, &in_memory).unwrap();
     fs::remove_file(&on_disk).unwrap();
     std::os::unix::fs::symlink(&in_memory, &on_disk).unwrap();
     let mut daemon = InProcess::open(&gate);
     for n in 0..entries / 2 {
-        assert!(daemon.create(ADD, collaborator(&format!("old-{n}"))).1.is_none());
+        assert!(
+            daemon
+                .create(ADD, collaborator(&format!("old-{n}")))
+                .1
+                .is_none()
+        );
     }
     drop(daemon);
     fs::remove_file(&on_disk).unwrap();
@@ -79,12 +114,18 @@ fn watch(name: &str, command: &mut Command) {
     assert!(child.wait().unwrap().success());
     let (took, megabytes) = (began.elapsed(), peak as f64 * 1024e-6);
     let cores = (seconds_used_by_children() - before) / took.as_secs_f64();
-    println!("  {name:32} {took:.1?} on {cores:.1} cores   at most {megabytes:.1} MB, of 50 allowed");
+    println!(
+        "  {name:32} {took:.1?} on {cores:.1} cores   at most {megabytes:.1} MB, of 50 allowed"
+    );
 }
 
 /// `cutime` and `cstime`, which Linux gives in hundredths.
 fn seconds_used_by_children() -> f64 {
     let stat = fs::read_to_string("/proc/self/stat").unwrap();
     let fields = stat.rsplit_once(") ").unwrap().1.split(' ');
-    fields.skip(13).take(2).map(|ticks| ticks.parse::<f64>().unwrap() / 100.0).sum()
+    fields
+        .skip(13)
+        .take(2)
+        .map(|ticks| ticks.parse::<f64>().unwrap() / 100.0)
+        .sum()
 }

@@ -18,36 +18,75 @@ const PACKAGE: &str = "airlock-agent[sign]==0.5.3";
 
 pub fn run() {
     let environment = Path::new(env!("CARGO_TARGET_TMPDIR")).join("peer");
-    airlock_tests::run(Command::new("python3").args(["-m", "venv"]).arg(&environment)).success();
-    airlock_tests::run(Command::new(environment.join("bin/pip")).args(["install", "--quiet", PACKAGE])).success();
+    airlock_tests::run(
+        Command::new("python3")
+            .args(["-m", "venv"])
+            .arg(&environment),
+    )
+    .success();
+    airlock_tests::run(
+        Command::new(environment.join("bin/pip")).args(["install", "--quiet", PACKAGE]),
+    )
+    .success();
     let (gate, scratch) = (with_a_note(), Gate::empty());
     scratch.init();
-    let key = scratch.file("key.pem", std::fs::read(scratch.home().join("private/signing.key")).unwrap());
+    let key = scratch.file(
+        "key.pem",
+        std::fs::read(scratch.home().join("private/signing.key")).unwrap(),
+    );
     std::fs::remove_dir_all(scratch.home()).unwrap();
     let policy = scratch.file("policy.yaml", "default: allow\nrules: []\n");
     let peer = || {
         let mut peer = scratch.program(environment.join("bin/airlock-mcp"));
-        peer.args(["--server-id", "up", "--"]).arg(std::env::current_exe().unwrap()).arg(AS_UPSTREAM);
-        peer.envs([("AIRLOCK_POLICY", &*policy), ("AIRLOCK_SIGN", "ed25519"), ("AIRLOCK_SIGN_KEY", &key)]);
+        peer.args(["--server-id", "up", "--"])
+            .arg(std::env::current_exe().unwrap())
+            .arg(AS_UPSTREAM);
+        peer.envs([
+            ("AIRLOCK_POLICY", &*policy),
+            ("AIRLOCK_SIGN", "ed25519"),
+            ("AIRLOCK_SIGN_KEY", &key),
+        ]);
         peer.envs([("AIRLOCK_AUDIT_FSYNC", "always"), ("AIRLOCK_NOTIFY", "0")]);
         peer
     };
 
     let mut their_start = || Lines::time_to_greet(&mut peer());
     let mut our_start = || Lines::time_to_greet(&mut gate.command("airlock-mcp"));
-    let medians = compare(20, &mut [("its start", &mut their_start), ("our start", &mut our_start)]);
+    let medians = compare(
+        20,
+        &mut [
+            ("its start", &mut their_start),
+            ("our start", &mut our_start),
+        ],
+    );
     target(medians[1], medians[0] / 20);
 
-    let (mut theirs, mut ours) = (Lines::connect(&mut peer()), Lines::connect(&mut gate.command("airlock-mcp")));
+    let (mut theirs, mut ours) = (
+        Lines::connect(&mut peer()),
+        Lines::connect(&mut gate.command("airlock-mcp")),
+    );
     let mut their_call = || theirs.call("greet", json!({"name": "note"}), "Hello");
-    let medians = compare(1500, &mut [("its call", &mut their_call), ("our fs.read_file", &mut || ours.read_file())]);
+    let medians = compare(
+        1500,
+        &mut [
+            ("its call", &mut their_call),
+            ("our fs.read_file", &mut || ours.read_file()),
+        ],
+    );
     target(medians[1], medians[0]);
     let log = std::fs::read_to_string(scratch.home().join("audit.jsonl")).unwrap();
-    assert!(log.lines().last().unwrap().contains("ed25519"), "it did not sign");
+    assert!(
+        log.lines().last().unwrap().contains("ed25519"),
+        "it did not sign"
+    );
 
     let its = megabytes(theirs.child.id().cast_signed());
-    let our = megabytes(ours.child.id().cast_signed()) + megabytes(gate.daemon().pid().as_raw_pid());
-    println!("  its memory {its:.1} MB, ours {our:.1} MB: {:.2} of it, with 0.6 allowed", our / its);
+    let our =
+        megabytes(ours.child.id().cast_signed()) + megabytes(gate.daemon().pid().as_raw_pid());
+    println!(
+        "  its memory {its:.1} MB, ours {our:.1} MB: {:.2} of it, with 0.6 allowed",
+        our / its
+    );
 }
 
 /// The least that an MCP server can do.
@@ -64,6 +103,9 @@ pub fn upstream() {
             "tools/call" => json!({"content": [{"type": "text", "text": "Hello"}]}),
             _ => continue,
         };
-        println!("{}", json!({"jsonrpc": "2.0", "id": message["id"], "result": result}));
+        println!(
+            "{}",
+            json!({"jsonrpc": "2.0", "id": message["id"], "result": result})
+        );
     }
 }

@@ -31,5 +31,8 @@ pub fn compare(rounds: usize, contenders: &mut [(&str, Round<'_>)]) -> Vec<Durat
 }
 
 pub fn target(measured: Duration, allowed: Duration) {
-    println!("  allowed: {allowed:.2?}, so the target is {}", if measured <= allowed { "met" } else { "MISSED" });
+    println!(
+        "  allowed: {allowed:.2?}, so the target is {}",
+        if measured <= allowed { "met" } else { "MISSED" }
+    );
 }

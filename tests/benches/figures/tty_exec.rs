@@ -14,19 +14,34 @@ use crate::client::Lines;
 use crate::timing::{compare, target, timed};
 
 pub fn run() {
-    let gate = Gate::with_workspace("actions = ['tty.exec']", |config| _ = config.limit("requests_per_minute", 10_000));
+    let gate = Gate::with_workspace("actions = ['tty.exec']", |config| {
+        _ = config.limit("requests_per_minute", 10_000)
+    });
     let mut agent = gate.requester();
     // The sandbox's first process is bubblewrap, so these are the very flags that the daemon gives it.
     let seen = agent.run("tty.exec", json!({"argv": ["cat", "/proc/1/cmdline"]}));
-    let flags: Vec<&str> = seen["stdout"].as_str().unwrap().split('\0').take_while(|word| *word != "--").collect();
+    let flags: Vec<&str> = seen["stdout"]
+        .as_str()
+        .unwrap()
+        .split('\0')
+        .take_while(|word| *word != "--")
+        .collect();
     gate.file("filter", filter::program().unwrap());
 
     let mut alone = || bubblewrap(&gate, &flags);
-    let mut on_socket = || timed(|| assert_eq!(agent.run("tty.exec", json!({"argv": ["true"]}))["exit_code"], 0));
+    let mut on_socket = || {
+        timed(|| {
+            assert_eq!(
+                agent.run("tty.exec", json!({"argv": ["true"]}))["exit_code"],
+                0
+            )
+        })
+    };
     let mut mcp = Lines::connect(&mut gate.command("airlock-mcp"));
     mcp.call("get_status", json!({}), "session_id");
     let status: Value = mcp.reply.parse().unwrap();
-    let call = json!({"sessionId": status["result"]["structuredContent"]["session_id"], "argv": ["true"]});
+    let call =
+        json!({"sessionId": status["result"]["structuredContent"]["session_id"], "argv": ["true"]});
     let mut through_mcp = || {
         let took = mcp.request("_kandev/guarded_tty/exec", call.clone());
         assert!(mcp.reply.contains(r#""exit_code":0"#), "{}", mcp.reply);
@@ -44,8 +59,10 @@ pub fn run() {
 }
 
 fn bubblewrap(gate: &Gate, flags: &[&str]) -> Duration {
-    let (workspace, filter) =
-        (File::open(gate.workspace()).unwrap(), File::open(gate.folder().join("filter")).unwrap());
+    let (workspace, filter) = (
+        File::open(gate.workspace()).unwrap(),
+        File::open(gate.folder().join("filter")).unwrap(),
+    );
     let inherited = |file: &File| {
         fcntl_setfd(file, FdFlags::empty()).unwrap();
         file.as_raw_fd().to_string()
@@ -56,6 +73,10 @@ fn bubblewrap(gate: &Gate, flags: &[&str]) -> Duration {
         "--seccomp" => inherited(&filter),
         _ => pair[1].to_owned(),
     }));
-    command.args(["--", "true"]).env_clear().stdin(Stdio::null()).stdout(Stdio::null());
+    command
+        .args(["--", "true"])
+        .env_clear()
+        .stdin(Stdio::null())
+        .stdout(Stdio::null());
     timed(|| assert!(command.status().unwrap().success()))
 }

@@ -18,9 +18,23 @@ use crate::watched::Watched;
 #[track_caller]
 pub fn git(folder: &Path, words: &[&str]) -> String {
     let mut git = Command::new("/usr/bin/git");
-    git.env_clear().env("PATH", "/usr/bin:/bin").env("GIT_CONFIG_NOSYSTEM", "1").current_dir(folder);
-    git.args(["-c", "user.name=Agent", "-c", "user.email=agent@example.com", "-c", "init.defaultBranch=main"]);
-    crate::run(git.args(words)).success().stdout.trim().to_owned()
+    git.env_clear()
+        .env("PATH", "/usr/bin:/bin")
+        .env("GIT_CONFIG_NOSYSTEM", "1")
+        .current_dir(folder);
+    git.args([
+        "-c",
+        "user.name=Agent",
+        "-c",
+        "user.email=agent@example.com",
+        "-c",
+        "init.defaultBranch=main",
+    ]);
+    crate::run(git.args(words))
+        .success()
+        .stdout
+        .trim()
+        .to_owned()
 }
 
 impl GitHub {
@@ -52,9 +66,21 @@ impl GitHub {
 }
 
 fn read_branches(repository: &Path, server: &Watched<Server>) {
-    let listed = git(repository, &["for-each-ref", "--format=%(refname:strip=2) %(objectname)", "refs/heads"]);
-    let branches = listed.lines().filter_map(|line| line.split_once(' ')).map(|(name, id)| (name.into(), id.into()));
-    server.with(|server| server.world.repos.get_mut("acme/app").unwrap().branches = branches.collect());
+    let listed = git(
+        repository,
+        &[
+            "for-each-ref",
+            "--format=%(refname:strip=2) %(objectname)",
+            "refs/heads",
+        ],
+    );
+    let branches = listed
+        .lines()
+        .filter_map(|line| line.split_once(' '))
+        .map(|(name, id)| (name.into(), id.into()));
+    server.with(|server| {
+        server.world.repos.get_mut("acme/app").unwrap().branches = branches.collect()
+    });
 }
 
 fn serve(mut stream: &TcpStream, root: &Path, server: &Watched<Server>) -> io::Result<()> {
@@ -64,9 +90,14 @@ fn serve(mut stream: &TcpStream, root: &Path, server: &Watched<Server>) -> io::R
         server.world.now()
     });
     if let Some(path) = request.path.strip_prefix(&format!("http://api.{HOST}")) {
-        let request = Request { path: path.to_owned(), ..request.clone() };
+        let request = Request {
+            path: path.to_owned(),
+            ..request.clone()
+        };
         let response = match request.token() {
-            Some(TOKEN | READ_TOKEN) => server.with(|server| routes::answer(&mut server.world, &request)),
+            Some(TOKEN | READ_TOKEN) => {
+                server.with(|server| routes::answer(&mut server.world, &request))
+            }
             _ => Response::error(401, "Bad credentials"),
         };
         return response.write(now, stream);
@@ -74,15 +105,28 @@ fn serve(mut stream: &TcpStream, root: &Path, server: &Watched<Server>) -> io::R
     let Some(path) = request.path.strip_prefix(&format!("http://{HOST}")) else {
         return Response::empty(502).write(now, stream);
     };
-    let login = request.token().and_then(|basic| String::from_utf8(STANDARD.decode(basic).ok()?).ok());
-    let writes = path.ends_with("git-receive-pack") || request.query("service").as_deref() == Some("git-receive-pack");
-    match login.as_deref().and_then(|login| Some(login.split_once(':')?.1)) {
+    let login = request
+        .token()
+        .and_then(|basic| String::from_utf8(STANDARD.decode(basic).ok()?).ok());
+    let writes = path.ends_with("git-receive-pack")
+        || request.query("service").as_deref() == Some("git-receive-pack");
+    match login
+        .as_deref()
+        .and_then(|login| Some(login.split_once(':')?.1))
+    {
         Some(READ_TOKEN) if writes => return Response::empty(403).write(now, stream),
         Some(TOKEN | READ_TOKEN) => {}
-        _ => return Response::empty(401).with_header("WWW-Authenticate", "Basic realm=git".into()).write(now, stream),
+        _ => {
+            return Response::empty(401)
+                .with_header("WWW-Authenticate", "Basic realm=git".into())
+                .write(now, stream);
+        }
     }
 
-    let query = request.query("service").map(|service| format!("service={service}")).unwrap_or_default();
+    let query = request
+        .query("service")
+        .map(|service| format!("service={service}"))
+        .unwrap_or_default();
     let headers = [
         ("CONTENT_TYPE", "content-type"),
         ("HTTP_CONTENT_ENCODING", "content-encoding"),
@@ -92,9 +136,18 @@ fn serve(mut stream: &TcpStream, root: &Path, server: &Watched<Server>) -> io::R
         .arg("http-backend")
         .env_clear()
         .env("GIT_PROJECT_ROOT", root)
-        .envs([("GIT_HTTP_EXPORT_ALL", "1"), ("REMOTE_USER", "owner"), ("PATH_INFO", path), ("QUERY_STRING", &query)])
+        .envs([
+            ("GIT_HTTP_EXPORT_ALL", "1"),
+            ("REMOTE_USER", "owner"),
+            ("PATH_INFO", path),
+            ("QUERY_STRING", &query),
+        ])
         .env("REQUEST_METHOD", &request.method)
-        .envs(headers.into_iter().filter_map(|(variable, header)| Some((variable, request.header(header)?))))
+        .envs(
+            headers
+                .into_iter()
+                .filter_map(|(variable, header)| Some((variable, request.header(header)?))),
+        )
         .stdin(Stdio::piped())
         .stdout(Stdio::piped())
         .stderr(Stdio::null())
@@ -106,6 +159,16 @@ fn serve(mut stream: &TcpStream, root: &Path, server: &Watched<Server>) -> io::R
     if writes {
         read_branches(&root.join("acme/app.git"), server);
     }
-    let status = reply.strip_prefix(b"Status: ").map_or(&b"200"[..], |status| &status[..3]);
-    stream.write_all(&[b"HTTP/1.1 ", status, b" Stand-in\r\nConnection: close\r\n", &reply].concat())
+    let status = reply
+        .strip_prefix(b"Status: ")
+        .map_or(&b"200"[..], |status| &status[..3]);
+    stream.write_all(
+        &[
+            b"HTTP/1.1 ",
+            status,
+            b" Stand-in\r\nConnection: close\r\n",
+            &reply,
+        ]
+        .concat(),
+    )
 }

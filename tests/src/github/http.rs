@@ -30,11 +30,17 @@ impl Request {
     }
 
     pub fn query(&self, name: &str) -> Option<String> {
-        self.query.iter().find(|(found, _)| found == name).map(|(_, value)| decode(value))
+        self.query
+            .iter()
+            .find(|(found, _)| found == name)
+            .map(|(_, value)| decode(value))
     }
 
     pub fn header(&self, name: &str) -> Option<&str> {
-        self.headers.iter().find(|(found, _)| found.eq_ignore_ascii_case(name)).map(|(_, value)| value.as_str())
+        self.headers
+            .iter()
+            .find(|(found, _)| found.eq_ignore_ascii_case(name))
+            .map(|(_, value)| value.as_str())
     }
 
     pub fn token(&self) -> Option<&str> {
@@ -47,7 +53,11 @@ impl Request {
 
     /// Another path on the host that this went to.
     pub(super) fn url(&self, path: &str) -> String {
-        let scheme = if self.is_to_enterprise() { "https" } else { "http" };
+        let scheme = if self.is_to_enterprise() {
+            "https"
+        } else {
+            "http"
+        };
         format!("{scheme}://{}{path}", self.header("host").unwrap())
     }
 
@@ -74,13 +84,19 @@ impl Request {
                 .filter_map(|pair| pair.split_once('='))
                 .map(|(k, v)| (k.into(), v.into()))
                 .collect(),
-            headers: parsed.headers.iter().map(|h| (h.name.into(), String::from_utf8_lossy(h.value).into())).collect(),
+            headers: parsed
+                .headers
+                .iter()
+                .map(|h| (h.name.into(), String::from_utf8_lossy(h.value).into()))
+                .collect(),
             body: Vec::new(),
         };
         if request.header("transfer-encoding") == Some("chunked") {
             request.body = read_chunked(&mut source)?;
         } else if let Some(length) = request.header("content-length") {
-            source.take(length.parse().map_err(io::Error::other)?).read_to_end(&mut request.body)?;
+            source
+                .take(length.parse().map_err(io::Error::other)?)
+                .read_to_end(&mut request.body)?;
         }
         Ok(request)
     }
@@ -100,7 +116,11 @@ fn read_chunked(source: &mut impl BufRead) -> io::Result<Vec<u8>> {
 
 fn line(source: &mut impl BufRead) -> io::Result<String> {
     let mut line = String::new();
-    if source.read_line(&mut line)? == 0 { Err(io::ErrorKind::UnexpectedEof.into()) } else { Ok(line) }
+    if source.read_line(&mut line)? == 0 {
+        Err(io::ErrorKind::UnexpectedEof.into())
+    } else {
+        Ok(line)
+    }
 }
 
 fn decode(text: &str) -> String {
@@ -115,7 +135,11 @@ pub struct Response {
 
 impl Response {
     pub fn empty(status: u16) -> Self {
-        Self { status, headers: Vec::new(), body: String::new() }
+        Self {
+            status,
+            headers: Vec::new(),
+            body: String::new(),
+        }
     }
 
     pub fn error(status: u16, message: &str) -> Self {
@@ -124,10 +148,16 @@ impl Response {
 
     pub fn json(status: u16, mut body: Value) -> Self {
         match &mut body {
-            Value::Array(items) => items.iter_mut().for_each(|item| item["node_id"] = json!(REPLY_MARK)),
+            Value::Array(items) => items
+                .iter_mut()
+                .for_each(|item| item["node_id"] = json!(REPLY_MARK)),
             item => item["node_id"] = json!(REPLY_MARK),
         }
-        Self { body: body.to_string(), ..Self::empty(status) }.with_header("Content-Type", "application/json".into())
+        Self {
+            body: body.to_string(),
+            ..Self::empty(status)
+        }
+        .with_header("Content-Type", "application/json".into())
     }
 
     pub fn with_header(mut self, name: &'static str, value: String) -> Self {
@@ -136,11 +166,23 @@ impl Response {
     }
 
     pub fn write(self, now: Timestamp, mut sink: impl Write) -> io::Result<()> {
-        let Self { status, headers, body } = self;
+        let Self {
+            status,
+            headers,
+            body,
+        } = self;
         let date = now.strftime("%a, %d %b %Y %H:%M:%S GMT");
-        let headers: String = headers.iter().map(|(name, value)| format!("{name}: {value}\r\n")).collect();
-        let fixed = format!("Date: {date}\r\nConnection: close\r\nContent-Length: {}\r\n", body.len());
+        let headers: String = headers
+            .iter()
+            .map(|(name, value)| format!("{name}: {value}\r\n"))
+            .collect();
+        let fixed = format!(
+            "Date: {date}\r\nConnection: close\r\nContent-Length: {}\r\n",
+            body.len()
+        );
         let mark = format!("X-GitHub-Request-Id: {REPLY_MARK}\r\n");
-        sink.write_all(format!("HTTP/1.1 {status} Stand-in\r\n{fixed}{mark}{headers}\r\n{body}").as_bytes())
+        sink.write_all(
+            format!("HTTP/1.1 {status} Stand-in\r\n{fixed}{mark}{headers}\r\n{body}").as_bytes(),
+        )
     }
 }

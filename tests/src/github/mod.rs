@@ -62,16 +62,26 @@ struct Server {
 impl GitHub {
     /// Starts with the organisation `acme`, its repository `acme/app`, and a `gh` that is logged in as `owner`.
     pub fn start() -> Self {
-        let github = Self { server: Watched::default(), folder: tempfile::tempdir().unwrap() };
+        let github = Self {
+            server: Watched::default(),
+            folder: tempfile::tempdir().unwrap(),
+        };
         github.world(|world| {
             (world.login, world.organisations) = ("owner".into(), ["acme".into()].into());
             world.repos.insert("acme/app".to_owned(), Repo::default());
         });
         github.write_settings(github.folder.path(), TOKEN);
 
-        let (listener, server) = (UnixListener::bind(github.socket()).unwrap(), github.server.clone());
+        let (listener, server) = (
+            UnixListener::bind(github.socket()).unwrap(),
+            github.server.clone(),
+        );
         thread::spawn(move || {
-            for stream in listener.incoming().flatten().take_while(|_| !server.with(|server| server.stopped)) {
+            for stream in listener
+                .incoming()
+                .flatten()
+                .take_while(|_| !server.with(|server| server.stopped))
+            {
                 let server = server.clone();
                 thread::spawn(move || serve(&stream, &server));
             }
@@ -83,7 +93,9 @@ impl GitHub {
     pub fn configure(&self, config: &mut Config) {
         let search_path = std::env::var_os("PATH").unwrap();
         let mut candidates = std::env::split_paths(&search_path).map(|folder| folder.join("gh"));
-        config.gh = candidates.find(|gh| gh.is_file()).expect("this test needs gh in PATH");
+        config.gh = candidates
+            .find(|gh| gh.is_file())
+            .expect("this test needs gh in PATH");
         config.gh_config_dir = self.folder.path().to_owned();
     }
 
@@ -92,7 +104,9 @@ impl GitHub {
         let folder = self.folder.path().join("read-only");
         fs::create_dir(&folder).unwrap();
         self.write_settings(&folder, READ_TOKEN);
-        config.github.push(format!("verify_config_dir = '{}'", folder.display()));
+        config
+            .github
+            .push(format!("verify_config_dir = '{}'", folder.display()));
     }
 
     /// Sets the token that `gh` sends.
@@ -117,7 +131,8 @@ impl GitHub {
 
     /// Makes the next request to a route, such as `PUT /repos/acme/app/collaborators/bob`, go wrong.
     pub fn fail_once(&self, route: &str, fault: Fault) {
-        self.server.with(|server| server.faults.push((route.to_owned(), fault)));
+        self.server
+            .with(|server| server.faults.push((route.to_owned(), fault)));
     }
 
     pub fn requests(&self) -> Vec<Request> {
@@ -125,16 +140,24 @@ impl GitHub {
     }
 
     pub fn wait_until_hanging(&self) {
-        self.server.wait("a request to hang", |server| server.hanging.first().map(drop));
+        self.server.wait("a request to hang", |server| {
+            server.hanging.first().map(drop)
+        });
     }
 
     /// The requests that were not GETs.
     pub fn writes(&self) -> Vec<Request> {
-        self.requests().into_iter().filter(|request| request.method != "GET").collect()
+        self.requests()
+            .into_iter()
+            .filter(|request| request.method != "GET")
+            .collect()
     }
 
     fn write_settings(&self, folder: &Path, token: &str) {
-        let settings = format!("version: \"1\"\nhttp_unix_socket: {}\n", self.socket().display());
+        let settings = format!(
+            "version: \"1\"\nhttp_unix_socket: {}\n",
+            self.socket().display()
+        );
         fs::write(folder.join("config.yml"), settings).unwrap();
         write_login(folder, token);
     }
@@ -152,13 +175,20 @@ impl Drop for GitHub {
 }
 
 fn write_login(folder: &Path, token: &str) {
-    let login = format!("user: owner\n  oauth_token: {token}\n  users:\n    owner:\n      oauth_token: {token}");
-    fs::write(folder.join("hosts.yml"), format!("{HOST}:\n  {login}\n{ENTERPRISE_HOST}:\n  {login}\n")).unwrap();
+    let login = format!(
+        "user: owner\n  oauth_token: {token}\n  users:\n    owner:\n      oauth_token: {token}"
+    );
+    fs::write(
+        folder.join("hosts.yml"),
+        format!("{HOST}:\n  {login}\n{ENTERPRISE_HOST}:\n  {login}\n"),
+    )
+    .unwrap();
 }
 
 fn serve(stream: &UnixStream, server: &Watched<Server>) -> std::io::Result<()> {
     let request = Request::read(stream)?;
-    let (response, now) = server.with(|server| (server.answer(&request, stream), server.world.now()));
+    let (response, now) =
+        server.with(|server| (server.answer(&request, stream), server.world.now()));
     response.map_or(Ok(()), |response| response.write(now, stream))
 }
 
@@ -168,11 +198,16 @@ impl Server {
         if !matches!(request.token(), Some(TOKEN | READ_TOKEN)) {
             return Some(Response::error(401, "Bad credentials"));
         }
-        let fault = self.faults.iter().position(|(route, _)| *route == request.route());
+        let fault = self
+            .faults
+            .iter()
+            .position(|(route, _)| *route == request.route());
         match fault.map(|index| self.faults.remove(index).1) {
             None => Some(routes::answer(&mut self.world, request)),
             Some(Fault::Status(status)) => Some(Response::error(status, "Injected fault")),
-            Some(Fault::MovedTo(path)) => Some(Response::empty(301).with_header("Location", request.url(&path))),
+            Some(Fault::MovedTo(path)) => {
+                Some(Response::empty(301).with_header("Location", request.url(&path)))
+            }
             Some(Fault::HangAfterWrite) => {
                 routes::answer(&mut self.world, request);
                 self.hanging.push(stream.try_clone().unwrap());

@@ -133,7 +133,11 @@ impl Default for Repo {
 impl Repo {
     /// Invites a user, in place of any invitation that they have.
     pub fn invite(&mut self, user: &str, role: &str) -> Invitation {
-        let invitation = Invitation { id: self.next_id(), user: user.to_owned(), role: role.to_owned() };
+        let invitation = Invitation {
+            id: self.next_id(),
+            user: user.to_owned(),
+            role: role.to_owned(),
+        };
         self.invitations.retain(|earlier| earlier.user != user);
         self.invitations.push(invitation.clone());
         invitation
@@ -141,12 +145,17 @@ impl Repo {
 
     /// Adds an issue or a pull request under the next number.
     pub fn open(&mut self, issue: Issue) -> &Issue {
-        self.issues.push(Issue { number: self.issues.len() + 1, ..issue });
+        self.issues.push(Issue {
+            number: self.issues.len() + 1,
+            ..issue
+        });
         self.issues.last().unwrap()
     }
 
     pub(super) fn issue(&mut self, number: &str) -> Option<&mut Issue> {
-        self.issues.iter_mut().find(|issue| issue.number.to_string() == number)
+        self.issues
+            .iter_mut()
+            .find(|issue| issue.number.to_string() == number)
     }
 
     pub(super) fn next_id(&mut self) -> u64 {

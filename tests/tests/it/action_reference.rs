@@ -13,7 +13,8 @@ const REGENERATE: &str = "UPDATE_DOCS=1 cargo test --workspace action_reference"
 fn reference() -> String {
     let folder = tempfile::tempdir().unwrap();
     let home = Home::new(folder.path().to_owned());
-    let registry = Registry::from_source(&home, &SourceFile::from_text(&home.config(), "")).unwrap();
+    let registry =
+        Registry::from_source(&home, &SourceFile::from_text(&home.config(), "")).unwrap();
     let opening = format!(
         "# Built-in actions\n\n\
          <!-- Generated from the registry. To update it, run: {REGENERATE} -->\n\n\
@@ -24,9 +25,18 @@ fn reference() -> String {
 }
 
 fn section(action: &Action) -> String {
-    let Action { name, description, version, .. } = action;
+    let Action {
+        name,
+        description,
+        version,
+        ..
+    } = action;
     let rows: String = action.params.iter().map(row).collect();
-    let table = if rows.is_empty() { "" } else { "\n| Parameter | Type | If left out | Notes |\n|---|---|---|---|\n" };
+    let table = if rows.is_empty() {
+        ""
+    } else {
+        "\n| Parameter | Type | If left out | Notes |\n|---|---|---|---|\n"
+    };
     let kind = match (action.local(), action.is_confirmed()) {
         (None, _) => "",
         (Some(_), true) => " [Local](local-actions.md); asks a person.",
@@ -50,7 +60,11 @@ fn row(param: &Param) -> String {
 }
 
 fn kind(schema: &Value) -> String {
-    match (schema["enum"].as_array(), schema.get("items"), schema.get("minimum")) {
+    match (
+        schema["enum"].as_array(),
+        schema.get("items"),
+        schema.get("minimum"),
+    ) {
         (Some(values), ..) => values.iter().map(code).collect::<Vec<_>>().join(", "),
         (_, Some(item), _) => format!("list of {}", kind(item)),
         (.., Some(minimum)) => format!("integer from {minimum} to {}", schema["maximum"]),
@@ -59,7 +73,9 @@ fn kind(schema: &Value) -> String {
 }
 
 fn code(value: &Value) -> String {
-    value.as_str().map_or_else(|| format!("`{value}`"), |text| format!("`{text}`"))
+    value
+        .as_str()
+        .map_or_else(|| format!("`{value}`"), |text| format!("`{text}`"))
 }
 
 #[test]
@@ -68,5 +84,8 @@ fn the_page_says_what_the_registry_holds() {
     if std::env::var_os("UPDATE_DOCS").is_some() {
         fs::write(&page, reference()).unwrap();
     }
-    assert!(fs::read_to_string(page).unwrap() == reference(), "docs/actions.md is stale. Run: {REGENERATE}");
+    assert!(
+        fs::read_to_string(page).unwrap() == reference(),
+        "docs/actions.md is stale. Run: {REGENERATE}"
+    );
 }

@@ -21,7 +21,8 @@ fn ask(agent: &mut Requester, action: &str, path: &str) -> RequestId {
 fn on_a_credentialed_request() {
     let gate = Gate::start();
     let (mut agent, mut reviewer) = (gate.requester(), gate.reviewer());
-    let [withdrawn, denied, ran, failed] = ["ann", "bob", "cy", "di"].map(|user| agent.ask_to_add(user));
+    let [withdrawn, denied, ran, failed] =
+        ["ann", "bob", "cy", "di"].map(|user| agent.ask_to_add(user));
     advises(agent.get(ran), "Not run. No reviewer is online");
     reviewer.call(Command::Watch).unwrap();
     advises(agent.get(ran), "Not run. Waiting for a reviewer");
@@ -31,12 +32,18 @@ fn on_a_credentialed_request() {
     advises(agent.get(denied), "Not run. It was denied");
     gate.gh.on_read("reply 503; exit 1");
     reviewer.execute(ran);
-    advises(agent.get(ran), "The command succeeded; the effect is unverified");
+    advises(
+        agent.get(ran),
+        "The command succeeded; the effect is unverified",
+    );
     gate.gh.fail(500);
     reviewer.execute(failed);
     advises(agent.get(failed), "Approved, but not known to have run");
     gate.review(&["close", &failed.to_string()]).success();
-    advises(agent.get(failed), "No more attempts; it may or may not have taken effect");
+    advises(
+        agent.get(failed),
+        "No more attempts; it may or may not have taken effect",
+    );
 }
 
 #[test]
@@ -48,7 +55,10 @@ fn on_a_file_action() {
     let delete = ask(&mut agent, "fs.delete", "a");
 
     advises(agent.wait_until_final(read), "Done: see result");
-    advises(gate.requester().get(read), "Done. Its output is kept only for the session that asked");
+    advises(
+        gate.requester().get(read),
+        "Done. Its output is kept only for the session that asked",
+    );
     advises(agent.wait_until_final(missing), "It did not succeed");
     advises(agent.cancel(delete), "Not run. It was cancelled");
 }
@@ -58,9 +68,18 @@ fn on_a_file_action() {
 fn on_a_command_that_was_stopped() {
     let gate = with_commands(|_| {});
     let mut agent = gate.requester();
-    let id = agent.create("shell.run", json!({"command": "sleep 600", "wait_seconds": 0})).unwrap().id;
+    let id = agent
+        .create(
+            "shell.run",
+            json!({"command": "sleep 600", "wait_seconds": 0}),
+        )
+        .unwrap()
+        .id;
 
     agent.cancel(id);
 
-    advises(agent.wait_until_final(id), "It was stopped, and may have done part of its work");
+    advises(
+        agent.wait_until_final(id),
+        "It was stopped, and may have done part of its work",
+    );
 }

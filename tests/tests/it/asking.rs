@@ -13,7 +13,8 @@ const TOOL: &str = "github_add_collaborator";
 #[test]
 fn the_same_call_twice_is_one_request_though_the_mcp_server_restarted() {
     let gate = Gate::start();
-    let [first, second] = Generation::BOTH.map(|generation| gate.mcp(generation).call(TOOL, collaborator("bob")));
+    let [first, second] =
+        Generation::BOTH.map(|generation| gate.mcp(generation).call(TOOL, collaborator("bob")));
 
     assert_eq!(first.unwrap()["id"], second.unwrap()["id"]);
     assert_eq!(gate.requester().list().len(), 1);
@@ -25,7 +26,8 @@ fn identical_ignores_the_reason_and_letter_case_but_not_the_agent() {
         config.agent("other", r#"actions = ["github.*"]"#);
     });
     let id = gate.requester().ask_to_add("bob");
-    let respelt = json!({"repo": "Acme/APP", "user": " Bob ", "reason": "Another.", "ttl_seconds": 600});
+    let respelt =
+        json!({"repo": "Acme/APP", "user": " Bob ", "reason": "Another.", "ttl_seconds": 600});
 
     assert_eq!(gate.requester().create(ADD, respelt).unwrap().id, id);
     assert_ne!(gate.requester_of("other").ask_to_add("bob"), id);
@@ -35,12 +37,23 @@ fn identical_ignores_the_reason_and_letter_case_but_not_the_agent() {
 fn a_key_names_one_request_for_good() {
     let gate = Gate::start();
     let mut agent = gate.requester();
-    let id = agent.create(ADD, bob_with(json!({"idempotency_key": "first"}))).unwrap().id;
-    assert_eq!(agent.create(ADD, bob_with(json!({"idempotency_key": "second"}))).unwrap().id, id);
+    let id = agent
+        .create(ADD, bob_with(json!({"idempotency_key": "first"})))
+        .unwrap()
+        .id;
+    assert_eq!(
+        agent
+            .create(ADD, bob_with(json!({"idempotency_key": "second"})))
+            .unwrap()
+            .id,
+        id
+    );
     gate.reviewer().execute(id);
 
     for key in ["first", "second"] {
-        let again = agent.create(ADD, bob_with(json!({"idempotency_key": key}))).unwrap();
+        let again = agent
+            .create(ADD, bob_with(json!({"idempotency_key": key})))
+            .unwrap();
         assert_eq!((again.id, again.state), (id, State::Executed));
         let other_content = bob_with(json!({"idempotency_key": key, "user": "carol"}));
         refused(agent.create(ADD, other_content), IdempotencyConflict, "key");
@@ -53,13 +66,28 @@ fn a_denial_comes_back_with_its_note_until_it_is_lifted() {
     let gate = Gate::start();
     let mut agent = gate.requester();
     let id = agent.ask_to_add("bob");
-    gate.review(&["deny", &id.to_string(), "--note", "Bob has left."]).success();
+    gate.review(&["deny", &id.to_string(), "--note", "Bob has left."])
+        .success();
 
-    let again = agent.create(ADD, bob_with(json!({"reason": "It is urgent.", "idempotency_key": "new"}))).unwrap();
-    assert_eq!((again.id, again.state, again.note.as_deref()), (id, State::Denied, Some("Bob has left.")));
+    let again = agent
+        .create(
+            ADD,
+            bob_with(json!({"reason": "It is urgent.", "idempotency_key": "new"})),
+        )
+        .unwrap();
+    assert_eq!(
+        (again.id, again.state, again.note.as_deref()),
+        (id, State::Denied, Some("Bob has left."))
+    );
 
     gate.reviewer().call(Command::LiftDenial { id }).unwrap();
-    assert_eq!(agent.create(ADD, bob_with(json!({"idempotency_key": "new"}))).unwrap().state, State::Pending);
+    assert_eq!(
+        agent
+            .create(ADD, bob_with(json!({"idempotency_key": "new"})))
+            .unwrap()
+            .state,
+        State::Pending
+    );
     assert_eq!(gate.gh.writes().len(), 0);
 }
 
@@ -72,7 +100,10 @@ fn asking_again_after_a_run_goes_to_a_person_with_the_earlier_one_beside_it() {
 
     let second = reviewer.open(agent.ask_to_add("bob"));
 
-    assert_eq!((second.request.state, second.earlier.unwrap().id), (State::Pending, first));
+    assert_eq!(
+        (second.request.state, second.earlier.unwrap().id),
+        (State::Pending, first)
+    );
     assert_eq!(gate.gh.writes().len(), 1);
 }
 
@@ -93,11 +124,19 @@ fn silence_is_pending_then_expired_and_both_say_that_nothing_ran() {
     let gate = Gate::start();
     let mut agent = gate.requester();
 
-    let pending = agent.create(ADD, bob_with(json!({"ttl_seconds": 1}))).unwrap();
+    let pending = agent
+        .create(ADD, bob_with(json!({"ttl_seconds": 1})))
+        .unwrap();
     let expired = agent.wait_until_final(pending.id);
 
-    assert_eq!((pending.state, expired.state), (State::Pending, State::Expired));
-    assert!(pending.next.contains("Not run") && expired.next.contains("Not run"), "{pending:?} {expired:?}");
+    assert_eq!(
+        (pending.state, expired.state),
+        (State::Pending, State::Expired)
+    );
+    assert!(
+        pending.next.contains("Not run") && expired.next.contains("Not run"),
+        "{pending:?} {expired:?}"
+    );
     assert_ne!(agent.ask_to_add("bob"), pending.id);
 }
 
@@ -111,11 +150,17 @@ fn with_the_daemon_down_tools_list_a_call_says_how_to_start_it_and_the_next_reco
     let error = mcp.call(TOOL, collaborator("bob")).unwrap_err();
     let message = error["message"].as_str().unwrap();
     assert_eq!(error["code"], "unavailable");
-    assert!(message.contains(gate.socket("default").to_str().unwrap()), "{message}");
+    assert!(
+        message.contains(gate.socket("default").to_str().unwrap()),
+        "{message}"
+    );
     assert!(message.contains("airlock-trusted"), "{message}");
 
     gate.serve();
-    assert_eq!(mcp.call(TOOL, collaborator("bob")).unwrap()["state"], "pending");
+    assert_eq!(
+        mcp.call(TOOL, collaborator("bob")).unwrap()["state"],
+        "pending"
+    );
 }
 
 #[test]
@@ -123,11 +168,28 @@ fn bad_arguments_are_all_named_at_once_and_nothing_is_stored() {
     let gate = Gate::start();
     let (mut agent, ledger) = (gate.requester(), gate.ledger());
 
-    refused(agent.create(ADD, bob_with(json!({"approved": true}))), InvalidArguments, "approved");
-    refused(agent.create("shell.run", json!({"command": "true"})), NotPermitted, "shell.run");
-    let message = refused(agent.create(ADD, json!({"repo": "app", "permission": "root"})), InvalidArguments, "repo");
+    refused(
+        agent.create(ADD, bob_with(json!({"approved": true}))),
+        InvalidArguments,
+        "approved",
+    );
+    refused(
+        agent.create("shell.run", json!({"command": "true"})),
+        NotPermitted,
+        "shell.run",
+    );
+    let message = refused(
+        agent.create(ADD, json!({"repo": "app", "permission": "root"})),
+        InvalidArguments,
+        "repo",
+    );
 
-    assert!(["user", "permission", "reason"].iter().all(|name| message.contains(name)), "{message}");
+    assert!(
+        ["user", "permission", "reason"]
+            .iter()
+            .all(|name| message.contains(name)),
+        "{message}"
+    );
     assert_eq!(gate.ledger(), ledger);
 }
 
@@ -138,7 +200,9 @@ fn spelling_out_the_default_permission_does_not_escape_a_denial() {
     let id = agent.ask_to_add("bob");
     gate.reviewer().deny(id, "No.");
 
-    let again = agent.create(ADD, bob_with(json!({"permission": "push"}))).unwrap();
+    let again = agent
+        .create(ADD, bob_with(json!({"permission": "push"})))
+        .unwrap();
 
     assert_eq!((again.id, again.state), (id, State::Denied));
 }

@@ -13,7 +13,18 @@ use crate::checks::{attempts, bob_with, count, rejected};
 
 fn retry(gate: &Gate, id: RequestId, flags: &[&str]) -> Output {
     let (shown, id) = (gate.show(id), id.to_string());
-    gate.review(&[&["retry", &id, "--plan", shown["plan_digest"].as_str().unwrap()], flags].concat())
+    gate.review(
+        &[
+            &[
+                "retry",
+                &id,
+                "--plan",
+                shown["plan_digest"].as_str().unwrap(),
+            ],
+            flags,
+        ]
+        .concat(),
+    )
 }
 
 #[test]
@@ -28,8 +39,17 @@ fn an_uncertain_attempt_is_retried_only_on_the_reviewers_word() {
     assert_eq!(gate.gh.writes().len(), 1);
     retry(&gate, id, &["--checked"]).success();
 
-    assert_eq!(attempts(&gate.reviewer().open(id)), [(Uncertain, Some(NonzeroExit)), (Succeeded, None)]);
-    assert_eq!((gate.gh.writes().len(), count(&gate, id, "approved_for_execution")), (2, 2));
+    assert_eq!(
+        attempts(&gate.reviewer().open(id)),
+        [(Uncertain, Some(NonzeroExit)), (Succeeded, None)]
+    );
+    assert_eq!(
+        (
+            gate.gh.writes().len(),
+            count(&gate, id, "approved_for_execution")
+        ),
+        (2, 2)
+    );
 }
 
 #[test]
@@ -40,7 +60,10 @@ fn an_attempt_that_certainly_did_not_start_is_retried_without_a_check() {
     fs::rename(gate.gh.path(), &aside).unwrap();
 
     reviewer.call(Command::Approve { id, binding }).unwrap();
-    assert_eq!(attempts(&reviewer.await_attempt(id)), [(Failed, Some(MissingExecutable))]);
+    assert_eq!(
+        attempts(&reviewer.await_attempt(id)),
+        [(Failed, Some(MissingExecutable))]
+    );
     assert_eq!(gate.requester().get(id).state, State::Approved);
 
     fs::rename(aside, gate.gh.path()).unwrap();
@@ -81,11 +104,22 @@ fn closing_gives_the_agent_the_note_and_allows_no_more_attempts() {
     assert!(review.suggested_note.unwrap().contains("422"));
     let binding = reviewer.read(id);
 
-    gate.review(&["close", &id.to_string(), "--note", "No such user."]).success();
+    gate.review(&["close", &id.to_string(), "--note", "No such user."])
+        .success();
 
     let closed = gate.requester().get(id);
-    assert_eq!((closed.state, closed.note.as_deref()), (State::Closed, Some("No such user.")));
-    rejected(reviewer.call(Command::Retry { id, binding, checked: true }), RejectionCode::AlreadyDecided);
+    assert_eq!(
+        (closed.state, closed.note.as_deref()),
+        (State::Closed, Some("No such user."))
+    );
+    rejected(
+        reviewer.call(Command::Retry {
+            id,
+            binding,
+            checked: true,
+        }),
+        RejectionCode::AlreadyDecided,
+    );
     assert_eq!(gate.gh.writes().len(), 1);
 }
 
@@ -95,7 +129,8 @@ fn a_request_with_no_attempt_or_a_running_one_is_neither_retried_nor_closed() {
     let (id, hold) = (gate.requester().ask_to_add("bob"), gate.gh.hold());
     let neither = || {
         retry(&gate, id, &["--checked"]).exits(1);
-        gate.review(&["close", &id.to_string(), "--manually-executed"]).exits(1);
+        gate.review(&["close", &id.to_string(), "--manually-executed"])
+            .exits(1);
     };
 
     neither();
@@ -117,11 +152,26 @@ fn the_fifth_failed_attempt_closes_the_request() {
     let mut states = vec![reviewer.execute(id).request.state];
     for _ in 2..=5 {
         let binding = reviewer.read(id);
-        reviewer.call(Command::Retry { id, binding, checked: true }).unwrap();
+        reviewer
+            .call(Command::Retry {
+                id,
+                binding,
+                checked: true,
+            })
+            .unwrap();
         states.push(reviewer.await_attempt(id).request.state);
     }
 
-    assert_eq!(states, [State::Approved, State::Approved, State::Approved, State::Approved, State::Closed]);
+    assert_eq!(
+        states,
+        [
+            State::Approved,
+            State::Approved,
+            State::Approved,
+            State::Approved,
+            State::Closed
+        ]
+    );
     assert_eq!(gate.gh.writes().len(), 5);
 }
 
@@ -130,7 +180,10 @@ fn an_attempted_request_closes_at_its_deadline_since_expired_would_mean_not_run(
     let gate = Gate::start();
     gate.gh.fail(500);
     let (mut agent, mut reviewer) = (gate.requester(), gate.reviewer());
-    let id = agent.create(ADD, bob_with(json!({"ttl_seconds": 5}))).unwrap().id;
+    let id = agent
+        .create(ADD, bob_with(json!({"ttl_seconds": 5})))
+        .unwrap()
+        .id;
 
     reviewer.approve(id);
 

@@ -17,7 +17,11 @@ fn exported() -> (Gate, Vec<String>) {
     let mut gate = Gate::start();
     gate.reviewer().execute(gate.requester().ask_to_add("bob"));
     gate.stop();
-    let lines = gate.export().lines().map(|line| format!("{line}\n")).collect();
+    let lines = gate
+        .export()
+        .lines()
+        .map(|line| format!("{line}\n"))
+        .collect();
     (gate, lines)
 }
 
@@ -30,7 +34,10 @@ fn audit(gate: &Gate, export: impl AsRef<[u8]>, more: &[&str]) -> Output {
 fn an_export_passes_offline_however_an_editor_saved_it() {
     let (gate, lines) = exported();
     let clean = audit(&gate, lines.concat(), &["--json"]).success().json();
-    assert_eq!((&clean["passed"], &clean["entries"]), (&json!(true), &json!(lines.len() - 1)));
+    assert_eq!(
+        (&clean["passed"], &clean["entries"]),
+        (&json!(true), &json!(lines.len() - 1))
+    );
 
     let windows = format!("\u{feff}{}\r\n\r\n", lines.concat().replace('\n', "\r\n"));
     for saved in [windows.as_str(), lines.concat().trim_end()] {
@@ -43,15 +50,29 @@ fn an_export_passes_offline_however_an_editor_saved_it() {
 #[test]
 fn a_changed_line_is_named() {
     let (gate, mut lines) = exported();
-    let index = gate.ledger().iter().position(|entry| entry.kind == "pending").unwrap();
+    let index = gate
+        .ledger()
+        .iter()
+        .position(|entry| entry.kind == "pending")
+        .unwrap();
     let mut envelope: Value = serde_json::from_str(&lines[index]).unwrap();
-    let payload = String::from_utf8(STANDARD.decode(envelope["payload"].as_str().unwrap()).unwrap()).unwrap();
+    let payload = String::from_utf8(
+        STANDARD
+            .decode(envelope["payload"].as_str().unwrap())
+            .unwrap(),
+    )
+    .unwrap();
     envelope["payload"] = STANDARD.encode(payload.replace("bob", "eve")).into();
     lines[index] = format!("{envelope}\n");
     lines.push("a later fault\n".to_owned());
 
-    let failed = audit(&gate, lines.concat(), &["--json"]).exits(1).says("signature");
-    assert_eq!((&failed.json()["passed"], &failed.json()["line"]), (&json!(false), &json!(index + 1)));
+    let failed = audit(&gate, lines.concat(), &["--json"])
+        .exits(1)
+        .says("signature");
+    assert_eq!(
+        (&failed.json()["passed"], &failed.json()["line"]),
+        (&json!(false), &json!(index + 1))
+    );
 }
 
 #[test]
@@ -60,11 +81,15 @@ fn any_dropped_repeated_or_moved_line_is_named() {
     let fails_at = |line: usize, tamper: &dyn Fn(&mut Vec<String>)| {
         let mut tampered = lines.clone();
         tamper(&mut tampered);
-        audit(&gate, tampered.concat(), &[]).exits(1).says(&format!("at line {line}:"));
+        audit(&gate, tampered.concat(), &[])
+            .exits(1)
+            .says(&format!("at line {line}:"));
     };
     for index in 0..lines.len() {
         fails_at(index + 1, &|lines| drop(lines.remove(index)));
-        fails_at(index + 2, &|lines| lines.insert(index, lines[index].clone()));
+        fails_at(index + 2, &|lines| {
+            lines.insert(index, lines[index].clone())
+        });
         if index > 0 {
             fails_at(index, &|lines| lines.swap(index - 1, index));
         }
@@ -74,12 +99,20 @@ fn any_dropped_repeated_or_moved_line_is_named() {
 #[test]
 fn a_line_from_another_ledger_or_none_is_named() {
     let ((gate, mut lines), (_other, foreign)) = (exported(), exported());
-    audit(&gate, foreign.concat(), &[]).exits(1).says("line 1: it was signed by another key");
+    audit(&gate, foreign.concat(), &[])
+        .exits(1)
+        .says("line 1: it was signed by another key");
     lines[2] = foreign[2].clone();
-    audit(&gate, lines.concat(), &[]).exits(1).says("line 3: it was signed by another key");
+    audit(&gate, lines.concat(), &[])
+        .exits(1)
+        .says("line 3: it was signed by another key");
     lines[1] = "{\"hello\": 1}\n".to_owned();
-    audit(&gate, lines.concat(), &[]).exits(1).says("line 2: it is not an Airlock ledger entry");
-    audit(&gate, "x".repeat(17 << 20), &[]).exits(1).says("line 1: it is over the limit of 16 MiB");
+    audit(&gate, lines.concat(), &[])
+        .exits(1)
+        .says("line 2: it is not an Airlock ledger entry");
+    audit(&gate, "x".repeat(17 << 20), &[])
+        .exits(1)
+        .says("line 1: it is over the limit of 16 MiB");
 }
 
 #[test]
@@ -87,12 +120,23 @@ fn random_damage_to_a_line_is_named_unless_what_was_signed_is_untouched() {
     let (gate, lines) = exported();
     let signed = |line: &[u8]| {
         let envelope: Value = serde_json::from_slice(line).ok()?;
-        Some([&envelope["payloadType"], &envelope["payload"], &envelope["signatures"][0]["sig"]].map(Value::clone))
+        Some(
+            [
+                &envelope["payloadType"],
+                &envelope["payload"],
+                &envelope["signatures"][0]["sig"],
+            ]
+            .map(Value::clone),
+        )
     };
     let outcome = runner(100).run(&(0..lines.len(), damage()), |(index, damage)| {
         let damaged = damage.to(lines[index].trim_end().as_bytes());
         let (before, after) = (lines[..index].concat(), lines[index + 1..].concat());
-        let said = audit(&gate, [before.as_bytes(), &damaged, b"\n", after.as_bytes()].concat(), &["--json"]);
+        let said = audit(
+            &gate,
+            [before.as_bytes(), &damaged, b"\n", after.as_bytes()].concat(),
+            &["--json"],
+        );
         if said.code == Some(0) {
             prop_assert_eq!(signed(&damaged), signed(lines[index].as_bytes()));
         } else {
@@ -109,7 +153,10 @@ fn a_cut_off_export_fails_wherever_it_was_cut() {
     for kept in 0..lines.len() {
         for part in ["", &lines[kept][..40]] {
             let cut = lines[..kept].concat() + part;
-            audit(&gate, cut, &[]).exits(1).says(&format!("line {}:", kept + 1)).says("cut off");
+            audit(&gate, cut, &[])
+                .exits(1)
+                .says(&format!("line {}:", kept + 1))
+                .says("cut off");
         }
     }
 }
@@ -118,47 +165,83 @@ fn a_cut_off_export_fails_wherever_it_was_cut() {
 fn a_fault_far_into_a_file_keeps_its_line_number() {
     let (gate, mut lines) = exported();
     // Padding makes the file span several of the batches that are checked at once.
-    lines.iter_mut().for_each(|line| line.insert_str(1, &" ".repeat(1 << 20)));
+    lines
+        .iter_mut()
+        .for_each(|line| line.insert_str(1, &" ".repeat(1 << 20)));
     audit(&gate, lines.concat(), &[]).success();
     lines.remove(lines.len() - 2);
-    audit(&gate, lines.concat(), &[]).exits(1).says(&format!("line {}:", lines.len()));
+    audit(&gate, lines.concat(), &[])
+        .exits(1)
+        .says(&format!("line {}:", lines.len()));
 }
 
 #[test]
 fn a_missing_file_or_an_unusable_key_is_named() {
     let (gate, lines) = exported();
     let (file, key) = (gate.file("ledger.jsonl", lines.concat()), gate.key_file());
-    gate.airlock(&["audit", "absent", "--key", key.to_str().unwrap()]).exits(1).says("absent can't be read");
-    gate.airlock(&["audit", &file, "--key", &file]).exits(1).says("not an Ed25519 public key");
-    let windows = format!("\u{feff}{}", fs::read_to_string(key).unwrap().replace('\n', "\r\n"));
-    gate.airlock(&["audit", &file, "--key", &gate.file("key.pub", windows)]).success();
+    gate.airlock(&["audit", "absent", "--key", key.to_str().unwrap()])
+        .exits(1)
+        .says("absent can't be read");
+    gate.airlock(&["audit", &file, "--key", &file])
+        .exits(1)
+        .says("not an Ed25519 public key");
+    let windows = format!(
+        "\u{feff}{}",
+        fs::read_to_string(key).unwrap().replace('\n', "\r\n")
+    );
+    gate.airlock(&["audit", &file, "--key", &gate.file("key.pub", windows)])
+        .success();
 }
 
 #[test]
 fn extends_shows_a_store_that_was_rolled_back() {
     let (mut gate, first) = exported();
     let private = gate.home().join("private");
-    let files = || fs::read_dir(&private).unwrap().map(|file| file.unwrap().path()).filter(|path| path.is_file());
-    let backup: Vec<_> = files().map(|path| (fs::read(&path).unwrap(), path)).collect();
+    let files = || {
+        fs::read_dir(&private)
+            .unwrap()
+            .map(|file| file.unwrap().path())
+            .filter(|path| path.is_file())
+    };
+    let backup: Vec<_> = files()
+        .map(|path| (fs::read(&path).unwrap(), path))
+        .collect();
     gate.serve();
     gate.requester().ask_to_add("carol");
     gate.stop();
     let second = gate.export();
-    let (first_file, second_file) = (gate.file("first", first.concat()), gate.file("second", &second));
-    audit(&gate, &second, &["--extends", &first_file]).success().says("continues");
+    let (first_file, second_file) = (
+        gate.file("first", first.concat()),
+        gate.file("second", &second),
+    );
+    audit(&gate, &second, &["--extends", &first_file])
+        .success()
+        .says("continues");
     audit(&gate, &second, &["--extends", &second_file]).success();
-    audit(&gate, &second, &["--extends", &gate.file("cut", first[..2].concat())]).exits(1).says("cut fails at line 3");
+    audit(
+        &gate,
+        &second,
+        &["--extends", &gate.file("cut", first[..2].concat())],
+    )
+    .exits(1)
+    .says("cut fails at line 3");
 
     files().for_each(|path| fs::write(path, "").unwrap());
-    backup.iter().for_each(|(bytes, path)| fs::write(path, bytes).unwrap());
-    audit(&gate, gate.export(), &["--extends", &second_file]).exits(1).says("rolled back");
+    backup
+        .iter()
+        .for_each(|(bytes, path)| fs::write(path, bytes).unwrap());
+    audit(&gate, gate.export(), &["--extends", &second_file])
+        .exits(1)
+        .says("rolled back");
 
     gate.serve();
     for user in ["dave", "erin", "frank"] {
         gate.requester().ask_to_add(user);
     }
     audit(&gate, gate.export(), &["--extends", &first_file]).success();
-    audit(&gate, gate.export(), &["--extends", &second_file]).exits(1).says("rewritten");
+    audit(&gate, gate.export(), &["--extends", &second_file])
+        .exits(1)
+        .says("rewritten");
 }
 
 #[test]
@@ -175,10 +258,19 @@ fn the_report_has_a_row_for_each_request_and_no_formula() {
 
     let export = gate.export();
     let report = audit(&gate, &export, &["--report", "csv"]).success().stdout;
-    let rows: Vec<HashMap<String, String>> =
-        csv::Reader::from_reader(report.as_bytes()).deserialize().map(Result::unwrap).collect();
-    let column = |name: &str| rows.iter().map(|row| row[name].as_str()).collect::<Vec<_>>();
-    assert_eq!(column("request_id"), [executed, denied.id, pending].map(|id| id.to_string()));
+    let rows: Vec<HashMap<String, String>> = csv::Reader::from_reader(report.as_bytes())
+        .deserialize()
+        .map(Result::unwrap)
+        .collect();
+    let column = |name: &str| {
+        rows.iter()
+            .map(|row| row[name].as_str())
+            .collect::<Vec<_>>()
+    };
+    assert_eq!(
+        column("request_id"),
+        [executed, denied.id, pending].map(|id| id.to_string())
+    );
     assert_eq!(column("state"), ["executed", "denied", "pending"]);
     assert_eq!(column("action"), [ADD; 3]);
     assert_eq!(column("reviewer"), ["owner", "owner", ""]);
@@ -189,7 +281,15 @@ fn the_report_has_a_row_for_each_request_and_no_formula() {
     assert_eq!(rows[1]["reason"], r#"'=1+1, "quoted"\nand more"#);
     assert_eq!(rows[1]["request_digest"], denied.digest.to_string());
     assert_eq!(json!(rows[0]["plan_digest"]), json!(plan));
-    assert_eq!(serde_json::from_str::<Value>(&rows[2]["arguments"]).unwrap()["user"], "dave");
+    assert_eq!(
+        serde_json::from_str::<Value>(&rows[2]["arguments"]).unwrap()["user"],
+        "dave"
+    );
 
-    assert_eq!(audit(&gate, &export[..export.len() - 9], &["--report", "csv"]).exits(1).stdout, "");
+    assert_eq!(
+        audit(&gate, &export[..export.len() - 9], &["--report", "csv"])
+            .exits(1)
+            .stdout,
+        ""
+    );
 }

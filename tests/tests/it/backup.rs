@@ -11,38 +11,77 @@ use airlock_tests::{Authenticator, Gate, Process, REVIEWER};
 fn a_restore_ends_what_was_open_so_that_nothing_runs_twice() {
     let mut gate = Gate::start();
     let mut agent = gate.requester();
-    let [done, failed, running, pending] = ["ann", "bob", "cy", "di"].map(|user| agent.ask_to_add(user));
+    let [done, failed, running, pending] =
+        ["ann", "bob", "cy", "di"].map(|user| agent.ask_to_add(user));
     gate.approve(done).success();
     gate.gh.fail(502);
     gate.approve(failed).exits(1);
     let hold = gate.gh.hold();
-    let plan = gate.show(running)["plan_digest"].as_str().unwrap().to_owned();
-    let approving = Process::spawn(&mut gate.review_command(&["approve", &running.to_string(), "--plan", &plan]));
+    let plan = gate.show(running)["plan_digest"]
+        .as_str()
+        .unwrap()
+        .to_owned();
+    let approving = Process::spawn(&mut gate.review_command(&[
+        "approve",
+        &running.to_string(),
+        "--plan",
+        &plan,
+    ]));
     hold.wait_until_started();
     let before = gate.file("before.jsonl", gate.export());
     gate.trusted(&["backup", "saved"]).success();
     for name in ["", "signing.key", "airlock.db", "config.toml"] {
-        assert_eq!(gate.folder().join("saved").join(name).metadata().unwrap().mode() & 0o077, 0, "{name}");
+        assert_eq!(
+            gate.folder()
+                .join("saved")
+                .join(name)
+                .metadata()
+                .unwrap()
+                .mode()
+                & 0o077,
+            0,
+            "{name}"
+        );
     }
 
     hold.release();
     approving.finish().success();
     gate.approve(pending).success();
     let after = gate.file("after.jsonl", gate.export());
-    gate.trusted(&["restore", "saved", "--replace"]).exits(1).says("Stop it first");
+    gate.trusted(&["restore", "saved", "--replace"])
+        .exits(1)
+        .says("Stop it first");
     // This leaves a write-ahead log, which must not be laid over the restored database.
     gate.kill();
-    gate.trusted(&["restore", "saved"]).exits(1).says("--replace");
-    gate.trusted(&["restore", "saved", "--replace"]).success().says("Cancelled 1").says("closed 2").says("replaced-");
+    gate.trusted(&["restore", "saved"])
+        .exits(1)
+        .says("--replace");
+    gate.trusted(&["restore", "saved", "--replace"])
+        .success()
+        .says("Cancelled 1")
+        .says("closed 2")
+        .says("replaced-");
 
     gate.serve();
     let mut agent = gate.requester();
     assert_eq!(agent.get(done).state, State::Executed);
-    for (id, state) in [(pending, State::Cancelled), (failed, State::Closed), (running, State::Closed)] {
+    for (id, state) in [
+        (pending, State::Cancelled),
+        (failed, State::Closed),
+        (running, State::Closed),
+    ] {
         let request = agent.get(id);
         assert_eq!(request.state, state);
-        assert!(request.note.unwrap().contains("restored") && !request.next.contains("Not run"), "{}", request.next);
-        let receipt = gate.entries(id).into_iter().find(|entry| entry.state() == Some(state)).unwrap();
+        assert!(
+            request.note.unwrap().contains("restored") && !request.next.contains("Not run"),
+            "{}",
+            request.next
+        );
+        let receipt = gate
+            .entries(id)
+            .into_iter()
+            .find(|entry| entry.state() == Some(state))
+            .unwrap();
         assert_eq!(receipt.source, Some(Source::Recovery));
     }
     assert!(gate.ledger().iter().any(|entry| entry.kind == "restored"));
@@ -50,7 +89,16 @@ fn a_restore_ends_what_was_open_so_that_nothing_runs_twice() {
     gate.approve(agent.ask_to_add("eve")).success();
 
     let (now, key) = (gate.file("now.jsonl", gate.export()), gate.key_file());
-    let extends = |old: &str| gate.airlock(&["audit", &now, "--key", key.to_str().unwrap(), "--extends", old]);
+    let extends = |old: &str| {
+        gate.airlock(&[
+            "audit",
+            &now,
+            "--key",
+            key.to_str().unwrap(),
+            "--extends",
+            old,
+        ])
+    };
     extends(&before).success();
     extends(&after).exits(1);
 }
@@ -61,12 +109,28 @@ fn a_backup_restores_to_a_new_home_even_with_its_modes_lost() {
     let action = include_str!("../../../docs/examples/systemctl.toml");
     gate.file(".airlock/actions/restart.toml", action);
     gate.trusted(&["backup", "saved/"]).success();
-    for name in ["signing.key", "airlock.db", "config.toml", "actions/restart.toml"] {
-        fs::set_permissions(gate.folder().join("saved").join(name), fs::Permissions::from_mode(0o777)).unwrap();
+    for name in [
+        "signing.key",
+        "airlock.db",
+        "config.toml",
+        "actions/restart.toml",
+    ] {
+        fs::set_permissions(
+            gate.folder().join("saved").join(name),
+            fs::Permissions::from_mode(0o777),
+        )
+        .unwrap();
     }
-    gate.trusted(&["serve", "--home", "saved"]).exits(1).says("not set up");
-    gate.trusted(&["restore", "saved", "--home", "new"]).success().says(REVIEWER);
-    assert_eq!(fs::read_to_string(gate.folder().join("new/actions/restart.toml")).unwrap(), action);
+    gate.trusted(&["serve", "--home", "saved"])
+        .exits(1)
+        .says("not set up");
+    gate.trusted(&["restore", "saved", "--home", "new"])
+        .success()
+        .says(REVIEWER);
+    assert_eq!(
+        fs::read_to_string(gate.folder().join("new/actions/restart.toml")).unwrap(),
+        action
+    );
     gate.trusted(&["doctor", "--home", "new"]).success();
 }
 
@@ -74,20 +138,41 @@ fn a_backup_restores_to_a_new_home_even_with_its_modes_lost() {
 fn a_wrong_place_or_a_damaged_backup_changes_nothing() {
     let mut gate = Gate::with_workspace("actions = ['github.*']", |_| {});
     gate.requester().ask_to_add("bob");
-    gate.trusted(&["backup", "workspace/saved"]).exits(1).says("agent default can reach");
+    gate.trusted(&["backup", "workspace/saved"])
+        .exits(1)
+        .says("agent default can reach");
     assert_eq!(fs::read_dir(gate.workspace()).unwrap().count(), 0);
-    gate.trusted(&["backup", "no/such"]).exits(1).says("Check the path");
+    gate.trusted(&["backup", "no/such"])
+        .exits(1)
+        .says("Check the path");
     gate.trusted(&["backup", "saved"]).success();
-    gate.trusted(&["backup", "saved"]).exits(1).says("already there");
+    gate.trusted(&["backup", "saved"])
+        .exits(1)
+        .says("already there");
     gate.stop();
 
     let (ledger, database) = (gate.ledger(), gate.folder().join("saved/airlock.db"));
-    gate.trusted(&["restore", "workspace", "--replace"]).exits(1).says("airlock-trusted backup");
-    rusqlite::Connection::open(&database).unwrap().execute("DELETE FROM ledger WHERE seq = 2", []).unwrap();
-    gate.trusted(&["restore", "saved", "--replace"]).exits(1).says("damaged").says("entry 2");
+    gate.trusted(&["restore", "workspace", "--replace"])
+        .exits(1)
+        .says("airlock-trusted backup");
+    rusqlite::Connection::open(&database)
+        .unwrap()
+        .execute("DELETE FROM ledger WHERE seq = 2", [])
+        .unwrap();
+    gate.trusted(&["restore", "saved", "--replace"])
+        .exits(1)
+        .says("damaged")
+        .says("entry 2");
     for length in [5000, 0] {
-        fs::File::options().write(true).open(&database).unwrap().set_len(length).unwrap();
-        gate.trusted(&["restore", "saved", "--replace"]).exits(1).says("damaged");
+        fs::File::options()
+            .write(true)
+            .open(&database)
+            .unwrap()
+            .set_len(length)
+            .unwrap();
+        gate.trusted(&["restore", "saved", "--replace"])
+            .exits(1)
+            .says("damaged");
     }
     assert_eq!(gate.ledger(), ledger);
 }
@@ -97,13 +182,18 @@ fn a_forgotten_passphrase_is_reset_with_the_daemon_stopped_and_the_ledger_says_s
     let mut gate = Gate::start();
     Authenticator::enrol(&mut gate.reviewer());
     let new = gate.file("new", "a new passphrase\r\n");
-    let reset = |gate: &Gate, name| gate.trusted(&["reviewer", "reset", name, "--new-passphrase-file", &new]);
+    let reset = |gate: &Gate, name| {
+        gate.trusted(&["reviewer", "reset", name, "--new-passphrase-file", &new])
+    };
     reset(&gate, REVIEWER).exits(1).says("Stop it first");
     gate.stop();
     reset(&gate, "nobody").exits(1).says("There are: owner");
     reset(&gate, "Owner").success();
     let entry = gate.ledger().pop().unwrap();
-    assert_eq!((entry.kind.as_str(), entry.details["name"].as_str()), ("reviewer_reset", Some(REVIEWER)));
+    assert_eq!(
+        (entry.kind.as_str(), entry.details["name"].as_str()),
+        ("reviewer_reset", Some(REVIEWER))
+    );
     assert_eq!(entry.details["factor_removed"], false);
 
     gate.serve();
@@ -112,7 +202,15 @@ fn a_forgotten_passphrase_is_reset_with_the_daemon_stopped_and_the_ledger_says_s
     enrol(&gate).exits(1).says("--code");
 
     gate.stop();
-    gate.trusted(&["reviewer", "reset", REVIEWER, "--new-passphrase-file", &new, "--remove-factor"]).success();
+    gate.trusted(&[
+        "reviewer",
+        "reset",
+        REVIEWER,
+        "--new-passphrase-file",
+        &new,
+        "--remove-factor",
+    ])
+    .success();
     assert_eq!(gate.ledger().pop().unwrap().details["factor_removed"], true);
     enrol(&gate).says("otpauth://");
 }

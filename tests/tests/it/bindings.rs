@@ -12,10 +12,16 @@ use crate::checks::{count, rejected};
 fn decides_nothing(gate: &Gate, reviewer: &mut Reviewer, id: RequestId, binding: Digest) {
     let refusals = count(gate, id, "binding_refused");
 
-    rejected(reviewer.call(Command::Approve { id, binding }), RejectionCode::BindingRefused);
+    rejected(
+        reviewer.call(Command::Approve { id, binding }),
+        RejectionCode::BindingRefused,
+    );
 
     assert_eq!(count(gate, id, "binding_refused"), refusals + 1);
-    assert_eq!((gate.requester().get(id).state, gate.gh.writes().len()), (State::Pending, 0));
+    assert_eq!(
+        (gate.requester().get(id).state, gate.gh.writes().len()),
+        (State::Pending, 0)
+    );
     assert_eq!(reviewer.execute(id).request.state, State::Executed);
 }
 
@@ -43,7 +49,11 @@ fn one_that_was_not_reported_ready() {
 fn one_that_was_reported_ready_for_another_plan() {
     let (gate, mut reviewer, id) = pending();
     let binding = reviewer.open(id).binding.unwrap();
-    let ready = Command::Ready { id, binding, plan_digest: Digest::of_bytes(b"another plan") };
+    let ready = Command::Ready {
+        id,
+        binding,
+        plan_digest: Digest::of_bytes(b"another plan"),
+    };
     rejected(reviewer.call(ready), RejectionCode::BindingRefused);
     decides_nothing(&gate, &mut reviewer, id, binding);
 }
@@ -96,7 +106,17 @@ fn a_used_one_cannot_be_replayed_for_a_retry() {
     reviewer.call(Command::Approve { id, binding }).unwrap();
     reviewer.await_attempt(id);
 
-    rejected(reviewer.call(Command::Retry { id, binding, checked: true }), RejectionCode::BindingRefused);
+    rejected(
+        reviewer.call(Command::Retry {
+            id,
+            binding,
+            checked: true,
+        }),
+        RejectionCode::BindingRefused,
+    );
 
-    assert_eq!((gate.gh.writes().len(), count(&gate, id, "binding_refused")), (1, 1));
+    assert_eq!(
+        (gate.gh.writes().len(), count(&gate, id, "binding_refused")),
+        (1, 1)
+    );
 }

@@ -8,7 +8,12 @@ use airlock_tests::{ADD, Authenticator, Gate, Terminal, collaborator, scan};
 fn whole_code(console: &Terminal) -> vt100::Screen {
     let margin = "█".repeat(29);
     console.wait_until("a QR code", |screen| {
-        screen.contents().lines().filter(|line| line.starts_with(&margin)).count() == 4
+        screen
+            .contents()
+            .lines()
+            .filter(|line| line.starts_with(&margin))
+            .count()
+            == 4
     })
 }
 
@@ -34,7 +39,11 @@ fn a_reviewer_enrols_grants_and_revokes_at_80_by_24_without_colour() {
     console.wait_for("a Approve and execute");
 
     console.send("p");
-    assert!(console.wait_for("Enter Grant").contains(r#"repo "acme/app""#));
+    assert!(
+        console
+            .wait_for("Enter Grant")
+            .contains(r#"repo "acme/app""#)
+    );
     console.send("\r");
     console.wait_for("10 uses left");
     let unasked = agent.create(ADD, collaborator("bob")).unwrap().id;
@@ -44,12 +53,23 @@ fn a_reviewer_enrols_grants_and_revokes_at_80_by_24_without_colour() {
     });
     console.wait_for("a Approve and execute");
     console.send("x");
-    console.wait_until("no bypass", |screen| !screen.contents().contains("uses left"));
+    console.wait_until("no bypass", |screen| {
+        !screen.contents().contains("uses left")
+    });
 
     let next = agent.ask_to_add("cy");
-    assert_eq!([asked, next].map(|id| agent.get(id).state), [State::Pending; 2]);
-    let ledger = gate.ledger().into_iter().filter(|entry| entry.kind.starts_with("bypass_"));
-    assert_eq!(ledger.map(|entry| entry.source).collect::<Vec<_>>(), [Some(Source::Console); 2]);
+    assert_eq!(
+        [asked, next].map(|id| agent.get(id).state),
+        [State::Pending; 2]
+    );
+    let ledger = gate
+        .ledger()
+        .into_iter()
+        .filter(|entry| entry.kind.starts_with("bypass_"));
+    assert_eq!(
+        ledger.map(|entry| entry.source).collect::<Vec<_>>(),
+        [Some(Source::Console); 2]
+    );
 }
 
 #[test]
@@ -57,12 +77,19 @@ fn an_agent_that_can_click_or_paste_is_pointed_out() {
     let mut gate = Gate::start_with(|config| {
         config.agent("default", "actions = ['clipboard.*', 'input.click']");
     });
-    let advice = gate.reviewer().wait_for("the notices", |overview| Some(format!("{:?}", overview.notices)));
-    assert!(advice.contains("default holds clipboard.write, default holds input.click"), "{advice}");
+    let advice = gate.reviewer().wait_for("the notices", |overview| {
+        Some(format!("{:?}", overview.notices))
+    });
+    assert!(
+        advice.contains("default holds clipboard.write, default holds input.click"),
+        "{advice}"
+    );
     let console = gate.console();
     console.wait_for("An agent can click or paste as you");
 
     gate.config.agent("default", "actions = ['clipboard.read']");
     gate.reload();
-    console.wait_until("the notice to go", |screen| !screen.contents().contains("click or paste"));
+    console.wait_until("the notice to go", |screen| {
+        !screen.contents().contains("click or paste")
+    });
 }

@@ -13,45 +13,76 @@ use serde_json::Value;
 /// The arguments that name bob and `acme/app`, with these added or replaced.
 pub fn bob_with(changes: Value) -> Value {
     let mut arguments = collaborator("bob");
-    arguments.as_object_mut().unwrap().extend(changes.as_object().unwrap().clone());
+    arguments
+        .as_object_mut()
+        .unwrap()
+        .extend(changes.as_object().unwrap().clone());
     arguments
 }
 
 /// Asserts the code and what the message names, and that it shows an agent no way around the gate.
 #[track_caller]
 pub fn refused<T: Debug>(result: Result<T, Refusal>, code: ErrorCode, names: &str) -> String {
-    let Refusal { code: found, message } = result.unwrap_err();
+    let Refusal {
+        code: found,
+        message,
+    } = result.unwrap_err();
     assert_eq!(found, code, "{message}");
     assert!(message.contains(names), "{names:?} is not in: {message}");
-    for hint in ["config.toml", "bypass", "[[rules]]", "passphrase", "reviewer.sock", "airlock-trusted approve"] {
-        assert!(!message.contains(hint), "the refusal tells the agent of {hint}: {message}");
+    for hint in [
+        "config.toml",
+        "bypass",
+        "[[rules]]",
+        "passphrase",
+        "reviewer.sock",
+        "airlock-trusted approve",
+    ] {
+        assert!(
+            !message.contains(hint),
+            "the refusal tells the agent of {hint}: {message}"
+        );
     }
     message
 }
 
 #[track_caller]
 pub fn rejected<T: Debug>(result: Result<T, Rejection>, code: RejectionCode) -> String {
-    let Rejection { code: found, message } = result.unwrap_err();
+    let Rejection {
+        code: found,
+        message,
+    } = result.unwrap_err();
     assert_eq!(found, code, "{message}");
     message
 }
 
 pub fn attempts(review: &Review) -> Vec<(AttemptStatus, Option<AttemptCode>)> {
-    review.attempts.iter().map(|attempt| (attempt.status, attempt.code)).collect()
+    review
+        .attempts
+        .iter()
+        .map(|attempt| (attempt.status, attempt.code))
+        .collect()
 }
 
 /// How many ledger entries of this kind a request has.
 pub fn count(gate: &Gate, id: RequestId, kind: &str) -> usize {
-    gate.entries(id).iter().filter(|entry| entry.kind == kind).count()
+    gate.entries(id)
+        .iter()
+        .filter(|entry| entry.kind == kind)
+        .count()
 }
 
 /// The regular files under a folder that hold this text.
 pub fn files_holding(folder: &Path, text: &str) -> Vec<PathBuf> {
     let mut found = Vec::new();
-    for path in fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()) {
+    for path in fs::read_dir(folder)
+        .unwrap()
+        .map(|entry| entry.unwrap().path())
+    {
         if path.is_dir() {
             found.extend(files_holding(&path, text));
-        } else if path.is_file() && String::from_utf8_lossy(&fs::read(&path).unwrap()).contains(text) {
+        } else if path.is_file()
+            && String::from_utf8_lossy(&fs::read(&path).unwrap()).contains(text)
+        {
             found.push(path);
         }
     }

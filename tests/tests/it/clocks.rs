@@ -14,7 +14,10 @@ fn enrolled() -> (Gate, InProcess, Reviewer, Authenticator) {
     let mut daemon = InProcess::open(&scratch);
     let reviewer = daemon.log_in(&Entrance::Socket(View::Console)).unwrap();
     let app = Authenticator::scan(&daemon.gate.begin_enrolment(&reviewer, None).unwrap().uri);
-    daemon.gate.finish_enrolment(&reviewer, &app.code_at(daemon.second())).unwrap();
+    daemon
+        .gate
+        .finish_enrolment(&reviewer, &app.code_at(daemon.second()))
+        .unwrap();
     (scratch, daemon, reviewer, app)
 }
 
@@ -26,12 +29,22 @@ fn runs_unasked(daemon: &mut InProcess, user: &str) -> bool {
 fn a_second_factor_is_stale_after_120_seconds_wherever_the_wall_clock_is() {
     let (_scratch, mut daemon, reviewer, _) = enrolled();
     daemon.pass(120);
-    daemon.gate.grant_bypass(&reviewer, for_adding(&[]), None).unwrap();
+    daemon
+        .gate
+        .grant_bypass(&reviewer, for_adding(&[]), None)
+        .unwrap();
 
     daemon.pass(1);
     daemon.move_wall_clock(-100);
 
-    assert_eq!(daemon.gate.grant_bypass(&reviewer, for_adding(&[]), None).unwrap_err().code, RejectionCode::NeedsCode);
+    assert_eq!(
+        daemon
+            .gate
+            .grant_bypass(&reviewer, for_adding(&[]), None)
+            .unwrap_err()
+            .code,
+        RejectionCode::NeedsCode
+    );
 }
 
 #[test]
@@ -46,7 +59,10 @@ fn a_bypass_lasts_its_seconds_and_no_clock_lengthens_it() {
     ];
     for end in ends {
         let (_scratch, mut daemon, reviewer, _) = enrolled();
-        daemon.gate.grant_bypass(&reviewer, for_adding(&[]), None).unwrap();
+        daemon
+            .gate
+            .grant_bypass(&reviewer, for_adding(&[]), None)
+            .unwrap();
         daemon.pass(599);
         assert!(runs_unasked(&mut daemon, "ann"));
         assert_eq!(daemon.gate.next_due(), Some(Duration::from_secs(1)));
@@ -63,13 +79,26 @@ fn a_code_counts_one_step_either_side_and_not_again_after_the_clock_is_set_back(
     let first = app.code_at(daemon.second());
     daemon.pass(300);
     let now = daemon.second();
-    let mut counts = |second| daemon.gate.grant_bypass(&reviewer, for_adding(&[]), Some(&app.code_at(second))).is_ok();
-    assert_eq!([now - 60, now + 60, now + 30, now - 30, now].map(&mut counts), [false, false, true, true, true]);
+    let mut counts = |second| {
+        daemon
+            .gate
+            .grant_bypass(&reviewer, for_adding(&[]), Some(&app.code_at(second)))
+            .is_ok()
+    };
+    assert_eq!(
+        [now - 60, now + 60, now + 30, now - 30, now].map(&mut counts),
+        [false, false, true, true, true]
+    );
     assert_eq!([now + 30, now - 30, now].map(&mut counts), [false; 3]);
 
     daemon.move_wall_clock(-300);
 
-    assert!(daemon.gate.grant_bypass(&reviewer, for_adding(&[]), Some(&first)).is_err());
+    assert!(
+        daemon
+            .gate
+            .grant_bypass(&reviewer, for_adding(&[]), Some(&first))
+            .is_err()
+    );
 }
 
 #[test]
@@ -77,10 +106,18 @@ fn a_login_on_the_page_ends_with_its_time_or_its_factor_and_changes_no_account()
     let (_scratch, mut daemon, local, app) = enrolled();
     let log_in = |daemon: &mut InProcess| {
         daemon.pass(30);
-        daemon.log_in(&Entrance::Web { code: app.code_at(daemon.second()), lasts: Duration::from_secs(3600) }).unwrap()
+        daemon
+            .log_in(&Entrance::Web {
+                code: app.code_at(daemon.second()),
+                lasts: Duration::from_secs(3600),
+            })
+            .unwrap()
     };
     let first = log_in(&mut daemon);
-    assert_eq!(daemon.gate.begin_enrolment(&first, None).unwrap_err().code, RejectionCode::Invalid);
+    assert_eq!(
+        daemon.gate.begin_enrolment(&first, None).unwrap_err().code,
+        RejectionCode::Invalid
+    );
     daemon.pass(3569);
     let second = log_in(&mut daemon);
     assert!(daemon.gate.check_login(&first).is_ok());
@@ -88,22 +125,37 @@ fn a_login_on_the_page_ends_with_its_time_or_its_factor_and_changes_no_account()
     daemon.pass(1);
     assert!(daemon.gate.check_login(&first).is_err() && daemon.gate.check_login(&second).is_ok());
 
-    daemon.gate.remove_factor(&local, &app.code_at(daemon.second() + 30)).unwrap();
+    daemon
+        .gate
+        .remove_factor(&local, &app.code_at(daemon.second() + 30))
+        .unwrap();
     assert!(daemon.gate.check_login(&second).is_err() && daemon.gate.check_login(&local).is_ok());
 }
 
 #[test]
 fn logins_on_the_page_are_throttled_while_its_codes_are() {
     let (_scratch, mut daemon, reviewer, _) = enrolled();
-    let page = Entrance::Web { code: "none".to_owned(), lasts: Duration::from_secs(60) };
+    let page = Entrance::Web {
+        code: "none".to_owned(),
+        lasts: Duration::from_secs(60),
+    };
     for _ in 0..5 {
-        daemon.gate.grant_bypass(&reviewer, for_adding(&[]), Some("none")).unwrap_err();
+        daemon
+            .gate
+            .grant_bypass(&reviewer, for_adding(&[]), Some("none"))
+            .unwrap_err();
     }
     for _ in 0..5 {
-        assert_eq!(daemon.log_in(&page).err().unwrap().code, RejectionCode::Throttled);
+        assert_eq!(
+            daemon.log_in(&page).err().unwrap().code,
+            RejectionCode::Throttled
+        );
     }
 
-    assert!(daemon.gate.begin_login(None, &page).is_err(), "no more passphrases are hashed");
+    assert!(
+        daemon.gate.begin_login(None, &page).is_err(),
+        "no more passphrases are hashed"
+    );
 }
 
 #[test]
@@ -119,9 +171,20 @@ fn a_request_waits_a_day_and_the_gate_is_woken_for_nothing_sooner() {
 /// The tests above move their own clock. A real one that stood still would let a bypass last for ever.
 #[test]
 fn the_real_clock_is_the_kernels_time_since_boot() {
-    let kernel = || std::fs::read_to_string("/proc/uptime").unwrap().split('.').next().unwrap().parse::<u64>().unwrap();
+    let kernel = || {
+        std::fs::read_to_string("/proc/uptime")
+            .unwrap()
+            .split('.')
+            .next()
+            .unwrap()
+            .parse::<u64>()
+            .unwrap()
+    };
 
     let (before, ours, after) = (kernel(), SystemClock.uptime().as_secs(), kernel());
 
-    assert!((before..=after).contains(&ours), "{before}, {ours}, {after}");
+    assert!(
+        (before..=after).contains(&ours),
+        "{before}, {ours}, {after}"
+    );
 }

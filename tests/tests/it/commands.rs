@@ -31,13 +31,18 @@ pub fn sh(agent: &mut Requester, command: &str) -> Value {
 pub struct Straggler(File);
 
 impl Straggler {
-    pub const START: &str = "exec 3>alive; trap '' HUP TERM; setsid sleep 600 >/dev/null 2>&1 & echo >&3";
+    pub const START: &str =
+        "exec 3>alive; trap '' HUP TERM; setsid sleep 600 >/dev/null 2>&1 & echo >&3";
 
     pub fn expect(gate: &Gate) -> Self {
         let path = gate.workspace().join("alive");
         let _ = fs::remove_file(&path);
         mkfifoat(CWD, &path, Mode::RWXU).unwrap();
-        Self(rustix::fs::open(&path, OFlags::NONBLOCK | OFlags::CLOEXEC, Mode::empty()).unwrap().into())
+        Self(
+            rustix::fs::open(&path, OFlags::NONBLOCK | OFlags::CLOEXEC, Mode::empty())
+                .unwrap()
+                .into(),
+        )
     }
 
     /// A command that leaves one behind, and then does this.
@@ -58,8 +63,14 @@ impl Straggler {
     #[track_caller]
     fn read(&mut self) -> usize {
         let deadline = DEADLINE.try_into().unwrap();
-        let ready = rustix::io::retry_on_intr(|| poll(&mut [PollFd::new(&self.0, PollFlags::IN)], Some(&deadline)));
-        assert_eq!(ready, Ok(1), "the background process did not start, or did not die");
+        let ready = rustix::io::retry_on_intr(|| {
+            poll(&mut [PollFd::new(&self.0, PollFlags::IN)], Some(&deadline))
+        });
+        assert_eq!(
+            ready,
+            Ok(1),
+            "the background process did not start, or did not die"
+        );
         self.0.read(&mut [0]).unwrap()
     }
 }
@@ -72,10 +83,22 @@ fn a_shell_command_gives_its_streams_and_exit_code_and_has_no_terminal() {
 
     let here = format!("{}\n", gate.workspace().display());
     let result = sh(&mut agent, "pwd; cat; test -t 1 || echo piped >&2");
-    assert_eq!(result, json!({"exit_code": 0, "stdout": here, "stderr": "piped\n", "truncated": false}));
-    for (command, code) in [("exit 1", 1), ("no-such-program", 127), ("kill -9 $$", 137), ("echo >/dev/tty", 2)] {
+    assert_eq!(
+        result,
+        json!({"exit_code": 0, "stdout": here, "stderr": "piped\n", "truncated": false})
+    );
+    for (command, code) in [
+        ("exit 1", 1),
+        ("no-such-program", 127),
+        ("kill -9 $$", 137),
+        ("echo >/dev/tty", 2),
+    ] {
         let result = sh(&mut agent, command);
-        assert_eq!((&result["code"], &result["exit_code"]), (&json!("nonzero_exit"), &json!(code)), "{result}");
+        assert_eq!(
+            (&result["code"], &result["exit_code"]),
+            (&json!("nonzero_exit"), &json!(code)),
+            "{result}"
+        );
     }
     assert_eq!(sh(&mut agent, r"printf 'a\377b'")["stdout"], "a\u{fffd}b");
 }
@@ -86,14 +109,20 @@ fn each_stream_is_cut_at_64_kib_between_characters() {
     let gate = with_commands(|_| {});
     let mut agent = gate.requester();
     let full = "a".repeat(65_536);
-    for (content, kept) in [(full.clone(), 65_536), (format!("{full}a"), 65_536), (format!("{}€", &full[1..]), 65_535)]
-    {
+    for (content, kept) in [
+        (full.clone(), 65_536),
+        (format!("{full}a"), 65_536),
+        (format!("{}€", &full[1..]), 65_535),
+    ] {
         put(&gate, "text", &content);
         let result = sh(&mut agent, "cat text; cat text >&2");
 
         assert!(result["stdout"] == full[..kept] && result["stderr"] == full[..kept]);
         let is_cut = kept < content.len();
-        assert_eq!((result["truncated"] == true, result["notice"].is_string()), (is_cut, is_cut));
+        assert_eq!(
+            (result["truncated"] == true, result["notice"].is_string()),
+            (is_cut, is_cut)
+        );
     }
     let result = sh(&mut agent, "head -c 20000000 /dev/zero; echo end >&2");
     assert!(result["stderr"] == "end\n" && result["truncated"] == true);
@@ -106,7 +135,10 @@ fn the_output_of_a_quick_exit_is_never_lost() {
     let mut agent = gate.requester();
     for _ in 0..200 {
         assert_eq!(sh(&mut agent, "printf x")["stdout"], "x");
-        assert_eq!(agent.run("tty.exec", json!({"argv": ["printf", "x"]}))["stdout"], "x");
+        assert_eq!(
+            agent.run("tty.exec", json!({"argv": ["printf", "x"]}))["stdout"],
+            "x"
+        );
     }
 }
 
@@ -115,9 +147,10 @@ fn the_output_of_a_quick_exit_is_never_lost() {
 fn what_a_command_leaves_behind_is_killed_and_not_waited_for() {
     let gate = with_commands(|_| {});
     let command = Straggler::then("sleep 600 &");
-    for (action, arguments) in
-        [("shell.run", json!({"command": command})), ("tty.exec", json!({"argv": ["sh", "-c", command]}))]
-    {
+    for (action, arguments) in [
+        ("shell.run", json!({"command": command})),
+        ("tty.exec", json!({"argv": ["sh", "-c", command]})),
+    ] {
         let straggler = Straggler::expect(&gate);
         assert_eq!(gate.requester().run(action, arguments)["exit_code"], 0);
         straggler.await_death();
@@ -130,9 +163,15 @@ fn a_timeout_kills_everything_and_keeps_the_output_so_far() {
     let gate = with_commands(|config| _ = config.line("sandbox", "timeout_seconds = 3"));
     let straggler = Straggler::expect(&gate);
 
-    let result = sh(&mut gate.requester(), &Straggler::then("printf begun; sleep 600"));
+    let result = sh(
+        &mut gate.requester(),
+        &Straggler::then("printf begun; sleep 600"),
+    );
 
-    assert_eq!(json!([result["code"], result["exit_code"], result["stdout"]]), json!(["timeout", null, "begun"]));
+    assert_eq!(
+        json!([result["code"], result["exit_code"], result["stdout"]]),
+        json!(["timeout", null, "begun"])
+    );
     straggler.await_death();
 }
 
@@ -142,9 +181,19 @@ fn nothing_outlives_its_request_its_session_or_the_daemon() {
     for end in ["cancel", "disconnect", "stop", "kill"] {
         let mut gate = with_commands(|config| _ = config.limit("max_running", 1));
         let (mut agent, mut straggler) = (gate.requester(), Straggler::expect(&gate));
-        let id = agent.create("shell.run", json!({"command": Straggler::then("sleep 600")})).unwrap().id;
+        let id = agent
+            .create(
+                "shell.run",
+                json!({"command": Straggler::then("sleep 600")}),
+            )
+            .unwrap()
+            .id;
         straggler.await_start();
-        refused(agent.create("shell.run", json!({"command": "true"})), LimitReached, "1 commands");
+        refused(
+            agent.create("shell.run", json!({"command": "true"})),
+            LimitReached,
+            "1 commands",
+        );
 
         match end {
             "cancel" => drop(agent.cancel(id)),
@@ -158,7 +207,11 @@ fn nothing_outlives_its_request_its_session_or_the_daemon() {
             gate.serve();
         }
         let request = gate.requester().wait_until_final(id);
-        assert!(end != "kill" || request.next.contains("Airlock stopped while it ran"), "{}", request.next);
+        assert!(
+            end != "kill" || request.next.contains("Airlock stopped while it ran"),
+            "{}",
+            request.next
+        );
         assert_eq!(
             (request.state, &request.result.unwrap()["code"]),
             (State::Closed, &json!("DESKTOP_TOOL_CANCELLED"))
@@ -174,14 +227,27 @@ fn which_finds_programs_as_the_sandbox_sees_them() {
     fs::create_dir(tools.path().join("bin")).unwrap();
     fs::write(&tool, "#!/bin/sh\necho mine").unwrap();
     fs::set_permissions(&tool, PermissionsExt::from_mode(0o755)).unwrap();
-    let gate = Gate::with_workspace(&format!("{GRANT}\nsandbox_read = ['{}']", tools.path().display()), |_| {});
+    let gate = Gate::with_workspace(
+        &format!("{GRANT}\nsandbox_read = ['{}']", tools.path().display()),
+        |_| {},
+    );
     let mut agent = gate.requester();
 
-    for (name, path) in [(" my-tool ", json!(tool)), ("echo", json!("/usr/bin/echo")), ("$(echo sh)", Value::Null)] {
-        assert_eq!(agent.run("shell.which", json!({"name": name})), json!({"path": path}));
+    for (name, path) in [
+        (" my-tool ", json!(tool)),
+        ("echo", json!("/usr/bin/echo")),
+        ("$(echo sh)", Value::Null),
+    ] {
+        assert_eq!(
+            agent.run("shell.which", json!({"name": name})),
+            json!({"path": path})
+        );
     }
     assert_eq!(sh(&mut agent, "my-tool")["stdout"], "mine\n");
-    assert_eq!(sh(&mut agent, &format!("rm {}", tool.display()))["code"], "nonzero_exit");
+    assert_eq!(
+        sh(&mut agent, &format!("rm {}", tool.display()))["code"],
+        "nonzero_exit"
+    );
 }
 
 #[test]
@@ -202,7 +268,11 @@ fn a_bad_command_makes_no_request() {
     for (action, arguments, names) in [
         ("shell.run", json!({"command": " "}), "blank"),
         ("shell.run", json!({"command": "a\0b"}), "NUL"),
-        ("shell.run", json!({"command": "é".repeat(65_536)}), "131071 bytes"),
+        (
+            "shell.run",
+            json!({"command": "é".repeat(65_536)}),
+            "131071 bytes",
+        ),
         ("shell.run", json!({"command": "ls", "cwd": "/"}), "cwd"),
         ("shell.which", json!({"name": "../sh"}), "name alone"),
         ("tty.exec", json!({"argv": "ls -l"}), "must be a list"),
@@ -217,7 +287,11 @@ fn a_bad_command_makes_no_request() {
 #[test]
 #[ignore = "needs bubblewrap"]
 fn a_reviewed_command_does_not_run_if_a_file_that_it_names_has_changed() {
-    let gate = with_commands(|config| _ = config.rule("review", "shell.run", "").rule("review", "tty.exec", ""));
+    let gate = with_commands(|config| {
+        _ = config
+            .rule("review", "shell.run", "")
+            .rule("review", "tty.exec", "")
+    });
     let (mut agent, mut reviewer) = (gate.requester(), gate.reviewer());
     put(&gate, "sub/deep/keep", "");
     symlink("sub/deep", gate.workspace().join("link")).unwrap();
@@ -226,24 +300,47 @@ fn a_reviewed_command_does_not_run_if_a_file_that_it_names_has_changed() {
         (shell("true&&sh ./a.sh|cat"), "a.sh"),
         (shell("sh<'my script'"), "my script"),
         (shell(r#"sh -c "sh my\ script""#), "my script"),
-        (shell(&format!("sh {}/a.sh", gate.workspace().display())), "a.sh"),
+        (
+            shell(&format!("sh {}/a.sh", gate.workspace().display())),
+            "a.sh",
+        ),
         (shell("sh link/../b.sh"), "sub/b.sh"),
-        (("tty.exec", json!({"argv": ["sh", "my script"]})), "my script"),
-        (("tty.exec", json!({"argv": ["sh", "-c", "F=a.sh; sh $F"]})), "a.sh"),
+        (
+            ("tty.exec", json!({"argv": ["sh", "my script"]})),
+            "my script",
+        ),
+        (
+            ("tty.exec", json!({"argv": ["sh", "-c", "F=a.sh; sh $F"]})),
+            "a.sh",
+        ),
     ] {
-        for (meanwhile, field, expected) in [("printf old", "stdout", "old"), ("printf new", "code", "target_changed")]
-        {
+        for (meanwhile, field, expected) in [
+            ("printf old", "stdout", "old"),
+            ("printf new", "code", "target_changed"),
+        ] {
             put(&gate, script, "printf old");
             let id = agent.create(action, arguments.clone()).unwrap().id;
             put(&gate, script, meanwhile);
             put(&gate, "unnamed", id.to_string());
             reviewer.approve(id);
-            assert_eq!(Value::from(agent.wait_until_final(id).result)[field], expected, "{arguments}");
+            assert_eq!(
+                Value::from(agent.wait_until_final(id).result)[field],
+                expected,
+                "{arguments}"
+            );
         }
     }
-    let id = agent.create("shell.run", json!({"command": "sh a.sh"})).unwrap().id;
+    let id = agent
+        .create("shell.run", json!({"command": "sh a.sh"}))
+        .unwrap()
+        .id;
     let shown = gate.review(&["show", &id.to_string()]).success();
-    shown.says(r#""sh a.sh""#).says(r#""a.sh": a file"#).says("not covered").says("read-only").says("120 s");
+    shown
+        .says(r#""sh a.sh""#)
+        .says(r#""a.sh": a file"#)
+        .says("not covered")
+        .says("read-only")
+        .says("120 s");
 }
 
 #[test]
@@ -254,11 +351,23 @@ fn a_secret_in_a_command_or_its_output_is_in_no_file_of_the_home() {
     let mut agent = gate.requester();
     put(&gate, SECRET, SECRET);
 
-    assert_eq!(sh(&mut agent, &format!("printf {SECRET} >&2; false"))["stderr"], SECRET);
-    assert_eq!(agent.run("tty.exec", json!({"argv": ["cat", SECRET]}))["stdout"], SECRET);
-    assert_eq!(agent.run("tty.exec", json!({"argv": SECRET}))["exit_code"], 127);
+    assert_eq!(
+        sh(&mut agent, &format!("printf {SECRET} >&2; false"))["stderr"],
+        SECRET
+    );
+    assert_eq!(
+        agent.run("tty.exec", json!({"argv": ["cat", SECRET]}))["stdout"],
+        SECRET
+    );
+    assert_eq!(
+        agent.run("tty.exec", json!({"argv": SECRET}))["exit_code"],
+        127
+    );
     agent.run("shell.which", json!({"name": SECRET}));
-    let reviewed = agent.create("shell.run", json!({"command": format!("cat {SECRET}")})).unwrap().id;
+    let reviewed = agent
+        .create("shell.run", json!({"command": format!("cat {SECRET}")}))
+        .unwrap()
+        .id;
     gate.approve(reviewed).success();
 
     assert!(files_holding(&gate.home(), SECRET).is_empty());
@@ -274,5 +383,9 @@ fn output_past_the_limit_is_not_held() {
     let result = sh(&mut gate.requester(), &format!("yes | head -c {PRINTED}"));
 
     assert_eq!(result["truncated"], true);
-    assert!(gate.daemon().peak_bytes() < PRINTED, "{} bytes", gate.daemon().peak_bytes());
+    assert!(
+        gate.daemon().peak_bytes() < PRINTED,
+        "{} bytes",
+        gate.daemon().peak_bytes()
+    );
 }

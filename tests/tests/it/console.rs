@@ -32,9 +32,15 @@ fn an_arrival_rings_and_one_key_runs_it_once() {
     assert_eq!(agent.get(id).state, State::Executed);
     let [call] = gate.gh.writes().try_into().unwrap();
     for (argument, number) in call.argv.iter().zip(1..) {
-        assert!(screen.contains(&format!(" {number} \"{argument}\"")), "{argument} is not in:\n{screen}");
+        assert!(
+            screen.contains(&format!(" {number} \"{argument}\"")),
+            "{argument} is not in:\n{screen}"
+        );
     }
-    let approval = gate.entries(id).into_iter().find(|entry| entry.state() == Some(State::Approved));
+    let approval = gate
+        .entries(id)
+        .into_iter()
+        .find(|entry| entry.state() == Some(State::Approved));
     assert_eq!(approval.unwrap().source, Some(Source::Console));
 }
 
@@ -76,7 +82,10 @@ fn a_long_request_at_80_by_24_is_approved_only_once_its_end_was_shown() {
     let id = agent.create(ADD, arguments).unwrap().id;
     let console = gate.console();
     let screen = console.wait_for("Space ↓");
-    assert!(screen.contains(r"\u{202e}\u{001b}[2J") && !screen.contains("collaborators/bob"), "{screen}");
+    assert!(
+        screen.contains(r"\u{202e}\u{001b}[2J") && !screen.contains("collaborators/bob"),
+        "{screen}"
+    );
     console.send("a");
     console.wait_for("the end of the plan has not been on screen");
     assert_eq!(agent.get(id).state, State::Pending);
@@ -84,7 +93,9 @@ fn a_long_request_at_80_by_24_is_approved_only_once_its_end_was_shown() {
     console.send("\x1b[F");
     assert!(console.wait_for(ARMED).contains("collaborators/bob"));
     console.resize(100, 60);
-    console.wait_until("the whole reason", |screen| screen.contents().matches('語').count() == 490);
+    console.wait_until("the whole reason", |screen| {
+        screen.contents().matches('語').count() == 490
+    });
     console.resize(30, 8);
     console.wait_for("Too small");
     console.resize(80, 24);
@@ -197,7 +208,11 @@ fn the_verdict_follows_an_approval_and_v_gets_a_fresh_one_in_the_history() {
 fn a_retry_runs_unasked_if_the_effect_is_absent_and_not_at_all_if_it_is_there() {
     for (fault, said, writes) in [
         (Fault::Status(502), "Executed: effect confirmed", 2),
-        (Fault::ResetAfterWrite, "since the verifier saw its effect", 1),
+        (
+            Fault::ResetAfterWrite,
+            "since the verifier saw its effect",
+            1,
+        ),
     ] {
         let (github, gate) = with_real_gh();
         github.fail_once(PUT_BOB, fault);
@@ -236,21 +251,34 @@ fn the_terminal_is_given_back_as_it_was() {
         let script = r#"before=$(stty -g); sh -c 'echo $$ >pid; exec "$@"' sh "$@"
                         echo "exit $?"; [ "$(stty -g)" = "$before" ] && echo "same modes""#;
         let mut shell = gate.program("/bin/sh");
-        shell.args(["-c", script, "sh"]).arg(binary("airlock-trusted"));
-        shell.args(["console", "--passphrase-file"]).arg(gate.passphrase_file());
+        shell
+            .args(["-c", script, "sh"])
+            .arg(binary("airlock-trusted"));
+        shell
+            .args(["console", "--passphrase-file"])
+            .arg(gate.passphrase_file());
         let mut console = Terminal::spawn(shell, 80, 24);
         console.wait_for(EMPTY);
         assert!(console.screen().alternate_screen() && console.screen().bracketed_paste());
-        let pid = std::fs::read_to_string(gate.folder().join("pid")).unwrap().trim().parse().unwrap();
+        let pid = std::fs::read_to_string(gate.folder().join("pid"))
+            .unwrap()
+            .trim()
+            .parse()
+            .unwrap();
         match signal {
             Some(signal) => {
-                rustix::process::kill_process(rustix::process::Pid::from_raw(pid).unwrap(), signal).unwrap()
+                rustix::process::kill_process(rustix::process::Pid::from_raw(pid).unwrap(), signal)
+                    .unwrap()
             }
             None => console.send("q"),
         }
         console.finish();
         let screen = console.screen();
-        assert!(screen.contents().contains("exit 0\nsame modes"), "{signal:?}: {}", screen.contents());
+        assert!(
+            screen.contents().contains("exit 0\nsame modes"),
+            "{signal:?}: {}",
+            screen.contents()
+        );
         assert!(!screen.alternate_screen() && !screen.bracketed_paste() && !screen.hide_cursor());
     }
 }
@@ -265,7 +293,9 @@ fn with_no_color_set_no_cell_has_a_colour() {
         console.wait_for(ARMED);
         let screen = console.screen();
         let mut cells = (0..60).flat_map(|row| (0..100).map(move |column| (row, column)));
-        cells.any(|(row, column)| screen.cell(row, column).unwrap().fgcolor() != vt100::Color::Default)
+        cells.any(|(row, column)| {
+            screen.cell(row, column).unwrap().fgcolor() != vt100::Color::Default
+        })
     };
     assert!(!has_colour(Terminal::spawn(command, 100, 60)));
     assert!(has_colour(tall_console(&gate)));
@@ -279,7 +309,10 @@ fn a_plain_request_fits_80_by_24_and_outlasts_an_unmarked_paste() {
     gate.requester().create(ADD, arguments).unwrap();
     let console = gate.console();
     let screen = console.wait_for(ARMED);
-    assert!(screen.contains("As sent") && !screen.contains("Space ↓"), "{screen}");
+    assert!(
+        screen.contains("As sent") && !screen.contains("Space ↓"),
+        "{screen}"
+    );
     console.send("quick note");
     console.wait_for("as in a paste");
     console.send("\t");

@@ -7,7 +7,9 @@ use std::path::{Path, PathBuf};
 
 use airlock_proto::message::{Answer, ErrorCode, Event};
 use airlock_proto::request::State;
-use airlock_tests::{ADD, Gate, PASSPHRASE, REVIEWER, Reviewer, Signal, Terminal, binary, collaborator, run};
+use airlock_tests::{
+    ADD, Gate, PASSPHRASE, REVIEWER, Reviewer, Signal, Terminal, binary, collaborator, run,
+};
 use airlock_trusted::review::api::AttemptCode::Cancelled;
 use airlock_trusted::review::api::AttemptStatus::Uncertain;
 use airlock_trusted::review::api::{Command, RejectionCode};
@@ -21,7 +23,9 @@ fn a_bare_first_run_sets_up_and_opens_the_console() {
 
     terminal.type_secret(PASSPHRASE);
     terminal.type_secret(PASSPHRASE);
-    terminal.wait_until("the console", |screen| screen.alternate_screen() && screen.contents().contains("airlock"));
+    terminal.wait_until("the console", |screen| {
+        screen.alternate_screen() && screen.contents().contains("airlock")
+    });
 
     gate.requester().ask_to_add("bob");
     terminal.wait_for("acme/app");
@@ -29,22 +33,38 @@ fn a_bare_first_run_sets_up_and_opens_the_console() {
     assert_eq!(terminal.finish(), Some(0));
     assert!(!String::from_utf8_lossy(&terminal.bytes()).contains(PASSPHRASE));
     let config = fs::read_to_string(gate.home().join("config.toml")).unwrap();
-    assert!(config.contains(gate.gh.path().to_str().unwrap()), "{config}");
+    assert!(
+        config.contains(gate.gh.path().to_str().unwrap()),
+        "{config}"
+    );
     for private in ["private", "private/signing.key", "private/airlock.db"] {
-        assert_eq!(fs::metadata(gate.home().join(private)).unwrap().permissions().mode() & 0o077, 0, "{private}");
+        assert_eq!(
+            fs::metadata(gate.home().join(private))
+                .unwrap()
+                .permissions()
+                .mode()
+                & 0o077,
+            0,
+            "{private}"
+        );
     }
 }
 
 #[test]
 fn without_gh_the_daemon_takes_requests_and_says_what_is_missing() {
     let mut gate = Gate::empty();
-    run(gate.review_command(&["init", "--reviewer", REVIEWER]).env("PATH", gate.folder())).success();
+    run(gate
+        .review_command(&["init", "--reviewer", REVIEWER])
+        .env("PATH", gate.folder()))
+    .success();
     gate.config.gh = gate.folder().join("no-gh-here");
     gate.serve();
 
     gate.requester().ask_to_add("bob");
 
-    let notice = gate.reviewer().wait_for("a notice", |overview| overview.notices.into_iter().find(|n| n.blocking));
+    let notice = gate.reviewer().wait_for("a notice", |overview| {
+        overview.notices.into_iter().find(|n| n.blocking)
+    });
     assert!(notice.headline.contains("gh"), "{notice:?}");
 }
 
@@ -67,14 +87,19 @@ fn with_no_daemon_reviewer_commands_say_how_to_start_one_and_export_works() {
     let id = gate.requester().ask_to_add("bob");
     gate.stop();
 
-    gate.review(&["list"]).exits(1).says("airlock-trusted serve");
+    gate.review(&["list"])
+        .exits(1)
+        .says("airlock-trusted serve");
     assert_eq!(gate.entries(id).len(), 1);
 }
 
 #[test]
 fn sigterm_ends_a_run_as_uncertain_and_leaves_no_process() {
     let mut gate = Gate::start();
-    let (id, hold) = (gate.requester().ask_to_add("bob"), gate.gh.hold_with_grandchild());
+    let (id, hold) = (
+        gate.requester().ask_to_add("bob"),
+        gate.gh.hold_with_grandchild(),
+    );
     gate.reviewer().approve(id);
     hold.wait_until_started();
 
@@ -82,7 +107,10 @@ fn sigterm_ends_a_run_as_uncertain_and_leaves_no_process() {
 
     hold.wait_until_gone();
     gate.serve();
-    assert_eq!(attempts(&gate.reviewer().open(id)), [(Uncertain, Some(Cancelled))]);
+    assert_eq!(
+        attempts(&gate.reviewer().open(id)),
+        [(Uncertain, Some(Cancelled))]
+    );
     assert_eq!(gate.gh.writes().len(), 1);
 }
 
@@ -95,7 +123,10 @@ fn sigterm_lets_a_run_that_is_nearly_done_finish() {
     hold.wait_until_started();
 
     gate.daemon().signal(Signal::TERM);
-    assert!(agent.receive().is_none(), "a stop begins with hanging up on agents");
+    assert!(
+        agent.receive().is_none(),
+        "a stop begins with hanging up on agents"
+    );
     hold.release();
 
     gate.restart();
@@ -109,11 +140,19 @@ fn a_reload_that_takes_an_action_away_tells_the_agent_and_blocks_its_pending_req
     let id = agent.ask_to_add("bob");
     let binding = reviewer.read(id);
 
-    gate.config.agent("default", r#"actions = ["github.remove_collaborator"]"#);
+    gate.config
+        .agent("default", r#"actions = ["github.remove_collaborator"]"#);
     gate.reload();
 
-    assert!(matches!(agent.receive(), Some(Answer::Event(Event::CatalogChanged))));
-    refused(agent.create(ADD, collaborator("carol")), ErrorCode::NotPermitted, ADD);
+    assert!(matches!(
+        agent.receive(),
+        Some(Answer::Event(Event::CatalogChanged))
+    ));
+    refused(
+        agent.create(ADD, collaborator("carol")),
+        ErrorCode::NotPermitted,
+        ADD,
+    );
     reviewer.call(Command::Approve { id, binding }).unwrap_err();
     assert_eq!(gate.gh.writes().len(), 0);
 }
@@ -127,8 +166,16 @@ fn a_bad_configuration_is_named_by_file_line_and_key_and_the_old_one_stays() {
 
     gate.approve(gate.requester().ask_to_add("bob")).success();
     gate.stop();
-    let error = gate.trusted(&["serve"]).exits(1).says("config.toml").says("timeout_secs").stderr;
-    assert!(error.contains("line 3") || error.contains("config.toml:3"), "{error}");
+    let error = gate
+        .trusted(&["serve"])
+        .exits(1)
+        .says("config.toml")
+        .says("timeout_secs")
+        .stderr;
+    assert!(
+        error.contains("line 3") || error.contains("config.toml:3"),
+        "{error}"
+    );
 }
 
 #[test]
@@ -137,26 +184,47 @@ fn a_full_disk_has_no_effect_and_work_goes_on_once_there_is_room() {
     let mut gate = Gate::empty();
     gate.init();
     let private = gate.home().join("private");
-    let script =
-        r#"cp -a "$1" saved && mount -t tmpfs -o size=2m,mode=700 small "$1" && cp -a saved/. "$1" && exec "$0" serve"#;
+    let script = r#"cp -a "$1" saved && mount -t tmpfs -o size=2m,mode=700 small "$1" && cp -a saved/. "$1" && exec "$0" serve"#;
     gate.serve_with(
-        gate.program("unshare").args(["-Urm", "sh", "-c", script]).arg(binary("airlock-trusted")).arg(&private),
+        gate.program("unshare")
+            .args(["-Urm", "sh", "-c", script])
+            .arg(binary("airlock-trusted"))
+            .arg(&private),
     );
     let pid = gate.daemon().pid().as_raw_nonzero();
-    let as_the_daemon_sees = |path: &Path| PathBuf::from(format!("/proc/{pid}/root{}", path.display()));
-    let mut reviewer = Reviewer::log_in(&as_the_daemon_sees(&gate.reviewer_socket()), REVIEWER, PASSPHRASE).unwrap();
+    let as_the_daemon_sees =
+        |path: &Path| PathBuf::from(format!("/proc/{pid}/root{}", path.display()));
+    let mut reviewer = Reviewer::log_in(
+        &as_the_daemon_sees(&gate.reviewer_socket()),
+        REVIEWER,
+        PASSPHRASE,
+    )
+    .unwrap();
     let mut agent = gate.requester();
     let id = agent.ask_to_add("bob");
     let binding = reviewer.read(id);
 
     let filler = as_the_daemon_sees(&private.join("filler"));
-    let filled = io::copy(&mut io::Read::take(io::repeat(1), 4 << 20), &mut File::create(&filler).unwrap());
+    let filled = io::copy(
+        &mut io::Read::take(io::repeat(1), 4 << 20),
+        &mut File::create(&filler).unwrap(),
+    );
     assert_eq!(filled.unwrap_err().kind(), ErrorKind::StorageFull);
 
-    let message = rejected(reviewer.call(Command::Approve { id, binding }), RejectionCode::Unavailable);
+    let message = rejected(
+        reviewer.call(Command::Approve { id, binding }),
+        RejectionCode::Unavailable,
+    );
     assert!(message.contains("full"), "{message}");
-    refused(agent.create(ADD, collaborator("carol")), ErrorCode::Unavailable, "");
-    assert_eq!((agent.get(id).state, gate.gh.writes().len()), (State::Pending, 0));
+    refused(
+        agent.create(ADD, collaborator("carol")),
+        ErrorCode::Unavailable,
+        "",
+    );
+    assert_eq!(
+        (agent.get(id).state, gate.gh.writes().len()),
+        (State::Pending, 0)
+    );
 
     fs::remove_file(filler).unwrap();
     assert_eq!(reviewer.execute(id).request.state, State::Executed);

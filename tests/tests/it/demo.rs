@@ -10,19 +10,33 @@ const ARMED: &str = "a Approve and execute";
 fn demo(gate: &Gate) -> Terminal {
     fs::create_dir(gate.folder().join("tmp")).unwrap();
     let mut command = gate.command("airlock-trusted");
-    command.arg("demo").env("TMPDIR", gate.folder().join("tmp")).env("AIRLOCK_SOCKET", gate.socket("default"));
+    command
+        .arg("demo")
+        .env("TMPDIR", gate.folder().join("tmp"))
+        .env("AIRLOCK_SOCKET", gate.socket("default"));
     let demo = Terminal::spawn(command, 80, 24);
     demo.wait_for("Press Enter to begin");
     demo.send("\r");
-    assert!(demo.wait_for(ARMED).contains("app-1.0.tar"), "{}", demo.text());
+    assert!(
+        demo.wait_for(ARMED).contains("app-1.0.tar"),
+        "{}",
+        demo.text()
+    );
     demo
 }
 
 #[track_caller]
 fn ends_with(mut demo: Terminal, gate: &Gate, texts: &[&str]) {
     assert_eq!(demo.finish(), Some(0), "{}", demo.text());
-    for text in texts.iter().chain(&["ledger.jsonl passes", "ledger.jsonl fails"]) {
-        assert!(demo.text().contains(text), "{text:?} is not in:\n{}", demo.text());
+    for text in texts
+        .iter()
+        .chain(&["ledger.jsonl passes", "ledger.jsonl fails"])
+    {
+        assert!(
+            demo.text().contains(text),
+            "{text:?} is not in:\n{}",
+            demo.text()
+        );
     }
     assert_eq!(fs::read_dir(gate.folder().join("tmp")).unwrap().count(), 0);
 }
@@ -32,7 +46,15 @@ fn approving_deletes_the_folder_and_the_audit_passes() {
     let gate = Gate::empty();
     let demo = demo(&gate);
     demo.send("a");
-    ends_with(demo, &gate, &["old-builds is gone", "approved_for_execution  console    you", r#"{"removed":4}"#]);
+    ends_with(
+        demo,
+        &gate,
+        &[
+            "old-builds is gone",
+            "approved_for_execution  console    you",
+            r#"{"removed":4}"#,
+        ],
+    );
     assert!(!gate.home().exists());
 }
 
@@ -45,7 +67,11 @@ fn denying_keeps_the_folder_and_the_agent_gets_the_note() {
     demo.send("keep them");
     demo.wait_for("keep them");
     demo.send("\r");
-    ends_with(demo, &gate, &["old-builds is still there", "note    keep them"]);
+    ends_with(
+        demo,
+        &gate,
+        &["old-builds is still there", "note    keep them"],
+    );
 }
 
 #[test]
@@ -61,10 +87,16 @@ fn an_interrupted_demo_cleans_up_and_the_users_own_daemon_never_hears_of_it() {
 #[test]
 fn it_says_what_it_lacks() {
     let gate = Gate::empty();
-    run(gate.command("airlock-trusted").arg("demo")).exits(1).says("needs a terminal");
+    run(gate.command("airlock-trusted").arg("demo"))
+        .exits(1)
+        .says("needs a terminal");
 
     let alone = gate.folder().join("airlock-trusted");
-    run(gate.program("cp").arg(binary("airlock-trusted")).arg(&alone)).success();
+    run(gate
+        .program("cp")
+        .arg(binary("airlock-trusted"))
+        .arg(&alone))
+    .success();
     let mut command = gate.program(alone);
     command.arg("demo");
     let mut demo = Terminal::spawn(command, 200, 24);

@@ -11,14 +11,22 @@ use airlock_tests::{Gate, Output, run};
 /// The details of one check's findings that have this status.
 fn found(output: &Output, check: &str, status: &str) -> String {
     let findings = output.json()["findings"].as_array().unwrap().clone();
-    let matching = findings.iter().filter(|finding| finding["check"] == check && finding["status"] == status);
-    matching.map(|finding| format!("{}\n", finding["detail"].as_str().unwrap())).collect()
+    let matching = findings
+        .iter()
+        .filter(|finding| finding["check"] == check && finding["status"] == status);
+    matching
+        .map(|finding| format!("{}\n", finding["detail"].as_str().unwrap()))
+        .collect()
 }
 
 #[track_caller]
 fn assert_finds(output: &Output, check: &str, status: &str, text: &str) {
     let details = found(output, check, status);
-    assert!(!details.is_empty() && details.contains(text), "no {status} {check} with {text:?} in {}", output.text());
+    assert!(
+        !details.is_empty() && details.contains(text),
+        "no {status} {check} with {text:?} in {}",
+        output.text()
+    );
 }
 
 fn examine(gate: &Gate) -> Output {
@@ -32,19 +40,30 @@ fn chmod(path: impl AsRef<Path>, mode: u32) {
 
 fn with_read_token(gate: &mut Gate, token: &str) {
     let file = gate.file("read-token", format!("\u{feff}{token}\r\n"));
-    gate.config.agent("default", &format!("actions = ['github.*']\ngithub_read_token_file = '{file}'"));
+    gate.config.agent(
+        "default",
+        &format!("actions = ['github.*']\ngithub_read_token_file = '{file}'"),
+    );
 }
 
 #[test]
 fn the_trusted_doctor_passes_a_sound_home_and_names_each_fault_with_its_fix() {
     let mut gate = Gate::start();
     gate.requester().ask_to_add("bob");
-    gate.trusted(&["doctor"]).success().says("An agent shares the daemon's user").says("airlock doctor");
+    gate.trusted(&["doctor"])
+        .success()
+        .says("An agent shares the daemon's user")
+        .says("airlock doctor");
     gate.stop();
 
     let key = gate.home().join("private/signing.key");
     chmod(&key, 0o644);
-    assert_finds(&examine(&gate).exits(1), "files", "failed", &format!("chmod go-rwx {}", key.display()));
+    assert_finds(
+        &examine(&gate).exits(1),
+        "files",
+        "failed",
+        &format!("chmod go-rwx {}", key.display()),
+    );
     chmod(&key, 0o600);
 
     // Above the folder that holds gh, where a run doesn't look.
@@ -59,9 +78,13 @@ fn the_trusted_doctor_passes_a_sound_home_and_names_each_fault_with_its_fix() {
     examine(&gate).success();
 
     gate.gh.on_read("exit 4");
-    gate.config.notify.push("command = ['/nowhere/notify']".to_owned());
-    gate.config.agent("default", "actions = ['github.*', 'clipboard.read']");
-    gate.config.line("desktop.programs", "xclip = '/nowhere/xclip'");
+    gate.config
+        .notify
+        .push("command = ['/nowhere/notify']".to_owned());
+    gate.config
+        .agent("default", "actions = ['github.*', 'clipboard.read']");
+    gate.config
+        .line("desktop.programs", "xclip = '/nowhere/xclip'");
     let db = rusqlite::Connection::open(gate.home().join("private/airlock.db")).unwrap();
     db.execute("DELETE FROM ledger WHERE seq = 2", []).unwrap();
     let faults = examine(&gate).exits(1);
@@ -72,7 +95,10 @@ fn the_trusted_doctor_passes_a_sound_home_and_names_each_fault_with_its_fix() {
 
     gate.config.line("limits", "typo = 1");
     assert_finds(&examine(&gate).exits(1), "configuration", "failed", "typo");
-    Gate::empty().trusted(&["doctor"]).exits(1).says("not set up");
+    Gate::empty()
+        .trusted(&["doctor"])
+        .exits(1)
+        .says("not set up");
 }
 
 #[test]
@@ -80,15 +106,21 @@ fn the_trusted_doctor_warns_of_grants_that_cancel_each_other() {
     let mut gate = Gate::with_workspace(
         "actions = ['fs.*', 'shell.run', 'github.comment']\nsandbox = 'workspace-write'",
         |config| {
-            config.rule("allow", "github.comment", "repo = 'acme/app-*'").rule("deny", "github.*", "repo = 'acme/*'");
-            config.rule("allow", "github.comment", "repo = 'other/app'").rule("allow", "github.create_issue", "");
+            config
+                .rule("allow", "github.comment", "repo = 'acme/app-*'")
+                .rule("deny", "github.*", "repo = 'acme/*'");
+            config
+                .rule("allow", "github.comment", "repo = 'other/app'")
+                .rule("allow", "github.create_issue", "");
         },
     );
     let warnings = found(&examine(&gate), "grants", "warning");
     assert_eq!(warnings.lines().count(), 3, "{warnings}");
-    for text in
-        ["fs.delete, but can do the same unasked with shell.run", "stricter rule 2", "github.create_issue, which"]
-    {
+    for text in [
+        "fs.delete, but can do the same unasked with shell.run",
+        "stricter rule 2",
+        "github.create_issue, which",
+    ] {
         assert!(warnings.contains(text), "{warnings}");
     }
 
@@ -105,7 +137,12 @@ fn the_trusted_doctor_runs_a_command_in_the_sandbox() {
     assert_finds(&examine(&Gate::start()).success(), "sandbox", "ok", "");
 
     gate.config.line("sandbox", "bwrap = '/bin/false'");
-    assert_finds(&examine(&gate).exits(1), "sandbox", "failed", "did not start");
+    assert_finds(
+        &examine(&gate).exits(1),
+        "sandbox",
+        "failed",
+        "did not start",
+    );
     gate.config.agent("default", "actions = ['github.*']");
     assert_finds(&examine(&gate).success(), "sandbox", "warning", "confine");
 }
@@ -132,9 +169,18 @@ fn the_trusted_doctor_tries_the_real_gh_and_compares_the_read_token_with_its_log
 #[test]
 fn the_read_token_may_be_neither_the_keyring_s_nor_a_copy_of_the_token_file() {
     let mut gate = Gate::start();
-    gate.gh.on_read(r#"if [ "$1 $2" = "auth token" ]; then echo in-the-keyring; else reply 200; fi"#);
-    gate.config.github.push(format!("token_file = '{}'", gate.file("token", "in-the-file\n")));
-    for (token, status) in [("in-the-keyring", "failed"), ("in-the-file", "failed"), ("", "failed"), ("in-the", "ok")] {
+    gate.gh
+        .on_read(r#"if [ "$1 $2" = "auth token" ]; then echo in-the-keyring; else reply 200; fi"#);
+    gate.config.github.push(format!(
+        "token_file = '{}'",
+        gate.file("token", "in-the-file\n")
+    ));
+    for (token, status) in [
+        ("in-the-keyring", "failed"),
+        ("in-the-file", "failed"),
+        ("", "failed"),
+        ("in-the", "ok"),
+    ] {
         with_read_token(&mut gate, token);
         assert_finds(&examine(&gate), "read token", status, "");
     }
@@ -143,15 +189,24 @@ fn the_read_token_may_be_neither_the_keyring_s_nor_a_copy_of_the_token_file() {
 #[test]
 fn the_agent_s_doctor_fails_unconfined_and_says_what_it_reached_but_no_secret() {
     let mut gate = Gate::empty();
-    gate.config.github.push(format!("token_file = '{}'", gate.file("token", "secret-one")));
-    gate.file("gh-config/hosts.yml", "github.localhost:\r\n    oauth_token: \"secret-two\"\r\n");
+    gate.config.github.push(format!(
+        "token_file = '{}'",
+        gate.file("token", "secret-one")
+    ));
+    gate.file(
+        "gh-config/hosts.yml",
+        "github.localhost:\r\n    oauth_token: \"secret-two\"\r\n",
+    );
     gate.init();
     gate.serve();
-    gate.gh.on_read(r#"[ -z "$ASKED_BY_THE_AGENT" ] || touch "$here/ran"; reply 200"#);
+    gate.gh
+        .on_read(r#"[ -z "$ASKED_BY_THE_AGENT" ] || touch "$here/ran"; reply 200"#);
     let mut doctor = gate.command("airlock");
-    let seen =
-        run(doctor.args(["doctor", "--json"]).env("GITHUB_TOKEN", "secret-three").env("ASKED_BY_THE_AGENT", "1"))
-            .exits(1);
+    let seen = run(doctor
+        .args(["doctor", "--json"])
+        .env("GITHUB_TOKEN", "secret-three")
+        .env("ASKED_BY_THE_AGENT", "1"))
+    .exits(1);
     assert_finds(&seen, "socket", "ok", "requester.sock");
     assert_finds(&seen, "key", "failed", "signing.key");
     assert_finds(&seen, "reviewer socket", "failed", "reviewer.sock");
@@ -161,9 +216,17 @@ fn the_agent_s_doctor_fails_unconfined_and_says_what_it_reached_but_no_secret() 
     assert!(!seen.text().contains("secret-") && !gate.gh.folder().join("ran").exists());
 
     gate.stop();
-    assert_finds(&gate.airlock(&["doctor", "--json"]).exits(1), "socket", "failed", "not running");
+    assert_finds(
+        &gate.airlock(&["doctor", "--json"]).exits(1),
+        "socket",
+        "failed",
+        "not running",
+    );
     fs::remove_file(gate.socket("default").with_file_name("boundary.json")).unwrap();
-    gate.airlock(&["doctor"]).exits(1).says("boundary.json can't be used").says("signing.key can be read");
+    gate.airlock(&["doctor"])
+        .exits(1)
+        .says("boundary.json can't be used")
+        .says("signing.key can be read");
 }
 
 #[test]
@@ -172,26 +235,63 @@ fn the_agent_s_doctor_tells_the_read_token_from_a_login() {
     with_read_token(&mut gate, READ_TOKEN);
     gate.init();
     gate.serve();
-    let published = fs::read_to_string(gate.socket("default").with_file_name("boundary.json")).unwrap();
+    let published =
+        fs::read_to_string(gate.socket("default").with_file_name("boundary.json")).unwrap();
     assert!(!published.contains(READ_TOKEN));
-    let doctor = |name: &str, value: &str| run(gate.command("airlock").args(["doctor", "--json"]).env(name, value));
-    assert_finds(&doctor("GH_TOKEN", READ_TOKEN), "gh login", "ok", "read-only token");
-    assert_finds(&doctor("GH_ENTERPRISE_TOKEN", TOKEN), "gh login", "failed", "GH_ENTERPRISE_TOKEN");
+    let doctor = |name: &str, value: &str| {
+        run(gate
+            .command("airlock")
+            .args(["doctor", "--json"])
+            .env(name, value))
+    };
+    assert_finds(
+        &doctor("GH_TOKEN", READ_TOKEN),
+        "gh login",
+        "ok",
+        "read-only token",
+    );
+    assert_finds(
+        &doctor("GH_ENTERPRISE_TOKEN", TOKEN),
+        "gh login",
+        "failed",
+        "GH_ENTERPRISE_TOKEN",
+    );
 
-    gate.file("gh-config/hosts.yml", "github.localhost:\n    user: owner\n");
-    assert_finds(&gate.airlock(&["doctor", "--json"]), "gh login", "failed", "a login in a keyring");
+    gate.file(
+        "gh-config/hosts.yml",
+        "github.localhost:\n    user: owner\n",
+    );
+    assert_finds(
+        &gate.airlock(&["doctor", "--json"]),
+        "gh login",
+        "failed",
+        "a login in a keyring",
+    );
 }
 
 #[test]
 fn the_agent_s_doctor_tries_the_bus_of_the_daemon_s_keyring() {
     let mut gate = Gate::empty();
     let bus = gate.folder().join("bus");
-    gate.config.github.push(format!("env.DBUS_SESSION_BUS_ADDRESS = 'unix:path={},guid=1'", bus.display()));
+    gate.config.github.push(format!(
+        "env.DBUS_SESSION_BUS_ADDRESS = 'unix:path={},guid=1'",
+        bus.display()
+    ));
     gate.init();
     gate.serve();
-    assert_finds(&gate.airlock(&["doctor", "--json"]), "gh login", "ok", "None");
+    assert_finds(
+        &gate.airlock(&["doctor", "--json"]),
+        "gh login",
+        "ok",
+        "None",
+    );
     let _bus = UnixListener::bind(bus).unwrap();
-    assert_finds(&gate.airlock(&["doctor", "--json"]), "gh login", "failed", "the daemon's keyring");
+    assert_finds(
+        &gate.airlock(&["doctor", "--json"]),
+        "gh login",
+        "failed",
+        "the daemon's keyring",
+    );
 }
 
 #[test]
@@ -199,11 +299,24 @@ fn the_agent_s_doctor_tries_the_bus_of_the_daemon_s_keyring() {
 fn the_agent_s_doctor_fails_unconfined_and_passes_confined() {
     let mut gate = Gate::empty();
     with_read_token(&mut gate, READ_TOKEN);
-    gate.config.github.push(format!("token_file = '{}'", gate.file("token", TOKEN)));
-    gate.file("gh-config/hosts.yml", format!("github.localhost:\n    oauth_token: {TOKEN}\n"));
+    gate.config
+        .github
+        .push(format!("token_file = '{}'", gate.file("token", TOKEN)));
+    gate.file(
+        "gh-config/hosts.yml",
+        format!("github.localhost:\n    oauth_token: {TOKEN}\n"),
+    );
     gate.init();
     gate.serve();
-    run(gate.command("airlock").arg("doctor").env("GH_TOKEN", TOKEN)).exits(1).says("is not shown to hold");
-    let confined = run(gate.confine().args(["--", "sh", "-c", "airlock doctor"]).env("GH_TOKEN", TOKEN));
-    confined.success().says("Only the read-only token is in reach").says("The boundary holds");
+    run(gate.command("airlock").arg("doctor").env("GH_TOKEN", TOKEN))
+        .exits(1)
+        .says("is not shown to hold");
+    let confined = run(gate
+        .confine()
+        .args(["--", "sh", "-c", "airlock doctor"])
+        .env("GH_TOKEN", TOKEN));
+    confined
+        .success()
+        .says("Only the read-only token is in reach")
+        .says("The boundary holds");
 }

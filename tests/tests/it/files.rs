@@ -11,7 +11,10 @@ use serde_json::json;
 fn a_link_in_an_agents_folder_is_not_written_through() {
     let mut gate = Gate::start();
     gate.stop();
-    let (folder, key) = (gate.home().join("agents/default"), gate.home().join("private/signing.key"));
+    let (folder, key) = (
+        gate.home().join("agents/default"),
+        gate.home().join("private/signing.key"),
+    );
     let before = fs::read(&key).unwrap();
     fs::write(folder.join("catalog.json"), "stale").unwrap();
     symlink(&key, folder.join("catalog.json.new")).unwrap();
@@ -19,7 +22,11 @@ fn a_link_in_an_agents_folder_is_not_written_through() {
     gate.serve();
 
     assert_eq!(fs::read(&key).unwrap(), before);
-    assert!(fs::read_to_string(folder.join("catalog.json")).unwrap().contains(ADD));
+    assert!(
+        fs::read_to_string(folder.join("catalog.json"))
+            .unwrap()
+            .contains(ADD)
+    );
 }
 
 #[test]
@@ -40,7 +47,9 @@ fn nothing_is_approved_while_others_can_write_to_gh_or_its_settings() {
 fn an_empty_token_file_does_not_fall_back_on_the_owners_login() {
     let mut gate = Gate::empty();
     let token_file = gate.file("token", "\n");
-    gate.config.github.push(format!("token_file = {}", json!(token_file)));
+    gate.config
+        .github
+        .push(format!("token_file = {}", json!(token_file)));
     gate.init();
     gate.serve();
 
@@ -53,7 +62,10 @@ fn an_empty_token_file_does_not_fall_back_on_the_owners_login() {
 #[test]
 fn a_token_pasted_into_the_configuration_is_not_repeated() {
     let gate = Gate::start();
-    for line in [r#"token_file = "ghp_secret""#, r#"timeout_seconds = "ghp_secret""#] {
+    for line in [
+        r#"token_file = "ghp_secret""#,
+        r#"timeout_seconds = "ghp_secret""#,
+    ] {
         gate.file(".airlock/config.toml", format!("[github]\n{line}\n"));
         gate.hang_up("line 2");
     }

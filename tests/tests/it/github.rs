@@ -22,11 +22,18 @@ pub fn with_real_gh() -> (GitHub, Gate) {
 /// Asks for a GitHub action, in `acme/app` unless the arguments name a repository.
 #[track_caller]
 pub fn ask(gate: &Gate, action: &str, arguments: Value) -> RequestId {
-    gate.requester().create(&format!("github.{action}"), filled(arguments)).unwrap().id
+    gate.requester()
+        .create(&format!("github.{action}"), filled(arguments))
+        .unwrap()
+        .id
 }
 
 pub fn filled(mut arguments: Value) -> Value {
-    arguments.as_object_mut().unwrap().entry("repo").or_insert(json!("acme/app"));
+    arguments
+        .as_object_mut()
+        .unwrap()
+        .entry("repo")
+        .or_insert(json!("acme/app"));
     arguments["reason"] = json!("The release needs it.");
     arguments
 }
@@ -37,19 +44,50 @@ pub fn standing(review: &Review) -> (State, Option<Verdict>) {
 
 /// Of the writes.
 pub fn routes(github: &GitHub) -> Vec<String> {
-    github.writes().iter().map(|request| request.route()).collect()
+    github
+        .writes()
+        .iter()
+        .map(|request| request.route())
+        .collect()
 }
 
 #[test]
 fn no_name_adds_a_placeholder_a_segment_or_a_flag() {
     let gate = Gate::start();
     let mut agent = gate.requester();
-    for repo in ["{owner}/x", ":owner/x", "a/..", "a/.", "../a", "a/b/c", "a/b?x=1", "a/b#c", "a/%2e%2e", "a/b\nc", "a"]
-    {
-        refused(agent.create(ADD, bob_with(json!({"repo": repo}))), InvalidArguments, "repo");
+    for repo in [
+        "{owner}/x",
+        ":owner/x",
+        "a/..",
+        "a/.",
+        "../a",
+        "a/b/c",
+        "a/b?x=1",
+        "a/b#c",
+        "a/%2e%2e",
+        "a/b\nc",
+        "a",
+    ] {
+        refused(
+            agent.create(ADD, bob_with(json!({"repo": repo}))),
+            InvalidArguments,
+            "repo",
+        );
     }
-    for user in ["..", "bob/..", "{owner}", "--input=x", "bob carol", "b\u{43e}b", &"b".repeat(40)] {
-        refused(agent.create(ADD, collaborator(user)), InvalidArguments, "user");
+    for user in [
+        "..",
+        "bob/..",
+        "{owner}",
+        "--input=x",
+        "bob carol",
+        "b\u{43e}b",
+        &"b".repeat(40),
+    ] {
+        refused(
+            agent.create(ADD, collaborator(user)),
+            InvalidArguments,
+            "user",
+        );
     }
     assert_eq!(agent.list(), []);
 }
@@ -58,55 +96,110 @@ fn no_name_adds_a_placeholder_a_segment_or_a_flag() {
 fn a_pasted_url_and_a_mention_mean_the_plain_names_but_not_on_another_host() {
     let gate = Gate::start();
     let mut agent = gate.requester();
-    let pasted = |host: &str| bob_with(json!({"repo": format!("https://{host}/acme/app.git"), "user": "@bob"}));
+    let pasted = |host: &str| {
+        bob_with(json!({"repo": format!("https://{host}/acme/app.git"), "user": "@bob"}))
+    };
 
     let id = agent.create(ADD, pasted(HOST)).unwrap().id;
 
     assert_eq!(agent.ask_to_add("bob"), id);
-    assert_eq!(gate.reviewer().open(id).plan.unwrap().argv.last().unwrap(), "repos/acme/app/collaborators/bob");
-    refused(agent.create(ADD, pasted("example.test")), InvalidArguments, HOST);
+    assert_eq!(
+        gate.reviewer().open(id).plan.unwrap().argv.last().unwrap(),
+        "repos/acme/app/collaborators/bob"
+    );
+    refused(
+        agent.create(ADD, pasted("example.test")),
+        InvalidArguments,
+        HOST,
+    );
 }
 
 #[test]
 fn the_daemons_environment_does_not_reach_gh() {
     let mut gate = Gate::empty();
     gate.init();
-    let stray = ["GH_REPO", "GH_HOST", "GH_TOKEN", "GH_CONFIG_DIR", "GH_DEBUG", "XDG_CONFIG_HOME", "BASH_ENV"];
-    gate.serve_with(gate.command("airlock-trusted").arg("serve").envs(stray.map(|name| (name, "stray"))));
+    let stray = [
+        "GH_REPO",
+        "GH_HOST",
+        "GH_TOKEN",
+        "GH_CONFIG_DIR",
+        "GH_DEBUG",
+        "XDG_CONFIG_HOME",
+        "BASH_ENV",
+    ];
+    gate.serve_with(
+        gate.command("airlock-trusted")
+            .arg("serve")
+            .envs(stray.map(|name| (name, "stray"))),
+    );
 
     gate.approve(gate.requester().ask_to_add("bob")).success();
 
     let call = &gate.gh.writes()[0];
     assert!(!format!("{call:?}").contains("stray"), "{call:?}");
-    assert!(call.argv.windows(2).any(|pair| pair == ["--hostname", HOST]), "{call:?}");
-    assert_eq!(call.env["GH_CONFIG_DIR"], gate.config.gh_config_dir.to_str().unwrap());
+    assert!(
+        call.argv
+            .windows(2)
+            .any(|pair| pair == ["--hostname", HOST]),
+        "{call:?}"
+    );
+    assert_eq!(
+        call.env["GH_CONFIG_DIR"],
+        gate.config.gh_config_dir.to_str().unwrap()
+    );
     assert_eq!(call.env["PATH"], "/usr/bin:/bin");
 }
 
 #[test]
 fn the_review_warns_that_a_role_is_replaced() {
     let gate = Gate::start();
-    let id = gate.requester().create(ADD, bob_with(json!({"permission": "pull"}))).unwrap().id;
+    let id = gate
+        .requester()
+        .create(ADD, bob_with(json!({"permission": "pull"})))
+        .unwrap()
+        .id;
 
     let warnings = gate.reviewer().open(id).warnings;
 
-    assert!(warnings.iter().any(|warning| warning.contains("replace")), "{warnings:?}");
+    assert!(
+        warnings.iter().any(|warning| warning.contains("replace")),
+        "{warnings:?}"
+    );
 }
 
 #[test]
 #[ignore = "needs gh"]
 fn adding_sends_the_role_and_leaves_out_one_that_was_not_named() {
     let (github, gate) = with_real_gh();
-    github.repo("acme/app", |repo| repo.collaborators.insert("bob".into(), "admin".into()));
+    github.repo("acme/app", |repo| {
+        repo.collaborators.insert("bob".into(), "admin".into())
+    });
 
-    gate.approve(gate.requester().create(ADD, bob_with(json!({"permission": "pull"}))).unwrap().id).success();
+    gate.approve(
+        gate.requester()
+            .create(ADD, bob_with(json!({"permission": "pull"})))
+            .unwrap()
+            .id,
+    )
+    .success();
     gate.approve(gate.requester().ask_to_add("carol")).success();
 
-    let [bob, carol] = &github.writes()[..] else { panic!("{:?}", routes(&github)) };
-    assert_eq!((bob.json(), carol.json()), (json!({"permission": "pull"}), json!({})));
+    let [bob, carol] = &github.writes()[..] else {
+        panic!("{:?}", routes(&github))
+    };
+    assert_eq!(
+        (bob.json(), carol.json()),
+        (json!({"permission": "pull"}), json!({}))
+    );
     assert_eq!(bob.header("X-GitHub-Api-Version"), Some("2022-11-28"));
     let repo = github.repo("acme/app", |repo| repo.clone());
-    assert_eq!((repo.collaborators["bob"].as_str(), repo.invitations[0].user.as_str()), ("read", "carol"));
+    assert_eq!(
+        (
+            repo.collaborators["bob"].as_str(),
+            repo.invitations[0].user.as_str()
+        ),
+        ("read", "carol")
+    );
     assert!(files_holding(&gate.home(), TOKEN).is_empty() && !gate.log().contains(TOKEN));
 }
 
@@ -114,11 +207,22 @@ fn adding_sends_the_role_and_leaves_out_one_that_was_not_named() {
 #[ignore = "needs gh"]
 fn removing_sends_one_delete() {
     let (github, gate) = with_real_gh();
-    github.repo("acme/app", |repo| repo.collaborators.insert("bob".into(), "write".into()));
+    github.repo("acme/app", |repo| {
+        repo.collaborators.insert("bob".into(), "write".into())
+    });
 
-    gate.approve(gate.requester().create(REMOVE, collaborator("bob")).unwrap().id).success();
+    gate.approve(
+        gate.requester()
+            .create(REMOVE, collaborator("bob"))
+            .unwrap()
+            .id,
+    )
+    .success();
 
-    assert_eq!(routes(&github), ["DELETE /repos/acme/app/collaborators/bob"]);
+    assert_eq!(
+        routes(&github),
+        ["DELETE /repos/acme/app/collaborators/bob"]
+    );
     assert!(github.repo("acme/app", |repo| repo.collaborators.is_empty()));
 }
 
@@ -142,11 +246,15 @@ fn a_login_whose_token_is_out_of_reach_is_found_at_start_up() {
     github.move_token_to_keyring();
     let gate = Gate::start_with(|config| github.configure(config));
 
-    let notice = gate.reviewer().wait_for("a notice", |overview| overview.notices.into_iter().find(|n| n.blocking));
+    let notice = gate.reviewer().wait_for("a notice", |overview| {
+        overview.notices.into_iter().find(|n| n.blocking)
+    });
     assert!(notice.advice.contains("gh auth login"), "{notice:?}");
 
     github.log_in(TOKEN);
     gate.reload();
-    gate.reviewer().wait_for("the notice to go", |overview| overview.notices.iter().all(|n| !n.blocking).then_some(()));
+    gate.reviewer().wait_for("the notice to go", |overview| {
+        overview.notices.iter().all(|n| !n.blocking).then_some(())
+    });
     assert_eq!(routes(&github), [""; 0]);
 }

@@ -15,62 +15,137 @@ const SHA: &str = "abcdefabcdefabcdefabcdefabcdefabcdefabcd";
 fn furnish(github: &GitHub) {
     github.repo("acme/app", |repo| {
         repo.collaborators.insert("carol".into(), "write".into());
-        repo.branches.extend(["fix", "feature", "stale"].map(|name| (name.into(), SHA.into())));
+        repo.branches
+            .extend(["fix", "feature", "stale"].map(|name| (name.into(), SHA.into())));
         repo.workflows.insert("ci.yml".into());
-        repo.open(Issue { title: "Old".into(), labels: vec!["stale".into()], ..Issue::default() });
-        let pull = Pull { head: "fix".into(), base: "main".into(), ..Pull::default() };
-        repo.open(Issue { title: "Fix".into(), pull: Some(pull), ..Issue::default() });
+        repo.open(Issue {
+            title: "Old".into(),
+            labels: vec!["stale".into()],
+            ..Issue::default()
+        });
+        let pull = Pull {
+            head: "fix".into(),
+            base: "main".into(),
+            ..Pull::default()
+        };
+        repo.open(Issue {
+            title: "Fix".into(),
+            pull: Some(pull),
+            ..Issue::default()
+        });
     });
 }
 
 /// One use of each action. `publish_release` needs the draft that is made before it.
 fn a_days_work() -> Vec<(&'static str, Value)> {
     vec![
-        ("add_collaborator", json!({"user": "bob", "permission": "maintain"})),
+        (
+            "add_collaborator",
+            json!({"user": "bob", "permission": "maintain"}),
+        ),
         ("remove_collaborator", json!({"user": "carol"})),
-        ("create_issue", json!({"title": "It crashes", "body": "One\r\nTwo\n", "labels": ["bug"]})),
+        (
+            "create_issue",
+            json!({"title": "It crashes", "body": "One\r\nTwo\n", "labels": ["bug"]}),
+        ),
         ("comment", json!({"number": 1, "body": "Done"})),
-        ("update_issue", json!({"number": 1, "state": "closed", "title": "New", "labels": [], "assignees": ["bob"]})),
-        ("create_pull_request", json!({"head": "feature", "base": "main", "title": "Add it", "draft": true})),
-        ("merge_pull_request", json!({"number": 2, "sha": SHA, "method": "squash"})),
-        ("create_release", json!({"tag": "v1", "name": "One", "body": "Notes", "prerelease": true})),
-        ("create_release", json!({"tag": "v2", "target": "fix", "draft": true})),
+        (
+            "update_issue",
+            json!({"number": 1, "state": "closed", "title": "New", "labels": [], "assignees": ["bob"]}),
+        ),
+        (
+            "create_pull_request",
+            json!({"head": "feature", "base": "main", "title": "Add it", "draft": true}),
+        ),
+        (
+            "merge_pull_request",
+            json!({"number": 2, "sha": SHA, "method": "squash"}),
+        ),
+        (
+            "create_release",
+            json!({"tag": "v1", "name": "One", "body": "Notes", "prerelease": true}),
+        ),
+        (
+            "create_release",
+            json!({"tag": "v2", "target": "fix", "draft": true}),
+        ),
         ("publish_release", json!({"release": 1})),
-        ("dispatch_workflow", json!({"workflow": "ci.yml", "ref": "main", "inputs": ["level=a=b"]})),
+        (
+            "dispatch_workflow",
+            json!({"workflow": "ci.yml", "ref": "main", "inputs": ["level=a=b"]}),
+        ),
         ("delete_branch", json!({"branch": "stale"})),
-        ("create_repo", json!({"repo": "acme/new", "description": "Next"})),
-        ("update_repo", json!({"visibility": "public", "archived": true})),
+        (
+            "create_repo",
+            json!({"repo": "acme/new", "description": "Next"}),
+        ),
+        (
+            "update_repo",
+            json!({"visibility": "public", "archived": true}),
+        ),
     ]
 }
 
 /// Does the day's work from MCP, and checks what is then on GitHub.
 fn work_through_mcp(github: &GitHub, gate: &Gate) {
     furnish(github);
-    let (mut mcp, mut reviewer, mut references) = (gate.mcp(Generation::Handshake), gate.reviewer(), Vec::new());
+    let (mut mcp, mut reviewer, mut references) =
+        (gate.mcp(Generation::Handshake), gate.reviewer(), Vec::new());
     for (action, mut arguments) in a_days_work() {
         if action == "publish_release" {
             arguments["release"] = json!(references.last());
         }
         arguments["wait_seconds"] = json!(0);
-        let id = mcp.call(&format!("github_{action}"), filled(arguments)).unwrap()["id"].clone();
+        let id = mcp
+            .call(&format!("github_{action}"), filled(arguments))
+            .unwrap()["id"]
+            .clone();
         reviewer.approve(id.as_str().unwrap().parse().unwrap());
         let request = mcp.call("get_request", json!({"id": id})).unwrap();
-        let verdict = if action == "dispatch_workflow" { Unknown } else { Confirmed };
-        assert_eq!((&request["state"], &request["verification"]), (&json!(Executed), &json!(verdict)), "{request}");
+        let verdict = if action == "dispatch_workflow" {
+            Unknown
+        } else {
+            Confirmed
+        };
+        assert_eq!(
+            (&request["state"], &request["verification"]),
+            (&json!(Executed), &json!(verdict)),
+            "{request}"
+        );
         references.extend(request["reference"].as_u64());
     }
 
-    assert_eq!(github.writes().len(), a_days_work().len(), "{:?}", routes(github));
+    assert_eq!(
+        github.writes().len(),
+        a_days_work().len(),
+        "{:?}",
+        routes(github)
+    );
     let [app, new] = ["acme/app", "acme/new"].map(|name| github.repo(name, |repo| repo.clone()));
-    let ([old, fix, issue, pull], [v1, v2]) = (&app.issues[..], &app.releases[..]) else { panic!("{app:?}") };
+    let ([old, fix, issue, pull], [v1, v2]) = (&app.issues[..], &app.releases[..]) else {
+        panic!("{app:?}")
+    };
     assert_eq!(references, [3, 4, v1.id, v2.id]);
     assert_eq!(
-        json!([app.collaborators, app.invitations[0].user, app.invitations[0].role]),
+        json!([
+            app.collaborators,
+            app.invitations[0].user,
+            app.invitations[0].role
+        ]),
         json!([{}, "bob", "maintain"])
     );
-    assert_eq!(json!([issue.title, issue.body, issue.labels]), json!(["It crashes", "One\r\nTwo\n", ["bug"]]));
     assert_eq!(
-        json!([old.comments[0].body, old.closed, old.title, old.labels, old.assignees]),
+        json!([issue.title, issue.body, issue.labels]),
+        json!(["It crashes", "One\r\nTwo\n", ["bug"]])
+    );
+    assert_eq!(
+        json!([
+            old.comments[0].body,
+            old.closed,
+            old.title,
+            old.labels,
+            old.assignees
+        ]),
         json!(["Done", true, "New", [], ["bob"]])
     );
     let (fix, pull) = (fix.pull.as_ref().unwrap(), pull.pull.as_ref().unwrap());
@@ -78,11 +153,29 @@ fn work_through_mcp(github: &GitHub, gate: &Gate) {
         json!([pull.head, pull.base, pull.draft, fix.merged]),
         json!(["feature", "main", true, ["squash", SHA]])
     );
-    assert_eq!(json!([v1.name, v1.prerelease, v2.target, app.tags]), json!(["One", true, "fix", ["v1", "v2"]]));
-    assert_eq!(app.runs, [Run { workflow: "ci.yml".into(), on: "main".into(), inputs: json!({"level": "a=b"}) }]);
-    assert_eq!(app.branches.keys().collect::<Vec<_>>(), ["feature", "fix", "main"]);
     assert_eq!(
-        json!([app.visibility, app.archived, new.visibility, new.description]),
+        json!([v1.name, v1.prerelease, v2.target, app.tags]),
+        json!(["One", true, "fix", ["v1", "v2"]])
+    );
+    assert_eq!(
+        app.runs,
+        [Run {
+            workflow: "ci.yml".into(),
+            on: "main".into(),
+            inputs: json!({"level": "a=b"})
+        }]
+    );
+    assert_eq!(
+        app.branches.keys().collect::<Vec<_>>(),
+        ["feature", "fix", "main"]
+    );
+    assert_eq!(
+        json!([
+            app.visibility,
+            app.archived,
+            new.visibility,
+            new.description
+        ]),
         json!(["public", true, "private", "Next"])
     );
 }
@@ -98,13 +191,19 @@ fn each_action_runs_from_mcp_with_one_write_and_is_confirmed() {
 #[ignore = "needs gh"]
 fn each_action_does_the_same_on_an_enterprise_host() {
     let (github, gate) = with_real_gh();
-    gate.file(".airlock/config.toml", gate.config.to_toml().replace(HOST, ENTERPRISE_HOST));
+    gate.file(
+        ".airlock/config.toml",
+        gate.config.to_toml().replace(HOST, ENTERPRISE_HOST),
+    );
     gate.hang_up("reloaded the configuration");
 
     work_through_mcp(&github, &gate);
 
     for write in github.writes() {
-        assert!(write.header("host") == Some(ENTERPRISE_HOST) && write.path.starts_with("/api/v3/"), "{write:?}");
+        assert!(
+            write.header("host") == Some(ENTERPRISE_HOST) && write.path.starts_with("/api/v3/"),
+            "{write:?}"
+        );
     }
 }
 
@@ -117,12 +216,27 @@ fn no_action_is_confirmed_when_github_refused_it() {
     for (action, arguments) in a_days_work() {
         let id = ask(&gate, action, arguments);
         let argv = reviewer.open(id).plan.unwrap().argv;
-        let method = argv.iter().skip_while(|argument| *argument != "--method").nth(1).unwrap();
-        github.fail_once(&format!("{method} /{}", argv.last().unwrap()), Fault::Status(502));
+        let method = argv
+            .iter()
+            .skip_while(|argument| *argument != "--method")
+            .nth(1)
+            .unwrap();
+        github.fail_once(
+            &format!("{method} /{}", argv.last().unwrap()),
+            Fault::Status(502),
+        );
 
         // A repository that isn't there looks like one that is hidden.
-        let verdict = if ["dispatch_workflow", "create_repo"].contains(&action) { Unknown } else { Contradicted };
-        assert_eq!(standing(&reviewer.execute(id)), (Approved, Some(verdict)), "{action}");
+        let verdict = if ["dispatch_workflow", "create_repo"].contains(&action) {
+            Unknown
+        } else {
+            Contradicted
+        };
+        assert_eq!(
+            standing(&reviewer.execute(id)),
+            (Approved, Some(verdict)),
+            "{action}"
+        );
     }
 }
 
@@ -133,29 +247,67 @@ fn a_name_reaches_exactly_its_ref_whatever_it_holds() {
     let mut reviewer = gate.reviewer();
     // What the names would be if they were cut, decoded or expanded.
     let bystanders = ["a", "a/b", "app", "main", "repo"];
-    github.repo("acme/app", |repo| repo.branches.extend(bystanders.map(|name| (name.into(), "0".repeat(40)))));
-    for name in ["a#b", "a%2Fb", "{repo}", "repo-fix/100%&x=y+z", "機能/ветка"] {
+    github.repo("acme/app", |repo| {
+        repo.branches
+            .extend(bystanders.map(|name| (name.into(), "0".repeat(40))))
+    });
+    for name in [
+        "a#b",
+        "a%2Fb",
+        "{repo}",
+        "repo-fix/100%&x=y+z",
+        "機能/ветка",
+    ] {
         let workflow = format!("{}.yml", name.replace('/', "-"));
         github.repo("acme/app", |repo| {
             repo.branches.insert(name.into(), SHA.into());
             repo.workflows.insert(workflow.clone());
         });
         for (action, arguments, verdict) in [
-            ("create_pull_request", json!({"head": name, "base": "main", "title": "Merge"}), Confirmed),
-            ("create_release", json!({"tag": name, "target": name}), Confirmed),
-            ("dispatch_workflow", json!({"workflow": workflow, "ref": name}), Unknown),
+            (
+                "create_pull_request",
+                json!({"head": name, "base": "main", "title": "Merge"}),
+                Confirmed,
+            ),
+            (
+                "create_release",
+                json!({"tag": name, "target": name}),
+                Confirmed,
+            ),
+            (
+                "dispatch_workflow",
+                json!({"workflow": workflow, "ref": name}),
+                Unknown,
+            ),
             ("delete_branch", json!({"branch": name}), Confirmed),
         ] {
             let review = reviewer.execute(ask(&gate, action, arguments));
-            assert_eq!(standing(&review), (Executed, Some(verdict)), "{action} of {name}");
+            assert_eq!(
+                standing(&review),
+                (Executed, Some(verdict)),
+                "{action} of {name}"
+            );
         }
         let repo = github.repo("acme/app", |repo| repo.clone());
-        assert_eq!(repo.issues.last().unwrap().pull.as_ref().unwrap().head, name);
+        assert_eq!(
+            repo.issues.last().unwrap().pull.as_ref().unwrap().head,
+            name
+        );
         assert_eq!(repo.releases.last().unwrap().tag, name);
-        assert_eq!(repo.runs.last(), Some(&Run { workflow, on: name.into(), inputs: Value::Null }));
+        assert_eq!(
+            repo.runs.last(),
+            Some(&Run {
+                workflow,
+                on: name.into(),
+                inputs: Value::Null
+            })
+        );
         assert_eq!(repo.branches.keys().collect::<Vec<_>>(), bystanders);
         let check = github.requests().pop().unwrap();
-        assert_eq!(check.segments().join("/"), format!("repos/acme/app/git/ref/heads/{name}"));
+        assert_eq!(
+            check.segments().join("/"),
+            format!("repos/acme/app/git/ref/heads/{name}")
+        );
     }
 }
 
@@ -164,19 +316,35 @@ fn a_name_reaches_exactly_its_ref_whatever_it_holds() {
 fn a_pull_request_whose_head_moved_after_the_request_is_not_merged() {
     let (github, gate) = with_real_gh();
     furnish(&github);
-    let id = ask(&gate, "merge_pull_request", json!({"number": 2, "sha": SHA}));
-    github.repo("acme/app", |repo| repo.branches.insert("fix".into(), "2".repeat(40)));
+    let id = ask(
+        &gate,
+        "merge_pull_request",
+        json!({"number": 2, "sha": SHA}),
+    );
+    github.repo("acme/app", |repo| {
+        repo.branches.insert("fix".into(), "2".repeat(40))
+    });
 
     let review = gate.reviewer().execute(id);
 
-    assert_eq!((standing(&review), review.attempts[0].http_status), ((Approved, Some(Contradicted)), Some(409)));
+    assert_eq!(
+        (standing(&review), review.attempts[0].http_status),
+        ((Approved, Some(Contradicted)), Some(409))
+    );
     assert!(github.repo("acme/app", |repo| !repo.issues[1].closed));
 
     // Nor does the merge of the new head pass for this one.
-    gate.reviewer().execute(ask(&gate, "merge_pull_request", json!({"number": 2, "sha": "2".repeat(40)})));
+    gate.reviewer().execute(ask(
+        &gate,
+        "merge_pull_request",
+        json!({"number": 2, "sha": "2".repeat(40)}),
+    ));
     assert!(github.repo("acme/app", |repo| repo.issues[1].closed));
     gate.review(&["verify", &id.to_string()]);
-    assert_eq!(standing(&gate.reviewer().open(id)), (Approved, Some(Contradicted)));
+    assert_eq!(
+        standing(&gate.reviewer().open(id)),
+        (Approved, Some(Contradicted))
+    );
 }
 
 #[test]
@@ -184,17 +352,35 @@ fn a_pull_request_whose_head_moved_after_the_request_is_not_merged() {
 fn a_repository_is_created_under_the_owner_that_was_asked_for_or_not_at_all() {
     let (github, gate) = with_real_gh();
     let mut reviewer = gate.reviewer();
-    let [own, strangers, late] =
-        ["Owner/notes", "stranger/tool", "owner/late"].map(|repo| ask(&gate, "create_repo", json!({"repo": repo})));
+    let [own, strangers, late] = ["Owner/notes", "stranger/tool", "owner/late"]
+        .map(|repo| ask(&gate, "create_repo", json!({"repo": repo})));
 
-    assert_eq!(standing(&reviewer.execute(own)), (Executed, Some(Confirmed)));
-    assert_eq!(reviewer.execute(strangers).attempts[0].http_status, Some(404));
+    assert_eq!(
+        standing(&reviewer.execute(own)),
+        (Executed, Some(Confirmed))
+    );
+    assert_eq!(
+        reviewer.execute(strangers).attempts[0].http_status,
+        Some(404)
+    );
     github.world(|world| world.login = "other".into());
-    assert_eq!(reviewer.execute(late).attempts[0].status, AttemptStatus::Failed);
+    assert_eq!(
+        reviewer.execute(late).attempts[0].status,
+        AttemptStatus::Failed
+    );
 
-    assert_eq!(routes(&github), ["POST /user/repos", "POST /orgs/stranger/repos"]);
-    assert_eq!(github.world(|world| world.repos.keys().cloned().collect::<Vec<_>>()), ["acme/app", "owner/notes"]);
-    assert_eq!(github.repo("owner/notes", |repo| repo.visibility.clone()), "private");
+    assert_eq!(
+        routes(&github),
+        ["POST /user/repos", "POST /orgs/stranger/repos"]
+    );
+    assert_eq!(
+        github.world(|world| world.repos.keys().cloned().collect::<Vec<_>>()),
+        ["acme/app", "owner/notes"]
+    );
+    assert_eq!(
+        github.repo("owner/notes", |repo| repo.visibility.clone()),
+        "private"
+    );
 }
 
 #[test]
@@ -203,7 +389,9 @@ fn a_repository_that_was_there_before_does_not_confirm_its_creation() {
     let (github, gate) = with_real_gh();
     github.world(|world| world.repos.insert("acme/old".into(), Repo::default()));
 
-    let review = gate.reviewer().execute(ask(&gate, "create_repo", json!({"repo": "acme/old"})));
+    let review = gate
+        .reviewer()
+        .execute(ask(&gate, "create_repo", json!({"repo": "acme/old"})));
 
     assert_eq!(standing(&review), (Approved, Some(Contradicted)));
 }
@@ -212,12 +400,22 @@ fn a_repository_that_was_there_before_does_not_confirm_its_creation() {
 #[ignore = "needs gh"]
 fn text_that_gh_would_take_for_a_file_a_number_or_a_placeholder_stays_text() {
     let (github, gate) = with_real_gh();
-    let (file, mut reviewer) = (format!("@{}", gate.file("notes", "what the file holds")), gate.reviewer());
+    let (file, mut reviewer) = (
+        format!("@{}", gate.file("notes", "what the file holds")),
+        gate.reviewer(),
+    );
     for text in [file.as_str(), "@-", "42", "{owner}/{repo}"] {
-        let review = reviewer.execute(ask(&gate, "create_issue", json!({"title": text, "body": text})));
+        let review = reviewer.execute(ask(
+            &gate,
+            "create_issue",
+            json!({"title": text, "body": text}),
+        ));
 
         assert_eq!(standing(&review), (Executed, Some(Confirmed)));
-        assert_eq!(github.writes().pop().unwrap().json(), json!({"title": text, "body": text}));
+        assert_eq!(
+            github.writes().pop().unwrap().json(),
+            json!({"title": text, "body": text})
+        );
     }
 }
 
@@ -227,7 +425,12 @@ fn the_list_of_tools_averages_under_a_thousand_bytes_a_tool() {
     let tools = gate.mcp(Generation::Handshake).tools();
 
     for (action, _) in a_days_work() {
-        assert!(tools.iter().any(|tool| tool["name"] == format!("github_{action}")), "{action}");
+        assert!(
+            tools
+                .iter()
+                .any(|tool| tool["name"] == format!("github_{action}")),
+            "{action}"
+        );
     }
     let average = json!(tools).to_string().len() / tools.len();
     assert!(average < 1_000, "{average} bytes");

@@ -37,9 +37,15 @@ fn released_requests() -> Vec<(&'static str, Value, Value)> {
     let plain = |action, arguments| (action, arguments, json!("nothing"));
     let new_repo = json!({"visibility": "public", "description": "d"});
     vec![
-        plain("github.add_collaborator", json!({"user": "bob", "permission": "triage"})),
+        plain(
+            "github.add_collaborator",
+            json!({"user": "bob", "permission": "triage"}),
+        ),
         plain("github.remove_collaborator", json!({"user": "bob"})),
-        plain("github.create_issue", json!({"title": "t", "body": "b", "labels": ["bug"]})),
+        plain(
+            "github.create_issue",
+            json!({"title": "t", "body": "b", "labels": ["bug"]}),
+        ),
         plain("github.comment", json!({"number": 7, "body": "b"})),
         plain(
             "github.update_issue",
@@ -49,24 +55,39 @@ fn released_requests() -> Vec<(&'static str, Value, Value)> {
             "github.create_pull_request",
             json!({"head": "fix", "base": "main", "title": "t", "body": "b", "draft": true}),
         ),
-        plain("github.merge_pull_request", json!({"number": 7, "sha": COMMIT, "method": "squash"})),
+        plain(
+            "github.merge_pull_request",
+            json!({"number": 7, "sha": COMMIT, "method": "squash"}),
+        ),
         plain(
             "github.create_release",
             json!({"tag": "v1", "target": "main", "name": "n", "body": "b", "draft": true, "prerelease": true}),
         ),
         plain("github.publish_release", json!({"release": 700})),
-        plain("github.dispatch_workflow", json!({"workflow": "ci.yml", "ref": "main", "inputs": ["a=b"]})),
+        plain(
+            "github.dispatch_workflow",
+            json!({"workflow": "ci.yml", "ref": "main", "inputs": ["a=b"]}),
+        ),
         plain("github.delete_branch", json!({"branch": "agent/fix"})),
         plain("github.create_repo", new_repo.clone()),
         ("github.create_repo", new_repo, json!("own_account")),
-        plain("github.update_repo", json!({"visibility": "private", "archived": true})),
-        ("github.push", json!({"branch": "fix", "sha": COMMIT}), pinned),
+        plain(
+            "github.update_repo",
+            json!({"visibility": "private", "archived": true}),
+        ),
+        (
+            "github.push",
+            json!({"branch": "fix", "sha": COMMIT}),
+            pinned,
+        ),
         plain("deploy.restart", json!({"service": "web"})),
     ]
 }
 
 fn assert_matches_golden_file(name: &str, found: &str) {
-    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("golden").join(name);
+    let path = Path::new(env!("CARGO_MANIFEST_DIR"))
+        .join("golden")
+        .join(name);
     if std::env::var_os("WRITE_GOLDEN").is_some() {
         fs::write(&path, found).unwrap();
     }
@@ -91,7 +112,13 @@ fn every_released_request_has_the_plan_that_it_had() {
         let stored: Prepared = serde_json::from_value(prepared.clone()).unwrap();
         assert_eq!(json!(stored), prepared);
         let action = registry.action(name).unwrap();
-        let plan = action.plan(arguments.as_object().unwrap(), &stored, &registry.place("default")).unwrap();
+        let plan = action
+            .plan(
+                arguments.as_object().unwrap(),
+                &stored,
+                &registry.place("default"),
+            )
+            .unwrap();
 
         // The digest is that of these bytes, which name the scratch folder.
         let bytes = canonical_json(plan.credentialed().unwrap());
@@ -137,7 +164,10 @@ fn without_what_varies(gate: &Gate, text: &str) -> String {
     ];
     let mut text = text.replace(gate.folder().to_str().unwrap(), "/home/owner");
     for (pattern, replacement) in patterns {
-        text = Regex::new(pattern).unwrap().replace_all(&text, replacement).into_owned();
+        text = Regex::new(pattern)
+            .unwrap()
+            .replace_all(&text, replacement)
+            .into_owned();
     }
     text
 }
@@ -148,12 +178,20 @@ fn rows_and_payloads_are_written_as_they_were() {
     let db = rusqlite::Connection::open(gate.home().join("private/airlock.db")).unwrap();
     let column = |sql: &str| {
         let mut statement = db.prepare(sql).unwrap();
-        let rows = statement.query_map([], |row| row.get::<_, String>(0)).unwrap();
+        let rows = statement
+            .query_map([], |row| row.get::<_, String>(0))
+            .unwrap();
         let lines: String = rows.map(|row| row.unwrap() + "\n").collect();
         without_what_varies(&gate, &lines)
     };
 
-    assert_matches_golden_file("requests.txt", &column("SELECT record FROM requests ORDER BY n"));
+    assert_matches_golden_file(
+        "requests.txt",
+        &column("SELECT record FROM requests ORDER BY n"),
+    );
     assert_matches_golden_file("reviewers.txt", &column("SELECT record FROM reviewers"));
-    assert_matches_golden_file("ledger.txt", &column("SELECT CAST(payload AS TEXT) FROM ledger ORDER BY seq"));
+    assert_matches_golden_file(
+        "ledger.txt",
+        &column("SELECT CAST(payload AS TEXT) FROM ledger ORDER BY seq"),
+    );
 }

@@ -29,7 +29,8 @@ impl Client {
     }
 
     fn begin(&mut self, argv: Value) -> u64 {
-        self.mcp.send(EXEC, json!({"sessionId": self.session, "argv": argv}))
+        self.mcp
+            .send(EXEC, json!({"sessionId": self.session, "argv": argv}))
     }
 
     #[track_caller]
@@ -51,11 +52,25 @@ impl Client {
 
 #[track_caller]
 fn assert_ended(receipt: &Value, outcome: &str, code: &str) {
-    assert_eq!(json!([receipt["outcome"], receipt["denial_code"], receipt["exit_code"]]), json!([outcome, code, null]));
-    let started = [receipt["dispatched_tty"] == true, receipt["process_id"].is_string(), receipt["cwd"].is_string()];
+    assert_eq!(
+        json!([
+            receipt["outcome"],
+            receipt["denial_code"],
+            receipt["exit_code"]
+        ]),
+        json!([outcome, code, null])
+    );
+    let started = [
+        receipt["dispatched_tty"] == true,
+        receipt["process_id"].is_string(),
+        receipt["cwd"].is_string(),
+    ];
     assert_eq!(started, [outcome == "failed"; 3]);
     assert_eq!(receipt.as_object().unwrap().len(), 18);
-    assert_eq!(receipt["output_bytes"], receipt["stdout"].as_str().unwrap().len());
+    assert_eq!(
+        receipt["output_bytes"],
+        receipt["stdout"].as_str().unwrap().len()
+    );
 }
 
 #[test]
@@ -66,9 +81,14 @@ fn it_is_advertised_and_supported_only_when_the_agent_holds_it() {
         for (gate, held) in [(&granted, true), (&plain, false)] {
             let mut client = Client::of(gate, generation);
             let offer = json!({"capability": name, "version": 1, "capabilityMethod": CAPABILITY, "execMethod": EXEC});
-            assert_eq!(client.mcp.greeting["_meta"]["guardedTtyExec"], json!(held.then_some(offer)));
             assert_eq!(
-                client.mcp.request(CAPABILITY, json!({"sessionId": client.session})),
+                client.mcp.greeting["_meta"]["guardedTtyExec"],
+                json!(held.then_some(offer))
+            );
+            assert_eq!(
+                client
+                    .mcp
+                    .request(CAPABILITY, json!({"sessionId": client.session})),
                 json!({
                     "capability": name, "version": 1, "supported": held,
                     "capability_method": CAPABILITY, "exec_method": EXEC, "session_id": client.session,
@@ -85,7 +105,8 @@ fn it_is_a_controlling_terminal_and_the_receipt_has_exactly_its_fields() {
     for generation in Generation::BOTH {
         let mut client = Client::of(&gate, generation);
 
-        let receipt = client.sh("test -t 0 && test -t 1 && stty size; pwd; echo é >/dev/tty; echo err >&2; exit 3");
+        let receipt = client
+            .sh("test -t 0 && test -t 1 && stty size; pwd; echo é >/dev/tty; echo err >&2; exit 3");
 
         let stdout = format!("24 80\r\n{}\r\né\r\nerr\r\n", gate.workspace().display());
         let expected = json!({
@@ -99,10 +120,19 @@ fn it_is_a_controlling_terminal_and_the_receipt_has_exactly_its_fields() {
         assert_eq!(receipt, expected);
         let streams = client.sh("tty; setsid -w sh -c 'echo out >/dev/stdout'; ls /proc/$$/fd");
         assert_eq!(streams["stdout"], "/dev/tty\r\nout\r\n0  1  2\r\n");
-        let tool = client.mcp.call("tty_exec", json!({"argv": r#"["printf", "%s", "$HOME *"]"#})).unwrap();
+        let tool = client
+            .mcp
+            .call(
+                "tty_exec",
+                json!({"argv": r#"["printf", "%s", "$HOME *"]"#}),
+            )
+            .unwrap();
         let result = tool["result"].as_object().unwrap();
         assert!(result.keys().eq(expected.as_object().unwrap().keys()));
-        assert_eq!((&result["stdout"], &result["session_id"]), (&json!("$HOME *"), &client.session));
+        assert_eq!(
+            (&result["stdout"], &result["session_id"]),
+            (&json!("$HOME *"), &client.session)
+        );
     }
 }
 
@@ -124,15 +154,31 @@ fn argv_is_taken_at_each_bound_and_refused_one_past_it() {
         assert_eq!(client.exec(argv)["exit_code"], 0);
     }
     let session = client.session.clone();
-    for argv in
-        bounds(1).into_iter().chain([json!(["a\0"]), json!("true"), json!(["echo", 1]), json!(["-c"]), json!(null)])
-    {
-        assert_eq!(client.error(EXEC, json!({"sessionId": session, "argv": argv})), -32602);
+    for argv in bounds(1).into_iter().chain([
+        json!(["a\0"]),
+        json!("true"),
+        json!(["echo", 1]),
+        json!(["-c"]),
+        json!(null),
+    ]) {
+        assert_eq!(
+            client.error(EXEC, json!({"sessionId": session, "argv": argv})),
+            -32602
+        );
     }
     for method in [EXEC, CAPABILITY] {
-        assert_eq!(client.error(method, json!({"sessionId": session, "argv": ["true"], "cwd": "/"})), -32602);
+        assert_eq!(
+            client.error(
+                method,
+                json!({"sessionId": session, "argv": ["true"], "cwd": "/"})
+            ),
+            -32602
+        );
     }
-    assert_eq!(client.error("_kandev/guarded_tty/resize", json!({})), -32601);
+    assert_eq!(
+        client.error("_kandev/guarded_tty/resize", json!({})),
+        -32601
+    );
     assert_eq!(gate.requester().list().len(), 5);
 }
 
@@ -145,11 +191,23 @@ fn one_byte_too_many_or_one_that_is_not_text_ends_everything() {
     let full = "€".repeat(21_845) + "a";
     put(&gate, "full", &full);
     let receipt = client.sh("cat full");
-    assert!(receipt["outcome"] == "completed" && receipt["stdout"] == full && receipt["output_bytes"] == 65_536);
+    assert!(
+        receipt["outcome"] == "completed"
+            && receipt["stdout"] == full
+            && receipt["output_bytes"] == 65_536
+    );
 
     for (script, code, kept) in [
-        ("cat full; printf b; sleep 600", "output_overflow", full.as_str()),
-        ("printf bb; cat full; sleep 600", "output_overflow", &format!("bb{}", "€".repeat(21_844))),
+        (
+            "cat full; printf b; sleep 600",
+            "output_overflow",
+            full.as_str(),
+        ),
+        (
+            "printf bb; cat full; sleep 600",
+            "output_overflow",
+            &format!("bb{}", "€".repeat(21_844)),
+        ),
         (r"printf 'ok\377'; sleep 600", "invalid_output", "ok"),
         (r"printf 'ok\342\202'", "invalid_output", "ok"),
     ] {
@@ -158,7 +216,14 @@ fn one_byte_too_many_or_one_that_is_not_text_ends_everything() {
         assert_ended(&receipt, "failed", code);
         assert!(receipt["stdout"] == kept, "{script}");
         straggler.await_death();
-        assert_eq!(count(&gate, receipt["process_id"].as_str().unwrap().parse().unwrap(), "closed"), 1);
+        assert_eq!(
+            count(
+                &gate,
+                receipt["process_id"].as_str().unwrap().parse().unwrap(),
+                "closed"
+            ),
+            1
+        );
     }
 }
 
@@ -171,8 +236,19 @@ fn it_gets_ten_seconds_and_not_eleven() {
     let receipt = Client::new(&gate).sh(&Straggler::then("sleep 11"));
 
     assert_ended(&receipt, "failed", "timeout");
-    let at = |name: &str| receipt[name].as_str().unwrap().parse::<Timestamp>().unwrap();
-    assert!(at("completed_at").duration_since(at("started_at")).as_secs() >= 10);
+    let at = |name: &str| {
+        receipt[name]
+            .as_str()
+            .unwrap()
+            .parse::<Timestamp>()
+            .unwrap()
+    };
+    assert!(
+        at("completed_at")
+            .duration_since(at("started_at"))
+            .as_secs()
+            >= 10
+    );
     straggler.await_death();
 }
 
@@ -188,14 +264,22 @@ fn cancelling_the_request_or_the_call_ends_everything() {
         let id = gate.requester().list()[0].id;
 
         if by_request {
-            client.mcp.call("cancel_request", json!({"id": id})).unwrap();
+            client
+                .mcp
+                .call("cancel_request", json!({"id": id}))
+                .unwrap();
             assert_ended(&client.mcp.result(call), "failed", "cancelled");
         } else {
-            client.mcp.notify("notifications/cancelled", json!({"requestId": call}));
+            client
+                .mcp
+                .notify("notifications/cancelled", json!({"requestId": call}));
         }
 
         straggler.await_death();
-        assert_eq!(gate.requester().wait_until_final(id).result.unwrap()["code"], "DESKTOP_TOOL_CANCELLED");
+        assert_eq!(
+            gate.requester().wait_until_final(id).result.unwrap()["code"],
+            "DESKTOP_TOOL_CANCELLED"
+        );
     }
 }
 
@@ -214,7 +298,10 @@ fn a_session_that_goes_stale_ends_its_command_and_starts_no_other() {
         straggler.await_death();
         gate.serve();
         assert_ended(&client.sh("true"), "denied", "stale_session");
-        assert_eq!(client.error(CAPABILITY, json!({"sessionId": client.session})), -32602);
+        assert_eq!(
+            client.error(CAPABILITY, json!({"sessionId": client.session})),
+            -32602
+        );
         assert_eq!(gate.requester().list().len(), 1);
     }
 }
@@ -228,7 +315,12 @@ fn a_rule_a_missing_grant_or_a_missing_sandbox_denies_it_and_nobody_is_asked() {
         Gate::start(),
     ] {
         assert_ended(&Client::new(&gate).sh("true"), "denied", "app_server_error");
-        assert!(gate.requester().list().iter().all(|request| [State::Denied, State::Closed].contains(&request.state)));
+        assert!(
+            gate.requester()
+                .list()
+                .iter()
+                .all(|request| [State::Denied, State::Closed].contains(&request.state))
+        );
     }
 }
 
@@ -236,7 +328,10 @@ fn a_rule_a_missing_grant_or_a_missing_sandbox_denies_it_and_nobody_is_asked() {
 fn it_does_not_join_an_identical_request_that_awaits_a_person() {
     let gate = with_commands(|config| _ = config.rule("review", "tty.exec", ""));
     let mut client = Client::new(&gate);
-    let asked = client.mcp.call("tty_exec", json!({"argv": ["true"]})).unwrap();
+    let asked = client
+        .mcp
+        .call("tty_exec", json!({"argv": ["true"]}))
+        .unwrap();
 
     assert_ended(&client.exec(json!(["true"])), "denied", "app_server_error");
 
@@ -249,11 +344,18 @@ fn git_log_waits_for_no_key() {
     let gate = with_commands(|_| {});
     let commit = "git init -q && git config core.pager less && \
         seq 100 | git -c user.name=test -c user.email=test@example.com commit -q --allow-empty -F -";
-    run(gate.program("sh").args(["-c", commit]).current_dir(gate.workspace())).success();
+    run(gate
+        .program("sh")
+        .args(["-c", commit])
+        .current_dir(gate.workspace()))
+    .success();
 
     let receipt = Client::new(&gate).exec(json!(["git", "log"]));
 
-    assert!(receipt["exit_code"] == 0 && receipt["stdout"].as_str().unwrap().contains("    100"), "{receipt}");
+    assert!(
+        receipt["exit_code"] == 0 && receipt["stdout"].as_str().unwrap().contains("    100"),
+        "{receipt}"
+    );
 }
 
 #[test]
@@ -262,7 +364,10 @@ fn what_it_writes_just_before_it_ends_is_never_lost() {
     let gate = with_commands(|config| _ = config.limit("requests_per_minute", 1000));
     let mut agent = gate.requester();
     for length in (1..60_000).step_by(997) {
-        let receipt = agent.run("tty.exec", json!({"argv": ["printf", format!("%{length}s"), "x"]}));
+        let receipt = agent.run(
+            "tty.exec",
+            json!({"argv": ["printf", format!("%{length}s"), "x"]}),
+        );
         assert_eq!(receipt["stdout"].as_str().map(str::len), Some(length));
     }
 }

@@ -11,7 +11,9 @@ use crate::checks::{bob_with, refused};
 /// With a second agent, since one agent's excess must cost the others nothing.
 fn gate_with_limit(name: &str, value: u32) -> Gate {
     Gate::start_with(|config| {
-        config.limit(name, value).agent("other", r#"actions = ["github.*"]"#);
+        config
+            .limit(name, value)
+            .agent("other", r#"actions = ["github.*"]"#);
     })
 }
 
@@ -35,7 +37,11 @@ fn new_requests_a_minute() {
     let [first, _] = ["u1", "u2"].map(|user| gate.requester().ask_to_add(user));
     gate.requester().cancel(first);
 
-    refused(gate.requester().create(ADD, collaborator("u3")), LimitReached, "minute");
+    refused(
+        gate.requester().create(ADD, collaborator("u3")),
+        LimitReached,
+        "minute",
+    );
 
     assert_eq!(gate.requester().list().len(), 2);
     gate.requester_of("other").ask_to_add("u3");
@@ -47,13 +53,22 @@ fn connections() {
     let mut open = [gate.requester(), gate.requester()];
     assert_ne!(open[0].status().session_id, open[1].status().session_id);
 
-    refused(gate.requester().call(Ask::Status), LimitReached, "connections");
+    refused(
+        gate.requester().call(Ask::Status),
+        LimitReached,
+        "connections",
+    );
 
     gate.requester_of("other").status();
     drop(open);
-    gate.reviewer().wait_for("the connections to end", |overview| {
-        overview.agents.iter().all(|agent| agent.connections == 0).then_some(())
-    });
+    gate.reviewer()
+        .wait_for("the connections to end", |overview| {
+            overview
+                .agents
+                .iter()
+                .all(|agent| agent.connections == 0)
+                .then_some(())
+        });
     gate.requester().status();
 }
 
@@ -80,7 +95,11 @@ fn frame_depth() {
     let mut agent = gate.requester();
     let nested = (0..FRAME_DEPTH).fold(json!("bob"), |inner, _| json!([inner]));
 
-    refused(agent.create(ADD, bob_with(json!({"user": nested}))), LimitReached, "32");
+    refused(
+        agent.create(ADD, bob_with(json!({"user": nested}))),
+        LimitReached,
+        "32",
+    );
 
     assert_eq!(agent.list(), []);
 }
@@ -102,8 +121,12 @@ fn a_frame_that_is_begun_and_never_finished() {
 fn frames_that_are_no_call() {
     let gate = Gate::start();
     let mut agent = gate.requester();
-    for frame in [&b"hello\n"[..], b"\xff\xfe\n", b"[]\n", b"{\"id\": 1, \"ask\": \"status\", \"agent\": \"other\"}\n"]
-    {
+    for frame in [
+        &b"hello\n"[..],
+        b"\xff\xfe\n",
+        b"[]\n",
+        b"{\"id\": 1, \"ask\": \"status\", \"agent\": \"other\"}\n",
+    ] {
         agent.send_bytes(frame);
         refused(agent.answer(), InvalidArguments, "");
     }
@@ -115,13 +138,25 @@ fn options_are_accepted_at_their_limit_and_refused_past_it() {
     let gate = Gate::start();
     let mut agent = gate.requester();
     for (name, at, past) in [
-        ("reason", json!("é".repeat(1000)), json!("é".repeat(1000) + "x")),
-        ("idempotency_key", json!("k".repeat(128)), json!("k".repeat(129))),
+        (
+            "reason",
+            json!("é".repeat(1000)),
+            json!("é".repeat(1000) + "x"),
+        ),
+        (
+            "idempotency_key",
+            json!("k".repeat(128)),
+            json!("k".repeat(129)),
+        ),
         ("ttl_seconds", json!(1), json!(0)),
         ("ttl_seconds", json!(604_800), json!(604_801)),
         ("wait_seconds", json!(50), json!(51)),
     ] {
-        refused(agent.create(ADD, bob_with(json!({name: past}))), InvalidArguments, name);
+        refused(
+            agent.create(ADD, bob_with(json!({name: past}))),
+            InvalidArguments,
+            name,
+        );
         agent.create(ADD, bob_with(json!({name: at}))).unwrap();
     }
 }
@@ -131,6 +166,9 @@ fn a_reviewers_note() {
     let gate = Gate::start();
     let id = gate.requester().ask_to_add("bob").to_string();
 
-    gate.review(&["deny", &id, "--note", &"n".repeat(2001)]).exits(1).says("note");
-    gate.review(&["deny", &id, "--note", &"n".repeat(2000)]).success();
+    gate.review(&["deny", &id, "--note", &"n".repeat(2001)])
+        .exits(1)
+        .says("note");
+    gate.review(&["deny", &id, "--note", &"n".repeat(2000)])
+        .success();
 }

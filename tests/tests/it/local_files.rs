@@ -26,7 +26,13 @@ fn content(gate: &Gate, path: &str) -> String {
 
 #[test]
 fn an_agent_holds_no_local_action_until_it_is_granted() {
-    refused(Gate::start().requester().create("fs.read_file", json!({"path": "a"})), NotPermitted, "fs.read_file");
+    refused(
+        Gate::start()
+            .requester()
+            .create("fs.read_file", json!({"path": "a"})),
+        NotPermitted,
+        "fs.read_file",
+    );
 }
 
 #[test]
@@ -38,24 +44,46 @@ fn a_write_keeps_the_mode_and_has_exactly_those_bytes_through_mcp() {
     let mut mcp = gate.mcp(Generation::Stateless);
 
     for text in ["\u{feff}one\r\ntwo\r\n", ""] {
-        let written = mcp.call("fs_write_file", json!({"path": "run.sh", "content": text})).unwrap();
+        let written = mcp
+            .call("fs_write_file", json!({"path": "run.sh", "content": text}))
+            .unwrap();
         let read = mcp.call("fs_read_file", json!({"path": script})).unwrap();
 
-        assert_eq!((&written["state"], &read["result"]["content"]), (&json!("executed"), &json!(text)));
+        assert_eq!(
+            (&written["state"], &read["result"]["content"]),
+            (&json!("executed"), &json!(text))
+        );
         assert_eq!(written["result"]["digest"], read["result"]["digest"]);
-        assert_eq!((content(&gate, "run.sh"), script.metadata().unwrap().mode() & 0o777), (text.to_owned(), 0o755));
+        assert_eq!(
+            (
+                content(&gate, "run.sh"),
+                script.metadata().unwrap().mode() & 0o777
+            ),
+            (text.to_owned(), 0o755)
+        );
     }
     assert_eq!(fs::read_dir(gate.workspace()).unwrap().count(), 1);
-    assert_eq!(mcp.call("get_status", json!({})).unwrap()["workspace"], json!(gate.workspace()));
+    assert_eq!(
+        mcp.call("get_status", json!({})).unwrap()["workspace"],
+        json!(gate.workspace())
+    );
 }
 
 #[test]
 fn a_write_with_a_stale_digest_changes_nothing() {
     let gate = with_files(|_| {});
     let mut agent = gate.requester();
-    let digest = agent.run("fs.write_file", json!({"path": "new/folder/a", "content": "1"}))["digest"].clone();
-    let mut write =
-        |text| agent.run("fs.write_file", json!({"path": "new/folder/a", "content": text, "expected_digest": digest}));
+    let digest = agent.run(
+        "fs.write_file",
+        json!({"path": "new/folder/a", "content": "1"}),
+    )["digest"]
+        .clone();
+    let mut write = |text| {
+        agent.run(
+            "fs.write_file",
+            json!({"path": "new/folder/a", "content": text, "expected_digest": digest}),
+        )
+    };
 
     assert_eq!(write("2")["size"], 1);
     assert_eq!(write("3")["code"], "target_changed");
@@ -70,19 +98,40 @@ fn content_is_bounded_and_a_read_never_cuts_a_character() {
     let mut agent = gate.requester();
     let sized = |bytes| json!({"path": "big", "content": "x".repeat(bytes)});
     assert_eq!(agent.run("fs.write_file", sized(1 << 20))["size"], 1 << 20);
-    refused(agent.create("fs.write_file", sized((1 << 20) + 1)), InvalidArguments, "1 MiB");
-    agent.run("fs.write_file", json!({"path": "raw", "content": "/wAB\r\n", "encoding": "Base64"}));
+    refused(
+        agent.create("fs.write_file", sized((1 << 20) + 1)),
+        InvalidArguments,
+        "1 MiB",
+    );
+    agent.run(
+        "fs.write_file",
+        json!({"path": "raw", "content": "/wAB\r\n", "encoding": "Base64"}),
+    );
     put(&gate, "text", "aéb");
 
     let raw = agent.run("fs.read_file", json!({"path": "raw"}));
     let start = agent.run("fs.read_file", json!({"path": "text", "length": "2"}));
-    let rest = agent.run("fs.read_file", json!({"path": "text", "offset": start["next_offset"]}));
+    let rest = agent.run(
+        "fs.read_file",
+        json!({"path": "text", "offset": start["next_offset"]}),
+    );
 
     put(&gate, "nul", "a\0");
-    assert_eq!(agent.run("fs.read_file", json!({"path": "nul"}))["encoding"], "base64");
-    assert_eq!(json!([raw["content"], raw["encoding"], raw["size"]]), json!(["/wAB", "base64", 3]));
     assert_eq!(
-        json!([start["content"], start["truncated"], rest["content"], rest["truncated"]]),
+        agent.run("fs.read_file", json!({"path": "nul"}))["encoding"],
+        "base64"
+    );
+    assert_eq!(
+        json!([raw["content"], raw["encoding"], raw["size"]]),
+        json!(["/wAB", "base64", 3])
+    );
+    assert_eq!(
+        json!([
+            start["content"],
+            start["truncated"],
+            rest["content"],
+            rest["truncated"]
+        ]),
         json!(["a", true, "éb", false])
     );
 }
@@ -96,23 +145,49 @@ fn no_path_or_link_leads_out() {
     put(&gate, "inside", "");
     let mut agent = gate.requester();
 
-    for path in ["../outside", "a/../../outside", &outside, &format!("{}-other/a", gate.workspace().display())] {
-        refused(agent.create("fs.read_file", json!({"path": path})), InvalidArguments, "outside the workspace");
+    for path in [
+        "../outside",
+        "a/../../outside",
+        &outside,
+        &format!("{}-other/a", gate.workspace().display()),
+    ] {
+        refused(
+            agent.create("fs.read_file", json!({"path": path})),
+            InvalidArguments,
+            "outside the workspace",
+        );
     }
     for (action, arguments) in [
         ("fs.read_file", json!({"path": "up/outside"})),
         ("fs.read_file", json!({"path": "link"})),
-        ("fs.write_file", json!({"path": "link", "content": "theirs"})),
-        ("fs.write_file", json!({"path": "up/new/file", "content": "theirs"})),
+        (
+            "fs.write_file",
+            json!({"path": "link", "content": "theirs"}),
+        ),
+        (
+            "fs.write_file",
+            json!({"path": "up/new/file", "content": "theirs"}),
+        ),
         ("fs.move", json!({"from": "inside", "to": "up/moved"})),
         ("fs.move", json!({"from": "up/outside", "to": "taken"})),
         ("fs.delete", json!({"path": "up/outside"})),
     ] {
-        assert_eq!(agent.run(action, arguments.clone())["code"], "outside_workspace", "{action} {arguments}");
+        assert_eq!(
+            agent.run(action, arguments.clone())["code"],
+            "outside_workspace",
+            "{action} {arguments}"
+        );
     }
-    assert_eq!(agent.run("fs.delete", json!({"path": "up/", "recursive": true}))["removed"], 1);
+    assert_eq!(
+        agent.run("fs.delete", json!({"path": "up/", "recursive": true}))["removed"],
+        1
+    );
     assert_eq!(fs::read_to_string(outside).unwrap(), "mine");
-    refused(agent.create("fs.delete", json!({"path": "./", "recursive": true})), InvalidArguments, "itself");
+    refused(
+        agent.create("fs.delete", json!({"path": "./", "recursive": true})),
+        InvalidArguments,
+        "itself",
+    );
 }
 
 #[test]
@@ -120,14 +195,25 @@ fn a_workspace_behind_a_link_takes_both_spellings_and_a_rule_sees_one() {
     let mut gate = with_files(|_| {});
     let link = gate.folder().join("project");
     symlink(gate.workspace(), &link).unwrap();
-    gate.config.agent("default", "actions = ['fs.*']\nworkspace = '~/project'").rule("deny", "fs.*", "path = '.env'");
+    gate.config
+        .agent("default", "actions = ['fs.*']\nworkspace = '~/project'")
+        .rule("deny", "fs.*", "path = '.env'");
     gate.reload();
     put(&gate, "a", "here");
     let mut agent = gate.requester();
 
     for root in [link, gate.workspace(), "src/..".into()] {
-        assert_eq!(agent.run("fs.read_file", json!({"path": root.join("a")}))["content"], "here");
-        assert_eq!(agent.create("fs.read_file", json!({"path": root.join(".env")})).unwrap().state, State::Denied);
+        assert_eq!(
+            agent.run("fs.read_file", json!({"path": root.join("a")}))["content"],
+            "here"
+        );
+        assert_eq!(
+            agent
+                .create("fs.read_file", json!({"path": root.join(".env")}))
+                .unwrap()
+                .state,
+            State::Denied
+        );
     }
 }
 
@@ -137,10 +223,22 @@ fn a_pipe_never_hangs_the_daemon() {
     run(gate.program("mkfifo").arg(gate.workspace().join("pipe"))).success();
     let mut agent = gate.requester();
 
-    assert_eq!(agent.run("fs.read_file", json!({"path": "pipe"}))["code"], "not_a_file");
-    assert_eq!(agent.run("fs.write_file", json!({"path": "pipe", "content": "x"}))["code"], "not_a_file");
-    assert_eq!(agent.run("fs.read_file", json!({"path": "pipe/x"}))["code"], "not_found");
-    assert_eq!(agent.run("fs.delete", json!({"path": "pipe/x"}))["code"], "not_found");
+    assert_eq!(
+        agent.run("fs.read_file", json!({"path": "pipe"}))["code"],
+        "not_a_file"
+    );
+    assert_eq!(
+        agent.run("fs.write_file", json!({"path": "pipe", "content": "x"}))["code"],
+        "not_a_file"
+    );
+    assert_eq!(
+        agent.run("fs.read_file", json!({"path": "pipe/x"}))["code"],
+        "not_found"
+    );
+    assert_eq!(
+        agent.run("fs.delete", json!({"path": "pipe/x"}))["code"],
+        "not_found"
+    );
 }
 
 #[test]
@@ -150,13 +248,25 @@ fn a_move_never_replaces() {
     put(&gate, "b", "2");
     let mut agent = gate.requester();
 
-    assert_eq!(agent.run("fs.move", json!({"from": "a", "to": "b"}))["code"], "already_exists");
-    assert_eq!(agent.run("fs.move", json!({"from": "none", "to": "x/y"}))["code"], "not_found");
-    assert_eq!(agent.run("fs.move", json!({"from": "a", "to": "c/d"})), json!({}));
+    assert_eq!(
+        agent.run("fs.move", json!({"from": "a", "to": "b"}))["code"],
+        "already_exists"
+    );
+    assert_eq!(
+        agent.run("fs.move", json!({"from": "none", "to": "x/y"}))["code"],
+        "not_found"
+    );
+    assert_eq!(
+        agent.run("fs.move", json!({"from": "a", "to": "c/d"})),
+        json!({})
+    );
     assert_eq!([content(&gate, "b"), content(&gate, "c/d")], ["2", "1"]);
     assert!(!gate.workspace().join("x").exists());
     let into = agent.run("fs.move", json!({"from": "b", "to": "c"}));
-    assert!(into["code"] == "already_exists" && into["message"].to_string().contains("move into it"), "{into}");
+    assert!(
+        into["code"] == "already_exists" && into["message"].to_string().contains("move into it"),
+        "{into}"
+    );
 }
 
 #[test]
@@ -167,10 +277,21 @@ fn a_failed_write_or_move_leaves_no_folder_behind() {
     let path = format!("empty/new/deeper/{}", "n".repeat(256));
     let mut agent = gate.requester();
 
-    assert_eq!(agent.run("fs.write_file", json!({"path": path, "content": ""}))["code"], "io_error");
-    assert_eq!(agent.run("fs.move", json!({"from": "kept/a", "to": path}))["code"], "io_error");
+    assert_eq!(
+        agent.run("fs.write_file", json!({"path": path, "content": ""}))["code"],
+        "io_error"
+    );
+    assert_eq!(
+        agent.run("fs.move", json!({"from": "kept/a", "to": path}))["code"],
+        "io_error"
+    );
 
-    assert_eq!(fs::read_dir(gate.workspace().join("empty")).unwrap().count(), 0);
+    assert_eq!(
+        fs::read_dir(gate.workspace().join("empty"))
+            .unwrap()
+            .count(),
+        0
+    );
 }
 
 #[test]
@@ -180,8 +301,15 @@ fn what_is_read_only_is_neither_replaced_nor_deleted_in_part() {
     gate.stop();
     // With no capabilities, modes hold for root too.
     let unprivileged = ["-Ur", "setpriv", "--bounding-set=-all"];
-    gate.serve_with(gate.program("unshare").args(unprivileged).arg(binary("airlock-trusted")).arg("serve"));
-    let chmod = |path, mode| fs::set_permissions(gate.workspace().join(path), PermissionsExt::from_mode(mode)).unwrap();
+    gate.serve_with(
+        gate.program("unshare")
+            .args(unprivileged)
+            .arg(binary("airlock-trusted"))
+            .arg("serve"),
+    );
+    let chmod = |path, mode| {
+        fs::set_permissions(gate.workspace().join(path), PermissionsExt::from_mode(mode)).unwrap()
+    };
     put(&gate, "cache/a", "1");
     put(&gate, "cache/locked/inner/b", "2");
     chmod("cache/a", 0o444);
@@ -189,15 +317,38 @@ fn what_is_read_only_is_neither_replaced_nor_deleted_in_part() {
     let mut agent = gate.requester();
 
     for (action, arguments, cause) in [
-        ("fs.write_file", json!({"path": "cache/a", "content": "new"}), "The file is read-only"),
-        ("fs.delete", json!({"path": "cache", "recursive": true}), "\"locked\" is read-only"),
-        ("fs.delete", json!({"path": "cache/locked/inner", "recursive": true}), "that holds it is read-only"),
+        (
+            "fs.write_file",
+            json!({"path": "cache/a", "content": "new"}),
+            "The file is read-only",
+        ),
+        (
+            "fs.delete",
+            json!({"path": "cache", "recursive": true}),
+            "\"locked\" is read-only",
+        ),
+        (
+            "fs.delete",
+            json!({"path": "cache/locked/inner", "recursive": true}),
+            "that holds it is read-only",
+        ),
     ] {
         let result = agent.run(action, arguments);
-        let names_cause = result["message"].as_str().is_some_and(|message| message.contains(cause));
-        assert!(result["code"] == "permission_denied" && names_cause, "{result}");
+        let names_cause = result["message"]
+            .as_str()
+            .is_some_and(|message| message.contains(cause));
+        assert!(
+            result["code"] == "permission_denied" && names_cause,
+            "{result}"
+        );
     }
-    assert_eq!([content(&gate, "cache/a"), content(&gate, "cache/locked/inner/b")], ["1", "2"]);
+    assert_eq!(
+        [
+            content(&gate, "cache/a"),
+            content(&gate, "cache/locked/inner/b")
+        ],
+        ["1", "2"]
+    );
     chmod("cache/locked", 0o755);
 }
 
@@ -208,22 +359,62 @@ fn across_mounts_the_source_goes_last() {
     gate.stop();
     fs::create_dir(gate.workspace().join("small")).unwrap();
     let script = r#"mount -t tmpfs -o size=64k tmpfs workspace/small && exec "$0" serve"#;
-    gate.serve_with(gate.program("unshare").args(["-Urm", "sh", "-c", script]).arg(binary("airlock-trusted")));
+    gate.serve_with(
+        gate.program("unshare")
+            .args(["-Urm", "sh", "-c", script])
+            .arg(binary("airlock-trusted")),
+    );
     put(&gate, "tree/inner/a", "1");
     symlink("inner/a", gate.workspace().join("tree/link")).unwrap();
     put(&gate, "big", vec![1; 100_000]);
-    fs::set_permissions(gate.workspace().join("tree/inner/a"), PermissionsExt::from_mode(0o4640)).unwrap();
+    fs::set_permissions(
+        gate.workspace().join("tree/inner/a"),
+        PermissionsExt::from_mode(0o4640),
+    )
+    .unwrap();
     let mut agent = gate.requester();
 
-    assert_eq!(agent.run("fs.move", json!({"from": "big", "to": "small/big"}))["code"], "no_space");
-    assert_eq!(agent.run("fs.move", json!({"from": "tree", "to": "small/tree"})), json!({}));
-    assert_eq!(agent.run("fs.move", json!({"from": "big", "to": "small/tree"}))["code"], "already_exists");
+    assert_eq!(
+        agent.run("fs.move", json!({"from": "big", "to": "small/big"}))["code"],
+        "no_space"
+    );
+    assert_eq!(
+        agent.run("fs.move", json!({"from": "tree", "to": "small/tree"})),
+        json!({})
+    );
+    assert_eq!(
+        agent.run("fs.move", json!({"from": "big", "to": "small/tree"}))["code"],
+        "already_exists"
+    );
 
-    assert_eq!(agent.run("fs.read_file", json!({"path": "small/tree/link"}))["content"], "1");
-    assert_eq!(agent.run("fs.read_file", json!({"path": "small/big"}))["code"], "not_found");
-    assert_eq!((content(&gate, "big").len(), gate.workspace().join("tree").exists()), (100_000, false));
-    assert_eq!(agent.run("fs.move", json!({"from": "small/tree", "to": "back"})), json!({}));
-    assert_eq!(gate.workspace().join("back/inner/a").metadata().unwrap().mode() & 0o7777, 0o640);
+    assert_eq!(
+        agent.run("fs.read_file", json!({"path": "small/tree/link"}))["content"],
+        "1"
+    );
+    assert_eq!(
+        agent.run("fs.read_file", json!({"path": "small/big"}))["code"],
+        "not_found"
+    );
+    assert_eq!(
+        (
+            content(&gate, "big").len(),
+            gate.workspace().join("tree").exists()
+        ),
+        (100_000, false)
+    );
+    assert_eq!(
+        agent.run("fs.move", json!({"from": "small/tree", "to": "back"})),
+        json!({})
+    );
+    assert_eq!(
+        gate.workspace()
+            .join("back/inner/a")
+            .metadata()
+            .unwrap()
+            .mode()
+            & 0o7777,
+        0o640
+    );
 }
 
 #[test]
@@ -232,11 +423,21 @@ fn the_review_of_a_delete_shows_what_would_go() {
     put(&gate, "build/a.o", "12345");
     put(&gate, "build/deep/b.o", "678");
     let mut agent = gate.requester();
-    assert_eq!(agent.run("fs.delete", json!({"path": "build"}))["code"], "not_empty");
-    let id = agent.create("fs.delete", json!({"path": "build", "recursive": true})).unwrap().id;
+    assert_eq!(
+        agent.run("fs.delete", json!({"path": "build"}))["code"],
+        "not_empty"
+    );
+    let id = agent
+        .create("fs.delete", json!({"path": "build", "recursive": true}))
+        .unwrap()
+        .id;
 
     let shown = gate.review(&["show", &id.to_string()]).success();
-    shown.says("a folder: 4 entries, 8 bytes").says("\"a.o\"").says("\"deep/\"").says("recursive");
+    shown
+        .says("a folder: 4 entries, 8 bytes")
+        .says("\"a.o\"")
+        .says("\"deep/\"")
+        .says("recursive");
     gate.approve(id).success();
 
     assert_eq!(Value::from(agent.get(id).result), json!({"removed": 4}));
@@ -249,8 +450,14 @@ fn a_change_between_review_and_approval_touches_nothing() {
         fs::remove_file(gate.workspace().join("current")).unwrap();
         symlink("two", gate.workspace().join("current")).unwrap();
     };
-    let delete = ("fs.delete", json!({"path": "current/out", "recursive": true}));
-    let write = ("fs.write_file", json!({"path": "current/out/a", "content": "new"}));
+    let delete = (
+        "fs.delete",
+        json!({"path": "current/out", "recursive": true}),
+    );
+    let write = (
+        "fs.write_file",
+        json!({"path": "current/out/a", "content": "new"}),
+    );
     for (change, (action, arguments)) in [
         (repoint as fn(&Gate), delete.clone()),
         (|gate| put(gate, "one/out/added", ""), delete.clone()),
@@ -269,8 +476,13 @@ fn a_change_between_review_and_approval_touches_nothing() {
         gate.approve(id).exits(1).says("target_changed");
 
         let request = agent.get(id);
-        assert_eq!((request.state, &request.result.unwrap()["code"]), (State::Closed, &json!("target_changed")));
-        assert!(content(&gate, "one/out/a").starts_with("old") && content(&gate, "two/out/a") == "old");
+        assert_eq!(
+            (request.state, &request.result.unwrap()["code"]),
+            (State::Closed, &json!("target_changed"))
+        );
+        assert!(
+            content(&gate, "one/out/a").starts_with("old") && content(&gate, "two/out/a") == "old"
+        );
     }
 }
 
@@ -283,12 +495,16 @@ fn a_folder_that_leads_to_a_secret_or_holds_a_trusted_program_is_refused() {
         ("workspace = '~/.airlock/agents'", "overlaps"),
         ("workspace = '~/innocent'", "overlaps"),
         ("workspace = '~/gh-config'", "overlaps"),
-        ("workspace = '~/workspace'\nsandbox_read = ['~/gh-config']", "overlaps"),
+        (
+            "workspace = '~/workspace'\nsandbox_read = ['~/gh-config']",
+            "overlaps",
+        ),
         ("workspace = '~/bin'", "could replace"),
         ("workspace = '~/missing'", "can't be opened"),
         ("", "needs a folder"),
     ] {
-        gate.config.agent("default", &format!("actions = ['fs.*']\n{lines}"));
+        gate.config
+            .agent("default", &format!("actions = ['fs.*']\n{lines}"));
         gate.write_config();
         gate.trusted(&["check"]).exits(1).says(cause).says("line ");
     }
@@ -298,10 +514,17 @@ fn a_folder_that_leads_to_a_secret_or_holds_a_trusted_program_is_refused() {
 fn a_new_path_that_ends_with_a_slash_is_refused() {
     let gate = with_files(|_| {});
     put(&gate, "a", "");
-    for (action, arguments) in
-        [("fs.write_file", json!({"path": "new/", "content": ""})), ("fs.move", json!({"from": "a", "to": "new/"}))]
-    {
-        assert!(gate.requester().create(action, arguments).unwrap_err().message.contains("slash"));
+    for (action, arguments) in [
+        ("fs.write_file", json!({"path": "new/", "content": ""})),
+        ("fs.move", json!({"from": "a", "to": "new/"})),
+    ] {
+        assert!(
+            gate.requester()
+                .create(action, arguments)
+                .unwrap_err()
+                .message
+                .contains("slash")
+        );
     }
     assert!(!gate.workspace().join("new").exists());
 }
@@ -316,14 +539,23 @@ fn a_review_says_what_a_path_is_where_it_leads_and_how_much_is_not_listed() {
 
     for (path, text) in [
         ("real/0", "a file: 1 entry, 0 bytes"),
-        ("link/0", r#"a file, through a link, at "real/0": 1 entry, 0 bytes"#),
+        (
+            "link/0",
+            r#"a file, through a link, at "real/0": 1 entry, 0 bytes"#,
+        ),
         ("link", "a link: 1 entry, 0 bytes. What it points to stays"),
         ("pipe", "a pipe, socket or device: 1 entry, 0 bytes"),
         ("real", "and 2 more"),
     ] {
-        let id = agent.create("fs.delete", json!({"path": path, "recursive": true})).unwrap().id;
+        let id = agent
+            .create("fs.delete", json!({"path": path, "recursive": true}))
+            .unwrap()
+            .id;
         let conditions = reviewer.open(id).conditions;
-        assert!(conditions.iter().any(|condition| condition.text == text), "{conditions:?}");
+        assert!(
+            conditions.iter().any(|condition| condition.text == text),
+            "{conditions:?}"
+        );
     }
 }
 
@@ -333,6 +565,15 @@ fn a_delete_goes_128_folders_deep_and_no_further() {
     put(&gate, &format!("{}file", "a/".repeat(129)), "");
     let mut agent = gate.requester();
 
-    assert_eq!(agent.run("fs.delete", json!({"path": "a", "recursive": true}))["code"], "too_large");
-    assert_eq!(agent.create("fs.delete", json!({"path": "a/a", "recursive": true})).unwrap().state, State::Pending);
+    assert_eq!(
+        agent.run("fs.delete", json!({"path": "a", "recursive": true}))["code"],
+        "too_large"
+    );
+    assert_eq!(
+        agent
+            .create("fs.delete", json!({"path": "a/a", "recursive": true}))
+            .unwrap()
+            .state,
+        State::Pending
+    );
 }

@@ -20,7 +20,10 @@ fn ask_to_delete(gate: &Gate, agent: &mut Requester) -> RequestId {
 #[track_caller]
 fn assert_cancelled(gate: &Gate, id: RequestId) {
     let request = gate.requester().wait_until_final(id);
-    assert_eq!((request.state, request.result.into()), (State::Cancelled, json!({"code": "DESKTOP_TOOL_CANCELLED"})));
+    assert_eq!(
+        (request.state, request.result.into()),
+        (State::Cancelled, json!({"code": "DESKTOP_TOOL_CANCELLED"}))
+    );
     assert!(request.next.contains("unless the user asks") && gate.workspace().join("a").exists());
 }
 
@@ -34,7 +37,10 @@ fn a_pending_delete_is_cancelled_when_its_agent_disconnects() {
     drop(agent);
 
     assert_cancelled(&gate, id);
-    rejected(reviewer.call(Command::Approve { id, binding }), RejectionCode::AlreadyDecided);
+    rejected(
+        reviewer.call(Command::Approve { id, binding }),
+        RejectionCode::AlreadyDecided,
+    );
     assert_cancelled(&gate, id);
 }
 
@@ -49,7 +55,9 @@ fn a_pending_delete_is_cancelled_when_the_daemon_restarts() {
         end(&mut gate);
         gate.serve();
 
-        gate.review(&["approve", &id.to_string(), "--plan", &plan]).exits(1).says("cancelled");
+        gate.review(&["approve", &id.to_string(), "--plan", &plan])
+            .exits(1)
+            .says("cancelled");
         assert_cancelled(&gate, id);
     }
 }
@@ -60,7 +68,9 @@ fn a_pending_delete_is_cancelled_with_its_mcp_call() {
     put(&gate, "a", "");
     let (mut mcp, mut reviewer) = (gate.mcp(Generation::Handshake), gate.reviewer());
     let call = mcp.begin("fs_delete", json!({"path": "a", "wait_seconds": 50}));
-    let id = reviewer.wait_for("the request", |overview| overview.queue.first().map(|row| row.id));
+    let id = reviewer.wait_for("the request", |overview| {
+        overview.queue.first().map(|row| row.id)
+    });
 
     mcp.notify("notifications/cancelled", json!({"requestId": call}));
 
@@ -75,7 +85,12 @@ fn identical_means_the_same_session_and_what_needs_no_person_runs_anew() {
     assert_eq!(ask_to_delete(&gate, &mut agent), id);
     assert_ne!(ask_to_delete(&gate, &mut other), id);
 
-    let mut read = || agent.create("fs.read_file", json!({"path": "a"})).unwrap().id;
+    let mut read = || {
+        agent
+            .create("fs.read_file", json!({"path": "a"}))
+            .unwrap()
+            .id
+    };
     assert_ne!(read(), read());
 }
 
@@ -84,25 +99,46 @@ fn content_reaches_its_session_and_no_file_of_the_home() {
     const SECRET: &str = "hunter2-is-the-password";
     let gate = with_files(|config| _ = config.rule("review", "fs.write_file", ""));
     let mut agent = gate.requester();
-    let write = agent.create("fs.write_file", json!({"path": "a", "content": SECRET})).unwrap().id;
-    gate.review(&["show", &write.to_string()]).success().says(SECRET);
+    let write = agent
+        .create("fs.write_file", json!({"path": "a", "content": SECRET}))
+        .unwrap()
+        .id;
+    gate.review(&["show", &write.to_string()])
+        .success()
+        .says(SECRET);
     gate.approve(write).success();
-    let read = agent.create("fs.read_file", json!({"path": "a"})).unwrap().id;
+    let read = agent
+        .create("fs.read_file", json!({"path": "a"}))
+        .unwrap()
+        .id;
 
     let result = Value::from(agent.wait_until_final(read).result);
     assert_eq!(result["content"], SECRET);
     assert_eq!(gate.requester().get(read).result, None);
 
     let ledger = json!(gate.ledger()).to_string() + &gate.log();
-    for telling in [SECRET.to_owned(), Digest::of_bytes(SECRET.as_bytes()).to_string()] {
+    for telling in [
+        SECRET.to_owned(),
+        Digest::of_bytes(SECRET.as_bytes()).to_string(),
+    ] {
         assert!(files_holding(&gate.home(), &telling).is_empty() && !ledger.contains(&telling));
     }
-    assert_eq!(gate.entries(write)[0].details["arguments"], json!({"path": "a", "content": {"bytes": SECRET.len()}}));
+    assert_eq!(
+        gate.entries(write)[0].details["arguments"],
+        json!({"path": "a", "content": {"bytes": SECRET.len()}})
+    );
     let entries = gate.entries(read);
-    let receipts: Vec<_> = entries.iter().map(|entry| (entry.state().unwrap(), entry.source.unwrap())).collect();
+    let receipts: Vec<_> = entries
+        .iter()
+        .map(|entry| (entry.state().unwrap(), entry.source.unwrap()))
+        .collect();
     assert_eq!(
         receipts,
-        [(State::Pending, Source::Requester), (State::Approved, Source::Policy), (State::Executed, Source::Executor)]
+        [
+            (State::Pending, Source::Requester),
+            (State::Approved, Source::Policy),
+            (State::Executed, Source::Executor)
+        ]
     );
     assert!(entries[2].details["output_digest"].is_string());
     assert_eq!(entries[2].details["output_bytes"], result.to_string().len());
@@ -116,7 +152,9 @@ fn nothing_is_written_to_the_workspace_unless_the_receipt_is_stored() {
     put(&gate, "a", "");
     gate.set_writable(false);
 
-    gate.requester().create("fs.move", json!({"from": "a", "to": "b"})).unwrap_err();
+    gate.requester()
+        .create("fs.move", json!({"from": "a", "to": "b"}))
+        .unwrap_err();
 
     assert!(gate.workspace().join("a").exists());
 }
@@ -125,9 +163,13 @@ fn nothing_is_written_to_the_workspace_unless_the_receipt_is_stored() {
 fn the_cli_stays_for_a_local_action_and_prints_its_result() {
     let gate = with_files(|_| {});
     put(&gate, "a", "say \"hello\"\r\nstate \x1b[2J\n");
-    let read = gate.airlock(&["request", "fs.read_file", "path=a"]).success();
+    let read = gate
+        .airlock(&["request", "fs.read_file", "path=a"])
+        .success();
     read.says("\nresult.content    say \"hello\"\n                  state \\u{001b}[2J\n");
-    gate.airlock(&["request", "fs.read_file", "path=b"]).exits(1).says("not_found");
+    gate.airlock(&["request", "fs.read_file", "path=b"])
+        .exits(1)
+        .says("not_found");
 }
 
 #[test]
@@ -135,7 +177,10 @@ fn one_sessions_end_leaves_anothers_output() {
     let gate = with_files(|_| {});
     let (mut staying, mut leaving) = (gate.requester(), gate.requester());
     let pending = ask_to_delete(&gate, &mut leaving);
-    let read = staying.create("fs.read_file", json!({"path": "a"})).unwrap().id;
+    let read = staying
+        .create("fs.read_file", json!({"path": "a"}))
+        .unwrap()
+        .id;
     staying.wait_until_final(read);
 
     drop(leaving);
@@ -151,13 +196,20 @@ fn only_the_last_256_results_or_16_mib_are_kept() {
         put(&gate, "a", "x".repeat(bytes));
         let mut agent = gate.requester();
         let read = |_| {
-            let id = agent.create("fs.read_file", json!({"path": "a", "length": MIB})).unwrap().id;
+            let id = agent
+                .create("fs.read_file", json!({"path": "a", "length": MIB}))
+                .unwrap()
+                .id;
             agent.wait_until_final(id).id
         };
 
         let ids: Vec<_> = (0..=kept).map(read).collect();
 
-        assert_eq!([ids[0], ids[1]].map(|id| agent.get(id).result.is_some()), [false, true], "of {bytes} bytes");
+        assert_eq!(
+            [ids[0], ids[1]].map(|id| agent.get(id).result.is_some()),
+            [false, true],
+            "of {bytes} bytes"
+        );
     }
 }
 
@@ -165,7 +217,12 @@ fn only_the_last_256_results_or_16_mib_are_kept() {
 fn open_local_requests_hold_at_most_16_mib() {
     let gate = with_files(|config| _ = config.rule("review", "fs.write_file", ""));
     let (mut agent, content) = (gate.requester(), "x".repeat(MIB));
-    let mut write = |n: usize| agent.create("fs.write_file", json!({"path": n.to_string(), "content": content}));
+    let mut write = |n: usize| {
+        agent.create(
+            "fs.write_file",
+            json!({"path": n.to_string(), "content": content}),
+        )
+    };
 
     (0..15).for_each(|n| _ = write(n).unwrap());
 

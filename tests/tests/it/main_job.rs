@@ -26,32 +26,59 @@ fn ask_approve_run_and_audit(mode: &str, protocol_version: &str) {
     let arguments = bob_with(json!({"permission": "triage"})).to_string();
 
     let mut sdk = python(&gate, "call_tool.py");
-    let agent = Process::spawn(sdk.arg(binary("airlock-mcp")).args([mode, "github_add_collaborator", &arguments]));
+    let agent = Process::spawn(sdk.arg(binary("airlock-mcp")).args([
+        mode,
+        "github_add_collaborator",
+        &arguments,
+    ]));
     console.wait_for("acme/app");
     console.wait_for("a Approve and execute");
     assert_eq!(github.writes().len(), 0);
     console.send("a");
 
     let seen = agent.finish().success().json();
-    assert_eq!((&seen["protocol_version"], &seen["request"]["state"]), (&json!(protocol_version), &json!("executed")));
-    let [put] = &github.writes()[..] else { panic!("not one write: {:?}", github.writes()) };
+    assert_eq!(
+        (&seen["protocol_version"], &seen["request"]["state"]),
+        (&json!(protocol_version), &json!("executed"))
+    );
+    let [put] = &github.writes()[..] else {
+        panic!("not one write: {:?}", github.writes())
+    };
     assert_eq!(put.route(), "PUT /repos/acme/app/collaborators/bob");
     assert_eq!(put.json(), json!({"permission": "triage"}));
-    let approval = gate.ledger().into_iter().find(|entry| entry.state() == Some(State::Approved)).unwrap();
-    assert_eq!((json!(approval.request_id), approval.source), (seen["request"]["id"].clone(), Some(Source::Console)));
+    let approval = gate
+        .ledger()
+        .into_iter()
+        .find(|entry| entry.state() == Some(State::Approved))
+        .unwrap();
+    assert_eq!(
+        (json!(approval.request_id), approval.source),
+        (seen["request"]["id"].clone(), Some(Source::Console))
+    );
 
     let (export, key) = (gate.export(), gate.key_file());
     let file = gate.file("ledger.jsonl", &export);
-    gate.airlock(&["audit", &file, "--key", key.to_str().unwrap()]).success();
+    gate.airlock(&["audit", &file, "--key", key.to_str().unwrap()])
+        .success();
     let verified = run(python(&gate, "verify_dsse.py").arg(&file).arg(&key)).success();
     assert_eq!(verified.json(), export.lines().count());
 
     // Neither auditor passes whatever it is given.
-    let mut lines: Vec<serde_json::Value> = export.lines().map(|line| line.parse().unwrap()).collect();
+    let mut lines: Vec<serde_json::Value> =
+        export.lines().map(|line| line.parse().unwrap()).collect();
     lines[0]["payload"] = lines[1]["payload"].clone();
-    let forged = gate.file("forged.jsonl", lines.iter().map(|line| format!("{line}\n")).collect::<String>());
-    gate.airlock(&["audit", &forged, "--key", key.to_str().unwrap()]).exits(1);
-    run(python(&gate, "verify_dsse.py").arg(&forged).arg(&key)).exits(1).says("VerificationError");
+    let forged = gate.file(
+        "forged.jsonl",
+        lines
+            .iter()
+            .map(|line| format!("{line}\n"))
+            .collect::<String>(),
+    );
+    gate.airlock(&["audit", &forged, "--key", key.to_str().unwrap()])
+        .exits(1);
+    run(python(&gate, "verify_dsse.py").arg(&forged).arg(&key))
+        .exits(1)
+        .says("VerificationError");
 }
 
 #[test]

@@ -14,15 +14,29 @@ const SECRET: &str = "hook-secret";
 
 /// Posts the event, as the recipe for Slack does.
 fn posting(origin: &str, more: &str) -> String {
-    format!("command = ['/usr/bin/curl', '--fail', '--data-binary', '@-', '{origin}/{SECRET}']\n{more}")
+    format!(
+        "command = ['/usr/bin/curl', '--fail', '--data-binary', '@-', '{origin}/{SECRET}']\n{more}"
+    )
 }
 
 /// The manual's table, with only its scheme and host swapped.
 fn recipe(service: &str, receiver: &Receiver) -> String {
-    let (_, section) = include_str!("../../../docs/notifications.md").split_once(&format!("### {service}\n")).unwrap();
-    let table = section.split_once("[[notify]]\n").unwrap().1.split_once("```").unwrap().0;
+    let (_, section) = include_str!("../../../docs/notifications.md")
+        .split_once(&format!("### {service}\n"))
+        .unwrap();
+    let table = section
+        .split_once("[[notify]]\n")
+        .unwrap()
+        .1
+        .split_once("```")
+        .unwrap()
+        .0;
     let (before, address) = table.split_once("https://").unwrap();
-    format!("{before}{}/{}", receiver.origin, address.split_once('/').unwrap().1)
+    format!(
+        "{before}{}/{}",
+        receiver.origin,
+        address.split_once('/').unwrap().1
+    )
 }
 
 fn told(event: &Value) -> Value {
@@ -33,24 +47,59 @@ fn told(event: &Value) -> Value {
 #[ignore = "needs curl"]
 fn the_recipes_of_the_manual_deliver_an_agents_words_as_text() {
     let [ntfy, slack, telegram] = [(); 3].map(|()| Receiver::start());
-    let port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
+    let port = TcpListener::bind("127.0.0.1:0")
+        .unwrap()
+        .local_addr()
+        .unwrap()
+        .port();
     let gate = Gate::start_with(|config| {
-        config.line("web", &format!("port = {port}\norigin = 'https://box.example'"));
-        config.notify = vec![recipe("ntfy", &ntfy), recipe("Slack", &slack), recipe("Telegram", &telegram)];
+        config.line(
+            "web",
+            &format!("port = {port}\norigin = 'https://box.example'"),
+        );
+        config.notify = vec![
+            recipe("ntfy", &ntfy),
+            recipe("Slack", &slack),
+            recipe("Telegram", &telegram),
+        ];
     });
     let title = "@all <!here> *b* a&chat_id=1 {url} \u{202e}\u{200b} https://x";
-    let id = gate.requester().create("github.create_issue", json!({"repo": "acme/app", "title": title, "reason": "r"}));
+    let id = gate.requester().create(
+        "github.create_issue",
+        json!({"repo": "acme/app", "title": title, "reason": "r"}),
+    );
     let url = format!("https://box.example/requests/{}", id.unwrap().id);
 
     let (ntfy, slack, telegram) = (ntfy.next(), slack.next(), telegram.next());
     let text = slack.json()["text"].as_str().unwrap().to_owned();
-    assert!(text.starts_with("Agent default asks: ") && text.ends_with(&format!(" {url}")), "{text}");
-    assert!(text.contains(r"＠all ＜!here＞ ＊b＊ a＆chat_id=1 {url} \u{202e}\u{200b} https：//x"), "{text}");
+    assert!(
+        text.starts_with("Agent default asks: ") && text.ends_with(&format!(" {url}")),
+        "{text}"
+    );
+    assert!(
+        text.contains(r"＠all ＜!here＞ ＊b＊ a＆chat_id=1 {url} \u{202e}\u{200b} https：//x"),
+        "{text}"
+    );
     assert_eq!(slack.header("content-type"), Some("application/json"));
-    assert_eq!((&ntfy.body[..], ntfy.header("click")), (text.as_bytes(), Some(&*url)));
-    let form = String::from_utf8(telegram.body.clone()).unwrap().replace('+', " ");
-    let fields: Vec<_> = form.split('&').map(|field| percent_decode_str(field).decode_utf8_lossy()).collect();
-    assert_eq!(fields, ["chat_id=YOUR-CHAT", "disable_web_page_preview=true", &format!("text={text}")]);
+    assert_eq!(
+        (&ntfy.body[..], ntfy.header("click")),
+        (text.as_bytes(), Some(&*url))
+    );
+    let form = String::from_utf8(telegram.body.clone())
+        .unwrap()
+        .replace('+', " ");
+    let fields: Vec<_> = form
+        .split('&')
+        .map(|field| percent_decode_str(field).decode_utf8_lossy())
+        .collect();
+    assert_eq!(
+        fields,
+        [
+            "chat_id=YOUR-CHAT",
+            "disable_web_page_preview=true",
+            &format!("text={text}")
+        ]
+    );
     assert_eq!(telegram.route(), "POST /botYOUR-TOKEN/sendMessage");
 }
 
@@ -59,15 +108,23 @@ fn the_recipes_of_the_manual_deliver_an_agents_words_as_text() {
 fn what_ran_unasked_is_told_only_as_final_and_a_failed_attempt_as_attention() {
     let (usual, endings) = (Receiver::start(), Receiver::start());
     let gate = Gate::start_with(|config| {
-        config.rule("allow", ADD, "user = 'ann'").rule("deny", ADD, "user = 'eve'");
-        config.notify = vec![posting(&usual.origin, ""), posting(&endings.origin, "on = ['final']")];
+        config
+            .rule("allow", ADD, "user = 'ann'")
+            .rule("deny", ADD, "user = 'eve'");
+        config.notify = vec![
+            posting(&usual.origin, ""),
+            posting(&endings.origin, "on = ['final']"),
+        ];
     });
     let mut agent = gate.requester();
     let unasked = agent.create(ADD, collaborator("ann")).unwrap().id;
     assert_eq!(told(&endings.next().json()), json!(["final", unasked, 1]));
     let asked = agent.ask_to_add("bob");
     let event = usual.next().json();
-    assert_eq!((told(&event), &event["url"]), (json!(["pending", asked, 1]), &json!("")));
+    assert_eq!(
+        (told(&event), &event["url"]),
+        (json!(["pending", asked, 1]), &json!(""))
+    );
 
     gate.gh.fail(422);
     gate.reviewer().execute(asked);
@@ -90,7 +147,10 @@ fn a_restart_tells_of_the_run_that_it_cut_off_and_not_of_what_was_pending() {
     gate.config.notify.push(posting(&receiver.origin, ""));
     gate.serve();
 
-    assert_eq!(told(&receiver.next().json()), json!(["attention", running, 1]));
+    assert_eq!(
+        told(&receiver.next().json()),
+        json!(["attention", running, 1])
+    );
 }
 
 #[test]
@@ -98,21 +158,35 @@ fn a_restart_tells_of_the_run_that_it_cut_off_and_not_of_what_was_pending() {
 fn a_silent_receiver_holds_up_nothing_and_a_burst_is_merged() {
     let (silent, receiver) = (TcpListener::bind("127.0.0.1:0").unwrap(), Receiver::start());
     let gate = Gate::start_with(|config| {
-        let stuck = posting(&format!("http://{}", silent.local_addr().unwrap()), "timeout_seconds = 3600");
+        let stuck = posting(
+            &format!("http://{}", silent.local_addr().unwrap()),
+            "timeout_seconds = 3600",
+        );
         config.notify = vec![stuck, posting(&receiver.origin, "")];
     });
     let mut agent = gate.requester();
-    let ids: Vec<_> = (0..30).map(|n| agent.ask_to_add(&format!("user{n}"))).collect();
+    let ids: Vec<_> = (0..30)
+        .map(|n| agent.ask_to_add(&format!("user{n}")))
+        .collect();
     let _held = silent.accept().unwrap();
-    assert_eq!(gate.reviewer().execute(ids[0]).request.state, State::Executed);
+    assert_eq!(
+        gate.reviewer().execute(ids[0]).request.state,
+        State::Executed
+    );
 
     let mut counts = Vec::new();
     while counts.iter().sum::<u64>() < 30 {
         counts.push(receiver.next().json()["count"].as_u64().unwrap());
     }
-    assert!(counts.iter().sum::<u64>() == 30 && counts.len() < 10, "{counts:?}");
+    assert!(
+        counts.iter().sum::<u64>() == 30 && counts.len() < 10,
+        "{counts:?}"
+    );
     silent.set_nonblocking(true).unwrap();
-    assert!(silent.accept().is_err(), "a second command ran beside the stuck one");
+    assert!(
+        silent.accept().is_err(),
+        "a second command ran beside the stuck one"
+    );
 }
 
 #[test]
@@ -120,23 +194,38 @@ fn a_slow_command_shows_in_the_console_until_it_succeeds_and_its_secret_nowhere(
     let mut gate = Gate::empty();
     let mended = gate.folder().join("mended");
     let script = "echo $0; echo $0 >&2; test -e $1 || sleep 600";
-    gate.config
-        .notify
-        .push(format!("command = {}\ntimeout_seconds = 2", json!(["/bin/sh", "-c", script, SECRET, mended])));
+    gate.config.notify.push(format!(
+        "command = {}\ntimeout_seconds = 2",
+        json!(["/bin/sh", "-c", script, SECRET, mended])
+    ));
     gate.init();
     gate.serve();
     let (console, mut reviewer) = (gate.console(), gate.reviewer());
     gate.requester().ask_to_add("ann");
     console.wait_for("Notification command 1 failed");
-    let notices = reviewer.wait_for("the notices", |overview| Some(format!("{:?}", overview.notices)));
-    let tested = gate.trusted(&["notify", "test"]).exits(1).says("did not finish in 2 s").text();
+    let notices = reviewer.wait_for("the notices", |overview| {
+        Some(format!("{:?}", overview.notices))
+    });
+    let tested = gate
+        .trusted(&["notify", "test"])
+        .exits(1)
+        .says("did not finish in 2 s")
+        .text();
 
     let all = format!("{notices}{tested}{}{:?}", gate.log(), gate.ledger());
-    assert!(notices.contains("did not finish") && !all.contains(SECRET), "{all}");
-    assert_eq!(files_holding(&gate.home(), SECRET), [gate.home().join("config.toml")]);
+    assert!(
+        notices.contains("did not finish") && !all.contains(SECRET),
+        "{all}"
+    );
+    assert_eq!(
+        files_holding(&gate.home(), SECRET),
+        [gate.home().join("config.toml")]
+    );
     fs::write(mended, "").unwrap();
     gate.requester().ask_to_add("bob");
-    console.wait_until("the notice to go", |screen| !screen.contents().contains("Notification"));
+    console.wait_until("the notice to go", |screen| {
+        !screen.contents().contains("Notification")
+    });
 }
 
 #[test]
@@ -144,30 +233,62 @@ fn a_slow_command_shows_in_the_console_until_it_succeeds_and_its_secret_nowhere(
 fn a_local_action_is_told_by_its_stored_summary() {
     let receiver = Receiver::start();
     let gate = Gate::with_workspace("actions = ['fs.*']", |config| {
-        config.rule("review", "fs.write_file", "").notify.push(posting(&receiver.origin, ""));
+        config
+            .rule("review", "fs.write_file", "")
+            .notify
+            .push(posting(&receiver.origin, ""));
     });
     let mut agent = gate.requester();
-    agent.create("fs.write_file", json!({"path": "notes.txt", "content": "private words"})).unwrap();
+    agent
+        .create(
+            "fs.write_file",
+            json!({"path": "notes.txt", "content": "private words"}),
+        )
+        .unwrap();
 
     let event = receiver.next().json().to_string();
-    assert!(event.contains("notes.txt") && !event.contains("private words"), "{event}");
+    assert!(
+        event.contains("notes.txt") && !event.contains("private words"),
+        "{event}"
+    );
 }
 
 #[test]
 fn a_test_needs_no_daemon_and_fills_each_argument_once() {
     let mut gate = Gate::empty();
     gate.init();
-    gate.trusted(&["notify", "test"]).exits(1).says("no [[notify]]");
+    gate.trusted(&["notify", "test"])
+        .exits(1)
+        .says("no [[notify]]");
     let out = gate.folder().join("out");
-    let command = json!(["/bin/sh", "-c", r#"(printf '%s|' "$@" "$WHO"; cat) > $0"#, out, "a={text}", "{url}", "{x}"]);
-    gate.config.notify = vec!["command = ['/usr/bin/absent']".into(), format!("command = {command}\nenv.WHO = 'me'")];
+    let command = json!([
+        "/bin/sh",
+        "-c",
+        r#"(printf '%s|' "$@" "$WHO"; cat) > $0"#,
+        out,
+        "a={text}",
+        "{url}",
+        "{x}"
+    ]);
+    gate.config.notify = vec![
+        "command = ['/usr/bin/absent']".into(),
+        format!("command = {command}\nenv.WHO = 'me'"),
+    ];
     gate.write_config();
 
     gate.trusted(&["check"]).success().says("/usr/bin/absent");
-    gate.trusted(&["notify", "test"]).exits(1).says("1 failed: /usr/bin/absent is not there").says("2 succeeded");
+    gate.trusted(&["notify", "test"])
+        .exits(1)
+        .says("1 failed: /usr/bin/absent is not there")
+        .says("2 succeeded");
     let written = fs::read_to_string(out).unwrap();
-    let event = written.strip_prefix("a=This is a test from Airlock.||{x}|me|").unwrap();
-    assert_eq!(serde_json::from_str::<Value>(event).unwrap()["event"], "test");
+    let event = written
+        .strip_prefix("a=This is a test from Airlock.||{x}|me|")
+        .unwrap();
+    assert_eq!(
+        serde_json::from_str::<Value>(event).unwrap()["event"],
+        "test"
+    );
 }
 
 #[test]
@@ -176,11 +297,20 @@ fn a_wrong_table_is_refused_without_repeating_its_secret() {
     let inside = format!("command = ['{}/tell']", gate.workspace().display());
     for (table, cause) in [
         (&*inside, "the agent could replace"),
-        ("command = '/usr/bin/curl https://x/hook-secret'", "as a list"),
-        ("command = ['/usr/bin/curl https://x/hook-secret']", "no shell"),
+        (
+            "command = '/usr/bin/curl https://x/hook-secret'",
+            "as a list",
+        ),
+        (
+            "command = ['/usr/bin/curl https://x/hook-secret']",
+            "no shell",
+        ),
         ("command = ['curl', 'hook-secret']", "absolute"),
         ("command = []", "as a list"),
-        ("command = ['/usr/bin/curl',\n'https://x/hook-secret?a=b' 'c']", "line"),
+        (
+            "command = ['/usr/bin/curl',\n'https://x/hook-secret?a=b' 'c']",
+            "line",
+        ),
         ("command = ['/usr/bin/true']\non = ['done']", "final"),
     ] {
         gate.config.notify = vec![table.to_owned()];

@@ -19,8 +19,11 @@ fn mend_store_and_await(gate: &Gate, id: RequestId, state: &str) {
     let failed = |log: &str| log.find("could not be stored");
     let since = gate.daemon().wait_for_stderr("the write to fail", failed);
     gate.set_writable(true);
-    let is_stored = |line: &str| line.contains(&id.to_string()) && line.contains(&format!("state={state}"));
-    gate.daemon().wait_for_stderr("the write", |log| log[since..].lines().any(is_stored).then_some(()));
+    let is_stored =
+        |line: &str| line.contains(&id.to_string()) && line.contains(&format!("state={state}"));
+    gate.daemon().wait_for_stderr("the write", |log| {
+        log[since..].lines().any(is_stored).then_some(())
+    });
 }
 
 #[test]
@@ -50,5 +53,8 @@ fn the_end_of_an_attempt() {
     reviewer.await_attempt(id);
 
     mend_store_and_await(&gate, id, "approved_for_execution");
-    assert_eq!(gate.entries(id).pop().unwrap().details["code"], "persist_failed");
+    assert_eq!(
+        gate.entries(id).pop().unwrap().details["code"],
+        "persist_failed"
+    );
 }

@@ -54,7 +54,10 @@ fn the_console_stops_at_the_end_of_the_command_and_approves_without_the_whole_di
     console.send("\x1b[F");
     console.wait_for(crate::console::ARMED);
     console.send("a");
-    assert_eq!(project.gate.requester().wait_until_final(second).state, State::Executed);
+    assert_eq!(
+        project.gate.requester().wait_until_final(second).state,
+        State::Executed
+    );
 }
 
 #[test]
@@ -68,29 +71,61 @@ fn a_long_list_of_undone_files_says_that_it_is_cut() {
 
     let id = project.ask("fix", &project.git(&["rev-parse", "HEAD"]));
 
-    let warnings = project.gate.reviewer().open(id).changes.unwrap().warnings.join(" ");
-    assert!(warnings.contains("3 files is cut") && warnings.contains("log --patch"), "{warnings}");
+    let warnings = project
+        .gate
+        .reviewer()
+        .open(id)
+        .changes
+        .unwrap()
+        .warnings
+        .join(" ");
+    assert!(
+        warnings.contains("3 files is cut") && warnings.contains("log --patch"),
+        "{warnings}"
+    );
 }
 
 #[test]
 #[ignore = "needs gh, git and bubblewrap"]
 fn whatever_is_cut_from_a_large_push_is_named_and_a_small_one_is_whole() {
     let project = Project::start(|_| {});
-    let changes = |branch, sha: &str| project.gate.reviewer().open(project.ask(branch, sha)).changes.unwrap();
+    let changes = |branch, sha: &str| {
+        project
+            .gate
+            .reviewer()
+            .open(project.ask(branch, sha))
+            .changes
+            .unwrap()
+    };
     let base = project.commit("a", "one\n");
     let small = changes("small", &base);
-    assert!(small.warnings.is_empty() && small.messages.contains("Change a"), "{small:?}");
+    assert!(
+        small.warnings.is_empty() && small.messages.contains("Change a"),
+        "{small:?}"
+    );
 
     let data = format!("data 600\n{}\n", "x".repeat(600));
-    let commit =
-        |n| format!("commit refs/heads/many\ncommitter A <a@example.com> {n} +0000\n{data}M 644 inline {n}\n{data}");
+    let commit = |n| {
+        format!(
+            "commit refs/heads/many\ncommitter A <a@example.com> {n} +0000\n{data}M 644 inline {n}\n{data}"
+        )
+    };
     let commits: String = (0..1000).map(commit).collect();
-    project.gate.file("many", format!("reset refs/heads/many\nfrom {base}\n{commits}"));
+    project.gate.file(
+        "many",
+        format!("reset refs/heads/many\nfrom {base}\n{commits}"),
+    );
     project.git(&["-c", "alias.many=!git fast-import --quiet <../many", "many"]);
 
-    let warnings = changes("large", &project.git(&["rev-parse", "many"])).warnings.join(" ");
-    for cut in ["1000 of its 1001 commits", "first 1000 files", "diff is cut at 512 KiB", "messages are cut at 64 KiB"]
-    {
+    let warnings = changes("large", &project.git(&["rev-parse", "many"]))
+        .warnings
+        .join(" ");
+    for cut in [
+        "1000 of its 1001 commits",
+        "first 1000 files",
+        "diff is cut at 512 KiB",
+        "messages are cut at 64 KiB",
+    ] {
         assert!(warnings.contains(cut), "{cut:?} is not in: {warnings}");
     }
 }

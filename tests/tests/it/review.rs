@@ -11,30 +11,66 @@ use crate::checks::{bob_with, rejected};
 fn hidden_characters_are_shown_as_escapes_and_other_text_as_it_is() {
     let gate = Gate::start();
     let reason = "a\u{202e}b\u{200b}c\rd\u{1b}[2Ke\nf <b>x</b> bob[bot] 日本語";
-    let id = gate.requester().create(ADD, bob_with(json!({"reason": reason}))).unwrap().id.to_string();
+    let id = gate
+        .requester()
+        .create(ADD, bob_with(json!({"reason": reason})))
+        .unwrap()
+        .id
+        .to_string();
 
-    gate.review(&["show", &id]).success().says(r"a\u{202e}b\u{200b}c\rd\u{001b}[2Ke\nf <b>x</b> bob[bot] 日本語");
+    gate.review(&["show", &id])
+        .success()
+        .says(r"a\u{202e}b\u{200b}c\rd\u{001b}[2Ke\nf <b>x</b> bob[bot] 日本語");
 
     gate.review(&["deny", &id, "--note", reason]).success();
-    for command in [&["show", &id][..], &["show", &id, "--json"], &["list"], &["log"], &["log", "--json"]] {
+    for command in [
+        &["show", &id][..],
+        &["show", &id, "--json"],
+        &["list"],
+        &["log"],
+        &["log", "--json"],
+    ] {
         let text = gate.review(command).success().text();
-        assert!(!text.contains(['\u{202e}', '\u{200b}', '\r', '\u{1b}']), "{command:?} printed {text:?}");
+        assert!(
+            !text.contains(['\u{202e}', '\u{200b}', '\r', '\u{1b}']),
+            "{command:?} printed {text:?}"
+        );
     }
-    assert!(!gate.log().contains(['\u{202e}', '\u{200b}', '\r', '\u{1b}']));
+    assert!(
+        !gate
+            .log()
+            .contains(['\u{202e}', '\u{200b}', '\r', '\u{1b}'])
+    );
 }
 
 #[test]
 fn show_prints_each_argument_quoted_on_its_own_row_and_cuts_nothing() {
     let gate = Gate::start();
-    let (repo, reason) = (format!("acme/{}", "r".repeat(100)), "0123456789".repeat(200));
-    let id = gate.requester().create(ADD, bob_with(json!({"repo": repo, "reason": reason}))).unwrap().id;
+    let (repo, reason) = (
+        format!("acme/{}", "r".repeat(100)),
+        "0123456789".repeat(200),
+    );
+    let id = gate
+        .requester()
+        .create(ADD, bob_with(json!({"repo": repo, "reason": reason})))
+        .unwrap()
+        .id;
 
     let shown = gate.review(&["show", &id.to_string()]).success().stdout;
 
-    assert!(shown.split_whitespace().collect::<String>().contains(&reason), "{shown}");
+    assert!(
+        shown
+            .split_whitespace()
+            .collect::<String>()
+            .contains(&reason),
+        "{shown}"
+    );
     let mut rows = shown.lines();
     for argument in gate.reviewer().open(id).plan.unwrap().argv {
-        assert!(rows.any(|row| row.ends_with(&format!(" \"{argument}\""))), "{argument} is not in:\n{shown}");
+        assert!(
+            rows.any(|row| row.ends_with(&format!(" \"{argument}\""))),
+            "{argument} is not in:\n{shown}"
+        );
     }
 }
 
@@ -43,8 +79,15 @@ fn list_shows_what_waits() {
     let gate = Gate::start();
     let id = gate.requester().ask_to_add("bob").to_string();
 
-    gate.review(&["list"]).success().says(&id).says("bob").says("acme/app");
-    assert_eq!(gate.review(&["list", "--json"]).success().json()[0]["id"], id);
+    gate.review(&["list"])
+        .success()
+        .says(&id)
+        .says("bob")
+        .says("acme/app");
+    assert_eq!(
+        gate.review(&["list", "--json"]).success().json()[0]["id"],
+        id
+    );
 }
 
 #[test]
@@ -55,23 +98,46 @@ fn the_second_of_two_reviewers_hears_that_it_is_decided() {
 
     gate.approve(id).success();
 
-    rejected(late.call(Command::Approve { id, binding }), RejectionCode::AlreadyDecided);
+    rejected(
+        late.call(Command::Approve { id, binding }),
+        RejectionCode::AlreadyDecided,
+    );
     gate.approve(id).exits(1).says("already");
-    gate.review(&["deny", &id.to_string()]).exits(1).says("already");
-    assert_eq!((gate.requester().get(id).state, gate.gh.writes().len()), (State::Executed, 1));
+    gate.review(&["deny", &id.to_string()])
+        .exits(1)
+        .says("already");
+    assert_eq!(
+        (gate.requester().get(id).state, gate.gh.writes().len()),
+        (State::Executed, 1)
+    );
 }
 
 #[test]
 fn an_approval_covers_one_request() {
     let gate = Gate::start();
     let mut agent = gate.requester();
-    let pull = agent.create(ADD, bob_with(json!({"permission": "pull"}))).unwrap().id;
-    let approved_plan = gate.reviewer().execute(pull).plan_digest.unwrap().to_string();
+    let pull = agent
+        .create(ADD, bob_with(json!({"permission": "pull"})))
+        .unwrap()
+        .id;
+    let approved_plan = gate
+        .reviewer()
+        .execute(pull)
+        .plan_digest
+        .unwrap()
+        .to_string();
 
-    let admin = agent.create(ADD, bob_with(json!({"permission": "admin"}))).unwrap().id;
-    gate.review(&["approve", &admin.to_string(), "--plan", &approved_plan]).exits(1);
+    let admin = agent
+        .create(ADD, bob_with(json!({"permission": "admin"})))
+        .unwrap()
+        .id;
+    gate.review(&["approve", &admin.to_string(), "--plan", &approved_plan])
+        .exits(1);
 
-    assert_eq!((agent.get(admin).state, gate.gh.writes().len()), (State::Pending, 1));
+    assert_eq!(
+        (agent.get(admin).state, gate.gh.writes().len()),
+        (State::Pending, 1)
+    );
 }
 
 #[test]
@@ -82,9 +148,15 @@ fn approving_what_the_agent_withdrew_runs_nothing_and_says_so() {
     let binding = reviewer.read(id);
     assert_eq!(agent.cancel(id).state, State::Cancelled);
 
-    let message = rejected(reviewer.call(Command::Approve { id, binding }), RejectionCode::AlreadyDecided);
+    let message = rejected(
+        reviewer.call(Command::Approve { id, binding }),
+        RejectionCode::AlreadyDecided,
+    );
 
-    assert!(message.contains("withdr") || message.contains("cancelled"), "{message}");
+    assert!(
+        message.contains("withdr") || message.contains("cancelled"),
+        "{message}"
+    );
     assert_eq!(gate.gh.writes().len(), 0);
 }
 
@@ -93,6 +165,8 @@ fn an_unknown_id_is_a_refusal_and_a_missing_plan_is_bad_usage() {
     let gate = Gate::start();
     let id = gate.requester().ask_to_add("bob").to_string();
 
-    gate.review(&["show", "req_0000000000000000"]).exits(1).says("req_0000000000000000");
+    gate.review(&["show", "req_0000000000000000"])
+        .exits(1)
+        .says("req_0000000000000000");
     gate.review(&["approve", &id]).exits(2).says("--plan");
 }

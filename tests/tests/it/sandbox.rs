@@ -23,7 +23,10 @@ fn fails(gate: &Gate, command: &str, says: &str) {
     let on_terminal = agent.run("tty.exec", json!({"argv": ["sh", "-c", command]}));
     for (result, stream) in [(sh(&mut agent, command), "stderr"), (on_terminal, "stdout")] {
         assert_eq!(result["code"], "nonzero_exit", "{command}: {result}");
-        assert!(result[stream].as_str().unwrap().contains(says), "{command}: {result}");
+        assert!(
+            result[stream].as_str().unwrap().contains(says),
+            "{command}: {result}"
+        );
     }
 }
 
@@ -35,15 +38,25 @@ fn python(code: &str) -> String {
 fn serve_unshared(gate: &mut Gate, script: &str) {
     gate.stop();
     let script = format!(r#"{script} && exec "$0" serve"#);
-    gate.serve_with(gate.program("unshare").args(["-Urm", "sh", "-c", &script]).arg(binary("airlock-trusted")));
+    gate.serve_with(
+        gate.program("unshare")
+            .args(["-Urm", "sh", "-c", &script])
+            .arg(binary("airlock-trusted")),
+    );
 }
 
 #[test]
 #[ignore = "needs bubblewrap"]
 fn a_command_can_neither_read_nor_chmod_the_key_the_database_or_the_token() {
     let gate = writable();
-    let token = gate.file("gh-config/hosts.yml", "oauth_token: made-up").into();
-    for secret in [gate.home().join("private/signing.key"), gate.home().join("private/airlock.db"), token] {
+    let token = gate
+        .file("gh-config/hosts.yml", "oauth_token: made-up")
+        .into();
+    for secret in [
+        gate.home().join("private/signing.key"),
+        gate.home().join("private/airlock.db"),
+        token,
+    ] {
         let (mode, shown) = (secret.metadata().unwrap().mode(), secret.display());
         for command in [
             format!("cat {shown}"),
@@ -66,10 +79,15 @@ fn a_credential_in_a_system_folder_is_covered() {
         gate.file(&format!("system/{name}"), name);
     }
     gate.config.gh_config_dir = "/usr/local/gh".into();
-    gate.config.github.push("token_file = '/usr/local/token'".to_owned());
+    gate.config
+        .github
+        .push("token_file = '/usr/local/token'".to_owned());
     serve_unshared(&mut gate, "mount --bind system /usr/local");
 
-    let result = sh(&mut gate.requester(), "cd /usr/local; cat token gh/hosts.yml plain");
+    let result = sh(
+        &mut gate.requester(),
+        "cd /usr/local; cat token gh/hosts.yml plain",
+    );
 
     assert_eq!(result["stdout"], "plain", "{result}");
 }
@@ -78,7 +96,10 @@ fn a_credential_in_a_system_folder_is_covered() {
 #[ignore = "needs bubblewrap and Python"]
 fn a_command_connects_to_no_socket_outside() {
     let gate = writable();
-    let (stream, datagram) = (gate.workspace().join("stream"), gate.workspace().join("datagram"));
+    let (stream, datagram) = (
+        gate.workspace().join("stream"),
+        gate.workspace().join("datagram"),
+    );
     let unnamed = gate.folder().display().to_string();
     let port = TcpListener::bind("127.0.0.1:0").unwrap();
     let _listening = (
@@ -86,21 +107,43 @@ fn a_command_connects_to_no_socket_outside() {
         UnixDatagram::bind(&datagram).unwrap(),
         UnixListener::bind_addr(&SocketAddr::from_abstract_name(&unnamed).unwrap()).unwrap(),
     );
-    let paths = [gate.socket("default"), gate.reviewer_socket(), stream].map(|path| path.display().to_string());
-    let connect = |address: &String| (format!("socket(AF_UNIX).connect('{address}')"), "not permitted");
-    let send =
-        |kind| (format!("socketpair(AF_UNIX, {kind})[0].sendto(b'x', '{}')", datagram.display()), "not permitted");
+    let paths = [gate.socket("default"), gate.reviewer_socket(), stream]
+        .map(|path| path.display().to_string());
+    let connect = |address: &String| {
+        (
+            format!("socket(AF_UNIX).connect('{address}')"),
+            "not permitted",
+        )
+    };
+    let send = |kind| {
+        (
+            format!(
+                "socketpair(AF_UNIX, {kind})[0].sendto(b'x', '{}')",
+                datagram.display()
+            ),
+            "not permitted",
+        )
+    };
     let others = [
         connect(&format!(r"\0{unnamed}")),
         send("SOCK_DGRAM"),
         send("SOCK_RAW"),
-        (format!("create_connection(('127.0.0.1', {}))", port.local_addr().unwrap().port()), "refused"),
+        (
+            format!(
+                "create_connection(('127.0.0.1', {}))",
+                port.local_addr().unwrap().port()
+            ),
+            "refused",
+        ),
     ];
     for (code, says) in paths.iter().map(connect).chain(others) {
         run(gate.program("sh").args(["-c", &python(&code)])).success();
         fails(&gate, &python(&code), says);
     }
-    assert_eq!(sh(&mut gate.requester(), &python("socketpair()"))["exit_code"], 0);
+    assert_eq!(
+        sh(&mut gate.requester(), &python("socketpair()"))["exit_code"],
+        0
+    );
 }
 
 #[test]
@@ -111,7 +154,10 @@ fn a_command_gets_no_io_uring_no_privilege_and_no_hold_on_the_first_process() {
     fails(&gate, &python(setup), "not permitted");
     fails(&gate, "unshare -U true", "unshare failed");
     fails(&gate, "true >/proc/1/mem", "/proc/1/mem");
-    assert_eq!(sh(&mut gate.requester(), "grep CapEff /proc/self/status")["stdout"], "CapEff:\t0000000000000000\n");
+    assert_eq!(
+        sh(&mut gate.requester(), "grep CapEff /proc/self/status")["stdout"],
+        "CapEff:\t0000000000000000\n"
+    );
 }
 
 #[test]
@@ -123,7 +169,10 @@ fn a_command_neither_sees_nor_signals_the_daemon() {
     fails(&gate, &format!("kill {pid}"), "No such process");
 
     let mut agent = gate.requester();
-    assert_eq!(sh(&mut agent, "echo /proc/[0-9]*")["stdout"], "/proc/1 /proc/2\n");
+    assert_eq!(
+        sh(&mut agent, "echo /proc/[0-9]*")["stdout"],
+        "/proc/1 /proc/2\n"
+    );
     let own = fs::read_link("/proc/self/ns/ipc").unwrap();
     let theirs = sh(&mut agent, "readlink -n /proc/self/ns/ipc");
     assert!(theirs["exit_code"] == 0 && theirs["stdout"] != json!(own));
@@ -137,15 +186,33 @@ fn only_a_writable_workspace_can_be_changed() {
     for command in ["echo new >a", "touch b", "rm a", "chmod 777 a"] {
         fails(&gate, command, "Read-only file system");
     }
-    assert_eq!(fs::read_to_string(gate.workspace().join("a")).unwrap(), "old");
+    assert_eq!(
+        fs::read_to_string(gate.workspace().join("a")).unwrap(),
+        "old"
+    );
 
     let gate = writable();
     put(&gate, "a", "old");
     let mut agent = gate.requester();
-    assert_eq!(sh(&mut agent, "mv a b && { touch ../scratch; touch ~/scratch /tmp/scratch; }")["exit_code"], 0);
+    assert_eq!(
+        sh(
+            &mut agent,
+            "mv a b && { touch ../scratch; touch ~/scratch /tmp/scratch; }"
+        )["exit_code"],
+        0
+    );
     assert!(gate.workspace().join("b").exists() && !gate.folder().join("scratch").exists());
-    assert_eq!(sh(&mut agent, "ls -A ~; test ! -e /tmp/scratch"), sh(&mut agent, "true"));
-    assert_eq!(sh(&mut agent, "test ! -w /usr && test ! -w /etc && test ! -w /")["exit_code"], 0);
+    assert_eq!(
+        sh(&mut agent, "ls -A ~; test ! -e /tmp/scratch"),
+        sh(&mut agent, "true")
+    );
+    assert_eq!(
+        sh(
+            &mut agent,
+            "test ! -w /usr && test ! -w /etc && test ! -w /"
+        )["exit_code"],
+        0
+    );
 }
 
 #[test]
@@ -154,15 +221,26 @@ fn a_command_inherits_no_variable_and_no_descriptor() {
     let mut gate = with_commands(|_| {});
     gate.stop();
     let script = r#"exec "$0" serve 7<passphrase"#;
-    gate.serve_with(gate.program("sh").args(["-c", script]).arg(binary("airlock-trusted")).env("GH_TOKEN", "made-up"));
+    gate.serve_with(
+        gate.program("sh")
+            .args(["-c", script])
+            .arg(binary("airlock-trusted"))
+            .env("GH_TOKEN", "made-up"),
+    );
     let mut agent = gate.requester();
 
     let names = sh(&mut agent, "env | cut -d= -f1 | sort | xargs");
-    assert_eq!(names["stdout"], "GIT_PAGER GIT_TERMINAL_PROMPT HOME LANG PAGER PATH PWD TERM\n");
+    assert_eq!(
+        names["stdout"],
+        "GIT_PAGER GIT_TERMINAL_PROMPT HOME LANG PAGER PATH PWD TERM\n"
+    );
     // The fourth is the listing's own.
     assert_eq!(sh(&mut agent, "ls /proc/self/fd")["stdout"], "0\n1\n2\n3\n");
     let first = sh(&mut agent, "cat /proc/1/environ; readlink /proc/1/fd/*").to_string();
-    assert!(!first.contains("made-up") && !first.contains(gate.folder().to_str().unwrap()), "{first}");
+    assert!(
+        !first.contains("made-up") && !first.contains(gate.folder().to_str().unwrap()),
+        "{first}"
+    );
 }
 
 #[test]
@@ -172,7 +250,10 @@ fn a_workspace_is_shown_by_both_its_spellings_but_not_once_it_is_swapped_for_a_l
     let (real, link) = (gate.workspace(), gate.folder().join("link"));
     put(&gate, "a", "here");
     symlink(&real, &link).unwrap();
-    gate.config.agent("default", &format!("{GRANT}\nworkspace = '{}/'", link.display()));
+    gate.config.agent(
+        "default",
+        &format!("{GRANT}\nworkspace = '{}/'", link.display()),
+    );
     gate.reload();
     let mut agent = gate.requester();
     assert_eq!(
@@ -190,12 +271,20 @@ fn a_workspace_is_shown_by_both_its_spellings_but_not_once_it_is_swapped_for_a_l
 #[ignore = "needs bubblewrap"]
 fn a_link_in_the_workspace_cannot_redirect_an_extra_folder() {
     let mut gate = writable();
-    let (tools, elsewhere) = (gate.workspace().join("tools"), gate.folder().join("elsewhere"));
+    let (tools, elsewhere) = (
+        gate.workspace().join("tools"),
+        gate.folder().join("elsewhere"),
+    );
     fs::create_dir(&tools).unwrap();
     fs::create_dir(&elsewhere).unwrap();
     let (workspace, extra) = (gate.workspace(), tools.display());
-    gate.config
-        .agent("default", &format!("{GRANT}\nworkspace = '{}'\nsandbox_read = ['{extra}']", workspace.display()));
+    gate.config.agent(
+        "default",
+        &format!(
+            "{GRANT}\nworkspace = '{}'\nsandbox_read = ['{extra}']",
+            workspace.display()
+        ),
+    );
     gate.reload();
     assert_eq!(sh(&mut gate.requester(), "ls tools/")["exit_code"], 0);
 
@@ -211,13 +300,16 @@ fn a_link_in_the_workspace_cannot_redirect_an_extra_folder() {
 fn where_user_namespaces_are_forbidden_nothing_runs_and_the_message_says_so() {
     let mut gate = writable();
     serve_unshared(&mut gate, "echo 0 >/proc/sys/user/max_user_namespaces");
-    for (action, arguments) in
-        [("shell.run", json!({"command": "touch a"})), ("tty.exec", json!({"argv": ["touch", "a"]}))]
-    {
+    for (action, arguments) in [
+        ("shell.run", json!({"command": "touch a"})),
+        ("tty.exec", json!({"argv": ["touch", "a"]})),
+    ] {
         let result = gate.requester().run(action, arguments);
         let message = result["message"].as_str().unwrap();
         assert!(
-            result["code"] == "spawn_failed" && message.contains("bwrap: ") && message.contains("allow"),
+            result["code"] == "spawn_failed"
+                && message.contains("bwrap: ")
+                && message.contains("allow"),
             "{result}"
         );
     }
@@ -228,10 +320,20 @@ fn where_user_namespaces_are_forbidden_nothing_runs_and_the_message_says_so() {
 fn without_bubblewrap_nothing_runs_and_no_workspace_may_hold_it() {
     let mut gate = with_commands(|config| _ = config.line("sandbox", "bwrap = '/nowhere/bwrap'"));
     let result = sh(&mut gate.requester(), "true");
-    assert!(result["code"] == "spawn_failed" && result.to_string().contains("apt install bubblewrap"), "{result}");
+    assert!(
+        result["code"] == "spawn_failed" && result.to_string().contains("apt install bubblewrap"),
+        "{result}"
+    );
 
     gate.stop();
     let inside = gate.workspace().join("bwrap");
-    gate.file(".airlock/config.toml", gate.config.to_toml().replace("/nowhere/bwrap", inside.to_str().unwrap()));
-    gate.trusted(&["check"]).exits(1).says("the agent could replace");
+    gate.file(
+        ".airlock/config.toml",
+        gate.config
+            .to_toml()
+            .replace("/nowhere/bwrap", inside.to_str().unwrap()),
+    );
+    gate.trusted(&["check"])
+        .exits(1)
+        .says("the agent could replace");
 }

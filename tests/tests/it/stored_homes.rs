@@ -11,29 +11,46 @@ use crate::bypasses::{for_adding, grant};
 
 fn homes() -> Vec<PathBuf> {
     let entries = fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("homes")).unwrap();
-    entries.map(|entry| entry.unwrap().path()).filter(|path| path.is_dir()).collect()
+    entries
+        .map(|entry| entry.unwrap().path())
+        .filter(|path| path.is_dir())
+        .collect()
 }
 
 fn restored(stored: &Path) -> Gate {
     let gate = Gate::empty();
     create_dir(&gate.home().join("private"), 0o700).unwrap();
     create_dir(&gate.workspace(), 0o700).unwrap();
-    for (name, folder) in [("config.toml", ""), ("signing.key", "private"), ("airlock.db", "private")] {
-        write_file(&gate.home().join(folder).join(name), &fs::read(stored.join(name)).unwrap(), 0o600).unwrap();
+    for (name, folder) in [
+        ("config.toml", ""),
+        ("signing.key", "private"),
+        ("airlock.db", "private"),
+    ] {
+        write_file(
+            &gate.home().join(folder).join(name),
+            &fs::read(stored.join(name)).unwrap(),
+            0o600,
+        )
+        .unwrap();
     }
     gate
 }
 
 fn format_of(gate: &Gate) -> u32 {
     let db = rusqlite::Connection::open(gate.home().join("private/airlock.db")).unwrap();
-    db.pragma_query_value(None, "user_version", |row| row.get(0)).unwrap()
+    db.pragma_query_value(None, "user_version", |row| row.get(0))
+        .unwrap()
 }
 
 #[test]
 fn there_is_a_home_of_every_format() {
     let gate = Gate::empty();
     gate.init();
-    assert_eq!(homes().len(), format_of(&gate) as usize, "run the example stored_home");
+    assert_eq!(
+        homes().len(),
+        format_of(&gate) as usize,
+        "run the example stored_home"
+    );
 }
 
 #[test]
@@ -41,31 +58,57 @@ fn each_keeps_its_requests_keys_reviewer_and_ledger() {
     for stored in homes() {
         let mut gate = restored(&stored);
         gate.serve();
-        let then: Vec<RequestView> = serde_json::from_slice(&fs::read(stored.join("requests.json")).unwrap()).unwrap();
+        let then: Vec<RequestView> =
+            serde_json::from_slice(&fs::read(stored.join("requests.json")).unwrap()).unwrap();
         let (mut agent, mut reviewer) = (gate.requester(), gate.reviewer());
         let now = agent.list();
 
         assert_eq!(now.len(), then.len());
         for (now, then) in now.iter().zip(&then) {
-            let facts = |request: &RequestView| (request.id, request.digest, request.expires_at, request.note.clone());
+            let facts = |request: &RequestView| {
+                (
+                    request.id,
+                    request.digest,
+                    request.expires_at,
+                    request.note.clone(),
+                )
+            };
             let by_its_deadline = match then.state {
                 State::Pending => State::Expired,
                 State::Approved => State::Closed,
                 ended => ended,
             };
             assert_eq!(facts(now), facts(then));
-            assert!([then.state, by_its_deadline].contains(&now.state), "{now:?}");
+            assert!(
+                [then.state, by_its_deadline].contains(&now.state),
+                "{now:?}"
+            );
             assert_eq!(reviewer.open(now.id).request.state, now.state);
         }
         let mut keyed = collaborator("ann");
         keyed["idempotency_key"] = "first".into();
-        assert_eq!(agent.create(ADD, keyed).unwrap().id, then.last().unwrap().id);
-        let mut app = Authenticator::scan(&fs::read_to_string(stored.join("authenticator")).unwrap());
+        assert_eq!(
+            agent.create(ADD, keyed).unwrap().id,
+            then.last().unwrap().id
+        );
+        let mut app =
+            Authenticator::scan(&fs::read_to_string(stored.join("authenticator")).unwrap());
         grant(&mut reviewer, for_adding(&[]), Some(app.code())).unwrap();
 
-        let (export, key, old) = (gate.file("now.jsonl", gate.export()), gate.key_file(), stored.join("ledger.jsonl"));
-        gate.airlock(&["audit", &export, "--key", &key.to_string_lossy(), "--extends", &old.to_string_lossy()])
-            .success();
+        let (export, key, old) = (
+            gate.file("now.jsonl", gate.export()),
+            gate.key_file(),
+            stored.join("ledger.jsonl"),
+        );
+        gate.airlock(&[
+            "audit",
+            &export,
+            "--key",
+            &key.to_string_lossy(),
+            "--extends",
+            &old.to_string_lossy(),
+        ])
+        .success();
     }
 }
 
@@ -73,7 +116,10 @@ fn each_keeps_its_requests_keys_reviewer_and_ledger() {
 fn a_database_from_a_newer_version_is_refused_untouched() {
     let gate = restored(&homes()[0]);
     let file = gate.home().join("private/airlock.db");
-    rusqlite::Connection::open(&file).unwrap().pragma_update(None, "user_version", 1000).unwrap();
+    rusqlite::Connection::open(&file)
+        .unwrap()
+        .pragma_update(None, "user_version", 1000)
+        .unwrap();
     let before = fs::read(&file).unwrap();
 
     for command in ["serve", "export"] {

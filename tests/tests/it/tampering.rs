@@ -24,7 +24,9 @@ fn a_row_edited_during_its_review_neither_runs_nor_passes_for_executed() {
         "record = replace(record, 'acme/app', 'acme/vault')".to_owned(),
         "state = 'executed', record = replace(record, '\"pending\"', '\"executed\"')".to_owned(),
         "record = replace(record, '\"pending\"', '\"approved_for_execution\"')".to_owned(),
-        format!("(state, record, seal) = (SELECT state, record, seal FROM requests WHERE id = '{done}')"),
+        format!(
+            "(state, record, seal) = (SELECT state, record, seal FROM requests WHERE id = '{done}')"
+        ),
         "seal = ''".to_owned(),
         "state = 'executed'".to_owned(),
         "agent = 'other'".to_owned(),
@@ -36,17 +38,38 @@ fn a_row_edited_during_its_review_neither_runs_nor_passes_for_executed() {
         let id = agent.ask_to_add(&format!("user{n}"));
         let binding = reviewer.read(id);
 
-        database(&gate).execute(&format!("UPDATE requests SET {edit} WHERE id = '{id}'"), []).unwrap();
+        database(&gate)
+            .execute(&format!("UPDATE requests SET {edit} WHERE id = '{id}'"), [])
+            .unwrap();
 
-        rejected(reviewer.call(Command::Approve { id, binding }), RejectionCode::Unavailable);
+        rejected(
+            reviewer.call(Command::Approve { id, binding }),
+            RejectionCode::Unavailable,
+        );
         edited.push(id);
     }
     for _ in ["as it runs", "after a restart"] {
         let mut agent = gate.requester();
         for &id in &edited {
-            assert!(agent.request(Ask::Get { id, wait_seconds: 0 }).unwrap_err().message.contains("damaged"));
+            assert!(
+                agent
+                    .request(Ask::Get {
+                        id,
+                        wait_seconds: 0
+                    })
+                    .unwrap_err()
+                    .message
+                    .contains("damaged")
+            );
         }
-        assert_eq!(agent.list().iter().map(|request| request.id).collect::<Vec<_>>(), [done]);
+        assert_eq!(
+            agent
+                .list()
+                .iter()
+                .map(|request| request.id)
+                .collect::<Vec<_>>(),
+            [done]
+        );
         gate.restart();
     }
     assert_eq!(gate.gh.writes().len(), 1);
@@ -55,15 +78,35 @@ fn a_row_edited_during_its_review_neither_runs_nor_passes_for_executed() {
 #[test]
 fn the_state_column_is_not_believed() {
     let mut gate = Gate::start();
-    let (done, waiting) = (gate.requester().ask_to_add("ann"), gate.requester().ask_to_add("bob"));
+    let (done, waiting) = (
+        gate.requester().ask_to_add("ann"),
+        gate.requester().ask_to_add("bob"),
+    );
     gate.reviewer().execute(done);
     gate.stop();
-    database(&gate).execute("UPDATE requests SET state = iif(state = 'pending', 'executed', 'pending')", []).unwrap();
+    database(&gate)
+        .execute(
+            "UPDATE requests SET state = iif(state = 'pending', 'executed', 'pending')",
+            [],
+        )
+        .unwrap();
     gate.serve();
 
     for id in [done, waiting] {
-        assert!(gate.requester().request(Ask::Get { id, wait_seconds: 0 }).unwrap_err().message.contains("damaged"));
-        rejected(gate.reviewer().call(Command::Open { id }), RejectionCode::Unavailable);
+        assert!(
+            gate.requester()
+                .request(Ask::Get {
+                    id,
+                    wait_seconds: 0
+                })
+                .unwrap_err()
+                .message
+                .contains("damaged")
+        );
+        rejected(
+            gate.reviewer().call(Command::Open { id }),
+            RejectionCode::Unavailable,
+        );
     }
     assert_eq!(gate.gh.writes().len(), 1);
 }
@@ -71,7 +114,8 @@ fn the_state_column_is_not_believed() {
 #[test]
 fn the_doctor_names_rows_that_were_edited_or_deleted() {
     let gate = Gate::start();
-    let [edited, hidden, deleted, whole] = ["a", "b", "c", "d"].map(|user| gate.requester().ask_to_add(user));
+    let [edited, hidden, deleted, whole] =
+        ["a", "b", "c", "d"].map(|user| gate.requester().ask_to_add(user));
     gate.trusted(&["doctor"]).says("Every row agrees");
 
     let edits = format!(
@@ -82,9 +126,14 @@ fn the_doctor_names_rows_that_were_edited_or_deleted() {
     database(&gate).execute_batch(&edits).unwrap();
 
     let told = gate.trusted(&["doctor"]).exits(1).says("3 in all").text();
-    assert_eq!([edited, hidden, deleted, whole].map(|id| told.contains(&id.to_string())), [true, true, true, false]);
+    assert_eq!(
+        [edited, hidden, deleted, whole].map(|id| told.contains(&id.to_string())),
+        [true, true, true, false]
+    );
     for id in [edited, hidden, deleted] {
-        gate.review(&["log", &id.to_string()]).success().says("pending");
+        gate.review(&["log", &id.to_string()])
+            .success()
+            .says("pending");
     }
 }
 
@@ -94,13 +143,18 @@ fn asking_again_after_an_edit_goes_to_a_person_who_is_warned() {
     let mut agent = gate.requester();
     let edited = agent.ask_to_add("bob");
     gate.reviewer().await_attempt(edited);
-    database(&gate).execute("UPDATE requests SET state = 'denied'", []).unwrap();
+    database(&gate)
+        .execute("UPDATE requests SET state = 'denied'", [])
+        .unwrap();
 
     for _ in ["at once", "after one that never ran"] {
         let again = agent.ask_to_add("bob");
 
         let warnings = gate.reviewer().open(again).warnings.concat();
-        assert!(warnings.contains(&format!("{edited} may have run")), "{warnings}");
+        assert!(
+            warnings.contains(&format!("{edited} may have run")),
+            "{warnings}"
+        );
         assert_eq!(agent.cancel(again).state, State::Cancelled);
     }
     assert_eq!(gate.gh.writes().len(), 1);
@@ -109,14 +163,25 @@ fn asking_again_after_an_edit_goes_to_a_person_who_is_warned() {
 #[test]
 fn a_row_put_back_to_pending_does_not_run_again() {
     let gate = Gate::start();
-    let (id, mut reviewer, store) = (gate.requester().ask_to_add("bob"), gate.reviewer(), database(&gate));
-    store.execute("CREATE TEMP TABLE kept AS SELECT * FROM requests", []).unwrap();
+    let (id, mut reviewer, store) = (
+        gate.requester().ask_to_add("bob"),
+        gate.reviewer(),
+        database(&gate),
+    );
+    store
+        .execute("CREATE TEMP TABLE kept AS SELECT * FROM requests", [])
+        .unwrap();
     let spare = reviewer.read(id);
     reviewer.execute(id);
 
-    store.execute("REPLACE INTO requests SELECT * FROM kept", []).unwrap();
+    store
+        .execute("REPLACE INTO requests SELECT * FROM kept", [])
+        .unwrap();
 
-    rejected(reviewer.call(Command::Approve { id, binding: spare }), RejectionCode::Unavailable);
+    rejected(
+        reviewer.call(Command::Approve { id, binding: spare }),
+        RejectionCode::Unavailable,
+    );
     assert_eq!(gate.gh.writes().len(), 1);
 }
 
@@ -130,43 +195,71 @@ fn a_stored_entry_that_was_changed_or_dropped_gives_no_export_that_passes() {
         let mut gate = Gate::start();
         gate.reviewer().execute(gate.requester().ask_to_add("bob"));
         gate.stop();
-        let seq = gate.ledger().iter().find(|entry| entry.kind == "pending").unwrap().seq.unwrap();
+        let seq = gate
+            .ledger()
+            .iter()
+            .find(|entry| entry.kind == "pending")
+            .unwrap()
+            .seq
+            .unwrap();
 
-        database(&gate).execute(&format!("{edit} WHERE seq = {seq}"), []).unwrap();
+        database(&gate)
+            .execute(&format!("{edit} WHERE seq = {seq}"), [])
+            .unwrap();
 
-        let export = gate.trusted(&["export"]).exits(1).says(&format!("ledger entry {seq} ")).stdout;
+        let export = gate
+            .trusted(&["export"])
+            .exits(1)
+            .says(&format!("ledger entry {seq} "))
+            .stdout;
         let (file, key) = (gate.file("ledger.jsonl", export), gate.key_file());
-        gate.airlock(&["audit", &file, "--key", key.to_str().unwrap()]).exits(1).says(&format!("line {seq}:"));
+        gate.airlock(&["audit", &file, "--key", key.to_str().unwrap()])
+            .exits(1)
+            .says(&format!("line {seq}:"));
     }
 }
 
 #[test]
 fn no_daemon_builds_on_a_last_entry_that_was_changed() {
-    for edit in
-        ["payload = CAST(replace(payload, 'bob', 'eve') AS BLOB)", "digest = (SELECT digest FROM ledger WHERE seq = 1)"]
-    {
+    for edit in [
+        "payload = CAST(replace(payload, 'bob', 'eve') AS BLOB)",
+        "digest = (SELECT digest FROM ledger WHERE seq = 1)",
+    ] {
         let mut gate = Gate::start();
         gate.requester().ask_to_add("bob");
         gate.stop();
 
         let last = "seq = (SELECT max(seq) FROM ledger)";
-        database(&gate).execute(&format!("UPDATE ledger SET {edit} WHERE {last}"), []).unwrap();
+        database(&gate)
+            .execute(&format!("UPDATE ledger SET {edit} WHERE {last}"), [])
+            .unwrap();
 
-        gate.trusted(&["serve"]).exits(1).says("does not match its signature");
+        gate.trusted(&["serve"])
+            .exits(1)
+            .says("does not match its signature");
     }
 }
 
 #[test]
 fn a_restore_does_not_believe_the_state_column_either() {
     let mut gate = Gate::start();
-    let done = gate.reviewer().execute(gate.requester().ask_to_add("bob")).request.id;
+    let done = gate
+        .reviewer()
+        .execute(gate.requester().ask_to_add("bob"))
+        .request
+        .id;
     gate.stop();
-    database(&gate).execute("UPDATE requests SET state = 'pending'", []).unwrap();
+    database(&gate)
+        .execute("UPDATE requests SET state = 'pending'", [])
+        .unwrap();
 
     gate.trusted(&["backup", "saved"]).success();
     gate.trusted(&["restore", "saved", "--replace"]).success();
 
-    let last = gate.ledger().into_iter().rfind(|entry| entry.request_id == Some(done) && entry.state().is_some());
+    let last = gate
+        .ledger()
+        .into_iter()
+        .rfind(|entry| entry.request_id == Some(done) && entry.state().is_some());
     assert_eq!(last.unwrap().state(), Some(State::Executed));
 }
 
@@ -175,11 +268,32 @@ fn a_restore_does_not_believe_the_state_column_either() {
 fn a_row_edited_while_its_command_runs_is_not_mended_by_the_end() {
     let gate = with_commands(|_| {});
     let mut agent = gate.requester();
-    let id = agent.create("shell.run", json!({"command": "until [ -e go ]; do :; done"})).unwrap().id;
+    let id = agent
+        .create(
+            "shell.run",
+            json!({"command": "until [ -e go ]; do :; done"}),
+        )
+        .unwrap()
+        .id;
 
-    database(&gate).execute("UPDATE requests SET record = replace(record, 'shell.run', 'shell.which')", []).unwrap();
+    database(&gate)
+        .execute(
+            "UPDATE requests SET record = replace(record, 'shell.run', 'shell.which')",
+            [],
+        )
+        .unwrap();
     put(&gate, "go", "");
 
-    gate.daemon().wait_for_stderr("the edit to be noticed", |log| log.find("set aside"));
-    assert!(agent.request(Ask::Get { id, wait_seconds: 0 }).unwrap_err().message.contains("damaged"));
+    gate.daemon()
+        .wait_for_stderr("the edit to be noticed", |log| log.find("set aside"));
+    assert!(
+        agent
+            .request(Ask::Get {
+                id,
+                wait_seconds: 0
+            })
+            .unwrap_err()
+            .message
+            .contains("damaged")
+    );
 }

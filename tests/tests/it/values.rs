@@ -7,7 +7,9 @@ use airlock_proto::message::ErrorCode;
 use airlock_tests::Gate;
 use airlock_trusted::home::Home;
 use airlock_trusted::registry::github::NameKind;
-use airlock_trusted::registry::{Action, Arguments, Check, Param, ParamKind, Plan, Prepared, Registry};
+use airlock_trusted::registry::{
+    Action, Arguments, Check, Param, ParamKind, Plan, Prepared, Registry,
+};
 use percent_encoding::percent_decode_str;
 use proptest::prelude::*;
 use serde_json::{Value, json};
@@ -44,9 +46,9 @@ pub fn registry() -> (Gate, Registry) {
 /// Mostly what means something to a template, a shell, a URL or `gh`.
 pub fn awkward() -> impl Strategy<Value = String> {
     const PIECES: [&str; 34] = [
-        "a", "b7", "é", "-", "--method", "=", " ", "\n", "\0", "'", "\"", "\\", "$(x)", "~/", "{", "}", "{{",
-        "{first}", "{items}", "{repo}", "{owner}", "{branch}", ":repo", "@", "/", ".", "..", "/../", "?", "&", "#",
-        "%", "%2F", ",",
+        "a", "b7", "é", "-", "--method", "=", " ", "\n", "\0", "'", "\"", "\\", "$(x)", "~/", "{",
+        "}", "{{", "{first}", "{items}", "{repo}", "{owner}", "{branch}", ":repo", "@", "/", ".",
+        "..", "/../", "?", "&", "#", "%", "%2F", ",",
     ];
     let piece = prop_oneof![
         8 => proptest::sample::select(&PIECES[..]).prop_map(str::to_owned),
@@ -61,8 +63,14 @@ fn plan(registry: &Registry, action: &str, mut sent: Value) -> Option<(Arguments
     sent["reason"] = "why".into();
     match registry.admit("default", action, sent.as_object().unwrap()) {
         Ok(admitted) => {
-            let plan =
-                admitted.action.plan(&admitted.arguments, &Prepared::Nothing, &registry.place("default")).unwrap();
+            let plan = admitted
+                .action
+                .plan(
+                    &admitted.arguments,
+                    &Prepared::Nothing,
+                    &registry.place("default"),
+                )
+                .unwrap();
             let plan = plan.credentialed().unwrap().clone();
             Some((admitted.arguments, plan))
         }
@@ -78,13 +86,23 @@ fn no_value_adds_an_argument_a_flag_or_a_placeholder_to_an_own_action() {
     let (_gate, registry) = registry();
     let (admitted, refused) = (Cell::new(0), Cell::new(0));
     let first = prop_oneof![Just(String::new()), awkward()];
-    let values = (first, awkward(), -2..20_i64, proptest::collection::vec(awkward(), 0..3));
+    let values = (
+        first,
+        awkward(),
+        -2..20_i64,
+        proptest::collection::vec(awkward(), 0..3),
+    );
     let outcome = runner(2000).run(&values, |(first, second, count, items)| {
         let sent = json!({"first": first, "second": second, "count": count, "items": items});
         let items: Vec<&str> = items.iter().map(|item| item.trim()).collect();
         let (joined, count) = (format!("{first}{second}"), count.to_string());
-        let whole = || [&*joined, &second, &count].into_iter().chain(items.iter().copied());
-        let is_blank = whole().any(|text| text.trim().is_empty()) || (!first.is_empty() && first.trim().is_empty());
+        let whole = || {
+            [&*joined, &second, &count]
+                .into_iter()
+                .chain(items.iter().copied())
+        };
+        let is_blank = whole().any(|text| text.trim().is_empty())
+            || (!first.is_empty() && first.trim().is_empty());
         let is_unsafe = whole().any(|text| text.starts_with('-') || text.contains('\0'));
 
         let planned = plan(&registry, "own.any", sent);
@@ -95,11 +113,19 @@ fn no_value_adds_an_argument_a_flag_or_a_placeholder_to_an_own_action() {
         };
         admitted.set(admitted.get() + 1);
         let (set, braced) = (format!("--set={second}"), format!("{{{second}}}"));
-        let expected = [&["--fixed", &joined, &set, &count, &braced][..], &items, &["last"]].concat();
+        let expected = [
+            &["--fixed", &joined, &set, &count, &braced][..],
+            &items,
+            &["last"],
+        ]
+        .concat();
         prop_assert_eq!(plan.command.argv, expected);
         prop_assert_eq!(plan.command.stdin, Some(format!("<{second}>")));
         let Ok(Check::Command { plan, .. }) =
-            registry.action("own.any").unwrap().check(&arguments, &Prepared::Nothing, &registry)
+            registry
+                .action("own.any")
+                .unwrap()
+                .check(&arguments, &Prepared::Nothing, &registry)
         else {
             panic!("no verifier");
         };
@@ -107,7 +133,10 @@ fn no_value_adds_an_argument_a_flag_or_a_placeholder_to_an_own_action() {
         Ok(())
     });
     outcome.unwrap();
-    assert!(admitted.get() > 200 && refused.get() > 200, "{admitted:?} admitted, {refused:?} refused");
+    assert!(
+        admitted.get() > 200 && refused.get() > 200,
+        "{admitted:?} admitted, {refused:?} refused"
+    );
 }
 
 /// A valid value that appears nowhere else in a plan.
@@ -123,27 +152,57 @@ pub fn plain(param: &Param) -> Value {
         ParamKind::Boolean => json!(true),
         _ => json!(name.replace('_', "-")),
     };
-    if param.schema()["type"] == "array" { json!([item]) } else { item }
+    if param.schema()["type"] == "array" {
+        json!([item])
+    } else {
+        item
+    }
 }
 
 /// The segments of the path as GitHub reads them, once it is clear that `gh` would read nothing into it.
 fn segments(plan: &Plan) -> Vec<String> {
     let endpoint = plan.command.argv.last().unwrap();
-    assert!(endpoint.chars().all(|c| c.is_ascii_alphanumeric() || "/-._~%".contains(c)), "{endpoint}");
-    let decode = |segment| percent_decode_str(segment).decode_utf8().unwrap().into_owned();
+    assert!(
+        endpoint
+            .chars()
+            .all(|c| c.is_ascii_alphanumeric() || "/-._~%".contains(c)),
+        "{endpoint}"
+    );
+    let decode = |segment| {
+        percent_decode_str(segment)
+            .decode_utf8()
+            .unwrap()
+            .into_owned()
+    };
     let segments: Vec<String> = endpoint.split('/').map(decode).collect();
-    assert!(segments.iter().all(|segment| !["", ".", ".."].contains(&segment.as_str())), "{endpoint}");
+    assert!(
+        segments
+            .iter()
+            .all(|segment| !["", ".", ".."].contains(&segment.as_str())),
+        "{endpoint}"
+    );
     segments
 }
 
 /// The plain path, with these values in the places of the plain ones.
 fn expected_segments(action: &Action, plain_plan: &Plan, arguments: &Arguments) -> Vec<String> {
-    let spelt = |value: &Value| value.as_str().map_or_else(|| value.to_string(), str::to_owned);
+    let spelt = |value: &Value| {
+        value
+            .as_str()
+            .map_or_else(|| value.to_string(), str::to_owned)
+    };
     let (owner, name) = arguments["repo"].as_str().unwrap().split_once('/').unwrap();
-    let fill = |segment: String| match action.params.iter().find(|param| spelt(&plain(param)) == segment) {
+    let fill = |segment: String| match action
+        .params
+        .iter()
+        .find(|param| spelt(&plain(param)) == segment)
+    {
         // The one value that spans segments: a branch's name, which ends the path.
         Some(param) if matches!(param.kind, ParamKind::GitHub(NameKind::Branch)) => {
-            spelt(&arguments[&param.name]).split('/').map(str::to_owned).collect()
+            spelt(&arguments[&param.name])
+                .split('/')
+                .map(str::to_owned)
+                .collect()
         }
         Some(param) => vec![spelt(&arguments[&param.name])],
         None if segment == "plain-owner" => vec![owner.to_owned()],
@@ -167,9 +226,19 @@ fn no_value_adds_a_segment_a_query_a_flag_or_a_placeholder_to_a_github_call() {
         .collect();
     assert!(actions.len() > 10);
     for action in actions {
-        let plain_values: Value = action.params.iter().map(|param| (param.name.clone(), plain(param))).collect();
-        let (_, plain_plan) = plan(&registry, &action.name, plain_values.clone()).expect(&action.name);
-        let fixed = |plan: &Plan| (plan.command.argv.split_last().unwrap().1.to_vec(), plan.env.clone());
+        let plain_values: Value = action
+            .params
+            .iter()
+            .map(|param| (param.name.clone(), plain(param)))
+            .collect();
+        let (_, plain_plan) =
+            plan(&registry, &action.name, plain_values.clone()).expect(&action.name);
+        let fixed = |plan: &Plan| {
+            (
+                plan.command.argv.split_last().unwrap().1.to_vec(),
+                plan.env.clone(),
+            )
+        };
         assert_eq!(fixed(&plain_plan).0.last().unwrap(), "--");
 
         let admitted = Cell::new(0);
@@ -177,16 +246,34 @@ fn no_value_adds_a_segment_a_query_a_flag_or_a_placeholder_to_a_github_call() {
         let outcome = runner(1000).run(&values, |(index, text, alone)| {
             let (param, mut sent) = (&action.params[index], plain_values.clone());
             let value = &mut sent[&param.name];
-            let value = if value.is_array() { &mut value[0] } else { value };
-            *value = if alone { text } else { format!("{}{text}", value.as_str().unwrap_or("1")) }.into();
-            let Some((arguments, plan)) = plan(&registry, &action.name, sent) else { return Ok(()) };
+            let value = if value.is_array() {
+                &mut value[0]
+            } else {
+                value
+            };
+            *value = if alone {
+                text
+            } else {
+                format!("{}{text}", value.as_str().unwrap_or("1"))
+            }
+            .into();
+            let Some((arguments, plan)) = plan(&registry, &action.name, sent) else {
+                return Ok(());
+            };
             admitted.set(admitted.get() + 1);
             prop_assert_eq!(fixed(&plan), fixed(&plain_plan));
-            prop_assert_eq!(segments(&plan), expected_segments(action, &plain_plan, &arguments));
+            prop_assert_eq!(
+                segments(&plan),
+                expected_segments(action, &plain_plan, &arguments)
+            );
             prop_assert_eq!(body_fields(&plan), body_fields(&plain_plan));
             Ok(())
         });
         outcome.unwrap_or_else(|error| panic!("{}: {error}", action.name));
-        assert!(admitted.get() > 10, "{}: {admitted:?} admitted", action.name);
+        assert!(
+            admitted.get() > 10,
+            "{}: {admitted:?} admitted",
+            action.name
+        );
     }
 }

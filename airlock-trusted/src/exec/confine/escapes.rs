@@ -5,18 +5,27 @@ use std::io;
 use landlock::{Ruleset, RulesetAttr, RulesetStatus, Scope};
 use seccompiler::SeccompCmpArgLen::Dword;
 use seccompiler::SeccompCmpOp::Eq;
-use seccompiler::{BackendError, BpfProgram, SeccompAction, SeccompCondition, SeccompFilter, SeccompRule};
+use seccompiler::{
+    BackendError, BpfProgram, SeccompAction, SeccompCondition, SeccompFilter, SeccompRule,
+};
 
 use super::{Result, refuse};
 use crate::exec::local::sandbox::filter::{X32, encode};
 
 /// They type into a terminal, paste into a console, and swap a terminal's driver.
-const TERMINAL_REQUESTS: [u64; 3] = [libc::TIOCSTI as _, libc::TIOCLINUX as _, libc::TIOCSETD as _];
+const TERMINAL_REQUESTS: [u64; 3] = [
+    libc::TIOCSTI as _,
+    libc::TIOCLINUX as _,
+    libc::TIOCSETD as _,
+];
 /// The session's keyring is inherited.
 const KEYRING: [i64; 3] = [libc::SYS_add_key, libc::SYS_request_key, libc::SYS_keyctl];
 const X32_IOCTL: i64 = 514;
 /// As `/proc/net/unix` lists them.
-const DESKTOP_SOCKETS: [(&str, &str); 2] = [(" @/tmp/.X11-unix/", "an X server"), (" @/tmp/dbus-", "a session bus")];
+const DESKTOP_SOCKETS: [(&str, &str); 2] = [
+    (" @/tmp/.X11-unix/", "an X server"),
+    (" @/tmp/dbus-", "a session bus"),
+];
 
 pub fn filter() -> io::Result<Vec<u8>> {
     Ok(encode(&compile().map_err(io::Error::other)?))
@@ -25,22 +34,42 @@ pub fn filter() -> io::Result<Vec<u8>> {
 fn compile() -> std::result::Result<BpfProgram, BackendError> {
     // The kernel reads only the lower half of a request.
     let is = |request| SeccompRule::new(vec![SeccompCondition::new(1, Dword, Eq, request)?]);
-    let requests: Vec<_> = TERMINAL_REQUESTS.into_iter().map(is).collect::<std::result::Result<_, _>>()?;
-    let ioctls = [libc::SYS_ioctl, X32 | libc::SYS_ioctl, X32 | X32_IOCTL].map(|call| (call, requests.clone()));
-    let keyring = KEYRING.into_iter().flat_map(|call| [(call, Vec::new()), (X32 | call, Vec::new())]);
-    let (refused, refusal) = (keyring.chain(ioctls).collect(), SeccompAction::Errno(libc::EPERM.cast_unsigned()));
-    SeccompFilter::new(refused, SeccompAction::Allow, refusal, std::env::consts::ARCH.try_into()?)?.try_into()
+    let requests: Vec<_> = TERMINAL_REQUESTS
+        .into_iter()
+        .map(is)
+        .collect::<std::result::Result<_, _>>()?;
+    let ioctls = [libc::SYS_ioctl, X32 | libc::SYS_ioctl, X32 | X32_IOCTL]
+        .map(|call| (call, requests.clone()));
+    let keyring = KEYRING
+        .into_iter()
+        .flat_map(|call| [(call, Vec::new()), (X32 | call, Vec::new())]);
+    let (refused, refusal) = (
+        keyring.chain(ioctls).collect(),
+        SeccompAction::Errno(libc::EPERM.cast_unsigned()),
+    );
+    SeccompFilter::new(
+        refused,
+        SeccompAction::Allow,
+        refusal,
+        std::env::consts::ARCH.try_into()?,
+    )?
+    .try_into()
 }
 
 /// From here on, this thread and what it starts reach no abstract socket and signal no process outside.
 pub fn close_abstract_sockets() -> Result {
     let scoped = Ruleset::default().scope(Scope::AbstractUnixSocket | Scope::Signal);
-    let status = scoped.and_then(|ruleset| ruleset.create()?.restrict_self()).map_err(io::Error::other)?;
+    let status = scoped
+        .and_then(|ruleset| ruleset.create()?.restrict_self())
+        .map_err(io::Error::other)?;
     if status.ruleset == RulesetStatus::FullyEnforced {
         return Ok(());
     }
     let sockets = std::fs::read("/proc/net/unix")?;
-    match DESKTOP_SOCKETS.iter().find(|(name, _)| String::from_utf8_lossy(&sockets).contains(name)) {
+    match DESKTOP_SOCKETS
+        .iter()
+        .find(|(name, _)| String::from_utf8_lossy(&sockets).contains(name))
+    {
         Some((_, what)) => refuse(format!(
             "{what} listens on an abstract socket, and this kernel can't keep the agent from it. Use Linux 6.12 or \
              later with Landlock on, or run the agent in a container"

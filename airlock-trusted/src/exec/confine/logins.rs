@@ -17,26 +17,45 @@ use crate::registry::Registry;
 /// Its path in the home folder, and its content.
 pub type HomeFile = (&'static str, Zeroizing<String>);
 
-const IDENTITY: [(&str, &str); 3] = [("user", "name"), ("user", "email"), ("init", "defaultBranch")];
+const IDENTITY: [(&str, &str); 3] = [
+    ("user", "name"),
+    ("user", "email"),
+    ("init", "defaultBranch"),
+];
 const GIT_LOGIN: &str = ".config/git/read-only-login";
 
 pub fn files(registry: &Registry, agent: &Agent, workspace: &Path) -> Result<Vec<HomeFile>> {
     // An empty helper cancels those of /etc/gitconfig.
     let mut git = identity(workspace) + "[credential]\n\thelper =\n";
-    let Some(file) = &agent.github_read_token_file else { return Ok(vec![(".gitconfig", git.into())]) };
+    let Some(file) = &agent.github_read_token_file else {
+        return Ok(vec![(".gitconfig", git.into())]);
+    };
     let github = &registry.config.github;
     let (host, token) = (&github.host, read_token(file.get_ref(), github)?);
     let origin = format!("{}://{host}", host.scheme());
-    let helper = quoted(&format!("!f() {{ test $1 != get || cat ~/{GIT_LOGIN}; }}; f"));
+    let helper = quoted(&format!(
+        "!f() {{ test $1 != get || cat ~/{GIT_LOGIN}; }}; f"
+    ));
     git += &format!("[credential \"{origin}\"]\n\thelper = {helper}\n");
-    git += &format!("[url \"{origin}/\"]\n\tinsteadOf = git@{host}:\n\tinsteadOf = ssh://git@{host}/\n");
+    git += &format!(
+        "[url \"{origin}/\"]\n\tinsteadOf = git@{host}:\n\tinsteadOf = ssh://git@{host}/\n"
+    );
     let token = token.as_str();
     Ok(vec![
         (".gitconfig", git.into()),
-        (GIT_LOGIN, format!("username=x-access-token\npassword={token}\n").into()),
+        (
+            GIT_LOGIN,
+            format!("username=x-access-token\npassword={token}\n").into(),
+        ),
         // Without a version, gh first asks GitHub whose token this is.
-        (".config/gh/config.yml", "version: \"1\"\n".to_owned().into()),
-        (".config/gh/hosts.yml", format!("{host}:\n  user: x-access-token\n  oauth_token: \"{token}\"\n").into()),
+        (
+            ".config/gh/config.yml",
+            "version: \"1\"\n".to_owned().into(),
+        ),
+        (
+            ".config/gh/hosts.yml",
+            format!("{host}:\n  user: x-access-token\n  oauth_token: \"{token}\"\n").into(),
+        ),
     ])
 }
 
@@ -44,9 +63,16 @@ fn read_token(file: &Path, github: &GitHub) -> Result<Zeroizing<String>> {
     let token = Zeroizing::new(home::read_trusted(file, Others::KeepOut)?.trim().to_owned());
     let in_token = |c: char| c.is_ascii_alphanumeric() || "_-.".contains(c);
     if token.is_empty() || !token.chars().all(in_token) {
-        return refuse(format!("{} must hold a token and nothing else. Paste one into it", file.display()));
+        return refuse(format!(
+            "{} must hold a token and nothing else. Paste one into it",
+            file.display()
+        ));
     }
-    let logins = github.token_file.iter().map(|own| own.to_path_buf()).chain([github.config_dir.join("hosts.yml")]);
+    let logins = github
+        .token_file
+        .iter()
+        .map(|own| own.to_path_buf())
+        .chain([github.config_dir.join("hosts.yml")]);
     let mut logins = logins.filter_map(|own| fs::read_to_string(own).ok().map(Zeroizing::new));
     if logins.any(|login| login.split(|c| !in_token(c)).any(|word| word == *token)) {
         return refuse(format!(
@@ -62,13 +88,33 @@ fn read_token(file: &Path, github: &GitHub) -> Result<Zeroizing<String>> {
 fn identity(workspace: &Path) -> String {
     let setting = |(section, key): (&str, &str)| {
         let mut git = Command::new(which::which_in("git", Some(SYSTEM_PATH), "/").ok()?);
-        git.args(["config", "--global", "--includes", "--get", &format!("{section}.{key}")]).current_dir(workspace);
-        let output = git.stdin(Stdio::null()).output().ok().filter(|output| output.status.success())?;
-        Some(format!("[{section}]\n\t{key} = {}\n", quoted(String::from_utf8_lossy(&output.stdout).trim_end())))
+        git.args([
+            "config",
+            "--global",
+            "--includes",
+            "--get",
+            &format!("{section}.{key}"),
+        ])
+        .current_dir(workspace);
+        let output = git
+            .stdin(Stdio::null())
+            .output()
+            .ok()
+            .filter(|output| output.status.success())?;
+        Some(format!(
+            "[{section}]\n\t{key} = {}\n",
+            quoted(String::from_utf8_lossy(&output.stdout).trim_end())
+        ))
     };
     IDENTITY.into_iter().filter_map(setting).collect()
 }
 
 fn quoted(value: &str) -> String {
-    format!("\"{}\"", value.replace('\\', r"\\").replace('"', "\\\"").replace('\n', r"\n"))
+    format!(
+        "\"{}\"",
+        value
+            .replace('\\', r"\\")
+            .replace('"', "\\\"")
+            .replace('\n', r"\n")
+    )
 }

@@ -50,11 +50,19 @@ fn refuse<T>(cause: impl Into<String>) -> Result<T> {
 
 /// Gives the command's exit status, or 128 and the number of the signal that ended it.
 pub fn run(registry: &Registry, name: &str, options: &Options) -> Result<u8> {
-    let Some(agent) = registry.agent(name).filter(|agent| agent.uids.contains(&os::own_uid())) else {
-        return refuse(format!("your user may not connect as agent {name}. Add {} to its `uids`", os::own_uid()));
+    let Some(agent) = registry
+        .agent(name)
+        .filter(|agent| agent.uids.contains(&os::own_uid()))
+    else {
+        return refuse(format!(
+            "your user may not connect as agent {name}. Add {} to its `uids`",
+            os::own_uid()
+        ));
     };
     let program = programs::find(&options.program)?;
-    let harness = options.harness.or_else(|| Harness::from_name(program.file_name()?.to_str()?));
+    let harness = options
+        .harness
+        .or_else(|| Harness::from_name(program.file_name()?.to_str()?));
 
     let mut view = View::new(registry)?;
     let start_in = grant_folders(&mut view, agent, harness, options)?;
@@ -65,7 +73,14 @@ pub fn run(registry: &Registry, name: &str, options: &Options) -> Result<u8> {
     show_agent_folder(&mut view, registry, name)?;
 
     let mut flags = Flags::default();
-    flags.add(["--unshare-all", "--share-net", "--unshare-user", "--cap-drop", "ALL", "--die-with-parent"]);
+    flags.add([
+        "--unshare-all",
+        "--share-net",
+        "--unshare-user",
+        "--cap-drop",
+        "ALL",
+        "--die-with-parent",
+    ]);
     view.mount(&mut flags)?;
     let files = logins::files(registry, agent, &start_in)?;
     for (name, content) in files.iter().chain([&environment::profile()]) {
@@ -76,24 +91,45 @@ pub fn run(registry: &Registry, name: &str, options: &Options) -> Result<u8> {
             flags.add([place]);
         }
     }
-    flags.add([Path::new("--remount-ro"), Path::new("/"), Path::new("--chdir"), &start_in]);
+    flags.add([
+        Path::new("--remount-ro"),
+        Path::new("/"),
+        Path::new("--chdir"),
+        &start_in,
+    ]);
     environment::set(&mut flags, agent, harness, view.home());
     flags.add_descriptor("--seccomp", os::file_in_memory(&escapes::filter()?)?);
     escapes::close_abstract_sockets()?;
-    start::run(&registry.config.sandbox.bwrap, flags, &program, &options.arguments)
+    start::run(
+        &registry.config.sandbox.bwrap,
+        flags,
+        &program,
+        &options.arguments,
+    )
 }
 
 /// The workspace, the harness's state and the folders that the owner named. Gives the one to start in.
-fn grant_folders(view: &mut View, agent: &Agent, harness: Option<Harness>, options: &Options) -> Result<PathBuf> {
+fn grant_folders(
+    view: &mut View,
+    agent: &Agent,
+    harness: Option<Harness>,
+    options: &Options,
+) -> Result<PathBuf> {
     let here = std::env::current_dir();
     let workspace = match (&agent.workspace, &here) {
         (Some(workspace), _) => workspace.get_ref().to_path_buf(),
         (None, Ok(here)) => here.clone(),
-        (None, Err(_)) => return refuse("the current folder is gone. Change to your project's folder"),
+        (None, Err(_)) => {
+            return refuse("the current folder is gone. Change to your project's folder");
+        }
     };
     let mut grants = vec![(workspace.clone(), Access::Write)];
     if let Err(cause) = view.check(&workspace, Access::Write) {
-        let source = if agent.workspace.is_some() { "agent's `workspace`" } else { "current folder" };
+        let source = if agent.workspace.is_some() {
+            "agent's `workspace`"
+        } else {
+            "current folder"
+        };
         return refuse(format!("the workspace is the {source}, and {cause}"));
     }
     if let Some(harness) = harness {
@@ -105,20 +141,33 @@ fn grant_folders(view: &mut View, agent: &Agent, harness: Option<Harness>, optio
             grants.push((file, Access::Write));
         }
     }
-    for (configured, flagged, access) in
-        [(&agent.write, &options.write, Access::Write), (&agent.read, &options.read, Access::Read)]
-    {
-        for path in configured.iter().map(|path| &**path).chain(flagged.iter().map(PathBuf::as_path)) {
+    for (configured, flagged, access) in [
+        (&agent.write, &options.write, Access::Write),
+        (&agent.read, &options.read, Access::Read),
+    ] {
+        for path in configured
+            .iter()
+            .map(|path| &**path)
+            .chain(flagged.iter().map(PathBuf::as_path))
+        {
             grants.push((std::path::absolute(path)?, access));
         }
     }
     view.grant(&grants).or_else(refuse)?;
     let workspace = fs::canonicalize(&workspace)?;
-    Ok(here.ok().filter(|here| here.starts_with(&workspace)).unwrap_or(workspace))
+    Ok(here
+        .ok()
+        .filter(|here| here.starts_with(&workspace))
+        .unwrap_or(workspace))
 }
 
 fn create_json(path: &Path) -> io::Result<()> {
-    match File::options().write(true).create_new(true).mode(0o600).open(path) {
+    match File::options()
+        .write(true)
+        .create_new(true)
+        .mode(0o600)
+        .open(path)
+    {
         Err(error) if error.kind() == io::ErrorKind::AlreadyExists => Ok(()),
         created => created?.write_all(b"{}\n"),
     }
@@ -136,6 +185,9 @@ fn show_agent_folder(view: &mut View, registry: &Registry, name: &str) -> Result
     }
     let real = folder.canonicalize()?;
     view.place(&real, &folder);
-    view.place(&real, &agent_dir(&view.home().join(USUAL_HOME), DEFAULT_AGENT));
+    view.place(
+        &real,
+        &agent_dir(&view.home().join(USUAL_HOME), DEFAULT_AGENT),
+    );
     Ok(())
 }

@@ -21,20 +21,39 @@ use crate::{home, os};
 /// bubblewrap would die of these and take the harness with it, so it ignores them, and they are restored inside.
 const FOR_THE_HARNESS: [i32; 3] = [SIGINT, SIGQUIT, SIGTERM];
 /// The shell is there because `env` would take a path with `=` in it for a variable.
-const RESTORE_THEM: [&str; 6] =
-    ["/usr/bin/env", "--default-signal=INT,QUIT,TERM", "/bin/sh", "-c", r#"exec "$@""#, "sh"];
+const RESTORE_THEM: [&str; 6] = [
+    "/usr/bin/env",
+    "--default-signal=INT,QUIT,TERM",
+    "/bin/sh",
+    "-c",
+    r#"exec "$@""#,
+    "sh",
+];
 
 pub fn run(bwrap: &Path, mut flags: Flags, program: &Path, arguments: &[OsString]) -> Result<u8> {
-    bwrap.ancestors().take(2).try_for_each(home::check_not_shared)?;
+    bwrap
+        .ancestors()
+        .take(2)
+        .try_for_each(home::check_not_shared)?;
     let (mut report, reporter) = io::pipe()?;
     flags.add_descriptor("--json-status-fd", reporter.into());
     // They hold the model's key, which must not be on a command line.
     let words = std::mem::take(&mut flags.words);
-    let words: Vec<u8> = words.iter().flat_map(|word| word.as_bytes().iter().copied().chain([0])).collect();
+    let words: Vec<u8> = words
+        .iter()
+        .flat_map(|word| word.as_bytes().iter().copied().chain([0]))
+        .collect();
     flags.add_descriptor("--args", os::file_in_memory(&Zeroizing::new(words))?);
 
     let mut command = Command::new(bwrap);
-    command.env_clear().current_dir("/").args(flags.words).arg("--").args(RESTORE_THEM).arg(program).args(arguments);
+    command
+        .env_clear()
+        .current_dir("/")
+        .args(flags.words)
+        .arg("--")
+        .args(RESTORE_THEM)
+        .arg(program)
+        .args(arguments);
     os::keep_on_terminal(&mut command, flags.descriptors, &FOR_THE_HARNESS);
     let signals = Signals::new(FOR_THE_HARNESS.into_iter().chain([SIGCHLD]))?;
     let child = match command.spawn() {
@@ -62,9 +81,10 @@ pub fn run(bwrap: &Path, mut flags: Flags, program: &Path, arguments: &[OsString
             "the sandbox did not start. It needs bubblewrap 0.10 or newer, with user namespaces allowed: see `sysctl \
              user.max_user_namespaces` and, on Ubuntu, bwrap's AppArmor profile",
         ),
-        code => {
-            Ok(code.or(status.signal().map(|signal| 128 + signal)).and_then(|code| code.try_into().ok()).unwrap_or(1))
-        }
+        code => Ok(code
+            .or(status.signal().map(|signal| 128 + signal))
+            .and_then(|code| code.try_into().ok())
+            .unwrap_or(1)),
     }
 }
 
@@ -74,10 +94,14 @@ fn wait(mut bwrap: Child, mut signals: Signals, on_terminal: bool) -> io::Result
             return Ok(status);
         }
         // A terminal sends its own signals to the harness too.
-        let passed_on = signals.wait().filter(|signal| *signal == SIGTERM || *signal != SIGCHLD && !on_terminal);
+        let passed_on = signals
+            .wait()
+            .filter(|signal| *signal == SIGTERM || *signal != SIGCHLD && !on_terminal);
         for signal in passed_on.filter_map(Signal::from_named_raw) {
             // Between the two stands the first process of the pid namespace.
-            let inside: Vec<Pid> = os::children_of(Pid::from_child(&bwrap)).flat_map(os::children_of).collect();
+            let inside: Vec<Pid> = os::children_of(Pid::from_child(&bwrap))
+                .flat_map(os::children_of)
+                .collect();
             if inside.is_empty() {
                 bwrap.kill()?;
             }

@@ -18,14 +18,24 @@ pub async fn run(task: &CommandTask, stop: &CancellationToken) -> Result<Output,
         CommandKind::Terminal => Ok(terminal::run(task, stop).await),
         CommandKind::Which => match capture(task, stop).await? {
             (ended, _) if ended.code.is_some() => Err(ended),
-            (ended, [path, _]) => Ok(ended.with("path", Some(path.text).filter(|path| !path.is_empty()))),
+            (ended, [path, _]) => {
+                Ok(ended.with("path", Some(path.text).filter(|path| !path.is_empty())))
+            }
         },
         CommandKind::Shell => {
             let (ended, [out, err]) = capture(task, stop).await?;
             let truncated = out.is_cut || err.is_cut;
-            let ended = ended.with("stdout", out.text).with("stderr", err.text).with("truncated", truncated);
-            let notice = "Each stream is cut at 64 KiB. For the rest, filter it, such as with tail or grep.";
-            Ok(if truncated { ended.with("notice", notice) } else { ended })
+            let ended = ended
+                .with("stdout", out.text)
+                .with("stderr", err.text)
+                .with("truncated", truncated);
+            let notice =
+                "Each stream is cut at 64 KiB. For the rest, filter it, such as with tail or grep.";
+            Ok(if truncated {
+                ended.with("notice", notice)
+            } else {
+                ended
+            })
         }
     }
 }
@@ -35,15 +45,26 @@ struct Captured {
     is_cut: bool,
 }
 
-async fn capture(task: &CommandTask, stop: &CancellationToken) -> Result<(Output, [Captured; 2]), NotStarted> {
+async fn capture(
+    task: &CommandTask,
+    stop: &CancellationToken,
+) -> Result<(Output, [Captured; 2]), NotStarted> {
     let (mut out, mut err) = (Vec::new(), Vec::new());
     let keep = |stream, bytes: &[u8]| {
-        let kept: &mut Vec<u8> = if stream == Stream::Out { &mut out } else { &mut err };
+        let kept: &mut Vec<u8> = if stream == Stream::Out {
+            &mut out
+        } else {
+            &mut err
+        };
         kept.extend(bytes.iter().take(KEPT_BYTES - kept.len()));
         ControlFlow::<Infallible>::Continue(())
     };
     let end = sandbox::run(&task.sandbox, &task.command, Wiring::Pipes, stop, keep).await?;
-    let exit_code = if let End::Exited(code) = end { Some(code) } else { None };
+    let exit_code = if let End::Exited(code) = end {
+        Some(code)
+    } else {
+        None
+    };
     let ended = match end {
         End::Exited(code) => exited(code),
         End::TimedOut => timed_out(task),
@@ -55,20 +76,31 @@ async fn capture(task: &CommandTask, stop: &CancellationToken) -> Result<(Output
         text.truncate(text.floor_char_boundary(STREAM_BYTES));
         Captured { text, is_cut }
     });
-    Ok((if matches!(task.kind, CommandKind::Shell) { ended.with("exit_code", exit_code) } else { ended }, streams))
+    Ok((
+        if matches!(task.kind, CommandKind::Shell) {
+            ended.with("exit_code", exit_code)
+        } else {
+            ended
+        },
+        streams,
+    ))
 }
 
 pub(super) fn exited(code: i32) -> Output {
     match code {
         0 => Output::success(),
-        _ => Output::failure(ResultCode::NonzeroExit, format!("It exited with {code}. Read its output.")),
+        _ => Output::failure(
+            ResultCode::NonzeroExit,
+            format!("It exited with {code}. Read its output."),
+        ),
     }
 }
 
 pub(super) fn timed_out(task: &CommandTask) -> Output {
     let seconds = task.command.timeout_seconds;
-    let message =
-        format!("It was killed at the limit of {seconds} s, and may have done part of its work. Run less at once.");
+    let message = format!(
+        "It was killed at the limit of {seconds} s, and may have done part of its work. Run less at once."
+    );
     Output::failure(ResultCode::Timeout, message)
 }
 

@@ -17,16 +17,30 @@ use super::workspace::{self, Slot};
 use super::{Output, moving};
 use crate::registry::local::files::{FileTask, Operation};
 
-pub fn run(task: FileTask, reviewed: Option<Digest>, replacing: &Mutex<()>) -> Result<Output, Output> {
+pub fn run(
+    task: FileTask,
+    reviewed: Option<Digest>,
+    replacing: &Mutex<()>,
+) -> Result<Output, Output> {
     let workspace = workspace::open(&task.workspace)?;
     match task.operation {
-        Operation::Read { path, offset, length } => read(&workspace, path.as_ref(), offset, length),
-        Operation::Write { path, content, expected } => {
+        Operation::Read {
+            path,
+            offset,
+            length,
+        } => read(&workspace, path.as_ref(), offset, length),
+        Operation::Write {
+            path,
+            content,
+            expected,
+        } => {
             let _turn = expected.map(|_| replacing.lock());
             write(&workspace, path.as_ref(), &content, expected)
         }
         Operation::Move { from, to } => moving::run(&workspace, from.as_ref(), to.as_ref()),
-        Operation::Delete { path, recursive } => delete(&workspace, path.as_ref(), recursive, reviewed),
+        Operation::Delete { path, recursive } => {
+            delete(&workspace, path.as_ref(), recursive, reviewed)
+        }
     }
 }
 
@@ -50,19 +64,37 @@ fn read(workspace: &Dir, path: &Path, offset: u64, length: u64) -> Result<Output
         _ => ("base64", STANDARD.encode(&bytes)),
     };
     let end = offset + bytes.len() as u64;
-    let output = Output::success().with("content", content).with("encoding", encoding).with("size", size);
-    let output = output.with("truncated", end < size).with("digest", digest.map(String::from));
-    Ok(if end < size { output.with("next_offset", end) } else { output })
+    let output = Output::success()
+        .with("content", content)
+        .with("encoding", encoding)
+        .with("size", size);
+    let output = output
+        .with("truncated", end < size)
+        .with("digest", digest.map(String::from));
+    Ok(if end < size {
+        output.with("next_offset", end)
+    } else {
+        output
+    })
 }
 
-fn write(workspace: &Dir, path: &Path, content: &[u8], expected: Option<Digest>) -> Result<Output, Output> {
+fn write(
+    workspace: &Dir,
+    path: &Path,
+    content: &[u8],
+    expected: Option<Digest>,
+) -> Result<Output, Output> {
     match workspace.symlink_metadata(path) {
-        Err(error) if error.kind() == io::ErrorKind::NotFound && expected.is_some() => return Err(stale()),
+        Err(error) if error.kind() == io::ErrorKind::NotFound && expected.is_some() => {
+            return Err(stale());
+        }
         Err(error) if error.kind() == io::ErrorKind::NotFound => {
             Slot::fill(workspace, path, |slot| put(slot, content, None))?;
         }
         found => {
-            let old = found.map_err(Output::from).and_then(|_| workspace::open_file(workspace, path))?;
+            let old = found
+                .map_err(Output::from)
+                .and_then(|_| workspace::open_file(workspace, path))?;
             if expected.is_some() && workspace::digest(&old)? != expected {
                 return Err(stale());
             }
@@ -72,14 +104,21 @@ fn write(workspace: &Dir, path: &Path, content: &[u8], expected: Option<Digest>)
             put(&slot, content, Some(old.metadata()?))?;
         }
     }
-    Ok(Output::success().with("size", content.len()).with("digest", Digest::of_bytes(content).to_string()))
+    Ok(Output::success()
+        .with("size", content.len())
+        .with("digest", Digest::of_bytes(content).to_string()))
 }
 
 fn put(slot: &Slot, content: &[u8], old: Option<Metadata>) -> Result<(), Output> {
     let draft = workspace::draft_name();
     let mode = if old.is_some() { 0o600 } else { 0o666 };
-    let mut file =
-        slot.folder.open_with(&draft, OpenOptions::new().write(true).create_new(true).mode(mode))?.into_std();
+    let mut file = slot
+        .folder
+        .open_with(
+            &draft,
+            OpenOptions::new().write(true).create_new(true).mode(mode),
+        )?
+        .into_std();
     let mut replace = || {
         file.write_all(content)?;
         if let Some(old) = &old {
@@ -94,11 +133,17 @@ fn put(slot: &Slot, content: &[u8], old: Option<Metadata>) -> Result<(), Output>
 }
 
 fn stale() -> Output {
-    let message = "The file does not have `expected_digest`, so nothing was written. Read it again.";
+    let message =
+        "The file does not have `expected_digest`, so nothing was written. Read it again.";
     Output::failure(ResultCode::TargetChanged, message)
 }
 
-fn delete(workspace: &Dir, path: &Path, recursive: bool, reviewed: Option<Digest>) -> Result<Output, Output> {
+fn delete(
+    workspace: &Dir,
+    path: &Path,
+    recursive: bool,
+    reviewed: Option<Digest>,
+) -> Result<Output, Output> {
     let slot = Slot::find(workspace, path)?;
     let tree = Tree::read(&slot, recursive)?;
     // Checked on the very listing that is removed.
@@ -110,7 +155,9 @@ fn delete(workspace: &Dir, path: &Path, recursive: bool, reviewed: Option<Digest
         Ok(()) => Output::success(),
         Err(error) if removed == 0 => error.into(),
         Err(error) => {
-            let message = format!("It was deleted only in part: {error}. Look at what is left, and tell the user.");
+            let message = format!(
+                "It was deleted only in part: {error}. Look at what is left, and tell the user."
+            );
             Output::failure(ResultCode::IoError, message)
         }
     };

@@ -28,14 +28,18 @@ pub(super) struct Runner {
 
 impl Runner {
     pub async fn run(&self, plan: LocalPlan, stop: &CancellationToken) -> Output {
-        self.try_run(plan, stop).await.unwrap_or_else(|failure| failure)
+        self.try_run(plan, stop)
+            .await
+            .unwrap_or_else(|failure| failure)
     }
 
     async fn try_run(&self, plan: LocalPlan, stop: &CancellationToken) -> Result<Output, Output> {
         let reviewed = plan.survey.map(|survey| survey.identity);
         if let Some(reviewed) = reviewed
             && let Some(targets) = plan.errand.targets()
-            && !survey(targets).await.is_ok_and(|now| now.identity == reviewed)
+            && !survey(targets)
+                .await
+                .is_ok_and(|now| now.identity == reviewed)
         {
             return Err(Output::target_changed());
         }
@@ -58,7 +62,14 @@ pub(super) async fn survey(targets: Targets) -> Result<Survey, Output> {
     off_thread(move || survey::take(&targets)).await
 }
 
-async fn off_thread<T: Send + 'static>(work: impl FnOnce() -> Result<T, Output> + Send + 'static) -> Result<T, Output> {
-    let lost = |_| Output::failure(ResultCode::IoError, "The daemon could not finish this. Check what was done.");
+async fn off_thread<T: Send + 'static>(
+    work: impl FnOnce() -> Result<T, Output> + Send + 'static,
+) -> Result<T, Output> {
+    let lost = |_| {
+        Output::failure(
+            ResultCode::IoError,
+            "The daemon could not finish this. Check what was done.",
+        )
+    };
     tokio::task::spawn_blocking(work).await.map_err(lost)?
 }

@@ -16,14 +16,17 @@ use crate::os;
 pub fn run(workspace: &Dir, from: &Path, to: &Path) -> Result<Output, Output> {
     let from = Slot::find(workspace, from)?;
     from.folder.symlink_metadata(&from.name)?;
-    Slot::fill(workspace, to, |to| match os::rename_to_free_name((&from.folder, &from.name), (&to.folder, &to.name)) {
-        Err(error) if error.kind() == io::ErrorKind::CrossesDevices => across_mounts(&from, to),
-        renamed => Ok(renamed?),
+    Slot::fill(workspace, to, |to| {
+        match os::rename_to_free_name((&from.folder, &from.name), (&to.folder, &to.name)) {
+            Err(error) if error.kind() == io::ErrorKind::CrossesDevices => across_mounts(&from, to),
+            renamed => Ok(renamed?),
+        }
     })
     .map_err(|failure| match failure.code {
-        Some(code @ ResultCode::AlreadyExists) if workspace.is_dir(to) => {
-            Output::failure(code, "`to` is a folder that exists. To move into it, end `to` with the entry's new name.")
-        }
+        Some(code @ ResultCode::AlreadyExists) if workspace.is_dir(to) => Output::failure(
+            code,
+            "`to` is a folder that exists. To move into it, end `to` with the entry's new name.",
+        ),
         _ => failure,
     })?;
     Ok(Output::success())
@@ -42,9 +45,17 @@ fn across_mounts(from: &Slot, to: &Slot) -> Result<(), Output> {
         os::rename_to_free_name((&to.folder, &draft), (&to.folder, &to.name))?;
         Ok(to.folder.open(".")?.sync_all()?)
     };
-    place().inspect_err(|_| drop(to.folder.remove_file(&draft).or_else(|_| to.folder.remove_dir_all(&draft))))?;
+    place().inspect_err(|_| {
+        drop(
+            to.folder
+                .remove_file(&draft)
+                .or_else(|_| to.folder.remove_dir_all(&draft)),
+        )
+    })?;
     tree.remove(&from.folder, &mut 0).map_err(|error| {
-        let message = format!("The copy is in place, but the source is not all gone: {error}. Delete what is left.");
+        let message = format!(
+            "The copy is in place, but the source is not all gone: {error}. Delete what is left."
+        );
         Output::failure(ResultCode::IoError, message)
     })
 }
@@ -55,12 +66,23 @@ fn copy(entry: &Tree, from: &Dir, to: &Dir, name: &OsStr) -> Result<(), Output> 
     }
     let (source, target) = if entry.kind.is_dir() {
         to.create_dir(name)?;
-        let (source, target) = (workspace::open_subfolder(from, &entry.name)?, workspace::open_subfolder(to, name)?);
-        entry.children.iter().try_for_each(|child| copy(child, &source, &target, &child.name))?;
+        let (source, target) = (
+            workspace::open_subfolder(from, &entry.name)?,
+            workspace::open_subfolder(to, name)?,
+        );
+        entry
+            .children
+            .iter()
+            .try_for_each(|child| copy(child, &source, &target, &child.name))?;
         (source.into_std_file(), target.into_std_file())
     } else {
         let mut source = workspace::open_file(from, &entry.name)?;
-        let mut target = to.open_with(name, OpenOptions::new().write(true).create_new(true).mode(0o600))?.into_std();
+        let mut target = to
+            .open_with(
+                name,
+                OpenOptions::new().write(true).create_new(true).mode(0o600),
+            )?
+            .into_std();
         io::copy(&mut source, &mut target)?;
         (source, target)
     };

@@ -18,21 +18,31 @@ pub struct Output {
 
 impl Output {
     pub fn success() -> Self {
-        Self { code: None, fields: Map::new(), terminal: None }
+        Self {
+            code: None,
+            fields: Map::new(),
+            terminal: None,
+        }
     }
 
     /// `message` says what happened and what to do next.
     pub fn failure(code: ResultCode, message: impl Into<String>) -> Self {
-        Self { code: Some(code), ..Self::success() }.with("message", message.into())
+        Self {
+            code: Some(code),
+            ..Self::success()
+        }
+        .with("message", message.into())
     }
 
     pub fn cancelled() -> Self {
-        Self::failure(ResultCode::Cancelled, "It was cancelled. Don't try again unless the user asks.")
+        Self::failure(
+            ResultCode::Cancelled,
+            "It was cancelled. Don't try again unless the user asks.",
+        )
     }
 
     pub(super) fn target_changed() -> Self {
-        let message =
-            "What this names changed after it was asked for, so nothing was touched. Look at it, then ask again.";
+        let message = "What this names changed after it was asked for, so nothing was touched. Look at it, then ask again.";
         Self::failure(ResultCode::TargetChanged, message)
     }
 
@@ -42,7 +52,10 @@ impl Output {
     }
 
     pub(super) fn on_terminal(self, run: Run, started_at: Timestamp) -> Self {
-        Self { terminal: Some(Box::new((run, started_at))), ..self }
+        Self {
+            terminal: Some(Box::new((run, started_at))),
+            ..self
+        }
     }
 
     /// A terminal's receipt names the session and the request.
@@ -52,7 +65,10 @@ impl Output {
         {
             self.fields.extend(receipt);
         }
-        self.fields.extend(self.code.map(|code| ("code".to_owned(), code.as_str().into())));
+        self.fields.extend(
+            self.code
+                .map(|code| ("code".to_owned(), code.as_str().into())),
+        );
         self.fields
     }
 }
@@ -60,24 +76,40 @@ impl Output {
 impl From<io::Error> for Output {
     fn from(error: io::Error) -> Self {
         let (code, message) = match error.kind() {
-            ErrorKind::NotFound => (ResultCode::NotFound, "There is no such file or folder. Check the path."),
-            ErrorKind::NotADirectory => (ResultCode::NotFound, "A name on the way is not a folder. Check the path."),
-            ErrorKind::AlreadyExists => (ResultCode::AlreadyExists, "Something already has that name. Choose another."),
-            ErrorKind::DirectoryNotEmpty => {
-                (ResultCode::NotEmpty, "The folder is not empty. To delete all that it holds, set `recursive`.")
-            }
+            ErrorKind::NotFound => (
+                ResultCode::NotFound,
+                "There is no such file or folder. Check the path.",
+            ),
+            ErrorKind::NotADirectory => (
+                ResultCode::NotFound,
+                "A name on the way is not a folder. Check the path.",
+            ),
+            ErrorKind::AlreadyExists => (
+                ResultCode::AlreadyExists,
+                "Something already has that name. Choose another.",
+            ),
+            ErrorKind::DirectoryNotEmpty => (
+                ResultCode::NotEmpty,
+                "The folder is not empty. To delete all that it holds, set `recursive`.",
+            ),
             // cap-std's own refusal carries no number of the system's.
             ErrorKind::PermissionDenied if error.raw_os_error().is_none() => (
                 ResultCode::OutsideWorkspace,
                 "A link on this path is absolute or leads out of the workspace. Use a path that stays inside.",
             ),
-            ErrorKind::PermissionDenied | ErrorKind::ReadOnlyFilesystem => {
-                (ResultCode::PermissionDenied, "Airlock's user may not do this there. Tell the user.")
-            }
+            ErrorKind::PermissionDenied | ErrorKind::ReadOnlyFilesystem => (
+                ResultCode::PermissionDenied,
+                "Airlock's user may not do this there. Tell the user.",
+            ),
             ErrorKind::StorageFull | ErrorKind::QuotaExceeded => {
                 (ResultCode::NoSpace, "The disk is full. Tell the user.")
             }
-            _ => return Self::failure(ResultCode::IoError, format!("{error}. Check the path, or tell the user.")),
+            _ => {
+                return Self::failure(
+                    ResultCode::IoError,
+                    format!("{error}. Check the path, or tell the user."),
+                );
+            }
         };
         Self::failure(code, message)
     }

@@ -30,7 +30,10 @@ pub struct Stamp([u64; 5]);
 
 impl Stamp {
     pub fn of(entry: &Metadata) -> Self {
-        let (seconds, nanoseconds) = (entry.ctime().cast_unsigned(), entry.ctime_nsec().cast_unsigned());
+        let (seconds, nanoseconds) = (
+            entry.ctime().cast_unsigned(),
+            entry.ctime_nsec().cast_unsigned(),
+        );
         Self([entry.dev(), entry.ino(), entry.size(), seconds, nanoseconds])
     }
 
@@ -52,38 +55,69 @@ impl Tree {
     /// Fails where a folder would keep [`Self::remove`] from finishing.
     pub fn read(slot: &Slot, recursive: bool) -> Result<Self, Output> {
         let mut room = if recursive { MOST_ENTRIES } else { 0 };
-        let tree = Self::read_level(&slot.folder, &slot.name, &mut room, 0).map_err(|failure| match failure.code {
-            Some(ResultCode::TooLarge) if !recursive => io::Error::from(io::ErrorKind::DirectoryNotEmpty).into(),
-            _ => failure,
+        let tree = Self::read_level(&slot.folder, &slot.name, &mut room, 0).map_err(|failure| {
+            match failure.code {
+                Some(ResultCode::TooLarge) if !recursive => {
+                    io::Error::from(io::ErrorKind::DirectoryNotEmpty).into()
+                }
+                _ => failure,
+            }
         })?;
         require_writable(&slot.folder, ".".as_ref(), "The folder that holds it")?;
         Ok(tree)
     }
 
-    fn read_level(folder: &Dir, name: &OsStr, room: &mut usize, level: usize) -> Result<Self, Output> {
+    fn read_level(
+        folder: &Dir,
+        name: &OsStr,
+        room: &mut usize,
+        level: usize,
+    ) -> Result<Self, Output> {
         let entry = folder.symlink_metadata(name)?;
         let mut children = Vec::new();
         if entry.is_dir() {
             if entry.dev() != folder.dir_metadata()?.dev() {
-                let message = "Another file system is mounted there, so nothing was touched. Tell the user.";
+                let message =
+                    "Another file system is mounted there, so nothing was touched. Tell the user.";
                 return Err(Output::failure(ResultCode::PermissionDenied, message));
             }
             let inner = open_subfolder(folder, name)?;
-            let names = inner.entries()?.take(*room + 1).map(|entry| Ok(entry?.file_name()));
+            let names = inner
+                .entries()?
+                .take(*room + 1)
+                .map(|entry| Ok(entry?.file_name()));
             let mut names = names.collect::<io::Result<Vec<_>>>()?;
-            *room = room.checked_sub(names.len()).filter(|_| level < MOST_LEVELS).ok_or_else(|| {
-                let limit = format!("{MOST_ENTRIES} entries or {MOST_LEVELS} levels");
-                Output::failure(ResultCode::TooLarge, format!("This is over the limit of {limit}. Do it in parts."))
-            })?;
+            *room = room
+                .checked_sub(names.len())
+                .filter(|_| level < MOST_LEVELS)
+                .ok_or_else(|| {
+                    let limit = format!("{MOST_ENTRIES} entries or {MOST_LEVELS} levels");
+                    Output::failure(
+                        ResultCode::TooLarge,
+                        format!("This is over the limit of {limit}. Do it in parts."),
+                    )
+                })?;
             if !names.is_empty() {
-                require_writable(&inner, ".".as_ref(), &format!("The folder {}", quoted(&name.to_string_lossy())))?;
+                require_writable(
+                    &inner,
+                    ".".as_ref(),
+                    &format!("The folder {}", quoted(&name.to_string_lossy())),
+                )?;
             }
             names.sort();
-            children =
-                names.iter().map(|name| Self::read_level(&inner, name, room, level + 1)).collect::<Result<_, _>>()?;
+            children = names
+                .iter()
+                .map(|name| Self::read_level(&inner, name, room, level + 1))
+                .collect::<Result<_, _>>()?;
         }
         let bytes = if entry.is_file() { entry.len() } else { 0 };
-        Ok(Self { name: name.to_owned(), kind: entry.file_type(), bytes, stamp: Stamp::of(&entry), children })
+        Ok(Self {
+            name: name.to_owned(),
+            kind: entry.file_type(),
+            bytes,
+            stamp: Stamp::of(&entry),
+            children,
+        })
     }
 
     /// Of every entry, and of the folder that holds the first.
@@ -91,7 +125,10 @@ impl Tree {
         let mut hasher = blake3::Hasher::new();
         Stamp::of_place(&folder.dir_metadata()?).add_to(&mut hasher);
         self.visit(&mut |entry| {
-            hasher.update(entry.name.as_bytes()).update(b"/").update(&entry.children.len().to_le_bytes());
+            hasher
+                .update(entry.name.as_bytes())
+                .update(b"/")
+                .update(&entry.children.len().to_le_bytes());
             entry.stamp.add_to(&mut hasher);
         });
         Ok(hasher.finalize().into())
@@ -109,7 +146,9 @@ impl Tree {
         }
         if self.kind.is_dir() {
             let inner = open_subfolder(folder, &self.name)?;
-            self.children.iter().try_for_each(|child| child.remove(&inner, removed))?;
+            self.children
+                .iter()
+                .try_for_each(|child| child.remove(&inner, removed))?;
             folder.remove_dir(&self.name)?;
         } else {
             folder.remove_file(&self.name)?;
@@ -153,7 +192,12 @@ mod tests {
 
         let identity = |tree: &Tree| tree.identity(&slot.folder).unwrap();
         assert_ne!(identity(&tree), identity(&listed(root.path()).1));
-        assert!(tree.remove(&slot.folder, &mut 0).unwrap_err().to_string().contains("replaced"));
+        assert!(
+            tree.remove(&slot.folder, &mut 0)
+                .unwrap_err()
+                .to_string()
+                .contains("replaced")
+        );
         assert_eq!(fs::read_to_string(file).unwrap(), "else");
     }
 
@@ -164,10 +208,18 @@ mod tests {
         fs::write(root.path().join("file"), "").unwrap();
         let folder = workspace::open(root.path()).ok().unwrap();
 
-        let opened = ["top", "link", "file"].map(|name| open_subfolder(&folder, name.as_ref()).ok());
+        let opened =
+            ["top", "link", "file"].map(|name| open_subfolder(&folder, name.as_ref()).ok());
 
         assert_eq!(opened.each_ref().map(Option::is_some), [true, false, false]);
-        let inherited = |inner| !rustix::io::fcntl_getfd(inner).unwrap().contains(rustix::io::FdFlags::CLOEXEC);
-        assert!(!opened.iter().flatten().any(inherited), "a sandboxed command would inherit it");
+        let inherited = |inner| {
+            !rustix::io::fcntl_getfd(inner)
+                .unwrap()
+                .contains(rustix::io::FdFlags::CLOEXEC)
+        };
+        assert!(
+            !opened.iter().flatten().any(inherited),
+            "a sandboxed command would inherit it"
+        );
     }
 }

@@ -19,9 +19,14 @@ use crate::os;
 pub const DIGESTED_BYTES: u64 = 256 * MIB as u64;
 
 pub fn open(workspace: &Path) -> Result<Dir, Output> {
-    os::open_folder_exactly(workspace).map(Dir::from_std_file).map_err(|error| {
-        Output::failure(ResultCode::IoError, format!("The workspace can't be opened: {error}. Tell the user."))
-    })
+    os::open_folder_exactly(workspace)
+        .map(Dir::from_std_file)
+        .map_err(|error| {
+            Output::failure(
+                ResultCode::IoError,
+                format!("The workspace can't be opened: {error}. Tell the user."),
+            )
+        })
 }
 
 /// A name in an open folder. What it names is not followed.
@@ -32,36 +37,63 @@ pub struct Slot {
 
 impl Slot {
     pub fn find(workspace: &Dir, path: &Path) -> io::Result<Self> {
-        let name = path.file_name().ok_or(io::ErrorKind::IsADirectory)?.to_owned();
-        Ok(Self { folder: workspace.open_dir(parent(path))?, name })
+        let name = path
+            .file_name()
+            .ok_or(io::ErrorKind::IsADirectory)?
+            .to_owned();
+        Ok(Self {
+            folder: workspace.open_dir(parent(path))?,
+            name,
+        })
     }
 
     /// Creates the folders on the way for `put`, and removes them again if that fails.
-    pub fn fill(workspace: &Dir, path: &Path, put: impl FnOnce(&Self) -> Result<(), Output>) -> Result<(), Output> {
+    pub fn fill(
+        workspace: &Dir,
+        path: &Path,
+        put: impl FnOnce(&Self) -> Result<(), Output>,
+    ) -> Result<(), Output> {
         let is_missing = |folder: &&Path| {
-            workspace.symlink_metadata(folder).is_err_and(|error| error.kind() == io::ErrorKind::NotFound)
+            workspace
+                .symlink_metadata(folder)
+                .is_err_and(|error| error.kind() == io::ErrorKind::NotFound)
         };
         let missing: Vec<&Path> = parent(path).ancestors().take_while(is_missing).collect();
-        let made = if missing.is_empty() { Ok(()) } else { workspace.create_dir_all(parent(path)) };
-        let slot = made.and_then(|()| Self::find(workspace, path)).map_err(Output::from);
-        slot.and_then(|slot| put(&slot))
-            .inspect_err(|_| missing.iter().for_each(|folder| drop(workspace.remove_dir(folder))))
+        let made = if missing.is_empty() {
+            Ok(())
+        } else {
+            workspace.create_dir_all(parent(path))
+        };
+        let slot = made
+            .and_then(|()| Self::find(workspace, path))
+            .map_err(Output::from);
+        slot.and_then(|slot| put(&slot)).inspect_err(|_| {
+            missing
+                .iter()
+                .for_each(|folder| drop(workspace.remove_dir(folder)))
+        })
     }
 }
 
 /// A rename would replace a read-only file, and a removal would find a read-only folder only half-way.
 pub fn require_writable(folder: &Dir, name: &OsStr, what: &str) -> Result<(), Output> {
-    rustix::fs::accessat(folder, name, Access::WRITE_OK, AtFlags::empty()).map_err(|error| match error {
-        Errno::ACCESS | Errno::PERM | Errno::ROFS => Output::failure(
-            ResultCode::PermissionDenied,
-            format!("{what} is read-only for Airlock's user, so nothing was touched. Tell the user."),
-        ),
-        other => io::Error::from(other).into(),
+    rustix::fs::accessat(folder, name, Access::WRITE_OK, AtFlags::empty()).map_err(|error| {
+        match error {
+            Errno::ACCESS | Errno::PERM | Errno::ROFS => Output::failure(
+                ResultCode::PermissionDenied,
+                format!(
+                    "{what} is read-only for Airlock's user, so nothing was touched. Tell the user."
+                ),
+            ),
+            other => io::Error::from(other).into(),
+        }
     })
 }
 
 fn parent(path: &Path) -> &Path {
-    path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."))
+    path.parent()
+        .filter(|parent| !parent.as_os_str().is_empty())
+        .unwrap_or(Path::new("."))
 }
 
 /// A name for something that is not ready yet.
@@ -75,18 +107,29 @@ pub fn open_file(folder: &Dir, path: impl AsRef<Path>) -> Result<File, Output> {
         return Err(not_a_file());
     }
     let flags = (OFlags::NONBLOCK | OFlags::NOCTTY).bits().cast_signed();
-    let file = folder.open_with(path, OpenOptions::new().read(true).custom_flags(flags))?.into_std();
-    if file.metadata()?.is_file() { Ok(file) } else { Err(not_a_file()) }
+    let file = folder
+        .open_with(path, OpenOptions::new().read(true).custom_flags(flags))?
+        .into_std();
+    if file.metadata()?.is_file() {
+        Ok(file)
+    } else {
+        Err(not_a_file())
+    }
 }
 
 /// Opens a folder in this one, and never a link to one.
 pub fn open_subfolder(folder: &Dir, name: &OsStr) -> io::Result<Dir> {
     let flags = OFlags::RDONLY | OFlags::DIRECTORY | OFlags::NOFOLLOW | OFlags::CLOEXEC;
-    Ok(Dir::from_std_file(rustix::fs::openat(folder, name, flags, rustix::fs::Mode::empty())?.into()))
+    Ok(Dir::from_std_file(
+        rustix::fs::openat(folder, name, flags, rustix::fs::Mode::empty())?.into(),
+    ))
 }
 
 pub fn not_a_file() -> Output {
-    Output::failure(ResultCode::NotAFile, "This is a folder, pipe, socket or device. Name a regular file.")
+    Output::failure(
+        ResultCode::NotAFile,
+        "This is a folder, pipe, socket or device. Name a regular file.",
+    )
 }
 
 /// None for a file over [`DIGESTED_BYTES`].
@@ -94,5 +137,10 @@ pub fn digest(file: &File) -> io::Result<Option<Digest>> {
     if file.metadata()?.len() > DIGESTED_BYTES {
         return Ok(None);
     }
-    Ok(Some(blake3::Hasher::new().update_reader(file.take(DIGESTED_BYTES))?.finalize().into()))
+    Ok(Some(
+        blake3::Hasher::new()
+            .update_reader(file.take(DIGESTED_BYTES))?
+            .finalize()
+            .into(),
+    ))
 }

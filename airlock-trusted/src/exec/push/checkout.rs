@@ -56,26 +56,54 @@ impl Checkout<'_> {
     /// The commit's full id.
     pub async fn resolve(&self) -> Result<String, Refusal> {
         let (sha, mut listed) = (&self.order.push.sha, Vec::new());
-        self.run(RESOLVE, vec![sha.clone()], &mut listed, 1024).await?;
+        self.run(RESOLVE, vec![sha.clone()], &mut listed, 1024)
+            .await?;
         let listed = String::from_utf8_lossy(&listed);
-        let is_id = |id: &str| id.starts_with(sha) && id.bytes().all(|byte| byte.is_ascii_hexdigit());
-        Err(invalid(match listed.lines().filter_map(|line| line.strip_prefix("commit ")).collect::<Vec<_>>()[..] {
-            [id] if is_id(id) && id.len() == 40 => return Ok(id.to_owned()),
-            [id] if is_id(id) => "the checkout names its commits by SHA-256, which GitHub does not take".to_owned(),
-            [_, _, ..] => format!("`sha` {sha} is ambiguous, since several commits start with it; give the full id"),
-            _ => format!("`sha` {sha} is no commit in {}; `git rev-parse HEAD` prints one", self.name()),
-        }))
+        let is_id =
+            |id: &str| id.starts_with(sha) && id.bytes().all(|byte| byte.is_ascii_hexdigit());
+        Err(invalid(
+            match listed
+                .lines()
+                .filter_map(|line| line.strip_prefix("commit "))
+                .collect::<Vec<_>>()[..]
+            {
+                [id] if is_id(id) && id.len() == 40 => return Ok(id.to_owned()),
+                [id] if is_id(id) => {
+                    "the checkout names its commits by SHA-256, which GitHub does not take"
+                        .to_owned()
+                }
+                [_, _, ..] => format!(
+                    "`sha` {sha} is ambiguous, since several commits start with it; give the full id"
+                ),
+                _ => format!(
+                    "`sha` {sha} is no commit in {}; `git rev-parse HEAD` prints one",
+                    self.name()
+                ),
+            },
+        ))
     }
 
-    pub async fn pack(&self, commit: &str, omit: Omit, to: &Path, room: u64) -> Result<(), Refusal> {
+    pub async fn pack(
+        &self,
+        commit: &str,
+        omit: Omit,
+        to: &Path,
+        room: u64,
+    ) -> Result<(), Refusal> {
         let (tracked, omitted) = match omit {
             Omit::Only(commits) => (false, commits),
             Omit::AlsoTracked(commits) => (true, commits),
         };
-        let words = [commit.to_owned(), tracked.to_string()].into_iter().chain(omitted).collect();
+        let words = [commit.to_owned(), tracked.to_string()]
+            .into_iter()
+            .chain(omitted)
+            .collect();
         let mut file = File::create(to).map_err(unavailable)?;
         self.run(PACK, words, &mut file, room).await?;
-        tokio::task::spawn_blocking(move || file.sync_all()).await.map_err(unavailable)?.map_err(unavailable)
+        tokio::task::spawn_blocking(move || file.sync_all())
+            .await
+            .map_err(unavailable)?
+            .map_err(unavailable)
     }
 
     async fn run(
@@ -85,9 +113,17 @@ impl Checkout<'_> {
         output: &mut impl Write,
         mut room: u64,
     ) -> Result<(), Refusal> {
-        let Order { push, sandbox, git, most_mib, .. } = self.order;
-        let (program, path) =
-            (git.executable().to_string_lossy(), format!("./{}", push.path.as_deref().unwrap_or(".")));
+        let Order {
+            push,
+            sandbox,
+            git,
+            most_mib,
+            ..
+        } = self.order;
+        let (program, path) = (
+            git.executable().to_string_lossy(),
+            format!("./{}", push.path.as_deref().unwrap_or(".")),
+        );
         let start = ["-c", &format!("{ENTER}{script}"), "sh", &program, &path].map(str::to_owned);
         let command = ShownPlan {
             executable: SHELL.into(),
@@ -106,12 +142,18 @@ impl Checkout<'_> {
                 return ControlFlow::Break(Overflow::TooLarge);
             };
             room = left;
-            output
-                .write_all(bytes)
-                .map_or_else(|error| ControlFlow::Break(Overflow::Unwritten(error)), ControlFlow::Continue)
+            output.write_all(bytes).map_or_else(
+                |error| ControlFlow::Break(Overflow::Unwritten(error)),
+                ControlFlow::Continue,
+            )
         };
         let ended = sandbox::run(sandbox, &command, Wiring::Pipes, self.stop, take).await;
-        let said = excerpt(String::from_utf8_lossy(&complaint).lines().last().unwrap_or_default());
+        let said = excerpt(
+            String::from_utf8_lossy(&complaint)
+                .lines()
+                .last()
+                .unwrap_or_default(),
+        );
         Err(match ended.map_err(|cause| ErrorCode::Unavailable.because(format!("No request was made. {cause}")))? {
             End::Exited(0) => return Ok(()),
             End::Exited(100) => ErrorCode::Unavailable.because(format!(
@@ -135,6 +177,11 @@ impl Checkout<'_> {
     }
 
     fn name(&self) -> String {
-        self.order.push.path.as_deref().filter(|path| *path != ".").map_or("the workspace".to_owned(), quoted)
+        self.order
+            .push
+            .path
+            .as_deref()
+            .filter(|path| *path != ".")
+            .map_or("the workspace".to_owned(), quoted)
     }
 }

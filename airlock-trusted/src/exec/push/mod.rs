@@ -35,16 +35,38 @@ async fn pin_in_turn(order: &Order, stop: &CancellationToken) -> Result<Looked, 
     let commit = checkout.resolve().await?;
     let room = shelf::room(&order.shelf, order.most_mib);
     let (folder, name) = shelf::new_pin(&order.shelf).map_err(unavailable)?;
-    let pin = Repository { path: folder.path().to_owned(), git: &order.git, stop };
-    let mirror = Repository { path: order.shelf.mirror(&order.git.mirror_name()), git: &order.git, stop };
+    let pin = Repository {
+        path: folder.path().to_owned(),
+        git: &order.git,
+        stop,
+    };
+    let mirror = Repository {
+        path: order.shelf.mirror(&order.git.mirror_name()),
+        git: &order.git,
+        stop,
+    };
 
     // The agent's own idea of what the provider has only saves work: a wrong one leaves a gap, which is found below.
-    checkout.pack(&commit, Omit::AlsoTracked(mirror.recent_commits().await), &pin.pack(), room).await?;
+    checkout
+        .pack(
+            &commit,
+            Omit::AlsoTracked(mirror.recent_commits().await),
+            &pin.pack(),
+            room,
+        )
+        .await?;
     pin.check_pack().await?;
     let tips = mirror::fetch(&mirror, &order.push).await?;
     pin.borrow_from(&mirror).map_err(unavailable)?;
     if !pin.take_pack(&commit, &tips.all()).await {
-        checkout.pack(&commit, Omit::Only(mirror.recent_commits().await), &pin.pack(), room).await?;
+        checkout
+            .pack(
+                &commit,
+                Omit::Only(mirror.recent_commits().await),
+                &pin.pack(),
+                room,
+            )
+            .await?;
         pin.check_pack().await?;
         if !pin.take_pack(&commit, &tips.all()).await {
             return Err(invalid(
@@ -57,13 +79,27 @@ async fn pin_in_turn(order: &Order, stop: &CancellationToken) -> Result<Looked, 
     let base = base(&pin, &commit, &tips).await?;
     let found = changes::find(&pin, &commit, base.as_deref(), &tips.all()).await?;
     pin.hold(&commit, &found.changes).map_err(unavailable)?;
-    let (commits, touches_workflows, mirror) = (found.commits, found.touches_workflows, order.git.mirror_name());
-    let pinned = Pinned { pin: name, mirror, commit, head: tips.branch, base, commits, touches_workflows };
+    let (commits, touches_workflows, mirror) = (
+        found.commits,
+        found.touches_workflows,
+        order.git.mirror_name(),
+    );
+    let pinned = Pinned {
+        pin: name,
+        mirror,
+        commit,
+        head: tips.branch,
+        base,
+        commits,
+        touches_workflows,
+    };
     Ok(Looked::Pinned(pinned.into(), folder))
 }
 
 async fn base(pin: &Repository<'_>, commit: &str, tips: &Tips) -> Result<Option<String>, Refusal> {
-    let Some(tip) = tips.branch.as_ref().or(tips.default.as_ref()) else { return Ok(None) };
+    let Some(tip) = tips.branch.as_ref().or(tips.default.as_ref()) else {
+        return Ok(None);
+    };
     let shared = pin.shared_commit(commit, tip).await?;
     match &tips.branch {
         Some(head) if shared.as_ref() != Some(head) => Err(invalid(
@@ -77,5 +113,7 @@ async fn base(pin: &Repository<'_>, commit: &str, tips: &Tips) -> Result<Option<
 
 fn unavailable(cause: impl std::fmt::Display) -> Refusal {
     tracing::warn!("a push could not be prepared: {cause}");
-    ErrorCode::Unavailable.because("No request was made: Airlock could not store a copy of the commit. Tell the user.")
+    ErrorCode::Unavailable.because(
+        "No request was made: Airlock could not store a copy of the commit. Tell the user.",
+    )
 }

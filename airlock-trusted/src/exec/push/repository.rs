@@ -33,12 +33,19 @@ pub fn create(path: &Path) -> Result<(), HomeError> {
 }
 
 pub fn set_ref(repository: &Path, name: &str, commit: &str) -> Result<(), HomeError> {
-    home::write_file(&repository.join("refs/airlock").join(name), format!("{commit}\n").as_bytes(), 0o600)
+    home::write_file(
+        &repository.join("refs/airlock").join(name),
+        format!("{commit}\n").as_bytes(),
+        0o600,
+    )
 }
 
 /// Where a pin keeps what came from the agent.
 pub fn pack_of(pin: &Path) -> PathBuf {
-    pin.join("objects/pack").join(format!("pack-{}.pack", pin.file_name().unwrap_or_default().display()))
+    pin.join("objects/pack").join(format!(
+        "pack-{}.pack",
+        pin.file_name().unwrap_or_default().display()
+    ))
 }
 
 impl Repository<'_> {
@@ -48,31 +55,49 @@ impl Repository<'_> {
 
     /// The first `keep` bytes that it prints, if it succeeds.
     pub async fn read(&self, words: &[&str], keep: usize) -> Option<String> {
-        self.output(&self.git.offline(&self.path, words), keep).await
+        self.output(&self.git.offline(&self.path, words), keep)
+            .await
     }
 
     pub async fn output(&self, plan: &Plan, keep: usize) -> Option<String> {
         let finished = child::run(plan, keep, self.stop).await;
-        (finished.end == End::Exited(Some(0))).then(|| String::from_utf8_lossy(&finished.output).into_owned())
+        (finished.end == End::Exited(Some(0)))
+            .then(|| String::from_utf8_lossy(&finished.output).into_owned())
     }
 
     pub async fn recent_commits(&self) -> Vec<String> {
         if !self.path.exists() {
             return Vec::new();
         }
-        let listed = self.read(&["rev-list", "--all", "--max-count=1000"], LIST_BYTES).await;
-        listed.unwrap_or_default().lines().map(str::to_owned).collect()
+        let listed = self
+            .read(&["rev-list", "--all", "--max-count=1000"], LIST_BYTES)
+            .await;
+        listed
+            .unwrap_or_default()
+            .lines()
+            .map(str::to_owned)
+            .collect()
     }
 
     /// Checks each object of the pack on its own. Git can't see the pack yet, since it has no index.
     pub async fn check_pack(&self) -> Result<(), Refusal> {
         let (pack, index) = (self.pack(), self.path.join("trial.idx"));
-        let words = ["index-pack", "--fsck-objects", "-o", &index.to_string_lossy(), &pack.to_string_lossy()];
-        match child::run(&self.git.offline(&self.path, &words), 0, self.stop).await.end {
+        let words = [
+            "index-pack",
+            "--fsck-objects",
+            "-o",
+            &index.to_string_lossy(),
+            &pack.to_string_lossy(),
+        ];
+        match child::run(&self.git.offline(&self.path, &words), 0, self.stop)
+            .await
+            .end
+        {
             End::Exited(Some(0)) => std::fs::remove_file(index).map_err(unavailable),
-            End::Exited(_) => {
-                Err(invalid("the commit's pack is corrupt, or holds an object that `git fsck` refuses".to_owned()))
-            }
+            End::Exited(_) => Err(invalid(
+                "the commit's pack is corrupt, or holds an object that `git fsck` refuses"
+                    .to_owned(),
+            )),
             end => Err(unavailable(format!("git index-pack: {end:?}"))),
         }
     }
@@ -81,13 +106,27 @@ impl Repository<'_> {
         // Relative, so that the home can be moved.
         let name = Path::new(mirror.path.file_name().unwrap_or_default());
         let objects = Path::new("../../../mirrors").join(name).join("objects");
-        home::write_file(&self.path.join("objects/info/alternates"), objects.as_os_str().as_bytes(), 0o600)
+        home::write_file(
+            &self.path.join("objects/info/alternates"),
+            objects.as_os_str().as_bytes(),
+            0o600,
+        )
     }
 
     /// Indexes the pack, and gives whether all that the commit needs is then here.
     pub async fn take_pack(&self, commit: &str, known: &[&str]) -> bool {
-        let walk = [&["rev-list", "--quiet", "--objects", commit, "--not"], known].concat();
-        let is_whole = self.read(&["index-pack", "--strict", &self.pack().to_string_lossy()], 0).await.is_some()
+        let walk = [
+            &["rev-list", "--quiet", "--objects", commit, "--not"],
+            known,
+        ]
+        .concat();
+        let is_whole = self
+            .read(
+                &["index-pack", "--strict", &self.pack().to_string_lossy()],
+                0,
+            )
+            .await
+            .is_some()
             && self.read(&walk, 0).await.is_some();
         if !is_whole {
             for ending in ["idx", "rev", "pack"] {
@@ -98,9 +137,16 @@ impl Repository<'_> {
     }
 
     pub async fn shared_commit(&self, one: &str, other: &str) -> Result<Option<String>, Refusal> {
-        let finished = child::run(&self.git.offline(&self.path, &["merge-base", one, other]), 40, self.stop).await;
+        let finished = child::run(
+            &self.git.offline(&self.path, &["merge-base", one, other]),
+            40,
+            self.stop,
+        )
+        .await;
         match finished.end {
-            End::Exited(Some(0)) => Ok(Some(String::from_utf8_lossy(&finished.output).into_owned())),
+            End::Exited(Some(0)) => {
+                Ok(Some(String::from_utf8_lossy(&finished.output).into_owned()))
+            }
             End::Exited(Some(1)) => Ok(None),
             end => Err(unavailable(format!("git merge-base: {end:?}"))),
         }
@@ -109,6 +155,10 @@ impl Repository<'_> {
     pub fn hold(&self, commit: &str, changes: &Changes) -> Result<(), HomeError> {
         set_ref(&self.path, "pin", commit)?;
         let file = self.path.join(Pinned::CHANGES_FILE);
-        home::write_file(&file, &serde_json::to_vec(changes).map_err(|error| home::at(&file)(error.into()))?, 0o600)
+        home::write_file(
+            &file,
+            &serde_json::to_vec(changes).map_err(|error| home::at(&file)(error.into()))?,
+            0o600,
+        )
     }
 }

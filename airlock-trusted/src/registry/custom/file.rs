@@ -32,32 +32,59 @@ pub fn read(path: &Path, earlier: &[Action], host: &Host) -> Result<Action, Conf
     let source = &SourceFile::read(path)?;
     let digest = source.digest();
     let file: File = source.parse()?;
-    let name = names::action(file.name.get_ref(), earlier).map_err(|cause| source.error(file.name.span(), cause))?;
+    let name = names::action(file.name.get_ref(), earlier)
+        .map_err(|cause| source.error(file.name.span(), cause))?;
     let description = one_line(&file.description, source)?;
 
     let mut tables: Vec<_> = file.params.iter().collect();
     tables.sort_by_key(|(name, _)| name.span().start);
-    let params = tables.iter().map(|(name, table)| table.read(name, host, source)).collect::<Result<Vec<_>, _>>()?;
+    let params = tables
+        .iter()
+        .map(|(name, table)| table.read(name, host, source))
+        .collect::<Result<Vec<_>, _>>()?;
 
     let run = Command::read(&file.run, None, &params, source)?;
     if let Some(codes) = &file.run.get_ref().contradicted_exit_codes {
         return Err(source.error(codes.span(), "this belongs under [verify]"));
     }
     if let Some((unused, _)) = tables.iter().find(|(name, _)| !run.uses(name.get_ref())) {
-        let cause = format!("[run] never uses {{{}}}, so its value would mislead a reviewer", unused.get_ref());
-        return Err(source.error(unused.span(), format!("{cause}. Use it in `argv` or `stdin`, or remove it")));
+        let cause = format!(
+            "[run] never uses {{{}}}, so its value would mislead a reviewer",
+            unused.get_ref()
+        );
+        return Err(source.error(
+            unused.span(),
+            format!("{cause}. Use it in `argv` or `stdin`, or remove it"),
+        ));
     }
-    let verify = file.verify.as_ref().map(|table| verifier(table, &run, &params, source)).transpose()?;
+    let verify = file
+        .verify
+        .as_ref()
+        .map(|table| verifier(table, &run, &params, source))
+        .transpose()?;
 
     let sentence = |written: &Spanned<String>| {
-        Template::parse(&one_line(written, source)?, &params).map_err(|cause| source.error(written.span(), cause))
+        Template::parse(&one_line(written, source)?, &params)
+            .map_err(|cause| source.error(written.span(), cause))
     };
     let summary = match &file.summary {
         Some(written) => sentence(written)?,
-        None => default_summary(&description, &params).map_err(|cause| source.error(file.description.span(), cause))?,
+        None => default_summary(&description, &params)
+            .map_err(|cause| source.error(file.description.span(), cause))?,
     };
-    let warnings = file.warnings.iter().map(sentence).collect::<Result<_, _>>()?;
-    let custom = Custom { file: path.to_owned(), digest, summary, warnings, run, verify };
+    let warnings = file
+        .warnings
+        .iter()
+        .map(sentence)
+        .collect::<Result<_, _>>()?;
+    let custom = Custom {
+        file: path.to_owned(),
+        digest,
+        summary,
+        warnings,
+        run,
+        verify,
+    };
     Ok(Action {
         name,
         version: file.version.unwrap_or(1),
@@ -76,23 +103,38 @@ fn verifier(
     source: &SourceFile,
 ) -> Result<(Command, Vec<i32>), ConfigError> {
     let codes = match &table.get_ref().contradicted_exit_codes {
-        Some(codes) if codes.get_ref().iter().all(|code| (1..=255).contains(code)) => codes.get_ref().clone(),
-        Some(codes) => return Err(source.error(codes.span(), "each must be from 1 to 255, since 0 confirms")),
+        Some(codes) if codes.get_ref().iter().all(|code| (1..=255).contains(code)) => {
+            codes.get_ref().clone()
+        }
+        Some(codes) => {
+            return Err(source.error(codes.span(), "each must be from 1 to 255, since 0 confirms"));
+        }
         None => Vec::new(),
     };
     Ok((Command::read(table, Some(run), params, source)?, codes))
 }
 
 fn one_line(written: &Spanned<String>, source: &SourceFile) -> Result<String, ConfigError> {
-    match written.get_ref().split_whitespace().collect::<Vec<_>>().join(" ") {
-        line if line.is_empty() => Err(source.error(written.span(), "this is blank. Write a sentence")),
+    match written
+        .get_ref()
+        .split_whitespace()
+        .collect::<Vec<_>>()
+        .join(" ")
+    {
+        line if line.is_empty() => {
+            Err(source.error(written.span(), "this is blank. Write a sentence"))
+        }
         line => Ok(line),
     }
 }
 
 /// The description, and then every value.
 fn default_summary(description: &str, params: &[Param]) -> Result<Template, String> {
-    let values: Vec<_> = params.iter().map(|param| format!("{0} {{{0}}}", param.name)).collect();
+    let values: Vec<_> = params
+        .iter()
+        .map(|param| format!("{0} {{{0}}}", param.name))
+        .collect();
     let separator = if values.is_empty() { "" } else { ": " };
-    Ok(Template::parse(&values.join(", "), params)?.after(format!("{}{separator}", description.trim_end_matches('.'))))
+    Ok(Template::parse(&values.join(", "), params)?
+        .after(format!("{}{separator}", description.trim_end_matches('.'))))
 }

@@ -33,6 +33,9 @@ fn list(folder: &Path) -> Result<Vec<PathBuf>, HomeError> {
 
 /// Editors' locks are hidden, and their backups end otherwise.
 fn is_action_file(path: &Path) -> bool {
-    path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("toml"))
-        && path.file_name().is_some_and(|name| !name.as_encoded_bytes().starts_with(b"."))
+    path.extension()
+        .is_some_and(|extension| extension.eq_ignore_ascii_case("toml"))
+        && path
+            .file_name()
+            .is_some_and(|name| !name.as_encoded_bytes().starts_with(b"."))
 }

@@ -31,11 +31,16 @@ pub(super) struct Custom {
 impl Custom {
     /// Refuses values that either command would refuse, so that no request is made with them.
     pub fn describe(&self, arguments: &Arguments, home: &Home) -> Result<Description, String> {
-        self.commands().try_for_each(|command| command.plan(arguments, home).map(drop))?;
+        self.commands()
+            .try_for_each(|command| command.plan(arguments, home).map(drop))?;
         Ok(Description {
             summary: self.summary.sentence(arguments)?,
             link: None,
-            warnings: self.warnings.iter().map(|warning| warning.sentence(arguments)).collect::<Result<_, _>>()?,
+            warnings: self
+                .warnings
+                .iter()
+                .map(|warning| warning.sentence(arguments))
+                .collect::<Result<_, _>>()?,
         })
     }
 
@@ -44,19 +49,33 @@ impl Custom {
     }
 
     pub fn check(&self, arguments: &Arguments, home: &Home) -> Result<Check, String> {
-        let Some((command, codes)) = &self.verify else { return Ok(Check::None) };
-        Ok(Check::Command { plan: Box::new(command.plan(arguments, home)?), contradicted_exit_codes: codes.clone() })
+        let Some((command, codes)) = &self.verify else {
+            return Ok(Check::None);
+        };
+        Ok(Check::Command {
+            plan: Box::new(command.plan(arguments, home)?),
+            contradicted_exit_codes: codes.clone(),
+        })
     }
 
     pub fn trusted_paths(&self) -> TrustedPaths {
         TrustedPaths {
-            executables: self.commands().map(|command| command.executable.clone()).collect(),
-            credentials: self.commands().flat_map(|command| command.environment.paths()).cloned().collect(),
+            executables: self
+                .commands()
+                .map(|command| command.executable.clone())
+                .collect(),
+            credentials: self
+                .commands()
+                .flat_map(|command| command.environment.paths())
+                .cloned()
+                .collect(),
         }
     }
 
     pub fn secret_files(&self) -> impl Iterator<Item = PathBuf> {
-        self.commands().flat_map(|command| command.environment.secret_files.values()).cloned()
+        self.commands()
+            .flat_map(|command| command.environment.secret_files.values())
+            .cloned()
     }
 
     fn commands(&self) -> impl Iterator<Item = &Command> {

@@ -31,12 +31,22 @@ impl Template {
                     template.push(character);
                 }
                 '{' => {
-                    let (name, after) = rest.split_once('}').ok_or(format!("a {{ is never closed. {ESCAPES}"))?;
-                    let param = params.iter().find(|param| param.name == name).ok_or_else(|| {
-                        format!("there is no parameter {}. Add its [params.NAME] table. {ESCAPES}", excerpt(name))
-                    })?;
+                    let (name, after) = rest
+                        .split_once('}')
+                        .ok_or(format!("a {{ is never closed. {ESCAPES}"))?;
+                    let param = params.iter().find(|param| param.name == name).ok_or_else(
+                        || {
+                            format!(
+                                "there is no parameter {}. Add its [params.NAME] table. {ESCAPES}",
+                                excerpt(name)
+                            )
+                        },
+                    )?;
                     let is_free_text = matches!(param.kind, ParamKind::Text);
-                    template.0.push(Piece::Placeholder { name: name.to_owned(), is_free_text });
+                    template.0.push(Piece::Placeholder {
+                        name: name.to_owned(),
+                        is_free_text,
+                    });
                     characters = after.chars();
                 }
                 '}' => return Err(format!("a }} closes nothing. {ESCAPES}")),
@@ -69,15 +79,27 @@ impl Template {
     pub fn arguments(&self, arguments: &Arguments) -> Result<Vec<String>, String> {
         let leader = self.0.first().and_then(Piece::name);
         let filled = match leader.and_then(|name| Some((name, arguments.get(name)?.as_array()?))) {
-            Some((name, items)) => items.iter().map(|item| exact(name, item)).collect::<Result<_, _>>()?,
+            Some((name, items)) => items
+                .iter()
+                .map(|item| exact(name, item))
+                .collect::<Result<_, _>>()?,
             None => vec![self.text(arguments)?],
         };
         // Judged by the result, since an empty value puts whatever follows it in front.
         if leader.is_some() && filled.iter().any(|argument| argument.starts_with('-')) {
-            return Err(format!("{} may not make an argument start with -, as an option does", self.names()));
+            return Err(format!(
+                "{} may not make an argument start with -, as an option does",
+                self.names()
+            ));
         }
-        if filled.iter().any(|argument| argument.len() > ARGUMENT_BYTES) {
-            return Err(format!("{} may not make an argument of over {ARGUMENT_BYTES} bytes", self.names()));
+        if filled
+            .iter()
+            .any(|argument| argument.len() > ARGUMENT_BYTES)
+        {
+            return Err(format!(
+                "{} may not make an argument of over {ARGUMENT_BYTES} bytes",
+                self.names()
+            ));
         }
         Ok(filled)
     }
@@ -87,11 +109,19 @@ impl Template {
         self.fill(arguments, |name, value, is_free_text| {
             let text = match value.as_array() {
                 Some(items) if items.is_empty() => "none".to_owned(),
-                Some(items) => items.iter().map(|item| exact(name, item)).collect::<Result<Vec<_>, _>>()?.join(", "),
+                Some(items) => items
+                    .iter()
+                    .map(|item| exact(name, item))
+                    .collect::<Result<Vec<_>, _>>()?
+                    .join(", "),
                 None => exact(name, value)?,
             };
             let is_long = text.chars().nth(SUMMARY_VALUE_CHARS).is_some();
-            Ok(if is_free_text || is_long { excerpt(&text) } else { text })
+            Ok(if is_free_text || is_long {
+                excerpt(&text)
+            } else {
+                text
+            })
         })
     }
 
@@ -102,15 +132,24 @@ impl Template {
     ) -> Result<String, String> {
         let fill = |piece: &Piece| match piece {
             Piece::Literal(text) => Ok(text.clone()),
-            Piece::Placeholder { name, is_free_text } => {
-                spell(name, arguments.get(name).ok_or_else(|| format!("`{name}` is required"))?, *is_free_text)
-            }
+            Piece::Placeholder { name, is_free_text } => spell(
+                name,
+                arguments
+                    .get(name)
+                    .ok_or_else(|| format!("`{name}` is required"))?,
+                *is_free_text,
+            ),
         };
         self.0.iter().map(fill).collect()
     }
 
     fn names(&self) -> String {
-        self.0.iter().filter_map(Piece::name).map(|name| format!("`{name}`")).collect::<Vec<_>>().join(" and ")
+        self.0
+            .iter()
+            .filter_map(Piece::name)
+            .map(|name| format!("`{name}`"))
+            .collect::<Vec<_>>()
+            .join(" and ")
     }
 
     fn push(&mut self, character: char) {

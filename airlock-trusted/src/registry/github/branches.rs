@@ -19,13 +19,20 @@ pub(super) fn actions() -> Vec<Action> {
                 repo_param(),
                 Param::required("workflow", NameKind::Workflow, "File name, such as ci.yml"),
                 Param::required("ref", NameKind::Ref, "Branch or tag"),
-                Param::optional("inputs", ParamKind::list(NameKind::Input), "Each name=value"),
+                Param::optional(
+                    "inputs",
+                    ParamKind::list(NameKind::Input),
+                    "Each name=value",
+                ),
             ],
         )),
         destructive(action::<Delete>(
             "delete_branch",
             "Delete a branch on GitHub.",
-            vec![repo_param(), Param::required("branch", NameKind::Branch, "")],
+            vec![
+                repo_param(),
+                Param::required("branch", NameKind::Branch, ""),
+            ],
         )),
     ]
 }
@@ -41,20 +48,36 @@ struct Dispatch {
 
 impl Dispatch {
     fn inputs(&self) -> impl Iterator<Item = (&str, &str)> {
-        self.inputs.iter().flatten().filter_map(|input| input.split_once('='))
+        self.inputs
+            .iter()
+            .flatten()
+            .filter_map(|input| input.split_once('='))
     }
 }
 
 impl Operation for Dispatch {
     fn call(&self) -> ApiCall {
-        let endpoint = Endpoint::repo(&self.repo).join("actions").join("workflows").join(&self.workflow);
-        let inputs: Map<String, Value> = self.inputs().map(|(name, value)| (name.to_owned(), value.into())).collect();
+        let endpoint = Endpoint::repo(&self.repo)
+            .join("actions")
+            .join("workflows")
+            .join(&self.workflow);
+        let inputs: Map<String, Value> = self
+            .inputs()
+            .map(|(name, value)| (name.to_owned(), value.into()))
+            .collect();
         let inputs = (!inputs.is_empty()).then_some(inputs);
-        ApiCall::send("POST", endpoint.join("dispatches"), json!({"ref": self.on, "inputs": inputs}))
+        ApiCall::send(
+            "POST",
+            endpoint.join("dispatches"),
+            json!({"ref": self.on, "inputs": inputs}),
+        )
     }
 
     fn summary(&self) -> String {
-        format!("Run workflow {} of {} on {}", self.workflow, self.repo, self.on)
+        format!(
+            "Run workflow {} of {} on {}",
+            self.workflow, self.repo, self.on
+        )
     }
 
     fn page(&self) -> String {
@@ -67,7 +90,9 @@ impl Operation for Dispatch {
 
     fn problem(&self) -> Option<&'static str> {
         let mut seen = BTreeSet::new();
-        let twice = self.inputs().any(|(name, _)| !seen.insert(name.to_lowercase()));
+        let twice = self
+            .inputs()
+            .any(|(name, _)| !seen.insert(name.to_lowercase()));
         twice.then_some("`inputs` names one input twice")
     }
 
@@ -85,7 +110,13 @@ struct Delete {
 
 impl Operation for Delete {
     fn call(&self) -> ApiCall {
-        ApiCall::delete(Endpoint::repo(&self.repo).join("git").join("refs").join("heads").join_ref(&self.branch))
+        ApiCall::delete(
+            Endpoint::repo(&self.repo)
+                .join("git")
+                .join("refs")
+                .join("heads")
+                .join_ref(&self.branch),
+        )
     }
 
     fn summary(&self) -> String {
@@ -101,6 +132,10 @@ impl Operation for Delete {
     }
 
     fn check(&self, github: &mut Reader<'_>) -> Checked {
-        Ok(Finding::confirmed_if(github.branch_head(Endpoint::repo(&self.repo), &self.branch)?.is_none()))
+        Ok(Finding::confirmed_if(
+            github
+                .branch_head(Endpoint::repo(&self.repo), &self.branch)?
+                .is_none(),
+        ))
     }
 }

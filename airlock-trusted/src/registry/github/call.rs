@@ -8,7 +8,11 @@ use serde_json::Value;
 use crate::registry::{Plan, Registry};
 
 /// All but the unreserved characters: `gh` expands `{repo}` and `:repo` anywhere, and cuts at `#`.
-const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
+const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC
+    .remove(b'-')
+    .remove(b'.')
+    .remove(b'_')
+    .remove(b'~');
 
 /// A path below the API's root, in which every value is percent-encoded.
 #[derive(Clone)]
@@ -35,7 +39,11 @@ impl Endpoint {
 
     pub fn query(self, name: &'static str, value: impl ToString) -> Self {
         let separator = if self.0.contains('?') { '&' } else { '?' };
-        Self(format!("{}{separator}{name}={}", self.0, encode(&value.to_string())))
+        Self(format!(
+            "{}{separator}{name}={}",
+            self.0,
+            encode(&value.to_string())
+        ))
     }
 }
 
@@ -55,11 +63,19 @@ pub struct ApiCall {
 
 impl ApiCall {
     pub fn get(endpoint: Endpoint) -> Self {
-        Self { method: "GET", endpoint, body: None }
+        Self {
+            method: "GET",
+            endpoint,
+            body: None,
+        }
     }
 
     pub fn delete(endpoint: Endpoint) -> Self {
-        Self { method: "DELETE", endpoint, body: None }
+        Self {
+            method: "DELETE",
+            endpoint,
+            body: None,
+        }
     }
 
     /// Fields that are null stand for options that weren't used, and are not sent.
@@ -67,7 +83,11 @@ impl ApiCall {
         if let Some(fields) = body.as_object_mut() {
             fields.retain(|_, value| !value.is_null());
         }
-        Self { method, endpoint, body: Some(body) }
+        Self {
+            method,
+            endpoint,
+            body: Some(body),
+        }
     }
 
     pub fn plan(self, registry: &Registry) -> Plan {
@@ -85,7 +105,14 @@ impl ApiCall {
 
     fn plan_as(self, registry: &Registry, config_dir: &Path, token_file: Option<&Path>) -> Plan {
         let github = &registry.config.github;
-        let mut argv = vec!["api", "--hostname", &github.host, "--method", self.method, "--include"];
+        let mut argv = vec![
+            "api",
+            "--hostname",
+            &github.host,
+            "--method",
+            self.method,
+            "--include",
+        ];
         argv.extend(["--header", "X-GitHub-Api-Version: 2022-11-28"]);
         if self.method != "GET" {
             // Also with no body: without `--input`, a 307 repeats the write at an address nobody reviewed.
@@ -97,8 +124,15 @@ impl ApiCall {
         let mut plan = Plan::new(&registry.home, &github.gh, argv, github.timeout_seconds.0);
         plan.command.stdin = self.body.map(|body| body.to_string());
         plan.speaks_http = true;
-        plan.settings = ["", "config.yml", "hosts.yml"].map(|name| config_dir.join(name)).into();
-        plan.set_env(github.env.iter().map(|(name, value)| (&**name, value.as_str())));
+        plan.settings = ["", "config.yml", "hosts.yml"]
+            .map(|name| config_dir.join(name))
+            .into();
+        plan.set_env(
+            github
+                .env
+                .iter()
+                .map(|(name, value)| (&**name, value.as_str())),
+        );
         plan.set_env([
             ("GH_CONFIG_DIR", &*config_dir.to_string_lossy()),
             ("GH_PROMPT_DISABLED", "1"),
@@ -107,8 +141,9 @@ impl ApiCall {
         ]);
         if let Some(file) = token_file {
             // Which of the two `gh` reads depends on the host and on its own version.
-            plan.secret_files =
-                ["GH_TOKEN", "GH_ENTERPRISE_TOKEN"].map(|name| (name.to_owned(), file.to_path_buf())).into();
+            plan.secret_files = ["GH_TOKEN", "GH_ENTERPRISE_TOKEN"]
+                .map(|name| (name.to_owned(), file.to_path_buf()))
+                .into();
         }
         plan
     }

@@ -44,8 +44,18 @@ struct Invitation {
 /// The roles that a user is invited to take.
 fn invited_as(github: &mut Reader<'_>, repo: &str, user: &str) -> Checked<Vec<String>> {
     let all: Vec<Invitation> = github.all(&Endpoint::repo(repo).join("invitations"))?;
-    let is_theirs = |sent: &Invitation| !sent.expired && sent.invitee.as_ref().is_some_and(|invitee| invitee.is(user));
-    Ok(all.into_iter().filter(is_theirs).map(|invitation| invitation.permissions).collect())
+    let is_theirs = |sent: &Invitation| {
+        !sent.expired
+            && sent
+                .invitee
+                .as_ref()
+                .is_some_and(|invitee| invitee.is(user))
+    };
+    Ok(all
+        .into_iter()
+        .filter(is_theirs)
+        .map(|invitation| invitation.permissions)
+        .collect())
 }
 
 #[derive(Deserialize)]
@@ -68,11 +78,20 @@ impl Add {
 
 impl Operation for Add {
     fn call(&self) -> ApiCall {
-        ApiCall::send("PUT", collaborator(&self.repo, &self.user), json!({"permission": self.permission}))
+        ApiCall::send(
+            "PUT",
+            collaborator(&self.repo, &self.user),
+            json!({"permission": self.permission}),
+        )
     }
 
     fn summary(&self) -> String {
-        format!("Give {} {} access to {}", self.user, self.permission(), self.repo)
+        format!(
+            "Give {} {} access to {}",
+            self.user,
+            self.permission(),
+            self.repo
+        )
     }
 
     fn page(&self) -> String {
@@ -95,13 +114,20 @@ impl Operation for Add {
         };
         // Asked first, since everyone has the role `read` on a public repository.
         if github.holds(collaborator(&self.repo, &self.user))? {
-            let access: Access = github.get(collaborator(&self.repo, &self.user).join("permission"))?.ok_or(Unsure)?;
+            let access: Access = github
+                .get(collaborator(&self.repo, &self.user).join("permission"))?
+                .ok_or(Unsure)?;
             if access.role_name == role {
                 return Ok(Verdict::Confirmed.into());
             }
         }
-        let invited = invited_as(github, &self.repo, &self.user)?.iter().any(|offered| offered == role);
-        Ok(Finding { invited, ..Finding::confirmed_if(invited) })
+        let invited = invited_as(github, &self.repo, &self.user)?
+            .iter()
+            .any(|offered| offered == role);
+        Ok(Finding {
+            invited,
+            ..Finding::confirmed_if(invited)
+        })
     }
 }
 
@@ -129,9 +155,14 @@ impl Operation for Remove {
     }
 
     fn check(&self, github: &mut Reader<'_>) -> Checked {
-        let direct: Vec<User> =
-            github.all(&Endpoint::repo(&self.repo).join("collaborators").query("affiliation", "direct"))?;
+        let direct: Vec<User> = github.all(
+            &Endpoint::repo(&self.repo)
+                .join("collaborators")
+                .query("affiliation", "direct"),
+        )?;
         let is_gone = !direct.iter().any(|user| user.is(&self.user));
-        Ok(Finding::confirmed_if(is_gone && invited_as(github, &self.repo, &self.user)?.is_empty()))
+        Ok(Finding::confirmed_if(
+            is_gone && invited_as(github, &self.repo, &self.user)?.is_empty(),
+        ))
     }
 }

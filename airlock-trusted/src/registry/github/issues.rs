@@ -11,12 +11,17 @@ use super::reader::{Checked, Likeness, Reader, Unsure, may_be_rewritten, same_na
 use super::{ApiCall, Endpoint, NameKind, Operation, User, action, destructive, repo_param};
 use crate::registry::{Action, Finding, Param, ParamKind};
 
-pub(super) const PUBLISHES_TEXT: &str = "Publishes this text under your name, and notifies anyone it mentions.";
+pub(super) const PUBLISHES_TEXT: &str =
+    "Publishes this text under your name, and notifies anyone it mentions.";
 
 pub(super) fn actions() -> Vec<Action> {
     let number = || Param::required("number", NameKind::Number, "Of the issue or pull request");
     let replacing = |name, kind: NameKind| {
-        Param::optional(name, ParamKind::Replacement(Box::new(kind.into())), "Replaces them all; [] removes all")
+        Param::optional(
+            name,
+            ParamKind::Replacement(Box::new(kind.into())),
+            "Replaces them all; [] removes all",
+        )
     };
     vec![
         action::<Create>(
@@ -32,7 +37,11 @@ pub(super) fn actions() -> Vec<Action> {
         action::<Comment>(
             "comment",
             "Comment on a GitHub issue or pull request.",
-            vec![repo_param(), number(), Param::required("body", ParamKind::Text, "")],
+            vec![
+                repo_param(),
+                number(),
+                Param::required("body", ParamKind::Text, ""),
+            ],
         ),
         destructive(action::<Update>(
             "update_issue",
@@ -115,18 +124,37 @@ impl Operation for Create {
 
     fn check(&self, github: &mut Reader<'_>) -> Checked {
         let since = github.since();
-        let mut new: Vec<NewIssue> =
-            github.all(&issues(&self.repo).query("state", "all").query("since", time(since)))?;
+        let mut new: Vec<NewIssue> = github.all(
+            &issues(&self.repo)
+                .query("state", "all")
+                .query("since", time(since)),
+        )?;
         new.retain(|issue| issue.pull_request.is_none() && issue.created_at >= since);
-        let compared = new.iter().map(|issue| (issue.number, self.likeness(issue), issue.user.as_ref()));
+        let compared = new
+            .iter()
+            .map(|issue| (issue.number, self.likeness(issue), issue.user.as_ref()));
         let finding = github.posted(compared.collect())?.with_reference();
         // GitHub drops the labels of a login that may not set them. The issue exists, but not as it was asked for.
-        let lacks_a_label = new.iter().filter(|issue| finding.found == Some(issue.number)).any(|issue| {
-            let has =
-                |wanted: &String| issue.labels.iter().any(|label| label.name.to_lowercase() == wanted.to_lowercase());
-            !self.labels.iter().flatten().all(has)
-        });
-        Ok(if lacks_a_label { Finding { verdict: Verdict::Unknown, ..finding } } else { finding })
+        let lacks_a_label = new
+            .iter()
+            .filter(|issue| finding.found == Some(issue.number))
+            .any(|issue| {
+                let has = |wanted: &String| {
+                    issue
+                        .labels
+                        .iter()
+                        .any(|label| label.name.to_lowercase() == wanted.to_lowercase())
+                };
+                !self.labels.iter().flatten().all(has)
+            });
+        Ok(if lacks_a_label {
+            Finding {
+                verdict: Verdict::Unknown,
+                ..finding
+            }
+        } else {
+            finding
+        })
     }
 }
 
@@ -167,7 +195,12 @@ impl Operation for Comment {
     }
 
     fn summary(&self) -> String {
-        format!("Comment on {}#{}: {}", self.repo, self.number, excerpt(&self.body))
+        format!(
+            "Comment on {}#{}: {}",
+            self.repo,
+            self.number,
+            excerpt(&self.body)
+        )
     }
 
     fn page(&self) -> String {
@@ -181,8 +214,13 @@ impl Operation for Comment {
     fn check(&self, github: &mut Reader<'_>) -> Checked {
         let since = github.since();
         let comments: Vec<NewComment> = github.all(&self.comments().query("since", time(since)))?;
-        let new = comments.iter().filter(|comment| comment.created_at >= since);
-        github.posted(new.map(|comment| (comment.id, self.likeness(comment), comment.user.as_ref())).collect())
+        let new = comments
+            .iter()
+            .filter(|comment| comment.created_at >= since);
+        github.posted(
+            new.map(|comment| (comment.id, self.likeness(comment), comment.user.as_ref()))
+                .collect(),
+        )
     }
 }
 
@@ -212,10 +250,21 @@ impl Update {
             names => format!("set {what} to {}", excerpt(&names.join(", "))),
         };
         let changes = [
-            self.state.as_ref().map(|state| if state == "open" { "reopen it" } else { "close it" }.to_owned()),
-            self.title.as_ref().map(|title| format!("retitle it {}", excerpt(title))),
+            self.state.as_ref().map(|state| {
+                if state == "open" {
+                    "reopen it"
+                } else {
+                    "close it"
+                }
+                .to_owned()
+            }),
+            self.title
+                .as_ref()
+                .map(|title| format!("retitle it {}", excerpt(title))),
             self.labels.as_ref().map(|names| replace("labels", names)),
-            self.assignees.as_ref().map(|names| replace("assignees", names)),
+            self.assignees
+                .as_ref()
+                .map(|names| replace("assignees", names)),
         ];
         changes.into_iter().flatten().collect()
     }
@@ -223,13 +272,17 @@ impl Update {
 
 impl Operation for Update {
     fn call(&self) -> ApiCall {
-        let body =
-            json!({"state": self.state, "title": self.title, "labels": self.labels, "assignees": self.assignees});
+        let body = json!({"state": self.state, "title": self.title, "labels": self.labels, "assignees": self.assignees});
         ApiCall::send("PATCH", issues(&self.repo).join(self.number), body)
     }
 
     fn summary(&self) -> String {
-        format!("Change {}#{}: {}", self.repo, self.number, self.changes().join("; "))
+        format!(
+            "Change {}#{}: {}",
+            self.repo,
+            self.number,
+            self.changes().join("; ")
+        )
     }
 
     fn page(&self) -> String {
@@ -237,28 +290,52 @@ impl Operation for Update {
     }
 
     fn warnings(&self) -> Vec<&'static str> {
-        let labels = self.labels.as_ref().map(|_| "Every label that it has now will be replaced.");
-        labels.into_iter().chain(self.assignees.as_ref().map(|_| "Everyone assigned now will be replaced.")).collect()
+        let labels = self
+            .labels
+            .as_ref()
+            .map(|_| "Every label that it has now will be replaced.");
+        labels
+            .into_iter()
+            .chain(
+                self.assignees
+                    .as_ref()
+                    .map(|_| "Everyone assigned now will be replaced."),
+            )
+            .collect()
     }
 
     fn problem(&self) -> Option<&'static str> {
-        self.changes().is_empty().then_some("nothing would change: give `state`, `title`, `labels` or `assignees`")
+        self.changes()
+            .is_empty()
+            .then_some("nothing would change: give `state`, `title`, `labels` or `assignees`")
     }
 
     fn check(&self, github: &mut Reader<'_>) -> Checked {
         let Some(issue) = github.get::<Issue>(issues(&self.repo).join(self.number))? else {
             return Ok(Verdict::Contradicted.into());
         };
-        let other_title = self.title.as_deref().filter(|title| !same_text(Some(title), Some(&issue.title)));
+        let other_title = self
+            .title
+            .as_deref()
+            .filter(|title| !same_text(Some(title), Some(&issue.title)));
         if other_title.is_some_and(may_be_rewritten) {
             return Err(Unsure);
         }
         let (labels, assignees) = (issue.labels.iter(), issue.assignees.iter().flatten());
         Ok(Finding::confirmed_if(
             other_title.is_none()
-                && self.state.as_ref().is_none_or(|state| *state == issue.state)
-                && self.labels.as_ref().is_none_or(|sent| same_names(sent, labels.map(|label| &*label.name)))
-                && self.assignees.as_ref().is_none_or(|sent| same_names(sent, assignees.map(|user| &*user.login))),
+                && self
+                    .state
+                    .as_ref()
+                    .is_none_or(|state| *state == issue.state)
+                && self
+                    .labels
+                    .as_ref()
+                    .is_none_or(|sent| same_names(sent, labels.map(|label| &*label.name)))
+                && self
+                    .assignees
+                    .as_ref()
+                    .is_none_or(|sent| same_names(sent, assignees.map(|user| &*user.login))),
         ))
     }
 }

@@ -67,10 +67,16 @@ pub(super) fn actions() -> impl Iterator<Item = Action> {
     groups.into_iter().flatten()
 }
 
-fn action<O: Operation + DeserializeOwned + 'static>(name: &str, description: &str, params: Vec<Param>) -> Action {
+fn action<O: Operation + DeserializeOwned + 'static>(
+    name: &str,
+    description: &str,
+    params: Vec<Param>,
+) -> Action {
     let parse: Parse = |arguments| {
         let operation = O::deserialize(arguments).map_err(|error| error.to_string())?;
-        operation.problem().map_or(Ok(Box::new(operation)), |problem| Err(problem.to_owned()))
+        operation
+            .problem()
+            .map_or(Ok(Box::new(operation)), |problem| Err(problem.to_owned()))
     };
     Action {
         name: format!("github.{name}"),
@@ -83,7 +89,10 @@ fn action<O: Operation + DeserializeOwned + 'static>(name: &str, description: &s
 }
 
 fn destructive(action: Action) -> Action {
-    Action { destructive: true, ..action }
+    Action {
+        destructive: true,
+        ..action
+    }
 }
 
 fn repo_param() -> Param {
@@ -91,14 +100,25 @@ fn repo_param() -> Param {
 }
 
 fn repo_of(arguments: &Arguments) -> &str {
-    arguments.get("repo").and_then(|repo| repo.as_str()).unwrap_or_default()
+    arguments
+        .get("repo")
+        .and_then(|repo| repo.as_str())
+        .unwrap_or_default()
 }
 
-pub(super) fn describe(operation: &dyn Operation, arguments: &Arguments, github: &GitHub) -> Description {
+pub(super) fn describe(
+    operation: &dyn Operation,
+    arguments: &Arguments,
+    github: &GitHub,
+) -> Description {
     Description {
         summary: operation.summary(),
         link: Some(link(github, repo_of(arguments), &operation.page())),
-        warnings: operation.warnings().into_iter().map(str::to_owned).collect(),
+        warnings: operation
+            .warnings()
+            .into_iter()
+            .map(str::to_owned)
+            .collect(),
     }
 }
 
@@ -107,10 +127,14 @@ fn link(github: &GitHub, repo: &str, page: &str) -> String {
 }
 
 pub(super) fn plan(operation: &dyn Operation, prepared: &Prepared, registry: &Registry) -> Plan {
-    match operation.as_owner().filter(|_| *prepared == Prepared::OwnAccount) {
-        Some((owner, call)) => {
-            Plan { only_as: Some(Box::new((owner.to_owned(), who_am_i(registry)))), ..call.plan(registry) }
-        }
+    match operation
+        .as_owner()
+        .filter(|_| *prepared == Prepared::OwnAccount)
+    {
+        Some((owner, call)) => Plan {
+            only_as: Some(Box::new((owner.to_owned(), who_am_i(registry)))),
+            ..call.plan(registry)
+        },
         None => operation.call().plan(registry),
     }
 }
@@ -127,18 +151,40 @@ pub struct Check {
 }
 
 impl Check {
-    pub(super) fn new(operation: Box<dyn Operation>, arguments: &Arguments, github: &GitHub) -> Self {
-        Self::with(repo_of(arguments), github, move |reader| operation.check(reader))
+    pub(super) fn new(
+        operation: Box<dyn Operation>,
+        arguments: &Arguments,
+        github: &GitHub,
+    ) -> Self {
+        Self::with(repo_of(arguments), github, move |reader| {
+            operation.check(reader)
+        })
     }
 
-    fn with(repo: &str, github: &GitHub, look: impl Fn(&mut Reader<'_>) -> Checked + Send + Sync + 'static) -> Self {
-        Self { look: Box::new(look), repo: Endpoint::repo(repo), is_writer: github.verify_config_dir.is_none() }
+    fn with(
+        repo: &str,
+        github: &GitHub,
+        look: impl Fn(&mut Reader<'_>) -> Checked + Send + Sync + 'static,
+    ) -> Self {
+        Self {
+            look: Box::new(look),
+            repo: Endpoint::repo(repo),
+            is_writer: github.verify_config_dir.is_none(),
+        }
     }
 
-    pub fn run(&self, scope: Scope, fetch: &mut dyn FnMut(Endpoint) -> Option<Response>) -> Finding {
+    pub fn run(
+        &self,
+        scope: Scope,
+        fetch: &mut dyn FnMut(Endpoint) -> Option<Response>,
+    ) -> Finding {
         let mut github = Reader::new(fetch, scope, self.is_writer);
         // A 404 also means that this token can't see the repository.
-        let visible = github.get::<IgnoredAny>(self.repo.clone()).and_then(|repo| repo.ok_or(Unsure));
-        visible.and_then(|_| (self.look)(&mut github)).unwrap_or(Verdict::Unknown.into())
+        let visible = github
+            .get::<IgnoredAny>(self.repo.clone())
+            .and_then(|repo| repo.ok_or(Unsure));
+        visible
+            .and_then(|_| (self.look)(&mut github))
+            .unwrap_or(Verdict::Unknown.into())
     }
 }

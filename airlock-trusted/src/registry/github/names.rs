@@ -43,7 +43,9 @@ impl NameKind {
             Self::Label => typed()?.trim().into(),
             Self::Branch => refs::branch(&typed()?)?.into(),
             Self::Head => match typed()?.split_once(':') {
-                Some((owner, branch)) => format!("{}:{}", login(owner, host)?, refs::branch(branch)?).into(),
+                Some((owner, branch)) => {
+                    format!("{}:{}", login(owner, host)?, refs::branch(branch)?).into()
+                }
                 None => refs::branch(&typed()?)?.into(),
             },
             Self::Tag => refs::tag(&typed()?)?.into(),
@@ -56,19 +58,23 @@ impl NameKind {
     }
 
     pub fn ignores_case(self) -> bool {
-        matches!(self, Self::Repo | Self::NewRepo | Self::Login | Self::Label | Self::Sha | Self::ShortSha)
+        matches!(
+            self,
+            Self::Repo | Self::NewRepo | Self::Login | Self::Label | Self::Sha | Self::ShortSha
+        )
     }
 
     /// Other spellings that GitHub may take for the same thing, and that must not slip past a rule.
     pub fn aliases(self, name: &str) -> Vec<String> {
         match self {
             Self::Head => Vec::from_iter(name.split_once(':').map(|(_, branch)| branch.to_owned())),
-            Self::Ref => {
-                ["", "refs/heads/", "refs/tags/"].map(|prefix| format!("{prefix}{}", refs::short(name))).into()
-            }
-            Self::Input => {
-                Vec::from_iter(name.split_once('=').map(|(name, value)| format!("{}={value}", name.to_lowercase())))
-            }
+            Self::Ref => ["", "refs/heads/", "refs/tags/"]
+                .map(|prefix| format!("{prefix}{}", refs::short(name)))
+                .into(),
+            Self::Input => Vec::from_iter(
+                name.split_once('=')
+                    .map(|(name, value)| format!("{}={value}", name.to_lowercase())),
+            ),
             _ => Vec::new(),
         }
     }
@@ -81,7 +87,10 @@ impl NameKind {
 }
 
 fn number(value: &Value) -> Result<i64, String> {
-    let digits = value.as_str().and_then(|typed| typed.trim().strip_prefix('#')).map(Value::from);
+    let digits = value
+        .as_str()
+        .and_then(|typed| typed.trim().strip_prefix('#'))
+        .map(Value::from);
     lenient::integer(digits.as_ref().unwrap_or(value), &(1..=999_999_999_999_999))
 }
 
@@ -91,11 +100,19 @@ fn workflow(typed: &str) -> Result<&str, String> {
     if name.len() <= 255 && !["", ".", ".."].contains(&name) && !name.contains(char::is_control) {
         return Ok(name);
     }
-    Err(format!("must be a workflow's file name, such as ci.yml, not {}", excerpt(typed)))
+    Err(format!(
+        "must be a workflow's file name, such as ci.yml, not {}",
+        excerpt(typed)
+    ))
 }
 
 fn input(typed: &str) -> Result<String, String> {
-    let is_name = |name: &str| !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c));
+    let is_name = |name: &str| {
+        !name.is_empty()
+            && name
+                .chars()
+                .all(|c| c.is_ascii_alphanumeric() || "-_".contains(c))
+    };
     match typed.split_once('=') {
         Some((name, value)) if is_name(name.trim()) => Ok(format!("{}={value}", name.trim())),
         _ => Err(format!("must be name=value, not {}", excerpt(typed))),
@@ -106,8 +123,13 @@ fn input(typed: &str) -> Result<String, String> {
 fn repo(typed: &str, host: &Host) -> Result<String, String> {
     let path = below_host(typed, host)?;
     match path.strip_suffix(".git").unwrap_or(path).split_once('/') {
-        Some((owner, name)) if is_login(owner) && is_repo_name(name) => Ok(format!("{owner}/{name}")),
-        _ => Err(format!("must be owner/name, such as acme/app, not {}", excerpt(typed))),
+        Some((owner, name)) if is_login(owner) && is_repo_name(name) => {
+            Ok(format!("{owner}/{name}"))
+        }
+        _ => Err(format!(
+            "must be owner/name, such as acme/app, not {}",
+            excerpt(typed)
+        )),
     }
 }
 
@@ -116,7 +138,10 @@ fn login(typed: &str, host: &Host) -> Result<String, String> {
     let path = below_host(typed, host)?;
     match path.strip_prefix('@').unwrap_or(path) {
         login if is_login(login) => Ok(login.to_ascii_lowercase()),
-        _ => Err(format!("must be a GitHub login (up to 39 letters, digits, - and _), not {}", excerpt(typed))),
+        _ => Err(format!(
+            "must be a GitHub login (up to 39 letters, digits, - and _), not {}",
+            excerpt(typed)
+        )),
     }
 }
 
@@ -127,30 +152,47 @@ fn below_host<'a>(typed: &'a str, host: &Host) -> Result<&'a str, String> {
         Some((_scheme, rest)) => rest.split_once('/'),
         None if typed.starts_with("git@") => typed.split_once(':'),
         // No login has a dot, so what has one is a host.
-        None => typed.split_once('/').filter(|(first, _)| first.trim_matches('.').contains('.')),
+        None => typed
+            .split_once('/')
+            .filter(|(first, _)| first.trim_matches('.').contains('.')),
     };
     let Some((authority, path)) = address else {
         return Ok(typed.trim_end_matches('/'));
     };
     // Whatever precedes an `@` may be a token, and is not repeated.
-    let named = authority.rsplit('@').next().unwrap_or_default().to_ascii_lowercase();
+    let named = authority
+        .rsplit('@')
+        .next()
+        .unwrap_or_default()
+        .to_ascii_lowercase();
     if named != **host && named.strip_prefix("www.") != Some(host) {
-        return Err(format!("is on {}, but this Airlock works on {host}", excerpt(&named)));
+        return Err(format!(
+            "is on {}, but this Airlock works on {host}",
+            excerpt(&named)
+        ));
     }
-    Ok(path.split(['?', '#']).next().unwrap_or_default().trim_end_matches('/'))
+    Ok(path
+        .split(['?', '#'])
+        .next()
+        .unwrap_or_default()
+        .trim_end_matches('/'))
 }
 
 fn is_login(text: &str) -> bool {
     text.len() <= 39
         && text.starts_with(|c: char| c.is_ascii_alphanumeric())
-        && text.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c))
+        && text
+            .chars()
+            .all(|c| c.is_ascii_alphanumeric() || "-_".contains(c))
 }
 
 fn is_repo_name(text: &str) -> bool {
     (1..=100).contains(&text.len())
         && ![".", ".."].contains(&text)
         && !text.to_ascii_lowercase().ends_with(".git")
-        && text.chars().all(|c| c.is_ascii_alphanumeric() || "._-".contains(c))
+        && text
+            .chars()
+            .all(|c| c.is_ascii_alphanumeric() || "._-".contains(c))
 }
 
 #[cfg(test)]
@@ -167,15 +209,27 @@ mod tests {
             "git@github.com:acme/app.git",
             "ssh://git@github.com/acme/app",
         ] {
-            assert_eq!(repo(typed, &Host::default()).as_deref(), Ok("acme/app"), "{typed}");
+            assert_eq!(
+                repo(typed, &Host::default()).as_deref(),
+                Ok("acme/app"),
+                "{typed}"
+            );
         }
     }
 
     #[test]
     fn nothing_else_passes_for_a_repository() {
-        for typed in
-            ["{owner}/x", "a/..", "../a", "a/b/c", "a", "a/", "-a/b", "a/b?x", "https://github.com.evil.test/a/b"]
-        {
+        for typed in [
+            "{owner}/x",
+            "a/..",
+            "../a",
+            "a/b/c",
+            "a",
+            "a/",
+            "-a/b",
+            "a/b?x",
+            "https://github.com.evil.test/a/b",
+        ] {
             assert!(repo(typed, &Host::default()).is_err(), "{typed}");
         }
     }

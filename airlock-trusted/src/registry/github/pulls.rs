@@ -19,7 +19,11 @@ pub(super) fn actions() -> Vec<Action> {
             "Open a GitHub pull request.",
             vec![
                 repo_param(),
-                Param::required("head", NameKind::Head, "Branch with the changes, or owner:branch"),
+                Param::required(
+                    "head",
+                    NameKind::Head,
+                    "Branch with the changes, or owner:branch",
+                ),
                 Param::required("base", NameKind::Branch, "Branch to merge into"),
                 Param::required("title", ParamKind::Text, ""),
                 Param::optional("body", ParamKind::Text, ""),
@@ -33,7 +37,12 @@ pub(super) fn actions() -> Vec<Action> {
                 repo_param(),
                 Param::required("number", NameKind::Number, ""),
                 Param::required("sha", NameKind::Sha, "The head commit, in full"),
-                Param::optional("method", ParamKind::choice(&["merge", "squash", "rebase"]), "").implying("merge"),
+                Param::optional(
+                    "method",
+                    ParamKind::choice(&["merge", "squash", "rebase"]),
+                    "",
+                )
+                .implying("merge"),
             ],
         )),
     ]
@@ -62,7 +71,14 @@ struct NewPull {
 
 impl Operation for Create {
     fn call(&self) -> ApiCall {
-        let Self { repo, head, base, title, body, draft } = self;
+        let Self {
+            repo,
+            head,
+            base,
+            title,
+            body,
+            draft,
+        } = self;
         ApiCall::send(
             "POST",
             pulls(repo),
@@ -71,12 +87,26 @@ impl Operation for Create {
     }
 
     fn summary(&self) -> String {
-        let kind = if self.draft == Some(true) { "draft pull request" } else { "pull request" };
-        format!("Open a {kind} in {}, {} into {}: {}", self.repo, self.head, self.base, excerpt(&self.title))
+        let kind = if self.draft == Some(true) {
+            "draft pull request"
+        } else {
+            "pull request"
+        };
+        format!(
+            "Open a {kind} in {}, {} into {}: {}",
+            self.repo,
+            self.head,
+            self.base,
+            excerpt(&self.title)
+        )
     }
 
     fn page(&self) -> String {
-        format!("/compare/{}...{}", encode_ref(&self.base), encode_ref(&self.head))
+        format!(
+            "/compare/{}...{}",
+            encode_ref(&self.base),
+            encode_ref(&self.head)
+        )
     }
 
     fn warnings(&self) -> Vec<&'static str> {
@@ -86,13 +116,31 @@ impl Operation for Create {
     fn check(&self, github: &mut Reader<'_>) -> Checked {
         // GitHub ignores a `head` that doesn't name its owner.
         let owner = self.repo.split('/').next().unwrap_or_default();
-        let head = if self.head.contains(':') { self.head.clone() } else { format!("{owner}:{}", self.head) };
-        let found: Vec<NewPull> =
-            github.all(&pulls(&self.repo).query("head", head).query("base", &self.base).query("state", "all"))?;
-        let new = found.iter().filter(|pull| pull.created_at >= github.since()).map(|pull| {
-            let is_same = same_text(Some(&self.title), Some(&pull.title));
-            (pull.number, if is_same { Likeness::Same } else { Likeness::Doubtful })
-        });
+        let head = if self.head.contains(':') {
+            self.head.clone()
+        } else {
+            format!("{owner}:{}", self.head)
+        };
+        let found: Vec<NewPull> = github.all(
+            &pulls(&self.repo)
+                .query("head", head)
+                .query("base", &self.base)
+                .query("state", "all"),
+        )?;
+        let new = found
+            .iter()
+            .filter(|pull| pull.created_at >= github.since())
+            .map(|pull| {
+                let is_same = same_text(Some(&self.title), Some(&pull.title));
+                (
+                    pull.number,
+                    if is_same {
+                        Likeness::Same
+                    } else {
+                        Likeness::Doubtful
+                    },
+                )
+            });
         Ok(github.made(new).with_reference())
     }
 }
@@ -123,7 +171,11 @@ impl Merge {
 
 impl Operation for Merge {
     fn call(&self) -> ApiCall {
-        ApiCall::send("PUT", self.pull().join("merge"), json!({"sha": self.sha, "merge_method": self.method}))
+        ApiCall::send(
+            "PUT",
+            self.pull().join("merge"),
+            json!({"sha": self.sha, "merge_method": self.method}),
+        )
     }
 
     fn summary(&self) -> String {
@@ -132,7 +184,10 @@ impl Operation for Merge {
             Some("rebase") => "Rebase and merge",
             _ => "Merge",
         };
-        format!("{verb} pull request {}#{} at commit {:.12}", self.repo, self.number, self.sha)
+        format!(
+            "{verb} pull request {}#{} at commit {:.12}",
+            self.repo, self.number, self.sha
+        )
     }
 
     fn page(&self) -> String {

@@ -43,19 +43,33 @@ pub enum Likeness {
 }
 
 impl<'a> Reader<'a> {
-    pub fn new(fetch: &'a mut dyn FnMut(Endpoint) -> Option<Response>, scope: Scope, is_writer: bool) -> Self {
-        Self { fetch, scope, skew: SignedDuration::ZERO, is_writer }
+    pub fn new(
+        fetch: &'a mut dyn FnMut(Endpoint) -> Option<Response>,
+        scope: Scope,
+        is_writer: bool,
+    ) -> Self {
+        Self {
+            fetch,
+            scope,
+            skew: SignedDuration::ZERO,
+            is_writer,
+        }
     }
 
     /// The earliest time, on GitHub's clock, that the first attempt can have left a mark.
     pub fn since(&self) -> Timestamp {
-        self.scope.since.checked_add(self.skew - SLACK).unwrap_or(self.scope.since)
+        self.scope
+            .since
+            .checked_add(self.skew - SLACK)
+            .unwrap_or(self.scope.since)
     }
 
     /// None for a 404.
     pub fn get<T: DeserializeOwned>(&mut self, endpoint: Endpoint) -> Checked<Option<T>> {
         match self.fetch(endpoint)? {
-            Response { status: 200, body, .. } => parse(&body).map(Some),
+            Response {
+                status: 200, body, ..
+            } => parse(&body).map(Some),
             Response { status: 404, .. } => Ok(None),
             _ => Err(Unsure),
         }
@@ -63,11 +77,15 @@ impl<'a> Reader<'a> {
 
     /// The commit that a branch is at, if it exists.
     pub fn branch_head(&mut self, repo: Endpoint, branch: &str) -> Checked<Option<String>> {
-        let Some(found) = self.get::<serde_json::Value>(repo.join("git").join("ref").join("heads").join_ref(branch))?
+        let Some(found) = self.get::<serde_json::Value>(
+            repo.join("git").join("ref").join("heads").join_ref(branch),
+        )?
         else {
             return Ok(None);
         };
-        let commit = found["object"]["sha"].as_str().filter(|_| found["ref"] == format!("refs/heads/{branch}"));
+        let commit = found["object"]["sha"]
+            .as_str()
+            .filter(|_| found["ref"] == format!("refs/heads/{branch}"));
         commit.map(|commit| Some(commit.to_owned())).ok_or(Unsure)
     }
 
@@ -98,13 +116,24 @@ impl<'a> Reader<'a> {
 
     /// The verdict on something that a second run would make again, from the ids of all that is new.
     pub fn made(&self, new: impl IntoIterator<Item = (u64, Likeness)>) -> Finding {
-        let floor = if let Rival::Made(id) = self.scope.rival { id } else { 0 };
-        let mut new: Vec<_> =
-            new.into_iter().filter(|&(id, likeness)| id > floor && likeness != Likeness::Other).collect();
+        let floor = if let Rival::Made(id) = self.scope.rival {
+            id
+        } else {
+            0
+        };
+        let mut new: Vec<_> = new
+            .into_iter()
+            .filter(|&(id, likeness)| id > floor && likeness != Likeness::Other)
+            .collect();
         new.sort_by_key(|(id, _)| *id);
         // Nothing tells this request's work from that of any number of unverified ones.
-        match new.iter().find(|(_, likeness)| *likeness == Likeness::Same && self.scope.rival != Rival::Unverified) {
-            Some(&(id, _)) => Finding { found: Some(id), ..Verdict::Confirmed.into() },
+        match new.iter().find(|(_, likeness)| {
+            *likeness == Likeness::Same && self.scope.rival != Rival::Unverified
+        }) {
+            Some(&(id, _)) => Finding {
+                found: Some(id),
+                ..Verdict::Confirmed.into()
+            },
             None if new.is_empty() => Verdict::Contradicted.into(),
             None => Verdict::Unknown.into(),
         }
@@ -112,19 +141,36 @@ impl<'a> Reader<'a> {
 
     /// The same for text, which somebody else may have posted too.
     pub fn posted(&mut self, new: Vec<(u64, Likeness, Option<&User>)>) -> Checked {
-        let has_match = new.iter().any(|(_, likeness, _)| *likeness == Likeness::Same);
+        let has_match = new
+            .iter()
+            .any(|(_, likeness, _)| *likeness == Likeness::Same);
         let writer = if has_match { self.writer()? } else { None };
         Ok(self.made(new.into_iter().map(|(id, likeness, author)| {
-            let is_anothers = writer.as_ref().is_some_and(|writer| !author.is_some_and(|by| by.is(&writer.login)));
+            let is_anothers = writer
+                .as_ref()
+                .is_some_and(|writer| !author.is_some_and(|by| by.is(&writer.login)));
             // Not `Other`, since the login may have changed since the attempt.
-            (id, if is_anothers && likeness == Likeness::Same { Likeness::Doubtful } else { likeness })
+            (
+                id,
+                if is_anothers && likeness == Likeness::Same {
+                    Likeness::Doubtful
+                } else {
+                    likeness
+                },
+            )
         })))
     }
 
     /// The account that writes, if this login can name it. An app has none.
     fn writer(&mut self) -> Checked<Option<User>> {
-        match self.is_writer.then(|| self.fetch(Endpoint::root("user"))).transpose()? {
-            Some(Response { status: 200, body, .. }) => parse(&body).map(Some),
+        match self
+            .is_writer
+            .then(|| self.fetch(Endpoint::root("user")))
+            .transpose()?
+        {
+            Some(Response {
+                status: 200, body, ..
+            }) => parse(&body).map(Some),
             None | Some(Response { status: 403, .. }) => Ok(None),
             Some(_) => Err(Unsure),
         }
@@ -143,7 +189,10 @@ fn parse<T: DeserializeOwned>(body: &[u8]) -> Checked<T> {
 
 /// GitHub trims text and may change its line ends.
 pub fn same_text(sent: Option<&str>, found: Option<&str>) -> bool {
-    sent.unwrap_or_default().trim().lines().eq(found.unwrap_or_default().trim().lines())
+    sent.unwrap_or_default()
+        .trim()
+        .lines()
+        .eq(found.unwrap_or_default().trim().lines())
 }
 
 /// Whether text may read back changed, since `gh` rewrites control characters and their escapes.
@@ -153,7 +202,8 @@ pub fn may_be_rewritten(sent: &str) -> bool {
 
 /// The same names, in any order and letter case.
 pub fn same_names<'a>(sent: &[String], found: impl IntoIterator<Item = &'a str>) -> bool {
-    let found: std::collections::BTreeSet<String> = found.into_iter().map(str::to_lowercase).collect();
+    let found: std::collections::BTreeSet<String> =
+        found.into_iter().map(str::to_lowercase).collect();
     found == sent.iter().map(|name| name.to_lowercase()).collect()
 }
 

@@ -16,7 +16,9 @@ pub fn tag(typed: &str) -> Result<&str, String> {
 fn short_name<'a>(typed: &'a str, kind: &str, prefix: &str) -> Result<&'a str, String> {
     match any(typed)? {
         // Git allows a branch that is itself called `refs/heads/x`, so this could mean either.
-        name if name.starts_with("refs/") => Err(format!("must be the {kind}'s own name, without {prefix}")),
+        name if name.starts_with("refs/") => {
+            Err(format!("must be the {kind}'s own name, without {prefix}"))
+        }
         "HEAD" => Err(format!("can't be HEAD: name the {kind}")),
         name => Ok(name),
     }
@@ -25,38 +27,59 @@ fn short_name<'a>(typed: &'a str, kind: &str, prefix: &str) -> Result<&'a str, S
 /// What `git check-ref-format --branch` allows.
 pub fn any(typed: &str) -> Result<&str, String> {
     let name = typed.trim_ascii();
-    let is_bad_part = |part: &str| part.is_empty() || part.starts_with('.') || part.ends_with(".lock");
+    let is_bad_part =
+        |part: &str| part.is_empty() || part.starts_with('.') || part.ends_with(".lock");
     let cause = match name {
-        _ if name.len() > MOST_BYTES => return Err(format!("is over the limit of {MOST_BYTES} bytes")),
+        _ if name.len() > MOST_BYTES => {
+            return Err(format!("is over the limit of {MOST_BYTES} bytes"));
+        }
         _ if name.contains(|c: char| c.is_ascii_control() || " ~^:?*[\\".contains(c)) => {
             "hold a space, a control character or any of ~ ^ : ? * [ \\"
         }
         _ if name.contains("..") || name.contains("@{") || name == "@" => "hold .. or @{, or be @",
         _ if name.starts_with('-') || name.ends_with('.') => "start with - or end with a dot",
-        _ if name.split('/').any(is_bad_part) => "have a part that is empty, starts with a dot or ends in .lock",
+        _ if name.split('/').any(is_bad_part) => {
+            "have a part that is empty, starts with a dot or ends in .lock"
+        }
         _ => return Ok(name),
     };
-    Err(format!("is {}, but git lets no name {cause}", excerpt(typed)))
+    Err(format!(
+        "is {}, but git lets no name {cause}",
+        excerpt(typed)
+    ))
 }
 
 /// Without the prefix that says whether it is a branch or a tag.
 pub fn short(name: &str) -> &str {
     let name = name.strip_prefix("refs/").unwrap_or(name);
-    ["heads/", "tags/"].iter().find_map(|prefix| name.strip_prefix(prefix)).unwrap_or(name)
+    ["heads/", "tags/"]
+        .iter()
+        .find_map(|prefix| name.strip_prefix(prefix))
+        .unwrap_or(name)
 }
 
 pub fn sha(typed: &str) -> Result<String, String> {
-    hex(typed, 40).ok_or_else(|| format!("must be a commit's full id of 40 hexadecimal digits, not {}", excerpt(typed)))
+    hex(typed, 40).ok_or_else(|| {
+        format!(
+            "must be a commit's full id of 40 hexadecimal digits, not {}",
+            excerpt(typed)
+        )
+    })
 }
 
 pub fn short_sha(typed: &str) -> Result<String, String> {
-    hex(typed, 4)
-        .ok_or_else(|| format!("must be a commit's id, as `git rev-parse HEAD` prints it, not {}", excerpt(typed)))
+    hex(typed, 4).ok_or_else(|| {
+        format!(
+            "must be a commit's id, as `git rev-parse HEAD` prints it, not {}",
+            excerpt(typed)
+        )
+    })
 }
 
 /// A commit's id or its start, in lowercase.
 fn hex(typed: &str, fewest_digits: usize) -> Option<String> {
     let id = typed.trim();
-    let fits = (fewest_digits..=40).contains(&id.len()) && id.bytes().all(|byte| byte.is_ascii_hexdigit());
+    let fits =
+        (fewest_digits..=40).contains(&id.len()) && id.bytes().all(|byte| byte.is_ascii_hexdigit());
     fits.then(|| id.to_ascii_lowercase())
 }

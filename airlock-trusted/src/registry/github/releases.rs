@@ -9,7 +9,8 @@ use super::reader::{Checked, Likeness, Reader, Unsure, same_text};
 use super::{ApiCall, Endpoint, NameKind, Operation, action, repo_param};
 use crate::registry::{Action, Finding, Param, ParamKind};
 
-const PUBLISHES: &str = "Publishes a release: creates its tag, notifies watchers and may start workflows.";
+const PUBLISHES: &str =
+    "Publishes a release: creates its tag, notifies watchers and may start workflows.";
 
 pub(super) fn actions() -> Vec<Action> {
     vec![
@@ -29,7 +30,14 @@ pub(super) fn actions() -> Vec<Action> {
         action::<Publish>(
             "publish_release",
             "Publish a draft GitHub release.",
-            vec![repo_param(), Param::required("release", NameKind::Number, "Its id: the reference of create_release")],
+            vec![
+                repo_param(),
+                Param::required(
+                    "release",
+                    NameKind::Number,
+                    "Its id: the reference of create_release",
+                ),
+            ],
         ),
     ]
 }
@@ -71,7 +79,11 @@ impl Create {
         let is_same = same_text(self.body.as_deref(), release.body.as_deref())
             && release.prerelease == (self.prerelease == Some(true))
             && (self.is_draft() || !release.draft);
-        match release.published_at.or(release.created_at).map(|at| at >= since) {
+        match release
+            .published_at
+            .or(release.created_at)
+            .map(|at| at >= since)
+        {
             _ if release.tag_name != self.tag => Likeness::Other,
             Some(true) if is_same => Likeness::Same,
             Some(false) if !release.draft => Likeness::Other,
@@ -82,7 +94,15 @@ impl Create {
 
 impl Operation for Create {
     fn call(&self) -> ApiCall {
-        let Self { repo, tag, target, name, body, draft, prerelease } = self;
+        let Self {
+            repo,
+            tag,
+            target,
+            name,
+            body,
+            draft,
+            prerelease,
+        } = self;
         let release = json!({
             "tag_name": tag, "target_commitish": target, "name": name, "body": body,
             "draft": draft, "prerelease": prerelease,
@@ -92,8 +112,16 @@ impl Operation for Create {
 
     fn summary(&self) -> String {
         let verb = if self.is_draft() { "Draft" } else { "Publish" };
-        let kind = if self.prerelease == Some(true) { "prerelease" } else { "release" };
-        let from = self.target.as_ref().map(|target| format!(" from {target}")).unwrap_or_default();
+        let kind = if self.prerelease == Some(true) {
+            "prerelease"
+        } else {
+            "release"
+        };
+        let from = self
+            .target
+            .as_ref()
+            .map(|target| format!(" from {target}"))
+            .unwrap_or_default();
         format!("{verb} {kind} {} of {}{from}", self.tag, self.repo)
     }
 
@@ -102,17 +130,29 @@ impl Operation for Create {
     }
 
     fn warnings(&self) -> Vec<&'static str> {
-        let target = self.target.as_ref().map(|_| "If the tag exists already, it stays put and `target` is ignored.");
-        (!self.is_draft()).then_some(PUBLISHES).into_iter().chain(target).collect()
+        let target = self
+            .target
+            .as_ref()
+            .map(|_| "If the tag exists already, it stays put and `target` is ignored.");
+        (!self.is_draft())
+            .then_some(PUBLISHES)
+            .into_iter()
+            .chain(target)
+            .collect()
     }
 
     fn check(&self, github: &mut Reader<'_>) -> Checked {
         let found: Vec<Release> = match self.is_draft() {
             true if !github.is_writer => return Err(Unsure),
             true => github.all(&releases(&self.repo))?,
-            false => github.get(releases(&self.repo).join("tags").join(&self.tag))?.into_iter().collect(),
+            false => github
+                .get(releases(&self.repo).join("tags").join(&self.tag))?
+                .into_iter()
+                .collect(),
         };
-        let compared = found.iter().map(|release| (release.id, self.likeness(release, github.since())));
+        let compared = found
+            .iter()
+            .map(|release| (release.id, self.likeness(release, github.since())));
         Ok(github.made(compared).with_reference())
     }
 }
@@ -125,11 +165,18 @@ struct Publish {
 
 impl Operation for Publish {
     fn call(&self) -> ApiCall {
-        ApiCall::send("PATCH", releases(&self.repo).join(self.release), json!({"draft": false}))
+        ApiCall::send(
+            "PATCH",
+            releases(&self.repo).join(self.release),
+            json!({"draft": false}),
+        )
     }
 
     fn summary(&self) -> String {
-        format!("Publish the draft release of {} that has id {}", self.repo, self.release)
+        format!(
+            "Publish the draft release of {} that has id {}",
+            self.repo, self.release
+        )
     }
 
     fn page(&self) -> String {
@@ -137,14 +184,19 @@ impl Operation for Publish {
     }
 
     fn warnings(&self) -> Vec<&'static str> {
-        vec![PUBLISHES, "The draft's tag and text are not shown here: see the link."]
+        vec![
+            PUBLISHES,
+            "The draft's tag and text are not shown here: see the link.",
+        ]
     }
 
     fn check(&self, github: &mut Reader<'_>) -> Checked {
         // Every login that can read the repository is shown its published releases.
-        Ok(match github.get::<Release>(releases(&self.repo).join(self.release))? {
-            Some(release) => Finding::confirmed_if(!release.draft),
-            None => Verdict::Contradicted.into(),
-        })
+        Ok(
+            match github.get::<Release>(releases(&self.repo).join(self.release))? {
+                Some(release) => Finding::confirmed_if(!release.draft),
+                None => Verdict::Contradicted.into(),
+            },
+        )
     }
 }

@@ -10,7 +10,13 @@ use super::{ApiCall, Endpoint, NameKind, Operation, action, destructive, repo_pa
 use crate::registry::{Action, Finding, Param, ParamKind};
 
 pub(super) fn actions() -> Vec<Action> {
-    let visibility = || Param::optional("visibility", ParamKind::choice(&["private", "internal", "public"]), "");
+    let visibility = || {
+        Param::optional(
+            "visibility",
+            ParamKind::choice(&["private", "internal", "public"]),
+            "",
+        )
+    };
     vec![
         action::<Create>(
             "create_repo",
@@ -24,7 +30,11 @@ pub(super) fn actions() -> Vec<Action> {
         destructive(action::<Update>(
             "update_repo",
             "Change a GitHub repository's visibility, or archive it.",
-            vec![repo_param(), visibility(), Param::optional("archived", ParamKind::Boolean, "")],
+            vec![
+                repo_param(),
+                visibility(),
+                Param::optional("archived", ParamKind::Boolean, ""),
+            ],
         )),
     ]
 }
@@ -60,13 +70,19 @@ impl Create {
 impl Operation for Create {
     /// This fails for an owner that is not an organisation, and so can't create it elsewhere.
     fn call(&self) -> ApiCall {
-        let endpoint = Endpoint::root("orgs").join(self.owner_and_name().0).join("repos");
+        let endpoint = Endpoint::root("orgs")
+            .join(self.owner_and_name().0)
+            .join("repos");
         ApiCall::send("POST", endpoint, self.body(Some(&self.visibility)))
     }
 
     /// `user/repos` creates it under whoever is logged in, and has no internal repositories.
     fn as_owner(&self) -> Option<(&str, ApiCall)> {
-        let call = ApiCall::send("POST", Endpoint::root("user").join("repos"), self.body(None));
+        let call = ApiCall::send(
+            "POST",
+            Endpoint::root("user").join("repos"),
+            self.body(None),
+        );
         (self.visibility != "internal").then_some((self.owner_and_name().0, call))
     }
 
@@ -89,7 +105,9 @@ impl Operation for Create {
     fn check(&self, github: &mut Reader<'_>) -> Checked {
         let found: Repository = github.get(Endpoint::repo(&self.repo))?.ok_or(Unsure)?;
         // An old name leads to the repository that once had it.
-        if !found.full_name.eq_ignore_ascii_case(&self.repo) || found.created_at.ok_or(Unsure)? < github.since() {
+        if !found.full_name.eq_ignore_ascii_case(&self.repo)
+            || found.created_at.ok_or(Unsure)? < github.since()
+        {
             return Ok(Verdict::Contradicted.into());
         }
         Ok(Finding::confirmed_if(found.visibility == self.visibility))
@@ -130,8 +148,8 @@ impl Operation for Update {
             "internal" => "Everyone in the enterprise will be able to read it.",
             _ => "If it is public now, it loses its stars and watchers, and its forks are detached.",
         });
-        let archived =
-            (self.archived == Some(true)).then_some("Nobody can push, merge or comment while it is archived.");
+        let archived = (self.archived == Some(true))
+            .then_some("Nobody can push, merge or comment while it is archived.");
         visibility.into_iter().chain(archived).collect()
     }
 
@@ -142,9 +160,15 @@ impl Operation for Update {
 
     fn check(&self, github: &mut Reader<'_>) -> Checked {
         let found: Repository = github.get(Endpoint::repo(&self.repo))?.ok_or(Unsure)?;
-        let is_visible_as_asked = self.visibility.as_ref().is_none_or(|visibility| *visibility == found.visibility);
+        let is_visible_as_asked = self
+            .visibility
+            .as_ref()
+            .is_none_or(|visibility| *visibility == found.visibility);
         Ok(Finding::confirmed_if(
-            is_visible_as_asked && self.archived.is_none_or(|archived| archived == found.archived),
+            is_visible_as_asked
+                && self
+                    .archived
+                    .is_none_or(|archived| archived == found.archived),
         ))
     }
 }

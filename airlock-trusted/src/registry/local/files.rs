@@ -47,11 +47,22 @@ pub enum Operation {
 impl FileTask {
     pub(super) fn targets(&self) -> Targets {
         let (paths, depth) = match &self.operation {
-            Operation::Read { path, .. } | Operation::Write { path, .. } => (vec![path.clone()], Depth::Identity),
+            Operation::Read { path, .. } | Operation::Write { path, .. } => {
+                (vec![path.clone()], Depth::Identity)
+            }
             Operation::Move { from, to } => (vec![from.clone(), to.clone()], Depth::Identity),
-            Operation::Delete { path, recursive } => (vec![path.clone()], Depth::Removal { recursive: *recursive }),
+            Operation::Delete { path, recursive } => (
+                vec![path.clone()],
+                Depth::Removal {
+                    recursive: *recursive,
+                },
+            ),
         };
-        Targets { workspace: self.workspace.clone(), paths, depth }
+        Targets {
+            workspace: self.workspace.clone(),
+            paths,
+            depth,
+        }
     }
 }
 
@@ -60,7 +71,10 @@ fn by_digest<S: Serializer>(content: &[u8], serializer: S) -> Result<S::Ok, S::E
 }
 
 pub(super) fn actions() -> [Action; 4] {
-    let files = Traits { needs_workspace: true, ..Traits::default() };
+    let files = Traits {
+        needs_workspace: true,
+        ..Traits::default()
+    };
     let path = |name| Param::required(name, ParamKind::Path, "Relative to the workspace");
     [
         action(
@@ -69,9 +83,19 @@ pub(super) fn actions() -> [Action; 4] {
             vec![
                 path("path"),
                 Param::optional("offset", ParamKind::Integer(0..=1 << 52), "In bytes"),
-                Param::optional("length", ParamKind::Integer(0..=CONTENT_BYTES as i64), "In bytes"),
+                Param::optional(
+                    "length",
+                    ParamKind::Integer(0..=CONTENT_BYTES as i64),
+                    "In bytes",
+                ),
             ],
-            Local { traits: Traits { read_only: true, ..files }, errand: read },
+            Local {
+                traits: Traits {
+                    read_only: true,
+                    ..files
+                },
+                errand: read,
+            },
         ),
         action(
             "fs.write_file",
@@ -79,25 +103,54 @@ pub(super) fn actions() -> [Action; 4] {
             vec![
                 path("path"),
                 Param::required("content", ParamKind::Content, ""),
-                Param::optional("encoding", ParamKind::choice(&["utf-8", "base64"]), "").implying("utf-8"),
-                Param::optional("expected_digest", ParamKind::Digest, "Write only if the file still has this digest"),
+                Param::optional("encoding", ParamKind::choice(&["utf-8", "base64"]), "")
+                    .implying("utf-8"),
+                Param::optional(
+                    "expected_digest",
+                    ParamKind::Digest,
+                    "Write only if the file still has this digest",
+                ),
             ],
-            Local { traits: Traits { destructive: true, creates: Some("path"), ..files }, errand: write },
+            Local {
+                traits: Traits {
+                    destructive: true,
+                    creates: Some("path"),
+                    ..files
+                },
+                errand: write,
+            },
         ),
         action(
             "fs.move",
             "Move or rename a file or folder in the workspace. It never replaces one.",
-            vec![path("from"), Param::required("to", ParamKind::Path, "The whole new path")],
-            Local { traits: Traits { creates: Some("to"), ..files }, errand: rename },
+            vec![
+                path("from"),
+                Param::required("to", ParamKind::Path, "The whole new path"),
+            ],
+            Local {
+                traits: Traits {
+                    creates: Some("to"),
+                    ..files
+                },
+                errand: rename,
+            },
         ),
         action(
             "fs.delete",
             "Delete a file or folder in the workspace.",
             vec![
                 path("path"),
-                Param::optional("recursive", ParamKind::Boolean, "With all that it holds").implying(false),
+                Param::optional("recursive", ParamKind::Boolean, "With all that it holds")
+                    .implying(false),
             ],
-            Local { traits: Traits { confirmed: true, destructive: true, ..files }, errand: delete },
+            Local {
+                traits: Traits {
+                    confirmed: true,
+                    destructive: true,
+                    ..files
+                },
+                errand: delete,
+            },
         ),
     ]
 }
@@ -105,8 +158,19 @@ pub(super) fn actions() -> [Action; 4] {
 fn read(arguments: &Arguments, place: &Place<'_>) -> Result<Errand, String> {
     let path = entry(arguments, "path")?;
     let number = |name| arguments.get(name).and_then(Value::as_u64);
-    let (offset, length) = (number("offset").unwrap_or(0), number("length").unwrap_or(CONTENT_BYTES as u64));
-    errand(format!("Read {}", quoted(&path)), Operation::Read { path, offset, length }, place)
+    let (offset, length) = (
+        number("offset").unwrap_or(0),
+        number("length").unwrap_or(CONTENT_BYTES as u64),
+    );
+    errand(
+        format!("Read {}", quoted(&path)),
+        Operation::Read {
+            path,
+            offset,
+            length,
+        },
+        place,
+    )
 }
 
 fn write(arguments: &Arguments, place: &Place<'_>) -> Result<Errand, String> {
@@ -123,7 +187,11 @@ fn write(arguments: &Arguments, place: &Place<'_>) -> Result<Errand, String> {
     let summary = format!("Write {} bytes to {}", content.len(), quoted(&path));
     errand(
         summary,
-        Operation::Write { path, content, expected: text(arguments, "expected_digest").parse().ok() },
+        Operation::Write {
+            path,
+            content,
+            expected: text(arguments, "expected_digest").parse().ok(),
+        },
         place,
     )
 }
@@ -133,20 +201,40 @@ fn rename(arguments: &Arguments, place: &Place<'_>) -> Result<Errand, String> {
     if to.starts_with(&format!("{from}/")) {
         return Err("`to` lies inside `from`".to_owned());
     }
-    errand(format!("Move {} to {}", quoted(&from), quoted(&to)), Operation::Move { from, to }, place)
+    errand(
+        format!("Move {} to {}", quoted(&from), quoted(&to)),
+        Operation::Move { from, to },
+        place,
+    )
 }
 
 fn delete(arguments: &Arguments, place: &Place<'_>) -> Result<Errand, String> {
-    let (path, recursive) = (entry(arguments, "path")?, arguments.get("recursive") == Some(&true.into()));
-    let summary = format!("Delete {}{}", quoted(&path), if recursive { " and all that it holds" } else { "" });
+    let (path, recursive) = (
+        entry(arguments, "path")?,
+        arguments.get("recursive") == Some(&true.into()),
+    );
+    let summary = format!(
+        "Delete {}{}",
+        quoted(&path),
+        if recursive {
+            " and all that it holds"
+        } else {
+            ""
+        }
+    );
     let mut errand = errand(summary, Operation::Delete { path, recursive }, place)?;
-    errand.description.warnings.push("This can't be undone: nothing goes to a wastebasket.".to_owned());
+    errand
+        .description
+        .warnings
+        .push("This can't be undone: nothing goes to a wastebasket.".to_owned());
     Ok(errand)
 }
 
 fn entry(arguments: &Arguments, name: &str) -> Result<String, String> {
     match text(arguments, name) {
-        "." => Err(format!("`{name}` is the workspace itself; name something in it")),
+        "." => Err(format!(
+            "`{name}` is the workspace itself; name something in it"
+        )),
         path => Ok(path.to_owned()),
     }
 }
@@ -155,6 +243,12 @@ fn errand(summary: String, operation: Operation, place: &Place<'_>) -> Result<Er
     let workspace = place.reach()?.workspace.real.clone();
     Ok(Errand {
         conditions: vec![Condition::new("Workspace", workspace.display())],
-        ..Errand::new(summary, Task::File(FileTask { workspace, operation }))
+        ..Errand::new(
+            summary,
+            Task::File(FileTask {
+                workspace,
+                operation,
+            }),
+        )
     })
 }

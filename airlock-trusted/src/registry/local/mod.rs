@@ -46,12 +46,17 @@ pub struct Place<'a> {
 
 impl Place<'_> {
     pub fn reach(&self) -> Result<&Reach, String> {
-        self.registry.reach(self.agent).ok_or_else(|| "this agent has no workspace".to_owned())
+        self.registry
+            .reach(self.agent)
+            .ok_or_else(|| "this agent has no workspace".to_owned())
     }
 }
 
 pub(super) fn actions() -> impl Iterator<Item = Action> {
-    files::actions().into_iter().chain(commands::actions()).chain(desktop::actions())
+    files::actions()
+        .into_iter()
+        .chain(commands::actions())
+        .chain(desktop::actions())
 }
 
 fn action(name: &str, description: &str, params: Vec<Param>, local: Local) -> Action {
@@ -74,16 +79,32 @@ impl Local {
 impl Action {
     /// A closing slash could mean "into this folder", and the normal form drops it.
     pub(super) fn check_new_path(&self, sent: &Arguments) -> Result<(), String> {
-        match self.local().and_then(|local| local.traits.creates).filter(|name| text(sent, name).ends_with('/')) {
-            Some(name) => Err(format!("`{name}` ends with a slash; give the whole path, with its last name")),
+        match self
+            .local()
+            .and_then(|local| local.traits.creates)
+            .filter(|name| text(sent, name).ends_with('/'))
+        {
+            Some(name) => Err(format!(
+                "`{name}` ends with a slash; give the whole path, with its last name"
+            )),
             None => Ok(()),
         }
     }
 
     /// Spells each path from the workspace, so that a rule sees one spelling of it.
-    pub(super) fn anchor_paths(&self, arguments: &mut Arguments, place: &Place<'_>) -> Result<(), String> {
-        for param in self.params.iter().filter(|param| matches!(param.kind, ParamKind::Path)) {
-            let Some(serde_json::Value::String(path)) = arguments.get_mut(&param.name) else { continue };
+    pub(super) fn anchor_paths(
+        &self,
+        arguments: &mut Arguments,
+        place: &Place<'_>,
+    ) -> Result<(), String> {
+        for param in self
+            .params
+            .iter()
+            .filter(|param| matches!(param.kind, ParamKind::Path))
+        {
+            let Some(serde_json::Value::String(path)) = arguments.get_mut(&param.name) else {
+                continue;
+            };
             let workspace = &place.reach()?.workspace;
             *path = workspace.within(path).ok_or_else(|| {
                 format!(
@@ -98,12 +119,20 @@ impl Action {
 
     /// What may be stored of a local action's arguments: paths and settings, and only the length of the rest.
     pub fn preview(&self, arguments: &Arguments) -> Arguments {
-        let shown = |param: &Param| Some((param.name.clone(), param.kind.preview(arguments.get(&param.name)?)));
+        let shown = |param: &Param| {
+            Some((
+                param.name.clone(),
+                param.kind.preview(arguments.get(&param.name)?),
+            ))
+        };
         self.params.iter().filter_map(shown).collect()
     }
 }
 
 /// An argument that validation has made sure of.
 fn text<'a>(arguments: &'a Arguments, name: &str) -> &'a str {
-    arguments.get(name).and_then(serde_json::Value::as_str).unwrap_or_default()
+    arguments
+        .get(name)
+        .and_then(serde_json::Value::as_str)
+        .unwrap_or_default()
 }

@@ -15,7 +15,10 @@ pub fn normal_path(typed: &str) -> Result<String, String> {
         return Err("holds a NUL character".to_owned());
     }
     if typed == "~" || typed.starts_with("~/") || typed.starts_with("file://") {
-        return Err("starts with ~ or file://, which are not expanded: spell it from the workspace".to_owned());
+        return Err(
+            "starts with ~ or file://, which are not expanded: spell it from the workspace"
+                .to_owned(),
+        );
     }
     let mut names: Vec<&str> = Vec::new();
     for name in typed.split('/').filter(|name| !["", "."].contains(name)) {
@@ -35,7 +38,9 @@ impl Folder {
     pub fn within(&self, normal: &str) -> Option<String> {
         let path = Path::new(normal);
         let relative = if path.is_absolute() {
-            path.strip_prefix(&self.real).or_else(|_| path.strip_prefix(&self.written)).ok()?
+            path.strip_prefix(&self.real)
+                .or_else(|_| path.strip_prefix(&self.written))
+                .ok()?
         } else {
             path
         };

@@ -34,8 +34,16 @@ pub struct Errand {
 
 impl Errand {
     pub fn new(summary: String, task: Task) -> Self {
-        let description = Description { summary, ..Description::default() };
-        Self { description, task, command: None, conditions: Vec::new() }
+        let description = Description {
+            summary,
+            ..Description::default()
+        };
+        Self {
+            description,
+            task,
+            command: None,
+            conditions: Vec::new(),
+        }
     }
 
     /// What must not change between a review and the run. For a long command this takes a while.
@@ -84,13 +92,24 @@ pub struct LocalPlan {
 impl LocalPlan {
     pub fn conditions(&self) -> Vec<Condition> {
         let findings = self.survey.iter().flat_map(|survey| &survey.findings);
-        self.errand.conditions.iter().chain(findings).cloned().collect()
+        self.errand
+            .conditions
+            .iter()
+            .chain(findings)
+            .cloned()
+            .collect()
     }
 }
 
 /// A digest that may be stored. Its key dies with this process, so nobody can guess at a short value.
 pub fn secret_digest(value: &impl Serialize) -> Digest {
-    static KEY: LazyLock<[u8; 32]> =
-        LazyLock::new(|| blake3::hash([(); 3].map(|()| uuid::Uuid::new_v4().into_bytes()).as_flattened()).into());
+    static KEY: LazyLock<[u8; 32]> = LazyLock::new(|| {
+        blake3::hash(
+            [(); 3]
+                .map(|()| uuid::Uuid::new_v4().into_bytes())
+                .as_flattened(),
+        )
+        .into()
+    });
     Digest::keyed(&KEY, &canonical_json(value))
 }

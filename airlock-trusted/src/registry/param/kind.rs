@@ -64,7 +64,10 @@ impl ParamKind {
     pub fn pattern(written: &str) -> Result<Self, regex::Error> {
         // Compiled alone first, so that one such as `a)|(b` can't slip out of the anchors.
         Regex::new(written)?;
-        Ok(Self::Pattern { written: written.to_owned(), whole: Regex::new(&format!(r"\A(?:{written})\z"))? })
+        Ok(Self::Pattern {
+            written: written.to_owned(),
+            whole: Regex::new(&format!(r"\A(?:{written})\z"))?,
+        })
     }
 
     /// The kind of a list's items, or of the value itself.
@@ -100,28 +103,48 @@ impl ParamKind {
             Self::Boolean => lenient::boolean(value)?.into(),
             Self::Text => text(value)?.into(),
             Self::Remark(limit) => match lenient::text(value)? {
-                text if text.len() > *limit => return Err(format!("is over the limit of {limit} bytes")),
+                text if text.len() > *limit => {
+                    return Err(format!("is over the limit of {limit} bytes"));
+                }
                 _ => text(value)?.into(),
             },
             Self::Pattern { written, whole } => match text(value)?.trim() {
                 name if whole.is_match(name) => name.into(),
-                name => return Err(format!("must match {written}, which {} does not", excerpt(name))),
+                name => {
+                    return Err(format!(
+                        "must match {written}, which {} does not",
+                        excerpt(name)
+                    ));
+                }
             },
             Self::Path => normal_path(&lenient::text(value)?)?.into(),
             Self::Content => match lenient::text(value)? {
                 // Room for base64 with line breaks. The action checks what it decodes to.
-                text if text.len() > CONTENT_BYTES * 3 / 2 => return Err("is over the limit of 1 MiB".to_owned()),
+                text if text.len() > CONTENT_BYTES * 3 / 2 => {
+                    return Err("is over the limit of 1 MiB".to_owned());
+                }
                 text => text.into(),
             },
             Self::Argv => read_argv(value)?,
             Self::Url => normal_url(&lenient::text(value)?)?.into(),
             Self::AppName => text(value)?.trim().to_lowercase().into(),
             Self::Digest => {
-                json!(lenient::text(value)?.parse::<Digest>().map_err(|error| format!("is wrong: {error}"))?)
+                json!(
+                    lenient::text(value)?
+                        .parse::<Digest>()
+                        .map_err(|error| format!("is wrong: {error}"))?
+                )
             }
             Self::List(item) | Self::Replacement(item) => {
-                let read = |(value, n)| item.read(value, host).map_err(|problem| format!("item {n} {problem}"));
-                items(value)?.iter().zip(1..).map(read).collect::<Result<Value, String>>()?
+                let read = |(value, n)| {
+                    item.read(value, host)
+                        .map_err(|problem| format!("item {n} {problem}"))
+                };
+                items(value)?
+                    .iter()
+                    .zip(1..)
+                    .map(read)
+                    .collect::<Result<Value, String>>()?
             }
         })
     }
@@ -130,8 +153,13 @@ impl ParamKind {
     pub(in crate::registry) fn preview(&self, value: &Value) -> Value {
         let bytes = |value: &Value| value.as_str().map_or(0, str::len);
         match (self, value) {
-            (Self::Path | Self::Choice(_) | Self::Integer(_) | Self::Boolean | Self::AppName, _) => value.clone(),
-            (_, Value::Array(items)) => json!({"items": items.len(), "bytes": items.iter().map(bytes).sum::<usize>()}),
+            (
+                Self::Path | Self::Choice(_) | Self::Integer(_) | Self::Boolean | Self::AppName,
+                _,
+            ) => value.clone(),
+            (_, Value::Array(items)) => {
+                json!({"items": items.len(), "bytes": items.iter().map(bytes).sum::<usize>()})
+            }
             _ => json!({"bytes": bytes(value)}),
         }
     }
@@ -149,7 +177,9 @@ impl ParamKind {
             | Self::AppName
             | Self::Digest => json!({"type": "string"}),
             Self::Choice(values) => json!({"type": "string", "enum": values}),
-            Self::Integer(range) => json!({"type": "integer", "minimum": range.start(), "maximum": range.end()}),
+            Self::Integer(range) => {
+                json!({"type": "integer", "minimum": range.start(), "maximum": range.end()})
+            }
             Self::Boolean => json!({"type": "boolean"}),
             Self::List(_) | Self::Replacement(_) | Self::Argv => {
                 json!({"type": "array", "items": self.item().schema()})
@@ -160,7 +190,9 @@ impl ParamKind {
 
 pub(in crate::registry) fn text(value: &Value) -> Result<String, String> {
     match lenient::text(value)? {
-        text if text.chars().nth(TEXT_CHARS).is_some() => Err(format!("is over the limit of {TEXT_CHARS} characters")),
+        text if text.chars().nth(TEXT_CHARS).is_some() => {
+            Err(format!("is over the limit of {TEXT_CHARS} characters"))
+        }
         text if text.trim().is_empty() => Err("is blank".to_owned()),
         text => Ok(text),
     }
@@ -168,11 +200,28 @@ pub(in crate::registry) fn text(value: &Value) -> Result<String, String> {
 
 /// Text on its own is one item, unless a comma or a bracket suggests that several were meant.
 fn items(value: &Value) -> Result<Vec<Value>, String> {
-    let is_one_item = value.as_str().is_some_and(|text| !text.contains(',') && !text.trim_start().starts_with('['));
-    match if is_one_item { vec![value.clone()] } else { lenient::list(value)? } {
-        items if items.len() > LIST_ITEMS => Err(format!("is over the limit of {LIST_ITEMS} items")),
-        items if items.iter().filter_map(Value::as_str).flat_map(str::chars).nth(TEXT_CHARS).is_some() => {
-            Err(format!("is over the limit of {TEXT_CHARS} characters in all"))
+    let is_one_item = value
+        .as_str()
+        .is_some_and(|text| !text.contains(',') && !text.trim_start().starts_with('['));
+    match if is_one_item {
+        vec![value.clone()]
+    } else {
+        lenient::list(value)?
+    } {
+        items if items.len() > LIST_ITEMS => {
+            Err(format!("is over the limit of {LIST_ITEMS} items"))
+        }
+        items
+            if items
+                .iter()
+                .filter_map(Value::as_str)
+                .flat_map(str::chars)
+                .nth(TEXT_CHARS)
+                .is_some() =>
+        {
+            Err(format!(
+                "is over the limit of {TEXT_CHARS} characters in all"
+            ))
         }
         items => Ok(items),
     }

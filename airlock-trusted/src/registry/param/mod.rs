@@ -34,28 +34,49 @@ pub enum IfAbsent {
 impl Param {
     pub fn required(name: &str, kind: impl Into<ParamKind>, description: &str) -> Self {
         let (name, description) = (name.to_owned(), description.to_owned());
-        Self { name, kind: kind.into(), description, if_absent: IfAbsent::Refuse }
+        Self {
+            name,
+            kind: kind.into(),
+            description,
+            if_absent: IfAbsent::Refuse,
+        }
     }
 
     pub fn optional(name: &str, kind: impl Into<ParamKind>, description: &str) -> Self {
-        Self { if_absent: IfAbsent::Nothing, ..Self::required(name, kind, description) }
+        Self {
+            if_absent: IfAbsent::Nothing,
+            ..Self::required(name, kind, description)
+        }
     }
 
     pub fn defaulting(self, value: impl Into<Value>) -> Self {
-        Self { if_absent: IfAbsent::Default(value.into()), ..self }
+        Self {
+            if_absent: IfAbsent::Default(value.into()),
+            ..self
+        }
     }
 
     pub fn implying(self, value: impl Into<Value>) -> Self {
-        Self { if_absent: IfAbsent::Implied(value.into()), ..self }
+        Self {
+            if_absent: IfAbsent::Implied(value.into()),
+            ..self
+        }
     }
 
     /// The normal form of what was sent, if the parameter is used. An error names the parameter.
     pub fn read(&self, sent: Option<&Value>, host: &Host) -> Result<Option<Value>, String> {
-        let is_used =
-            |value: &&Value| !lenient::is_unused(value) || value.is_string() && matches!(self.kind, ParamKind::Content);
-        let read = sent.filter(is_used).map(|value| self.kind.read(value, host));
-        let value = read.transpose().map_err(|problem| format!("`{}` {problem}", self.name))?;
-        let is_empty = |value: &Value| matches!(self.kind, ParamKind::List(_)) && *value == json!([]);
+        let is_used = |value: &&Value| {
+            !lenient::is_unused(value)
+                || value.is_string() && matches!(self.kind, ParamKind::Content)
+        };
+        let read = sent
+            .filter(is_used)
+            .map(|value| self.kind.read(value, host));
+        let value = read
+            .transpose()
+            .map_err(|problem| format!("`{}` {problem}", self.name))?;
+        let is_empty =
+            |value: &Value| matches!(self.kind, ParamKind::List(_)) && *value == json!([]);
         match (value.filter(|value| !is_empty(value)), &self.if_absent) {
             (Some(value), _) => Ok(Some(value)),
             (None, IfAbsent::Refuse) => Err(format!("`{}` is required", self.name)),
@@ -66,8 +87,15 @@ impl Param {
 
     /// The value that the provider will act on, in lowercase where it ignores case.
     pub fn effective(&self, arguments: &Arguments) -> Option<Value> {
-        let implied = if let IfAbsent::Implied(value) = &self.if_absent { Some(value) } else { None };
-        arguments.get(&self.name).or(implied).map(|value| self.kind.fold(value))
+        let implied = if let IfAbsent::Implied(value) = &self.if_absent {
+            Some(value)
+        } else {
+            None
+        };
+        arguments
+            .get(&self.name)
+            .or(implied)
+            .map(|value| self.kind.fold(value))
     }
 
     /// Only what every harness understands: no unions, references or formats.

@@ -8,12 +8,19 @@ pub(super) fn expand(glob: &str, tidy: fn(&str) -> &str) -> Result<Vec<String>, 
     while let Some(text) = open.pop() {
         match first_braces(&text) {
             Some((before, choices, after)) => {
-                open.extend(choices.into_iter().rev().map(|choice| format!("{before}{}{after}", tidy(choice))));
+                open.extend(
+                    choices
+                        .into_iter()
+                        .rev()
+                        .map(|choice| format!("{before}{}{after}", tidy(choice))),
+                );
             }
             None => done.push(text),
         }
         if done.len() > MOST_ALTERNATIVES {
-            return Err(format!("has over {MOST_ALTERNATIVES} alternatives. Use * for some"));
+            return Err(format!(
+                "has over {MOST_ALTERNATIVES} alternatives. Use * for some"
+            ));
         }
     }
     Ok(done)

@@ -23,42 +23,69 @@ impl Policy {
         actions: &BTreeMap<String, Action>,
         source: &SourceFile,
     ) -> Result<Self, ConfigError> {
-        let compiler = Compiler { config, actions, source };
+        let compiler = Compiler {
+            config,
+            actions,
+            source,
+        };
         let mut policy = Self::default();
         for (name, agent) in &config.agents {
             for glob in &agent.actions {
                 compiler.actions(Some(glob))?;
             }
             if let Some(repos) = &agent.repos {
-                policy
-                    .repos
-                    .insert(name.to_string(), repos.iter().map(|repo| compiler.repo(repo)).collect::<Result<_, _>>()?);
+                policy.repos.insert(
+                    name.to_string(),
+                    repos
+                        .iter()
+                        .map(|repo| compiler.repo(repo))
+                        .collect::<Result<_, _>>()?,
+                );
             }
         }
-        policy.rules =
-            config.rules.iter().zip(1..).map(|(rule, n)| compiler.rule(rule, n)).collect::<Result<_, _>>()?;
+        policy.rules = config
+            .rules
+            .iter()
+            .zip(1..)
+            .map(|(rule, n)| compiler.rule(rule, n))
+            .collect::<Result<_, _>>()?;
         Ok(policy)
     }
 }
 
 impl Compiler<'_> {
     fn repo(&self, repo: &Spanned<String>) -> Result<Pattern, ConfigError> {
-        Pattern::new(&repo.get_ref().as_str().into(), &NameKind::Repo.into(), &self.config.github.host)
-            .map_err(|problem| self.source.error(repo.span(), format!("a repository {problem}")))
+        Pattern::new(
+            &repo.get_ref().as_str().into(),
+            &NameKind::Repo.into(),
+            &self.config.github.host,
+        )
+        .map_err(|problem| {
+            self.source
+                .error(repo.span(), format!("a repository {problem}"))
+        })
     }
 
     fn rule(&self, spanned: &Spanned<config::Rule>, number: usize) -> Result<Rule, ConfigError> {
         let rule = spanned.get_ref();
-        let is_one =
-            |glob: &Option<Spanned<Glob>>| glob.as_ref().is_some_and(|glob| Glob::is_literal(glob.get_ref().as_str()));
+        let is_one = |glob: &Option<Spanned<Glob>>| {
+            glob.as_ref()
+                .is_some_and(|glob| Glob::is_literal(glob.get_ref().as_str()))
+        };
         if rule.effect == Effect::Allow && !(is_one(&rule.agent) && is_one(&rule.action)) {
             let cause = "an allow rule must name one `agent` and one `action`, without globs. Write a rule for each";
             return Err(self.source.error(spanned.span(), cause));
         }
-        let mut agents = self.named(rule.agent.as_ref(), self.config.agents.keys().map(|name| &**name), "agent")?;
-        if let Some(exact) =
-            agents.iter().position(|name| rule.agent.as_ref().is_some_and(|glob| glob.get_ref().as_str() == *name))
-        {
+        let mut agents = self.named(
+            rule.agent.as_ref(),
+            self.config.agents.keys().map(|name| &**name),
+            "agent",
+        )?;
+        if let Some(exact) = agents.iter().position(|name| {
+            rule.agent
+                .as_ref()
+                .is_some_and(|glob| glob.get_ref().as_str() == *name)
+        }) {
             // Two agents' names may differ in case alone.
             agents = vec![agents.swap_remove(exact)];
         }
@@ -76,13 +103,19 @@ impl Compiler<'_> {
         rule: &config::Rule,
         actions: Vec<&Action>,
     ) -> Result<BTreeMap<String, Conditions>, ConfigError> {
-        let mut left: Vec<_> = actions.into_iter().map(|action| (action, Vec::new())).collect();
+        let mut left: Vec<_> = actions
+            .into_iter()
+            .map(|action| (action, Vec::new()))
+            .collect();
         for (typed, written) in &rule.args {
             let name = typed.trim();
             let mut problem = no_such_parameter(typed, left.iter().map(|(action, _)| *action));
             left.retain_mut(|(action, patterns)| {
-                let Some(param) = action.param(name) else { return false };
-                let pattern = Pattern::new(written.get_ref(), &param.kind, &self.config.github.host);
+                let Some(param) = action.param(name) else {
+                    return false;
+                };
+                let pattern =
+                    Pattern::new(written.get_ref(), &param.kind, &self.config.github.host);
                 pattern
                     .map(|pattern| patterns.push((param.name.clone(), pattern)))
                     .map_err(|cause| problem = format!("`{name}` {cause}"))
@@ -92,12 +125,18 @@ impl Compiler<'_> {
                 return Err(self.source.error(written.span(), problem));
             }
         }
-        Ok(left.into_iter().map(|(action, patterns)| (action.name.clone(), Conditions(patterns))).collect())
+        Ok(left
+            .into_iter()
+            .map(|(action, patterns)| (action.name.clone(), Conditions(patterns)))
+            .collect())
     }
 
     fn actions(&self, glob: Option<&Spanned<Glob>>) -> Result<Vec<&Action>, ConfigError> {
         let names = self.named(glob, self.actions.keys().map(String::as_str), "action")?;
-        Ok(names.into_iter().filter_map(|name| self.actions.get(name)).collect())
+        Ok(names
+            .into_iter()
+            .filter_map(|name| self.actions.get(name))
+            .collect())
     }
 
     /// No glob stands for all.
@@ -109,13 +148,23 @@ impl Compiler<'_> {
     ) -> Result<Vec<&'n str>, ConfigError> {
         let all: Vec<&str> = names.collect();
         let Some(glob) = glob else { return Ok(all) };
-        let found: Vec<&str> = all.iter().copied().filter(|name| glob.get_ref().matches(name)).collect();
+        let found: Vec<&str> = all
+            .iter()
+            .copied()
+            .filter(|name| glob.get_ref().matches(name))
+            .collect();
         let alternatives = expand(glob.get_ref().as_str(), |choice| choice)
             .map_err(|cause| self.source.error(glob.span(), format!("this {cause}")))?;
-        let is_used =
-            |text: &String| Glob::try_from(text.clone()).is_ok_and(|part| found.iter().any(|name| part.matches(name)));
+        let is_used = |text: &String| {
+            Glob::try_from(text.clone())
+                .is_ok_and(|part| found.iter().any(|name| part.matches(name)))
+        };
         if let Some(typo) = alternatives.iter().find(|text| !is_used(text)) {
-            let cause = format!("{} matches no {kind}. There are: {}", quoted(typo), all.join(", "));
+            let cause = format!(
+                "{} matches no {kind}. There are: {}",
+                quoted(typo),
+                all.join(", ")
+            );
             return Err(self.source.error(glob.span(), cause));
         }
         Ok(found)
@@ -123,8 +172,13 @@ impl Compiler<'_> {
 }
 
 fn no_such_parameter<'a>(name: &str, actions: impl Iterator<Item = &'a Action>) -> String {
-    let known: std::collections::BTreeSet<&str> =
-        actions.flat_map(|action| &action.params).map(|param| param.name.as_str()).collect();
+    let known: std::collections::BTreeSet<&str> = actions
+        .flat_map(|action| &action.params)
+        .map(|param| param.name.as_str())
+        .collect();
     let known = known.into_iter().collect::<Vec<_>>().join(", ");
-    format!("no action that this rule matches has a parameter {}. There are: {known}", excerpt(name))
+    format!(
+        "no action that this rule matches has a parameter {}. There are: {known}",
+        excerpt(name)
+    )
 }

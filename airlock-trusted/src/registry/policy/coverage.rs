@@ -21,7 +21,13 @@ pub struct Coverage {
 impl Coverage {
     pub fn exactly(agent: &str, action: &Action, arguments: &Arguments) -> Self {
         let (agent, arguments) = (agent.to_owned(), action.folded(arguments));
-        Self { agent, action: action.name.clone(), version: action.version, arguments, patterns: None }
+        Self {
+            agent,
+            action: action.name.clone(),
+            version: action.version,
+            arguments,
+            patterns: None,
+        }
     }
 
     /// A command's arguments are taken as they are, and never as patterns. An error says what to correct.
@@ -34,27 +40,52 @@ impl Coverage {
         let agent = agent.trim();
         if registry.agent(agent).is_none() {
             let known = registry.agent_names();
-            return Err(format!("there is no agent {}. There are: {}", excerpt(agent), known.join(", ")));
+            return Err(format!(
+                "there is no agent {}. There are: {}",
+                excerpt(agent),
+                known.join(", ")
+            ));
         }
-        let Some(action) = registry.action(action).filter(|action| registry.is_held(agent, action)) else {
+        let Some(action) = registry
+            .action(action)
+            .filter(|action| registry.is_held(agent, action))
+        else {
             let held = registry.names_held_by(agent);
-            return Err(format!("{agent} has no action {}. Name one of: {}", excerpt(action), held.join(", ")));
+            return Err(format!(
+                "{agent} has no action {}. Name one of: {}",
+                excerpt(action),
+                held.join(", ")
+            ));
         };
         let typed = airlock_proto::lenient::arguments(typed);
         if action.runs_any_command() {
             let advice = |problems| {
-                format!("{} needs its exact arguments, or a pending request to take them from: {problems}", action.name)
+                format!(
+                    "{} needs its exact arguments, or a pending request to take them from: {problems}",
+                    action.name
+                )
             };
-            return Ok(Self::exactly(agent, action, &action.read(&typed, registry).map_err(advice)?.arguments));
+            return Ok(Self::exactly(
+                agent,
+                action,
+                &action.read(&typed, registry).map_err(advice)?.arguments,
+            ));
         }
         let (mut patterns, mut arguments) = (Vec::new(), Arguments::new());
         for (name, written) in typed {
             let param = parameter(action, &name)?;
             let pattern = Pattern::new(&written, &param.kind, &registry.config.github.host);
-            patterns.push((param.name.clone(), pattern.map_err(|cause| format!("`{}` {cause}", param.name))?));
+            patterns.push((
+                param.name.clone(),
+                pattern.map_err(|cause| format!("`{}` {cause}", param.name))?,
+            ));
             arguments.insert(param.name.clone(), written);
         }
-        Ok(Self { arguments, patterns: Some(Conditions(patterns)), ..Self::exactly(agent, action, &Arguments::new()) })
+        Ok(Self {
+            arguments,
+            patterns: Some(Conditions(patterns)),
+            ..Self::exactly(agent, action, &Arguments::new())
+        })
     }
 
     pub fn is_exact(&self) -> bool {
@@ -64,7 +95,11 @@ impl Coverage {
     pub fn covers(&self, agent: &str, action: &Action, arguments: &Arguments) -> bool {
         (agent, &action.name, action.version) == (&self.agent, &self.action, self.version) && {
             let folded = action.folded(arguments);
-            self.patterns.as_ref().map_or(folded == self.arguments, |patterns| patterns.hold(&folded, Effect::Allow))
+            self.patterns
+                .as_ref()
+                .map_or(folded == self.arguments, |patterns| {
+                    patterns.hold(&folded, Effect::Allow)
+                })
         }
     }
 
@@ -78,14 +113,26 @@ impl Coverage {
                 .and_then(|(end, _)| text.get(..end))
                 .map_or(text.clone(), |start| format!("{start}…"))
         };
-        self.arguments.iter().map(|(name, value)| (name.clone(), shown(value))).collect()
+        self.arguments
+            .iter()
+            .map(|(name, value)| (name.clone(), shown(value)))
+            .collect()
     }
 }
 
 fn parameter<'a>(action: &'a Action, name: &str) -> Result<&'a Param, String> {
     action.param(name).ok_or_else(|| {
-        let known: Vec<&str> = action.params.iter().map(|param| param.name.as_str()).collect();
-        format!("{} has no parameter {}. It has: {}", action.name, excerpt(name), known.join(", "))
+        let known: Vec<&str> = action
+            .params
+            .iter()
+            .map(|param| param.name.as_str())
+            .collect();
+        format!(
+            "{} has no parameter {}. It has: {}",
+            action.name,
+            excerpt(name),
+            known.join(", ")
+        )
     })
 }
 

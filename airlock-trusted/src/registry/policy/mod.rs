@@ -47,20 +47,44 @@ impl Policy {
     pub fn judge(&self, agent: &str, action: &Action, arguments: &Arguments) -> Ruling {
         let folded = action.folded(arguments);
         let matching = self.rules.iter().filter(|rule| {
-            let conditions = rule.actions.get(&action.name).filter(|_| rule.agents.iter().any(|name| name == agent));
+            let conditions = rule
+                .actions
+                .get(&action.name)
+                .filter(|_| rule.agents.iter().any(|name| name == agent));
             conditions.is_some_and(|conditions| conditions.hold(&folded, rule.effect))
         });
         match matching.rev().max_by_key(|rule| rule.effect) {
-            Some(rule) => Ruling { effect: rule.effect, rule: Some(rule.label.clone()) },
-            None => Ruling { effect: if action.is_confirmed() { Effect::Review } else { Effect::Allow }, rule: None },
+            Some(rule) => Ruling {
+                effect: rule.effect,
+                rule: Some(rule.label.clone()),
+            },
+            None => Ruling {
+                effect: if action.is_confirmed() {
+                    Effect::Review
+                } else {
+                    Effect::Allow
+                },
+                rule: None,
+            },
         }
     }
 
     /// The repository that these arguments name, if it is not in the agent's list.
-    pub fn foreign_repo(&self, agent: &str, action: &Action, arguments: &Arguments) -> Option<String> {
+    pub fn foreign_repo(
+        &self,
+        agent: &str,
+        action: &Action,
+        arguments: &Arguments,
+    ) -> Option<String> {
         let listed = self.repos.get(agent)?;
-        let is_repo = |kind: &ParamKind| matches!(kind, ParamKind::GitHub(NameKind::Repo | NameKind::NewRepo));
-        let repo = action.params.iter().find(|param| is_repo(&param.kind))?.effective(arguments)?;
+        let is_repo = |kind: &ParamKind| {
+            matches!(kind, ParamKind::GitHub(NameKind::Repo | NameKind::NewRepo))
+        };
+        let repo = action
+            .params
+            .iter()
+            .find(|param| is_repo(&param.kind))?
+            .effective(arguments)?;
         let is_listed = listed.iter().any(|pattern| pattern.covers(&repo));
         (!is_listed).then(|| repo.as_str().unwrap_or_default().to_owned())
     }
@@ -75,8 +99,16 @@ impl Conditions {
     pub fn hold(&self, folded: &Arguments, effect: Effect) -> bool {
         self.0.iter().all(|(name, pattern)| {
             folded.get(name).is_some_and(|value| {
-                let in_repo = || folded.get("repo").is_some_and(|repo| pattern.touches_head_in(value, repo));
-                if effect == Effect::Allow { pattern.covers(value) } else { pattern.touches(value) || in_repo() }
+                let in_repo = || {
+                    folded
+                        .get("repo")
+                        .is_some_and(|repo| pattern.touches_head_in(value, repo))
+                };
+                if effect == Effect::Allow {
+                    pattern.covers(value)
+                } else {
+                    pattern.touches(value) || in_repo()
+                }
             })
         })
     }

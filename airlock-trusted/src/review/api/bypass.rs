@@ -31,7 +31,11 @@ pub enum BypassScope {
     /// That pending request's agent, action and exact arguments. The request itself stays pending.
     Like(RequestId),
     /// `args` are parameters with their patterns or, for a command, with their exact values.
-    Stated { agent: String, action: String, args: Vec<(String, String)> },
+    Stated {
+        agent: String,
+        action: String,
+        args: Vec<(String, String)>,
+    },
 }
 
 /// One that is in force.
@@ -53,12 +57,20 @@ impl Bypass {
     /// Such as `9m 58s, 3 uses left`.
     pub fn left(&self, now: Timestamp) -> String {
         let plural = if self.uses_left == 1 { "" } else { "s" };
-        format!("{}, {} use{plural} left", duration(self.expires_at.duration_since(now).as_secs()), self.uses_left)
+        format!(
+            "{}, {} use{plural} left",
+            duration(self.expires_at.duration_since(now).as_secs()),
+            self.uses_left
+        )
     }
 
     /// The arguments that it covers, as safe text.
     pub fn covers(&self) -> String {
-        let args: Vec<_> = self.args.iter().map(|(name, value)| format!("{}={}", safe(name), quoted(value))).collect();
+        let args: Vec<_> = self
+            .args
+            .iter()
+            .map(|(name, value)| format!("{}={}", safe(name), quoted(value)))
+            .collect();
         match (self.exact, args.is_empty()) {
             (true, true) => "no arguments".to_owned(),
             (true, false) => format!("exactly {}", args.join(" ")),
@@ -69,7 +81,13 @@ impl Bypass {
 
     /// All of it in a sentence of safe text.
     pub fn describe(&self, now: Timestamp) -> String {
-        let Self { id, reviewer, agent, action, .. } = self;
+        let Self {
+            id,
+            reviewer,
+            agent,
+            action,
+            ..
+        } = self;
         safe(&format!(
             "{id}: agent {agent} runs {action} unasked, with {}. By {reviewer}; {}.",
             self.covers(),

@@ -203,6 +203,9 @@ pub struct Rejection {
 
 impl RejectionCode {
     pub fn because(self, message: impl Into<String>) -> Rejection {
-        Rejection { code: self, message: message.into() }
+        Rejection {
+            code: self,
+            message: message.into(),
+        }
     }
 }

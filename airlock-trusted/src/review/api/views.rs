@@ -91,16 +91,22 @@ impl Summary {
         let id = self.id;
         match (self.state, self.phase) {
             (State::Cancelled, _) => {
-                format!("The agent withdrew {id}, or its session ended: it is cancelled, and nothing ran.")
+                format!(
+                    "The agent withdrew {id}, or its session ended: it is cancelled, and nothing ran."
+                )
             }
             (State::Expired, _) => format!("{id} expired before this decision. Nothing ran."),
             (State::Closed, _) if self.verification == Some(Verdict::Confirmed) => {
                 format!("{id} is closed, since the verifier saw its effect. It will not run again.")
             }
             (_, Phase::Attention) => {
-                format!("{id} is already decided, and its attempt did not succeed. Retry or close it.")
+                format!(
+                    "{id} is already decided, and its attempt did not succeed. Retry or close it."
+                )
             }
-            (state, _) => format!("{id} is already decided: it is {state}. This decision changed nothing."),
+            (state, _) => {
+                format!("{id} is already decided: it is {state}. This decision changed nothing.")
+            }
         }
     }
 }
@@ -163,7 +169,10 @@ pub struct Condition {
 
 impl Condition {
     pub fn new(label: &str, text: impl ToString) -> Self {
-        Self { label: label.to_owned(), text: text.to_string() }
+        Self {
+            label: label.to_owned(),
+            text: text.to_string(),
+        }
     }
 }
 
@@ -215,7 +224,11 @@ impl AttemptCode {
     }
 
     pub fn status(self) -> AttemptStatus {
-        if self.is_before_start() { AttemptStatus::Failed } else { AttemptStatus::Uncertain }
+        if self.is_before_start() {
+            AttemptStatus::Failed
+        } else {
+            AttemptStatus::Uncertain
+        }
     }
 }
 

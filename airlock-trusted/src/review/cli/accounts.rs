@@ -11,32 +11,57 @@ use crate::review::api::{Command, View};
 pub fn manage(login: &Login, verb: ReviewerVerb) -> Result {
     match verb {
         ReviewerVerb::LoggedIn(verb) => as_reviewer(login, verb),
-        ReviewerVerb::Reset { name, new_passphrase_file, remove_factor } => {
-            maintaining::reset(&login.home, &name, new_passphrase_file.as_deref(), remove_factor)
-        }
+        ReviewerVerb::Reset {
+            name,
+            new_passphrase_file,
+            remove_factor,
+        } => maintaining::reset(
+            &login.home,
+            &name,
+            new_passphrase_file.as_deref(),
+            remove_factor,
+        ),
     }
 }
 
 fn as_reviewer(login: &Login, verb: AccountVerb) -> Result {
     // These are wanted right after `init` too, before anything serves.
     let is_served = login.elsewhere.is_some() || login.daemon_is_up();
-    let _daemon = if is_served { None } else { Some(Running::start(&login.home, Doors::ReviewersOnly)?) };
+    let _daemon = if is_served {
+        None
+    } else {
+        Some(Running::start(&login.home, Doors::ReviewersOnly)?)
+    };
     let (mut client, _) = login.connect(View::Cli)?;
     let (command, done) = match verb {
-        AccountVerb::Add { name, new_passphrase_file } => {
+        AccountVerb::Add {
+            name,
+            new_passphrase_file,
+        } => {
             let passphrase = new_passphrase(new_passphrase_file.as_deref(), &safe(&name))?;
-            let done = format!("Added {}. From now on, commands need --reviewer NAME.", safe(&name));
+            let done = format!(
+                "Added {}. From now on, commands need --reviewer NAME.",
+                safe(&name)
+            );
             (Command::AddReviewer { name, passphrase }, done)
         }
         AccountVerb::Remove { name } => {
             let done = format!("Removed {}.", safe(&name));
             (Command::RemoveReviewer { name }, done)
         }
-        AccountVerb::Passwd { new_passphrase_file } => {
+        AccountVerb::Passwd {
+            new_passphrase_file,
+        } => {
             let passphrase = new_passphrase(new_passphrase_file.as_deref(), &client.reviewer)?;
-            (Command::ChangePassphrase { passphrase }, "The passphrase was changed.".to_owned())
+            (
+                Command::ChangePassphrase { passphrase },
+                "The passphrase was changed.".to_owned(),
+            )
         }
-        AccountVerb::Totp { code, remove: false } => return factor::enrol(&mut client, code),
+        AccountVerb::Totp {
+            code,
+            remove: false,
+        } => return factor::enrol(&mut client, code),
         AccountVerb::Totp { code, remove: true } => return factor::remove(&mut client, code),
     };
     client.call(command)?;

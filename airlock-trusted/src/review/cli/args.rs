@@ -17,7 +17,12 @@ pub struct Args {
     #[arg(long, global = true, value_name = "DIR")]
     pub home: Option<PathBuf>,
     /// The socket of a daemon that runs as another user [default: the home's, or with no home /run/airlock/reviewer.sock]
-    #[arg(long, global = true, value_name = "PATH", env = "AIRLOCK_REVIEWER_SOCKET")]
+    #[arg(
+        long,
+        global = true,
+        value_name = "PATH",
+        env = "AIRLOCK_REVIEWER_SOCKET"
+    )]
     pub reviewer_socket: Option<PathBuf>,
     /// Who you are; needless when there is one reviewer
     #[arg(long, global = true, value_name = "NAME")]

@@ -29,15 +29,30 @@ pub struct Confine {
     command: Vec<OsString>,
 }
 
-pub fn run(home: &Home, Confine { agent, read, write, harness, command }: Confine) -> Result {
+pub fn run(
+    home: &Home,
+    Confine {
+        agent,
+        read,
+        write,
+        harness,
+        command,
+    }: Confine,
+) -> Result {
     let registry = load(home)?;
     let agent = choose_agent(&registry, agent)?;
     let mut words = command.into_iter();
-    let options =
-        Options { harness, read, write, program: words.next().unwrap_or_default(), arguments: words.collect() };
+    let options = Options {
+        harness,
+        read,
+        write,
+        program: words.next().unwrap_or_default(),
+        arguments: words.collect(),
+    };
     std::process::exit(confine::run(&registry, &agent, &options)?.into())
 }
 
 fn harness(name: &str) -> std::result::Result<Harness, String> {
-    Harness::from_name(&name.to_ascii_lowercase()).ok_or_else(|| format!("use one of {}", Harness::NAMES.join(", ")))
+    Harness::from_name(&name.to_ascii_lowercase())
+        .ok_or_else(|| format!("use one of {}", Harness::NAMES.join(", ")))
 }

@@ -12,14 +12,29 @@ use crate::home::Home;
 use crate::registry::{Admitted, Preparation, Prepared};
 use crate::review::layout;
 
-pub fn explain(home: &Home, agent: Option<String>, action: &str, pairs: Vec<(String, String)>, json: bool) -> Result {
+pub fn explain(
+    home: &Home,
+    agent: Option<String>,
+    action: &str,
+    pairs: Vec<(String, String)>,
+    json: bool,
+) -> Result {
     let registry = load(home)?;
     let agent = choose_agent(&registry, agent)?;
     let mut sent = lenient::arguments(pairs);
     sent.entry("reason").or_insert("explain".into());
-    let Admitted { action, arguments, description, ruling, .. } = registry
-        .admit(&agent, action, &sent)
-        .map_err(|refusal| format!("agent {agent} would be refused with {}: {refusal}", refusal.code))?;
+    let Admitted {
+        action,
+        arguments,
+        description,
+        ruling,
+        ..
+    } = registry.admit(&agent, action, &sent).map_err(|refusal| {
+        format!(
+            "agent {agent} would be refused with {}: {refusal}",
+            refusal.code
+        )
+    })?;
     let plan = action.plan(&arguments, &Prepared::Nothing, &registry.place(&agent))?;
     if json {
         return say(safe_json(&json!({
@@ -29,17 +44,27 @@ pub fn explain(home: &Home, agent: Option<String>, action: &str, pairs: Vec<(Str
         })));
     }
     let mut text = sections_text(&layout::preview(&description, &plan, &arguments));
-    if let Some(Preparation::WhoseAccount(owner)) = action.preparation(&arguments, &registry.place(&agent))? {
+    if let Some(Preparation::WhoseAccount(owner)) =
+        action.preparation(&arguments, &registry.place(&agent))?
+    {
         text += &format!("\nIf gh is logged in as {owner}, the call goes to user/repos instead.\n");
     }
     if let Err(obstacle) = plan.check_files() {
-        text += &format!("\nIt could not run as things stand: {}\n", safe(&obstacle.to_string()));
+        text += &format!(
+            "\nIt could not run as things stand: {}\n",
+            safe(&obstacle.to_string())
+        );
     }
     let outcome = match ruling.effect {
         Effect::Allow => "It would run without asking",
         Effect::Review => "A reviewer would be asked",
         Effect::Deny => "It would be denied",
     };
-    let decider = ruling.rule.unwrap_or_else(|| "default, since no rule matches".to_owned());
-    say(format!("{text}\nFor agent {agent}: {}, by {decider}. {outcome}.", ruling.effect))
+    let decider = ruling
+        .rule
+        .unwrap_or_else(|| "default, since no rule matches".to_owned());
+    say(format!(
+        "{text}\nFor agent {agent}: {}, by {decider}. {outcome}.",
+        ruling.effect
+    ))
 }

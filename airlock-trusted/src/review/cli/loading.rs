@@ -15,11 +15,22 @@ pub fn load(home: &Home) -> Result<Registry> {
 pub fn choose_agent(registry: &Registry, typed: Option<String>) -> Result<String> {
     let names = registry.agent_names();
     match (typed.as_deref().map(str::trim), names.as_slice()) {
-        (_, []) => Err("the configuration has no agent. Add an [agents.NAME] table with its `actions`.".into()),
+        (_, []) => Err(
+            "the configuration has no agent. Add an [agents.NAME] table with its `actions`.".into(),
+        ),
         (None, [only]) => Ok((*only).to_owned()),
         (None, _) if names.contains(&DEFAULT_AGENT) => Ok(DEFAULT_AGENT.to_owned()),
         (Some(name), _) if names.contains(&name) => Ok(name.to_owned()),
-        (Some(name), _) => Err(format!("there is no agent {}. There are: {}", excerpt(name), names.join(", ")).into()),
-        (None, _) => Err(format!("say which agent with --agent. There are: {}", names.join(", ")).into()),
+        (Some(name), _) => Err(format!(
+            "there is no agent {}. There are: {}",
+            excerpt(name),
+            names.join(", ")
+        )
+        .into()),
+        (None, _) => Err(format!(
+            "say which agent with --agent. There are: {}",
+            names.join(", ")
+        )
+        .into()),
     }
 }

@@ -24,12 +24,15 @@ pub struct Login {
 
 /// The system daemon's socket, if there is one and this user has no home of their own.
 pub fn system_socket(home: &Home) -> Option<PathBuf> {
-    Some(PathBuf::from(SYSTEM_REVIEWER_SOCKET)).filter(|socket| !home.root().exists() && socket.exists())
+    Some(PathBuf::from(SYSTEM_REVIEWER_SOCKET))
+        .filter(|socket| !home.root().exists() && socket.exists())
 }
 
 impl Login {
     pub fn socket(&self) -> PathBuf {
-        self.elsewhere.clone().unwrap_or_else(|| self.home.reviewer_socket())
+        self.elsewhere
+            .clone()
+            .unwrap_or_else(|| self.home.reviewer_socket())
     }
 
     pub fn daemon_is_up(&self) -> bool {
@@ -49,7 +52,9 @@ impl Login {
         }
         for _ in 1..TRIES {
             match self.connect_with(ask("Passphrase: ")?, view) {
-                Err(ClientError::Rejected(wrong)) if wrong.code == RejectionCode::LoginFailed => eprintln!("{wrong}"),
+                Err(ClientError::Rejected(wrong)) if wrong.code == RejectionCode::LoginFailed => {
+                    eprintln!("{wrong}")
+                }
                 other => return Ok(other?),
             }
         }
@@ -61,10 +66,16 @@ impl Login {
         passphrase: Passphrase,
         view: View,
     ) -> std::result::Result<(Client, Credentials), ClientError> {
-        let credentials = Credentials { reviewer: self.reviewer.clone(), passphrase };
+        let credentials = Credentials {
+            reviewer: self.reviewer.clone(),
+            passphrase,
+        };
         let client = Client::log_in(&self.socket(), &credentials, view)?;
         // By name from now on, so that a reconnect still works once there is a second reviewer.
-        let credentials = Credentials { reviewer: Some(client.reviewer.clone()), ..credentials };
+        let credentials = Credentials {
+            reviewer: Some(client.reviewer.clone()),
+            ..credentials
+        };
         Ok((client, credentials))
     }
 }
@@ -87,14 +98,14 @@ pub fn new_passphrase(file: Option<&Path>, whose: &str) -> Result<Passphrase> {
 
 fn ask(prompt: &str) -> Result<Passphrase> {
     let typed = rpassword::prompt_password(prompt);
-    Ok(Zeroizing::new(
-        typed.map_err(|error| {
-            format!("no passphrase could be read from a terminal ({error}). Pass --passphrase-file.")
-        })?,
-    ))
+    Ok(Zeroizing::new(typed.map_err(|error| {
+        format!("no passphrase could be read from a terminal ({error}). Pass --passphrase-file.")
+    })?))
 }
 
 fn from_file(path: &Path) -> Result<Passphrase> {
     let text = home::read_text(File::open(path).map_err(home::at(path))?, path)?;
-    Ok(Zeroizing::new(text.lines().next().unwrap_or_default().to_owned()))
+    Ok(Zeroizing::new(
+        text.lines().next().unwrap_or_default().to_owned(),
+    ))
 }

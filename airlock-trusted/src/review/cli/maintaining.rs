@@ -17,8 +17,15 @@ const STOP_FIRST: &str = "a daemon is serving this home, so nothing was changed.
 
 pub fn doctor(home: &Home, json: bool) -> Result {
     home.require_config()?;
-    let checkup = tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(doctor::examine(home));
-    say(if json { safe_json(&json!(checkup)) } else { checkup.text() })?;
+    let checkup = tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .build()?
+        .block_on(doctor::examine(home));
+    say(if json {
+        safe_json(&json!(checkup))
+    } else {
+        checkup.text()
+    })?;
     match checkup.failures() {
         0 if json => Ok(()),
         0 => say("\nNothing failed. Now run `airlock doctor` where the agent runs."),
@@ -36,7 +43,11 @@ pub fn back_up(home: &Home, to: &Path) -> Result {
 }
 
 pub fn restore(home: &Home, from: &Path, replace: bool) -> Result {
-    let Restored { ended, reviewers, set_aside } = match backup::restore(home, from, replace, SystemClock.now()) {
+    let Restored {
+        ended,
+        reviewers,
+        set_aside,
+    } = match backup::restore(home, from, replace, SystemClock.now()) {
         Err(BackupError::Home(HomeError::InUse(_))) => return Err(STOP_FIRST.into()),
         restored => restored?,
     };
@@ -45,9 +56,15 @@ pub fn restore(home: &Home, from: &Path, replace: bool) -> Result {
         "Cancelled {} pending request(s) and closed {} approved, since they may have been decided after the backup.",
         ended.cancelled, ended.closed
     ))?;
-    say(safe(&format!("The reviewers and their passphrases are as they were then: {}.", reviewers.join(", "))))?;
+    say(safe(&format!(
+        "The reviewers and their passphrases are as they were then: {}.",
+        reviewers.join(", ")
+    )))?;
     if let Some(folder) = set_aside {
-        say(safe(&format!("The files that were there are in {}.", folder.display())))?;
+        say(safe(&format!(
+            "The files that were there are in {}.",
+            folder.display()
+        )))?;
     }
     say("Run `airlock-trusted doctor`, then start the daemon.")
 }
@@ -61,6 +78,13 @@ pub fn reset(home: &Home, name: &str, file: Option<&Path>, remove_factor: bool) 
     let mut store = Store::open(home, lock)?;
     let account = find_account(&store, name)?;
     let name = account.name.clone();
-    PassphraseHash::new(&new_passphrase(file, &name)?)?.reset(account, remove_factor, &mut store, SystemClock.now())?;
-    say(format!("{name} has a new passphrase, and the ledger says so. Start the daemon again."))
+    PassphraseHash::new(&new_passphrase(file, &name)?)?.reset(
+        account,
+        remove_factor,
+        &mut store,
+        SystemClock.now(),
+    )?;
+    say(format!(
+        "{name} has a new passphrase, and the ledger says so. Start the daemon again."
+    ))
 }

@@ -42,7 +42,11 @@ pub fn main() -> ExitCode {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) if reader_left(&*error) => ExitCode::FAILURE,
         Err(error) => {
-            let _ = writeln!(io::stderr(), "airlock-trusted: {}", safe(&error.to_string()));
+            let _ = writeln!(
+                io::stderr(),
+                "airlock-trusted: {}",
+                safe(&error.to_string())
+            );
             ExitCode::FAILURE
         }
     }
@@ -50,7 +54,9 @@ pub fn main() -> ExitCode {
 
 /// As `head` does. That needs no message.
 fn reader_left(error: &(dyn std::error::Error + 'static)) -> bool {
-    let cause = error.downcast_ref::<io::Error>().or_else(|| error.source()?.downcast_ref());
+    let cause = error
+        .downcast_ref::<io::Error>()
+        .or_else(|| error.source()?.downcast_ref());
     cause.is_some_and(|cause| cause.kind() == io::ErrorKind::BrokenPipe)
 }
 
@@ -61,9 +67,18 @@ fn run(args: Args) -> Result {
     }
     let home = Home::new(root);
     let is_usual_home = airlock_proto::home::usual().as_deref() == Some(home.root());
-    let elsewhere = args.reviewer_socket.or_else(|| login::system_socket(&home).filter(|_| is_usual_home));
-    let login = Login { home, elsewhere, reviewer: args.reviewer, passphrase_file: args.passphrase_file };
-    let Some(verb) = args.verb else { return starting::everything(&login) };
+    let elsewhere = args
+        .reviewer_socket
+        .or_else(|| login::system_socket(&home).filter(|_| is_usual_home));
+    let login = Login {
+        home,
+        elsewhere,
+        reviewer: args.reviewer,
+        passphrase_file: args.passphrase_file,
+    };
+    let Some(verb) = args.verb else {
+        return starting::everything(&login);
+    };
     match verb {
         Verb::Init { reviewer_group } => starting::init(&login, reviewer_group.as_deref()),
         Verb::Serve => starting::serve(&login.home),
@@ -76,35 +91,68 @@ fn run(args: Args) -> Result {
             }
             say("The configuration was reloaded.")
         }
-        Verb::List { all, search, limit, json } => {
-            listing::list(&login, (all || search.is_some()).then(|| search.unwrap_or_default()), limit, json)
-        }
+        Verb::List {
+            all,
+            search,
+            limit,
+            json,
+        } => listing::list(
+            &login,
+            (all || search.is_some()).then(|| search.unwrap_or_default()),
+            limit,
+            json,
+        ),
         Verb::Show { id, json } => listing::show(&login, id, json),
         Verb::Log { id, limit, json } => listing::log(&login, id, limit, json),
-        Verb::Approve { id, plan } => deciding::run(&login, id, plan, |binding| Command::Approve { id, binding }),
+        Verb::Approve { id, plan } => {
+            deciding::run(&login, id, plan, |binding| Command::Approve { id, binding })
+        }
         Verb::Retry { id, plan, checked } => {
-            deciding::run(&login, id, plan, |binding| Command::Retry { id, binding, checked })
+            deciding::run(&login, id, plan, |binding| Command::Retry {
+                id,
+                binding,
+                checked,
+            })
         }
-        Verb::Deny { id, note } => deciding::end(&login, id, |binding| Command::Deny { id, binding, note }),
-        Verb::Close { id, note, manually_executed } => {
-            deciding::end(&login, id, |binding| Command::Close { id, binding, note, manually_executed })
+        Verb::Deny { id, note } => {
+            deciding::end(&login, id, |binding| Command::Deny { id, binding, note })
         }
+        Verb::Close {
+            id,
+            note,
+            manually_executed,
+        } => deciding::end(&login, id, |binding| Command::Close {
+            id,
+            binding,
+            note,
+            manually_executed,
+        }),
         Verb::Verify { id } => deciding::verify(&login, id),
         Verb::Doctor { json } => maintaining::doctor(&login.home, json),
         Verb::Backup { to } => maintaining::back_up(&login.home, &to),
         Verb::Restore { from, replace } => maintaining::restore(&login.home, &from, replace),
         Verb::Check => checking::check(&login.home),
-        Verb::Explain { action, arguments, agent, json } => {
-            explaining::explain(&login.home, agent, &action, arguments, json)
-        }
+        Verb::Explain {
+            action,
+            arguments,
+            agent,
+            json,
+        } => explaining::explain(&login.home, agent, &action, arguments, json),
         Verb::Lift { id } => {
-            login.connect(View::Cli)?.0.call(Command::LiftDenial { id })?;
+            login
+                .connect(View::Cli)?
+                .0
+                .call(Command::LiftDenial { id })?;
             say(format!("The agent may ask again for what {id} asked."))
         }
         Verb::Reviewer(verb) => accounts::manage(&login, verb),
         Verb::Bypass(verb) => bypasses::manage(&login, verb),
         Verb::Notify(NotifyVerb::Test) => notifying::test(&login.home),
-        Verb::Export => Ok(store::export(&login.home, SystemClock.now(), BufWriter::new(io::stdout().lock()))?),
+        Verb::Export => Ok(store::export(
+            &login.home,
+            SystemClock.now(),
+            BufWriter::new(io::stdout().lock()),
+        )?),
     }
 }
 

@@ -13,20 +13,36 @@ pub fn test(home: &Home) -> Result {
     home.require_set_up()?;
     let registry = Registry::load(home)?;
     if registry.config.notify.is_empty() {
-        return Err(format!("{} has no [[notify]] table. Add one with a `command`.", home.config().display()).into());
+        return Err(format!(
+            "{} has no [[notify]] table. Add one with a `command`.",
+            home.config().display()
+        )
+        .into());
     }
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .build()?;
     let mut failures = 0;
     for (command, number) in registry.config.notify.iter().zip(1..) {
-        let sent = runtime.block_on(notify::send(&Notification::test(command, &registry), &CancellationToken::new()));
+        let sent = runtime.block_on(notify::send(
+            &Notification::test(command, &registry),
+            &CancellationToken::new(),
+        ));
         failures += usize::from(sent.is_err());
         say(safe(&match sent {
-            Ok(()) => format!("Notification command {number} succeeded: {}", command.command.executable.display()),
+            Ok(()) => format!(
+                "Notification command {number} succeeded: {}",
+                command.command.executable.display()
+            ),
             Err(failure) => format!("Notification command {number} failed: {failure}"),
         }))?;
     }
     match failures {
         0 => Ok(()),
-        _ => Err(format!("{failures} failed. The commands are in {}.", home.config().display()).into()),
+        _ => Err(format!(
+            "{failures} failed. The commands are in {}.",
+            home.config().display()
+        )
+        .into()),
     }
 }

@@ -30,11 +30,19 @@ pub fn everything(login: &Login) -> Result {
     let new_passphrase = if setup::is_done(home)? {
         None
     } else {
-        say(format!("Setting up Airlock in {}.", safe(&home.root().to_string_lossy())))?;
+        say(format!(
+            "Setting up Airlock in {}.",
+            safe(&home.root().to_string_lossy())
+        ))?;
         say("Approving takes a passphrase, so that an agent can't approve for itself.")?;
         Some(set_up(login, None)?)
     };
-    let log = File::options().create(true).write(true).truncate(true).mode(0o600).open(home.log());
+    let log = File::options()
+        .create(true)
+        .write(true)
+        .truncate(true)
+        .mode(0o600)
+        .open(home.log());
     log_to(Mutex::new(log.map_err(home::at(&home.log()))?));
     let _daemon = Running::start(home, Doors::All)?;
     let connected = match new_passphrase {
@@ -43,17 +51,19 @@ pub fn everything(login: &Login) -> Result {
     };
     let closed = open_console(login, connected, true);
     // The terminal may be gone.
-    let _ =
-        say("The daemon has stopped with the console. Pending requests wait until you run `airlock-trusted` again.");
+    let _ = say(
+        "The daemon has stopped with the console. Pending requests wait until you run `airlock-trusted` again.",
+    );
     closed
 }
 
 pub fn init(login: &Login, group: Option<&str>) -> Result {
     if (login.elsewhere.is_none() && login.daemon_is_up()) || setup::is_done(&login.home)? {
         let home = login.home.root().display();
-        return Err(
-            format!("{home} is already set up. Add a reviewer with `airlock-trusted reviewer add NAME`.").into()
-        );
+        return Err(format!(
+            "{home} is already set up. Add a reviewer with `airlock-trusted reviewer add NAME`."
+        )
+        .into());
     }
     if group.is_some() && login.home.config().exists() {
         let config = login.home.config();
@@ -67,7 +77,10 @@ pub fn init(login: &Login, group: Option<&str>) -> Result {
         listen::group_id(group)?;
     }
     set_up(login, group)?;
-    say(format!("Airlock is set up. Its configuration is {}.", safe(&login.home.config().to_string_lossy())))?;
+    say(format!(
+        "Airlock is set up. Its configuration is {}.",
+        safe(&login.home.config().to_string_lossy())
+    ))?;
     say("Start it with `airlock-trusted`, or without the console with `airlock-trusted serve`.")
 }
 
@@ -83,19 +96,45 @@ pub fn attach(login: &Login) -> Result {
 }
 
 fn set_up(login: &Login, group: Option<&str>) -> Result<Passphrase> {
-    let user = || std::env::var("USER").ok().filter(|user| Name::try_from(user.clone()).is_ok());
-    let name = Name::try_from(login.reviewer.clone().or_else(user).unwrap_or_else(|| "owner".to_owned()))?;
+    let user = || {
+        std::env::var("USER")
+            .ok()
+            .filter(|user| Name::try_from(user.clone()).is_ok())
+    };
+    let name = Name::try_from(
+        login
+            .reviewer
+            .clone()
+            .or_else(user)
+            .unwrap_or_else(|| "owner".to_owned()),
+    )?;
     let passphrase = new_passphrase(login.passphrase_file.as_deref(), &name)?;
     setup::init(&login.home, name, PassphraseHash::new(&passphrase)?, group)?;
     Ok(passphrase)
 }
 
-fn open_console(login: &Login, (mut client, credentials): (Client, Credentials), owns_daemon: bool) -> Result {
+fn open_console(
+    login: &Login,
+    (mut client, credentials): (Client, Credentials),
+    owns_daemon: bool,
+) -> Result {
     // The console tells how to connect an agent, which takes the daemon's home and not this user's.
-    let agents = if login.elsewhere.is_some() { client.overview()?.agents } else { Vec::new() };
-    let home = agents.first().and_then(|agent| agent.socket.ancestors().nth(3)).unwrap_or(login.home.root());
-    let options =
-        console::Options { socket: login.socket(), credentials, home: home.to_owned(), owns_daemon, until: None };
+    let agents = if login.elsewhere.is_some() {
+        client.overview()?.agents
+    } else {
+        Vec::new()
+    };
+    let home = agents
+        .first()
+        .and_then(|agent| agent.socket.ancestors().nth(3))
+        .unwrap_or(login.home.root());
+    let options = console::Options {
+        socket: login.socket(),
+        credentials,
+        home: home.to_owned(),
+        owns_daemon,
+        until: None,
+    };
     Ok(console::run(client, options)?)
 }
 
@@ -107,7 +146,10 @@ pub fn require_terminal() -> Result {
 }
 
 fn log_to(writer: impl for<'a> MakeWriter<'a> + Send + Sync + 'static) {
-    let level = std::env::var("AIRLOCK_LOG").ok().and_then(|level| level.parse().ok()).unwrap_or(LevelFilter::INFO);
+    let level = std::env::var("AIRLOCK_LOG")
+        .ok()
+        .and_then(|level| level.parse().ok())
+        .unwrap_or(LevelFilter::INFO);
     tracing_subscriber::fmt()
         .with_writer(writer)
         .with_max_level(level)

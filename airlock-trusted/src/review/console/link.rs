@@ -73,7 +73,8 @@ fn log_in_again(socket: &Path, credentials: &Credentials) -> Result<Client, Clie
         thread::sleep(pause);
         match Client::log_in(socket, credentials, View::Console) {
             Err(ClientError::Down { .. } | ClientError::Barred(_) | ClientError::Lost(_)) => {}
-            Err(ClientError::Rejected(rejection)) if rejection.code != RejectionCode::LoginFailed => {}
+            Err(ClientError::Rejected(rejection))
+                if rejection.code != RejectionCode::LoginFailed => {}
             settled => return settled,
         }
         pause = LONGEST_PAUSE.min(pause * 2);

@@ -70,7 +70,8 @@ pub fn run(client: Client, options: Options) -> io::Result<()> {
 }
 
 fn serve(mut console: Console, screen: &mut Screen, wakes: &Receiver<Wake>) -> io::Result<()> {
-    let mut painter = Painter::new(std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty()));
+    let mut painter =
+        Painter::new(std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty()));
     let mut link = Link::default();
     loop {
         let mut next = match console.next_wake(Instant::now(), Timestamp::now()) {
@@ -92,14 +93,29 @@ fn serve(mut console: Console, screen: &mut Screen, wakes: &Receiver<Wake>) -> i
                 return Ok(());
             }
             let hold = hold_until.saturating_duration_since(Instant::now());
-            next = wakes.recv_timeout(if console.is_loading() { hold } else { Duration::ZERO }).ok();
+            next = wakes
+                .recv_timeout(if console.is_loading() {
+                    hold
+                } else {
+                    Duration::ZERO
+                })
+                .ok();
         }
         // Only with every waiting key read can a press be known to have come alone.
-        if !carry_out(console.update(Input::Tick, Instant::now()), screen, &mut link)? {
+        if !carry_out(
+            console.update(Input::Tick, Instant::now()),
+            screen,
+            &mut link,
+        )? {
             return Ok(());
         }
-        let viewport = screen.draw(|frame| painter.draw(frame, &console, Instant::now(), Timestamp::now()))?;
-        carry_out(console.update(Input::Drawn(viewport), Instant::now()), screen, &mut link)?;
+        let viewport =
+            screen.draw(|frame| painter.draw(frame, &console, Instant::now(), Timestamp::now()))?;
+        carry_out(
+            console.update(Input::Drawn(viewport), Instant::now()),
+            screen,
+            &mut link,
+        )?;
     }
 }
 
@@ -120,7 +136,11 @@ fn setup(client: &Client, options: &Options) -> io::Result<Setup> {
     let exe = std::env::current_exe()?;
     let is_default = airlock_proto::home::usual().as_ref() == Some(&options.home);
     let home = (!is_default).then(|| format!("--home {}", shell_word(&options.home)));
-    let command = |name| std::iter::once(shell_word(&exe.with_file_name(name))).chain(home.clone()).collect();
+    let command = |name| {
+        std::iter::once(shell_word(&exe.with_file_name(name)))
+            .chain(home.clone())
+            .collect()
+    };
     Ok(Setup {
         reviewer: safe(&client.reviewer),
         mcp_command: command("airlock-mcp"),
@@ -130,5 +150,7 @@ fn setup(client: &Client, options: &Options) -> io::Result<Setup> {
 }
 
 fn shell_word(path: &Path) -> String {
-    shlex::try_quote(&safe(&path.to_string_lossy())).unwrap_or_default().into_owned()
+    shlex::try_quote(&safe(&path.to_string_lossy()))
+        .unwrap_or_default()
+        .into_owned()
 }

@@ -10,7 +10,9 @@ use crossterm::cursor::Show;
 use crossterm::event::{self, DisableBracketedPaste, EnableBracketedPaste};
 use crossterm::execute;
 use crossterm::style::force_color_output;
-use crossterm::terminal::{EnterAlternateScreen, LeaveAlternateScreen, disable_raw_mode, enable_raw_mode};
+use crossterm::terminal::{
+    EnterAlternateScreen, LeaveAlternateScreen, disable_raw_mode, enable_raw_mode,
+};
 use ratatui::backend::CrosstermBackend;
 use ratatui::{DefaultTerminal, Frame, Terminal};
 use rustix::event::{PollFd, PollFlags, poll};
@@ -28,7 +30,9 @@ impl Screen {
         stop_on_signal(wake.clone())?;
         stop_on_hangup(wake.clone());
         stop_on_panic(wake.clone());
-        let screen = Self(ManuallyDrop::new(Terminal::new(CrosstermBackend::new(stdout()))?));
+        let screen = Self(ManuallyDrop::new(Terminal::new(CrosstermBackend::new(
+            stdout(),
+        ))?));
         // The painter honours NO_COLOR itself, and a QR code needs its black and white.
         force_color_output(true);
         enable_raw_mode()?;
@@ -40,7 +44,10 @@ impl Screen {
     }
 
     /// Gives what `paint` gave, once its frame has been written to the terminal.
-    pub fn draw<T>(&mut self, paint: impl FnOnce(&mut Frame) -> Option<T>) -> io::Result<Option<T>> {
+    pub fn draw<T>(
+        &mut self,
+        paint: impl FnOnce(&mut Frame) -> Option<T>,
+    ) -> io::Result<Option<T>> {
         let mut painted = None;
         self.0.draw(|frame| painted = paint(frame))?;
         Ok(painted)
@@ -89,14 +96,20 @@ fn read_keys(wake: Sender<Wake>) {
 
 fn stop_on_signal(wake: Sender<Wake>) -> io::Result<()> {
     let mut signals = Signals::new([SIGTERM, SIGHUP, SIGINT])?;
-    thread::spawn(move || signals.forever().try_for_each(|_| wake.send(Wake::Stop(Ok(())))));
+    thread::spawn(move || {
+        signals
+            .forever()
+            .try_for_each(|_| wake.send(Wake::Stop(Ok(()))))
+    });
     Ok(())
 }
 
 /// A closed terminal sends no signal to a process outside its session.
 fn stop_on_hangup(wake: Sender<Wake>) {
     thread::spawn(move || {
-        while poll(&mut [PollFd::new(&stdin(), PollFlags::empty())], None) == Err(rustix::io::Errno::INTR) {}
+        while poll(&mut [PollFd::new(&stdin(), PollFlags::empty())], None)
+            == Err(rustix::io::Errno::INTR)
+        {}
         // Crossterm reads a closed terminal in a tight loop. A silent pipe in its place lets it rest.
         if let Ok((silent, writer)) = io::pipe() {
             let _ = rustix::stdio::dup2_stdin(silent);
@@ -112,6 +125,8 @@ fn stop_on_panic(wake: Sender<Wake>) {
     std::panic::set_hook(Box::new(move |panic| {
         restore();
         report(panic);
-        let _ = wake.send(Wake::Stop(Err(io::Error::other("Airlock hit a bug. Start it again to go on."))));
+        let _ = wake.send(Wake::Stop(Err(io::Error::other(
+            "Airlock hit a bug. Start it again to go on.",
+        ))));
     }));
 }

@@ -4,19 +4,53 @@ use super::{Row, Section, Tone, row};
 use crate::review::api::{Changes, Condition, Review};
 
 pub(super) fn summary(changes: &Changes) -> [Section; 2] {
-    let rows = |list: &[Condition]| list.iter().map(|item| row(&item.label, &item.text, Tone::Plain)).collect();
-    [Section { title: "Commits", rows: rows(&changes.commits) }, Section { title: "Files", rows: rows(&changes.files) }]
+    let rows = |list: &[Condition]| {
+        list.iter()
+            .map(|item| row(&item.label, &item.text, Tone::Plain))
+            .collect()
+    };
+    [
+        Section {
+            title: "Commits",
+            rows: rows(&changes.commits),
+        },
+        Section {
+            title: "Files",
+            rows: rows(&changes.files),
+        },
+    ]
 }
 
 /// Follows the plan. It need not have been on screen before an approval.
 pub fn appendix(review: &Review) -> Vec<Section> {
-    let Some(changes) = &review.changes else { return Vec::new() };
+    let Some(changes) = &review.changes else {
+        return Vec::new();
+    };
     let messages = changes.messages.split_terminator('\n');
-    let messages =
-        messages.map(|line| text(line, if line.starts_with("commit ") { Tone::Marker } else { Tone::Context }));
-    let sections =
-        [Section { title: "Diff", rows: diff(&changes.diff) }, Section { title: "Messages", rows: messages.collect() }];
-    sections.into_iter().filter(|section| !section.rows.is_empty()).collect()
+    let messages = messages.map(|line| {
+        text(
+            line,
+            if line.starts_with("commit ") {
+                Tone::Marker
+            } else {
+                Tone::Context
+            },
+        )
+    });
+    let sections = [
+        Section {
+            title: "Diff",
+            rows: diff(&changes.diff),
+        },
+        Section {
+            title: "Messages",
+            rows: messages.collect(),
+        },
+    ];
+    sections
+        .into_iter()
+        .filter(|section| !section.rows.is_empty())
+        .collect()
 }
 
 /// A line of a file always starts with a space, `+` or `-`, so none can pass for a marker.
@@ -29,7 +63,12 @@ fn diff(diff: &str) -> Vec<Row> {
             Some('-') if in_hunk => Tone::Removed,
             Some(' ') if in_hunk => Tone::Context,
             // The `diff` line above has said which file it is.
-            _ if ["index ", "--- ", "+++ "].iter().any(|start| line.starts_with(start)) => return None,
+            _ if ["index ", "--- ", "+++ "]
+                .iter()
+                .any(|start| line.starts_with(start)) =>
+            {
+                return None;
+            }
             _ => Tone::Marker,
         };
         Some(text(line, tone))

@@ -8,7 +8,10 @@ use crate::review::api::{Attempt, AttemptCode, AttemptStatus, Review};
 /// The verifier's last word, in a sentence.
 pub fn effect(review: &Review) -> Option<String> {
     let verdict = review.request.verification?;
-    let reference = review.reference.map(|number| format!(" (number {number})")).unwrap_or_default();
+    let reference = review
+        .reference
+        .map(|number| format!(" (number {number})"))
+        .unwrap_or_default();
     let meaning = match verdict {
         Verdict::Confirmed => "The verifier saw it",
         Verdict::Contradicted => "The verifier looked, and it is not there",
@@ -20,7 +23,9 @@ pub fn effect(review: &Review) -> Option<String> {
 /// Why a local action did not succeed, in a sentence.
 pub fn failure(code: ResultCode) -> String {
     let meaning = match code {
-        ResultCode::TargetChanged => "What it names changed after the request was made, so nothing was touched",
+        ResultCode::TargetChanged => {
+            "What it names changed after the request was made, so nothing was touched"
+        }
         ResultCode::Cancelled => "The agent stopped it, or its session ended",
         _ => "It did not succeed, and the agent was told why",
     };
@@ -29,7 +34,10 @@ pub fn failure(code: ResultCode) -> String {
 
 /// How an attempt went, in a sentence.
 pub fn outcome(attempt: &Attempt) -> String {
-    let http = attempt.http_status.map(|status| format!(", HTTP {status}")).unwrap_or_default();
+    let http = attempt
+        .http_status
+        .map(|status| format!(", HTTP {status}"))
+        .unwrap_or_default();
     let Some(code) = attempt.code else {
         return format!("{}{http}", attempt.status);
     };
@@ -42,12 +50,19 @@ pub fn outcome(attempt: &Attempt) -> String {
         AttemptCode::Interrupted => "The run was cut off",
         AttemptCode::PersistFailed => "The outcome could not be stored",
     };
-    let meaning = if attempt.status == AttemptStatus::Failed { "nothing ran" } else { "it may have taken effect" };
+    let meaning = if attempt.status == AttemptStatus::Failed {
+        "nothing ran"
+    } else {
+        "it may have taken effect"
+    };
     let advice = match attempt.http_status {
         Some(401) => " GitHub did not accept gh's login.",
         Some(403) => " The token lacks a permission, or is rate-limited.",
         Some(404) => " A name is wrong, or the token can't see it: check the link.",
         _ => "",
     };
-    format!("{} ({code}{http}). {cause}; {meaning}.{advice}", attempt.status)
+    format!(
+        "{} ({code}{http}). {cause}; {meaning}.{advice}",
+        attempt.status
+    )
 }

@@ -24,7 +24,9 @@ pub async fn open(Call(login, Open { id }): Call<Open>) -> Result<Html<String>, 
 
 /// `id` is from an address, which anyone may have typed.
 pub async fn review(login: &Login, id: &str) -> Result<Review, Refusal> {
-    let id = id.parse::<RequestId>().map_err(|error| RejectionCode::UnknownRequest.because(format!("{error}.")))?;
+    let id = id
+        .parse::<RequestId>()
+        .map_err(|error| RejectionCode::UnknownRequest.because(format!("{error}.")))?;
     match login.perform(Command::Open { id }).await? {
         Reply::Review(review) => Ok(*review),
         _ => Err(Refusal::fault("no review came")),
@@ -38,11 +40,22 @@ pub struct Search {
     before: Option<u64>,
 }
 
-pub async fn history(Call(login, Search { search, before }): Call<Search>) -> Result<Html<String>, Refusal> {
-    match login.perform(Command::History { search, before, limit: HISTORY_ROWS }).await? {
-        Reply::History { requests, next } => {
-            draw::html(&HistoryRows { rows: requests.iter().map(Row).collect(), next }).map(Html)
-        }
+pub async fn history(
+    Call(login, Search { search, before }): Call<Search>,
+) -> Result<Html<String>, Refusal> {
+    match login
+        .perform(Command::History {
+            search,
+            before,
+            limit: HISTORY_ROWS,
+        })
+        .await?
+    {
+        Reply::History { requests, next } => draw::html(&HistoryRows {
+            rows: requests.iter().map(Row).collect(),
+            next,
+        })
+        .map(Html),
         _ => Err(Refusal::fault("no history came")),
     }
 }
@@ -59,6 +72,8 @@ pub async fn command(Call(login, command): Call<Command>) -> Result<(), Refusal>
         | LiftDenial { .. }
         | Verify { .. }
         | RevokeBypass { .. } => Ok(login.perform(command).await.map(drop)?),
-        _ => Err(RejectionCode::Invalid.because("The page can't do this. Use the console or the command line.").into()),
+        _ => Err(RejectionCode::Invalid
+            .because("The page can't do this. Use the console or the command line.")
+            .into()),
     }
 }

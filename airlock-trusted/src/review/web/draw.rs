@@ -29,8 +29,17 @@ pub struct Live<'a> {
 impl<'a> Live<'a> {
     pub fn of(overview: &'a Overview, reviewer: &'a str) -> Self {
         let rows = overview.queue.iter().map(Row).collect();
-        let longest = overview.bypasses.iter().max_by_key(|bypass| bypass.expires_at);
-        Self { overview, reviewer, rows, longest, now: Timestamp::now() }
+        let longest = overview
+            .bypasses
+            .iter()
+            .max_by_key(|bypass| bypass.expires_at);
+        Self {
+            overview,
+            reviewer,
+            rows,
+            longest,
+            now: Timestamp::now(),
+        }
     }
 }
 
@@ -84,11 +93,15 @@ impl<'a> Request<'a> {
 
     /// Only the registry's own link is one. An address in an agent's text stays text.
     fn is_link(&self, row: &layout::Row) -> bool {
-        row.tone == Tone::Quiet && row.text.starts_with("https://") && self.review.link.as_ref() == Some(&row.text)
+        row.tone == Tone::Quiet
+            && row.text.starts_with("https://")
+            && self.review.link.as_ref() == Some(&row.text)
     }
 
     fn can_verify(&self) -> bool {
-        !self.review.attempts.is_empty() && self.review.plan.is_some() && self.review.request.phase != Phase::Running
+        !self.review.attempts.is_empty()
+            && self.review.plan.is_some()
+            && self.review.request.phase != Phase::Running
     }
 
     /// What became of a request that awaits no decision, and who decided it where.
@@ -108,7 +121,11 @@ impl<'a> Request<'a> {
                 State::Denied => "Denied",
                 _ => "Closed",
             };
-            Some(format!("{verb} by {} ({}). ", transition.reviewer.as_ref()?, transition.source?))
+            Some(format!(
+                "{verb} by {} ({}). ",
+                transition.reviewer.as_ref()?,
+                transition.source?
+            ))
         });
         decision.unwrap_or_default() + what
     }
@@ -117,7 +134,10 @@ impl<'a> Request<'a> {
 /// What a bypass with the exact arguments of this request would cover.
 pub fn exact_coverage(review: &Review) -> Vec<layout::Row> {
     let sections = layout::coverage(review, &BypassScope::Like(review.request.id));
-    sections.into_iter().flat_map(|section| section.rows).collect()
+    sections
+        .into_iter()
+        .flat_map(|section| section.rows)
+        .collect()
 }
 
 pub fn class(tone: &Tone) -> &'static str {

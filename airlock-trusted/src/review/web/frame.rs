@@ -16,16 +16,40 @@ const PLACES: [&str; 4] = ["/", "/requests/{id}", "/history", "/bypasses"];
 
 const SCRIPT: &str = "text/javascript; charset=utf-8";
 const ASSETS: [(&str, &str, &str); 10] = [
-    ("/assets/icon.svg", "image/svg+xml", include_str!("assets/icon.svg")),
-    ("/assets/page.css", "text/css; charset=utf-8", include_str!("assets/page.css")),
+    (
+        "/assets/icon.svg",
+        "image/svg+xml",
+        include_str!("assets/icon.svg"),
+    ),
+    (
+        "/assets/page.css",
+        "text/css; charset=utf-8",
+        include_str!("assets/page.css"),
+    ),
     ("/assets/main.js", SCRIPT, include_str!("assets/main.js")),
-    ("/assets/daemon.js", SCRIPT, include_str!("assets/daemon.js")),
+    (
+        "/assets/daemon.js",
+        SCRIPT,
+        include_str!("assets/daemon.js"),
+    ),
     ("/assets/dom.js", SCRIPT, include_str!("assets/dom.js")),
     ("/assets/queue.js", SCRIPT, include_str!("assets/queue.js")),
-    ("/assets/request.js", SCRIPT, include_str!("assets/request.js")),
+    (
+        "/assets/request.js",
+        SCRIPT,
+        include_str!("assets/request.js"),
+    ),
     ("/assets/guard.js", SCRIPT, include_str!("assets/guard.js")),
-    ("/assets/history.js", SCRIPT, include_str!("assets/history.js")),
-    ("/assets/bypasses.js", SCRIPT, include_str!("assets/bypasses.js")),
+    (
+        "/assets/history.js",
+        SCRIPT,
+        include_str!("assets/history.js"),
+    ),
+    (
+        "/assets/bypasses.js",
+        SCRIPT,
+        include_str!("assets/bypasses.js"),
+    ),
 ];
 
 #[derive(Template)]
@@ -35,12 +59,19 @@ struct Frame<'a> {
 }
 
 pub fn routes() -> Router<Arc<Site>> {
-    let places = PLACES.into_iter().fold(Router::new(), |router, place| router.route(place, get(frame)));
-    ASSETS.into_iter().fold(places, |router, (path, kind, text)| {
-        router.route(path, get(async move || ([(CONTENT_TYPE, kind)], text)))
-    })
+    let places = PLACES.into_iter().fold(Router::new(), |router, place| {
+        router.route(place, get(frame))
+    });
+    ASSETS
+        .into_iter()
+        .fold(places, |router, (path, kind, text)| {
+            router.route(path, get(async move || ([(CONTENT_TYPE, kind)], text)))
+        })
 }
 
 async fn frame(State(site): State<Arc<Site>>) -> Result<Html<String>, Refusal> {
-    draw::html(&Frame { origin: &site.origin }).map(Html)
+    draw::html(&Frame {
+        origin: &site.origin,
+    })
+    .map(Html)
 }

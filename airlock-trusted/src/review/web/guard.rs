@@ -31,7 +31,9 @@ pub async fn guard(State(site): State<Arc<Site>>, request: Request, next: Next) 
         Err(refusal) => refusal.into_response(),
     };
     for (name, value) in HEADERS {
-        response.headers_mut().insert(name, HeaderValue::from_static(value));
+        response
+            .headers_mut()
+            .insert(name, HeaderValue::from_static(value));
     }
     response
 }
@@ -45,8 +47,13 @@ impl Site {
                 "This Host is not the page's. Use the address that the console shows, or set `origin` under [web].",
             ));
         }
-        if ![Method::GET, Method::HEAD].contains(method) && only(headers, ORIGIN) != Some(&self.origin) {
-            let message = format!("This did not come from the page's Origin, and did nothing. Open {}.", self.origin);
+        if ![Method::GET, Method::HEAD].contains(method)
+            && only(headers, ORIGIN) != Some(&self.origin)
+        {
+            let message = format!(
+                "This did not come from the page's Origin, and did nothing. Open {}.",
+                self.origin
+            );
             return Err(Refusal::new(StatusCode::FORBIDDEN, message));
         }
         Ok(())
@@ -54,14 +61,24 @@ impl Site {
 
     /// A proxy passes on either the name that the browser used or the address that it connects to.
     fn is_own(&self, host: &str) -> bool {
-        let public = self.origin.split_once("://").map(|(_, host)| host.to_owned());
+        let public = self
+            .origin
+            .split_once("://")
+            .map(|(_, host)| host.to_owned());
         let local = ["localhost", "127.0.0.1", "[::1]"].map(|name| format!("{name}:{}", self.port));
-        public.iter().chain(&local).any(|own| own.eq_ignore_ascii_case(host))
+        public
+            .iter()
+            .chain(&local)
+            .any(|own| own.eq_ignore_ascii_case(host))
     }
 }
 
 /// A header that is given twice counts as missing.
 fn only(headers: &HeaderMap, name: HeaderName) -> Option<&str> {
     let mut values = headers.get_all(name).iter();
-    values.next().filter(|_| values.next().is_none())?.to_str().ok()
+    values
+        .next()
+        .filter(|_| values.next().is_none())?
+        .to_str()
+        .ok()
 }

@@ -68,13 +68,18 @@ impl Logins {
         let mut logins = lock(&self.0);
         logins.push_front(Arc::new(login));
         if logins.len() > MOST_LOGINS {
-            logins.pop_back().inspect(|oldest| oldest.logged_out.cancel());
+            logins
+                .pop_back()
+                .inspect(|oldest| oldest.logged_out.cancel());
         }
     }
 
     fn find(&self, secret: &[u8]) -> Option<Arc<Login>> {
         let digest = blake3::hash(secret);
-        lock(&self.0).iter().find(|login| login.digest == digest).cloned()
+        lock(&self.0)
+            .iter()
+            .find(|login| login.digest == digest)
+            .cloned()
     }
 
     fn end(&self, ended: &Login) {
@@ -90,12 +95,18 @@ impl<T: DeserializeOwned> FromRequest<Arc<Site>> for Call<T> {
     type Rejection = Refusal;
 
     async fn from_request(request: Request, site: &Arc<Site>) -> Result<Self, Refusal> {
-        let secret = request.headers().get(LOGIN_HEADER).map(|secret| secret.as_bytes().to_owned());
+        let secret = request
+            .headers()
+            .get(LOGIN_HEADER)
+            .map(|secret| secret.as_bytes().to_owned());
         let visit = request.extensions().get::<Visit>().cloned();
         let body = read(request).await?;
-        let login = secret.and_then(|secret| site.logins.find(&secret)).ok_or_else(|| {
-            RejectionCode::LoginFailed.because("You are not logged in, or the daemon has restarted. Log in.")
-        })?;
+        let login = secret
+            .and_then(|secret| site.logins.find(&secret))
+            .ok_or_else(|| {
+                RejectionCode::LoginFailed
+                    .because("You are not logged in, or the daemon has restarted. Log in.")
+            })?;
         site.daemon.gate(|gate| gate.check_login(&login.reviewer))?;
         visit.inspect(Visit::vouch);
         Ok(Self(login, parse(&body)?))
@@ -103,16 +114,21 @@ impl<T: DeserializeOwned> FromRequest<Arc<Site>> for Call<T> {
 }
 
 async fn read(request: Request) -> Result<Zeroizing<Vec<u8>>, Refusal> {
-    let body = axum::body::to_bytes(request.into_body(), BODY_BYTES).await.map_err(|_| {
-        let message = format!("The request is incomplete or over the limit of {BODY_BYTES} bytes. Shorten it.");
-        Refusal::new(StatusCode::PAYLOAD_TOO_LARGE, message)
-    })?;
+    let body = axum::body::to_bytes(request.into_body(), BODY_BYTES)
+        .await
+        .map_err(|_| {
+            let message = format!(
+                "The request is incomplete or over the limit of {BODY_BYTES} bytes. Shorten it."
+            );
+            Refusal::new(StatusCode::PAYLOAD_TOO_LARGE, message)
+        })?;
     Ok(Zeroizing::new(body.into()))
 }
 
 fn parse<T: DeserializeOwned>(body: &[u8]) -> Result<T, Rejection> {
-    serde_json::from_slice(body)
-        .map_err(|error| RejectionCode::Invalid.because(format!("This could not be read: {error}. Reload the page.")))
+    serde_json::from_slice(body).map_err(|error| {
+        RejectionCode::Invalid.because(format!("This could not be read: {error}. Reload the page."))
+    })
 }
 
 #[derive(Deserialize)]
@@ -128,16 +144,35 @@ struct Credentials {
 pub async fn log_in(State(site): State<Arc<Site>>, request: Request) -> Result<String, Refusal> {
     let credentials = parse(&read(request).await?)?;
     // On a task of its own, so that a guess is counted even if its sender hangs up.
-    tokio::spawn(admit(site, credentials)).await.map_err(Refusal::fault)?
+    tokio::spawn(admit(site, credentials))
+        .await
+        .map_err(Refusal::fault)?
 }
 
-async fn admit(site: Arc<Site>, Credentials { reviewer, passphrase, code }: Credentials) -> Result<String, Refusal> {
+async fn admit(
+    site: Arc<Site>,
+    Credentials {
+        reviewer,
+        passphrase,
+        code,
+    }: Credentials,
+) -> Result<String, Refusal> {
     let mut random = Zeroizing::new([0; 32]);
     getrandom::fill(&mut *random).map_err(Refusal::fault)?;
-    let (daemon, secret) = (site.daemon.clone(), URL_SAFE_NO_PAD.encode(random.as_slice()));
-    let lasts = daemon.registry().config.web.as_ref().map_or(Duration::ZERO, |web| web.login_lasts());
+    let (daemon, secret) = (
+        site.daemon.clone(),
+        URL_SAFE_NO_PAD.encode(random.as_slice()),
+    );
+    let lasts = daemon
+        .registry()
+        .config
+        .web
+        .as_ref()
+        .map_or(Duration::ZERO, |web| web.login_lasts());
     let name = Some(reviewer.trim()).filter(|name| !name.is_empty());
-    let reviewer = daemon.log_in(name, passphrase, &Entrance::Web { code, lasts }).await?;
+    let reviewer = daemon
+        .log_in(name, passphrase, &Entrance::Web { code, lasts })
+        .await?;
     site.logins.add(Login {
         daemon,
         reviewer,

@@ -37,12 +37,20 @@ struct Site {
 
 impl Page {
     pub fn serve(daemon: &Arc<Daemon>, port: Port, origin: String) -> Self {
-        let site =
-            Site { daemon: daemon.clone(), port: port.number, origin: origin.clone(), logins: Logins::default() };
+        let site = Site {
+            daemon: daemon.clone(),
+            port: port.number,
+            origin: origin.clone(),
+            logins: Logins::default(),
+        };
         let stop = CancellationToken::new();
         port.serve(router(Arc::new(site)), &stop);
         tracing::info!("the page is at {origin}");
-        Self { port, origin, _stop: stop.drop_guard() }
+        Self {
+            port,
+            origin,
+            _stop: stop.drop_guard(),
+        }
     }
 }
 

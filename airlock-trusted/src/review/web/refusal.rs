@@ -14,12 +14,18 @@ impl Refusal {
     }
 
     pub fn not_found() -> Self {
-        Self::new(StatusCode::NOT_FOUND, "There is nothing at this address. The queue is at /.")
+        Self::new(
+            StatusCode::NOT_FOUND,
+            "There is nothing at this address. The queue is at /.",
+        )
     }
 
     /// A fault of Airlock's own.
     pub fn fault(cause: impl std::fmt::Display) -> Self {
-        Self::new(StatusCode::INTERNAL_SERVER_ERROR, format!("The page could not answer ({cause}). Try again."))
+        Self::new(
+            StatusCode::INTERNAL_SERVER_ERROR,
+            format!("The page could not answer ({cause}). Try again."),
+        )
     }
 }
 

@@ -27,13 +27,23 @@ struct Watcher {
 
 /// Server-sent events, since proxies pass those on without holding them back.
 pub async fn watch(State(site): State<Arc<Site>>, Call(login, _): Call) -> impl IntoResponse {
-    let watcher =
-        Watcher { login, changes: site.daemon.subscribe(), has_drawn: false, _online: site.daemon.go_online() };
+    let watcher = Watcher {
+        login,
+        changes: site.daemon.subscribe(),
+        has_drawn: false,
+        _online: site.daemon.go_online(),
+    };
     let events = stream::unfold(watcher, |mut watcher| async move {
         let event = watcher.next().await?;
         Some((Ok::<_, Infallible>(event), watcher))
     });
-    ([("content-type", "text/event-stream"), ("x-accel-buffering", "no")], Body::from_stream(events))
+    (
+        [
+            ("content-type", "text/event-stream"),
+            ("x-accel-buffering", "no"),
+        ],
+        Body::from_stream(events),
+    )
 }
 
 impl Watcher {
@@ -47,7 +57,9 @@ impl Watcher {
                 () = self.changes.next(|change| !matches!(change, Change::ReviewersOnline)) => {}
             }
         }
-        let Ok(Reply::Overview(overview)) = self.login.perform(Command::Overview).await else { return None };
+        let Ok(Reply::Overview(overview)) = self.login.perform(Command::Overview).await else {
+            return None;
+        };
         let html = draw::html(&draw::Live::of(&overview, self.login.reviewer.name())).ok()?;
         Some(format!("data: {}\n\n", serde_json::Value::from(html)))
     }

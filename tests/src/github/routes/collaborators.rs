@@ -7,21 +7,34 @@ use crate::github::{Invitation, Repo};
 
 pub fn answer(repo: &mut Repo, call: &Call, path: &[&str]) -> Option<Response> {
     Some(match (call.method, path) {
-        ("GET", ["collaborators"]) => {
-            call.page(repo.collaborators.iter().map(|(user, role)| json!({"login": user, "role_name": role})))
-        }
-        ("GET", ["collaborators", user]) => {
-            repo.collaborators.get(&user.to_lowercase()).map(|_| Response::empty(204))?
-        }
+        ("GET", ["collaborators"]) => call.page(
+            repo.collaborators
+                .iter()
+                .map(|(user, role)| json!({"login": user, "role_name": role})),
+        ),
+        ("GET", ["collaborators", user]) => repo
+            .collaborators
+            .get(&user.to_lowercase())
+            .map(|_| Response::empty(204))?,
         ("GET", ["collaborators", user, "permission"]) => {
-            let everyones = if repo.visibility == "public" { "read" } else { "none" };
-            let role = repo.collaborators.get(&user.to_lowercase()).map_or(everyones, String::as_str);
+            let everyones = if repo.visibility == "public" {
+                "read"
+            } else {
+                "none"
+            };
+            let role = repo
+                .collaborators
+                .get(&user.to_lowercase())
+                .map_or(everyones, String::as_str);
             let folded = match role {
                 "triage" => "read",
                 "maintain" => "write",
                 role => role,
             };
-            Response::json(200, json!({"permission": folded, "role_name": role, "user": {"login": user}}))
+            Response::json(
+                200,
+                json!({"permission": folded, "role_name": role, "user": {"login": user}}),
+            )
         }
         ("PUT", ["collaborators", user]) => add(repo, &user.to_lowercase(), &call.body),
         ("DELETE", ["collaborators", user]) => {
@@ -30,7 +43,10 @@ pub fn answer(repo: &mut Repo, call: &Call, path: &[&str]) -> Option<Response> {
         }
         ("GET", ["invitations"]) => call.page(repo.invitations.iter().map(invitation)),
         ("DELETE", ["invitations", id]) => {
-            let index = repo.invitations.iter().position(|invitation| invitation.id.to_string() == *id)?;
+            let index = repo
+                .invitations
+                .iter()
+                .position(|invitation| invitation.id.to_string() == *id)?;
             repo.invitations.remove(index);
             Response::empty(204)
         }

@@ -26,33 +26,46 @@ struct Call<'a> {
 
 pub fn answer(world: &mut World, request: &Request) -> Response {
     let (method, may_write) = (request.method.as_str(), request.token() == Some(TOKEN));
-    let call = Call { request, method, body: request.json(), login: world.login.clone(), may_write, now: world.now() };
+    let call = Call {
+        request,
+        method,
+        body: request.json(),
+        login: world.login.clone(),
+        may_write,
+        now: world.now(),
+    };
     let segments = request.segments();
     let segments: Vec<&str> = segments.iter().map(String::as_str).collect();
     let path = match segments.as_slice() {
         ["api", "v3", path @ ..] if request.is_to_enterprise() => Some(path),
         path => (!request.is_to_enterprise()).then_some(path),
     };
-    path.and_then(|path| route(world, &call, path)).unwrap_or_else(|| Response::error(404, "Not Found"))
+    path.and_then(|path| route(world, &call, path))
+        .unwrap_or_else(|| Response::error(404, "Not Found"))
 }
 
 fn route(world: &mut World, call: &Call, path: &[&str]) -> Option<Response> {
     let is_write = call.method != "GET";
-    let forbidden =
-        (is_write && !call.may_write).then(|| Response::error(403, "Resource not accessible by personal access token"));
+    let forbidden = (is_write && !call.may_write)
+        .then(|| Response::error(403, "Resource not accessible by personal access token"));
     let ["repos", owner, name, path @ ..] = path else {
         return forbidden.or_else(|| repositories::of_accounts(world, call, path));
     };
     let name = format!("{owner}/{name}").to_lowercase();
     let repo = world.repos.get_mut(&name)?;
-    if repo.hidden_from.iter().any(|token| call.request.token() == Some(token)) {
+    if repo
+        .hidden_from
+        .iter()
+        .any(|token| call.request.token() == Some(token))
+    {
         return None;
     }
     match path {
         _ if forbidden.is_some() => forbidden,
-        _ if is_write && repo.archived && call.body["archived"] != false => {
-            Some(Response::error(403, "Repository was archived so is read-only."))
-        }
+        _ if is_write && repo.archived && call.body["archived"] != false => Some(Response::error(
+            403,
+            "Repository was archived so is read-only.",
+        )),
         [] => repositories::answer(repo, &name, call),
         ["collaborators" | "invitations", ..] => collaborators::answer(repo, call, path),
         ["issues", path @ ..] => issues::answer(repo, call, path),
@@ -73,7 +86,9 @@ impl Call<'_> {
 
     /// Trimmed, and none if that leaves nothing.
     fn title(&self) -> Option<String> {
-        self.text("title").map(|title| title.trim().to_owned()).filter(|title| !title.is_empty())
+        self.text("title")
+            .map(|title| title.trim().to_owned())
+            .filter(|title| !title.is_empty())
     }
 
     fn names(&self, field: &str) -> Option<Vec<String>> {
@@ -82,7 +97,9 @@ impl Call<'_> {
 
     /// Whether a list has room for something that last changed at this time.
     fn is_since(&self, at: Timestamp) -> bool {
-        self.request.query("since").is_none_or(|since| since.parse().is_ok_and(|since: Timestamp| at >= since))
+        self.request
+            .query("since")
+            .is_none_or(|since| since.parse().is_ok_and(|since: Timestamp| at >= since))
     }
 
     /// Lists hold only what is open, unless they are told otherwise.
@@ -93,11 +110,21 @@ impl Call<'_> {
     /// The page of a list that was asked for, with links to the others.
     fn page(&self, items: impl Iterator<Item = Value>) -> Response {
         let (request, items) = (self.request, items.collect::<Vec<_>>());
-        let number = |name| request.query(name).and_then(|value| value.parse::<usize>().ok()).filter(|n| *n > 0);
-        let (size, page) = (number("per_page").unwrap_or(30).min(100), number("page").unwrap_or(1));
+        let number = |name| {
+            request
+                .query(name)
+                .and_then(|value| value.parse::<usize>().ok())
+                .filter(|n| *n > 0)
+        };
+        let (size, page) = (
+            number("per_page").unwrap_or(30).min(100),
+            number("page").unwrap_or(1),
+        );
         let last = items.len().div_ceil(size);
         let others = request.query.iter().filter(|(name, _)| name != "page");
-        let others: String = others.map(|(name, value)| format!("{name}={value}&")).collect();
+        let others: String = others
+            .map(|(name, value)| format!("{name}={value}&"))
+            .collect();
         let (has_earlier, has_later) = (page > 1, page < last);
         let links = [
             ("prev", page - 1, has_earlier),
@@ -107,9 +134,27 @@ impl Call<'_> {
         ];
         let links = links.into_iter().filter(|(_, _, applies)| *applies);
         let links: Vec<_> = links
-            .map(|(rel, page, _)| format!("<{}?{others}page={page}>; rel=\"{rel}\"", request.url(&request.path)))
+            .map(|(rel, page, _)| {
+                format!(
+                    "<{}?{others}page={page}>; rel=\"{rel}\"",
+                    request.url(&request.path)
+                )
+            })
             .collect();
-        let response = Response::json(200, json!(items.iter().skip(size * (page - 1)).take(size).collect::<Vec<_>>()));
-        if links.is_empty() { response } else { response.with_header("Link", links.join(", ")) }
+        let response = Response::json(
+            200,
+            json!(
+                items
+                    .iter()
+                    .skip(size * (page - 1))
+                    .take(size)
+                    .collect::<Vec<_>>()
+            ),
+        );
+        if links.is_empty() {
+            response
+        } else {
+            response.with_header("Link", links.join(", "))
+        }
     }
 }

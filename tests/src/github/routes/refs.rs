@@ -9,16 +9,32 @@ pub fn answer(repo: &mut Repo, call: &Call, path: &[&str]) -> Option<Response> {
     Some(match (call.method, path) {
         ("GET", ["git", "ref", "heads", name @ ..]) => {
             let (name, sha) = repo.branches.get_key_value(&name.join("/"))?;
-            Response::json(200, json!({"ref": format!("refs/heads/{name}"), "object": {"type": "commit", "sha": sha}}))
+            Response::json(
+                200,
+                json!({"ref": format!("refs/heads/{name}"), "object": {"type": "commit", "sha": sha}}),
+            )
         }
         ("DELETE", ["git", "refs", "heads", name @ ..]) => delete(repo, &name.join("/")),
         ("POST", ["actions", "workflows", workflow, "dispatches"]) => {
-            let (workflow, on) = (repo.workflows.get(*workflow)?.clone(), call.text("ref").unwrap_or_default());
-            let is_branch = repo.branches.contains_key(on.strip_prefix("refs/heads/").unwrap_or(&on));
-            if !is_branch && !repo.tags.contains(on.strip_prefix("refs/tags/").unwrap_or(&on)) {
+            let (workflow, on) = (
+                repo.workflows.get(*workflow)?.clone(),
+                call.text("ref").unwrap_or_default(),
+            );
+            let is_branch = repo
+                .branches
+                .contains_key(on.strip_prefix("refs/heads/").unwrap_or(&on));
+            if !is_branch
+                && !repo
+                    .tags
+                    .contains(on.strip_prefix("refs/tags/").unwrap_or(&on))
+            {
                 return Some(Response::error(422, "No ref found"));
             }
-            repo.runs.push(Run { workflow, on, inputs: call.body["inputs"].clone() });
+            repo.runs.push(Run {
+                workflow,
+                on,
+                inputs: call.body["inputs"].clone(),
+            });
             Response::empty(204)
         }
         _ => return None,
@@ -32,7 +48,10 @@ fn delete(repo: &mut Repo, name: &str) -> Response {
         return Response::error(422, "Reference does not exist");
     }
     for issue in &mut repo.issues {
-        issue.closed |= issue.pull.as_ref().is_some_and(|pull| pull.head == name || pull.base == name);
+        issue.closed |= issue
+            .pull
+            .as_ref()
+            .is_some_and(|pull| pull.head == name || pull.base == name);
     }
     Response::empty(204)
 }

@@ -6,16 +6,32 @@ use super::{Call, Response, invalid};
 use crate::github::{Release, Repo};
 
 pub fn answer(repo: &mut Repo, call: &Call, path: &[&str]) -> Option<Response> {
-    let mut shown = repo.releases.iter().rev().filter(|found| call.may_write || found.published_at.is_some());
+    let mut shown = repo
+        .releases
+        .iter()
+        .rev()
+        .filter(|found| call.may_write || found.published_at.is_some());
     Some(match (call.method, path) {
         ("GET", []) => call.page(shown.map(release)),
-        ("GET", ["tags", tag @ ..]) => Response::json(200, release(published(repo, &tag.join("/"))?)),
-        ("GET", [id]) => Response::json(200, release(shown.find(|found| found.id.to_string() == *id)?)),
-        ("POST", []) => create(repo, call).map_or_else(invalid, |new| Response::json(201, release(&new))),
+        ("GET", ["tags", tag @ ..]) => {
+            Response::json(200, release(published(repo, &tag.join("/"))?))
+        }
+        ("GET", [id]) => Response::json(
+            200,
+            release(shown.find(|found| found.id.to_string() == *id)?),
+        ),
+        ("POST", []) => {
+            create(repo, call).map_or_else(invalid, |new| Response::json(201, release(&new)))
+        }
         ("PATCH", [id]) => {
-            let index = repo.releases.iter().position(|found| found.id.to_string() == *id)?;
+            let index = repo
+                .releases
+                .iter()
+                .position(|found| found.id.to_string() == *id)?;
             let mut found = repo.releases[index].clone();
-            if call.body["draft"] == false && found.published_at.is_none() && publish(repo, &mut found, call).is_none()
+            if call.body["draft"] == false
+                && found.published_at.is_none()
+                && publish(repo, &mut found, call).is_none()
             {
                 return Some(invalid());
             }
@@ -27,7 +43,9 @@ pub fn answer(repo: &mut Repo, call: &Call, path: &[&str]) -> Option<Response> {
 }
 
 fn published<'a>(repo: &'a Repo, tag: &str) -> Option<&'a Release> {
-    repo.releases.iter().find(|found| found.tag == tag && found.published_at.is_some())
+    repo.releases
+        .iter()
+        .find(|found| found.tag == tag && found.published_at.is_some())
 }
 
 fn create(repo: &mut Repo, call: &Call) -> Option<Release> {
@@ -50,7 +68,10 @@ fn create(repo: &mut Repo, call: &Call) -> Option<Release> {
 
 /// None if the tag has a release already, or can't be made.
 fn publish(repo: &mut Repo, draft: &mut Release, call: &Call) -> Option<()> {
-    let has_target = repo.branches.iter().any(|(branch, sha)| [branch, sha].contains(&&draft.target));
+    let has_target = repo
+        .branches
+        .iter()
+        .any(|(branch, sha)| [branch, sha].contains(&&draft.target));
     if published(repo, &draft.tag).is_some() || !(has_target || repo.tags.contains(&draft.tag)) {
         return None;
     }
@@ -60,7 +81,18 @@ fn publish(repo: &mut Repo, draft: &mut Release, call: &Call) -> Option<()> {
     Some(())
 }
 
-fn release(Release { id, tag, target, name, body, prerelease, created_at, published_at }: &Release) -> Value {
+fn release(
+    Release {
+        id,
+        tag,
+        target,
+        name,
+        body,
+        prerelease,
+        created_at,
+        published_at,
+    }: &Release,
+) -> Value {
     json!({
         "id": id, "tag_name": tag, "target_commitish": target, "name": name, "body": body, "prerelease": prerelease,
         "draft": published_at.is_none(), "created_at": created_at, "published_at": published_at,

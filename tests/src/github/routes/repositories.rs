@@ -12,16 +12,29 @@ pub fn of_accounts(world: &mut World, call: &Call, path: &[&str]) -> Option<Resp
         ("GET", ["user"]) => return Some(Response::json(200, json!({"login": world.login}))),
         // Whoever was meant, it goes to the account that is logged in.
         ("POST", ["user", "repos"]) => (&world.login, None),
-        ("POST", ["orgs", owner, "repos"]) => {
-            (world.organisations.get(&owner.to_lowercase())?, call.text("visibility"))
-        }
+        ("POST", ["orgs", owner, "repos"]) => (
+            world.organisations.get(&owner.to_lowercase())?,
+            call.text("visibility"),
+        ),
         _ => return None,
     };
-    let name = call.text("name").map(|name| format!("{owner}/{name}").to_lowercase());
-    let Some(name) = name.filter(|name| !world.repos.contains_key(name)) else { return Some(invalid()) };
+    let name = call
+        .text("name")
+        .map(|name| format!("{owner}/{name}").to_lowercase());
+    let Some(name) = name.filter(|name| !world.repos.contains_key(name)) else {
+        return Some(invalid());
+    };
     let mut repo = Repo::default();
-    repo.visibility = visibility.unwrap_or(if call.body["private"] == true { "private" } else { "public" }.into());
-    (repo.description, repo.created_at, repo.branches) = (call.text("description"), call.now, BTreeMap::new());
+    repo.visibility = visibility.unwrap_or(
+        if call.body["private"] == true {
+            "private"
+        } else {
+            "public"
+        }
+        .into(),
+    );
+    (repo.description, repo.created_at, repo.branches) =
+        (call.text("description"), call.now, BTreeMap::new());
     let response = Response::json(201, repository(&repo, &name));
     world.repos.insert(name, repo);
     Some(response)

@@ -22,11 +22,17 @@ fn with_read_token(content: &str) -> Gate {
 fn private_repository() -> String {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let address = format!("http://{}", listener.local_addr().unwrap());
-    let login = format!("Authorization: Basic {}", BASE64_STANDARD.encode(format!("x-access-token:{READ_TOKEN}")));
+    let login = format!(
+        "Authorization: Basic {}",
+        BASE64_STANDARD.encode(format!("x-access-token:{READ_TOKEN}"))
+    );
     thread::spawn(move || {
         for mut stream in listener.incoming().flatten() {
-            let head: Vec<_> =
-                BufReader::new(&stream).lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
+            let head: Vec<_> = BufReader::new(&stream)
+                .lines()
+                .map_while(Result::ok)
+                .take_while(|line| !line.is_empty())
+                .collect();
             let (status, body) = match (head.contains(&login), head[0].contains("/info/refs")) {
                 (false, _) => ("401 No\r\nWWW-Authenticate: Basic", String::new()),
                 (true, true) => ("200 OK", format!("{FIRST_COMMIT}\trefs/heads/main\n")),
@@ -46,11 +52,22 @@ fn private_repository() -> String {
 #[ignore = "needs bubblewrap and git"]
 fn git_has_the_owners_name_and_none_of_the_owners_logins() {
     let gate = Gate::start();
-    put(&gate, "identity", "[user]\nname = \"Zoë \\\"Z\\\" O'Neil; #1\"\nemail = zoe@example.org");
-    let logins = "[credential]\nhelper = !echo password=secret\n[http]\nextraHeader = Authorization: secret";
-    put(&gate, ".gitconfig", &format!("[include]\npath = identity\n{logins}"));
+    put(
+        &gate,
+        "identity",
+        "[user]\nname = \"Zoë \\\"Z\\\" O'Neil; #1\"\nemail = zoe@example.org",
+    );
+    let logins =
+        "[credential]\nhelper = !echo password=secret\n[http]\nextraHeader = Authorization: secret";
+    put(
+        &gate,
+        ".gitconfig",
+        &format!("[include]\npath = identity\n{logins}"),
+    );
     let script = "git init -q && git commit -q --allow-empty -m x && git log --format='%an <%ae>' && git config -l";
-    let output = run(&mut shell(&gate, script)).success().says("Zoë \"Z\" O'Neil; #1 <zoe@example.org>");
+    let output = run(&mut shell(&gate, script))
+        .success()
+        .says("Zoë \"Z\" O'Neil; #1 <zoe@example.org>");
     assert!(!output.text().contains("secret"), "{}", output.text());
 }
 
@@ -62,15 +79,28 @@ fn gh_and_git_read_with_the_read_token_on_its_host_alone() {
         let api = Receiver::start();
         run(shell(&gate, "gh api repos/acme/app").env("HTTP_PROXY", &api.origin)).success();
         let request = api.next();
-        assert_eq!((request.header("host"), request.token()), (Some("api.github.localhost"), Some(READ_TOKEN)));
+        assert_eq!(
+            (request.header("host"), request.token()),
+            (Some("api.github.localhost"), Some(READ_TOKEN))
+        );
 
         let proxy = private_repository();
         let list = |remote: &str| {
-            run(shell(&gate, &format!("GIT_TERMINAL_PROMPT=0 git ls-remote {remote}")).env("http_proxy", &proxy))
+            run(shell(
+                &gate,
+                &format!("GIT_TERMINAL_PROMPT=0 git ls-remote {remote}"),
+            )
+            .env("http_proxy", &proxy))
         };
-        list(&format!("http://{HOST}/acme/app.git")).success().says(FIRST_COMMIT);
-        list(&format!("git@{HOST}:acme/app.git")).success().says(FIRST_COMMIT);
-        list("http://other.localhost/acme/app.git").exits(128).says("could not read Username");
+        list(&format!("http://{HOST}/acme/app.git"))
+            .success()
+            .says(FIRST_COMMIT);
+        list(&format!("git@{HOST}:acme/app.git"))
+            .success()
+            .says(FIRST_COMMIT);
+        list("http://other.localhost/acme/app.git")
+            .exits(128)
+            .says("could not read Username");
     });
 }
 
@@ -78,21 +108,33 @@ fn gh_and_git_read_with_the_read_token_on_its_host_alone() {
 #[ignore = "needs bubblewrap"]
 fn a_read_token_that_is_the_daemons_or_no_token_is_refused() {
     let mut gate = with_read_token(TOKEN);
-    gate.file("gh-config/hosts.yml", format!("{HOST}:\n  oauth_token: {TOKEN}\n"));
-    run(&mut shell(&gate, "true")).exits(1).says("the daemon's own token");
+    gate.file(
+        "gh-config/hosts.yml",
+        format!("{HOST}:\n  oauth_token: {TOKEN}\n"),
+    );
+    run(&mut shell(&gate, "true"))
+        .exits(1)
+        .says("the daemon's own token");
     for content in ["\n", "GH_TOKEN=abc"] {
         gate.file("read-token", content);
-        run(&mut shell(&gate, "true")).exits(1).says("a token and nothing else");
+        run(&mut shell(&gate, "true"))
+            .exits(1)
+            .says("a token and nothing else");
     }
-    gate.config.github.push("token_file = '~/read-token'".to_owned());
+    gate.config
+        .github
+        .push("token_file = '~/read-token'".to_owned());
     gate.write_config();
-    gate.trusted(&["check"]).exits(1).says("the daemon's own `token_file`");
+    gate.trusted(&["check"])
+        .exits(1)
+        .says("the daemon's own `token_file`");
 }
 
 #[test]
 fn no_workspace_may_hold_a_read_token() {
     let mut gate = Gate::with_workspace("", |_| {});
-    gate.config.agent("other", "github_read_token_file = '~/workspace/token'");
+    gate.config
+        .agent("other", "github_read_token_file = '~/workspace/token'");
     gate.write_config();
     gate.trusted(&["check"]).exits(1).says("overlaps");
 }

@@ -10,11 +10,17 @@ use crate::checks::refused;
 const LOGO: &str = r#"logo = ["/usr/bin/xlogo", "-title", "ours"]"#;
 
 fn await_window(server: &XServer, title: &str) {
-    run(server.program("xdotool").args(["search", "--sync", "--name", title])).success();
+    run(server
+        .program("xdotool")
+        .args(["search", "--sync", "--name", title]))
+    .success();
 }
 
 fn windows(server: &XServer, title: &str) -> usize {
-    run(server.program("xdotool").args(["search", "--name", title])).stdout.lines().count()
+    run(server.program("xdotool").args(["search", "--name", title]))
+        .stdout
+        .lines()
+        .count()
 }
 
 #[test]
@@ -29,12 +35,24 @@ fn an_application_opens_once_and_only_airlocks_own_is_closed() {
 
     assert_eq!(agent.run("app.open", json!({"name": " Logo "})), json!({}));
     await_window(&server, "ours");
-    assert_eq!(agent.run("app.open", logo.clone()), json!({"already_running": true}));
-    assert_eq!(gate.requester().run("app.list", json!({})), json!({"apps": [{"name": "logo", "running": true}]}));
+    assert_eq!(
+        agent.run("app.open", logo.clone()),
+        json!({"already_running": true})
+    );
+    assert_eq!(
+        gate.requester().run("app.list", json!({})),
+        json!({"apps": [{"name": "logo", "running": true}]})
+    );
 
     assert_eq!(agent.run("app.close", logo), json!({}));
-    assert_eq!(agent.run("app.list", json!({})), json!({"apps": [{"name": "logo", "running": false}]}));
-    assert_eq!((windows(&server, "ours"), windows(&server, "theirs")), (0, 1));
+    assert_eq!(
+        agent.run("app.list", json!({})),
+        json!({"apps": [{"name": "logo", "running": false}]})
+    );
+    assert_eq!(
+        (windows(&server, "ours"), windows(&server, "theirs")),
+        (0, 1)
+    );
 }
 
 #[test]
@@ -62,17 +80,32 @@ fn an_application_outlives_its_launcher_and_the_daemon() {
 fn one_that_fails_to_start_or_will_not_close_is_no_success() {
     let server = server();
     let gate = on(&server, |config| {
-        config.line("desktop.apps", r#"missing = ["/usr/bin/no-such-application"]"#);
+        config.line(
+            "desktop.apps",
+            r#"missing = ["/usr/bin/no-such-application"]"#,
+        );
         config.line("desktop.apps", r#"broken = ["/usr/bin/false"]"#);
-        config.line("desktop.apps", r#"stubborn = ["/bin/sh", "-c", "trap '' TERM; exec xlogo -title ours"]"#);
+        config.line(
+            "desktop.apps",
+            r#"stubborn = ["/bin/sh", "-c", "trap '' TERM; exec xlogo -title ours"]"#,
+        );
     });
     let mut agent = gate.requester();
-    assert_eq!(agent.run("app.open", json!({"name": "missing"}))["code"], "spawn_failed");
-    assert_eq!(agent.run("app.open", json!({"name": "broken"}))["code"], "nonzero_exit");
+    assert_eq!(
+        agent.run("app.open", json!({"name": "missing"}))["code"],
+        "spawn_failed"
+    );
+    assert_eq!(
+        agent.run("app.open", json!({"name": "broken"}))["code"],
+        "nonzero_exit"
+    );
 
     agent.run("app.open", json!({"name": "stubborn"}));
     await_window(&server, "ours");
-    assert_eq!(agent.run("app.close", json!({"name": "stubborn"}))["code"], "timeout");
+    assert_eq!(
+        agent.run("app.close", json!({"name": "stubborn"}))["code"],
+        "timeout"
+    );
     assert_eq!(windows(&server, "ours"), 1);
 }
 
@@ -81,21 +114,33 @@ fn one_that_fails_to_start_or_will_not_close_is_no_success() {
 fn an_application_gets_the_session_and_nothing_else_of_the_daemons() {
     let server = server();
     let gate = on(&server, |config| {
-        config.line("desktop.apps", r#"env = ["/bin/sh", "-c", "env -u PWD | sort > ~/said"]"#);
+        config.line(
+            "desktop.apps",
+            r#"env = ["/bin/sh", "-c", "env -u PWD | sort > ~/said"]"#,
+        );
         config.line("desktop.env", "GTK_THEME = 'dark'");
     });
     fifo(&gate, "said");
     gate.requester().run("app.open", json!({"name": "env"}));
     let (display, home) = (&server.display, gate.folder().display());
-    let expected =
-        format!("DISPLAY={display}\nGTK_THEME=dark\nHOME={home}\nPATH=/usr/local/bin:/usr/bin:/bin:/snap/bin\n");
+    let expected = format!(
+        "DISPLAY={display}\nGTK_THEME=dark\nHOME={home}\nPATH=/usr/local/bin:/usr/bin:/bin:/snap/bin\n"
+    );
     assert_eq!(heard(&gate, "said"), expected);
 }
 
 #[test]
 fn only_a_listed_name_is_taken() {
     let gate = headless(|config| _ = config.line("desktop.apps", LOGO));
-    for (action, name) in [("app.open", "/usr/bin/xlogo"), ("app.open", "logo -help"), ("app.close", "1")] {
-        refused(gate.requester().create(action, json!({"name": name})), ErrorCode::InvalidArguments, "(logo)");
+    for (action, name) in [
+        ("app.open", "/usr/bin/xlogo"),
+        ("app.open", "logo -help"),
+        ("app.close", "1"),
+    ] {
+        refused(
+            gate.requester().create(action, json!({"name": name})),
+            ErrorCode::InvalidArguments,
+            "(logo)",
+        );
     }
 }

@@ -11,10 +11,16 @@ use crate::checks::{files_holding, refused};
 fn with_browser(server: &XServer, body: &str) -> Gate {
     let mut gate = on(server, |_| {});
     let browser = script(&gate, "browser", body);
-    gate.config.line("desktop.env", &format!("BROWSER = '{browser}'"));
-    // So that xdg-open finds none of the machine's own browsers.
     gate.config
-        .line("desktop.env", &format!("XDG_DATA_DIRS = '{0}'\nXDG_CONFIG_DIRS = '{0}'", gate.folder().display()));
+        .line("desktop.env", &format!("BROWSER = '{browser}'"));
+    // So that xdg-open finds none of the machine's own browsers.
+    gate.config.line(
+        "desktop.env",
+        &format!(
+            "XDG_DATA_DIRS = '{0}'\nXDG_CONFIG_DIRS = '{0}'",
+            gate.folder().display()
+        ),
+    );
     gate.reload();
     gate
 }
@@ -26,12 +32,20 @@ fn the_browser_gets_one_argument_and_may_stay() {
     let gate = with_browser(&server, r#"printf '%s\n' "$@" > ~/said; exec xlogo"#);
     fifo(&gate, "said");
 
-    let result =
-        gate.requester().run("system.open_url", json!({"url": " HTTPS://Docs.Example/a b?q=$(id);hunter2*\r\n"}));
+    let result = gate.requester().run(
+        "system.open_url",
+        json!({"url": " HTTPS://Docs.Example/a b?q=$(id);hunter2*\r\n"}),
+    );
 
     assert_eq!(result, json!({}));
-    assert_eq!(heard(&gate, "said"), "https://docs.example/a%20b?q=$(id);hunter2*\n");
-    assert!(files_holding(&gate.home(), "hunter2").is_empty() && !json!(gate.ledger()).to_string().contains("hunter2"));
+    assert_eq!(
+        heard(&gate, "said"),
+        "https://docs.example/a%20b?q=$(id);hunter2*\n"
+    );
+    assert!(
+        files_holding(&gate.home(), "hunter2").is_empty()
+            && !json!(gate.ledger()).to_string().contains("hunter2")
+    );
 }
 
 #[test]
@@ -41,10 +55,13 @@ fn an_opener_that_fails_is_no_success() {
     for (status, succeeds) in [(0, true), (3, false)] {
         let mut gate = on(&server, |_| {});
         let opener = script(&gate, "opener", &format!("exit {status}"));
-        gate.config.line("desktop.programs", &format!("xdg-open = '{opener}'"));
+        gate.config
+            .line("desktop.programs", &format!("xdg-open = '{opener}'"));
         gate.reload();
 
-        let result = gate.requester().run("system.open_url", json!({"url": "https://docs.example/"}));
+        let result = gate
+            .requester()
+            .run("system.open_url", json!({"url": "https://docs.example/"}));
 
         assert_eq!(result.get("code").is_none(), succeeds, "{result}");
     }
@@ -65,16 +82,28 @@ fn only_plain_http_and_https_are_taken() {
         ("https://a.example@b.example/", "real host"),
         (&format!("{longest}x"), "8192 bytes"),
     ] {
-        refused(agent.create("system.open_url", json!({"url": url})), ErrorCode::InvalidArguments, cause);
+        refused(
+            agent.create("system.open_url", json!({"url": url})),
+            ErrorCode::InvalidArguments,
+            cause,
+        );
     }
-    assert_eq!(agent.run("system.open_url", json!({"url": longest}))["code"], "no_display");
+    assert_eq!(
+        agent.run("system.open_url", json!({"url": longest}))["code"],
+        "no_display"
+    );
 }
 
 /// With no display, an address that passes ends as `no_display`, and nothing is ever opened.
 #[test]
 fn airlocks_own_page_is_refused_in_every_spelling() {
     let port = airlock_tests::free_port();
-    let gate = headless(|config| _ = config.line("web", &format!("port = {port}\norigin = 'https://Box.example/'")));
+    let gate = headless(|config| {
+        _ = config.line(
+            "web",
+            &format!("port = {port}\norigin = 'https://Box.example/'"),
+        )
+    });
     let mut agent = gate.requester();
     let loopback = [
         "localhost",
@@ -100,25 +129,49 @@ fn airlocks_own_page_is_refused_in_every_spelling() {
         "https://BOX.example.:443",
         "http://box.example",
     ];
-    for url in loopback.map(|host| format!("http://{host}:{port}/x")).into_iter().chain(others.map(String::from)) {
-        refused(agent.create("system.open_url", json!({"url": url})), ErrorCode::InvalidArguments, "own page");
-    }
-    for url in
-        ["http://localhost:3000", "http://localhost", &format!("https://a.example:{port}"), "https://box.example:8443"]
+    for url in loopback
+        .map(|host| format!("http://{host}:{port}/x"))
+        .into_iter()
+        .chain(others.map(String::from))
     {
-        assert_eq!(agent.run("system.open_url", json!({"url": url}))["code"], "no_display", "{url}");
+        refused(
+            agent.create("system.open_url", json!({"url": url})),
+            ErrorCode::InvalidArguments,
+            "own page",
+        );
+    }
+    for url in [
+        "http://localhost:3000",
+        "http://localhost",
+        &format!("https://a.example:{port}"),
+        "https://box.example:8443",
+    ] {
+        assert_eq!(
+            agent.run("system.open_url", json!({"url": url}))["code"],
+            "no_display",
+            "{url}"
+        );
     }
 }
 
 #[test]
 fn a_rule_sees_the_normal_spelling_and_one_that_could_never_match_is_an_error() {
-    let mut gate = headless(|config| _ = config.rule("deny", "system.open_url", "url = 'https://a.example/*'"));
-    let request = gate.requester().create("system.open_url", json!({"url": "HTTPS://A.example:443"})).unwrap();
+    let mut gate = headless(|config| {
+        _ = config.rule("deny", "system.open_url", "url = 'https://a.example/*'")
+    });
+    let request = gate
+        .requester()
+        .create("system.open_url", json!({"url": "HTTPS://A.example:443"}))
+        .unwrap();
     assert_eq!(request.state, State::Denied);
 
-    for (pattern, advice) in [("a.example/*", "scheme"), ("https://A.example/*", "lowercase")] {
+    for (pattern, advice) in [
+        ("a.example/*", "scheme"),
+        ("https://A.example/*", "lowercase"),
+    ] {
         gate.config.rules.clear();
-        gate.config.rule("deny", "system.open_url", &format!("url = '{pattern}'"));
+        gate.config
+            .rule("deny", "system.open_url", &format!("url = '{pattern}'"));
         gate.write_config();
         gate.trusted(&["check"]).exits(1).says(advice);
     }

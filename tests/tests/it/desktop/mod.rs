@@ -8,7 +8,8 @@ mod setup;
 
 use airlock_tests::{Config, Gate, XServer};
 
-const GRANTS: &str = r#"actions = ["github.*", "app.*", "clipboard.*", "system.*", "screen.*", "input.*"]"#;
+const GRANTS: &str =
+    r#"actions = ["github.*", "app.*", "clipboard.*", "system.*", "screen.*", "input.*"]"#;
 
 /// A daemon that was started with no display.
 fn headless(configure: impl FnOnce(&mut Config)) -> Gate {
@@ -21,7 +22,12 @@ fn on(server: &XServer, configure: impl FnOnce(&mut Config)) -> Gate {
     configure(gate.config.agent("default", GRANTS));
     gate.init();
     let mut serve = gate.command("airlock-trusted");
-    gate.serve_with(serve.arg("serve").env("DISPLAY", &server.display).env("GH_TOKEN", "the-daemons-own"));
+    gate.serve_with(
+        serve
+            .arg("serve")
+            .env("DISPLAY", &server.display)
+            .env("GH_TOKEN", "the-daemons-own"),
+    );
     gate
 }
 
@@ -39,7 +45,9 @@ fn script(gate: &Gate, name: &str, body: &str) -> String {
 
 /// Waits until something has been written to a FIFO in the scratch folder, and closed.
 fn heard(gate: &Gate, fifo: &str) -> String {
-    airlock_tests::run(gate.program("cat").arg(fifo)).success().stdout
+    airlock_tests::run(gate.program("cat").arg(fifo))
+        .success()
+        .stdout
 }
 
 fn fifo(gate: &Gate, name: &str) {

@@ -13,8 +13,14 @@ const OFF_LIMITS: &str = "awaits a reviewer";
 
 /// A window over the whole screen that reports each click on it.
 fn click_recorder(server: &XServer) -> Process {
-    let xev = Process::spawn(server.program("xev").args(["-geometry", "640x480+0+0", "-bw", "0"]));
-    xev.wait_for_stdout("its window", |events| events.contains("Expose event").then_some(()));
+    let xev = Process::spawn(
+        server
+            .program("xev")
+            .args(["-geometry", "640x480+0+0", "-bw", "0"]),
+    );
+    xev.wait_for_stdout("its window", |events| {
+        events.contains("Expose event").then_some(())
+    });
     xev
 }
 
@@ -22,10 +28,17 @@ fn click_recorder(server: &XServer) -> Process {
 fn clicks(xev: &Process, count: usize) -> Vec<String> {
     let read = |event: &str| {
         let place = event.split_once("root:")?.1.split_once(')')?.0;
-        Some(format!("{place}) {}", event.split_once("button ")?.1.split_once(',')?.0))
+        Some(format!(
+            "{place}) {}",
+            event.split_once("button ")?.1.split_once(',')?.0
+        ))
     };
     xev.wait_for_stdout("the clicks", |events| {
-        let clicks: Vec<String> = events.split("ButtonPress event").skip(1).filter_map(read).collect();
+        let clicks: Vec<String> = events
+            .split("ButtonPress event")
+            .skip(1)
+            .filter_map(read)
+            .collect();
         (clicks.len() >= count).then_some(clicks)
     })
 }
@@ -40,8 +53,15 @@ fn a_click_lands_where_it_was_aimed_or_nowhere() {
     let server = server();
     let (gate, xev) = (on(&server, |_| {}), click_recorder(&server));
     let mut agent = gate.requester();
-    assert_eq!(agent.run("input.click", json!({"x": 640, "y": 5}))["code"], "off_screen");
-    refused(agent.create("input.click", json!({"x": -1, "y": 5})), ErrorCode::InvalidArguments, "`x`");
+    assert_eq!(
+        agent.run("input.click", json!({"x": 640, "y": 5}))["code"],
+        "off_screen"
+    );
+    refused(
+        agent.create("input.click", json!({"x": -1, "y": 5})),
+        ErrorCode::InvalidArguments,
+        "`x`",
+    );
     for click in [
         json!({"x": 0, "y": 0}),
         json!({"x": "639", "y": 479, "button": "Right"}),
@@ -63,9 +83,15 @@ fn a_capture_is_an_image_block_of_what_is_on_screen() {
     let call = mcp.begin("screen_capture", json!({}));
 
     let result = mcp.result(call);
-    assert_eq!(result["structuredContent"]["result"], json!({"width": 640, "height": 480}));
     assert_eq!(
-        (&result["content"][1]["type"], &result["content"][1]["mimeType"]),
+        result["structuredContent"]["result"],
+        json!({"width": 640, "height": 480})
+    );
+    assert_eq!(
+        (
+            &result["content"][1]["type"],
+            &result["content"][1]["mimeType"]
+        ),
         (&json!("image"), &json!("image/png"))
     );
     let own = gate.folder().join("own.png");
@@ -80,7 +106,10 @@ fn a_screen_too_busy_for_a_png_comes_as_a_jpeg() {
     let gate = on(&server, |_| {});
     server.scramble(1920 * 1080);
     let result = gate.requester().run("screen.capture", json!({}));
-    assert_eq!((&result["width"], &result["image"]["mime_type"]), (&json!(1920), &json!("image/jpeg")));
+    assert_eq!(
+        (&result["width"], &result["image"]["mime_type"]),
+        (&json!(1920), &json!("image/jpeg"))
+    );
     assert!(decoded(&result["image"]).starts_with(b"\xff\xd8\xff"));
 }
 
@@ -89,16 +118,36 @@ fn a_screen_too_busy_for_a_png_comes_as_a_jpeg() {
 fn no_click_or_capture_while_another_request_awaits_a_reviewer() {
     let server = server();
     let gate = on(&server, |config| {
-        config.agent("other", r#"actions = ["github.*"]"#).rule("review", "input.click", "button = 'right'");
+        config.agent("other", r#"actions = ["github.*"]"#).rule(
+            "review",
+            "input.click",
+            "button = 'right'",
+        );
     });
     let (xev, mut agent) = (click_recorder(&server), gate.requester());
-    let earlier = agent.create("input.click", json!({"x": 1, "y": 1, "button": "right"})).unwrap().id;
-    let plan = gate.show(earlier)["plan_digest"].as_str().unwrap().to_owned();
+    let earlier = agent
+        .create("input.click", json!({"x": 1, "y": 1, "button": "right"}))
+        .unwrap()
+        .id;
+    let plan = gate.show(earlier)["plan_digest"]
+        .as_str()
+        .unwrap()
+        .to_owned();
     let pending = gate.requester_of("other").ask_to_add("bob");
 
-    refused(agent.create("input.click", json!({"x": 2, "y": 2})), ErrorCode::NotPermitted, OFF_LIMITS);
-    refused(agent.create("screen.capture", json!({})), ErrorCode::NotPermitted, OFF_LIMITS);
-    gate.review(&["approve", &earlier.to_string(), "--plan", &plan]).exits(1).says(OFF_LIMITS);
+    refused(
+        agent.create("input.click", json!({"x": 2, "y": 2})),
+        ErrorCode::NotPermitted,
+        OFF_LIMITS,
+    );
+    refused(
+        agent.create("screen.capture", json!({})),
+        ErrorCode::NotPermitted,
+        OFF_LIMITS,
+    );
+    gate.review(&["approve", &earlier.to_string(), "--plan", &plan])
+        .exits(1)
+        .says(OFF_LIMITS);
 
     gate.reviewer().deny(pending, "no");
     gate.approve(earlier).success();
@@ -111,5 +160,9 @@ fn a_failed_attempt_that_could_be_retried_keeps_the_screen_off_limits_too() {
     let gate = headless(|config| config.gh = "/usr/bin/false".into());
     let mut agent = gate.requester();
     gate.approve(agent.ask_to_add("bob")).exits(1);
-    refused(agent.create("input.click", json!({"x": 2, "y": 2})), ErrorCode::NotPermitted, OFF_LIMITS);
+    refused(
+        agent.create("input.click", json!({"x": 2, "y": 2})),
+        ErrorCode::NotPermitted,
+        OFF_LIMITS,
+    );
 }

@@ -27,11 +27,18 @@ pub struct Agent<'a> {
 
 impl<'a> Agent<'a> {
     pub fn connect(gate: &'a Gate, notes: &'a Mutex<Notes>) -> Self {
-        Self { connection: gate.requester(), gate, notes }
+        Self {
+            connection: gate.requester(),
+            gate,
+            notes,
+        }
     }
 
     pub fn ask_to_mark(&mut self, name: &str) -> Option<RequestId> {
-        self.create(MARK, json!({"name": name, "reason": "To see what survives."}))
+        self.create(
+            MARK,
+            json!({"name": name, "reason": "To see what survives."}),
+        )
     }
 
     pub fn write_file(&mut self, name: &str) -> Option<State> {
@@ -39,16 +46,31 @@ impl<'a> Agent<'a> {
     }
 
     pub fn write_file_in_sandbox(&mut self) -> Option<State> {
-        self.run(RUN, json!({"command": format!("printf {RUNS_FILE} >.draft && mv .draft {RUNS_FILE}")}))
+        self.run(
+            RUN,
+            json!({"command": format!("printf {RUNS_FILE} >.draft && mv .draft {RUNS_FILE}")}),
+        )
     }
 
     fn run(&mut self, action: &str, arguments: Value) -> Option<State> {
         let id = self.create(action, arguments)?;
-        Some(self.ask(Ask::Get { id, wait_seconds: 50 })?.1)
+        Some(
+            self.ask(Ask::Get {
+                id,
+                wait_seconds: 50,
+            })?
+            .1,
+        )
     }
 
     pub fn state(&mut self, id: RequestId) -> Option<State> {
-        Some(self.ask(Ask::Get { id, wait_seconds: 0 })?.1)
+        Some(
+            self.ask(Ask::Get {
+                id,
+                wait_seconds: 0,
+            })?
+            .1,
+        )
     }
 
     pub fn cancel(&mut self, id: RequestId) -> Option<State> {
@@ -56,7 +78,13 @@ impl<'a> Agent<'a> {
     }
 
     fn create(&mut self, action: &str, arguments: Value) -> Option<RequestId> {
-        Some(self.ask(Ask::Create { action: action.to_owned(), arguments: arguments.as_object()?.clone() })?.0)
+        Some(
+            self.ask(Ask::Create {
+                action: action.to_owned(),
+                arguments: arguments.as_object()?.clone(),
+            })?
+            .0,
+        )
     }
 
     fn ask(&mut self, ask: Ask) -> Option<(RequestId, State)> {
@@ -64,7 +92,11 @@ impl<'a> Agent<'a> {
         match self.connection.try_answer()? {
             Ok(Reply::Created { request, .. } | Reply::Request(request)) => {
                 let request = request.check(&self.gate.key()).unwrap();
-                self.notes.lock().unwrap().told.push((request.id, request.state));
+                self.notes
+                    .lock()
+                    .unwrap()
+                    .told
+                    .push((request.id, request.state));
                 Some((request.id, request.state))
             }
             Err(refusal) if refusal.code == ErrorCode::Unavailable => None,
@@ -80,17 +112,28 @@ pub struct Owner<'a> {
 
 impl<'a> Owner<'a> {
     pub fn log_in(gate: &Gate, notes: &'a Mutex<Notes>) -> Self {
-        Self { connection: gate.reviewer(), notes }
+        Self {
+            connection: gate.reviewer(),
+            notes,
+        }
     }
 
     /// Approves a pending request, or retries one that needs attention.
     pub fn approve(&mut self, id: RequestId) -> Option<()> {
         let review = self.review(Command::Open { id })?;
         let (binding, plan_digest) = review.binding.zip(review.plan_digest)?;
-        self.call(Command::Ready { id, binding, plan_digest })?;
+        self.call(Command::Ready {
+            id,
+            binding,
+            plan_digest,
+        })?;
         *self.notes.lock().unwrap().approvals.entry(id).or_default() += 1;
         self.call(match review.request.phase {
-            Phase::Attention => Command::Retry { id, binding, checked: false },
+            Phase::Attention => Command::Retry {
+                id,
+                binding,
+                checked: false,
+            },
             _ => Command::Approve { id, binding },
         })?;
         self.notes.lock().unwrap().told.push((id, State::Approved));
@@ -99,7 +142,11 @@ impl<'a> Owner<'a> {
 
     pub fn deny(&mut self, id: RequestId) -> Option<()> {
         let binding = self.review(Command::Open { id })?.binding?;
-        self.call(Command::Deny { id, binding, note: None })?;
+        self.call(Command::Deny {
+            id,
+            binding,
+            note: None,
+        })?;
         self.notes.lock().unwrap().told.push((id, State::Denied));
         Some(())
     }
@@ -110,13 +157,21 @@ impl<'a> Owner<'a> {
     }
 
     pub fn queue(&mut self) -> Vec<api::Summary> {
-        let Some(api::Reply::Overview(overview)) = self.call(Command::Overview) else { panic!("no overview") };
+        let Some(api::Reply::Overview(overview)) = self.call(Command::Overview) else {
+            panic!("no overview")
+        };
         overview.queue
     }
 
     fn review(&mut self, command: Command) -> Option<Review> {
-        let api::Reply::Review(review) = self.call(command)? else { panic!("not a review") };
-        self.notes.lock().unwrap().told.push((review.request.id, review.request.state));
+        let api::Reply::Review(review) = self.call(command)? else {
+            panic!("not a review")
+        };
+        self.notes
+            .lock()
+            .unwrap()
+            .told
+            .push((review.request.id, review.request.state));
         Some(*review)
     }
 

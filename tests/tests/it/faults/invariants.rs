@@ -15,12 +15,20 @@ pub fn recover_and_check(rig: &mut Rig, notes: &Mutex<Notes>) {
     // Effects are compared with the receipts from before the restart, so that no later approval can cover for one.
     let (traces, ledger) = (rig.traces(), rig.gate.ledger());
     for (name, trace) in traces {
-        let receipts = requests(&ledger).get(name.as_str()).map_or(0, |request| request.count(State::Approved));
-        assert!(receipts > 0, "an effect without a receipt: {name}, {trace:?}");
+        let receipts = requests(&ledger)
+            .get(name.as_str())
+            .map_or(0, |request| request.count(State::Approved));
+        assert!(
+            receipts > 0,
+            "an effect without a receipt: {name}, {trace:?}"
+        );
     }
 
     rig.serve();
-    let (mut agent, mut owner) = (Agent::connect(&rig.gate, notes), Owner::log_in(&rig.gate, notes));
+    let (mut agent, mut owner) = (
+        Agent::connect(&rig.gate, notes),
+        Owner::log_in(&rig.gate, notes),
+    );
     for open in owner.queue() {
         assert_ne!(open.phase, Phase::Running, "a run was resumed: {open:?}");
         // A retry is refused where the verifier finds the effect.
@@ -28,7 +36,10 @@ pub fn recover_and_check(rig: &mut Rig, notes: &Mutex<Notes>) {
             owner.approve(open.id);
         }
         let state = owner.await_attempt(open.id).unwrap().request.state;
-        assert!(state.is_final() || open.summary.contains("hangs"), "it can't be finished: {open:?}");
+        assert!(
+            state.is_final() || open.summary.contains("hangs"),
+            "it can't be finished: {open:?}"
+        );
     }
     let known: BTreeMap<_, _> = notes.lock().unwrap().told.iter().copied().collect();
     let reported: Vec<_> = known.into_keys().map(|id| (id, agent.state(id))).collect();
@@ -37,30 +48,70 @@ pub fn recover_and_check(rig: &mut Rig, notes: &Mutex<Notes>) {
 
     let ledger = audited_ledger(rig);
     let (requests, notes) = (requests(&ledger), notes.lock().unwrap());
-    let states_of = |id| requests.values().find(|request| request.id == id).map_or(&[][..], |found| &found.states);
+    let states_of = |id| {
+        requests
+            .values()
+            .find(|request| request.id == id)
+            .map_or(&[][..], |found| &found.states)
+    };
     for &(id, state) in &notes.told {
-        assert!(states_of(id).contains(&state), "an acknowledged state is lost: {id} was {state}");
+        assert!(
+            states_of(id).contains(&state),
+            "an acknowledged state is lost: {id} was {state}"
+        );
     }
     for (id, state) in reported {
-        assert_eq!(state, states_of(id).last().copied(), "the daemon and its ledger disagree about {id}");
+        assert_eq!(
+            state,
+            states_of(id).last().copied(),
+            "the daemon and its ledger disagree about {id}"
+        );
     }
     let mut traces = rig.traces();
     for (name, request) in &requests {
-        let (trace, receipts) = (traces.remove(*name).unwrap_or_default(), request.count(State::Approved));
-        let approvals = if request.is_local { 1 } else { notes.approvals.get(&request.id).copied().unwrap_or(0) };
-        assert!(receipts <= approvals, "a receipt without an approval: {name}, {request:?}");
-        assert!(trace.effects <= receipts, "more effects than receipts: {name}, {trace:?}, {request:?}");
-        assert!(request.count(State::Executed) <= trace.successes, "executed without success: {name}, {trace:?}");
+        let (trace, receipts) = (
+            traces.remove(*name).unwrap_or_default(),
+            request.count(State::Approved),
+        );
+        let approvals = if request.is_local {
+            1
+        } else {
+            notes.approvals.get(&request.id).copied().unwrap_or(0)
+        };
+        assert!(
+            receipts <= approvals,
+            "a receipt without an approval: {name}, {request:?}"
+        );
+        assert!(
+            trace.effects <= receipts,
+            "more effects than receipts: {name}, {trace:?}, {request:?}"
+        );
+        assert!(
+            request.count(State::Executed) <= trace.successes,
+            "executed without success: {name}, {trace:?}"
+        );
         let ends = request.states.iter().position(|state| state.is_final());
-        assert!(ends.is_none_or(|end| end + 1 == request.states.len()), "it went on after its end: {request:?}");
-        assert!(ends.is_some() || !request.is_local, "a local action outlived its daemon: {request:?}");
+        assert!(
+            ends.is_none_or(|end| end + 1 == request.states.len()),
+            "it went on after its end: {request:?}"
+        );
+        assert!(
+            ends.is_some() || !request.is_local,
+            "a local action outlived its daemon: {request:?}"
+        );
     }
     assert!(traces.is_empty(), "an effect without a request: {traces:?}");
 }
 
 fn audited_ledger(rig: &Rig) -> Vec<Entry> {
     let (gate, export) = (&rig.gate, rig.gate.export());
-    gate.airlock(&["audit", &gate.file("ledger.jsonl", &export), "--key", gate.key_file().to_str().unwrap()]).success();
+    gate.airlock(&[
+        "audit",
+        &gate.file("ledger.jsonl", &export),
+        "--key",
+        gate.key_file().to_str().unwrap(),
+    ])
+    .success();
     gate.open_export(&export)
 }
 
@@ -80,11 +131,28 @@ impl Request {
 /// By the name that each was asked with, which the clients use only once.
 fn requests(ledger: &[Entry]) -> BTreeMap<&str, Request> {
     let mut requests = BTreeMap::new();
-    for pending in ledger.iter().filter(|entry| entry.state() == Some(State::Pending)) {
+    for pending in ledger
+        .iter()
+        .filter(|entry| entry.state() == Some(State::Pending))
+    {
         let (id, arguments) = (pending.request_id.unwrap(), &pending.details["arguments"]);
-        let states = ledger.iter().filter(|entry| entry.request_id == Some(id)).filter_map(Entry::state).collect();
-        let name = arguments["name"].as_str().or(arguments["path"].as_str()).unwrap_or(RUNS_FILE);
-        let twin = requests.insert(name, Request { id, is_local: arguments["name"].is_null(), states });
+        let states = ledger
+            .iter()
+            .filter(|entry| entry.request_id == Some(id))
+            .filter_map(Entry::state)
+            .collect();
+        let name = arguments["name"]
+            .as_str()
+            .or(arguments["path"].as_str())
+            .unwrap_or(RUNS_FILE);
+        let twin = requests.insert(
+            name,
+            Request {
+                id,
+                is_local: arguments["name"].is_null(),
+                states,
+            },
+        );
         assert!(twin.is_none(), "one call made two requests: {name}");
     }
     requests

@@ -41,7 +41,9 @@ fn kills_under_load_break_no_invariant() {
             effects += rig.traces().len();
             let recovered = |entry: &&Entry| entry.source == Some(Source::Recovery);
             interrupted += rig.gate.ledger().iter().filter(recovered).count();
-            println!("seed {seed}: {kill} kills, {effects} effects, {interrupted} runs interrupted");
+            println!(
+                "seed {seed}: {kill} kills, {effects} effects, {interrupted} runs interrupted"
+            );
             rig.restore(&empty);
             notes = Mutex::default();
         }
@@ -50,7 +52,12 @@ fn kills_under_load_break_no_invariant() {
 }
 
 fn work_until_killed(rig: &Rig, notes: &Mutex<Notes>, round: (u64, u64)) {
-    let connect = |_| (Agent::connect(&rig.gate, notes), Owner::log_in(&rig.gate, notes));
+    let connect = |_| {
+        (
+            Agent::connect(&rig.gate, notes),
+            Owner::log_in(&rig.gate, notes),
+        )
+    };
     let workers: Vec<_> = (0..WORKERS).map(connect).collect();
     let (step, steps) = channel();
     thread::scope(|scope| {
@@ -59,7 +66,13 @@ fn work_until_killed(rig: &Rig, notes: &Mutex<Notes>, round: (u64, u64)) {
             scope.spawn(move || {
                 (0..).try_for_each(|n| {
                     let name = format!("{}-{worker}-{n}", round.1);
-                    one_request(&mut agent, &mut owner, &name, dice((round, worker, n)), || _ = step.send(()))
+                    one_request(
+                        &mut agent,
+                        &mut owner,
+                        &name,
+                        dice((round, worker, n)),
+                        || _ = step.send(()),
+                    )
                 })
             });
         }
@@ -69,11 +82,20 @@ fn work_until_killed(rig: &Rig, notes: &Mutex<Notes>, round: (u64, u64)) {
     });
 }
 
-fn one_request(agent: &mut Agent<'_>, owner: &mut Owner<'_>, name: &str, dice: u64, step: impl Fn()) -> Option<()> {
+fn one_request(
+    agent: &mut Agent<'_>,
+    owner: &mut Owner<'_>,
+    name: &str,
+    dice: u64,
+    step: impl Fn(),
+) -> Option<()> {
     if dice % 8 < 3 {
         agent.write_file(name)?;
     } else {
-        let id = agent.ask_to_mark(&format!("{}-{name}", if dice % 8 == 3 { "fails" } else { "works" }))?;
+        let id = agent.ask_to_mark(&format!(
+            "{}-{name}",
+            if dice % 8 == 3 { "fails" } else { "works" }
+        ))?;
         step();
         match dice / 8 % 8 {
             0 => owner.deny(id)?,

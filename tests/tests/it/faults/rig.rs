@@ -53,8 +53,12 @@ impl Rig {
     pub fn with_sandbox(mut self) -> Self {
         let bwrap = self.gate.folder().join("bin/bwrap");
         airlock_tests::run(self.gate.program("cp").arg("/usr/bin/bwrap").arg(&bwrap)).success();
-        self.gate.config.line("agents.default", "sandbox = 'workspace-write'");
-        self.gate.config.line("sandbox", &format!("bwrap = '{}'", bwrap.display()));
+        self.gate
+            .config
+            .line("agents.default", "sandbox = 'workspace-write'");
+        self.gate
+            .config
+            .line("sandbox", &format!("bwrap = '{}'", bwrap.display()));
         self.gate.write_config();
         self
     }
@@ -62,23 +66,38 @@ impl Rig {
     pub fn new() -> Self {
         let mut gate = Gate::empty();
         fs::create_dir(gate.workspace()).unwrap();
-        let agent = format!("workspace = '{}'\nactions = ['{MARK}', '{WRITE}', '{RUN}']", gate.workspace().display());
-        gate.config.agent("default", &agent).limit("requests_per_minute", 100_000).limit("max_pending", 1000);
+        let agent = format!(
+            "workspace = '{}'\nactions = ['{MARK}', '{WRITE}', '{RUN}']",
+            gate.workspace().display()
+        );
+        gate.config
+            .agent("default", &agent)
+            .limit("requests_per_minute", 100_000)
+            .limit("max_pending", 1000);
         // Without it there is no login check, whose process would race with those under test.
         fs::remove_file(gate.gh.path()).unwrap();
         gate.write_config();
         let program = gate.file("mark", PROGRAM);
         fs::set_permissions(&program, fs::Permissions::from_mode(0o700)).unwrap();
         airlock_trusted::home::create_dir(&gate.home().join("actions"), 0o700).unwrap();
-        gate.file(".airlock/actions/mark.toml", ACTION.replace("PROGRAM", &program));
+        gate.file(
+            ".airlock/actions/mark.toml",
+            ACTION.replace("PROGRAM", &program),
+        );
         gate.file("marks", "");
         gate.init();
         Self { daemon: None, gate }
     }
 
     pub fn serve(&mut self) {
-        self.daemon = Some(Process::spawn(self.gate.command("airlock-trusted").arg("serve")));
-        assert!(self.comes_up(), "the daemon did not start:\n{}", self.daemon().stderr());
+        self.daemon = Some(Process::spawn(
+            self.gate.command("airlock-trusted").arg("serve"),
+        ));
+        assert!(
+            self.comes_up(),
+            "the daemon did not start:\n{}",
+            self.daemon().stderr()
+        );
     }
 
     /// A process that is stopped, and becomes the daemon when it is continued.
@@ -86,11 +105,20 @@ impl Rig {
     /// The daemon hides from debuggers of its own user. In a user namespace that the test owns, strace needs no root.
     pub fn prepare_traceable(&mut self) {
         let mut command = self.gate.program("unshare");
-        command.args(["--map-current-user", "sh", "-c", r#"kill -STOP $$; exec "$0" serve"#]);
+        command.args([
+            "--map-current-user",
+            "sh",
+            "-c",
+            r#"kill -STOP $$; exec "$0" serve"#,
+        ]);
         let daemon = Process::spawn(command.arg(binary("airlock-trusted")));
         let until = WaitIdOptions::STOPPED | WaitIdOptions::EXITED | WaitIdOptions::NOWAIT;
         let status = waitid(WaitId::Pid(daemon.pid()), until).unwrap().unwrap();
-        assert!(status.stopped(), "no user namespace: {}", daemon.finish().stderr);
+        assert!(
+            status.stopped(),
+            "no user namespace: {}",
+            daemon.finish().stderr
+        );
         self.daemon = Some(daemon);
     }
 
@@ -115,11 +143,18 @@ impl Rig {
     /// Turns each written file into marks and removes it, so that writing it again would count again.
     fn collect_files(&self) {
         let mut marks = self.collected();
-        for file in fs::read_dir(self.gate.workspace()).unwrap().map(Result::unwrap) {
+        for file in fs::read_dir(self.gate.workspace())
+            .unwrap()
+            .map(Result::unwrap)
+        {
             let name = file.file_name().into_string().unwrap();
             // The others are drafts, which a kill can leave behind.
             if !name.starts_with('.') {
-                assert_eq!(fs::read_to_string(file.path()).unwrap(), name, "a file was written in part");
+                assert_eq!(
+                    fs::read_to_string(file.path()).unwrap(),
+                    name,
+                    "a file was written in part"
+                );
                 marks += &format!("effect {name}\nsuccess {name}\n");
             }
             fs::remove_file(file.path()).unwrap();
@@ -134,27 +169,40 @@ impl Rig {
     /// By name. Files count once the daemon that wrote them has been killed.
     pub fn traces(&self) -> BTreeMap<String, Trace> {
         let mut traces = BTreeMap::<_, Trace>::new();
-        let marks = fs::read_to_string(self.gate.folder().join("marks")).unwrap() + &self.collected();
+        let marks =
+            fs::read_to_string(self.gate.folder().join("marks")).unwrap() + &self.collected();
         for (kind, name) in marks.lines().map(|line| line.split_once(' ').unwrap()) {
             let trace = traces.entry(name.to_owned()).or_default();
-            *(if kind == "effect" { &mut trace.effects } else { &mut trace.successes }) += 1;
+            *(if kind == "effect" {
+                &mut trace.effects
+            } else {
+                &mut trace.successes
+            }) += 1;
         }
         traces
     }
 
     pub fn snapshot(&self) -> Snapshot {
-        Snapshot(self.changing_files().filter_map(|path| Some((path.clone(), fs::read(path).ok()?))).collect())
+        Snapshot(
+            self.changing_files()
+                .filter_map(|path| Some((path.clone(), fs::read(path).ok()?)))
+                .collect(),
+        )
     }
 
     pub fn restore(&self, snapshot: &Snapshot) {
-        self.changing_files().for_each(|path| drop(fs::remove_file(path)));
+        self.changing_files()
+            .for_each(|path| drop(fs::remove_file(path)));
         for (path, content) in &snapshot.0 {
             self.gate.file(path.to_str().unwrap(), content);
         }
     }
 
     fn changing_files(&self) -> impl Iterator<Item = PathBuf> {
-        let store = ["", "-wal", "-shm"].map(|end| self.gate.home().join(format!("private/airlock.db{end}")));
-        store.into_iter().chain(["marks", "collected"].map(|name| self.gate.folder().join(name)))
+        let store = ["", "-wal", "-shm"]
+            .map(|end| self.gate.home().join(format!("private/airlock.db{end}")));
+        store
+            .into_iter()
+            .chain(["marks", "collected"].map(|name| self.gate.folder().join(name)))
     }
 }

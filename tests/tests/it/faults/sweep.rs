@@ -35,8 +35,16 @@ struct Sweep {
 
 impl Sweep {
     fn new(story: Story) -> Self {
-        let rig = if matches!(story, Story::Sandboxed) { Rig::new().with_sandbox() } else { Rig::new() };
-        Self { start: (rig.snapshot(), Notes::default()), rig, story }
+        let rig = if matches!(story, Story::Sandboxed) {
+            Rig::new().with_sandbox()
+        } else {
+            Rig::new()
+        };
+        Self {
+            start: (rig.snapshot(), Notes::default()),
+            rig,
+            story,
+        }
     }
 
     fn after_a_crash() -> Self {
@@ -46,15 +54,20 @@ impl Sweep {
             rig.prepare_traceable();
             rig.daemon().signal(Signal::CONT);
             assert!(rig.comes_up());
-            let (mut agent, mut owner) = (Agent::connect(&rig.gate, notes), Owner::log_in(&rig.gate, notes));
+            let (mut agent, mut owner) = (
+                Agent::connect(&rig.gate, notes),
+                Owner::log_in(&rig.gate, notes),
+            );
             let id = agent.ask_to_mark("hangs").unwrap();
             owner.approve(id).unwrap();
             while !rig.traces().contains_key("hangs") {
                 owner.queue();
             }
-            let points = trace(Tracer::new(rig.daemon()), at.map(|at| (at, Fault::Kill)), move || {
-                agent.write_file("file").is_some()
-            });
+            let points = trace(
+                Tracer::new(rig.daemon()),
+                at.map(|at| (at, Fault::Kill)),
+                move || agent.write_file("file").is_some(),
+            );
             rig.kill();
             points
         };
@@ -62,8 +75,16 @@ impl Sweep {
         let effect = points.iter().rposition(|point| !point.in_store).unwrap();
         let notes = Mutex::default();
         let struck = crash(&mut rig, &notes, Some(&points[effect + 1]));
-        assert_eq!((struck.len(), rig.traces().len()), (1, 2), "the crash did not catch both after their effects");
-        Self { start: (rig.snapshot(), notes.into_inner().unwrap()), rig, story: Story::Recovery }
+        assert_eq!(
+            (struck.len(), rig.traces().len()),
+            (1, 2),
+            "the crash did not catch both after their effects"
+        );
+        Self {
+            start: (rig.snapshot(), notes.into_inner().unwrap()),
+            rig,
+            story: Story::Recovery,
+        }
     }
 
     /// Plays the story from its start, and checks the invariants. Gives what [`trace`] gives.
@@ -86,20 +107,31 @@ impl Sweep {
                     let verdict = owner.await_attempt(id)?.request.verification;
                     Some((agent.state(id)?, verdict))
                 };
-                trace(tracer, fault, move || story() == Some((State::Executed, Some(Verdict::Confirmed))))
+                trace(tracer, fault, move || {
+                    story() == Some((State::Executed, Some(Verdict::Confirmed)))
+                })
             }
             Story::Local => {
                 let mut agent = connect();
-                trace(tracer, fault, move || agent.write_file("file") == Some(State::Executed))
+                trace(tracer, fault, move || {
+                    agent.write_file("file") == Some(State::Executed)
+                })
             }
             Story::Sandboxed => {
                 let mut agent = connect();
-                trace(tracer, fault, move || agent.write_file_in_sandbox() == Some(State::Executed))
+                trace(tracer, fault, move || {
+                    agent.write_file_in_sandbox() == Some(State::Executed)
+                })
             }
             Story::Recovery => {
                 tracer.stop_at_start();
-                let ends = [r#"action="test.mark" state=closed"#, "a verdict could not be stored"];
-                trace(tracer, fault, move || rig.daemon().first_said(&ends) == Some(ends[0]))
+                let ends = [
+                    r#"action="test.mark" state=closed"#,
+                    "a verdict could not be stored",
+                ];
+                trace(tracer, fault, move || {
+                    rig.daemon().first_said(&ends) == Some(ends[0])
+                })
             }
         };
         let log = self.rig.kill();
@@ -119,12 +151,19 @@ impl Sweep {
         }
         let count = |kind| points.iter().filter(|point| point.kind == kind).count();
         let [writes, syncs, spawns] = [Kind::Write, Kind::Sync, Kind::Spawn].map(count);
-        println!("{:?}, {fault:?}: {writes} writes, {syncs} syncs, {spawns} spawns", self.story);
+        println!(
+            "{:?}, {fault:?}: {writes} writes, {syncs} syncs, {spawns} spawns",
+            self.story
+        );
     }
 }
 
 /// Runs `clients`, who say whether all went well. Gives the point that the fault struck or, with no fault, all points.
-fn trace(tracer: Tracer<'_>, fault: Option<(&Point, Fault)>, clients: impl FnOnce() -> bool + Send) -> Vec<Point> {
+fn trace(
+    tracer: Tracer<'_>,
+    fault: Option<(&Point, Fault)>,
+    clients: impl FnOnce() -> bool + Send,
+) -> Vec<Point> {
     let (daemon, story, (go, begun)) = (tracer.daemon, tracer.story(), channel());
     thread::scope(|scope| {
         let clients = scope.spawn(move || {
@@ -133,12 +172,17 @@ fn trace(tracer: Tracer<'_>, fault: Option<(&Point, Fault)>, clients: impl FnOnc
             if went_well || fault.is_none() {
                 story.end();
             }
-            assert!(went_well || fault.is_some(), "the story fails with no fault");
+            assert!(
+                went_well || fault.is_some(),
+                "the story fails with no fault"
+            );
         });
         let begin = move || go.send(()).unwrap();
         let points = match fault {
             None => tracer.survey(begin),
-            Some((point, fault)) => Vec::from_iter(tracer.inject(point, fault, begin).then(|| point.clone())),
+            Some((point, fault)) => {
+                Vec::from_iter(tracer.inject(point, fault, begin).then(|| point.clone()))
+            }
         };
         if points.is_empty() {
             // The fault may have struck a call that no disk can fail, such as the waking of a thread.
@@ -158,14 +202,25 @@ fn check_survey(story: Story, points: &[Point]) {
         Story::Sandboxed | Story::Recovery => (2, 1),
     };
     assert!(
-        count(Kind::Write) > commits && count(Kind::Sync) >= commits && count(Kind::Spawn) == spawns,
+        count(Kind::Write) > commits
+            && count(Kind::Sync) >= commits
+            && count(Kind::Spawn) == spawns,
         "{points:#?}"
     );
     if !matches!(story, Story::Recovery) {
-        let syncs = points.iter().filter(|point| point.in_store && point.kind == Kind::Sync);
+        let syncs = points
+            .iter()
+            .filter(|point| point.in_store && point.kind == Kind::Sync);
         assert_eq!(syncs.count(), commits, "a commit takes one sync");
-        let effect = points.iter().position(|point| !point.in_store).expect("an effect");
-        assert_eq!(points[..effect].last().map(|point| point.kind), Some(Kind::Sync), "an effect before the sync");
+        let effect = points
+            .iter()
+            .position(|point| !point.in_store)
+            .expect("an effect");
+        assert_eq!(
+            points[..effect].last().map(|point| point.kind),
+            Some(Kind::Sync),
+            "an effect before the sync"
+        );
     }
 }
 

@@ -16,7 +16,8 @@ use rustix::process::{Pid, kill_process};
 const SYNCS: [&str; 2] = ["fsync", "fdatasync"];
 /// `openat2` sets a `write` in the workspace apart from those of the log, and `socketpair` a spawn from new threads.
 const LANDMARKS: &str = "fsync,fdatasync,openat2,socketpair";
-const WRITES: &str = "write,writev,pwrite64,pwritev,ftruncate,fallocate,?rename,?renameat,renameat2";
+const WRITES: &str =
+    "write,writev,pwrite64,pwritev,ftruncate,fallocate,?rename,?renameat,renameat2";
 const SPAWNS: &str = "clone,clone3,?fork,?vfork";
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -68,7 +69,11 @@ impl Story {
 
 impl<'a> Tracer<'a> {
     pub fn new(daemon: &'a Process) -> Self {
-        Self { daemon, strace: None, events: channel() }
+        Self {
+            daemon,
+            strace: None,
+            events: channel(),
+        }
     }
 
     pub fn story(&self) -> Story {
@@ -79,7 +84,10 @@ impl<'a> Tracer<'a> {
     pub fn stop_at_start(&mut self) {
         self.attach(&["--trace=flock".into(), "--inject=flock:signal=STOP".into()]);
         self.daemon.signal(Signal::CONT);
-        assert!(self.until_stopped().is_some(), "the daemon never locked its home");
+        assert!(
+            self.until_stopped().is_some(),
+            "the daemon never locked its home"
+        );
         self.detach();
     }
 
@@ -95,9 +103,18 @@ impl<'a> Tracer<'a> {
 
         let (mut points, mut landmarks_before, mut counts) = (Vec::new(), 0, HashMap::new());
         for call in lines.iter().filter_map(|line| Call::parse(line)) {
-            let ordinal = *counts.entry((call.thread, call.name)).and_modify(|count| *count += 1).or_insert(1);
+            let ordinal = *counts
+                .entry((call.thread, call.name))
+                .and_modify(|count| *count += 1)
+                .or_insert(1);
             let (name, in_store) = (call.name.to_owned(), call.is_in_store());
-            points.extend(call.kind().map(|kind| Point { kind, call: name, in_store, landmarks_before, ordinal }));
+            points.extend(call.kind().map(|kind| Point {
+                kind,
+                call: name,
+                in_store,
+                landmarks_before,
+                ordinal,
+            }));
             if LANDMARKS.split(',').any(|landmark| landmark == call.name) {
                 landmarks_before += 1;
                 counts.clear();
@@ -111,7 +128,10 @@ impl<'a> Tracer<'a> {
         let Point { call, ordinal, .. } = point;
         let mut begin = Some(begin);
         if point.landmarks_before > 0 {
-            self.follow(&[format!("--trace={LANDMARKS}"), format!("--inject={LANDMARKS}:signal=STOP")]);
+            self.follow(&[
+                format!("--trace={LANDMARKS}"),
+                format!("--inject={LANDMARKS}:signal=STOP"),
+            ]);
             begin.take().unwrap()();
             for passed in 1..=point.landmarks_before {
                 if self.until_stopped().is_none() {
@@ -138,11 +158,29 @@ impl<'a> Tracer<'a> {
         self.read_until_stopped(&mut lines);
         lines.extend(self.detach());
         let mut counts = HashMap::new();
-        let mut calls = lines.iter().filter_map(|line| Call::parse(line)).filter(|made| made.name == call);
-        let struck = calls.find(|made| *counts.entry(made.thread).and_modify(|n| *n += 1).or_insert(1) == *ordinal);
-        let proof = if fault == Fault::Kill { "+++ killed by SIGKILL" } else { "(INJECTED)" };
-        struck.is_some_and(|made| made.kind() == Some(point.kind) && made.is_in_store() == point.in_store)
-            && lines.iter().filter(|line| line.contains("(INJECTED)")).count() <= 1
+        let mut calls = lines
+            .iter()
+            .filter_map(|line| Call::parse(line))
+            .filter(|made| made.name == call);
+        let struck = calls.find(|made| {
+            *counts
+                .entry(made.thread)
+                .and_modify(|n| *n += 1)
+                .or_insert(1)
+                == *ordinal
+        });
+        let proof = if fault == Fault::Kill {
+            "+++ killed by SIGKILL"
+        } else {
+            "(INJECTED)"
+        };
+        struck.is_some_and(|made| {
+            made.kind() == Some(point.kind) && made.is_in_store() == point.in_store
+        }) && lines
+            .iter()
+            .filter(|line| line.contains("(INJECTED)"))
+            .count()
+            <= 1
             && lines.iter().any(|line| line.contains(proof))
     }
 
@@ -154,18 +192,35 @@ impl<'a> Tracer<'a> {
 
     fn attach(&mut self, options: &[String]) {
         let mut command = Command::new("strace");
-        command.args(["-f", "-y", "-s0", "-p", &self.daemon.pid().to_string()]).args(options).stderr(Stdio::piped());
-        let strace = self.strace.insert(command.spawn().expect("strace is installed"));
-        let mut lines = BufReader::new(strace.stderr.take().unwrap()).lines().map(Result::unwrap);
+        command
+            .args(["-f", "-y", "-s0", "-p", &self.daemon.pid().to_string()])
+            .args(options)
+            .stderr(Stdio::piped());
+        let strace = self
+            .strace
+            .insert(command.spawn().expect("strace is installed"));
+        let mut lines = BufReader::new(strace.stderr.take().unwrap())
+            .lines()
+            .map(Result::unwrap);
         let first = lines.next().unwrap_or_default();
-        assert!(first.contains(" attached"), "strace can't trace the daemon: {first}");
+        assert!(
+            first.contains(" attached"),
+            "strace can't trace the daemon: {first}"
+        );
         let events = self.events.0.clone();
-        thread::spawn(move || lines.map(Event::Line).chain([Event::Detached]).try_for_each(|event| events.send(event)));
+        thread::spawn(move || {
+            lines
+                .map(Event::Line)
+                .chain([Event::Detached])
+                .try_for_each(|event| events.send(event))
+        });
     }
 
     /// Gives what strace had yet to say. A daemon that is stopped stays so.
     fn detach(&mut self) -> Vec<String> {
-        let Some(mut strace) = self.strace.take() else { return Vec::new() };
+        let Some(mut strace) = self.strace.take() else {
+            return Vec::new();
+        };
         kill_process(Pid::from_child(&strace), Signal::TERM).unwrap();
         let mut lines = Vec::new();
         loop {
@@ -198,16 +253,30 @@ impl<'a> Tracer<'a> {
             lines.push(line.clone());
             // strace names no thread until it has noticed a second, which may be between these two lines.
             let (thread, said) = split_thread(&line);
-            match (if thread.is_empty() { &main_thread } else { thread.trim() }, said) {
-                (thread, said) if said.starts_with("--- SIGSTOP") => signalled = Some(thread.to_owned()),
-                (thread, "--- stopped by SIGSTOP ---") if signalled.as_deref() == Some(thread) => return Some(()),
+            match (
+                if thread.is_empty() {
+                    &main_thread
+                } else {
+                    thread.trim()
+                },
+                said,
+            ) {
+                (thread, said) if said.starts_with("--- SIGSTOP") => {
+                    signalled = Some(thread.to_owned())
+                }
+                (thread, "--- stopped by SIGSTOP ---") if signalled.as_deref() == Some(thread) => {
+                    return Some(());
+                }
                 _ => {}
             }
         }
     }
 
     fn next(&self) -> Event {
-        self.events.1.recv_timeout(DEADLINE).expect("strace or the story to go on")
+        self.events
+            .1
+            .recv_timeout(DEADLINE)
+            .expect("strace or the story to go on")
     }
 }
 
@@ -229,12 +298,22 @@ impl<'a> Call<'a> {
     fn parse(line: &'a str) -> Option<Self> {
         let (thread, said) = split_thread(line);
         let (name, arguments) = said.split_once('(')?;
-        name.chars().all(|c| c.is_ascii_alphanumeric()).then_some(Self { thread, name, arguments })
+        name.chars()
+            .all(|c| c.is_ascii_alphanumeric())
+            .then_some(Self {
+                thread,
+                name,
+                arguments,
+            })
     }
 
     /// None for a write to a pipe or a socket, a new thread, and the other landmarks.
     fn kind(&self) -> Option<Kind> {
-        let is_among = |names: &str| names.split(',').any(|name| name.trim_start_matches('?') == self.name);
+        let is_among = |names: &str| {
+            names
+                .split(',')
+                .any(|name| name.trim_start_matches('?') == self.name)
+        };
         let on_file = self.name.starts_with("rename") || self.arguments.contains("</");
         match self.name {
             name if SYNCS.contains(&name) => Some(Kind::Sync),
@@ -250,5 +329,7 @@ impl<'a> Call<'a> {
 }
 
 fn split_thread(line: &str) -> (&str, &str) {
-    line.strip_prefix("[pid ").and_then(|rest| rest.split_once("] ")).unwrap_or(("", line))
+    line.strip_prefix("[pid ")
+        .and_then(|rest| rest.split_once("] "))
+        .unwrap_or(("", line))
 }

@@ -16,7 +16,10 @@ fn target() -> PathBuf {
 /// It reuses the compiled dependencies, and leaves alone the binaries that other tests are running.
 fn cargo(scratch: &Path) -> Command {
     let mut cargo = Command::new(env!("CARGO"));
-    cargo.current_dir(scratch).env("CARGO_BUILD_BUILD_DIR", target()).env("CARGO_TARGET_DIR", scratch.join("target"));
+    cargo
+        .current_dir(scratch)
+        .env("CARGO_BUILD_BUILD_DIR", target())
+        .env("CARGO_TARGET_DIR", scratch.join("target"));
     cargo
 }
 
@@ -27,17 +30,30 @@ fn run_the_main_job(mut gate: Gate) {
     gate.write_config();
     let installed = |gate: &Gate, name: &str| gate.program(gate.folder().join("bin").join(name));
     let review = |gate: &Gate, arguments: &[&str]| {
-        run(installed(gate, "airlock-trusted").args(arguments).arg("--passphrase-file").arg(gate.passphrase_file()))
-            .success()
+        run(installed(gate, "airlock-trusted")
+            .args(arguments)
+            .arg("--passphrase-file")
+            .arg(gate.passphrase_file()))
+        .success()
     };
     review(&gate, &["init", "--reviewer", REVIEWER]);
     gate.serve_with(installed(&gate, "airlock-trusted").arg("serve"));
 
     let mut mcp = Mcp::start(&mut installed(&gate, "airlock-mcp"), Generation::Stateless);
-    let id = text(&mcp.call("github_add_collaborator", collaborator("bob")).unwrap(), "id");
-    let plan = text(&review(&gate, &["show", &id, "--json"]).json(), "plan_digest");
+    let id = text(
+        &mcp.call("github_add_collaborator", collaborator("bob"))
+            .unwrap(),
+        "id",
+    );
+    let plan = text(
+        &review(&gate, &["show", &id, "--json"]).json(),
+        "plan_digest",
+    );
     review(&gate, &["approve", &id, "--plan", &plan]);
-    assert_done_once(&github, run(installed(&gate, "airlock").args(["wait", &id, "--json"])));
+    assert_done_once(
+        &github,
+        run(installed(&gate, "airlock").args(["wait", &id, "--json"])),
+    );
 }
 
 #[test]
@@ -46,8 +62,15 @@ fn from_a_git_address() {
     let gate = Gate::empty();
     // At a fixed place, so that Cargo keeps one copy of it however often this runs.
     let repository = target().join("install.git");
-    build(Command::new("git").args(["init", "--quiet", "--bare"]).arg(&repository));
-    for arguments in ["add --all", "-c user.name=test -c user.email=test@localhost commit --allow-empty -m Snapshot"] {
+    build(
+        Command::new("git")
+            .args(["init", "--quiet", "--bare"])
+            .arg(&repository),
+    );
+    for arguments in [
+        "add --all",
+        "-c user.name=test -c user.email=test@localhost commit --allow-empty -m Snapshot",
+    ] {
         let mut git = gate.program("git");
         build(
             git.current_dir(checkout())
@@ -57,8 +80,17 @@ fn from_a_git_address() {
         );
     }
     let address = format!("file://{}", repository.display());
-    let install =
-        ["install", "--locked", "--git", &address, "airlock-mcp", "airlock-trusted", "--debug", "--root", "."];
+    let install = [
+        "install",
+        "--locked",
+        "--git",
+        &address,
+        "airlock-mcp",
+        "airlock-trusted",
+        "--debug",
+        "--root",
+        ".",
+    ];
     build(cargo(gate.folder()).args(install));
     run_the_main_job(gate);
 }
@@ -67,21 +99,39 @@ fn from_a_git_address() {
 #[ignore = "needs gh and the crate registry, and builds for minutes"]
 fn from_the_packaged_crates() {
     let gate = Gate::empty();
-    let package = ["package", "--workspace", "--locked", "--allow-dirty", "--no-verify"];
+    let package = [
+        "package",
+        "--workspace",
+        "--locked",
+        "--allow-dirty",
+        "--no-verify",
+    ];
     build(cargo(gate.folder()).current_dir(checkout()).args(package));
-    let crates = ["proto", "mcp", "trusted"].map(|name| format!("airlock-{name}-{}", env!("CARGO_PKG_VERSION")));
+    let crates = ["proto", "mcp", "trusted"]
+        .map(|name| format!("airlock-{name}-{}", env!("CARGO_PKG_VERSION")));
     for name in &crates {
-        build(gate.program("tar").args(["-xmzf", &format!("target/package/{name}.crate")]));
+        build(
+            gate.program("tar")
+                .args(["-xmzf", &format!("target/package/{name}.crate")]),
+        );
     }
     // The patch stands for a registry that has `airlock-proto`. The lock and the profiles spare a rebuild.
     let manifest = fs::read_to_string(checkout().join("Cargo.toml")).unwrap();
     let profiles = &manifest[manifest.find("[profile.dev]").unwrap()..];
     let patch = format!("[patch.crates-io]\nairlock-proto.path = '{}'", crates[0]);
-    gate.file("Cargo.toml", format!("[workspace]\nresolver = '3'\nmembers = {crates:?}\n{patch}\n{profiles}"));
-    gate.file("Cargo.lock", fs::read(checkout().join("Cargo.lock")).unwrap());
+    gate.file(
+        "Cargo.toml",
+        format!("[workspace]\nresolver = '3'\nmembers = {crates:?}\n{patch}\n{profiles}"),
+    );
+    gate.file(
+        "Cargo.lock",
+        fs::read(checkout().join("Cargo.lock")).unwrap(),
+    );
     build(cargo(gate.folder()).args(["update", "--workspace"]));
     for name in &crates[1..] {
-        build(cargo(gate.folder()).args(["install", "--locked", "--debug", "--root", ".", "--path", name]));
+        build(cargo(gate.folder()).args([
+            "install", "--locked", "--debug", "--root", ".", "--path", name,
+        ]));
     }
     run_the_main_job(gate);
 }

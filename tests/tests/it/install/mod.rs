@@ -13,7 +13,8 @@ use airlock_tests::github::GitHub;
 use airlock_tests::{Gate, Machine, Output, PASSPHRASE, run};
 use serde_json::Value;
 
-const ASK: &str = "airlock request github.add_collaborator repo=acme/app user=bob --reason Testing --json";
+const ASK: &str =
+    "airlock request github.add_collaborator repo=acme/app user=bob --reason Testing --json";
 
 fn checkout() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap()
@@ -23,10 +24,18 @@ fn checkout() -> &'static Path {
 #[track_caller]
 fn build(command: &mut Command) {
     // Build scripts that watch these would take them for a change, and rebuild.
-    let of_this_test = |name: &String| name.starts_with("CARGO_PKG_") || name.starts_with("CARGO_MANIFEST_");
-    std::env::vars().map(|(name, _)| name).filter(of_this_test).for_each(|name| _ = command.env_remove(name));
+    let of_this_test =
+        |name: &String| name.starts_with("CARGO_PKG_") || name.starts_with("CARGO_MANIFEST_");
+    std::env::vars()
+        .map(|(name, _)| name)
+        .filter(of_this_test)
+        .for_each(|name| _ = command.env_remove(name));
     let output = command.output().unwrap();
-    assert!(output.status.success(), "{command:?} failed:\n{}", String::from_utf8_lossy(&output.stderr));
+    assert!(
+        output.status.success(),
+        "{command:?} failed:\n{}",
+        String::from_utf8_lossy(&output.stderr)
+    );
 }
 
 /// Gives a user a `gh` login at the stand-in, and a home with these more flags of `init`.
@@ -35,23 +44,38 @@ fn set_up(machine: &Machine, github: &GitHub, user: &str, flags: &str) {
     github.configure(&mut gate.config);
     let settings = &gate.config.gh_config_dir;
     // The stand-in's socket is among them.
-    for path in fs::read_dir(settings).unwrap().map(|entry| entry.unwrap().path()).chain([settings.clone()]) {
+    for path in fs::read_dir(settings)
+        .unwrap()
+        .map(|entry| entry.unwrap().path())
+        .chain([settings.clone()])
+    {
         fs::set_permissions(path, fs::Permissions::from_mode(0o777)).unwrap();
     }
-    let log_in = r#"chmod 711 .; mkdir -p -m 700 .config/gh; install -m 600 -t .config/gh "$1"/*.yml"#;
+    let log_in =
+        r#"chmod 711 .; mkdir -p -m 700 .config/gh; install -m 600 -t .config/gh "$1"/*.yml"#;
     run(machine.command(user, log_in).arg(settings)).success();
     review(machine, user, &format!("init --reviewer owner {flags}")).success();
 }
 
 #[track_caller]
 fn review(machine: &Machine, user: &str, arguments: &str) -> Output {
-    machine.sh(user, &format!("echo '{PASSPHRASE}' | airlock-trusted --passphrase-file /dev/fd/0 {arguments}"))
+    machine.sh(
+        user,
+        &format!("echo '{PASSPHRASE}' | airlock-trusted --passphrase-file /dev/fd/0 {arguments}"),
+    )
 }
 
 #[track_caller]
 fn approve(machine: &Machine, user: &str, id: &str) {
-    let shown = review(machine, user, &format!("show {id} --json")).success().json();
-    review(machine, user, &format!("approve {id} --plan {}", text(&shown, "plan_digest"))).success();
+    let shown = review(machine, user, &format!("show {id} --json"))
+        .success()
+        .json();
+    review(
+        machine,
+        user,
+        &format!("approve {id} --plan {}", text(&shown, "plan_digest")),
+    )
+    .success();
 }
 
 fn text(object: &Value, field: &str) -> String {
@@ -61,7 +85,10 @@ fn text(object: &Value, field: &str) -> String {
 #[track_caller]
 fn assert_done_once(github: &GitHub, waited: Output) {
     let request = waited.success().json();
-    assert_eq!([text(&request, "state"), text(&request, "verification")], ["executed", "confirmed"]);
+    assert_eq!(
+        [text(&request, "state"), text(&request, "verification")],
+        ["executed", "confirmed"]
+    );
     let writes: Vec<_> = github.writes().iter().map(|write| write.route()).collect();
     assert_eq!(writes, ["PUT /repos/acme/app/collaborators/bob"]);
 }

@@ -14,7 +14,10 @@ fn machine_with(github: &GitHub, users: &[&str], agents: &[&str]) -> Machine {
     machine.add_users(users);
     set_up(&machine, github, "owner", "");
     let add = r#"for name; do printf '[agents.%s]\nactions = ["github.*"]\nuids = [%s]\n' $name $(id -u $name); done"#;
-    run(machine.command("owner", &format!("{add} >>.airlock/config.toml")).args(agents)).success();
+    run(machine
+        .command("owner", &format!("{add} >>.airlock/config.toml"))
+        .args(agents))
+    .success();
     machine.start("owner", "airlock-trusted serve", "ready");
     machine
 }
@@ -23,13 +26,22 @@ fn machine_with(github: &GitHub, users: &[&str], agents: &[&str]) -> Machine {
 #[ignore = "needs root and gh"]
 fn an_agent_s_user_can_request_and_observe_and_nothing_else() {
     let github = GitHub::start();
-    let machine = machine_with(&github, &["owner", "bot", "rival", "stranger"], &["bot", "rival"]);
+    let machine = machine_with(
+        &github,
+        &["owner", "bot", "rival", "stranger"],
+        &["bot", "rival"],
+    );
     let through = |user: &str, agent: &str, script: &str| {
-        machine.sh(user, &format!("export AIRLOCK_SOCKET={HOME}/agents/{agent}/requester.sock; {script}"))
+        machine.sh(
+            user,
+            &format!("export AIRLOCK_SOCKET={HOME}/agents/{agent}/requester.sock; {script}"),
+        )
     };
     let id = text(&through("bot", "bot", ASK).success().json(), "id");
     through("bot", "bot", "airlock status").success().says(&id);
-    through("bot", "bot", "airlock doctor").success().says("The boundary holds");
+    through("bot", "bot", "airlock doctor")
+        .success()
+        .says("The boundary holds");
 
     for script in [
         "cat private/signing.key",
@@ -42,25 +54,43 @@ fn an_agent_s_user_can_request_and_observe_and_nothing_else() {
         "airlock-trusted --home . backup ~/saved",
         "airlock-trusted --home . reviewer reset owner",
     ] {
-        let refused = machine.sh("bot", &format!("cd {HOME}; {script}")).says("Permission denied");
+        let refused = machine
+            .sh("bot", &format!("cd {HOME}; {script}"))
+            .says("Permission denied");
         assert_ne!(refused.code, Some(0), "{script}");
     }
     // Even with the passphrase.
-    review(&machine, "bot", &format!("--reviewer-socket {HOME}/private/reviewer.sock deny {id}"))
-        .exits(1)
-        .says("may not open");
+    review(
+        &machine,
+        "bot",
+        &format!("--reviewer-socket {HOME}/private/reviewer.sock deny {id}"),
+    )
+    .exits(1)
+    .says("may not open");
 
     for user in ["stranger", "rival"] {
-        through(user, "bot", "airlock status").exits(1).says("may not connect as agent bot");
+        through(user, "bot", "airlock status")
+            .exits(1)
+            .says("may not connect as agent bot");
     }
-    assert!(!through("rival", "rival", "airlock status").success().text().contains(&id));
+    assert!(
+        !through("rival", "rival", "airlock status")
+            .success()
+            .text()
+            .contains(&id)
+    );
     for verb in ["status", "cancel", "receipts"] {
-        through("rival", "rival", &format!("airlock {verb} {id} --json")).exits(1).says("unknown_request");
+        through("rival", "rival", &format!("airlock {verb} {id} --json"))
+            .exits(1)
+            .says("unknown_request");
     }
 
     assert_eq!(github.writes().len(), 0);
     approve(&machine, "owner", &id);
-    assert_done_once(&github, through("bot", "bot", &format!("airlock wait {id} --json")));
+    assert_done_once(
+        &github,
+        through("bot", "bot", &format!("airlock wait {id} --json")),
+    );
 }
 
 #[test]
@@ -68,7 +98,12 @@ fn an_agent_s_user_can_request_and_observe_and_nothing_else() {
 fn a_request_crosses_a_real_sshd() {
     let github = GitHub::start();
     let mut machine = machine_with(&github, &["owner", "far"], &["owner"]);
-    machine.sh("owner", "mkdir .ssh; ssh-keygen -q -t ed25519 -N '' -f .ssh/id_ed25519").success();
+    machine
+        .sh(
+            "owner",
+            "mkdir .ssh; ssh-keygen -q -t ed25519 -N '' -f .ssh/id_ed25519",
+        )
+        .success();
     let sshd = r#"
         mkdir /run/sshd; ssh-keygen -q -t ed25519 -N '' -f /run/host_key
         install -m 644 /var/home/owner/.ssh/id_ed25519.pub /run/keys
@@ -85,13 +120,19 @@ fn a_request_crosses_a_real_sshd() {
 
     // The far user has no way in but the tunnel.
     machine
-        .sh("far", &format!("airlock status --socket {HOME}/agents/owner/requester.sock"))
+        .sh(
+            "far",
+            &format!("airlock status --socket {HOME}/agents/owner/requester.sock"),
+        )
         .exits(1)
         .says("may not connect");
     machine.sh("far", "airlock doctor").success();
     let id = text(&machine.sh("far", ASK).success().json(), "id");
     approve(&machine, "owner", &id);
-    assert_done_once(&github, machine.sh("far", &format!("airlock wait {id} --json")));
+    assert_done_once(
+        &github,
+        machine.sh("far", &format!("airlock wait {id} --json")),
+    );
 }
 
 #[test]
@@ -100,7 +141,10 @@ fn the_group_s_socket_takes_logins_and_replaces_nothing_of_another_s() {
     let with_socket = |group: &str, socket: &str| {
         let mut gate = Gate::empty();
         let socket = gate.folder().join(socket);
-        gate.config.line("reviewers", &format!("group = '{group}'\nsocket = '{}'", socket.display()));
+        gate.config.line(
+            "reviewers",
+            &format!("group = '{group}'\nsocket = '{}'", socket.display()),
+        );
         gate.init();
         (gate, socket.into_os_string().into_string().unwrap())
     };
@@ -109,10 +153,28 @@ fn the_group_s_socket_takes_logins_and_replaces_nothing_of_another_s() {
     gate.kill();
     gate.serve();
     let id = gate.requester().ask_to_add("bob").to_string();
-    Gate::empty().review(&["list", "--reviewer-socket", &socket]).success().says(&id);
+    Gate::empty()
+        .review(&["list", "--reviewer-socket", &socket])
+        .success()
+        .says(&id);
 
-    with_socket(&gid.to_string(), &socket).0.trusted(&["serve"]).exits(1).says("is in use");
-    with_socket(&gid.to_string(), "passphrase").0.trusted(&["serve"]).exits(1).says("not a socket");
-    with_socket("no such group", "group.sock").0.trusted(&["serve"]).exits(1).says("there is no group");
-    Gate::empty().review(&["init", "--reviewer-group", "no such group"]).exits(1).says("there is no group");
+    with_socket(&gid.to_string(), &socket)
+        .0
+        .trusted(&["serve"])
+        .exits(1)
+        .says("is in use");
+    with_socket(&gid.to_string(), "passphrase")
+        .0
+        .trusted(&["serve"])
+        .exits(1)
+        .says("not a socket");
+    with_socket("no such group", "group.sock")
+        .0
+        .trusted(&["serve"])
+        .exits(1)
+        .says("there is no group");
+    Gate::empty()
+        .review(&["init", "--reviewer-group", "no such group"])
+        .exits(1)
+        .says("there is no group");
 }

@@ -21,10 +21,18 @@ fn the_gate_does_what_the_model_does() {
         let mut bench = bench.borrow_mut();
         let (mut real, mut model) = (bench.start(), Model::default());
         for (number, wish) in story.into_iter().enumerate() {
-            let Some(step) = model.aim(wish) else { continue };
+            let Some(step) = model.aim(wish) else {
+                continue;
+            };
             let effect = model.take(step);
             prop_assert_eq!(real.take(step), effect, "step {}: {:?}", number, step);
-            prop_assert_eq!(real.standing(), model.standing(), "after step {}: {:?}", number, step);
+            prop_assert_eq!(
+                real.standing(),
+                model.standing(),
+                "after step {}: {:?}",
+                number,
+                step
+            );
         }
         prop_assert_eq!(real.receipts(), model.receipts());
         reached.borrow_mut().extend(model.reached());
@@ -33,6 +41,10 @@ fn the_gate_does_what_the_model_does() {
     outcome.unwrap_or_else(|error| panic!("{error:?}"));
 
     let reached = reached.into_inner();
-    let missed: Vec<_> = State::NAMES.iter().chain(model::TURNS).filter(|turn| !reached.contains(**turn)).collect();
+    let missed: Vec<_> = State::NAMES
+        .iter()
+        .chain(model::TURNS)
+        .filter(|turn| !reached.contains(**turn))
+        .collect();
     assert!(missed.is_empty(), "no story came to {missed:?}");
 }

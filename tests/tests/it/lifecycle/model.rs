@@ -82,21 +82,41 @@ impl Model {
     /// Finds what a step's numbers stand for, if anything.
     pub fn aim(&self, step: Step) -> Option<Step> {
         let among = |back: usize, is_wanted: fn(Phase) -> bool| {
-            let wanted: Vec<_> =
-                (0..self.requests.len()).rev().filter(|n| is_wanted(self.requests[*n].phase)).collect();
+            let wanted: Vec<_> = (0..self.requests.len())
+                .rev()
+                .filter(|n| is_wanted(self.requests[*n].phase))
+                .collect();
             wanted.get(back.checked_rem(wanted.len())?).copied()
         };
         Some(match step {
-            Step::Open { view, request } => Step::Open { view, request: among(request, Phase::awaits_reviewer)? },
-            Step::Finish { request, code } => {
-                Step::Finish { request: among(request, |phase| phase == Phase::Running)?, code }
-            }
-            Step::Cancel { request } => Step::Cancel { request: among(request, |_| true)? },
-            Step::Decide { decision, binding, view, request } => {
+            Step::Open { view, request } => Step::Open {
+                view,
+                request: among(request, Phase::awaits_reviewer)?,
+            },
+            Step::Finish { request, code } => Step::Finish {
+                request: among(request, |phase| phase == Phase::Running)?,
+                code,
+            },
+            Step::Cancel { request } => Step::Cancel {
+                request: among(request, |_| true)?,
+            },
+            Step::Decide {
+                decision,
+                binding,
+                view,
+                request,
+            } => {
                 let binding = self.bindings.len().checked_sub(binding + 1)?;
                 let own = self.bindings[binding];
-                let request = request.and_then(|back| among(back, |_| true)).or(Some(own.request));
-                Step::Decide { decision, binding, view: view.or(Some(own.view)), request }
+                let request = request
+                    .and_then(|back| among(back, |_| true))
+                    .or(Some(own.request));
+                Step::Decide {
+                    decision,
+                    binding,
+                    view: view.or(Some(own.view)),
+                    request,
+                }
             }
             other => other,
         })
@@ -108,7 +128,11 @@ impl Model {
             match request.phase {
                 Phase::Deciding if request.deadline <= self.now => request.end(State::Expired),
                 Phase::Attention if request.deadline <= self.now || request.attempts == 5 => {
-                    self.turns.insert(if request.attempts == 5 { "fifth attempt" } else { "closed at its deadline" });
+                    self.turns.insert(if request.attempts == 5 {
+                        "fifth attempt"
+                    } else {
+                        "closed at its deadline"
+                    });
                     request.end(State::Closed);
                 }
                 _ => {}
@@ -118,26 +142,50 @@ impl Model {
     }
 
     pub fn standing(&self) -> Vec<(State, Phase)> {
-        self.requests.iter().map(|request| (*request.receipts.last().unwrap(), request.phase)).collect()
+        self.requests
+            .iter()
+            .map(|request| (*request.receipts.last().unwrap(), request.phase))
+            .collect()
     }
 
     pub fn receipts(&self) -> Vec<Vec<State>> {
-        self.requests.iter().map(|request| request.receipts.clone()).collect()
+        self.requests
+            .iter()
+            .map(|request| request.receipts.clone())
+            .collect()
     }
 
     pub fn reached(&self) -> impl Iterator<Item = &'static str> {
-        self.receipts().concat().into_iter().map(State::as_str).chain(self.turns.clone())
+        self.receipts()
+            .concat()
+            .into_iter()
+            .map(State::as_str)
+            .chain(self.turns.clone())
     }
 
     fn apply(&mut self, step: Step) -> Effect {
         match step {
             Step::Create { errand, ttl } => return self.create(errand, ttl),
-            Step::Decide { decision, binding, view, request } => {
-                return self.decide(decision, binding, view.unwrap(), request.unwrap()).unwrap_or(Effect::Refused);
+            Step::Decide {
+                decision,
+                binding,
+                view,
+                request,
+            } => {
+                return self
+                    .decide(decision, binding, view.unwrap(), request.unwrap())
+                    .unwrap_or(Effect::Refused);
             }
             Step::Open { view, request } => {
                 let (attempts, plan) = (self.requests[request].attempts, self.plan(request));
-                self.bindings.push(Binding { view, request, attempts, plan, ready: false, usable: true });
+                self.bindings.push(Binding {
+                    view,
+                    request,
+                    attempts,
+                    plan,
+                    ready: false,
+                    usable: true,
+                });
             }
             Step::Finish { request, code } => self.finish(request, code),
             Step::Cancel { request } if self.requests[request].phase == Phase::Deciding => {
@@ -150,14 +198,23 @@ impl Model {
                 self.now += 60;
                 self.bypasses.push((self.now + seconds, uses));
             }
-            Step::Disconnect { view } => self.bindings.iter_mut().for_each(|made| made.usable &= made.view != view),
+            Step::Disconnect { view } => self
+                .bindings
+                .iter_mut()
+                .for_each(|made| made.usable &= made.view != view),
             Step::EndSession => self.end_session(),
             Step::Reload(setup) => self.setup = setup,
             Step::Restart => {
                 self.end_session();
                 self.bypasses.clear();
-                self.bindings.iter_mut().for_each(|binding| binding.usable = false);
-                while let Some(running) = self.requests.iter().position(|request| request.phase == Phase::Running) {
+                self.bindings
+                    .iter_mut()
+                    .for_each(|binding| binding.usable = false);
+                while let Some(running) = self
+                    .requests
+                    .iter()
+                    .position(|request| request.phase == Phase::Running)
+                {
                     self.turns.insert("interrupted");
                     self.finish(running, Some(AttemptCode::Interrupted));
                 }
@@ -169,16 +226,30 @@ impl Model {
     fn create(&mut self, errand: Errand, ttl: u32) -> Effect {
         let (now, rule) = (self.now, self.rule(errand));
         let session = matches!(errand, Errand::Local { .. }).then_some(self.session);
-        let is_identical = |request: &Request| (request.errand, request.session) == (errand, session);
+        let is_identical =
+            |request: &Request| (request.errand, request.session) == (errand, session);
         if let Some(latest) = self.requests.iter().rposition(is_identical) {
-            let is_open = self.requests[latest].phase != Phase::Final && errand != Errand::Local { confirmed: false };
-            if is_open || self.requests[latest].denied_at.is_some_and(|at| now < at + 300) {
-                self.turns.insert(if is_open { "asked twice" } else { "denial held" });
+            let is_open = self.requests[latest].phase != Phase::Final
+                && errand != Errand::Local { confirmed: false };
+            if is_open
+                || self.requests[latest]
+                    .denied_at
+                    .is_some_and(|at| now < at + 300)
+            {
+                self.turns.insert(if is_open {
+                    "asked twice"
+                } else {
+                    "denial held"
+                });
                 return Effect::Request(latest);
             }
         }
         let is_recent = |request: &Request| request.attempted_at.is_some_and(|at| now < at + 600);
-        let is_repeat = session.is_none() && self.requests.iter().any(|old| is_identical(old) && is_recent(old));
+        let is_repeat = session.is_none()
+            && self
+                .requests
+                .iter()
+                .any(|old| is_identical(old) && is_recent(old));
         let new = self.requests.len();
         self.requests.push(Request {
             errand,
@@ -191,10 +262,15 @@ impl Model {
             attempted_at: None,
             denied_at: None,
         });
-        let bypass = self.bypasses.iter_mut().find(|(end, uses)| now < *end && *uses > 0 && session.is_none());
+        let bypass = self
+            .bypasses
+            .iter_mut()
+            .find(|(end, uses)| now < *end && *uses > 0 && session.is_none());
         match (rule, bypass) {
             (Some(Rule::Deny), _) => self.requests[new].end(State::Denied),
-            (Some(Rule::Allow), _) | (_, Some(_)) if is_repeat => _ = self.turns.insert("repeat to a person"),
+            (Some(Rule::Allow), _) | (_, Some(_)) if is_repeat => {
+                _ = self.turns.insert("repeat to a person")
+            }
             (Some(Rule::Allow), _) => return self.run(new, "allowed"),
             (None, Some((_, uses))) => {
                 *uses -= 1;
@@ -205,7 +281,13 @@ impl Model {
         Effect::Request(new)
     }
 
-    fn decide(&mut self, decision: Decision, binding: usize, view: usize, n: usize) -> Option<Effect> {
+    fn decide(
+        &mut self,
+        decision: Decision,
+        binding: usize,
+        view: usize,
+        n: usize,
+    ) -> Option<Effect> {
         let request = &mut self.requests[n];
         let fits = match decision {
             Decision::Ready => request.phase.awaits_reviewer(),
@@ -214,19 +296,32 @@ impl Model {
         };
         fits.then_some(())?;
         match decision {
-            Decision::Retry { verdict: Verdict::Confirmed, .. } if request.in_doubt => {
+            Decision::Retry {
+                verdict: Verdict::Confirmed,
+                ..
+            } if request.in_doubt => {
                 request.end(State::Closed);
                 return None;
             }
-            Decision::Retry { verdict: Verdict::Unknown, checked: false } if request.in_doubt => {
+            Decision::Retry {
+                verdict: Verdict::Unknown,
+                checked: false,
+            } if request.in_doubt => {
                 return self.refuse("needs a check");
             }
             _ => {}
         }
-        let (says_no, plan) = (matches!(decision, Decision::Deny | Decision::Close { .. }), self.plan(n));
+        let (says_no, plan) = (
+            matches!(decision, Decision::Deny | Decision::Close { .. }),
+            self.plan(n),
+        );
         if plan.is_none() && !says_no {
             let request = &mut self.requests[n];
-            request.end(if request.attempts == 0 { State::Denied } else { State::Closed });
+            request.end(if request.attempts == 0 {
+                State::Denied
+            } else {
+                State::Closed
+            });
             return self.refuse("denied late");
         }
 
@@ -239,7 +334,12 @@ impl Model {
             return self.refuse("other subject");
         }
         match decision {
-            Decision::Ready => self.bindings[binding] = Binding { ready: true, ..shown.plan.and(Some(shown))? },
+            Decision::Ready => {
+                self.bindings[binding] = Binding {
+                    ready: true,
+                    ..shown.plan.and(Some(shown))?
+                }
+            }
             Decision::Deny => {
                 self.requests[n].denied_at = Some(self.now);
                 self.requests[n].end(State::Denied);
@@ -274,14 +374,21 @@ impl Model {
         match code {
             None => request.end(State::Executed),
             Some(_) if request.session.is_some() => request.end(State::Closed),
-            Some(code) => (request.phase, request.in_doubt) = (Phase::Attention, code != AttemptCode::SpawnFailed),
+            Some(code) => {
+                (request.phase, request.in_doubt) =
+                    (Phase::Attention, code != AttemptCode::SpawnFailed)
+            }
         }
     }
 
     fn end_session(&mut self) {
         self.session += 1;
-        let waits = |request: &&mut Request| request.session.is_some() && request.phase == Phase::Deciding;
-        self.requests.iter_mut().filter(waits).for_each(|request| request.end(State::Cancelled));
+        let waits =
+            |request: &&mut Request| request.session.is_some() && request.phase == Phase::Deciding;
+        self.requests
+            .iter_mut()
+            .filter(waits)
+            .for_each(|request| request.end(State::Cancelled));
     }
 
     fn rule(&self, errand: Errand) -> Option<Rule> {
@@ -294,7 +401,10 @@ impl Model {
 
     /// What tells one plan of a request from another. What a rule denies has none.
     fn plan(&self, n: usize) -> Option<bool> {
-        let Request { errand, session, .. } = self.requests[n];
-        (self.rule(errand) != Some(Rule::Deny)).then_some(session.is_none() && self.setup.longer_timeout)
+        let Request {
+            errand, session, ..
+        } = self.requests[n];
+        (self.rule(errand) != Some(Rule::Deny))
+            .then_some(session.is_none() && self.setup.longer_timeout)
     }
 }

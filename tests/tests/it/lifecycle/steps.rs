@@ -80,34 +80,68 @@ pub enum Step {
 pub const VIEWS: usize = 2;
 
 pub fn story() -> impl Strategy<Value = Vec<Step>> {
-    let scene = prop_oneof![10 => step().prop_map(|step| vec![step]), 5 => review(), 1 => retries()];
+    let scene =
+        prop_oneof![10 => step().prop_map(|step| vec![step]), 5 => review(), 1 => retries()];
     proptest::collection::vec(scene, 1..40).prop_map(|scenes| scenes.concat())
 }
 
 fn on_newest(decision: Decision) -> Step {
-    Step::Decide { decision, binding: 0, view: None, request: None }
+    Step::Decide {
+        decision,
+        binding: 0,
+        view: None,
+        request: None,
+    }
 }
 
 /// What a view does, often with something in between. Single steps would seldom get this far.
 fn review() -> impl Strategy<Value = Vec<Step>> {
     (open(), proptest::option::of(step()), decide()).prop_map(|(open, between, decide)| {
-        [open, on_newest(Decision::Ready)].into_iter().chain(between).chain([decide]).collect()
+        [open, on_newest(Decision::Ready)]
+            .into_iter()
+            .chain(between)
+            .chain([decide])
+            .collect()
     })
 }
 
 fn retries() -> impl Strategy<Value = Vec<Step>> {
     let attempt = |decision| {
-        let fails = Step::Finish { request: 0, code: Some(AttemptCode::NonzeroExit) };
-        vec![Step::Open { view: 0, request: 0 }, on_newest(Decision::Ready), on_newest(decision), fails]
+        let fails = Step::Finish {
+            request: 0,
+            code: Some(AttemptCode::NonzeroExit),
+        };
+        vec![
+            Step::Open {
+                view: 0,
+                request: 0,
+            },
+            on_newest(Decision::Ready),
+            on_newest(decision),
+            fails,
+        ]
     };
-    let retry = Decision::Retry { checked: true, verdict: Verdict::Unknown };
-    (0..6_usize).prop_map(move |times| [attempt(Decision::Approve), attempt(retry).repeat(times)].concat())
+    let retry = Decision::Retry {
+        checked: true,
+        verdict: Verdict::Unknown,
+    };
+    (0..6_usize)
+        .prop_map(move |times| [attempt(Decision::Approve), attempt(retry).repeat(times)].concat())
 }
 
 fn step() -> impl Strategy<Value = Step> {
     let errand = prop_oneof![3 => (0..3_u8).prop_map(Errand::Add), 1 => any::<bool>().prop_map(|confirmed| Errand::Local { confirmed })];
-    let code = select(&[None, Some(AttemptCode::SpawnFailed), Some(AttemptCode::Timeout)][..]);
-    let setup = (any::<bool>(), select(&[None, Some(Rule::Allow), Some(Rule::Deny)][..]));
+    let code = select(
+        &[
+            None,
+            Some(AttemptCode::SpawnFailed),
+            Some(AttemptCode::Timeout),
+        ][..],
+    );
+    let setup = (
+        any::<bool>(),
+        select(&[None, Some(Rule::Allow), Some(Rule::Deny)][..]),
+    );
     prop_oneof![
         10 => (errand, select(&[60, 600, 86_400][..])).prop_map(|(errand, ttl)| Step::Create { errand, ttl }),
         2 => open(),
@@ -137,11 +171,13 @@ fn decide() -> impl Strategy<Value = Step> {
         2 => any::<bool>().prop_map(|by_hand| Decision::Close { by_hand }),
     ];
     let seldom = |bound| proptest::option::weighted(0.12, 0..bound);
-    (decision, recent(), seldom(VIEWS), seldom(4)).prop_map(|(decision, binding, view, request)| Step::Decide {
-        decision,
-        binding,
-        view,
-        request,
+    (decision, recent(), seldom(VIEWS), seldom(4)).prop_map(|(decision, binding, view, request)| {
+        Step::Decide {
+            decision,
+            binding,
+            view,
+            request,
+        }
     })
 }
 

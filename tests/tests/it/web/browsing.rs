@@ -46,8 +46,15 @@ fn a_request_arrives_is_approved_on_a_phone_and_gh_runs_once() {
     browser.wait_for("Approved by owner (web). It ran and succeeded.");
     browser.wait_for("The verifier saw it");
 
-    assert_eq!(browser.value("[innerWidth, decisions]"), json!([390, 1]), "the page was never loaded again");
-    assert_eq!((routes(&github), approvals(&site.gate, id)), (vec![PUT_BOB.to_owned()], vec![Source::Web]));
+    assert_eq!(
+        browser.value("[innerWidth, decisions]"),
+        json!([390, 1]),
+        "the page was never loaded again"
+    );
+    assert_eq!(
+        (routes(&github), approvals(&site.gate, id)),
+        (vec![PUT_BOB.to_owned()], vec![Source::Web])
+    );
     browser.press("History");
     browser.wait_for("effect confirmed");
     browser.type_in("[name=search]", "nobody\n");
@@ -58,25 +65,41 @@ fn a_request_arrives_is_approved_on_a_phone_and_gh_runs_once() {
 #[ignore = "needs chromium and chromedriver"]
 fn a_long_or_hostile_plan_stays_text_and_is_not_approved_by_accident() {
     let mut site = Site::start();
-    let (title, body) = ("<img src=x onerror=alert(1)><b>x</b>", format!("a\u{202e}b\r{}", "w".repeat(3_000)));
-    let id = ask(&site.gate, "create_issue", json!({"title": title, "body": body}));
+    let (title, body) = (
+        "<img src=x onerror=alert(1)><b>x</b>",
+        format!("a\u{202e}b\r{}", "w".repeat(3_000)),
+    );
+    let id = ask(
+        &site.gate,
+        "create_issue",
+        json!({"title": title, "body": body}),
+    );
     let browser = Browser::log_in(&mut site, &format!("/requests/{id}"));
     browser.wait_for(&format!("a\\u{{202e}}b\\r{}\"", "w".repeat(3_000)));
     browser.wait_for(title);
-    assert_eq!(browser.value("document.querySelector('main img, main b')"), json!(null));
+    assert_eq!(
+        browser.value("document.querySelector('main img, main b')"),
+        json!(null)
+    );
     let is_cut = "[...document.querySelectorAll('html, .line')].some((box) => box.scrollWidth > box.clientWidth)";
     assert_eq!(browser.value(is_cut), false);
     count_decisions(&browser);
 
     // Neither an arrival nor a bypass moves the plan or the button, or draws them anew.
     let places = "['article', '#execute'].map((part) => document.querySelector(part).getBoundingClientRect().top)";
-    let (before, binding) = (browser.value(places), "document.querySelector('article').dataset.binding");
+    let (before, binding) = (
+        browser.value(places),
+        "document.querySelector('article').dataset.binding",
+    );
     let bound = browser.value(binding);
     site.gate.requester().ask_to_add("carol");
     let grant = json!({"chosen": "default github.comment", "seconds": 600, "uses": 1, "code": "", "nonce": 1});
     site.log_in().post("grant", grant).is(200);
     browser.wait_for("Revoke");
-    assert_eq!((browser.value(places), browser.value(binding)), (before, bound));
+    assert_eq!(
+        (browser.value(places), browser.value(binding)),
+        (before, bound)
+    );
 
     browser.click("#execute");
     browser.wait_for("Scroll to the end");
@@ -85,7 +108,8 @@ fn a_long_or_hostile_plan_stays_text_and_is_not_approved_by_accident() {
     browser.wait_until(ARMED);
     browser.hold(None);
     // As when a window in front of this one has just closed.
-    browser.value("(dispatchEvent(new Event('focus')), document.querySelector('#execute').click())");
+    browser
+        .value("(dispatchEvent(new Event('focus')), document.querySelector('#execute').click())");
     assert_eq!(browser.value("decisions"), 0);
     assert_untouched(&site.gate, id);
 
@@ -93,7 +117,10 @@ fn a_long_or_hostile_plan_stays_text_and_is_not_approved_by_accident() {
     browser.type_in("#execute", "\n");
     browser.wait_for("It ran and succeeded");
     assert_eq!(browser.value(FOCUSED), "H1");
-    assert_eq!((browser.value("decisions"), site.gate.gh.writes().len()), (json!(1), 1));
+    assert_eq!(
+        (browser.value("decisions"), site.gate.gh.writes().len()),
+        (json!(1), 1)
+    );
 }
 
 #[test]
@@ -127,16 +154,22 @@ fn the_page_denies_retries_verifies_and_closes() {
     browser.press("I checked");
     browser.scroll_to_end();
     browser.press("Retry");
-    browser.wait_until("document.querySelector('article[data-attempts=\"2\"][data-phase=attention]')");
+    browser
+        .wait_until("document.querySelector('article[data-attempts=\"2\"][data-phase=attention]')");
     browser.wait_for("The verifier can't tell");
     let revision = browser.value("document.querySelector('article').dataset.revision");
     browser.scroll_to_end();
     browser.press("Verify");
-    browser.wait_until(&format!("document.querySelector('article').dataset.revision !== {revision}"));
+    browser.wait_until(&format!(
+        "document.querySelector('article').dataset.revision !== {revision}"
+    ));
     browser.press("Close");
     browser.press("Close");
     browser.wait_for("Closed by owner (web)");
-    assert_eq!(agent.get(failing).note.as_deref(), Some("GitHub refused this (422)"));
+    assert_eq!(
+        agent.get(failing).note.as_deref(),
+        Some("GitHub refused this (422)")
+    );
     assert_eq!(site.gate.gh.writes().len(), 2);
 }
 
@@ -170,7 +203,10 @@ fn the_page_tells_what_happened_elsewhere() {
 fn a_bypass_is_granted_counted_down_on_every_page_and_revoked() {
     let mut site = Site::start();
     let mut agent = site.gate.requester();
-    let browser = Browser::log_in(&mut site, &format!("/bypasses?like={}", agent.ask_to_add("bob")));
+    let browser = Browser::log_in(
+        &mut site,
+        &format!("/bypasses?like={}", agent.ask_to_add("bob")),
+    );
     browser.press("Grant bypass");
     browser.wait_for("repo=\"acme/app\"");
     let id = agent.ask_to_add("carol");
@@ -194,18 +230,30 @@ fn a_bypass_is_granted_counted_down_on_every_page_and_revoked() {
 fn the_form_for_a_command_shows_the_command_and_asks_again_for_a_wrong_code() {
     let workspace = tempfile::tempdir().unwrap();
     let mut site = Site::start_with(|config| {
-        config.agent("default", &format!("actions = ['shell.run']\nworkspace = {}", json!(workspace.path())));
+        config.agent(
+            "default",
+            &format!(
+                "actions = ['shell.run']\nworkspace = {}",
+                json!(workspace.path())
+            ),
+        );
         config.rule("review", "shell.run", "");
     });
     let mut agent = site.gate.requester();
-    let id = agent.create("shell.run", json!({"command": "echo <b>x</b>\u{202e}"})).unwrap().id;
+    let id = agent
+        .create("shell.run", json!({"command": "echo <b>x</b>\u{202e}"}))
+        .unwrap()
+        .id;
     let browser = Browser::log_in(&mut site, &format!("/bypasses?like={id}"));
     browser.wait_for(r#""echo <b>x</b>\u{202e}""#);
 
     browser.type_in("[name=code]", "12");
     browser.press("Grant bypass");
     browser.wait_until("document.querySelector('#grant .problem').textContent");
-    assert_eq!(browser.value("[document.activeElement.name, document.activeElement.value]"), json!(["code", ""]));
+    assert_eq!(
+        browser.value("[document.activeElement.name, document.activeElement.value]"),
+        json!(["code", ""])
+    );
 }
 
 #[test]
@@ -220,23 +268,42 @@ fn another_port_of_localhost_gets_nothing_and_can_forge_nothing() {
     let binding = browser.value("document.querySelector('article').dataset.binding");
     let approve = json!({"approve": {"id": id, "binding": binding}});
 
-    let (server, (heard, heads)) = (TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).unwrap(), mpsc::channel());
+    let (server, (heard, heads)) = (
+        TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).unwrap(),
+        mpsc::channel(),
+    );
     let elsewhere = format!("http://localhost:{}/", server.local_addr().unwrap().port());
     std::thread::spawn(move || {
         for mut stream in server.incoming().flatten() {
             let lines = BufReader::new(&stream).lines().map_while(Result::ok);
-            let _ = heard.send(lines.take_while(|line| !line.is_empty()).collect::<Vec<_>>());
-            let _ = stream.write_all(b"HTTP/1.0 200 OK\r\ncontent-type: text/html\r\n\r\n<p>A development server");
+            let _ = heard.send(
+                lines
+                    .take_while(|line| !line.is_empty())
+                    .collect::<Vec<_>>(),
+            );
+            let _ = stream.write_all(
+                b"HTTP/1.0 200 OK\r\ncontent-type: text/html\r\n\r\n<p>A development server",
+            );
         }
     });
     browser.visit(&elsewhere);
-    assert_eq!(browser.value("[document.cookie, localStorage.length]"), json!(["", 0]));
+    assert_eq!(
+        browser.value("[document.cookie, localStorage.length]"),
+        json!(["", 0])
+    );
     let forged = json!({"method": "POST", "mode": "no-cors", "credentials": "include", "body": approve.to_string()});
-    browser.value(&format!("fetch('{}/api/command', {forged}).then(() => null, () => null)", site.origin()));
+    browser.value(&format!(
+        "fetch('{}/api/command', {forged}).then(() => null, () => null)",
+        site.origin()
+    ));
 
     let mut thief = site.stranger();
     let head = heads.iter().find(|head| !head.is_empty()).unwrap();
-    for (name, value) in head.iter().filter_map(|line| line.split_once(": ")).filter(|(name, _)| *name != "Host") {
+    for (name, value) in head
+        .iter()
+        .filter_map(|line| line.split_once(": "))
+        .filter(|(name, _)| *name != "Host")
+    {
         thief = thief.with(&name.to_lowercase(), value);
     }
     thief.post("command", approve).is(401);
@@ -250,10 +317,17 @@ fn a_push_shows_its_diff_as_text_and_is_approved_without_all_of_it() {
     let project = Project::start(|config| _ = config.line("web", &format!("port = {port}")));
     let lines: String = (1..=200).map(|n| format!("<b>line {n}</b>\n")).collect();
     let id = project.ask("fix", &project.commit("README", lines));
-    let mut site = Site { app: Authenticator::enrol(&mut project.gate.reviewer()), gate: project.gate, port };
+    let mut site = Site {
+        app: Authenticator::enrol(&mut project.gate.reviewer()),
+        gate: project.gate,
+        port,
+    };
     let browser = Browser::log_in(&mut site, &format!("/requests/{id}"));
     browser.wait_for("+<b>line 200</b>");
-    assert_eq!(browser.value("document.querySelector('.diff .removed').textContent"), "-Hello");
+    assert_eq!(
+        browser.value("document.querySelector('.diff .removed').textContent"),
+        "-Hello"
+    );
 
     browser.scroll_to_end();
     browser.wait_for("Scroll back to the end of the plan");

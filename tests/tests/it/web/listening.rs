@@ -9,13 +9,17 @@ use serde_json::json;
 use super::assert_untouched;
 
 fn address(gate: &Gate) -> Option<String> {
-    gate.reviewer().wait_for("the overview", |overview| Some(overview.page))
+    gate.reviewer()
+        .wait_for("the overview", |overview| Some(overview.page))
 }
 
 /// Reloads with these lines in place of the `[web]` table, and waits until the log says this.
 fn reload(gate: &Gate, web: &str, logged: &str) {
     let config = gate.config.to_toml();
-    gate.file(".airlock/config.toml", format!("{}{web}", config.split("[web]").next().unwrap()));
+    gate.file(
+        ".airlock/config.toml",
+        format!("{}{web}", config.split("[web]").next().unwrap()),
+    );
     gate.hang_up(logged);
 }
 
@@ -23,12 +27,24 @@ fn reload(gate: &Gate, web: &str, logged: &str) {
 fn a_port_that_is_taken_on_either_address_is_an_error() {
     let gate = Gate::empty();
     gate.init();
-    let loopbacks = [IpAddr::from(Ipv4Addr::LOCALHOST), Ipv6Addr::LOCALHOST.into()];
+    let loopbacks = [
+        IpAddr::from(Ipv4Addr::LOCALHOST),
+        Ipv6Addr::LOCALHOST.into(),
+    ];
     // A machine without IPv6 has only the first.
-    for holder in loopbacks.into_iter().filter_map(|ip| TcpListener::bind((ip, 0)).ok()) {
+    for holder in loopbacks
+        .into_iter()
+        .filter_map(|ip| TcpListener::bind((ip, 0)).ok())
+    {
         let taken = holder.local_addr().unwrap();
-        gate.file(".airlock/config.toml", format!("{}[web]\nport = {}", gate.config.to_toml(), taken.port()));
-        gate.trusted(&["serve"]).exits(1).says(&format!("can't listen on {taken}")).says("another `port`");
+        gate.file(
+            ".airlock/config.toml",
+            format!("{}[web]\nport = {}", gate.config.to_toml(), taken.port()),
+        );
+        gate.trusted(&["serve"])
+            .exits(1)
+            .says(&format!("can't listen on {taken}"))
+            .says("another `port`");
     }
 }
 
@@ -39,18 +55,37 @@ fn a_reload_keeps_moves_and_stops_the_page() {
     let (page, search) = (site.log_in(), json!({"search": ""}));
     site.gate.reload();
     let holder = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).unwrap();
-    reload(&site.gate, &format!("[web]\nport = {}", holder.local_addr().unwrap().port()), "can't listen");
+    reload(
+        &site.gate,
+        &format!("[web]\nport = {}", holder.local_addr().unwrap().port()),
+        "can't listen",
+    );
     page.post("history", search.clone()).is(200);
     assert_eq!(address(&site.gate), Some(site.origin()));
 
-    reload(&site.gate, &format!("[web]\nport = {}\norigin = 'https://Box.example/'", site.port), RELOADED);
+    reload(
+        &site.gate,
+        &format!(
+            "[web]\nport = {}\norigin = 'https://Box.example/'",
+            site.port
+        ),
+        RELOADED,
+    );
     let proxied = page.with("origin", "https://box.example");
     proxied.post("history", search.clone()).is(401);
     let proxied = proxied.with("host", "box.example").log_in(&site.app.code());
-    proxied.with("host", &format!("127.0.0.1:{}", site.port)).post("history", search).is(200);
+    proxied
+        .with("host", &format!("127.0.0.1:{}", site.port))
+        .post("history", search)
+        .is(200);
 
     let mut pushes = proxied.begin("POST", "/api/watch", "{}");
-    assert!(pushes.by_ref().lines().any(|line| line.unwrap().starts_with("data:")));
+    assert!(
+        pushes
+            .by_ref()
+            .lines()
+            .any(|line| line.unwrap().starts_with("data:"))
+    );
     let moved = free_port();
     reload(&site.gate, &format!("[web]\nport = {moved}"), RELOADED);
     pushes.read_to_end(&mut Vec::new()).unwrap();
@@ -64,7 +99,10 @@ fn an_open_page_is_a_reviewer_online_and_is_pushed_to() {
     let mut site = Site::start();
     let (page, mut agent) = (site.log_in(), site.gate.requester());
     assert_eq!(agent.status().reviewers_online, 0);
-    let mut pushes = page.begin("POST", "/api/watch", "{}").lines().map(Result::unwrap);
+    let mut pushes = page
+        .begin("POST", "/api/watch", "{}")
+        .lines()
+        .map(Result::unwrap);
     assert!(pushes.any(|line| line.contains("Connected as owner")));
     assert_eq!(agent.status().reviewers_online, 1);
     let id = agent.ask_to_add("bob").to_string();
@@ -78,8 +116,12 @@ fn an_open_page_is_a_reviewer_online_and_is_pushed_to() {
 fn a_login_runs_out() {
     let mut site = Site::start_with(|config| _ = config.line("web", "login_seconds = 1"));
     let page = site.log_in();
-    page.begin("POST", "/api/watch", "{}").read_to_end(&mut Vec::new()).unwrap();
-    page.post("history", json!({"search": ""})).is(401).says("run out");
+    page.begin("POST", "/api/watch", "{}")
+        .read_to_end(&mut Vec::new())
+        .unwrap();
+    page.post("history", json!({"search": ""}))
+        .is(401)
+        .says("run out");
 }
 
 #[test]
@@ -87,17 +129,38 @@ fn oversized_and_slow_requests_are_cut_off() {
     let mut site = Site::start();
     let (page, id) = (site.log_in(), site.gate.requester().ask_to_add("bob"));
     let approve = page.read(id);
-    let mut pushes = page.begin("POST", "/api/watch", "{}").lines().map(Result::unwrap);
-    let head = format!("POST /api/login HTTP/1.1\r\nhost: localhost:{}\r\norigin: {}\r\n", site.port, site.origin());
-    let slow = [String::new(), head.clone(), head + "content-length: 9\r\n\r\n{"].map(|start| {
+    let mut pushes = page
+        .begin("POST", "/api/watch", "{}")
+        .lines()
+        .map(Result::unwrap);
+    let head = format!(
+        "POST /api/login HTTP/1.1\r\nhost: localhost:{}\r\norigin: {}\r\n",
+        site.port,
+        site.origin()
+    );
+    let slow = [
+        String::new(),
+        head.clone(),
+        head + "content-length: 9\r\n\r\n{",
+    ]
+    .map(|start| {
         let mut stream = page.connect();
         stream.write_all(start.as_bytes()).unwrap();
         stream
     });
 
-    page.send("POST", "/api/command", &format!("{approve}{}", " ".repeat(65_536))).is(413).says("65536 bytes");
-    page.with("cookie", &"x".repeat(200_000)).post("command", approve.clone()).is(431);
-    page.send("POST", "/api/command", &"[".repeat(60_000)).is(400);
+    page.send(
+        "POST",
+        "/api/command",
+        &format!("{approve}{}", " ".repeat(65_536)),
+    )
+    .is(413)
+    .says("65536 bytes");
+    page.with("cookie", &"x".repeat(200_000))
+        .post("command", approve.clone())
+        .is(431);
+    page.send("POST", "/api/command", &"[".repeat(60_000))
+        .is(400);
     let deny = json!({"deny": {"id": id, "binding": approve["approve"]["binding"], "note": "x".repeat(2_001)}});
     page.post("command", deny).is(400).says("2000 bytes");
     for mut stream in slow {
@@ -107,5 +170,8 @@ fn oversized_and_slow_requests_are_cut_off() {
     assert_untouched(&site.gate, id);
     page.post("command", approve).is(200);
     let later = site.gate.requester().ask_to_add("carol").to_string();
-    assert!(pushes.any(|line| line.contains(&later)), "a page that is logged in is not cut off");
+    assert!(
+        pushes.any(|line| line.contains(&later)),
+        "a page that is logged in is not cut off"
+    );
 }

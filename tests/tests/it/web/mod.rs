@@ -10,7 +10,10 @@ use airlock_tests::Gate;
 
 /// Where each approval of this request came from.
 fn approvals(gate: &Gate, id: RequestId) -> Vec<Source> {
-    let entries = gate.entries(id).into_iter().filter(|entry| entry.state() == Some(State::Approved));
+    let entries = gate
+        .entries(id)
+        .into_iter()
+        .filter(|entry| entry.state() == Some(State::Approved));
     entries.map(|entry| entry.source.unwrap()).collect()
 }
 

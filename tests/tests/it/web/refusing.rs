@@ -10,7 +10,9 @@ use serde_json::{Value, json};
 use super::{approvals, assert_untouched};
 use crate::checks::count;
 
-const CALLS: [&str; 7] = ["watch", "open", "history", "command", "offer", "grant", "logout"];
+const CALLS: [&str; 7] = [
+    "watch", "open", "history", "command", "offer", "grant", "logout",
+];
 
 fn grant(seconds: u32, nonce: u32) -> Value {
     let (chosen, args) = (format!("default {ADD}"), " repo = acme/* \r\n\r\n");
@@ -22,9 +24,15 @@ fn without_the_login_in_its_header_nothing_is_shown_or_done() {
     let mut site = Site::start();
     let (page, id) = (site.log_in(), site.gate.requester().ask_to_add("bob"));
     let (approve, secret) = (page.read(id), &page.headers.last().unwrap().1);
-    let cookie = site.stranger().with("cookie", &format!("airlock-login={secret}"));
-    for stranger in [site.stranger(), cookie, page.with("airlock-login", ""), page.with("airlock-login", &secret[1..])]
-    {
+    let cookie = site
+        .stranger()
+        .with("cookie", &format!("airlock-login={secret}"));
+    for stranger in [
+        site.stranger(),
+        cookie,
+        page.with("airlock-login", ""),
+        page.with("airlock-login", &secret[1..]),
+    ] {
         for call in CALLS {
             stranger.post(call, approve.clone()).is(401).says("Log in");
         }
@@ -42,11 +50,20 @@ fn a_get_shows_no_request_changes_nothing_and_forbids_framing() {
     for call in CALLS {
         page.send("GET", &format!("/api/{call}"), &approve).is(405);
     }
-    for (path, status) in [(format!("/requests/{id}"), 200), ("/assets/../config.toml".to_owned(), 404)] {
+    for (path, status) in [
+        (format!("/requests/{id}"), 200),
+        ("/assets/../config.toml".to_owned(), 404),
+    ] {
         let response = page.send("GET", &path, "").is(status);
         let policy = response.header("content-security-policy").unwrap();
-        assert!(policy.contains("default-src 'none'") && policy.contains("frame-ancestors 'none'"), "{policy}");
-        assert!(!policy.contains("unsafe") && !response.body.contains("bob"), "{response:?}");
+        assert!(
+            policy.contains("default-src 'none'") && policy.contains("frame-ancestors 'none'"),
+            "{policy}"
+        );
+        assert!(
+            !policy.contains("unsafe") && !response.body.contains("bob"),
+            "{response:?}"
+        );
     }
     assert_eq!(site.gate.ledger().len(), entries);
     assert_untouched(&site.gate, id);
@@ -57,14 +74,34 @@ fn another_origin_or_host_is_refused_even_with_the_login() {
     let mut site = Site::start();
     let (page, id) = (site.log_in(), site.gate.requester().ask_to_add("bob"));
     let (approve, port) = (page.read(id), site.port);
-    for origin in ["null", "http://localhost", "https://evil.example", &format!("{}.evil.example", site.origin())] {
-        page.with("origin", origin).post("command", approve.clone()).is(403).says("Origin");
+    for origin in [
+        "null",
+        "http://localhost",
+        "https://evil.example",
+        &format!("{}.evil.example", site.origin()),
+    ] {
+        page.with("origin", origin)
+            .post("command", approve.clone())
+            .is(403)
+            .says("Origin");
     }
-    page.without("origin").post("command", approve.clone()).is(403);
-    let preflight = page.with("origin", "http://localhost:3000").send("OPTIONS", "/api/command", "").is(403);
+    page.without("origin")
+        .post("command", approve.clone())
+        .is(403);
+    let preflight = page
+        .with("origin", "http://localhost:3000")
+        .send("OPTIONS", "/api/command", "")
+        .is(403);
     assert_eq!(preflight.header("access-control-allow-origin"), None);
-    for host in [format!("evil.example:{port}"), format!("localhost.evil.example:{port}"), "localhost:1".to_owned()] {
-        page.with("host", &host).post("command", approve.clone()).is(403).says("Host");
+    for host in [
+        format!("evil.example:{port}"),
+        format!("localhost.evil.example:{port}"),
+        "localhost:1".to_owned(),
+    ] {
+        page.with("host", &host)
+            .post("command", approve.clone())
+            .is(403)
+            .says("Host");
         page.with("host", &host).send("GET", "/", "").is(403);
     }
     assert_untouched(&site.gate, id);
@@ -78,13 +115,26 @@ fn a_replayed_post_does_nothing_more() {
     let approve = page.read(id);
     page.post("command", approve.clone()).is(200);
     site.gate.reviewer().await_attempt(id);
-    page.post("command", approve).is(409).says("already decided");
-    assert_eq!((site.gate.gh.writes().len(), count(&site.gate, id, "binding_refused")), (1, 1));
+    page.post("command", approve)
+        .is(409)
+        .says("already decided");
+    assert_eq!(
+        (
+            site.gate.gh.writes().len(),
+            count(&site.gate, id, "binding_refused")
+        ),
+        (1, 1)
+    );
 
     page.post("grant", grant(601, 1)).is(400).says("1 to 600");
     page.post("grant", grant(600, 2)).is(200);
-    page.post("grant", grant(600, 2)).is(400).says("already sent");
-    let bypasses = site.gate.reviewer().wait_for("the overview", |overview| Some(overview.bypasses));
+    page.post("grant", grant(600, 2))
+        .is(400)
+        .says("already sent");
+    let bypasses = site
+        .gate
+        .reviewer()
+        .wait_for("the overview", |overview| Some(overview.bypasses));
     let [bypass] = bypasses.try_into().unwrap();
     assert_eq!(bypass.args, [("repo".to_owned(), "acme/*".to_owned())]);
 }
@@ -100,11 +150,15 @@ fn a_binding_or_login_from_elsewhere_decides_nothing() {
     let from_console = json!({"approve": {"id": id, "binding": console.read(id)}});
 
     for approve in [second.read(id), from_other_daemon, from_console] {
-        page.post("command", approve).is(409).says("another connection");
+        page.post("command", approve)
+            .is(409)
+            .says("another connection");
     }
     assert_eq!(count(&site.gate, id, "binding_refused"), 3);
     let approve = page.read(id);
-    page.with("airlock-login", &foreign.headers.last().unwrap().1).post("command", approve.clone()).is(401);
+    page.with("airlock-login", &foreign.headers.last().unwrap().1)
+        .post("command", approve.clone())
+        .is(401);
     site.gate.restart();
     page.post("command", approve).is(401).says("restarted");
     assert_untouched(&site.gate, id);
@@ -114,12 +168,21 @@ fn a_binding_or_login_from_elsewhere_decides_nothing() {
 fn a_login_takes_a_fresh_code_and_guessing_leaves_the_console_open() {
     let mut site = Site::start();
     let (stranger, used, unused) = (site.stranger(), site.app.code(), site.app.code());
-    let try_with = |passphrase, code| stranger.post("login", json!({"passphrase": passphrase, "code": code}));
-    assert_eq!(try_with(PASSPHRASE, &*used).is(200).header("set-cookie"), None);
+    let try_with =
+        |passphrase, code| stranger.post("login", json!({"passphrase": passphrase, "code": code}));
+    assert_eq!(
+        try_with(PASSPHRASE, &*used).is(200).header("set-cookie"),
+        None
+    );
 
     let stale = site.app.stale_code();
-    for (passphrase, code) in [(PASSPHRASE, &*used), (PASSPHRASE, &stale), (PASSPHRASE, ""), ("", ""), ("no", &unused)]
-    {
+    for (passphrase, code) in [
+        (PASSPHRASE, &*used),
+        (PASSPHRASE, &stale),
+        (PASSPHRASE, ""),
+        ("", ""),
+        ("no", &unused),
+    ] {
         try_with(passphrase, code).is(401);
     }
     try_with(PASSPHRASE, &unused).is(429).says("Wait");
@@ -155,6 +218,9 @@ fn the_console_and_the_page_racing_give_one_run_and_the_ledger_names_the_winner(
         };
         console.await_attempt(id);
         assert!(loser_heard.contains("already decided"), "{loser_heard}");
-        assert_eq!((approvals(&site.gate, id), site.gate.gh.writes().len()), (vec![winner], round));
+        assert_eq!(
+            (approvals(&site.gate, id), site.gate.gh.writes().len()),
+            (vec![winner], round)
+        );
     }
 }

@@ -30,7 +30,9 @@ impl Apps {
             if is_running(&mut started, &name) {
                 return Ok(Output::success().with("already_running", true));
             }
-            let child = program::command(launch, env).spawn().map_err(|error| Failure::not_started(launch, &error))?;
+            let child = program::command(launch, env)
+                .spawn()
+                .map_err(|error| Failure::not_started(launch, &error))?;
             started.insert(name.clone(), child);
         }
         match timeout(START_TIME, self.end_of(&name)).await {
@@ -49,14 +51,21 @@ impl Apps {
         };
         {
             let started = self.started();
-            let group = started.get(name).map(Pid::from_child).filter(|&group| os::group_is_alive(group));
-            kill_process_group(group.ok_or_else(absent)?, Signal::TERM).map_err(std::io::Error::from)?;
+            let group = started
+                .get(name)
+                .map(Pid::from_child)
+                .filter(|&group| os::group_is_alive(group));
+            kill_process_group(group.ok_or_else(absent)?, Signal::TERM)
+                .map_err(std::io::Error::from)?;
         }
         let stays = |_| {
             let message = "It was asked to close and is still open, perhaps to have work saved. Tell the user.";
             Output::failure(ResultCode::Timeout, message)
         };
-        timeout(CLOSE_TIME, self.end_of(name)).await.map(|_| Output::success()).map_err(stays)
+        timeout(CLOSE_TIME, self.end_of(name))
+            .await
+            .map(|_| Output::success())
+            .map_err(stays)
     }
 
     pub fn list(&self, names: Vec<String>) -> Output {
@@ -84,7 +93,9 @@ impl Apps {
 
 /// Forgets one that has ended.
 fn is_running(started: &mut BTreeMap<String, Child>, name: &str) -> bool {
-    let is_alive = started.get(name).is_some_and(|child| os::group_is_alive(Pid::from_child(child)));
+    let is_alive = started
+        .get(name)
+        .is_some_and(|child| os::group_is_alive(Pid::from_child(child)));
     if !is_alive {
         reap(started, name);
     }

@@ -24,7 +24,12 @@ pub(super) type Env = BTreeMap<String, String>;
 const HAND_OFF_TIME: Duration = Duration::from_secs(3);
 const COMPLAINT_BYTES: usize = 500;
 /// How the programs say that they can't reach the display, in lowercase.
-const UNREACHABLE: [&str; 4] = ["open display", "open x display", "connect to a wayland", "create display"];
+const UNREACHABLE: [&str; 4] = [
+    "open display",
+    "open x display",
+    "connect to a wayland",
+    "create display",
+];
 
 pub(super) enum Failure {
     /// It did not start, or could not be followed.
@@ -40,28 +45,47 @@ pub(super) enum Failure {
 
 impl Failure {
     pub fn exited(launch: &Launch, status: ExitStatus, complaint: &[u8]) -> Self {
-        let complaint = String::from_utf8_lossy(complaint).split_whitespace().collect::<Vec<_>>().join(" ");
-        Self::Exited { program: launch.executable.display().to_string(), status, complaint }
+        let complaint = String::from_utf8_lossy(complaint)
+            .split_whitespace()
+            .collect::<Vec<_>>()
+            .join(" ");
+        Self::Exited {
+            program: launch.executable.display().to_string(),
+            status,
+            complaint,
+        }
     }
 
     pub fn not_started(launch: &Launch, error: &io::Error) -> Self {
         let advice = match launch.program {
-            Some(program) if error.kind() == ErrorKind::NotFound => format!(" that it needs {}", program.package()),
+            Some(program) if error.kind() == ErrorKind::NotFound => {
+                format!(" that it needs {}", program.package())
+            }
             _ => String::new(),
         };
-        let message = format!("{} could not be started: {error}. Tell the user{advice}.", launch.executable.display());
+        let message = format!(
+            "{} could not be started: {error}. Tell the user{advice}.",
+            launch.executable.display()
+        );
         Self::Broken(Output::failure(ResultCode::SpawnFailed, message))
     }
 
     pub fn says(&self, phrases: &[&str]) -> bool {
-        let Self::Exited { complaint, .. } = self else { return false };
-        phrases.iter().any(|phrase| complaint.to_lowercase().contains(&phrase.to_lowercase()))
+        let Self::Exited { complaint, .. } = self else {
+            return false;
+        };
+        phrases
+            .iter()
+            .any(|phrase| complaint.to_lowercase().contains(&phrase.to_lowercase()))
     }
 }
 
 impl From<io::Error> for Failure {
     fn from(error: io::Error) -> Self {
-        Self::Broken(Output::failure(ResultCode::IoError, format!("{error}. Tell the user.")))
+        Self::Broken(Output::failure(
+            ResultCode::IoError,
+            format!("{error}. Tell the user."),
+        ))
     }
 }
 
@@ -80,9 +104,20 @@ impl From<Failure> for Output {
                     format!("The result is over the limit of {limit} MiB. Tell the user."),
                 )
             }
-            Failure::Exited { program, status, complaint } => {
-                let said = if complaint.is_empty() { complaint } else { format!(": {}", safe(&complaint)) };
-                Self::failure(ResultCode::NonzeroExit, format!("{program} failed ({status}){said}. Tell the user."))
+            Failure::Exited {
+                program,
+                status,
+                complaint,
+            } => {
+                let said = if complaint.is_empty() {
+                    complaint
+                } else {
+                    format!(": {}", safe(&complaint))
+                };
+                Self::failure(
+                    ResultCode::NonzeroExit,
+                    format!("{program} failed ({status}){said}. Tell the user."),
+                )
             }
         }
     }
@@ -91,8 +126,15 @@ impl From<Failure> for Output {
 /// With nothing of the daemon's: not its terminal, its folder, its streams or its other variables.
 pub(super) fn command(launch: &Launch, env: &Env) -> std::process::Command {
     let mut command = std::process::Command::new(&launch.executable);
-    os::in_own_session(&mut command).args(&launch.argv).env_clear().envs(env).current_dir("/");
-    command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
+    os::in_own_session(&mut command)
+        .args(&launch.argv)
+        .env_clear()
+        .envs(env)
+        .current_dir("/");
+    command
+        .stdin(Stdio::null())
+        .stdout(Stdio::null())
+        .stderr(Stdio::null());
     command
 }
 
@@ -118,8 +160,9 @@ pub(super) async fn feed(launch: &Launch, env: &Env, input: &[u8]) -> Result<(),
 
 /// Starts a program that may stay, and reports it only if it fails at once.
 pub(super) async fn hand_off(launch: &Launch, env: &Env) -> Result<(), Output> {
-    let mut child =
-        Command::from(command(launch, env)).spawn().map_err(|error| Failure::not_started(launch, &error))?;
+    let mut child = Command::from(command(launch, env))
+        .spawn()
+        .map_err(|error| Failure::not_started(launch, &error))?;
     let ended = tokio::spawn(async move { child.wait().await });
     match timeout(HAND_OFF_TIME, ended).await {
         Ok(Ok(Ok(status))) if !status.success() => Err(Failure::exited(launch, status, b"").into()),
@@ -133,8 +176,14 @@ struct Running(Child);
 impl Running {
     fn start(launch: &Launch, env: &Env, stdin: Stdio, stdout: Stdio) -> Result<Self, Failure> {
         let mut command = command(launch, env);
-        os::die_with_this_thread(&mut command).stdin(stdin).stdout(stdout).stderr(Stdio::piped());
-        Command::from(command).spawn().map(Self).map_err(|error| Failure::not_started(launch, &error))
+        os::die_with_this_thread(&mut command)
+            .stdin(stdin)
+            .stdout(stdout)
+            .stderr(Stdio::piped());
+        Command::from(command)
+            .spawn()
+            .map(Self)
+            .map_err(|error| Failure::not_started(launch, &error))
     }
 
     async fn finish(mut self, launch: &Launch) -> Result<(), Failure> {
@@ -143,14 +192,22 @@ impl Running {
             // What it left behind holds its standard error open, so that is read only after a failure.
             return Ok(());
         }
-        Err(Failure::exited(launch, status, &head(self.0.stderr.take(), COMPLAINT_BYTES).await?))
+        Err(Failure::exited(
+            launch,
+            status,
+            &head(self.0.stderr.take(), COMPLAINT_BYTES).await?,
+        ))
     }
 }
 
 impl Drop for Running {
     fn drop(&mut self) {
         // It has an id only until it is reaped, and so long no other group can have that number.
-        if let Some(group) = self.0.id().and_then(|id| Pid::from_raw(id.try_into().ok()?)) {
+        if let Some(group) = self
+            .0
+            .id()
+            .and_then(|id| Pid::from_raw(id.try_into().ok()?))
+        {
             let _ = kill_process_group(group, Signal::KILL);
         }
     }

@@ -5,7 +5,9 @@ use std::sync::LazyLock;
 
 use seccompiler::SeccompCmpArgLen::Dword;
 use seccompiler::SeccompCmpOp::{MaskedEq, Ne};
-use seccompiler::{BackendError, BpfProgram, SeccompAction, SeccompCondition, SeccompFilter, SeccompRule};
+use seccompiler::{
+    BackendError, BpfProgram, SeccompAction, SeccompCondition, SeccompFilter, SeccompRule,
+};
 
 const NEVER: [i64; 9] = [
     // It opens sockets without a system call that could be filtered.
@@ -40,20 +42,52 @@ pub fn program() -> io::Result<Vec<u8>> {
 pub fn encode(program: &BpfProgram) -> Vec<u8> {
     let mut bytes = Vec::new();
     for step in program {
-        bytes.extend(step.code.to_ne_bytes().into_iter().chain([step.jt, step.jf]).chain(step.k.to_ne_bytes()));
+        bytes.extend(
+            step.code
+                .to_ne_bytes()
+                .into_iter()
+                .chain([step.jt, step.jf])
+                .chain(step.k.to_ne_bytes()),
+        );
     }
     bytes
 }
 
 fn compile() -> Result<BpfProgram, BackendError> {
     let is_not = |family| SeccompCondition::new(0, Dword, Ne, family as u64);
-    let other_family = SeccompRule::new(FAMILIES.into_iter().map(is_not).collect::<Result<_, _>>()?)?;
-    let of_type = |kind| SeccompRule::new(vec![SeccompCondition::new(1, Dword, MaskedEq(TYPE_BITS), kind as u64)?]);
-    let unconnected = UNCONNECTED.into_iter().map(of_type).collect::<Result<_, _>>()?;
+    let other_family =
+        SeccompRule::new(FAMILIES.into_iter().map(is_not).collect::<Result<_, _>>()?)?;
+    let of_type = |kind| {
+        SeccompRule::new(vec![SeccompCondition::new(
+            1,
+            Dword,
+            MaskedEq(TYPE_BITS),
+            kind as u64,
+        )?])
+    };
+    let unconnected = UNCONNECTED
+        .into_iter()
+        .map(of_type)
+        .collect::<Result<_, _>>()?;
 
-    let sockets = [(libc::SYS_socket, vec![other_family]), (libc::SYS_socketpair, unconnected)];
-    let refused = NEVER.into_iter().chain(X32_ONLY).map(|call| (call, Vec::new())).chain(sockets);
-    let refused = refused.flat_map(|(call, rules)| [(call | X32, rules.clone()), (call, rules)]).collect();
+    let sockets = [
+        (libc::SYS_socket, vec![other_family]),
+        (libc::SYS_socketpair, unconnected),
+    ];
+    let refused = NEVER
+        .into_iter()
+        .chain(X32_ONLY)
+        .map(|call| (call, Vec::new()))
+        .chain(sockets);
+    let refused = refused
+        .flat_map(|(call, rules)| [(call | X32, rules.clone()), (call, rules)])
+        .collect();
     let refusal = SeccompAction::Errno(libc::EPERM.cast_unsigned());
-    SeccompFilter::new(refused, SeccompAction::Allow, refusal, std::env::consts::ARCH.try_into()?)?.try_into()
+    SeccompFilter::new(
+        refused,
+        SeccompAction::Allow,
+        refusal,
+        std::env::consts::ARCH.try_into()?,
+    )?
+    .try_into()
 }

@@ -13,16 +13,27 @@ use crate::os;
 use crate::registry::local::commands::Sandbox;
 use crate::registry::{Folder, Reach};
 
-const SYSTEM_FOLDERS: [&str; 8] = ["/usr", "/etc", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32"];
+const SYSTEM_FOLDERS: [&str; 8] = [
+    "/usr", "/etc", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32",
+];
 /// Those that exist, and where each leads.
 static SYSTEM_LAYOUT: LazyLock<Vec<(&Path, PathBuf)>> = LazyLock::new(|| {
-    SYSTEM_FOLDERS.iter().map(Path::new).filter_map(|folder| Some((folder, folder.canonicalize().ok()?))).collect()
+    SYSTEM_FOLDERS
+        .iter()
+        .map(Path::new)
+        .filter_map(|folder| Some((folder, folder.canonicalize().ok()?)))
+        .collect()
 });
 pub const SYSTEM_PATH: &str = "/usr/local/bin:/usr/bin:/bin";
 const HOME: &str = "/home/sandbox";
 /// Nobody can press a key, so nothing may wait for one.
-const ENVIRONMENT: [(&str, &str); 5] =
-    [("HOME", HOME), ("LANG", "C.UTF-8"), ("PAGER", "cat"), ("GIT_PAGER", "cat"), ("GIT_TERMINAL_PROMPT", "0")];
+const ENVIRONMENT: [(&str, &str); 5] = [
+    ("HOME", HOME),
+    ("LANG", "C.UTF-8"),
+    ("PAGER", "cat"),
+    ("GIT_PAGER", "cat"),
+    ("GIT_TERMINAL_PROMPT", "0"),
+];
 
 #[derive(Default)]
 pub struct Flags {
@@ -34,9 +45,27 @@ pub struct Flags {
 impl Flags {
     pub fn of(sandbox: &Sandbox, wiring: Wiring) -> io::Result<Self> {
         let mut flags = Self::default();
-        flags.add(["--unshare-all", "--unshare-user", "--disable-userns", "--cap-drop", "ALL", "--die-with-parent"]);
+        flags.add([
+            "--unshare-all",
+            "--unshare-user",
+            "--disable-userns",
+            "--cap-drop",
+            "ALL",
+            "--die-with-parent",
+        ]);
         flags.show_system(&sandbox.secrets);
-        flags.add(["--proc", "/proc", "--remount-ro", "/proc", "--dev", "/dev", "--tmpfs", "/tmp", "--tmpfs", HOME]);
+        flags.add([
+            "--proc",
+            "/proc",
+            "--remount-ro",
+            "/proc",
+            "--dev",
+            "/dev",
+            "--tmpfs",
+            "/tmp",
+            "--tmpfs",
+            HOME,
+        ]);
         flags.show_reach(&sandbox.reach)?;
         flags.add(["--remount-ro", "/"]);
         flags.set_environment(&sandbox.reach, wiring);
@@ -49,7 +78,10 @@ impl Flags {
 
     /// The system's folders, read-only, with the secrets in them covered.
     pub fn show_system(&mut self, secrets: &BTreeSet<PathBuf>) {
-        let secrets = secrets.iter().filter_map(|secret| secret.canonicalize().ok()).collect();
+        let secrets = secrets
+            .iter()
+            .filter_map(|secret| secret.canonicalize().ok())
+            .collect();
         for (folder, real) in &*SYSTEM_LAYOUT {
             if real != folder && is_system(real) {
                 self.add([Path::new("--symlink"), real, folder]);
@@ -61,11 +93,20 @@ impl Flags {
     }
 
     fn cover(&mut self, secrets: &BTreeSet<PathBuf>, real: &Path, shown_at: &Path) {
-        let outermost = secrets.iter().filter(|secret| !secret.ancestors().skip(1).any(|up| secrets.contains(up)));
+        let outermost = secrets
+            .iter()
+            .filter(|secret| !secret.ancestors().skip(1).any(|up| secrets.contains(up)));
         for secret in outermost {
-            let Ok(place) = secret.strip_prefix(real).map(|rest| shown_at.join(rest)) else { continue };
+            let Ok(place) = secret.strip_prefix(real).map(|rest| shown_at.join(rest)) else {
+                continue;
+            };
             if secret.is_dir() {
-                self.add([Path::new("--tmpfs"), &place, Path::new("--remount-ro"), &place]);
+                self.add([
+                    Path::new("--tmpfs"),
+                    &place,
+                    Path::new("--remount-ro"),
+                    &place,
+                ]);
             } else {
                 self.add([Path::new("--ro-bind"), Path::new("/dev/null"), &place]);
             }
@@ -77,36 +118,68 @@ impl Flags {
         let folders = || reach.sandbox_read.iter().chain([&reach.workspace]);
         let is_shown = |path: &Path| {
             let holds = |other: &Folder| {
-                path.starts_with(&other.real) || path != other.written && path.starts_with(&other.written)
+                path.starts_with(&other.real)
+                    || path != other.written && path.starts_with(&other.written)
             };
-            is_system(path) || folders().any(holds) || path.components().any(|name| name == Component::ParentDir)
+            is_system(path)
+                || folders().any(holds)
+                || path.components().any(|name| name == Component::ParentDir)
         };
         for folder in folders().filter(|folder| !is_shown(&folder.written)) {
-            self.add([Path::new("--symlink"), &folder.real, folder.written.components().as_path()]);
+            self.add([
+                Path::new("--symlink"),
+                &folder.real,
+                folder.written.components().as_path(),
+            ]);
         }
         for folder in &reach.sandbox_read {
             self.bind("--ro-bind-fd", &folder.real)?;
         }
         let writable = reach.sandbox == SandboxMode::WorkspaceWrite;
-        self.bind(if writable { "--bind-fd" } else { "--ro-bind-fd" }, &reach.workspace.real)
+        self.bind(
+            if writable {
+                "--bind-fd"
+            } else {
+                "--ro-bind-fd"
+            },
+            &reach.workspace.real,
+        )
     }
 
     /// By descriptor, since an agent may have swapped the folder for a link since it was checked.
     fn bind(&mut self, flag: &str, folder: &Path) -> io::Result<()> {
-        let unopened = |error| io::Error::other(format!("{} can't be opened: {error}", folder.display()));
-        self.add_descriptor(flag, os::open_folder_exactly(folder).map_err(unopened)?.into());
+        let unopened =
+            |error| io::Error::other(format!("{} can't be opened: {error}", folder.display()));
+        self.add_descriptor(
+            flag,
+            os::open_folder_exactly(folder).map_err(unopened)?.into(),
+        );
         self.add([folder]);
         Ok(())
     }
 
     fn set_environment(&mut self, reach: &Reach, wiring: Wiring) {
         let programs = reach.sandbox_read.iter().filter_map(|folder| {
-            let bin = if folder.real.ends_with("bin") { folder.real.clone() } else { folder.real.join("bin") };
-            Some(format!("{}:", bin.to_str().filter(|bin| !bin.contains(':'))?))
+            let bin = if folder.real.ends_with("bin") {
+                folder.real.clone()
+            } else {
+                folder.real.join("bin")
+            };
+            Some(format!(
+                "{}:",
+                bin.to_str().filter(|bin| !bin.contains(':'))?
+            ))
         });
         let path = programs.collect::<String>() + SYSTEM_PATH;
-        let terminal = if wiring == Wiring::Terminal { "xterm" } else { "dumb" };
-        for (name, value) in ENVIRONMENT.into_iter().chain([("PATH", path.as_str()), ("TERM", terminal)]) {
+        let terminal = if wiring == Wiring::Terminal {
+            "xterm"
+        } else {
+            "dumb"
+        };
+        for (name, value) in ENVIRONMENT
+            .into_iter()
+            .chain([("PATH", path.as_str()), ("TERM", terminal)])
+        {
             self.add(["--setenv", name, value]);
         }
     }
@@ -117,7 +190,8 @@ impl Flags {
     }
 
     pub fn add(&mut self, words: impl IntoIterator<Item = impl AsRef<OsStr>>) {
-        self.words.extend(words.into_iter().map(|word| word.as_ref().to_owned()));
+        self.words
+            .extend(words.into_iter().map(|word| word.as_ref().to_owned()));
     }
 }
 

@@ -70,13 +70,16 @@ pub(in crate::exec) async fn run<Why>(
     stop: &CancellationToken,
     mut take: impl FnMut(Stream, &[u8]) -> ControlFlow<Why>,
 ) -> Result<End<Why>, NotStarted> {
-    let Started { mut bubblewrap, stdout, mut stderr } =
-        start(sandbox, command, wiring).map_err(|error| match error.kind() {
-            io::ErrorKind::NotFound if !sandbox.bwrap.exists() => {
-                NotStarted::Missing(sandbox.bwrap.display().to_string())
-            }
-            _ => NotStarted::Unprepared(error),
-        })?;
+    let Started {
+        mut bubblewrap,
+        stdout,
+        mut stderr,
+    } = start(sandbox, command, wiring).map_err(|error| match error.kind() {
+        io::ErrorKind::NotFound if !sandbox.bwrap.exists() => {
+            NotStarted::Missing(sandbox.bwrap.display().to_string())
+        }
+        _ => NotStarted::Unprepared(error),
+    })?;
     let (mut stdout, mut first_words) = (Some(stdout), Vec::new());
     let finish = async {
         while stdout.is_some() || stderr.is_some() {
@@ -105,13 +108,17 @@ pub(in crate::exec) async fn run<Why>(
         end if bubblewrap.reached_the_command() => Ok(end),
         End::Stopped => Err(NotStarted::Stopped),
         _ if first_words.is_empty() => Err(NotStarted::Failed("it gave no reason".to_owned())),
-        _ => Err(NotStarted::Failed(safe(String::from_utf8_lossy(&first_words).trim()))),
+        _ => Err(NotStarted::Failed(safe(
+            String::from_utf8_lossy(&first_words).trim(),
+        ))),
     }
 }
 
 /// The next bytes. At the stream's end, which on a terminal is an error, it gives none and takes the stream away.
 async fn read(stream: &mut Option<Receiver>, writer: &Leader) -> Vec<u8> {
-    let Some(open) = stream else { return std::future::pending().await };
+    let Some(open) = stream else {
+        return std::future::pending().await;
+    };
     let mut bytes = Vec::with_capacity(16 * 1024);
     loop {
         let read = tokio::select! {

@@ -55,7 +55,11 @@ pub fn start(sandbox: &Sandbox, command: &ShownPlan, wiring: Wiring) -> io::Resu
     let (stdout, stderr, outlet) = match wiring {
         Wiring::Pipes => {
             let (out, err) = (io::pipe()?, io::pipe()?);
-            (out.0.into(), Some(err.0.into()), Outlet::Pipes(out.1.into(), err.1.into()))
+            (
+                out.0.into(),
+                Some(err.0.into()),
+                Outlet::Pipes(out.1.into(), err.1.into()),
+            )
         }
         Wiring::Terminal => {
             let (ours, theirs) = os::open_terminal(COLUMNS, ROWS)?;
@@ -63,8 +67,18 @@ pub fn start(sandbox: &Sandbox, command: &ShownPlan, wiring: Wiring) -> io::Resu
         }
     };
     let (stdout, stderr) = (receiver(stdout)?, stderr.map(receiver).transpose()?);
-    let process = Leader::start(sandbox.bwrap.as_os_str(), &flags.words, reporter.into(), outlet, &flags.descriptors)?;
-    Ok(Started { bubblewrap: Bubblewrap { process, report }, stdout, stderr })
+    let process = Leader::start(
+        sandbox.bwrap.as_os_str(),
+        &flags.words,
+        reporter.into(),
+        outlet,
+        &flags.descriptors,
+    )?;
+    Ok(Started {
+        bubblewrap: Bubblewrap { process, report },
+        stdout,
+        stderr,
+    })
 }
 
 fn receiver(end: OwnedFd) -> io::Result<Receiver> {
@@ -75,6 +89,8 @@ fn receiver(end: OwnedFd) -> io::Result<Receiver> {
 impl Bubblewrap {
     /// Ask once, when it has ended.
     pub fn reached_the_command(&self) -> bool {
-        (&self.report).read(&mut [0]).is_ok_and(|length| length == 1)
+        (&self.report)
+            .read(&mut [0])
+            .is_ok_and(|length| length == 1)
     }
 }

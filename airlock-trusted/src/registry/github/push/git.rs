@@ -66,19 +66,36 @@ impl Git {
         ]);
 
         let gh = who_am_i(registry);
-        let mut with_login =
-            Plan { env: gh.env, secret_files: gh.secret_files, settings: gh.settings, ..plain.clone() };
-        with_login.settings.extend(github.gh.ancestors().take(2).map(Path::to_owned));
+        let mut with_login = Plan {
+            env: gh.env,
+            secret_files: gh.secret_files,
+            settings: gh.settings,
+            ..plain.clone()
+        };
+        with_login
+            .settings
+            .extend(github.gh.ancestors().take(2).map(Path::to_owned));
         with_login.env.extend(plain.env.clone());
         if let Some(certificates) = with_login.env.get("SSL_CERT_FILE").cloned() {
-            with_login.env.entry("GIT_SSL_CAINFO".to_owned()).or_insert(certificates);
+            with_login
+                .env
+                .entry("GIT_SSL_CAINFO".to_owned())
+                .or_insert(certificates);
         }
         // `gh auth git-credential` would refuse plain HTTP. Git adds a word to this, which `#` drops.
         let gh = github.gh.to_string_lossy().replace('\'', r"'\''");
         let token = format!("$('{gh}' auth token --hostname {})", github.host);
-        let helper = format!("credential.{site}.helper=!echo username=x-access-token; echo password={token} #");
-        with_login.command.argv = ["-c", &helper, "-c", "http.followRedirects=false"].map(str::to_owned).into();
-        Self { remote: format!("{site}/{repo}.git"), plain, with_login }
+        let helper = format!(
+            "credential.{site}.helper=!echo username=x-access-token; echo password={token} #"
+        );
+        with_login.command.argv = ["-c", &helper, "-c", "http.followRedirects=false"]
+            .map(str::to_owned)
+            .into();
+        Self {
+            remote: format!("{site}/{repo}.git"),
+            plain,
+            with_login,
+        }
     }
 
     pub fn executable(&self) -> &Path {
@@ -87,7 +104,11 @@ impl Git {
 
     /// Names the mirror of this remote, in whatever letter case it was spelt.
     pub fn mirror_name(&self) -> String {
-        Digest::of_bytes(self.remote.to_lowercase().as_bytes()).to_string().chars().take(32).collect()
+        Digest::of_bytes(self.remote.to_lowercase().as_bytes())
+            .to_string()
+            .chars()
+            .take(32)
+            .collect()
     }
 
     pub fn offline(&self, repository: &Path, words: &[&str]) -> Plan {
@@ -101,7 +122,11 @@ impl Git {
 
 fn command(start: &Plan, repository: &Path, words: &[&str]) -> Plan {
     let mut plan = start.clone();
-    plan.command.argv.insert(0, format!("--git-dir={}", repository.display()));
-    plan.command.argv.extend(words.iter().map(|&word| word.to_owned()));
+    plan.command
+        .argv
+        .insert(0, format!("--git-dir={}", repository.display()));
+    plan.command
+        .argv
+        .extend(words.iter().map(|&word| word.to_owned()));
     plan
 }

@@ -21,12 +21,18 @@ pub(super) fn action() -> Action {
     Action {
         name: "github.push".to_owned(),
         version: 1,
-        description: "Push a commit from the workspace to a branch on GitHub. It never forces.".to_owned(),
+        description: "Push a commit from the workspace to a branch on GitHub. It never forces."
+            .to_owned(),
         params: vec![
             repo_param(),
             Param::required("branch", NameKind::Branch, "Created if it is not there"),
             Param::required("sha", NameKind::ShortSha, "From git rev-parse HEAD"),
-            Param::optional("path", ParamKind::Path, "The checkout, within the workspace").implying("."),
+            Param::optional(
+                "path",
+                ParamKind::Path,
+                "The checkout, within the workspace",
+            )
+            .implying("."),
         ],
         destructive: false,
         behaviour: Behaviour::Push,
@@ -59,13 +65,19 @@ impl Push {
     }
 
     pub fn describe(&self, place: &Place<'_>) -> Result<Description, String> {
-        place
-            .reach()
-            .map_err(|cause| format!("{cause} to push from; only the user can give it one, as its `workspace`"))?;
-        let Self { repo, branch, sha, .. } = self;
+        place.reach().map_err(|cause| {
+            format!("{cause} to push from; only the user can give it one, as its `workspace`")
+        })?;
+        let Self {
+            repo, branch, sha, ..
+        } = self;
         Ok(Description {
             summary: format!("Push {} to branch {branch} of {repo}", short(sha)),
-            link: Some(link(&place.registry.config.github, repo, &format!("/tree/{}", encode_ref(branch)))),
+            link: Some(link(
+                &place.registry.config.github,
+                repo,
+                &format!("/tree/{}", encode_ref(branch)),
+            )),
             warnings: Vec::new(),
         })
     }
@@ -73,23 +85,39 @@ impl Push {
     pub fn order(self, place: &Place<'_>) -> Result<Order, String> {
         let (registry, mut sandbox) = (place.registry, place.sandbox()?);
         sandbox.reach.sandbox = SandboxMode::ReadOnly;
-        let (git, shelf) = (Git::new(registry, &self.repo), Shelf::of(&registry.home, place.agent));
-        Ok(Order { push: self, sandbox, git, shelf, most_mib: registry.config.limits.max_push_mib.0 })
+        let (git, shelf) = (
+            Git::new(registry, &self.repo),
+            Shelf::of(&registry.home, place.agent),
+        );
+        Ok(Order {
+            push: self,
+            sandbox,
+            git,
+            shelf,
+            most_mib: registry.config.limits.max_push_mib.0,
+        })
     }
 
     /// With nothing pinned, as in `explain`, it names a repository that isn't there.
     pub fn plan(&self, prepared: &Prepared, place: &Place<'_>) -> Plan {
-        let (pin, commit) = prepared.pinned().map_or(("PIN", &self.sha), |pinned| (&pinned.pin, &pinned.commit));
+        let (pin, commit) = prepared
+            .pinned()
+            .map_or(("PIN", &self.sha), |pinned| (&pinned.pin, &pinned.commit));
         let git = Git::new(place.registry, &self.repo);
         // Without a `+` it is never forced, and with a commit before the colon it never deletes.
         let refspec = format!("{commit}:refs/heads/{}", self.branch);
         let repository = Shelf::of(&place.registry.home, place.agent).pin(pin);
-        git.logged_in(&repository, &["push", "--no-follow-tags", "--", &git.remote, &refspec])
+        git.logged_in(
+            &repository,
+            &["push", "--no-follow-tags", "--", &git.remote, &refspec],
+        )
     }
 
     pub fn check(self, prepared: &Prepared, github: &GitHub) -> Check {
         let (repo, pinned) = (self.repo.clone(), prepared.pinned().cloned());
-        Check::with(&repo, github, move |reader| self.look(pinned.as_ref().ok_or(Unsure)?, reader))
+        Check::with(&repo, github, move |reader| {
+            self.look(pinned.as_ref().ok_or(Unsure)?, reader)
+        })
     }
 
     fn look(&self, pinned: &Pinned, github: &mut Reader<'_>) -> Checked {

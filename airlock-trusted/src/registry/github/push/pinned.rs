@@ -28,8 +28,12 @@ impl Pinned {
     pub fn conditions(&self) -> Vec<Condition> {
         let base = match (&self.head, &self.base) {
             (Some(head), _) => format!("{head}, the head of this branch on GitHub"),
-            (None, Some(base)) => format!("{base}, where this new branch leaves GitHub's default branch"),
-            (None, None) => "None: this new branch shares no commit with GitHub's default branch".to_owned(),
+            (None, Some(base)) => {
+                format!("{base}, where this new branch leaves GitHub's default branch")
+            }
+            (None, None) => {
+                "None: this new branch shares no commit with GitHub's default branch".to_owned()
+            }
         };
         let plural = if self.commits == 1 { "" } else { "s" };
         let adds = format!("{} commit{plural}, up to {}", self.commits, self.commit);
@@ -37,11 +41,15 @@ impl Pinned {
     }
 
     pub fn warning(&self) -> Option<&'static str> {
-        self.touches_workflows.then_some("It changes .github/workflows/. Workflows run with the repository's secrets.")
+        self.touches_workflows.then_some(
+            "It changes .github/workflows/. Workflows run with the repository's secrets.",
+        )
     }
 
     pub fn changes_file(&self, home: &Home, agent: &str) -> PathBuf {
-        Shelf::of(home, agent).pin(&self.pin).join(Self::CHANGES_FILE)
+        Shelf::of(home, agent)
+            .pin(&self.pin)
+            .join(Self::CHANGES_FILE)
     }
 
     /// None once the pin is gone.

@@ -36,16 +36,32 @@ impl Need {
     }
 
     fn executables(self, desktop: &Desktop, protocol: Protocol) -> impl Iterator<Item = PathBuf> {
-        let apps = desktop.apps.values().filter(move |_| self == Self::Apps).map(|app| app.executable.to_path_buf());
-        self.programs(protocol).iter().map(|&program| desktop.path(program)).chain(apps)
+        let apps = desktop
+            .apps
+            .values()
+            .filter(move |_| self == Self::Apps)
+            .map(|app| app.executable.to_path_buf());
+        self.programs(protocol)
+            .iter()
+            .map(|&program| desktop.path(program))
+            .chain(apps)
     }
 
     /// Under either protocol, since the next login may bring the other.
     pub fn trusted_paths(self, desktop: &Desktop) -> TrustedPaths {
-        let cookie = desktop.environment().remove("XAUTHORITY").map(PathBuf::from);
+        let cookie = desktop
+            .environment()
+            .remove("XAUTHORITY")
+            .map(PathBuf::from);
         TrustedPaths {
-            executables: [X11, Wayland].into_iter().flat_map(|protocol| self.executables(desktop, protocol)).collect(),
-            credentials: cookie.into_iter().filter(|path| path.is_absolute()).collect(),
+            executables: [X11, Wayland]
+                .into_iter()
+                .flat_map(|protocol| self.executables(desktop, protocol))
+                .collect(),
+            credentials: cookie
+                .into_iter()
+                .filter(|path| path.is_absolute())
+                .collect(),
         }
     }
 }
@@ -55,14 +71,22 @@ impl Registry {
     pub fn desktop_programs(&self, agent: &str) -> BTreeSet<PathBuf> {
         let desktop = &self.config.desktop;
         let protocol = desktop.display().map_or(X11, |(protocol, _)| protocol);
-        let needs = self.held_by(agent).filter_map(|action| action.local()?.traits.desktop);
-        needs.flat_map(|need| need.executables(desktop, protocol)).collect()
+        let needs = self
+            .held_by(agent)
+            .filter_map(|action| action.local()?.traits.desktop);
+        needs
+            .flat_map(|need| need.executables(desktop, protocol))
+            .collect()
     }
 }
 
 fn launch(desktop: &Desktop, program: Program, argv: &[&str]) -> Launch {
     let argv = argv.iter().map(|&word| word.to_owned()).collect();
-    Launch { program: Some(program), executable: desktop.path(program), argv }
+    Launch {
+        program: Some(program),
+        executable: desktop.path(program),
+        argv,
+    }
 }
 
 pub(super) fn paste(desktop: &Desktop, protocol: Protocol) -> Launch {
@@ -86,13 +110,25 @@ pub(super) fn browse(desktop: &Desktop, url: &str) -> Launch {
 
 pub(super) fn capture(desktop: &Desktop, protocol: Protocol) -> Step {
     let (program, png, jpeg): (_, &[&str], &[&str]) = match protocol {
-        X11 => (Maim, &["--format", "png"], &["--format", "jpg", "--quality", "6"]),
+        X11 => (
+            Maim,
+            &["--format", "png"],
+            &["--format", "jpg", "--quality", "6"],
+        ),
         Wayland => (Grim, &["-t", "png", "-"], &["-t", "jpeg", "-q", "60", "-"]),
     };
-    Step::Capture { png: launch(desktop, program, png), jpeg: launch(desktop, program, jpeg) }
+    Step::Capture {
+        png: launch(desktop, program, png),
+        jpeg: launch(desktop, program, jpeg),
+    }
 }
 
-pub(super) fn click(desktop: &Desktop, protocol: Protocol, (x, y): (u64, u64), button: &str) -> Step {
+pub(super) fn click(
+    desktop: &Desktop,
+    protocol: Protocol,
+    (x, y): (u64, u64),
+    button: &str,
+) -> Step {
     let (x, y) = (&x.to_string(), &y.to_string());
     let (for_xdotool, for_ydotool) = match button {
         "middle" => ("2", "0xC2"),
@@ -107,7 +143,11 @@ pub(super) fn click(desktop: &Desktop, protocol: Protocol, (x, y): (u64, u64), b
             press: launch(desktop, Xdotool, &["mousemove", x, y, "click", for_xdotool]),
         },
         Wayland => Step::Click {
-            aim: launch(desktop, Ydotool, &["mousemove", "--absolute", "-x", x, "-y", y]),
+            aim: launch(
+                desktop,
+                Ydotool,
+                &["mousemove", "--absolute", "-x", x, "-y", y],
+            ),
             arrived: String::new(),
             press: launch(desktop, Ydotool, &["click", for_ydotool]),
         },

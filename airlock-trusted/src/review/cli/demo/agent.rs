@@ -10,7 +10,8 @@ use super::Result;
 use crate::home::Home;
 use crate::os;
 
-const GONE: &str = "airlock-mcp ended early. Check that it comes from the same build as airlock-trusted.";
+const GONE: &str =
+    "airlock-mcp ended early. Check that it comes from the same build as airlock-trusted.";
 
 pub struct Agent {
     server: Child,
@@ -30,9 +31,19 @@ impl Agent {
             .stdout(Stdio::piped())
             .stderr(Stdio::null())
             .spawn()
-            .map_err(|error| format!("{} could not be started: {error}. Check its permissions.", mcp.display()))?;
+            .map_err(|error| {
+                format!(
+                    "{} could not be started: {error}. Check its permissions.",
+                    mcp.display()
+                )
+            })?;
         let (calls, answers) = server.stdin.take().zip(server.stdout.take()).ok_or(GONE)?;
-        let mut agent = Self { server, calls, answers: BufReader::new(answers), last_id: 0 };
+        let mut agent = Self {
+            server,
+            calls,
+            answers: BufReader::new(answers),
+            last_id: 0,
+        };
         let client = json!({"name": "airlock-demo", "version": env!("CARGO_PKG_VERSION")});
         agent.request(
             "initialize",
@@ -54,18 +65,26 @@ impl Agent {
 
     fn request(&mut self, method: &str, params: Value) -> Result<Value> {
         self.last_id += 1;
-        self.send(&json!({"jsonrpc": "2.0", "id": self.last_id, "method": method, "params": params}))?;
+        self.send(
+            &json!({"jsonrpc": "2.0", "id": self.last_id, "method": method, "params": params}),
+        )?;
         for line in (&mut self.answers).lines() {
             let message: Value = serde_json::from_str(&line?)?;
             if message["id"] == self.last_id {
-                return message.get("result").cloned().ok_or_else(|| format!("airlock-mcp said: {message}").into());
+                return message
+                    .get("result")
+                    .cloned()
+                    .ok_or_else(|| format!("airlock-mcp said: {message}").into());
             }
         }
         Err(GONE.into())
     }
 
     fn send(&mut self, message: &Value) -> Result {
-        Ok(self.calls.write_all(format!("{message}\n").as_bytes()).map_err(|_| GONE)?)
+        Ok(self
+            .calls
+            .write_all(format!("{message}\n").as_bytes())
+            .map_err(|_| GONE)?)
     }
 }
 

@@ -21,7 +21,10 @@ pub fn show(airlock: &Path, home: &Home, folder: &Path) -> Result {
     let mut export = Vec::new();
     store::export(home, SystemClock.now(), &mut export)?;
     let mut lines: Vec<&str> = str::from_utf8(&export)?.lines().collect();
-    fs::copy(home.agent_dir(DEFAULT_AGENT).join(PUBLIC_KEY_FILE), folder.join(PUBLIC_KEY_FILE))?;
+    fs::copy(
+        home.agent_dir(DEFAULT_AGENT).join(PUBLIC_KEY_FILE),
+        folder.join(PUBLIC_KEY_FILE),
+    )?;
     let key = PublicKey::from_pem(&fs::read_to_string(folder.join(PUBLIC_KEY_FILE))?)?;
 
     let open = |line: &&str| Ok(serde_json::from_str::<Envelope>(line)?.open(&key)?.0);
@@ -32,11 +35,15 @@ pub fn show(airlock: &Path, home: &Home, folder: &Path) -> Result {
         .lines()
         .try_for_each(|row| say(format!("  {row}")))?;
 
-    say(format!("\n$ airlock audit {LEDGER_FILE} --key {PUBLIC_KEY_FILE}"))?;
+    say(format!(
+        "\n$ airlock audit {LEDGER_FILE} --key {PUBLIC_KEY_FILE}"
+    ))?;
     if !audit(airlock, folder, &lines)? {
         return Err("the demo's ledger failed its audit. Check that all three programs come from one build.".into());
     }
-    let Some(last) = entries.iter().rposition(|entry| entry.state().is_some()) else { return Ok(()) };
+    let Some(last) = entries.iter().rposition(|entry| entry.state().is_some()) else {
+        return Ok(());
+    };
     lines.remove(last);
     say(format!("\nThe same, after taking line {} out:", last + 1))?;
     audit(airlock, folder, &lines).map(drop)
@@ -46,7 +53,10 @@ fn row(entry: &Entry) -> [String; 4] {
     [
         entry.seq.unwrap_or_default().to_string(),
         entry.kind.clone(),
-        entry.source.map(|source| source.to_string()).unwrap_or_default(),
+        entry
+            .source
+            .map(|source| source.to_string())
+            .unwrap_or_default(),
         entry.reviewer.clone().unwrap_or_default(),
     ]
 }
@@ -54,9 +64,13 @@ fn row(entry: &Entry) -> [String; 4] {
 /// Prints the verdict, and gives whether the ledger passed.
 fn audit(airlock: &Path, folder: &Path, lines: &[&str]) -> Result<bool> {
     fs::write(folder.join(LEDGER_FILE), lines.join("\n") + "\n")?;
-    let output =
-        Command::new(airlock).args(["audit", LEDGER_FILE, "--key", PUBLIC_KEY_FILE]).current_dir(folder).output()?;
+    let output = Command::new(airlock)
+        .args(["audit", LEDGER_FILE, "--key", PUBLIC_KEY_FILE])
+        .current_dir(folder)
+        .output()?;
     let verdict = safe(String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).trim());
-    wrap_words(&verdict, 76).iter().try_for_each(|line| say(format!("  {line}")))?;
+    wrap_words(&verdict, 76)
+        .iter()
+        .try_for_each(|line| say(format!("  {line}")))?;
     Ok(output.status.success())
 }

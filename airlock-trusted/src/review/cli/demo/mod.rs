@@ -47,16 +47,26 @@ pub fn run() -> Result {
     }
 
     let scratch = tempfile::Builder::new().prefix("airlock-demo-").tempdir()?;
-    let (home, workspace) = (Home::new(scratch.path().join("home")), scratch.path().join("project"));
+    let (home, workspace) = (
+        Home::new(scratch.path().join("home")),
+        scratch.path().join("project"),
+    );
     let passphrase = furnish(&home, &workspace)?;
     let daemon = Running::start(&home, Doors::All)?;
-    let login = Login { home, elsewhere: None, reviewer: None, passphrase_file: None };
+    let login = Login {
+        home,
+        elsewhere: None,
+        reviewer: None,
+        passphrase_file: None,
+    };
     let (client, credentials) = login.connect_with(passphrase, View::Console)?;
 
     let mut agent = Agent::start(&mcp, &login.home)?;
     let reason = "These builds are stale, and the disk is filling up.";
-    let asked =
-        agent.call("fs_delete", json!({"path": FOLDER, "recursive": true, "reason": reason, "wait_seconds": 0}))?;
+    let asked = agent.call(
+        "fs_delete",
+        json!({"path": FOLDER, "recursive": true, "reason": reason, "wait_seconds": 0}),
+    )?;
     let id = asked["id"].as_str().unwrap_or_default();
     review(&airlock, &login.home, id, client, credentials)?;
     tell_outcome(&last_word(&mut agent, id)?, &workspace)?;
@@ -72,34 +82,68 @@ fn sibling(name: &str) -> Result<PathBuf> {
     if path.is_file() {
         return Ok(path);
     }
-    Err(format!("the demo needs {}. Build or install all three of Airlock's programs together.", path.display()).into())
+    Err(format!(
+        "the demo needs {}. Build or install all three of Airlock's programs together.",
+        path.display()
+    )
+    .into())
 }
 
 /// Makes something to delete and a home whose agent may ask for that alone. Gives the reviewer's passphrase.
 fn furnish(home: &Home, workspace: &Path) -> Result<Passphrase> {
     fs::create_dir_all(workspace.join(FOLDER))?;
     for name in FILES {
-        fs::write(workspace.join(FOLDER).join(name), "Made by Airlock's demo.\n".repeat(100))?;
+        fs::write(
+            workspace.join(FOLDER).join(name),
+            "Made by Airlock's demo.\n".repeat(100),
+        )?;
     }
-    let workspace = toml::Value::from(workspace.to_str().ok_or("TMPDIR is not UTF-8. Set it to another folder.")?);
+    let workspace = toml::Value::from(
+        workspace
+            .to_str()
+            .ok_or("TMPDIR is not UTF-8. Set it to another folder.")?,
+    );
     let config = format!("[agents.default]\nactions = [\"fs.delete\"]\nworkspace = {workspace}\n");
     home::create_dir(home.root(), 0o700)?;
     home::write_file(&home.config(), config.as_bytes(), 0o600)?;
     let passphrase = Zeroizing::new(uuid::Uuid::new_v4().to_string());
-    setup::init(home, Name::try_from("you".to_owned())?, PassphraseHash::new(&passphrase)?, None)?;
+    setup::init(
+        home,
+        Name::try_from("you".to_owned())?,
+        PassphraseHash::new(&passphrase)?,
+        None,
+    )?;
     Ok(passphrase)
 }
 
 /// Opens the console until the request is final, which `airlock wait` tells by ending.
-fn review(airlock: &Path, home: &Home, id: &str, client: Client, credentials: Credentials) -> Result {
+fn review(
+    airlock: &Path,
+    home: &Home,
+    id: &str,
+    client: Client,
+    credentials: Credentials,
+) -> Result {
     let mut wait = Command::new(airlock);
-    wait.env_clear().args(["wait", id, "--home"]).arg(home.root()).stdout(Stdio::piped()).stderr(Stdio::null());
+    wait.env_clear()
+        .args(["wait", id, "--home"])
+        .arg(home.root())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::null());
     let mut waiting = wait.spawn()?;
     let said = waiting.stdout.take();
     let until = Box::new(move || drop(said.map(io::read_to_string)));
     let (socket, home) = (home.reviewer_socket(), home.root().to_owned());
-    let closed =
-        console::run(client, console::Options { socket, credentials, home, owns_daemon: true, until: Some(until) });
+    let closed = console::run(
+        client,
+        console::Options {
+            socket,
+            credentials,
+            home,
+            owns_daemon: true,
+            until: Some(until),
+        },
+    );
     waiting.kill()?;
     waiting.wait()?;
     Ok(closed?)
@@ -115,11 +159,26 @@ fn last_word(agent: &mut Agent, id: &str) -> Result<Value> {
 }
 
 fn tell_outcome(request: &Value, workspace: &Path) -> Result {
-    let fate = if workspace.join(FOLDER).exists() { "still there" } else { "gone" };
-    say(format!("\nThe folder {FOLDER} is {fate}. The agent was told:"))?;
-    for (name, value) in ["state", "result", "note", "next"].iter().filter_map(|name| Some((name, request.get(name)?)))
+    let fate = if workspace.join(FOLDER).exists() {
+        "still there"
+    } else {
+        "gone"
+    };
+    say(format!(
+        "\nThe folder {FOLDER} is {fate}. The agent was told:"
+    ))?;
+    for (name, value) in ["state", "result", "note", "next"]
+        .iter()
+        .filter_map(|name| Some((name, request.get(name)?)))
     {
-        say(format!("  {name:<7} {}", safe(&value.as_str().map_or_else(|| value.to_string(), str::to_owned))))?;
+        say(format!(
+            "  {name:<7} {}",
+            safe(
+                &value
+                    .as_str()
+                    .map_or_else(|| value.to_string(), str::to_owned)
+            )
+        ))?;
     }
     Ok(())
 }

@@ -15,7 +15,11 @@ const MESSAGE_LINES: usize = 3;
 
 /// All that stands above the line of keys.
 pub fn prompt(console: &Console, width: usize) -> Vec<Line<'static>> {
-    let mut lines = console.message.as_ref().map(|said| message(said, width)).unwrap_or_default();
+    let mut lines = console
+        .message
+        .as_ref()
+        .map(|said| message(said, width))
+        .unwrap_or_default();
     match &console.mode {
         Mode::Browse | Mode::Help | Mode::Address => {}
         Mode::Enrol(enrolling) => lines.push(field("Code: ", &enrolling.code, width)),
@@ -24,32 +28,44 @@ pub fn prompt(console: &Console, width: usize) -> Vec<Line<'static>> {
         Mode::Deny { note } => lines.push(field("Deny with a note: ", note, width)),
         Mode::Close { note, by_hand } => {
             lines.push(field("Close with a note: ", note, width));
-            lines.push(Line::raw(format!("[{}] I did it by hand", if *by_hand { 'x' } else { ' ' })));
+            lines.push(Line::raw(format!(
+                "[{}] I did it by hand",
+                if *by_hand { 'x' } else { ' ' }
+            )));
         }
         Mode::Interrupted => {
             let notice = "Your note was not sent. Typing does nothing until you press Enter.";
-            lines.extend(wrap::words(notice, width).into_iter().map(|part| Line::styled(part, theme::WARNING.bold())));
+            lines.extend(
+                wrap::words(notice, width)
+                    .into_iter()
+                    .map(|part| Line::styled(part, theme::WARNING.bold())),
+            );
         }
         Mode::Check => {
             let question = "The last attempt may have taken effect, and a retry could do it twice. \
                             Have you checked that it had no effect?";
-            lines
-                .extend(wrap::words(question, width).into_iter().map(|part| Line::styled(part, theme::WARNING.bold())));
+            lines.extend(
+                wrap::words(question, width)
+                    .into_iter()
+                    .map(|part| Line::styled(part, theme::WARNING.bold())),
+            );
         }
     }
     lines
 }
 
 fn terms(proposal: &Proposal, width: usize) -> impl Iterator<Item = Line<'static>> {
-    ["Seconds: ", "   Uses: ", "   Code: "].into_iter().zip(&proposal.fields).enumerate().map(
-        move |(index, (label, value))| {
+    ["Seconds: ", "   Uses: ", "   Code: "]
+        .into_iter()
+        .zip(&proposal.fields)
+        .enumerate()
+        .map(move |(index, (label, value))| {
             if index == proposal.focus {
                 field(label, value, width)
             } else {
                 Span::styled(label, theme::QUIET) + Span::raw(safe(value.text()))
             }
-        },
-    )
+        })
 }
 
 fn message(message: &Message, width: usize) -> Vec<Line<'static>> {
@@ -74,7 +90,10 @@ fn message(message: &Message, width: usize) -> Vec<Line<'static>> {
 
 fn field(label: &'static str, field: &Field, width: usize) -> Line<'static> {
     let (before, after) = field.halves();
-    let (before, after) = (wrap::tail(&safe(before), width.saturating_sub(label.len() + 2)), safe(after));
+    let (before, after) = (
+        wrap::tail(&safe(before), width.saturating_sub(label.len() + 2)),
+        safe(after),
+    );
     let cursor = after.graphemes(true).next().unwrap_or(" ");
     Line::from(vec![
         Span::styled(label, theme::KEY),
@@ -91,27 +110,58 @@ struct Hint {
 }
 
 fn hint(key: &'static str, meaning: impl Into<String>) -> Hint {
-    Hint { key, meaning: meaning.into(), styles: (theme::KEY, theme::PLAIN) }
+    Hint {
+        key,
+        meaning: meaning.into(),
+        styles: (theme::KEY, theme::PLAIN),
+    }
 }
 
 /// The most useful come first, and those that don't fit are dropped. The way to the help always stays.
-pub fn keys(console: &Console, viewport: Option<Viewport>, width: usize, now: Instant) -> Line<'static> {
+pub fn keys(
+    console: &Console,
+    viewport: Option<Viewport>,
+    width: usize,
+    now: Instant,
+) -> Line<'static> {
     let below = viewport.map_or(0, Viewport::below);
     let more = (below > 0).then(|| hint("Space", format!("↓ {below} more")));
     let page_down = (below > 0).then(|| hint("PgDn", format!("↓ {below} more")));
     let mut last = Vec::new();
     let mut hints = match &console.mode {
         Mode::Help | Mode::Address => [hint("Esc", "Back")].into_iter().chain(more).collect(),
-        Mode::Enrol(_) => [hint("Enter", "Confirm"), hint("Esc", "Cancel")].into_iter().chain(page_down).collect(),
+        Mode::Enrol(_) => [hint("Enter", "Confirm"), hint("Esc", "Cancel")]
+            .into_iter()
+            .chain(page_down)
+            .collect(),
         Mode::Bypass(proposal) => {
-            let grant = deliberate(hint("Enter", "Grant"), proposal.armed_at().is_some_and(|at| at <= now));
-            page_down.into_iter().chain([grant, hint("Esc", "Back"), hint("Tab", "Next field")]).collect()
+            let grant = deliberate(
+                hint("Enter", "Grant"),
+                proposal.armed_at().is_some_and(|at| at <= now),
+            );
+            page_down
+                .into_iter()
+                .chain([grant, hint("Esc", "Back"), hint("Tab", "Next field")])
+                .collect()
         }
-        Mode::Search => vec![hint("Enter", "Done"), hint("Esc", "Clear"), hint("↑↓", "Select")],
+        Mode::Search => vec![
+            hint("Enter", "Done"),
+            hint("Esc", "Clear"),
+            hint("↑↓", "Select"),
+        ],
         Mode::Deny { .. } => vec![hint("Enter", "Deny"), hint("Esc", "Back")],
-        Mode::Close { .. } => vec![hint("Enter", "Close"), hint("Tab", "Tick the box"), hint("Esc", "Back")],
+        Mode::Close { .. } => vec![
+            hint("Enter", "Close"),
+            hint("Tab", "Tick the box"),
+            hint("Esc", "Back"),
+        ],
         Mode::Check => {
-            let yes = execute(console, Phase::Attention, hint("y", "I checked: retry"), now);
+            let yes = execute(
+                console,
+                Phase::Attention,
+                hint("y", "I checked: retry"),
+                now,
+            );
             [yes, hint("n", "Back")].into_iter().chain(more).collect()
         }
         Mode::Interrupted => vec![hint("Enter", "Move on")],
@@ -124,9 +174,19 @@ pub fn keys(console: &Console, viewport: Option<Viewport>, width: usize, now: In
     while hints.len() > 1 && hints.iter().chain(&last).map(columns).sum::<usize>() > width + 2 {
         hints.pop();
     }
-    let spans = hints.into_iter().chain(last).flat_map(|Hint { key, meaning, styles }| {
-        [Span::styled(key, styles.0), Span::styled(format!(" {meaning}"), styles.1), Span::raw("  ")]
-    });
+    let spans = hints.into_iter().chain(last).flat_map(
+        |Hint {
+             key,
+             meaning,
+             styles,
+         }| {
+            [
+                Span::styled(key, styles.0),
+                Span::styled(format!(" {meaning}"), styles.1),
+                Span::raw("  "),
+            ]
+        },
+    );
     spans.collect()
 }
 
@@ -134,33 +194,82 @@ fn browsing(console: &Console, more: Option<Hint>, now: Instant) -> Vec<Hint> {
     let phase = console.list().current().map(|row| row.phase);
     let mut hints = match (console.tab, phase) {
         (Tab::Queue, Some(Phase::Deciding)) => {
-            vec![execute(console, Phase::Deciding, hint("a", "Approve and execute"), now), hint("d", "Deny")]
+            vec![
+                execute(
+                    console,
+                    Phase::Deciding,
+                    hint("a", "Approve and execute"),
+                    now,
+                ),
+                hint("d", "Deny"),
+            ]
         }
         (Tab::Queue, Some(Phase::Attention)) => {
-            vec![execute(console, Phase::Attention, hint("r", "Retry"), now), hint("c", "Close")]
+            vec![
+                execute(console, Phase::Attention, hint("r", "Retry"), now),
+                hint("c", "Close"),
+            ]
         }
         (Tab::Queue, Some(Phase::Final)) => vec![hint("Enter", "Move on")],
         (Tab::Queue, _) => Vec::new(),
-        (Tab::History, Some(phase)) if phase.awaits_reviewer() => vec![hint("/", "Search"), hint("Enter", "Review")],
+        (Tab::History, Some(phase)) if phase.awaits_reviewer() => {
+            vec![hint("/", "Search"), hint("Enter", "Review")]
+        }
         (Tab::History, _) => vec![hint("/", "Search")],
     };
     let detail = console.detail.as_ref();
-    hints.extend(detail.filter(|detail| detail.review.denial_holds).map(|_| hint("l", "Lift denial")));
-    let has_run = detail.filter(|detail| !detail.review.attempts.is_empty() && phase != Some(Phase::Running));
     hints.extend(
-        has_run.map(|detail| hint("v", if console.is_checking(detail.id()) { "(Checking…)" } else { "Verify" })),
+        detail
+            .filter(|detail| detail.review.denial_holds)
+            .map(|_| hint("l", "Lift denial")),
     );
+    let has_run =
+        detail.filter(|detail| !detail.review.attempts.is_empty() && phase != Some(Phase::Running));
+    hints.extend(has_run.map(|detail| {
+        hint(
+            "v",
+            if console.is_checking(detail.id()) {
+                "(Checking…)"
+            } else {
+                "Verify"
+            },
+        )
+    }));
     let is_unread = console.tab == Tab::Queue
         && phase.is_some_and(Phase::awaits_reviewer)
         && detail.is_some_and(|detail| !detail.was_read());
     match more {
-        Some(more) if is_unread => hints.insert(0, Hint { styles: (theme::KEY, theme::WARNING.bold()), ..more }),
+        Some(more) if is_unread => hints.insert(
+            0,
+            Hint {
+                styles: (theme::KEY, theme::WARNING.bold()),
+                ..more
+            },
+        ),
         more => hints.extend(more),
     }
     hints.extend((console.list().rows.len() > 1).then(|| hint("↑↓", "Select")));
-    hints.push(hint("Tab", if console.tab == Tab::Queue { "History" } else { "Queue" }));
-    hints.push(hint("q", if console.setup.owns_daemon { "Quit and stop daemon" } else { "Quit" }));
-    hints.extend(detail.filter(|detail| detail.review.bypass_offer.is_some()).map(|_| hint("p", "Bypass")));
+    hints.push(hint(
+        "Tab",
+        if console.tab == Tab::Queue {
+            "History"
+        } else {
+            "Queue"
+        },
+    ));
+    hints.push(hint(
+        "q",
+        if console.setup.owns_daemon {
+            "Quit and stop daemon"
+        } else {
+            "Quit"
+        },
+    ));
+    hints.extend(
+        detail
+            .filter(|detail| detail.review.bypass_offer.is_some())
+            .map(|_| hint("p", "Bypass")),
+    );
     hints.extend(console.address.as_ref().map(|_| hint("w", "Web page")));
     hints
 }
@@ -172,7 +281,14 @@ fn execute(console: &Console, phase: Phase, hint: Hint, now: Instant) -> Hint {
 /// In brackets until the key would count, which shows without colour too.
 fn deliberate(hint: Hint, would_count: bool) -> Hint {
     match would_count {
-        true => Hint { styles: (theme::GOOD.bold(), theme::GOOD.bold()), ..hint },
-        false => Hint { meaning: format!("({})", hint.meaning), styles: (theme::QUIET, theme::QUIET), ..hint },
+        true => Hint {
+            styles: (theme::GOOD.bold(), theme::GOOD.bold()),
+            ..hint
+        },
+        false => Hint {
+            meaning: format!("({})", hint.meaning),
+            styles: (theme::QUIET, theme::QUIET),
+            ..hint
+        },
     }
 }

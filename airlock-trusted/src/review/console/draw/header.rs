@@ -24,12 +24,18 @@ pub fn draw(
 ) -> (Rect, Option<Line<'static>>) {
     let tabs = tabs(console);
     let room = usize::from(top.width).saturating_sub(tabs.width() + 2);
-    let reviewer = Line::styled(wrap::head(&console.setup.reviewer, room) + " ", theme::QUIET);
+    let reviewer = Line::styled(
+        wrap::head(&console.setup.reviewer, room) + " ",
+        theme::QUIET,
+    );
     put(buffer, top, &[tabs]);
     let banner = match banner(console, room + 1, inset(top).width.into()) {
         Some(banner) if banner.width() > room + 1 => banner,
         fitting => {
-            fitting.unwrap_or(reviewer).right_aligned().render(right_of(top, room + 1), buffer);
+            fitting
+                .unwrap_or(reviewer)
+                .right_aligned()
+                .render(right_of(top, room + 1), buffer);
             return (body, Some(title));
         }
     };
@@ -48,15 +54,37 @@ pub fn bypasses(console: &Console, screen: Rect, clock: Timestamp) -> Vec<Line<'
     let (width, shown) = (usize::from(screen.width), usize::from(screen.height / 12));
     let hidden = console.bypasses.len().saturating_sub(shown);
     let line = |(index, bypass): (usize, &Bypass)| {
-        let more = if hidden > 0 && index + 1 == shown { format!(" (+{hidden})") } else { String::new() };
+        let more = if hidden > 0 && index + 1 == shown {
+            format!(" (+{hidden})")
+        } else {
+            String::new()
+        };
         let has_key = index == 0 && !console.mode.is_typing() && width >= 60;
-        let key = if console.bypasses.len() > 1 { " · x Revoke all" } else { " · x Revoke" };
+        let key = if console.bypasses.len() > 1 {
+            " · x Revoke all"
+        } else {
+            " · x Revoke"
+        };
         let end = format!("{more}{} ", if has_key { key } else { "" });
-        let text =
-            safe(&format!(" Bypass {}: {} {} {}", bypass.left(clock), bypass.agent, bypass.action, bypass.covers()));
-        Line::styled(wrap::column(&text, width.saturating_sub(wrap::width(&end))) + &end, theme::WARNING.reversed())
+        let text = safe(&format!(
+            " Bypass {}: {} {} {}",
+            bypass.left(clock),
+            bypass.agent,
+            bypass.action,
+            bypass.covers()
+        ));
+        Line::styled(
+            wrap::column(&text, width.saturating_sub(wrap::width(&end))) + &end,
+            theme::WARNING.reversed(),
+        )
     };
-    console.bypasses.iter().take(shown).enumerate().map(line).collect()
+    console
+        .bypasses
+        .iter()
+        .take(shown)
+        .enumerate()
+        .map(line)
+        .collect()
 }
 
 fn right_of(area: Rect, columns: usize) -> Rect {
@@ -65,8 +93,19 @@ fn right_of(area: Rect, columns: usize) -> Rect {
 }
 
 fn tabs(console: &Console) -> Line<'static> {
-    let open = console.queue.rows.iter().filter(|row| row.phase != Phase::Final).count();
-    let style = |tab| if console.tab == tab { theme::STRONG.underlined() } else { theme::QUIET };
+    let open = console
+        .queue
+        .rows
+        .iter()
+        .filter(|row| row.phase != Phase::Final)
+        .count();
+    let style = |tab| {
+        if console.tab == tab {
+            theme::STRONG.underlined()
+        } else {
+            theme::QUIET
+        }
+    };
     Line::from(vec![
         Span::styled(" Airlock ", theme::KEY.reversed()),
         Span::raw(" "),
@@ -81,16 +120,36 @@ fn tabs(console: &Console) -> Line<'static> {
 /// It is terse if only that fits the `shared` columns of the top line. A line of its `own` cuts only the headline.
 fn banner(console: &Console, shared: usize, own: usize) -> Option<Line<'static>> {
     if !console.online {
-        return Some(Line::styled("! The daemon is down. Reconnecting… ", theme::BAD.bold()));
+        return Some(Line::styled(
+            "! The daemon is down. Reconnecting… ",
+            theme::BAD.bold(),
+        ));
     }
-    let notice = console.notices.iter().min_by_key(|notice| !notice.blocking)?;
+    let notice = console
+        .notices
+        .iter()
+        .min_by_key(|notice| !notice.blocking)?;
     let others = console.notices.len() - 1;
-    let more = if others > 0 { format!("(+{others}) ") } else { String::new() };
-    let style = if notice.blocking { theme::BAD.bold() } else { theme::WARNING };
+    let more = if others > 0 {
+        format!("(+{others}) ")
+    } else {
+        String::new()
+    };
+    let style = if notice.blocking {
+        theme::BAD.bold()
+    } else {
+        theme::WARNING
+    };
     let headline = safe(&notice.headline);
-    let has_advice = console.notices.iter().any(|notice| !notice.advice.is_empty());
+    let has_advice = console
+        .notices
+        .iter()
+        .any(|notice| !notice.advice.is_empty());
     let end = format!(" {more}{}", if has_advice { "· ? for advice " } else { "" });
-    let full = format!("! {}{end}", wrap::head(&headline, own.saturating_sub(wrap::width(&end) + 2)));
+    let full = format!(
+        "! {}{end}",
+        wrap::head(&headline, own.saturating_sub(wrap::width(&end) + 2))
+    );
     let terse = format!("{headline} {more}[?] ");
     let is_terse = wrap::width(&full) > shared && wrap::width(&terse) <= shared;
     Some(Line::styled(if is_terse { terse } else { full }, style))

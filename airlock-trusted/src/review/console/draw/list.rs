@@ -11,37 +11,73 @@ use crate::review::api::{Phase, Summary};
 use crate::review::console::state::{Console, Tab};
 
 /// As many rows as fit, around the selected one. A tall row takes three lines and a gap, a flat one a line.
-pub fn lines(console: &Console, width: usize, height: usize, tall: bool, clock: Timestamp) -> Vec<Line<'static>> {
+pub fn lines(
+    console: &Console,
+    width: usize,
+    height: usize,
+    tall: bool,
+    clock: Timestamp,
+) -> Vec<Line<'static>> {
     let list = console.list();
     let shown = if tall { (height + 1) / 4 } else { height }.max(1);
     let selected = list.position().unwrap_or(0);
-    let first = selected.saturating_sub(shown / 2).min(list.rows.len().saturating_sub(shown));
+    let first = selected
+        .saturating_sub(shown / 2)
+        .min(list.rows.len().saturating_sub(shown));
     let rows = list.rows.iter().enumerate().skip(first).take(shown);
     rows.flat_map(|(position, row)| {
         let is_selected = position == selected;
         let mark = Span::styled(if is_selected { "▌" } else { " " }, theme::ACCENT);
-        let text_style = if is_selected { theme::STRONG } else { theme::PLAIN };
+        let text_style = if is_selected {
+            theme::STRONG
+        } else {
+            theme::PLAIN
+        };
         let (status, status_style) = status(row);
         let time = match console.tab {
             Tab::Queue => time_left(row, clock).unwrap_or_default(),
             Tab::History => {
                 // A tall list is narrow, so its title names the zone.
-                let format = if tall { " %b %e %H:%M" } else { "%b %e %H:%M UTC" };
+                let format = if tall {
+                    " %b %e %H:%M"
+                } else {
+                    "%b %e %H:%M UTC"
+                };
                 Span::styled(row.created_at.strftime(format).to_string(), theme::QUIET)
             }
         };
-        let verdict = row.verification.map(|verdict| format!("[{verdict}] ")).unwrap_or_default();
+        let verdict = row
+            .verification
+            .map(|verdict| format!("[{verdict}] "))
+            .unwrap_or_default();
         let (summary, room) = (verdict + &safe(&row.summary), width.saturating_sub(2));
         if !tall {
             let status = Span::styled(wrap::column(status, 10), status_style);
             let summary = wrap::column(&summary, room.saturating_sub(11 + time.width()));
-            return vec![Line::from(vec![mark, status, Span::styled(summary + " ", text_style), time])];
+            return vec![Line::from(vec![
+                mark,
+                status,
+                Span::styled(summary + " ", text_style),
+                time,
+            ])];
         }
         let first = wrap::words(&summary, room).swap_remove(0);
-        let second = wrap::head(summary.strip_prefix(&first).unwrap_or_default().trim_start(), room);
-        let agent = wrap::column(&format!(" {}", safe(&row.agent)), room.saturating_sub(status.len() + time.width()));
+        let second = wrap::head(
+            summary
+                .strip_prefix(&first)
+                .unwrap_or_default()
+                .trim_start(),
+            room,
+        );
+        let agent = wrap::column(
+            &format!(" {}", safe(&row.agent)),
+            room.saturating_sub(status.len() + time.width()),
+        );
         vec![
-            mark.clone() + Span::styled(status, status_style) + Span::styled(agent, theme::QUIET) + time,
+            mark.clone()
+                + Span::styled(status, status_style)
+                + Span::styled(agent, theme::QUIET)
+                + time,
             mark.clone() + Span::styled(first, text_style),
             mark + Span::styled(second, text_style),
             Line::default(),
@@ -56,7 +92,9 @@ pub fn status(row: &Summary) -> (&'static str, Style) {
         (Phase::Deciding, _) => ("pending", theme::WARNING),
         (Phase::Running, _) => ("running", theme::ACCENT),
         (Phase::Attention, _) => ("attention", theme::BAD.bold()),
-        (_, State::Executed) if row.verification == Some(Verdict::Contradicted) => ("executed", theme::BAD),
+        (_, State::Executed) if row.verification == Some(Verdict::Contradicted) => {
+            ("executed", theme::BAD)
+        }
         (_, State::Executed) => ("executed", theme::GOOD),
         (_, State::ManuallyExecuted) => ("by hand", theme::GOOD),
         (_, State::Denied) => ("denied", theme::BAD),
@@ -67,6 +105,12 @@ pub fn status(row: &Summary) -> (&'static str, Style) {
 
 pub fn time_left(row: &Summary, clock: Timestamp) -> Option<Span<'static>> {
     let seconds = row.expires_at.duration_since(clock).as_secs();
-    let style = if seconds < 60 { theme::BAD.bold() } else { theme::QUIET };
-    row.phase.awaits_reviewer().then(|| Span::styled(format!("{} left", duration(seconds)), style))
+    let style = if seconds < 60 {
+        theme::BAD.bold()
+    } else {
+        theme::QUIET
+    };
+    row.phase
+        .awaits_reviewer()
+        .then(|| Span::styled(format!("{} left", duration(seconds)), style))
 }

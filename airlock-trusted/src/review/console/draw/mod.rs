@@ -47,14 +47,33 @@ struct Wrapped {
 
 impl Painter {
     pub fn new(colour: bool) -> Self {
-        Self { colour, wrapped: None }
+        Self {
+            colour,
+            wrapped: None,
+        }
     }
 
-    pub fn draw(&mut self, frame: &mut Frame, console: &Console, now: Instant, clock: Timestamp) -> Option<Viewport> {
+    pub fn draw(
+        &mut self,
+        frame: &mut Frame,
+        console: &Console,
+        now: Instant,
+        clock: Timestamp,
+    ) -> Option<Viewport> {
         let (area, buffer) = (frame.area(), frame.buffer_mut());
         if area.width < SMALLEST.0 || area.height < SMALLEST.1 {
-            let advice = format!("Too small to review in. Airlock needs {}×{}.", SMALLEST.0, SMALLEST.1);
-            put(buffer, area, &wrap::words(&advice, area.width.into()).into_iter().map(Line::raw).collect::<Vec<_>>());
+            let advice = format!(
+                "Too small to review in. Airlock needs {}×{}.",
+                SMALLEST.0, SMALLEST.1
+            );
+            put(
+                buffer,
+                area,
+                &wrap::words(&advice, area.width.into())
+                    .into_iter()
+                    .map(Line::raw)
+                    .collect::<Vec<_>>(),
+            );
             return None;
         }
         let picture = Picture::of(console, area);
@@ -74,9 +93,21 @@ impl Painter {
         let block = title.map_or_else(Block::new, |title| titled(area.width >= WIDE, title));
         let viewport = self.draw_pane(buffer, pane, block, console, picture.is_some(), clock);
         put(buffer, inset(above_keys), &prompt);
-        put(buffer, inset(keys), &[footer::keys(console, viewport, inset(keys).width.into(), now)]);
+        put(
+            buffer,
+            inset(keys),
+            &[footer::keys(
+                console,
+                viewport,
+                inset(keys).width.into(),
+                now,
+            )],
+        );
         if !self.colour {
-            buffer.content.iter_mut().for_each(|cell| (cell.fg, cell.bg) = (Color::Reset, Color::Reset));
+            buffer
+                .content
+                .iter_mut()
+                .for_each(|cell| (cell.fg, cell.bg) = (Color::Reset, Color::Reset));
         }
         picture.into_iter().for_each(|picture| picture.draw(buffer));
         viewport
@@ -110,36 +141,65 @@ impl Painter {
                 page = pages::address(console, has_picture, width);
                 (page.as_slice(), console.page_scroll)
             }
-            (Mode::Bypass(proposal), _) => {
-                (&self.wrap(&proposal.sections, &[], width, height).lines[..], console.page_scroll)
-            }
+            (Mode::Bypass(proposal), _) => (
+                &self.wrap(&proposal.sections, &[], width, height).lines[..],
+                console.page_scroll,
+            ),
             (_, Some(detail)) => {
                 let wrapped = self.wrap(&detail.sections, &detail.appendix, width, height);
                 extra = wrapped.extra;
-                out_of_reach = if detail.stops_at_plan_end() && console.tab == Tab::Queue { extra } else { 0 };
+                out_of_reach = if detail.stops_at_plan_end() && console.tab == Tab::Queue {
+                    extra
+                } else {
+                    0
+                };
                 (&wrapped.lines[..], detail.scroll)
             }
             _ if !console.list().rows.is_empty() => return None,
             _ => {
-                let empty = if console.tab == Tab::Queue { pages::empty_queue } else { pages::empty_history };
+                let empty = if console.tab == Tab::Queue {
+                    pages::empty_queue
+                } else {
+                    pages::empty_history
+                };
                 page = empty(console, width);
                 (page.as_slice(), console.page_scroll)
             }
         };
         let top = scroll.min((lines.len() - out_of_reach).saturating_sub(height));
-        let viewport = Viewport { top, height, lines: lines.len(), due: lines.len() - extra };
+        let viewport = Viewport {
+            top,
+            height,
+            lines: lines.len(),
+            due: lines.len() - extra,
+        };
         put(buffer, inner, &lines[viewport.top..]);
         draw_scrollbar(buffer, area.right() - 1, inner.y, viewport);
         (height > 0).then_some(viewport)
     }
 
-    fn wrap(&mut self, sections: &Rc<[Section]>, appendix: &[Section], width: usize, height: usize) -> &Wrapped {
-        self.wrapped.take_if(|old| !Rc::ptr_eq(&old.sections, sections) || old.size != (width, height));
+    fn wrap(
+        &mut self,
+        sections: &Rc<[Section]>,
+        appendix: &[Section],
+        width: usize,
+        height: usize,
+    ) -> &Wrapped {
+        self.wrapped
+            .take_if(|old| !Rc::ptr_eq(&old.sections, sections) || old.size != (width, height));
         self.wrapped.get_or_insert_with(|| {
-            let (mut lines, after) = (plan::lines(sections, width, height), plan::lines(appendix, width, 0));
+            let (mut lines, after) = (
+                plan::lines(sections, width, height),
+                plan::lines(appendix, width, 0),
+            );
             let extra = after.len();
             lines.extend(after);
-            Wrapped { sections: Rc::clone(sections), size: (width, height), lines, extra }
+            Wrapped {
+                sections: Rc::clone(sections),
+                size: (width, height),
+                lines,
+                extra,
+            }
         })
     }
 }
@@ -149,18 +209,41 @@ fn inset(area: Rect) -> Rect {
 }
 
 /// Gives the area that is left for the main pane.
-fn draw_list(buffer: &mut Buffer, body: Rect, screen: Rect, console: &Console, clock: Timestamp) -> Rect {
+fn draw_list(
+    buffer: &mut Buffer,
+    body: Rect,
+    screen: Rect,
+    console: &Console,
+    clock: Timestamp,
+) -> Rect {
     let rows = console.list().rows.len();
     if rows == 0 || console.mode.is_page() {
         return body;
     }
     if screen.width >= WIDE {
-        let [area, pane] = body.layout(&Layout::horizontal([Length((body.width * 3 / 10).min(56)), Fill(1)]));
-        let title = if console.tab == Tab::Queue { " Oldest first " } else { " Newest first · UTC " };
+        let [area, pane] = body.layout(&Layout::horizontal([
+            Length((body.width * 3 / 10).min(56)),
+            Fill(1),
+        ]));
+        let title = if console.tab == Tab::Queue {
+            " Oldest first "
+        } else {
+            " Newest first · UTC "
+        };
         let block = titled(true, Line::raw(title));
         let inner = block.inner(area);
         block.render(area, buffer);
-        put(buffer, inner, &list::lines(console, inner.width.into(), inner.height.into(), true, clock));
+        put(
+            buffer,
+            inner,
+            &list::lines(
+                console,
+                inner.width.into(),
+                inner.height.into(),
+                true,
+                clock,
+            ),
+        );
         return pane;
     }
     let height = match console.tab {
@@ -170,7 +253,11 @@ fn draw_list(buffer: &mut Buffer, body: Rect, screen: Rect, console: &Console, c
         Tab::History => rows.min(usize::from(screen.height / 3)),
     };
     let [area, pane] = body.layout(&Layout::vertical([Length(height as u16), Fill(1)]));
-    put(buffer, area, &list::lines(console, area.width.into(), height, false, clock));
+    put(
+        buffer,
+        area,
+        &list::lines(console, area.width.into(), height, false, clock),
+    );
     pane
 }
 
@@ -196,21 +283,39 @@ fn pane_title(console: &Console, clock: Timestamp) -> Line<'static> {
         _ => {}
     }
     let list = console.list();
-    let Some((position, row)) = list.position().zip(list.current()) else { return Line::default() };
+    let Some((position, row)) = list.position().zip(list.current()) else {
+        return Line::default();
+    };
     let (status, style) = list::status(row);
     let in_history = console.tab == Tab::History;
-    let more = if in_history && console.history.next.is_some() { "+" } else { "" };
+    let more = if in_history && console.history.next.is_some() {
+        "+"
+    } else {
+        ""
+    };
     let words = console.history.words.text();
     let mut parts = vec![Span::styled(status, style.bold())];
     parts.extend(list::time_left(row, clock).filter(|_| !in_history));
-    parts.push(Span::raw(format!("{} of {}{more}", position + 1, list.rows.len())));
-    parts.extend((in_history && !words.is_empty()).then(|| Span::raw(format!("matching {}", quoted(words)))));
+    parts.push(Span::raw(format!(
+        "{} of {}{more}",
+        position + 1,
+        list.rows.len()
+    )));
+    parts.extend(
+        (in_history && !words.is_empty()).then(|| Span::raw(format!("matching {}", quoted(words)))),
+    );
     let leads = std::iter::once(" ").chain(std::iter::repeat(" · "));
-    leads.zip(parts).flat_map(|(lead, part)| [Span::styled(lead, theme::QUIET), part]).chain([Span::raw(" ")]).collect()
+    leads
+        .zip(parts)
+        .flat_map(|(lead, part)| [Span::styled(lead, theme::QUIET), part])
+        .chain([Span::raw(" ")])
+        .collect()
 }
 
 fn draw_scrollbar(buffer: &mut Buffer, x: u16, y: u16, viewport: Viewport) {
-    let Viewport { top, height, lines, .. } = viewport;
+    let Viewport {
+        top, height, lines, ..
+    } = viewport;
     if lines <= height {
         return;
     }

@@ -11,15 +11,27 @@ use crate::review::console::state::{Console, Enrolling};
 const KEYS: &[(&str, &str)] = &[
     ("a", "Approve and execute the request on screen"),
     ("d", "Deny it, with a note for the agent"),
-    ("r  c", "Retry or close a request whose attempt needs attention"),
+    (
+        "r  c",
+        "Retry or close a request whose attempt needs attention",
+    ),
     ("v", "Verify: look for the effect of a request that has run"),
     ("↑ ↓  k j", "Select a request; ← and → move ten at a time"),
-    ("Space  b", "Scroll a page down or up; J K by a line, G g to either end"),
+    (
+        "Space  b",
+        "Scroll a page down or up; J K by a line, G g to either end",
+    ),
     ("Tab  h", "Switch between the queue and the history"),
     ("/", "Search the history"),
     ("l", "Lift a recent denial, so that the agent may ask again"),
-    ("p  x", "Grant a bypass for more like this request; revoke all bypasses"),
-    ("t  w", "Enrol a second factor; show the web page's address as a QR code"),
+    (
+        "p  x",
+        "Grant a bypass for more like this request; revoke all bypasses",
+    ),
+    (
+        "t  w",
+        "Enrol a second factor; show the web page's address as a QR code",
+    ),
     ("Ctrl-L", "Redraw the screen"),
 ];
 
@@ -32,17 +44,24 @@ struct Page {
 
 impl Page {
     fn new(width: usize) -> Self {
-        Self { lines: Vec::new(), width }
+        Self {
+            lines: Vec::new(),
+            width,
+        }
     }
 
     fn heading(&mut self, text: &str, style: Style) {
-        self.lines.extend((!self.lines.is_empty()).then(Line::default));
+        self.lines
+            .extend((!self.lines.is_empty()).then(Line::default));
         self.text(text, style.bold());
     }
 
     fn text(&mut self, text: &str, style: Style) {
-        let parts = text.lines().flat_map(|line| wrap::words(&safe(line), self.width));
-        self.lines.extend(parts.map(|part| Line::styled(part, style)));
+        let parts = text
+            .lines()
+            .flat_map(|line| wrap::words(&safe(line), self.width));
+        self.lines
+            .extend(parts.map(|part| Line::styled(part, style)));
     }
 
     /// Continued as a shell would have it, so that it still runs when copied from the screen.
@@ -58,28 +77,59 @@ impl Page {
     }
 
     fn code(&mut self, line: &str) {
-        self.lines.extend(wrap::exact(line, self.width).into_iter().map(|part| Line::styled(part, theme::GOOD)));
+        self.lines.extend(
+            wrap::exact(line, self.width)
+                .into_iter()
+                .map(|part| Line::styled(part, theme::GOOD)),
+        );
     }
 
     fn key(&mut self, key: &str, meaning: &str) {
         let keys = std::iter::once(key).chain(std::iter::repeat(""));
         let parts = keys.zip(wrap::words(meaning, self.width.saturating_sub(11)));
-        self.lines.extend(parts.map(|(key, part)| Span::styled(wrap::column(key, 11), theme::KEY) + Span::raw(part)));
+        self.lines.extend(
+            parts.map(|(key, part)| {
+                Span::styled(wrap::column(key, 11), theme::KEY) + Span::raw(part)
+            }),
+        );
     }
 
     fn getting_started(&mut self, console: &Console) {
         let setup = &console.setup;
         self.heading("Connect an agent", theme::ACCENT);
-        self.text("Give its harness this command as an MCP server:", theme::PLAIN);
+        self.text(
+            "Give its harness this command as an MCP server:",
+            theme::PLAIN,
+        );
         self.command(setup.mcp_command.iter().map(String::as_str));
-        self.heading("Or send a first request from another terminal", theme::ACCENT);
-        let request = ["request github.add_collaborator", "repo=OWNER/NAME user=LOGIN", "--reason \"Trying Airlock\""];
-        self.command(setup.requester_command.iter().map(String::as_str).chain(request));
+        self.heading(
+            "Or send a first request from another terminal",
+            theme::ACCENT,
+        );
+        let request = [
+            "request github.add_collaborator",
+            "repo=OWNER/NAME user=LOGIN",
+            "--reason \"Trying Airlock\"",
+        ];
+        self.command(
+            setup
+                .requester_command
+                .iter()
+                .map(String::as_str)
+                .chain(request),
+        );
     }
 
     fn notices(&mut self, console: &Console, blocking: bool) {
-        for notice in console.notices.iter().filter(|notice| notice.blocking == blocking) {
-            self.heading(&format!("! {}", notice.headline), if blocking { theme::BAD } else { theme::WARNING });
+        for notice in console
+            .notices
+            .iter()
+            .filter(|notice| notice.blocking == blocking)
+        {
+            self.heading(
+                &format!("! {}", notice.headline),
+                if blocking { theme::BAD } else { theme::WARNING },
+            );
             self.text(&notice.advice, theme::PLAIN);
         }
     }
@@ -88,7 +138,11 @@ impl Page {
 pub fn empty_queue(console: &Console, width: usize) -> Vec<Line<'static>> {
     let mut page = Page::new(width);
     page.heading("Nothing is waiting for you.", theme::PLAIN);
-    let connected = console.agents.iter().filter(|agent| agent.connections > 0).map(|agent| agent.name.as_str());
+    let connected = console
+        .agents
+        .iter()
+        .filter(|agent| agent.connections > 0)
+        .map(|agent| agent.name.as_str());
     let names = connected.collect::<Vec<_>>().join(", ");
     if console.online && !names.is_empty() {
         page.text(&format!("Agents connected: {names}"), theme::QUIET);
@@ -104,7 +158,10 @@ pub fn empty_history(console: &Console, width: usize) -> Vec<Line<'static>> {
     match console.history.words.text() {
         _ if console.history.is_searching => {}
         "" => page.text("No request has been made yet.", theme::PLAIN),
-        _ => page.text("No request holds all of those words. Press Esc to see them all.", theme::PLAIN),
+        _ => page.text(
+            "No request holds all of those words. Press Esc to see them all.",
+            theme::PLAIN,
+        ),
     }
     page.lines
 }
@@ -114,17 +171,29 @@ pub fn enrolment(enrolling: &Enrolling, has_picture: bool, width: usize) -> Vec<
     match enrolling.shown() {
         Some(secret) => {
             page.text(
-                if has_picture { "Scan this with an authenticator app, or enter this key:" } else { NO_ROOM },
+                if has_picture {
+                    "Scan this with an authenticator app, or enter this key:"
+                } else {
+                    NO_ROOM
+                },
                 theme::PLAIN,
             );
             page.lines.push(Line::default());
-            let groups: Vec<_> = secret.key.as_bytes().chunks(4).map(String::from_utf8_lossy).collect();
+            let groups: Vec<_> = secret
+                .key
+                .as_bytes()
+                .chunks(4)
+                .map(String::from_utf8_lossy)
+                .collect();
             groups.chunks(4).for_each(|line| page.code(&line.join(" ")));
             page.lines.push(Line::default());
             page.text("Then type the code that the app shows.", theme::PLAIN);
         }
         None if enrolling.is_sent => {}
-        None => page.text("You already have a second factor. To replace it, type its current code.", theme::PLAIN),
+        None => page.text(
+            "You already have a second factor. To replace it, type its current code.",
+            theme::PLAIN,
+        ),
     }
     page.lines
 }
@@ -138,11 +207,21 @@ pub fn address(console: &Console, has_picture: bool, width: usize) -> Vec<Line<'
         );
         return page.lines;
     };
-    page.text(if has_picture { "Scan this with your phone, or open:" } else { NO_ROOM }, theme::PLAIN);
+    page.text(
+        if has_picture {
+            "Scan this with your phone, or open:"
+        } else {
+            NO_ROOM
+        },
+        theme::PLAIN,
+    );
     page.lines.push(Line::default());
     page.code(&safe(address));
     page.lines.push(Line::default());
-    page.text("Logging in there takes your passphrase and a code of your second factor.", theme::PLAIN);
+    page.text(
+        "Logging in there takes your passphrase and a code of your second factor.",
+        theme::PLAIN,
+    );
     if address.split(['/', ':']).any(|part| part == "localhost") {
         page.lines.push(Line::default());
         page.text(
@@ -155,12 +234,20 @@ pub fn address(console: &Console, has_picture: bool, width: usize) -> Vec<Line<'
 
 pub fn help(console: &Console, width: usize, clock: Timestamp) -> Vec<Line<'static>> {
     let mut page = Page::new(width);
-    KEYS.iter().for_each(|(key, meaning)| page.key(key, meaning));
-    let daemon = if console.setup.owns_daemon { "and stop the daemon" } else { "and leave the daemon running" };
+    KEYS.iter()
+        .for_each(|(key, meaning)| page.key(key, meaning));
+    let daemon = if console.setup.owns_daemon {
+        "and stop the daemon"
+    } else {
+        "and leave the daemon running"
+    };
     page.key("q", &format!("Quit {daemon}. Pending requests are kept"));
     if !console.bypasses.is_empty() {
         page.heading("Bypasses in force", theme::WARNING);
-        console.bypasses.iter().for_each(|bypass| page.text(&bypass.describe(clock), theme::PLAIN));
+        console
+            .bypasses
+            .iter()
+            .for_each(|bypass| page.text(&bypass.describe(clock), theme::PLAIN));
     }
     page.heading("Approving", theme::ACCENT);
     page.text(

@@ -12,7 +12,9 @@ use crate::review::qr;
 
 /// What the rest of the console needs beside it.
 const BESIDE: u16 = 34;
-const INK: Style = Style::new().fg(Color::Indexed(qr::WHITE)).bg(Color::Indexed(qr::BLACK));
+const INK: Style = Style::new()
+    .fg(Color::Indexed(qr::WHITE))
+    .bg(Color::Indexed(qr::BLACK));
 
 pub struct Picture {
     rows: Vec<String>,
@@ -28,13 +30,25 @@ impl Picture {
             Mode::Address => console.address.as_ref()?,
             _ => return None,
         };
-        let rows = qr::rows(text, screen.width.saturating_sub(BESIDE + 1).into(), screen.height.into())?;
+        let rows = qr::rows(
+            text,
+            screen.width.saturating_sub(BESIDE + 1).into(),
+            screen.height.into(),
+        )?;
         let width = wrap::width(rows.first()?) as u16;
         let [area, rest] = screen.layout(&Layout::horizontal([Length(width), Fill(1)]).spacing(1));
         Some(Self { rows, area, rest })
     }
 
     pub fn draw(self, buffer: &mut Buffer) {
-        put(buffer, self.area, &self.rows.into_iter().map(|row| Line::styled(row, INK)).collect::<Vec<_>>());
+        put(
+            buffer,
+            self.area,
+            &self
+                .rows
+                .into_iter()
+                .map(|row| Line::styled(row, INK))
+                .collect::<Vec<_>>(),
+        );
     }
 }

@@ -13,15 +13,34 @@ const SELF_EVIDENT: [&str; 2] = ["Command", "Body"];
 
 /// The lines with a heading above each section, but for needless ones, where leaving those out saves scrolling.
 pub fn lines(sections: &[Section], width: usize, height: usize) -> Vec<Line<'static>> {
-    let labels = sections.iter().flat_map(|section| &section.rows).map(|row| wrap::width(&row.label));
-    let gutter = labels.filter(|&label| label <= WIDEST_LABEL.min(width / 3)).max().unwrap_or(0).max(1);
+    let labels = sections
+        .iter()
+        .flat_map(|section| &section.rows)
+        .map(|row| wrap::width(&row.label));
+    let gutter = labels
+        .filter(|&label| label <= WIDEST_LABEL.min(width / 3))
+        .max()
+        .unwrap_or(0)
+        .max(1);
     let bodies: Vec<Vec<Line>> = sections
         .iter()
-        .map(|section| section.rows.iter().flat_map(|row| row_lines(row, gutter, width)).collect())
+        .map(|section| {
+            section
+                .rows
+                .iter()
+                .flat_map(|row| row_lines(row, gutter, width))
+                .collect()
+        })
         .collect();
     let spare = height.checked_sub(bodies.iter().map(Vec::len).sum());
-    let headings = sections.iter().filter(|section| !section.title.is_empty()).count();
-    let needless = sections.iter().filter(|section| SELF_EVIDENT.contains(&section.title)).count();
+    let headings = sections
+        .iter()
+        .filter(|section| !section.title.is_empty())
+        .count();
+    let needless = sections
+        .iter()
+        .filter(|section| SELF_EVIDENT.contains(&section.title))
+        .count();
     let is_compact = spare.is_some_and(|spare| (headings - needless..headings).contains(&spare));
     let mut lines = Vec::new();
     for (Section { title, .. }, body) in sections.iter().zip(bodies) {
@@ -29,7 +48,9 @@ pub fn lines(sections: &[Section], width: usize, height: usize) -> Vec<Line<'sta
         if !is_bare {
             lines.extend((spare >= Some(2 * headings)).then(Line::default));
             let rule = "─".repeat(width.saturating_sub(title.len() + 1));
-            lines.push(Span::styled(*title, theme::KEY) + Span::styled(format!(" {rule}"), theme::QUIET));
+            lines.push(
+                Span::styled(*title, theme::KEY) + Span::styled(format!(" {rule}"), theme::QUIET),
+            );
         }
         lines.extend(body);
     }
@@ -39,19 +60,32 @@ pub fn lines(sections: &[Section], width: usize, height: usize) -> Vec<Line<'sta
 fn row_lines(row: &Row, gutter: usize, width: usize) -> Vec<Line<'static>> {
     let (label_style, text_style) = theme::of_tone(row.tone);
     if row.tone == Tone::Headline {
-        let leads = std::iter::once(String::new()).chain(std::iter::repeat(format!("{CONTINUES} ")));
+        let leads =
+            std::iter::once(String::new()).chain(std::iter::repeat(format!("{CONTINUES} ")));
         let parts = leads.zip(wrap::words(&row.text, width.saturating_sub(2)));
-        return parts.map(|(lead, part)| Span::styled(lead, theme::QUIET) + Span::styled(part, text_style)).collect();
+        return parts
+            .map(|(lead, part)| Span::styled(lead, theme::QUIET) + Span::styled(part, text_style))
+            .collect();
     }
     let mut lines = Vec::new();
     let mut label = Some(row.label.as_str());
     if let Some(long) = label.take_if(|label| wrap::width(label) > gutter) {
-        lines.extend(wrap::exact(long, width).into_iter().map(|part| Line::styled(part, label_style)));
+        lines.extend(
+            wrap::exact(long, width)
+                .into_iter()
+                .map(|part| Line::styled(part, label_style)),
+        );
     }
     let room = width.saturating_sub(gutter + 1);
-    let parts = if row.tone.keeps_spaces() { wrap::exact(&row.text, room) } else { wrap::words(&row.text, room) };
+    let parts = if row.tone.keeps_spaces() {
+        wrap::exact(&row.text, room)
+    } else {
+        wrap::words(&row.text, room)
+    };
     for part in parts {
-        let (lead, style) = label.take().map_or((CONTINUES, theme::QUIET), |label| (label, label_style));
+        let (lead, style) = label
+            .take()
+            .map_or((CONTINUES, theme::QUIET), |label| (label, label_style));
         let lead = format!("{}{lead} ", " ".repeat(gutter - wrap::width(lead)));
         lines.push(Span::styled(lead, style) + Span::styled(part, text_style));
     }

@@ -17,7 +17,11 @@ fn cells(text: &str) -> Vec<(Cow<'_, str>, usize)> {
             continue;
         }
         for c in grapheme.chars() {
-            let shown = if c.is_ascii_graphic() { c.to_string() } else { format!("\\u{{{:04x}}}", u32::from(c)) };
+            let shown = if c.is_ascii_graphic() {
+                c.to_string()
+            } else {
+                format!("\\u{{{:04x}}}", u32::from(c))
+            };
             cells.extend(shown.chars().map(|c| (c.to_string().into(), 1)));
         }
     }
@@ -44,8 +48,12 @@ fn wrap(text: &str, width: usize, at_spaces: bool) -> Vec<String> {
     loop {
         let fit = fitting(rest.iter(), width).max(1).min(rest.len());
         let may_break = at_spaces && fit < rest.len();
-        let space = may_break.then(|| rest[..=fit].iter().rposition(|(cell, _)| cell == " ")).flatten();
-        let (end, next) = space.filter(|&at| at > 0).map_or((fit, fit), |at| (at, at + 1));
+        let space = may_break
+            .then(|| rest[..=fit].iter().rposition(|(cell, _)| cell == " "))
+            .flatten();
+        let (end, next) = space
+            .filter(|&at| at > 0)
+            .map_or((fit, fit), |at| (at, at + 1));
         lines.push(join(&rest[..end]));
         rest = &rest[next..];
         if rest.is_empty() {
@@ -60,7 +68,8 @@ pub fn head(text: &str, width: usize) -> String {
     if fitting(cells.iter(), width) == cells.len() {
         return join(&cells);
     }
-    join(&cells[..fitting(cells.iter(), width.saturating_sub(1))]) + if width > 0 { "…" } else { "" }
+    join(&cells[..fitting(cells.iter(), width.saturating_sub(1))])
+        + if width > 0 { "…" } else { "" }
 }
 
 /// The end of a text, marked where it was cut.
@@ -69,7 +78,10 @@ pub fn tail(text: &str, width: usize) -> String {
     if fitting(cells.iter(), width) == cells.len() {
         return join(&cells);
     }
-    format!("…{}", join(&cells[cells.len() - fitting(cells.iter().rev(), width.saturating_sub(1))..]))
+    format!(
+        "…{}",
+        join(&cells[cells.len() - fitting(cells.iter().rev(), width.saturating_sub(1))..])
+    )
 }
 
 /// [`head`], filled up with spaces.
@@ -111,12 +123,18 @@ mod tests {
 
     #[test]
     fn prose_breaks_between_words_and_inside_only_long_ones() {
-        assert_eq!(words("one two three abcdefghijkl", 8), ["one two", "three", "abcdefgh", "ijkl"]);
+        assert_eq!(
+            words("one two three abcdefghijkl", 8),
+            ["one two", "three", "abcdefgh", "ijkl"]
+        );
     }
 
     #[test]
     fn marks_that_a_terminal_would_drop_become_escapes() {
         assert_eq!(exact("\u{301}e\u{301}", 20), ["\\u{0301}e\u{301}"]);
-        assert_eq!(exact(&format!("x{}", "\u{301}".repeat(9)), 99), [format!("x{}", "\\u{0301}".repeat(9))]);
+        assert_eq!(
+            exact(&format!("x{}", "\u{301}".repeat(9)), 99),
+            [format!("x{}", "\\u{0301}".repeat(9))]
+        );
     }
 }

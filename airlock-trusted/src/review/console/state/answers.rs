@@ -7,7 +7,9 @@ use airlock_proto::request::{RequestId, State, Verdict};
 use super::decide::ending;
 use super::verify::{SEEN_AND_CLOSED, is_seen_and_closed};
 use super::{Console, Detail, Effect, Mode, Mood, Purpose, Tab};
-use crate::review::api::{Command, Overview, Phase, Rejection, RejectionCode, Reply, Review, Summary};
+use crate::review::api::{
+    Command, Overview, Phase, Rejection, RejectionCode, Reply, Review, Summary,
+};
 use crate::review::layout;
 
 /// A request that ended under the reviewer's eyes gives way to an arrival only after this long.
@@ -29,7 +31,10 @@ impl Console {
     pub(super) fn on_lost(&mut self) {
         (self.online, self.opening, self.message) = (false, None, None);
         if self.guard.cancel() || !self.ours.is_empty() {
-            self.say(Mood::Bad, "The daemon went away before it answered. Once it is back, check the request.");
+            self.say(
+                Mood::Bad,
+                "The daemon went away before it answered. Once it is back, check the request.",
+            );
         }
         // Neither a bypass nor an enrolment outlasts the daemon.
         self.bypasses.clear();
@@ -37,7 +42,10 @@ impl Console {
             Mode::Bypass(proposal) => proposal.is_sent = false,
             Mode::Enrol(_) => {
                 self.open(Mode::Browse);
-                self.say(Mood::Bad, "The daemon went away during the enrolment. Once it is back, press t again.");
+                self.say(
+                    Mood::Bad,
+                    "The daemon went away during the enrolment. Once it is back, press t again.",
+                );
             }
             _ => {}
         }
@@ -64,9 +72,15 @@ impl Console {
                 self.history.receive(search, older, requests, next);
             }
             (Purpose::Open(_), Reply::Review(review)) => self.on_opened(*review, now),
-            (Purpose::Ready(binding), _) => self.detail.iter_mut().for_each(|detail| detail.reported(binding, true)),
+            (Purpose::Ready(binding), _) => self
+                .detail
+                .iter_mut()
+                .for_each(|detail| detail.reported(binding, true)),
             (Purpose::Execute(id), _) => {
-                self.say(Mood::Plain, format!("Approved, running: {}", self.summary_of(id)));
+                self.say(
+                    Mood::Plain,
+                    format!("Approved, running: {}", self.summary_of(id)),
+                );
                 self.call(Purpose::Outcome(id), Command::AwaitAttempt { id });
             }
             (Purpose::Outcome(_), Reply::Review(review)) => self.on_outcome(&review),
@@ -74,7 +88,10 @@ impl Console {
             (Purpose::Deny(id), _) => self.on_noted(id, "Denied"),
             (Purpose::Close(id), _) => self.on_noted(id, "Closed"),
             (Purpose::Lift, _) => {
-                self.say(Mood::Good, "The denial is lifted: the agent may ask for this again.");
+                self.say(
+                    Mood::Good,
+                    "The denial is lifted: the agent may ask for this again.",
+                );
                 self.reopen();
             }
             (Purpose::Grant, Reply::Granted(bypass)) => self.on_granted(&bypass),
@@ -84,7 +101,9 @@ impl Console {
             (Purpose::AbandonEnrolment, _) => {}
             _ => self.on_rejection(
                 purpose,
-                RejectionCode::Invalid.because("the daemon's answer doesn't fit. If Airlock was upgraded, restart it."),
+                RejectionCode::Invalid.because(
+                    "the daemon's answer doesn't fit. If Airlock was upgraded, restart it.",
+                ),
             ),
         }
     }
@@ -93,38 +112,64 @@ impl Console {
         self.say(Mood::Bad, &rejection.message);
         match purpose {
             Purpose::Open(id) => (self.opening, self.unopenable) = (None, Some(id)),
-            Purpose::Ready(binding) => self.detail.iter_mut().for_each(|detail| detail.reported(binding, false)),
+            Purpose::Ready(binding) => self
+                .detail
+                .iter_mut()
+                .for_each(|detail| detail.reported(binding, false)),
             Purpose::History { .. } => self.history.failed(),
-            Purpose::Execute(id) | Purpose::Outcome(id) | Purpose::Deny(id) | Purpose::Close(id) => {
+            Purpose::Execute(id)
+            | Purpose::Outcome(id)
+            | Purpose::Deny(id)
+            | Purpose::Close(id) => {
                 self.ours.remove(&id);
                 if self.tab != Tab::Queue || !self.queue.is_on(id) {
                     return;
                 }
                 self.reopen();
-                if rejection.code == RejectionCode::NeedsCheck && matches!(self.mode, Mode::Browse) {
+                if rejection.code == RejectionCode::NeedsCheck && matches!(self.mode, Mode::Browse)
+                {
                     (self.mode, self.message) = (Mode::Check, None);
                 }
             }
             Purpose::Verify(id) => drop(self.checking.remove(&id)),
             Purpose::Grant => self.on_grant_rejected(&rejection),
-            Purpose::BeginEnrolment | Purpose::FinishEnrolment => self.on_enrolment_rejected(&rejection),
-            Purpose::Watch | Purpose::Overview | Purpose::Lift | Purpose::Revoke | Purpose::AbandonEnrolment => {}
+            Purpose::BeginEnrolment | Purpose::FinishEnrolment => {
+                self.on_enrolment_rejected(&rejection)
+            }
+            Purpose::Watch
+            | Purpose::Overview
+            | Purpose::Lift
+            | Purpose::Revoke
+            | Purpose::AbandonEnrolment => {}
         }
     }
 
     fn on_overview(&mut self, overview: Overview, now: Instant) {
-        let Overview { queue: mut rows, notices, agents, bypasses, has_factor, page } = overview;
+        let Overview {
+            queue: mut rows,
+            notices,
+            agents,
+            bypasses,
+            has_factor,
+            page,
+        } = overview;
         (self.notices, self.agents) = (notices, agents);
         (self.bypasses, self.has_factor, self.address) = (bypasses, has_factor, page);
-        let before = self.known.replace(rows.iter().map(|row| (row.id, row.phase)).collect());
+        let before = self
+            .known
+            .replace(rows.iter().map(|row| (row.id, row.phase)).collect());
         let is_news = |row: &Summary| {
-            row.phase.awaits_reviewer() && before.as_ref().is_some_and(|known| known.get(&row.id) != Some(&row.phase))
+            row.phase.awaits_reviewer()
+                && before
+                    .as_ref()
+                    .is_some_and(|known| known.get(&row.id) != Some(&row.phase))
         };
         if rows.iter().any(is_news) {
             self.effects.push(Effect::Bell);
         }
         let was_empty = before.is_some_and(|known| known.is_empty());
-        let was_noticed = self.ended_at.is_some_and(|at| now >= at + NOTICE_TIME) && matches!(self.mode, Mode::Browse);
+        let was_noticed = self.ended_at.is_some_and(|at| now >= at + NOTICE_TIME)
+            && matches!(self.mode, Mode::Browse);
         let selected = self.queue.position().zip(self.queue.current().cloned());
         match selected.filter(|(_, selected)| rows.iter().all(|row| row.id != selected.id)) {
             None => self.ended_at = None,
@@ -136,7 +181,13 @@ impl Console {
                     self.ended_at = Some(now);
                     self.reopen();
                 }
-                rows.insert(position.min(rows.len()), Summary { phase: Phase::Final, ..selected });
+                rows.insert(
+                    position.min(rows.len()),
+                    Summary {
+                        phase: Phase::Final,
+                        ..selected
+                    },
+                );
             }
         }
         self.queue.replace(rows);
@@ -157,56 +208,102 @@ impl Console {
             }
         }
         let (phase, is_ours) = (review.request.phase, self.ours.contains(&id));
-        let has_run = self.detail.as_ref().is_some_and(|old| old.review.attempts.len() != review.attempts.len());
+        let has_run = self
+            .detail
+            .as_ref()
+            .is_some_and(|old| old.review.attempts.len() != review.attempts.len());
         match self.mode {
             // The question was about one attempt. A new verdict on that attempt leaves it standing.
             Mode::Check if phase != Phase::Attention || has_run => self.mode = Mode::Browse,
-            Mode::Deny { .. } if !is_ours && phase != Phase::Deciding => self.mode = Mode::Interrupted,
-            Mode::Close { .. } if !is_ours && (phase != Phase::Attention || has_run) => self.mode = Mode::Interrupted,
+            Mode::Deny { .. } if !is_ours && phase != Phase::Deciding => {
+                self.mode = Mode::Interrupted
+            }
+            Mode::Close { .. } if !is_ours && (phase != Phase::Attention || has_run) => {
+                self.mode = Mode::Interrupted
+            }
             _ => {}
         }
         self.detail = Some(Detail::new(review, self.detail.as_ref()));
     }
 
     fn tell_what_changed(&mut self, new: &Review) {
-        let Some(old) = self.detail.as_ref().map(|detail| &detail.review) else { return };
+        let Some(old) = self.detail.as_ref().map(|detail| &detail.review) else {
+            return;
+        };
         if self.ours.contains(&new.request.id) || !old.request.phase.awaits_reviewer() {
             return;
         }
         if is_seen_and_closed(&new.request) {
             self.say_seen_and_closed();
         } else if new.request.phase == Phase::Final {
-            self.say(Mood::Bad, format!("No longer waiting: {}. Press Enter to move on.", ending(new)));
+            self.say(
+                Mood::Bad,
+                format!(
+                    "No longer waiting: {}. Press Enter to move on.",
+                    ending(new)
+                ),
+            );
         } else if new.attempts.len() != old.attempts.len() {
             self.say(Mood::Bad, format!("No longer waiting: {}.", ending(new)));
         } else if new.plan_digest != old.plan_digest {
-            self.say(Mood::Bad, "The plan has changed, and nothing was decided. Read it again.");
+            self.say(
+                Mood::Bad,
+                "The plan has changed, and nothing was decided. Read it again.",
+            );
         }
     }
 
     fn on_outcome(&mut self, review: &Review) {
-        let Summary { id, summary, state, phase, verification, .. } = &review.request;
+        let Summary {
+            id,
+            summary,
+            state,
+            phase,
+            verification,
+            ..
+        } = &review.request;
         self.ours.remove(id);
         self.queue.update(&review.request);
         // The change of phase is this reviewer's own doing, so it is not news to tell them again.
-        self.detail.take_if(|detail| detail.id() == *id && detail.review.request.revision < review.request.revision);
+        self.detail.take_if(|detail| {
+            detail.id() == *id && detail.review.request.revision < review.request.revision
+        });
         let is_seen = is_seen_and_closed(&review.request);
-        let effect = verification.map(|verdict| format!("effect {verdict}. ")).unwrap_or_default();
+        let effect = verification
+            .map(|verdict| format!("effect {verdict}. "))
+            .unwrap_or_default();
         match (state, phase) {
             (State::Executed, _) => match verification {
-                Some(Verdict::Contradicted) => {
-                    self.say(Mood::Bad, format!("Executed, but the effect is not there: {summary}"))
+                Some(Verdict::Contradicted) => self.say(
+                    Mood::Bad,
+                    format!("Executed, but the effect is not there: {summary}"),
+                ),
+                Some(Verdict::Unknown) => {
+                    self.say(Mood::Plain, format!("Executed: {effect}{summary}"))
                 }
-                Some(Verdict::Unknown) => self.say(Mood::Plain, format!("Executed: {effect}{summary}")),
                 _ => self.say(Mood::Good, format!("Executed: {effect}{summary}")),
             },
             _ if is_seen => self.say(Mood::Good, format!("{SEEN_AND_CLOSED}: {summary}")),
-            _ if let Some(code) = review.result_code => self.say(Mood::Bad, format!("Ended as {code}: {summary}")),
+            _ if let Some(code) = review.result_code => {
+                self.say(Mood::Bad, format!("Ended as {code}: {summary}"))
+            }
             (_, Phase::Final) => self.say(Mood::Bad, format!("Ended as {state}: {summary}")),
             _ if self.queue.is_on(*id) => {
-                let outcome = review.attempts.last().map(layout::outcome).unwrap_or_default();
-                let verdict = verification.map(|verdict| format!(" Effect {verdict}.")).unwrap_or_default();
-                self.say(Mood::Bad, format!("Needs attention: {}.{verdict}", outcome.trim_end_matches('.')));
+                let outcome = review
+                    .attempts
+                    .last()
+                    .map(layout::outcome)
+                    .unwrap_or_default();
+                let verdict = verification
+                    .map(|verdict| format!(" Effect {verdict}."))
+                    .unwrap_or_default();
+                self.say(
+                    Mood::Bad,
+                    format!(
+                        "Needs attention: {}.{verdict}",
+                        outcome.trim_end_matches('.')
+                    ),
+                );
             }
             _ => self.say(Mood::Bad, format!("Needs attention: {effect}{summary}")),
         }
@@ -225,6 +322,10 @@ impl Console {
     }
 
     fn summary_of(&self, id: RequestId) -> String {
-        self.queue.rows.iter().find(|row| row.id == id).map_or_else(|| id.to_string(), |row| row.summary.clone())
+        self.queue
+            .rows
+            .iter()
+            .find(|row| row.id == id)
+            .map_or_else(|| id.to_string(), |row| row.summary.clone())
     }
 }

@@ -23,12 +23,25 @@ impl Console {
             _ if self.viewport.is_none() => "the request is not on screen.",
             None => "the request is not on screen yet.",
             Some(detail) => match detail.review.request.phase {
-                Phase::Final => return Err(format!("{}. Press Enter to move on.", ending(&detail.review))),
+                Phase::Final => {
+                    return Err(format!(
+                        "{}. Press Enter to move on.",
+                        ending(&detail.review)
+                    ));
+                }
                 Phase::Running => "it was approved and is running.",
-                Phase::Attention if phase != Phase::Attention => "it needs attention. Press r to retry or c to close.",
-                Phase::Deciding if phase != Phase::Deciding => "it has not run. Press a to approve or d to deny.",
+                Phase::Attention if phase != Phase::Attention => {
+                    "it needs attention. Press r to retry or c to close."
+                }
+                Phase::Deciding if phase != Phase::Deciding => {
+                    "it has not run. Press a to approve or d to deny."
+                }
                 // A verdict has the request opened again, with a new binding, while a retry is still out.
-                _ => match detail.review.binding.filter(|_| !self.ours.contains(&detail.id())) {
+                _ => match detail
+                    .review
+                    .binding
+                    .filter(|_| !self.ours.contains(&detail.id()))
+                {
                     Some(binding) => return Ok((detail, binding)),
                     None => "the daemon has yet to answer. Try again in a moment.",
                 },
@@ -47,13 +60,25 @@ impl Console {
     }
 
     pub(super) fn press_execute(&mut self, phase: Phase, pace: Pace, at: Instant) {
-        let Err(why) = self.may_execute(phase, at).and_then(|binding| Ok(self.guard.hold(binding, pace, at)?)) else {
+        let Err(why) = self
+            .may_execute(phase, at)
+            .and_then(|binding| Ok(self.guard.hold(binding, pace, at)?))
+        else {
             return;
         };
-        let verb = if phase == Phase::Deciding { "approved" } else { "retried" };
+        let verb = if phase == Phase::Deciding {
+            "approved"
+        } else {
+            "retried"
+        };
         self.say(Mood::Bad, format!("Not {verb}: {why}"));
         // The owner may have cleared the obstacle since the request was opened.
-        if pace == Pace::Alone && self.detail.as_ref().is_some_and(|detail| detail.review.obstacle.is_some()) {
+        if pace == Pace::Alone
+            && self
+                .detail
+                .as_ref()
+                .is_some_and(|detail| detail.review.obstacle.is_some())
+        {
             self.reopen();
         }
     }
@@ -62,36 +87,67 @@ impl Console {
         if self.detail.as_ref().is_some_and(Detail::is_reporting) {
             return;
         }
-        let Some(binding) = self.guard.take_settled(now) else { return };
-        let ready = self.detail.as_mut().filter(|detail| detail.is_ready() && detail.review.binding == Some(binding));
+        let Some(binding) = self.guard.take_settled(now) else {
+            return;
+        };
+        let ready = self
+            .detail
+            .as_mut()
+            .filter(|detail| detail.is_ready() && detail.review.binding == Some(binding));
         let Some(detail) = ready else {
-            self.say(Mood::Bad, "Not approved: the request had to be opened again. Read it, then press again.");
+            self.say(
+                Mood::Bad,
+                "Not approved: the request had to be opened again. Read it, then press again.",
+            );
             return self.reopen();
         };
         detail.review.binding = None;
         let (id, phase) = (detail.id(), detail.review.request.phase);
         let checked = matches!(std::mem::replace(&mut self.mode, Mode::Browse), Mode::Check);
         let command = match phase {
-            Phase::Attention => Command::Retry { id, binding, checked },
+            Phase::Attention => Command::Retry {
+                id,
+                binding,
+                checked,
+            },
             _ => Command::Approve { id, binding },
         };
         self.ours.insert(id);
-        self.say(Mood::Plain, if phase == Phase::Attention { "Checking, then retrying…" } else { "Approving…" });
+        self.say(
+            Mood::Plain,
+            if phase == Phase::Attention {
+                "Checking, then retrying…"
+            } else {
+                "Approving…"
+            },
+        );
         self.call(Purpose::Execute(id), command);
     }
 
     pub(super) fn begin_denial(&mut self) {
         match self.decidable(Phase::Deciding) {
-            Ok(_) => self.mode = Mode::Deny { note: Field::default() },
+            Ok(_) => {
+                self.mode = Mode::Deny {
+                    note: Field::default(),
+                }
+            }
             Err(why) => self.say(Mood::Bad, format!("Not denied: {why}")),
         }
     }
 
     pub(super) fn begin_closing(&mut self) {
-        match self.decidable(Phase::Attention).map(|(detail, _)| detail.review.suggested_note.clone()) {
+        match self
+            .decidable(Phase::Attention)
+            .map(|(detail, _)| detail.review.suggested_note.clone())
+        {
             Ok(suggested) => {
-                let text = suggested.map(|note| format!("{note}{SEPARATOR} ")).unwrap_or_default();
-                self.mode = Mode::Close { note: Field::holding(text), by_hand: false };
+                let text = suggested
+                    .map(|note| format!("{note}{SEPARATOR} "))
+                    .unwrap_or_default();
+                self.mode = Mode::Close {
+                    note: Field::holding(text),
+                    by_hand: false,
+                };
             }
             Err(why) => self.say(Mood::Bad, format!("Not closed: {why}")),
         }
@@ -102,42 +158,78 @@ impl Console {
         let (phase, verb, note, by_hand) = match &self.mode {
             Mode::Deny { note } => (Phase::Deciding, "denied", note.note(), false),
             Mode::Close { note, by_hand } => {
-                let note = note.note().map(|note| note.strip_suffix(SEPARATOR).unwrap_or(&note).to_owned());
-                (Phase::Attention, "closed", note.filter(|note| !note.is_empty()), *by_hand)
+                let note = note
+                    .note()
+                    .map(|note| note.strip_suffix(SEPARATOR).unwrap_or(&note).to_owned());
+                (
+                    Phase::Attention,
+                    "closed",
+                    note.filter(|note| !note.is_empty()),
+                    *by_hand,
+                )
             }
             _ => return,
         };
         if let Err(why) = self.decidable(phase) {
             return self.say(Mood::Bad, format!("Not {verb}: {why}"));
         }
-        let bound = self.detail.as_mut().and_then(|detail| Some((detail.id(), detail.review.binding.take()?)));
+        let bound = self
+            .detail
+            .as_mut()
+            .and_then(|detail| Some((detail.id(), detail.review.binding.take()?)));
         let Some((id, binding)) = bound else { return };
         self.ours.insert(id);
         match phase {
             Phase::Deciding => self.call(Purpose::Deny(id), Command::Deny { id, binding, note }),
-            _ => self.call(Purpose::Close(id), Command::Close { id, binding, note, manually_executed: by_hand }),
+            _ => self.call(
+                Purpose::Close(id),
+                Command::Close {
+                    id,
+                    binding,
+                    note,
+                    manually_executed: by_hand,
+                },
+            ),
         }
     }
 
     pub(super) fn lift_denial(&mut self) {
-        match self.detail.as_ref().filter(|detail| detail.review.denial_holds).map(Detail::id) {
+        match self
+            .detail
+            .as_ref()
+            .filter(|detail| detail.review.denial_holds)
+            .map(Detail::id)
+        {
             Some(id) if self.online => self.call(Purpose::Lift, Command::LiftDenial { id }),
             Some(_) => self.say(Mood::Bad, "Not lifted: the daemon is not connected."),
-            None => self.say(Mood::Bad, "Nothing to lift: select a request in the history that was just denied."),
+            None => self.say(
+                Mood::Bad,
+                "Nothing to lift: select a request in the history that was just denied.",
+            ),
         }
     }
 }
 
 /// What became of a request that no longer waits for the decision it was shown for.
 pub(super) fn ending(review: &Review) -> String {
-    let reviewer = review.transitions.iter().rev().find_map(|transition| transition.reviewer.as_deref());
-    let by = reviewer.map(|name| format!(" by {name}")).unwrap_or_default();
+    let reviewer = review
+        .transitions
+        .iter()
+        .rev()
+        .find_map(|transition| transition.reviewer.as_deref());
+    let by = reviewer
+        .map(|name| format!(" by {name}"))
+        .unwrap_or_default();
     match review.request.state {
         State::Cancelled => "the agent withdrew this request".to_owned(),
         State::Expired => "this request expired".to_owned(),
         State::Denied => format!("this request was already denied{by}"),
-        _ if is_seen_and_closed(&review.request) => "the verifier saw its effect, which closed this request".to_owned(),
+        _ if is_seen_and_closed(&review.request) => {
+            "the verifier saw its effect, which closed this request".to_owned()
+        }
         State::Closed | State::ManuallyExecuted => "this request was already closed".to_owned(),
-        State::Pending | State::Approved | State::Executed => format!("this request was already approved{by}"),
+        State::Pending | State::Approved | State::Executed => {
+            format!("this request was already approved{by}")
+        }
     }
 }

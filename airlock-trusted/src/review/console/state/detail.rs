@@ -61,7 +61,8 @@ impl Detail {
     /// What was read of `before` still counts if it is the very same text and plan.
     pub fn new(review: Review, before: Option<&Detail>) -> Self {
         let sections: Rc<[Section]> = layout::sections(&review).into();
-        let same = before.filter(|old| old.sections == sections && old.review.plan_digest == review.plan_digest);
+        let same = before
+            .filter(|old| old.sections == sections && old.review.plan_digest == review.plan_digest);
         let (scroll, end_shown_at) = same.map_or((0, None), |old| (old.scroll, old.end_shown_at));
         let appendix = layout::appendix(&review);
         Self {
@@ -91,7 +92,11 @@ impl Detail {
     }
 
     /// Gives the report to send, the first time that the end of the plan is known to have been shown.
-    pub fn drawn(&mut self, viewport: Option<Viewport>, now: Instant) -> Option<(Purpose, Command)> {
+    pub fn drawn(
+        &mut self,
+        viewport: Option<Viewport>,
+        now: Instant,
+    ) -> Option<(Purpose, Command)> {
         self.shown_at = viewport.map(|_| self.shown_at.unwrap_or(now));
         let viewport = viewport?;
         if viewport.below() == 0 && !self.was_read() {
@@ -100,15 +105,31 @@ impl Detail {
                 self.scroll = viewport.top;
             }
         }
-        let is_due = self.was_read() && self.report == Report::Unsent && self.review.obstacle.is_none();
-        let (binding, plan_digest) = self.review.binding.zip(self.review.plan_digest).filter(|_| is_due)?;
+        let is_due =
+            self.was_read() && self.report == Report::Unsent && self.review.obstacle.is_none();
+        let (binding, plan_digest) = self
+            .review
+            .binding
+            .zip(self.review.plan_digest)
+            .filter(|_| is_due)?;
         self.report = Report::Sent;
-        Some((Purpose::Ready(binding), Command::Ready { id: self.id(), binding, plan_digest }))
+        Some((
+            Purpose::Ready(binding),
+            Command::Ready {
+                id: self.id(),
+                binding,
+                plan_digest,
+            },
+        ))
     }
 
     pub fn reported(&mut self, binding: Digest, accepted: bool) {
         if self.review.binding == Some(binding) {
-            self.report = if accepted { Report::Accepted } else { Report::Refused };
+            self.report = if accepted {
+                Report::Accepted
+            } else {
+                Report::Refused
+            };
         }
     }
 

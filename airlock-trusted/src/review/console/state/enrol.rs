@@ -25,32 +25,54 @@ impl Console {
         if !self.online {
             return self.say(Mood::Bad, "Not started: the daemon is not connected.");
         }
-        self.open(Mode::Enrol(Enrolling { is_sent: !self.has_factor, ..Enrolling::default() }));
+        self.open(Mode::Enrol(Enrolling {
+            is_sent: !self.has_factor,
+            ..Enrolling::default()
+        }));
         if !self.has_factor {
-            self.call(Purpose::BeginEnrolment, Command::BeginEnrolment { current_code: None });
+            self.call(
+                Purpose::BeginEnrolment,
+                Command::BeginEnrolment { current_code: None },
+            );
         }
     }
 
     pub(super) fn on_enrolment_key(&mut self, event: &Event) {
-        let Mode::Enrol(enrolling) = &mut self.mode else { return };
+        let Mode::Enrol(enrolling) = &mut self.mode else {
+            return;
+        };
         match (event.as_key_event(), enrolling.code.note()) {
             (Some(key), _) if key.code == KeyCode::Esc => self.leave(),
             _ if enrolling.is_sent => {}
             (Some(key), Some(code)) if key.code == KeyCode::Enter => {
                 (enrolling.code, enrolling.is_sent) = (Field::default(), true);
                 match enrolling.secret {
-                    Some(_) => self.call(Purpose::FinishEnrolment, Command::FinishEnrolment { code }),
-                    None => self.call(Purpose::BeginEnrolment, Command::BeginEnrolment { current_code: Some(code) }),
+                    Some(_) => {
+                        self.call(Purpose::FinishEnrolment, Command::FinishEnrolment { code })
+                    }
+                    None => self.call(
+                        Purpose::BeginEnrolment,
+                        Command::BeginEnrolment {
+                            current_code: Some(code),
+                        },
+                    ),
                 }
             }
-            (Some(key), _) if matches!(key.code, KeyCode::PageUp | KeyCode::PageDown) => drop(self.scroll_by_key(key)),
+            (Some(key), _) if matches!(key.code, KeyCode::PageUp | KeyCode::PageDown) => {
+                drop(self.scroll_by_key(key))
+            }
             _ => drop(enrolling.code.edit(event)),
         }
     }
 
     pub(super) fn on_secret(&mut self, secret: Enrolment) {
         match &mut self.mode {
-            Mode::Enrol(enrolling) => *enrolling = Enrolling { secret: Some(secret), ..Enrolling::default() },
+            Mode::Enrol(enrolling) => {
+                *enrolling = Enrolling {
+                    secret: Some(secret),
+                    ..Enrolling::default()
+                }
+            }
             _ => self.call(Purpose::AbandonEnrolment, Command::AbandonEnrolment),
         }
     }
@@ -64,7 +86,10 @@ impl Console {
     }
 
     pub(super) fn on_enrolment_rejected(&mut self, rejection: &Rejection) {
-        let may_go_on = matches!(rejection.code, RejectionCode::NeedsCode | RejectionCode::Throttled);
+        let may_go_on = matches!(
+            rejection.code,
+            RejectionCode::NeedsCode | RejectionCode::Throttled
+        );
         match &mut self.mode {
             Mode::Enrol(enrolling) if may_go_on => enrolling.is_sent = false,
             Mode::Enrol(_) => self.leave(),

@@ -17,7 +17,10 @@ pub struct TooLong;
 
 impl Field {
     pub fn holding(text: String) -> Self {
-        Self { cursor: text.len(), text }
+        Self {
+            cursor: text.len(),
+            text,
+        }
     }
 
     pub fn text(&self) -> &str {
@@ -36,7 +39,10 @@ impl Field {
     pub fn edit(&mut self, event: &Event) -> Result<(), TooLong> {
         match event {
             Event::Paste(text) => {
-                let lines = text.trim_start_matches('\u{feff}').split(['\r', '\n']).filter(|line| !line.is_empty());
+                let lines = text
+                    .trim_start_matches('\u{feff}')
+                    .split(['\r', '\n'])
+                    .filter(|line| !line.is_empty());
                 self.insert(&lines.collect::<Vec<_>>().join(" "))
             }
             Event::Key(key) => self.press(key),
@@ -48,7 +54,10 @@ impl Field {
         let (before, after) = self.halves();
         let left = self.cursor - before.graphemes(true).next_back().map_or(0, str::len);
         let right = self.cursor + after.graphemes(true).next().map_or(0, str::len);
-        let word = before.trim_end().trim_end_matches(|c: char| !c.is_whitespace()).len();
+        let word = before
+            .trim_end()
+            .trim_end_matches(|c: char| !c.is_whitespace())
+            .len();
         match (key.code, key.modifiers.contains(KeyModifiers::CONTROL)) {
             (KeyCode::Left, _) => self.cursor = left,
             (KeyCode::Right, _) => self.cursor = right,

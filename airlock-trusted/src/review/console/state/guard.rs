@@ -40,7 +40,9 @@ impl Guard {
     /// Takes note of every key and paste.
     pub fn pace(&mut self, key: Option<char>, at: Instant) -> Pace {
         let after_lull = self.lull_at.take().is_some_and(|lull| lull <= at);
-        let Some((last_key, last_at)) = self.last.replace((key, at)) else { return Pace::Alone };
+        let Some((last_key, last_at)) = self.last.replace((key, at)) else {
+            return Pace::Alone;
+        };
         match at.saturating_duration_since(last_at) {
             gap if gap < BURST && after_lull => Pace::Quick,
             gap if gap < BURST => Pace::Burst,
@@ -59,8 +61,12 @@ impl Guard {
         let wait = match pace {
             Pace::Alone => BURST,
             Pace::Again => REPEAT,
-            Pace::Held => return Err("the key is held down or repeating. Let go, then press it once."),
-            Pace::Quick | Pace::Burst => return Err("the key came with others, as in a paste. Press it on its own."),
+            Pace::Held => {
+                return Err("the key is held down or repeating. Let go, then press it once.");
+            }
+            Pace::Quick | Pace::Burst => {
+                return Err("the key came with others, as in a paste. Press it on its own.");
+            }
         };
         self.press = Some((binding, at + wait));
         Ok(())
@@ -79,7 +85,9 @@ impl Guard {
     }
 
     pub fn take_settled_letter(&mut self, now: Instant) -> Option<char> {
-        self.letter.take_if(|(_, at)| *at <= now).map(|(letter, _)| letter)
+        self.letter
+            .take_if(|(_, at)| *at <= now)
+            .map(|(letter, _)| letter)
     }
 
     /// Gives whether a press was waiting.
@@ -92,6 +100,8 @@ impl Guard {
     }
 
     pub fn take_settled(&mut self, now: Instant) -> Option<Digest> {
-        self.press.take_if(|(_, at)| *at <= now).map(|(binding, _)| binding)
+        self.press
+            .take_if(|(_, at)| *at <= now)
+            .map(|(binding, _)| binding)
     }
 }

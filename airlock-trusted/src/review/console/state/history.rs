@@ -33,7 +33,9 @@ impl History {
 
     pub fn older_if_needed(&mut self) -> Option<(Purpose, Command)> {
         let is_near_end = self.list.position()? + LOOK_AHEAD >= self.list.rows.len();
-        let before = self.next.filter(|_| is_near_end && !self.is_paging && !self.is_searching)?;
+        let before = self
+            .next
+            .filter(|_| is_near_end && !self.is_paging && !self.is_searching)?;
         self.is_paging = true;
         Some(self.page(Some(before)))
     }
@@ -50,7 +52,10 @@ impl History {
             page.retain(|new| rows.iter().all(|row| row.id != new.id));
             page.splice(..0, rows.iter().cloned());
             (self.next, self.is_paging) = (next, false);
-        } else if let Some(end) = page.last().and_then(|last| rows.iter().position(|row| row.id == last.id)) {
+        } else if let Some(end) = page
+            .last()
+            .and_then(|last| rows.iter().position(|row| row.id == last.id))
+        {
             // A fresh first page that meets the rows already here leaves the older ones in place.
             page.extend_from_slice(&rows[end + 1..]);
         } else {
@@ -64,7 +69,17 @@ impl History {
     }
 
     fn page(&self, before: Option<u64>) -> (Purpose, Command) {
-        let purpose = Purpose::History { search: self.search, older: before.is_some() };
-        (purpose, Command::History { search: self.words.text().to_owned(), before, limit: PAGE })
+        let purpose = Purpose::History {
+            search: self.search,
+            older: before.is_some(),
+        };
+        (
+            purpose,
+            Command::History {
+                search: self.words.text().to_owned(),
+                before,
+                limit: PAGE,
+            },
+        )
     }
 }

@@ -10,7 +10,8 @@ use crate::review::api::Phase;
 
 /// The letters that only move about, and so may repeat at any rate while they are held.
 const MOVES: &str = "jkJKb ";
-const IN_A_BURST: &str = "Keys that come all at once, as in a paste, do nothing. Press one at a time.";
+const IN_A_BURST: &str =
+    "Keys that come all at once, as in a paste, do nothing. Press one at a time.";
 
 impl Console {
     pub(super) fn on_terminal(&mut self, event: Event, at: Instant) {
@@ -23,7 +24,8 @@ impl Console {
         let letter = key.and_then(|key| key.code.as_char());
         let pace = self.guard.pace(letter, at);
         let waiting = self.guard.cancel_letter();
-        let repeated = waiting.filter(|&waiting| Some(waiting) == letter && MOVES.contains(waiting));
+        let repeated =
+            waiting.filter(|&waiting| Some(waiting) == letter && MOVES.contains(waiting));
         if pace != Pace::Burst && !matches!(self.mode, Mode::Interrupted) {
             self.message = None;
         }
@@ -46,12 +48,21 @@ impl Console {
             _ if matches!(self.mode, Mode::Bypass(_)) => self.on_proposal_key(&event, pace, at),
             _ if matches!(self.mode, Mode::Enrol(_)) => self.on_enrolment_key(&event),
             _ if is_typing => self.on_typing(&event),
-            Some((KeyEvent { code: KeyCode::Enter | KeyCode::Esc, .. }, _)) if is_interrupted => {
+            Some((
+                KeyEvent {
+                    code: KeyCode::Enter | KeyCode::Esc,
+                    ..
+                },
+                _,
+            )) if is_interrupted => {
                 (self.mode, self.message) = (Mode::Browse, None);
                 self.drop_ended();
             }
             _ if is_interrupted => {}
-            None => self.say(Mood::Bad, "Pasted text does nothing here. Press the key itself."),
+            None => self.say(
+                Mood::Bad,
+                "Pasted text does nothing here. Press the key itself.",
+            ),
             Some((key, _)) => match letter.filter(|_| is_plain(key)) {
                 None => self.on_command(key, pace, at),
                 // The letters of a paste that the terminal didn't mark must not act as commands.
@@ -106,10 +117,17 @@ impl Console {
             (_, KeyCode::Char('p')) => self.propose_bypass(at),
             (_, KeyCode::Char('t')) => self.begin_enrolment(),
             (_, KeyCode::Char('w')) => self.open(Mode::Address),
-            (Tab::Queue, KeyCode::Tab | KeyCode::BackTab | KeyCode::Char('h' | '2')) => self.show(Tab::History),
+            (Tab::Queue, KeyCode::Tab | KeyCode::BackTab | KeyCode::Char('h' | '2')) => {
+                self.show(Tab::History)
+            }
             (Tab::Queue, KeyCode::Enter | KeyCode::Esc) => self.drop_ended(),
-            (Tab::History, KeyCode::Esc) if !self.history.words.text().is_empty() => self.clear_search(),
-            (Tab::History, KeyCode::Tab | KeyCode::BackTab | KeyCode::Esc | KeyCode::Char('h' | '1')) => {
+            (Tab::History, KeyCode::Esc) if !self.history.words.text().is_empty() => {
+                self.clear_search()
+            }
+            (
+                Tab::History,
+                KeyCode::Tab | KeyCode::BackTab | KeyCode::Esc | KeyCode::Char('h' | '1'),
+            ) => {
                 self.show(Tab::Queue);
             }
             (Tab::History, KeyCode::Enter) => self.show_in_queue(),
@@ -121,10 +139,16 @@ impl Console {
         match code {
             KeyCode::Down | KeyCode::Char('j') => self.scroll(1),
             KeyCode::Up | KeyCode::Char('k') => self.scroll(-1),
-            KeyCode::Esc | KeyCode::Enter | KeyCode::F(1) | KeyCode::Char('?' | 'q') => self.leave(),
+            KeyCode::Esc | KeyCode::Enter | KeyCode::F(1) | KeyCode::Char('?' | 'q') => {
+                self.leave()
+            }
             _ => self.say(
                 Mood::Plain,
-                if matches!(self.mode, Mode::Help) { "Press Esc to leave the help first." } else { "Press Esc first." },
+                if matches!(self.mode, Mode::Help) {
+                    "Press Esc to leave the help first."
+                } else {
+                    "Press Esc first."
+                },
             ),
         }
     }
@@ -134,7 +158,9 @@ impl Console {
         let searched = self.history.words.text().to_owned();
         let edited = match (&mut self.mode, code) {
             (Mode::Search, Some(KeyCode::Esc)) => return self.clear_search(),
-            (Mode::Search, Some(KeyCode::Enter)) | (_, Some(KeyCode::Esc)) => return self.mode = Mode::Browse,
+            (Mode::Search, Some(KeyCode::Enter)) | (_, Some(KeyCode::Esc)) => {
+                return self.mode = Mode::Browse;
+            }
             (Mode::Search, Some(KeyCode::Down)) => return self.step(1),
             (Mode::Search, Some(KeyCode::Up)) => return self.step(-1),
             (_, Some(KeyCode::Enter)) => return self.send_note(),
@@ -167,10 +193,17 @@ impl Console {
     }
 
     fn quit(&mut self) {
-        let is_running = self.queue.rows.iter().any(|row| row.phase == Phase::Running);
+        let is_running = self
+            .queue
+            .rows
+            .iter()
+            .any(|row| row.phase == Phase::Running);
         if self.setup.owns_daemon && self.online && is_running && !self.warned_of_quit {
             self.warned_of_quit = true;
-            self.say(Mood::Bad, "A command is still running, and quitting stops the daemon. Press q again to quit.");
+            self.say(
+                Mood::Bad,
+                "A command is still running, and quitting stops the daemon. Press q again to quit.",
+            );
         } else {
             self.effects.push(Effect::Quit);
         }
@@ -182,5 +215,7 @@ fn is_plain(key: KeyEvent) -> bool {
 }
 
 fn control(key: KeyEvent) -> Option<char> {
-    key.code.as_char().filter(|_| key.modifiers.contains(KeyModifiers::CONTROL))
+    key.code
+        .as_char()
+        .filter(|_| key.modifiers.contains(KeyModifiers::CONTROL))
 }

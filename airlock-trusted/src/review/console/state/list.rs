@@ -12,7 +12,9 @@ pub struct List {
 
 impl List {
     pub fn position(&self) -> Option<usize> {
-        self.rows.iter().position(|row| Some(row.id) == self.selected)
+        self.rows
+            .iter()
+            .position(|row| Some(row.id) == self.selected)
     }
 
     pub fn current(&self) -> Option<&Summary> {
@@ -45,12 +47,20 @@ impl List {
     }
 
     pub fn update(&mut self, newer: &Summary) {
-        if let Some(row) = self.rows.iter_mut().find(|row| row.id == newer.id && row.revision <= newer.revision) {
+        if let Some(row) = self
+            .rows
+            .iter_mut()
+            .find(|row| row.id == newer.id && row.revision <= newer.revision)
+        {
             row.clone_from(newer);
         }
     }
 
     fn select_at(&mut self, position: usize) {
-        self.selected = self.rows.get(position).or(self.rows.last()).map(|row| row.id);
+        self.selected = self
+            .rows
+            .get(position)
+            .or(self.rows.last())
+            .map(|row| row.id);
     }
 }

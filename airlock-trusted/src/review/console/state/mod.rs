@@ -110,12 +110,22 @@ pub enum Mode {
 impl Mode {
     /// Whether it fills the pane in place of the request.
     pub fn is_page(&self) -> bool {
-        matches!(self, Self::Help | Self::Bypass(_) | Self::Enrol(_) | Self::Address)
+        matches!(
+            self,
+            Self::Help | Self::Bypass(_) | Self::Enrol(_) | Self::Address
+        )
     }
 
     /// Whether letters are text, and not commands.
     pub fn is_typing(&self) -> bool {
-        matches!(self, Self::Search | Self::Deny { .. } | Self::Close { .. } | Self::Bypass(_) | Self::Enrol(_))
+        matches!(
+            self,
+            Self::Search
+                | Self::Deny { .. }
+                | Self::Close { .. }
+                | Self::Bypass(_)
+                | Self::Enrol(_)
+        )
     }
 }
 
@@ -221,8 +231,14 @@ impl Console {
 
     /// How long until the screen or a waiting key needs another look, if anything is counting down.
     pub fn next_wake(&self, now: Instant, clock: Timestamp) -> Option<Duration> {
-        let counting = self.queue.rows.iter().filter(|row| self.tab == Tab::Queue && row.phase.awaits_reviewer());
-        let deadlines = counting.map(|row| row.expires_at).chain(self.bypasses.iter().map(|bypass| bypass.expires_at));
+        let counting = self
+            .queue
+            .rows
+            .iter()
+            .filter(|row| self.tab == Tab::Queue && row.phase.awaits_reviewer());
+        let deadlines = counting
+            .map(|row| row.expires_at)
+            .chain(self.bypasses.iter().map(|bypass| bypass.expires_at));
         let countdowns = deadlines.filter_map(|deadline| next_digit(deadline, clock));
         let armed = match &self.mode {
             Mode::Bypass(proposal) => proposal.armed_at(),
@@ -230,14 +246,23 @@ impl Console {
         };
         let armed = armed.and_then(|at| at.checked_duration_since(now));
         let is_reporting = self.detail.as_ref().is_some_and(Detail::is_reporting);
-        let settled = self.guard.settles_at().filter(|_| !is_reporting).map(|at| at.saturating_duration_since(now));
-        let letter = self.guard.letter_settles_at().map(|at| at.saturating_duration_since(now));
+        let settled = self
+            .guard
+            .settles_at()
+            .filter(|_| !is_reporting)
+            .map(|at| at.saturating_duration_since(now));
+        let letter = self
+            .guard
+            .letter_settles_at()
+            .map(|at| at.saturating_duration_since(now));
         countdowns.chain(armed).chain(settled).chain(letter).min()
     }
 
     /// Whether an answer that fills the screen is on its way.
     pub fn is_loading(&self) -> bool {
-        self.known.is_none() || self.opening.is_some() || (self.tab == Tab::History && self.history.is_searching)
+        self.known.is_none()
+            || self.opening.is_some()
+            || (self.tab == Tab::History && self.history.is_searching)
     }
 
     /// The list of the current tab.
@@ -255,7 +280,11 @@ impl Console {
         }
         let is_up_for_decision = self.tab == Tab::Queue && !self.mode.is_page();
         let shown = viewport.filter(|_| is_up_for_decision);
-        if let Some((purpose, command)) = self.detail.as_mut().and_then(|detail| detail.drawn(shown, now)) {
+        if let Some((purpose, command)) = self
+            .detail
+            .as_mut()
+            .and_then(|detail| detail.drawn(shown, now))
+        {
             self.call(purpose, command);
         }
     }
@@ -263,9 +292,15 @@ impl Console {
     /// Keeps the detail pane on the selected request, and up to date.
     fn open_selected(&mut self) {
         let selected = self.list().current().map(|row| (row.id, row.revision));
-        self.detail.take_if(|detail| Some(detail.id()) != selected.map(|(id, _)| id));
-        let Some((id, revision)) = selected else { return };
-        let is_current = self.detail.as_ref().is_some_and(|detail| detail.is_current(revision));
+        self.detail
+            .take_if(|detail| Some(detail.id()) != selected.map(|(id, _)| id));
+        let Some((id, revision)) = selected else {
+            return;
+        };
+        let is_current = self
+            .detail
+            .as_ref()
+            .is_some_and(|detail| detail.is_current(revision));
         if self.online && !is_current && self.opening.is_none() && self.unopenable != Some(id) {
             self.opening = Some(id);
             self.call(Purpose::Open(id), Command::Open { id });
@@ -293,7 +328,10 @@ impl Console {
     }
 
     fn say(&mut self, mood: Mood, text: impl AsRef<str>) {
-        self.message = Some(Message { mood, text: safe(text.as_ref()) });
+        self.message = Some(Message {
+            mood,
+            text: safe(text.as_ref()),
+        });
     }
 }
 

@@ -6,22 +6,35 @@ use crate::review::api::Phase;
 impl Console {
     /// A line less than the pane, so that the eye keeps its place.
     pub(super) fn page(&self) -> isize {
-        self.viewport.map_or(1, |viewport| viewport.height.max(2) - 1).cast_signed()
+        self.viewport
+            .map_or(1, |viewport| viewport.height.max(2) - 1)
+            .cast_signed()
     }
 
     pub(super) fn scroll(&mut self, lines: isize) {
-        let Some(viewport) = self.viewport else { return };
+        let Some(viewport) = self.viewport else {
+            return;
+        };
         let top = match &mut self.detail {
             Some(detail) if !self.mode.is_page() => &mut detail.scroll,
             _ => &mut self.page_scroll,
         };
         let moved = (*top).min(viewport.last_top()).saturating_add_signed(lines);
         // Once at the end it stays there, also when a message or a resize changes the pane's height.
-        *top = if lines > 0 && moved >= viewport.last_top() { usize::MAX } else { moved };
+        *top = if lines > 0 && moved >= viewport.last_top() {
+            usize::MAX
+        } else {
+            moved
+        };
     }
 
     pub(super) fn step(&mut self, by: isize) {
-        if self.tab == Tab::Queue && self.queue.current().is_some_and(|row| row.phase == Phase::Final) {
+        if self.tab == Tab::Queue
+            && self
+                .queue
+                .current()
+                .is_some_and(|row| row.phase == Phase::Final)
+        {
             self.drop_ended();
         } else if self.list().rows.len() < 2 {
             self.scroll(by);
@@ -36,7 +49,12 @@ impl Console {
     }
 
     pub(super) fn drop_ended(&mut self) {
-        if let Some(id) = self.queue.current().filter(|row| row.phase == Phase::Final).map(|row| row.id) {
+        if let Some(id) = self
+            .queue
+            .current()
+            .filter(|row| row.phase == Phase::Final)
+            .map(|row| row.id)
+        {
             self.queue.remove(id);
         }
     }
@@ -52,7 +70,13 @@ impl Console {
     }
 
     pub(super) fn show_in_queue(&mut self) {
-        let Some(id) = self.history.list.current().filter(|row| row.phase.awaits_reviewer()).map(|row| row.id) else {
+        let Some(id) = self
+            .history
+            .list
+            .current()
+            .filter(|row| row.phase.awaits_reviewer())
+            .map(|row| row.id)
+        else {
             return;
         };
         if self.queue.rows.iter().any(|row| row.id == id) {

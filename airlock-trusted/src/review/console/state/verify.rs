@@ -18,9 +18,16 @@ impl Console {
     }
 
     pub(super) fn verify(&mut self) {
-        match self.list().current().map(|row| (row.id, row.summary.clone())) {
+        match self
+            .list()
+            .current()
+            .map(|row| (row.id, row.summary.clone()))
+        {
             _ if !self.online => self.say(Mood::Bad, "Not verified: the daemon is not connected."),
-            None => self.say(Mood::Bad, "Nothing to verify: select a request that has run, in the history."),
+            None => self.say(
+                Mood::Bad,
+                "Nothing to verify: select a request that has run, in the history.",
+            ),
             Some((id, summary)) => {
                 self.say(Mood::Plain, format!("Checking the effect: {summary}"));
                 if self.checking.insert(id) {
@@ -43,12 +50,16 @@ impl Console {
             Some(Verdict::Unknown) => Mood::Plain,
             _ => Mood::Bad,
         };
-        let effect = layout::effect(review).unwrap_or_else(|| "not checked, since a new attempt began.".to_owned());
+        let effect = layout::effect(review)
+            .unwrap_or_else(|| "not checked, since a new attempt began.".to_owned());
         // The selection may have moved on, so the message names its request.
         self.say(mood, format!("Effect {effect} {}", request.summary));
     }
 
     pub(super) fn say_seen_and_closed(&mut self) {
-        self.say(Mood::Good, format!("{SEEN_AND_CLOSED}. Press Enter to move on."));
+        self.say(
+            Mood::Good,
+            format!("{SEEN_AND_CLOSED}. Press Enter to move on."),
+        );
     }
 }

@@ -23,7 +23,14 @@ fn offered(scope: BypassScope, command: &str) -> Desk {
 
 fn in_repo() -> Desk {
     let args = vec![("repo".into(), "acme/app".into())];
-    offered(BypassScope::Stated { agent: "default".into(), action: "github.add_collaborator".into(), args }, "")
+    offered(
+        BypassScope::Stated {
+            agent: "default".into(),
+            action: "github.add_collaborator".into(),
+            args,
+        },
+        "",
+    )
 }
 
 fn bypass(id: &str) -> Bypass {
@@ -42,7 +49,10 @@ fn bypass(id: &str) -> Bypass {
 fn secret() -> Reply {
     let key = "ABCD".repeat(8);
     let uri = format!("otpauth://totp/Airlock:me?secret={key}&issuer=Airlock");
-    Reply::Enrolment(Enrolment { uri: uri.into(), key: key.into() })
+    Reply::Enrolment(Enrolment {
+        uri: uri.into(),
+        key: key.into(),
+    })
 }
 
 #[test]
@@ -53,7 +63,9 @@ fn a_code_is_asked_for_only_when_the_daemon_wants_one() {
     desk.press(KeyCode::Backspace);
     assert!(!desk.screen().contains("Code"));
     desk.press(KeyCode::Enter);
-    let first = desk.answer(Err(RejectionCode::NeedsCode.because("This needs a fresh code.")));
+    let first = desk.answer(Err(
+        RejectionCode::NeedsCode.because("This needs a fresh code.")
+    ));
     desk.type_in("123456");
     assert_snapshot!("bypass", desk.screen());
     desk.press(KeyCode::Enter);
@@ -61,8 +73,14 @@ fn a_code_is_asked_for_only_when_the_daemon_wants_one() {
 
     let scope = json!({"agent": "default", "action": "github.add_collaborator", "args": [["repo", "acme/app"]]});
     let terms = json!({"scope": {"stated": scope}, "seconds": 300, "uses": 1});
-    assert_eq!(first, json!({"grant_bypass": {"terms": terms, "code": null}}));
-    assert_eq!(second, json!({"grant_bypass": {"terms": terms, "code": "123456"}}));
+    assert_eq!(
+        first,
+        json!({"grant_bypass": {"terms": terms, "code": null}})
+    );
+    assert_eq!(
+        second,
+        json!({"grant_bypass": {"terms": terms, "code": "123456"}})
+    );
     // The plan was off the screen, so it gets a new first look.
     desk.type_in("a");
     desk.refused("only just appeared");
@@ -70,14 +88,19 @@ fn a_code_is_asked_for_only_when_the_daemon_wants_one() {
 
 #[test]
 fn terms_that_were_not_seen_are_not_granted() {
-    let mut desk = offered(BypassScope::Like(id(1)), &format!("{}the end", "line\n".repeat(50)));
+    let mut desk = offered(
+        BypassScope::Like(id(1)),
+        &format!("{}the end", "line\n".repeat(50)),
+    );
     desk.type_in("p");
     desk.wait(1_000);
     desk.press(KeyCode::Enter);
     desk.refused("has not been on screen");
     desk.press(KeyCode::End);
     desk.shows("the end\"");
-    [KeyCode::Tab, KeyCode::Enter].into_iter().for_each(|code| desk.input(key(code)));
+    [KeyCode::Tab, KeyCode::Enter]
+        .into_iter()
+        .for_each(|code| desk.input(key(code)));
     desk.refused("came with others");
 
     let mut desk = in_repo();
@@ -105,7 +128,11 @@ fn bypasses_count_down_on_every_screen_and_one_key_revokes_them() {
     desk.shows("https://box.example");
     desk.shows("█ ▄▄▄▄▄ █");
     desk.type_in("x");
-    let revoked: Vec<_> = desk.decisions.iter().map(|(_, command)| &command["revoke_bypass"]["id"]).collect();
+    let revoked: Vec<_> = desk
+        .decisions
+        .iter()
+        .map(|(_, command)| &command["revoke_bypass"]["id"])
+        .collect();
     assert_eq!(revoked, ["byp_1", "byp_2", "byp_3"]);
 }
 
@@ -132,7 +159,10 @@ fn replacing_a_factor_starts_with_its_code_and_the_secret_hides_while_a_code_is_
     let mut desk = in_repo();
     desk.type_in("t111111");
     desk.press(KeyCode::Enter);
-    assert_eq!(desk.answer(Ok(secret())), json!({"begin_enrolment": {"current_code": "111111"}}));
+    assert_eq!(
+        desk.answer(Ok(secret())),
+        json!({"begin_enrolment": {"current_code": "111111"}})
+    );
     desk.type_in("222222");
     desk.press(KeyCode::Enter);
     assert!(!desk.screen().contains(['█', '▀']) && !desk.screen().contains("ABCD"));

@@ -16,9 +16,14 @@ fn a_denial_carries_the_edited_note_and_moves_on() {
     desk.type_in("dask 日x");
     desk.press(KeyCode::Backspace);
     desk.press(KeyCode::Left);
-    desk.input(Input::Terminal(Event::Paste("\u{feff}for\r\npull\r\n".into())));
+    desk.input(Input::Terminal(Event::Paste(
+        "\u{feff}for\r\npull\r\n".into(),
+    )));
     desk.press(KeyCode::Enter);
-    assert_eq!(desk.answer(Ok(Reply::Done))["deny"]["note"], "ask for pull日");
+    assert_eq!(
+        desk.answer(Ok(Reply::Done))["deny"]["note"],
+        "ask for pull日"
+    );
     desk.shows("Denied: Give bob");
     desk.shows("eve takes over");
 }
@@ -66,7 +71,10 @@ fn what_is_typed_stands_apart_from_the_suggested_note() {
     desk.change(1, fail);
     desk.type_in("ctypo");
     desk.press(KeyCode::Enter);
-    assert_eq!(desk.answer(Ok(Reply::Done))["close"]["note"], "GitHub refused this (422); typo");
+    assert_eq!(
+        desk.answer(Ok(Reply::Done))["close"]["note"],
+        "GitHub refused this (422); typo"
+    );
 }
 
 #[test]
@@ -81,7 +89,10 @@ fn a_failed_run_stays_on_screen_and_a_retry_asks_for_the_reviewers_word() {
     desk.refused("Not retried: the plan has only just appeared");
     desk.wait(1_000);
     desk.type_in("r");
-    assert_eq!(desk.answer(Err(RejectionCode::NeedsCheck.because("check")))["retry"]["checked"], false);
+    assert_eq!(
+        desk.answer(Err(RejectionCode::NeedsCheck.because("check")))["retry"]["checked"],
+        false
+    );
     desk.type_in("y");
     desk.refused("Have you checked");
     desk.wait(1_000);
@@ -98,13 +109,20 @@ fn closing_offers_a_note_and_the_choice_of_by_hand() {
     desk.shows("[x] I did it by hand");
     desk.press(KeyCode::Enter);
     let close = &desk.answer(Ok(Reply::Done))["close"];
-    assert_eq!((&close["note"], &close["manually_executed"]), (&json!("GitHub refused this (422)"), &json!(true)));
+    assert_eq!(
+        (&close["note"], &close["manually_executed"]),
+        (&json!("GitHub refused this (422)"), &json!(true))
+    );
 }
 
 #[test]
 fn the_history_pages_searches_and_lifts_a_denial() {
-    let mut requests: Vec<_> = (1..=120).map(|n| request(n, &format!("user{n}x"))).collect();
-    requests.iter_mut().for_each(|review| end(review, State::Denied));
+    let mut requests: Vec<_> = (1..=120)
+        .map(|n| request(n, &format!("user{n}x")))
+        .collect();
+    requests
+        .iter_mut()
+        .for_each(|review| end(review, State::Denied));
     requests[6].denial_holds = true;
     let mut desk = Desk::new(80, 24, requests);
     desk.type_in("h");
@@ -117,7 +135,10 @@ fn the_history_pages_searches_and_lifts_a_denial() {
     desk.press(KeyCode::Enter);
     desk.shows("1 of 1 ");
     desk.type_in("l");
-    assert_eq!(desk.answer(Ok(Reply::Done)), json!({"lift_denial": {"id": id(7)}}));
+    assert_eq!(
+        desk.answer(Ok(Reply::Done)),
+        json!({"lift_denial": {"id": id(7)}})
+    );
 }
 
 #[test]

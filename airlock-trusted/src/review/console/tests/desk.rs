@@ -60,14 +60,21 @@ pub fn request(number: u64, user: &str) -> Review {
         reason: Some(format!("{user} takes over the releases")),
         arguments: Default::default(),
         link: None,
-        warnings: vec!["An admin can delete the repository.".into(), "Any role they hold now is replaced.".into()],
+        warnings: vec![
+            "An admin can delete the repository.".into(),
+            "Any role they hold now is replaced.".into(),
+        ],
         earlier: None,
         conditions: Vec::new(),
         changes: None,
         result_code: None,
         plan: Some(ShownPlan {
             executable: "/usr/bin/gh".into(),
-            argv: argv.split(' ').map(String::from).chain([endpoint]).collect(),
+            argv: argv
+                .split(' ')
+                .map(String::from)
+                .chain([endpoint])
+                .collect(),
             stdin: Some(json!({"permission": "admin"}).to_string()),
             cwd: "/home/me/.airlock/private/run".into(),
             timeout_seconds: 30,
@@ -130,7 +137,15 @@ impl Desk {
 
     /// Large enough for a whole request, which has been on screen for a second.
     pub fn with(users: &[&str]) -> Self {
-        let mut desk = Self::new(100, 44, users.iter().zip(1..).map(|(user, n)| request(n, user)).collect());
+        let mut desk = Self::new(
+            100,
+            44,
+            users
+                .iter()
+                .zip(1..)
+                .map(|(user, n)| request(n, user))
+                .collect(),
+        );
         desk.wait(1_000);
         desk
     }
@@ -146,7 +161,10 @@ impl Desk {
     /// Wakes only when the console asks to, as the real loop does.
     pub fn wait(&mut self, milliseconds: u64) {
         let until = self.elapsed + Duration::from_millis(milliseconds);
-        while let Some(wait) = self.next_wake().filter(|wait| self.elapsed + *wait <= until) {
+        while let Some(wait) = self
+            .next_wake()
+            .filter(|wait| self.elapsed + *wait <= until)
+        {
             self.elapsed += wait.max(Duration::from_micros(1));
             self.input(Input::Tick);
         }
@@ -166,7 +184,9 @@ impl Desk {
     pub fn input(&mut self, input: Input) {
         self.apply(input, self.now());
         let (now, clock, mut viewport) = (self.now(), START + self.elapsed, None);
-        let drawn = self.terminal.draw(|frame| viewport = self.painter.draw(frame, &self.console, now, clock));
+        let drawn = self
+            .terminal
+            .draw(|frame| viewport = self.painter.draw(frame, &self.console, now, clock));
         self.frame = drawn.unwrap().buffer.clone();
         self.apply(Input::Drawn(viewport), now);
     }
@@ -180,7 +200,9 @@ impl Desk {
                 Effect::Repaint => {}
                 Effect::Call(purpose, command) => match self.read(&command) {
                     Some(reply) => self.apply(Input::Answer(purpose, Ok(reply)), self.now()),
-                    None => self.decisions.push((purpose, serde_json::to_value(command).unwrap())),
+                    None => self
+                        .decisions
+                        .push((purpose, serde_json::to_value(command).unwrap())),
                 },
             }
         }
@@ -192,7 +214,11 @@ impl Desk {
     }
 
     pub fn change(&mut self, number: u64, change: impl FnOnce(&mut Review)) {
-        let review = self.requests.iter_mut().find(|review| review.request.id == id(number)).unwrap();
+        let review = self
+            .requests
+            .iter_mut()
+            .find(|review| review.request.id == id(number))
+            .unwrap();
         change(review);
         review.request.revision += 1;
         self.input(Input::Changed);
@@ -213,13 +239,28 @@ impl Desk {
     }
 
     pub fn screen(&self) -> String {
-        let rows = self.frame.content.chunks(self.frame.area.width.max(1).into());
-        rows.map(|row| row.iter().map(|cell| cell.symbol()).collect::<String>().trim_end().to_owned() + "\n").collect()
+        let rows = self
+            .frame
+            .content
+            .chunks(self.frame.area.width.max(1).into());
+        rows.map(|row| {
+            row.iter()
+                .map(|cell| cell.symbol())
+                .collect::<String>()
+                .trim_end()
+                .to_owned()
+                + "\n"
+        })
+        .collect()
     }
 
     #[track_caller]
     pub fn shows(&self, text: &str) {
-        assert!(self.screen().contains(text), "no {text:?} in:\n{}", self.screen());
+        assert!(
+            self.screen().contains(text),
+            "no {text:?} in:\n{}",
+            self.screen()
+        );
     }
 
     #[track_caller]
@@ -241,15 +282,35 @@ impl Desk {
                 notices: self.notices.clone(),
                 ..self.overview.clone()
             })),
-            Command::History { search, before, limit } => {
-                let older = summaries.enumerate().take(before.map_or(usize::MAX, |before| before as usize)).rev();
-                let page: Vec<_> =
-                    older.filter(|(_, row)| row.summary.contains(search)).take(*limit as usize).collect();
-                let next = page.last().filter(|_| page.len() == *limit as usize).map(|(at, _)| *at as u64);
-                Reply::History { requests: page.into_iter().map(|(_, row)| row).collect(), next }
+            Command::History {
+                search,
+                before,
+                limit,
+            } => {
+                let older = summaries
+                    .enumerate()
+                    .take(before.map_or(usize::MAX, |before| before as usize))
+                    .rev();
+                let page: Vec<_> = older
+                    .filter(|(_, row)| row.summary.contains(search))
+                    .take(*limit as usize)
+                    .collect();
+                let next = page
+                    .last()
+                    .filter(|_| page.len() == *limit as usize)
+                    .map(|(at, _)| *at as u64);
+                Reply::History {
+                    requests: page.into_iter().map(|(_, row)| row).collect(),
+                    next,
+                }
             }
             Command::Open { id } => {
-                let mut review = self.requests.iter().find(|review| review.request.id == *id).unwrap().clone();
+                let mut review = self
+                    .requests
+                    .iter()
+                    .find(|review| review.request.id == *id)
+                    .unwrap()
+                    .clone();
                 self.bindings += 1;
                 let is_open = matches!(review.request.phase, Phase::Deciding | Phase::Attention);
                 review.binding = is_open.then(|| Digest::of_json(&self.bindings));

@@ -15,7 +15,10 @@ const A: KeyCode = KeyCode::Char('a');
 fn one_key_approves_with_the_binding_that_was_reported_ready() {
     let mut desk = Desk::with(&["bob"]);
     desk.press(A);
-    assert_eq!(desk.answer(Ok(Reply::Done)), json!({"approve": {"id": id(1), "binding": desk.ready[0]}}));
+    assert_eq!(
+        desk.answer(Ok(Reply::Done)),
+        json!({"approve": {"id": id(1), "binding": desk.ready[0]}})
+    );
 }
 
 #[test]
@@ -152,7 +155,9 @@ fn a_changed_plan_must_be_read_again() {
 fn a_press_is_not_carried_over_to_a_plan_that_changes_under_it() {
     let mut desk = Desk::with(&["bob"]);
     desk.input(key(A));
-    desk.change(1, |review| review.plan_digest = Some(Digest::of_bytes(b"another")));
+    desk.change(1, |review| {
+        review.plan_digest = Some(Digest::of_bytes(b"another"))
+    });
     desk.wait(1_000);
     desk.refused("had to be opened again");
 }
@@ -175,7 +180,9 @@ fn a_request_that_is_not_on_screen_is_not_approved() {
 #[test]
 fn a_blocked_request_says_why() {
     let mut desk = Desk::with(&["bob"]);
-    desk.change(1, |review| review.obstacle = Some("The action was removed.".into()));
+    desk.change(1, |review| {
+        review.obstacle = Some("The action was removed.".into())
+    });
     desk.wait(1_000);
     desk.press(A);
     desk.refused("Not approved: The action was removed.");
@@ -191,12 +198,25 @@ fn a_binding_dies_with_its_connection() {
     desk.wait(1_000);
     desk.press(A);
     assert_ne!(desk.ready[0], desk.ready[1]);
-    assert_eq!(desk.answer(Ok(Reply::Done))["approve"]["binding"], json!(desk.ready[1]));
+    assert_eq!(
+        desk.answer(Ok(Reply::Done))["approve"]["binding"],
+        json!(desk.ready[1])
+    );
 }
 
 #[test]
 fn no_letter_of_a_burst_is_a_command() {
-    for text in ["quick note", "qq", "do it", "hi", "/tmp", "?q", "just", "look", "Go"] {
+    for text in [
+        "quick note",
+        "qq",
+        "do it",
+        "hi",
+        "/tmp",
+        "?q",
+        "just",
+        "look",
+        "Go",
+    ] {
         for gap in [0, 10] {
             let mut desk = Desk::with(&["bob", "eve"]);
             for letter in text.chars() {

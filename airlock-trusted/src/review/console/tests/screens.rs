@@ -12,7 +12,11 @@ use crate::review::console::draw::Painter;
 use crate::review::console::state::Input;
 
 fn busy(columns: u16, rows: u16) -> Desk {
-    let mut desk = Desk::new(columns, rows, vec![request(1, "bob"), request(2, "eve"), request(3, "zed")]);
+    let mut desk = Desk::new(
+        columns,
+        rows,
+        vec![request(1, "bob"), request(2, "eve"), request(3, "zed")],
+    );
     desk.notices.push(Notice {
         headline: "An agent runs as the daemon's user".into(),
         advice: "It could read the token itself. Run it as another user.".into(),
@@ -27,7 +31,11 @@ fn busy(columns: u16, rows: u16) -> Desk {
 fn a_typical_request_fits_80_by_24() {
     let mut desk = Desk::new(80, 24, Vec::new());
     let headline = "A notice too long to share the top line takes the place of the rule".into();
-    desk.notices.push(Notice { headline, advice: String::new(), blocking: false });
+    desk.notices.push(Notice {
+        headline,
+        advice: String::new(),
+        blocking: false,
+    });
     desk.arrive(request(1, "bob"));
     desk.wait(1_000);
     assert_eq!(desk.ready.len(), 1);
@@ -58,10 +66,22 @@ fn closing_history_help_and_an_empty_queue() {
 #[test]
 fn awkward_text_stays_text_and_different_arguments_look_different() {
     let mut review = request(1, "bob[bot]");
-    review.reason = Some(format!("fine\r\x1b[2K\u{202e}{}Warning none", " ".repeat(20)));
+    review.reason = Some(format!(
+        "fine\r\x1b[2K\u{202e}{}Warning none",
+        " ".repeat(20)
+    ));
     let plan = review.plan.as_mut().unwrap();
-    plan.argv = ["a b", "a", "b", "<b>x</b>\u{200b}", &format!("x{}y", " ".repeat(60))].map(String::from).into();
-    plan.stdin = Some(json!({"a_label_that_is_far_wider_than_the_whole_pane_is": "one\ntwo"}).to_string());
+    plan.argv = [
+        "a b",
+        "a",
+        "b",
+        "<b>x</b>\u{200b}",
+        &format!("x{}y", " ".repeat(60)),
+    ]
+    .map(String::from)
+    .into();
+    plan.stdin =
+        Some(json!({"a_label_that_is_far_wider_than_the_whole_pane_is": "one\ntwo"}).to_string());
     assert_snapshot!("awkward", Desk::new(44, 44, vec![review]).screen());
 }
 
@@ -74,7 +94,13 @@ fn paging_shows_every_character_of_a_long_argument() {
         let mut seen = desk.screen().matches(letter).count();
         while desk.ready.is_empty() {
             desk.type_in("J");
-            seen += desk.screen().lines().nth(if columns < 120 { 10 } else { 9 }).unwrap().matches(letter).count();
+            seen += desk
+                .screen()
+                .lines()
+                .nth(if columns < 120 { 10 } else { 9 })
+                .unwrap()
+                .matches(letter)
+                .count();
         }
         assert_eq!(seen, 3_000, "at {columns} columns");
     }
@@ -85,9 +111,15 @@ fn no_size_or_mode_breaks_the_drawing() {
     for keys in ["", "?", "d", "jc", "/x", "a"] {
         let mut desk = busy(80, 24);
         desk.type_in(keys);
-        for (columns, rows) in [0, 1, 39, 40, 115, 116].into_iter().flat_map(|c| [0, 1, 11, 12, 60].map(|r| (c, r))) {
+        for (columns, rows) in [0, 1, 39, 40, 115, 116]
+            .into_iter()
+            .flat_map(|c| [0, 1, 11, 12, 60].map(|r| (c, r)))
+        {
             desk.resize(columns, rows);
-            assert_eq!(desk.screen().contains("Queue 3"), columns >= 40 && rows >= 12);
+            assert_eq!(
+                desk.screen().contains("Queue 3"),
+                columns >= 40 && rows >= 12
+            );
         }
     }
 }
@@ -95,7 +127,12 @@ fn no_size_or_mode_breaks_the_drawing() {
 #[test]
 fn without_colour_the_text_is_the_same() {
     let mut desk = busy(80, 24);
-    let is_coloured = |desk: &Desk| desk.frame.content.iter().any(|cell| cell.fg != Color::Reset);
+    let is_coloured = |desk: &Desk| {
+        desk.frame
+            .content
+            .iter()
+            .any(|cell| cell.fg != Color::Reset)
+    };
     let coloured = desk.screen();
     assert!(is_coloured(&desk));
     desk.painter = Painter::new(false);
@@ -106,10 +143,22 @@ fn without_colour_the_text_is_the_same() {
 
 #[test]
 fn a_banner_points_to_its_advice_however_long_it_is() {
-    for (length, line, pointer) in [(20, 0, "? for advice"), (48, 0, "[?]"), (90, 1, "? for advice")] {
+    for (length, line, pointer) in [
+        (20, 0, "? for advice"),
+        (48, 0, "[?]"),
+        (90, 1, "? for advice"),
+    ] {
         let mut desk = Desk::new(80, 24, Vec::new());
-        desk.notices.push(Notice { headline: "x".repeat(length), advice: "Do this.".into(), blocking: false });
+        desk.notices.push(Notice {
+            headline: "x".repeat(length),
+            advice: "Do this.".into(),
+            blocking: false,
+        });
         desk.arrive(request(1, "bob"));
-        assert!(desk.screen().lines().nth(line).unwrap().ends_with(pointer), "{}", desk.screen());
+        assert!(
+            desk.screen().lines().nth(line).unwrap().ends_with(pointer),
+            "{}",
+            desk.screen()
+        );
     }
 }

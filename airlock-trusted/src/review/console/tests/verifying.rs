@@ -47,7 +47,10 @@ fn v_checks_once_and_then_shows_the_verdict_in_the_queue_and_the_history() {
         desk.shows("Checking the effect: Give bob");
         desk.shows("v (Checking…)");
         conclude(&mut desk, Contradicted);
-        assert_eq!(answer_with_bobs(&mut desk), json!({"verify": {"id": id(1)}}));
+        assert_eq!(
+            answer_with_bobs(&mut desk),
+            json!({"verify": {"id": id(1)}})
+        );
         desk.shows("Effect contradicted.");
         desk.shows("[contradicted] Give bob");
         desk.shows("v Verify");
@@ -86,10 +89,26 @@ fn a_request_that_v_closes_keeps_its_place_until_the_reviewer_moves_on() {
 #[test]
 fn the_outcome_of_an_approval_has_the_verdict() {
     for (state, verdict, said) in [
-        (State::Executed, Confirmed, "✓ Executed: effect confirmed. Give bob"),
-        (State::Executed, Unknown, "· Executed: effect unknown. Give bob"),
-        (State::Executed, Contradicted, "✗ Executed, but the effect is not there: Give bob"),
-        (State::Closed, Confirmed, "✓ Closed, since the verifier saw its effect: Give bob"),
+        (
+            State::Executed,
+            Confirmed,
+            "✓ Executed: effect confirmed. Give bob",
+        ),
+        (
+            State::Executed,
+            Unknown,
+            "· Executed: effect unknown. Give bob",
+        ),
+        (
+            State::Executed,
+            Contradicted,
+            "✗ Executed, but the effect is not there: Give bob",
+        ),
+        (
+            State::Closed,
+            Confirmed,
+            "✓ Closed, since the verifier saw its effect: Give bob",
+        ),
     ] {
         let mut desk = Desk::with(&["bob", "eve"]);
         desk.type_in("a");
@@ -122,13 +141,22 @@ fn the_question_outlasts_a_new_verdict() {
     desk.wait(1_000);
     desk.type_in("y");
     let retry = &desk.answer(Ok(Reply::Done))["retry"];
-    assert_eq!((&retry["checked"], &retry["binding"]), (&json!(true), &json!(desk.ready.last())));
+    assert_eq!(
+        (&retry["checked"], &retry["binding"]),
+        (&json!(true), &json!(desk.ready.last()))
+    );
 }
 
 #[test]
 fn the_question_goes_when_the_request_closes_or_runs_again() {
-    let changes: [fn(&mut Desk); 2] = [|desk| conclude(desk, Confirmed), |desk| desk.change(1, fail)];
-    for (change, said) in changes.into_iter().zip(["Closed, since the verifier saw its effect", "r Retry"]) {
+    let changes: [fn(&mut Desk); 2] = [
+        |desk| conclude(desk, Confirmed),
+        |desk| desk.change(1, fail),
+    ];
+    for (change, said) in changes
+        .into_iter()
+        .zip(["Closed, since the verifier saw its effect", "r Retry"])
+    {
         let mut desk = after_an_uncertain_attempt();
         ask_whether_checked(&mut desk);
         change(&mut desk);
