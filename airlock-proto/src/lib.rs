@@ -15,6 +15,7 @@ pub mod local;
 pub mod message;
 pub mod progress;
 pub mod request;
+pub mod reviewer;
 pub mod table;
 pub mod text;
 pub mod tty;

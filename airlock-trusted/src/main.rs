@@ -2,8 +2,8 @@
 
 use std::process::ExitCode;
 
+use airlock_trusted::cli;
 use airlock_trusted::exec::supervisor;
-use airlock_trusted::review::cli;
 
 fn main() -> ExitCode {
     if std::env::args_os()

@@ -10,7 +10,7 @@ use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 
 use airlock_trusted::config::{ConfigError, SourceFile};
 use airlock_trusted::home::Home;
-use airlock_trusted::registry::{Prepared, Registry};
+use airlock_trusted::actions::{Prepared, Registry};
 use serde_json::json;
 
 const HEAD: &str = "name = 'own'\ndescription = 'Any.'\nparams.v.type = 'text'\n[run]\nexecutable = '/usr/bin/true'";

@@ -13,7 +13,7 @@ fn main() -> io::Result<()> {
     let folder = |name: &str| fs::create_dir_all(share.join(name)).map(|()| share.join(name));
     for mut command in airlock_mcp::cli::definitions()
         .into_iter()
-        .chain([airlock_trusted::review::cli::definition()])
+        .chain([airlock_trusted::cli::definition()])
     {
         let name = command.get_name().to_owned();
         clap_mangen::generate_to(command.clone(), folder("man/man1")?)?;

@@ -4,8 +4,8 @@
 use std::fs;
 use std::path::Path;
 
+use airlock_proto::reviewer::{Command, Reply};
 use airlock_tests::{ADD, Authenticator, Gate, collaborator};
-use airlock_trusted::review::api::{Command, Reply};
 use serde_json::json;
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {

@@ -1,6 +1,6 @@
 //! A reviewer's authenticator app.
 
-use airlock_trusted::review::api::{Command, Reply};
+use airlock_proto::reviewer::{Command, Reply};
 use jiff::Timestamp;
 use totp_rs::Totp;
 

@@ -4,10 +4,10 @@ use std::fs::File;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
+use airlock_proto::reviewer::Rejection;
+use airlock_trusted::actions::Registry;
 use airlock_trusted::gate::{self, Asked, Clock, Created, Entrance, Intake, Reviewer, Session};
 use airlock_trusted::home::Home;
-use airlock_trusted::registry::Registry;
-use airlock_trusted::review::api::Rejection;
 use airlock_trusted::store::{Permit, Store};
 use jiff::{SignedDuration, Timestamp};
 use serde_json::Value;

@@ -4,8 +4,8 @@ mod desktop;
 mod notify;
 mod reviewers;
 mod rules;
-mod slips;
 mod source;
+mod toml_hints;
 mod values;
 mod web;
 

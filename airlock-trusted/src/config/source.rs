@@ -7,7 +7,7 @@ use airlock_proto::digest::Digest;
 use serde::de::DeserializeOwned;
 use zeroize::Zeroizing;
 
-use super::slips;
+use super::toml_hints;
 use crate::home::{self, HomeError, Others};
 
 pub struct SourceFile {
@@ -58,7 +58,7 @@ impl SourceFile {
                 .lines()
                 .nth(self.line(&span) - 1)
                 .unwrap_or_default();
-            let cause = slips::explain(error.message(), line);
+            let cause = toml_hints::explain(error.message(), line);
             self.error(span, cause.as_deref().unwrap_or(error.message()))
         })
     }

@@ -7,9 +7,9 @@ use std::path::{Path, PathBuf};
 
 use rustix::fs::{Access, access};
 
+use crate::actions::Registry;
 use crate::home::{self, Home, Others};
-use crate::registry::Registry;
-use crate::{listen, os};
+use crate::{os, server};
 
 pub fn of_home(home: &Home, registry: Option<&Registry>) -> Vec<String> {
     let mut files = vec![
@@ -45,7 +45,7 @@ pub fn of_home(home: &Home, registry: Option<&Registry>) -> Vec<String> {
     }
     let group = registry.and_then(|registry| registry.config.reviewers.as_ref());
     let no_group =
-        group.and_then(|reviewers| Some(listen::group_id(&reviewers.group).err()?.to_string()));
+        group.and_then(|reviewers| Some(server::group_id(&reviewers.group).err()?.to_string()));
     let wrong = files
         .iter()
         .filter_map(|(path, others)| home::open_trusted(path, *others).err());
@@ -100,9 +100,9 @@ pub fn executables(registry: &Registry) -> Vec<String> {
 fn needed(registry: &Registry) -> BTreeSet<PathBuf> {
     let held = registry.config.agents.keys().flat_map(|agent| {
         // With no workspace there is nothing to push.
-        registry
-            .held_by(agent)
-            .filter(move |action| action.name != "github.push" || registry.reach(agent).is_some())
+        registry.held_by(agent).filter(move |action| {
+            action.name != "github.push" || registry.folder_access(agent).is_some()
+        })
     });
     let credentialed = held.filter(|action| action.local().is_none());
     let notifiers = registry

@@ -2,9 +2,9 @@
 
 use airlock_proto::checkup::Checkup;
 
+use crate::actions::Registry;
 use crate::config::SandboxMode;
-use crate::daemon::{display_notice, shared_user_notice};
-use crate::registry::Registry;
+use crate::server::{display_notice, shared_user_notice};
 
 pub fn examine(registry: &Registry, checkup: &mut Checkup) {
     for agent in registry.config.agents.keys() {
@@ -25,7 +25,7 @@ pub fn examine(registry: &Registry, checkup: &mut Checkup) {
 
 /// An action that runs unasked, and can do what another is held back from.
 fn ways_round(registry: &Registry, agent: &str) -> Vec<String> {
-    let Some(reach) = registry.reach(agent) else {
+    let Some(reach) = registry.folder_access(agent) else {
         return Vec::new();
     };
     let within_its_power = |name: &str| match name {

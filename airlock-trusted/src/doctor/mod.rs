@@ -8,9 +8,9 @@ use std::io;
 
 use airlock_proto::checkup::Checkup;
 
+use crate::actions::Registry;
 use crate::gate::{Clock, SystemClock};
 use crate::home::Home;
-use crate::registry::Registry;
 use crate::store;
 
 pub async fn examine(home: &Home) -> Checkup {

@@ -3,10 +3,10 @@
 use airlock_proto::checkup::Checkup;
 use tokio_util::sync::CancellationToken;
 
-use crate::daemon::login_notice;
+use crate::actions::{Action, Registry};
 use crate::exec::probe;
 use crate::home::{self, Others};
-use crate::registry::{Action, Registry};
+use crate::server::login_notice;
 
 pub async fn github(registry: &Registry, checkup: &mut Checkup) {
     let (agents, stop) = (&registry.config.agents, CancellationToken::new());
@@ -57,8 +57,9 @@ pub async fn sandbox(registry: &Registry, checkup: &mut Checkup) {
             .iter()
             .any(|program| program == bwrap)
     };
-    let runs_commands =
-        |agent: &str| registry.reach(agent).is_some() && registry.held_by(agent).any(is_sandboxed);
+    let runs_commands = |agent: &str| {
+        registry.folder_access(agent).is_some() && registry.held_by(agent).any(is_sandboxed)
+    };
     let (mut problems, mut tried) = (Vec::new(), false);
     for agent in registry
         .config

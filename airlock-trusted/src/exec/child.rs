@@ -14,9 +14,9 @@ use tokio_util::sync::CancellationToken;
 use zeroize::Zeroizing;
 
 use super::supervisor::{self, Job};
+use crate::actions::Plan;
 use crate::home::{self, Others};
 use crate::os;
-use crate::registry::Plan;
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub(super) enum End {

@@ -2,7 +2,6 @@
 //! and a notification runs a command of the owner's.
 
 mod child;
-pub mod confine;
 pub mod local;
 pub mod notify;
 pub mod probe;
@@ -13,9 +12,9 @@ use tokio_util::sync::CancellationToken;
 
 use self::child::End;
 use self::local::Output;
-use crate::registry::{AnyPlan, Plan};
-use crate::review::api::AttemptCode;
+use crate::actions::{AnyPlan, Plan};
 use crate::store::Permit;
+use airlock_proto::reviewer::AttemptCode;
 
 /// All that survives of a credentialed run.
 #[derive(Clone, Copy, Debug)]

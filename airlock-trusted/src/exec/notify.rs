@@ -3,7 +3,7 @@
 use tokio_util::sync::CancellationToken;
 
 use super::child::{self, End};
-use crate::registry::Notification;
+use crate::actions::Notification;
 
 /// An error says what happened and what to do. Of the command, it names only the program.
 pub async fn send(notification: &Notification, stop: &CancellationToken) -> Result<(), String> {

@@ -13,18 +13,18 @@ use tokio_util::sync::CancellationToken;
 use super::child::{self, End};
 use super::local::sandbox::Wiring;
 use super::{http_status, local, push};
-use crate::gate::Looked;
+use crate::actions::github::{self, ApiCall, Response, User};
+use crate::actions::local::commands::Sandbox;
+use crate::actions::{Check, Finding, Plan, Preparation, Prepared, Registry, Scope};
+use crate::gate::Preflight;
 use crate::home::{self, Others};
-use crate::registry::github::{self, ApiCall, Response, User};
-use crate::registry::local::commands::Sandbox;
-use crate::registry::{Check, Finding, Plan, Preparation, Prepared, Registry, Scope};
-use crate::review::api::ShownPlan;
+use airlock_proto::reviewer::ShownPlan;
 
 /// Of one reply. A longer one is cut off, and so reads as no answer.
 const REPLY_BYTES: usize = 32 * MIB;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Login {
+pub enum GhLogin {
     Works,
     NoExecutable,
     CannotStart,
@@ -34,17 +34,17 @@ pub enum Login {
 }
 
 /// Asks GitHub who is logged in, in exactly the environment that an approved action gets.
-pub async fn check_login(registry: &Registry, stop: &CancellationToken) -> Login {
+pub async fn check_login(registry: &Registry, stop: &CancellationToken) -> GhLogin {
     /// How `gh` exits when it knows of no login.
     const NEEDS_AUTHENTICATION: i32 = 4;
     let finished = child::run(&github::who_am_i(registry), 64, stop).await;
     match (finished.end, http_status(&finished.output)) {
         // An app's token works, but may not ask who it is.
-        (End::Exited(Some(0)), _) | (_, Some(403)) => Login::Works,
-        (End::Exited(Some(NEEDS_AUTHENTICATION)), _) | (_, Some(401)) => Login::LoggedOut,
-        (End::Missing, _) => Login::NoExecutable,
-        (End::NotStarted, _) => Login::CannotStart,
-        _ => Login::Unreachable,
+        (End::Exited(Some(0)), _) | (_, Some(403)) => GhLogin::Works,
+        (End::Exited(Some(NEEDS_AUTHENTICATION)), _) | (_, Some(401)) => GhLogin::LoggedOut,
+        (End::Missing, _) => GhLogin::NoExecutable,
+        (End::NotStarted, _) => GhLogin::CannotStart,
+        _ => GhLogin::Unreachable,
     }
 }
 
@@ -93,15 +93,15 @@ pub async fn prepare(
     preparation: Preparation,
     registry: &Registry,
     stop: &CancellationToken,
-) -> Result<Looked, Refusal> {
+) -> Result<Preflight, Refusal> {
     match preparation {
-        Preparation::Survey(targets) => {
-            Ok(local::survey(targets).await.map_or_else(Looked::Hopeless, Looked::Surveyed))
+        Preparation::TargetSnapshot(targets) => {
+            Ok(local::survey(targets).await.map_or_else(Preflight::WouldFail, Preflight::Snapshot))
         }
         Preparation::Pin(order) => push::pin(*order, stop.clone()).await,
         Preparation::WhoseAccount(owner) => match is_logged_in_as(&owner, &github::who_am_i(registry), stop).await {
-            Some(true) => Ok(Looked::Prepared(Prepared::OwnAccount)),
-            Some(false) => Ok(Looked::Prepared(Prepared::Nothing)),
+            Some(true) => Ok(Preflight::Prepared(Prepared::OwnAccount)),
+            Some(false) => Ok(Preflight::Prepared(Prepared::Nothing)),
             None => Err(ErrorCode::Unavailable.because(format!(
                 "No request was made: Airlock could not ask GitHub whether {owner} is its own account. Tell the user."
             ))),

@@ -14,7 +14,7 @@ use zeroize::Zeroizing;
 
 use super::child::End;
 use crate::os;
-use crate::review::api::ShownPlan;
+use airlock_proto::reviewer::ShownPlan;
 
 /// The name under which `airlock-trusted` acts as a supervisor. It has no more power than its caller.
 pub const PROGRAM_NAME: &str = "airlock-supervisor";

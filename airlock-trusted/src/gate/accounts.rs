@@ -6,8 +6,8 @@ use argon2::{Algorithm, Argon2, Params, PasswordHasher, Version};
 
 use super::{Change, Gate, Reviewer};
 use crate::config::Name;
-use crate::review::api::{Rejection, RejectionCode};
 use crate::store::{Account, Actor, Store};
+use airlock_proto::reviewer::{Rejection, RejectionCode};
 
 /// The hash of a passphrase that is long enough.
 pub struct PassphraseHash(String);

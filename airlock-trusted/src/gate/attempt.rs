@@ -5,11 +5,11 @@ use std::time::Duration;
 use airlock_proto::ledger::Source;
 use airlock_proto::request::{RequestId, State};
 
-use super::live::cancellation;
+use super::local_requests::cancellation;
 use super::{Change, Gate};
 use crate::exec::Outcome;
-use crate::review::api::{AttemptCode, Phase};
 use crate::store::{Record, StoreError};
+use airlock_proto::reviewer::{AttemptCode, Phase};
 
 const MOST_ATTEMPTS: usize = 5;
 /// How soon a write that is owed is tried again.
@@ -52,7 +52,7 @@ impl Gate {
                 continue;
             };
             if record.is_local() {
-                self.owe(id, cancellation(Source::Recovery));
+                self.queue_write(id, cancellation(Source::Recovery));
                 continue;
             }
             if record.phase() == Phase::Running {

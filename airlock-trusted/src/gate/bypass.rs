@@ -10,13 +10,13 @@ use jiff::Timestamp;
 
 use super::clock::later;
 use super::{Change, Gate, Reviewer};
+use crate::actions::local::secret_digest;
+use crate::actions::{Admitted, Coverage};
 use crate::config::{Effect, Glob};
-use crate::registry::local::secret_digest;
-use crate::registry::{Admitted, Coverage};
-use crate::review::api::{
+use crate::store::{Actor, Record};
+use airlock_proto::reviewer::{
     BYPASS_SECONDS, Bypass, BypassScope, BypassTerms, Phase, Rejection, RejectionCode,
 };
-use crate::store::{Actor, Record};
 
 const USES: RangeInclusive<u32> = 1..=1000;
 const MOST_BYPASSES: usize = 32;
@@ -173,7 +173,7 @@ impl Gate {
                 args,
             } => Coverage::stated(&self.registry, &agent, &action, args).map_err(refused),
             BypassScope::Like(id) => {
-                let record = self.known(id)?;
+                let record = self.load_existing(id)?;
                 if record.phase() != Phase::Deciding {
                     return Err(refused(format!(
                         "{id} is {}. Name a pending request",

@@ -9,9 +9,9 @@ use airlock_proto::request::{RequestId, State};
 use super::binding::{Fault, Subject};
 use super::clock::later;
 use super::{Gate, Reviewer, Verified};
-use crate::registry::AnyPlan;
-use crate::review::api::{Phase, Rejection, RejectionCode};
+use crate::actions::AnyPlan;
 use crate::store::{Actor, Permit, Record};
+use airlock_proto::reviewer::{Phase, Rejection, RejectionCode};
 
 /// How long an identical request gets a reviewer's denial back.
 const DENIAL_HOLDS: Duration = Duration::from_secs(300);
@@ -25,7 +25,7 @@ impl Gate {
         binding: Digest,
         seen: Digest,
     ) -> Result<(), Rejection> {
-        let mut record = self.known(id)?;
+        let mut record = self.load_existing(id)?;
         if !record.phase().awaits_reviewer() {
             return Err(RejectionCode::AlreadyDecided.because(record.summary().why_not_decidable()));
         }
@@ -142,7 +142,7 @@ impl Gate {
     }
 
     pub fn lift_denial(&mut self, by: &Reviewer, id: RequestId) -> Result<(), Rejection> {
-        let mut record = self.known(id)?;
+        let mut record = self.load_existing(id)?;
         if !self.denial_holds(&record) {
             return Err(RejectionCode::Invalid.because(format!(
                 "{id} holds no denial to lift. The agent can ask again."
@@ -188,7 +188,7 @@ impl Gate {
         id: RequestId,
         phase: Phase,
     ) -> Result<Record, Rejection> {
-        let record = self.known(id)?;
+        let record = self.load_existing(id)?;
         // Expiry comes first, unless it could not be stored.
         if record.phase().awaits_reviewer() && record.facts().expires_at <= self.now() {
             return Err(RejectionCode::AlreadyDecided

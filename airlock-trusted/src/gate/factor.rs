@@ -8,8 +8,8 @@ use zeroize::Zeroizing;
 
 use super::throttle::Throttle;
 use super::{Gate, Reviewer};
-use crate::review::api::{Enrolment, Rejection, RejectionCode};
 use crate::store::{Account, Factor};
+use airlock_proto::reviewer::{Enrolment, Rejection, RejectionCode};
 
 /// How long a code vouches for the connection that gave it.
 const FRESH: Duration = Duration::from_secs(120);

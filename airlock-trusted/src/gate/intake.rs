@@ -11,13 +11,13 @@ use tempfile::TempDir;
 use super::clock::later;
 use super::repeats::{Before, identity};
 use super::{Gate, Session};
+use crate::actions::github::push::Pinned;
+use crate::actions::local::{TargetSnapshot, secret_digest};
+use crate::actions::{Admitted, Preparation, Prepared, invalid};
 use crate::config::Effect;
 use crate::exec::local::Output;
-use crate::registry::github::push::Pinned;
-use crate::registry::local::{Survey, secret_digest};
-use crate::registry::{Admitted, Preparation, Prepared, invalid};
-use crate::review::api::Phase;
 use crate::store::{Actor, Facts, Permit, Record};
+use airlock_proto::reviewer::Phase;
 
 const DEFAULT_TTL_SECONDS: u32 = 24 * 3600;
 const LOCAL_TTL_SECONDS: u32 = 600;
@@ -40,13 +40,13 @@ pub enum Intake {
 }
 
 /// What a [`Preparation`] found.
-pub enum Looked {
+pub enum Preflight {
     Prepared(Prepared),
     /// The folder goes when this is dropped, unless a stored request has taken it.
     Pinned(Box<Pinned>, TempDir),
-    Surveyed(Survey),
+    Snapshot(TargetSnapshot),
     /// The local action would end like this, so nobody is asked.
-    Hopeless(Output),
+    WouldFail(Output),
 }
 
 /// The new request, or the one that it repeats.
@@ -61,7 +61,7 @@ impl Gate {
         &mut self,
         session: &Session,
         asked: &Asked,
-        looked: Option<Looked>,
+        looked: Option<Preflight>,
     ) -> Result<Intake, Refusal> {
         let registry = self.registry.clone();
         let mut admitted = registry.admit(&session.agent, &asked.action, &asked.sent)?;
@@ -87,7 +87,7 @@ impl Gate {
         };
         let mut by = Actor::policy(admitted.ruling.rule.clone());
         if earlier.is_some()
-            || matches!(&looked, Some(Looked::Pinned(pinned, _)) if pinned.touches_workflows)
+            || matches!(&looked, Some(Preflight::Pinned(pinned, _)) if pinned.touches_workflows)
         {
             // A repeat, or a change to workflows, goes to a person, whatever allows it.
             admitted.ruling.effect = admitted.ruling.effect.max(Effect::Review);
@@ -111,8 +111,8 @@ impl Gate {
         };
         let id = facts.id;
         let (looked, folder) = match looked {
-            Some(Looked::Pinned(pinned, folder)) => (
-                Some(Looked::Prepared(Prepared::Pinned(pinned))),
+            Some(Preflight::Pinned(pinned, folder)) => (
+                Some(Preflight::Prepared(Prepared::Pinned(pinned))),
                 Some(folder),
             ),
             other => (other, None),
@@ -181,7 +181,7 @@ impl Gate {
         session: &Session,
         mut facts: Facts,
         admitted: Admitted<'_>,
-        looked: Option<Looked>,
+        looked: Option<Preflight>,
         by: &Actor,
     ) -> Result<Option<Permit>, Refusal> {
         let Admitted {
@@ -193,10 +193,10 @@ impl Gate {
         } = admitted;
         let (mut survey, mut hopeless) = (None, None);
         match looked {
-            Some(Looked::Prepared(prepared)) => facts.prepared = prepared,
-            Some(Looked::Surveyed(found)) => survey = Some(found),
-            Some(Looked::Hopeless(output)) => hopeless = Some(output),
-            Some(Looked::Pinned(..)) | None => {}
+            Some(Preflight::Prepared(prepared)) => facts.prepared = prepared,
+            Some(Preflight::Snapshot(found)) => survey = Some(found),
+            Some(Preflight::WouldFail(output)) => hopeless = Some(output),
+            Some(Preflight::Pinned(..)) | None => {}
         }
         if let Some(local) = action.local() {
             if let Some(obstacle) = self.screen_obstacle(local.traits, facts.id) {

@@ -10,8 +10,8 @@ use argon2::{Argon2, PasswordVerifier};
 use super::Gate;
 use super::accounts::same_name;
 use super::throttle::Throttle;
-use crate::review::api::{Rejection, RejectionCode, View};
 use crate::store::{Account, Actor};
+use airlock_proto::reviewer::{Rejection, RejectionCode, View};
 
 /// A logged-in connection. Only [`Gate::finish_login`] makes one, and every decision needs one.
 pub struct Reviewer {

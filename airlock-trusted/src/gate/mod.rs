@@ -2,6 +2,7 @@
 //! an approval leaves it as a [`Permit`].
 
 mod accounts;
+mod agent_advice;
 mod attempt;
 mod binding;
 mod bypass;
@@ -9,12 +10,11 @@ mod clock;
 mod decision;
 mod factor;
 mod intake;
-mod live;
+mod local_requests;
 mod login;
-mod news;
-mod next;
+mod notifications;
 mod observe;
-mod pins;
+mod push_cleanup;
 mod queue;
 mod quota;
 mod repeats;
@@ -36,23 +36,23 @@ use tokio::sync::broadcast;
 
 pub use accounts::{PassphraseHash, find_account};
 pub use clock::{Clock, SystemClock};
-pub use intake::{Asked, Created, Intake, Looked};
+pub use intake::{Asked, Created, Intake, Preflight};
 pub use login::{Challenge, Entrance, Reviewer};
-pub use pins::Released;
+pub use push_cleanup::Released;
 pub use restoring::{Ended, end_after_restore};
-pub use verification::{Inquiry, Verified};
+pub use verification::{Verified, VerifyJob};
 
 use self::binding::Bindings;
 use self::bypass::Grant;
 use self::factor::Factors;
-use self::live::Memory;
+use self::local_requests::Memory;
 use self::login::Throttles;
 use self::queue::Queue;
 use self::quota::{Quota, Rate};
+use crate::actions::{AnyPlan, News, Registry};
 use crate::config::Occasion;
-use crate::registry::{AnyPlan, News, Registry};
-use crate::review::api::{Rejection, RejectionCode};
 use crate::store::{Actor, Permit, Record, Store, StoreError};
+use airlock_proto::reviewer::{Rejection, RejectionCode};
 
 pub struct Gate {
     store: Store,
@@ -198,7 +198,7 @@ impl Gate {
         let is_ending = record.is_ending();
         self.store.save(record)?;
         if is_ending {
-            self.tell(Occasion::Final, record);
+            self.notify(Occasion::Final, record);
         }
         self.saved(record);
         Ok(())

@@ -6,11 +6,11 @@ use airlock_proto::message::{Attested, ErrorCode, Refusal};
 use airlock_proto::request::{RequestId, RequestView, State};
 use serde_json::{Map, Value};
 
-use super::live::cancellation;
-use super::next::next;
+use super::agent_advice::next;
+use super::local_requests::cancellation;
 use super::{Gate, Session};
-use crate::review::api::Phase;
 use crate::store::{Filter, Record};
+use airlock_proto::reviewer::Phase;
 
 impl Gate {
     pub fn pending_count(&self, agent: &str) -> usize {

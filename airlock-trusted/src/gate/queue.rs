@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, HashMap};
 use airlock_proto::request::RequestId;
 use jiff::Timestamp;
 
-use crate::review::api::{Phase, Summary};
+use airlock_proto::reviewer::{Phase, Summary};
 
 #[derive(Default)]
 pub(super) struct Queue {

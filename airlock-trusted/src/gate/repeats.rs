@@ -9,9 +9,9 @@ use serde_json::json;
 
 use super::clock::later;
 use super::{Gate, Session};
+use crate::actions::Admitted;
+use crate::actions::local::secret_digest;
 use crate::config::Effect;
-use crate::registry::Admitted;
-use crate::registry::local::secret_digest;
 use crate::store::Record;
 
 /// How long after an attempt the same request counts as a repeat.

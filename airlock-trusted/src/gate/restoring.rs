@@ -4,9 +4,9 @@ use airlock_proto::ledger::Source;
 use airlock_proto::request::State;
 use jiff::Timestamp;
 
-use super::live::cancellation;
-use crate::review::api::AttemptCode;
+use super::local_requests::cancellation;
 use crate::store::{Actor, Store, StoreError};
+use airlock_proto::reviewer::AttemptCode;
 
 const NOTE: &str = "Airlock was restored from a backup. This request may have been decided, and run, since that was made.";
 

@@ -4,11 +4,13 @@ use airlock_proto::ledger::Entry;
 use airlock_proto::request::RequestId;
 
 use super::{Gate, Reviewer};
+use crate::actions::github::push::Pinned;
+use crate::actions::{Action, AnyPlan, Arguments};
 use crate::config::Effect;
-use crate::registry::github::push::Pinned;
-use crate::registry::{Action, AnyPlan, Arguments};
-use crate::review::api::{AttemptStatus, Rejection, RejectionCode, Review, Summary, Transition};
 use crate::store::{Filter, Record};
+use airlock_proto::reviewer::{
+    AttemptStatus, Rejection, RejectionCode, Review, Summary, Transition,
+};
 
 /// Rows in one page of the history or the log.
 const MOST_ROWS: u32 = 1_000;
@@ -58,7 +60,7 @@ impl Gate {
 
     /// The review, with a binding for this reviewer's connection if there is something to decide.
     pub fn open_review(&mut self, by: &Reviewer, id: RequestId) -> Result<Review, Rejection> {
-        let record = self.known(id)?;
+        let record = self.load_existing(id)?;
         let mut review = self.review_of(&record)?;
         if record.phase().awaits_reviewer() {
             review.binding = Some(self.bindings.issue(
@@ -71,7 +73,7 @@ impl Gate {
     }
 
     pub fn review(&mut self, id: RequestId) -> Result<Review, Rejection> {
-        let record = self.known(id)?;
+        let record = self.load_existing(id)?;
         self.review_of(&record)
     }
 
@@ -234,7 +236,7 @@ impl Gate {
         })
     }
 
-    pub(super) fn known(&mut self, id: RequestId) -> Result<Record, Rejection> {
+    pub(super) fn load_existing(&mut self, id: RequestId) -> Result<Record, Rejection> {
         self.load(id)?.ok_or_else(|| unknown(id))
     }
 }

@@ -4,9 +4,9 @@ use airlock_proto::message::{ErrorCode, Refusal};
 use airlock_proto::request::RequestId;
 
 use super::Gate;
-use super::live::Live;
-use crate::registry::local::Traits;
-use crate::review::api::Phase;
+use super::local_requests::Live;
+use crate::actions::local::Traits;
+use airlock_proto::reviewer::Phase;
 
 /// File actions of one agent that may be under way at once.
 const MOST_FILE_ACTIONS: usize = 64;

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::review::api::{Rejection, RejectionCode};
+use airlock_proto::reviewer::{Rejection, RejectionCode};
 
 /// After five wrong guesses in a row the wait is 15 seconds, and each further one doubles it, `DOUBLINGS` times.
 #[derive(Default)]

@@ -10,9 +10,9 @@ use jiff::Timestamp;
 
 use super::clock::later;
 use super::{Change, Gate, Reviewer, Session};
-use crate::registry::{Action, AnyPlan, Check, Finding, Registry, Rival, Scope};
-use crate::review::api::{Phase, Rejection, RejectionCode};
+use crate::actions::{Action, AnyPlan, Check, EarlierEffect, Finding, Registry, Scope};
 use crate::store::{Actor, Record, StoreError};
+use airlock_proto::reviewer::{Phase, Rejection, RejectionCode};
 
 const AGENT_CHECKS_A_MINUTE: usize = 12;
 const REVIEWER_CHECKS_A_MINUTE: usize = 30;
@@ -20,7 +20,7 @@ const REVIEWER_CHECKS_A_MINUTE: usize = 30;
 const RIVALRY: Duration = Duration::from_secs(15);
 
 /// A check to run, with no lock held.
-pub struct Inquiry {
+pub struct VerifyJob {
     pub check: Check,
     pub scope: Scope,
     pub registry: Arc<Registry>,
@@ -61,7 +61,7 @@ impl Gate {
     }
 
     /// The check that follows an attempt by itself.
-    pub fn first_inquiry(&mut self, id: RequestId) -> Option<Inquiry> {
+    pub fn first_inquiry(&mut self, id: RequestId) -> Option<VerifyJob> {
         let record = self
             .awaits_verdict(id)
             .then(|| self.load(id).ok()?)
@@ -73,7 +73,7 @@ impl Gate {
         if inquiry.is_none() {
             self.unverified.remove(&id);
         }
-        inquiry.map(|inquiry| Inquiry {
+        inquiry.map(|inquiry| VerifyJob {
             expects_effect,
             ..inquiry
         })
@@ -84,7 +84,7 @@ impl Gate {
         &mut self,
         session: &Session,
         id: RequestId,
-    ) -> Result<Option<Inquiry>, Refusal> {
+    ) -> Result<Option<VerifyJob>, Refusal> {
         let record = self.own(session, id)?;
         if record.attempts().is_empty() || record.is_local() {
             return Err(ErrorCode::InvalidArguments.because(never_ran(&record)));
@@ -119,8 +119,12 @@ impl Gate {
         Ok(self.inquiry(&record, Source::Requester.into()))
     }
 
-    pub fn reviewer_inquiry(&mut self, by: &Reviewer, id: RequestId) -> Result<Inquiry, Rejection> {
-        let record = self.known(id)?;
+    pub fn reviewer_inquiry(
+        &mut self,
+        by: &Reviewer,
+        id: RequestId,
+    ) -> Result<VerifyJob, Rejection> {
+        let record = self.load_existing(id)?;
         if record.attempts().is_empty() || record.is_local() {
             return Err(RejectionCode::Invalid.because(never_ran(&record)));
         }
@@ -145,8 +149,8 @@ impl Gate {
         &mut self,
         by: &Reviewer,
         id: RequestId,
-    ) -> Result<Option<Inquiry>, Rejection> {
-        let record = self.known(id)?;
+    ) -> Result<Option<VerifyJob>, Rejection> {
+        let record = self.load_existing(id)?;
         Ok(record
             .is_in_doubt()
             .then(|| self.inquiry(&record, by.actor()))
@@ -187,7 +191,7 @@ impl Gate {
         })
     }
 
-    fn inquiry(&mut self, record: &Record, by: Actor) -> Option<Inquiry> {
+    fn inquiry(&mut self, record: &Record, by: Actor) -> Option<VerifyJob> {
         let since = record
             .attempts()
             .first()
@@ -220,7 +224,7 @@ impl Gate {
                     .ok()
             })
             .unwrap_or(Check::None);
-        Some(Inquiry {
+        Some(VerifyJob {
             check,
             scope: Scope {
                 since,
@@ -237,16 +241,16 @@ impl Gate {
     }
 
     /// What the identical requests before this one left behind. One that left nothing is passed over.
-    fn rival(&mut self, record: &Record, since: Timestamp) -> Rival {
+    fn rival(&mut self, record: &Record, since: Timestamp) -> EarlierEffect {
         let mut before = record.facts().earlier;
         while let Some(id) = before {
             let Ok(Some(earlier)) = self.load(id) else {
-                return Rival::Unverified;
+                return EarlierEffect::Unverified;
             };
             match earlier.finding() {
                 Some(Finding {
                     found: Some(made), ..
-                }) => return Rival::Made(made),
+                }) => return EarlierEffect::Made(made),
                 _ if earlier
                     .attempted_at()
                     .is_some_and(|at| later(at, RIVALRY) < since) =>
@@ -257,10 +261,10 @@ impl Gate {
                     verdict: Verdict::Contradicted,
                     ..
                 }) => before = earlier.facts().earlier,
-                _ => return Rival::Unverified,
+                _ => return EarlierEffect::Unverified,
             }
         }
-        Rival::None
+        EarlierEffect::None
     }
 }
 

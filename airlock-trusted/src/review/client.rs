@@ -6,7 +6,9 @@ use std::path::{Path, PathBuf};
 
 use zeroize::Zeroizing;
 
-use super::api::{Answer, Call, Command, Overview, Passphrase, Rejection, Reply, Review, View};
+use airlock_proto::reviewer::{
+    Answer, Call, Command, Overview, Passphrase, Rejection, Reply, Review, View,
+};
 
 #[derive(Clone)]
 pub struct Credentials {

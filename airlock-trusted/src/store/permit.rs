@@ -4,7 +4,7 @@ use airlock_proto::request::RequestId;
 use jiff::Timestamp;
 
 use super::{Actor, Record, Store, StoreError};
-use crate::registry::AnyPlan;
+use crate::actions::AnyPlan;
 
 /// Allows one run of one plan. It exists only once the receipt and the attempt are committed, and
 /// running consumes it.

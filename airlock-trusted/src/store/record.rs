@@ -7,8 +7,8 @@ use airlock_proto::request::{RequestId, State};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::registry::{AnyPlan, Arguments, Finding, Prepared};
-use crate::review::api::{Attempt, AttemptCode, AttemptStatus, Phase, ShownPlan, Summary};
+use crate::actions::{AnyPlan, Arguments, Finding, Prepared};
+use airlock_proto::reviewer::{Attempt, AttemptCode, AttemptStatus, Phase, ShownPlan, Summary};
 
 /// What was asked. It never changes.
 #[derive(Clone, Debug, Serialize, Deserialize)]

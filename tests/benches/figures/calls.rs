@@ -6,9 +6,9 @@ use std::time::Duration;
 
 use airlock_proto::message::{Answer, Ask};
 use airlock_proto::request::State;
+use airlock_proto::reviewer::Command as Decision;
 use airlock_tests::Gate;
 use airlock_tests::github::GitHub;
-use airlock_trusted::review::api::Command as Decision;
 
 use crate::client::{BareStore, Lines, raise_limits};
 use crate::timing::{compare, target, timed};

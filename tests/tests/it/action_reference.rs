@@ -3,9 +3,9 @@
 use std::fs;
 use std::path::Path;
 
+use airlock_trusted::actions::{Action, IfAbsent, Param, Registry};
 use airlock_trusted::config::SourceFile;
 use airlock_trusted::home::Home;
-use airlock_trusted::registry::{Action, IfAbsent, Param, Registry};
 use serde_json::Value;
 
 const REGENERATE: &str = "UPDATE_DOCS=1 cargo test --workspace action_reference";

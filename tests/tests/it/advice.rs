@@ -1,8 +1,8 @@
 //! A result's `next` claims no more than its state proves.
 
 use airlock_proto::request::{RequestId, RequestView};
+use airlock_proto::reviewer::Command;
 use airlock_tests::{Gate, Requester};
-use airlock_trusted::review::api::Command;
 use serde_json::json;
 
 use crate::commands::with_commands;

@@ -2,8 +2,8 @@
 
 use airlock_proto::message::ErrorCode::{IdempotencyConflict, InvalidArguments, NotPermitted};
 use airlock_proto::request::State;
+use airlock_proto::reviewer::Command;
 use airlock_tests::{ADD, Gate, Generation, collaborator};
-use airlock_trusted::review::api::Command;
 use serde_json::json;
 
 use crate::checks::{bob_with, refused};

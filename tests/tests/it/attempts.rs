@@ -3,10 +3,10 @@
 use std::fs;
 
 use airlock_proto::request::{RequestId, State};
+use airlock_proto::reviewer::AttemptCode::{MissingExecutable, NonzeroExit, Timeout};
+use airlock_proto::reviewer::AttemptStatus::{Failed, Succeeded, Uncertain};
+use airlock_proto::reviewer::{Command, Phase, RejectionCode};
 use airlock_tests::{ADD, Gate, Output};
-use airlock_trusted::review::api::AttemptCode::{MissingExecutable, NonzeroExit, Timeout};
-use airlock_trusted::review::api::AttemptStatus::{Failed, Succeeded, Uncertain};
-use airlock_trusted::review::api::{Command, Phase, RejectionCode};
 use serde_json::json;
 
 use crate::checks::{attempts, bob_with, count, rejected};

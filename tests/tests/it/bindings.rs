@@ -2,8 +2,8 @@
 
 use airlock_proto::digest::Digest;
 use airlock_proto::request::{RequestId, State};
+use airlock_proto::reviewer::{Command, RejectionCode};
 use airlock_tests::{Gate, Reviewer};
-use airlock_trusted::review::api::{Command, RejectionCode};
 
 use crate::checks::{count, rejected};
 

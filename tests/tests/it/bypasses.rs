@@ -2,10 +2,10 @@
 
 use airlock_proto::ledger::Source;
 use airlock_proto::request::State;
-use airlock_tests::{ADD, Authenticator, Gate, REMOVE, REVIEWER, Reviewer, collaborator};
-use airlock_trusted::review::api::{
+use airlock_proto::reviewer::{
     Bypass, BypassScope, BypassTerms, Command, Rejection, RejectionCode, Reply,
 };
+use airlock_tests::{ADD, Authenticator, Gate, REMOVE, REVIEWER, Reviewer, collaborator};
 use serde_json::json;
 
 use crate::checks::{files_holding, rejected};

@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 
 use airlock_proto::message::{ErrorCode, Refusal};
 use airlock_proto::request::RequestId;
+use airlock_proto::reviewer::{AttemptCode, AttemptStatus, Rejection, RejectionCode, Review};
 use airlock_tests::{Gate, collaborator};
-use airlock_trusted::review::api::{AttemptCode, AttemptStatus, Rejection, RejectionCode, Review};
 use serde_json::Value;
 
 /// The arguments that name bob and `acme/app`, with these added or replaced.

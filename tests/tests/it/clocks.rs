@@ -2,9 +2,9 @@
 
 use std::time::Duration;
 
+use airlock_proto::reviewer::{RejectionCode, View};
 use airlock_tests::{ADD, Authenticator, Gate, InProcess, collaborator};
 use airlock_trusted::gate::{Clock, Entrance, Reviewer, SystemClock};
-use airlock_trusted::review::api::{RejectionCode, View};
 
 use crate::bypasses::for_adding;
 

@@ -7,12 +7,12 @@ use std::path::{Path, PathBuf};
 
 use airlock_proto::message::{Answer, ErrorCode, Event};
 use airlock_proto::request::State;
+use airlock_proto::reviewer::AttemptCode::Cancelled;
+use airlock_proto::reviewer::AttemptStatus::Uncertain;
+use airlock_proto::reviewer::{Command, RejectionCode};
 use airlock_tests::{
     ADD, Gate, PASSPHRASE, REVIEWER, Reviewer, Signal, Terminal, binary, collaborator, run,
 };
-use airlock_trusted::review::api::AttemptCode::Cancelled;
-use airlock_trusted::review::api::AttemptStatus::Uncertain;
-use airlock_trusted::review::api::{Command, RejectionCode};
 
 use crate::checks::{attempts, refused, rejected};
 

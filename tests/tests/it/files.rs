@@ -3,8 +3,8 @@
 use std::fs::{self, Permissions};
 use std::os::unix::fs::{PermissionsExt, symlink};
 
+use airlock_proto::reviewer::AttemptCode;
 use airlock_tests::{ADD, Gate};
-use airlock_trusted::review::api::AttemptCode;
 use serde_json::json;
 
 #[test]

@@ -2,11 +2,11 @@
 
 use airlock_proto::message::ErrorCode::InvalidArguments;
 use airlock_proto::request::{RequestId, State, Verdict};
+use airlock_proto::reviewer::AttemptCode::NonzeroExit;
+use airlock_proto::reviewer::AttemptStatus::Uncertain;
+use airlock_proto::reviewer::Review;
 use airlock_tests::github::{Fault, GitHub, HOST, TOKEN};
 use airlock_tests::{ADD, Gate, REMOVE, collaborator};
-use airlock_trusted::review::api::AttemptCode::NonzeroExit;
-use airlock_trusted::review::api::AttemptStatus::Uncertain;
-use airlock_trusted::review::api::Review;
 use serde_json::{Value, json};
 
 use crate::checks::{attempts, bob_with, files_holding, refused};

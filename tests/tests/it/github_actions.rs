@@ -2,9 +2,9 @@
 
 use airlock_proto::request::State::{Approved, Executed};
 use airlock_proto::request::Verdict::{Confirmed, Contradicted, Unknown};
+use airlock_proto::reviewer::AttemptStatus;
 use airlock_tests::github::{ENTERPRISE_HOST, Fault, GitHub, HOST, Issue, Pull, Repo, Run};
 use airlock_tests::{Gate, Generation};
-use airlock_trusted::review::api::AttemptStatus;
 use serde_json::{Value, json};
 
 use crate::github::{ask, filled, routes, standing, with_real_gh};

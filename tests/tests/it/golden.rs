@@ -8,8 +8,8 @@ use std::path::Path;
 
 use airlock_proto::digest::{Digest, canonical_json};
 use airlock_tests::{ADD, Authenticator, Gate, collaborator};
+use airlock_trusted::actions::{Prepared, Registry};
 use airlock_trusted::home::{Home, create_dir};
-use airlock_trusted::registry::{Prepared, Registry};
 use regex::Regex;
 use serde_json::{Value, json};
 

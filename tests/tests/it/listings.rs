@@ -2,8 +2,8 @@
 
 use airlock_proto::message::{Ask, Reply};
 use airlock_proto::request::State;
+use airlock_proto::reviewer::{self, Command};
 use airlock_tests::Gate;
-use airlock_trusted::review::api::{self, Command};
 
 #[test]
 fn an_agents_page_holds_the_state_that_it_asked_for_and_no_trace_of_another_agent() {
@@ -50,7 +50,7 @@ fn a_reviewer_is_shown_every_entry_and_transition_and_every_page_of_the_history(
     assert_eq!(states, [State::Pending, State::Approved, State::Executed]);
 
     for (request, entries) in [(None, gate.ledger()), (Some(older), gate.entries(older))] {
-        let Ok(api::Reply::Log(log)) = reviewer.call(Command::Log {
+        let Ok(reviewer::Reply::Log(log)) = reviewer.call(Command::Log {
             request,
             limit: 100,
         }) else {
@@ -65,7 +65,7 @@ fn a_reviewer_is_shown_every_entry_and_transition_and_every_page_of_the_history(
             before,
             limit: 1,
         });
-        let Ok(api::Reply::History { requests, next }) = page else {
+        let Ok(reviewer::Reply::History { requests, next }) = page else {
             panic!("{page:?}")
         };
         assert_eq!(requests[0].id, id);

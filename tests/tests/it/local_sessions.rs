@@ -5,8 +5,8 @@ use airlock_proto::ledger::Source;
 use airlock_proto::limits::MIB;
 use airlock_proto::message::ErrorCode::LimitReached;
 use airlock_proto::request::{RequestId, State};
+use airlock_proto::reviewer::{Command, RejectionCode};
 use airlock_tests::{Gate, Generation, Requester};
-use airlock_trusted::review::api::{Command, RejectionCode};
 use serde_json::{Value, json};
 
 use crate::checks::{files_holding, refused, rejected};

@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 
 use airlock_proto::digest::Digest;
 use airlock_tests::{Gate, Generation, Mcp, Output};
+use airlock_trusted::actions::Registry;
 use airlock_trusted::home::{Home, create_dir};
-use airlock_trusted::registry::Registry;
 use serde_json::{Value, json};
 
 const GREET: &str = r#"name = "own.greet"

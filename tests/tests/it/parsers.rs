@@ -8,7 +8,7 @@ use airlock_proto::limits::FRAME_DEPTH;
 use airlock_proto::message::{Answer, Ask, Call, ErrorCode};
 use airlock_proto::text::{is_hidden, quoted, safe, safe_json};
 use airlock_tests::{ADD, Gate, collaborator};
-use airlock_trusted::registry::{Prepared, Registry};
+use airlock_trusted::actions::{Prepared, Registry};
 use proptest::collection::{btree_map, vec};
 use proptest::prelude::*;
 use proptest::sample::{Index, select};

@@ -11,10 +11,10 @@ use airlock_proto::digest::Digest;
 use airlock_proto::ledger::Source;
 use airlock_proto::message::{Ask, ErrorCode, Reply};
 use airlock_proto::request::State;
+use airlock_proto::reviewer::AttemptCode::{Interrupted, NonzeroExit, PersistFailed};
+use airlock_proto::reviewer::AttemptStatus::{Succeeded, Uncertain};
+use airlock_proto::reviewer::{Answer, Call, Command, RejectionCode};
 use airlock_tests::{ADD, DEADLINE, Gate, REVIEWER, binary, collaborator};
-use airlock_trusted::review::api::AttemptCode::{Interrupted, NonzeroExit, PersistFailed};
-use airlock_trusted::review::api::AttemptStatus::{Succeeded, Uncertain};
-use airlock_trusted::review::api::{Answer, Call, Command, RejectionCode};
 use serde_json::json;
 
 use crate::checks::{attempts, bob_with, count, files_holding, refused, rejected};

@@ -7,9 +7,9 @@ use std::path::{Path, PathBuf};
 use airlock_proto::message::ErrorCode::{InvalidArguments, Unavailable};
 use airlock_proto::message::Refusal;
 use airlock_proto::request::{RequestId, RequestView, State, Verdict};
+use airlock_proto::reviewer::{BypassScope, BypassTerms};
 use airlock_tests::github::{GitHub, TOKEN, git};
 use airlock_tests::{Config, DEADLINE, Gate};
-use airlock_trusted::review::api::{BypassScope, BypassTerms};
 use serde_json::{Value, json};
 
 use crate::bypasses::granted;

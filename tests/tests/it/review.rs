@@ -1,8 +1,8 @@
 //! What a reviewer is shown by the command line, and what a decision covers.
 
 use airlock_proto::request::State;
+use airlock_proto::reviewer::{Command, RejectionCode};
 use airlock_tests::{ADD, Gate};
-use airlock_trusted::review::api::{Command, RejectionCode};
 use serde_json::json;
 
 use crate::checks::{bob_with, rejected};

@@ -1,8 +1,8 @@
 //! Reviewers and their passphrases.
 
 use airlock_proto::request::State;
+use airlock_proto::reviewer::{Command, RejectionCode};
 use airlock_tests::{Gate, PASSPHRASE, REVIEWER, Reviewer, Terminal};
-use airlock_trusted::review::api::{Command, RejectionCode};
 
 use crate::checks::{files_holding, rejected};
 

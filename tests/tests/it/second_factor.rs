@@ -1,9 +1,9 @@
 //! Enrolling a second factor, and its codes.
 
 use airlock_proto::message::ErrorCode;
+use airlock_proto::reviewer::{Command, RejectionCode, Reply, View};
 use airlock_tests::{Authenticator, Gate, InProcess};
 use airlock_trusted::gate::Entrance;
-use airlock_trusted::review::api::{Command, RejectionCode, Reply, View};
 use serde_json::json;
 
 use crate::bypasses::{for_adding, grant};

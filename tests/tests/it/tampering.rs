@@ -2,8 +2,8 @@
 
 use airlock_proto::message::Ask;
 use airlock_proto::request::State;
+use airlock_proto::reviewer::{Command, RejectionCode};
 use airlock_tests::{ADD, Gate};
-use airlock_trusted::review::api::{Command, RejectionCode};
 use rusqlite::Connection;
 use serde_json::json;
 

@@ -5,11 +5,11 @@ use std::fs;
 
 use airlock_proto::message::ErrorCode;
 use airlock_tests::Gate;
-use airlock_trusted::home::Home;
-use airlock_trusted::registry::github::NameKind;
-use airlock_trusted::registry::{
+use airlock_trusted::actions::github::NameKind;
+use airlock_trusted::actions::{
     Action, Arguments, Check, Param, ParamKind, Plan, Prepared, Registry,
 };
+use airlock_trusted::home::Home;
 use percent_encoding::percent_decode_str;
 use proptest::prelude::*;
 use serde_json::{Value, json};

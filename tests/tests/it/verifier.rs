@@ -7,12 +7,12 @@ use airlock_proto::message::ErrorCode::{
 use airlock_proto::request::RequestId;
 use airlock_proto::request::State::{Approved, Closed, Executed};
 use airlock_proto::request::Verdict::{Confirmed, Contradicted, Unknown};
+use airlock_proto::reviewer::AttemptCode::Interrupted;
+use airlock_proto::reviewer::RejectionCode::{AlreadyDecided, NeedsCheck};
+use airlock_proto::reviewer::{AttemptStatus, Command, Rejection, Reply};
 use airlock_tests::github::{Comment, Fault, GitHub, Issue, READ_TOKEN, REPLY_MARK, TOKEN};
 use airlock_tests::{Gate, Generation, Reviewer};
 use airlock_trusted::home::create_dir;
-use airlock_trusted::review::api::AttemptCode::Interrupted;
-use airlock_trusted::review::api::RejectionCode::{AlreadyDecided, NeedsCheck};
-use airlock_trusted::review::api::{AttemptStatus, Command, Rejection, Reply};
 use jiff::SignedDuration;
 use serde_json::json;
 

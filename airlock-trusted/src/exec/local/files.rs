@@ -15,7 +15,7 @@ use cap_std::fs::{Dir, OpenOptions, OpenOptionsExt};
 use super::tree::Tree;
 use super::workspace::{self, Slot};
 use super::{Output, moving};
-use crate::registry::local::files::{FileTask, Operation};
+use crate::actions::local::files::{FileTask, Operation};
 
 pub fn run(
     task: FileTask,

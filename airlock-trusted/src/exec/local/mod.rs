@@ -6,7 +6,7 @@ mod files;
 mod moving;
 mod output;
 pub mod sandbox;
-mod survey;
+mod target_snapshot;
 mod terminal;
 mod tree;
 mod workspace;
@@ -17,7 +17,7 @@ use airlock_proto::local::ResultCode;
 use tokio_util::sync::CancellationToken;
 
 pub use self::output::Output;
-use crate::registry::local::{LocalPlan, Survey, Targets, Task};
+use crate::actions::local::{LocalPlan, TargetSnapshot, Targets, Task};
 
 #[derive(Default)]
 pub(super) struct Runner {
@@ -58,8 +58,8 @@ impl Runner {
 }
 
 /// Looks at what an action would touch, and touches nothing. An error is how the action would end.
-pub(super) async fn survey(targets: Targets) -> Result<Survey, Output> {
-    off_thread(move || survey::take(&targets)).await
+pub(super) async fn survey(targets: Targets) -> Result<TargetSnapshot, Output> {
+    off_thread(move || target_snapshot::take(&targets)).await
 }
 
 async fn off_thread<T: Send + 'static>(

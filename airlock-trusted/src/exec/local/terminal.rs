@@ -10,7 +10,7 @@ use tokio_util::sync::CancellationToken;
 use super::Output;
 use super::commands::{exited, timed_out};
 use super::sandbox::{self, End, NotStarted, Wiring};
-use crate::registry::local::commands::CommandTask;
+use crate::actions::local::commands::CommandTask;
 
 enum Fault {
     Overflow,

@@ -6,9 +6,9 @@ use airlock_proto::limits::MIB;
 use airlock_proto::message::Refusal;
 
 use super::repository::Repository;
-use crate::registry::github::push::short;
-use crate::registry::invalid;
-use crate::review::api::{Changes, Condition};
+use crate::actions::github::push::short;
+use crate::actions::invalid;
+use airlock_proto::reviewer::{Changes, Condition};
 
 const EMPTY_TREE: &str = "4b825dc642cb6eb9a060e54bf8d69288fbee4904";
 /// Of the commits, and again of the files.

@@ -10,11 +10,11 @@ use airlock_proto::text::{excerpt, quoted};
 use tokio_util::sync::CancellationToken;
 
 use super::unavailable;
+use crate::actions::github::push::Order;
+use crate::actions::invalid;
+use crate::actions::local::commands::SHELL;
 use crate::exec::local::sandbox::{self, End, Stream, Wiring};
-use crate::registry::github::push::Order;
-use crate::registry::invalid;
-use crate::registry::local::commands::SHELL;
-use crate::review::api::ShownPlan;
+use airlock_proto::reviewer::ShownPlan;
 
 const TIMEOUT_SECONDS: u32 = 120;
 /// Takes git and the checkout. The ceiling keeps a plain folder from passing for the repository around it.

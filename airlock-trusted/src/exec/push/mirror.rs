@@ -4,7 +4,7 @@ use airlock_proto::message::{ErrorCode, Refusal};
 
 use super::repository::{self, Repository};
 use super::unavailable;
-use crate::registry::github::push::Push;
+use crate::actions::github::push::Push;
 
 const LISTING_BYTES: usize = 1024 * 1024;
 

@@ -3,38 +3,38 @@
 
 mod changes;
 mod checkout;
+mod git_cache;
 mod mirror;
 mod repository;
-mod shelf;
 
 use airlock_proto::message::{ErrorCode, Refusal};
 use tokio_util::sync::CancellationToken;
 
 use self::checkout::{Checkout, Omit};
+pub use self::git_cache::{release, sweep};
 use self::mirror::Tips;
 use self::repository::Repository;
-pub use self::shelf::{release, sweep};
-use crate::gate::Looked;
-use crate::registry::github::push::{Order, Pinned};
-use crate::registry::invalid;
+use crate::actions::github::push::{Order, Pinned};
+use crate::actions::invalid;
+use crate::gate::Preflight;
 
 /// It goes on if the caller gives up, so that a long first fetch is not in vain.
-pub(super) async fn pin(order: Order, stop: CancellationToken) -> Result<Looked, Refusal> {
-    let turn = shelf::turn(&order.shelf).await;
+pub(super) async fn pin(order: Order, stop: CancellationToken) -> Result<Preflight, Refusal> {
+    let turn = git_cache::turn(&order.shelf).await;
     let pinning = tokio::spawn(async move {
         let pinned = pin_in_turn(&order, &stop).await;
-        shelf::tidy(&order.shelf);
+        git_cache::tidy(&order.shelf);
         drop(turn);
         pinned
     });
     pinning.await.map_err(unavailable)?
 }
 
-async fn pin_in_turn(order: &Order, stop: &CancellationToken) -> Result<Looked, Refusal> {
+async fn pin_in_turn(order: &Order, stop: &CancellationToken) -> Result<Preflight, Refusal> {
     let checkout = Checkout { order, stop };
     let commit = checkout.resolve().await?;
-    let room = shelf::room(&order.shelf, order.most_mib);
-    let (folder, name) = shelf::new_pin(&order.shelf).map_err(unavailable)?;
+    let room = git_cache::room(&order.shelf, order.most_mib);
+    let (folder, name) = git_cache::new_pin(&order.shelf).map_err(unavailable)?;
     let pin = Repository {
         path: folder.path().to_owned(),
         git: &order.git,
@@ -93,7 +93,7 @@ async fn pin_in_turn(order: &Order, stop: &CancellationToken) -> Result<Looked, 
         commits,
         touches_workflows,
     };
-    Ok(Looked::Pinned(pinned.into(), folder))
+    Ok(Preflight::Pinned(pinned.into(), folder))
 }
 
 async fn base(pin: &Repository<'_>, commit: &str, tips: &Tips) -> Result<Option<String>, Refusal> {

@@ -7,11 +7,11 @@ use airlock_proto::message::Refusal;
 use tokio_util::sync::CancellationToken;
 
 use super::unavailable;
+use crate::actions::github::push::{Git, Pinned};
+use crate::actions::{Plan, invalid};
 use crate::exec::child::{self, End};
 use crate::home::{self, HomeError};
-use crate::registry::github::push::{Git, Pinned};
-use crate::registry::{Plan, invalid};
-use crate::review::api::Changes;
+use airlock_proto::reviewer::Changes;
 
 /// Pins borrow a mirror's objects, so none is ever pruned.
 const SETTINGS: &str = "[core]\nbare = true\nfsync = all\nquotePath = false\n\

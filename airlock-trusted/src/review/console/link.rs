@@ -9,8 +9,8 @@ use std::time::Duration;
 
 use super::Wake;
 use super::state::{Input, Purpose};
-use crate::review::api::{Answer, Command, RejectionCode, View};
 use crate::review::client::{Calls, Client, ClientError, Credentials};
+use airlock_proto::reviewer::{Answer, Command, RejectionCode, View};
 
 const FIRST_PAUSE: Duration = Duration::from_millis(100);
 const LONGEST_PAUSE: Duration = Duration::from_secs(1);

@@ -18,8 +18,8 @@ use std::time::{Duration, Instant};
 use airlock_proto::text::safe;
 use jiff::Timestamp;
 
-use super::api::Answer;
 use super::client::{Calls, Client, Credentials};
+use airlock_proto::reviewer::Answer;
 use draw::Painter;
 pub use draw::wrap::words as wrap_words;
 use link::Link;

@@ -1,7 +1,7 @@
 //! The commits, the files and the diff of a push.
 
 use super::{Row, Section, Tone, row};
-use crate::review::api::{Changes, Condition, Review};
+use airlock_proto::reviewer::{Changes, Condition, Review};
 
 pub(super) fn summary(changes: &Changes) -> [Section; 2] {
     let rows = |list: &[Condition]| {

@@ -9,8 +9,8 @@ use serde_json::Value;
 
 pub use self::changes::appendix;
 pub use self::sentences::{effect, failure, outcome};
-use super::api::{Attempt, BypassScope, Condition, Review, ShownPlan, Transition};
-use crate::registry::{AnyPlan, Arguments, Description};
+use crate::actions::{AnyPlan, Arguments, Description};
+use airlock_proto::reviewer::{Attempt, BypassScope, Condition, Review, ShownPlan, Transition};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Section {

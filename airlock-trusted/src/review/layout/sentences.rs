@@ -3,7 +3,7 @@
 use airlock_proto::local::ResultCode;
 use airlock_proto::request::Verdict;
 
-use crate::review::api::{Attempt, AttemptCode, AttemptStatus, Review};
+use airlock_proto::reviewer::{Attempt, AttemptCode, AttemptStatus, Review};
 
 /// The verifier's last word, in a sentence.
 pub fn effect(review: &Review) -> Option<String> {

@@ -5,8 +5,8 @@ use std::sync::Mutex;
 
 use airlock_proto::message::{Ask, ErrorCode, Reply};
 use airlock_proto::request::{RequestId, State};
+use airlock_proto::reviewer::{self, Command, Phase, Review};
 use airlock_tests::{Gate, Requester, Reviewer};
-use airlock_trusted::review::api::{self, Command, Phase, Review};
 use serde_json::{Value, json};
 
 use super::rig::{MARK, RUN, RUNS_FILE, WRITE};
@@ -156,15 +156,15 @@ impl<'a> Owner<'a> {
         self.review(Command::AwaitAttempt { id })
     }
 
-    pub fn queue(&mut self) -> Vec<api::Summary> {
-        let Some(api::Reply::Overview(overview)) = self.call(Command::Overview) else {
+    pub fn queue(&mut self) -> Vec<reviewer::Summary> {
+        let Some(reviewer::Reply::Overview(overview)) = self.call(Command::Overview) else {
             panic!("no overview")
         };
         overview.queue
     }
 
     fn review(&mut self, command: Command) -> Option<Review> {
-        let api::Reply::Review(review) = self.call(command)? else {
+        let reviewer::Reply::Review(review) = self.call(command)? else {
             panic!("not a review")
         };
         self.notes
@@ -175,7 +175,7 @@ impl<'a> Owner<'a> {
         Some(*review)
     }
 
-    fn call(&mut self, command: Command) -> Option<api::Reply> {
+    fn call(&mut self, command: Command) -> Option<reviewer::Reply> {
         self.connection.try_call(command)?.ok()
     }
 }

@@ -5,7 +5,7 @@ use std::sync::Mutex;
 
 use airlock_proto::ledger::Entry;
 use airlock_proto::request::{RequestId, State};
-use airlock_trusted::review::api::Phase;
+use airlock_proto::reviewer::Phase;
 
 use super::clients::{Agent, Notes, Owner};
 use super::rig::{RUNS_FILE, Rig};

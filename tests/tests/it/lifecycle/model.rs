@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use airlock_proto::request::{State, Verdict};
-use airlock_trusted::review::api::{AttemptCode, Phase};
+use airlock_proto::reviewer::{AttemptCode, Phase};
 
 use super::steps::{Decision, Errand, Rule, Setup, Step};
 

@@ -7,13 +7,13 @@ use airlock_proto::digest::Digest;
 use airlock_proto::ledger::Entry;
 use airlock_proto::local::ResultCode;
 use airlock_proto::request::{RequestId, State};
+use airlock_proto::reviewer::{Phase, Rejection, View};
 use airlock_tests::{ADD, Authenticator, Gate, InProcess, collaborator};
+use airlock_trusted::actions::{Prepared, Registry};
 use airlock_trusted::exec::Outcome;
 use airlock_trusted::exec::local::Output;
-use airlock_trusted::gate::{Asked, Entrance, Intake, Looked, Reviewer, Session};
+use airlock_trusted::gate::{Asked, Entrance, Intake, Preflight, Reviewer, Session};
 use airlock_trusted::home::Home;
-use airlock_trusted::registry::{Prepared, Registry};
-use airlock_trusted::review::api::{Phase, Rejection, View};
 use airlock_trusted::store::Permit;
 use serde_json::json;
 
@@ -218,7 +218,7 @@ impl Real<'_> {
             sent,
             can_wait: true,
         };
-        let looked = Some(Looked::Prepared(Prepared::Nothing));
+        let looked = Some(Preflight::Prepared(Prepared::Nothing));
         let Intake::Taken(created, permit) = self
             .daemon
             .as_mut()

@@ -1,7 +1,7 @@
 //! What can happen, and how likely each is.
 
 use airlock_proto::request::Verdict;
-use airlock_trusted::review::api::AttemptCode;
+use airlock_proto::reviewer::AttemptCode;
 use proptest::prelude::*;
 use proptest::sample::select;
 

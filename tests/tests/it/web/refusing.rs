@@ -3,8 +3,8 @@
 use std::sync::Barrier;
 
 use airlock_proto::ledger::Source;
+use airlock_proto::reviewer::Command;
 use airlock_tests::{ADD, PASSPHRASE, Site};
-use airlock_trusted::review::api::Command;
 use serde_json::{Value, json};
 
 use super::{approvals, assert_untouched};

@@ -12,8 +12,8 @@ use tokio::time::{sleep, timeout};
 
 use super::program::{self, Env, Failure};
 use super::{Output, PAUSE};
+use crate::actions::local::desktop::Launch;
 use crate::os;
-use crate::registry::local::desktop::Launch;
 
 /// How long a new application is watched for a failure to start.
 const START_TIME: Duration = Duration::from_secs(1);

@@ -16,7 +16,7 @@ use tokio_util::sync::CancellationToken;
 use self::apps::Apps;
 use self::program::{Env, Failure};
 use super::Output;
-use crate::registry::local::desktop::{DesktopTask, Launch, Step};
+use crate::actions::local::desktop::{DesktopTask, Launch, Step};
 
 const TIME_LIMIT: Duration = Duration::from_secs(20);
 /// Between two looks at something that announces no change.

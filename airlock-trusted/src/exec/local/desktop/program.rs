@@ -15,8 +15,8 @@ use tokio::process::{Child, Command};
 use tokio::time::timeout;
 
 use super::Output;
+use crate::actions::local::desktop::Launch;
 use crate::os;
-use crate::registry::local::desktop::Launch;
 
 pub(super) type Env = BTreeMap<String, String>;
 

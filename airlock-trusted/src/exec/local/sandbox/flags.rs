@@ -8,10 +8,10 @@ use std::path::{Component, Path, PathBuf};
 use std::sync::LazyLock;
 
 use super::{Wiring, filter};
+use crate::actions::local::commands::Sandbox;
+use crate::actions::{Folder, FolderAccess};
 use crate::config::SandboxMode;
 use crate::os;
-use crate::registry::local::commands::Sandbox;
-use crate::registry::{Folder, Reach};
 
 const SYSTEM_FOLDERS: [&str; 8] = [
     "/usr", "/etc", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32",
@@ -114,7 +114,7 @@ impl Flags {
     }
 
     /// The workspace comes last, so that its mode holds wherever another folder overlaps it.
-    fn show_reach(&mut self, reach: &Reach) -> io::Result<()> {
+    fn show_reach(&mut self, reach: &FolderAccess) -> io::Result<()> {
         let folders = || reach.sandbox_read.iter().chain([&reach.workspace]);
         let is_shown = |path: &Path| {
             let holds = |other: &Folder| {
@@ -158,7 +158,7 @@ impl Flags {
         Ok(())
     }
 
-    fn set_environment(&mut self, reach: &Reach, wiring: Wiring) {
+    fn set_environment(&mut self, reach: &FolderAccess, wiring: Wiring) {
         let programs = reach.sandbox_read.iter().filter_map(|folder| {
             let bin = if folder.real.ends_with("bin") {
                 folder.real.clone()

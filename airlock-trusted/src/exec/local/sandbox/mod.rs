@@ -1,7 +1,7 @@
 //! Runs one command under bubblewrap. When [`run`] returns, all that the command started has been killed.
 
 pub mod filter;
-pub(in crate::exec) mod flags;
+pub mod flags;
 mod start;
 
 use std::io;
@@ -14,9 +14,9 @@ use tokio::net::unix::pipe::Receiver;
 use tokio_util::sync::CancellationToken;
 
 use self::start::{Started, start};
+use crate::actions::local::commands::Sandbox;
 use crate::os::Leader;
-use crate::registry::local::commands::Sandbox;
-use crate::review::api::ShownPlan;
+use airlock_proto::reviewer::ShownPlan;
 
 /// Of what bubblewrap says when it fails.
 const COMPLAINT_BYTES: usize = 400;

@@ -9,10 +9,10 @@ use tokio::net::unix::pipe::Receiver;
 
 use super::Wiring;
 use super::flags::Flags;
+use crate::actions::local::commands::{SHELL, Sandbox};
 use crate::home;
 use crate::os::{self, Leader, Outlet};
-use crate::registry::local::commands::{SHELL, Sandbox};
-use crate::review::api::ShownPlan;
+use airlock_proto::reviewer::ShownPlan;
 
 const COLUMNS: u16 = 80;
 const ROWS: u16 = 24;

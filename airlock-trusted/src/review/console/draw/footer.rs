@@ -8,8 +8,8 @@ use ratatui::text::{Line, Span};
 use unicode_segmentation::UnicodeSegmentation;
 
 use super::{theme, wrap};
-use crate::review::api::Phase;
 use crate::review::console::state::{Console, Field, Message, Mode, Mood, Proposal, Tab, Viewport};
+use airlock_proto::reviewer::Phase;
 
 const MESSAGE_LINES: usize = 3;
 

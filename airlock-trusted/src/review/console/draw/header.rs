@@ -9,8 +9,8 @@ use ratatui::text::{Line, Span};
 use ratatui::widgets::Widget;
 
 use super::{WIDE, inset, put, theme, wrap};
-use crate::review::api::{Bypass, Phase};
 use crate::review::console::state::{Console, Tab};
+use airlock_proto::reviewer::{Bypass, Phase};
 
 /// Two things share the top line where they can, since a line saved often saves scrolling.
 ///

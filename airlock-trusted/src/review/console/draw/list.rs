@@ -7,8 +7,8 @@ use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 
 use super::{theme, wrap};
-use crate::review::api::{Phase, Summary};
 use crate::review::console::state::{Console, Tab};
+use airlock_proto::reviewer::{Phase, Summary};
 
 /// As many rows as fit, around the selected one. A tall row takes three lines and a gap, a flat one a line.
 pub fn lines(

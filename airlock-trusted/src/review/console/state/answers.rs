@@ -7,10 +7,10 @@ use airlock_proto::request::{RequestId, State, Verdict};
 use super::decide::ending;
 use super::verify::{SEEN_AND_CLOSED, is_seen_and_closed};
 use super::{Console, Detail, Effect, Mode, Mood, Purpose, Tab};
-use crate::review::api::{
+use crate::review::layout;
+use airlock_proto::reviewer::{
     Command, Overview, Phase, Rejection, RejectionCode, Reply, Review, Summary,
 };
-use crate::review::layout;
 
 /// A request that ended under the reviewer's eyes gives way to an arrival only after this long.
 /// Otherwise an agent could swap one request for another just before the key falls.

@@ -8,8 +8,10 @@ use crossterm::event::{Event, KeyCode};
 use super::detail::FIRST_LOOK;
 use super::guard::Pace;
 use super::{Console, Field, Mode, Mood, Purpose};
-use crate::review::api::{Bypass, BypassScope, BypassTerms, Command, Rejection, RejectionCode};
 use crate::review::layout::{self, Section};
+use airlock_proto::reviewer::{
+    Bypass, BypassScope, BypassTerms, Command, Rejection, RejectionCode,
+};
 
 /// A bypass that is yet to be granted.
 pub struct Proposal {

@@ -8,7 +8,7 @@ use airlock_proto::request::State;
 use super::guard::Pace;
 use super::verify::is_seen_and_closed;
 use super::{Console, Detail, Field, Mode, Mood, Purpose, Tab};
-use crate::review::api::{Command, Phase, Review};
+use airlock_proto::reviewer::{Command, Phase, Review};
 
 /// Parts the suggested note from what is typed after it. It is not sent if nothing is.
 const SEPARATOR: char = ';';

@@ -7,8 +7,8 @@ use airlock_proto::digest::Digest;
 use airlock_proto::request::RequestId;
 
 use super::Purpose;
-use crate::review::api::{Command, Review};
 use crate::review::layout::{self, Section};
+use airlock_proto::reviewer::{Command, Review};
 
 /// A key this soon after a request appears was on its way before the reviewer saw it.
 pub(super) const FIRST_LOOK: Duration = Duration::from_millis(500);

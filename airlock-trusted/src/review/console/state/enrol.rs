@@ -3,7 +3,7 @@
 use crossterm::event::{Event, KeyCode};
 
 use super::{Console, Field, Mode, Mood, Purpose};
-use crate::review::api::{Command, Enrolment, Rejection, RejectionCode};
+use airlock_proto::reviewer::{Command, Enrolment, Rejection, RejectionCode};
 
 #[derive(Default)]
 pub struct Enrolling {

@@ -1,7 +1,7 @@
 //! The pages of the history that have been fetched for the current search.
 
 use super::{Field, List, Purpose};
-use crate::review::api::{Command, Summary};
+use airlock_proto::reviewer::{Command, Summary};
 
 const PAGE: u32 = 50;
 /// The next page is fetched when the selection is this close to the last row.

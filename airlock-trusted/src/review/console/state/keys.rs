@@ -6,7 +6,7 @@ use crossterm::event::{Event, KeyCode, KeyEvent, KeyEventKind, KeyModifiers};
 
 use super::guard::Pace;
 use super::{Console, Effect, Mode, Mood, Tab};
-use crate::review::api::Phase;
+use airlock_proto::reviewer::Phase;
 
 /// The letters that only move about, and so may repeat at any rate while they are held.
 const MOVES: &str = "jkJKb ";

@@ -2,7 +2,7 @@
 
 use airlock_proto::request::RequestId;
 
-use crate::review::api::Summary;
+use airlock_proto::reviewer::Summary;
 
 #[derive(Default)]
 pub struct List {

@@ -22,7 +22,7 @@ use airlock_proto::text::safe;
 use crossterm::event::Event;
 use jiff::Timestamp;
 
-use crate::review::api::{AgentSummary, Bypass, Command, Notice, Phase, Rejection, Reply};
+use airlock_proto::reviewer::{AgentSummary, Bypass, Command, Notice, Phase, Rejection, Reply};
 pub use bypass::Proposal;
 pub use detail::{Detail, Viewport};
 pub use enrol::Enrolling;

@@ -1,7 +1,7 @@
 //! Moves about: scrolling, the selection, the tabs and the search.
 
 use super::{Console, Field, Mode, Tab};
-use crate::review::api::Phase;
+use airlock_proto::reviewer::Phase;
 
 impl Console {
     /// A line less than the pane, so that the eye keeps its place.

@@ -3,8 +3,8 @@
 use airlock_proto::request::{RequestId, State, Verdict};
 
 use super::{Console, Mood, Purpose, Tab};
-use crate::review::api::{Command, Review, Summary};
 use crate::review::layout;
+use airlock_proto::reviewer::{Command, Review, Summary};
 
 pub(super) const SEEN_AND_CLOSED: &str = "Closed, since the verifier saw its effect";
 

@@ -7,8 +7,8 @@ use insta::assert_snapshot;
 use serde_json::json;
 
 use super::desk::{Desk, START, id, key, request};
-use crate::review::api::{Bypass, BypassScope, Enrolment, RejectionCode, Reply};
 use crate::review::console::state::Input;
+use airlock_proto::reviewer::{Bypass, BypassScope, Enrolment, RejectionCode, Reply};
 
 fn offered(scope: BypassScope, command: &str) -> Desk {
     let mut review = request(1, "bob");

@@ -7,8 +7,8 @@ use crossterm::event::{Event, KeyCode};
 use serde_json::json;
 
 use super::desk::{Desk, end, fail, id, request};
-use crate::review::api::{Phase, RejectionCode, Reply};
 use crate::review::console::state::Input;
+use airlock_proto::reviewer::{Phase, RejectionCode, Reply};
 
 #[test]
 fn a_denial_carries_the_edited_note_and_moves_on() {

@@ -11,9 +11,9 @@ use ratatui::backend::TestBackend;
 use ratatui::buffer::Buffer;
 use serde_json::{Value, json};
 
-use crate::review::api::*;
 use crate::review::console::draw::Painter;
 use crate::review::console::state::{Console, Effect, Input, Purpose, Setup};
+use airlock_proto::reviewer::*;
 
 pub const START: Timestamp = Timestamp::constant(1_798_000_000, 0);
 

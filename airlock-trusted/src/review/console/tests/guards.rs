@@ -6,8 +6,8 @@ use crossterm::event::{Event, KeyCode, KeyEvent, KeyModifiers};
 use serde_json::json;
 
 use super::desk::{Desk, end, id, key, request};
-use crate::review::api::{RejectionCode, Reply};
 use crate::review::console::state::Input;
+use airlock_proto::reviewer::{RejectionCode, Reply};
 
 const A: KeyCode = KeyCode::Char('a');
 

@@ -7,9 +7,9 @@ use ratatui::style::Color;
 use serde_json::json;
 
 use super::desk::{Desk, end, fail, request};
-use crate::review::api::Notice;
 use crate::review::console::draw::Painter;
 use crate::review::console::state::Input;
+use airlock_proto::reviewer::Notice;
 
 fn busy(columns: u16, rows: u16) -> Desk {
     let mut desk = Desk::new(

@@ -6,8 +6,8 @@ use crossterm::event::KeyCode;
 use serde_json::{Value, json};
 
 use super::desk::{Desk, end, fail, id};
-use crate::review::api::{RejectionCode, Reply};
 use crate::review::console::state::Input;
+use airlock_proto::reviewer::{RejectionCode, Reply};
 
 /// Bob's request needs attention, and Eve's waits behind it.
 fn after_an_uncertain_attempt() -> Desk {

@@ -1,0 +1,246 @@
+//! One action: what it takes, how it reads to a person, and what it runs.
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+
+use airlock_proto::catalog::ActionSpec;
+use serde_json::{Map, Value, json};
+
+use super::github::push::Push;
+use super::local::{Local, LocalPlan, Place};
+use super::own::OwnAction;
+use super::{AnyPlan, Arguments, Check, IfAbsent, Param, Preparation, Prepared, Registry, github};
+
+pub struct Action {
+    pub name: String,
+    pub version: u32,
+    /// A sentence in the imperative.
+    pub description: String,
+    pub params: Vec<Param>,
+    /// Whether it can remove or replace something.
+    pub destructive: bool,
+    pub(super) behaviour: Behaviour,
+}
+
+pub(super) enum Behaviour {
+    GitHub(github::Parse),
+    Push,
+    Own(Box<OwnAction>),
+    Local(Local),
+}
+
+/// What an action runs and logs in with, and so what no agent may reach.
+#[derive(Default)]
+pub struct TrustedPaths {
+    pub executables: BTreeSet<PathBuf>,
+    /// Files and folders of secrets and settings.
+    pub credentials: BTreeSet<PathBuf>,
+}
+
+/// What a reviewer reads before the command. Built from the arguments alone.
+#[derive(Clone, Default)]
+pub struct Description {
+    pub summary: String,
+    pub link: Option<String>,
+    pub warnings: Vec<String>,
+}
+
+impl Action {
+    pub fn describe(
+        &self,
+        arguments: &Arguments,
+        place: &Place<'_>,
+    ) -> Result<Description, String> {
+        let registry = place.registry;
+        match &self.behaviour {
+            Behaviour::GitHub(parse) => Ok(github::describe(
+                &*parse(arguments)?,
+                arguments,
+                &registry.config.github,
+            )),
+            Behaviour::Push => Push::parse(arguments)?.describe(place),
+            Behaviour::Own(custom) => custom.describe(arguments, &registry.home),
+            Behaviour::Local(local) => Ok(local.errand(arguments, place)?.description),
+        }
+    }
+
+    /// By its name, in another letter case only if none is spelt just so.
+    pub fn param(&self, name: &str) -> Option<&Param> {
+        let exact = self.params.iter().find(|param| param.name == name);
+        exact.or_else(|| {
+            self.params
+                .iter()
+                .find(|param| param.name.eq_ignore_ascii_case(name))
+        })
+    }
+
+    /// None for a credentialed action.
+    pub fn local(&self) -> Option<&Local> {
+        if let Behaviour::Local(local) = &self.behaviour {
+            Some(local)
+        } else {
+            None
+        }
+    }
+
+    /// Whether it asks a person when no rule says anything.
+    pub fn is_confirmed(&self) -> bool {
+        self.local().is_none_or(|local| local.traits.confirmed)
+    }
+
+    pub(super) fn needs_workspace(&self) -> bool {
+        self.local()
+            .is_some_and(|local| local.traits.needs_workspace)
+    }
+
+    pub fn is_built_in(&self) -> bool {
+        self.own().is_none()
+    }
+
+    pub(super) fn own(&self) -> Option<&OwnAction> {
+        if let Behaviour::Own(custom) = &self.behaviour {
+            Some(custom)
+        } else {
+            None
+        }
+    }
+
+    pub fn trusted_paths(&self, registry: &Registry) -> TrustedPaths {
+        match &self.behaviour {
+            Behaviour::GitHub(_) => {
+                let github = &registry.config.github;
+                let logins = [
+                    Some(&github.config_dir),
+                    github.token_file.as_ref(),
+                    github.verify_config_dir.as_ref(),
+                ];
+                TrustedPaths {
+                    executables: [github.gh.to_path_buf()].into(),
+                    credentials: logins
+                        .into_iter()
+                        .flatten()
+                        .map(|path| path.to_path_buf())
+                        .collect(),
+                }
+            }
+            Behaviour::Push => {
+                let programs = [&registry.config.github.git, &registry.config.sandbox.bwrap];
+                TrustedPaths {
+                    executables: programs.map(|path| path.to_path_buf()).into(),
+                    ..Default::default()
+                }
+            }
+            Behaviour::Own(custom) => custom.trusted_paths(),
+            Behaviour::Local(local) if local.traits.sandboxed => TrustedPaths {
+                executables: [registry.config.sandbox.bwrap.to_path_buf()].into(),
+                ..Default::default()
+            },
+            Behaviour::Local(local) if let Some(need) = local.traits.desktop => {
+                need.trusted_paths(&registry.config.desktop)
+            }
+            Behaviour::Local(_) => TrustedPaths::default(),
+        }
+    }
+
+    pub fn preparation(
+        &self,
+        arguments: &Arguments,
+        place: &Place<'_>,
+    ) -> Result<Option<Preparation>, String> {
+        match &self.behaviour {
+            Behaviour::GitHub(parse) => Ok(parse(arguments)?
+                .as_owner()
+                .map(|(owner, _)| Preparation::WhoseAccount(owner.to_owned()))),
+            Behaviour::Push => Ok(Some(Preparation::Pin(
+                Push::parse(arguments)?.order(place)?.into(),
+            ))),
+            Behaviour::Own(_) | Behaviour::Local(_) => Ok(None),
+        }
+    }
+
+    /// A local plan has no survey yet.
+    pub fn plan(
+        &self,
+        arguments: &Arguments,
+        prepared: &Prepared,
+        place: &Place<'_>,
+    ) -> Result<AnyPlan, String> {
+        Ok(match &self.behaviour {
+            Behaviour::GitHub(parse) => {
+                github::plan(&*parse(arguments)?, prepared, place.registry).into()
+            }
+            Behaviour::Push => Push::parse(arguments)?.plan(prepared, place).into(),
+            Behaviour::Own(custom) => custom.plan(arguments, &place.registry.home)?.into(),
+            Behaviour::Local(local) => AnyPlan::Local(Box::new(LocalPlan {
+                errand: local.errand(arguments, place)?,
+                survey: None,
+            })),
+        })
+    }
+
+    pub fn check(
+        &self,
+        arguments: &Arguments,
+        prepared: &Prepared,
+        registry: &Registry,
+    ) -> Result<Check, String> {
+        match &self.behaviour {
+            Behaviour::GitHub(parse) => Ok(Check::GitHub(github::Check::new(
+                parse(arguments)?,
+                arguments,
+                &registry.config.github,
+            ))),
+            Behaviour::Push => Ok(Check::GitHub(
+                Push::parse(arguments)?.check(prepared, &registry.config.github),
+            )),
+            Behaviour::Own(custom) => custom.check(arguments, &registry.home),
+            Behaviour::Local(_) => Ok(Check::None),
+        }
+    }
+
+    /// The arguments as the provider understands them, for rules and for telling identical requests.
+    pub fn folded(&self, arguments: &Arguments) -> Arguments {
+        self.params
+            .iter()
+            .filter_map(|param| Some((param.name.clone(), param.effective(arguments)?)))
+            .collect()
+    }
+
+    pub fn spec(&self) -> ActionSpec {
+        let params = || self.params.iter().chain(self.options());
+        let properties: Map<String, Value> = params()
+            .map(|param| (param.name.clone(), param.schema()))
+            .collect();
+        let required: Vec<&str> = params()
+            .filter(|param| param.if_absent == IfAbsent::Refuse)
+            .map(|param| param.name.as_str())
+            .collect();
+        let schema = [
+            ("type", json!("object")),
+            ("properties", properties.into()),
+            ("required", required.into()),
+            ("additionalProperties", false.into()),
+        ];
+        let mut sentence = self.description.chars();
+        let first = sentence
+            .next()
+            .map(|first| first.to_lowercase().to_string())
+            .unwrap_or_default();
+        ActionSpec {
+            name: self.name.clone(),
+            version: self.version,
+            description: if self.is_confirmed() {
+                format!("Asks for approval to {first}{}", sentence.as_str())
+            } else {
+                self.description.clone()
+            },
+            input_schema: schema
+                .into_iter()
+                .map(|(key, value)| (key.to_owned(), value))
+                .collect(),
+            read_only: self.local().is_some_and(|local| local.traits.read_only),
+            destructive: self.destructive,
+            open_world: self.local().is_none_or(|local| local.traits.open_world),
+        }
+    }
+}

@@ -1,0 +1,114 @@
+//! Whether an agent may ask for something at all. The gate and `explain` both ask here.
+
+use airlock_proto::message::{ErrorCode, Refusal};
+use airlock_proto::text::excerpt;
+use serde_json::{Map, Value};
+
+use super::local::Place;
+use super::{Action, Arguments, Description, Options, Preparation, Registry, Ruling, Validated};
+use crate::config::Effect;
+
+/// A call that is valid, and that its agent may make.
+pub struct Admitted<'a> {
+    pub action: &'a Action,
+    pub arguments: Arguments,
+    pub options: Options,
+    pub description: Description,
+    pub ruling: Ruling,
+}
+
+impl Registry {
+    pub fn admit(
+        &self,
+        agent: &str,
+        action: &str,
+        sent: &Map<String, Value>,
+    ) -> Result<Admitted<'_>, Refusal> {
+        let action = self.held_action(agent, action)?;
+        let Validated {
+            mut arguments,
+            options,
+        } = action.read(sent, self).map_err(invalid)?;
+        let place = self.place(agent);
+        action.check_new_path(sent).map_err(invalid)?;
+        action
+            .anchor_paths(&mut arguments, &place)
+            .map_err(invalid)?;
+        let description = action.describe(&arguments, &place).map_err(invalid)?;
+        if let Some(repo) = self.policy.foreign_repo(agent, action, &arguments) {
+            let listed = self
+                .agent(agent)
+                .into_iter()
+                .flat_map(|agent| agent.repos.iter().flatten());
+            let listed: Vec<&str> = listed.map(|repo| repo.get_ref().as_str()).collect();
+            return Err(ErrorCode::NotPermitted.because(format!(
+                "This agent may not act on {repo}. Its repositories are: {}. If it has to be this one, tell the user.",
+                listing(&listed)
+            )));
+        }
+        let ruling = self.policy.judge(agent, action, &arguments);
+        Ok(Admitted {
+            action,
+            arguments,
+            options,
+            description,
+            ruling,
+        })
+    }
+
+    pub fn place<'a>(&'a self, agent: &'a str) -> Place<'a> {
+        Place {
+            registry: self,
+            agent,
+        }
+    }
+
+    pub fn agent_names(&self) -> Vec<&str> {
+        self.config.agents.keys().map(|name| &**name).collect()
+    }
+
+    pub fn names_held_by(&self, agent: &str) -> Vec<&str> {
+        self.held_by(agent)
+            .map(|action| action.name.as_str())
+            .collect()
+    }
+
+    /// An action that doesn't exist and one that isn't held get the same answer.
+    fn held_action(&self, agent: &str, name: &str) -> Result<&Action, Refusal> {
+        self.action(name).filter(|action| self.is_held(agent, action)).ok_or_else(|| {
+            ErrorCode::NotPermitted.because(format!(
+                "This agent has no action {}. It may ask for: {}. If none of that fits, tell the user.",
+                excerpt(name),
+                listing(&self.names_held_by(agent))
+            ))
+        })
+    }
+}
+
+pub fn invalid(problems: String) -> Refusal {
+    ErrorCode::InvalidArguments.because(format!(
+        "No request was made: {problems}. Correct this and ask again."
+    ))
+}
+
+pub(super) fn listing(names: &[&str]) -> String {
+    if names.is_empty() {
+        "none".to_owned()
+    } else {
+        names.join(", ")
+    }
+}
+
+impl Admitted<'_> {
+    /// What has to be looked up before this becomes a request.
+    pub fn preparation(&self, place: &Place<'_>) -> Result<Option<Preparation>, String> {
+        match (self.ruling.effect, self.action.local()) {
+            (Effect::Deny, _) | (Effect::Allow, Some(_)) => Ok(None),
+            (Effect::Review, Some(local)) => Ok(local
+                .errand(&self.arguments, place)?
+                .targets()
+                .map(Preparation::TargetSnapshot)),
+            (_, None) => self.action.preparation(&self.arguments, place),
+        }
+    }
+}

@@ -1,0 +1,150 @@
+//! Turns a REST call into a `gh api` command.
+
+use std::path::Path;
+
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use serde_json::Value;
+
+use crate::actions::{Plan, Registry};
+
+/// All but the unreserved characters: `gh` expands `{repo}` and `:repo` anywhere, and cuts at `#`.
+const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC
+    .remove(b'-')
+    .remove(b'.')
+    .remove(b'_')
+    .remove(b'~');
+
+/// A path below the API's root, in which every value is percent-encoded.
+#[derive(Clone)]
+pub struct Endpoint(String);
+
+impl Endpoint {
+    pub fn root(name: &'static str) -> Self {
+        Self(name.to_owned())
+    }
+
+    pub fn repo(repo: &str) -> Self {
+        repo.split('/').fold(Self::root("repos"), Self::join)
+    }
+
+    /// Adds exactly one segment.
+    pub fn join(self, segment: impl ToString) -> Self {
+        Self(format!("{}/{}", self.0, encode(&segment.to_string())))
+    }
+
+    /// Adds the name of a ref, which ends the path. Git allows no part of it to be empty, `.` or `..`.
+    pub fn join_ref(self, name: &str) -> Self {
+        Self(format!("{}/{}", self.0, encode_ref(name)))
+    }
+
+    pub fn query(self, name: &'static str, value: impl ToString) -> Self {
+        let separator = if self.0.contains('?') { '&' } else { '?' };
+        Self(format!(
+            "{}{separator}{name}={}",
+            self.0,
+            encode(&value.to_string())
+        ))
+    }
+}
+
+pub fn encode(text: &str) -> String {
+    utf8_percent_encode(text, ESCAPED).to_string()
+}
+
+pub fn encode_ref(name: &str) -> String {
+    name.split('/').map(encode).collect::<Vec<_>>().join("/")
+}
+
+pub struct ApiCall {
+    method: &'static str,
+    endpoint: Endpoint,
+    body: Option<Value>,
+}
+
+impl ApiCall {
+    pub fn get(endpoint: Endpoint) -> Self {
+        Self {
+            method: "GET",
+            endpoint,
+            body: None,
+        }
+    }
+
+    pub fn delete(endpoint: Endpoint) -> Self {
+        Self {
+            method: "DELETE",
+            endpoint,
+            body: None,
+        }
+    }
+
+    /// Fields that are null stand for options that weren't used, and are not sent.
+    pub fn send(method: &'static str, endpoint: Endpoint, mut body: Value) -> Self {
+        if let Some(fields) = body.as_object_mut() {
+            fields.retain(|_, value| !value.is_null());
+        }
+        Self {
+            method,
+            endpoint,
+            body: Some(body),
+        }
+    }
+
+    pub fn plan(self, registry: &Registry) -> Plan {
+        let github = &registry.config.github;
+        self.plan_as(registry, &github.config_dir, github.token_file.as_deref())
+    }
+
+    /// A verifier's GET, under the read-only login if there is one.
+    pub fn plan_to_verify(endpoint: Endpoint, registry: &Registry) -> Plan {
+        match &registry.config.github.verify_config_dir {
+            Some(config_dir) => Self::get(endpoint).plan_as(registry, config_dir, None),
+            None => Self::get(endpoint).plan(registry),
+        }
+    }
+
+    fn plan_as(self, registry: &Registry, config_dir: &Path, token_file: Option<&Path>) -> Plan {
+        let github = &registry.config.github;
+        let mut argv = vec![
+            "api",
+            "--hostname",
+            &github.host,
+            "--method",
+            self.method,
+            "--include",
+        ];
+        argv.extend(["--header", "X-GitHub-Api-Version: 2022-11-28"]);
+        if self.method != "GET" {
+            // Also with no body: without `--input`, a 307 repeats the write at an address nobody reviewed.
+            argv.extend(["--input", "-"]);
+        }
+        argv.extend(["--", &self.endpoint.0]);
+
+        let argv = argv.into_iter().map(str::to_owned).collect();
+        let mut plan = Plan::new(&registry.home, &github.gh, argv, github.timeout_seconds.0);
+        plan.command.stdin = self.body.map(|body| body.to_string());
+        plan.speaks_http = true;
+        plan.settings = ["", "config.yml", "hosts.yml"]
+            .map(|name| config_dir.join(name))
+            .into();
+        plan.set_env(
+            github
+                .env
+                .iter()
+                .map(|(name, value)| (&**name, value.as_str())),
+        );
+        plan.set_env([
+            ("GH_CONFIG_DIR", &*config_dir.to_string_lossy()),
+            ("GH_PROMPT_DISABLED", "1"),
+            ("GH_NO_UPDATE_NOTIFIER", "1"),
+            ("GH_TELEMETRY", "0"),
+        ]);
+        if let Some(file) = token_file {
+            // Which of the two `gh` reads depends on the host and on its own version.
+            plan.secret_files = ["GH_TOKEN", "GH_ENTERPRISE_TOKEN"]
+                .map(|name| (name.to_owned(), file.to_path_buf()))
+                .into();
+        }
+        plan
+    }
+}

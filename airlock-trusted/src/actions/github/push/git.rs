@@ -1,0 +1,132 @@
+//! The daemon's own repositories, and `git` commands that read no settings but those given here.
+
+use std::path::{Path, PathBuf};
+
+use airlock_proto::digest::Digest;
+use airlock_proto::limits::MIB;
+
+use super::super::who_am_i;
+use crate::actions::{Plan, Registry};
+use crate::home::Home;
+
+/// A repository can be built to unfold into more than any machine holds.
+const MEMORY_BYTES: u64 = 2048 * MIB as u64;
+const TIMEOUT_SECONDS: u32 = 600;
+
+/// One agent's repositories in the home.
+#[derive(Clone)]
+pub struct GitCache(pub PathBuf);
+
+impl GitCache {
+    pub fn all(home: &Home) -> PathBuf {
+        home.private().join("git")
+    }
+
+    pub fn of(home: &Home, agent: &str) -> Self {
+        Self(Self::all(home).join(agent))
+    }
+
+    pub fn pins(&self) -> PathBuf {
+        self.0.join("pins")
+    }
+
+    /// Holds what one request would add, and borrows the rest from a mirror.
+    pub fn pin(&self, name: &str) -> PathBuf {
+        self.pins().join(name)
+    }
+
+    /// Holds what was fetched, and the packs of the pushes that succeeded.
+    pub fn mirror(&self, name: &str) -> PathBuf {
+        self.0.join("mirrors").join(name)
+    }
+}
+
+pub struct Git {
+    pub remote: String,
+    /// With no credential.
+    plain: Plan,
+    /// With what `gh` needs to find its token.
+    with_login: Plan,
+}
+
+impl Git {
+    pub(super) fn new(registry: &Registry, repo: &str) -> Self {
+        let github = &registry.config.github;
+        let scheme = github.host.scheme();
+        let site = format!("{scheme}://{}", github.host);
+        let mut plain = Plan::new(&registry.home, &github.git, Vec::new(), TIMEOUT_SECONDS);
+        plain.memory_bytes = Some(MEMORY_BYTES);
+        plain.set_env([
+            ("GIT_CONFIG_NOSYSTEM", "1"),
+            ("GIT_CONFIG_GLOBAL", "/dev/null"),
+            ("GIT_ATTR_NOSYSTEM", "1"),
+            ("GIT_NO_REPLACE_OBJECTS", "1"),
+            ("GIT_TERMINAL_PROMPT", "0"),
+            ("GIT_ALLOW_PROTOCOL", scheme),
+        ]);
+
+        let gh = who_am_i(registry);
+        let mut with_login = Plan {
+            env: gh.env,
+            secret_files: gh.secret_files,
+            settings: gh.settings,
+            ..plain.clone()
+        };
+        with_login
+            .settings
+            .extend(github.gh.ancestors().take(2).map(Path::to_owned));
+        with_login.env.extend(plain.env.clone());
+        if let Some(certificates) = with_login.env.get("SSL_CERT_FILE").cloned() {
+            with_login
+                .env
+                .entry("GIT_SSL_CAINFO".to_owned())
+                .or_insert(certificates);
+        }
+        // `gh auth git-credential` would refuse plain HTTP. Git adds a word to this, which `#` drops.
+        let gh = github.gh.to_string_lossy().replace('\'', r"'\''");
+        let token = format!("$('{gh}' auth token --hostname {})", github.host);
+        let helper = format!(
+            "credential.{site}.helper=!echo username=x-access-token; echo password={token} #"
+        );
+        with_login.command.argv = ["-c", &helper, "-c", "http.followRedirects=false"]
+            .map(str::to_owned)
+            .into();
+        Self {
+            remote: format!("{site}/{repo}.git"),
+            plain,
+            with_login,
+        }
+    }
+
+    pub fn executable(&self) -> &Path {
+        &self.plain.command.executable
+    }
+
+    /// Names the mirror of this remote, in whatever letter case it was spelt.
+    pub fn mirror_name(&self) -> String {
+        Digest::of_bytes(self.remote.to_lowercase().as_bytes())
+            .to_string()
+            .chars()
+            .take(32)
+            .collect()
+    }
+
+    pub fn offline(&self, repository: &Path, words: &[&str]) -> Plan {
+        command(&self.plain, repository, words)
+    }
+
+    pub fn logged_in(&self, repository: &Path, words: &[&str]) -> Plan {
+        command(&self.with_login, repository, words)
+    }
+}
+
+fn command(start: &Plan, repository: &Path, words: &[&str]) -> Plan {
+    let mut plan = start.clone();
+    plan.command
+        .argv
+        .insert(0, format!("--git-dir={}", repository.display()));
+    plan.command
+        .argv
+        .extend(words.iter().map(|&word| word.to_owned()));
+    plan
+}

@@ -1,0 +1,219 @@
+//! What a check may do: GET, follow pages and compare. Whatever it can't be sure of is [`Unsure`].
+
+use airlock_proto::request::Verdict;
+use jiff::{SignedDuration, Timestamp};
+use serde::de::DeserializeOwned;
+
+use super::Endpoint;
+use crate::actions::{EarlierEffect, Finding, Scope};
+
+/// Pages of 100 that one check reads before it gives up.
+const MOST_PAGES: u32 = 30;
+/// GitHub's times are whole seconds, and its servers' clocks differ a little.
+const SLACK: SignedDuration = SignedDuration::from_secs(5);
+
+/// Ends a check with the verdict `unknown`.
+pub struct Unsure;
+
+pub type Checked<T = Finding> = Result<T, Unsure>;
+
+pub struct Response {
+    pub status: u16,
+    pub has_next_page: bool,
+    /// How far GitHub's clock is ahead of ours.
+    pub skew: Option<SignedDuration>,
+    pub body: Vec<u8>,
+}
+
+pub struct Reader<'a> {
+    fetch: &'a mut dyn FnMut(Endpoint) -> Option<Response>,
+    scope: Scope,
+    skew: SignedDuration,
+    /// A read-only login is not shown drafts, and may be another account than the one that wrote.
+    pub is_writer: bool,
+}
+
+/// How something that was found compares with what was asked for.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Likeness {
+    Same,
+    /// It may be ours, edited since.
+    Doubtful,
+    Other,
+}
+
+impl<'a> Reader<'a> {
+    pub fn new(
+        fetch: &'a mut dyn FnMut(Endpoint) -> Option<Response>,
+        scope: Scope,
+        is_writer: bool,
+    ) -> Self {
+        Self {
+            fetch,
+            scope,
+            skew: SignedDuration::ZERO,
+            is_writer,
+        }
+    }
+
+    /// The earliest time, on GitHub's clock, that the first attempt can have left a mark.
+    pub fn since(&self) -> Timestamp {
+        self.scope
+            .since
+            .checked_add(self.skew - SLACK)
+            .unwrap_or(self.scope.since)
+    }
+
+    /// None for a 404.
+    pub fn get<T: DeserializeOwned>(&mut self, endpoint: Endpoint) -> Checked<Option<T>> {
+        match self.fetch(endpoint)? {
+            Response {
+                status: 200, body, ..
+            } => parse(&body).map(Some),
+            Response { status: 404, .. } => Ok(None),
+            _ => Err(Unsure),
+        }
+    }
+
+    /// The commit that a branch is at, if it exists.
+    pub fn branch_head(&mut self, repo: Endpoint, branch: &str) -> Checked<Option<String>> {
+        let Some(found) = self.get::<serde_json::Value>(
+            repo.join("git").join("ref").join("heads").join_ref(branch),
+        )?
+        else {
+            return Ok(None);
+        };
+        let commit = found["object"]["sha"]
+            .as_str()
+            .filter(|_| found["ref"] == format!("refs/heads/{branch}"));
+        commit.map(|commit| Some(commit.to_owned())).ok_or(Unsure)
+    }
+
+    /// For an endpoint that answers 204 or 404.
+    pub fn holds(&mut self, endpoint: Endpoint) -> Checked<bool> {
+        match self.fetch(endpoint)?.status {
+            204 => Ok(true),
+            404 => Ok(false),
+            _ => Err(Unsure),
+        }
+    }
+
+    /// Every item of a list. Pages are asked for by number, so that no reply chooses an address.
+    pub fn all<T: DeserializeOwned>(&mut self, list: &Endpoint) -> Checked<Vec<T>> {
+        let mut items = Vec::new();
+        for page in 1..=MOST_PAGES {
+            let response = self.fetch(list.clone().query("per_page", 100).query("page", page))?;
+            if response.status != 200 {
+                return Err(Unsure);
+            }
+            items.extend(parse::<Vec<T>>(&response.body)?);
+            if !response.has_next_page {
+                return Ok(items);
+            }
+        }
+        Err(Unsure)
+    }
+
+    /// The verdict on something that a second run would make again, from the ids of all that is new.
+    pub fn made(&self, new: impl IntoIterator<Item = (u64, Likeness)>) -> Finding {
+        let floor = if let EarlierEffect::Made(id) = self.scope.rival {
+            id
+        } else {
+            0
+        };
+        let mut new: Vec<_> = new
+            .into_iter()
+            .filter(|&(id, likeness)| id > floor && likeness != Likeness::Other)
+            .collect();
+        new.sort_by_key(|(id, _)| *id);
+        // Nothing tells this request's work from that of any number of unverified ones.
+        match new.iter().find(|(_, likeness)| {
+            *likeness == Likeness::Same && self.scope.rival != EarlierEffect::Unverified
+        }) {
+            Some(&(id, _)) => Finding {
+                found: Some(id),
+                ..Verdict::Confirmed.into()
+            },
+            None if new.is_empty() => Verdict::Contradicted.into(),
+            None => Verdict::Unknown.into(),
+        }
+    }
+
+    /// The same for text, which somebody else may have posted too.
+    pub fn posted(&mut self, new: Vec<(u64, Likeness, Option<&User>)>) -> Checked {
+        let has_match = new
+            .iter()
+            .any(|(_, likeness, _)| *likeness == Likeness::Same);
+        let writer = if has_match { self.writer()? } else { None };
+        Ok(self.made(new.into_iter().map(|(id, likeness, author)| {
+            let is_anothers = writer
+                .as_ref()
+                .is_some_and(|writer| !author.is_some_and(|by| by.is(&writer.login)));
+            // Not `Other`, since the login may have changed since the attempt.
+            (
+                id,
+                if is_anothers && likeness == Likeness::Same {
+                    Likeness::Doubtful
+                } else {
+                    likeness
+                },
+            )
+        })))
+    }
+
+    /// The account that writes, if this login can name it. An app has none.
+    fn writer(&mut self) -> Checked<Option<User>> {
+        match self
+            .is_writer
+            .then(|| self.fetch(Endpoint::root("user")))
+            .transpose()?
+        {
+            Some(Response {
+                status: 200, body, ..
+            }) => parse(&body).map(Some),
+            None | Some(Response { status: 403, .. }) => Ok(None),
+            Some(_) => Err(Unsure),
+        }
+    }
+
+    fn fetch(&mut self, endpoint: Endpoint) -> Checked<Response> {
+        let response = (self.fetch)(endpoint).ok_or(Unsure)?;
+        self.skew = response.skew.unwrap_or(self.skew);
+        Ok(response)
+    }
+}
+
+fn parse<T: DeserializeOwned>(body: &[u8]) -> Checked<T> {
+    serde_json::from_slice(body).map_err(|_| Unsure)
+}
+
+/// GitHub trims text and may change its line ends.
+pub fn same_text(sent: Option<&str>, found: Option<&str>) -> bool {
+    sent.unwrap_or_default()
+        .trim()
+        .lines()
+        .eq(found.unwrap_or_default().trim().lines())
+}
+
+/// Whether text may read back changed, since `gh` rewrites control characters and their escapes.
+pub fn may_be_rewritten(sent: &str) -> bool {
+    sent.contains(|c: char| c.is_control() && !"\r\n\t".contains(c)) || sent.contains("\\u00")
+}
+
+/// The same names, in any order and letter case.
+pub fn same_names<'a>(sent: &[String], found: impl IntoIterator<Item = &'a str>) -> bool {
+    let found: std::collections::BTreeSet<String> =
+        found.into_iter().map(str::to_lowercase).collect();
+    found == sent.iter().map(|name| name.to_lowercase()).collect()
+}
+
+#[derive(serde::Deserialize)]
+pub struct User {
+    pub login: String,
+}
+
+impl User {
+    pub fn is(&self, login: &str) -> bool {
+        self.login.eq_ignore_ascii_case(login)
+    }
+}

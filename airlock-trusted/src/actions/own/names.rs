@@ -1,0 +1,85 @@
+//! What an action and its parameters may be called.
+
+use airlock_proto::catalog::{OBSERVING_TOOLS, tool_name};
+use airlock_proto::text::excerpt;
+
+use crate::actions::{Action, validate};
+
+/// Harnesses put the server's name before a tool's, and allow 64 characters in all.
+const MOST_CHARS: usize = 40;
+
+const BUILT_IN_PREFIXES: [&str; 9] = [
+    "github",
+    "fs",
+    "shell",
+    "tty",
+    "app",
+    "clipboard",
+    "system",
+    "screen",
+    "input",
+];
+
+/// In lowercase, since requests and rules name an action in any letter case.
+pub fn action(typed: &str, earlier: &[Action]) -> Result<String, String> {
+    let name = typed.trim().to_ascii_lowercase();
+    let tool = tool_name(&name);
+    if name.len() > MOST_CHARS || !name.split('.').all(is_word) {
+        return Err(format!(
+            "{} can't name an action: use up to {MOST_CHARS} letters, digits and _ - with dots between words \
+             that start with a letter, such as deploy.restart",
+            excerpt(typed)
+        ));
+    }
+    if OBSERVING_TOOLS.contains(&tool.as_str()) {
+        return Err(format!(
+            "{tool} is one of Airlock's own tools. Choose another name"
+        ));
+    }
+    if let Some(prefix) = tool
+        .split('_')
+        .next()
+        .filter(|prefix| BUILT_IN_PREFIXES.contains(prefix))
+    {
+        return Err(format!(
+            "names that start with {prefix} are kept for built-in actions. Choose another name"
+        ));
+    }
+    let rival = earlier
+        .iter()
+        .find(|action| tool_name(&action.name) == tool);
+    match rival.and_then(Action::own) {
+        Some(rival) => Err(format!(
+            "{} already makes the tool {tool}. Rename or remove one",
+            rival.file.display()
+        )),
+        None => Ok(name),
+    }
+}
+
+pub fn param(name: &str) -> Result<(), String> {
+    if name.len() > MOST_CHARS || !is_word(name) {
+        let advice =
+            format!("use up to {MOST_CHARS} ASCII letters, digits and _ -, starting with a letter");
+        return Err(format!(
+            "{} can't name a parameter: {advice}",
+            excerpt(name)
+        ));
+    }
+    if validate::options()
+        .iter()
+        .any(|option| option.name.eq_ignore_ascii_case(name))
+    {
+        return Err(format!(
+            "every action already takes `{name}`. Choose another name"
+        ));
+    }
+    Ok(())
+}
+
+fn is_word(text: &str) -> bool {
+    text.starts_with(|c: char| c.is_ascii_alphabetic())
+        && text
+            .chars()
+            .all(|c| c.is_ascii_alphanumeric() || "_-".contains(c))
+}

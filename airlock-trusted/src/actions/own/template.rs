@@ -1,0 +1,178 @@
+//! Text with `{placeholders}`. It is split once, when it is loaded, so no value is ever read as a template.
+
+use airlock_proto::text::excerpt;
+use serde_json::Value;
+
+use crate::actions::{Arguments, Param, ParamKind};
+use crate::os::ARGUMENT_BYTES;
+
+/// A longer value is cut short in a summary. The command below it shows the whole.
+const SUMMARY_VALUE_CHARS: usize = 80;
+
+pub struct Template(Vec<Piece>);
+
+enum Piece {
+    Literal(String),
+    Placeholder { name: String, is_free_text: bool },
+}
+
+impl Template {
+    pub fn parse(text: &str, params: &[Param]) -> Result<Self, String> {
+        const ESCAPES: &str = "Write {{ and }} for the braces themselves";
+        if text.contains('\0') {
+            return Err("this holds NUL, which no program can be given".to_owned());
+        }
+        let (mut template, mut characters) = (Self(Vec::new()), text.chars());
+        while let Some(character) = characters.next() {
+            let rest = characters.as_str();
+            match character {
+                '{' | '}' if rest.starts_with(character) => {
+                    characters.next();
+                    template.push(character);
+                }
+                '{' => {
+                    let (name, after) = rest
+                        .split_once('}')
+                        .ok_or(format!("a {{ is never closed. {ESCAPES}"))?;
+                    let param = params.iter().find(|param| param.name == name).ok_or_else(
+                        || {
+                            format!(
+                                "there is no parameter {}. Add its [params.NAME] table. {ESCAPES}",
+                                excerpt(name)
+                            )
+                        },
+                    )?;
+                    let is_free_text = matches!(param.kind, ParamKind::Text);
+                    template.0.push(Piece::Placeholder {
+                        name: name.to_owned(),
+                        is_free_text,
+                    });
+                    characters = after.chars();
+                }
+                '}' => return Err(format!("a }} closes nothing. {ESCAPES}")),
+                _ => template.push(character),
+            }
+        }
+        Ok(template)
+    }
+
+    /// The same with literal text in front, in which braces mean nothing.
+    pub fn after(mut self, literal: String) -> Self {
+        self.0.insert(0, Piece::Literal(literal));
+        self
+    }
+
+    pub fn uses(&self, name: &str) -> bool {
+        self.0.iter().any(|piece| piece.name() == Some(name))
+    }
+
+    pub fn is_only(&self, name: &str) -> bool {
+        self.0.len() == 1 && self.uses(name)
+    }
+
+    /// Exact text, for standard input.
+    pub fn text(&self, arguments: &Arguments) -> Result<String, String> {
+        self.fill(arguments, |name, value, _| exact(name, value))
+    }
+
+    /// One argument, or one for each item of a list.
+    pub fn arguments(&self, arguments: &Arguments) -> Result<Vec<String>, String> {
+        let leader = self.0.first().and_then(Piece::name);
+        let filled = match leader.and_then(|name| Some((name, arguments.get(name)?.as_array()?))) {
+            Some((name, items)) => items
+                .iter()
+                .map(|item| exact(name, item))
+                .collect::<Result<_, _>>()?,
+            None => vec![self.text(arguments)?],
+        };
+        // Judged by the result, since an empty value puts whatever follows it in front.
+        if leader.is_some() && filled.iter().any(|argument| argument.starts_with('-')) {
+            return Err(format!(
+                "{} may not make an argument start with -, as an option does",
+                self.names()
+            ));
+        }
+        if filled
+            .iter()
+            .any(|argument| argument.len() > ARGUMENT_BYTES)
+        {
+            return Err(format!(
+                "{} may not make an argument of over {ARGUMENT_BYTES} bytes",
+                self.names()
+            ));
+        }
+        Ok(filled)
+    }
+
+    /// One line for a reviewer, in which the agent's free text is quoted so that it can't pass for the owner's.
+    pub fn sentence(&self, arguments: &Arguments) -> Result<String, String> {
+        self.fill(arguments, |name, value, is_free_text| {
+            let text = match value.as_array() {
+                Some(items) if items.is_empty() => "none".to_owned(),
+                Some(items) => items
+                    .iter()
+                    .map(|item| exact(name, item))
+                    .collect::<Result<Vec<_>, _>>()?
+                    .join(", "),
+                None => exact(name, value)?,
+            };
+            let is_long = text.chars().nth(SUMMARY_VALUE_CHARS).is_some();
+            Ok(if is_free_text || is_long {
+                excerpt(&text)
+            } else {
+                text
+            })
+        })
+    }
+
+    fn fill(
+        &self,
+        arguments: &Arguments,
+        spell: impl Fn(&str, &Value, bool) -> Result<String, String>,
+    ) -> Result<String, String> {
+        let fill = |piece: &Piece| match piece {
+            Piece::Literal(text) => Ok(text.clone()),
+            Piece::Placeholder { name, is_free_text } => spell(
+                name,
+                arguments
+                    .get(name)
+                    .ok_or_else(|| format!("`{name}` is required"))?,
+                *is_free_text,
+            ),
+        };
+        self.0.iter().map(fill).collect()
+    }
+
+    fn names(&self) -> String {
+        self.0
+            .iter()
+            .filter_map(Piece::name)
+            .map(|name| format!("`{name}`"))
+            .collect::<Vec<_>>()
+            .join(" and ")
+    }
+
+    fn push(&mut self, character: char) {
+        match self.0.last_mut() {
+            Some(Piece::Literal(text)) => text.push(character),
+            _ => self.0.push(Piece::Literal(character.into())),
+        }
+    }
+}
+
+impl Piece {
+    fn name(&self) -> Option<&str> {
+        match self {
+            Self::Literal(_) => None,
+            Self::Placeholder { name, .. } => Some(name),
+        }
+    }
+}
+
+fn exact(name: &str, value: &Value) -> Result<String, String> {
+    match value.as_str() {
+        Some(text) if text.contains('\0') => Err(format!("`{name}` may not hold a NUL character")),
+        Some(text) => Ok(text.to_owned()),
+        None => Ok(value.to_string()),
+    }
+}

@@ -1,0 +1,228 @@
+//! The kinds of parameter, and how each reads a value into its one normal form.
+
+use std::ops::RangeInclusive;
+
+use airlock_proto::digest::Digest;
+use airlock_proto::lenient;
+use airlock_proto::limits::{CONTENT_BYTES, LIST_ITEMS, TEXT_CHARS};
+use airlock_proto::text::excerpt;
+use regex::Regex;
+use serde_json::{Value, json};
+
+use crate::actions::github::NameKind;
+use crate::actions::local::commands::read_argv;
+use crate::actions::local::desktop::normal_url;
+use crate::actions::local::normal_path;
+use crate::config::Host;
+
+pub enum ParamKind {
+    GitHub(NameKind),
+    Choice(Vec<String>),
+    Integer(RangeInclusive<i64>),
+    Boolean,
+    /// Exact text that is not blank.
+    Text,
+    /// The same, of at most this many bytes.
+    Remark(usize),
+    /// A name that matches `whole`, which is `written` anchored at both ends.
+    Pattern {
+        written: String,
+        whole: Regex,
+    },
+    /// In the agent's workspace.
+    Path,
+    /// Exact text that may be empty, or the base64 of a file's content.
+    Content,
+    Digest,
+    /// A program and its arguments.
+    Argv,
+    /// With the scheme http or https.
+    Url,
+    /// In any letter case.
+    AppName,
+    /// An empty one counts as left out.
+    List(Box<ParamKind>),
+    /// A list that replaces another, so that an empty one means "none".
+    Replacement(Box<ParamKind>),
+}
+
+impl From<NameKind> for ParamKind {
+    fn from(kind: NameKind) -> Self {
+        Self::GitHub(kind)
+    }
+}
+
+impl ParamKind {
+    pub fn choice(values: &[&str]) -> Self {
+        Self::Choice(values.iter().map(|&value| value.to_owned()).collect())
+    }
+
+    pub fn list(item: impl Into<Self>) -> Self {
+        Self::List(Box::new(item.into()))
+    }
+
+    pub fn pattern(written: &str) -> Result<Self, regex::Error> {
+        // Compiled alone first, so that one such as `a)|(b` can't slip out of the anchors.
+        Regex::new(written)?;
+        Ok(Self::Pattern {
+            written: written.to_owned(),
+            whole: Regex::new(&format!(r"\A(?:{written})\z"))?,
+        })
+    }
+
+    /// The kind of a list's items, or of the value itself.
+    pub fn item(&self) -> &Self {
+        match self {
+            Self::List(item) | Self::Replacement(item) => item,
+            Self::Argv => &Self::Text,
+            other => other,
+        }
+    }
+
+    pub fn ignores_case(&self) -> bool {
+        match self.item() {
+            Self::GitHub(kind) => kind.ignores_case(),
+            other => matches!(other, Self::Choice(_) | Self::Boolean | Self::AppName),
+        }
+    }
+
+    pub fn fold(&self, value: &Value) -> Value {
+        match value {
+            Value::String(text) if self.ignores_case() => text.to_lowercase().into(),
+            Value::Array(items) => items.iter().map(|item| self.fold(item)).collect(),
+            other => other.clone(),
+        }
+    }
+
+    /// An error completes a sentence that starts with the parameter's name.
+    pub fn read(&self, value: &Value, host: &Host) -> Result<Value, String> {
+        Ok(match self {
+            Self::GitHub(kind) => kind.read(value, host)?,
+            Self::Choice(values) => lenient::choice(value, values)?.into(),
+            Self::Integer(range) => lenient::integer(value, range)?.into(),
+            Self::Boolean => lenient::boolean(value)?.into(),
+            Self::Text => text(value)?.into(),
+            Self::Remark(limit) => match lenient::text(value)? {
+                text if text.len() > *limit => {
+                    return Err(format!("is over the limit of {limit} bytes"));
+                }
+                _ => text(value)?.into(),
+            },
+            Self::Pattern { written, whole } => match text(value)?.trim() {
+                name if whole.is_match(name) => name.into(),
+                name => {
+                    return Err(format!(
+                        "must match {written}, which {} does not",
+                        excerpt(name)
+                    ));
+                }
+            },
+            Self::Path => normal_path(&lenient::text(value)?)?.into(),
+            Self::Content => match lenient::text(value)? {
+                // Room for base64 with line breaks. The action checks what it decodes to.
+                text if text.len() > CONTENT_BYTES * 3 / 2 => {
+                    return Err("is over the limit of 1 MiB".to_owned());
+                }
+                text => text.into(),
+            },
+            Self::Argv => read_argv(value)?,
+            Self::Url => normal_url(&lenient::text(value)?)?.into(),
+            Self::AppName => text(value)?.trim().to_lowercase().into(),
+            Self::Digest => {
+                json!(
+                    lenient::text(value)?
+                        .parse::<Digest>()
+                        .map_err(|error| format!("is wrong: {error}"))?
+                )
+            }
+            Self::List(item) | Self::Replacement(item) => {
+                let read = |(value, n)| {
+                    item.read(value, host)
+                        .map_err(|problem| format!("item {n} {problem}"))
+                };
+                items(value)?
+                    .iter()
+                    .zip(1..)
+                    .map(read)
+                    .collect::<Result<Value, String>>()?
+            }
+        })
+    }
+
+    /// What may be stored of a local action's argument.
+    pub(in crate::actions) fn preview(&self, value: &Value) -> Value {
+        let bytes = |value: &Value| value.as_str().map_or(0, str::len);
+        match (self, value) {
+            (
+                Self::Path | Self::Choice(_) | Self::Integer(_) | Self::Boolean | Self::AppName,
+                _,
+            ) => value.clone(),
+            (_, Value::Array(items)) => {
+                json!({"items": items.len(), "bytes": items.iter().map(bytes).sum::<usize>()})
+            }
+            _ => json!({"bytes": bytes(value)}),
+        }
+    }
+
+    pub(super) fn schema(&self) -> Value {
+        match self {
+            Self::GitHub(NameKind::Number) => json!({"type": "integer"}),
+            Self::GitHub(_)
+            | Self::Text
+            | Self::Remark(_)
+            | Self::Pattern { .. }
+            | Self::Path
+            | Self::Content
+            | Self::Url
+            | Self::AppName
+            | Self::Digest => json!({"type": "string"}),
+            Self::Choice(values) => json!({"type": "string", "enum": values}),
+            Self::Integer(range) => {
+                json!({"type": "integer", "minimum": range.start(), "maximum": range.end()})
+            }
+            Self::Boolean => json!({"type": "boolean"}),
+            Self::List(_) | Self::Replacement(_) | Self::Argv => {
+                json!({"type": "array", "items": self.item().schema()})
+            }
+        }
+    }
+}
+
+pub(in crate::actions) fn text(value: &Value) -> Result<String, String> {
+    match lenient::text(value)? {
+        text if text.chars().nth(TEXT_CHARS).is_some() => {
+            Err(format!("is over the limit of {TEXT_CHARS} characters"))
+        }
+        text if text.trim().is_empty() => Err("is blank".to_owned()),
+        text => Ok(text),
+    }
+}
+
+/// Text on its own is one item, unless a comma or a bracket suggests that several were meant.
+fn items(value: &Value) -> Result<Vec<Value>, String> {
+    let is_one_item = value
+        .as_str()
+        .is_some_and(|text| !text.contains(',') && !text.trim_start().starts_with('['));
+    match if is_one_item {
+        vec![value.clone()]
+    } else {
+        lenient::list(value)?
+    } {
+        items if items.len() > LIST_ITEMS => {
+            Err(format!("is over the limit of {LIST_ITEMS} items"))
+        }
+        items
+            if items
+                .iter()
+                .filter_map(Value::as_str)
+                .flat_map(str::chars)
+                .nth(TEXT_CHARS)
+                .is_some() =>
+        {
+            Err(format!(
+                "is over the limit of {TEXT_CHARS} characters in all"
+            ))
+        }
+        items => Ok(items),
+    }
+}

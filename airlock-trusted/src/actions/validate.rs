@@ -1,0 +1,125 @@
+//! Reads all that a requester sent with an action, and names every problem at once.
+
+use std::sync::LazyLock;
+
+use airlock_proto::limits::{IDEMPOTENCY_KEY_BYTES, REASON_BYTES, TTL_SECONDS, WAIT_SECONDS};
+use airlock_proto::text::excerpt;
+use serde::Deserialize;
+use serde_json::{Map, Value};
+
+use super::{Action, Arguments, IfAbsent, Param, ParamKind, Registry};
+
+/// A call that passed validation.
+pub struct Validated {
+    pub arguments: Arguments,
+    pub options: Options,
+}
+
+/// What every action takes besides its parameters. None of it is part of the request's digest.
+#[derive(Default, Deserialize)]
+pub struct Options {
+    pub reason: Option<String>,
+    pub idempotency_key: Option<String>,
+    pub ttl_seconds: Option<u32>,
+    pub wait_seconds: Option<u32>,
+}
+
+pub(super) fn options() -> &'static [Param] {
+    static OPTIONS: LazyLock<[Param; 4]> = LazyLock::new(|| options_with(IfAbsent::Refuse));
+    &*OPTIONS
+}
+
+fn options_with(no_reason: IfAbsent) -> [Param; 4] {
+    let reason = Param::optional(
+        "reason",
+        ParamKind::Remark(REASON_BYTES),
+        "Why, for the reviewer; never posted",
+    );
+    [
+        Param {
+            if_absent: no_reason,
+            ..reason
+        },
+        Param::optional(
+            "idempotency_key",
+            ParamKind::Remark(IDEMPOTENCY_KEY_BYTES),
+            "Same key, same request",
+        ),
+        Param::optional("ttl_seconds", ParamKind::Integer(TTL_SECONDS), ""),
+        Param::optional("wait_seconds", ParamKind::Integer(WAIT_SECONDS), ""),
+    ]
+}
+
+impl Action {
+    /// A local action needs no reason.
+    pub(super) fn options(&self) -> &'static [Param] {
+        static LOCAL: LazyLock<[Param; 4]> = LazyLock::new(|| options_with(IfAbsent::Nothing));
+        if self.local().is_some() {
+            &*LOCAL
+        } else {
+            options()
+        }
+    }
+
+    pub fn read(
+        &self,
+        sent: &Map<String, Value>,
+        registry: &Registry,
+    ) -> Result<Validated, String> {
+        let mut problems = Vec::new();
+        let arguments = read_params(&self.params, sent, registry, &mut problems);
+        let options = read_params(self.options(), sent, registry, &mut problems);
+        problems.extend(self.unknown_names(sent));
+        if !problems.is_empty() {
+            return Err(problems.join("; "));
+        }
+        let options = serde_json::from_value(options.into()).map_err(|error| error.to_string())?;
+        Ok(Validated { arguments, options })
+    }
+
+    /// Checks stored arguments again, since the action or the host may have changed since.
+    pub fn accepts(&self, arguments: &Arguments, registry: &Registry) -> bool {
+        let mut problems = Vec::new();
+        read_params(&self.params, arguments, registry, &mut problems) == *arguments
+            && problems.is_empty()
+    }
+
+    fn unknown_names(&self, sent: &Map<String, Value>) -> Option<String> {
+        const NAMED: usize = 8;
+        let known: Vec<&str> = self
+            .params
+            .iter()
+            .chain(options())
+            .map(|param| param.name.as_str())
+            .collect();
+        let unknown: Vec<String> = sent
+            .keys()
+            .filter(|name| !known.contains(&name.as_str()))
+            .take(NAMED)
+            .map(|name| excerpt(name))
+            .collect();
+        (!unknown.is_empty()).then(|| {
+            format!(
+                "there is no argument {} (it takes {})",
+                unknown.join(", "),
+                known.join(", ")
+            )
+        })
+    }
+}
+
+fn read_params(
+    params: &[Param],
+    sent: &Map<String, Value>,
+    registry: &Registry,
+    problems: &mut Vec<String>,
+) -> Arguments {
+    let mut arguments = Arguments::new();
+    for param in params {
+        match param.read(sent.get(&param.name), &registry.config.github.host) {
+            Ok(value) => arguments.extend(value.map(|value| (param.name.clone(), value))),
+            Err(problem) => problems.push(problem),
+        }
+    }
+    arguments
+}

@@ -1,0 +1,210 @@
+//! Backs a home up into a folder, and restores one from it.
+//!
+//! The folder is not laid out as a home, so that it can't be served with its old requests still open.
+
+use std::fs::{self, File};
+use std::io;
+use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
+use std::path::{Path, PathBuf};
+
+use jiff::Timestamp;
+use rustix::fs::CWD;
+use tempfile::TempDir;
+
+use crate::actions::Registry;
+use crate::gate::{Ended, end_after_restore};
+use crate::home::{self, Home, HomeError, at};
+use crate::os;
+use crate::store::{self, Store, StoreError};
+
+#[derive(Debug, thiserror::Error)]
+pub enum BackupError {
+    #[error(transparent)]
+    Home(#[from] HomeError),
+    #[error(transparent)]
+    Store(#[from] StoreError),
+    #[error("{} is already there. Name a new folder for each backup.", .0.display())]
+    Taken(PathBuf),
+    #[error("agent {0} can reach that folder, and a backup holds the signing key. Choose another.")]
+    InReach(String),
+    #[error("{} is not there. Name a folder that `airlock-trusted backup` made.", .0.display())]
+    Incomplete(PathBuf),
+    #[error("this backup is damaged, and nothing was restored. Try an earlier one. The cause: {0}")]
+    Damaged(StoreError),
+    #[error("{} is already set up. Pass --replace to set its files aside, or restore to another --home.", .0.display())]
+    Occupied(PathBuf),
+}
+
+pub struct Restored {
+    pub ended: Ended,
+    pub reviewers: Vec<String>,
+    /// Where the files that were there went.
+    pub set_aside: Option<PathBuf>,
+}
+
+/// The folder appears whole and checked, or not at all.
+pub fn back_up(home: &Home, to: &Path, now: Timestamp) -> Result<(), BackupError> {
+    home.require_set_up()?;
+    let Some(parent) = to.parent().filter(|_| to.symlink_metadata().is_err()) else {
+        return Err(BackupError::Taken(to.to_owned()));
+    };
+    let parent = parent.canonicalize().map_err(at(parent))?;
+    // A configuration with an error in it is still worth keeping.
+    if let Ok(registry) = Registry::load(home)
+        && let Some(agent) = registry.config.agents.keys().find(|agent| {
+            registry
+                .shown_to(agent)
+                .any(|folder| parent.starts_with(folder))
+        })
+    {
+        return Err(BackupError::InReach(agent.to_string()));
+    }
+    let (_scratch, draft) = scratch_home(&parent)?;
+    store::snapshot(home, &draft.database())?;
+    for (from, to) in [
+        (home.signing_key(), draft.signing_key()),
+        (home.config(), draft.private().join(name(&home.config()))),
+    ] {
+        copy(&from, &to)?;
+    }
+    copy_actions(
+        &home.actions(),
+        &draft.private().join(name(&home.actions())),
+    )?;
+    store::export(&draft, now, io::sink())?;
+    sync(&draft.private())?;
+    os::rename_to_free_name((CWD, draft.private().as_os_str()), (CWD, to.as_os_str()))
+        .map_err(at(to))?;
+    Ok(sync(&parent)?)
+}
+
+/// Nothing in the home changes until the backup has been checked and its open requests have been ended.
+pub fn restore(
+    home: &Home,
+    from: &Path,
+    replace: bool,
+    now: Timestamp,
+) -> Result<Restored, BackupError> {
+    let files = |home: &Home| [home.config(), home.signing_key(), home.database()];
+    let saved = |path: &Path| from.join(name(path));
+    for path in files(home).map(|path| saved(&path)) {
+        if !path.try_exists().map_err(at(&path))? {
+            return Err(BackupError::Incomplete(path));
+        }
+    }
+    home::create_dir(home.root(), 0o711)?;
+    home::create_dir(&home.private(), 0o700)?;
+    let _lock = home.lock()?;
+    // The database goes first and comes last, so that a restore that is cut off leaves no home to serve.
+    let log = |suffix: &str| {
+        home.private()
+            .join(format!("{}{suffix}", name(&home.database()).display()))
+    };
+    let old = [
+        home.database(),
+        log("-wal"),
+        log("-shm"),
+        home.signing_key(),
+        home.config(),
+        home.actions(),
+    ];
+    let old: Vec<_> = old
+        .into_iter()
+        .filter(|path| path.symlink_metadata().is_ok())
+        .collect();
+    if !old.is_empty() && !replace {
+        return Err(BackupError::Occupied(home.root().to_owned()));
+    }
+
+    let (_scratch, draft) = scratch_home(&home.private())?;
+    files(&draft)
+        .iter()
+        .try_for_each(|path| copy(&saved(path), path))?;
+    copy_actions(&saved(&draft.actions()), &draft.actions())?;
+    store::export(&draft, now, io::sink()).map_err(BackupError::Damaged)?;
+    let mut store = Store::open(&draft, draft.lock()?)?;
+    let ended = end_after_restore(&mut store, now)?;
+    let reviewers = store
+        .accounts()?
+        .iter()
+        .map(|account| account.name.to_string())
+        .collect();
+    store.close()?;
+
+    let set_aside = (!old.is_empty())
+        .then(|| private_folder("replaced-", &home.private()).map(TempDir::keep))
+        .transpose()?;
+    if let Some(folder) = &set_aside {
+        old.iter()
+            .try_for_each(|path| fs::rename(path, folder.join(name(path))).map_err(at(path)))?;
+    }
+    let moves = [(draft.actions(), home.actions())]
+        .into_iter()
+        .chain(files(&draft).into_iter().zip(files(home)));
+    for (from, to) in moves {
+        fs::rename(from, &to).map_err(at(&to))?;
+        sync(to.parent().unwrap_or(&to))?;
+    }
+    Ok(Restored {
+        ended,
+        reviewers,
+        set_aside,
+    })
+}
+
+fn name(path: &Path) -> &Path {
+    Path::new(path.file_name().unwrap_or_default())
+}
+
+fn private_folder(prefix: &str, parent: &Path) -> Result<TempDir, HomeError> {
+    let mode = fs::Permissions::from_mode(0o700);
+    tempfile::Builder::new()
+        .prefix(prefix)
+        .permissions(mode)
+        .tempdir_in(parent)
+        .map_err(at(parent))
+}
+
+/// It is removed when the first of the two is dropped.
+fn scratch_home(parent: &Path) -> Result<(TempDir, Home), HomeError> {
+    let folder = private_folder(".airlock-draft-", parent)?;
+    let home = Home::new(folder.path().to_owned());
+    home::create_dir(&home.private(), 0o700)?;
+    Ok((folder, home))
+}
+
+/// With the files beside them, which an action may name.
+fn copy_actions(from: &Path, to: &Path) -> Result<(), HomeError> {
+    home::create_dir(to, 0o700)?;
+    // Some ways of moving a backup drop an empty folder.
+    if from.exists() {
+        for entry in fs::read_dir(from).map_err(at(from))? {
+            let path = entry.map_err(at(from))?.path();
+            if path.is_file() {
+                copy(&path, &to.join(name(&path)))?;
+            }
+        }
+    }
+    sync(to)
+}
+
+/// The copy is private, whatever mode the original was given on its travels.
+fn copy(from: &Path, to: &Path) -> Result<(), HomeError> {
+    let mut original = File::open(from).map_err(at(from))?;
+    let mode = original.metadata().map_err(at(from))?.permissions().mode() & 0o100 | 0o600;
+    let mut copy = File::options()
+        .write(true)
+        .create_new(true)
+        .mode(mode)
+        .open(to)
+        .map_err(at(to))?;
+    io::copy(&mut original, &mut copy)
+        .and_then(|_| copy.sync_all())
+        .map_err(at(to))
+}
+
+fn sync(folder: &Path) -> Result<(), HomeError> {
+    File::open(folder)
+        .and_then(|folder| folder.sync_all())
+        .map_err(at(folder))
+}

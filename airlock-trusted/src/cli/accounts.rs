@@ -1,0 +1,69 @@
+//! `reviewer add`, `remove`, `passwd`, `totp` and `reset`.
+
+use airlock_proto::text::safe;
+
+use super::args::{AccountVerb, ReviewerVerb};
+use super::login::{LoginOptions, new_passphrase};
+use super::{Result, factor, maintaining, say};
+use crate::server::{Running, Sockets};
+use airlock_proto::reviewer::{Command, View};
+
+pub fn manage(login: &LoginOptions, verb: ReviewerVerb) -> Result {
+    match verb {
+        ReviewerVerb::LoggedIn(verb) => as_reviewer(login, verb),
+        ReviewerVerb::Reset {
+            name,
+            new_passphrase_file,
+            remove_factor,
+        } => maintaining::reset(
+            &login.home,
+            &name,
+            new_passphrase_file.as_deref(),
+            remove_factor,
+        ),
+    }
+}
+
+fn as_reviewer(login: &LoginOptions, verb: AccountVerb) -> Result {
+    // These are wanted right after `init` too, before anything serves.
+    let is_served = login.elsewhere.is_some() || login.daemon_is_up();
+    let _daemon = if is_served {
+        None
+    } else {
+        Some(Running::start(&login.home, Sockets::ReviewersOnly)?)
+    };
+    let (mut client, _) = login.connect(View::Cli)?;
+    let (command, done) = match verb {
+        AccountVerb::Add {
+            name,
+            new_passphrase_file,
+        } => {
+            let passphrase = new_passphrase(new_passphrase_file.as_deref(), &safe(&name))?;
+            let done = format!(
+                "Added {}. From now on, commands need --reviewer NAME.",
+                safe(&name)
+            );
+            (Command::AddReviewer { name, passphrase }, done)
+        }
+        AccountVerb::Remove { name } => {
+            let done = format!("Removed {}.", safe(&name));
+            (Command::RemoveReviewer { name }, done)
+        }
+        AccountVerb::Passwd {
+            new_passphrase_file,
+        } => {
+            let passphrase = new_passphrase(new_passphrase_file.as_deref(), &client.reviewer)?;
+            (
+                Command::ChangePassphrase { passphrase },
+                "The passphrase was changed.".to_owned(),
+            )
+        }
+        AccountVerb::Totp {
+            code,
+            remove: false,
+        } => return factor::enrol(&mut client, code),
+        AccountVerb::Totp { code, remove: true } => return factor::remove(&mut client, code),
+    };
+    client.call(command)?;
+    say(done)
+}

@@ -1,0 +1,89 @@
+//! `approve`, `retry`, `deny`, `close` and `verify`.
+
+use airlock_proto::digest::Digest;
+use airlock_proto::request::{RequestId, State};
+
+use super::login::LoginOptions;
+use super::{Result, say};
+use crate::review::client::{Client, ClientError};
+use crate::review::layout::{effect, failure, outcome};
+use airlock_proto::reviewer::{Command, Phase, RejectionCode, View};
+
+/// Reports the plan as seen, decides to run it, and waits for the attempt.
+pub fn run(
+    login: &LoginOptions,
+    id: RequestId,
+    plan_digest: Digest,
+    decision: impl FnOnce(Digest) -> Command,
+) -> Result {
+    let (mut client, _) = login.connect(View::Cli)?;
+    let review = client.review(Command::Open { id })?;
+
+    let binding = review
+        .binding
+        .ok_or_else(|| review.request.why_not_decidable())?;
+    client.call(Command::Ready {
+        id,
+        binding,
+        plan_digest,
+    })?;
+    match client.call(decision(binding)) {
+        Err(ClientError::Rejected(doubt)) if doubt.code == RejectionCode::NeedsCheck => {
+            return Err(format!("{doubt} Then retry with --checked.").into());
+        }
+        other => other?,
+    };
+    report(&mut client, id)
+}
+
+/// Decides that nothing more will run.
+pub fn end(
+    login: &LoginOptions,
+    id: RequestId,
+    decision: impl FnOnce(Digest) -> Command,
+) -> Result {
+    let (mut client, _) = login.connect(View::Cli)?;
+    let review = client.review(Command::Open { id })?;
+    client.call(decision(
+        review
+            .binding
+            .ok_or_else(|| review.request.why_not_decidable())?,
+    ))?;
+    say(format!(
+        "{id} is {}.",
+        client.review(Command::Open { id })?.request.state
+    ))
+}
+
+pub fn verify(login: &LoginOptions, id: RequestId) -> Result {
+    let review = login.connect(View::Cli)?.0.review(Command::Verify { id })?;
+    say(format!(
+        "{id} is {}. Effect: {}",
+        review.request.state,
+        effect(&review).unwrap_or_default()
+    ))
+}
+
+fn report(client: &mut Client, id: RequestId) -> Result {
+    let review = client.review(Command::AwaitAttempt { id })?;
+    let state = review.request.state;
+    let effect = effect(&review)
+        .map(|effect| format!(" Effect: {effect}"))
+        .unwrap_or_default();
+    if state == State::Executed {
+        return say(format!("{id} is {state}.{effect}"));
+    }
+    let attempt = review
+        .result_code
+        .map(failure)
+        .or(review.attempts.last().map(outcome))
+        .unwrap_or_default();
+    let next = match review.request.phase {
+        Phase::Attention => {
+            "Retry it with `airlock-trusted retry`, or give up with `airlock-trusted close`."
+                .to_owned()
+        }
+        _ => format!("It is now {state}."),
+    };
+    Err(format!("the attempt of {id} ended {attempt}{effect} {next}").into())
+}

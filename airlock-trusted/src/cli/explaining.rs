@@ -1,0 +1,70 @@
+//! `explain`, which shows what a request would come to and runs nothing.
+
+use airlock_proto::lenient;
+use airlock_proto::text::{safe, safe_json};
+use serde_json::json;
+
+use super::listing::sections_text;
+use super::loading::{choose_agent, load};
+use super::{Result, say};
+use crate::actions::{Admitted, Preparation, Prepared};
+use crate::config::Effect;
+use crate::home::Home;
+use crate::review::layout;
+
+pub fn explain(
+    home: &Home,
+    agent: Option<String>,
+    action: &str,
+    pairs: Vec<(String, String)>,
+    json: bool,
+) -> Result {
+    let registry = load(home)?;
+    let agent = choose_agent(&registry, agent)?;
+    let mut sent = lenient::arguments(pairs);
+    sent.entry("reason").or_insert("explain".into());
+    let Admitted {
+        action,
+        arguments,
+        description,
+        ruling,
+        ..
+    } = registry.admit(&agent, action, &sent).map_err(|refusal| {
+        format!(
+            "agent {agent} would be refused with {}: {refusal}",
+            refusal.code
+        )
+    })?;
+    let plan = action.plan(&arguments, &Prepared::Nothing, &registry.place(&agent))?;
+    if json {
+        return say(safe_json(&json!({
+            "agent": agent, "action": action.name, "arguments": arguments, "summary": description.summary,
+            "effect": ruling.effect, "rule": ruling.rule, "plan": plan.command(),
+            "plan_digest": plan.credentialed().map(|_| plan.digest()),
+        })));
+    }
+    let mut text = sections_text(&layout::preview(&description, &plan, &arguments));
+    if let Some(Preparation::WhoseAccount(owner)) =
+        action.preparation(&arguments, &registry.place(&agent))?
+    {
+        text += &format!("\nIf gh is logged in as {owner}, the call goes to user/repos instead.\n");
+    }
+    if let Err(obstacle) = plan.check_files() {
+        text += &format!(
+            "\nIt could not run as things stand: {}\n",
+            safe(&obstacle.to_string())
+        );
+    }
+    let outcome = match ruling.effect {
+        Effect::Allow => "It would run without asking",
+        Effect::Review => "A reviewer would be asked",
+        Effect::Deny => "It would be denied",
+    };
+    let decider = ruling
+        .rule
+        .unwrap_or_else(|| "default, since no rule matches".to_owned());
+    say(format!(
+        "{text}\nFor agent {agent}: {}, by {decider}. {outcome}.",
+        ruling.effect
+    ))
+}

@@ -1,0 +1,165 @@
+//! `reviewer totp`, and asking for a code.
+
+use std::io::{self, BufRead, IsTerminal, Read, Write, stdin, stdout};
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use airlock_proto::text::safe;
+use crossterm::cursor::MoveTo;
+use crossterm::execute;
+use crossterm::terminal::{self, Clear, ClearType, EnterAlternateScreen, LeaveAlternateScreen};
+use signal_hook::consts::{SIGINT, SIGTERM};
+use signal_hook::iterator::Signals;
+use signal_hook::low_level::emulate_default_handler;
+
+use super::{Result, say};
+use crate::review::client::{Client, ClientError};
+use crate::review::qr;
+use airlock_proto::reviewer::{Command, RejectionCode, Reply};
+
+const TRIES: usize = 3;
+const LONGEST_LINE: u64 = 256;
+
+static IS_SECRET_SHOWN: AtomicBool = AtomicBool::new(false);
+
+pub fn enrol(client: &mut Client, current: Option<String>) -> Result {
+    let Reply::Enrolment(enrolment) = call_with_code(client, current, |current_code| {
+        Command::BeginEnrolment { current_code }
+    })?
+    else {
+        return Err(ClientError::Garbled.into());
+    };
+    wipe_on_signal()?;
+    let mut prompt = "Scan this with an authenticator app, then type its code: ";
+    let mut tries_left = if stdin().is_terminal() { TRIES } else { 1 };
+    loop {
+        let code = if stdout().is_terminal() {
+            ask_on_screen
+        } else {
+            ask_in_plain
+        }(&enrolment.uri, prompt)?;
+        tries_left -= 1;
+        match client.call(Command::FinishEnrolment { code }) {
+            Ok(_) => {
+                return say(
+                    "Your second factor is enrolled. That code is used up; the next one will work.",
+                );
+            }
+            Err(ClientError::Rejected(wrong))
+                if wrong.code == RejectionCode::NeedsCode && tries_left > 0 =>
+            {
+                prompt = "Wrong code. Check both clocks, and type the one shown now: ";
+            }
+            Err(error) => {
+                return Err(
+                    format!("{error} Nothing was enrolled: delete that entry from your app, and start again.").into()
+                );
+            }
+        }
+    }
+}
+
+pub fn remove(client: &mut Client, code: Option<String>) -> Result {
+    let code = match code {
+        Some(code) => code,
+        None if stdin().is_terminal() => ask("Code: ")?,
+        None => {
+            return Err(
+                "removing a second factor needs its current code. Pass it with --code.".into(),
+            );
+        }
+    };
+    client.call(Command::RemoveFactor { code })?;
+    say("Your second factor was removed, and your bypasses ended with it.")
+}
+
+/// Where the daemon wants a code and none was passed, a terminal is asked for one.
+pub fn call_with_code(
+    client: &mut Client,
+    mut code: Option<String>,
+    command: impl Fn(Option<String>) -> Command,
+) -> Result<Reply> {
+    let was_passed = code.is_some();
+    for _ in 0..TRIES {
+        match client.call(command(code)) {
+            Err(ClientError::Rejected(wanted))
+                if wanted.code == RejectionCode::NeedsCode && !was_passed =>
+            {
+                if !stdin().is_terminal() {
+                    return Err(format!("{wanted} Pass it with --code.").into());
+                }
+                code = Some(ask(&format!("{}\nCode: ", safe(&wanted.message)))?);
+            }
+            other => return Ok(other?),
+        }
+    }
+    Ok(client.call(command(code))?)
+}
+
+fn ask_in_plain(uri: &str, prompt: &str) -> Result<String> {
+    say(format!(
+        "{uri}\n{}",
+        qr::rows(uri, usize::MAX, usize::MAX)
+            .unwrap_or_default()
+            .join("\n")
+    ))?;
+    ask(&format!("{prompt}\n"))
+}
+
+/// On the alternate screen, which has no scrollback. It is wiped before the code is sent, since agents are kept
+/// from the screen only while the enrolment is open.
+fn ask_on_screen(uri: &str, prompt: &str) -> Result<String> {
+    let (columns, lines) = terminal::size()
+        .map(|(columns, lines)| (usize::from(columns).max(1), usize::from(lines)))?;
+    let picture = match qr::rows(uri, columns, lines.saturating_sub(uri.len().div_ceil(columns) + 1)) {
+        Some(rows) => {
+            rows.iter().map(|row| format!("\x1b[38;5;{};48;5;{}m{row}\x1b[0m\n", qr::WHITE, qr::BLACK)).collect()
+        }
+        None => "This window is too small for the QR code. Enter the secret by hand, or start again in a larger one."
+            .to_owned(),
+    };
+    IS_SECRET_SHOWN.store(true, Ordering::SeqCst);
+    execute!(
+        stdout(),
+        EnterAlternateScreen,
+        Clear(ClearType::All),
+        MoveTo(0, 0)
+    )?;
+    let code = say(format!("{uri}\n{picture}")).and_then(|()| ask(prompt));
+    wipe();
+    code
+}
+
+fn wipe() {
+    if IS_SECRET_SHOWN.swap(false, Ordering::SeqCst) {
+        let _ = execute!(stdout(), Clear(ClearType::All), LeaveAlternateScreen);
+    }
+}
+
+fn wipe_on_signal() -> io::Result<()> {
+    let mut signals = Signals::new([SIGINT, SIGTERM])?;
+    std::thread::spawn(move || {
+        signals
+            .forever()
+            .inspect(|_| wipe())
+            .try_for_each(emulate_default_handler)
+    });
+    Ok(())
+}
+
+fn ask(prompt: &str) -> Result<String> {
+    write!(io::stderr(), "{prompt}")?;
+    let mut line = Vec::new();
+    stdin()
+        .lock()
+        .take(LONGEST_LINE)
+        .read_until(b'\n', &mut line)?;
+    if line.is_empty() {
+        return Err(
+            "standard input ended before a code came, and nothing changed. Run the command again."
+                .into(),
+        );
+    }
+    Ok(String::from_utf8_lossy(&line)
+        .trim_start_matches('\u{feff}')
+        .to_owned())
+}

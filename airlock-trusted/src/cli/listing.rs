@@ -1,0 +1,195 @@
+//! `list`, `show` and `log`.
+
+use std::fmt::Write;
+
+use airlock_proto::ledger::Entry;
+use airlock_proto::request::RequestId;
+use airlock_proto::table::table;
+use airlock_proto::text::{duration, safe, safe_json, time};
+use jiff::Timestamp;
+use serde_json::json;
+use unicode_width::UnicodeWidthStr;
+
+use super::login::LoginOptions;
+use super::{Result, bypasses, say};
+use crate::review::client::ClientError;
+use crate::review::layout::{self, Section};
+use airlock_proto::reviewer::{Command, Overview, Phase, Reply, Review, Summary, View};
+
+/// The queue or, with words to search for (even none), the history.
+pub fn list(login: &LoginOptions, search: Option<String>, limit: u32, json: bool) -> Result {
+    let (mut client, _) = login.connect(View::Cli)?;
+    let overview = client.overview()?;
+    bypasses::mention(&overview.bypasses, json)?;
+    let (requests, none) = match search {
+        Some(search) => match client.call(Command::History {
+            search,
+            before: None,
+            limit,
+        })? {
+            Reply::History { requests, .. } => (requests, "No requests were found."),
+            _ => return Err(ClientError::Garbled.into()),
+        },
+        None => {
+            warn(&overview);
+            (
+                overview.queue,
+                "Nothing is waiting. `list --all` shows earlier requests.",
+            )
+        }
+    };
+    match requests.as_slice() {
+        _ if json => say(safe_json(&json!(requests))),
+        [] => say(none),
+        _ => say(table(
+            ["ID", "STATE", "AGENT", "LEFT", "SUMMARY"],
+            requests.into_iter().map(list_row),
+        )),
+    }
+}
+
+/// Prints what will make approved requests fail.
+pub fn warn(overview: &Overview) {
+    for notice in overview.notices.iter().filter(|notice| notice.blocking) {
+        eprintln!("{}", safe(&notice.to_string()));
+    }
+}
+
+fn list_row(request: Summary) -> [String; 5] {
+    let state = match (request.phase, request.verification) {
+        (Phase::Running, _) => "running".to_owned(),
+        (Phase::Attention, _) => "needs attention".to_owned(),
+        (_, Some(verdict)) => format!("{}, {verdict}", request.state),
+        (_, None) => request.state.to_string(),
+    };
+    let left = request.phase.awaits_reviewer().then(|| {
+        duration(
+            request
+                .expires_at
+                .duration_since(Timestamp::now())
+                .as_secs(),
+        )
+    });
+    [
+        request.id.to_string(),
+        state,
+        request.agent,
+        left.unwrap_or_default(),
+        request.summary,
+    ]
+}
+
+pub fn show(login: &LoginOptions, id: RequestId, json: bool) -> Result {
+    let (mut client, _) = login.connect(View::Cli)?;
+    let review = Review {
+        binding: None,
+        ..client.review(Command::Open { id })?
+    };
+    bypasses::mention(&client.overview()?.bypasses, json)?;
+    if json {
+        return say(safe_json(&json!(review)));
+    }
+    // The diff comes first here, so that the plan is what stays on screen.
+    let mut text = sections_text(&[layout::appendix(&review), layout::sections(&review)].concat());
+    write!(text, "\nState: {}", review.request.state)?;
+    if review.request.phase.awaits_reviewer() {
+        write!(text, ", until {}", time(review.request.expires_at))?;
+    }
+    match (review.request.phase, review.plan_digest) {
+        (Phase::Deciding, Some(plan)) => write!(
+            text,
+            "\nTo approve and execute: airlock-trusted approve {id} --plan {plan}"
+        )?,
+        (Phase::Attention, Some(plan)) => {
+            write!(
+                text,
+                "\nTo run it again: airlock-trusted retry {id} --plan {plan}"
+            )?;
+            write!(
+                text,
+                "\n  If it asks for your word that the last attempt had no effect, add --checked."
+            )?;
+            write!(text, "\nTo give up: airlock-trusted close {id} --note TEXT")?;
+        }
+        _ => {}
+    }
+    say(text)
+}
+
+pub fn sections_text(sections: &[Section]) -> String {
+    const LABEL_WIDTH: usize = 11;
+    let mut text = String::new();
+    for section in sections {
+        if !section.title.is_empty() {
+            text += &format!("\n{}\n", section.title);
+        }
+        let is_diff = section
+            .rows
+            .first()
+            .is_some_and(|row| row.tone == layout::Tone::Marker);
+        for row in &section.rows {
+            let padding = " ".repeat(if is_diff {
+                0
+            } else {
+                LABEL_WIDTH.saturating_sub(row.label.width())
+            });
+            match row.tone {
+                layout::Tone::Headline => {
+                    text += &format!("{}{}\n", if text.is_empty() { "" } else { "\n" }, row.text)
+                }
+                _ => text += &format!("  {}{padding} {}\n", row.label, row.text),
+            }
+        }
+    }
+    text
+}
+
+pub fn log(login: &LoginOptions, request: Option<RequestId>, limit: u32, json: bool) -> Result {
+    let Reply::Log(entries) = login
+        .connect(View::Cli)?
+        .0
+        .call(Command::Log { request, limit })?
+    else {
+        return Err(ClientError::Garbled.into());
+    };
+    if json {
+        return say(safe_json(&json!(entries)));
+    }
+    say(table(
+        ["SEQ", "AT", "KIND", "REQUEST", "SOURCE", "DETAILS"],
+        entries.iter().map(log_row),
+    ))
+}
+
+fn log_row(entry: &Entry) -> [String; 6] {
+    const SHORT: [&str; 9] = [
+        "agent",
+        "action",
+        "status",
+        "code",
+        "http_status",
+        "verdict",
+        "cause",
+        "name",
+        "note",
+    ];
+    let details = SHORT
+        .iter()
+        .filter_map(|name| Some(format!("{name}={}", entry.details.get(*name)?)));
+    let by = entry
+        .reviewer
+        .iter()
+        .map(|reviewer| format!("by {reviewer}"))
+        .chain(entry.rule.clone());
+    [
+        entry.seq.unwrap_or_default().to_string(),
+        time(entry.at),
+        entry.kind.clone(),
+        entry.request_id.map(String::from).unwrap_or_default(),
+        entry
+            .source
+            .map(|source| source.to_string())
+            .unwrap_or_default(),
+        by.chain(details).collect::<Vec<_>>().join(" "),
+    ]
+}

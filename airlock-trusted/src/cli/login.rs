@@ -1,0 +1,111 @@
+//! Gets passphrases from the terminal or a file, and logs in with them.
+
+use std::fs::File;
+use std::path::{Path, PathBuf};
+
+use zeroize::Zeroizing;
+
+use super::Result;
+use crate::config::SYSTEM_REVIEWER_SOCKET;
+use crate::gate::PassphraseHash;
+use crate::home::{self, Home};
+use crate::review::client::{self, Client, ClientError, Credentials};
+use airlock_proto::reviewer::{Passphrase, RejectionCode, View};
+
+const TRIES: usize = 3;
+
+pub struct LoginOptions {
+    pub home: Home,
+    /// The socket of a daemon that has another home.
+    pub elsewhere: Option<PathBuf>,
+    pub reviewer: Option<String>,
+    pub passphrase_file: Option<PathBuf>,
+}
+
+/// The system daemon's socket, if there is one and this user has no home of their own.
+pub fn system_socket(home: &Home) -> Option<PathBuf> {
+    Some(PathBuf::from(SYSTEM_REVIEWER_SOCKET))
+        .filter(|socket| !home.root().exists() && socket.exists())
+}
+
+impl LoginOptions {
+    pub fn socket(&self) -> PathBuf {
+        self.elsewhere
+            .clone()
+            .unwrap_or_else(|| self.home.reviewer_socket())
+    }
+
+    pub fn daemon_is_up(&self) -> bool {
+        client::connect(&self.socket()).is_ok()
+    }
+
+    /// Asks for the passphrase only once it is clear that a daemon is there to check it.
+    pub fn connect(&self, view: View) -> Result<(Client, Credentials)> {
+        if let Err(down) = client::connect(&self.socket()) {
+            if self.elsewhere.is_none() {
+                self.home.require_set_up()?;
+            }
+            return Err(down.into());
+        }
+        if let Some(file) = &self.passphrase_file {
+            return Ok(self.connect_with(from_file(file)?, view)?);
+        }
+        for _ in 1..TRIES {
+            match self.connect_with(ask("Passphrase: ")?, view) {
+                Err(ClientError::Rejected(wrong)) if wrong.code == RejectionCode::LoginFailed => {
+                    eprintln!("{wrong}")
+                }
+                other => return Ok(other?),
+            }
+        }
+        Ok(self.connect_with(ask("Passphrase: ")?, view)?)
+    }
+
+    pub fn connect_with(
+        &self,
+        passphrase: Passphrase,
+        view: View,
+    ) -> std::result::Result<(Client, Credentials), ClientError> {
+        let credentials = Credentials {
+            reviewer: self.reviewer.clone(),
+            passphrase,
+        };
+        let client = Client::log_in(&self.socket(), &credentials, view)?;
+        // By name from now on, so that a reconnect still works once there is a second reviewer.
+        let credentials = Credentials {
+            reviewer: Some(client.reviewer.clone()),
+            ..credentials
+        };
+        Ok((client, credentials))
+    }
+}
+
+/// From a file, or typed twice.
+pub fn new_passphrase(file: Option<&Path>, whose: &str) -> Result<Passphrase> {
+    if let Some(file) = file {
+        return from_file(file);
+    }
+    for _ in 0..TRIES {
+        let passphrase = ask(&format!("New passphrase for {whose}: "))?;
+        match PassphraseHash::check_length(&passphrase) {
+            Err(unfit) => eprintln!("{unfit}"),
+            Ok(()) if ask("The same passphrase again: ")? == passphrase => return Ok(passphrase),
+            Ok(()) => eprintln!("Those two differ. Try again."),
+        }
+    }
+    Err("no passphrase was set, and nothing changed. Run the command again.".into())
+}
+
+fn ask(prompt: &str) -> Result<Passphrase> {
+    let typed = rpassword::prompt_password(prompt);
+    Ok(Zeroizing::new(typed.map_err(|error| {
+        format!("no passphrase could be read from a terminal ({error}). Pass --passphrase-file.")
+    })?))
+}
+
+fn from_file(path: &Path) -> Result<Passphrase> {
+    let text = home::read_text(File::open(path).map_err(home::at(path))?, path)?;
+    Ok(Zeroizing::new(
+        text.lines().next().unwrap_or_default().to_owned(),
+    ))
+}

@@ -1,0 +1,48 @@
+//! `notify test`.
+
+use airlock_proto::text::safe;
+use tokio_util::sync::CancellationToken;
+
+use super::{Result, say};
+use crate::actions::{Notification, Registry};
+use crate::exec::notify;
+use crate::home::Home;
+
+/// Runs every command as the file has it now, whatever its `on`.
+pub fn test(home: &Home) -> Result {
+    home.require_set_up()?;
+    let registry = Registry::load(home)?;
+    if registry.config.notify.is_empty() {
+        return Err(format!(
+            "{} has no [[notify]] table. Add one with a `command`.",
+            home.config().display()
+        )
+        .into());
+    }
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .build()?;
+    let mut failures = 0;
+    for (command, number) in registry.config.notify.iter().zip(1..) {
+        let sent = runtime.block_on(notify::send(
+            &Notification::test(command, &registry),
+            &CancellationToken::new(),
+        ));
+        failures += usize::from(sent.is_err());
+        say(safe(&match sent {
+            Ok(()) => format!(
+                "Notification command {number} succeeded: {}",
+                command.command.executable.display()
+            ),
+            Err(failure) => format!("Notification command {number} failed: {failure}"),
+        }))?;
+    }
+    match failures {
+        0 => Ok(()),
+        _ => Err(format!(
+            "{failures} failed. The commands are in {}.",
+            home.config().display()
+        )
+        .into()),
+    }
+}

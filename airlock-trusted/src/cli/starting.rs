@@ -1,0 +1,159 @@
+//! The commands that set up, serve and open the console.
+
+use std::fs::File;
+use std::io::{self, IsTerminal};
+use std::os::unix::fs::OpenOptionsExt;
+use std::sync::Mutex;
+
+use airlock_proto::text::safe;
+use tracing::level_filters::LevelFilter;
+use tracing_subscriber::fmt::MakeWriter;
+
+use super::login::{LoginOptions, new_passphrase};
+use super::{Result, say};
+use crate::config::Name;
+use crate::gate::PassphraseHash;
+use crate::home::{self, Home};
+use crate::review::client::{Client, Credentials};
+use crate::review::console;
+use crate::server::{Running, Sockets};
+use crate::{admin, os, server};
+use airlock_proto::reviewer::{Passphrase, View};
+
+/// A bare `airlock-trusted`.
+pub fn everything(login: &LoginOptions) -> Result {
+    require_terminal()?;
+    if login.elsewhere.is_some() || login.daemon_is_up() {
+        return attach(login);
+    }
+    let home = &login.home;
+    let new_passphrase = if admin::is_done(home)? {
+        None
+    } else {
+        say(format!(
+            "Setting up Airlock in {}.",
+            safe(&home.root().to_string_lossy())
+        ))?;
+        say("Approving takes a passphrase, so that an agent can't approve for itself.")?;
+        Some(set_up(login, None)?)
+    };
+    let log = File::options()
+        .create(true)
+        .write(true)
+        .truncate(true)
+        .mode(0o600)
+        .open(home.log());
+    log_to(Mutex::new(log.map_err(home::at(&home.log()))?));
+    let _daemon = Running::start(home, Sockets::All)?;
+    let connected = match new_passphrase {
+        Some(passphrase) => login.connect_with(passphrase, View::Console)?,
+        None => login.connect(View::Console)?,
+    };
+    let closed = open_console(login, connected, true);
+    // The terminal may be gone.
+    let _ = say(
+        "The daemon has stopped with the console. Pending requests wait until you run `airlock-trusted` again.",
+    );
+    closed
+}
+
+pub fn init(login: &LoginOptions, group: Option<&str>) -> Result {
+    if (login.elsewhere.is_none() && login.daemon_is_up()) || admin::is_done(&login.home)? {
+        let home = login.home.root().display();
+        return Err(format!(
+            "{home} is already set up. Add a reviewer with `airlock-trusted reviewer add NAME`."
+        )
+        .into());
+    }
+    if group.is_some() && login.home.config().exists() {
+        let config = login.home.config();
+        return Err(format!(
+            "{} is kept as it is. Set `group` under [reviewers] there, and leave out --reviewer-group.",
+            config.display()
+        )
+        .into());
+    }
+    if let Some(group) = group {
+        server::group_id(group)?;
+    }
+    set_up(login, group)?;
+    say(format!(
+        "Airlock is set up. Its configuration is {}.",
+        safe(&login.home.config().to_string_lossy())
+    ))?;
+    say("Start it with `airlock-trusted`, or without the console with `airlock-trusted serve`.")
+}
+
+pub fn serve(home: &Home) -> Result {
+    log_to(io::stderr);
+    Ok(Running::serve(home)?)
+}
+
+pub fn attach(login: &LoginOptions) -> Result {
+    require_terminal()?;
+    os::hide_memory()?;
+    open_console(login, login.connect(View::Console)?, false)
+}
+
+fn set_up(login: &LoginOptions, group: Option<&str>) -> Result<Passphrase> {
+    let user = || {
+        std::env::var("USER")
+            .ok()
+            .filter(|user| Name::try_from(user.clone()).is_ok())
+    };
+    let name = Name::try_from(
+        login
+            .reviewer
+            .clone()
+            .or_else(user)
+            .unwrap_or_else(|| "owner".to_owned()),
+    )?;
+    let passphrase = new_passphrase(login.passphrase_file.as_deref(), &name)?;
+    admin::init(&login.home, name, PassphraseHash::new(&passphrase)?, group)?;
+    Ok(passphrase)
+}
+
+fn open_console(
+    login: &LoginOptions,
+    (mut client, credentials): (Client, Credentials),
+    owns_daemon: bool,
+) -> Result {
+    // The console tells how to connect an agent, which takes the daemon's home and not this user's.
+    let agents = if login.elsewhere.is_some() {
+        client.overview()?.agents
+    } else {
+        Vec::new()
+    };
+    let home = agents
+        .first()
+        .and_then(|agent| agent.socket.ancestors().nth(3))
+        .unwrap_or(login.home.root());
+    let options = console::Options {
+        socket: login.socket(),
+        credentials,
+        home: home.to_owned(),
+        owns_daemon,
+        until: None,
+    };
+    Ok(console::run(client, options)?)
+}
+
+pub fn require_terminal() -> Result {
+    if io::stdin().is_terminal() && io::stdout().is_terminal() {
+        return Ok(());
+    }
+    Err("the console needs a terminal. Without one, use `airlock-trusted init`, `serve` and `list`.".into())
+}
+
+fn log_to(writer: impl for<'a> MakeWriter<'a> + Send + Sync + 'static) {
+    let level = std::env::var("AIRLOCK_LOG")
+        .ok()
+        .and_then(|level| level.parse().ok())
+        .unwrap_or(LevelFilter::INFO);
+    tracing_subscriber::fmt()
+        .with_writer(writer)
+        .with_max_level(level)
+        .with_target(false)
+        .log_internal_errors(false)
+        .init();
+}

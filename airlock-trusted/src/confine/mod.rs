@@ -1,0 +1,193 @@
+//! Runs a harness under bubblewrap, with its terminal and the network but none of the owner's credentials.
+
+mod environment;
+mod escapes;
+mod logins;
+mod programs;
+mod start;
+mod view;
+
+use std::ffi::OsString;
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::{Path, PathBuf};
+
+use airlock_proto::harness::Harness;
+use airlock_proto::home::{DEFAULT_AGENT, USUAL_HOME, agent_dir};
+
+use self::view::View;
+use crate::actions::{Access, Registry};
+use crate::config::Agent;
+use crate::exec::local::sandbox::flags::Flags;
+use crate::home::{self, HomeError};
+use crate::os;
+
+/// What the command line adds to the agent's configuration.
+pub struct Options {
+    pub harness: Option<Harness>,
+    pub read: Vec<PathBuf>,
+    pub write: Vec<PathBuf>,
+    pub program: OsString,
+    pub arguments: Vec<OsString>,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum NotConfined {
+    #[error("{0}.")]
+    Refused(String),
+    #[error(transparent)]
+    File(#[from] HomeError),
+    #[error("the sandbox could not be prepared: {0}. Run `airlock-trusted doctor`.")]
+    Unprepared(#[from] io::Error),
+}
+
+type Result<T = ()> = std::result::Result<T, NotConfined>;
+
+fn refuse<T>(cause: impl Into<String>) -> Result<T> {
+    Err(NotConfined::Refused(cause.into()))
+}
+
+/// Gives the command's exit status, or 128 and the number of the signal that ended it.
+pub fn run(registry: &Registry, name: &str, options: &Options) -> Result<u8> {
+    let Some(agent) = registry
+        .agent(name)
+        .filter(|agent| agent.uids.contains(&os::own_uid()))
+    else {
+        return refuse(format!(
+            "your user may not connect as agent {name}. Add {} to its `uids`",
+            os::own_uid()
+        ));
+    };
+    let program = programs::find(&options.program)?;
+    let harness = options
+        .harness
+        .or_else(|| Harness::from_name(program.file_name()?.to_str()?));
+
+    let mut view = View::new(registry)?;
+    let start_in = grant_folders(&mut view, agent, harness, options)?;
+    programs::show_toolchains(&mut view);
+    programs::show_installation(&mut view, &program);
+    programs::show_airlock(&mut view);
+    environment::show_network_files(&mut view);
+    show_agent_folder(&mut view, registry, name)?;
+
+    let mut flags = Flags::default();
+    flags.add([
+        "--unshare-all",
+        "--share-net",
+        "--unshare-user",
+        "--cap-drop",
+        "ALL",
+        "--die-with-parent",
+    ]);
+    view.mount(&mut flags)?;
+    let files = logins::files(registry, agent, &start_in)?;
+    for (name, content) in files.iter().chain([&environment::profile()]) {
+        let place = view.real_home().join(name);
+        if !view.is_shown(&place) {
+            flags.add(["--perms", "0600"]);
+            flags.add_descriptor("--file", os::file_in_memory(content.as_bytes())?);
+            flags.add([place]);
+        }
+    }
+    flags.add([
+        Path::new("--remount-ro"),
+        Path::new("/"),
+        Path::new("--chdir"),
+        &start_in,
+    ]);
+    environment::set(&mut flags, agent, harness, view.home());
+    flags.add_descriptor("--seccomp", os::file_in_memory(&escapes::filter()?)?);
+    escapes::close_abstract_sockets()?;
+    start::run(
+        &registry.config.sandbox.bwrap,
+        flags,
+        &program,
+        &options.arguments,
+    )
+}
+
+/// The workspace, the harness's state and the folders that the owner named. Gives the one to start in.
+fn grant_folders(
+    view: &mut View,
+    agent: &Agent,
+    harness: Option<Harness>,
+    options: &Options,
+) -> Result<PathBuf> {
+    let here = std::env::current_dir();
+    let workspace = match (&agent.workspace, &here) {
+        (Some(workspace), _) => workspace.get_ref().to_path_buf(),
+        (None, Ok(here)) => here.clone(),
+        (None, Err(_)) => {
+            return refuse("the current folder is gone. Change to your project's folder");
+        }
+    };
+    let mut grants = vec![(workspace.clone(), Access::Write)];
+    if let Err(cause) = view.check(&workspace, Access::Write) {
+        let source = if agent.workspace.is_some() {
+            "agent's `workspace`"
+        } else {
+            "current folder"
+        };
+        return refuse(format!("the workspace is the {source}, and {cause}"));
+    }
+    if let Some(harness) = harness {
+        let folder = harness.state_folder(view.home());
+        home::create_dir(&folder, 0o700)?;
+        grants.push((folder, Access::Write));
+        if let Some(file) = harness.state_file(view.home()) {
+            create_json(&file).map_err(home::at(&file))?;
+            grants.push((file, Access::Write));
+        }
+    }
+    for (configured, flagged, access) in [
+        (&agent.write, &options.write, Access::Write),
+        (&agent.read, &options.read, Access::Read),
+    ] {
+        for path in configured
+            .iter()
+            .map(|path| &**path)
+            .chain(flagged.iter().map(PathBuf::as_path))
+        {
+            grants.push((std::path::absolute(path)?, access));
+        }
+    }
+    view.grant(&grants).or_else(refuse)?;
+    let workspace = fs::canonicalize(&workspace)?;
+    Ok(here
+        .ok()
+        .filter(|here| here.starts_with(&workspace))
+        .unwrap_or(workspace))
+}
+
+fn create_json(path: &Path) -> io::Result<()> {
+    match File::options()
+        .write(true)
+        .create_new(true)
+        .mode(0o600)
+        .open(path)
+    {
+        Err(error) if error.kind() == io::ErrorKind::AlreadyExists => Ok(()),
+        created => created?.write_all(b"{}\n"),
+    }
+}
+
+/// The folder and not the socket, which a restart replaces. It is also put where `airlock` looks by default, since
+/// harnesses drop variables.
+fn show_agent_folder(view: &mut View, registry: &Registry, name: &str) -> Result {
+    let folder = registry.home.agent_dir(name);
+    if !folder.is_dir() {
+        return refuse(format!(
+            "{} is not there yet. Start the daemon with `airlock-trusted`, or run `airlock-trusted reload`",
+            folder.display()
+        ));
+    }
+    let real = folder.canonicalize()?;
+    view.place(&real, &folder);
+    view.place(
+        &real,
+        &agent_dir(&view.home().join(USUAL_HOME), DEFAULT_AGENT),
+    );
+    Ok(())
+}

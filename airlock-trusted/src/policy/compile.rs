@@ -1,0 +1,184 @@
+//! Checks the owner's lists and rules against the actions, so that no typo switches one off.
+
+use std::collections::BTreeMap;
+
+use airlock_proto::text::{excerpt, quoted};
+use toml::Spanned;
+
+use super::braces::expand;
+use super::{Conditions, Pattern, Policy, Rule};
+use crate::actions::Action;
+use crate::actions::github::NameKind;
+use crate::config::{self, Config, ConfigError, Effect, Glob, SourceFile};
+
+struct Compiler<'a> {
+    config: &'a Config,
+    actions: &'a BTreeMap<String, Action>,
+    source: &'a SourceFile,
+}
+
+impl Policy {
+    pub fn compile(
+        config: &Config,
+        actions: &BTreeMap<String, Action>,
+        source: &SourceFile,
+    ) -> Result<Self, ConfigError> {
+        let compiler = Compiler {
+            config,
+            actions,
+            source,
+        };
+        let mut policy = Self::default();
+        for (name, agent) in &config.agents {
+            for glob in &agent.actions {
+                compiler.actions(Some(glob))?;
+            }
+            if let Some(repos) = &agent.repos {
+                policy.repos.insert(
+                    name.to_string(),
+                    repos
+                        .iter()
+                        .map(|repo| compiler.repo(repo))
+                        .collect::<Result<_, _>>()?,
+                );
+            }
+        }
+        policy.rules = config
+            .rules
+            .iter()
+            .zip(1..)
+            .map(|(rule, n)| compiler.rule(rule, n))
+            .collect::<Result<_, _>>()?;
+        Ok(policy)
+    }
+}
+
+impl Compiler<'_> {
+    fn repo(&self, repo: &Spanned<String>) -> Result<Pattern, ConfigError> {
+        Pattern::new(
+            &repo.get_ref().as_str().into(),
+            &NameKind::Repo.into(),
+            &self.config.github.host,
+        )
+        .map_err(|problem| {
+            self.source
+                .error(repo.span(), format!("a repository {problem}"))
+        })
+    }
+
+    fn rule(&self, spanned: &Spanned<config::Rule>, number: usize) -> Result<Rule, ConfigError> {
+        let rule = spanned.get_ref();
+        let is_one = |glob: &Option<Spanned<Glob>>| {
+            glob.as_ref()
+                .is_some_and(|glob| Glob::is_literal(glob.get_ref().as_str()))
+        };
+        if rule.effect == Effect::Allow && !(is_one(&rule.agent) && is_one(&rule.action)) {
+            let cause = "an allow rule must name one `agent` and one `action`, without globs. Write a rule for each";
+            return Err(self.source.error(spanned.span(), cause));
+        }
+        let mut agents = self.named(
+            rule.agent.as_ref(),
+            self.config.agents.keys().map(|name| &**name),
+            "agent",
+        )?;
+        if let Some(exact) = agents.iter().position(|name| {
+            rule.agent
+                .as_ref()
+                .is_some_and(|glob| glob.get_ref().as_str() == *name)
+        }) {
+            // Two agents' names may differ in case alone.
+            agents = vec![agents.swap_remove(exact)];
+        }
+        Ok(Rule {
+            label: format!("rule {number} (line {})", self.source.line(&spanned.span())),
+            effect: rule.effect,
+            agents: agents.into_iter().map(str::to_owned).collect(),
+            actions: self.conditions(rule, self.actions(rule.action.as_ref())?)?,
+        })
+    }
+
+    /// An action drops out if it lacks a parameter or could never match; the last one to do so is an error.
+    fn conditions(
+        &self,
+        rule: &config::Rule,
+        actions: Vec<&Action>,
+    ) -> Result<BTreeMap<String, Conditions>, ConfigError> {
+        let mut left: Vec<_> = actions
+            .into_iter()
+            .map(|action| (action, Vec::new()))
+            .collect();
+        for (typed, written) in &rule.args {
+            let name = typed.trim();
+            let mut problem = no_such_parameter(typed, left.iter().map(|(action, _)| *action));
+            left.retain_mut(|(action, patterns)| {
+                let Some(param) = action.param(name) else {
+                    return false;
+                };
+                let pattern =
+                    Pattern::new(written.get_ref(), &param.kind, &self.config.github.host);
+                pattern
+                    .map(|pattern| patterns.push((param.name.clone(), pattern)))
+                    .map_err(|cause| problem = format!("`{name}` {cause}"))
+                    .is_ok()
+            });
+            if left.is_empty() {
+                return Err(self.source.error(written.span(), problem));
+            }
+        }
+        Ok(left
+            .into_iter()
+            .map(|(action, patterns)| (action.name.clone(), Conditions(patterns)))
+            .collect())
+    }
+
+    fn actions(&self, glob: Option<&Spanned<Glob>>) -> Result<Vec<&Action>, ConfigError> {
+        let names = self.named(glob, self.actions.keys().map(String::as_str), "action")?;
+        Ok(names
+            .into_iter()
+            .filter_map(|name| self.actions.get(name))
+            .collect())
+    }
+
+    /// No glob stands for all.
+    fn named<'n>(
+        &self,
+        glob: Option<&Spanned<Glob>>,
+        names: impl Iterator<Item = &'n str>,
+        kind: &str,
+    ) -> Result<Vec<&'n str>, ConfigError> {
+        let all: Vec<&str> = names.collect();
+        let Some(glob) = glob else { return Ok(all) };
+        let found: Vec<&str> = all
+            .iter()
+            .copied()
+            .filter(|name| glob.get_ref().matches(name))
+            .collect();
+        let alternatives = expand(glob.get_ref().as_str(), |choice| choice)
+            .map_err(|cause| self.source.error(glob.span(), format!("this {cause}")))?;
+        let is_used = |text: &String| {
+            Glob::try_from(text.clone())
+                .is_ok_and(|part| found.iter().any(|name| part.matches(name)))
+        };
+        if let Some(typo) = alternatives.iter().find(|text| !is_used(text)) {
+            let cause = format!(
+                "{} matches no {kind}. There are: {}",
+                quoted(typo),
+                all.join(", ")
+            );
+            return Err(self.source.error(glob.span(), cause));
+        }
+        Ok(found)
+    }
+}
+
+fn no_such_parameter<'a>(name: &str, actions: impl Iterator<Item = &'a Action>) -> String {
+    let known: std::collections::BTreeSet<&str> = actions
+        .flat_map(|action| &action.params)
+        .map(|param| param.name.as_str())
+        .collect();
+    let known = known.into_iter().collect::<Vec<_>>().join(", ");
+    format!(
+        "no action that this rule matches has a parameter {}. There are: {known}",
+        excerpt(name)
+    )
+}

@@ -1,0 +1,154 @@
+//! The form that grants a bypass.
+
+use std::sync::Arc;
+
+use airlock_proto::lenient;
+use airlock_proto::request::RequestId;
+use airlock_proto::text::excerpt;
+use askama::Template;
+use axum::extract::State;
+use axum::response::Html;
+use serde::Deserialize;
+
+use super::draw;
+use super::logins::Call;
+use super::refusal::Refusal;
+use super::{Site, calls};
+use airlock_proto::reviewer::{
+    BYPASS_SECONDS, BypassScope, BypassTerms, Command, Rejection, Review,
+};
+
+#[derive(Default, Template)]
+#[template(path = "grant.html")]
+struct Form {
+    /// Each agent, with the actions that it holds.
+    choices: Vec<(String, Vec<String>)>,
+    /// An agent and an action, with a space between.
+    chosen: String,
+    args: String,
+    /// The request whose exact arguments are meant, in place of the three above.
+    exactly: Option<Review>,
+    most_seconds: u32,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Offer {
+    like: Option<String>,
+}
+
+/// Draws the form, filled in with what the gate suggests for more requests like this one.
+pub async fn offer(
+    State(site): State<Arc<Site>>,
+    Call(login, offer): Call<Offer>,
+) -> Result<Html<String>, Refusal> {
+    let registry = site.daemon.registry();
+    let actions = |agent: &str| {
+        registry
+            .held_by(agent)
+            .map(|action| action.name.to_string())
+            .collect()
+    };
+    let choices = registry
+        .config
+        .agents
+        .keys()
+        .map(|agent| (agent.to_string(), actions(agent)))
+        .collect();
+    let mut form = Form {
+        choices,
+        most_seconds: *BYPASS_SECONDS.end(),
+        ..Form::default()
+    };
+    if let Some(id) = offer.like {
+        let review = calls::review(&login, &id).await?;
+        match review.bypass_offer {
+            Some(BypassScope::Like(_)) => form.exactly = Some(review),
+            Some(BypassScope::Stated {
+                agent,
+                action,
+                args,
+            }) => {
+                form.chosen = format!("{agent} {action}");
+                form.args = args
+                    .iter()
+                    .map(|(name, pattern)| format!("{name}={pattern}\n"))
+                    .collect();
+            }
+            None => {}
+        }
+    }
+    draw::html(&form).map(Html)
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Filled {
+    like: Option<RequestId>,
+    #[serde(default)]
+    chosen: String,
+    #[serde(default)]
+    args: String,
+    seconds: u32,
+    uses: u32,
+    code: String,
+    /// A grant has no binding, and needs no code while the last is fresh. This is what stops a replay.
+    nonce: u64,
+}
+
+pub async fn grant(Call(login, filled): Call<Filled>) -> Result<(), Refusal> {
+    let Filled {
+        like,
+        chosen,
+        args,
+        seconds,
+        uses,
+        code,
+        nonce,
+    } = filled;
+    if !login.spend(nonce) {
+        return Err(Rejection::no_bypass(
+            "this form was already sent. Look at the bypasses in force",
+        )
+        .into());
+    }
+    let scope = match like {
+        Some(id) => BypassScope::Like(id),
+        None => stated(&chosen, &args)?,
+    };
+    let code = Some(code).filter(|code| !code.trim().is_empty());
+    login
+        .perform(Command::GrantBypass {
+            terms: BypassTerms {
+                scope,
+                seconds,
+                uses,
+            },
+            code,
+        })
+        .await?;
+    Ok(())
+}
+
+fn stated(chosen: &str, args: &str) -> Result<BypassScope, Rejection> {
+    let (agent, action) = chosen
+        .split_once(' ')
+        .ok_or_else(|| Rejection::no_bypass("no action was chosen. Choose one"))?;
+    let pair = |line: &str| match lenient::pair(line) {
+        Ok((name, value)) => Ok((name, value.trim().to_owned())),
+        Err(_) => Err(Rejection::no_bypass(format!(
+            "{} has no `=`. Write each line like repo=acme/*",
+            excerpt(line)
+        ))),
+    };
+    let args = args
+        .lines()
+        .filter(|line| !line.trim().is_empty())
+        .map(pair)
+        .collect::<Result<_, _>>()?;
+    Ok(BypassScope::Stated {
+        agent: agent.to_owned(),
+        action: action.to_owned(),
+        args,
+    })
+}

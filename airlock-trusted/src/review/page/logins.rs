@@ -1,0 +1,189 @@
+//! Logins. Each is one reviewer connection, known by a secret that the browser sends in a header.
+//!
+//! There is no cookie, because a browser would send it to every other port of `localhost` too.
+
+use std::collections::{HashSet, VecDeque};
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use axum::extract::{FromRequest, Request, State};
+use axum::http::StatusCode;
+use base64::Engine;
+use base64::engine::general_purpose::URL_SAFE_NO_PAD;
+use serde::Deserialize;
+use serde::de::{DeserializeOwned, IgnoredAny};
+use tokio::time::Instant;
+use tokio_util::sync::CancellationToken;
+use zeroize::Zeroizing;
+
+use super::Site;
+use super::http_server::Visit;
+use super::refusal::Refusal;
+use crate::gate::{Entrance, Reviewer};
+use crate::server::{Daemon, lock};
+use airlock_proto::reviewer::{Command, Passphrase, Rejection, RejectionCode, Reply};
+
+const LOGIN_HEADER: &str = "airlock-login";
+const BODY_BYTES: usize = 64 * 1024;
+/// One more ends the oldest.
+const MOST_LOGINS: usize = 64;
+
+pub struct PageLogin {
+    daemon: Arc<Daemon>,
+    pub reviewer: Reviewer,
+    /// Of the secret. These compare in constant time.
+    digest: blake3::Hash,
+    /// When to stop pushing. Whether the login still counts is the gate's word.
+    until: Instant,
+    logged_out: CancellationToken,
+    nonces: Mutex<HashSet<u64>>,
+}
+
+impl PageLogin {
+    pub async fn perform(&self, command: Command) -> Result<Reply, Rejection> {
+        self.daemon.perform(&self.reviewer, command).await
+    }
+
+    pub async fn ended(&self) {
+        let _ = tokio::time::timeout_at(self.until, self.logged_out.cancelled()).await;
+    }
+
+    /// Whether this is the first time that the login sends this number.
+    pub fn spend(&self, nonce: u64) -> bool {
+        lock(&self.nonces).insert(nonce)
+    }
+}
+
+impl Drop for PageLogin {
+    fn drop(&mut self) {
+        self.daemon.gate(|gate| gate.log_out(&self.reviewer));
+    }
+}
+
+#[derive(Default)]
+pub struct Logins(Mutex<VecDeque<Arc<PageLogin>>>);
+
+impl Logins {
+    fn add(&self, login: PageLogin) {
+        let mut logins = lock(&self.0);
+        logins.push_front(Arc::new(login));
+        if logins.len() > MOST_LOGINS {
+            logins
+                .pop_back()
+                .inspect(|oldest| oldest.logged_out.cancel());
+        }
+    }
+
+    fn find(&self, secret: &[u8]) -> Option<Arc<PageLogin>> {
+        let digest = blake3::hash(secret);
+        lock(&self.0)
+            .iter()
+            .find(|login| login.digest == digest)
+            .cloned()
+    }
+
+    fn end(&self, ended: &PageLogin) {
+        ended.logged_out.cancel();
+        lock(&self.0).retain(|login| login.digest != ended.digest);
+    }
+}
+
+/// A POST with a good login, and its JSON. A handler gets at the reviewer API in no other way.
+pub struct Call<T = IgnoredAny>(pub Arc<PageLogin>, pub T);
+
+impl<T: DeserializeOwned> FromRequest<Arc<Site>> for Call<T> {
+    type Rejection = Refusal;
+
+    async fn from_request(request: Request, site: &Arc<Site>) -> Result<Self, Refusal> {
+        let secret = request
+            .headers()
+            .get(LOGIN_HEADER)
+            .map(|secret| secret.as_bytes().to_owned());
+        let visit = request.extensions().get::<Visit>().cloned();
+        let body = read(request).await?;
+        let login = secret
+            .and_then(|secret| site.logins.find(&secret))
+            .ok_or_else(|| {
+                RejectionCode::LoginFailed
+                    .because("You are not logged in, or the daemon has restarted. Log in.")
+            })?;
+        site.daemon.gate(|gate| gate.check_login(&login.reviewer))?;
+        visit.inspect(Visit::vouch);
+        Ok(Self(login, parse(&body)?))
+    }
+}
+
+async fn read(request: Request) -> Result<Zeroizing<Vec<u8>>, Refusal> {
+    let body = axum::body::to_bytes(request.into_body(), BODY_BYTES)
+        .await
+        .map_err(|_| {
+            let message = format!(
+                "The request is incomplete or over the limit of {BODY_BYTES} bytes. Shorten it."
+            );
+            Refusal::new(StatusCode::PAYLOAD_TOO_LARGE, message)
+        })?;
+    Ok(Zeroizing::new(body.into()))
+}
+
+fn parse<T: DeserializeOwned>(body: &[u8]) -> Result<T, Rejection> {
+    serde_json::from_slice(body).map_err(|error| {
+        RejectionCode::Invalid.because(format!("This could not be read: {error}. Reload the page."))
+    })
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Credentials {
+    #[serde(default)]
+    reviewer: String,
+    passphrase: Passphrase,
+    code: String,
+}
+
+/// Gives the login's secret.
+pub async fn log_in(State(site): State<Arc<Site>>, request: Request) -> Result<String, Refusal> {
+    let credentials = parse(&read(request).await?)?;
+    // On a task of its own, so that a guess is counted even if its sender hangs up.
+    tokio::spawn(admit(site, credentials))
+        .await
+        .map_err(Refusal::fault)?
+}
+
+async fn admit(
+    site: Arc<Site>,
+    Credentials {
+        reviewer,
+        passphrase,
+        code,
+    }: Credentials,
+) -> Result<String, Refusal> {
+    let mut random = Zeroizing::new([0; 32]);
+    getrandom::fill(&mut *random).map_err(Refusal::fault)?;
+    let (daemon, secret) = (
+        site.daemon.clone(),
+        URL_SAFE_NO_PAD.encode(random.as_slice()),
+    );
+    let lasts = daemon
+        .registry()
+        .config
+        .web
+        .as_ref()
+        .map_or(Duration::ZERO, |web| web.login_lasts());
+    let name = Some(reviewer.trim()).filter(|name| !name.is_empty());
+    let reviewer = daemon
+        .log_in(name, passphrase, &Entrance::Web { code, lasts })
+        .await?;
+    site.logins.add(PageLogin {
+        daemon,
+        reviewer,
+        digest: blake3::hash(secret.as_bytes()),
+        until: Instant::now() + lasts,
+        logged_out: CancellationToken::new(),
+        nonces: Mutex::default(),
+    });
+    Ok(secret)
+}
+
+pub async fn log_out(State(site): State<Arc<Site>>, Call(login, _): Call) {
+    site.logins.end(&login);
+}

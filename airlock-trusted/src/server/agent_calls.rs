@@ -1,0 +1,87 @@
+//! An agent's calls that need more than the gate: a probe, a run, or a wait.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use airlock_proto::limits::PROBE_TIME;
+use airlock_proto::message::{ErrorCode, Refusal};
+use airlock_proto::request::RequestId;
+
+use super::Daemon;
+use crate::actions::Preparation;
+use crate::exec::probe;
+use crate::gate::{Asked, Created, Intake, Preflight, Session};
+
+pub enum Creation {
+    Done(Created),
+    /// Nothing is stored yet: [`Daemon::prepare`], then ask again.
+    Prepare(Preparation),
+}
+
+impl Daemon {
+    pub fn create(
+        self: &Arc<Self>,
+        session: &Session,
+        asked: &Asked,
+        looked: Option<Preflight>,
+    ) -> Result<Creation, Refusal> {
+        let stopping = || {
+            ErrorCode::Unavailable
+                .because("The daemon is stopping, so no request was made. Ask again later.")
+        };
+        let share = self.share_of_runs().ok_or_else(stopping)?;
+        Ok(
+            match self.gate(|gate| gate.create(session, asked, looked))? {
+                Intake::Prepare(preparation) => Creation::Prepare(preparation),
+                Intake::Taken(created, permit) => {
+                    if let Some(permit) = permit {
+                        self.execute(permit, share);
+                    }
+                    Creation::Done(created)
+                }
+            },
+        )
+    }
+
+    pub async fn prepare(&self, preparation: Preparation) -> Result<Preflight, Refusal> {
+        let late = |_| {
+            ErrorCode::Unavailable.because(
+                "No request was made: looking into it took too long. Try again, or tell the user.",
+            )
+        };
+        tokio::time::timeout(
+            PROBE_TIME,
+            probe::prepare(preparation, &self.registry(), &self.closing),
+        )
+        .await
+        .map_err(late)?
+    }
+
+    /// Returns when the request is final and has its first verdict, or when the wait is over.
+    pub async fn await_outcome(&self, session: &Session, id: RequestId, wait: Duration) {
+        let settled = async {
+            self.wait_while(id, |gate| gate.is_awaited(session, id))
+                .await;
+            self.await_first_verdict(id).await;
+        };
+        let _ = tokio::time::timeout(wait, settled).await;
+    }
+
+    pub async fn verify_for(
+        self: &Arc<Self>,
+        session: &Session,
+        id: RequestId,
+    ) -> Result<(), Refusal> {
+        let Some(inquiry) = self.gate(|gate| gate.agent_inquiry(session, id))? else {
+            return Ok(());
+        };
+        let late = |_| {
+            ErrorCode::Unavailable
+                .because("The check is taking long. Its verdict will be in get_request.")
+        };
+        tokio::time::timeout(PROBE_TIME, self.verify(inquiry))
+            .await
+            .map_err(late)??;
+        Ok(())
+    }
+}

@@ -1,0 +1,418 @@
+//! One agent's connection: create, observe, withdraw.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use airlock_proto::catalog::Catalog;
+use airlock_proto::frame::{self, FrameError};
+use airlock_proto::limits::{DEFAULT_WAIT_SECONDS, WAIT_SECONDS};
+use airlock_proto::message::{
+    Answer, Ask, Attested, Call, ErrorCode, Event, Refusal, Reply, Status,
+};
+use airlock_proto::request::RequestId;
+use airlock_proto::text::excerpt;
+use futures_util::future::BoxFuture;
+use futures_util::stream::FuturesUnordered;
+use futures_util::{FutureExt, StreamExt, TryFutureExt};
+use tokio::net::UnixStream;
+use tokio::sync::MutexGuard;
+
+use super::agent_socket::{AgentSocket, MOST_PREPARING, admit};
+use super::frames::{Broken, Frames};
+use crate::gate::{Asked, Change, Created, Preflight, Session};
+use crate::server::{Changes, Creation, Daemon};
+use airlock_proto::reviewer::Phase;
+
+/// Calls that may be waiting at once on one connection.
+const MOST_WAITS: usize = 128;
+/// How long a cancellation waits for the command to be gone.
+const STOPPING: Duration = Duration::from_secs(5);
+/// A local action that ends this soon is reported in the reply that creates it, which saves a round trip.
+const AT_ONCE: Duration = Duration::from_millis(5);
+
+struct Connection<'a> {
+    daemon: &'a Arc<Daemon>,
+    door: &'a AgentSocket,
+    session: &'a Session,
+    frames: Frames,
+    frames_read: u64,
+    /// Each gives the call to answer, and how to go on.
+    waits: FuturesUnordered<BoxFuture<'a, (u64, Result<Then, Refusal>)>>,
+    /// A call that has started a local action, and is not answered yet.
+    under_way: Option<(u64, Created)>,
+    watching: Option<Changes>,
+    catalog: Catalog,
+}
+
+/// What is left of a call when its wait is over.
+enum Then {
+    Report(RequestId),
+    Create(Asked, Preflight),
+}
+
+pub(super) async fn serve(
+    daemon: &Arc<Daemon>,
+    door: &AgentSocket,
+    session: Session,
+    stream: UnixStream,
+) {
+    let mut setup = daemon.subscribe();
+    let mut connection = Connection {
+        daemon,
+        door,
+        session: &session,
+        frames: Frames::new(stream, door.buffer.clone()),
+        frames_read: 0,
+        waits: FuturesUnordered::new(),
+        under_way: None,
+        watching: None,
+        catalog: daemon.registry().catalog(&session.agent),
+    };
+    while connection.step(&mut setup).await.is_ok() {}
+}
+
+/// However the connection ends, its local actions end with it.
+impl Drop for Connection<'_> {
+    fn drop(&mut self) {
+        self.daemon.gate(|gate| gate.end_session(self.session));
+    }
+}
+
+impl<'a> Connection<'a> {
+    async fn step(&mut self, setup: &mut Changes) -> Result<(), Broken> {
+        // Nothing comes between, since a refusal of the whole connection would say that it was not stored.
+        if let Some((call, created)) = self.under_way.take() {
+            self.daemon
+                .await_outcome(self.session, created.id, AT_ONCE)
+                .await;
+            let turn = self.door.turn.lock().await;
+            return self
+                .send_in_turn(Some(answer(call, self.acknowledge(&created))), turn)
+                .await;
+        }
+        let answer = tokio::select! {
+            () = self.daemon.closing().cancelled() => return Err(Broken::Closed),
+            line = self.frames.read() => match line {
+                Ok(line) => {
+                    let turn = self.door.turn.lock().await;
+                    let answer = self.take(&line);
+                    drop(line);
+                    return self.send_in_turn(answer, turn).await;
+                }
+                Err(Broken::Closed) => return Err(Broken::Closed),
+                Err(broken) => {
+                    self.send(over_limit(None, &broken)).await?;
+                    return if matches!(broken, Broken::TooLong) { Ok(()) } else { Err(broken) };
+                }
+            },
+            Some((call, then)) = self.waits.next() => {
+                let turn = self.door.turn.lock().await;
+                let resumed = then.and_then(|then| self.resume(call, then));
+                return self.send_in_turn(resumed.transpose().map(|result| answer(call, result)), turn).await;
+            }
+            () = status_change(&mut self.watching, self.session) => Some(Answer::Event(Event::StatusChanged)),
+            () = setup.next(|change| matches!(change, Change::Setup)) => {
+                let registry = self.daemon.registry();
+                if let Err(refusal) = admit(&registry, self.session) {
+                    self.send(Answer::Refusal { id: None, refusal }).await?;
+                    return Err(Broken::Closed);
+                }
+                let catalog = registry.catalog(&self.session.agent);
+                (std::mem::replace(&mut self.catalog, catalog) != self.catalog).then_some(Answer::Event(Event::CatalogChanged))
+            }
+        };
+        self.send_any(answer).await
+    }
+
+    /// Other agents go before this one's next turn, which doesn't wait for the answer to be read.
+    async fn send_in_turn(
+        &mut self,
+        answer: Option<Answer>,
+        turn: MutexGuard<'_, ()>,
+    ) -> Result<(), Broken> {
+        let let_others_in = async move {
+            tokio::task::yield_now().await;
+            drop(turn);
+        };
+        tokio::join!(self.send_any(answer), let_others_in).0
+    }
+
+    async fn send_any(&mut self, answer: Option<Answer>) -> Result<(), Broken> {
+        match answer {
+            Some(answer) => self.send(answer).await,
+            None => Ok(()),
+        }
+    }
+
+    /// Gives no answer yet for a call that waits.
+    fn take(&mut self, line: &[u8]) -> Option<Answer> {
+        self.frames_read += 1;
+        match frame::decode::<Call>(line) {
+            Ok(Call { id, ask }) => self
+                .perform(id, ask)
+                .transpose()
+                .map(|result| answer(id, result)),
+            Err(error) => Some(unreadable(line, &error)),
+        }
+    }
+
+    fn perform(&mut self, call: u64, ask: Ask) -> Result<Option<Reply>, Refusal> {
+        let (daemon, session) = (self.daemon, self.session);
+        let registry = daemon.registry();
+        admit(&registry, session)?;
+        let (online, can_wait) = (
+            daemon.reviewers_online() > 0,
+            matches!(ask, Ask::Create { .. }),
+        );
+        Ok(Some(match ask {
+            Ask::Status => Reply::Status(Status {
+                agent: session.agent.to_string(),
+                session_id: session.id.clone(),
+                reviewers_online: daemon.reviewers_online(),
+                pending: daemon.gate(|gate| gate.pending_count(&session.agent)),
+                workspace: registry
+                    .folder_access(&session.agent)
+                    .map(|reach| reach.workspace.real.to_string_lossy().into()),
+            }),
+            Ask::Catalog => Reply::Catalog(registry.catalog(&session.agent)),
+            Ask::Create { action, arguments } | Ask::CreateUnattended { action, arguments } => {
+                return self.create(
+                    call,
+                    Asked {
+                        message: (call, self.frames_read),
+                        action,
+                        sent: arguments,
+                        can_wait,
+                    },
+                    None,
+                );
+            }
+            Ask::Get {
+                id,
+                wait_seconds: 0,
+            } => Reply::Request(self.get(id)?),
+            Ask::Get { wait_seconds, .. } if !WAIT_SECONDS.contains(&wait_seconds.into()) => {
+                let most = WAIT_SECONDS.end();
+                return Err(ErrorCode::InvalidArguments.because(format!(
+                    "`wait_seconds` is over the limit of {most}. Wait in several calls."
+                )));
+            }
+            Ask::Get { id, wait_seconds } => {
+                let outcome =
+                    daemon.await_outcome(session, id, Duration::from_secs(wait_seconds.into()));
+                return self.later(call, outcome.map(move |()| Ok(Then::Report(id))));
+            }
+            Ask::Verify { id } => {
+                return self.later(
+                    call,
+                    daemon
+                        .verify_for(session, id)
+                        .map_ok(move |()| Then::Report(id)),
+                );
+            }
+            Ask::List {
+                state,
+                limit,
+                cursor,
+            } => {
+                let (requests, next_cursor) = daemon
+                    .gate(|gate| gate.list(session, state, limit, cursor.as_deref(), online))?;
+                Reply::Requests {
+                    requests,
+                    next_cursor,
+                }
+            }
+            Ask::Cancel { id } => {
+                if daemon.gate(|gate| gate.cancel(session, id))? {
+                    let stopped = daemon.await_outcome(session, id, STOPPING);
+                    return self.later(call, stopped.map(move |()| Ok(Then::Report(id))));
+                }
+                Reply::Request(self.get(id)?)
+            }
+            Ask::Receipts { id } => {
+                Reply::Receipts(daemon.gate(|gate| gate.receipts(session, id))?)
+            }
+            Ask::Watch => {
+                self.watching = Some(daemon.subscribe());
+                Reply::Watching
+            }
+        }))
+    }
+
+    fn get(&self, id: RequestId) -> Result<Attested, Refusal> {
+        self.daemon
+            .gate(|gate| gate.get(self.session, id, self.daemon.reviewers_online() > 0))
+    }
+
+    fn resume(&mut self, call: u64, then: Then) -> Result<Option<Reply>, Refusal> {
+        admit(&self.daemon.registry(), self.session)?;
+        match then {
+            Then::Report(id) => Ok(Some(Reply::Request(self.get(id)?))),
+            Then::Create(asked, looked) => self.create(call, asked, Some(looked)),
+        }
+    }
+
+    fn create(
+        &mut self,
+        call: u64,
+        asked: Asked,
+        looked: Option<Preflight>,
+    ) -> Result<Option<Reply>, Refusal> {
+        let (daemon, door) = (self.daemon, self.door);
+        let created = match daemon.create(self.session, &asked, looked)? {
+            Creation::Done(created) => created,
+            Creation::Prepare(preparation) => {
+                let place = door.preparing.try_acquire().map_err(|_| {
+                    ErrorCode::LimitReached.because(format!(
+                        "This agent is at its limit of {MOST_PREPARING} requests being looked into. Let one be made first."
+                    ))
+                })?;
+                return self.later(call, async move {
+                    let looked = daemon.prepare(preparation).await;
+                    drop(place);
+                    Ok(Then::Create(asked, looked?))
+                });
+            }
+        };
+        let is_under_way =
+            created.is_local && daemon.gate(|gate| gate.phase(created.id)) == Phase::Running;
+        if is_under_way && asked.can_wait {
+            self.under_way = Some((call, created));
+            return Ok(None);
+        }
+        self.acknowledge(&created).map(Some)
+    }
+
+    fn acknowledge(&self, created: &Created) -> Result<Reply, Refusal> {
+        let (daemon, id) = (self.daemon, created.id);
+        let request = self.get(id).map_err(|_| {
+            ErrorCode::Unavailable.because(format!(
+                "{id} was stored, but can't be read back. Don't ask again; tell the user."
+            ))
+        })?;
+        let is_unattended =
+            daemon.reviewers_online() == 0 && daemon.gate(|gate| gate.phase(id)).awaits_reviewer();
+        let wait_seconds = created.wait_seconds.unwrap_or(if is_unattended {
+            0
+        } else {
+            DEFAULT_WAIT_SECONDS
+        });
+        Ok(Reply::Created {
+            request,
+            wait_seconds,
+            is_local: created.is_local,
+        })
+    }
+
+    fn later(
+        &mut self,
+        call: u64,
+        then: impl Future<Output = Result<Then, Refusal>> + Send + 'a,
+    ) -> Result<Option<Reply>, Refusal> {
+        if self.waits.len() >= MOST_WAITS {
+            return Err(ErrorCode::LimitReached.because(format!(
+                "This connection is at its limit of {MOST_WAITS} waiting calls. Let one end first."
+            )));
+        }
+        self.waits
+            .push(Box::pin(then.map(move |then| (call, then))));
+        Ok(None)
+    }
+
+    async fn send(&mut self, answer: Answer) -> Result<(), Broken> {
+        let line = frame::encode(&answer);
+        let (id, acknowledgement) = match answer {
+            Answer::Reply { id, reply } => (
+                Some(id),
+                without_output(*reply).map(|brief| self::answer(id, Ok(brief))),
+            ),
+            _ => (None, None),
+        };
+        let written = match line {
+            Ok(line) => self.frames.write(&line).await,
+            Err(_) => Err(Broken::TooLong),
+        };
+        match written {
+            Err(broken @ (Broken::TooLong | Broken::OverBudget)) => {
+                let instead =
+                    frame::encode(&acknowledgement.unwrap_or_else(|| over_limit(id, &broken)));
+                self.frames
+                    .write_unbudgeted(&instead.map_err(|_| Broken::Closed)?)
+                    .await
+            }
+            written => written,
+        }
+    }
+}
+
+/// That a request was stored must not become a refusal. Its output can be asked for again.
+fn without_output(reply: Reply) -> Option<Reply> {
+    let Reply::Created {
+        request,
+        wait_seconds,
+        is_local,
+    } = reply
+    else {
+        return None;
+    };
+    Some(Reply::Created {
+        request: request.without_result(),
+        wait_seconds,
+        is_local,
+    })
+}
+
+async fn status_change(watching: &mut Option<Changes>, session: &Session) {
+    let Some(changes) = watching else {
+        return std::future::pending().await;
+    };
+    changes
+        .next(|change| match change {
+            Change::Request { agent, .. } => *agent == session.agent,
+            Change::ReviewersOnline => true,
+            Change::Setup => false,
+        })
+        .await;
+}
+
+fn answer(id: u64, result: Result<Reply, Refusal>) -> Answer {
+    match result {
+        Ok(reply) => Answer::Reply {
+            id,
+            reply: reply.into(),
+        },
+        Err(refusal) => Answer::Refusal {
+            id: Some(id),
+            refusal,
+        },
+    }
+}
+
+fn over_limit(id: Option<u64>, broken: &Broken) -> Answer {
+    Answer::Refusal {
+        id,
+        refusal: ErrorCode::LimitReached.because(format!("Refused: {broken}.")),
+    }
+}
+
+/// Names the call if it can, so that the requester doesn't go on waiting for it.
+fn unreadable(line: &[u8], error: &FrameError) -> Answer {
+    #[derive(serde::Deserialize)]
+    struct OnlyId {
+        id: u64,
+    }
+    let refusal = match error {
+        // The parser's message repeats the input, which may be of any length.
+        FrameError::Malformed(cause) => ErrorCode::InvalidArguments.because(format!(
+            "This is not a call that a requester can make ({}). Use airlock-mcp or airlock of the daemon's version.",
+            excerpt(&cause.to_string())
+        )),
+        limit => ErrorCode::LimitReached.because(format!("Refused: {limit}.")),
+    };
+    Answer::Refusal {
+        id: serde_json::from_slice::<OnlyId>(line)
+            .ok()
+            .map(|only| only.id),
+        refusal,
+    }
+}

@@ -1,0 +1,117 @@
+//! Sends notifications. Each command has a lane of its own, so that a slow one holds up nothing else.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::{Daemon, lock};
+use crate::actions::{News, Notification, Registry};
+use crate::config::Notify;
+use crate::exec::notify;
+use crate::gate::Change;
+use airlock_proto::reviewer::Notice;
+
+/// After each notification. What happens meanwhile goes out as one.
+const PAUSE: Duration = Duration::from_secs(5);
+
+pub(super) type Lanes = BTreeMap<Notify, Lane>;
+
+#[derive(Default)]
+pub(super) struct Lane {
+    waiting: Option<News>,
+    /// Whether a task is sending, or pausing.
+    is_served: bool,
+    /// Of the last notification.
+    failure: Option<String>,
+}
+
+impl Daemon {
+    pub(super) async fn pass_on_news(self: Arc<Self>) {
+        let mut changes = self.subscribe();
+        loop {
+            self.gate(|gate| gate.take_news())
+                .iter()
+                .for_each(|news| self.dispatch(news));
+            changes
+                .next(|change| matches!(change, Change::Request { .. }))
+                .await;
+        }
+    }
+
+    pub(super) fn notification_notices(&self, registry: &Registry) -> Vec<Notice> {
+        let lanes = lock(&self.lanes);
+        let notice = |(notify, number): (&Notify, u32)| {
+            let failure = lanes.get(notify)?.failure.as_ref()?;
+            Some(Notice {
+                headline: format!("Notification command {number} failed"),
+                advice: format!(
+                    "{failure} `airlock-trusted notify test` tries it. This notice goes when the next request's \
+                     notification is sent."
+                ),
+                blocking: false,
+            })
+        };
+        registry
+            .config
+            .notify
+            .iter()
+            .zip(1..)
+            .filter_map(notice)
+            .collect()
+    }
+
+    fn dispatch(self: &Arc<Self>, news: &News) {
+        let registry = self.registry();
+        let configured: BTreeSet<&Notify> = registry.config.notify.iter().collect();
+        let mut lanes = lock(&self.lanes);
+        lanes.retain(|notify, lane| lane.is_served || configured.contains(notify));
+        for notify in configured
+            .into_iter()
+            .filter(|notify| notify.on.contains(&news.occasion))
+        {
+            let lane = lanes.entry(notify.clone()).or_default();
+            lane.waiting = lane
+                .waiting
+                .take()
+                .into_iter()
+                .chain([news.clone()])
+                .reduce(News::merge);
+            if !std::mem::replace(&mut lane.is_served, true) {
+                tokio::spawn(self.clone().serve_lane(notify.clone()));
+            }
+        }
+    }
+
+    /// Ends when nothing waits, so that an idle daemon sets no timer.
+    async fn serve_lane(self: Arc<Self>, notify: Notify) {
+        while let Some(notification) = self.next_in_lane(&notify) {
+            let failure = notify::send(&notification, &self.closing).await.err();
+            if self.closing.is_cancelled() {
+                return;
+            }
+            if let Some(failure) = &failure {
+                tracing::warn!("a notification was not sent: {failure}");
+            }
+            let before = std::mem::replace(
+                &mut lock(&self.lanes).entry(notify.clone()).or_default().failure,
+                failure.clone(),
+            );
+            if before != failure {
+                self.announce(Change::Setup);
+            }
+            tokio::time::sleep(PAUSE).await;
+        }
+    }
+
+    fn next_in_lane(&self, notify: &Notify) -> Option<Notification> {
+        let registry = self.registry();
+        let mut lanes = lock(&self.lanes);
+        let lane = lanes.get_mut(notify)?;
+        let news = lane
+            .waiting
+            .take()
+            .filter(|_| registry.config.notify.contains(notify));
+        lane.is_served = news.is_some();
+        Some(Notification::of(&news?, notify, &registry))
+    }
+}

@@ -1,0 +1,73 @@
+//! Runs the verifier, and stores what it says.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use airlock_proto::request::{RequestId, Verdict};
+
+use super::Daemon;
+use crate::exec::probe;
+use crate::gate::{Verified, VerifyJob};
+use crate::store::StoreError;
+
+/// How long a waiting call goes on waiting for the first verdict.
+const FIRST_VERDICT: Duration = Duration::from_secs(5);
+/// How long GitHub's lists get to catch up with a write that it accepted.
+const LAG: Duration = Duration::from_secs(1);
+
+impl Daemon {
+    /// Checks an attempt that has just ended, if it may have taken effect.
+    pub(super) fn verify_first(self: &Arc<Self>, id: RequestId) {
+        if let Some(inquiry) = self.gate(|gate| gate.first_inquiry(id)) {
+            tokio::spawn(self.clone().inquire(inquiry));
+        }
+    }
+
+    /// The verdict is stored whatever becomes of the caller.
+    pub(super) async fn verify(
+        self: &Arc<Self>,
+        inquiry: VerifyJob,
+    ) -> Result<Option<Verified>, StoreError> {
+        tokio::spawn(self.clone().inquire(inquiry))
+            .await
+            .unwrap_or(Ok(None))
+    }
+
+    pub(super) async fn await_first_verdict(&self, id: RequestId) {
+        let _ = tokio::time::timeout(
+            FIRST_VERDICT,
+            self.wait_while(id, |gate| gate.awaits_verdict(id)),
+        )
+        .await;
+    }
+
+    async fn inquire(self: Arc<Self>, inquiry: VerifyJob) -> Result<Option<Verified>, StoreError> {
+        let VerifyJob {
+            check,
+            scope,
+            registry,
+            expects_effect,
+            subject,
+        } = inquiry;
+        let Some(_share) = self.share_of_runs() else {
+            return Ok(None);
+        };
+        let check = Arc::new(check);
+        let look = async || {
+            let _turn = self.verifying.acquire().await;
+            probe::verify(&check, scope, &registry, &self.closing).await
+        };
+        let mut finding = look().await;
+        if expects_effect && finding.verdict == Verdict::Contradicted {
+            self.closing
+                .run_until_cancelled(tokio::time::sleep(LAG))
+                .await;
+            finding = look().await;
+        }
+        if self.closing.is_cancelled() {
+            return Ok(None);
+        }
+        let concluded = self.gate(|gate| gate.conclude(subject, finding));
+        concluded.inspect_err(|error| tracing::error!("a verdict could not be stored: {error}"))
+    }
+}
