@@ -3,17 +3,23 @@
 //! The library exists for the binary and its tests, and is not a stable interface.
 
 pub mod actions;
-mod admin;
+pub mod admin;
+mod auth;
 pub mod cli;
 pub mod config;
 mod confine;
 mod demo;
 mod doctor;
 pub mod exec;
-pub mod gate;
+mod gate;
 pub mod home;
-mod os;
+mod logging;
+pub mod model;
+pub mod os;
+mod page_backend;
 pub mod policy;
 pub mod review;
 pub mod server;
-pub mod store;
+mod store;
+#[cfg(test)]
+mod tests;

@@ -10,31 +10,31 @@ use airlock_proto::message::ErrorCode;
 use airlock_proto::text::is_hidden;
 use airlock_trusted::config::SourceFile;
 use airlock_trusted::home::Home;
-use airlock_trusted::actions::{Arguments, Plan, Prepared, Registry};
+use airlock_trusted::policy::Settings;
 use serde_json::json;
+use airlock_trusted::model::{Arguments, Plan, Prepared};
 
 /// Nothing is run or written, so the home need not exist and any folder does as the workspace.
-static REGISTRY: LazyLock<Registry> = LazyLock::new(|| {
+static SETTINGS: LazyLock<Settings> = LazyLock::new(|| {
     let workspace = json!(concat!(env!("CARGO_MANIFEST_DIR"), "/seeds"));
     let (home, config) = (
         Home::new("/nonexistent".into()),
         format!("actions = ['*']\nworkspace = {workspace}"),
     );
     let source = SourceFile::from_text(&home.config(), &format!("[agents.default]\n{config}"));
-    Registry::from_source(&home, &source).unwrap()
+    Settings::from_source(&home, &source).unwrap()
 });
 
 libfuzzer_sys::fuzz_target!(|input: &str| {
-    let (actions, mut lines) = (Vec::from_iter(REGISTRY.actions()), input.split('\n'));
+    let (actions, mut lines) = (Vec::from_iter(SETTINGS.registry.actions()), input.split('\n'));
     let name = lines.next().unwrap_or_default();
-    let action = REGISTRY
+    let action = SETTINGS.registry
         .action(name)
         .unwrap_or(actions[name.bytes().map(usize::from).sum::<usize>() % actions.len()]);
     let values = lines.map(|line| line.parse().unwrap_or_else(|_| json!(line)));
     let admit = |mut sent: Arguments| {
         sent.insert("reason".to_owned(), json!("why"));
-        REGISTRY
-            .admit("default", &action.name, &sent)
+        SETTINGS.admit("default", &action.name, &sent)
             .map(|admitted| admitted.arguments)
     };
     match admit(
@@ -55,9 +55,9 @@ libfuzzer_sys::fuzz_target!(|input: &str| {
         }
         Ok(normal) => {
             assert_eq!(admit(normal.clone()).as_ref(), Ok(&normal));
-            assert!(action.accepts(&normal, &REGISTRY), "{normal:?}");
+            assert!(action.accepts(&normal, &SETTINGS.registry), "{normal:?}");
             let plan = action
-                .plan(&normal, &Prepared::Nothing, &REGISTRY.place("default"))
+                .plan(&normal, &Prepared::Nothing, &SETTINGS.registry.place("default"))
                 .unwrap();
             plan.credentialed()
                 .filter(|plan| plan.speaks_http)

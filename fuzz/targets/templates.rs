@@ -10,8 +10,9 @@ use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 
 use airlock_trusted::config::{ConfigError, SourceFile};
 use airlock_trusted::home::Home;
-use airlock_trusted::actions::{Prepared, Registry};
+use airlock_trusted::actions::{Registry};
 use serde_json::json;
+use airlock_trusted::model::{Prepared};
 
 const HEAD: &str = "name = 'own'\ndescription = 'Any.'\nparams.v.type = 'text'\n[run]\nexecutable = '/usr/bin/true'";
 

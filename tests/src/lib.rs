@@ -10,7 +10,7 @@ mod config;
 mod gate;
 pub mod github;
 mod hermes;
-mod in_process;
+
 mod machine;
 mod mcp;
 mod model;
@@ -32,7 +32,7 @@ pub use camera::scan;
 pub use config::Config;
 pub use gate::{Gate, PASSPHRASE, REVIEWER};
 pub use hermes::Hermes;
-pub use in_process::InProcess;
+
 pub use machine::Machine;
 pub use mcp::{Generation, Mcp};
 pub use model::ScriptedModel;

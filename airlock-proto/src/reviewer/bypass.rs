@@ -17,6 +17,13 @@ impl Rejection {
     }
 }
 
+/// An agent with the actions that it holds, for any of which a bypass can be granted.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct BypassChoice {
+    pub agent: String,
+    pub actions: Vec<String>,
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct BypassTerms {

@@ -123,6 +123,8 @@ pub enum Command {
     RemoveFactor {
         code: String,
     },
+    /// Gives [`Reply::BypassChoices`].
+    BypassChoices,
     /// Gives [`Reply::Granted`]. `code` may be left out if this connection gave one in the last 120 seconds;
     /// [`RejectionCode::NeedsCode`] asks for it.
     GrantBypass {
@@ -165,6 +167,7 @@ pub enum Reply {
     Review(Box<Review>),
     Enrolment(Enrolment),
     Granted(Box<Bypass>),
+    BypassChoices(Vec<BypassChoice>),
 }
 
 /// The secret of a new second factor, as an `otpauth://` address and for typing.

@@ -6,10 +6,12 @@ use std::path::PathBuf;
 use airlock_proto::catalog::ActionSpec;
 use serde_json::{Map, Value, json};
 
+use super::Properties;
 use super::github::push::Push;
 use super::local::{Local, LocalPlan, Place};
 use super::own::OwnAction;
-use super::{AnyPlan, Arguments, Check, IfAbsent, Param, Preparation, Prepared, Registry, github};
+use super::{AnyPlan, Check, IfAbsent, Param, Preparation, Registry, github};
+use crate::model::{Arguments, Prepared};
 
 pub struct Action {
     pub name: String,
@@ -83,9 +85,20 @@ impl Action {
         }
     }
 
-    /// Whether it asks a person when no rule says anything.
-    pub fn is_confirmed(&self) -> bool {
-        self.local().is_none_or(|local| local.traits.confirmed)
+    pub fn properties(&self) -> Properties {
+        let Some(Local { traits, .. }) = self.local() else {
+            return Properties::CREDENTIALED;
+        };
+        Properties {
+            outlives_session: false,
+            stores_arguments: false,
+            returns_output: true,
+            asks_by_default: traits.confirmed,
+            guards_repeats: false,
+            has_verifier: false,
+            starts_process: traits.spawns,
+            uses_screen: traits.uses_screen,
+        }
     }
 
     pub(super) fn needs_workspace(&self) -> bool {
@@ -142,10 +155,12 @@ impl Action {
         }
     }
 
+    /// What has to be looked up before a request is made. Some of it is needed only if a person will review it.
     pub fn preparation(
         &self,
         arguments: &Arguments,
         place: &Place<'_>,
+        is_reviewed: bool,
     ) -> Result<Option<Preparation>, String> {
         match &self.behaviour {
             Behaviour::GitHub(parse) => Ok(parse(arguments)?
@@ -154,6 +169,10 @@ impl Action {
             Behaviour::Push => Ok(Some(Preparation::Pin(
                 Push::parse(arguments)?.order(place)?.into(),
             ))),
+            Behaviour::Local(local) if is_reviewed => Ok(local
+                .errand(arguments, place)?
+                .targets()
+                .map(Preparation::Snapshot)),
             Behaviour::Own(_) | Behaviour::Local(_) => Ok(None),
         }
     }
@@ -229,7 +248,7 @@ impl Action {
         ActionSpec {
             name: self.name.clone(),
             version: self.version,
-            description: if self.is_confirmed() {
+            description: if self.properties().asks_by_default {
                 format!("Asks for approval to {first}{}", sentence.as_str())
             } else {
                 self.description.clone()

@@ -1,10 +1,9 @@
-//! How an action's effect is looked for, and all that is kept of the answer.
+//! How an action's effect is looked for.
 
-use airlock_proto::request::Verdict;
 use jiff::Timestamp;
-use serde::{Deserialize, Serialize};
 
-use super::{Plan, github};
+use super::github;
+use crate::model::Plan;
 
 pub enum Check {
     /// There is no way to tell.
@@ -31,44 +30,4 @@ pub enum EarlierEffect {
     None,
     Made(u64),
     Unverified,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Finding {
-    pub verdict: Verdict,
-    /// For the agent: the number of an issue or a pull request, or the id of a release.
-    pub reference: Option<u64>,
-    /// The number of whatever was made, so that a repeat is not confirmed by it.
-    pub found: Option<u64>,
-    /// Whether what was found is an invitation that has yet to be accepted.
-    pub invited: bool,
-}
-
-impl From<Verdict> for Finding {
-    fn from(verdict: Verdict) -> Self {
-        Self {
-            verdict,
-            reference: None,
-            found: None,
-            invited: false,
-        }
-    }
-}
-
-impl Finding {
-    pub fn confirmed_if(seen: bool) -> Self {
-        if seen {
-            Verdict::Confirmed
-        } else {
-            Verdict::Contradicted
-        }
-        .into()
-    }
-
-    pub fn with_reference(self) -> Self {
-        Self {
-            reference: self.found,
-            ..self
-        }
-    }
 }

@@ -34,7 +34,7 @@ pub enum Access {
 impl Registry {
     /// None for an agent that has no workspace.
     pub fn folder_access(&self, agent: &str) -> Option<&FolderAccess> {
-        self.reaches.get(agent)
+        self.folder_access.get(agent)
     }
 
     pub(super) fn find_secrets(&self) -> BTreeSet<PathBuf> {

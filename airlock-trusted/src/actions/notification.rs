@@ -3,8 +3,9 @@
 use airlock_proto::text::safe;
 use serde_json::{Value, json};
 
-use super::{Plan, Registry};
+use super::Registry;
 use crate::config::{Notify, Occasion};
+use crate::model::Plan;
 use airlock_proto::reviewer::Summary;
 
 const SUMMARY_CHARACTERS: usize = 300;

@@ -1,36 +1,91 @@
-//! What has to be looked up, once, before a request can have a plan.
+//! What has to be looked up, once, before a request can have a plan, and what the answer means for the request.
 
-use serde::{Deserialize, Serialize};
+use airlock_proto::reviewer::{Changes, Condition};
+use tempfile::TempDir;
 
-use super::github::push::{Order, Pinned};
-use super::local::Targets;
+use super::github::push::Order;
+use super::local::{Place, TargetSnapshot, Targets};
+use crate::model::{Arguments, Output, Prepared};
 
 /// A read-only probe that runs when the request is made.
 pub enum Preparation {
-    /// Whether `gh` is logged in as this account.
+    /// Asks whether `gh` is logged in as this account.
     WhoseAccount(String),
-    /// What a local action would touch, for a person to see and for the plan to bind.
-    TargetSnapshot(Targets),
+    /// Looks at what a local action would touch, for a person to see and for the plan to bind.
+    Snapshot(Targets),
     /// Copies a commit out of the workspace, and finds what it would add.
     Pin(Box<Order>),
 }
 
-/// What the probe found. It is stored with the request.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Prepared {
-    #[default]
-    Nothing,
-    OwnAccount,
-    Pinned(Box<Pinned>),
+/// What a [`Preparation`] found.
+pub enum Preflight {
+    /// This is stored with the request.
+    Prepared {
+        prepared: Prepared,
+        /// The files that belong to it. They are removed on drop, unless a stored request has kept them.
+        files: Option<TempDir>,
+    },
+    /// This stays in memory with the request.
+    Snapshot(TargetSnapshot),
+    /// The action would end with this output, so nobody is asked.
+    WouldFail(Output),
+}
+
+impl From<Prepared> for Preflight {
+    fn from(prepared: Prepared) -> Self {
+        Self::Prepared {
+            prepared,
+            files: None,
+        }
+    }
+}
+
+impl Preflight {
+    /// Whether a person must decide, whatever a rule or a bypass allows.
+    pub fn calls_for_review(&self) -> bool {
+        match self {
+            Self::Prepared { prepared, .. } => prepared
+                .pinned()
+                .is_some_and(|pinned| pinned.touches_workflows),
+            Self::Snapshot(_) | Self::WouldFail(_) => false,
+        }
+    }
+}
+
+/// What a preparation adds to a review.
+#[derive(Default)]
+pub struct PreparedDetails {
+    pub warnings: Vec<String>,
+    pub conditions: Vec<Condition>,
 }
 
 impl Prepared {
-    pub fn pinned(&self) -> Option<&Pinned> {
-        if let Self::Pinned(pinned) = self {
-            Some(pinned)
-        } else {
-            None
+    pub fn details(&self) -> PreparedDetails {
+        self.pinned()
+            .map(|pinned| pinned.details())
+            .unwrap_or_default()
+    }
+
+    /// What the request would change, for as long as its files are kept.
+    pub fn changes(&self, place: &Place<'_>) -> Option<Changes> {
+        self.pinned()?.changes(place)
+    }
+
+    /// Says why the request can't run, if what was prepared for it is gone.
+    pub fn check_files(&self, place: &Place<'_>) -> Result<(), String> {
+        self.pinned()
+            .map_or(Ok(()), |pinned| pinned.check_files(place))
+    }
+
+    /// Whether there are files to remove once the request has ended.
+    pub fn has_files(&self) -> bool {
+        self.pinned().is_some()
+    }
+
+    /// Spells out any argument that the agent could later make stand for something else.
+    pub fn resolve(&self, arguments: &mut Arguments) {
+        if let Some(pinned) = self.pinned() {
+            arguments.insert("sha".to_owned(), pinned.commit.clone().into());
         }
     }
 }

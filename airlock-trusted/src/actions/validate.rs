@@ -3,11 +3,13 @@
 use std::sync::LazyLock;
 
 use airlock_proto::limits::{IDEMPOTENCY_KEY_BYTES, REASON_BYTES, TTL_SECONDS, WAIT_SECONDS};
+use airlock_proto::message::{ErrorCode, Refusal};
 use airlock_proto::text::excerpt;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
-use super::{Action, Arguments, IfAbsent, Param, ParamKind, Registry};
+use super::{Action, IfAbsent, Param, ParamKind, Registry};
+use crate::model::Arguments;
 
 /// A call that passed validation.
 pub struct Validated {
@@ -122,4 +124,20 @@ fn read_params(
         }
     }
     arguments
+}
+
+/// Refuses a call whose arguments have these problems.
+pub fn invalid(problems: String) -> Refusal {
+    ErrorCode::InvalidArguments.because(format!(
+        "No request was made: {problems}. Correct this and ask again."
+    ))
+}
+
+/// Joins names for a message.
+pub fn listing(names: &[&str]) -> String {
+    if names.is_empty() {
+        "none".to_owned()
+    } else {
+        names.join(", ")
+    }
 }

@@ -11,10 +11,11 @@ use jiff::Timestamp;
 use rustix::fs::CWD;
 use tempfile::TempDir;
 
-use crate::actions::Registry;
-use crate::gate::{Ended, end_after_restore};
+pub use crate::gate::EndedByRestore;
+use crate::gate::end_after_restore;
 use crate::home::{self, Home, HomeError, at};
 use crate::os;
+use crate::policy::Settings;
 use crate::store::{self, Store, StoreError};
 
 #[derive(Debug, thiserror::Error)]
@@ -36,7 +37,7 @@ pub enum BackupError {
 }
 
 pub struct Restored {
-    pub ended: Ended,
+    pub ended: EndedByRestore,
     pub reviewers: Vec<String>,
     /// Where the files that were there went.
     pub set_aside: Option<PathBuf>,
@@ -50,7 +51,7 @@ pub fn back_up(home: &Home, to: &Path, now: Timestamp) -> Result<(), BackupError
     };
     let parent = parent.canonicalize().map_err(at(parent))?;
     // A configuration with an error in it is still worth keeping.
-    if let Ok(registry) = Registry::load(home)
+    if let Ok(Settings { registry, .. }) = Settings::load(home)
         && let Some(agent) = registry.config.agents.keys().find(|agent| {
             registry
                 .shown_to(agent)
@@ -126,6 +127,7 @@ pub fn restore(
     let ended = end_after_restore(&mut store, now)?;
     let reviewers = store
         .accounts()?
+        .valid
         .iter()
         .map(|account| account.name.to_string())
         .collect();

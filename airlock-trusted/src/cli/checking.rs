@@ -7,7 +7,7 @@ use super::{Result, say};
 use crate::home::Home;
 
 pub fn check(home: &Home) -> Result {
-    let registry = load(home)?;
+    let registry = load(home)?.registry;
     say(safe(&format!(
         "{} is valid, with {} rule(s).",
         home.config().display(),

@@ -39,7 +39,7 @@ pub fn run(
         command,
     }: Confine,
 ) -> Result {
-    let registry = load(home)?;
+    let registry = load(home)?.registry;
     let agent = choose_agent(&registry, agent)?;
     let mut words = command.into_iter();
     let options = Options {

@@ -7,9 +7,11 @@ use serde_json::json;
 use super::listing::sections_text;
 use super::loading::{choose_agent, load};
 use super::{Result, say};
-use crate::actions::{Admitted, Preparation, Prepared};
+use crate::actions::Preparation;
 use crate::config::Effect;
 use crate::home::Home;
+use crate::model::Prepared;
+use crate::policy::Admitted;
 use crate::review::layout;
 
 pub fn explain(
@@ -19,8 +21,9 @@ pub fn explain(
     pairs: Vec<(String, String)>,
     json: bool,
 ) -> Result {
-    let registry = load(home)?;
-    let agent = choose_agent(&registry, agent)?;
+    let settings = load(home)?;
+    let registry = &settings.registry;
+    let agent = choose_agent(registry, agent)?;
     let mut sent = lenient::arguments(pairs);
     sent.entry("reason").or_insert("explain".into());
     let Admitted {
@@ -29,7 +32,7 @@ pub fn explain(
         description,
         ruling,
         ..
-    } = registry.admit(&agent, action, &sent).map_err(|refusal| {
+    } = settings.admit(&agent, action, &sent).map_err(|refusal| {
         format!(
             "agent {agent} would be refused with {}: {refusal}",
             refusal.code
@@ -43,9 +46,18 @@ pub fn explain(
             "plan_digest": plan.credentialed().map(|_| plan.digest()),
         })));
     }
-    let mut text = sections_text(&layout::preview(&description, &plan, &arguments));
+    let command = plan.command().map(Into::into);
+    let preview = layout::Preview {
+        summary: &description.summary,
+        link: description.link.as_deref(),
+        warnings: &description.warnings,
+        plan: command.as_ref(),
+        conditions: &plan.conditions(),
+        arguments: &arguments,
+    };
+    let mut text = sections_text(&layout::preview(&preview));
     if let Some(Preparation::WhoseAccount(owner)) =
-        action.preparation(&arguments, &registry.place(&agent))?
+        action.preparation(&arguments, &registry.place(&agent), false)?
     {
         text += &format!("\nIf gh is logged in as {owner}, the call goes to user/repos instead.\n");
     }

@@ -6,10 +6,11 @@ use airlock_proto::text::excerpt;
 use super::Result;
 use crate::actions::Registry;
 use crate::home::Home;
+use crate::policy::Settings;
 
-pub fn load(home: &Home) -> Result<Registry> {
+pub fn load(home: &Home) -> Result<Settings> {
     home.require_config()?;
-    Ok(Registry::load(home)?)
+    Ok(Settings::load(home)?)
 }
 
 pub fn choose_agent(registry: &Registry, typed: Option<String>) -> Result<String> {

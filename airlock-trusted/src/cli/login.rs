@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 use zeroize::Zeroizing;
 
 use super::Result;
+use crate::admin::PassphraseHash;
 use crate::config::SYSTEM_REVIEWER_SOCKET;
-use crate::gate::PassphraseHash;
 use crate::home::{self, Home};
 use crate::review::client::{self, Client, ClientError, Credentials};
 use airlock_proto::reviewer::{Passphrase, RejectionCode, View};

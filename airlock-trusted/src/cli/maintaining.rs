@@ -8,10 +8,10 @@ use serde_json::json;
 use super::login::new_passphrase;
 use super::{Result, say};
 use crate::admin::backup::{self, BackupError, Restored};
+use crate::admin::{PassphraseHash, Reset};
 use crate::doctor;
-use crate::gate::{Clock, PassphraseHash, SystemClock, find_account};
 use crate::home::{Home, HomeError};
-use crate::store::Store;
+use crate::os::{Clock, SystemClock};
 
 const STOP_FIRST: &str = "a daemon is serving this home, so nothing was changed. Stop it first.";
 
@@ -75,14 +75,11 @@ pub fn reset(home: &Home, name: &str, file: Option<&Path>, remove_factor: bool) 
         Err(HomeError::InUse(_)) => return Err(STOP_FIRST.into()),
         lock => lock?,
     };
-    let mut store = Store::open(home, lock)?;
-    let account = find_account(&store, name)?;
-    let name = account.name.clone();
-    PassphraseHash::new(&new_passphrase(file, &name)?)?.reset(
-        account,
+    let reset = Reset::begin(home, lock, name)?;
+    let name = reset.name().to_owned();
+    reset.finish(
+        PassphraseHash::new(&new_passphrase(file, &name)?)?,
         remove_factor,
-        &mut store,
-        SystemClock.now(),
     )?;
     say(format!(
         "{name} has a new passphrase, and the ledger says so. Start the daemon again."

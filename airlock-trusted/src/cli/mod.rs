@@ -23,10 +23,9 @@ use clap::{CommandFactory, Parser};
 
 use self::args::{Args, NotifyVerb, Verb};
 use self::login::LoginOptions;
+use crate::admin;
 use crate::demo;
-use crate::gate::{Clock, SystemClock};
 use crate::home::Home;
-use crate::store;
 use airlock_proto::reviewer::{Command, Reply, View};
 
 /// Every failure carries its own advice, so the command line only prints it.
@@ -148,9 +147,8 @@ fn run(args: Args) -> Result {
         Verb::Reviewer(verb) => accounts::manage(&login, verb),
         Verb::Bypass(verb) => bypasses::manage(&login, verb),
         Verb::Notify(NotifyVerb::Test) => notifying::test(&login.home),
-        Verb::Export => Ok(store::export(
+        Verb::Export => Ok(admin::export(
             &login.home,
-            SystemClock.now(),
             BufWriter::new(io::stdout().lock()),
         )?),
     }

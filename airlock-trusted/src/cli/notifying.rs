@@ -4,14 +4,15 @@ use airlock_proto::text::safe;
 use tokio_util::sync::CancellationToken;
 
 use super::{Result, say};
-use crate::actions::{Notification, Registry};
+use crate::actions::Notification;
 use crate::exec::notify;
 use crate::home::Home;
+use crate::policy::Settings;
 
 /// Runs every command as the file has it now, whatever its `on`.
 pub fn test(home: &Home) -> Result {
     home.require_set_up()?;
-    let registry = Registry::load(home)?;
+    let registry = Settings::load(home)?.registry;
     if registry.config.notify.is_empty() {
         return Err(format!(
             "{} has no [[notify]] table. Add one with a `command`.",

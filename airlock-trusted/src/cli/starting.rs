@@ -3,21 +3,19 @@
 use std::fs::File;
 use std::io::{self, IsTerminal};
 use std::os::unix::fs::OpenOptionsExt;
-use std::sync::Mutex;
 
 use airlock_proto::text::safe;
-use tracing::level_filters::LevelFilter;
-use tracing_subscriber::fmt::MakeWriter;
 
 use super::login::{LoginOptions, new_passphrase};
 use super::{Result, say};
+use crate::admin::PassphraseHash;
 use crate::config::Name;
-use crate::gate::PassphraseHash;
 use crate::home::{self, Home};
+use crate::page_backend::serve_page;
 use crate::review::client::{Client, Credentials};
 use crate::review::console;
 use crate::server::{Running, Sockets};
-use crate::{admin, os, server};
+use crate::{admin, logging, os, server};
 use airlock_proto::reviewer::{Passphrase, View};
 
 /// A bare `airlock-trusted`.
@@ -27,7 +25,7 @@ pub fn everything(login: &LoginOptions) -> Result {
         return attach(login);
     }
     let home = &login.home;
-    let new_passphrase = if admin::is_done(home)? {
+    let new_passphrase = if admin::is_set_up(home)? {
         None
     } else {
         say(format!(
@@ -43,8 +41,8 @@ pub fn everything(login: &LoginOptions) -> Result {
         .truncate(true)
         .mode(0o600)
         .open(home.log());
-    log_to(Mutex::new(log.map_err(home::at(&home.log()))?));
-    let _daemon = Running::start(home, Sockets::All)?;
+    let _log = logging::start(log.map_err(home::at(&home.log()))?)?;
+    let _daemon = Running::start(home, Sockets::All(serve_page))?;
     let connected = match new_passphrase {
         Some(passphrase) => login.connect_with(passphrase, View::Console)?,
         None => login.connect(View::Console)?,
@@ -58,7 +56,7 @@ pub fn everything(login: &LoginOptions) -> Result {
 }
 
 pub fn init(login: &LoginOptions, group: Option<&str>) -> Result {
-    if (login.elsewhere.is_none() && login.daemon_is_up()) || admin::is_done(&login.home)? {
+    if (login.elsewhere.is_none() && login.daemon_is_up()) || admin::is_set_up(&login.home)? {
         let home = login.home.root().display();
         return Err(format!(
             "{home} is already set up. Add a reviewer with `airlock-trusted reviewer add NAME`."
@@ -85,8 +83,8 @@ pub fn init(login: &LoginOptions, group: Option<&str>) -> Result {
 }
 
 pub fn serve(home: &Home) -> Result {
-    log_to(io::stderr);
-    Ok(Running::serve(home)?)
+    let _log = logging::start(io::stderr())?;
+    Ok(Running::serve(home, serve_page)?)
 }
 
 pub fn attach(login: &LoginOptions) -> Result {
@@ -143,17 +141,4 @@ pub fn require_terminal() -> Result {
         return Ok(());
     }
     Err("the console needs a terminal. Without one, use `airlock-trusted init`, `serve` and `list`.".into())
-}
-
-fn log_to(writer: impl for<'a> MakeWriter<'a> + Send + Sync + 'static) {
-    let level = std::env::var("AIRLOCK_LOG")
-        .ok()
-        .and_then(|level| level.parse().ok())
-        .unwrap_or(LevelFilter::INFO);
-    tracing_subscriber::fmt()
-        .with_writer(writer)
-        .with_max_level(level)
-        .with_target(false)
-        .log_internal_errors(false)
-        .init();
 }

@@ -10,16 +10,15 @@ use airlock_proto::table::table;
 use airlock_proto::text::safe;
 
 use super::{Result, say};
-use crate::gate::{Clock, SystemClock};
+use crate::admin;
 use crate::home::Home;
 use crate::review::console::wrap_words;
-use crate::store;
 
 const LEDGER_FILE: &str = "ledger.jsonl";
 
 pub fn show(airlock: &Path, home: &Home, folder: &Path) -> Result {
     let mut export = Vec::new();
-    store::export(home, SystemClock.now(), &mut export)?;
+    admin::export(home, &mut export)?;
     let mut lines: Vec<&str> = str::from_utf8(&export)?.lines().collect();
     fs::copy(
         home.agent_dir(DEFAULT_AGENT).join(PUBLIC_KEY_FILE),

@@ -14,12 +14,13 @@ use zeroize::Zeroizing;
 
 use self::agent::Agent;
 use crate::admin;
+use crate::admin::PassphraseHash;
 use crate::cli::login::LoginOptions;
 use crate::cli::starting::require_terminal;
 use crate::cli::{Result, say};
 use crate::config::Name;
-use crate::gate::PassphraseHash;
 use crate::home::{self, Home};
+use crate::page_backend::serve_page;
 use crate::review::client::{Client, Credentials};
 use crate::review::console;
 use crate::server::{Running, Sockets};
@@ -52,7 +53,7 @@ pub fn run() -> Result {
         scratch.path().join("project"),
     );
     let passphrase = furnish(&home, &workspace)?;
-    let daemon = Running::start(&home, Sockets::All)?;
+    let daemon = Running::start(&home, Sockets::All(serve_page))?;
     let login = LoginOptions {
         home,
         elsewhere: None,

@@ -5,10 +5,12 @@ use std::fs;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
+use airlock_proto::home::SOCKET_FILE;
 use rustix::fs::{Access, access};
 
 use crate::actions::Registry;
 use crate::home::{self, Home, Others};
+use crate::review::client;
 use crate::{os, server};
 
 pub fn of_home(home: &Home, registry: Option<&Registry>) -> Vec<String> {
@@ -53,6 +55,21 @@ pub fn of_home(home: &Home, registry: Option<&Registry>) -> Vec<String> {
         .map(|error| error.to_string())
         .chain(replaceable(home.root()))
         .chain(no_group)
+        .collect()
+}
+
+/// A daemon that is running has a socket for each agent, unless one was removed or an agent was added since.
+pub fn missing_sockets(registry: &Registry) -> Vec<String> {
+    let home = &registry.home;
+    if client::connect(&home.reviewer_socket()).is_err() {
+        return Vec::new();
+    }
+    let is_missing = |agent: &&str| !home.agent_dir(agent).join(SOCKET_FILE).exists();
+    let missing = registry.agent_names().into_iter().filter(is_missing);
+    missing
+        .map(|agent| {
+            format!("Agent {agent} has no socket. Run `airlock-trusted reload` to make it.")
+        })
         .collect()
 }
 

@@ -4,13 +4,15 @@ use airlock_proto::checkup::Checkup;
 
 use crate::actions::Registry;
 use crate::config::SandboxMode;
+use crate::policy::Settings;
 use crate::server::{display_notice, shared_user_notice};
 
-pub fn examine(registry: &Registry, checkup: &mut Checkup) {
+pub fn examine(settings: &Settings, checkup: &mut Checkup) {
+    let registry = &settings.registry;
     for agent in registry.config.agents.keys() {
-        checkup.warn("grants", ways_round(registry, agent));
+        checkup.warn("grants", ways_round(settings, agent));
     }
-    checkup.warn("grants", registry.idle_rules());
+    checkup.warn("grants", settings.idle_rules());
     checkup.warn("grants", shared_uids(registry));
     checkup.warn(
         "grants",
@@ -24,7 +26,8 @@ pub fn examine(registry: &Registry, checkup: &mut Checkup) {
 }
 
 /// An action that runs unasked, and can do what another is held back from.
-fn ways_round(registry: &Registry, agent: &str) -> Vec<String> {
+fn ways_round(settings: &Settings, agent: &str) -> Vec<String> {
+    let registry = &settings.registry;
     let Some(reach) = registry.folder_access(agent) else {
         return Vec::new();
     };
@@ -33,7 +36,7 @@ fn ways_round(registry: &Registry, agent: &str) -> Vec<String> {
         "fs.delete" | "fs.move" | "fs.write_file" => reach.sandbox == SandboxMode::WorkspaceWrite,
         _ => false,
     };
-    let policy = &registry.policy;
+    let policy = &settings.policy;
     let free = registry
         .held_by(agent)
         .filter(|action| action.runs_any_command() && !policy.holds_back_all(agent, action));

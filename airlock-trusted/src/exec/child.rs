@@ -14,8 +14,8 @@ use tokio_util::sync::CancellationToken;
 use zeroize::Zeroizing;
 
 use super::supervisor::{self, Job};
-use crate::actions::Plan;
 use crate::home::{self, Others};
+use crate::model::Plan;
 use crate::os;
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]

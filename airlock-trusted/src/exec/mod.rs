@@ -11,18 +11,10 @@ pub mod supervisor;
 use tokio_util::sync::CancellationToken;
 
 use self::child::End;
-use self::local::Output;
-use crate::actions::{AnyPlan, Plan};
-use crate::store::Permit;
+use crate::actions::AnyPlan;
+use crate::model::{Outcome, Output, Plan};
+pub use crate::store::Permit;
 use airlock_proto::reviewer::AttemptCode;
-
-/// All that survives of a credentialed run.
-#[derive(Clone, Copy, Debug)]
-pub struct Outcome {
-    /// None if the child returned success.
-    pub code: Option<AttemptCode>,
-    pub http_status: Option<u16>,
-}
 
 pub enum Ended {
     Credentialed(Outcome),

@@ -13,12 +13,12 @@ use tokio_util::sync::CancellationToken;
 use super::child::{self, End};
 use super::local::sandbox::Wiring;
 use super::{http_status, local, push};
+use crate::actions::Preflight;
 use crate::actions::github::{self, ApiCall, Response, User};
 use crate::actions::local::commands::Sandbox;
-use crate::actions::{Check, Finding, Plan, Preparation, Prepared, Registry, Scope};
-use crate::gate::Preflight;
+use crate::actions::{Check, Preparation, Registry, Scope};
 use crate::home::{self, Others};
-use airlock_proto::reviewer::ShownPlan;
+use crate::model::{CommandSpec, Finding, Plan, Prepared};
 
 /// Of one reply. A longer one is cut off, and so reads as no answer.
 const REPLY_BYTES: usize = 32 * MIB;
@@ -72,7 +72,7 @@ pub async fn try_sandbox(sandbox: Result<Sandbox, String>) -> Result<(), String>
         vec!["-c".to_owned(), ":".to_owned()],
         sandbox.reach.workspace.real.clone(),
     );
-    let nothing = ShownPlan {
+    let nothing = CommandSpec {
         executable: "/bin/sh".into(),
         argv,
         stdin: None,
@@ -95,13 +95,13 @@ pub async fn prepare(
     stop: &CancellationToken,
 ) -> Result<Preflight, Refusal> {
     match preparation {
-        Preparation::TargetSnapshot(targets) => {
+        Preparation::Snapshot(targets) => {
             Ok(local::survey(targets).await.map_or_else(Preflight::WouldFail, Preflight::Snapshot))
         }
         Preparation::Pin(order) => push::pin(*order, stop.clone()).await,
         Preparation::WhoseAccount(owner) => match is_logged_in_as(&owner, &github::who_am_i(registry), stop).await {
-            Some(true) => Ok(Preflight::Prepared(Prepared::OwnAccount)),
-            Some(false) => Ok(Preflight::Prepared(Prepared::Nothing)),
+            Some(true) => Ok(Prepared::OwnAccount.into()),
+            Some(false) => Ok(Prepared::Nothing.into()),
             None => Err(ErrorCode::Unavailable.because(format!(
                 "No request was made: Airlock could not ask GitHub whether {owner} is its own account. Tell the user."
             ))),

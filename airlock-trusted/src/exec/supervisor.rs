@@ -13,15 +13,15 @@ use serde::{Deserialize, Serialize};
 use zeroize::Zeroizing;
 
 use super::child::End;
+use crate::model::CommandSpec;
 use crate::os;
-use airlock_proto::reviewer::ShownPlan;
 
 /// The name under which `airlock-trusted` acts as a supervisor. It has no more power than its caller.
 pub const PROGRAM_NAME: &str = "airlock-supervisor";
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct Job {
-    pub command: ShownPlan,
+    pub command: CommandSpec,
     pub env: Vec<(String, Zeroizing<String>)>,
     pub memory_bytes: Option<u64>,
 }

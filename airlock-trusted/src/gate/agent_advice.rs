@@ -10,23 +10,25 @@ pub(super) fn next(record: &Record, has_result: bool, reviewer_online: bool) -> 
     let finding = record.finding();
     let verdict = finding.map(|finding| finding.verdict);
     match record.state() {
-        State::Cancelled if record.is_local() => {
+        State::Cancelled if record.ends_with_session() => {
             "Not run. It was cancelled: don't try again unless the user asks."
         }
         State::Cancelled if record.ended_by() == Some(Source::Recovery) => {
             "It was cancelled when Airlock was restored from a backup, and may have run before that. Check before asking again."
         }
-        State::Closed if record.is_local() && record.ended_by() == Some(Source::Recovery) => {
+        State::Closed
+            if record.ends_with_session() && record.ended_by() == Some(Source::Recovery) =>
+        {
             "Airlock stopped while it ran, so it may have done part of its work. Don't try again unless the user asks."
         }
         State::Closed if record.result_code() == Some(ResultCode::Cancelled) => {
             "It was stopped, and may have done part of its work. Don't try again unless the user asks."
         }
-        State::Closed if record.is_local() => {
+        State::Closed if record.ends_with_session() => {
             "It did not succeed: see result. Correct the request before asking again."
         }
-        State::Executed if record.is_local() && has_result => "Done: see result.",
-        State::Executed if record.is_local() => {
+        State::Executed if record.ends_with_session() && has_result => "Done: see result.",
+        State::Executed if record.ends_with_session() => {
             "Done. Its output is kept only for the session that asked, for a while."
         }
         State::Executed | State::Closed if finding.is_some_and(|finding| finding.invited) => {

@@ -39,7 +39,7 @@ impl Subject {
             "arguments": facts.digest,
             "preview": facts.summary,
             "deadline": facts.expires_at,
-            // So that a binding for one attempt can't approve the next.
+            // This keeps a binding for one attempt from approving the next.
             "attempts": record.attempts().len(),
         })))
     }
@@ -48,7 +48,7 @@ impl Subject {
 named_enum! {
     /// Why a binding decided nothing.
     Fault {
-        /// Never issued on this connection, or used up.
+        /// It was never issued on this connection, or is used up.
         Unknown = "unknown_binding",
         OtherSubject = "other_subject",
         NotReady = "not_ready",
@@ -89,7 +89,7 @@ impl Bindings {
         Ok(())
     }
 
-    /// Uses a binding up to run `plan`, which was rebuilt just now.
+    /// Uses up a binding to run `plan`, which was rebuilt just now.
     pub fn spend_to_run(
         &mut self,
         connection: u64,
@@ -104,7 +104,7 @@ impl Bindings {
         }
     }
 
-    /// Uses a binding up to say no, which needs no plan.
+    /// Uses up a binding to deny or close, which needs no plan.
     pub fn spend_to_end(
         &mut self,
         connection: u64,

@@ -5,13 +5,15 @@ use std::time::Duration;
 use airlock_proto::digest::Digest;
 use airlock_proto::limits::NOTE_BYTES;
 use airlock_proto::request::{RequestId, State};
+use airlock_proto::reviewer::{Phase, Rejection, RejectionCode};
 
 use super::binding::{Fault, Subject};
-use super::clock::later;
-use super::{Gate, Reviewer, Verified};
+use super::{Gate, Verified};
 use crate::actions::AnyPlan;
-use crate::store::{Actor, Permit, Record};
-use airlock_proto::reviewer::{Phase, Rejection, RejectionCode};
+use crate::auth::Reviewer;
+use crate::model::Actor;
+use crate::os::later;
+use crate::store::{Permit, Record};
 
 /// How long an identical request gets a reviewer's denial back.
 const DENIAL_HOLDS: Duration = Duration::from_secs(300);
@@ -29,7 +31,7 @@ impl Gate {
         if !record.phase().awaits_reviewer() {
             return Err(RejectionCode::AlreadyDecided.because(record.summary().why_not_decidable()));
         }
-        self.judge_anew(&mut record)?;
+        self.judge_again(&mut record)?;
         let marked =
             self.bindings
                 .mark_ready(by.connection(), binding, self.subject(&record), seen);
@@ -42,7 +44,7 @@ impl Gate {
         id: RequestId,
         binding: Digest,
     ) -> Result<Permit, Rejection> {
-        let record = self.awaiting(by, id, Phase::Deciding)?;
+        let record = self.load_in_phase(by, id, Phase::Deciding)?;
         self.authorise(by, record, binding, false)
     }
 
@@ -55,7 +57,7 @@ impl Gate {
         verified: Option<Verified>,
         checked: bool,
     ) -> Result<Permit, Rejection> {
-        let record = self.awaiting(by, id, Phase::Attention)?;
+        let record = self.load_in_phase(by, id, Phase::Attention)?;
         let in_doubt =
             record.is_in_doubt() && !verified.is_some_and(|verified| verified.clears(&record));
         if in_doubt && !checked {
@@ -66,7 +68,7 @@ impl Gate {
         self.authorise(by, record, binding, in_doubt)
     }
 
-    /// The privileged path: rebuild the plan, check the binding, sign and commit.
+    /// This is the privileged path. It rebuilds the plan, checks the binding, signs and commits.
     fn authorise(
         &mut self,
         by: &Reviewer,
@@ -74,23 +76,22 @@ impl Gate {
         binding: Digest,
         checked: bool,
     ) -> Result<Permit, Rejection> {
-        let plan = self.judge_anew(&mut record)?;
-        if let Err(fault) = self.bindings.spend_to_run(
-            by.connection(),
-            binding,
-            self.subject(&record),
-            plan.digest(),
-        ) {
+        let plan = self.judge_again(&mut record)?;
+        let subject = self.subject(&record);
+        if let Err(fault) =
+            self.bindings
+                .spend_to_run(by.connection(), binding, subject, plan.digest())
+        {
             return Err(self.refuse(by, record, fault));
         }
         Ok(self.permit(&mut record, plan, &by.actor(), checked)?)
     }
 
-    /// The plan under the configuration in force. A request that a rule now denies ends here.
-    fn judge_anew(&mut self, record: &mut Record) -> Result<AnyPlan, Rejection> {
+    /// Gives the plan under the configuration in force. A request that a rule now denies ends here.
+    fn judge_again(&mut self, record: &mut Record) -> Result<AnyPlan, Rejection> {
         let Some(rule) = self.denying_rule(record) else {
             return self
-                .plan_now(record)
+                .current_plan(record)
                 .map_err(|obstacle| RejectionCode::Invalid.because(obstacle));
         };
         let state = if record.state() == State::Pending {
@@ -102,8 +103,8 @@ impl Gate {
             "Nothing ran: {rule} now denies this, and so {} is {state}.",
             record.id()
         );
-        self.record_config()?;
-        record.end(state, &Actor::policy(Some(rule)), None, self.now());
+        self.write_pending_entries()?;
+        record.end(state, &Actor::policy(Some(rule)), None, self.now())?;
         self.save(record)?;
         Err(RejectionCode::AlreadyDecided.because(message))
     }
@@ -115,7 +116,7 @@ impl Gate {
         binding: Digest,
         note: Option<String>,
     ) -> Result<(), Rejection> {
-        let record = self.awaiting(by, id, Phase::Deciding)?;
+        let record = self.load_in_phase(by, id, Phase::Deciding)?;
         self.end(by, record, binding, State::Denied, note)
     }
 
@@ -127,30 +128,29 @@ impl Gate {
         note: Option<String>,
         manually_executed: bool,
     ) -> Result<(), Rejection> {
-        let record = self.awaiting(by, id, Phase::Attention)?;
-        self.end(
-            by,
-            record,
-            binding,
-            if manually_executed {
-                State::ManuallyExecuted
-            } else {
-                State::Closed
-            },
-            note,
-        )
+        let record = self.load_in_phase(by, id, Phase::Attention)?;
+        let state = if manually_executed {
+            State::ManuallyExecuted
+        } else {
+            State::Closed
+        };
+        self.end(by, record, binding, state, note)
     }
 
     pub fn lift_denial(&mut self, by: &Reviewer, id: RequestId) -> Result<(), Rejection> {
         let mut record = self.load_existing(id)?;
-        if !self.denial_holds(&record) {
+        if !record.denial_holds(self.now()) {
             return Err(RejectionCode::Invalid.because(format!(
                 "{id} holds no denial to lift. The agent can ask again."
             )));
         }
-        record.denial_holds_until = None;
-        record.log(by.actor().entry("denial_lifted", self.now()));
+        record.lift_denial(&by.actor(), self.now());
         Ok(self.save(&mut record)?)
+    }
+
+    /// Ends a login's bindings.
+    pub fn forget_bindings(&mut self, of: &Reviewer) {
+        self.bindings.forget(of.connection());
     }
 
     fn end(
@@ -175,21 +175,22 @@ impl Gate {
         {
             return Err(self.refuse(by, record, fault));
         }
-        record.denial_holds_until =
-            (state == State::Denied).then(|| later(self.now(), DENIAL_HOLDS));
-        record.end(state, &by.actor(), note, self.now());
+        record.end(state, &by.actor(), note, self.now())?;
+        if state == State::Denied {
+            record.hold_denial(later(self.now(), DENIAL_HOLDS));
+        }
         Ok(self.save(&mut record)?)
     }
 
-    /// The request, if it is in the phase that this decision is for and its deadline is ahead.
-    fn awaiting(
+    /// Loads the request, if it is in the phase that this decision is for and its deadline is ahead.
+    fn load_in_phase(
         &mut self,
         by: &Reviewer,
         id: RequestId,
         phase: Phase,
     ) -> Result<Record, Rejection> {
         let record = self.load_existing(id)?;
-        // Expiry comes first, unless it could not be stored.
+        // The request has normally expired by now, but that write may have failed.
         if record.phase().awaits_reviewer() && record.facts().expires_at <= self.now() {
             return Err(RejectionCode::AlreadyDecided
                 .because(format!("The deadline of {id} has passed. Nothing ran.")));
@@ -205,11 +206,7 @@ impl Gate {
 
     /// Records a decision that didn't count. The request stays as it is.
     fn refuse(&mut self, by: &Reviewer, mut record: Record, fault: Fault) -> Rejection {
-        record.log(
-            by.actor()
-                .entry("binding_refused", self.now())
-                .with("cause", fault),
-        );
+        record.log_refused_binding(&by.actor(), fault.as_str(), self.now());
         if let Err(error) = self.save(&mut record) {
             tracing::error!(id = %record.id(), "a refused decision could not be recorded: {error}");
         }

@@ -1,100 +1,73 @@
-//! The lifecycle of a request. The gate is synchronous, takes its clock as an argument and starts nothing:
-//! an approval leaves it as a [`Permit`].
+//! The lifecycle of a request.
+//!
+//! The gate is synchronous, is given its clock, and starts nothing. An approval leaves it as a [`Permit`].
 
-mod accounts;
 mod agent_advice;
 mod attempt;
 mod binding;
 mod bypass;
-mod clock;
+mod current_plan;
 mod decision;
-mod factor;
+mod events;
 mod intake;
-mod local_requests;
-mod login;
-mod notifications;
+mod limits;
 mod observe;
-mod push_cleanup;
+mod pending_writes;
 mod queue;
 mod quota;
 mod repeats;
 mod restoring;
 mod review;
-mod running;
-mod throttle;
+mod screen_guard;
+mod session_requests;
 mod verification;
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
-use std::time::Duration;
 
-use airlock_proto::ledger::{Entry, Source};
-use airlock_proto::message::{ErrorCode, Refusal};
+use airlock_proto::ledger::Source;
 use airlock_proto::request::RequestId;
+use airlock_proto::reviewer::{Rejection, RejectionCode};
 use jiff::Timestamp;
 use tokio::sync::broadcast;
 
-pub use accounts::{PassphraseHash, find_account};
-pub use clock::{Clock, SystemClock};
-pub use intake::{Asked, Created, Intake, Preflight};
-pub use login::{Challenge, Entrance, Reviewer};
-pub use push_cleanup::Released;
-pub use restoring::{Ended, end_after_restore};
-pub use verification::{Verified, VerifyJob};
-
 use self::binding::Bindings;
-use self::bypass::Grant;
-use self::factor::Factors;
-use self::local_requests::Memory;
-use self::login::Throttles;
+pub use self::events::{Change, Event};
+pub use self::intake::{Asked, Created, Intake};
+use self::pending_writes::PendingWrites;
 use self::queue::Queue;
-use self::quota::{Quota, Rate};
-use crate::actions::{AnyPlan, News, Registry};
-use crate::config::Occasion;
-use crate::store::{Actor, Permit, Record, Store, StoreError};
-use airlock_proto::reviewer::{Rejection, RejectionCode};
+use self::quota::Quota;
+pub use self::restoring::{EndedByRestore, end_after_restore};
+use self::session_requests::SessionMemory;
+use self::verification::Verifications;
+pub use self::verification::{Verified, VerifyJob};
+use crate::actions::local::desktop::Screen;
+use crate::actions::{AnyPlan, Registry};
+use crate::auth::{Auth, AuthState};
+use crate::model::Actor;
+use crate::os::Clock;
+use crate::policy::{Bypasses, Settings};
+use crate::store::{Permit, Record, RowFault, Store, StoreError};
 
 pub struct Gate {
     store: Store,
-    registry: Arc<Registry>,
     clock: Box<dyn Clock>,
-    changes: broadcast::Sender<Change>,
+    settings: Arc<Settings>,
+    bypasses: Bypasses,
     queue: Queue,
-    memory: Memory,
+    memory: SessionMemory,
     bindings: Bindings,
     quotas: HashMap<String, Quota>,
-    throttles: Throttles,
-    factors: Factors,
-    bypasses: Vec<Grant>,
-    news: Vec<News>,
-    reviewer_checks: Rate,
-    /// Requests whose last attempt awaits its first verdict.
-    unverified: BTreeSet<RequestId>,
-    /// Attempts that ended, but that the store still has as running.
-    unrecorded: HashMap<RequestId, attempt::Ending>,
-    /// Requests whose rows failed their check. They never run and are never reported.
-    damaged: BTreeSet<RequestId>,
-    /// Pins of requests that have ended, until the daemon removes them.
-    released: Vec<Released>,
-    /// Whether the ledger has yet to hear of the configuration in force.
-    config_unrecorded: bool,
-    /// The uptime before which a write that failed is not tried again.
-    catch_up_after: Duration,
+    verifications: Verifications,
+    screen: Screen,
+    pending_writes: PendingWrites,
+    /// Requests whose rows can't be used. They never run.
+    set_aside: BTreeMap<RequestId, RowFault>,
+    events: Vec<Event>,
+    changes: broadcast::Sender<Change>,
 }
 
-/// What waiting calls and views are told about.
-#[derive(Clone, Debug)]
-pub enum Change {
-    Request {
-        id: RequestId,
-        agent: Arc<str>,
-    },
-    ReviewersOnline,
-    /// The configuration, an account, a bypass, a notice or the agents' connections.
-    Setup,
-}
-
-/// An agent's connection. Its name comes from the socket that it reached, never from what it says.
+/// An agent's connection. The agent's name comes from the socket that it reached, never from what it says.
 #[derive(Clone, Debug)]
 pub struct Session {
     pub agent: Arc<str>,
@@ -106,105 +79,103 @@ impl Gate {
     /// Takes up the stored requests. Nothing is resumed: what was running becomes `interrupted`.
     pub fn open(
         store: Store,
-        registry: Registry,
+        settings: Arc<Settings>,
         clock: Box<dyn Clock>,
     ) -> Result<Self, StoreError> {
         let mut gate = Self {
             store,
-            registry: Arc::new(registry),
             clock,
-            changes: broadcast::Sender::new(256),
+            settings: settings.clone(),
+            bypasses: Bypasses::default(),
             queue: Queue::default(),
-            memory: Memory::default(),
+            memory: SessionMemory::default(),
             bindings: Bindings::default(),
             quotas: HashMap::new(),
-            throttles: Throttles::default(),
-            factors: Factors::default(),
-            bypasses: Vec::new(),
-            news: Vec::new(),
-            reviewer_checks: Rate::default(),
-            unverified: BTreeSet::new(),
-            unrecorded: HashMap::new(),
-            damaged: BTreeSet::new(),
-            released: Vec::new(),
-            config_unrecorded: true,
-            catch_up_after: Duration::ZERO,
+            verifications: Verifications::default(),
+            screen: Screen::default(),
+            pending_writes: PendingWrites::default(),
+            set_aside: BTreeMap::new(),
+            events: Vec::new(),
+            changes: broadcast::Sender::new(256),
         };
         gate.recover()?;
-        gate.catch_up();
+        gate.reload(settings);
         Ok(gate)
     }
 
-    pub fn registry(&self) -> &Arc<Registry> {
-        &self.registry
-    }
-
-    pub fn public_key_pem(&self) -> Result<String, StoreError> {
-        self.store.key().public_pem()
-    }
-
-    pub fn changes(&self) -> broadcast::Sender<Change> {
-        self.changes.clone()
-    }
-
-    /// From now on every request, a pending one too, is judged by `registry`.
-    pub fn reload(&mut self, registry: Arc<Registry>) {
-        self.registry = registry;
-        self.config_unrecorded = true;
+    /// From now on every request, a pending one too, is judged by these settings.
+    pub fn reload(&mut self, settings: Arc<Settings>) {
+        let entry = Actor::from(Source::Policy).entry("config_loaded", self.now());
+        self.pending_writes.add_entry(settings.describe_in(entry));
+        self.settings = settings;
         self.catch_up();
         self.announce(Change::Setup);
     }
 
-    fn record_config(&mut self) -> Result<(), StoreError> {
-        if self.config_unrecorded {
-            let entry = Entry {
-                source: Some(Source::Policy),
-                ..Entry::new("config_loaded", self.now())
-            };
-            self.store.append(self.registry.describe_in(entry))?;
-            self.config_unrecorded = false;
+    /// Lends the store and the clock, since accounts share the ledger with requests.
+    pub fn lend_to<'a>(&'a mut self, state: &'a mut AuthState) -> Auth<'a> {
+        Auth {
+            state,
+            store: &mut self.store,
+            clock: &*self.clock,
         }
-        Ok(())
+    }
+
+    fn registry(&self) -> &Registry {
+        &self.settings.registry
     }
 
     fn now(&self) -> Timestamp {
         self.clock.now()
     }
 
-    /// A request as it stands, with the end of an attempt that could not be stored yet.
+    /// Loads a request as it stands, with the end of an attempt that could not be stored yet.
     fn load(&mut self, id: RequestId) -> Result<Option<Record>, StoreError> {
         let mut loaded = self.store.load(id);
         match &mut loaded {
-            Ok(Some(record)) => self.apply_unrecorded(record),
-            Err(StoreError::Tampered(_)) if self.damaged.insert(id) => {
-                tracing::error!(%id, "the stored request was changed outside Airlock and is set aside");
-                self.queue.remove(id);
-                self.announce(Change::Setup);
-            }
+            Ok(Some(record)) => self.apply_pending_end(record)?,
+            Err(error) if let Some(fault) = error.row_fault() => self.set_aside(id, fault),
             _ => {}
         }
         loaded
     }
 
-    /// As [`Self::load`], for a listing, which one damaged row must not spoil.
+    /// Loads a request, and takes one whose row can't be used as missing.
     fn load_intact(&mut self, id: RequestId) -> Result<Option<Record>, StoreError> {
         match self.load(id) {
-            Err(StoreError::Tampered(_)) => Ok(None),
+            Err(error) if error.row_fault().is_some() => Ok(None),
             loaded => loaded,
         }
+    }
+
+    fn load_existing(&mut self, id: RequestId) -> Result<Record, Rejection> {
+        self.load(id)?.ok_or_else(|| unknown_request(id))
+    }
+
+    fn set_aside(&mut self, id: RequestId, fault: RowFault) {
+        if self.set_aside.insert(id, fault).is_some() {
+            return;
+        }
+        let cause = match fault {
+            RowFault::Tampered => "was changed outside Airlock",
+            RowFault::Unreadable => "can't be read by this version",
+        };
+        tracing::error!(%id, "the stored request {cause} and is set aside");
+        self.queue.remove(id);
+        self.announce(Change::Setup);
     }
 
     fn save(&mut self, record: &mut Record) -> Result<(), StoreError> {
         let is_ending = record.is_ending();
         self.store.save(record)?;
         if is_ending {
-            self.notify(Occasion::Final, record);
+            self.report_end(record);
         }
-        self.saved(record);
+        self.after_commit(record);
         Ok(())
     }
 
-    /// Commits the receipt and the attempt, after the configuration under which they are decided.
+    /// Commits the receipt and the attempt, after the configuration under which they were decided.
     fn permit(
         &mut self,
         record: &mut Record,
@@ -212,62 +183,37 @@ impl Gate {
         by: &Actor,
         checked: bool,
     ) -> Result<Permit, StoreError> {
-        self.record_config()?;
+        self.write_pending_entries()?;
         let permit = self
             .store
             .authorise(record, plan, by, checked, self.clock.now())?;
-        self.count_use(by);
-        self.unverified.remove(&record.id());
-        self.saved(record);
+        self.bypasses.count_use(by);
+        self.remove_ended_bypasses();
+        self.verifications.unverified.remove(&record.id());
+        self.after_commit(record);
         Ok(permit)
     }
 
-    /// Brings what is in memory into line with a commit.
-    fn saved(&mut self, record: &mut Record) {
+    /// Brings what is in memory into line with the store.
+    fn after_commit(&mut self, record: &mut Record) {
         let bytes = std::mem::take(&mut record.bytes_written);
-        let (id, agent) = (record.id(), record.facts().agent.as_str());
+        let id = record.id();
+        let agent = record.facts().agent.as_str();
         tracing::info!(%id, agent, action = record.facts().action, state = %record.state(), phase = %record.phase());
         self.quotas
             .entry(agent.to_owned())
             .or_default()
             .count_bytes(bytes);
-        self.unrecorded.remove(&id);
+        self.pending_writes.note_saved(record);
         if record.state().is_final() {
             self.memory.forget(id);
-            self.released.extend(Released::by(record));
         }
-        self.requeue(record);
-        self.announce(Change::Request {
-            id,
-            agent: agent.into(),
-        });
-    }
-
-    fn announce(&self, change: Change) {
-        // An error only says that nobody is listening.
-        let _ = self.changes.send(change);
+        self.update_queue(record);
     }
 }
 
-impl From<StoreError> for Refusal {
-    fn from(error: StoreError) -> Self {
-        tracing::error!("{error}");
-        let cause = match error {
-            StoreError::Full => "Airlock's disk is full",
-            StoreError::Tampered(_) => "Airlock's stored record of this request is damaged",
-            _ => "Airlock can't use its database",
-        };
-        ErrorCode::Unavailable.because(format!(
-            "{cause}, so this call changed nothing. Tell the user."
-        ))
-    }
-}
-
-impl From<StoreError> for Rejection {
-    fn from(error: StoreError) -> Self {
-        tracing::error!("{error}");
-        RejectionCode::Unavailable.because(format!(
-            "This call stored nothing and started nothing: {error}"
-        ))
-    }
+fn unknown_request(id: RequestId) -> Rejection {
+    RejectionCode::UnknownRequest.because(format!(
+        "There is no request {id}. `airlock-trusted list --all` shows the ids."
+    ))
 }

@@ -4,13 +4,13 @@ use airlock_proto::ledger::{Envelope, Source};
 use airlock_proto::limits::{MIB, PAGE_SIZE};
 use airlock_proto::message::{Attested, ErrorCode, Refusal};
 use airlock_proto::request::{RequestId, RequestView, State};
+use airlock_proto::reviewer::Phase;
 use serde_json::{Map, Value};
 
 use super::agent_advice::next;
-use super::local_requests::cancellation;
 use super::{Gate, Session};
+use crate::model::LocalEnd;
 use crate::store::{Filter, Record};
-use airlock_proto::reviewer::Phase;
 
 impl Gate {
     pub fn pending_count(&self, agent: &str) -> usize {
@@ -32,7 +32,7 @@ impl Gate {
         id: RequestId,
         reviewer_online: bool,
     ) -> Result<Attested, Refusal> {
-        let record = self.own(session, id)?;
+        let record = self.load_own(session, id)?;
         let result = self.memory.result(&record, Some(session));
         Ok(Attested::new(
             view(&record, result, reviewer_online),
@@ -71,7 +71,9 @@ impl Gate {
             limit,
         )?;
 
-        let (mut requests, mut bytes, mut last) = (Vec::new(), 0, None);
+        let mut requests = Vec::new();
+        let mut bytes = 0;
+        let mut last = None;
         for (id, position) in page.ids {
             if bytes > MIB {
                 return Ok((requests, last));
@@ -93,7 +95,7 @@ impl Gate {
     }
 
     pub fn receipts(&mut self, session: &Session, id: RequestId) -> Result<Vec<Envelope>, Refusal> {
-        self.own(session, id)?;
+        self.load_own(session, id)?;
         Ok(self
             .store
             .receipts(id)?
@@ -102,27 +104,27 @@ impl Gate {
             .collect())
     }
 
-    /// Withdraws a pending request, or stops a local one. Gives whether an end is on its way.
+    /// Withdraws a pending request, or stops a local one. Gives whether it is being stopped.
     pub fn cancel(&mut self, session: &Session, id: RequestId) -> Result<bool, Refusal> {
-        let mut record = self.own(session, id)?;
+        let mut record = self.load_own(session, id)?;
         match record.state() {
-            State::Pending if record.is_local() => {
-                record.end_locally(cancellation(Source::Requester), self.now())
+            State::Pending if record.ends_with_session() => {
+                record.end_with_result(LocalEnd::cancelled(Source::Requester), self.now())?
             }
             State::Pending => record.end(
                 State::Cancelled,
                 &Source::Requester.into(),
                 None,
                 self.now(),
-            ),
+            )?,
             _ => return Ok(self.stop_signal(id).inspect(|stop| stop.cancel()).is_some()),
         }
         self.save(&mut record)?;
         Ok(false)
     }
 
-    /// Another agent's request looks like one that doesn't exist.
-    pub(super) fn own(&mut self, session: &Session, id: RequestId) -> Result<Record, Refusal> {
+    /// Loads one of this agent's requests. Another agent's looks like one that doesn't exist.
+    pub(super) fn load_own(&mut self, session: &Session, id: RequestId) -> Result<Record, Refusal> {
         self.load(id)?
             .filter(|record| record.facts().agent == *session.agent)
             .ok_or_else(|| {

@@ -3,14 +3,13 @@
 use std::collections::{BTreeSet, HashMap};
 
 use airlock_proto::request::RequestId;
-use jiff::Timestamp;
-
 use airlock_proto::reviewer::{Phase, Summary};
+use jiff::Timestamp;
 
 #[derive(Default)]
 pub(super) struct Queue {
     open: HashMap<RequestId, Summary>,
-    /// Of those with no attempt running: a deadline never interrupts a run.
+    /// A request that is running is not in here, since a deadline never interrupts a run.
     deadlines: BTreeSet<(Timestamp, RequestId)>,
     counts: HashMap<(String, Phase), usize>,
 }

@@ -28,7 +28,9 @@ impl Rate {
     pub fn admit(&mut self, limit: usize, uptime: Duration) -> bool {
         while self.0.pop_front_if(|at| *at + MINUTE <= uptime).is_some() {}
         let has_room = self.0.len() < limit;
-        self.0.extend(has_room.then_some(uptime));
+        if has_room {
+            self.0.push_back(uptime);
+        }
         has_room
     }
 }
@@ -37,9 +39,11 @@ impl Quota {
     /// Counts one more write, or names the limit that forbids it.
     pub fn admit(&mut self, limits: &Limits, uptime: Duration) -> Result<(), Refusal> {
         if self.day_began.is_none_or(|began| began + DAY <= uptime) {
-            (self.day_began, self.bytes_today) = (Some(uptime), 0);
+            self.day_began = Some(uptime);
+            self.bytes_today = 0;
         }
-        let (rate, mib) = (limits.requests_per_minute.0, limits.stored_mib_per_day.0);
+        let rate = limits.requests_per_minute.0;
+        let mib = limits.stored_mib_per_day.0;
         if !self.writes.admit(rate, uptime) {
             let message = format!(
                 "This agent is at its limit of {rate} new requests a minute. Wait a minute, then ask again."

@@ -2,41 +2,50 @@
 
 use airlock_proto::ledger::Source;
 use airlock_proto::request::State;
+use airlock_proto::reviewer::{AttemptCode, Phase};
 use jiff::Timestamp;
 
-use super::local_requests::cancellation;
-use crate::store::{Actor, Store, StoreError};
-use airlock_proto::reviewer::AttemptCode;
+use crate::model::{Actor, LocalEnd, Outcome};
+use crate::store::{Store, StoreError};
 
 const NOTE: &str = "Airlock was restored from a backup. This request may have been decided, and run, since that was made.";
 
 #[derive(Default)]
-pub struct Ended {
+pub struct EndedByRestore {
     pub cancelled: usize,
     pub closed: usize,
 }
 
 /// Ends them all, so that nothing which was decided after the backup can run a second time.
-pub fn end_after_restore(store: &mut Store, now: Timestamp) -> Result<Ended, StoreError> {
-    let (by, mut ended) = (Actor::from(Source::Recovery), Ended::default());
+pub fn end_after_restore(store: &mut Store, now: Timestamp) -> Result<EndedByRestore, StoreError> {
+    let by = Actor::from(Source::Recovery);
+    let mut ended = EndedByRestore::default();
     store.append(by.entry("restored", now))?;
     for id in store.open_ids()? {
         let mut record = match store.load(id) {
             Ok(Some(record)) => record,
-            // The gate sets a damaged row aside, and it never runs.
-            Ok(None) | Err(StoreError::Tampered(_)) => continue,
-            Err(error) => return Err(error),
+            Err(error) if error.row_fault().is_none() => return Err(error),
+            // The gate sets such a row aside, and it never runs.
+            Ok(None) | Err(_) => continue,
         };
-        let (state, count) = match record.state() {
-            State::Pending => (State::Cancelled, &mut ended.cancelled),
-            _ => (State::Closed, &mut ended.closed),
-        };
-        *count += 1;
-        if record.is_local() {
-            record.end_locally(cancellation(Source::Recovery), now);
+        let state = if record.state() == State::Pending {
+            ended.cancelled += 1;
+            State::Cancelled
         } else {
-            record.end_attempt(Some(AttemptCode::Interrupted), None, Source::Recovery, now);
-            record.end(state, &by, Some(NOTE.to_owned()), now);
+            ended.closed += 1;
+            State::Closed
+        };
+        if record.ends_with_session() {
+            record.end_with_result(LocalEnd::cancelled(Source::Recovery), now)?;
+        } else {
+            if record.phase() == Phase::Running {
+                record.end_attempt(
+                    Outcome::failed(AttemptCode::Interrupted),
+                    Source::Recovery,
+                    now,
+                )?;
+            }
+            record.end(state, &by, Some(NOTE.to_owned()), now)?;
         }
         store.save(&mut record)?;
     }

@@ -1,18 +1,17 @@
 //! What a reviewer sees. Nothing here contacts a provider.
 
+use std::collections::BTreeMap;
+
 use airlock_proto::ledger::Entry;
 use airlock_proto::request::RequestId;
+use airlock_proto::reviewer::{AttemptStatus, Rejection, Review, Summary, Transition};
 
-use super::{Gate, Reviewer};
-use crate::actions::github::push::Pinned;
-use crate::actions::{Action, AnyPlan, Arguments};
-use crate::config::Effect;
-use crate::store::{Filter, Record};
-use airlock_proto::reviewer::{
-    AttemptStatus, Rejection, RejectionCode, Review, Summary, Transition,
-};
+use super::{Gate, unknown_request};
+use crate::actions::AnyPlan;
+use crate::auth::Reviewer;
+use crate::store::{Filter, Record, RowFault};
 
-/// Rows in one page of the history or the log.
+/// The most rows in one page of the history or the log.
 const MOST_ROWS: u32 = 1_000;
 
 impl Gate {
@@ -20,54 +19,54 @@ impl Gate {
         self.queue.oldest_first()
     }
 
-    pub fn damaged(&self) -> impl ExactSizeIterator<Item = RequestId> {
-        self.damaged.iter().copied()
+    pub fn requests_set_aside(&self) -> &BTreeMap<RequestId, RowFault> {
+        &self.set_aside
     }
 
+    /// Gives one page, and the `before` for the next if there is one.
     pub fn history(
         &mut self,
         search: &str,
         before: Option<u64>,
         limit: u32,
     ) -> Result<(Vec<Summary>, Option<u64>), Rejection> {
-        let page = self.store.page(
-            &Filter {
-                search,
-                before,
-                ..Filter::default()
-            },
-            limit.min(MOST_ROWS),
-        )?;
+        let filter = Filter {
+            search,
+            before,
+            ..Filter::default()
+        };
+        let page = self.store.page(&filter, limit.min(MOST_ROWS))?;
         let mut requests = Vec::new();
         for (id, _) in &page.ids {
-            requests.extend(self.load_intact(*id)?.map(|record| record.summary()));
+            if let Some(record) = self.load_intact(*id)? {
+                requests.push(record.summary());
+            }
         }
-        Ok((
-            requests,
-            page.ids
-                .last()
-                .filter(|_| page.more)
-                .map(|(_, position)| *position),
-        ))
+        let next = page
+            .ids
+            .last()
+            .filter(|_| page.more)
+            .map(|(_, position)| *position);
+        Ok((requests, next))
     }
 
     pub fn log(&mut self, request: Option<RequestId>, limit: u32) -> Result<Vec<Entry>, Rejection> {
         let entries = self.store.last_entries(request, limit.min(MOST_ROWS))?;
-        request
-            .filter(|_| entries.is_empty())
-            .map_or(Ok(entries), |id| Err(unknown(id)))
+        match request {
+            Some(id) if entries.is_empty() => Err(unknown_request(id)),
+            _ => Ok(entries),
+        }
     }
 
-    /// The review, with a binding for this reviewer's connection if there is something to decide.
+    /// Gives the review, with a binding for this reviewer's connection if there is something to decide.
     pub fn open_review(&mut self, by: &Reviewer, id: RequestId) -> Result<Review, Rejection> {
         let record = self.load_existing(id)?;
         let mut review = self.review_of(&record)?;
         if record.phase().awaits_reviewer() {
-            review.binding = Some(self.bindings.issue(
-                by.connection(),
-                self.subject(&record),
-                review.plan_digest,
-            ));
+            let binding =
+                self.bindings
+                    .issue(by.connection(), self.subject(&record), review.plan_digest);
+            review.binding = Some(binding);
         }
         Ok(review)
     }
@@ -79,48 +78,51 @@ impl Gate {
 
     fn review_of(&mut self, record: &Record) -> Result<Review, Rejection> {
         let facts = record.facts();
-        let (plan, obstacle) = match record
+        let earlier = match facts.earlier {
+            Some(id) => self.load_intact(id)?,
+            None => None,
+        };
+        let planned = record
             .phase()
             .awaits_reviewer()
-            .then(|| self.plan_now(record))
-        {
-            Some(Ok(plan)) => (Some(plan), None),
-            Some(Err(obstacle)) => (None, Some(obstacle)),
-            None => (None, None),
-        };
-        let (command, plan_digest) = match &plan {
-            Some(plan) => (plan.command(), Some(plan.digest())),
-            None if obstacle.is_some() => (None, None),
+            .then(|| self.current_plan(record));
+        let (command, plan_digest) = match &planned {
+            Some(Ok(plan)) => (plan.command(), Some(plan.digest())),
+            Some(Err(_)) => (None, None),
             None => (record.last_command(), record.plan_digest()),
         };
-        let (arguments, place) = (
-            self.arguments(record).clone(),
-            self.registry.place(&facts.agent),
-        );
+        let arguments = self.arguments(record).clone();
+        let place = self.registry().place(&facts.agent);
         let description = self
-            .action_now(record)
+            .current_action(record)
             .and_then(|action| action.describe(&arguments, &place))
             .unwrap_or_default();
-        let earlier = facts
-            .earlier
-            .map(|id| self.load_intact(id))
-            .transpose()?
-            .flatten();
-        let (mut warnings, mut conditions) = (
-            description.warnings,
-            plan.as_ref().map(AnyPlan::conditions).unwrap_or_default(),
-        );
-        if let (Some(id), None) = (facts.earlier, &earlier) {
-            warnings.push(format!(
-                "The identical {id} may have run: its row was changed outside Airlock."
-            ));
+        let details = facts.prepared.details();
+
+        let mut warnings = description.warnings;
+        if let Some(id) = facts.earlier
+            && earlier.is_none()
+        {
+            let cause = match self.set_aside.get(&id) {
+                Some(RowFault::Unreadable) => "can't be read by this version",
+                _ => "was changed outside Airlock",
+            };
+            warnings.push(format!("The identical {id} may have run: its row {cause}."));
         }
-        let pinned = facts.prepared.pinned();
-        warnings.extend(pinned.and_then(Pinned::warning).map(str::to_owned));
-        conditions.extend(pinned.into_iter().flat_map(Pinned::conditions));
-        let changes = pinned
-            .filter(|_| !record.state().is_final())
-            .and_then(|pinned| pinned.changes(&self.registry.home, &facts.agent));
+        warnings.extend(details.warnings);
+        let mut conditions: Vec<_> = planned
+            .iter()
+            .flatten()
+            .flat_map(AnyPlan::conditions)
+            .collect();
+        conditions.extend(details.conditions);
+        let changes = if record.state().is_final() {
+            None
+        } else {
+            facts.prepared.changes(&place)
+        };
+        let receipts = self.store.receipts(facts.id)?;
+
         Ok(Review {
             request: record.summary(),
             reason: facts.reason.clone(),
@@ -128,123 +130,25 @@ impl Gate {
             link: description.link,
             warnings,
             earlier: earlier.map(|earlier| earlier.summary()),
-            plan: command.cloned(),
+            plan: command.map(Into::into),
             plan_digest,
             conditions,
             changes,
             result_code: record.result_code(),
-            obstacle,
-            attempts: record.attempts().to_vec(),
-            transitions: self
-                .store
-                .receipts(facts.id)?
+            obstacle: planned.and_then(Result::err),
+            attempts: record.attempts().iter().map(Into::into).collect(),
+            transitions: receipts
                 .into_iter()
                 .filter_map(|(entry, _)| transition(entry))
                 .collect(),
             note: record.note().map(str::to_owned),
             reference: record.finding().and_then(|finding| finding.reference),
             suggested_note: suggested_note(record),
-            denial_holds: self.denial_holds(record),
+            denial_holds: record.denial_holds(self.now()),
             bypass_offer: self.bypass_offer(record),
             binding: None,
         })
     }
-
-    /// What the configuration in force would run for this request, or why it would run nothing.
-    pub(super) fn plan_now(&self, record: &Record) -> Result<AnyPlan, String> {
-        let (facts, live) = (record.facts(), self.memory.get(record.id()));
-        if record.is_local() && live.is_none() {
-            return Err("The agent's session has ended, so this will never run.".to_owned());
-        }
-        let action = self.action_now(record)?;
-        if !self.registry.is_held(&facts.agent, action) {
-            return Err(format!(
-                "Agent {} no longer holds {}. Turn this down, or grant it again.",
-                facts.agent, action.name
-            ));
-        }
-        if let Some(repo) =
-            self.registry
-                .policy
-                .foreign_repo(&facts.agent, action, &facts.arguments)
-        {
-            return Err(format!(
-                "Agent {} may no longer act on {repo}. Turn this down, or add it to `repos`.",
-                facts.agent
-            ));
-        }
-        if let Some(rule) = self.denying_rule(record) {
-            return Err(format!(
-                "Since this was asked, {rule} denies it. Turn it down, or change the rule."
-            ));
-        }
-        if let Some(obstacle) = action
-            .local()
-            .and_then(|local| self.screen_obstacle(local.traits, facts.id))
-        {
-            return Err(obstacle.to_owned());
-        }
-        if facts.prepared.pinned().is_some_and(|pinned| {
-            !pinned
-                .changes_file(&self.registry.home, &facts.agent)
-                .exists()
-        }) {
-            return Err(
-                "Airlock's copy of this commit is gone. Turn this down, so that the agent asks anew.".to_owned()
-            );
-        }
-        let mut plan = action.plan(
-            self.arguments(record),
-            &facts.prepared,
-            &self.registry.place(&facts.agent),
-        )?;
-        if let AnyPlan::Local(plan) = &mut plan {
-            plan.survey = live.and_then(|live| live.survey.clone());
-        }
-        plan.check_files().map_err(|error| error.to_string())?;
-        Ok(plan)
-    }
-
-    /// Once a local action has ended, only their preview is left.
-    pub(super) fn arguments<'a>(&'a self, record: &'a Record) -> &'a Arguments {
-        self.memory
-            .get(record.id())
-            .map_or(&record.facts().arguments, |live| &live.arguments)
-    }
-
-    pub(super) fn denying_rule(&self, record: &Record) -> Option<String> {
-        let facts = record.facts();
-        let ruling = self.registry.policy.judge(
-            &facts.agent,
-            self.action_now(record).ok()?,
-            self.arguments(record),
-        );
-        ruling.rule.filter(|_| ruling.effect == Effect::Deny)
-    }
-
-    pub(super) fn action_now(&self, record: &Record) -> Result<&Action, String> {
-        let facts = record.facts();
-        let is_same = |action: &&Action| {
-            action.version == facts.version
-                && action.accepts(self.arguments(record), &self.registry)
-        };
-        self.registry.action(&facts.action).filter(is_same).ok_or_else(|| {
-            format!(
-                "{} was changed or removed since this was asked. Turn it down, so that the agent asks anew.",
-                facts.action
-            )
-        })
-    }
-
-    pub(super) fn load_existing(&mut self, id: RequestId) -> Result<Record, Rejection> {
-        self.load(id)?.ok_or_else(|| unknown(id))
-    }
-}
-
-fn unknown(id: RequestId) -> Rejection {
-    RejectionCode::UnknownRequest.because(format!(
-        "There is no request {id}. `airlock-trusted list --all` shows the ids."
-    ))
 }
 
 fn transition(receipt: Entry) -> Option<Transition> {

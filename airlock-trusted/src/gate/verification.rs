@@ -1,36 +1,47 @@
-//! When the verifier may look, and what its verdict changes. It never makes a request `executed`.
+//! When the verifier may look, and what its verdict changes. A verdict never makes a request `executed`.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
 use airlock_proto::ledger::Source;
 use airlock_proto::message::{ErrorCode, Refusal};
 use airlock_proto::request::{RequestId, State, Verdict};
+use airlock_proto::reviewer::{Phase, Rejection, RejectionCode};
 use jiff::Timestamp;
 
-use super::clock::later;
-use super::{Change, Gate, Reviewer, Session};
-use crate::actions::{Action, AnyPlan, Check, EarlierEffect, Finding, Registry, Scope};
-use crate::store::{Actor, Record, StoreError};
-use airlock_proto::reviewer::{Phase, Rejection, RejectionCode};
+use super::quota::Rate;
+use super::{Gate, Session};
+use crate::actions::{Action, AnyPlan, Check, EarlierEffect, Registry, Scope};
+use crate::auth::Reviewer;
+use crate::model::{Actor, Finding};
+use crate::os::later;
+use crate::store::{Record, StoreError};
 
 const AGENT_CHECKS_A_MINUTE: usize = 12;
 const REVIEWER_CHECKS_A_MINUTE: usize = 30;
-/// An identical request that was attempted longer before this one left nothing that could pass for its work.
-const RIVALRY: Duration = Duration::from_secs(15);
+/// The effect of an identical request that was attempted more than this long before can't be taken for this one's.
+const CONFUSABLE_WITHIN: Duration = Duration::from_secs(15);
+
+#[derive(Default)]
+pub(super) struct Verifications {
+    /// Requests whose last attempt has ended, and awaits its first verdict.
+    pub unverified: BTreeSet<RequestId>,
+    reviewer_checks: Rate,
+}
 
 /// A check to run, with no lock held.
 pub struct VerifyJob {
     pub check: Check,
     pub scope: Scope,
     pub registry: Arc<Registry>,
-    /// Whether the command reported success, so that an absence may be GitHub lagging behind.
+    /// Whether the command reported success, so that an absence may only mean that GitHub lags behind.
     pub expects_effect: bool,
-    pub subject: Inquired,
+    pub subject: VerifySubject,
 }
 
-/// Which attempt a verdict is about, and who asked.
-pub struct Inquired {
+/// Which attempt a verdict is about, and who asked for it.
+pub struct VerifySubject {
     id: RequestId,
     attempts: usize,
     by: Actor,
@@ -44,63 +55,54 @@ pub struct Verified {
 }
 
 impl Verified {
+    /// Whether this shows that the request's last attempt had no effect.
     pub(super) fn clears(&self, record: &Record) -> bool {
-        (self.id, self.attempts, self.verdict)
-            == (record.id(), record.attempts().len(), Verdict::Contradicted)
+        self.id == record.id()
+            && self.attempts == record.attempts().len()
+            && self.verdict == Verdict::Contradicted
     }
 }
 
 impl Gate {
-    /// The requests whose last attempt has ended, and awaits its first verdict.
     pub fn unverified(&self) -> Vec<RequestId> {
-        self.unverified.iter().copied().collect()
+        self.verifications.unverified.iter().copied().collect()
     }
 
     pub fn awaits_verdict(&self, id: RequestId) -> bool {
-        self.unverified.contains(&id)
+        self.verifications.unverified.contains(&id)
     }
 
-    /// The check that follows an attempt by itself.
-    pub fn first_inquiry(&mut self, id: RequestId) -> Option<VerifyJob> {
-        let record = self
-            .awaits_verdict(id)
-            .then(|| self.load(id).ok()?)
-            .flatten();
-        let expects_effect = record
-            .as_ref()
-            .is_some_and(|record| record.state() == State::Executed);
-        let inquiry = record.and_then(|record| self.inquiry(&record, Source::Executor.into()));
-        if inquiry.is_none() {
-            self.unverified.remove(&id);
+    /// Gives the check that follows an attempt without being asked for.
+    pub fn first_verify_job(&mut self, id: RequestId) -> Option<VerifyJob> {
+        if self.awaits_verdict(id)
+            && let Ok(Some(record)) = self.load(id)
+            && let Some(mut job) = self.verify_job(&record, Source::Executor.into())
+        {
+            job.expects_effect = record.state() == State::Executed;
+            return Some(job);
         }
-        inquiry.map(|inquiry| VerifyJob {
-            expects_effect,
-            ..inquiry
-        })
+        self.verifications.unverified.remove(&id);
+        None
     }
 
-    /// None while an attempt is running.
-    pub fn agent_inquiry(
+    /// Gives no job while an attempt is running.
+    pub fn verify_job_for_agent(
         &mut self,
         session: &Session,
         id: RequestId,
     ) -> Result<Option<VerifyJob>, Refusal> {
-        let record = self.own(session, id)?;
-        if record.attempts().is_empty() || record.is_local() {
-            return Err(ErrorCode::InvalidArguments.because(never_ran(&record)));
-        }
-        // A check runs with the owner's credentials, so it ends with the grant.
+        let record = self.load_own(session, id)?;
+        self.check_verifiable(&record)
+            .map_err(|cause| ErrorCode::InvalidArguments.because(cause))?;
+        // A check runs with the owner's credentials, so the agent may ask for one only while it has the grant.
         let facts = record.facts();
-        let is_granted = self
-            .registry
-            .agent(&facts.agent)
-            .is_some_and(|agent| agent.holds(&facts.action))
-            && self.registry.action(&facts.action).is_none_or(|action| {
-                self.registry
-                    .policy
-                    .foreign_repo(&facts.agent, action, &facts.arguments)
-                    .is_none()
-            });
+        let is_granted = match self.registry().action(&facts.action) {
+            Some(action) => self.check_still_granted(&record, action).is_ok(),
+            None => self
+                .registry()
+                .agent(&facts.agent)
+                .is_some_and(|agent| agent.holds(&facts.action)),
+        };
         if !is_granted {
             return Err(ErrorCode::NotPermitted.because(format!(
                 "This agent may no longer ask for what {id} did, nor check it. get_request has the last verdict."
@@ -115,124 +117,112 @@ impl Gate {
                 "This agent is at its limit of {AGENT_CHECKS_A_MINUTE} verifications a minute. get_request has the last verdict."
             )));
         }
-        self.admit_write(session)?;
-        Ok(self.inquiry(&record, Source::Requester.into()))
+        self.count_write(session)?;
+        Ok(self.verify_job(&record, Source::Requester.into()))
     }
 
-    pub fn reviewer_inquiry(
+    pub fn verify_job_for_reviewer(
         &mut self,
         by: &Reviewer,
         id: RequestId,
     ) -> Result<VerifyJob, Rejection> {
         let record = self.load_existing(id)?;
-        if record.attempts().is_empty() || record.is_local() {
-            return Err(RejectionCode::Invalid.because(never_ran(&record)));
-        }
-        if !self
-            .reviewer_checks
-            .admit(REVIEWER_CHECKS_A_MINUTE, self.clock.uptime())
-        {
+        self.check_verifiable(&record)
+            .map_err(|cause| RejectionCode::Invalid.because(cause))?;
+        let checks = &mut self.verifications.reviewer_checks;
+        if !checks.admit(REVIEWER_CHECKS_A_MINUTE, self.clock.uptime()) {
             return Err(RejectionCode::Throttled.because(format!(
                 "The limit is {REVIEWER_CHECKS_A_MINUTE} verifications a minute. Wait a moment."
             )));
         }
-        let running = || {
+        self.verify_job(&record, by.actor()).ok_or_else(|| {
             RejectionCode::Invalid.because(format!(
                 "{id} is still running. It is verified when it ends."
             ))
-        };
-        self.inquiry(&record, by.actor()).ok_or_else(running)
+        })
     }
 
-    /// The check that has to come before a retry, if the last attempt may have taken effect.
-    pub fn retry_inquiry(
+    /// Gives the check that has to come before a retry, if the last attempt may have taken effect.
+    pub fn verify_job_before_retry(
         &mut self,
         by: &Reviewer,
         id: RequestId,
     ) -> Result<Option<VerifyJob>, Rejection> {
         let record = self.load_existing(id)?;
-        Ok(record
-            .is_in_doubt()
-            .then(|| self.inquiry(&record, by.actor()))
-            .flatten())
+        if !record.is_in_doubt() {
+            return Ok(None);
+        }
+        Ok(self.verify_job(&record, by.actor()))
     }
 
     /// Stores a verdict, unless another attempt has begun since. `confirmed` closes a request that needs attention.
-    pub fn conclude(
+    pub fn store_verdict(
         &mut self,
-        subject: Inquired,
+        subject: VerifySubject,
         finding: Finding,
     ) -> Result<Option<Verified>, StoreError> {
-        let Inquired { id, attempts, by } = subject;
+        let VerifySubject { id, attempts, by } = subject;
         let Some(mut record) = self
             .load(id)?
             .filter(|record| record.attempts().len() == attempts)
         else {
             return Ok(None);
         };
-        record.verified(finding, &by, self.now());
+        record.add_finding(finding, &by, self.now());
         if finding.verdict == Verdict::Confirmed && record.phase() == Phase::Attention {
-            record.end(State::Closed, &Source::Executor.into(), None, self.now());
+            record.end(State::Closed, &Source::Executor.into(), None, self.now())?;
         }
-        self.unverified.remove(&id);
-        let saved = self.save(&mut record);
-        if saved.is_err() {
-            self.announce(Change::Request {
-                id,
-                agent: record.facts().agent.as_str().into(),
-            });
-        }
-        saved.map(|()| {
-            Some(Verified {
-                id,
-                attempts,
-                verdict: finding.verdict,
-            })
-        })
+        self.verifications.unverified.remove(&id);
+        // A call that waits for the verdict is woken even if it could not be stored.
+        self.save(&mut record)
+            .inspect_err(|_| self.announce_request(&record))?;
+        Ok(Some(Verified {
+            id,
+            attempts,
+            verdict: finding.verdict,
+        }))
     }
 
-    fn inquiry(&mut self, record: &Record, by: Actor) -> Option<VerifyJob> {
-        let since = record
-            .attempts()
-            .first()
-            .filter(|_| record.phase() != Phase::Running)?
-            .started_at;
+    fn check_verifiable(&self, record: &Record) -> Result<(), String> {
+        let id = record.id();
+        if self
+            .properties_of(record)
+            .is_some_and(|properties| !properties.has_verifier)
+        {
+            return Err(format!(
+                "{id} is a local action, which has no verifier. Its state and result say how it went."
+            ));
+        }
+        if record.attempts().is_empty() {
+            return Err(format!(
+                "{id} is {} and was never approved, so there is no effect to look for.",
+                record.state()
+            ));
+        }
+        Ok(())
+    }
+
+    fn verify_job(&mut self, record: &Record, by: Actor) -> Option<VerifyJob> {
+        if record.phase() == Phase::Running {
+            return None;
+        }
+        let since = record.attempts().first()?.started_at;
         let facts = record.facts();
-        // If the configuration has changed what would run, its check is about something else.
-        let is_as_run = |action: &&Action| {
-            let plan = action.plan(
-                &facts.arguments,
-                &facts.prepared,
-                &self.registry.place(&facts.agent),
-            );
-            let (Ok(AnyPlan::Credentialed(mut plan)), Some(ran)) = (plan, record.last_command())
-            else {
-                return false;
-            };
-            if action.is_built_in() {
-                return (&ran.argv, &ran.stdin) == (&plan.command.argv, &plan.command.stdin);
-            }
-            // The owner's program may take its target from anywhere, such as KUBECONFIG.
-            plan.command.timeout_seconds = ran.timeout_seconds;
-            Some(AnyPlan::Credentialed(plan).digest()) == record.plan_digest()
+        let check = match self.current_action(record) {
+            Ok(action) if self.would_run_the_same(action, record) => action
+                .check(&facts.arguments, &facts.prepared, self.registry())
+                .unwrap_or(Check::None),
+            _ => Check::None,
         };
-        let action = self.action_now(record).ok().filter(is_as_run);
-        let check = action
-            .and_then(|action| {
-                action
-                    .check(&facts.arguments, &facts.prepared, &self.registry)
-                    .ok()
-            })
-            .unwrap_or(Check::None);
         Some(VerifyJob {
             check,
             scope: Scope {
                 since,
-                rival: self.rival(record, since),
+                rival: self.earlier_effect(record, since),
             },
-            registry: self.registry.clone(),
+            registry: self.settings.registry.clone(),
             expects_effect: false,
-            subject: Inquired {
+            subject: VerifySubject {
                 id: record.id(),
                 attempts: record.attempts().len(),
                 by,
@@ -240,44 +230,47 @@ impl Gate {
         })
     }
 
-    /// What the identical requests before this one left behind. One that left nothing is passed over.
-    fn rival(&mut self, record: &Record, since: Timestamp) -> EarlierEffect {
+    /// If the configuration has changed what would run, then its check would be about something else.
+    fn would_run_the_same(&self, action: &Action, record: &Record) -> bool {
+        let facts = record.facts();
+        let plan = action.plan(
+            &facts.arguments,
+            &facts.prepared,
+            &self.registry().place(&facts.agent),
+        );
+        let (Ok(AnyPlan::Credentialed(mut plan)), Some(ran)) = (plan, record.last_command()) else {
+            return false;
+        };
+        if action.is_built_in() {
+            return ran.argv == plan.command.argv && ran.stdin == plan.command.stdin;
+        }
+        // The owner's program may take its target from anywhere, such as KUBECONFIG, so the whole plan must match.
+        plan.command.timeout_seconds = ran.timeout_seconds;
+        Some(AnyPlan::Credentialed(plan).digest()) == record.plan_digest()
+    }
+
+    /// Finds what the identical requests before this one made. One that made nothing is passed over.
+    fn earlier_effect(&mut self, record: &Record, since: Timestamp) -> EarlierEffect {
         let mut before = record.facts().earlier;
         while let Some(id) = before {
             let Ok(Some(earlier)) = self.load(id) else {
                 return EarlierEffect::Unverified;
             };
-            match earlier.finding() {
-                Some(Finding {
-                    found: Some(made), ..
-                }) => return EarlierEffect::Made(made),
-                _ if earlier
-                    .attempted_at()
-                    .is_some_and(|at| later(at, RIVALRY) < since) =>
-                {
-                    break;
-                }
-                Some(Finding {
-                    verdict: Verdict::Contradicted,
-                    ..
-                }) => before = earlier.facts().earlier,
-                _ => return EarlierEffect::Unverified,
+            let finding = earlier.finding();
+            if let Some(made) = finding.and_then(|finding| finding.found) {
+                return EarlierEffect::Made(made);
             }
+            if earlier
+                .attempted_at()
+                .is_some_and(|at| later(at, CONFUSABLE_WITHIN) < since)
+            {
+                break;
+            }
+            if finding.is_none_or(|finding| finding.verdict != Verdict::Contradicted) {
+                return EarlierEffect::Unverified;
+            }
+            before = earlier.facts().earlier;
         }
         EarlierEffect::None
     }
-}
-
-fn never_ran(record: &Record) -> String {
-    if record.is_local() {
-        return format!(
-            "{} is a local action, which has no verifier. Its state and result say how it went.",
-            record.id()
-        );
-    }
-    format!(
-        "{} is {} and was never approved, so there is no effect to look for.",
-        record.id(),
-        record.state()
-    )
 }

@@ -1,7 +1,7 @@
-//! Reads and writes the files that Airlock relies on, and checks who else can touch them.
+//! Reads the files that Airlock relies on, and checks who else can touch them.
 
 use std::fs::{self, DirBuilder, File, Metadata, Permissions};
-use std::io::{Read, Write};
+use std::io::Read;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, PermissionsExt};
 use std::path::Path;
 
@@ -65,42 +65,6 @@ pub fn create_dir(path: &Path, mode: u32) -> Result<(), HomeError> {
     created
         .and_then(|()| fs::set_permissions(path, Permissions::from_mode(mode)))
         .map_err(at(path))
-}
-
-/// Replaces a file in one durable step. Content that is already there is not written again, so that a
-/// daemon can start on a full disk. No link is followed, since an agent may be able to write to its folder.
-pub fn write_file(path: &Path, content: &[u8], mode: u32) -> Result<(), HomeError> {
-    let plain_file = (OFlags::NOFOLLOW | OFlags::NONBLOCK).bits().cast_signed();
-    let mut present = Vec::new();
-    let read = File::options()
-        .read(true)
-        .custom_flags(plain_file)
-        .open(path);
-    if read
-        .and_then(|file| {
-            file.take(content.len() as u64 + 1)
-                .read_to_end(&mut present)
-        })
-        .is_ok()
-        && present == content
-    {
-        return Ok(());
-    }
-    let draft = path.with_added_extension("new");
-    let write = || {
-        let _ = fs::remove_file(&draft);
-        let mut file = File::options()
-            .write(true)
-            .create_new(true)
-            .mode(mode)
-            .open(&draft)?;
-        file.set_permissions(Permissions::from_mode(mode))?;
-        file.write_all(content)?;
-        file.sync_all()?;
-        fs::rename(&draft, path)?;
-        File::open(path.parent().unwrap_or(path))?.sync_all()
-    };
-    write().map_err(at(path))
 }
 
 /// Checks that no other user can change a program or its settings. What isn't there passes.

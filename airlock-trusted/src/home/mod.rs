@@ -1,5 +1,6 @@
 //! Where each file of a home is, and the lock that lets one daemon serve it.
 
+mod draft;
 mod files;
 
 use std::fs::{File, TryLockError};
@@ -9,9 +10,8 @@ use std::path::{Path, PathBuf};
 
 use airlock_proto::home::{CONFIG_FILE, REVIEWER_SOCKET, SIGNING_KEY};
 
-pub use files::{
-    Others, check_not_shared, create_dir, open_trusted, read_text, read_trusted, write_file,
-};
+pub use draft::{Draft, write_file};
+pub use files::{Others, check_not_shared, create_dir, open_trusted, read_text, read_trusted};
 
 #[derive(Clone, Debug)]
 pub struct Home(PathBuf);
@@ -20,6 +20,8 @@ pub struct Home(PathBuf);
 pub enum HomeError {
     #[error("{} is not set up. Check --home, or set it up with `airlock-trusted` or `airlock-trusted init`.", .0.display())]
     NotSetUp(PathBuf),
+    #[error("the database {} is missing or empty, though its signing key is there. Nothing was changed. Bring a backup back with `airlock-trusted restore DIR --replace`. If there is none, move the home away and set up a new one.", .0.display())]
+    DatabaseLost(PathBuf),
     #[error("another daemon already serves {}. Attach to it with `airlock-trusted console`.", .0.display())]
     InUse(PathBuf),
     #[error("{}: {cause}. Check {}.", path.display(), if cause.kind() == io::ErrorKind::StorageFull { "the free space" } else { "the path and its permissions" })]
@@ -94,12 +96,23 @@ impl Home {
         airlock_proto::home::agent_dir(&self.0, agent)
     }
 
+    /// Checks that there is a database. A key without one means that it was lost.
     pub fn require_set_up(&self) -> Result<(), HomeError> {
-        let there = self.database().try_exists().map_err(at(&self.database()))?;
-        if there {
+        if self.has_database()? {
             Ok(())
+        } else if self.signing_key().exists() {
+            Err(HomeError::DatabaseLost(self.database()))
         } else {
             Err(HomeError::NotSetUp(self.0.clone()))
+        }
+    }
+
+    /// An empty file doesn't count, because SQLite would start a new database in it.
+    pub fn has_database(&self) -> Result<bool, HomeError> {
+        match self.database().metadata() {
+            Ok(metadata) => Ok(metadata.len() > 0),
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(false),
+            Err(error) => Err(at(&self.database())(error)),
         }
     }
 

@@ -2,6 +2,7 @@
 
 #![allow(unsafe_code)]
 
+mod clock;
 mod spawn;
 
 use std::ffi::OsStr;
@@ -19,6 +20,7 @@ use rustix::process::{self, DumpableBehavior, Pid, PidfdFlags, Signal, WaitOptio
 use rustix::termios;
 use rustix::time::{ClockId, clock_gettime};
 
+pub use clock::{Clock, SystemClock, later};
 pub use spawn::{Leader, Outlet, open_terminal};
 
 /// This very program, even after an upgrade replaced its file.

@@ -1,7 +1,7 @@
 //! What the rules come to as a whole, whatever the request.
 
-use super::{Conditions, Policy, Rule};
-use crate::actions::{Action, Registry};
+use super::{Conditions, Policy, Rule, Settings};
+use crate::actions::Action;
 use crate::config::Effect;
 
 impl Policy {
@@ -13,7 +13,7 @@ impl Policy {
                 .any(|(_, conditions)| conditions.0.is_empty())
         };
         rules.any(|(rule, _)| rule.effect != Effect::Allow)
-            || (action.is_confirmed() && !allows_all())
+            || (action.properties().asks_by_default && !allows_all())
     }
 
     /// Whether one rule denies every request for this action, or sends each to a person.
@@ -46,7 +46,7 @@ impl Conditions {
     }
 }
 
-impl Registry {
+impl Settings {
     /// Says of each allow rule that can never decide a request why, and what to do.
     pub fn idle_rules(&self) -> Vec<String> {
         let why_idle = |rule: &Rule| {
@@ -56,7 +56,11 @@ impl Registry {
                 rule.agents.first()?,
                 rule.actions.first_key_value()?,
             );
-            if !self.held_by(agent).any(|held| held.name == *action) {
+            if !self
+                .registry
+                .held_by(agent)
+                .any(|held| held.name == *action)
+            {
                 return Some(format!(
                     "{label} allows {action}, which agent {agent} doesn't hold. Add it to its `actions`, or remove the rule."
                 ));

@@ -5,8 +5,9 @@ use serde_json::Value;
 
 use super::pattern::spelt;
 use super::{Conditions, Pattern};
-use crate::actions::{Action, Arguments, Param, Registry};
+use crate::actions::{Action, Param, Registry};
 use crate::config::Effect;
+use crate::model::Arguments;
 
 pub struct Coverage {
     pub agent: String,

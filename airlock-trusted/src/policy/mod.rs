@@ -1,20 +1,27 @@
 //! Who decides a request: a rule of the owner's, or a person.
 
+mod admission;
 mod braces;
+mod bypasses;
 mod compile;
 mod conflicts;
 mod coverage;
 mod pattern;
+mod settings;
 
 use std::collections::BTreeMap;
 
 use serde::Serialize;
 
+pub use self::admission::Admitted;
+pub use self::bypasses::{Bypasses, Grant};
 pub use self::coverage::Coverage;
 use self::pattern::Pattern;
+pub use self::settings::Settings;
 use crate::actions::github::NameKind;
-use crate::actions::{Action, Arguments, ParamKind};
+use crate::actions::{Action, ParamKind};
 use crate::config::Effect;
+use crate::model::Arguments;
 
 #[derive(Default)]
 pub struct Policy {
@@ -59,7 +66,7 @@ impl Policy {
                 rule: Some(rule.label.clone()),
             },
             None => Ruling {
-                effect: if action.is_confirmed() {
+                effect: if action.properties().asks_by_default {
                     Effect::Review
                 } else {
                     Effect::Allow

@@ -8,22 +8,22 @@ use airlock_proto::message::{ErrorCode, Refusal};
 use airlock_proto::request::RequestId;
 
 use super::Daemon;
-use crate::actions::Preparation;
+use crate::actions::{Preflight, Preparation};
 use crate::exec::probe;
-use crate::gate::{Asked, Created, Intake, Preflight, Session};
+use crate::gate::{Asked, Created, Intake, Session};
 
-pub enum Creation {
+pub(super) enum Creation {
     Done(Created),
-    /// Nothing is stored yet: [`Daemon::prepare`], then ask again.
+    /// Nothing is stored yet. Call [`Daemon::prepare`], then ask again.
     Prepare(Preparation),
 }
 
 impl Daemon {
-    pub fn create(
+    pub(super) fn create(
         self: &Arc<Self>,
         session: &Session,
         asked: &Asked,
-        looked: Option<Preflight>,
+        preflight: Option<Preflight>,
     ) -> Result<Creation, Refusal> {
         let stopping = || {
             ErrorCode::Unavailable
@@ -31,7 +31,7 @@ impl Daemon {
         };
         let share = self.share_of_runs().ok_or_else(stopping)?;
         Ok(
-            match self.gate(|gate| gate.create(session, asked, looked))? {
+            match self.gate(|gate| gate.create(session, asked, preflight))? {
                 Intake::Prepare(preparation) => Creation::Prepare(preparation),
                 Intake::Taken(created, permit) => {
                     if let Some(permit) = permit {
@@ -43,11 +43,9 @@ impl Daemon {
         )
     }
 
-    pub async fn prepare(&self, preparation: Preparation) -> Result<Preflight, Refusal> {
+    pub(super) async fn prepare(&self, preparation: Preparation) -> Result<Preflight, Refusal> {
         let late = |_| {
-            ErrorCode::Unavailable.because(
-                "No request was made: looking into it took too long. Try again, or tell the user.",
-            )
+            ErrorCode::Unavailable.because(format!("No request was made: the checks that come first did not finish in {} s. Try again, or tell the user.", PROBE_TIME.as_secs()))
         };
         tokio::time::timeout(
             PROBE_TIME,
@@ -58,7 +56,7 @@ impl Daemon {
     }
 
     /// Returns when the request is final and has its first verdict, or when the wait is over.
-    pub async fn await_outcome(&self, session: &Session, id: RequestId, wait: Duration) {
+    pub(super) async fn await_outcome(&self, session: &Session, id: RequestId, wait: Duration) {
         let settled = async {
             self.wait_while(id, |gate| gate.is_awaited(session, id))
                 .await;
@@ -67,19 +65,19 @@ impl Daemon {
         let _ = tokio::time::timeout(wait, settled).await;
     }
 
-    pub async fn verify_for(
+    pub(super) async fn verify_for(
         self: &Arc<Self>,
         session: &Session,
         id: RequestId,
     ) -> Result<(), Refusal> {
-        let Some(inquiry) = self.gate(|gate| gate.agent_inquiry(session, id))? else {
+        let Some(job) = self.gate(|gate| gate.verify_job_for_agent(session, id))? else {
             return Ok(());
         };
         let late = |_| {
             ErrorCode::Unavailable
                 .because("The check is taking long. Its verdict will be in get_request.")
         };
-        tokio::time::timeout(PROBE_TIME, self.verify(inquiry))
+        tokio::time::timeout(PROBE_TIME, self.verify(job))
             .await
             .map_err(late)??;
         Ok(())

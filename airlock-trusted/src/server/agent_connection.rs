@@ -10,58 +10,60 @@ use airlock_proto::message::{
     Answer, Ask, Attested, Call, ErrorCode, Event, Refusal, Reply, Status,
 };
 use airlock_proto::request::RequestId;
+use airlock_proto::reviewer::Phase;
 use airlock_proto::text::excerpt;
 use futures_util::future::BoxFuture;
 use futures_util::stream::FuturesUnordered;
 use futures_util::{FutureExt, StreamExt, TryFutureExt};
-use tokio::net::UnixStream;
 use tokio::sync::MutexGuard;
 
-use super::agent_socket::{AgentSocket, MOST_PREPARING, admit};
+use super::agent_calls::Creation;
+use super::agent_socket::{AgentSocket, MOST_PREPARING, check_uid};
 use super::frames::{Broken, Frames};
-use crate::gate::{Asked, Change, Created, Preflight, Session};
-use crate::server::{Changes, Creation, Daemon};
-use airlock_proto::reviewer::Phase;
+use super::socket_file::Stream;
+use super::{Changes, Daemon};
+use crate::actions::Preflight;
+use crate::gate::{Asked, Change, Created, Session};
 
-/// Calls that may be waiting at once on one connection.
+/// How many calls may be waiting at once on one connection.
 const MOST_WAITS: usize = 128;
 /// How long a cancellation waits for the command to be gone.
 const STOPPING: Duration = Duration::from_secs(5);
-/// A local action that ends this soon is reported in the reply that creates it, which saves a round trip.
+/// Output that comes this soon is sent in the reply that creates the request, which saves a round trip.
 const AT_ONCE: Duration = Duration::from_millis(5);
 
 struct Connection<'a> {
     daemon: &'a Arc<Daemon>,
-    door: &'a AgentSocket,
+    socket: &'a AgentSocket,
     session: &'a Session,
     frames: Frames,
     frames_read: u64,
-    /// Each gives the call to answer, and how to go on.
-    waits: FuturesUnordered<BoxFuture<'a, (u64, Result<Then, Refusal>)>>,
-    /// A call that has started a local action, and is not answered yet.
+    /// Each gives the id of the call to answer, and how to go on.
+    waits: FuturesUnordered<BoxFuture<'a, (u64, Result<AfterWait, Refusal>)>>,
+    /// A call whose output is expected at once, and that is not answered yet.
     under_way: Option<(u64, Created)>,
     watching: Option<Changes>,
     catalog: Catalog,
 }
 
 /// What is left of a call when its wait is over.
-enum Then {
+enum AfterWait {
     Report(RequestId),
     Create(Asked, Preflight),
 }
 
 pub(super) async fn serve(
     daemon: &Arc<Daemon>,
-    door: &AgentSocket,
+    socket: &AgentSocket,
     session: Session,
-    stream: UnixStream,
+    stream: Stream,
 ) {
     let mut setup = daemon.subscribe();
     let mut connection = Connection {
         daemon,
-        door,
+        socket,
         session: &session,
-        frames: Frames::new(stream, door.buffer.clone()),
+        frames: Frames::new(stream, socket.buffer.clone()),
         frames_read: 0,
         waits: FuturesUnordered::new(),
         under_way: None,
@@ -80,21 +82,21 @@ impl Drop for Connection<'_> {
 
 impl<'a> Connection<'a> {
     async fn step(&mut self, setup: &mut Changes) -> Result<(), Broken> {
-        // Nothing comes between, since a refusal of the whole connection would say that it was not stored.
+        // This answer goes first, since a refusal of the whole connection would suggest that nothing was stored.
         if let Some((call, created)) = self.under_way.take() {
             self.daemon
                 .await_outcome(self.session, created.id, AT_ONCE)
                 .await;
-            let turn = self.door.turn.lock().await;
+            let turn = self.socket.turn.lock().await;
             return self
                 .send_in_turn(Some(answer(call, self.acknowledge(&created))), turn)
                 .await;
         }
         let answer = tokio::select! {
-            () = self.daemon.closing().cancelled() => return Err(Broken::Closed),
+            () = self.daemon.closing.cancelled() => return Err(Broken::Closed),
             line = self.frames.read() => match line {
                 Ok(line) => {
-                    let turn = self.door.turn.lock().await;
+                    let turn = self.socket.turn.lock().await;
                     let answer = self.take(&line);
                     drop(line);
                     return self.send_in_turn(answer, turn).await;
@@ -106,14 +108,14 @@ impl<'a> Connection<'a> {
                 }
             },
             Some((call, then)) = self.waits.next() => {
-                let turn = self.door.turn.lock().await;
+                let turn = self.socket.turn.lock().await;
                 let resumed = then.and_then(|then| self.resume(call, then));
                 return self.send_in_turn(resumed.transpose().map(|result| answer(call, result)), turn).await;
             }
             () = status_change(&mut self.watching, self.session) => Some(Answer::Event(Event::StatusChanged)),
             () = setup.next(|change| matches!(change, Change::Setup)) => {
                 let registry = self.daemon.registry();
-                if let Err(refusal) = admit(&registry, self.session) {
+                if let Err(refusal) = check_uid(&registry, self.session) {
                     self.send(Answer::Refusal { id: None, refusal }).await?;
                     return Err(Broken::Closed);
                 }
@@ -124,7 +126,7 @@ impl<'a> Connection<'a> {
         self.send_any(answer).await
     }
 
-    /// Other agents go before this one's next turn, which doesn't wait for the answer to be read.
+    /// Lets other agents go before this one's next turn. That turn doesn't wait for the answer to be read.
     async fn send_in_turn(
         &mut self,
         answer: Option<Answer>,
@@ -157,13 +159,12 @@ impl<'a> Connection<'a> {
     }
 
     fn perform(&mut self, call: u64, ask: Ask) -> Result<Option<Reply>, Refusal> {
-        let (daemon, session) = (self.daemon, self.session);
+        let daemon = self.daemon;
+        let session = self.session;
         let registry = daemon.registry();
-        admit(&registry, session)?;
-        let (online, can_wait) = (
-            daemon.reviewers_online() > 0,
-            matches!(ask, Ask::Create { .. }),
-        );
+        check_uid(&registry, session)?;
+        let online = daemon.reviewers_online() > 0;
+        let can_wait = matches!(ask, Ask::Create { .. });
         Ok(Some(match ask {
             Ask::Status => Reply::Status(Status {
                 agent: session.agent.to_string(),
@@ -172,7 +173,7 @@ impl<'a> Connection<'a> {
                 pending: daemon.gate(|gate| gate.pending_count(&session.agent)),
                 workspace: registry
                     .folder_access(&session.agent)
-                    .map(|reach| reach.workspace.real.to_string_lossy().into()),
+                    .map(|access| access.workspace.real.to_string_lossy().into()),
             }),
             Ask::Catalog => Reply::Catalog(registry.catalog(&session.agent)),
             Ask::Create { action, arguments } | Ask::CreateUnattended { action, arguments } => {
@@ -200,14 +201,14 @@ impl<'a> Connection<'a> {
             Ask::Get { id, wait_seconds } => {
                 let outcome =
                     daemon.await_outcome(session, id, Duration::from_secs(wait_seconds.into()));
-                return self.later(call, outcome.map(move |()| Ok(Then::Report(id))));
+                return self.answer_later(call, outcome.map(move |()| Ok(AfterWait::Report(id))));
             }
             Ask::Verify { id } => {
-                return self.later(
+                return self.answer_later(
                     call,
                     daemon
                         .verify_for(session, id)
-                        .map_ok(move |()| Then::Report(id)),
+                        .map_ok(move |()| AfterWait::Report(id)),
                 );
             }
             Ask::List {
@@ -225,7 +226,8 @@ impl<'a> Connection<'a> {
             Ask::Cancel { id } => {
                 if daemon.gate(|gate| gate.cancel(session, id))? {
                     let stopped = daemon.await_outcome(session, id, STOPPING);
-                    return self.later(call, stopped.map(move |()| Ok(Then::Report(id))));
+                    return self
+                        .answer_later(call, stopped.map(move |()| Ok(AfterWait::Report(id))));
                 }
                 Reply::Request(self.get(id)?)
             }
@@ -244,11 +246,11 @@ impl<'a> Connection<'a> {
             .gate(|gate| gate.get(self.session, id, self.daemon.reviewers_online() > 0))
     }
 
-    fn resume(&mut self, call: u64, then: Then) -> Result<Option<Reply>, Refusal> {
-        admit(&self.daemon.registry(), self.session)?;
+    fn resume(&mut self, call: u64, then: AfterWait) -> Result<Option<Reply>, Refusal> {
+        check_uid(&self.daemon.registry(), self.session)?;
         match then {
-            Then::Report(id) => Ok(Some(Reply::Request(self.get(id)?))),
-            Then::Create(asked, looked) => self.create(call, asked, Some(looked)),
+            AfterWait::Report(id) => Ok(Some(Reply::Request(self.get(id)?))),
+            AfterWait::Create(asked, preflight) => self.create(call, asked, Some(preflight)),
         }
     }
 
@@ -256,26 +258,27 @@ impl<'a> Connection<'a> {
         &mut self,
         call: u64,
         asked: Asked,
-        looked: Option<Preflight>,
+        preflight: Option<Preflight>,
     ) -> Result<Option<Reply>, Refusal> {
-        let (daemon, door) = (self.daemon, self.door);
-        let created = match daemon.create(self.session, &asked, looked)? {
+        let daemon = self.daemon;
+        let socket = self.socket;
+        let created = match daemon.create(self.session, &asked, preflight)? {
             Creation::Done(created) => created,
             Creation::Prepare(preparation) => {
-                let place = door.preparing.try_acquire().map_err(|_| {
+                let place = socket.preparing.try_acquire().map_err(|_| {
                     ErrorCode::LimitReached.because(format!(
                         "This agent is at its limit of {MOST_PREPARING} requests being looked into. Let one be made first."
                     ))
                 })?;
-                return self.later(call, async move {
-                    let looked = daemon.prepare(preparation).await;
+                return self.answer_later(call, async move {
+                    let preflight = daemon.prepare(preparation).await;
                     drop(place);
-                    Ok(Then::Create(asked, looked?))
+                    Ok(AfterWait::Create(asked, preflight?))
                 });
             }
         };
-        let is_under_way =
-            created.is_local && daemon.gate(|gate| gate.phase(created.id)) == Phase::Running;
+        let is_under_way = created.properties.returns_output
+            && daemon.gate(|gate| gate.phase(created.id)) == Phase::Running;
         if is_under_way && asked.can_wait {
             self.under_way = Some((call, created));
             return Ok(None);
@@ -284,7 +287,8 @@ impl<'a> Connection<'a> {
     }
 
     fn acknowledge(&self, created: &Created) -> Result<Reply, Refusal> {
-        let (daemon, id) = (self.daemon, created.id);
+        let daemon = self.daemon;
+        let id = created.id;
         let request = self.get(id).map_err(|_| {
             ErrorCode::Unavailable.because(format!(
                 "{id} was stored, but can't be read back. Don't ask again; tell the user."
@@ -300,14 +304,14 @@ impl<'a> Connection<'a> {
         Ok(Reply::Created {
             request,
             wait_seconds,
-            is_local: created.is_local,
+            is_local: !created.properties.outlives_session,
         })
     }
 
-    fn later(
+    fn answer_later(
         &mut self,
         call: u64,
-        then: impl Future<Output = Result<Then, Refusal>> + Send + 'a,
+        then: impl Future<Output = Result<AfterWait, Refusal>> + Send + 'a,
     ) -> Result<Option<Reply>, Refusal> {
         if self.waits.len() >= MOST_WAITS {
             return Err(ErrorCode::LimitReached.because(format!(
@@ -345,7 +349,8 @@ impl<'a> Connection<'a> {
     }
 }
 
-/// That a request was stored must not become a refusal. Its output can be asked for again.
+/// Shortens a reply that is too large, since a request that was stored must not be answered with a refusal.
+/// The agent can ask for the output again.
 fn without_output(reply: Reply) -> Option<Reply> {
     let Reply::Created {
         request,

@@ -5,17 +5,18 @@ use std::sync::Arc;
 use airlock_proto::frame::{self, FrameError};
 use airlock_proto::limits::{AGENT_BUFFER_BYTES, FRAME_TIME, MIB};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
-use tokio::net::UnixStream;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio::time::{Instant, timeout, timeout_at};
 use tokio_util::bytes::{Bytes, BytesMut};
 use tokio_util::codec::{AnyDelimiterCodec, Decoder};
 
-/// A frame this small is never refused for want of memory, so that a refusal can always be sent.
+use super::socket_file::Stream;
+
+/// A frame this small is never refused for lack of memory, so that a refusal can always be sent.
 const SMALL: usize = 4096;
 
 pub(super) struct Frames {
-    stream: UnixStream,
+    stream: Stream,
     lines: AnyDelimiterCodec,
     unfinished: BytesMut,
     /// When the frame that was begun must be complete.
@@ -38,7 +39,7 @@ pub(super) enum Broken {
 }
 
 impl Frames {
-    pub fn new(stream: UnixStream, budget: Arc<Semaphore>) -> Self {
+    pub fn new(stream: Stream, budget: Arc<Semaphore>) -> Self {
         Self {
             stream,
             lines: frame::lines(),
@@ -65,8 +66,9 @@ impl Frames {
                 return Ok(line);
             }
             if self.unfinished.is_empty() {
-                // Also after an over-long frame, whose rest is dropped as it comes and so needs no deadline.
-                (self.unfinished, self.deadline) = (BytesMut::new(), None);
+                // This also holds after an over-long frame. Its rest is dropped as it comes, and needs no deadline.
+                self.unfinished = BytesMut::new();
+                self.deadline = None;
             }
             self.held = None;
             self.held = self.reserve(self.unfinished.len())?;
@@ -89,13 +91,13 @@ impl Frames {
         }
     }
 
-    /// A peer that doesn't read what it asked for is given up on.
+    /// Gives up on a peer that doesn't read what it asked for.
     pub async fn write(&mut self, line: &[u8]) -> Result<(), Broken> {
         let _held = self.reserve(line.len())?;
         self.write_unbudgeted(line).await
     }
 
-    /// For the short answer that stands in for one that was over the budget.
+    /// Writes the short answer that replaces one that was over the budget.
     pub async fn write_unbudgeted(&mut self, line: &[u8]) -> Result<(), Broken> {
         timeout(FRAME_TIME, self.stream.write_all(line))
             .await

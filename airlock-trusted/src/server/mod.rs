@@ -1,13 +1,18 @@
-//! The running daemon: one gate, shared by the sockets, the runs and the timer.
+//! The running daemon. Its sockets, runs and timers all share one gate.
 
 mod agent_calls;
 mod agent_connection;
+mod agent_folder;
 mod agent_socket;
+mod core;
 mod frames;
 mod notices;
 mod notifier;
+mod page_port;
+mod reload;
 mod reviewer_session;
 mod reviewer_socket;
+mod runs;
 mod socket_file;
 mod startup;
 mod verifier;
@@ -18,31 +23,40 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use airlock_proto::request::RequestId;
 use tokio::sync::broadcast::error::RecvError;
-use tokio::sync::{OwnedRwLockReadGuard, RwLock, Semaphore, broadcast};
+use tokio::sync::{RwLock, Semaphore, broadcast};
 use tokio_util::sync::CancellationToken;
 
-pub use agent_calls::Creation;
-pub use agent_socket::{AgentSocket, publish};
-pub use notices::{display_notice, login_notice, shared_user_notice};
-pub use reviewer_session::Online;
-pub use reviewer_socket::{group_id, open_to_group, open_to_reviewers};
-pub use socket_file::SocketFile;
-pub use startup::{Running, Sockets, StartError};
-
+pub(crate) use self::agent_folder::AgentFolder;
+use self::agent_socket::AgentSocket;
+pub(crate) use self::core::Core;
 use self::notices::Health;
+pub use self::notices::{display_notice, login_notice, shared_user_notice};
 use self::notifier::Lanes;
+use self::page_port::ServedPage;
+pub use self::page_port::{PageEntrance, PageSetup, ServePage};
+pub use self::reviewer_session::{ReviewerSession, Watch};
+pub use self::reviewer_socket::group_id;
+use self::socket_file::SocketFile;
+pub use self::startup::{Running, Sockets, StartError};
 use crate::actions::Registry;
-use crate::exec::{Ended, Executor, push};
+use crate::exec::Executor;
 use crate::gate::{Change, Gate};
-use crate::review::page::Page;
-use crate::store::Permit;
+use crate::policy::Settings;
 
-pub struct Daemon {
-    gate: Mutex<Gate>,
+struct Daemon {
+    /// This lock is held while the store syncs.
+    core: Mutex<Core>,
+    /// The gate's settings. They have a lock of their own, so that reading them never waits for the disk.
+    settings: Mutex<Arc<Settings>>,
+    public_key_pem: String,
+    sockets: Sockets,
     executor: Executor,
     changes: broadcast::Sender<Change>,
-    doors: Mutex<BTreeMap<String, Arc<AgentSocket>>>,
-    page: Mutex<Option<Page>>,
+    /// Held for the length of a reload, so that two can't mix.
+    reloading: Mutex<()>,
+    agent_sockets: Mutex<BTreeMap<String, Arc<AgentSocket>>>,
+    reviewer_socket: Mutex<Option<SocketFile>>,
+    page: Mutex<Option<ServedPage>>,
     health: Mutex<Health>,
     lanes: Mutex<Lanes>,
     reviewers_online: AtomicUsize,
@@ -52,102 +66,59 @@ pub struct Daemon {
     verifying: Semaphore,
     /// Each run holds a share until its outcome is stored, so that a stop can wait for them all.
     runs: Arc<RwLock<()>>,
-    /// Cancelled first at a stop: nothing new is taken on.
+    /// Cancelled first at a stop. After that, nothing new is taken on.
     closing: CancellationToken,
     /// Cancelled when the runs have had their time to finish.
     stop_runs: CancellationToken,
 }
 
 /// A panic in one task leaves at most a rolled-back transaction, so the others carry on.
-pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl Daemon {
-    /// Uses the gate. A closure can't await, so no lock is ever held while a child runs.
-    pub fn gate<T>(&self, use_gate: impl FnOnce(&mut Gate) -> T) -> T {
-        let mut gate = lock(&self.gate);
-        gate.catch_up();
-        use_gate(&mut gate)
+    /// A closure can't await, so the lock is never held while a child runs.
+    fn core<T>(&self, use_core: impl FnOnce(&mut Core) -> T) -> T {
+        let mut core = lock(&self.core);
+        core.gate.catch_up();
+        use_core(&mut core)
     }
 
-    pub fn registry(&self) -> Arc<Registry> {
-        lock(&self.gate).registry().clone()
+    fn gate<T>(&self, use_gate: impl FnOnce(&mut Gate) -> T) -> T {
+        self.core(|core| use_gate(&mut core.gate))
     }
 
-    pub fn reviewers_online(&self) -> usize {
+    fn registry(&self) -> Arc<Registry> {
+        lock(&self.settings).registry.clone()
+    }
+
+    fn reviewers_online(&self) -> usize {
         self.reviewers_online.load(Ordering::Relaxed)
     }
 
-    pub fn closing(&self) -> &CancellationToken {
-        &self.closing
-    }
-
-    pub fn subscribe(&self) -> Changes {
+    fn subscribe(&self) -> Changes {
         Changes(self.changes.subscribe())
     }
 
-    pub fn announce(&self, change: Change) {
+    fn announce(&self, change: Change) {
         let _ = self.changes.send(change);
     }
 
-    /// Returns once `waiting` is false of a request. It is asked again whenever that request changes.
-    pub async fn wait_while(&self, id: RequestId, waiting: impl Fn(&mut Gate) -> bool) {
+    /// Returns once `waiting` is false. It is asked again whenever this request changes.
+    async fn wait_while(&self, id: RequestId, waiting: impl Fn(&mut Gate) -> bool) {
         let mut changes = self.subscribe();
         while self.gate(&waiting) {
             changes.next(|change| matches!(change, Change::Request { id: changed, .. } if *changed == id)).await;
         }
     }
-
-    /// Taken before a decision to run, so that a stop waits for that run. A stopping daemon gives none.
-    fn share_of_runs(&self) -> Option<OwnedRwLockReadGuard<()>> {
-        self.runs
-            .clone()
-            .try_read_owned()
-            .ok()
-            .filter(|_| !self.closing.is_cancelled())
-    }
-
-    /// Runs an approved plan and records how it ended, whatever becomes of the caller's connection.
-    fn execute(self: &Arc<Self>, permit: Permit, share: OwnedRwLockReadGuard<()>) {
-        let daemon = self.clone();
-        tokio::spawn(async move {
-            let id = permit.request();
-            let stop = daemon.gate(|gate| gate.stop_signal(id));
-            match daemon.executor.run(permit, &daemon.stop_runs, stop).await {
-                Ended::Locally(output) => daemon.gate(|gate| gate.finish_locally(id, output)),
-                Ended::Credentialed(outcome) => {
-                    daemon.gate(|gate| gate.finish(id, outcome));
-                    drop(share);
-                    daemon.verify_first(id);
-                    daemon.recheck_login_after(outcome);
-                }
-            }
-        });
-    }
-
-    /// Expires requests on time, and removes the pins of those that have ended. With nothing open, it sets no timer.
-    async fn keep_time(self: Arc<Self>) {
-        let mut changes = self.subscribe();
-        loop {
-            let changed = changes.next(|change| !matches!(change, Change::ReviewersOnline));
-            let (due, released) = self.gate(|gate| (gate.next_due(), gate.take_released()));
-            for pin in released {
-                tokio::spawn(push::release(self.registry().home.clone(), pin));
-            }
-            match due {
-                Some(wait) => drop(tokio::time::timeout(wait, changed).await),
-                None => changed.await,
-            }
-        }
-    }
 }
 
-pub struct Changes(broadcast::Receiver<Change>);
+struct Changes(broadcast::Receiver<Change>);
 
 impl Changes {
-    /// Waits for a change that matters. One that was missed may have mattered; a burst counts once.
-    pub async fn next(&mut self, matters: impl Fn(&Change) -> bool) {
+    /// Waits for a change that matters. A missed change is taken to matter, and a burst counts once.
+    async fn next(&mut self, matters: impl Fn(&Change) -> bool) {
         loop {
             match self.0.recv().await {
                 Ok(change) if !matters(&change) => {}

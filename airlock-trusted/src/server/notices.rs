@@ -1,141 +1,181 @@
-//! What reviewers should know about the set-up before they approve anything.
+//! The overview, and what reviewers should know about the set-up before they approve anything.
 
 use std::sync::Arc;
 
-use super::{Daemon, lock};
-use crate::actions::Registry;
-use crate::exec::Outcome;
-use crate::exec::probe::{self, GhLogin};
-use crate::gate::{Change, Reviewer};
-use crate::os;
 use airlock_proto::reviewer::{AgentSummary, Notice, Overview, Review};
+
+use super::{Core, Daemon, lock};
+use crate::actions::Registry;
+use crate::auth::Reviewer;
+use crate::exec::probe::{self, GhLogin};
+use crate::gate::Change;
+use crate::model::Outcome;
+use crate::os;
+use crate::store::{FaultyRows, RowFault, StoreError};
 
 #[derive(Default)]
 pub(super) struct Health {
-    login: Option<GhLogin>,
+    gh_login: Option<GhLogin>,
     pub reload_error: Option<String>,
 }
 
+impl Core {
+    /// The part of the overview that comes from the gate and the store.
+    pub(super) fn overview(&mut self, by: &Reviewer) -> Result<Overview, StoreError> {
+        let set_aside = self.gate.requests_set_aside();
+        let faulty = FaultyRows {
+            requests: set_aside
+                .iter()
+                .map(|(id, fault)| (id.to_string(), *fault))
+                .collect(),
+            accounts: self.auth().store.accounts()?.faulty,
+        };
+        Ok(Overview {
+            queue: self.gate.queue(),
+            notices: faulty_row_notices(&faulty),
+            bypasses: self.gate.bypasses(),
+            has_factor: self.auth().has_factor(by),
+            ..Overview::default()
+        })
+    }
+}
+
 impl Daemon {
-    pub(super) fn overview(&self, by: &Reviewer) -> Overview {
+    pub(super) fn add_setup_to(&self, overview: &mut Overview) {
         let registry = self.registry();
-        let (queue, damaged) = self.gate(|gate| {
-            (
-                gate.queue(),
-                gate.damaged().map(String::from).collect::<Vec<_>>(),
-            )
-        });
-        let (bypasses, has_factor) = self.gate(|gate| (gate.bypasses(), gate.has_factor(by)));
-        let page = lock(&self.page).as_ref().map(|page| page.origin.clone());
-        let health = lock(&self.health);
-        let mut notices: Vec<Notice> = health
-            .login
-            .and_then(|login| login_notice(login, &registry))
-            .into_iter()
-            .collect();
-        notices.extend(health.reload_error.iter().map(|error| Notice {
-            headline: "The configuration has an error; the old one is still in force".to_owned(),
-            advice: error.clone(),
-            blocking: false,
-        }));
-        notices.extend((!damaged.is_empty()).then(|| Notice {
-            headline: "The database was changed outside Airlock".to_owned(),
-            advice: format!(
-                "These requests can't run as they are: {}. `airlock-trusted log ID` shows what each did before. \
-                 Find out who can write to the home.",
-                damaged.join(", ")
-            ),
-            blocking: false,
-        }));
+        let mut notices = Vec::from_iter(self.gh_login_notice());
+        if let Some(error) = &lock(&self.health).reload_error {
+            notices.push(Notice {
+                headline: "The configuration has an error; the old one is still in force"
+                    .to_owned(),
+                advice: error.clone(),
+                blocking: false,
+            });
+        }
+        notices.append(&mut overview.notices);
         notices.extend(self.notification_notices(&registry));
         notices.extend(display_notice(&registry));
         notices.extend(shared_user_notice(&registry));
-        let agents = lock(&self.doors)
-            .iter()
-            .map(|(name, door)| AgentSummary {
+        overview.notices = notices;
+        overview.page = lock(&self.page)
+            .as_ref()
+            .map(|page| page.address.origin.clone());
+        for (name, socket) in &*lock(&self.agent_sockets) {
+            overview.agents.push(AgentSummary {
                 name: name.clone(),
-                socket: door.path().to_owned(),
-                connections: door.connections(),
-            })
-            .collect();
-        Overview {
-            queue,
-            notices,
-            agents,
-            bypasses,
-            has_factor,
-            page,
+                socket: socket.path().to_owned(),
+                connections: socket.connections(),
+            });
         }
     }
 
-    /// Finds a missing login now, and not after somebody approved a request.
-    pub(super) async fn check_login(self: Arc<Self>) {
+    /// Finds out now whether `gh` is logged in, and not after somebody has approved a request.
+    pub(super) async fn check_gh_login(self: Arc<Self>) {
         let registry = self.registry();
         let uses_github = |agent: &str| {
             registry
                 .held_by(agent)
                 .any(|action| action.name.starts_with("github."))
         };
-        if !registry
-            .config
-            .agents
-            .keys()
-            .any(|agent| uses_github(agent))
-        {
-            lock(&self.health).login = None;
+        if !registry.agent_names().into_iter().any(uses_github) {
+            lock(&self.health).gh_login = None;
             return;
         }
         let login = probe::check_login(&registry, &self.closing).await;
         if self.closing.is_cancelled() || !Arc::ptr_eq(&registry, &self.registry()) {
             return;
         }
-        if let Some(Notice {
-            headline, advice, ..
-        }) = login_notice(login, &registry)
-        {
-            tracing::warn!("{headline}. {advice}");
+        if let Some(notice) = login_notice(login, &registry) {
+            tracing::warn!("{notice}");
         }
-        lock(&self.health).login = Some(login);
+        lock(&self.health).gh_login = Some(login);
         self.announce(Change::Setup);
     }
 
     /// Says in the review itself that approving it is likely to fail.
-    pub(super) fn warn_of_login(&self, mut review: Review) -> Review {
-        if review.request.phase.awaits_reviewer() && review.request.action.starts_with("github.") {
-            let registry = self.registry();
-            let notice = lock(&self.health)
-                .login
-                .and_then(|login| login_notice(login, &registry));
-            review.warnings.extend(notice.map(
-                |Notice {
-                     headline, advice, ..
-                 }| format!("{headline}. {advice}"),
-            ));
+    pub(super) fn warn_of_gh_login(&self, review: &mut Review) {
+        if review.request.phase.awaits_reviewer()
+            && review.request.action.starts_with("github.")
+            && let Some(notice) = self.gh_login_notice()
+        {
+            review.warnings.push(notice.to_string());
         }
-        review
     }
 
-    pub(super) fn recheck_login_if_failing(self: &Arc<Self>) {
+    pub(super) fn recheck_gh_login_if_failing(self: &Arc<Self>) {
         if lock(&self.health)
-            .login
+            .gh_login
             .is_some_and(|login| login != GhLogin::Works)
         {
-            tokio::spawn(self.clone().check_login());
+            tokio::spawn(self.clone().check_gh_login());
         }
     }
 
-    pub(super) fn recheck_login_after(self: &Arc<Self>, outcome: Outcome) {
+    pub(super) fn recheck_gh_login_after(self: &Arc<Self>, outcome: Outcome) {
         if outcome.http_status == Some(401) {
-            tokio::spawn(self.clone().check_login());
+            tokio::spawn(self.clone().check_gh_login());
         } else {
-            self.recheck_login_if_failing();
+            self.recheck_gh_login_if_failing();
         }
+    }
+
+    fn gh_login_notice(&self) -> Option<Notice> {
+        let login = lock(&self.health).gh_login?;
+        login_notice(login, &self.registry())
     }
 }
 
+fn faulty_row_notices(faulty: &FaultyRows) -> Vec<Notice> {
+    let names = |rows: &[(String, RowFault)], wanted| {
+        let rows = rows.iter().filter(|(_, fault)| *fault == wanted);
+        rows.map(|(name, _)| name.clone()).collect::<Vec<_>>()
+    };
+    let mut notices = Vec::new();
+    let mut add = |headline: &str, advice| {
+        notices.push(Notice {
+            headline: headline.to_owned(),
+            advice,
+            blocking: false,
+        })
+    };
+    let requests = names(&faulty.requests, RowFault::Tampered);
+    if !requests.is_empty() {
+        let advice = format!(
+            "These requests can't run as they are: {}. `airlock-trusted log ID` shows what each did before. \
+             Find out who can write to the home.",
+            requests.join(", ")
+        );
+        add("The database was changed outside Airlock", advice);
+    }
+    let accounts = names(&faulty.accounts, RowFault::Tampered);
+    if !accounts.is_empty() {
+        let advice = format!(
+            "These reviewers can't log in: {}. Find out who can write to the home. Then run \
+             `airlock-trusted reviewer remove NAME`, or `reviewer reset NAME` for one who should have an account.",
+            accounts.join(", ")
+        );
+        add("A reviewer's account was changed outside Airlock", advice);
+    }
+    let mut unreadable = names(&faulty.requests, RowFault::Unreadable);
+    unreadable.extend(names(&faulty.accounts, RowFault::Unreadable));
+    if !unreadable.is_empty() {
+        let advice = format!(
+            "They were not tampered with, but are set aside: {}. Install the version that stored them, or a later one.",
+            unreadable.join(", ")
+        );
+        add(
+            "This version of Airlock can't read some stored rows",
+            advice,
+        );
+    }
+    notices
+}
+
 pub fn login_notice(login: GhLogin, registry: &Registry) -> Option<Notice> {
-    let (github, config) = (&registry.config.github, registry.home.config());
-    let (gh, host, config) = (github.gh.display(), &github.host, config.display());
+    let gh = registry.config.github.gh.display();
+    let host = &registry.config.github.host;
+    let config = registry.home.config();
+    let config = config.display();
     let (headline, advice) = match login {
         GhLogin::Works => return None,
         GhLogin::NoExecutable => (

@@ -4,14 +4,15 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::Duration;
 
+use airlock_proto::reviewer::Notice;
+
 use super::{Daemon, lock};
 use crate::actions::{News, Notification, Registry};
 use crate::config::Notify;
 use crate::exec::notify;
 use crate::gate::Change;
-use airlock_proto::reviewer::Notice;
 
-/// After each notification. What happens meanwhile goes out as one.
+/// The pause after each notification. Whatever happens in it goes out as one notification.
 const PAUSE: Duration = Duration::from_secs(5);
 
 pub(super) type Lanes = BTreeMap<Notify, Lane>;
@@ -21,23 +22,11 @@ pub(super) struct Lane {
     waiting: Option<News>,
     /// Whether a task is sending, or pausing.
     is_served: bool,
-    /// Of the last notification.
+    /// Why the last notification failed, if it did.
     failure: Option<String>,
 }
 
 impl Daemon {
-    pub(super) async fn pass_on_news(self: Arc<Self>) {
-        let mut changes = self.subscribe();
-        loop {
-            self.gate(|gate| gate.take_news())
-                .iter()
-                .for_each(|news| self.dispatch(news));
-            changes
-                .next(|change| matches!(change, Change::Request { .. }))
-                .await;
-        }
-    }
-
     pub(super) fn notification_notices(&self, registry: &Registry) -> Vec<Notice> {
         let lanes = lock(&self.lanes);
         let notice = |(notify, number): (&Notify, u32)| {
@@ -60,7 +49,7 @@ impl Daemon {
             .collect()
     }
 
-    fn dispatch(self: &Arc<Self>, news: &News) {
+    pub(super) fn notify(self: &Arc<Self>, news: &News) {
         let registry = self.registry();
         let configured: BTreeSet<&Notify> = registry.config.notify.iter().collect();
         let mut lanes = lock(&self.lanes);
@@ -70,12 +59,10 @@ impl Daemon {
             .filter(|notify| notify.on.contains(&news.occasion))
         {
             let lane = lanes.entry(notify.clone()).or_default();
-            lane.waiting = lane
-                .waiting
-                .take()
-                .into_iter()
-                .chain([news.clone()])
-                .reduce(News::merge);
+            lane.waiting = Some(match lane.waiting.take() {
+                Some(waiting) => waiting.merge(news.clone()),
+                None => news.clone(),
+            });
             if !std::mem::replace(&mut lane.is_served, true) {
                 tokio::spawn(self.clone().serve_lane(notify.clone()));
             }

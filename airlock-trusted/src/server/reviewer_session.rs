@@ -1,180 +1,298 @@
-//! Carries out the reviewer API, for every view alike.
+//! Carries out a logged-in reviewer's commands. Console, command line and page all come through here.
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
+use std::time::Duration;
 
-use super::Daemon;
-use crate::gate::{Change, Entrance, Gate, PassphraseHash, Reviewer};
+use airlock_proto::request::RequestId;
+use airlock_proto::reviewer::{
+    BypassChoice, Command, Passphrase, Phase, Rejection, RejectionCode, Reply,
+};
+
+use super::{Changes, Core, Daemon};
+use crate::auth::{Entrance, PassphraseHash, Permission, Reviewer};
+use crate::gate::{Change, Gate};
 use crate::store::Permit;
-use airlock_proto::reviewer::{Command, Passphrase, Phase, Rejection, RejectionCode, Reply};
 
-/// Counts a reviewer as online while it lives.
-pub struct Online(Arc<Daemon>);
-
-impl Drop for Online {
-    fn drop(&mut self) {
-        self.0.reviewers_online.fetch_sub(1, Ordering::Relaxed);
-        self.0.announce(Change::ReviewersOnline);
-    }
+/// One login. Dropping it logs out.
+pub struct ReviewerSession {
+    daemon: Arc<Daemon>,
+    reviewer: Reviewer,
+    lasts: Option<Duration>,
 }
 
-impl Daemon {
-    pub async fn log_in(
-        &self,
+/// Tells a view when to draw again. Its reviewer counts as online until this is dropped.
+pub struct Watch {
+    daemon: Arc<Daemon>,
+    changes: Changes,
+}
+
+impl ReviewerSession {
+    pub(super) async fn log_in(
+        daemon: &Arc<Daemon>,
         name: Option<&str>,
         passphrase: Passphrase,
         entrance: &Entrance,
-    ) -> Result<Reviewer, Rejection> {
-        // Held to the end, so that guesses sent together are throttled one by one.
-        let _turn = self.hashing.acquire().await;
-        let challenge = self.gate(|gate| gate.begin_login(name, entrance))?;
-        let response = off_thread(move || challenge.answer(&passphrase)).await?;
-        self.gate(|gate| gate.finish_login(response, entrance))
+    ) -> Result<Self, Rejection> {
+        // The turn is held to the end, so that guesses which are sent together are throttled one by one.
+        let _turn = daemon.hashing.acquire().await;
+        let claim = daemon.core(|core| core.auth().begin_login(name, entrance))?;
+        let claim = on_blocking_thread(move || claim.check(&passphrase)).await?;
+        let reviewer = daemon.core(|core| core.auth().finish_login(claim, entrance))?;
+        Ok(Self {
+            daemon: daemon.clone(),
+            reviewer,
+            lasts: entrance.lasts(),
+        })
     }
 
-    pub fn go_online(self: &Arc<Self>) -> Online {
-        self.reviewers_online.fetch_add(1, Ordering::Relaxed);
-        self.announce(Change::ReviewersOnline);
-        self.recheck_login_if_failing();
-        Online(self.clone())
+    pub fn reviewer(&self) -> &str {
+        self.reviewer.name()
     }
 
-    pub async fn perform(
-        self: &Arc<Self>,
-        by: &Reviewer,
-        command: Command,
-    ) -> Result<Reply, Rejection> {
-        self.gate(|gate| gate.check_login(by))?;
-        let done = |()| Reply::Done;
+    /// How long the login lasts from its start, if it has a limit.
+    pub fn lasts(&self) -> Option<Duration> {
+        self.lasts
+    }
+
+    /// Checks that the login has not ended.
+    pub fn check(&self) -> Result<(), Rejection> {
+        self.core(|_| Ok(()))
+    }
+
+    pub fn watch(&self) -> Watch {
+        let daemon = self.daemon.clone();
+        let changes = daemon.subscribe();
+        daemon.reviewers_online.fetch_add(1, Ordering::Relaxed);
+        daemon.announce(Change::ReviewersOnline);
+        daemon.recheck_gh_login_if_failing();
+        Watch { daemon, changes }
+    }
+
+    pub async fn perform(&self, command: Command) -> Result<Reply, Rejection> {
+        let daemon = &self.daemon;
+        let by = &self.reviewer;
+        by.require(permission_for(&command))?;
         match command {
             Command::Login { .. } => {
-                Err(RejectionCode::Invalid.because("This connection is already logged in."))
+                return Err(RejectionCode::Invalid.because("This connection is already logged in."));
             }
-            Command::Watch => Ok(Reply::Done),
-            Command::Overview => Ok(Reply::Overview(self.overview(by).into())),
+            Command::Watch => self.check()?,
+            Command::Overview => return self.overview(),
             Command::History {
                 search,
                 before,
                 limit,
             } => {
                 let (requests, next) = self.gate(|gate| gate.history(&search, before, limit))?;
-                Ok(Reply::History { requests, next })
+                return Ok(Reply::History { requests, next });
             }
             Command::Log { request, limit } => {
-                self.gate(|gate| gate.log(request, limit)).map(Reply::Log)
+                return self.gate(|gate| gate.log(request, limit)).map(Reply::Log);
             }
-            Command::Open { id } => Ok(Reply::Review(
-                self.warn_of_login(self.gate(|gate| gate.open_review(by, id))?)
-                    .into(),
-            )),
+            Command::Open { id } => {
+                let mut review = self.gate(|gate| gate.open_review(by, id))?;
+                daemon.warn_of_gh_login(&mut review);
+                return Ok(Reply::Review(review.into()));
+            }
             Command::Ready {
                 id,
                 binding,
                 plan_digest,
-            } => self
-                .gate(|gate| gate.ready(by, id, binding, plan_digest))
-                .map(done),
-            Command::Approve { id, binding } => {
-                self.decide_to_run(|gate| gate.approve(by, id, binding))
-            }
+            } => self.gate(|gate| gate.ready(by, id, binding, plan_digest))?,
+            Command::Approve { id, binding } => self.run(|gate| gate.approve(by, id, binding))?,
             Command::Retry {
                 id,
                 binding,
                 checked,
             } => {
-                let verified = match self.gate(|gate| gate.retry_inquiry(by, id))? {
-                    Some(inquiry) => self.verify(inquiry).await?,
+                let verified = match self.gate(|gate| gate.verify_job_before_retry(by, id))? {
+                    Some(job) => daemon.verify(job).await?,
                     None => None,
                 };
-                self.decide_to_run(|gate| {
-                    gate.check_login(by)
-                        .and_then(|()| gate.retry(by, id, binding, verified, checked))
-                })
-            }
-            Command::Verify { id } => {
-                self.verify(self.gate(|gate| gate.reviewer_inquiry(by, id))?)
-                    .await?;
-                Ok(Reply::Review(self.gate(|gate| gate.review(id))?.into()))
+                self.run(|gate| gate.retry(by, id, binding, verified, checked))?;
             }
             Command::Deny { id, binding, note } => {
-                self.gate(|gate| gate.deny(by, id, binding, note)).map(done)
+                self.gate(|gate| gate.deny(by, id, binding, note))?
             }
             Command::Close {
                 id,
                 binding,
                 note,
                 manually_executed,
-            } => self
-                .gate(|gate| gate.close(by, id, binding, note, manually_executed))
-                .map(done),
-            Command::LiftDenial { id } => self.gate(|gate| gate.lift_denial(by, id)).map(done),
+            } => self.gate(|gate| gate.close(by, id, binding, note, manually_executed))?,
+            Command::LiftDenial { id } => self.gate(|gate| gate.lift_denial(by, id))?,
+            Command::Verify { id } => {
+                let job = self.gate(|gate| gate.verify_job_for_reviewer(by, id))?;
+                daemon.verify(job).await?;
+                return self.review(id);
+            }
             Command::AwaitAttempt { id } => {
-                self.wait_while(id, |gate| gate.phase(id) == Phase::Running)
+                self.check()?;
+                daemon
+                    .wait_while(id, |gate| gate.phase(id) == Phase::Running)
                     .await;
-                self.await_first_verdict(id).await;
-                Ok(Reply::Review(self.gate(|gate| gate.review(id))?.into()))
+                daemon.await_first_verdict(id).await;
+                return self.review(id);
             }
             Command::AddReviewer { name, passphrase } => {
                 let hash = self.hash(passphrase).await?;
-                self.gate(|gate| gate.add_reviewer(by, name, hash))
-                    .map(done)
+                self.core(|core| core.auth().add_reviewer(by, name, hash))?;
+                daemon.announce(Change::Setup);
             }
             Command::RemoveReviewer { name } => {
-                self.gate(|gate| gate.remove_reviewer(by, &name)).map(done)
+                self.core(|core| core.remove_reviewer(by, &name))?
             }
             Command::ChangePassphrase { passphrase } => {
                 let hash = self.hash(passphrase).await?;
-                self.gate(|gate| gate.change_passphrase(by, hash)).map(done)
+                self.core(|core| core.change_passphrase(by, hash))?;
             }
-            Command::BeginEnrolment { current_code } => self
-                .gate(|gate| gate.begin_enrolment(by, current_code.as_deref()))
-                .map(Reply::Enrolment),
+            Command::BeginEnrolment { current_code } => {
+                return self
+                    .core(|core| core.begin_enrolment(by, current_code.as_deref()))
+                    .map(Reply::Enrolment);
+            }
             Command::FinishEnrolment { code } => {
-                self.gate(|gate| gate.finish_enrolment(by, &code)).map(done)
+                self.core(|core| core.finish_enrolment(by, &code))?
             }
-            Command::AbandonEnrolment => {
-                self.gate(|gate| gate.abandon_enrolment(by));
-                Ok(Reply::Done)
+            Command::AbandonEnrolment => daemon.core(|core| core.auth().abandon_enrolment(by)),
+            Command::RemoveFactor { code } => self.core(|core| core.remove_factor(by, &code))?,
+            Command::BypassChoices => return self.bypass_choices(),
+            Command::GrantBypass { terms, code } => {
+                let bypass = self.core(|core| core.grant_bypass(by, terms, code.as_deref()))?;
+                return Ok(Reply::Granted(bypass.into()));
             }
-            Command::RemoveFactor { code } => {
-                self.gate(|gate| gate.remove_factor(by, &code)).map(done)
-            }
-            Command::GrantBypass { terms, code } => Ok(Reply::Granted(
-                self.gate(|gate| gate.grant_bypass(by, terms, code.as_deref()))?
-                    .into(),
-            )),
-            Command::RevokeBypass { id } => self.gate(|gate| gate.revoke_bypass(by, &id)).map(done),
+            Command::RevokeBypass { id } => self.gate(|gate| gate.revoke_bypass(by, &id))?,
             Command::Reload => {
-                let refused = |error| {
+                self.check()?;
+                daemon.reload().map_err(|error| {
                     RejectionCode::Invalid
                         .because(format!("The old configuration stays in force: {error}"))
-                };
-                self.reload().map_err(refused)?;
-                self.clone().check_login().await;
-                Ok(Reply::Overview(self.overview(by).into()))
+                })?;
+                daemon.clone().check_gh_login().await;
+                return self.overview();
             }
         }
-    }
-
-    fn decide_to_run(
-        self: &Arc<Self>,
-        decide: impl FnOnce(&mut Gate) -> Result<Permit, Rejection>,
-    ) -> Result<Reply, Rejection> {
-        let Some(share) = self.share_of_runs() else {
-            return Err(RejectionCode::Unavailable
-                .because("The daemon is stopping, so nothing was decided. Start it again."));
-        };
-        self.execute(self.gate(decide)?, share);
         Ok(Reply::Done)
     }
 
+    /// The login is checked under the same lock, so it can't end between the check and the step.
+    fn core<T>(
+        &self,
+        step: impl FnOnce(&mut Core) -> Result<T, Rejection>,
+    ) -> Result<T, Rejection> {
+        self.daemon.core(|core| {
+            core.auth().check_login(&self.reviewer)?;
+            step(core)
+        })
+    }
+
+    fn gate<T>(
+        &self,
+        step: impl FnOnce(&mut Gate) -> Result<T, Rejection>,
+    ) -> Result<T, Rejection> {
+        self.core(|core| step(&mut core.gate))
+    }
+
+    fn run(
+        &self,
+        decide: impl FnOnce(&mut Gate) -> Result<Permit, Rejection>,
+    ) -> Result<(), Rejection> {
+        let Some(share) = self.daemon.share_of_runs() else {
+            return Err(RejectionCode::Unavailable
+                .because("The daemon is stopping, so nothing was decided. Start it again."));
+        };
+        self.daemon.execute(self.gate(decide)?, share);
+        Ok(())
+    }
+
+    fn overview(&self) -> Result<Reply, Rejection> {
+        let mut overview = self.core(|core| Ok(core.overview(&self.reviewer)?))?;
+        self.daemon.add_setup_to(&mut overview);
+        Ok(Reply::Overview(overview.into()))
+    }
+
+    fn review(&self, id: RequestId) -> Result<Reply, Rejection> {
+        Ok(Reply::Review(self.gate(|gate| gate.review(id))?.into()))
+    }
+
+    fn bypass_choices(&self) -> Result<Reply, Rejection> {
+        self.check()?;
+        let registry = self.daemon.registry();
+        let choices = registry
+            .agent_names()
+            .into_iter()
+            .map(|agent| BypassChoice {
+                agent: agent.to_owned(),
+                actions: registry
+                    .held_by(agent)
+                    .map(|action| action.name.clone())
+                    .collect(),
+            });
+        Ok(Reply::BypassChoices(choices.collect()))
+    }
+
     async fn hash(&self, passphrase: Passphrase) -> Result<PassphraseHash, Rejection> {
-        let _turn = self.hashing.acquire().await;
-        off_thread(move || PassphraseHash::new(&passphrase)).await?
+        self.check()?;
+        let _turn = self.daemon.hashing.acquire().await;
+        on_blocking_thread(move || PassphraseHash::new(&passphrase)).await?
     }
 }
 
-async fn off_thread<T: Send + 'static>(
+impl Drop for ReviewerSession {
+    fn drop(&mut self) {
+        self.daemon.core(|core| core.log_out(&self.reviewer));
+    }
+}
+
+impl Watch {
+    /// Waits until something that a view shows may have changed.
+    pub async fn changed(&mut self) {
+        self.changes
+            .next(|change| !matches!(change, Change::ReviewersOnline))
+            .await;
+    }
+}
+
+impl Drop for Watch {
+    fn drop(&mut self) {
+        self.daemon.reviewers_online.fetch_sub(1, Ordering::Relaxed);
+        self.daemon.announce(Change::ReviewersOnline);
+    }
+}
+
+/// Every command is listed, so that a new one can't be let through by oversight.
+pub(crate) fn permission_for(command: &Command) -> Permission {
+    match command {
+        Command::Login { .. }
+        | Command::Watch
+        | Command::Overview
+        | Command::History { .. }
+        | Command::Log { .. }
+        | Command::Open { .. }
+        | Command::Ready { .. }
+        | Command::Approve { .. }
+        | Command::Retry { .. }
+        | Command::Deny { .. }
+        | Command::Close { .. }
+        | Command::LiftDenial { .. }
+        | Command::Verify { .. }
+        | Command::AwaitAttempt { .. }
+        | Command::BypassChoices
+        | Command::GrantBypass { .. }
+        | Command::RevokeBypass { .. } => Permission::Review,
+        Command::AddReviewer { .. }
+        | Command::RemoveReviewer { .. }
+        | Command::ChangePassphrase { .. }
+        | Command::BeginEnrolment { .. }
+        | Command::FinishEnrolment { .. }
+        | Command::AbandonEnrolment
+        | Command::RemoveFactor { .. } => Permission::ManageAccounts,
+        Command::Reload => Permission::Reload,
+    }
+}
+
+async fn on_blocking_thread<T: Send + 'static>(
     work: impl FnOnce() -> T + Send + 'static,
 ) -> Result<T, Rejection> {
     let finished = tokio::task::spawn_blocking(work).await;

@@ -18,17 +18,17 @@ const LAG: Duration = Duration::from_secs(1);
 impl Daemon {
     /// Checks an attempt that has just ended, if it may have taken effect.
     pub(super) fn verify_first(self: &Arc<Self>, id: RequestId) {
-        if let Some(inquiry) = self.gate(|gate| gate.first_inquiry(id)) {
-            tokio::spawn(self.clone().inquire(inquiry));
+        if let Some(job) = self.gate(|gate| gate.first_verify_job(id)) {
+            tokio::spawn(self.clone().run_job(job));
         }
     }
 
     /// The verdict is stored whatever becomes of the caller.
     pub(super) async fn verify(
         self: &Arc<Self>,
-        inquiry: VerifyJob,
+        job: VerifyJob,
     ) -> Result<Option<Verified>, StoreError> {
-        tokio::spawn(self.clone().inquire(inquiry))
+        tokio::spawn(self.clone().run_job(job))
             .await
             .unwrap_or(Ok(None))
     }
@@ -41,14 +41,14 @@ impl Daemon {
         .await;
     }
 
-    async fn inquire(self: Arc<Self>, inquiry: VerifyJob) -> Result<Option<Verified>, StoreError> {
+    async fn run_job(self: Arc<Self>, job: VerifyJob) -> Result<Option<Verified>, StoreError> {
         let VerifyJob {
             check,
             scope,
             registry,
             expects_effect,
             subject,
-        } = inquiry;
+        } = job;
         let Some(_share) = self.share_of_runs() else {
             return Ok(None);
         };
@@ -67,7 +67,7 @@ impl Daemon {
         if self.closing.is_cancelled() {
             return Ok(None);
         }
-        let concluded = self.gate(|gate| gate.conclude(subject, finding));
-        concluded.inspect_err(|error| tracing::error!("a verdict could not be stored: {error}"))
+        let stored = self.gate(|gate| gate.store_verdict(subject, finding));
+        stored.inspect_err(|error| tracing::error!("a verdict could not be stored: {error}"))
     }
 }

@@ -8,13 +8,13 @@ use airlock_proto::progress::Progress;
 use jiff::Timestamp;
 use rusqlite::Rows;
 
-use super::{DeviceKey, StoreError, ledger, open_to_check};
+use super::{DeviceKey, StoreError, ledger, open_read_only};
 use crate::home::Home;
 
 /// Reads one snapshot, so a daemon may be running. A ledger that fails the check gets no checkpoint,
 /// and so what was written of it fails any audit.
 pub fn export(home: &Home, now: Timestamp, mut out: impl Write) -> Result<(), StoreError> {
-    let (db, key) = open_to_check(home)?;
+    let (db, key) = open_read_only(home)?;
     let last: i64 = db.query_row("SELECT coalesce(max(seq), 0) FROM ledger", [], |row| {
         row.get(0)
     })?;

@@ -11,10 +11,10 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use zeroize::Zeroizing;
 
-use super::StoreError;
+use super::{RowFault, StoreError};
 use crate::home::{self, Others};
 
-pub struct DeviceKey {
+pub(super) struct DeviceKey {
     signing: SigningKey,
     sealing: Zeroizing<[u8; 32]>,
     public: PublicKey,
@@ -22,9 +22,6 @@ pub struct DeviceKey {
 
 impl DeviceKey {
     pub(super) fn create(path: &Path) -> Result<(), StoreError> {
-        if path.exists() {
-            return Ok(());
-        }
         let mut pair = KeypairBytes {
             secret_key: [0; 32],
             public_key: None,
@@ -69,7 +66,7 @@ impl DeviceKey {
         Digest::keyed(&self.sealing, text.as_bytes())
     }
 
-    /// A row's JSON and its seal.
+    /// Gives a row's JSON and its seal.
     pub(super) fn seal(&self, value: &impl Serialize) -> Result<(String, String), StoreError> {
         let json = serde_json::to_string(value)
             .map_err(|error| rusqlite::Error::ToSqlConversionFailure(error.into()))?;
@@ -77,9 +74,18 @@ impl DeviceKey {
         Ok((json, seal))
     }
 
-    /// The value, unless the row was written without this key.
-    pub(super) fn unseal<T: DeserializeOwned>(&self, json: &str, seal: &str) -> Option<T> {
-        (seal.parse::<Digest>().ok()? == self.digest(json))
-            .then(|| serde_json::from_str(json).ok())?
+    /// Parses a row, unless it was written without this key.
+    pub(super) fn unseal<T: DeserializeOwned>(
+        &self,
+        json: &str,
+        seal: &str,
+    ) -> Result<T, RowFault> {
+        if !seal
+            .parse::<Digest>()
+            .is_ok_and(|seal| seal == self.digest(json))
+        {
+            return Err(RowFault::Tampered);
+        }
+        serde_json::from_str(json).map_err(|_| RowFault::Unreadable)
     }
 }

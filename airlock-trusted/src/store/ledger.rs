@@ -22,7 +22,8 @@ pub(super) fn append(
 ) -> Result<Appended, StoreError> {
     let (last, prev) = head(db)?.unzip();
     let seq = last.unwrap_or(0) + 1;
-    (entry.seq, entry.prev) = (Some(seq.cast_unsigned()), prev);
+    entry.seq = Some(seq.cast_unsigned());
+    entry.prev = prev;
     let payload = canonical_json(&entry);
     db.prepare_cached(
         "INSERT INTO ledger (seq, request_id, kind, digest, signature, payload) VALUES (?, ?, ?, ?, ?, ?)",
@@ -41,7 +42,8 @@ pub(super) fn append(
     })
 }
 
-fn head(db: &Connection) -> Result<Option<(i64, Digest)>, StoreError> {
+/// The `seq` and the digest of the last entry.
+pub(super) fn head(db: &Connection) -> Result<Option<(i64, Digest)>, StoreError> {
     let mut last = db.prepare_cached("SELECT seq, digest FROM ledger ORDER BY seq DESC LIMIT 1")?;
     let Some((seq, digest)) = last
         .query_row([], |row| Ok((row.get(0)?, row.get::<_, String>(1)?)))
@@ -67,7 +69,12 @@ pub(super) fn envelope(row: &Row<'_>, key: &DeviceKey) -> rusqlite::Result<Envel
 }
 
 impl Store {
-    /// Stores an entry that is about no one request.
+    /// Whether the ledger has no entry at all.
+    pub fn is_empty(&self) -> Result<bool, StoreError> {
+        Ok(head(&self.db)?.is_none())
+    }
+
+    /// Stores an entry that belongs to no request.
     pub fn append(&mut self, entry: Entry) -> Result<(), StoreError> {
         self.write(|db, key| append(db, key, entry).map(drop))
     }
@@ -76,12 +83,12 @@ impl Store {
     pub fn receipt(&self, record: &Record) -> Result<Envelope, StoreError> {
         let sql = "SELECT payload, signature FROM ledger WHERE seq = ?";
         let receipt = self
-            .envelopes(sql, [record.receipt_seq.cast_signed()])?
+            .envelopes(sql, [record.row.receipt_seq.cast_signed()])?
             .pop();
         receipt.ok_or_else(|| StoreError::Tampered(format!("the receipt of {}", record.id())))
     }
 
-    /// A request's receipts, oldest first. What is a receipt is read from the signed payload.
+    /// A request's receipts, oldest first. The signed payload says whether an entry is a receipt.
     pub fn receipts(&self, id: RequestId) -> Result<Vec<(Entry, Envelope)>, StoreError> {
         let sql = "SELECT payload, signature FROM ledger WHERE request_id = ? ORDER BY seq";
         let mut receipts = Vec::new();
@@ -114,7 +121,7 @@ impl Store {
             .collect()
     }
 
-    /// Refuses to build on a chain that this key did not end.
+    /// Refuses to add to a ledger whose last entry was not signed with this key.
     pub(super) fn check_head(&self) -> Result<(), StoreError> {
         let last = self
             .envelopes(

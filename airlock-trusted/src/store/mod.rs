@@ -1,104 +1,76 @@
-//! SQLite and the signed ledger. Only a commit made here gives a [`Permit`].
+//! The database and the signed ledger. Only a commit made here gives a [`Permit`].
 
+mod accounts;
+mod error;
 mod export;
 mod key;
 mod ledger;
 mod permit;
 mod record;
 mod requests;
-mod reviewers;
-mod rows;
+mod row_check;
 mod snapshot;
+mod transitions;
 
 use std::time::Duration;
 
 use airlock_proto::ledger::PublicKey;
 use rusqlite::config::DbConfig;
-use rusqlite::{Connection, ErrorCode, OpenFlags, Transaction, TransactionBehavior};
+use rusqlite::{Connection, OpenFlags, Transaction, TransactionBehavior};
 use rusqlite_migration::{M, Migrations};
 
-pub use export::export;
-pub use key::DeviceKey;
-pub use permit::Permit;
-pub use record::{Actor, Facts, LocalEnd, Record};
-pub use requests::{Filter, Page};
-pub use reviewers::{Account, Factor};
-pub use rows::changed_rows;
-pub use snapshot::snapshot;
-
+use self::accounts::AccountHistory;
+pub use self::error::{RowFault, StoreError};
+pub use self::export::export;
+use self::key::DeviceKey;
+pub use self::permit::Permit;
+pub use self::record::Record;
+pub use self::requests::Filter;
+pub use self::row_check::{FaultyRows, find_faulty_rows};
+pub use self::snapshot::snapshot;
 use crate::home::{self, Home, HomeError, HomeLock, Others};
 
-/// One for each format version. Append only: a released step never changes.
+/// There is one step for each format version. A released step never changes.
 const MIGRATIONS: &[M<'_>] = &[M::up(include_str!("migrations/001_initial.sql"))];
 
 pub struct Store {
     db: Connection,
     key: DeviceKey,
+    account_history: AccountHistory,
     _lock: HomeLock,
 }
 
-#[derive(Debug, thiserror::Error)]
-pub enum StoreError {
-    #[error(transparent)]
-    Home(#[from] HomeError),
-    #[error("the disk that holds Airlock's database is full. Free some space, then try again.")]
-    Full,
-    #[error("Airlock's database can't be read or written ({0}). Check its disk, then try again.")]
-    Database(rusqlite::Error),
-    #[error(
-        "the database has format {0}, from a newer Airlock. It was left untouched; install that version."
-    )]
-    TooNew(u32),
-    #[error(
-        "the database could not be upgraded ({0}). It was left as it was; check its disk, then try again."
-    )]
-    Migration(#[from] rusqlite_migration::Error),
-    #[error(
-        "the signing key is not an Ed25519 key in PEM form. Restore private/signing.key from a backup."
-    )]
-    BadKey,
-    #[error(
-        "{0} does not match its signature: the database or the key was changed outside Airlock. Restore both from a backup."
-    )]
-    Tampered(String),
-    #[error("the export could not be written ({0}). Check where it goes, then try again.")]
-    Output(#[source] std::io::Error),
-}
-
-impl From<rusqlite::Error> for StoreError {
-    fn from(error: rusqlite::Error) -> Self {
-        if error.sqlite_error_code() == Some(ErrorCode::DiskFull) {
-            Self::Full
-        } else {
-            Self::Database(error)
-        }
-    }
-}
-
 impl Store {
-    /// Creates the key and the database where they are missing.
+    /// Whether a home has neither a key nor a ledger entry, so that creating a store loses nothing.
+    pub fn is_absent(home: &Home) -> Result<bool, StoreError> {
+        if home.signing_key().exists() {
+            return Ok(false);
+        }
+        if !home.has_database()? {
+            return Ok(true);
+        }
+        let db = connect(home, OpenFlags::SQLITE_OPEN_READ_WRITE)?;
+        Ok(format_version(&db)? == 0 || ledger::head(&db)?.is_none())
+    }
+
+    /// Creates the store if it is absent, and opens it.
     pub fn create(home: &Home, lock: HomeLock) -> Result<Self, StoreError> {
-        // A new key beside an old database would make every entry look forged.
-        if !home.database().exists() {
+        if Self::is_absent(home)? {
+            // The key comes last, so that a key without a database always means that the database was lost.
+            if !home.has_database()? {
+                home::write_file(&home.database(), b"", 0o600)?;
+            }
+            prepare_for_writing(&mut connect(home, OpenFlags::SQLITE_OPEN_READ_WRITE)?)?;
             DeviceKey::create(&home.signing_key())?;
-            home::write_file(&home.database(), b"", 0o600)?;
         }
         Self::open(home, lock)
     }
 
     pub fn open(home: &Home, lock: HomeLock) -> Result<Self, StoreError> {
-        let key = DeviceKey::read(&home.signing_key())?;
-        let mut db = connect(home, OpenFlags::SQLITE_OPEN_READ_WRITE)?;
-        db.pragma_update(None, "journal_mode", "WAL")?;
-        // Anything less can lose a committed receipt when the power fails.
-        db.pragma_update(None, "synchronous", "FULL")?;
-        // In KiB. The kernel caches the file as well.
-        db.pragma_update(None, "cache_size", -512)?;
-        // Otherwise a query is compiled again for each value that is bound to it.
-        db.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true)?;
-        db.set_prepared_statement_cache_capacity(32);
-        Migrations::from_slice(MIGRATIONS).to_latest(&mut db)?;
+        let (mut db, key) = open_existing(home, OpenFlags::SQLITE_OPEN_READ_WRITE)?;
+        prepare_for_writing(&mut db)?;
         let store = Self {
+            account_history: AccountHistory::read(&db)?,
             db,
             key,
             _lock: lock,
@@ -112,12 +84,12 @@ impl Store {
         Ok(self.db.pragma_update(None, "journal_mode", "DELETE")?)
     }
 
-    pub fn key(&self) -> &DeviceKey {
-        &self.key
-    }
-
     pub fn public_key(&self) -> &PublicKey {
         self.key.public()
+    }
+
+    pub fn public_key_pem(&self) -> Result<String, StoreError> {
+        self.key.public_pem()
     }
 
     /// Runs `change` in one transaction, which is durable when this returns.
@@ -134,22 +106,45 @@ impl Store {
     }
 }
 
-/// Read-only and without the home's lock, so a daemon may be running.
-fn open_to_check(home: &Home) -> Result<(Connection, DeviceKey), StoreError> {
+/// Opens the store without the home's lock, so a daemon may be running.
+fn open_read_only(home: &Home) -> Result<(Connection, DeviceKey), StoreError> {
+    open_existing(home, OpenFlags::SQLITE_OPEN_READ_ONLY)
+}
+
+fn open_existing(home: &Home, flags: OpenFlags) -> Result<(Connection, DeviceKey), StoreError> {
     home.require_set_up()?;
     let key = DeviceKey::read(&home.signing_key())?;
-    Ok((connect(home, OpenFlags::SQLITE_OPEN_READ_ONLY)?, key))
+    let db = connect(home, flags)?;
+    if format_version(&db)? == 0 {
+        return Err(HomeError::DatabaseLost(home.database()).into());
+    }
+    Ok((db, key))
 }
 
 fn connect(home: &Home, flags: OpenFlags) -> Result<Connection, StoreError> {
-    // Closed again before SQLite opens it: closing any descriptor drops a process's locks on the file.
+    // The file is closed before SQLite opens it, because closing any descriptor drops a process's locks on it.
     drop(home::open_trusted(&home.database(), Others::KeepOut)?);
     let db = Connection::open_with_flags(home.database(), flags | OpenFlags::SQLITE_OPEN_NO_MUTEX)?;
     db.busy_timeout(Duration::from_secs(1))?;
-    let format: u32 = db.pragma_query_value(None, "user_version", |row| row.get(0))?;
+    let format = format_version(&db)?;
     if format as usize > MIGRATIONS.len() {
-        Err(StoreError::TooNew(format))
-    } else {
-        Ok(db)
+        return Err(StoreError::TooNew(format));
     }
+    Ok(db)
+}
+
+fn format_version(db: &Connection) -> rusqlite::Result<u32> {
+    db.pragma_query_value(None, "user_version", |row| row.get(0))
+}
+
+fn prepare_for_writing(db: &mut Connection) -> Result<(), StoreError> {
+    db.pragma_update(None, "journal_mode", "WAL")?;
+    // Anything less can lose a committed receipt when the power fails.
+    db.pragma_update(None, "synchronous", "FULL")?;
+    // A cache of 512 KiB is enough, since the kernel caches the file as well.
+    db.pragma_update(None, "cache_size", -512)?;
+    // Otherwise a query is compiled again for each value that is bound to it.
+    db.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true)?;
+    db.set_prepared_statement_cache_capacity(32);
+    Ok(Migrations::from_slice(MIGRATIONS).to_latest(db)?)
 }

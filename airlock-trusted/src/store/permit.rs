@@ -3,35 +3,36 @@
 use airlock_proto::request::RequestId;
 use jiff::Timestamp;
 
-use super::{Actor, Record, Store, StoreError};
+use super::{Record, Store, StoreError};
 use crate::actions::AnyPlan;
+use crate::model::Actor;
 
 /// Allows one run of one plan. It exists only once the receipt and the attempt are committed, and
 /// running consumes it.
 ///
 /// ```
-/// # use airlock_trusted::store::Permit;
+/// # use airlock_trusted::exec::Permit;
 /// fn run(permit: Permit) { permit.into_plan(); }
 /// ```
 ///
 /// It can't be used twice,
 ///
 /// ```compile_fail,E0382
-/// # use airlock_trusted::store::Permit;
+/// # use airlock_trusted::exec::Permit;
 /// fn run_twice(permit: Permit) { permit.into_plan(); permit.into_plan(); }
 /// ```
 ///
 /// copied,
 ///
 /// ```compile_fail,E0599
-/// # use airlock_trusted::store::Permit;
+/// # use airlock_trusted::exec::Permit;
 /// fn copy(permit: Permit) -> Permit { permit.clone() }
 /// ```
 ///
 /// or made without the commit.
 ///
 /// ```compile_fail,E0451
-/// # use airlock_trusted::{registry::AnyPlan, store::Permit};
+/// # use airlock_trusted::{actions::AnyPlan, exec::Permit};
 /// fn forge(request: airlock_proto::request::RequestId, plan: AnyPlan) -> Permit { Permit { request, plan } }
 /// ```
 #[must_use = "the attempt stays `running` until the permit is run"]
@@ -61,7 +62,7 @@ impl Store {
         checked: bool,
         at: Timestamp,
     ) -> Result<Permit, StoreError> {
-        record.begin_attempt(&plan, by, checked, at);
+        record.begin_attempt(&plan, by, checked, at)?;
         self.save(record)?;
         Ok(Permit {
             request: record.id(),

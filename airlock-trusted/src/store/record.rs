@@ -1,126 +1,24 @@
-//! A stored request. Its state and attempts change only together with the ledger entry that says so.
+//! A request that was loaded from the store, or is about to be saved in it.
 
 use airlock_proto::digest::Digest;
 use airlock_proto::ledger::{Entry, Source};
 use airlock_proto::local::ResultCode;
 use airlock_proto::request::{RequestId, State};
+use airlock_proto::reviewer::{AttemptStatus, Phase, Summary};
 use jiff::Timestamp;
-use serde::{Deserialize, Serialize};
 
-use crate::actions::{AnyPlan, Arguments, Finding, Prepared};
-use airlock_proto::reviewer::{Attempt, AttemptCode, AttemptStatus, Phase, ShownPlan, Summary};
+use crate::model::{Actor, Attempt, CommandSpec, Facts, Finding, RequestRow};
 
-/// What was asked. It never changes.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Facts {
-    pub id: RequestId,
-    pub agent: String,
-    pub action: String,
-    pub version: u32,
-    /// Of a local action, only their preview.
-    pub arguments: Arguments,
-    /// Of the action, its version and the arguments.
-    pub digest: Digest,
-    /// The same for two requests that are "identical".
-    pub identity: Digest,
-    pub summary: String,
-    pub reason: Option<String>,
-    /// The id of the requester's frame, and its place among the frames of its connection.
-    pub message: (u64, u64),
-    pub created_at: Timestamp,
-    pub expires_at: Timestamp,
-    /// An identical request that had just been attempted.
-    pub earlier: Option<RequestId>,
-    #[serde(default)]
-    pub prepared: Prepared,
-    /// The session that a local action is bound to.
-    #[serde(default)]
-    pub session: Option<String>,
-}
-
-/// All that is stored of how a local action ended.
-#[derive(Clone, Copy)]
-pub struct LocalEnd {
-    /// None if it succeeded.
-    pub code: Option<ResultCode>,
-    /// The keyed digest and the length of what the agent was given.
-    pub output: Option<(Digest, usize)>,
-    pub source: Source,
-}
-
-/// Who or what causes a change.
-#[derive(Clone, Debug)]
-pub struct Actor {
-    pub source: Source,
-    pub reviewer: Option<String>,
-    pub rule: Option<String>,
-}
-
-impl From<Source> for Actor {
-    fn from(source: Source) -> Self {
-        Self {
-            source,
-            reviewer: None,
-            rule: None,
-        }
-    }
-}
-
-impl Actor {
-    /// A rule or, with none, the action's default.
-    pub fn policy(rule: Option<String>) -> Self {
-        Self {
-            rule,
-            ..Source::Policy.into()
-        }
-    }
-
-    pub fn entry(&self, kind: &str, at: Timestamp) -> Entry {
-        let Self {
-            source,
-            reviewer,
-            rule,
-        } = self.clone();
-        Entry {
-            source: Some(source),
-            reviewer,
-            rule,
-            ..Entry::new(kind, at)
-        }
-    }
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
+/// Its row changes only together with the ledger entry that says so. See `transitions.rs`.
 pub struct Record {
-    facts: Facts,
-    state: State,
-    attempts: Vec<Attempt>,
-    /// Never a local action's.
-    last_command: Option<ShownPlan>,
-    plan_digest: Option<Digest>,
-    result_code: Option<ResultCode>,
-    note: Option<String>,
-    /// The verifier's last word since the last attempt began.
-    #[serde(default)]
-    finding: Option<Finding>,
-    /// Who or what ended it, unless that was a run.
-    #[serde(default)]
-    ended_by: Option<Source>,
-    /// When the last attempt began or, once it has, ended.
-    attempted_at: Option<Timestamp>,
-    /// Until when an identical request gets this denial back.
-    pub denial_holds_until: Option<Timestamp>,
-    /// The `seq` of the receipt for `state`.
-    pub(super) receipt_seq: u64,
-    /// The `seq` of the request's last entry. It shows up a row that was put back to an earlier version.
-    pub(super) revision: u64,
-    #[serde(skip)]
+    pub(super) row: RequestRow,
+    /// The seal of the row in the database, unless the request is new.
+    pub(super) stored_seal: Option<String>,
+    /// The entries that the next save writes.
     pub(super) unsaved: Vec<Entry>,
     /// An idempotency key that the next save attaches.
-    #[serde(skip)]
     pub unsaved_key: Option<String>,
     /// What saving this copy has added to the database, for the agent's daily limit.
-    #[serde(skip)]
     pub bytes_written: usize,
 }
 
@@ -135,19 +33,8 @@ impl Record {
             .with("reason", &facts.reason)
             .with("expires_at", facts.expires_at);
         let mut record = Self {
-            facts,
-            state: State::Pending,
-            attempts: Vec::new(),
-            last_command: None,
-            plan_digest: None,
-            result_code: None,
-            note: None,
-            finding: None,
-            ended_by: None,
-            attempted_at: None,
-            denial_holds_until: None,
-            receipt_seq: 0,
-            revision: 0,
+            row: RequestRow::pending(facts),
+            stored_seal: None,
             unsaved: Vec::new(),
             unsaved_key: None,
             bytes_written: 0,
@@ -156,68 +43,77 @@ impl Record {
         record
     }
 
+    pub(super) fn stored(row: RequestRow, seal: String) -> Self {
+        Self {
+            row,
+            stored_seal: Some(seal),
+            unsaved: Vec::new(),
+            unsaved_key: None,
+            bytes_written: 0,
+        }
+    }
+
     pub fn id(&self) -> RequestId {
-        self.facts.id
+        self.row.facts.id
     }
 
     pub fn facts(&self) -> &Facts {
-        &self.facts
+        &self.row.facts
     }
 
     pub fn state(&self) -> State {
-        self.state
+        self.row.state
     }
 
     pub fn attempts(&self) -> &[Attempt] {
-        &self.attempts
+        &self.row.attempts
     }
 
     pub fn attempted_at(&self) -> Option<Timestamp> {
-        self.attempted_at
+        self.row.attempted_at
     }
 
-    pub fn last_command(&self) -> Option<&ShownPlan> {
-        self.last_command.as_ref()
+    pub fn last_command(&self) -> Option<&CommandSpec> {
+        self.row.last_command.as_ref()
     }
 
     pub fn plan_digest(&self) -> Option<Digest> {
-        self.plan_digest
+        self.row.plan_digest
     }
 
-    pub fn is_local(&self) -> bool {
-        self.facts.session.is_some()
+    /// Whether it ends with the agent's session. Such a request has one attempt, and ends with a result code.
+    pub fn ends_with_session(&self) -> bool {
+        self.row.facts.session.is_some()
     }
 
     pub fn result_code(&self) -> Option<ResultCode> {
-        self.result_code
+        self.row.result_code
     }
 
     pub fn note(&self) -> Option<&str> {
-        self.note.as_deref()
+        self.row.note.as_deref()
     }
 
     pub fn finding(&self) -> Option<Finding> {
-        self.finding
+        self.row.finding
     }
 
     pub fn ended_by(&self) -> Option<Source> {
-        self.ended_by
+        self.row.ended_by
+    }
+
+    /// Whether an identical request would get this one's denial back.
+    pub fn denial_holds(&self, now: Timestamp) -> bool {
+        self.row.denial_holds_until.is_some_and(|until| now < until)
     }
 
     /// Whether it awaits a retry, and its last attempt may have taken effect.
     pub fn is_in_doubt(&self) -> bool {
-        self.state == State::Approved
-            && self
-                .attempts
-                .last()
-                .is_some_and(|last| last.status == AttemptStatus::Uncertain)
+        self.state() == State::Approved && self.last_status() == Some(AttemptStatus::Uncertain)
     }
 
     pub fn phase(&self) -> Phase {
-        match (
-            self.state,
-            self.attempts.last().map(|attempt| attempt.status),
-        ) {
+        match (self.state(), self.last_status()) {
             (State::Pending, _) => Phase::Deciding,
             (State::Approved, Some(AttemptStatus::Running)) => Phase::Running,
             (State::Approved, _) => Phase::Attention,
@@ -226,26 +122,18 @@ impl Record {
     }
 
     pub fn summary(&self) -> Summary {
-        let Facts {
-            id,
-            agent,
-            action,
-            summary,
-            created_at,
-            expires_at,
-            ..
-        } = &self.facts;
+        let facts = self.facts();
         Summary {
-            id: *id,
-            agent: agent.clone(),
-            action: action.clone(),
-            summary: summary.clone(),
-            state: self.state,
+            id: facts.id,
+            agent: facts.agent.clone(),
+            action: facts.action.clone(),
+            summary: facts.summary.clone(),
+            state: self.state(),
             phase: self.phase(),
-            verification: self.finding.map(|finding| finding.verdict),
-            created_at: *created_at,
-            expires_at: *expires_at,
-            revision: self.revision,
+            verification: self.finding().map(|finding| finding.verdict),
+            created_at: facts.created_at,
+            expires_at: facts.expires_at,
+            revision: self.row.revision,
         }
     }
 
@@ -258,161 +146,16 @@ impl Record {
     }
 
     /// Adds an entry about this request to what the next save writes.
-    pub fn log(&mut self, entry: Entry) {
-        let plan_digest = entry.plan_digest.or(self.plan_digest);
+    pub(super) fn log(&mut self, entry: Entry) {
         self.unsaved.push(Entry {
             request_id: Some(self.id()),
-            request_digest: Some(self.facts.digest),
-            plan_digest,
+            request_digest: Some(self.facts().digest),
+            plan_digest: self.row.plan_digest,
             ..entry
         });
     }
 
-    /// Ends the request in a state that claims no success.
-    pub fn end(&mut self, state: State, by: &Actor, note: Option<String>, at: Timestamp) {
-        debug_assert!(state.is_final() && state != State::Executed && !self.state.is_final());
-        self.state = state;
-        self.log(by.entry(state.as_str(), at).with("note", &note));
-        self.note = note;
-        self.ended_by = Some(by.source);
-    }
-
-    /// Records a verdict, which changes no state. What was once found stays known.
-    pub fn verified(&mut self, finding: Finding, by: &Actor, at: Timestamp) {
-        let entry = by
-            .entry("verification", at)
-            .with("attempt", self.attempts.len())
-            .with("verdict", finding.verdict);
-        self.log(entry.with("reference", finding.reference));
-        let (reference, found) = self
-            .finding
-            .map_or((None, None), |earlier| (earlier.reference, earlier.found));
-        self.finding = Some(Finding {
-            reference: finding.reference.or(reference),
-            found: finding.found.or(found),
-            ..finding
-        });
-    }
-
-    /// Only [`super::Store::authorise`] does this, and commits it before anything runs.
-    pub(super) fn begin_attempt(
-        &mut self,
-        plan: &AnyPlan,
-        by: &Actor,
-        checked: bool,
-        at: Timestamp,
-    ) {
-        self.state = State::Approved;
-        self.finding = None;
-        self.attempted_at = Some(at);
-        self.plan_digest = Some(plan.digest());
-        self.attempts.push(Attempt {
-            status: AttemptStatus::Running,
-            code: None,
-            http_status: None,
-            started_at: at,
-        });
-        self.log(
-            by.entry(State::Approved.as_str(), at)
-                .with("checked", checked.then_some(true)),
-        );
-        let AnyPlan::Credentialed(plan) = plan else {
-            return;
-        };
-        self.last_command = Some(plan.command.clone());
-        let ShownPlan {
-            executable,
-            argv,
-            stdin,
-            ..
-        } = &plan.command;
-        let entry = self.attempt_entry(by.source, at);
-        self.log(
-            entry
-                .with("executable", executable)
-                .with("argv", argv)
-                .with("stdin", stdin),
-        );
-    }
-
-    /// Records how the running attempt ended. With no `code` it succeeded, and only then is it `executed`.
-    pub fn end_attempt(
-        &mut self,
-        code: Option<AttemptCode>,
-        http_status: Option<u16>,
-        source: Source,
-        at: Timestamp,
-    ) {
-        let Some(attempt) = self
-            .attempts
-            .last_mut()
-            .filter(|attempt| attempt.status == AttemptStatus::Running)
-        else {
-            return;
-        };
-        let status = code.map_or(AttemptStatus::Succeeded, AttemptCode::status);
-        *attempt = Attempt {
-            status,
-            code,
-            http_status,
-            ..*attempt
-        };
-        self.attempted_at = Some(at);
-        self.log(self.attempt_entry(source, at));
-        if status == AttemptStatus::Succeeded {
-            self.state = State::Executed;
-            self.log(Actor::from(source).entry(State::Executed.as_str(), at));
-        }
-    }
-
-    /// Ends a local action, which is never retried: `executed` only if it ran and has no `code`.
-    pub fn end_locally(
-        &mut self,
-        LocalEnd {
-            code,
-            output,
-            source,
-        }: LocalEnd,
-        at: Timestamp,
-    ) {
-        let running = self
-            .attempts
-            .last_mut()
-            .filter(|attempt| attempt.status == AttemptStatus::Running);
-        self.state = match (running, code) {
-            (Some(attempt), None) => {
-                attempt.status = AttemptStatus::Succeeded;
-                State::Executed
-            }
-            (Some(attempt), Some(code)) => {
-                let code = AttemptCode::from(code);
-                (attempt.status, attempt.code) = (code.status(), Some(code));
-                State::Closed
-            }
-            (None, Some(ResultCode::Cancelled)) => State::Cancelled,
-            (None, _) => State::Closed,
-        };
-        (self.result_code, self.ended_by) = (code, Some(source));
-        let (digest, bytes) = output.unzip();
-        let receipt = Actor::from(source).entry(self.state.as_str(), at);
-        self.log(
-            receipt
-                .with("code", code)
-                .with("output_digest", digest)
-                .with("output_bytes", bytes),
-        );
-    }
-
-    fn attempt_entry(&self, source: Source, at: Timestamp) -> Entry {
-        let attempt = self.attempts.last();
-        Actor::from(source)
-            .entry("attempt", at)
-            .with("attempt", self.attempts.len())
-            .with("status", attempt.map(|attempt| attempt.status))
-            .with("code", attempt.and_then(|attempt| attempt.code))
-            .with(
-                "http_status",
-                attempt.and_then(|attempt| attempt.http_status),
-            )
+    fn last_status(&self) -> Option<AttemptStatus> {
+        self.attempts().last().map(|attempt| attempt.status)
     }
 }

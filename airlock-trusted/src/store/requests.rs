@@ -1,11 +1,11 @@
-//! Saves and finds requests. Columns only find a row; all that is believed comes from its sealed record.
+//! Saves and finds requests. The columns only serve to find a row, and its sealed record is what counts.
 
 use airlock_proto::digest::Digest;
 use airlock_proto::request::{RequestId, State};
 use rusqlite::types::Value;
 use rusqlite::{Connection, OptionalExtension, Params, params, params_from_iter};
 
-use super::rows::{ROWS, intact};
+use super::row_check::{SELECT_REQUESTS, checked_record};
 use super::{DeviceKey, Record, Store, StoreError, ledger};
 
 #[derive(Default)]
@@ -26,15 +26,17 @@ pub struct Page {
 impl Store {
     /// Commits a record with its new entries.
     pub fn save(&mut self, record: &mut Record) -> Result<(), StoreError> {
-        self.write(|db, key| write_record(db, key, record))
+        let seal = self.write(|db, key| write_record(db, key, record))?;
+        record.stored_seal = Some(seal);
+        Ok(())
     }
 
     pub fn load(&self, id: RequestId) -> Result<Option<Record>, StoreError> {
-        let mut statement = self.db.prepare_cached(&format!("{ROWS} WHERE id = ?"))?;
-        let row = statement.query_row([id.to_string()], |row| intact(row, &self.key));
-        row.optional()?
-            .map(|record| record.ok_or_else(|| StoreError::Tampered(id.to_string())))
-            .transpose()
+        let mut statement = self
+            .db
+            .prepare_cached(&format!("{SELECT_REQUESTS} WHERE id = ?"))?;
+        let row = statement.query_row([id.to_string()], |row| Ok(checked_record(row, &self.key)));
+        row.optional()?.transpose().map_err(|fault| fault.of(id))
     }
 
     /// The newest request with this identity.
@@ -58,16 +60,12 @@ impl Store {
             .and_then(|n| i64::try_from(n).ok())
             .unwrap_or(i64::MAX);
         let mut terms = vec![("n < ?", Value::from(before))];
-        terms.extend(
-            filter
-                .agent
-                .map(|agent| ("agent = ?", agent.to_owned().into())),
-        );
-        terms.extend(
-            filter
-                .state
-                .map(|state| ("state = ?", state.to_string().into())),
-        );
+        if let Some(agent) = filter.agent {
+            terms.push(("agent = ?", agent.to_owned().into()));
+        }
+        if let Some(state) = filter.state {
+            terms.push(("state = ?", state.to_string().into()));
+        }
         let words = filter.search.split_whitespace().take(MOST_WORDS);
         terms.extend(words.map(|word| ("instr(words, ?)", word.to_lowercase().into())));
         let (conditions, mut values): (Vec<_>, Vec<_>) = terms.into_iter().unzip();
@@ -127,53 +125,70 @@ impl DeviceKey {
     }
 }
 
-fn write_record(db: &Connection, key: &DeviceKey, record: &mut Record) -> Result<(), StoreError> {
+/// Gives the row's new seal.
+fn write_record(
+    db: &Connection,
+    key: &DeviceKey,
+    record: &mut Record,
+) -> Result<String, StoreError> {
     /// About what a row costs besides its content, with its indexes.
     const ROW_BYTES: usize = 300;
-    let is_new = record.revision == 0;
     for entry in std::mem::take(&mut record.unsaved) {
         let is_receipt = entry.state().is_some();
         let appended = ledger::append(db, key, entry)?;
-        record.revision = appended.seq;
+        record.row.revision = appended.seq;
         record.bytes_written += appended.bytes + ROW_BYTES;
         if is_receipt {
-            record.receipt_seq = appended.seq;
+            record.row.receipt_seq = appended.seq;
         }
     }
+    let id = record.id().to_string();
     if let Some(idempotency_key) = record.unsaved_key.take() {
         db.prepare_cached("INSERT INTO idempotency_keys (key, request_id) VALUES (?, ?)")?
             .execute([
-                key.idempotency(&record.facts().agent, &idempotency_key),
-                record.id().to_string(),
+                &key.idempotency(&record.facts().agent, &idempotency_key),
+                &id,
             ])?;
         record.bytes_written += ROW_BYTES;
     }
 
-    let (json, seal) = key.seal(record)?;
-    let (facts, state) = (record.facts(), record.state().as_str());
-    let id = facts.id.to_string();
-    let reason = facts.reason.as_deref().unwrap_or_default();
-    let words = [
-        &id,
-        &facts.agent,
-        &facts.action,
-        state,
-        &facts.summary,
-        reason,
-        record.note().unwrap_or_default(),
-    ];
-    let words = words.join(" ").to_lowercase();
-    if is_new {
+    let (json, seal) = key.seal(&record.row)?;
+    let state = record.state().as_str();
+    let words = search_words(record);
+    if let Some(stored_seal) = &record.stored_seal {
+        // The transition was checked against the row as it was loaded, so that row must still be there.
+        let updated = db
+            .prepare_cached("UPDATE requests SET state = ?, words = ?, seal = ?, record = ? WHERE id = ? AND seal = ?")?
+            .execute(params![state, words, seal, json, id, stored_seal])?;
+        if updated == 0 {
+            return Err(StoreError::IllegalTransition {
+                id: record.id(),
+                from: "an outdated copy",
+                to: state,
+            });
+        }
+    } else {
+        let facts = record.facts();
         db.prepare_cached(
             "INSERT INTO requests (id, agent, state, identity, words, seal, record) VALUES (?, ?, ?, ?, ?, ?, ?)",
         )?
         .execute(params![id, facts.agent, state, facts.identity.to_string(), words, seal, json])?;
         record.bytes_written += words.len() + json.len() + ROW_BYTES;
-    } else {
-        db.prepare_cached(
-            "UPDATE requests SET state = ?, words = ?, seal = ?, record = ? WHERE id = ?",
-        )?
-        .execute(params![state, words, seal, json, id])?;
     }
-    Ok(())
+    Ok(seal)
+}
+
+/// The text in which a search of the history looks.
+fn search_words(record: &Record) -> String {
+    let facts = record.facts();
+    let words = [
+        &facts.id.to_string(),
+        &facts.agent,
+        &facts.action,
+        record.state().as_str(),
+        &facts.summary,
+        facts.reason.as_deref().unwrap_or_default(),
+        record.note().unwrap_or_default(),
+    ];
+    words.join(" ").to_lowercase()
 }

@@ -5,7 +5,8 @@ use std::fs::{self, File};
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
-use airlock_tests::{ADD, Gate, InProcess, collaborator};
+use airlock_proto::request::State;
+use airlock_tests::{ADD, Gate, collaborator};
 use serde_json::json;
 
 use crate::client::{Lines, raise_limits};
@@ -88,16 +89,24 @@ fn filled(entries: u64) -> Gate {
     fs::copy(&on_disk, &in_memory).unwrap();
     fs::remove_file(&on_disk).unwrap();
     std::os::unix::fs::symlink(&in_memory, &on_disk).unwrap();
-    let mut daemon = InProcess::open(&gate);
+    gate.serve();
+    let mut agent = gate.requester();
     for n in 0..entries / 2 {
-        assert!(
-            daemon
+        assert_eq!(
+            agent
                 .create(ADD, collaborator(&format!("old-{n}")))
-                .1
-                .is_none()
+                .unwrap()
+                .state,
+            State::Denied
         );
     }
-    drop(daemon);
+    drop(agent);
+    gate.stop();
+    // A daemon that has stopped may leave its last commits in the write-ahead log.
+    rusqlite::Connection::open(&in_memory)
+        .unwrap()
+        .pragma_update(None, "journal_mode", "DELETE")
+        .unwrap();
     fs::remove_file(&on_disk).unwrap();
     fs::copy(in_memory, &on_disk).unwrap();
     File::open(on_disk).unwrap().sync_all().unwrap();

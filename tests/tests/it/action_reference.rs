@@ -37,7 +37,7 @@ fn section(action: &Action) -> String {
     } else {
         "\n| Parameter | Type | If left out | Notes |\n|---|---|---|---|\n"
     };
-    let kind = match (action.local(), action.is_confirmed()) {
+    let kind = match (action.local(), action.properties().asks_by_default) {
         (None, _) => "",
         (Some(_), true) => " [Local](local-actions.md); asks a person.",
         (Some(_), false) => " [Local](local-actions.md); runs once granted.",

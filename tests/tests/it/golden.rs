@@ -8,8 +8,9 @@ use std::path::Path;
 
 use airlock_proto::digest::{Digest, canonical_json};
 use airlock_tests::{ADD, Authenticator, Gate, collaborator};
-use airlock_trusted::actions::{Prepared, Registry};
 use airlock_trusted::home::{Home, create_dir};
+use airlock_trusted::model::Prepared;
+use airlock_trusted::policy::Settings;
 use regex::Regex;
 use serde_json::{Value, json};
 
@@ -104,7 +105,7 @@ fn every_released_request_has_the_plan_that_it_had() {
     gate.write_config();
     create_dir(&gate.home().join("actions"), 0o700).unwrap();
     gate.file(".airlock/actions/restart.toml", OWN_ACTION);
-    let registry = Registry::load(&Home::new(gate.home())).unwrap();
+    let registry = Settings::load(&Home::new(gate.home())).unwrap().registry;
     let mut lines = String::new();
 
     for (name, mut arguments, prepared) in released_requests() {

@@ -13,7 +13,7 @@ mod bypasses;
 mod chance;
 mod checks;
 mod cli;
-mod clocks;
+
 mod commands;
 mod confine;
 mod connect;
@@ -31,7 +31,7 @@ mod golden;
 mod guarded_tty;
 mod hermes;
 mod install;
-mod lifecycle;
+
 mod limits;
 mod listings;
 mod local_files;

@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 
 use airlock_proto::digest::Digest;
 use airlock_tests::{Gate, Generation, Mcp, Output};
-use airlock_trusted::actions::Registry;
 use airlock_trusted::home::{Home, create_dir};
+use airlock_trusted::policy::Settings;
 use serde_json::{Value, json};
 
 const GREET: &str = r#"name = "own.greet"
@@ -348,7 +348,7 @@ fn an_action_names_every_path_that_it_trusts() {
     let gate = home_with(&format!(
         "{GREET}env = {{ RC = '/rc/a:/rc/b', MODE = 'quiet' }}\n{verify}"
     ));
-    let registry = Registry::load(&Home::new(gate.home())).unwrap();
+    let registry = Settings::load(&Home::new(gate.home())).unwrap().registry;
     let paths = registry
         .action("own.greet")
         .unwrap()

@@ -8,7 +8,7 @@ use airlock_proto::limits::FRAME_DEPTH;
 use airlock_proto::message::{Answer, Ask, Call, ErrorCode};
 use airlock_proto::text::{is_hidden, quoted, safe, safe_json};
 use airlock_tests::{ADD, Gate, collaborator};
-use airlock_trusted::actions::{Prepared, Registry};
+use airlock_trusted::policy::Settings;
 use proptest::collection::{btree_map, vec};
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
@@ -17,7 +17,8 @@ use serde_json::{Value, json};
 
 use crate::chance::runner;
 use crate::shown::{steers_a_terminal, unquoted};
-use crate::values::{awkward, plain, registry};
+use crate::values::{awkward, plain, settings};
+use airlock_trusted::model::Prepared;
 
 #[track_caller]
 fn holds<T: Debug>(
@@ -152,8 +153,8 @@ fn a_damaged_frame_gets_one_answer_and_the_connection_goes_on() {
 
 #[test]
 fn any_json_for_any_parameter_is_refused_in_safe_words_or_has_one_normal_form() {
-    let (_gate, registry) = registry();
-    let actions: Vec<_> = registry.held_by("default").collect();
+    let (_gate, settings) = settings();
+    let actions: Vec<_> = settings.registry.held_by("default").collect();
     let admitted = Cell::new(0);
     let value = prop_oneof![3 => leaf(), 1 => value()];
     holds(
@@ -181,12 +182,12 @@ fn any_json_for_any_parameter_is_refused_in_safe_words_or_has_one_normal_form() 
                 .chain(options)
                 .collect();
             sent[*field.get(&fields)] = value;
-            match registry.admit("default", &action.name, sent.as_object().unwrap()) {
+            match settings.admit("default", &action.name, sent.as_object().unwrap()) {
                 Ok(first) => {
                     admitted.set(admitted.get() + 1);
                     let mut normal = first.arguments.clone();
                     normal.insert("reason".to_owned(), "why".into());
-                    let again = registry
+                    let again = settings
                         .admit("default", &action.name, &normal)
                         .map(|again| again.arguments);
                     prop_assert_eq!(again, Ok(first.arguments));
@@ -223,7 +224,7 @@ fn filled(template: &str, value: &str) -> Option<String> {
 
 #[test]
 fn a_template_is_filled_once_or_refused_with_its_file_and_line() {
-    let (gate, first) = registry();
+    let (gate, first) = settings();
     let pieces = select(
         &[
             "{", "}", "{{", "}}", "{v}", "{v}", "{w}", "v", "é", " ", "\0",
@@ -240,8 +241,11 @@ fn a_template_is_filled_once_or_refused_with_its_file_and_line() {
             ".airlock/actions/own.toml",
             format!("{head}\nargv = ['.{{v}}']\nstdin = {}", json!(template)),
         );
-        match (Registry::load(&first.home), filled(&template, &value)) {
-            (Ok(registry), Some(expected)) => {
+        match (
+            Settings::load(&first.registry.home),
+            filled(&template, &value),
+        ) {
+            (Ok(Settings { registry, .. }), Some(expected)) => {
                 loaded.set(loaded.get() + 1);
                 let (action, sent) = (registry.action("own.any").unwrap(), json!({"v": value}));
                 let plan = action.plan(

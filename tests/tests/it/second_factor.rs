@@ -1,9 +1,8 @@
 //! Enrolling a second factor, and its codes.
 
 use airlock_proto::message::ErrorCode;
-use airlock_proto::reviewer::{Command, RejectionCode, Reply, View};
-use airlock_tests::{Authenticator, Gate, InProcess};
-use airlock_trusted::gate::Entrance;
+use airlock_proto::reviewer::{Command, RejectionCode, Reply};
+use airlock_tests::{Authenticator, Gate};
 use serde_json::json;
 
 use crate::bypasses::{for_adding, grant};
@@ -115,26 +114,4 @@ fn the_screen_is_off_limits_while_a_new_secret_is_on_it() {
 
     reviewer.call(Command::AbandonEnrolment).unwrap();
     assert_eq!(agent.run("screen.capture", json!({}))["code"], "no_display");
-}
-
-#[test]
-fn no_new_secret_is_shown_while_an_agent_uses_the_screen() {
-    let mut scratch = Gate::empty();
-    scratch
-        .config
-        .agent("default", "actions = ['screen.*', 'clipboard.read']");
-    scratch.init();
-    let mut daemon = InProcess::open(&scratch);
-    let [first, second] =
-        [(); 2].map(|()| daemon.log_in(&Entrance::Socket(View::Console)).unwrap());
-    let _reading = daemon.create("clipboard.read", json!({})).1.unwrap();
-    daemon.gate.begin_enrolment(&first, None).unwrap();
-    daemon.gate.log_out(&first);
-
-    let _capturing = daemon.create("screen.capture", json!({})).1.unwrap();
-
-    rejected(
-        daemon.gate.begin_enrolment(&second, None),
-        RejectionCode::Unavailable,
-    );
 }

@@ -6,15 +6,15 @@ use std::fs;
 use airlock_proto::message::ErrorCode;
 use airlock_tests::Gate;
 use airlock_trusted::actions::github::NameKind;
-use airlock_trusted::actions::{
-    Action, Arguments, Check, Param, ParamKind, Plan, Prepared, Registry,
-};
+use airlock_trusted::actions::{Action, Check, Param, ParamKind};
 use airlock_trusted::home::Home;
+use airlock_trusted::policy::Settings;
 use percent_encoding::percent_decode_str;
 use proptest::prelude::*;
 use serde_json::{Value, json};
 
 use crate::chance::runner;
+use airlock_trusted::model::{Arguments, Plan, Prepared};
 
 const OWN: &str = r#"
 name = "own.any"
@@ -33,14 +33,14 @@ stdin = "<{second}>"
 argv = ["{second}"]
 "#;
 
-pub fn registry() -> (Gate, Registry) {
+pub fn settings() -> (Gate, Settings) {
     let mut gate = Gate::empty();
     gate.config.agent("default", r#"actions = ["*"]"#);
     gate.write_config();
     airlock_trusted::home::create_dir(&gate.home().join("actions"), 0o700).unwrap();
     gate.file(".airlock/actions/own.toml", OWN);
-    let registry = Registry::load(&Home::new(fs::canonicalize(gate.home()).unwrap())).unwrap();
-    (gate, registry)
+    let settings = Settings::load(&Home::new(fs::canonicalize(gate.home()).unwrap())).unwrap();
+    (gate, settings)
 }
 
 /// Mostly what means something to a template, a shell, a URL or `gh`.
@@ -59,16 +59,16 @@ pub fn awkward() -> impl Strategy<Value = String> {
 }
 
 /// The normal form of what was sent and its plan, unless it is refused as invalid.
-fn plan(registry: &Registry, action: &str, mut sent: Value) -> Option<(Arguments, Plan)> {
+fn plan(settings: &Settings, action: &str, mut sent: Value) -> Option<(Arguments, Plan)> {
     sent["reason"] = "why".into();
-    match registry.admit("default", action, sent.as_object().unwrap()) {
+    match settings.admit("default", action, sent.as_object().unwrap()) {
         Ok(admitted) => {
             let plan = admitted
                 .action
                 .plan(
                     &admitted.arguments,
                     &Prepared::Nothing,
-                    &registry.place("default"),
+                    &settings.registry.place("default"),
                 )
                 .unwrap();
             let plan = plan.credentialed().unwrap().clone();
@@ -83,7 +83,7 @@ fn plan(registry: &Registry, action: &str, mut sent: Value) -> Option<(Arguments
 
 #[test]
 fn no_value_adds_an_argument_a_flag_or_a_placeholder_to_an_own_action() {
-    let (_gate, registry) = registry();
+    let (_gate, settings) = settings();
     let (admitted, refused) = (Cell::new(0), Cell::new(0));
     let first = prop_oneof![Just(String::new()), awkward()];
     let values = (
@@ -105,7 +105,7 @@ fn no_value_adds_an_argument_a_flag_or_a_placeholder_to_an_own_action() {
             || (!first.is_empty() && first.trim().is_empty());
         let is_unsafe = whole().any(|text| text.starts_with('-') || text.contains('\0'));
 
-        let planned = plan(&registry, "own.any", sent);
+        let planned = plan(&settings, "own.any", sent);
         prop_assert_eq!(planned.is_none(), is_blank || is_unsafe);
         let Some((arguments, plan)) = planned else {
             refused.set(refused.get() + usize::from(is_unsafe));
@@ -121,12 +121,11 @@ fn no_value_adds_an_argument_a_flag_or_a_placeholder_to_an_own_action() {
         .concat();
         prop_assert_eq!(plan.command.argv, expected);
         prop_assert_eq!(plan.command.stdin, Some(format!("<{second}>")));
-        let Ok(Check::Command { plan, .. }) =
-            registry
-                .action("own.any")
-                .unwrap()
-                .check(&arguments, &Prepared::Nothing, &registry)
-        else {
+        let Ok(Check::Command { plan, .. }) = settings.registry.action("own.any").unwrap().check(
+            &arguments,
+            &Prepared::Nothing,
+            &settings.registry,
+        ) else {
             panic!("no verifier");
         };
         prop_assert_eq!(plan.command.argv, [second]);
@@ -219,8 +218,9 @@ fn body_fields(plan: &Plan) -> Option<Vec<String>> {
 
 #[test]
 fn no_value_adds_a_segment_a_query_a_flag_or_a_placeholder_to_a_github_call() {
-    let (_gate, registry) = registry();
-    let actions: Vec<&Action> = registry
+    let (_gate, settings) = settings();
+    let actions: Vec<&Action> = settings
+        .registry
         .actions()
         .filter(|action| action.name.starts_with("github.") && action.name != "github.push")
         .collect();
@@ -232,7 +232,7 @@ fn no_value_adds_a_segment_a_query_a_flag_or_a_placeholder_to_a_github_call() {
             .map(|param| (param.name.clone(), plain(param)))
             .collect();
         let (_, plain_plan) =
-            plan(&registry, &action.name, plain_values.clone()).expect(&action.name);
+            plan(&settings, &action.name, plain_values.clone()).expect(&action.name);
         let fixed = |plan: &Plan| {
             (
                 plan.command.argv.split_last().unwrap().1.to_vec(),
@@ -257,7 +257,7 @@ fn no_value_adds_a_segment_a_query_a_flag_or_a_placeholder_to_a_github_call() {
                 format!("{}{text}", value.as_str().unwrap_or("1"))
             }
             .into();
-            let Some((arguments, plan)) = plan(&registry, &action.name, sent) else {
+            let Some((arguments, plan)) = plan(&settings, &action.name, sent) else {
                 return Ok(());
             };
             admitted.set(admitted.get() + 1);

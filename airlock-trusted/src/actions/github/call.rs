@@ -5,7 +5,8 @@ use std::path::Path;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::Value;
 
-use crate::actions::{Plan, Registry};
+use crate::actions::Registry;
+use crate::model::Plan;
 
 /// All but the unreserved characters: `gh` expands `{repo}` and `:repo` anywhere, and cuts at `#`.
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC

@@ -6,7 +6,8 @@ use serde_json::json;
 
 use super::reader::{Checked, Reader, Unsure};
 use super::{ApiCall, Endpoint, NameKind, Operation, User, action, destructive, repo_param};
-use crate::actions::{Action, Finding, Param, ParamKind};
+use crate::actions::{Action, Param, ParamKind};
+use crate::model::Finding;
 
 /// What GitHub grants when no permission is sent.
 const DEFAULT_PERMISSION: &str = "push";

@@ -9,7 +9,8 @@ use serde_json::json;
 
 use super::reader::{Checked, Likeness, Reader, Unsure, may_be_rewritten, same_names, same_text};
 use super::{ApiCall, Endpoint, NameKind, Operation, User, action, destructive, repo_param};
-use crate::actions::{Action, Finding, Param, ParamKind};
+use crate::actions::{Action, Param, ParamKind};
+use crate::model::Finding;
 
 pub(super) const PUBLISHES_TEXT: &str =
     "Publishes this text under your name, and notifies anyone it mentions.";

@@ -21,8 +21,9 @@ pub use reader::{Response, User};
 
 use self::reader::{Checked, Reader, Unsure};
 use super::action::Behaviour;
-use super::{Action, Arguments, Description, Finding, Param, Plan, Prepared, Registry, Scope};
+use super::{Action, Description, Param, Registry, Scope};
 use crate::config::GitHub;
+use crate::model::{Arguments, Finding, Plan, Prepared};
 
 /// An action with its validated arguments.
 pub(super) trait Operation: Send + Sync {

@@ -10,7 +10,8 @@ use super::call::encode_ref;
 use super::issues::PUBLISHES_TEXT;
 use super::reader::{Checked, Likeness, Reader, Unsure, same_text};
 use super::{ApiCall, Endpoint, NameKind, Operation, action, destructive, repo_param};
-use crate::actions::{Action, Finding, Param, ParamKind};
+use crate::actions::{Action, Param, ParamKind};
+use crate::model::Finding;
 
 pub(super) fn actions() -> Vec<Action> {
     vec![

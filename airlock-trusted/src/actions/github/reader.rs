@@ -5,7 +5,8 @@ use jiff::{SignedDuration, Timestamp};
 use serde::de::DeserializeOwned;
 
 use super::Endpoint;
-use crate::actions::{EarlierEffect, Finding, Scope};
+use crate::actions::{EarlierEffect, Scope};
+use crate::model::Finding;
 
 /// Pages of 100 that one check reads before it gives up.
 const MOST_PAGES: u32 = 30;

@@ -7,7 +7,8 @@ use serde_json::json;
 
 use super::reader::{Checked, Likeness, Reader, Unsure, same_text};
 use super::{ApiCall, Endpoint, NameKind, Operation, action, repo_param};
-use crate::actions::{Action, Finding, Param, ParamKind};
+use crate::actions::{Action, Param, ParamKind};
+use crate::model::Finding;
 
 const PUBLISHES: &str =
     "Publishes a release: creates its tag, notifies watchers and may start workflows.";

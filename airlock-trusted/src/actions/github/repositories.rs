@@ -7,7 +7,8 @@ use serde_json::{Value, json};
 
 use super::reader::{Checked, Reader, Unsure};
 use super::{ApiCall, Endpoint, NameKind, Operation, action, destructive, repo_param};
-use crate::actions::{Action, Finding, Param, ParamKind};
+use crate::actions::{Action, Param, ParamKind};
+use crate::model::Finding;
 
 pub(super) fn actions() -> Vec<Action> {
     let visibility = || {

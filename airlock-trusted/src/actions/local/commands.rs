@@ -9,10 +9,11 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::{Depth, Local, LocalTask, Place, Targets, Task, Traits, action, text, words};
-use crate::actions::{Action, Arguments, FolderAccess, Param, ParamKind};
+use crate::actions::{Action, FolderAccess, Param, ParamKind};
 use crate::config::{self, SandboxMode};
+use crate::model::{Arguments, CommandSpec};
 use crate::os::ARGUMENT_BYTES;
-use airlock_proto::reviewer::{Condition, ShownPlan};
+use airlock_proto::reviewer::Condition;
 
 pub const SHELL: &str = "/bin/sh";
 /// Of `shell.run`'s standard output, and again of its standard error.
@@ -33,7 +34,7 @@ pub struct Sandbox {
 #[derive(Clone, Serialize)]
 pub struct CommandTask {
     pub sandbox: Sandbox,
-    pub command: ShownPlan,
+    pub command: CommandSpec,
     pub kind: CommandKind,
 }
 
@@ -210,7 +211,7 @@ fn errand(
         sandbox_read,
     } = sandbox.reach.clone();
     let (program, rest) = argv.split_first().ok_or("`argv` is empty")?;
-    let command = ShownPlan {
+    let command = CommandSpec {
         executable: program.into(),
         argv: rest.iter().map(|&argument| argument.to_owned()).collect(),
         stdin: None,

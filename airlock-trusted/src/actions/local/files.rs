@@ -11,7 +11,8 @@ use serde::{Serialize, Serializer};
 use serde_json::Value;
 
 use super::{Depth, Local, LocalTask, Place, Targets, Task, Traits, action, text};
-use crate::actions::{Action, Arguments, Param, ParamKind};
+use crate::actions::{Action, Param, ParamKind};
+use crate::model::Arguments;
 use airlock_proto::reviewer::Condition;
 
 #[derive(Clone, Serialize)]

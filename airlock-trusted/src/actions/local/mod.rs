@@ -12,7 +12,8 @@ use airlock_proto::text::quoted;
 pub use self::paths::normal_path;
 pub use self::plan::{Depth, LocalPlan, LocalTask, TargetSnapshot, Targets, Task, secret_digest};
 use super::action::Behaviour;
-use super::{Action, Arguments, FolderAccess, Param, ParamKind, Registry};
+use super::{Action, FolderAccess, Param, ParamKind, Registry};
+use crate::model::Arguments;
 
 pub struct Local {
     pub traits: Traits,
@@ -78,7 +79,7 @@ impl Local {
 
 impl Action {
     /// A closing slash could mean "into this folder", and the normal form drops it.
-    pub(super) fn check_new_path(&self, sent: &Arguments) -> Result<(), String> {
+    pub fn check_new_path(&self, sent: &Arguments) -> Result<(), String> {
         match self
             .local()
             .and_then(|local| local.traits.creates)
@@ -92,11 +93,7 @@ impl Action {
     }
 
     /// Spells each path from the workspace, so that a rule sees one spelling of it.
-    pub(super) fn anchor_paths(
-        &self,
-        arguments: &mut Arguments,
-        place: &Place<'_>,
-    ) -> Result<(), String> {
+    pub fn anchor_paths(&self, arguments: &mut Arguments, place: &Place<'_>) -> Result<(), String> {
         for param in self
             .params
             .iter()

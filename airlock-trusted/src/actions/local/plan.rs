@@ -10,7 +10,8 @@ use super::commands::CommandTask;
 use super::desktop::DesktopTask;
 use super::files::FileTask;
 use crate::actions::Description;
-use airlock_proto::reviewer::{Condition, ShownPlan};
+use crate::model::CommandSpec;
+use airlock_proto::reviewer::Condition;
 
 /// What the executor is to do.
 #[derive(Clone, Serialize)]
@@ -28,7 +29,7 @@ pub struct LocalTask {
     pub description: Description,
     pub task: Task,
     /// Shown in place of the arguments, where a command is what a reviewer should read.
-    pub command: Option<ShownPlan>,
+    pub command: Option<CommandSpec>,
     pub conditions: Vec<Condition>,
 }
 

@@ -8,9 +8,10 @@ use serde::Deserialize;
 use toml::Spanned;
 
 use super::template::Template;
-use crate::actions::{Arguments, IfAbsent, Param, ParamKind, Plan};
+use crate::actions::{IfAbsent, Param, ParamKind};
 use crate::config::{AbsolutePath, ConfigError, Seconds, SourceFile, VariableName};
 use crate::home::Home;
+use crate::model::{Arguments, Plan};
 
 const DEFAULT_TIMEOUT_SECONDS: u32 = 60;
 

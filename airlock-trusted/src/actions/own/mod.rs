@@ -15,8 +15,9 @@ pub(super) use folder::load;
 
 use self::command::Command;
 use self::template::Template;
-use super::{Arguments, Check, Description, Plan, TrustedPaths};
+use super::{Check, Description, TrustedPaths};
 use crate::home::Home;
+use crate::model::{Arguments, Plan};
 
 pub(super) struct OwnAction {
     pub file: PathBuf,

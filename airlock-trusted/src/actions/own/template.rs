@@ -3,7 +3,8 @@
 use airlock_proto::text::excerpt;
 use serde_json::Value;
 
-use crate::actions::{Arguments, Param, ParamKind};
+use crate::actions::{Param, ParamKind};
+use crate::model::Arguments;
 use crate::os::ARGUMENT_BYTES;
 
 /// A longer value is cut short in a summary. The command below it shows the whole.

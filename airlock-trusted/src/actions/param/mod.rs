@@ -3,14 +3,12 @@
 mod kind;
 
 use airlock_proto::lenient;
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
 pub use self::kind::ParamKind;
 pub(super) use self::kind::text;
 use crate::config::Host;
-
-/// Values in their normal form, with defaults filled in.
-pub type Arguments = Map<String, Value>;
+use crate::model::Arguments;
 
 pub struct Param {
     pub name: String,

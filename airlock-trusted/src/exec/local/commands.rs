@@ -7,8 +7,9 @@ use airlock_proto::local::ResultCode;
 use tokio_util::sync::CancellationToken;
 
 use super::sandbox::{self, End, NotStarted, Stream, Wiring};
-use super::{Output, terminal};
+use super::terminal;
 use crate::actions::local::commands::{CommandKind, CommandTask, STREAM_BYTES};
+use crate::model::Output;
 
 /// Enough past the limit to hold the rest of a character that crosses it.
 const KEPT_BYTES: usize = STREAM_BYTES + 4;

@@ -12,10 +12,11 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use cap_std::fs::{Dir, OpenOptions, OpenOptionsExt};
 
+use super::moving;
 use super::tree::Tree;
 use super::workspace::{self, Slot};
-use super::{Output, moving};
 use crate::actions::local::files::{FileTask, Operation};
+use crate::model::Output;
 
 pub fn run(
     task: FileTask,

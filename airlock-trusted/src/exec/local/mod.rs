@@ -4,7 +4,7 @@ mod commands;
 mod desktop;
 mod files;
 mod moving;
-mod output;
+
 pub mod sandbox;
 mod target_snapshot;
 mod terminal;
@@ -16,8 +16,8 @@ use std::sync::{Arc, Mutex};
 use airlock_proto::local::ResultCode;
 use tokio_util::sync::CancellationToken;
 
-pub use self::output::Output;
 use crate::actions::local::{LocalPlan, TargetSnapshot, Targets, Task};
+use crate::model::Output;
 
 #[derive(Default)]
 pub(super) struct Runner {

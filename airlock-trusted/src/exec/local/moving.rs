@@ -8,9 +8,9 @@ use std::path::Path;
 use airlock_proto::local::ResultCode;
 use cap_std::fs::{Dir, OpenOptions, OpenOptionsExt};
 
-use super::Output;
 use super::tree::Tree;
 use super::workspace::{self, Slot};
+use crate::model::Output;
 use crate::os;
 
 pub fn run(workspace: &Dir, from: &Path, to: &Path) -> Result<Output, Output> {

@@ -6,10 +6,10 @@ use std::path::Path;
 use airlock_proto::text::quoted;
 use cap_std::fs::{Dir, FileType, MetadataExt};
 
-use super::Output;
 use super::tree::{Stamp, Tree};
 use super::workspace::{self, DIGESTED_BYTES, Slot};
 use crate::actions::local::{Depth, TargetSnapshot, Targets};
+use crate::model::Output;
 use airlock_proto::reviewer::Condition;
 
 const NAMES_SHOWN: usize = 10;

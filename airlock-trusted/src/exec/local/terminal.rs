@@ -7,10 +7,10 @@ use airlock_proto::tty::{DenialCode, OUTPUT_BYTES, Run};
 use jiff::Timestamp;
 use tokio_util::sync::CancellationToken;
 
-use super::Output;
 use super::commands::{exited, timed_out};
 use super::sandbox::{self, End, NotStarted, Wiring};
 use crate::actions::local::commands::CommandTask;
+use crate::model::Output;
 
 enum Fault {
     Overflow,

@@ -9,8 +9,8 @@ use airlock_proto::local::ResultCode;
 use airlock_proto::text::quoted;
 use cap_std::fs::{Dir, FileType, Metadata, MetadataExt};
 
-use super::Output;
 use super::workspace::{Slot, open_subfolder, require_writable};
+use crate::model::Output;
 
 const MOST_ENTRIES: usize = 250_000;
 const MOST_LEVELS: usize = 128;

@@ -12,7 +12,7 @@ use cap_std::fs::{Dir, OpenOptions, OpenOptionsExt};
 use rustix::fs::{Access, AtFlags, OFlags};
 use rustix::io::Errno;
 
-use super::Output;
+use crate::model::Output;
 use crate::os;
 
 /// A larger file gets no digest, so that no call keeps the disk busy for long.

@@ -8,7 +8,7 @@ use airlock_proto::message::Refusal;
 use super::repository::Repository;
 use crate::actions::github::push::short;
 use crate::actions::invalid;
-use airlock_proto::reviewer::{Changes, Condition};
+use crate::model::{ChangeLine, PushChanges};
 
 const EMPTY_TREE: &str = "4b825dc642cb6eb9a060e54bf8d69288fbee4904";
 /// Of the commits, and again of the files.
@@ -19,7 +19,7 @@ const MESSAGE_BYTES: usize = MIB / 16;
 const LIST_BYTES: usize = 8 * MIB;
 
 pub struct Found {
-    pub changes: Changes,
+    pub changes: PushChanges,
     pub commits: u64,
     pub touches_workflows: bool,
 }
@@ -86,10 +86,10 @@ pub async fn find(
     let touches_workflows = in_diff.len().max(on_the_way.len()) >= LIST_BYTES
         || shown.union(&passed).any(|path| is_workflow(path));
 
-    let mut changes = Changes {
+    let mut changes = PushChanges {
         commits: log.lines().take(MOST_ROWS).filter_map(commit_row).collect(),
         files: stat.lines().take(MOST_ROWS).filter_map(file_row).collect(),
-        ..Changes::default()
+        ..PushChanges::default()
     };
     let undone: Vec<&str> = passed.difference(&shown).copied().collect();
     let names = undone.join(", ");
@@ -137,7 +137,7 @@ pub async fn find(
         .filter_map(|(applies, warning)| applies.then_some(warning))
         .collect();
     Ok(Found {
-        changes: Changes {
+        changes: PushChanges {
             diff,
             messages,
             ..changes
@@ -161,18 +161,18 @@ fn is_workflow(path: &str) -> bool {
         || [".github", ".github/workflows"].contains(&path.as_str())
 }
 
-fn commit_row(line: &str) -> Option<Condition> {
+fn commit_row(line: &str) -> Option<ChangeLine> {
     line.split_once(' ')
-        .map(|(id, subject)| Condition::new(short(id), cut(subject)))
+        .map(|(id, subject)| ChangeLine::new(short(id), cut(subject)))
 }
 
-fn file_row(line: &str) -> Option<Condition> {
+fn file_row(line: &str) -> Option<ChangeLine> {
     match line.splitn(3, '\t').collect::<Vec<_>>()[..] {
-        ["-", "-", path] => Some(Condition::new(
+        ["-", "-", path] => Some(ChangeLine::new(
             "binary",
             format!("{}, which the diff does not show", cut(path)),
         )),
-        [added, removed, path] => Some(Condition::new(&format!("+{added} -{removed}"), cut(path))),
+        [added, removed, path] => Some(ChangeLine::new(&format!("+{added} -{removed}"), cut(path))),
         _ => None,
     }
 }

@@ -14,7 +14,7 @@ use crate::actions::github::push::Order;
 use crate::actions::invalid;
 use crate::actions::local::commands::SHELL;
 use crate::exec::local::sandbox::{self, End, Stream, Wiring};
-use airlock_proto::reviewer::ShownPlan;
+use crate::model::CommandSpec;
 
 const TIMEOUT_SECONDS: u32 = 120;
 /// Takes git and the checkout. The ceiling keeps a plain folder from passing for the repository around it.
@@ -125,7 +125,7 @@ impl Checkout<'_> {
             format!("./{}", push.path.as_deref().unwrap_or(".")),
         );
         let start = ["-c", &format!("{ENTER}{script}"), "sh", &program, &path].map(str::to_owned);
-        let command = ShownPlan {
+        let command = CommandSpec {
             executable: SHELL.into(),
             argv: start.into_iter().chain(words).collect(),
             stdin: None,

@@ -1,7 +1,7 @@
 //! Makes and removes the folders of pins.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
@@ -12,8 +12,8 @@ use tokio::sync::OwnedMutexGuard;
 
 use super::repository;
 use crate::actions::github::push::GitCache;
-use crate::gate::Released;
 use crate::home::{self, Home, HomeError};
+use crate::model::Prepared;
 
 /// Of one agent's mirrors that lend to no pin. It takes no approval to have one made.
 const IDLE_MIRRORS: usize = 8;
@@ -99,14 +99,10 @@ fn remove_leftovers(mirror: &Path) {
 }
 
 /// What was pushed moves to the mirror, so that the next push need not copy it again.
-pub async fn release(
-    home: Home,
-    Released {
-        agent,
-        pinned,
-        was_pushed,
-    }: Released,
-) {
+pub async fn release(home: Home, agent: String, prepared: Prepared, was_pushed: bool) {
+    let Prepared::Pinned(pinned) = prepared else {
+        return;
+    };
     let shelf = GitCache::of(&home, &agent);
     let _turn = turn(&shelf).await;
     let removing = tokio::task::spawn_blocking(move || {
@@ -130,7 +126,12 @@ pub async fn release(
 }
 
 /// Removes what a daemon that was killed left behind, such as pins that no request needs.
-pub fn sweep(home: &Home, needed: &BTreeSet<String>) {
+pub fn sweep(home: &Home, open: &[Prepared]) {
+    let needed: Vec<&str> = open
+        .iter()
+        .filter_map(Prepared::pinned)
+        .map(|pinned| pinned.pin.as_str())
+        .collect();
     for shelf in entries(&GitCache::all(home)).map(GitCache) {
         for pin in
             entries(&shelf.pins()).filter(|pin| !needed.iter().any(|name| pin.ends_with(name)))

@@ -14,9 +14,10 @@ use self::checkout::{Checkout, Omit};
 pub use self::git_cache::{release, sweep};
 use self::mirror::Tips;
 use self::repository::Repository;
-use crate::actions::github::push::{Order, Pinned};
+use crate::actions::Preflight;
+use crate::actions::github::push::Order;
 use crate::actions::invalid;
-use crate::gate::Preflight;
+use crate::model::{Pinned, Prepared};
 
 /// It goes on if the caller gives up, so that a long first fetch is not in vain.
 pub(super) async fn pin(order: Order, stop: CancellationToken) -> Result<Preflight, Refusal> {
@@ -93,7 +94,10 @@ async fn pin_in_turn(order: &Order, stop: &CancellationToken) -> Result<Prefligh
         commits,
         touches_workflows,
     };
-    Ok(Preflight::Pinned(pinned.into(), folder))
+    Ok(Preflight::Prepared {
+        prepared: Prepared::Pinned(pinned.into()),
+        files: Some(folder),
+    })
 }
 
 async fn base(pin: &Repository<'_>, commit: &str, tips: &Tips) -> Result<Option<String>, Refusal> {

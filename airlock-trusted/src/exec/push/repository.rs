@@ -7,11 +7,11 @@ use airlock_proto::message::Refusal;
 use tokio_util::sync::CancellationToken;
 
 use super::unavailable;
-use crate::actions::github::push::{Git, Pinned};
-use crate::actions::{Plan, invalid};
+use crate::actions::github::push::Git;
+use crate::actions::invalid;
 use crate::exec::child::{self, End};
 use crate::home::{self, HomeError};
-use airlock_proto::reviewer::Changes;
+use crate::model::{Pinned, Plan, PushChanges};
 
 /// Pins borrow a mirror's objects, so none is ever pruned.
 const SETTINGS: &str = "[core]\nbare = true\nfsync = all\nquotePath = false\n\
@@ -152,7 +152,7 @@ impl Repository<'_> {
         }
     }
 
-    pub fn hold(&self, commit: &str, changes: &Changes) -> Result<(), HomeError> {
+    pub fn hold(&self, commit: &str, changes: &PushChanges) -> Result<(), HomeError> {
         set_ref(&self.path, "pin", commit)?;
         let file = self.path.join(Pinned::CHANGES_FILE);
         home::write_file(

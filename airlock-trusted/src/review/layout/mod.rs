@@ -5,11 +5,11 @@ mod sentences;
 
 use airlock_proto::request::Verdict;
 use airlock_proto::text::{quoted, safe, time};
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 pub use self::changes::appendix;
 pub use self::sentences::{effect, failure, outcome};
-use crate::actions::{AnyPlan, Arguments, Description};
+
 use airlock_proto::reviewer::{Attempt, BypassScope, Condition, Review, ShownPlan, Transition};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -90,28 +90,34 @@ pub fn sections(review: &Review) -> Vec<Section> {
 }
 
 /// What a review would hold, for a request that nobody has made.
-pub fn preview(description: &Description, plan: &AnyPlan, arguments: &Arguments) -> Vec<Section> {
-    let mut rows = vec![row("", &description.summary, Tone::Headline)];
+pub struct Preview<'a> {
+    pub summary: &'a str,
+    pub link: Option<&'a str>,
+    pub warnings: &'a [String],
+    pub plan: Option<&'a ShownPlan>,
+    pub conditions: &'a [Condition],
+    pub arguments: &'a Map<String, Value>,
+}
+
+pub fn preview(preview: &Preview<'_>) -> Vec<Section> {
+    let mut rows = vec![row("", preview.summary, Tone::Headline)];
+    if let Some(link) = preview.link {
+        rows.push(row("Link", link, Tone::Quiet));
+    }
     rows.extend(
-        description
-            .link
-            .iter()
-            .map(|link| row("Link", link, Tone::Quiet)),
-    );
-    rows.extend(
-        description
+        preview
             .warnings
             .iter()
             .map(|warning| row("Warning", warning, Tone::Warning)),
     );
-    let sections = std::iter::once(Section { title: "", rows }).chain(plan_sections(
-        plan.command(),
-        &plan.conditions(),
-        arguments,
+    let mut sections = vec![Section { title: "", rows }];
+    sections.extend(plan_sections(
+        preview.plan,
+        preview.conditions,
+        preview.arguments,
     ));
+    sections.retain(|section| !section.rows.is_empty());
     sections
-        .filter(|section| !section.rows.is_empty())
-        .collect()
 }
 
 /// All that a bypass would cover, for the scope that this review offers.
@@ -177,7 +183,7 @@ pub fn coverage(review: &Review, scope: &BypassScope) -> Vec<Section> {
 fn plan_sections(
     plan: Option<&ShownPlan>,
     conditions: &[Condition],
-    arguments: &Arguments,
+    arguments: &Map<String, Value>,
 ) -> [Section; 3] {
     let conditions = conditions
         .iter()

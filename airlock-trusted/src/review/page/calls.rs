@@ -27,7 +27,7 @@ pub async fn review(login: &PageLogin, id: &str) -> Result<Review, Refusal> {
     let id = id
         .parse::<RequestId>()
         .map_err(|error| RejectionCode::UnknownRequest.because(format!("{error}.")))?;
-    match login.perform(Command::Open { id }).await? {
+    match login.session.perform(Command::Open { id }).await? {
         Reply::Review(review) => Ok(*review),
         _ => Err(Refusal::fault("no review came")),
     }
@@ -44,6 +44,7 @@ pub async fn history(
     Call(login, Search { search, before }): Call<Search>,
 ) -> Result<Html<String>, Refusal> {
     match login
+        .session
         .perform(Command::History {
             search,
             before,
@@ -60,7 +61,7 @@ pub async fn history(
     }
 }
 
-/// All that the page may change, besides granting a bypass.
+/// Passes on the commands that the page's buttons send. A grant has a route of its own, which stops a replay.
 pub async fn command(Call(login, command): Call<Command>) -> Result<(), Refusal> {
     use Command::*;
     match command {
@@ -71,7 +72,7 @@ pub async fn command(Call(login, command): Call<Command>) -> Result<(), Refusal>
         | Close { .. }
         | LiftDenial { .. }
         | Verify { .. }
-        | RevokeBypass { .. } => Ok(login.perform(command).await.map(drop)?),
+        | RevokeBypass { .. } => Ok(login.session.perform(command).await.map(drop)?),
         _ => Err(RejectionCode::Invalid
             .because("The page can't do this. Use the console or the command line.")
             .into()),

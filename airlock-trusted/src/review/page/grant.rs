@@ -1,22 +1,18 @@
 //! The form that grants a bypass.
 
-use std::sync::Arc;
-
 use airlock_proto::lenient;
 use airlock_proto::request::RequestId;
+use airlock_proto::reviewer::{
+    BYPASS_SECONDS, BypassScope, BypassTerms, Command, Rejection, Reply, Review,
+};
 use airlock_proto::text::excerpt;
 use askama::Template;
-use axum::extract::State;
 use axum::response::Html;
 use serde::Deserialize;
 
-use super::draw;
 use super::logins::Call;
 use super::refusal::Refusal;
-use super::{Site, calls};
-use airlock_proto::reviewer::{
-    BYPASS_SECONDS, BypassScope, BypassTerms, Command, Rejection, Review,
-};
+use super::{calls, draw};
 
 #[derive(Default, Template)]
 #[template(path = "grant.html")]
@@ -38,22 +34,13 @@ pub struct Offer {
 }
 
 /// Draws the form, filled in with what the gate suggests for more requests like this one.
-pub async fn offer(
-    State(site): State<Arc<Site>>,
-    Call(login, offer): Call<Offer>,
-) -> Result<Html<String>, Refusal> {
-    let registry = site.daemon.registry();
-    let actions = |agent: &str| {
-        registry
-            .held_by(agent)
-            .map(|action| action.name.to_string())
-            .collect()
+pub async fn offer(Call(login, offer): Call<Offer>) -> Result<Html<String>, Refusal> {
+    let Reply::BypassChoices(choices) = login.session.perform(Command::BypassChoices).await? else {
+        return Err(Refusal::fault("no list of actions came"));
     };
-    let choices = registry
-        .config
-        .agents
-        .keys()
-        .map(|agent| (agent.to_string(), actions(agent)))
+    let choices = choices
+        .into_iter()
+        .map(|choice| (choice.agent, choice.actions))
         .collect();
     let mut form = Form {
         choices,
@@ -118,6 +105,7 @@ pub async fn grant(Call(login, filled): Call<Filled>) -> Result<(), Refusal> {
     };
     let code = Some(code).filter(|code| !code.trim().is_empty());
     login
+        .session
         .perform(Command::GrantBypass {
             terms: BypassTerms {
                 scope,

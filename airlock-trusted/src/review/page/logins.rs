@@ -1,11 +1,11 @@
-//! Logins. Each is one reviewer connection, known by a secret that the browser sends in a header.
+//! Logins. Each is one reviewer session, known by a secret that the browser sends in a header.
 //!
 //! There is no cookie, because a browser would send it to every other port of `localhost` too.
 
 use std::collections::{HashSet, VecDeque};
-use std::sync::{Arc, Mutex};
-use std::time::Duration;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
+use airlock_proto::reviewer::{Passphrase, Rejection, RejectionCode};
 use axum::extract::{FromRequest, Request, State};
 use axum::http::StatusCode;
 use base64::Engine;
@@ -16,34 +16,26 @@ use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 use zeroize::Zeroizing;
 
-use super::Site;
-use super::http_server::Visit;
+use super::http_server::Connection;
 use super::refusal::Refusal;
-use crate::gate::{Entrance, Reviewer};
-use crate::server::{Daemon, lock};
-use airlock_proto::reviewer::{Command, Passphrase, Rejection, RejectionCode, Reply};
+use super::{Session, Site};
 
 const LOGIN_HEADER: &str = "airlock-login";
 const BODY_BYTES: usize = 64 * 1024;
-/// One more ends the oldest.
+/// A login beyond this many ends the oldest.
 const MOST_LOGINS: usize = 64;
 
 pub struct PageLogin {
-    daemon: Arc<Daemon>,
-    pub reviewer: Reviewer,
-    /// Of the secret. These compare in constant time.
+    pub session: Box<dyn Session>,
+    /// The digest of the secret. Digests compare in constant time.
     digest: blake3::Hash,
-    /// When to stop pushing. Whether the login still counts is the gate's word.
+    /// When to stop pushing changes. Whether the login still counts is for the daemon to say.
     until: Instant,
     logged_out: CancellationToken,
     nonces: Mutex<HashSet<u64>>,
 }
 
 impl PageLogin {
-    pub async fn perform(&self, command: Command) -> Result<Reply, Rejection> {
-        self.daemon.perform(&self.reviewer, command).await
-    }
-
     pub async fn ended(&self) {
         let _ = tokio::time::timeout_at(self.until, self.logged_out.cancelled()).await;
     }
@@ -54,10 +46,8 @@ impl PageLogin {
     }
 }
 
-impl Drop for PageLogin {
-    fn drop(&mut self) {
-        self.daemon.gate(|gate| gate.log_out(&self.reviewer));
-    }
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 #[derive(Default)]
@@ -67,10 +57,10 @@ impl Logins {
     fn add(&self, login: PageLogin) {
         let mut logins = lock(&self.0);
         logins.push_front(Arc::new(login));
-        if logins.len() > MOST_LOGINS {
-            logins
-                .pop_back()
-                .inspect(|oldest| oldest.logged_out.cancel());
+        if logins.len() > MOST_LOGINS
+            && let Some(oldest) = logins.pop_back()
+        {
+            oldest.logged_out.cancel();
         }
     }
 
@@ -99,7 +89,7 @@ impl<T: DeserializeOwned> FromRequest<Arc<Site>> for Call<T> {
             .headers()
             .get(LOGIN_HEADER)
             .map(|secret| secret.as_bytes().to_owned());
-        let visit = request.extensions().get::<Visit>().cloned();
+        let connection = request.extensions().get::<Connection>().cloned();
         let body = read(request).await?;
         let login = secret
             .and_then(|secret| site.logins.find(&secret))
@@ -107,8 +97,8 @@ impl<T: DeserializeOwned> FromRequest<Arc<Site>> for Call<T> {
                 RejectionCode::LoginFailed
                     .because("You are not logged in, or the daemon has restarted. Log in.")
             })?;
-        site.daemon.gate(|gate| gate.check_login(&login.reviewer))?;
-        visit.inspect(Visit::vouch);
+        login.session.check()?;
+        connection.inspect(Connection::mark_logged_in);
         Ok(Self(login, parse(&body)?))
     }
 }
@@ -143,41 +133,25 @@ struct Credentials {
 /// Gives the login's secret.
 pub async fn log_in(State(site): State<Arc<Site>>, request: Request) -> Result<String, Refusal> {
     let credentials = parse(&read(request).await?)?;
-    // On a task of its own, so that a guess is counted even if its sender hangs up.
+    // This runs on a task of its own, so that a guess is counted even if its sender hangs up.
     tokio::spawn(admit(site, credentials))
         .await
         .map_err(Refusal::fault)?
 }
 
-async fn admit(
-    site: Arc<Site>,
-    Credentials {
-        reviewer,
-        passphrase,
-        code,
-    }: Credentials,
-) -> Result<String, Refusal> {
+async fn admit(site: Arc<Site>, credentials: Credentials) -> Result<String, Refusal> {
     let mut random = Zeroizing::new([0; 32]);
     getrandom::fill(&mut *random).map_err(Refusal::fault)?;
-    let (daemon, secret) = (
-        site.daemon.clone(),
-        URL_SAFE_NO_PAD.encode(random.as_slice()),
-    );
-    let lasts = daemon
-        .registry()
-        .config
-        .web
-        .as_ref()
-        .map_or(Duration::ZERO, |web| web.login_lasts());
-    let name = Some(reviewer.trim()).filter(|name| !name.is_empty());
-    let reviewer = daemon
-        .log_in(name, passphrase, &Entrance::Web { code, lasts })
+    let secret = URL_SAFE_NO_PAD.encode(random.as_slice());
+    let name = Some(credentials.reviewer.trim()).filter(|name| !name.is_empty());
+    let session = site
+        .backend
+        .log_in(name, credentials.passphrase, credentials.code)
         .await?;
     site.logins.add(PageLogin {
-        daemon,
-        reviewer,
         digest: blake3::hash(secret.as_bytes()),
-        until: Instant::now() + lasts,
+        until: Instant::now() + session.lasts(),
+        session,
         logged_out: CancellationToken::new(),
         nonces: Mutex::default(),
     });

@@ -1,6 +1,9 @@
-//! The remote-approval page. A GET gives only an empty frame and its assets. Everything else is a POST that
-//! carries the login in a header, and comes back as HTML that was drawn here.
+//! The web page for approving from another device.
+//!
+//! A GET gives only an empty frame and its assets. Everything else is a POST that carries the login in a header,
+//! and is answered with HTML that is drawn here.
 
+mod backend;
 mod calls;
 mod draw;
 mod frame;
@@ -15,44 +18,35 @@ use std::sync::Arc;
 
 use axum::routing::post;
 use axum::{Router, middleware};
-use tokio_util::sync::{CancellationToken, DropGuard};
+use tokio::net::TcpListener;
+use tokio_util::sync::CancellationToken;
 
-pub use self::http_server::{Port, PortError};
+pub use self::backend::{Backend, Changes, Session};
 use self::logins::Logins;
-use crate::server::Daemon;
-
-/// The page while it is served. Dropping this ends its connections and its logins.
-pub struct Page {
-    pub port: Port,
-    pub origin: String,
-    _stop: DropGuard,
-}
 
 /// What the handlers share.
 struct Site {
-    daemon: Arc<Daemon>,
+    backend: Box<dyn Backend>,
     port: u16,
     origin: String,
     logins: Logins,
 }
 
-impl Page {
-    pub fn serve(daemon: &Arc<Daemon>, port: Port, origin: String) -> Self {
-        let site = Site {
-            daemon: daemon.clone(),
-            port: port.number,
-            origin: origin.clone(),
-            logins: Logins::default(),
-        };
-        let stop = CancellationToken::new();
-        port.serve(router(Arc::new(site)), &stop);
-        tracing::info!("the page is at {origin}");
-        Self {
-            port,
-            origin,
-            _stop: stop.drop_guard(),
-        }
-    }
+/// Serves the page on tasks of its own. `stop` ends them, and with them every connection and every login.
+pub fn serve(
+    listeners: Vec<Arc<TcpListener>>,
+    port: u16,
+    origin: String,
+    backend: Box<dyn Backend>,
+    stop: CancellationToken,
+) {
+    let site = Site {
+        backend,
+        port,
+        origin,
+        logins: Logins::default(),
+    };
+    http_server::serve(listeners, router(Arc::new(site)), stop);
 }
 
 fn router(site: Arc<Site>) -> Router {

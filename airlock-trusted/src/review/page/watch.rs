@@ -4,34 +4,29 @@ use std::convert::Infallible;
 use std::sync::Arc;
 use std::time::Duration;
 
+use airlock_proto::reviewer::{Command, Reply};
 use axum::body::Body;
-use axum::extract::State;
 use axum::response::IntoResponse;
 use futures_util::stream;
 
 use super::logins::{Call, PageLogin};
-use super::{Site, draw};
-use crate::gate::Change;
-use crate::server::{Changes, Online};
-use airlock_proto::reviewer::{Command, Reply};
+use super::{Changes, draw};
 
 /// A busy agent makes changes faster than a phone should be sent them.
 const PAUSE: Duration = Duration::from_millis(100);
 
 struct Watcher {
     login: Arc<PageLogin>,
-    changes: Changes,
+    changes: Box<dyn Changes>,
     has_drawn: bool,
-    _online: Online,
 }
 
-/// Server-sent events, since proxies pass those on without holding them back.
-pub async fn watch(State(site): State<Arc<Site>>, Call(login, _): Call) -> impl IntoResponse {
+/// Sends server-sent events, since proxies pass those on without holding them back.
+pub async fn watch(Call(login, _): Call) -> impl IntoResponse {
     let watcher = Watcher {
+        changes: login.session.watch(),
         login,
-        changes: site.daemon.subscribe(),
         has_drawn: false,
-        _online: site.daemon.go_online(),
     };
     let events = stream::unfold(watcher, |mut watcher| async move {
         let event = watcher.next().await?;
@@ -47,20 +42,21 @@ pub async fn watch(State(site): State<Arc<Site>>, Call(login, _): Call) -> impl 
 }
 
 impl Watcher {
-    /// None once the login has ended.
+    /// Gives the next event, or `None` once the login has ended.
     async fn next(&mut self) -> Option<String> {
         if std::mem::replace(&mut self.has_drawn, true) {
             tokio::time::sleep(PAUSE).await;
             tokio::select! {
                 biased;
                 () = self.login.ended() => return None,
-                () = self.changes.next(|change| !matches!(change, Change::ReviewersOnline)) => {}
+                () = self.changes.next() => {}
             }
         }
-        let Ok(Reply::Overview(overview)) = self.login.perform(Command::Overview).await else {
+        let Ok(Reply::Overview(overview)) = self.login.session.perform(Command::Overview).await
+        else {
             return None;
         };
-        let html = draw::html(&draw::Live::of(&overview, self.login.reviewer.name())).ok()?;
+        let html = draw::html(&draw::Live::of(&overview, self.login.session.reviewer())).ok()?;
         Some(format!("data: {}\n\n", serde_json::Value::from(html)))
     }
 }

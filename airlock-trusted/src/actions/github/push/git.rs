@@ -6,8 +6,9 @@ use airlock_proto::digest::Digest;
 use airlock_proto::limits::MIB;
 
 use super::super::who_am_i;
-use crate::actions::{Plan, Registry};
+use crate::actions::Registry;
 use crate::home::Home;
+use crate::model::Plan;
 
 /// A repository can be built to unfold into more than any machine holds.
 const MEMORY_BYTES: u64 = 2048 * MIB as u64;

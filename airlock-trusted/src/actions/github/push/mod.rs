@@ -7,15 +7,16 @@ use airlock_proto::request::Verdict;
 use serde::Deserialize;
 
 pub use self::git::{Git, GitCache};
-pub use self::pinned::Pinned;
+
 use super::call::encode_ref;
 use super::reader::{Checked, Reader, Unsure};
 use super::{Check, Endpoint, NameKind, link, repo_param};
 use crate::actions::action::Behaviour;
 use crate::actions::local::Place;
 use crate::actions::local::commands::Sandbox;
-use crate::actions::{Action, Arguments, Description, Param, ParamKind, Plan, Prepared};
+use crate::actions::{Action, Description, Param, ParamKind};
 use crate::config::{GitHub, SandboxMode};
+use crate::model::{Arguments, Pinned, Plan, Prepared};
 
 pub(super) fn action() -> Action {
     Action {

@@ -1,31 +1,18 @@
-//! What is stored of a pinned commit, and what a reviewer is told of it.
+//! What a reviewer is told of a pinned commit.
 
 use std::path::PathBuf;
 
-use serde::{Deserialize, Serialize};
-
-use super::GitCache;
-use crate::home::Home;
 use airlock_proto::reviewer::{Changes, Condition};
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Pinned {
-    pub pin: String,
-    pub mirror: String,
-    pub commit: String,
-    /// Where the provider had the branch, if it had it.
-    pub head: Option<String>,
-    /// What the diff is against: that head, else where the commit leaves the default branch, else nothing.
-    pub base: Option<String>,
-    pub commits: u64,
-    /// In the diff, or in any commit on the way.
-    pub touches_workflows: bool,
-}
+use super::GitCache;
+use crate::actions::PreparedDetails;
+use crate::actions::local::Place;
+use crate::model::{Pinned, PushChanges};
 
 impl Pinned {
     pub const CHANGES_FILE: &str = "changes.json";
 
-    pub fn conditions(&self) -> Vec<Condition> {
+    pub(in crate::actions) fn details(&self) -> PreparedDetails {
         let base = match (&self.head, &self.base) {
             (Some(head), _) => format!("{head}, the head of this branch on GitHub"),
             (None, Some(base)) => {
@@ -37,23 +24,38 @@ impl Pinned {
         };
         let plural = if self.commits == 1 { "" } else { "s" };
         let adds = format!("{} commit{plural}, up to {}", self.commits, self.commit);
-        vec![Condition::new("Base", base), Condition::new("Adds", adds)]
+        let mut warnings = Vec::new();
+        if self.touches_workflows {
+            warnings.push(
+                "It changes .github/workflows/. Workflows run with the repository's secrets."
+                    .to_owned(),
+            );
+        }
+        PreparedDetails {
+            warnings,
+            conditions: vec![Condition::new("Base", base), Condition::new("Adds", adds)],
+        }
     }
 
-    pub fn warning(&self) -> Option<&'static str> {
-        self.touches_workflows.then_some(
-            "It changes .github/workflows/. Workflows run with the repository's secrets.",
+    /// Returns `None` once the pin is gone.
+    pub(in crate::actions) fn changes(&self, place: &Place<'_>) -> Option<Changes> {
+        let json = std::fs::read(self.changes_file(place)).ok()?;
+        Some(serde_json::from_slice::<PushChanges>(&json).ok()?.into())
+    }
+
+    pub(in crate::actions) fn check_files(&self, place: &Place<'_>) -> Result<(), String> {
+        if self.changes_file(place).exists() {
+            return Ok(());
+        }
+        Err(
+            "Airlock's copy of this commit is gone. Deny this, so that the agent asks again."
+                .to_owned(),
         )
     }
 
-    pub fn changes_file(&self, home: &Home, agent: &str) -> PathBuf {
-        GitCache::of(home, agent)
+    fn changes_file(&self, place: &Place<'_>) -> PathBuf {
+        GitCache::of(&place.registry.home, place.agent)
             .pin(&self.pin)
             .join(Self::CHANGES_FILE)
-    }
-
-    /// None once the pin is gone.
-    pub fn changes(&self, home: &Home, agent: &str) -> Option<Changes> {
-        serde_json::from_slice(&std::fs::read(self.changes_file(home, agent)).ok()?).ok()
     }
 }

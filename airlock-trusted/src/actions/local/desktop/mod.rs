@@ -1,6 +1,7 @@
 //! Applications, the clipboard, the browser, the screen and the pointer.
 
 mod programs;
+mod screen;
 mod task;
 
 use airlock_proto::limits::TEXT_CHARS;
@@ -9,11 +10,13 @@ use serde_json::Value;
 use url::Url;
 
 pub use self::programs::Need;
+pub use self::screen::{Screen, ScreenReservation};
 pub use self::task::{DesktopTask, Launch, Step};
 use super::{Local, LocalTask, Place, Task, Traits, action, text};
-use crate::actions::admission::listing;
-use crate::actions::{Action, Arguments, Param, ParamKind};
+use crate::actions::listing;
+use crate::actions::{Action, Param, ParamKind};
 use crate::config::{App, Protocol};
+use crate::model::Arguments;
 use airlock_proto::reviewer::Condition;
 
 const URL_BYTES: usize = 8192;

@@ -10,9 +10,10 @@ use rustix::process::{Pid, Signal, kill_process_group};
 use serde_json::{Value, json};
 use tokio::time::{sleep, timeout};
 
+use super::PAUSE;
 use super::program::{self, Env, Failure};
-use super::{Output, PAUSE};
 use crate::actions::local::desktop::Launch;
+use crate::model::Output;
 use crate::os;
 
 /// How long a new application is watched for a failure to start.

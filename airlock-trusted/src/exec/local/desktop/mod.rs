@@ -15,8 +15,8 @@ use tokio_util::sync::CancellationToken;
 
 use self::apps::Apps;
 use self::program::{Env, Failure};
-use super::Output;
 use crate::actions::local::desktop::{DesktopTask, Launch, Step};
+use crate::model::Output;
 
 const TIME_LIMIT: Duration = Duration::from_secs(20);
 /// Between two looks at something that announces no change.

@@ -14,8 +14,8 @@ use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
 use tokio::process::{Child, Command};
 use tokio::time::timeout;
 
-use super::Output;
 use crate::actions::local::desktop::Launch;
+use crate::model::Output;
 use crate::os;
 
 pub(super) type Env = BTreeMap<String, String>;

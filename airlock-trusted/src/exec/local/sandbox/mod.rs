@@ -15,8 +15,8 @@ use tokio_util::sync::CancellationToken;
 
 use self::start::{Started, start};
 use crate::actions::local::commands::Sandbox;
+use crate::model::CommandSpec;
 use crate::os::Leader;
-use airlock_proto::reviewer::ShownPlan;
 
 /// Of what bubblewrap says when it fails.
 const COMPLAINT_BYTES: usize = 400;
@@ -65,7 +65,7 @@ pub enum NotStarted {
 /// `take` is given the output as it comes. The command's `stdin` is not used.
 pub(in crate::exec) async fn run<Why>(
     sandbox: &Sandbox,
-    command: &ShownPlan,
+    command: &CommandSpec,
     wiring: Wiring,
     stop: &CancellationToken,
     mut take: impl FnMut(Stream, &[u8]) -> ControlFlow<Why>,

@@ -11,8 +11,8 @@ use super::Wiring;
 use super::flags::Flags;
 use crate::actions::local::commands::{SHELL, Sandbox};
 use crate::home;
+use crate::model::CommandSpec;
 use crate::os::{self, Leader, Outlet};
-use airlock_proto::reviewer::ShownPlan;
 
 const COLUMNS: u16 = 80;
 const ROWS: u16 = 24;
@@ -31,7 +31,7 @@ pub struct Started {
 }
 
 /// The sandbox dies with the calling thread, so this is for the runtime's own threads and never a blocking task.
-pub fn start(sandbox: &Sandbox, command: &ShownPlan, wiring: Wiring) -> io::Result<Started> {
+pub fn start(sandbox: &Sandbox, command: &CommandSpec, wiring: Wiring) -> io::Result<Started> {
     for path in sandbox.bwrap.ancestors().take(2) {
         home::check_not_shared(path).map_err(io::Error::other)?;
     }

@@ -1,0 +1,35 @@
+//! How an action behaves. The gate asks for these properties, and never which action it has.
+
+#[derive(Clone, Copy)]
+pub struct Properties {
+    /// Whether a request stays open after the agent's session ends, and can be attempted again.
+    pub outlives_session: bool,
+    /// Whether the arguments are stored. Otherwise they stay in memory, and only a preview is stored.
+    pub stores_arguments: bool,
+    /// Whether the agent gets the output.
+    pub returns_output: bool,
+    /// Whether a person is asked when no rule matches.
+    pub asks_by_default: bool,
+    /// Whether the same request soon after an attempt goes to a person, whatever allows it.
+    pub guards_repeats: bool,
+    /// Whether the effect can be looked for afterwards.
+    pub has_verifier: bool,
+    /// Whether it starts a process, and so counts against `max_running`.
+    pub starts_process: bool,
+    /// Whether it could see or press what a reviewer has on screen.
+    pub uses_screen: bool,
+}
+
+impl Properties {
+    /// The properties of every action that runs with a credential.
+    pub const CREDENTIALED: Self = Self {
+        outlives_session: true,
+        stores_arguments: true,
+        returns_output: false,
+        asks_by_default: true,
+        guards_repeats: true,
+        has_verifier: true,
+        starts_process: true,
+        uses_screen: false,
+    };
+}

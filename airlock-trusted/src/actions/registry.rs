@@ -1,0 +1,111 @@
+//! The owner's configuration together with every action that it can name.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
+
+use airlock_proto::catalog::{Catalog, tool_name};
+use serde_json::{Value, json};
+
+use super::local::Place;
+use super::{Action, FolderAccess, github, local, own};
+use crate::config::{Agent, Config, ConfigError, SourceFile};
+use crate::home::Home;
+
+pub struct Registry {
+    pub home: Home,
+    pub config: Config,
+    /// The home, and every credential that the configuration or an action names.
+    pub secrets: BTreeSet<PathBuf>,
+    actions: BTreeMap<String, Action>,
+    pub(super) folder_access: BTreeMap<String, FolderAccess>,
+}
+
+impl Registry {
+    /// Reads the owner's own actions from the home, and checks each agent's folders.
+    pub fn from_source(home: &Home, source: &SourceFile) -> Result<Self, ConfigError> {
+        let config: Config = source.parse()?;
+        let own = own::load(home, &config.github.host)?;
+        let actions = github::actions().chain(local::actions()).chain(own);
+        let mut registry = Self {
+            home: home.clone(),
+            config,
+            secrets: BTreeSet::new(),
+            actions: actions
+                .map(|action| (action.name.clone(), action))
+                .collect(),
+            folder_access: BTreeMap::new(),
+        };
+        registry.secrets = registry.find_secrets();
+        registry.folder_access = registry.check_reaches(source)?;
+        Ok(registry)
+    }
+
+    /// Finds an action by its name or by its tool's name, in any letter case.
+    pub fn action(&self, name: &str) -> Option<&Action> {
+        let name = name.trim().to_ascii_lowercase();
+        self.actions.get(&name).or_else(|| {
+            self.actions()
+                .find(|action| tool_name(&action.name) == name)
+        })
+    }
+
+    pub fn actions(&self) -> impl Iterator<Item = &Action> {
+        self.actions.values()
+    }
+
+    pub fn actions_by_name(&self) -> &BTreeMap<String, Action> {
+        &self.actions
+    }
+
+    pub fn agent(&self, name: &str) -> Option<&Agent> {
+        self.config.agents.get(name)
+    }
+
+    pub fn agent_names(&self) -> Vec<&str> {
+        self.config.agents.keys().map(|name| &**name).collect()
+    }
+
+    pub fn place<'a>(&'a self, agent: &'a str) -> Place<'a> {
+        Place {
+            registry: self,
+            agent,
+        }
+    }
+
+    pub fn held_by(&self, agent: &str) -> impl Iterator<Item = &Action> {
+        self.actions()
+            .filter(move |action| self.is_held(agent, action))
+    }
+
+    pub fn names_held_by(&self, agent: &str) -> Vec<&str> {
+        self.held_by(agent)
+            .map(|action| action.name.as_str())
+            .collect()
+    }
+
+    /// An agent without a workspace never holds an action that needs one, even through `*`.
+    pub fn is_held(&self, agent: &str, action: &Action) -> bool {
+        self.agent(agent)
+            .is_some_and(|agent| agent.holds(&action.name))
+            && (!action.needs_workspace() || self.folder_access(agent).is_some())
+    }
+
+    /// Lists the files of the owner's own actions with their digests, for the ledger.
+    pub fn action_files(&self) -> Vec<Value> {
+        let describe = |action: &Action| {
+            let own = action.own()?;
+            let file = own.file.file_name()?.to_string_lossy();
+            Some(
+                json!({"file": file, "name": action.name, "version": action.version, "digest": own.digest}),
+            )
+        };
+        self.actions().filter_map(describe).collect()
+    }
+
+    pub fn catalog(&self, agent: &str) -> Catalog {
+        Catalog {
+            agent: agent.to_owned(),
+            actions: self.held_by(agent).map(Action::spec).collect(),
+        }
+    }
+}

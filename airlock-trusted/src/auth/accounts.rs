@@ -1,0 +1,154 @@
+//! Adds, changes and removes reviewers.
+
+use airlock_proto::ledger::{Entry, Source};
+use airlock_proto::reviewer::{Rejection, RejectionCode};
+use airlock_proto::text::excerpt;
+use jiff::Timestamp;
+
+use super::{Auth, PassphraseHash, Reviewer};
+use crate::config::Name;
+use crate::model::{Account, Actor};
+use crate::store::Store;
+
+/// Stores the first reviewer of a home, for whom no other reviewer can vouch.
+pub fn add_first_reviewer(
+    store: &mut Store,
+    name: Name,
+    hash: PassphraseHash,
+    now: Timestamp,
+) -> Result<(), Rejection> {
+    if store.has_had_reviewer() {
+        return Err(RejectionCode::Invalid.because(
+            "This home is already set up. Add a reviewer with `airlock-trusted reviewer add NAME`.",
+        ));
+    }
+    let account = Account {
+        name,
+        passphrase_hash: hash.0,
+        factor: None,
+    };
+    Ok(store.put_account(
+        &account,
+        Actor::from(Source::Cli).entry("reviewer_added", now),
+    )?)
+}
+
+/// Replaces a forgotten passphrase. Whoever has the store open has the key and the home's lock, and needs no login.
+/// A row that can't be used is replaced whole, without its second factor.
+pub fn reset_reviewer(
+    store: &mut Store,
+    name: Name,
+    hash: PassphraseHash,
+    remove_factor: bool,
+    now: Timestamp,
+) -> Result<(), Rejection> {
+    let mut factor = valid_account(store, &name)?.and_then(|account| account.factor);
+    let factor_removed = remove_factor && factor.take().is_some();
+    let entry = Actor::from(Source::Recovery)
+        .entry("reviewer_reset", now)
+        .with("factor_removed", factor_removed);
+    let account = Account {
+        name,
+        passphrase_hash: hash.0,
+        factor,
+    };
+    Ok(store.put_account(&account, entry)?)
+}
+
+/// Finds how a typed name is stored. It also finds an account whose row can't be used, so that it can be mended.
+pub fn find_name(store: &Store, typed: &str) -> Result<String, Rejection> {
+    let accounts = store.accounts()?;
+    let valid = accounts.valid.iter().map(|account| &*account.name);
+    let names: Vec<&str> = valid
+        .chain(accounts.faulty.iter().map(|(name, _)| name.as_str()))
+        .collect();
+    let exact = names.iter().find(|name| **name == typed);
+    match exact.or_else(|| names.iter().find(|name| is_same_name(name, typed))) {
+        Some(name) => Ok((*name).to_owned()),
+        None => Err(RejectionCode::Invalid.because(format!(
+            "There is no reviewer {}. There are: {}.",
+            excerpt(typed),
+            names.join(", ")
+        ))),
+    }
+}
+
+fn valid_account(store: &Store, name: &str) -> Result<Option<Account>, Rejection> {
+    let mut accounts = store.accounts()?.valid.into_iter();
+    Ok(accounts.find(|account| is_same_name(&account.name, name)))
+}
+
+pub(super) fn is_same_name(stored: &str, typed: &str) -> bool {
+    stored.to_lowercase() == typed.trim().to_lowercase()
+}
+
+impl Auth<'_> {
+    pub fn add_reviewer(
+        &mut self,
+        by: &Reviewer,
+        name: String,
+        hash: PassphraseHash,
+    ) -> Result<(), Rejection> {
+        let name =
+            Name::try_from(name).map_err(|problem| RejectionCode::Invalid.because(problem))?;
+        if valid_account(self.store, &name)?.is_some() {
+            return Err(RejectionCode::Invalid.because(format!(
+                "There is already a reviewer {name}. Choose another name."
+            )));
+        }
+        let account = Account {
+            name,
+            passphrase_hash: hash.0,
+            factor: None,
+        };
+        Ok(self
+            .store
+            .put_account(&account, self.entry(by, "reviewer_added"))?)
+    }
+
+    /// Gives the name as it was stored.
+    pub fn remove_reviewer(&mut self, by: &Reviewer, typed: &str) -> Result<String, Rejection> {
+        let name = find_name(self.store, typed)?;
+        if self
+            .store
+            .accounts()?
+            .valid
+            .iter()
+            .all(|account| *account.name == name)
+        {
+            return Err(RejectionCode::Invalid.because(format!(
+                "{name} is the last reviewer. Add another one first."
+            )));
+        }
+        self.store
+            .remove_account(&name, self.entry(by, "reviewer_removed"))?;
+        self.state.factors.forget_reviewer(&name);
+        Ok(name)
+    }
+
+    pub fn change_passphrase(
+        &mut self,
+        by: &Reviewer,
+        hash: PassphraseHash,
+    ) -> Result<(), Rejection> {
+        let mut account = self.account_of(by)?;
+        account.passphrase_hash = hash.0;
+        Ok(self
+            .store
+            .put_account(&account, self.entry(by, "reviewer_changed"))?)
+    }
+
+    /// The account behind a login, as it is now.
+    pub(super) fn account_of(&self, reviewer: &Reviewer) -> Result<Account, Rejection> {
+        valid_account(self.store, reviewer.name())?
+            .filter(|account| account.passphrase_hash == reviewer.account.passphrase_hash)
+            .ok_or_else(|| {
+                RejectionCode::LoginFailed
+                    .because("This reviewer was removed or has a new passphrase. Log in again.")
+            })
+    }
+
+    pub(super) fn entry(&self, by: &Reviewer, kind: &str) -> Entry {
+        by.actor().entry(kind, self.clock.now())
+    }
+}

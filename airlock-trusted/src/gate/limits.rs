@@ -1,0 +1,62 @@
+//! Refuses a new request that would take an agent over one of its limits.
+
+use airlock_proto::message::{ErrorCode, Refusal};
+use airlock_proto::reviewer::Phase;
+
+use super::{Gate, Session};
+use crate::actions::Properties;
+
+/// How many file actions of one agent may run at once.
+const MOST_FILE_ACTIONS: usize = 64;
+
+impl Gate {
+    pub(super) fn check_pending_limit(&self, agent: &str) -> Result<(), Refusal> {
+        let limit = self.registry().config.limits.max_pending.0;
+        if self.queue.count(agent, Phase::Deciding) < limit {
+            return Ok(());
+        }
+        Err(ErrorCode::LimitReached.because(format!(
+            "This agent is at its limit of {limit} pending requests. Wait for a decision, or withdraw one with cancel_request."
+        )))
+    }
+
+    /// Checks that one more run may start with no person asked. Those that start no process are counted apart.
+    pub(super) fn check_running_limit(
+        &self,
+        agent: &str,
+        properties: Properties,
+    ) -> Result<(), Refusal> {
+        let file_actions = self
+            .memory
+            .of_agent(agent)
+            .filter(|(id, held)| {
+                !held.properties.starts_process && self.phase(**id) == Phase::Running
+            })
+            .count();
+        let (count, limit, kind) = if properties.starts_process {
+            let commands = self
+                .queue
+                .count(agent, Phase::Running)
+                .saturating_sub(file_actions);
+            (
+                commands,
+                self.registry().config.limits.max_running.0,
+                "commands",
+            )
+        } else {
+            (file_actions, MOST_FILE_ACTIONS, "file actions")
+        };
+        if count < limit {
+            return Ok(());
+        }
+        Err(ErrorCode::LimitReached.because(format!(
+            "This agent is at its limit of {limit} {kind} running. Let one end, then ask again."
+        )))
+    }
+
+    /// Counts one more write against the agent's limits for a minute and for a day.
+    pub(super) fn count_write(&mut self, session: &Session) -> Result<(), Refusal> {
+        let quota = self.quotas.entry(session.agent.to_string()).or_default();
+        quota.admit(&self.settings.registry.config.limits, self.clock.uptime())
+    }
+}

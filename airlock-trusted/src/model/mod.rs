@@ -1,0 +1,22 @@
+//! The formats that are stored or digested, and the values that the gate and the executor hand each other.
+//!
+//! A stored type is never sent to a view, so a view can gain a field without changing a row or a digest.
+//! A field that is added to a stored type needs `#[serde(default)]`, so that older rows still parse.
+
+mod account;
+mod actor;
+mod attempt;
+mod finding;
+mod output;
+mod plan;
+mod prepared;
+mod request;
+
+pub use self::account::{Account, AccountRow, Factor};
+pub use self::actor::Actor;
+pub use self::attempt::{Attempt, LocalEnd, Outcome};
+pub use self::finding::Finding;
+pub use self::output::Output;
+pub use self::plan::{CommandSpec, Plan};
+pub use self::prepared::{ChangeLine, Pinned, Prepared, PushChanges};
+pub use self::request::{Arguments, Facts, RequestRow};

@@ -1,0 +1,107 @@
+//! The plan of a credentialed command, which holds everything that decides what a run does.
+//!
+//! A plan's digest is taken over its JSON, so a new field must be left out while it has its default value.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use airlock_proto::reviewer::ShownPlan;
+use serde::{Deserialize, Serialize};
+
+use crate::home::{self, Home, HomeError};
+
+/// A command without its environment. This part of a plan is stored with the request.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct CommandSpec {
+    pub executable: PathBuf,
+    pub argv: Vec<String>,
+    pub stdin: Option<String>,
+    pub cwd: PathBuf,
+    pub timeout_seconds: u32,
+}
+
+impl From<&CommandSpec> for ShownPlan {
+    fn from(command: &CommandSpec) -> Self {
+        let CommandSpec {
+            executable,
+            argv,
+            stdin,
+            cwd,
+            timeout_seconds,
+        } = command.clone();
+        Self {
+            executable,
+            argv,
+            stdin,
+            cwd,
+            timeout_seconds,
+        }
+    }
+}
+
+/// It has no `Debug`, because the configured environment must not reach a log.
+#[derive(Clone, Serialize)]
+pub struct Plan {
+    #[serde(flatten)]
+    pub command: CommandSpec,
+    /// The whole environment, but for the secrets.
+    pub env: BTreeMap<String, String>,
+    /// Variables that are read from a file at the spawn. The digest covers the paths only.
+    pub secret_files: BTreeMap<String, PathBuf>,
+    /// Files and folders that the command reads its settings from.
+    pub settings: Vec<PathBuf>,
+    /// Whether the output starts with an HTTP status line.
+    pub speaks_http: bool,
+    /// The account that `gh` must be logged in as, and the probe that asks just before the run.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub only_as: Option<Box<(String, Plan)>>,
+    /// The most that each of its processes may allocate.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub memory_bytes: Option<u64>,
+}
+
+impl Plan {
+    /// A command in the private folder, with the environment that every credentialed child gets.
+    pub fn new(home: &Home, executable: &Path, argv: Vec<String>, timeout_seconds: u32) -> Self {
+        let cwd = home.run_dir();
+        let env = [
+            ("PATH", "/usr/bin:/bin"),
+            ("LANG", "C.UTF-8"),
+            ("HOME", &cwd.to_string_lossy()),
+        ]
+        .map(|(name, value)| (name.to_owned(), value.to_owned()));
+        Self {
+            command: CommandSpec {
+                executable: executable.to_owned(),
+                argv,
+                stdin: None,
+                cwd,
+                timeout_seconds,
+            },
+            env: env.into(),
+            secret_files: BTreeMap::new(),
+            settings: Vec::new(),
+            speaks_http: false,
+            only_as: None,
+            memory_bytes: None,
+        }
+    }
+
+    pub fn set_env<'a>(&mut self, variables: impl IntoIterator<Item = (&'a str, &'a str)>) {
+        self.env.extend(
+            variables
+                .into_iter()
+                .map(|(name, value)| (name.to_owned(), value.to_owned())),
+        );
+    }
+
+    /// Checks that no other user, an agent's least of all, can change what this plan would do.
+    pub fn check_files(&self) -> Result<(), HomeError> {
+        let program = &self.command.executable;
+        let folder = program.parent().unwrap_or(program);
+        [program, folder]
+            .into_iter()
+            .chain(self.settings.iter().map(PathBuf::as_path))
+            .try_for_each(home::check_not_shared)
+    }
+}

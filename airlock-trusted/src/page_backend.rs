@@ -1,0 +1,68 @@
+//! Joins the page to the daemon. Neither crate knows the other.
+
+use std::time::Duration;
+
+use airlock_proto::reviewer::{Command, Passphrase, Rejection, Reply};
+use futures_util::future::BoxFuture;
+
+use crate::review::page;
+use crate::server::{PageEntrance, PageSetup, ReviewerSession, Watch};
+
+pub fn serve_page(setup: PageSetup) {
+    let backend = Box::new(Backend(setup.entrance));
+    page::serve(
+        setup.listeners,
+        setup.port,
+        setup.origin,
+        backend,
+        setup.stop,
+    );
+}
+
+struct Backend(PageEntrance);
+
+impl page::Backend for Backend {
+    fn log_in<'a>(
+        &'a self,
+        name: Option<&'a str>,
+        passphrase: Passphrase,
+        code: String,
+    ) -> BoxFuture<'a, Result<Box<dyn page::Session>, Rejection>> {
+        Box::pin(async move {
+            let session = self.0.log_in(name, passphrase, code).await?;
+            Ok(Box::new(Session(session)) as Box<dyn page::Session>)
+        })
+    }
+}
+
+struct Session(ReviewerSession);
+
+impl page::Session for Session {
+    fn reviewer(&self) -> &str {
+        self.0.reviewer()
+    }
+
+    fn lasts(&self) -> Duration {
+        self.0.lasts().unwrap_or_default()
+    }
+
+    fn check(&self) -> Result<(), Rejection> {
+        self.0.check()
+    }
+
+    fn perform(&self, command: Command) -> BoxFuture<'_, Result<Reply, Rejection>> {
+        Box::pin(self.0.perform(command))
+    }
+
+    fn watch(&self) -> Box<dyn page::Changes> {
+        Box::new(Changes(self.0.watch()))
+    }
+}
+
+struct Changes(Watch);
+
+impl page::Changes for Changes {
+    fn next(&mut self) -> BoxFuture<'_, ()> {
+        Box::pin(self.0.changed())
+    }
+}

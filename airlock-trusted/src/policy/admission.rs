@@ -1,0 +1,85 @@
+//! Checks whether an agent may ask for something at all. The gate and `explain` both ask here.
+
+use airlock_proto::message::{ErrorCode, Refusal};
+use airlock_proto::text::excerpt;
+use serde_json::{Map, Value};
+
+use super::{Ruling, Settings};
+use crate::actions::local::Place;
+use crate::actions::{Action, Description, Options, Preparation, Validated, invalid, listing};
+use crate::config::Effect;
+use crate::model::Arguments;
+
+/// A call that is valid, and that its agent may make.
+pub struct Admitted<'a> {
+    pub action: &'a Action,
+    pub arguments: Arguments,
+    pub options: Options,
+    pub description: Description,
+    pub ruling: Ruling,
+}
+
+impl Settings {
+    pub fn admit(
+        &self,
+        agent: &str,
+        action: &str,
+        sent: &Map<String, Value>,
+    ) -> Result<Admitted<'_>, Refusal> {
+        let action = self.held_action(agent, action)?;
+        let Validated {
+            mut arguments,
+            options,
+        } = action.read(sent, &self.registry).map_err(invalid)?;
+        let place = self.registry.place(agent);
+        action.check_new_path(sent).map_err(invalid)?;
+        action
+            .anchor_paths(&mut arguments, &place)
+            .map_err(invalid)?;
+        let description = action.describe(&arguments, &place).map_err(invalid)?;
+        if let Some(repo) = self.policy.foreign_repo(agent, action, &arguments) {
+            let listed = self
+                .registry
+                .agent(agent)
+                .into_iter()
+                .flat_map(|agent| agent.repos.iter().flatten());
+            let listed: Vec<&str> = listed.map(|repo| repo.get_ref().as_str()).collect();
+            return Err(ErrorCode::NotPermitted.because(format!(
+                "This agent may not act on {repo}. Its repositories are: {}. If it has to be this one, tell the user.",
+                listing(&listed)
+            )));
+        }
+        let ruling = self.policy.judge(agent, action, &arguments);
+        Ok(Admitted {
+            action,
+            arguments,
+            options,
+            description,
+            ruling,
+        })
+    }
+
+    /// An action that doesn't exist and one that isn't held get the same answer.
+    fn held_action(&self, agent: &str, name: &str) -> Result<&Action, Refusal> {
+        let registry = &self.registry;
+        registry.action(name).filter(|action| registry.is_held(agent, action)).ok_or_else(|| {
+            ErrorCode::NotPermitted.because(format!(
+                "This agent has no action {}. It may ask for: {}. If none of that fits, tell the user.",
+                excerpt(name),
+                listing(&registry.names_held_by(agent))
+            ))
+        })
+    }
+}
+
+impl Admitted<'_> {
+    /// What has to be looked up before this becomes a request.
+    pub fn preparation(&self, place: &Place<'_>) -> Result<Option<Preparation>, String> {
+        match self.ruling.effect {
+            Effect::Deny => Ok(None),
+            effect => self
+                .action
+                .preparation(&self.arguments, place, effect == Effect::Review),
+        }
+    }
+}

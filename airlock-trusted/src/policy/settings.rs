@@ -1,0 +1,51 @@
+//! Everything that the owner has configured: the actions and the rules over them.
+
+use std::sync::Arc;
+
+use airlock_proto::digest::Digest;
+use airlock_proto::ledger::Entry;
+use serde_json::json;
+
+use super::Policy;
+use crate::actions::Registry;
+use crate::config::{ConfigError, SourceFile};
+use crate::home::Home;
+
+/// It never changes. A reload replaces it whole.
+pub struct Settings {
+    pub registry: Arc<Registry>,
+    pub policy: Policy,
+    config_digest: Digest,
+}
+
+impl Settings {
+    pub fn load(home: &Home) -> Result<Self, ConfigError> {
+        Self::from_source(home, &SourceFile::read(&home.config())?)
+    }
+
+    pub fn from_source(home: &Home, source: &SourceFile) -> Result<Self, ConfigError> {
+        let registry = Registry::from_source(home, source)?;
+        let policy = Policy::compile(&registry.config, registry.actions_by_name(), source)?;
+        Ok(Self {
+            registry: Arc::new(registry),
+            policy,
+            config_digest: source.digest(),
+        })
+    }
+
+    /// Adds what an auditor needs to know of these settings to a ledger entry. The environment stays out.
+    pub fn describe_in(&self, entry: Entry) -> Entry {
+        let config = &self.registry.config;
+        let mut rules = Vec::new();
+        for (rule, label) in config.rules.iter().zip(self.policy.labels()) {
+            let mut rule = json!(rule);
+            rule["rule"] = label.into();
+            rules.push(rule);
+        }
+        entry
+            .with("config_digest", self.config_digest)
+            .with("agents", &config.agents)
+            .with("rules", rules)
+            .with("action_files", self.registry.action_files())
+    }
+}

@@ -1,0 +1,37 @@
+//! All that the page can ask of the daemon.
+
+use std::time::Duration;
+
+use airlock_proto::reviewer::{Command, Passphrase, Rejection, Reply};
+use futures_util::future::BoxFuture;
+
+pub trait Backend: Send + Sync {
+    /// The name may be left out if there is only one reviewer.
+    fn log_in<'a>(
+        &'a self,
+        name: Option<&'a str>,
+        passphrase: Passphrase,
+        code: String,
+    ) -> BoxFuture<'a, Result<Box<dyn Session>, Rejection>>;
+}
+
+/// One login. The daemon decides what it may do, and dropping it logs out.
+pub trait Session: Send + Sync {
+    fn reviewer(&self) -> &str;
+
+    /// How long the login lasts from its start.
+    fn lasts(&self) -> Duration;
+
+    /// Checks that the login has not ended.
+    fn check(&self) -> Result<(), Rejection>;
+
+    fn perform(&self, command: Command) -> BoxFuture<'_, Result<Reply, Rejection>>;
+
+    fn watch(&self) -> Box<dyn Changes>;
+}
+
+/// The reviewer counts as online until this is dropped.
+pub trait Changes: Send {
+    /// Waits until something that the page shows may have changed.
+    fn next(&mut self) -> BoxFuture<'_, ()>;
+}

@@ -1,0 +1,93 @@
+//! Puts new settings in force. All that can fail is done first, so that a failure changes nothing.
+
+use std::sync::Arc;
+
+use super::agent_socket::AgentSocket;
+use super::socket_file::BoundSocket;
+use super::{AgentFolder, Daemon, StartError, lock};
+use crate::actions::Registry;
+use crate::gate::Change;
+use crate::policy::Settings;
+
+/// What one agent gets once every agent is ready.
+struct StagedAgent {
+    socket: Arc<AgentSocket>,
+    /// This is there if the agent had no socket file. It is dropped before its folder.
+    bound: Option<BoundSocket>,
+    folder: AgentFolder,
+}
+
+impl Daemon {
+    /// Reads the files again. If they are wrong, the old configuration stays in force.
+    pub(super) fn reload(self: &Arc<Self>) -> Result<(), StartError> {
+        let reloaded = self.load_and_apply();
+        match &reloaded {
+            Ok(()) => tracing::info!("reloaded the configuration"),
+            Err(error) => tracing::error!(
+                "the configuration was not reloaded, and the old one stays in force: {error}"
+            ),
+        }
+        lock(&self.health).reload_error = reloaded.as_ref().err().map(ToString::to_string);
+        self.announce(Change::Setup);
+        reloaded
+    }
+
+    fn load_and_apply(self: &Arc<Self>) -> Result<(), StartError> {
+        let _turn = lock(&self.reloading);
+        self.open_reviewer_socket()?;
+        let settings = Arc::new(Settings::load(&self.registry().home)?);
+        self.listen_for(&settings.registry, || {
+            self.gate(|gate| {
+                *lock(&self.settings) = settings.clone();
+                gate.reload(settings.clone());
+            });
+        })
+    }
+
+    /// Makes the agents' folders and sockets, and the page, what the registry says.
+    /// `when_certain` is called once nothing can fail any more, before any new socket accepts.
+    pub(super) fn listen_for(
+        self: &Arc<Self>,
+        registry: &Registry,
+        when_certain: impl FnOnce(),
+    ) -> Result<(), StartError> {
+        let web = registry.config.web.as_ref();
+        let page_address = web.map(|web| self.reserve_page_address(web)).transpose()?;
+        let mut staged = Vec::new();
+        for agent in registry.agent_names() {
+            staged.push(self.stage_agent(registry, agent)?);
+        }
+        let mut sockets = Vec::new();
+        for agent in staged {
+            agent.folder.commit()?;
+            sockets.push((agent.socket, agent.bound));
+        }
+
+        when_certain();
+        let mut open = lock(&self.agent_sockets);
+        for (_, socket) in open.extract_if(.., |agent, _| registry.agent(agent).is_none()) {
+            socket.close();
+        }
+        for (socket, bound) in sockets {
+            if let Some(bound) = bound {
+                socket.accept_on(bound, self);
+            }
+            open.insert(socket.agent().to_owned(), socket);
+        }
+        drop(open);
+        self.serve_page_at(page_address);
+        Ok(())
+    }
+
+    fn stage_agent(&self, registry: &Registry, agent: &str) -> Result<StagedAgent, StartError> {
+        let folder = AgentFolder::draft(registry, agent, &self.public_key_pem)?;
+        let existing = lock(&self.agent_sockets).get(agent).cloned();
+        let socket = existing.unwrap_or_else(|| Arc::new(AgentSocket::new(&registry.home, agent)));
+        let bound = socket.bind_if_missing()?;
+        Ok(StagedAgent {
+            socket,
+            bound,
+            folder,
+        })
+    }
+}

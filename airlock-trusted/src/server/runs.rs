@@ -1,0 +1,70 @@
+//! Starts what the gate has permitted, and does the other work that the gate leaves to the server.
+
+use std::sync::Arc;
+
+use tokio::sync::OwnedRwLockReadGuard;
+
+use super::{Daemon, Sockets};
+use crate::exec::{Ended, push};
+use crate::gate::{Change, Event};
+use crate::store::Permit;
+
+/// A stop waits until every share is dropped.
+pub(super) type RunShare = OwnedRwLockReadGuard<()>;
+
+impl Daemon {
+    /// This is taken before a decision to run. A daemon that is stopping gives none.
+    pub(super) fn share_of_runs(&self) -> Option<RunShare> {
+        let share = self.runs.clone().try_read_owned().ok()?;
+        (!self.closing.is_cancelled()).then_some(share)
+    }
+
+    /// Runs an approved plan and records how it ended, whatever becomes of the caller's connection.
+    pub(super) fn execute(self: &Arc<Self>, permit: Permit, share: RunShare) {
+        let daemon = self.clone();
+        tokio::spawn(async move {
+            let id = permit.request();
+            let stop = daemon.gate(|gate| gate.stop_signal(id));
+            match daemon.executor.run(permit, &daemon.stop_runs, stop).await {
+                Ended::Locally(output) => daemon.gate(|gate| gate.finish_with_output(id, output)),
+                Ended::Credentialed(outcome) => {
+                    daemon.gate(|gate| gate.finish(id, outcome));
+                    drop(share);
+                    daemon.verify_first(id);
+                    daemon.recheck_gh_login_after(outcome);
+                }
+            }
+        });
+    }
+
+    /// Wakes the gate when a write is due, and handles its events. With nothing open, this sets no timer.
+    pub(super) async fn follow_gate(self: Arc<Self>) {
+        let mut changes = self.subscribe();
+        loop {
+            let changed = changes.next(|change| !matches!(change, Change::ReviewersOnline));
+            let (due, events) = self.gate(|gate| (gate.next_due(), gate.take_events()));
+            for event in events {
+                self.handle(event);
+            }
+            match due {
+                Some(wait) => drop(tokio::time::timeout(wait, changed).await),
+                None => changed.await,
+            }
+        }
+    }
+
+    fn handle(self: &Arc<Self>, event: Event) {
+        match event {
+            Event::Notify(_) if matches!(self.sockets, Sockets::ReviewersOnly) => {}
+            Event::Notify(news) => self.notify(&news),
+            Event::ReleaseFiles {
+                agent,
+                prepared,
+                was_executed,
+            } => {
+                let home = self.registry().home.clone();
+                tokio::spawn(push::release(home, agent, prepared, was_executed));
+            }
+        }
+    }
+}

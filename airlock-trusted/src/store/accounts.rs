@@ -1,0 +1,191 @@
+//! Reviewers' accounts. Each change is one transaction with its ledger entry, and a row counts only while it is
+//! the one that the last such entry wrote.
+
+use std::collections::BTreeMap;
+
+use airlock_proto::ledger::Entry;
+use rusqlite::{Connection, Row};
+use serde::Deserialize;
+
+use super::row_check::text_in;
+use super::{DeviceKey, RowFault, Store, StoreError, ledger};
+use crate::model::{Account, AccountRow};
+
+const REMOVED: &str = "reviewer_removed";
+
+/// What the ledger says of each name that has ever had an account.
+pub(super) struct AccountHistory(BTreeMap<String, LastChange>);
+
+#[derive(Clone, Copy)]
+struct LastChange {
+    seq: u64,
+    is_removal: bool,
+    /// Whether a row without a revision, as the first release wrote them, is known to be out of date.
+    needs_revision: bool,
+}
+
+/// The fields that matter here, of any entry that belongs to no request.
+#[derive(Deserialize)]
+struct AccountEntry {
+    seq: u64,
+    kind: String,
+    name: String,
+    #[serde(default)]
+    voids_earlier_rows: bool,
+}
+
+#[derive(Default)]
+pub struct Accounts {
+    pub valid: Vec<Account>,
+    /// The names whose rows can't be used, or were deleted.
+    pub faulty: Vec<(String, RowFault)>,
+}
+
+impl AccountHistory {
+    /// Reads the payloads and not the `kind` column, since the check of the ledger covers only them.
+    pub fn read(db: &Connection) -> Result<Self, StoreError> {
+        let mut history = Self(BTreeMap::new());
+        let mut statement =
+            db.prepare("SELECT payload FROM ledger WHERE request_id IS NULL ORDER BY seq")?;
+        let mut rows = statement.query([])?;
+        while let Some(row) = rows.next()? {
+            let payload = row.get_ref(0)?.as_bytes().unwrap_or_default();
+            if let Ok(entry) = serde_json::from_slice::<AccountEntry>(payload)
+                && (entry.kind.starts_with("reviewer_") || entry.kind.starts_with("factor_"))
+            {
+                history.note(entry);
+            }
+        }
+        Ok(history)
+    }
+
+    fn note(&mut self, entry: AccountEntry) {
+        let needed_revision = self
+            .0
+            .get(&entry.name)
+            .is_some_and(|last| last.needs_revision);
+        let change = LastChange {
+            seq: entry.seq,
+            is_removal: entry.kind == REMOVED,
+            needs_revision: needed_revision || entry.voids_earlier_rows,
+        };
+        self.0.insert(entry.name, change);
+    }
+
+    pub fn check_rows(&self, db: &Connection, key: &DeviceKey) -> Result<Accounts, StoreError> {
+        let mut accounts = Accounts::default();
+        let mut missing = self.0.clone();
+        missing.retain(|_, last| !last.is_removal);
+        let mut statement =
+            db.prepare_cached("SELECT name, record, seal FROM reviewers ORDER BY name")?;
+        let mut rows = statement.query([])?;
+        while let Some(row) = rows.next()? {
+            let name = text_in(row, 0).unwrap_or_default();
+            missing.remove(name);
+            match self.checked_row(row, key) {
+                Ok(stored) => accounts.valid.push(stored.account),
+                Err(fault) => accounts.faulty.push((name.to_owned(), fault)),
+            }
+        }
+        accounts
+            .faulty
+            .extend(missing.into_keys().map(|name| (name, RowFault::Tampered)));
+        Ok(accounts)
+    }
+
+    fn checked_row(&self, row: &Row<'_>, key: &DeviceKey) -> Result<AccountRow, RowFault> {
+        let name = text_in(row, 0)?;
+        let stored: AccountRow = key.unseal(text_in(row, 1)?, text_in(row, 2)?)?;
+        let is_current = self.0.get(name).is_some_and(|last| match stored.revision {
+            Some(revision) => revision == last.seq,
+            None => !last.is_removal && !last.needs_revision,
+        });
+        if is_current && *stored.account.name == *name {
+            Ok(stored)
+        } else {
+            Err(RowFault::Tampered)
+        }
+    }
+}
+
+impl Store {
+    pub fn accounts(&self) -> Result<Accounts, StoreError> {
+        self.account_history.check_rows(&self.db, &self.key)
+    }
+
+    /// Whether the ledger knows of any reviewer, whatever became of their row.
+    pub fn has_had_reviewer(&self) -> bool {
+        !self.account_history.0.is_empty()
+    }
+
+    pub fn put_account(&mut self, account: &Account, entry: Entry) -> Result<(), StoreError> {
+        self.change_account(&account.name, entry, |db, key, seq| {
+            let row = AccountRow {
+                account: account.clone(),
+                revision: Some(seq),
+            };
+            let (json, seal) = key.seal(&row)?;
+            db.execute(
+                "REPLACE INTO reviewers (name, seal, record) VALUES (?, ?, ?)",
+                [&*account.name, &seal, &json],
+            )?;
+            Ok(())
+        })
+    }
+
+    pub fn remove_account(&mut self, name: &str, entry: Entry) -> Result<(), StoreError> {
+        self.change_account(name, entry, |db, _, _| {
+            db.execute("DELETE FROM reviewers WHERE name = ?", [name])?;
+            Ok(())
+        })
+    }
+
+    /// Commits the entry together with `change_row`, which is given the entry's `seq`.
+    fn change_account(
+        &mut self,
+        name: &str,
+        entry: Entry,
+        change_row: impl FnOnce(&Connection, &DeviceKey, u64) -> Result<(), StoreError>,
+    ) -> Result<(), StoreError> {
+        let voids_earlier_rows = self.may_have_had_row_without_revision(name);
+        let kind = entry.kind.clone();
+        let entry = entry
+            .with("name", name)
+            .with("voids_earlier_rows", voids_earlier_rows.then_some(true));
+        let seq = self.write(|db, key| {
+            let seq = ledger::append(db, key, entry)?.seq;
+            change_row(db, key, seq)?;
+            Ok(seq)
+        })?;
+        self.account_history.note(AccountEntry {
+            seq,
+            kind,
+            name: name.to_owned(),
+            voids_earlier_rows,
+        });
+        Ok(())
+    }
+
+    /// Only the ledger can show that such a row is out of date, so the entry that replaces it must say so.
+    fn may_have_had_row_without_revision(&self, name: &str) -> bool {
+        if self
+            .account_history
+            .0
+            .get(name)
+            .is_none_or(|last| last.needs_revision)
+        {
+            return false;
+        }
+        let sql = "SELECT name, record, seal FROM reviewers WHERE name = ?";
+        let row = self.db.query_row(sql, [name], |row| {
+            Ok(self.account_history.checked_row(row, &self.key))
+        });
+        !matches!(
+            row,
+            Ok(Ok(AccountRow {
+                revision: Some(_),
+                ..
+            }))
+        )
+    }
+}

@@ -1,0 +1,190 @@
+//! Every change that a request can go through. Each writes its ledger entry, and an illegal one is refused.
+
+use airlock_proto::ledger::{Entry, Source};
+use airlock_proto::local::ResultCode;
+use airlock_proto::request::State;
+use airlock_proto::reviewer::{AttemptCode, AttemptStatus, Phase};
+use jiff::Timestamp;
+
+use super::{Record, StoreError};
+use crate::actions::AnyPlan;
+use crate::model::{Actor, Attempt, Finding, LocalEnd, Outcome};
+
+impl Record {
+    /// Ends a request that is not running, in a state that claims no success of Airlock's.
+    pub fn end(
+        &mut self,
+        state: State,
+        by: &Actor,
+        note: Option<String>,
+        at: Timestamp,
+    ) -> Result<(), StoreError> {
+        let is_legal = match state {
+            State::Denied | State::Expired | State::Cancelled => self.phase() == Phase::Deciding,
+            State::Closed | State::ManuallyExecuted => self.phase() == Phase::Attention,
+            State::Pending | State::Approved | State::Executed => false,
+        };
+        self.require(is_legal, state.as_str())?;
+        self.row.state = state;
+        self.log(by.entry(state.as_str(), at).with("note", &note));
+        self.row.note = note;
+        self.row.ended_by = Some(by.source);
+        Ok(())
+    }
+
+    /// Makes an identical request get this one's denial back for a while.
+    pub fn hold_denial(&mut self, until: Timestamp) {
+        self.row.denial_holds_until = Some(until);
+    }
+
+    pub fn lift_denial(&mut self, by: &Actor, at: Timestamp) {
+        self.row.denial_holds_until = None;
+        self.log(by.entry("denial_lifted", at));
+    }
+
+    /// Records a decision that didn't count.
+    pub fn log_refused_binding(&mut self, by: &Actor, cause: &str, at: Timestamp) {
+        self.log(by.entry("binding_refused", at).with("cause", cause));
+    }
+
+    /// Records a verdict, which changes no state. A number that was once found stays known.
+    pub fn add_finding(&mut self, mut finding: Finding, by: &Actor, at: Timestamp) {
+        let entry = by
+            .entry("verification", at)
+            .with("attempt", self.attempts().len())
+            .with("verdict", finding.verdict)
+            .with("reference", finding.reference);
+        self.log(entry);
+        if let Some(earlier) = self.finding() {
+            finding.reference = finding.reference.or(earlier.reference);
+            finding.found = finding.found.or(earlier.found);
+        }
+        self.row.finding = Some(finding);
+    }
+
+    /// Only [`super::Store::authorise`] does this, and it commits the change before anything runs.
+    pub(super) fn begin_attempt(
+        &mut self,
+        plan: &AnyPlan,
+        by: &Actor,
+        checked: bool,
+        at: Timestamp,
+    ) -> Result<(), StoreError> {
+        self.require(self.phase().awaits_reviewer(), State::Approved.as_str())?;
+        self.row.state = State::Approved;
+        self.row.finding = None;
+        self.row.attempted_at = Some(at);
+        self.row.plan_digest = Some(plan.digest());
+        self.row.attempts.push(Attempt {
+            status: AttemptStatus::Running,
+            code: None,
+            http_status: None,
+            started_at: at,
+        });
+        self.log(
+            by.entry(State::Approved.as_str(), at)
+                .with("checked", checked.then_some(true)),
+        );
+        if let Some(plan) = plan.credentialed() {
+            let command = &plan.command;
+            let entry = self
+                .attempt_entry(by.source, at)
+                .with("executable", &command.executable)
+                .with("argv", &command.argv)
+                .with("stdin", &command.stdin);
+            self.log(entry);
+            self.row.last_command = Some(command.clone());
+        }
+        Ok(())
+    }
+
+    /// Records how the running attempt ended. The request is `executed` only if the outcome has no code.
+    pub fn end_attempt(
+        &mut self,
+        outcome: Outcome,
+        source: Source,
+        at: Timestamp,
+    ) -> Result<(), StoreError> {
+        self.require(
+            self.phase() == Phase::Running && !self.ends_with_session(),
+            "the end of an attempt",
+        )?;
+        self.set_outcome(outcome);
+        self.row.attempted_at = Some(at);
+        self.log(self.attempt_entry(source, at));
+        if outcome.code.is_none() {
+            self.row.state = State::Executed;
+            self.log(Actor::from(source).entry(State::Executed.as_str(), at));
+        }
+        Ok(())
+    }
+
+    /// Ends a request that is never attempted again. It is `executed` only if it ran and has no code.
+    pub fn end_with_result(&mut self, end: LocalEnd, at: Timestamp) -> Result<(), StoreError> {
+        let is_running = self.phase() == Phase::Running;
+        let state = match end.code {
+            None if is_running => State::Executed,
+            Some(ResultCode::Cancelled) if !is_running => State::Cancelled,
+            _ => State::Closed,
+        };
+        self.require(
+            self.ends_with_session() && !self.state().is_final(),
+            state.as_str(),
+        )?;
+        if is_running {
+            self.set_outcome(Outcome {
+                code: end.code.map(AttemptCode::from),
+                http_status: None,
+            });
+        }
+        self.row.state = state;
+        self.row.result_code = end.code;
+        self.row.ended_by = Some(end.source);
+        let (digest, bytes) = end.output.unzip();
+        let receipt = Actor::from(end.source)
+            .entry(state.as_str(), at)
+            .with("code", end.code)
+            .with("output_digest", digest)
+            .with("output_bytes", bytes);
+        self.log(receipt);
+        Ok(())
+    }
+
+    fn require(&self, is_legal: bool, to: &'static str) -> Result<(), StoreError> {
+        if is_legal {
+            return Ok(());
+        }
+        let from = match self.phase() {
+            Phase::Running | Phase::Attention => self.phase().as_str(),
+            Phase::Deciding | Phase::Final => self.state().as_str(),
+        };
+        Err(StoreError::IllegalTransition {
+            id: self.id(),
+            from,
+            to,
+        })
+    }
+
+    fn set_outcome(&mut self, outcome: Outcome) {
+        if let Some(attempt) = self.row.attempts.last_mut() {
+            attempt.status = outcome
+                .code
+                .map_or(AttemptStatus::Succeeded, AttemptCode::status);
+            attempt.code = outcome.code;
+            attempt.http_status = outcome.http_status;
+        }
+    }
+
+    fn attempt_entry(&self, source: Source, at: Timestamp) -> Entry {
+        let attempt = self.attempts().last();
+        Actor::from(source)
+            .entry("attempt", at)
+            .with("attempt", self.attempts().len())
+            .with("status", attempt.map(|attempt| attempt.status))
+            .with("code", attempt.and_then(|attempt| attempt.code))
+            .with(
+                "http_status",
+                attempt.and_then(|attempt| attempt.http_status),
+            )
+    }
+}

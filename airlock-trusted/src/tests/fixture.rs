@@ -1,0 +1,187 @@
+//! A scratch home, and the daemon's core on clocks that the test moves.
+
+use std::fs;
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use airlock_proto::reviewer::{BypassScope, BypassTerms, Rejection};
+use jiff::{SignedDuration, Timestamp};
+use serde_json::{Value, json};
+use tempfile::TempDir;
+use totp_rs::Totp;
+
+use crate::admin::{self, PassphraseHash};
+use crate::auth::{Entrance, Reviewer};
+use crate::config::Name;
+use crate::gate::{Asked, Created, Gate, Intake, Session};
+use crate::home::{self, Home};
+use crate::os::Clock;
+use crate::policy::Settings;
+use crate::server::Core;
+use crate::store::{Permit, Store};
+
+pub const ADD: &str = "github.add_collaborator";
+const REVIEWER: &str = "owner";
+const PASSPHRASE: &str = "correct horse";
+
+pub fn collaborator(user: &str) -> Value {
+    json!({"repo": "acme/app", "user": user, "reason": "They joined the team."})
+}
+
+/// Terms that let the agent add any collaborator for as long as a bypass can last.
+pub fn bypass_for_adding() -> BypassTerms {
+    let scope = BypassScope::Stated {
+        agent: "default".to_owned(),
+        action: ADD.to_owned(),
+        args: Vec::new(),
+    };
+    BypassTerms {
+        scope,
+        seconds: 600,
+        uses: 10,
+    }
+}
+
+/// A home with one reviewer, and the agent `default` with a workspace.
+pub struct Scratch {
+    pub home: Home,
+    folder: TempDir,
+}
+
+impl Scratch {
+    pub fn new() -> Self {
+        let folder = tempfile::tempdir().unwrap();
+        fs::create_dir(folder.path().join("workspace")).unwrap();
+        let home = Home::new(folder.path().canonicalize().unwrap().join("home"));
+        home::create_dir(home.root(), 0o700).unwrap();
+        let scratch = Self { home, folder };
+        scratch.configure("");
+        let name = Name::try_from(REVIEWER.to_owned()).unwrap();
+        admin::init(
+            &scratch.home,
+            name,
+            PassphraseHash::new(PASSPHRASE).unwrap(),
+            None,
+        )
+        .unwrap();
+        scratch
+    }
+
+    /// Writes the configuration, with these tables after the agent's.
+    pub fn configure(&self, tables: &str) {
+        let workspace = self.folder.path().join("workspace");
+        let text = format!(
+            "[agents.default]\nworkspace = '{}'\nactions = ['{ADD}', 'fs.read_file', 'screen.*', 'clipboard.read']\n{tables}",
+            workspace.display()
+        );
+        home::write_file(&self.home.config(), text.as_bytes(), 0o600).unwrap();
+    }
+
+    pub fn settings(&self) -> Arc<Settings> {
+        Arc::new(Settings::load(&self.home).unwrap())
+    }
+
+    pub fn store(&self) -> Store {
+        Store::open(&self.home, self.home.lock().unwrap()).unwrap()
+    }
+}
+
+/// The wall clock and the uptime.
+#[derive(Clone)]
+struct TestClock(Arc<Mutex<(Timestamp, Duration)>>);
+
+impl Clock for TestClock {
+    fn now(&self) -> Timestamp {
+        self.0.lock().unwrap().0
+    }
+
+    fn uptime(&self) -> Duration {
+        self.0.lock().unwrap().1
+    }
+}
+
+pub struct InProcess {
+    pub core: Core,
+    clock: TestClock,
+}
+
+impl InProcess {
+    pub fn open(scratch: &Scratch) -> Self {
+        let start = (Timestamp::now(), Duration::from_secs(1000));
+        Self::open_at(scratch, TestClock(Arc::new(Mutex::new(start))))
+    }
+
+    /// Forgets all that was in memory. The clocks go on.
+    pub fn restart(self, scratch: &Scratch) -> Self {
+        drop(self.core);
+        Self::open_at(scratch, self.clock)
+    }
+
+    fn open_at(scratch: &Scratch, clock: TestClock) -> Self {
+        let gate =
+            Gate::open(scratch.store(), scratch.settings(), Box::new(clock.clone())).unwrap();
+        Self {
+            core: Core::new(gate),
+            clock,
+        }
+    }
+
+    pub fn second(&self) -> u64 {
+        self.clock.now().as_second().unsigned_abs()
+    }
+
+    pub fn pass(&mut self, seconds: u32) {
+        self.clock.0.lock().unwrap().1 += Duration::from_secs(seconds.into());
+        self.move_wall_clock(seconds.into());
+    }
+
+    pub fn move_wall_clock(&mut self, seconds: i64) {
+        self.clock.0.lock().unwrap().0 += SignedDuration::from_secs(seconds);
+        self.core.gate.catch_up();
+    }
+
+    pub fn log_in(&mut self, entrance: &Entrance) -> Result<Reviewer, Rejection> {
+        let mut auth = self.core.auth();
+        let claim = auth
+            .begin_login(Some(REVIEWER), entrance)?
+            .check(PASSPHRASE);
+        auth.finish_login(claim, entrance)
+    }
+
+    pub fn enrol(&mut self, reviewer: &Reviewer) -> Authenticator {
+        let enrolment = self.core.begin_enrolment(reviewer, None).unwrap();
+        let app = Authenticator(Totp::from_url(&*enrolment.uri).unwrap());
+        let code = app.code_at(self.second());
+        self.core.finish_enrolment(reviewer, &code).unwrap();
+        app
+    }
+
+    /// Asks as the agent `default`. There is a permit if nobody has to be asked.
+    #[track_caller]
+    pub fn create(&mut self, action: &str, arguments: Value) -> (Created, Option<Permit>) {
+        let session = Session {
+            agent: "default".into(),
+            uid: 0,
+            id: "session".to_owned(),
+        };
+        let asked = Asked {
+            message: (1, 1),
+            action: action.to_owned(),
+            sent: arguments.as_object().unwrap().clone(),
+            can_wait: true,
+        };
+        match self.core.gate.create(&session, &asked, None).unwrap() {
+            Intake::Taken(created, permit) => (created, permit),
+            Intake::Prepare(_) => panic!("{action} needs a probe"),
+        }
+    }
+}
+
+/// A reviewer's authenticator app.
+pub struct Authenticator(Totp);
+
+impl Authenticator {
+    pub fn code_at(&self, second: u64) -> String {
+        self.0.generate(second).to_string()
+    }
+}

@@ -1,0 +1,407 @@
+//! The lifecycle as the manual describes it, with no store, signature or digest.
+
+use std::collections::BTreeSet;
+
+use airlock_proto::request::{State, Verdict};
+use airlock_proto::reviewer::{AttemptCode, Phase};
+
+use super::steps::{Decision, Rule, Setup, Step, Task};
+
+/// The less common turns, each of which some story must take.
+pub const TURNS: &[&str] = &[
+    "asked twice",
+    "denial held",
+    "repeat to a person",
+    "bypassed",
+    "allowed",
+    "denied late",
+    "foreign binding",
+    "other subject",
+    "not ready",
+    "other plan",
+    "needs a check",
+    "retried",
+    "fifth attempt",
+    "closed at its deadline",
+    "interrupted",
+];
+
+/// What a step gives its caller.
+#[derive(Debug, PartialEq)]
+pub enum Effect {
+    Done,
+    Refused,
+    Request(usize),
+    /// A permit for this request.
+    Run(usize),
+}
+
+#[derive(Default)]
+pub struct Model {
+    now: u32,
+    session: u32,
+    setup: Setup,
+    requests: Vec<Request>,
+    bindings: Vec<Binding>,
+    /// The end and the uses left of each.
+    bypasses: Vec<(u32, u32)>,
+    turns: BTreeSet<&'static str>,
+}
+
+struct Request {
+    task: Task,
+    /// Of a local action.
+    session: Option<u32>,
+    receipts: Vec<State>,
+    phase: Phase,
+    deadline: u32,
+    attempts: usize,
+    in_doubt: bool,
+    attempted_at: Option<u32>,
+    denied_at: Option<u32>,
+}
+
+#[derive(Clone, Copy)]
+struct Binding {
+    view: usize,
+    request: usize,
+    attempts: usize,
+    plan: Option<bool>,
+    ready: bool,
+    usable: bool,
+}
+
+impl Request {
+    fn end(&mut self, state: State) {
+        self.receipts.push(state);
+        self.phase = Phase::Final;
+    }
+}
+
+impl Model {
+    /// Finds what a step's numbers stand for, if anything.
+    pub fn aim(&self, step: Step) -> Option<Step> {
+        let among = |back: usize, is_wanted: fn(Phase) -> bool| {
+            let wanted: Vec<_> = (0..self.requests.len())
+                .rev()
+                .filter(|n| is_wanted(self.requests[*n].phase))
+                .collect();
+            wanted.get(back.checked_rem(wanted.len())?).copied()
+        };
+        Some(match step {
+            Step::Open { view, request } => Step::Open {
+                view,
+                request: among(request, Phase::awaits_reviewer)?,
+            },
+            Step::Finish { request, code } => Step::Finish {
+                request: among(request, |phase| phase == Phase::Running)?,
+                code,
+            },
+            Step::Cancel { request } => Step::Cancel {
+                request: among(request, |_| true)?,
+            },
+            Step::Decide {
+                decision,
+                binding,
+                view,
+                request,
+            } => {
+                let binding = self.bindings.len().checked_sub(binding + 1)?;
+                let own = self.bindings[binding];
+                let request = request
+                    .and_then(|back| among(back, |_| true))
+                    .or(Some(own.request));
+                Step::Decide {
+                    decision,
+                    binding,
+                    view: view.or(Some(own.view)),
+                    request,
+                }
+            }
+            other => other,
+        })
+    }
+
+    pub fn take(&mut self, step: Step) -> Effect {
+        let effect = self.apply(step);
+        for request in &mut self.requests {
+            match request.phase {
+                Phase::Deciding if request.deadline <= self.now => request.end(State::Expired),
+                Phase::Attention if request.deadline <= self.now || request.attempts == 5 => {
+                    self.turns.insert(if request.attempts == 5 {
+                        "fifth attempt"
+                    } else {
+                        "closed at its deadline"
+                    });
+                    request.end(State::Closed);
+                }
+                _ => {}
+            }
+        }
+        effect
+    }
+
+    pub fn standing(&self) -> Vec<(State, Phase)> {
+        self.requests
+            .iter()
+            .map(|request| (*request.receipts.last().unwrap(), request.phase))
+            .collect()
+    }
+
+    pub fn receipts(&self) -> Vec<Vec<State>> {
+        self.requests
+            .iter()
+            .map(|request| request.receipts.clone())
+            .collect()
+    }
+
+    pub fn reached(&self) -> impl Iterator<Item = &'static str> {
+        self.receipts()
+            .concat()
+            .into_iter()
+            .map(State::as_str)
+            .chain(self.turns.clone())
+    }
+
+    fn apply(&mut self, step: Step) -> Effect {
+        match step {
+            Step::Create { task, ttl } => return self.create(task, ttl),
+            Step::Decide {
+                decision,
+                binding,
+                view,
+                request,
+            } => {
+                return self
+                    .decide(decision, binding, view.unwrap(), request.unwrap())
+                    .unwrap_or(Effect::Refused);
+            }
+            Step::Open { view, request } => {
+                let (attempts, plan) = (self.requests[request].attempts, self.plan(request));
+                self.bindings.push(Binding {
+                    view,
+                    request,
+                    attempts,
+                    plan,
+                    ready: false,
+                    usable: true,
+                });
+            }
+            Step::Finish { request, code } => self.finish(request, code),
+            Step::Cancel { request } if self.requests[request].phase == Phase::Deciding => {
+                self.requests[request].end(State::Cancelled);
+            }
+            Step::Cancel { .. } => {}
+            Step::Pass { seconds } => self.now += seconds,
+            Step::Bypass { seconds, uses } => {
+                // For a new code.
+                self.now += 60;
+                self.bypasses.push((self.now + seconds, uses));
+            }
+            Step::Disconnect { view } => self
+                .bindings
+                .iter_mut()
+                .for_each(|made| made.usable &= made.view != view),
+            Step::EndSession => self.end_session(),
+            Step::Reload(setup) => self.setup = setup,
+            Step::Restart => {
+                self.end_session();
+                self.bypasses.clear();
+                self.bindings
+                    .iter_mut()
+                    .for_each(|binding| binding.usable = false);
+                while let Some(running) = self
+                    .requests
+                    .iter()
+                    .position(|request| request.phase == Phase::Running)
+                {
+                    self.turns.insert("interrupted");
+                    self.finish(running, Some(AttemptCode::Interrupted));
+                }
+            }
+        }
+        Effect::Done
+    }
+
+    fn create(&mut self, task: Task, ttl: u32) -> Effect {
+        let (now, rule) = (self.now, self.rule(task));
+        let session = matches!(task, Task::Local { .. }).then_some(self.session);
+        let is_identical = |request: &Request| (request.task, request.session) == (task, session);
+        if let Some(latest) = self.requests.iter().rposition(is_identical) {
+            let is_open = self.requests[latest].phase != Phase::Final
+                && task != Task::Local { confirmed: false };
+            if is_open
+                || self.requests[latest]
+                    .denied_at
+                    .is_some_and(|at| now < at + 300)
+            {
+                self.turns.insert(if is_open {
+                    "asked twice"
+                } else {
+                    "denial held"
+                });
+                return Effect::Request(latest);
+            }
+        }
+        let is_recent = |request: &Request| request.attempted_at.is_some_and(|at| now < at + 600);
+        let is_repeat = session.is_none()
+            && self
+                .requests
+                .iter()
+                .any(|old| is_identical(old) && is_recent(old));
+        let new = self.requests.len();
+        self.requests.push(Request {
+            task,
+            session,
+            receipts: vec![State::Pending],
+            phase: Phase::Deciding,
+            deadline: now + ttl,
+            attempts: 0,
+            in_doubt: false,
+            attempted_at: None,
+            denied_at: None,
+        });
+        let bypass = self
+            .bypasses
+            .iter_mut()
+            .find(|(end, uses)| now < *end && *uses > 0 && session.is_none());
+        match (rule, bypass) {
+            (Some(Rule::Deny), _) => self.requests[new].end(State::Denied),
+            (Some(Rule::Allow), _) | (_, Some(_)) if is_repeat => {
+                _ = self.turns.insert("repeat to a person")
+            }
+            (Some(Rule::Allow), _) => return self.run(new, "allowed"),
+            (None, Some((_, uses))) => {
+                *uses -= 1;
+                return self.run(new, "bypassed");
+            }
+            (None, None) => {}
+        }
+        Effect::Request(new)
+    }
+
+    fn decide(
+        &mut self,
+        decision: Decision,
+        binding: usize,
+        view: usize,
+        n: usize,
+    ) -> Option<Effect> {
+        let request = &mut self.requests[n];
+        let fits = match decision {
+            Decision::Ready => request.phase.awaits_reviewer(),
+            Decision::Approve | Decision::Deny => request.phase == Phase::Deciding,
+            Decision::Retry { .. } | Decision::Close { .. } => request.phase == Phase::Attention,
+        };
+        fits.then_some(())?;
+        match decision {
+            Decision::Retry {
+                verdict: Verdict::Confirmed,
+                ..
+            } if request.in_doubt => {
+                request.end(State::Closed);
+                return None;
+            }
+            Decision::Retry {
+                verdict: Verdict::Unknown,
+                checked: false,
+            } if request.in_doubt => {
+                return self.refuse("needs a check");
+            }
+            _ => {}
+        }
+        let (says_no, plan) = (
+            matches!(decision, Decision::Deny | Decision::Close { .. }),
+            self.plan(n),
+        );
+        if plan.is_none() && !says_no {
+            let request = &mut self.requests[n];
+            request.end(if request.attempts == 0 {
+                State::Denied
+            } else {
+                State::Closed
+            });
+            return self.refuse("denied late");
+        }
+
+        let shown = self.bindings[binding];
+        if !shown.usable || shown.view != view {
+            return self.refuse("foreign binding");
+        }
+        self.bindings[binding].usable = false;
+        if (shown.request, shown.attempts) != (n, self.requests[n].attempts) {
+            return self.refuse("other subject");
+        }
+        match decision {
+            Decision::Ready => {
+                self.bindings[binding] = Binding {
+                    ready: true,
+                    ..shown.plan.and(Some(shown))?
+                }
+            }
+            Decision::Deny => {
+                self.requests[n].denied_at = Some(self.now);
+                self.requests[n].end(State::Denied);
+            }
+            Decision::Close { by_hand: true } => self.requests[n].end(State::ManuallyExecuted),
+            Decision::Close { by_hand: false } => self.requests[n].end(State::Closed),
+            _ if !shown.ready => return self.refuse("not ready"),
+            _ if shown.plan != plan => return self.refuse("other plan"),
+            Decision::Approve => return Some(self.run(n, "approved")),
+            Decision::Retry { .. } => return Some(self.run(n, "retried")),
+        }
+        Some(Effect::Done)
+    }
+
+    fn refuse(&mut self, turn: &'static str) -> Option<Effect> {
+        self.turns.insert(turn);
+        None
+    }
+
+    fn run(&mut self, n: usize, turn: &'static str) -> Effect {
+        self.turns.insert(turn);
+        let request = &mut self.requests[n];
+        request.receipts.push(State::Approved);
+        (request.phase, request.attempted_at) = (Phase::Running, Some(self.now));
+        request.attempts += 1;
+        Effect::Run(n)
+    }
+
+    fn finish(&mut self, n: usize, code: Option<AttemptCode>) {
+        let request = &mut self.requests[n];
+        request.attempted_at = Some(self.now);
+        match code {
+            None => request.end(State::Executed),
+            Some(_) if request.session.is_some() => request.end(State::Closed),
+            Some(code) => {
+                (request.phase, request.in_doubt) =
+                    (Phase::Attention, code != AttemptCode::SpawnFailed)
+            }
+        }
+    }
+
+    fn end_session(&mut self) {
+        self.session += 1;
+        let waits =
+            |request: &&mut Request| request.session.is_some() && request.phase == Phase::Deciding;
+        self.requests
+            .iter_mut()
+            .filter(waits)
+            .for_each(|request| request.end(State::Cancelled));
+    }
+
+    fn rule(&self, task: Task) -> Option<Rule> {
+        match task {
+            Task::Add(0) => self.setup.rule,
+            Task::Local { confirmed: false } => Some(Rule::Allow),
+            _ => None,
+        }
+    }
+
+    /// What tells one plan of a request from another. What a rule denies has none.
+    fn plan(&self, n: usize) -> Option<bool> {
+        let Request { task, session, .. } = self.requests[n];
+        (self.rule(task) != Some(Rule::Deny))
+            .then_some(session.is_none() && self.setup.longer_timeout)
+    }
+}

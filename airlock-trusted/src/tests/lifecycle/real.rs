@@ -1,0 +1,275 @@
+//! Takes each step on the real gate and store, with the calls that the daemon makes.
+
+use std::fs;
+
+use airlock_proto::digest::Digest;
+use airlock_proto::ledger::{Entry, Envelope};
+use airlock_proto::local::ResultCode;
+use airlock_proto::request::{RequestId, State};
+use airlock_proto::reviewer::{Phase, Rejection, View};
+use serde_json::json;
+
+use super::model::Effect;
+use super::steps::{Decision, Rule, Setup, Step, Task, VIEWS};
+use crate::actions::Preflight;
+use crate::admin;
+use crate::auth::{Entrance, Reviewer};
+use crate::gate::{Asked, Intake, Session};
+use crate::model::{Outcome, Output, Prepared};
+use crate::store::Permit;
+use crate::tests::fixture::{
+    ADD, Authenticator, InProcess, Scratch, bypass_for_adding, collaborator,
+};
+
+/// What all stories share, since logging in is slow on purpose.
+pub struct Bench {
+    scratch: Scratch,
+    views: [Reviewer; VIEWS],
+    app: Authenticator,
+    empty_store: Vec<u8>,
+}
+
+pub struct Real<'a> {
+    bench: &'a mut Bench,
+    daemon: Option<InProcess>,
+    sessions: u32,
+    requests: Vec<(RequestId, Task)>,
+    /// Each with the digest of the plan that was shown.
+    bindings: Vec<(Digest, Option<Digest>)>,
+}
+
+impl Bench {
+    pub fn new() -> Self {
+        let scratch = Scratch::new();
+        let mut daemon = InProcess::open(&scratch);
+        let views = [(); VIEWS].map(|()| daemon.log_in(&Entrance::Socket(View::Console)).unwrap());
+        let app = daemon.enrol(&views[0]);
+        drop(daemon);
+        Self {
+            empty_store: fs::read(scratch.home.database()).unwrap(),
+            scratch,
+            views,
+            app,
+        }
+    }
+
+    pub fn start(&mut self) -> Real<'_> {
+        fs::write(self.scratch.home.database(), &self.empty_store).unwrap();
+        self.configure(Setup::default());
+        let daemon = Some(InProcess::open(&self.scratch));
+        Real {
+            bench: self,
+            daemon,
+            sessions: 0,
+            requests: Vec::new(),
+            bindings: Vec::new(),
+        }
+    }
+
+    fn configure(&self, setup: Setup) {
+        let timeout = if setup.longer_timeout { 60 } else { 30 };
+        let mut tables = format!("[github]\ntimeout_seconds = {timeout}\n");
+        tables +=
+            "[[rules]]\neffect = 'review'\naction = 'fs.read_file'\nargs.path = 'confirmed'\n";
+        if let Some(rule) = setup.rule {
+            let effect = if rule == Rule::Allow { "allow" } else { "deny" };
+            tables +=
+                &format!("[[rules]]\neffect = '{effect}'\naction = '{ADD}'\nargs.user = 'user0'\n");
+        }
+        self.scratch.configure(&tables);
+    }
+}
+
+impl Real<'_> {
+    pub fn take(&mut self, step: Step) -> Effect {
+        let session = Session {
+            agent: "default".into(),
+            uid: 0,
+            id: self.sessions.to_string(),
+        };
+        let daemon = self.daemon.as_mut().unwrap();
+        let views = &self.bench.views;
+        let gate = &mut daemon.core.gate;
+        match step {
+            Step::Create { task, ttl } => return self.create(&session, task, ttl),
+            Step::Decide {
+                decision,
+                binding,
+                view,
+                request,
+            } => {
+                return match self.decide(decision, binding, view.unwrap(), request.unwrap()) {
+                    Ok(Some(permit)) => Effect::Run(self.number(permit.request())),
+                    Ok(None) => Effect::Done,
+                    Err(_) => Effect::Refused,
+                };
+            }
+            Step::Open { view, request } => {
+                let review = gate
+                    .open_review(&views[view], self.requests[request].0)
+                    .unwrap();
+                self.bindings
+                    .push((review.binding.unwrap(), review.plan_digest));
+            }
+            Step::Finish { request, code } => match (self.requests[request], code) {
+                ((id, Task::Add(_)), code) => gate.finish(
+                    id,
+                    Outcome {
+                        code,
+                        http_status: None,
+                    },
+                ),
+                ((id, _), None) => gate.finish_with_output(id, Output::success()),
+                ((id, _), Some(_)) => {
+                    gate.finish_with_output(id, Output::failure(ResultCode::IoError, "It failed."))
+                }
+            },
+            Step::Cancel { request } => {
+                _ = gate.cancel(&session, self.requests[request].0).unwrap()
+            }
+            Step::Pass { seconds } => daemon.pass(seconds),
+            Step::Bypass { seconds, uses } => {
+                daemon.pass(60);
+                let mut terms = bypass_for_adding();
+                terms.seconds = seconds;
+                terms.uses = uses;
+                let code = self.bench.app.code_at(daemon.second());
+                daemon
+                    .core
+                    .grant_bypass(&views[0], terms, Some(&code))
+                    .unwrap();
+            }
+            Step::Disconnect { view } => daemon.core.log_out(&views[view]),
+            Step::EndSession => {
+                gate.end_session(&session);
+                self.sessions += 1;
+            }
+            Step::Reload(setup) => {
+                self.bench.configure(setup);
+                gate.reload(self.bench.scratch.settings());
+            }
+            Step::Restart => {
+                self.daemon = self
+                    .daemon
+                    .take()
+                    .map(|daemon| daemon.restart(&self.bench.scratch));
+                self.sessions += 1;
+            }
+        }
+        Effect::Done
+    }
+
+    /// Reads each request from the store, and checks that the queue in memory agrees.
+    pub fn standing(&mut self) -> Vec<(State, Phase)> {
+        let gate = &mut self.daemon.as_mut().unwrap().core.gate;
+        gate.catch_up();
+        let stored = gate.history("", None, 1000).unwrap().0;
+        assert!(
+            stored
+                .iter()
+                .all(|request| gate.phase(request.id) == request.phase),
+            "{:?}",
+            gate.queue()
+        );
+        stored
+            .iter()
+            .rev()
+            .map(|request| (request.state, request.phase))
+            .collect()
+    }
+
+    /// Reads them from an export, which checks the ledger.
+    pub fn receipts(&mut self) -> Vec<Vec<State>> {
+        let mut export = Vec::new();
+        admin::export(&self.bench.scratch.home, &mut export).unwrap();
+        let auth = self.daemon.as_mut().unwrap().core.auth();
+        let open = |line| {
+            serde_json::from_str::<Envelope>(line)
+                .unwrap()
+                .open(auth.store.public_key())
+                .unwrap()
+                .0
+        };
+        let ledger: Vec<Entry> = str::from_utf8(&export).unwrap().lines().map(open).collect();
+        let of = |id| {
+            ledger
+                .iter()
+                .filter(|entry| entry.request_id == Some(id))
+                .filter_map(Entry::state)
+                .collect()
+        };
+        self.requests.iter().map(|(id, _)| of(*id)).collect()
+    }
+
+    fn create(&mut self, session: &Session, task: Task, ttl: u32) -> Effect {
+        let (action, mut sent) = match task {
+            Task::Add(user) => (ADD, collaborator(&format!("user{user}"))),
+            Task::Local { confirmed } => (
+                "fs.read_file",
+                json!({"path": if confirmed { "confirmed" } else { "a" }}),
+            ),
+        };
+        sent["ttl_seconds"] = ttl.into();
+        let sent = sent.as_object().unwrap().clone();
+        let asked = Asked {
+            message: (1, 1),
+            action: action.to_owned(),
+            sent,
+            can_wait: true,
+        };
+        let preflight = Some(Preflight::from(Prepared::Nothing));
+        let Intake::Taken(created, permit) = self
+            .daemon
+            .as_mut()
+            .unwrap()
+            .core
+            .gate
+            .create(session, &asked, preflight)
+            .unwrap()
+        else {
+            panic!("it wants another probe")
+        };
+        if !self.requests.contains(&(created.id, task)) {
+            self.requests.push((created.id, task));
+        }
+        permit.map_or(Effect::Request(self.number(created.id)), |permit| {
+            Effect::Run(self.number(permit.request()))
+        })
+    }
+
+    fn decide(
+        &mut self,
+        decision: Decision,
+        binding: usize,
+        view: usize,
+        n: usize,
+    ) -> Result<Option<Permit>, Rejection> {
+        let gate = &mut self.daemon.as_mut().unwrap().core.gate;
+        let by = &self.bench.views[view];
+        let id = self.requests[n].0;
+        let (binding, shown) = self.bindings[binding];
+        match decision {
+            Decision::Ready => gate
+                .ready(by, id, binding, shown.unwrap_or(binding))
+                .map(|()| None),
+            Decision::Approve => gate.approve(by, id, binding).map(Some),
+            Decision::Retry { checked, verdict } => {
+                let job = gate.verify_job_before_retry(by, id)?;
+                let verified =
+                    job.and_then(|job| gate.store_verdict(job.subject, verdict.into()).unwrap());
+                gate.retry(by, id, binding, verified, checked).map(Some)
+            }
+            Decision::Deny => gate.deny(by, id, binding, None).map(|()| None),
+            Decision::Close { by_hand } => {
+                gate.close(by, id, binding, None, by_hand).map(|()| None)
+            }
+        }
+    }
+
+    fn number(&self, id: RequestId) -> usize {
+        self.requests
+            .iter()
+            .position(|(known, _)| *known == id)
+            .unwrap()
+    }
+}

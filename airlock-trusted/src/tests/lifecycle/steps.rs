@@ -1,0 +1,186 @@
+//! What can happen, and how likely each is.
+
+use airlock_proto::request::Verdict;
+use airlock_proto::reviewer::AttemptCode;
+use proptest::prelude::*;
+use proptest::sample::select;
+
+/// So few that asking twice is common.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Task {
+    /// Credentialed, for one of three users. Rules are about the first.
+    Add(u8),
+    Local {
+        confirmed: bool,
+    },
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Setup {
+    /// It is part of every credentialed plan.
+    pub longer_timeout: bool,
+    pub rule: Option<Rule>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Rule {
+    Allow,
+    Deny,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Decision {
+    Ready,
+    Approve,
+    Retry { checked: bool, verdict: Verdict },
+    Deny,
+    Close { by_hand: bool },
+}
+
+/// Requests and bindings go by number. In a story these count back from the newest; `Model::aim` makes them absolute.
+#[derive(Clone, Copy, Debug)]
+pub enum Step {
+    Create {
+        task: Task,
+        ttl: u32,
+    },
+    Open {
+        view: usize,
+        request: usize,
+    },
+    /// Sent by the binding's own view about its own request, unless these say otherwise.
+    Decide {
+        decision: Decision,
+        binding: usize,
+        view: Option<usize>,
+        request: Option<usize>,
+    },
+    Finish {
+        request: usize,
+        code: Option<AttemptCode>,
+    },
+    Cancel {
+        request: usize,
+    },
+    Pass {
+        seconds: u32,
+    },
+    Bypass {
+        seconds: u32,
+        uses: u32,
+    },
+    Disconnect {
+        view: usize,
+    },
+    EndSession,
+    Reload(Setup),
+    Restart,
+}
+
+pub const VIEWS: usize = 2;
+
+pub fn story() -> impl Strategy<Value = Vec<Step>> {
+    let scene =
+        prop_oneof![10 => step().prop_map(|step| vec![step]), 5 => review(), 1 => retries()];
+    proptest::collection::vec(scene, 1..40).prop_map(|scenes| scenes.concat())
+}
+
+fn on_newest(decision: Decision) -> Step {
+    Step::Decide {
+        decision,
+        binding: 0,
+        view: None,
+        request: None,
+    }
+}
+
+/// What a view does, often with something in between. Single steps would seldom get this far.
+fn review() -> impl Strategy<Value = Vec<Step>> {
+    (open(), proptest::option::of(step()), decide()).prop_map(|(open, between, decide)| {
+        [open, on_newest(Decision::Ready)]
+            .into_iter()
+            .chain(between)
+            .chain([decide])
+            .collect()
+    })
+}
+
+fn retries() -> impl Strategy<Value = Vec<Step>> {
+    let attempt = |decision| {
+        let fails = Step::Finish {
+            request: 0,
+            code: Some(AttemptCode::NonzeroExit),
+        };
+        vec![
+            Step::Open {
+                view: 0,
+                request: 0,
+            },
+            on_newest(Decision::Ready),
+            on_newest(decision),
+            fails,
+        ]
+    };
+    let retry = Decision::Retry {
+        checked: true,
+        verdict: Verdict::Unknown,
+    };
+    (0..6_usize)
+        .prop_map(move |times| [attempt(Decision::Approve), attempt(retry).repeat(times)].concat())
+}
+
+fn step() -> impl Strategy<Value = Step> {
+    let task = prop_oneof![3 => (0..3_u8).prop_map(Task::Add), 1 => any::<bool>().prop_map(|confirmed| Task::Local { confirmed })];
+    let code = select(
+        &[
+            None,
+            Some(AttemptCode::SpawnFailed),
+            Some(AttemptCode::Timeout),
+        ][..],
+    );
+    let setup = (
+        any::<bool>(),
+        select(&[None, Some(Rule::Allow), Some(Rule::Deny)][..]),
+    );
+    prop_oneof![
+        10 => (task, select(&[60, 600, 86_400][..])).prop_map(|(task, ttl)| Step::Create { task, ttl }),
+        2 => open(),
+        3 => decide(),
+        5 => (recent(), code).prop_map(|(request, code)| Step::Finish { request, code }),
+        1 => recent().prop_map(|request| Step::Cancel { request }),
+        3 => select(&[1, 59, 60, 299, 300, 599, 600][..]).prop_map(|seconds| Step::Pass { seconds }),
+        1 => (select(&[60, 600][..]), 1..3_u32).prop_map(|(seconds, uses)| Step::Bypass { seconds, uses }),
+        1 => (0..VIEWS).prop_map(|view| Step::Disconnect { view }),
+        1 => Just(Step::EndSession),
+        3 => setup.prop_map(|(longer_timeout, rule)| Step::Reload(Setup { longer_timeout, rule })),
+        1 => Just(Step::Restart),
+    ]
+}
+
+fn open() -> impl Strategy<Value = Step> {
+    (0..VIEWS, recent()).prop_map(|(view, request)| Step::Open { view, request })
+}
+
+fn decide() -> impl Strategy<Value = Step> {
+    let verdict = select(&[Verdict::Confirmed, Verdict::Contradicted, Verdict::Unknown][..]);
+    let decision = prop_oneof![
+        1 => Just(Decision::Ready),
+        6 => Just(Decision::Approve),
+        4 => (any::<bool>(), verdict).prop_map(|(checked, verdict)| Decision::Retry { checked, verdict }),
+        2 => Just(Decision::Deny),
+        2 => any::<bool>().prop_map(|by_hand| Decision::Close { by_hand }),
+    ];
+    let seldom = |bound| proptest::option::weighted(0.12, 0..bound);
+    (decision, recent(), seldom(VIEWS), seldom(4)).prop_map(|(decision, binding, view, request)| {
+        Step::Decide {
+            decision,
+            binding,
+            view,
+            request,
+        }
+    })
+}
+
+fn recent() -> impl Strategy<Value = usize> {
+    prop_oneof![3 => Just(0), 1 => 1..4_usize]
+}

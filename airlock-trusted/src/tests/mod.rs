@@ -1,0 +1,7 @@
+//! Tests that need the gate or the store themselves, or a clock that they can move. They run no command.
+
+mod clocks;
+mod fixture;
+mod lifecycle;
+mod screen;
+mod store;

@@ -1,0 +1,116 @@
+//! What the store refuses, whatever the gate asks of it.
+
+use airlock_proto::ledger::Source;
+use airlock_proto::request::{RequestId, State};
+use airlock_proto::reviewer::AttemptCode;
+use jiff::Timestamp;
+
+use super::fixture::{ADD, InProcess, Scratch, collaborator};
+use crate::actions::AnyPlan;
+use crate::model::{Actor, LocalEnd, Outcome, Plan};
+use crate::store::{Record, Store, StoreError};
+
+const SUCCESS: Outcome = Outcome {
+    code: None,
+    http_status: None,
+};
+
+fn with_pending_request() -> (Scratch, Store, RequestId) {
+    let scratch = Scratch::new();
+    let id = InProcess::open(&scratch)
+        .create(ADD, collaborator("bob"))
+        .0
+        .id;
+    let store = scratch.store();
+    (scratch, store, id)
+}
+
+fn load(store: &Store, id: RequestId) -> Record {
+    store.load(id).unwrap().unwrap()
+}
+
+fn authorise(scratch: &Scratch, store: &mut Store, record: &mut Record) -> Result<(), StoreError> {
+    let plan = AnyPlan::from(Plan::new(
+        &scratch.home,
+        "/bin/true".as_ref(),
+        Vec::new(),
+        1,
+    ));
+    store
+        .authorise(record, plan, &reviewer(), false, Timestamp::now())
+        .map(drop)
+}
+
+fn reviewer() -> Actor {
+    Source::Cli.into()
+}
+
+#[track_caller]
+fn assert_illegal(result: Result<(), StoreError>) {
+    assert!(
+        matches!(result, Err(StoreError::IllegalTransition { .. })),
+        "{result:?}"
+    );
+}
+
+#[test]
+fn a_request_that_never_ran_can_not_succeed_or_be_closed() {
+    let (_scratch, store, id) = with_pending_request();
+    let mut record = load(&store, id);
+    let now = Timestamp::now();
+
+    for state in [
+        State::Executed,
+        State::ManuallyExecuted,
+        State::Closed,
+        State::Approved,
+        State::Pending,
+    ] {
+        assert_illegal(record.end(state, &reviewer(), None, now));
+    }
+    assert_illegal(record.end_attempt(SUCCESS, Source::Executor, now));
+    assert_illegal(record.end_with_result(LocalEnd::cancelled(Source::Requester), now));
+
+    assert_eq!(record.state(), State::Pending);
+}
+
+#[test]
+fn a_running_request_gets_no_second_permit_and_ends_only_with_its_attempt() {
+    let (scratch, mut store, id) = with_pending_request();
+    let mut record = load(&store, id);
+    let now = Timestamp::now();
+    authorise(&scratch, &mut store, &mut record).unwrap();
+
+    assert_illegal(authorise(&scratch, &mut store, &mut record));
+    for state in [
+        State::Denied,
+        State::Cancelled,
+        State::Expired,
+        State::Closed,
+    ] {
+        assert_illegal(record.end(state, &reviewer(), None, now));
+    }
+
+    record
+        .end_attempt(Outcome::failed(AttemptCode::Timeout), Source::Executor, now)
+        .unwrap();
+    assert_illegal(record.end_attempt(SUCCESS, Source::Executor, now));
+    assert_illegal(record.end(State::Denied, &reviewer(), None, now));
+}
+
+#[test]
+fn a_denied_request_gets_no_permit_even_through_a_copy_from_before_the_denial() {
+    let (scratch, mut store, id) = with_pending_request();
+    let mut outdated = load(&store, id);
+    let mut record = load(&store, id);
+    record
+        .end(State::Denied, &reviewer(), None, Timestamp::now())
+        .unwrap();
+    store.save(&mut record).unwrap();
+
+    assert_illegal(authorise(&scratch, &mut store, &mut record));
+    assert_illegal(authorise(&scratch, &mut store, &mut outdated));
+
+    assert_eq!(load(&store, id).state(), State::Denied);
+    assert_eq!(store.receipts(id).unwrap().len(), 2);
+}
