@@ -1,7 +1,7 @@
 //! Checks an exported ledger offline, in memory that doesn't grow with it.
 
-mod lines;
-mod report;
+mod csv_report;
+mod export_reader;
 
 use std::fs::File;
 use std::io::{self, Read};
@@ -11,8 +11,8 @@ use airlock_proto::ledger::{Chain, PublicKey};
 use airlock_proto::progress::Progress;
 use jiff::Timestamp;
 
-use lines::Lines;
-pub use report::Report;
+pub use csv_report::Report;
+use export_reader::Lines;
 
 /// Far more than a key in PEM form takes.
 const KEY_FILE_BYTES: u64 = 4096;

@@ -1,6 +1,6 @@
 //! Registers `airlock-mcp` with a harness, through the harness's own command.
 
-mod recipe;
+mod harness_config;
 mod report;
 mod skill;
 
@@ -10,7 +10,7 @@ use std::process::{Command, Stdio};
 
 use airlock_proto::home::{self, DEFAULT_AGENT, SOCKET_FILE};
 
-use self::recipe::{Server, Target};
+use self::harness_config::{Server, Target};
 use self::report::{Report, quoted};
 
 #[derive(clap::Args)]

@@ -3,7 +3,7 @@
 use airlock_proto::text::safe;
 use serde::Serialize;
 
-use super::recipe::Target;
+use super::harness_config::Target;
 
 #[derive(Serialize)]
 pub struct Report {

@@ -1,9 +1,9 @@
 //! The way to the daemon: one shared connection, opened when needed and again after it is lost.
 
-mod asks;
+mod calls;
 mod error;
+mod guarded_tty;
 mod session;
-mod terminal;
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -13,7 +13,7 @@ use airlock_proto::home::{CATALOG_FILE, PUBLIC_KEY_FILE};
 use airlock_proto::ledger::PublicKey;
 use tokio::sync::{Mutex, Notify};
 
-pub use asks::{Created, Page, Presence};
+pub use calls::{Created, Page, Presence};
 pub use error::LinkError;
 pub use session::Session;
 

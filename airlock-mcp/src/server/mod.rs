@@ -1,9 +1,9 @@
 //! The MCP server on standard input and output, for every protocol revision that rmcp knows.
 
 mod arguments;
+mod catalog_watcher;
+mod client_input;
 mod guarded_tty;
-mod line;
-mod listing;
 mod tools;
 mod transport;
 
@@ -22,7 +22,7 @@ use serde_json::json;
 use tokio_util::sync::CancellationToken;
 
 use crate::link::Link;
-use listing::Listing;
+use catalog_watcher::Listing;
 use transport::Stdio;
 
 /// How long calls in flight may take to be answered once the input has ended.

@@ -8,7 +8,7 @@ use rmcp::transport::Transport;
 use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 
-use super::line::{self, Line};
+use super::client_input::{self, Line};
 
 pub struct Stdio {
     messages: mpsc::Receiver<ClientJsonRpcMessage>,
@@ -31,7 +31,7 @@ impl Stdio {
 
 fn read_messages(sender: &mpsc::Sender<ClientJsonRpcMessage>) -> io::Result<()> {
     let mut input = io::stdin().lock();
-    while let Some(line) = line::read(&mut input)? {
+    while let Some(line) = client_input::read(&mut input)? {
         match line {
             Line::Message(message) => sender
                 .blocking_send(*message)

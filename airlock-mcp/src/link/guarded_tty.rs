@@ -9,7 +9,7 @@ use airlock_proto::tty::{self, Argv, DenialCode, Receipt, Run};
 use jiff::Timestamp;
 use serde_json::{Map, Value, json};
 
-use super::asks::checked;
+use super::calls::checked;
 use super::{Link, LinkError, Session};
 
 impl Link {
