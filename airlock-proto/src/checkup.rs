@@ -49,17 +49,17 @@ impl Checkup {
     pub fn check(
         &mut self,
         check: &'static str,
-        fine: &str,
+        ok_message: &str,
         problems: impl IntoIterator<Item = String>,
     ) {
         self.add(check, Status::Failed, problems);
         if !self.findings.iter().any(|finding| finding.check == check) {
-            self.add(check, Status::Ok, [fine.to_owned()]);
+            self.add(check, Status::Ok, [ok_message.to_owned()]);
         }
     }
 
-    pub fn warn(&mut self, check: &'static str, doubts: impl IntoIterator<Item = String>) {
-        self.add(check, Status::Warning, doubts);
+    pub fn warn(&mut self, check: &'static str, warnings: impl IntoIterator<Item = String>) {
+        self.add(check, Status::Warning, warnings);
     }
 
     fn add(

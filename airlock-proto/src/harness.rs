@@ -22,7 +22,7 @@ impl Harness {
 
     /// Where it keeps its settings, sessions and skills.
     pub fn state_folder(self, user_home: &Path) -> PathBuf {
-        match (self, self.moved_to()) {
+        match (self, self.folder_from_env()) {
             (Self::Gemini, Some(parent)) => parent.join(".gemini"),
             (_, Some(folder)) => folder,
             (_, None) => user_home.join(format!(".{self}")),
@@ -31,10 +31,11 @@ impl Harness {
 
     /// A JSON file of state that lies outside that folder.
     pub fn state_file(self, user_home: &Path) -> Option<PathBuf> {
-        (self == Self::Claude && self.moved_to().is_none()).then(|| user_home.join(".claude.json"))
+        (self == Self::Claude && self.folder_from_env().is_none())
+            .then(|| user_home.join(".claude.json"))
     }
 
-    fn moved_to(self) -> Option<PathBuf> {
+    fn folder_from_env(self) -> Option<PathBuf> {
         std::path::absolute(
             crate::home::expand_tilde(Path::new(&std::env::var_os(self.state_variable())?)).ok()?,
         )

@@ -137,10 +137,10 @@ impl Attested {
 
     pub fn check(self, key: &PublicKey) -> Result<RequestView, ReceiptError> {
         let (entry, _) = self.receipt.open(key)?;
-        let proves_it = entry.request_id == Some(self.request.id)
+        let receipt_matches = entry.request_id == Some(self.request.id)
             && entry.request_digest == Some(self.request.digest)
             && entry.state() == Some(self.request.state);
-        if proves_it {
+        if receipt_matches {
             Ok(self.request)
         } else {
             Err(ReceiptError::OtherSubject)

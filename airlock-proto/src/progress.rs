@@ -4,7 +4,7 @@ use std::io::{self, IsTerminal, Write};
 use std::time::{Duration, Instant};
 
 const WIDTH: usize = 30;
-const REDRAW: Duration = Duration::from_millis(200);
+const REDRAW_INTERVAL: Duration = Duration::from_millis(200);
 const CLEAR_LINE: &str = "\r\x1b[K";
 /// A line that wrapped in a narrow terminal could not be cleared.
 const NO_WRAP: &str = "\x1b[?7l";
@@ -13,7 +13,7 @@ const WRAP: &str = "\x1b[?7h";
 pub struct Progress {
     /// Zero for a pipe, whose length is not known.
     total: u64,
-    last: Instant,
+    last_drawn_at: Instant,
     drawn: bool,
 }
 
@@ -21,13 +21,13 @@ impl Progress {
     pub fn new(total: u64) -> Self {
         Self {
             total,
-            last: Instant::now(),
+            last_drawn_at: Instant::now(),
             drawn: false,
         }
     }
 
     pub fn show(&mut self, done: u64, entries: u64) {
-        if self.last.elapsed() < REDRAW || !io::stderr().is_terminal() {
+        if self.last_drawn_at.elapsed() < REDRAW_INTERVAL || !io::stderr().is_terminal() {
             return;
         }
         let bar = (done.min(self.total) * 100)
@@ -42,7 +42,7 @@ impl Progress {
         );
         // In one write, so that Ctrl-C can't leave wrapping off.
         let _ = io::stderr().write_all(line.as_bytes());
-        (self.last, self.drawn) = (Instant::now(), true);
+        (self.last_drawn_at, self.drawn) = (Instant::now(), true);
     }
 }
 

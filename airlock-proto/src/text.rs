@@ -31,8 +31,8 @@ pub fn quoted(text: &str) -> String {
 
 /// The start of a value, quoted, for a summary or a message that must stay short.
 pub fn excerpt(text: &str) -> String {
-    const SHOWN: usize = 60;
-    match text.char_indices().nth(SHOWN) {
+    const MAX_CHARS: usize = 60;
+    match text.char_indices().nth(MAX_CHARS) {
         Some((end, _)) => format!("{}…", quoted(&text[..end])),
         None => quoted(text),
     }

@@ -10,9 +10,9 @@ pub const ACTION: &str = "tty.exec";
 pub const CAPABILITY: &str = "kandev.guarded-tty-exec";
 pub const VERSION: u32 = 1;
 
-const ARGUMENTS: usize = 64;
-const ARGUMENT_BYTES: usize = 4096;
-const ARGV_BYTES: usize = 8192;
+const MAX_ARGUMENTS: usize = 64;
+const MAX_ARGUMENT_BYTES: usize = 4096;
+const MAX_ARGV_BYTES: usize = 8192;
 pub const OUTPUT_BYTES: usize = 65_536;
 pub const TIMEOUT_SECONDS: u32 = 10;
 
@@ -25,15 +25,15 @@ impl TryFrom<Vec<String>> for Argv {
     type Error = String;
 
     fn try_from(items: Vec<String>) -> Result<Self, String> {
-        if !(1..=ARGUMENTS).contains(&items.len()) {
-            return Err(format!("must hold 1 to {ARGUMENTS} items"));
+        if !(1..=MAX_ARGUMENTS).contains(&items.len()) {
+            return Err(format!("must hold 1 to {MAX_ARGUMENTS} items"));
         }
         for (item, n) in items.iter().zip(1..) {
             let problem = match item {
                 _ if item.is_empty() => "is empty".to_owned(),
                 _ if item.contains('\0') => "holds a NUL character".to_owned(),
-                _ if item.len() > ARGUMENT_BYTES => {
-                    format!("is over the limit of {ARGUMENT_BYTES} bytes")
+                _ if item.len() > MAX_ARGUMENT_BYTES => {
+                    format!("is over the limit of {MAX_ARGUMENT_BYTES} bytes")
                 }
                 _ if n == 1 && item.starts_with('-') => {
                     "must be a program, not an option".to_owned()
@@ -42,8 +42,10 @@ impl TryFrom<Vec<String>> for Argv {
             };
             return Err(format!("item {n} {problem}"));
         }
-        if items.iter().map(String::len).sum::<usize>() > ARGV_BYTES {
-            return Err(format!("is over the limit of {ARGV_BYTES} bytes in all"));
+        if items.iter().map(String::len).sum::<usize>() > MAX_ARGV_BYTES {
+            return Err(format!(
+                "is over the limit of {MAX_ARGV_BYTES} bytes in all"
+            ));
         }
         Ok(Self(items))
     }

@@ -33,18 +33,19 @@ row! {
 impl Row {
     fn update(&mut self, id: RequestId, entry: &Entry) {
         let detail = |name| match entry.details.get(name) {
-            Some(Value::String(value)) => text(value),
+            Some(Value::String(value)) => text_cell(value),
             Some(Value::Number(number)) if number.is_u64() => number.to_string(),
-            Some(other) => text(&other.to_string()),
+            Some(other) => text_cell(&other.to_string()),
             None => String::new(),
         };
-        let named = |name: &Option<String>| name.as_deref().map(text).unwrap_or_default();
+        let optional_cell =
+            |name: &Option<String>| name.as_deref().map(text_cell).unwrap_or_default();
         match (entry.state(), entry.kind.as_str()) {
             (Some(State::Pending), _) => {
                 self.created_at = entry.at.to_string();
                 (self.agent, self.action) = (detail("agent"), detail("action"));
                 (self.arguments, self.reason) = (detail("arguments"), detail("reason"));
-                self.request_digest = digest(entry.request_digest);
+                self.request_digest = digest_cell(entry.request_digest);
             }
             // What ends an approved request does not hide who approved it.
             (Some(state), _) if state == State::Approved || self.decision.is_empty() => {
@@ -53,8 +54,9 @@ impl Row {
                     .source
                     .map(|source| source.to_string())
                     .unwrap_or_default();
-                (self.reviewer, self.rule) = (named(&entry.reviewer), named(&entry.rule));
-                self.plan_digest = digest(entry.plan_digest);
+                (self.reviewer, self.rule) =
+                    (optional_cell(&entry.reviewer), optional_cell(&entry.rule));
+                self.plan_digest = digest_cell(entry.plan_digest);
             }
             (_, "attempt") => {
                 (self.attempts, self.attempt_status) = (detail("attempt"), detail("status"));
@@ -77,16 +79,16 @@ impl Row {
 }
 
 /// An apostrophe leads any text that a spreadsheet might take for a formula, number, date or truth value.
-fn text(value: &str) -> String {
+fn text_cell(value: &str) -> String {
     let shown = safe(value);
-    let is_truth = ["true", "false"]
+    let is_boolean = ["true", "false"]
         .iter()
         .any(|word| shown.trim().eq_ignore_ascii_case(word));
     let is_plain = shown
         .chars()
         .next()
         .is_none_or(|first| first.is_alphabetic() || first == '{');
-    if is_plain && !is_truth {
+    if is_plain && !is_boolean {
         shown
     } else {
         format!("'{shown}")
@@ -94,7 +96,7 @@ fn text(value: &str) -> String {
 }
 
 /// Hexadecimal can spell a number, such as `12e45`.
-fn digest(digest: Option<Digest>) -> String {
+fn digest_cell(digest: Option<Digest>) -> String {
     let hex = digest.map(|digest| digest.to_string()).unwrap_or_default();
     if hex.parse::<f64>().is_ok() {
         format!("'{hex}")
@@ -107,12 +109,12 @@ fn digest(digest: Option<Digest>) -> String {
 pub struct Report {
     spool: File,
     spooled_bytes: u64,
-    places: HashMap<RequestId, Place>,
+    locations: HashMap<RequestId, RowLocation>,
 }
 
 #[derive(Clone, Copy)]
-struct Place {
-    rank: usize,
+struct RowLocation {
+    row_number: usize,
     offset: u64,
     length: usize,
 }
@@ -122,7 +124,7 @@ impl Report {
         Ok(Self {
             spool: tempfile::tempfile().map_err(AuditError::Spool)?,
             spooled_bytes: 0,
-            places: HashMap::new(),
+            locations: HashMap::new(),
         })
     }
 
@@ -130,18 +132,18 @@ impl Report {
         let Some(id) = entry.request_id else {
             return Ok(());
         };
-        let (rank, mut row) = match self.places.get(&id) {
-            Some(place) => (place.rank, self.load(place)?),
-            None if entry.state().is_some() => (self.places.len(), Row::default()),
+        let (row_number, mut row) = match self.locations.get(&id) {
+            Some(location) => (location.row_number, self.load(location)?),
+            None if entry.state().is_some() => (self.locations.len(), Row::default()),
             None => return Ok(()),
         };
         row.update(id, entry);
         let bytes = serde_json::to_vec(&row)?;
         self.spool.write_all(&bytes)?;
-        self.places.insert(
+        self.locations.insert(
             id,
-            Place {
-                rank,
+            RowLocation {
+                row_number,
                 offset: self.spooled_bytes,
                 length: bytes.len(),
             },
@@ -152,21 +154,21 @@ impl Report {
 
     /// Writes the rows, oldest request first.
     pub fn write_csv(&self, output: impl Write) -> io::Result<()> {
-        let mut places: Vec<&Place> = self.places.values().collect();
-        places.sort_unstable_by_key(|place| place.rank);
+        let mut locations: Vec<&RowLocation> = self.locations.values().collect();
+        locations.sort_unstable_by_key(|location| location.row_number);
         let mut csv = csv::WriterBuilder::new()
             .has_headers(false)
             .from_writer(output);
         csv.write_record(HEADER).map_err(io_error)?;
-        for place in places {
-            csv.serialize(self.load(place)?).map_err(io_error)?;
+        for location in locations {
+            csv.serialize(self.load(location)?).map_err(io_error)?;
         }
         csv.flush()
     }
 
-    fn load(&self, place: &Place) -> io::Result<Row> {
-        let mut bytes = vec![0; place.length];
-        self.spool.read_exact_at(&mut bytes, place.offset)?;
+    fn load(&self, location: &RowLocation) -> io::Result<Row> {
+        let mut bytes = vec![0; location.length];
+        self.spool.read_exact_at(&mut bytes, location.offset)?;
         Ok(serde_json::from_slice(&bytes)?)
     }
 }
@@ -188,15 +190,15 @@ mod tests {
         for value in [
             "=1+1", "+1", "-1", "@SUM(A1)", " =1", "＝1", "007", "1-2", "TRUE",
         ] {
-            assert_eq!(text(value), format!("'{value}"));
+            assert_eq!(text_cell(value), format!("'{value}"));
         }
-        assert_eq!(text("\t=1"), r"'\t=1");
-        assert_eq!(text("日本語, as it is"), "日本語, as it is");
+        assert_eq!(text_cell("\t=1"), r"'\t=1");
+        assert_eq!(text_cell("日本語, as it is"), "日本語, as it is");
     }
 
     #[test]
     fn only_a_digest_that_spells_a_number_is_marked() {
-        let cell = |hex: &str| digest(hex.parse().ok());
+        let cell = |hex: &str| digest_cell(hex.parse().ok());
         let (number, plain) = (format!("{}e12", "1".repeat(61)), "1f".repeat(32));
         assert_eq!(cell(&number), format!("'{number}"));
         assert_eq!(cell(&plain), plain);

@@ -9,22 +9,22 @@ use airlock_proto::limits::{FRAME_BYTES, MIB};
 use airlock_proto::text::excerpt;
 
 /// Room for an entry as large as a frame, in base64.
-const LINE_BYTES: usize = 2 * FRAME_BYTES;
+const MAX_LINE_BYTES: usize = 2 * FRAME_BYTES;
 
 /// A line's number, and its entry or what is wrong with it.
-pub type Opened = (u64, Result<(Entry, Digest), String>);
+pub type VerifiedLine = (u64, Result<(Entry, Digest), String>);
 
-pub struct Lines {
+pub struct ExportReader {
     reader: BufReader<File>,
-    number: u64,
+    line_number: u64,
     bytes_read: u64,
 }
 
-impl Lines {
+impl ExportReader {
     pub fn new(file: File) -> Self {
         Self {
             reader: BufReader::with_capacity(MIB / 8, file),
-            number: 0,
+            line_number: 0,
             bytes_read: 0,
         }
     }
@@ -34,10 +34,11 @@ impl Lines {
     }
 
     /// The next lines that are not blank, in the file's order; `None` at its end.
-    pub fn open_batch(&mut self, key: &PublicKey) -> io::Result<Option<Vec<Opened>>> {
+    pub fn next_batch(&mut self, key: &PublicKey) -> io::Result<Option<Vec<VerifiedLine>>> {
         let batch = self.read_batch()?;
-        Ok((!batch.is_empty())
-            .then(|| batch::on_all_cores(&batch, |(number, line)| (*number, open(line, key)))))
+        Ok((!batch.is_empty()).then(|| {
+            batch::on_all_cores(&batch, |(number, line)| (*number, verify_line(line, key)))
+        }))
     }
 
     fn read_batch(&mut self) -> io::Result<Vec<(u64, Vec<u8>)>> {
@@ -45,41 +46,41 @@ impl Lines {
         while batch.len() < batch::ENTRIES && bytes < batch::BYTES {
             let mut line = Vec::new();
             let length = (&mut self.reader)
-                .take(LINE_BYTES as u64 + 1)
+                .take(MAX_LINE_BYTES as u64 + 1)
                 .read_until(b'\n', &mut line)?;
             if length == 0 {
                 break;
             }
-            self.number += 1;
+            self.line_number += 1;
             self.bytes_read += length as u64;
-            if length > LINE_BYTES || !content(&line).is_empty() {
+            if length > MAX_LINE_BYTES || !trim_line(&line).is_empty() {
                 bytes += length;
-                batch.push((self.number, line));
+                batch.push((self.line_number, line));
             }
         }
         Ok(batch)
     }
 }
 
-fn content(line: &[u8]) -> &[u8] {
+fn trim_line(line: &[u8]) -> &[u8] {
     line.strip_prefix("\u{feff}".as_bytes())
         .unwrap_or(line)
         .trim_ascii()
 }
 
-fn open(line: &[u8], key: &PublicKey) -> Result<(Entry, Digest), String> {
-    if line.len() > LINE_BYTES {
+fn verify_line(line: &[u8], key: &PublicKey) -> Result<(Entry, Digest), String> {
+    if line.len() > MAX_LINE_BYTES {
         return Err(format!(
             "it is over the limit of {} MiB for one line",
-            LINE_BYTES / MIB
+            MAX_LINE_BYTES / MIB
         ));
     }
-    let envelope: Envelope =
-        serde_json::from_slice(content(line)).map_err(|error| why_not(content(line), &error))?;
+    let envelope: Envelope = serde_json::from_slice(trim_line(line))
+        .map_err(|error| explain_parse_error(trim_line(line), &error))?;
     envelope.open(key).map_err(|error| error.to_string())
 }
 
-fn why_not(line: &[u8], error: &serde_json::Error) -> String {
+fn explain_parse_error(line: &[u8], error: &serde_json::Error) -> String {
     let mut envelopes = serde_json::Deserializer::from_slice(line).into_iter::<Envelope>();
     let rest = envelopes
         .next()
@@ -115,7 +116,7 @@ mod tests {
             (format!("{envelope}\r{envelope}"), "CR alone"),
             ("```json".to_owned(), "code fence"),
         ] {
-            let cause = why_not(
+            let cause = explain_parse_error(
                 line.as_bytes(),
                 &serde_json::from_str::<Envelope>(&line).unwrap_err(),
             );

@@ -12,10 +12,10 @@ use airlock_proto::progress::Progress;
 use jiff::Timestamp;
 
 pub use csv_report::Report;
-use export_reader::Lines;
+use export_reader::ExportReader;
 
 /// Far more than a key in PEM form takes.
-const KEY_FILE_BYTES: u64 = 4096;
+const MAX_KEY_FILE_BYTES: u64 = 4096;
 
 #[derive(Debug, thiserror::Error)]
 pub enum AuditError {
@@ -61,7 +61,7 @@ pub struct Checked {
 pub fn read_key(path: &Path) -> io::Result<PublicKey> {
     let mut pem = Vec::new();
     File::open(path)?
-        .take(KEY_FILE_BYTES)
+        .take(MAX_KEY_FILE_BYTES)
         .read_to_end(&mut pem)?;
     // A key that was pasted may be indented, or have spaces at the ends of its lines.
     let pem = String::from_utf8_lossy(&pem)
@@ -83,7 +83,7 @@ pub fn check(
         path: path.to_owned(),
         cause,
     };
-    let bad = |line, cause| AuditError::BadLine {
+    let bad_line = |line, cause| AuditError::BadLine {
         path: path.to_owned(),
         line,
         cause,
@@ -96,14 +96,14 @@ pub fn check(
 
     let file = File::open(path).map_err(unreadable)?;
     let mut progress = Progress::new(file.metadata().map_err(unreadable)?.len());
-    let mut lines = Lines::new(file);
+    let mut reader = ExportReader::new(file);
     let (mut chain, mut last_line, mut exported_at) = (Chain::default(), 0, Timestamp::UNIX_EPOCH);
-    while let Some(batch) = lines.open_batch(key).map_err(unreadable)? {
-        for (line, opened) in batch {
-            let (entry, digest) = opened.map_err(|cause| bad(line, cause))?;
+    while let Some(batch) = reader.next_batch(key).map_err(unreadable)? {
+        for (line, verified) in batch {
+            let (entry, digest) = verified.map_err(|cause| bad_line(line, cause))?;
             chain
                 .push(&entry, digest)
-                .map_err(|cause| bad(line, cause.to_string()))?;
+                .map_err(|cause| bad_line(line, cause.to_string()))?;
             // The head's digest covers every entry before it.
             if let Some(old) =
                 old.filter(|old| old.chain.length == chain.length && old.chain.head != chain.head)
@@ -118,11 +118,11 @@ pub fn check(
             }
             (last_line, exported_at) = (line, entry.at);
         }
-        progress.show(lines.bytes_read(), chain.length);
+        progress.show(reader.bytes_read(), chain.length);
     }
     chain
         .finish()
-        .map_err(|cause| bad(last_line + 1, cause.to_string()))?;
+        .map_err(|cause| bad_line(last_line + 1, cause.to_string()))?;
     if let Some(old) = old.filter(|old| old.chain.length > chain.length) {
         let counts = format!(
             "it ends at entry {}, before entry {}",

@@ -7,7 +7,7 @@ use std::process::ExitCode;
 use airlock_proto::text::safe;
 use serde_json::json;
 
-use super::output::{Failure, Output, json_line, print, remark, unless_reader_left};
+use super::output::{Failure, Output, ignore_broken_pipe, json_line, print, print_notice};
 use crate::audit::{self, AuditError, Report};
 
 #[derive(clap::Args)]
@@ -79,8 +79,8 @@ pub fn run(options: &Options, output: Output) -> Result<ExitCode, Failure> {
         );
     }
     if let Some(report) = report {
-        unless_reader_left(report.write_csv(io::stdout().lock()))?;
-        remark(&verdict);
+        ignore_broken_pipe(report.write_csv(io::stdout().lock()))?;
+        print_notice(&verdict);
     } else {
         let summary = json!({
             "passed": true, "entries": entries, "head": checked.chain.head,

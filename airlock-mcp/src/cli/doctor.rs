@@ -12,8 +12,8 @@ use std::process::ExitCode;
 use airlock_proto::checkup::{Boundary, Checkup, token_digest};
 use airlock_proto::home::{self, BOUNDARY_FILE, CONFIG_FILE, REVIEWER_SOCKET, SIGNING_KEY};
 
-use super::output::{Failure, Output, exit, print};
-use crate::link::{Link, Presence};
+use super::output::{Failure, Output, exit_code, print};
+use crate::link::{DaemonStatus, Link};
 
 const TOKEN_VARIABLES: [&str; 4] = [
     "GH_TOKEN",
@@ -21,61 +21,61 @@ const TOKEN_VARIABLES: [&str; 4] = [
     "GH_ENTERPRISE_TOKEN",
     "GITHUB_ENTERPRISE_TOKEN",
 ];
-const SEPARATE: &str =
+const ISOLATION_ADVICE: &str =
     "Run the agent under `airlock-trusted confine`, in a container or as another user.";
 
 pub async fn run(link: &Link, output: Output) -> Result<ExitCode, Failure> {
     let mut checkup = Checkup::default();
-    let unanswered = match link.presence().await {
-        Ok(Presence::Up(_)) => link.key().err().map(|error| error.to_string()),
-        Ok(Presence::Down { next }) => Some(next),
+    let daemon_problem = match link.daemon_status().await {
+        Ok(DaemonStatus::Up(_)) => link.key().err().map(|error| error.to_string()),
+        Ok(DaemonStatus::Down { next }) => Some(next),
         Err(error) => Some(error.to_string()),
     };
     checkup.check(
         "socket",
         &format!("The daemon answers at {}.", link.socket().display()),
-        unanswered,
+        daemon_problem,
     );
 
-    let boundary = published(link.socket()).unwrap_or_else(|problem| {
+    let boundary = read_boundary(link.socket()).unwrap_or_else(|problem| {
         checkup.check("boundary", "", [problem]);
         Boundary::default()
     });
-    let boundary = with_usual_places(boundary, link.socket());
+    let boundary = with_default_paths(boundary, link.socket());
     checkup.check(
         "key",
         "The signing key can't be read, nor the configuration changed.",
-        open_home(&boundary),
+        exposed_home_files(&boundary),
     );
-    let consoles = boundary
+    let reachable_sockets = boundary
         .reviewer_sockets
         .iter()
         .filter(|socket| UnixStream::connect(socket).is_ok());
     let advice = |socket: &PathBuf| {
         format!(
-            "{} answers. {SEPARATE} Keep it out of the reviewers' group.",
+            "{} answers. {ISOLATION_ADVICE} Keep it out of the reviewers' group.",
             socket.display()
         )
     };
     checkup.check(
         "reviewer socket",
         "It can't be reached.",
-        consoles.map(advice),
+        reachable_sockets.map(advice),
     );
     check_logins(&boundary, &mut checkup);
     let secrets = boundary
         .secret_files
         .iter()
-        .filter(|file| has_content(file));
+        .filter(|file| has_readable_content(file));
     checkup.check(
         "secret files",
         "None can be read.",
-        secrets.map(|file| format!("{} can be read. {SEPARATE}", file.display())),
+        secrets.map(|file| format!("{} can be read. {ISOLATION_ADVICE}", file.display())),
     );
     let ssh = "An SSH agent is passed on. If it holds a key for GitHub, the agent can push unasked. Unset SSH_AUTH_SOCK.";
     checkup.warn(
         "ssh",
-        variable("SSH_AUTH_SOCK")
+        env_value("SSH_AUTH_SOCK")
             .filter(|path| Path::new(path).exists())
             .map(|_| ssh.to_owned()),
     );
@@ -89,10 +89,10 @@ pub async fn run(link: &Link, output: Output) -> Result<ExitCode, Failure> {
     print(&output.render(&checkup, |checkup| {
         format!("{}\n{verdict}\n", checkup.text())
     }))?;
-    Ok(exit(holds))
+    Ok(exit_code(holds))
 }
 
-fn published(socket: &Path) -> Result<Boundary, String> {
+fn read_boundary(socket: &Path) -> Result<Boundary, String> {
     let path = socket.with_file_name(BOUNDARY_FILE);
     fs::read(&path).and_then(|json| Ok(serde_json::from_slice(&json)?)).map_err(|cause| {
         format!(
@@ -104,7 +104,7 @@ fn published(socket: &Path) -> Result<Boundary, String> {
 }
 
 /// A container or another machine may show the same things under other names.
-fn with_usual_places(mut boundary: Boundary, socket: &Path) -> Boundary {
+fn with_default_paths(mut boundary: Boundary, socket: &Path) -> Boundary {
     let agents = socket
         .ancestors()
         .nth(2)
@@ -118,41 +118,46 @@ fn with_usual_places(mut boundary: Boundary, socket: &Path) -> Boundary {
         .extend(boundary.homes.iter().map(|home| home.join(REVIEWER_SOCKET)));
     boundary
         .gh_config_dirs
-        .extend(variable("GH_CONFIG_DIR").map(PathBuf::from));
+        .extend(env_value("GH_CONFIG_DIR").map(PathBuf::from));
     boundary
         .gh_config_dirs
-        .extend(variable("XDG_CONFIG_HOME").map(|folder| Path::new(&folder).join("gh")));
+        .extend(env_value("XDG_CONFIG_HOME").map(|folder| Path::new(&folder).join("gh")));
     boundary
         .gh_config_dirs
         .extend(env::home_dir().map(|folder| folder.join(".config/gh")));
     boundary
 }
 
-fn open_home(boundary: &Boundary) -> Vec<String> {
+fn exposed_home_files(boundary: &Boundary) -> Vec<String> {
     let mut problems = Vec::new();
     for home in &boundary.homes {
         let (key, config) = (home.join(SIGNING_KEY), home.join(CONFIG_FILE));
-        if has_content(&key) {
+        if has_readable_content(&key) {
             problems.push(format!(
-                "{} can be read, and with it receipts can be forged. {SEPARATE}",
+                "{} can be read, and with it receipts can be forged. {ISOLATION_ADVICE}",
                 key.display()
             ));
-        } else if has_content(&config) && File::options().append(true).open(&config).is_ok() {
-            problems.push(format!("{} can be changed. {SEPARATE}", config.display()));
+        } else if has_readable_content(&config)
+            && File::options().append(true).open(&config).is_ok()
+        {
+            problems.push(format!(
+                "{} can be changed. {ISOLATION_ADVICE}",
+                config.display()
+            ));
         }
     }
     problems
 }
 
 fn check_logins(boundary: &Boundary, checkup: &mut Checkup) {
-    let mut fine = "None is in reach.";
+    let mut ok_message = "None is in reach.";
     let mut is_foreign = |token: &str| {
-        fine = "Only the read-only token is in reach.";
+        ok_message = "Only the read-only token is in reach.";
         boundary.read_token_digest != Some(token_digest(token))
     };
     let in_variables = TOKEN_VARIABLES
         .into_iter()
-        .filter(|name| variable(name).is_some_and(|token| is_foreign(&token)));
+        .filter(|name| env_value(name).is_some_and(|token| is_foreign(&token)));
     let mut problems: Vec<String> = in_variables
         .map(|name| {
             format!(
@@ -169,30 +174,34 @@ fn check_logins(boundary: &Boundary, checkup: &mut Checkup) {
         let Ok(hosts) = fs::read_to_string(&file) else {
             continue;
         };
-        let tokens: Vec<&str> = values(&hosts, "oauth_token:").collect();
+        let tokens: Vec<&str> = yaml_values(&hosts, "oauth_token:").collect();
         if tokens.iter().any(|token| is_foreign(token)) {
             problems.push(format!(
-                "{} holds a token. {SEPARATE} If it is the agent's own, log gh out.",
+                "{} holds a token. {ISOLATION_ADVICE} If it is the agent's own, log gh out.",
                 file.display()
             ));
-        } else if tokens.is_empty() && values(&hosts, "user:").next().is_some() {
+        } else if tokens.is_empty() && yaml_values(&hosts, "user:").next().is_some() {
             // Harnesses drop the variables that name the session bus, and it is there all the same.
             problems.push(format!(
-                "{} names a login in a keyring. {SEPARATE} Don't show it that file; if it is its own, log gh out.",
+                "{} names a login in a keyring. {ISOLATION_ADVICE} Don't show it that file; if it is its own, log gh out.",
                 file.display()
             ));
         }
     }
-    if boundary.keyring_bus.as_deref().is_some_and(bus_answers) {
+    if boundary
+        .keyring_bus
+        .as_deref()
+        .is_some_and(bus_is_reachable)
+    {
         problems.push(format!(
-            "The session bus that leads to the daemon's keyring answers. {SEPARATE}"
+            "The session bus that leads to the daemon's keyring answers. {ISOLATION_ADVICE}"
         ));
     }
-    checkup.check("gh login", fine, problems);
+    checkup.check("gh login", ok_message, problems);
 }
 
 /// Of one key, in the plain YAML that `gh` writes.
-fn values<'a>(yaml: &'a str, key: &'a str) -> impl Iterator<Item = &'a str> {
+fn yaml_values<'a>(yaml: &'a str, key: &'a str) -> impl Iterator<Item = &'a str> {
     let found = yaml
         .lines()
         .filter_map(move |line| Some(line.split_once(key)?.1));
@@ -201,7 +210,7 @@ fn values<'a>(yaml: &'a str, key: &'a str) -> impl Iterator<Item = &'a str> {
         .filter(|value| !value.is_empty())
 }
 
-fn bus_answers(address: &str) -> bool {
+fn bus_is_reachable(address: &str) -> bool {
     let mut places = address
         .split(';')
         .filter_map(|one| one.strip_prefix("unix:"))
@@ -216,12 +225,12 @@ fn bus_answers(address: &str) -> bool {
 }
 
 /// A sandbox may put an empty file or a device where a secret was.
-fn has_content(path: &Path) -> bool {
+fn has_readable_content(path: &Path) -> bool {
     fs::metadata(path).is_ok_and(|found| found.is_file() && found.len() > 0)
         && File::open(path).is_ok()
 }
 
-fn variable(name: &str) -> Option<String> {
+fn env_value(name: &str) -> Option<String> {
     env::var_os(name)
         .map(|value| value.to_string_lossy().into_owned())
         .filter(|value| !value.trim().is_empty())

@@ -33,7 +33,7 @@ struct Airlock {
     #[arg(long, global = true, display_order = 100)]
     json: bool,
     #[command(flatten)]
-    place: Place,
+    paths: PathOptions,
 }
 
 /// Airlock's MCP server, on standard input and output. An agent's harness starts it.
@@ -45,11 +45,11 @@ struct Airlock {
 )]
 struct AirlockMcp {
     #[command(flatten)]
-    place: Place,
+    paths: PathOptions,
 }
 
 #[derive(Args)]
-struct Place {
+struct PathOptions {
     /// Airlock's home [default: $AIRLOCK_HOME, else ~/.airlock]
     #[arg(long, global = true, value_name = "DIR", display_order = 101)]
     home: Option<PathBuf>,
@@ -58,7 +58,7 @@ struct Place {
     socket: Option<PathBuf>,
 }
 
-impl Place {
+impl PathOptions {
     fn socket(&self) -> Result<PathBuf, Failure> {
         let socket = home::locate_socket(self.socket.as_deref(), self.home.as_deref());
         socket.map_err(|error| Failure::Other(error.to_string()))
@@ -102,23 +102,23 @@ pub fn airlock() -> ExitCode {
     let Airlock {
         command,
         json,
-        place,
+        paths,
     } = Airlock::parse();
     let output = Output {
         json: json && !matches!(command, Command::Mcp),
     };
-    run(command, &place, output)
+    run(command, &paths, output)
 }
 
 pub fn airlock_mcp() -> ExitCode {
     run(
         Command::Mcp,
-        &AirlockMcp::parse().place,
+        &AirlockMcp::parse().paths,
         Output { json: false },
     )
 }
 
-fn run(command: Command, place: &Place, output: Output) -> ExitCode {
+fn run(command: Command, paths: &PathOptions, output: Output) -> ExitCode {
     start_log();
     // One blocking thread, so that the server's lines are written in the order they were sent.
     let runtime = tokio::runtime::Builder::new_current_thread()
@@ -128,7 +128,7 @@ fn run(command: Command, place: &Place, output: Output) -> ExitCode {
     let outcome = runtime
         .map_err(|error| Failure::Other(format!("can't start: {error}")))
         .and_then(|runtime| {
-            let outcome = runtime.block_on(dispatch(command, place, output));
+            let outcome = runtime.block_on(dispatch(command, paths, output));
             // A write to a client that has stopped reading would otherwise hold up the exit.
             runtime.shutdown_background();
             outcome
@@ -136,18 +136,22 @@ fn run(command: Command, place: &Place, output: Output) -> ExitCode {
     outcome.unwrap_or_else(|failure| output.fail(&failure))
 }
 
-async fn dispatch(command: Command, place: &Place, output: Output) -> Result<ExitCode, Failure> {
+async fn dispatch(
+    command: Command,
+    paths: &PathOptions,
+    output: Output,
+) -> Result<ExitCode, Failure> {
     match command {
-        Command::Status(options) => status::run(&place.link()?, &options, output).await,
-        Command::Wait { id } => requests::wait(&place.link()?, id, output).await,
-        Command::Actions => requests::actions(&place.link()?, output).await,
-        Command::Request(options) => requests::request(&place.link()?, options, output).await,
-        Command::Cancel { id } => requests::cancel(&place.link()?, id, output).await,
-        Command::Receipts { id } => requests::receipts(&place.link()?, id).await,
+        Command::Status(options) => status::run(&paths.link()?, &options, output).await,
+        Command::Wait { id } => requests::wait(&paths.link()?, id, output).await,
+        Command::Actions => requests::actions(&paths.link()?, output).await,
+        Command::Request(options) => requests::request(&paths.link()?, options, output).await,
+        Command::Cancel { id } => requests::cancel(&paths.link()?, id, output).await,
+        Command::Receipts { id } => requests::receipts(&paths.link()?, id).await,
         Command::Audit(options) => audit::run(&options, output),
-        Command::Doctor => doctor::run(&place.link()?, output).await,
-        Command::Connect(options) => connect(&options, place, output),
-        Command::Mcp => crate::server::serve(place.link()?)
+        Command::Doctor => doctor::run(&paths.link()?, output).await,
+        Command::Connect(options) => connect(&options, paths, output),
+        Command::Mcp => crate::server::serve(paths.link()?)
             .await
             .map(|()| ExitCode::SUCCESS)
             .map_err(Failure::Other),
@@ -156,10 +160,10 @@ async fn dispatch(command: Command, place: &Place, output: Output) -> Result<Exi
 
 fn connect(
     options: &crate::connect::Options,
-    place: &Place,
+    paths: &PathOptions,
     output: Output,
 ) -> Result<ExitCode, Failure> {
-    let report = crate::connect::run(options, &place.socket()?).map_err(Failure::Other)?;
+    let report = crate::connect::run(options, &paths.socket()?).map_err(Failure::Other)?;
     output::print(&output.render(&report, |report| report.text()))?;
     Ok(ExitCode::SUCCESS)
 }
@@ -174,7 +178,7 @@ fn start_log() {
             .with(tracing_subscriber::fmt::layer().with_writer(std::io::stderr))
             .with(Targets::new().with_target(env!("CARGO_CRATE_NAME"), level))
             .init(),
-        Err(_) => output::remark(
+        Err(_) => output::print_notice(
             "AIRLOCK_LOG is ignored; set it to off, error, warn, info, debug or trace",
         ),
     }

@@ -50,12 +50,12 @@ impl Output {
                 &json!({ "error": Refusal::from(error.clone()) }),
             ));
         }
-        remark(&failure.to_string());
+        print_notice(&failure.to_string());
         ExitCode::FAILURE
     }
 }
 
-pub fn exit(success: bool) -> ExitCode {
+pub fn exit_code(success: bool) -> ExitCode {
     if success {
         ExitCode::SUCCESS
     } else {
@@ -65,7 +65,7 @@ pub fn exit(success: bool) -> ExitCode {
 
 /// Prints, and takes it as no failure that the reader has gone, as `head` does.
 pub fn print(text: &str) -> io::Result<()> {
-    unless_reader_left(try_print(text))
+    ignore_broken_pipe(try_print(text))
 }
 
 pub fn try_print(text: &str) -> io::Result<()> {
@@ -74,7 +74,7 @@ pub fn try_print(text: &str) -> io::Result<()> {
     output.flush()
 }
 
-pub fn unless_reader_left(written: io::Result<()>) -> io::Result<()> {
+pub fn ignore_broken_pipe(written: io::Result<()>) -> io::Result<()> {
     written.or_else(|error| {
         if error.kind() == io::ErrorKind::BrokenPipe {
             Ok(())
@@ -85,7 +85,7 @@ pub fn unless_reader_left(written: io::Result<()>) -> io::Result<()> {
 }
 
 /// One line on standard error.
-pub fn remark(text: &str) {
+pub fn print_notice(text: &str) {
     let _ = writeln!(io::stderr(), "airlock: {}", safe(text));
 }
 

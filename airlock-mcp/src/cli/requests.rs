@@ -11,11 +11,11 @@ use airlock_proto::table::table;
 use airlock_proto::text::safe;
 use serde_json::{Map, Value};
 
-use super::output::{Failure, Output, exit, json_line, print, remark};
+use super::output::{Failure, Output, exit_code, json_line, print, print_notice};
 use crate::link::{Backoff, Created, Link};
 
 /// What every action takes. `airlock request` has a flag for each.
-const COMMON: [&str; 4] = ["reason", "idempotency_key", "ttl_seconds", "wait_seconds"];
+const COMMON_OPTIONS: [&str; 4] = ["reason", "idempotency_key", "ttl_seconds", "wait_seconds"];
 
 #[derive(clap::Args)]
 #[command(
@@ -48,7 +48,7 @@ pub async fn request(link: &Link, options: Options, output: Output) -> Result<Ex
         options.ttl_seconds,
         options.wait_seconds,
     ];
-    let flags = COMMON
+    let flags = COMMON_OPTIONS
         .into_iter()
         .zip(flags)
         .filter_map(|(name, value)| Some((name.to_owned(), value?)));
@@ -61,25 +61,25 @@ pub async fn request(link: &Link, options: Options, output: Output) -> Result<Ex
     } = link.create(options.action, arguments).await?;
     if is_local {
         // It would be cancelled if this command ended first.
-        return follow(link, request, output).await;
+        return wait_until_final(link, request, output).await;
     }
-    let request = link.settle(request, wait_seconds).await;
+    let request = link.wait_for_outcome(request, wait_seconds).await;
     output.request(&request)?;
-    Ok(exit(request.state != State::Denied))
+    Ok(exit_code(request.state != State::Denied))
 }
 
 pub async fn wait(link: &Link, id: RequestId, output: Output) -> Result<ExitCode, Failure> {
-    follow(link, link.get(id, 0).await?, output).await
+    wait_until_final(link, link.get(id, 0).await?, output).await
 }
 
-async fn follow(
+async fn wait_until_final(
     link: &Link,
     mut request: RequestView,
     output: Output,
 ) -> Result<ExitCode, Failure> {
     let id = request.id;
     if request.state == State::Pending {
-        remark(&format!("{id} is {}; waiting", request.state));
+        print_notice(&format!("{id} is {}; waiting", request.state));
     }
     let mut outage = None;
     while !request.state.is_final() {
@@ -98,7 +98,7 @@ async fn follow(
             Ok(newer) => (request, outage) = (newer, None),
             Err(error) if error.is_outage() => {
                 if outage.is_none() {
-                    remark("the daemon has gone; waiting for it to come back");
+                    print_notice("the daemon has gone; waiting for it to come back");
                 }
                 outage.get_or_insert_with(Backoff::default).pause().await;
             }
@@ -106,7 +106,7 @@ async fn follow(
         }
     }
     output.request(&request)?;
-    Ok(exit(request.state == State::Executed))
+    Ok(exit_code(request.state == State::Executed))
 }
 
 pub async fn cancel(link: &Link, id: RequestId, output: Output) -> Result<ExitCode, Failure> {
@@ -119,12 +119,12 @@ pub async fn cancel(link: &Link, id: RequestId, output: Output) -> Result<ExitCo
     let is_cancelled =
         request.state == State::Cancelled || code == Some(ResultCode::Cancelled.as_str());
     if !is_cancelled {
-        remark(&format!(
+        print_notice(&format!(
             "{id} is already {}, so it was not withdrawn",
             request.state
         ));
     }
-    Ok(exit(is_cancelled))
+    Ok(exit_code(is_cancelled))
 }
 
 pub async fn receipts(link: &Link, id: RequestId) -> Result<ExitCode, Failure> {
@@ -143,7 +143,7 @@ pub async fn actions(link: &Link, output: Output) -> Result<ExitCode, Failure> {
     let catalog = match link.catalog().await {
         Err(error) if error.is_outage() => {
             let cached = link.cached_catalog().ok_or(error)?;
-            remark("the daemon is down; these are the actions that it last offered");
+            print_notice("the daemon is down; these are the actions that it last offered");
             cached
         }
         answer => answer?,
@@ -159,7 +159,7 @@ fn list_actions(catalog: &Catalog) -> String {
     let rows = catalog.actions.iter().map(|spec| {
         [
             spec.name.clone(),
-            parameters(spec),
+            parameter_summary(spec),
             spec.description.clone(),
         ]
     });
@@ -168,7 +168,7 @@ fn list_actions(catalog: &Catalog) -> String {
 }
 
 /// The required parameters, then the optional ones in brackets.
-fn parameters(spec: &ActionSpec) -> String {
+fn parameter_summary(spec: &ActionSpec) -> String {
     let field = |name| spec.input_schema.get(name);
     let required: Vec<&str> = field("required")
         .and_then(Value::as_array)
@@ -181,10 +181,10 @@ fn parameters(spec: &ActionSpec) -> String {
         .into_iter()
         .flat_map(Map::keys)
         .map(String::as_str);
-    let optional = all.filter(|name| !required.contains(name) && !COMMON.contains(name));
+    let optional = all.filter(|name| !required.contains(name) && !COMMON_OPTIONS.contains(name));
     let required = required
         .iter()
-        .filter(|name| !COMMON.contains(name))
+        .filter(|name| !COMMON_OPTIONS.contains(name))
         .map(|name| name.to_string());
     required
         .chain(optional.map(|name| format!("[{name}]")))

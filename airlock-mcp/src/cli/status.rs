@@ -10,8 +10,8 @@ use airlock_proto::table::table;
 use airlock_proto::text::{safe, time};
 use serde::Serialize;
 
-use super::output::{Failure, Output, describe, exit, print, try_print, unless_reader_left};
-use crate::link::{Backoff, Link, LinkError, Page, Presence};
+use super::output::{Failure, Output, describe, exit_code, ignore_broken_pipe, print, try_print};
+use crate::link::{Backoff, DaemonStatus, Link, LinkError, Page};
 
 const CLEAR_SCREEN: &str = "\x1b[H\x1b[2J";
 
@@ -23,14 +23,14 @@ pub struct Options {
     #[arg(long)]
     watch: bool,
     /// List only the requests in this state
-    #[arg(long, conflicts_with = "id", value_parser = state)]
+    #[arg(long, conflicts_with = "id", value_parser = parse_state)]
     state: Option<State>,
     /// List at most this many, newest first [default: 20, or all with --json]
     #[arg(long, value_name = "N", conflicts_with = "id", value_parser = clap::value_parser!(u32).range(1..))]
     limit: Option<u32>,
 }
 
-fn state(text: &str) -> Result<State, String> {
+fn parse_state(text: &str) -> Result<State, String> {
     let name =
         lenient::choice(&text.into(), State::NAMES).map_err(|problem| format!("it {problem}"))?;
     State::from_name(name).ok_or_else(|| "it is not a state".to_owned())
@@ -39,23 +39,23 @@ fn state(text: &str) -> Result<State, String> {
 /// One look at the daemon.
 #[derive(Serialize)]
 #[serde(untagged)]
-enum Look {
+enum Snapshot {
     One(Box<RequestView>),
     All {
         #[serde(flatten)]
-        presence: Presence,
+        daemon: DaemonStatus,
         requests: Vec<RequestView>,
         #[serde(skip)]
-        more: bool,
+        has_more: bool,
     },
 }
 
-impl Look {
+impl Snapshot {
     fn down(next: String) -> Self {
         Self::All {
-            presence: Presence::Down { next },
+            daemon: DaemonStatus::Down { next },
             requests: Vec::new(),
-            more: false,
+            has_more: false,
         }
     }
 }
@@ -64,112 +64,118 @@ pub async fn run(link: &Link, options: &Options, output: Output) -> Result<ExitC
     if options.watch {
         return watch(link, options, output).await;
     }
-    let look = look(link, options, output).await?;
-    print(&output.render(&look, draw))?;
-    Ok(exit(!matches!(
-        look,
-        Look::All {
-            presence: Presence::Down { .. },
+    let snapshot = take_snapshot(link, options, output).await?;
+    print(&output.render(&snapshot, render_text))?;
+    Ok(exit_code(!matches!(
+        snapshot,
+        Snapshot::All {
+            daemon: DaemonStatus::Down { .. },
             ..
         }
     )))
 }
 
 async fn watch(link: &Link, options: &Options, output: Output) -> Result<ExitCode, Failure> {
-    let (mut shown, mut backoff, mut watched) = (String::new(), Backoff::default(), None);
+    let (mut shown, mut backoff, mut subscription) = (String::new(), Backoff::default(), None);
     loop {
         let seen = async {
             // Subscribed before looking, so that no change falls between the two.
-            if watched.is_none() {
-                watched = Some(link.watch().await?);
+            if subscription.is_none() {
+                subscription = Some(link.watch().await?);
             }
-            look(link, options, output).await
+            take_snapshot(link, options, output).await
         };
-        let look = match seen.await {
-            Err(error) if error.is_outage() => Look::down(error.to_string()),
-            look => look?,
+        let snapshot = match seen.await {
+            Err(error) if error.is_outage() => Snapshot::down(error.to_string()),
+            snapshot => snapshot?,
         };
-        let page = output.render(&look, draw);
+        let page = output.render(&snapshot, render_text);
         if page != shown {
-            let lead = match output.json {
+            let prefix = match output.json {
                 false if io::stdout().is_terminal() => CLEAR_SCREEN,
                 false if !shown.is_empty() => "\n",
                 _ => "",
             };
-            if let Err(error) = try_print(&format!("{lead}{page}")) {
-                unless_reader_left(Err(error))?;
+            if let Err(error) = try_print(&format!("{prefix}{page}")) {
+                ignore_broken_pipe(Err(error))?;
                 return Ok(ExitCode::SUCCESS);
             }
             shown = page;
         }
-        match (look, &mut watched) {
-            (Look::One(request), _) if request.state.is_final() => return Ok(ExitCode::SUCCESS),
+        match (snapshot, &mut subscription) {
+            (Snapshot::One(request), _) if request.state.is_final() => {
+                return Ok(ExitCode::SUCCESS);
+            }
             (
-                Look::All {
-                    presence: Presence::Down { .. },
+                Snapshot::All {
+                    daemon: DaemonStatus::Down { .. },
                     ..
                 },
                 _,
             )
             | (_, None) => {
-                watched = None;
+                subscription = None;
                 backoff.pause().await;
             }
             (_, Some(session)) => {
                 backoff = Backoff::default();
                 if session.status_changed.changed().await.is_err() {
-                    watched = None;
+                    subscription = None;
                 }
             }
         }
     }
 }
 
-async fn look(link: &Link, options: &Options, output: Output) -> Result<Look, LinkError> {
+async fn take_snapshot(
+    link: &Link,
+    options: &Options,
+    output: Output,
+) -> Result<Snapshot, LinkError> {
     if let Some(id) = options.id {
-        return Ok(Look::One(Box::new(link.get(id, 0).await?)));
+        return Ok(Snapshot::One(Box::new(link.get(id, 0).await?)));
     }
-    let presence = link.presence().await?;
-    if let Presence::Down { next } = presence {
-        return Ok(Look::down(next));
+    let daemon = link.daemon_status().await?;
+    if let DaemonStatus::Down { next } = daemon {
+        return Ok(Snapshot::down(next));
     }
-    let mut wanted = options.limit.unwrap_or(if output.json {
+    let mut remaining = options.limit.unwrap_or(if output.json {
         u32::MAX
     } else {
         DEFAULT_PAGE_SIZE
     });
     let (mut requests, mut cursor) = (Vec::new(), None);
     loop {
-        let size = wanted.min(*PAGE_SIZE.end() as u32);
+        let size = remaining.min(*PAGE_SIZE.end() as u32);
         let Page {
             requests: page,
             next_cursor,
         } = link.list(options.state, size, cursor).await?;
-        wanted = wanted.saturating_sub(page.len() as u32);
+        remaining = remaining.saturating_sub(page.len() as u32);
         requests.extend(page);
         cursor = next_cursor;
-        if wanted == 0 || cursor.is_none() {
-            return Ok(Look::All {
-                presence,
+        if remaining == 0 || cursor.is_none() {
+            return Ok(Snapshot::All {
+                daemon,
                 requests,
-                more: cursor.is_some(),
+                has_more: cursor.is_some(),
             });
         }
     }
 }
 
-fn draw(look: &Look) -> String {
-    let (status, requests, more) = match look {
-        Look::One(request) => return describe(request),
-        Look::All {
-            presence: Presence::Down { next },
+fn render_text(snapshot: &Snapshot) -> String {
+    let (status, requests, has_more) = match snapshot {
+        Snapshot::One(request) => return describe(request),
+        Snapshot::All {
+            daemon: DaemonStatus::Down { next },
             ..
         } => return format!("Daemon down. {}\n", safe(next)),
-        Look::All {
-            presence: Presence::Up(status),
+        Snapshot::All {
+            daemon: DaemonStatus::Up(status),
             requests,
-            more,
-        } => (status, requests, *more),
+            has_more,
+        } => (status, requests, *has_more),
     };
     let reviewers = match status.reviewers_online {
         0 => "no reviewer".to_owned(),
@@ -204,7 +210,7 @@ fn draw(look: &Look) -> String {
             requests.iter().map(row)
         )
     );
-    if more {
+    if has_more {
         page += "There are older ones; --limit N shows more.\n";
     }
     page

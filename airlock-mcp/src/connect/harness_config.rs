@@ -14,7 +14,7 @@ pub enum Target {
 }
 
 /// How a harness starts `airlock-mcp`.
-pub struct Server {
+pub struct ServerCommand {
     pub command: String,
     pub args: Vec<String>,
 }
@@ -32,7 +32,10 @@ impl Target {
     }
 
     /// The harness's own command, where it has one.
-    pub fn add(self, Server { command, args }: &Server) -> Option<Vec<String>> {
+    pub fn add_command(
+        self,
+        ServerCommand { command, args }: &ServerCommand,
+    ) -> Option<Vec<String>> {
         let (start, before_args) = match self {
             Self::Hermes => ("hermes mcp add airlock --command", Some("--args")),
             Self::Claude => ("claude mcp add --scope user airlock --", None),
@@ -58,7 +61,7 @@ impl Target {
         )
     }
 
-    pub fn remove(self) -> Option<Vec<String>> {
+    pub fn remove_command(self) -> Option<Vec<String>> {
         let command = match self {
             Self::Hermes => "hermes mcp remove airlock",
             Self::Claude => "claude mcp remove --scope user airlock",
@@ -70,7 +73,7 @@ impl Target {
     }
 
     /// What its command prints when it has added the server. Hermes exits 0 either way.
-    pub fn sign_of_success(self) -> &'static str {
+    pub fn success_marker(self) -> &'static str {
         if self == Self::Hermes {
             "tools enabled"
         } else {
@@ -90,7 +93,7 @@ impl Target {
     }
 
     /// For that file. JSON's strings and lists are also YAML's and TOML's.
-    pub fn snippet(self, Server { command, args }: &Server) -> String {
+    pub fn settings_snippet(self, ServerCommand { command, args }: &ServerCommand) -> String {
         let (command, args) = (json!(command), json!(args));
         let under = |key: &str| {
             format!(

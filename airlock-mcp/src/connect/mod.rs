@@ -10,8 +10,8 @@ use std::process::{Command, Stdio};
 
 use airlock_proto::home::{self, DEFAULT_AGENT, SOCKET_FILE};
 
-use self::harness_config::{Server, Target};
-use self::report::{Report, quoted};
+use self::harness_config::{ServerCommand, Target};
+use self::report::{Report, shell_join};
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -29,14 +29,14 @@ pub struct Options {
 pub fn run(options: &Options, socket: &Path) -> Result<Report, String> {
     let target = options.harness;
     let (command, settings, confine) = if options.remove {
-        (target.remove(), None, None)
+        (target.remove_command(), None, None)
     } else {
         let socket = std::path::absolute(socket)
             .map_err(|error| format!("the socket's path is unusable: {error}"))?;
-        let server = server(&socket)?;
+        let server = server_command(&socket)?;
         (
-            target.add(&server),
-            Some(target.snippet(&server)),
+            target.add_command(&server),
+            Some(target.settings_snippet(&server)),
             Some(confine_command(target, &socket)),
         )
     };
@@ -60,21 +60,21 @@ pub fn run(options: &Options, socket: &Path) -> Result<Report, String> {
 /// Gives the skill's folder, if the harness has one.
 fn connect(target: Target, add: &[String]) -> Result<Option<String>, String> {
     // It alone refuses a name that it already has.
-    if let Some(remove) = target.remove().filter(|_| target == Target::Claude) {
-        ask(&remove)?;
+    if let Some(remove) = target.remove_command().filter(|_| target == Target::Claude) {
+        run_harness_command(&remove)?;
     }
-    let (succeeded, said) = ask(add)?;
-    if !succeeded || !said.contains(target.sign_of_success()) {
-        return Err(failure(add, &said));
+    let (succeeded, printed) = run_harness_command(add)?;
+    if !succeeded || !printed.contains(target.success_marker()) {
+        return Err(failure_message(add, &printed));
     }
     change_skill(target, skill::install)
 }
 
 fn disconnect(target: Target, remove: &[String]) -> Result<Option<String>, String> {
-    let (succeeded, said) = ask(remove)?;
+    let (succeeded, printed) = run_harness_command(remove)?;
     // Claude Code fails when there is nothing to remove.
-    if !succeeded && !said.contains("MCP server") {
-        return Err(failure(remove, &said));
+    if !succeeded && !printed.contains("MCP server") {
+        return Err(failure_message(remove, &printed));
     }
     change_skill(target, skill::remove)
 }
@@ -96,24 +96,24 @@ fn change_skill(
 }
 
 /// Harnesses drop variables, so any socket but the usual one goes into the arguments.
-fn server(socket: &Path) -> Result<Server, String> {
+fn server_command(socket: &Path) -> Result<ServerCommand, String> {
     let text = |path: &Path| {
         path.to_str()
             .map(str::to_owned)
             .ok_or_else(|| format!("{} is not UTF-8. Rename it.", path.display()))
     };
-    let beside = std::env::current_exe().map(|own| own.with_file_name("airlock-mcp"));
-    let program = beside.ok().filter(|program| program.is_file());
+    let sibling = std::env::current_exe().map(|own| own.with_file_name("airlock-mcp"));
+    let program = sibling.ok().filter(|program| program.is_file());
     let program =
         program.ok_or("airlock-mcp is not beside this program. Install the two together.")?;
-    let is_usual = home::usual()
+    let is_default_socket = home::usual()
         .is_some_and(|home| socket == home::agent_dir(&home, DEFAULT_AGENT).join(SOCKET_FILE));
-    let args = if is_usual {
+    let args = if is_default_socket {
         Vec::new()
     } else {
         vec!["--socket".to_owned(), text(socket)?]
     };
-    Ok(Server {
+    Ok(ServerCommand {
         command: text(&program)?,
         args,
     })
@@ -141,7 +141,7 @@ fn confine_command(target: Target, socket: &Path) -> Vec<String> {
 }
 
 /// Runs a harness's command, and answers yes to what Hermes asks: whether to overwrite, and to enable every tool.
-fn ask(words: &[String]) -> Result<(bool, String), String> {
+fn run_harness_command(words: &[String]) -> Result<(bool, String), String> {
     let [program, arguments @ ..] = words else {
         return Ok((true, String::new()));
     };
@@ -163,10 +163,10 @@ fn ask(words: &[String]) -> Result<(bool, String), String> {
     ))
 }
 
-fn failure(command: &[String], said: &str) -> String {
-    let said = said.split_whitespace().collect::<Vec<_>>().join(" ");
+fn failure_message(command: &[String], printed: &str) -> String {
+    let printed = printed.split_whitespace().collect::<Vec<_>>().join(" ");
     format!(
-        "`{}` failed: {said}. Use --print to see how to do it by hand.",
-        quoted(command)
+        "`{}` failed: {printed}. Use --print to see how to do it by hand.",
+        shell_join(command)
     )
 }

@@ -27,18 +27,18 @@ impl Report {
         let text = match self.settings.as_ref().zip(self.confine.as_ref()) {
             Some((settings, confine)) => format!(
                 "{}\n{}\n\n{}",
-                self.adding(settings),
-                self.advice(),
-                quoted(confine)
+                self.add_text(settings),
+                self.confine_advice(),
+                shell_join(confine)
             ),
-            None => self.removing(),
+            None => self.remove_text(),
         };
         text.lines().map(|line| safe(line) + "\n").collect()
     }
 
-    fn adding(&self, settings: &str) -> String {
+    fn add_text(&self, settings: &str) -> String {
         let by_hand = format!("this to {}:\n\n{settings}\n", self.settings_file);
-        match self.command.as_deref().map(quoted) {
+        match self.command.as_deref().map(shell_join) {
             None => format!("Add {by_hand}"),
             Some(add) if !self.done => format!("Run:\n\n{add}\n\nOr add {by_hand}"),
             Some(add) => {
@@ -54,15 +54,15 @@ impl Report {
         }
     }
 
-    fn removing(&self) -> String {
+    fn remove_text(&self) -> String {
         match &self.command {
             None => format!("Delete the entry `airlock` from {}.", self.settings_file),
-            Some(remove) if !self.done => format!("Run:\n\n{}", quoted(remove)),
+            Some(remove) if !self.done => format!("Run:\n\n{}", shell_join(remove)),
             Some(_) => "The server and the skill are removed.".to_owned(),
         }
     }
 
-    fn advice(&self) -> &'static str {
+    fn confine_advice(&self) -> &'static str {
         match self.target.harness() {
             Some(_) => "Start it out of reach of your credentials, from your project's folder:",
             None => {
@@ -72,6 +72,6 @@ impl Report {
     }
 }
 
-pub fn quoted(words: &[String]) -> String {
+pub fn shell_join(words: &[String]) -> String {
     shlex::try_join(words.iter().map(String::as_str)).unwrap_or_default()
 }

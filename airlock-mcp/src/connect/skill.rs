@@ -20,9 +20,9 @@ pub fn folder(harness: Harness) -> Option<PathBuf> {
 /// By renaming, since an agent may have left a link in the file's place.
 pub fn install(folder: &Path) -> io::Result<()> {
     fs::create_dir_all(folder)?;
-    let mut draft = tempfile::NamedTempFile::new_in(folder)?;
-    draft.write_all(TEXT.as_bytes())?;
-    draft.persist(folder.join(FILE))?;
+    let mut temporary = tempfile::NamedTempFile::new_in(folder)?;
+    temporary.write_all(TEXT.as_bytes())?;
+    temporary.persist(folder.join(FILE))?;
     Ok(())
 }
 

@@ -13,7 +13,7 @@ use super::{Link, LinkError, Session};
 /// Whether the daemon is there, in the shape of `get_status`.
 #[derive(Serialize)]
 #[serde(tag = "daemon", rename_all = "snake_case")]
-pub enum Presence {
+pub enum DaemonStatus {
     Up(Status),
     Down { next: String },
 }
@@ -33,10 +33,10 @@ pub struct Page {
 }
 
 impl Link {
-    pub async fn presence(&self) -> Result<Presence, LinkError> {
+    pub async fn daemon_status(&self) -> Result<DaemonStatus, LinkError> {
         match async { self.session().await?.status().await }.await {
-            Ok(status) => Ok(Presence::Up(status)),
-            Err(error) if error.is_outage() => Ok(Presence::Down {
+            Ok(status) => Ok(DaemonStatus::Up(status)),
+            Err(error) if error.is_outage() => Ok(DaemonStatus::Down {
                 next: error.to_string(),
             }),
             Err(error) => Err(error),
@@ -44,7 +44,7 @@ impl Link {
     }
 
     pub async fn catalog(&self) -> Result<Catalog, LinkError> {
-        let Reply::Catalog(catalog) = self.ask(Ask::Catalog).await? else {
+        let Reply::Catalog(catalog) = self.call(Ask::Catalog).await? else {
             return Err(LinkError::unreadable());
         };
         Ok(catalog)
@@ -68,7 +68,7 @@ impl Link {
                     wait_seconds,
                     is_local,
                 } => Ok(Created {
-                    request: checked(request, &key)?,
+                    request: check_receipt(request, &key)?,
                     wait_seconds,
                     is_local,
                 }),
@@ -76,25 +76,26 @@ impl Link {
             });
         let mut created = created.map_err(|error| match error {
             LinkError::Refused(_) => error,
-            doubt => LinkError::Untrusted(format!(
+            cause => LinkError::Untrusted(format!(
                 "The request may have been stored: look for it (list_requests, or `airlock status`) before \
-                 asking again. {doubt}"
+                 asking again. {cause}"
             )),
         })?;
         if created.is_local && created.request.state.is_final() {
             // Fetches the result, if there was no room for it in the reply.
-            created.request = self.settle(created.request, 1).await;
+            created.request = self.wait_for_outcome(created.request, 1).await;
         }
         Ok(created)
     }
 
     /// The request once it is final, or when the wait is over.
     pub async fn get(&self, id: RequestId, wait_seconds: u32) -> Result<RequestView, LinkError> {
-        self.ask_about(id, Ask::Get { id, wait_seconds }).await
+        self.call_for_request(id, Ask::Get { id, wait_seconds })
+            .await
     }
 
     /// Waits for a request that is known to exist, so losing the daemon meanwhile is not an error.
-    pub async fn settle(&self, known: RequestView, wait_seconds: u32) -> RequestView {
+    pub async fn wait_for_outcome(&self, known: RequestView, wait_seconds: u32) -> RequestView {
         let awaits_verdict = matches!(known.state, State::Executed | State::Closed)
             && known.verification.is_none()
             && known.result.is_none();
@@ -111,11 +112,11 @@ impl Link {
     }
 
     pub async fn verify(&self, id: RequestId) -> Result<RequestView, LinkError> {
-        self.ask_about(id, Ask::Verify { id }).await
+        self.call_for_request(id, Ask::Verify { id }).await
     }
 
     pub async fn cancel(&self, id: RequestId) -> Result<RequestView, LinkError> {
-        self.ask_about(id, Ask::Cancel { id }).await
+        self.call_for_request(id, Ask::Cancel { id }).await
     }
 
     pub async fn list(
@@ -128,7 +129,7 @@ impl Link {
             requests,
             next_cursor,
         } = self
-            .ask(Ask::List {
+            .call(Ask::List {
                 state,
                 limit,
                 cursor,
@@ -140,7 +141,7 @@ impl Link {
         let key = self.key()?;
         let requests = requests
             .into_iter()
-            .map(|request| checked(request, &key))
+            .map(|request| check_receipt(request, &key))
             .collect::<Result<_, _>>()?;
         Ok(Page {
             requests,
@@ -149,7 +150,7 @@ impl Link {
     }
 
     pub async fn receipts(&self, id: RequestId) -> Result<Vec<Envelope>, LinkError> {
-        let Reply::Receipts(receipts) = self.ask(Ask::Receipts { id }).await? else {
+        let Reply::Receipts(receipts) = self.call(Ask::Receipts { id }).await? else {
             return Err(LinkError::unreadable());
         };
         let key = self.key()?;
@@ -169,22 +170,22 @@ impl Link {
         Ok(session)
     }
 
-    async fn ask(&self, ask: Ask) -> Result<Reply, LinkError> {
+    async fn call(&self, ask: Ask) -> Result<Reply, LinkError> {
         self.session().await?.call(ask).await
     }
 
-    async fn ask_about(&self, id: RequestId, ask: Ask) -> Result<RequestView, LinkError> {
-        let Reply::Request(request) = self.ask(ask).await? else {
+    async fn call_for_request(&self, id: RequestId, ask: Ask) -> Result<RequestView, LinkError> {
+        let Reply::Request(request) = self.call(ask).await? else {
             return Err(LinkError::unreadable());
         };
         if request.unchecked_id() != id {
             return Err(bad_receipt(id, ReceiptError::OtherSubject));
         }
-        checked(request, &self.key()?)
+        check_receipt(request, &self.key()?)
     }
 }
 
-pub(super) fn checked(request: Attested, key: &PublicKey) -> Result<RequestView, LinkError> {
+pub(super) fn check_receipt(request: Attested, key: &PublicKey) -> Result<RequestView, LinkError> {
     let id = request.unchecked_id();
     request.check(key).map_err(|cause| bad_receipt(id, cause))
 }

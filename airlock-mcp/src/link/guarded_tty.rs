@@ -9,12 +9,12 @@ use airlock_proto::tty::{self, Argv, DenialCode, Receipt, Run};
 use jiff::Timestamp;
 use serde_json::{Map, Value, json};
 
-use super::calls::checked;
+use super::calls::check_receipt;
 use super::{Link, LinkError, Session};
 
 impl Link {
     /// The open session, if it is this one.
-    pub async fn session_named(&self, id: &str) -> Option<Session> {
+    pub async fn session_with_id(&self, id: &str) -> Option<Session> {
         let session = self.session().await.ok()?;
         if session.id.get().is_none() {
             session.status().await.ok()?;
@@ -31,21 +31,22 @@ impl Link {
     ) -> Receipt {
         let started_at = Timestamp::now();
         let denied = |code| Run::Denied(code).receipt(session_id, None, started_at);
-        let Some(session) = self.session_named(session_id).await else {
+        let Some(session) = self.session_with_id(session_id).await else {
             return denied(DenialCode::StaleSession);
         };
         // A request that can't be reported must not be made.
         let key = match self.key() {
             Ok(key) => key,
-            Err(error) => return denied(denial(&error)),
+            Err(error) => return denied(denial_code(&error)),
         };
         // The status only says where a command ran whose end is lost, so it goes second.
-        let (begun, status) = tokio::join!(biased; begin(&session, argv), session.status());
-        let id = match begun {
+        let (created, status) =
+            tokio::join!(biased; create_request(&session, argv), session.status());
+        let id = match created {
             Ok(id) => id,
-            Err(error) => return denied(denial(&error)),
+            Err(error) => return denied(denial_code(&error)),
         };
-        match follow(&session, &key, id, abandoned).await {
+        match wait_for_exit(&session, &key, id, abandoned).await {
             Ok(request) => {
                 let result = Value::from(request.result);
                 if result["code"] == ResultCode::SpawnFailed.as_str() {
@@ -66,7 +67,7 @@ impl Link {
                         .ok()
                         .and_then(|status| status.workspace)
                         .unwrap_or_default(),
-                    Err(denial(&error)),
+                    Err(denial_code(&error)),
                 );
                 Run::Started {
                     cwd,
@@ -79,7 +80,7 @@ impl Link {
     }
 }
 
-async fn begin(session: &Session, argv: Argv) -> Result<RequestId, LinkError> {
+async fn create_request(session: &Session, argv: Argv) -> Result<RequestId, LinkError> {
     let arguments = Map::from_iter([("argv".to_owned(), json!(argv))]);
     match session
         .call(Ask::CreateUnattended {
@@ -93,7 +94,7 @@ async fn begin(session: &Session, argv: Argv) -> Result<RequestId, LinkError> {
     }
 }
 
-async fn follow(
+async fn wait_for_exit(
     session: &Session,
     key: &PublicKey,
     id: RequestId,
@@ -106,7 +107,7 @@ async fn follow(
     let Reply::Request(request) = reply? else {
         return Err(LinkError::unreadable());
     };
-    let request = checked(request, key)?;
+    let request = check_receipt(request, key)?;
     if request.id == id && request.state.is_final() {
         return Ok(request);
     }
@@ -116,7 +117,7 @@ async fn follow(
 }
 
 /// A receipt has no place for the reason, so that goes to the log.
-fn denial(error: &LinkError) -> DenialCode {
+fn denial_code(error: &LinkError) -> DenialCode {
     tracing::warn!("{error}");
     if matches!(error, LinkError::Lost) {
         DenialCode::StaleSession

@@ -13,7 +13,7 @@ use airlock_proto::home::{CATALOG_FILE, PUBLIC_KEY_FILE};
 use airlock_proto::ledger::PublicKey;
 use tokio::sync::{Mutex, Notify};
 
-pub use calls::{Created, Page, Presence};
+pub use calls::{Created, DaemonStatus, Page};
 pub use error::LinkError;
 pub use session::Session;
 

@@ -19,13 +19,13 @@ use tokio_util::codec::FramedRead;
 use super::LinkError;
 
 /// How long the daemon may take beyond a call's own wait. With the longest wait it stays under a minute.
-const PATIENCE: Duration = Duration::from_secs(8);
+const REPLY_TIMEOUT: Duration = Duration::from_secs(8);
 
-type Caller = oneshot::Sender<Result<Reply, LinkError>>;
+type ReplySender = oneshot::Sender<Result<Reply, LinkError>>;
 
 #[derive(Clone)]
 pub struct Session {
-    calls: mpsc::UnboundedSender<(Ask, Caller)>,
+    calls: mpsc::UnboundedSender<(Ask, ReplySender)>,
     /// Marked when the catalog changes, and closed when the session ends.
     pub catalog_changed: watch::Receiver<()>,
     /// The same for the status, once [`Ask::Watch`] was sent.
@@ -46,7 +46,7 @@ impl Session {
         let (catalog, catalog_changed) = watch::channel(());
         let (status, status_changed) = watch::channel(());
         tokio::spawn(
-            Switchboard {
+            Connection {
                 queue,
                 callers: HashMap::new(),
                 catalog,
@@ -86,7 +86,7 @@ impl Session {
         self.calls
             .send((ask, caller))
             .map_err(|_| LinkError::Lost)?;
-        match tokio::time::timeout(wait + PATIENCE, answer).await {
+        match tokio::time::timeout(wait + REPLY_TIMEOUT, answer).await {
             Ok(Ok(answer)) => answer,
             _ => Err(LinkError::Lost),
         }
@@ -94,21 +94,21 @@ impl Session {
 }
 
 /// Owns the socket, and hands each answer to the call that it belongs to.
-struct Switchboard {
-    queue: mpsc::UnboundedReceiver<(Ask, Caller)>,
-    callers: HashMap<u64, Caller>,
+struct Connection {
+    queue: mpsc::UnboundedReceiver<(Ask, ReplySender)>,
+    callers: HashMap<u64, ReplySender>,
     catalog: watch::Sender<()>,
     status: watch::Sender<()>,
 }
 
-impl Switchboard {
+impl Connection {
     async fn run(mut self, stream: UnixStream) {
-        let ending = self.exchange(stream).await;
+        let close_reason = self.exchange(stream).await;
         tracing::debug!("disconnected");
         self.queue.close();
         let unsent = std::iter::from_fn(|| self.queue.try_recv().ok()).map(|(_, caller)| caller);
         for caller in self.callers.into_values().chain(unsent) {
-            let _ = caller.send(Err(ending.clone()));
+            let _ = caller.send(Err(close_reason.clone()));
         }
     }
 
@@ -134,8 +134,8 @@ impl Switchboard {
                 }
                 line = answers.next() => {
                     let Some(Ok(line)) = line else { return LinkError::Lost };
-                    if let Err(ending) = self.deliver(&line) {
-                        return ending;
+                    if let Err(close_reason) = self.deliver(&line) {
+                        return close_reason;
                     }
                 }
             }

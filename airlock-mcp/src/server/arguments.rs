@@ -7,7 +7,7 @@ use airlock_proto::text::excerpt;
 use serde_json::{Map, Value};
 
 /// Unknown arguments past this many are counted, not named.
-const NAMED: usize = 10;
+const MAX_NAMES_SHOWN: usize = 10;
 
 pub struct Arguments {
     unread: Map<String, Value>,
@@ -19,7 +19,9 @@ impl Arguments {
     pub fn new(sent: Map<String, Value>) -> Self {
         let (mut unread, mut problems) = (Map::new(), Vec::new());
         for (name, value) in sent {
-            if unread.insert(name.trim().to_owned(), value).is_some() && problems.len() < NAMED {
+            if unread.insert(name.trim().to_owned(), value).is_some()
+                && problems.len() < MAX_NAMES_SHOWN
+            {
                 problems.push(format!("{} is given twice", excerpt(name.trim())));
             }
         }
@@ -75,11 +77,11 @@ impl Arguments {
             let mut names: Vec<String> = self
                 .unread
                 .keys()
-                .take(NAMED)
+                .take(MAX_NAMES_SHOWN)
                 .map(|name| excerpt(name))
                 .collect();
-            if self.unread.len() > NAMED {
-                names.push(format!("{} more", self.unread.len() - NAMED));
+            if self.unread.len() > MAX_NAMES_SHOWN {
+                names.push(format!("{} more", self.unread.len() - MAX_NAMES_SHOWN));
             }
             let known = if self.known.is_empty() {
                 "no arguments".to_owned()

@@ -9,15 +9,15 @@ use tokio::sync::watch;
 use crate::link::{Backoff, Link, LinkError};
 
 /// How long a tool list waits for the daemon before it uses the cache.
-const PROMPTLY: Duration = Duration::from_millis(500);
+const CATALOG_TIMEOUT: Duration = Duration::from_millis(500);
 
-pub struct Listing {
+pub struct CatalogWatcher {
     link: Arc<Link>,
     /// Nothing until the client first lists the tools. Marked only for a change that it has not seen.
     shown: watch::Sender<Option<Catalog>>,
 }
 
-impl Listing {
+impl CatalogWatcher {
     pub fn new(link: Arc<Link>) -> Self {
         Self {
             link,
@@ -31,7 +31,7 @@ impl Listing {
 
     /// The daemon's catalog, else its cache, else an empty one. The client then hears when it changes.
     pub async fn catalog(self: &Arc<Self>) -> Catalog {
-        let live = tokio::time::timeout(PROMPTLY, self.link.catalog())
+        let live = tokio::time::timeout(CATALOG_TIMEOUT, self.link.catalog())
             .await
             .ok()
             .and_then(Result::ok);

@@ -13,7 +13,7 @@ use serde_json::Value;
 
 const BOM: &[u8] = "\u{feff}".as_bytes();
 /// How much of each end of an over-long line is searched for its id.
-const END_BYTES: usize = 4096;
+const ID_SEARCH_BYTES: usize = 4096;
 
 pub enum Line {
     Message(Box<ClientJsonRpcMessage>),
@@ -24,17 +24,17 @@ pub enum Line {
 
 /// Gives `None` when the input has ended.
 pub fn read(input: &mut impl BufRead) -> io::Result<Option<Line>> {
-    let room = BOM.len() + FRAME_BYTES + "\r\n".len();
+    let max_length = BOM.len() + FRAME_BYTES + "\r\n".len();
     let mut line = Vec::new();
-    if input.take(room as u64).read_until(b'\n', &mut line)? == 0 {
+    if input.take(max_length as u64).read_until(b'\n', &mut line)? == 0 {
         return Ok(None);
     }
     let text = line.strip_prefix(BOM).unwrap_or(&line);
-    if line.len() < room || line.ends_with(b"\n") {
+    if line.len() < max_length || line.ends_with(b"\n") {
         return Ok(Some(parse(text.trim_ascii())));
     }
-    let tail = skip_rest(input, &text[text.len() - END_BYTES..])?;
-    let id = leading_id(&text[..END_BYTES]).or_else(|| trailing_id(&tail));
+    let tail = skip_rest(input, &text[text.len() - ID_SEARCH_BYTES..])?;
+    let id = leading_id(&text[..ID_SEARCH_BYTES]).or_else(|| trailing_id(&tail));
     Ok(Some(over_limit(&FrameError::TooLong, id)))
 }
 
@@ -77,17 +77,22 @@ fn over_limit(limit: &FrameError, id: Option<RequestId>) -> Line {
 /// Discards the rest of a line, and gives the line's last bytes.
 fn skip_rest(input: &mut impl BufRead, so_far: &[u8]) -> io::Result<Vec<u8>> {
     let mut tail = so_far.to_vec();
-    while input.take(END_BYTES as u64).read_until(b'\n', &mut tail)? > 0 && !tail.ends_with(b"\n") {
-        tail.drain(..tail.len() - END_BYTES);
+    while input
+        .take(ID_SEARCH_BYTES as u64)
+        .read_until(b'\n', &mut tail)?
+        > 0
+        && !tail.ends_with(b"\n")
+    {
+        tail.drain(..tail.len() - ID_SEARCH_BYTES);
     }
     Ok(tail)
 }
 
 /// The message's own id, if it comes before the text breaks off. With it, the refused call ends at once.
 fn leading_id(text: &[u8]) -> Option<RequestId> {
-    struct Finder<'a>(&'a mut Option<RequestId>);
+    struct IdFinder<'a>(&'a mut Option<RequestId>);
 
-    impl<'de> Visitor<'de> for Finder<'_> {
+    impl<'de> Visitor<'de> for IdFinder<'_> {
         type Value = ();
 
         fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -107,7 +112,7 @@ fn leading_id(text: &[u8]) -> Option<RequestId> {
     }
 
     let mut id = None;
-    let _ = serde_json::Deserializer::from_slice(text).deserialize_map(Finder(&mut id));
+    let _ = serde_json::Deserializer::from_slice(text).deserialize_map(IdFinder(&mut id));
     id
 }
 

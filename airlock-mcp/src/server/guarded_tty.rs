@@ -35,7 +35,7 @@ pub fn advertisement(link: &Link) -> Option<MetaObject> {
         "capabilityMethod": CAPABILITY_METHOD,
         "execMethod": EXEC_METHOD,
     });
-    is_held(&link.cached_catalog()?)
+    allows_tty(&link.cached_catalog()?)
         .then(|| MetaObject(Map::from_iter([("guardedTtyExec".to_owned(), offer)])))
 }
 
@@ -46,8 +46,8 @@ pub async fn call(
 ) -> Result<Value, ErrorData> {
     match request.method.as_str() {
         CAPABILITY_METHOD => {
-            let CapabilityParams { session_id } = read(request.params, "sessionId (text)")?;
-            if link.session_named(&session_id).await.is_none() {
+            let CapabilityParams { session_id } = parse_params(request.params, "sessionId (text)")?;
+            if link.session_with_id(&session_id).await.is_none() {
                 return Err(invalid(
                     "sessionId is stale; get_status gives the current one".to_owned(),
                 ));
@@ -55,7 +55,7 @@ pub async fn call(
             Ok(json!({
                 "capability": CAPABILITY,
                 "version": VERSION,
-                "supported": link.catalog().await.is_ok_and(|catalog| is_held(&catalog)),
+                "supported": link.catalog().await.is_ok_and(|catalog| allows_tty(&catalog)),
                 "capability_method": CAPABILITY_METHOD,
                 "exec_method": EXEC_METHOD,
                 "session_id": session_id,
@@ -63,7 +63,7 @@ pub async fn call(
         }
         EXEC_METHOD => {
             let ExecParams { session_id, argv } =
-                read(request.params, "sessionId (text) and argv (a list of text)")?;
+                parse_params(request.params, "sessionId (text) and argv (a list of text)")?;
             let argv =
                 Argv::try_from(argv).map_err(|problem| invalid(format!("argv {problem}")))?;
             Ok(json!(
@@ -78,18 +78,18 @@ pub async fn call(
     }
 }
 
-fn is_held(catalog: &Catalog) -> bool {
+fn allows_tty(catalog: &Catalog) -> bool {
     catalog
         .actions
         .iter()
         .any(|action| action.name == tty::ACTION)
 }
 
-fn read<T: DeserializeOwned>(params: Option<Value>, fields: &str) -> Result<T, ErrorData> {
-    let read = params
+fn parse_params<T: DeserializeOwned>(params: Option<Value>, fields: &str) -> Result<T, ErrorData> {
+    let parsed = params
         .filter(Value::is_object)
         .and_then(|params| serde_json::from_value(params).ok());
-    read.ok_or_else(|| invalid(format!("send exactly {fields}")))
+    parsed.ok_or_else(|| invalid(format!("send exactly {fields}")))
 }
 
 fn invalid(problem: String) -> ErrorData {

@@ -22,11 +22,11 @@ use serde_json::json;
 use tokio_util::sync::CancellationToken;
 
 use crate::link::Link;
-use catalog_watcher::Listing;
+use catalog_watcher::CatalogWatcher;
 use transport::Stdio;
 
 /// How long calls in flight may take to be answered once the input has ended.
-const LAST_ANSWERS: Duration = Duration::from_millis(600);
+const SHUTDOWN_GRACE: Duration = Duration::from_millis(600);
 
 const INSTRUCTIONS: &str = "Airlock runs actions for you once they are approved. An action tool makes a request; \
     only the state `executed` means that it ran. Follow each result's `next`.";
@@ -36,7 +36,7 @@ pub async fn serve(link: Link) -> Result<(), String> {
     let input_ended = CancellationToken::new();
     let link = Arc::new(link);
     let server = Server {
-        listing: Arc::new(Listing::new(link.clone())),
+        catalog_watcher: Arc::new(CatalogWatcher::new(link.clone())),
         link,
         input_ended: input_ended.clone(),
     };
@@ -53,7 +53,7 @@ pub async fn serve(link: Link) -> Result<(), String> {
     };
     let deadline = async {
         input_ended.cancelled().await;
-        tokio::time::sleep(LAST_ANSWERS).await;
+        tokio::time::sleep(SHUTDOWN_GRACE).await;
     };
     tokio::select! {
         outcome = serving => outcome.map_err(|cause| format!("the MCP session broke off ({cause}); start it again")),
@@ -63,7 +63,7 @@ pub async fn serve(link: Link) -> Result<(), String> {
 
 struct Server {
     link: Arc<Link>,
-    listing: Arc<Listing>,
+    catalog_watcher: Arc<CatalogWatcher>,
     input_ended: CancellationToken,
 }
 
@@ -94,7 +94,7 @@ impl ServerHandler for Server {
         request: InitializeRequestParams,
         context: RequestContext<RoleServer>,
     ) -> Result<InitializeResult, ErrorData> {
-        let mut changes = self.listing.changes();
+        let mut changes = self.catalog_watcher.changes();
         tokio::spawn(async move {
             while changes.changed().await.is_ok()
                 && context.peer.notify_tool_list_changed().await.is_ok()
@@ -133,7 +133,7 @@ impl ServerHandler for Server {
     }
 
     async fn listen(&self, context: SubscriptionContext) -> Result<(), ErrorData> {
-        let mut changes = self.listing.changes();
+        let mut changes = self.catalog_watcher.changes();
         loop {
             tokio::select! {
                 // The sink drops a notification that was not subscribed to.
@@ -149,7 +149,7 @@ impl ServerHandler for Server {
         _: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
         Ok(ListToolsResult::with_all_items(tools::list(
-            self.listing.catalog().await,
+            self.catalog_watcher.catalog().await,
         )))
     }
 
@@ -169,7 +169,7 @@ impl ServerHandler for Server {
         let refused = outcome.as_ref().err().map(|refusal| refusal.code.as_str());
         tracing::debug!(tool = %excerpt(&call.name), refused, "answered a call");
         let result = match outcome {
-            Ok(result) => tools::with_image(result),
+            Ok(result) => tools::tool_result(result),
             Err(refusal) => CallToolResult::structured_error(json!({ "error": refusal })),
         };
         Ok(result.into())

@@ -15,26 +15,26 @@ use crate::link::{Created, Link};
 
 pub fn list(catalog: Catalog) -> Vec<Tool> {
     let id = json!({"type": "string", "description": "The request's id: req_…"});
-    let reads = ToolAnnotations::new().read_only(true).open_world(false);
-    let withdraws = ToolAnnotations::new()
+    let read_hints = ToolAnnotations::new().read_only(true).open_world(false);
+    let cancel_hints = ToolAnnotations::new()
         .read_only(false)
         .destructive(true)
         .idempotent(true)
         .open_world(false);
     let observing = [
-        observer(
+        observing_tool(
             "get_status",
             "Whether the daemon is up, reviewers online and requests pending.",
             json!({}),
-            &reads,
+            &read_hints,
         ),
-        observer(
+        observing_tool(
             "get_request",
             "Gives a request, waiting up to wait_seconds for its final state.",
             json!({"id": id, "wait_seconds": integer_schema(&WAIT_SECONDS, DEFAULT_WAIT_SECONDS)}),
-            &reads,
+            &read_hints,
         ),
-        observer(
+        observing_tool(
             "list_requests",
             "Lists your requests, newest first.",
             json!({
@@ -42,19 +42,19 @@ pub fn list(catalog: Catalog) -> Vec<Tool> {
                 "limit": integer_schema(&PAGE_SIZE, DEFAULT_PAGE_SIZE),
                 "cursor": {"type": "string", "description": "The previous page's next_cursor"},
             }),
-            &reads,
+            &read_hints,
         ),
-        observer(
+        observing_tool(
             "cancel_request",
             "Withdraws a pending request or stops a local command. It never interrupts an approved credentialed run.",
             json!({"id": id}),
-            &withdraws,
+            &cancel_hints,
         ),
-        observer(
+        observing_tool(
             "verify_request",
             "Looks again, read-only, for the effect of a request that was approved.",
             json!({"id": id}),
-            &reads.clone().open_world(true),
+            &read_hints.clone().open_world(true),
         ),
     ];
     catalog
@@ -76,20 +76,24 @@ pub async fn call(
     Ok(match tool {
         "get_status" => {
             Arguments::new(sent).finish()?;
-            json!(link.presence().await?)
+            json!(link.daemon_status().await?)
         }
         "get_request" => {
             let mut arguments = Arguments::new(sent);
-            let wait = arguments.optional("wait_seconds", |value| count(value, &WAIT_SECONDS));
+            let wait =
+                arguments.optional("wait_seconds", |value| parse_count(value, &WAIT_SECONDS));
             let known = link.get(arguments.finish_with_id()?, 0).await?;
-            json!(settle(link, known, wait.unwrap_or(DEFAULT_WAIT_SECONDS), abandoned).await)
+            json!(
+                wait_for_outcome(link, known, wait.unwrap_or(DEFAULT_WAIT_SECONDS), abandoned)
+                    .await
+            )
         }
         "list_requests" => {
             let mut arguments = Arguments::new(sent);
             let state = arguments.optional("state", |value| {
                 lenient::choice(value, State::NAMES).map(State::from_name)
             });
-            let limit = arguments.optional("limit", |value| count(value, &PAGE_SIZE));
+            let limit = arguments.optional("limit", |value| parse_count(value, &PAGE_SIZE));
             let cursor = arguments.optional("cursor", lenient::text);
             arguments.finish()?;
             json!(
@@ -112,13 +116,13 @@ pub async fn call(
                     let _ = link.cancel(request.id).await;
                 }
             };
-            json!(settle(link, request.clone(), wait_seconds, abandoned).await)
+            json!(wait_for_outcome(link, request.clone(), wait_seconds, abandoned).await)
         }
     })
 }
 
 /// A picture in a result leaves the JSON and becomes a block of its own.
-pub fn with_image(mut request: Value) -> CallToolResult {
+pub fn tool_result(mut request: Value) -> CallToolResult {
     let image = request
         .get_mut("result")
         .and_then(Value::as_object_mut)
@@ -134,7 +138,7 @@ pub fn with_image(mut request: Value) -> CallToolResult {
     result
 }
 
-async fn settle(
+async fn wait_for_outcome(
     link: &Link,
     known: RequestView,
     wait: u32,
@@ -142,12 +146,12 @@ async fn settle(
 ) -> RequestView {
     tokio::select! {
         biased;
-        settled = link.settle(known.clone(), wait) => settled,
+        latest = link.wait_for_outcome(known.clone(), wait) => latest,
         () = abandoned => known,
     }
 }
 
-fn count(value: &Value, range: &RangeInclusive<i64>) -> Result<u32, String> {
+fn parse_count(value: &Value, range: &RangeInclusive<i64>) -> Result<u32, String> {
     u32::try_from(lenient::integer(value, range)?).map_err(|_| "is too large".to_owned())
 }
 
@@ -155,7 +159,7 @@ fn integer_schema(range: &RangeInclusive<i64>, default: u32) -> Value {
     json!({"type": "integer", "minimum": range.start(), "maximum": range.end(), "default": default})
 }
 
-fn observer(
+fn observing_tool(
     name: &'static str,
     description: &'static str,
     properties: Value,

@@ -14,7 +14,7 @@ pub struct Chain {
 
 #[derive(Debug, PartialEq, thiserror::Error)]
 pub enum ChainError {
-    #[error("entry {expected} should be here, but this is {}: a line was dropped, added or moved", name(*.found))]
+    #[error("entry {expected} should be here, but this is {}: a line was dropped, added or moved", describe_entry(*.found))]
     OutOfOrder { expected: u64, found: Option<u64> },
     #[error(
         "it does not follow the line before it: a line was dropped or comes from another ledger"
@@ -26,7 +26,7 @@ pub enum ChainError {
     CutOff,
 }
 
-fn name(seq: Option<u64>) -> String {
+fn describe_entry(seq: Option<u64>) -> String {
     seq.map_or_else(|| "unnumbered".to_owned(), |seq| format!("entry {seq}"))
 }
 
