@@ -68,11 +68,12 @@ impl Checkup {
         status: Status,
         details: impl IntoIterator<Item = String>,
     ) {
-        for finding in details.into_iter().map(|detail| Finding {
-            check,
-            status,
-            detail,
-        }) {
+        for detail in details {
+            let finding = Finding {
+                check,
+                status,
+                detail,
+            };
             if !self.findings.contains(&finding) {
                 self.findings.push(finding);
             }
@@ -93,12 +94,15 @@ impl Checkup {
             .map(|finding| finding.check.len())
             .max()
             .unwrap_or(0);
-        let line =
-            |Finding {
-                 check,
-                 status,
-                 detail,
-             }: &Finding| format!("{status:7}  {check:width$}  {}\n", safe(detail));
-        self.findings.iter().map(line).collect()
+        let mut text = String::new();
+        for Finding {
+            check,
+            status,
+            detail,
+        } in &self.findings
+        {
+            text += &format!("{status:7}  {check:width$}  {}\n", safe(detail));
+        }
+        text
     }
 }

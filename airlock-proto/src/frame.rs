@@ -44,13 +44,21 @@ pub fn check_shape(line: &[u8]) -> Result<(), FrameError> {
     if line.len() > FRAME_BYTES {
         return Err(FrameError::TooLong);
     }
-    let (mut depth, mut values, mut in_string) = (0_usize, 0_usize, false);
+    let mut depth = 0_usize;
+    let mut values = 0_usize;
+    let mut in_string = false;
     let mut bytes = line.iter();
     while let Some(byte) = bytes.next() {
         match (in_string, byte) {
-            (true, b'\\') => drop(bytes.next()),
+            (true, b'\\') => {
+                // Skip the escaped byte, which may be a quote.
+                bytes.next();
+            }
             (_, b'"') => in_string = !in_string,
-            (false, b'[' | b'{') => (depth, values) = (depth + 1, values + 1),
+            (false, b'[' | b'{') => {
+                depth += 1;
+                values += 1;
+            }
             (false, b']' | b'}') => depth = depth.saturating_sub(1),
             (false, b',') => values += 1,
             _ => {}

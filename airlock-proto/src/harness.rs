@@ -31,14 +31,16 @@ impl Harness {
 
     /// A JSON file of state that lies outside that folder.
     pub fn state_file(self, user_home: &Path) -> Option<PathBuf> {
-        (self == Self::Claude && self.folder_from_env().is_none())
-            .then(|| user_home.join(".claude.json"))
+        if self == Self::Claude && self.folder_from_env().is_none() {
+            Some(user_home.join(".claude.json"))
+        } else {
+            None
+        }
     }
 
     fn folder_from_env(self) -> Option<PathBuf> {
-        std::path::absolute(
-            crate::home::expand_tilde(Path::new(&std::env::var_os(self.state_variable())?)).ok()?,
-        )
-        .ok()
+        let value = std::env::var_os(self.state_variable())?;
+        let folder = crate::home::expand_tilde(Path::new(&value)).ok()?;
+        std::path::absolute(folder).ok()
     }
 }

@@ -30,19 +30,18 @@ impl Progress {
         if self.last_drawn_at.elapsed() < REDRAW_INTERVAL || !io::stderr().is_terminal() {
             return;
         }
-        let bar = (done.min(self.total) * 100)
-            .checked_div(self.total)
-            .map(|percent| {
-                let done = "#".repeat(percent as usize * WIDTH / 100);
-                format!("[{done:WIDTH$}] {percent:>3}%  ")
-            });
-        let line = format!(
-            "{CLEAR_LINE}{NO_WRAP}{}{entries} entries checked{WRAP}",
-            bar.unwrap_or_default()
-        );
+        let bar = match (done.min(self.total) * 100).checked_div(self.total) {
+            Some(percent) => {
+                let filled = "#".repeat(percent as usize * WIDTH / 100);
+                format!("[{filled:WIDTH$}] {percent:>3}%  ")
+            }
+            None => String::new(),
+        };
+        let line = format!("{CLEAR_LINE}{NO_WRAP}{bar}{entries} entries checked{WRAP}");
         // In one write, so that Ctrl-C can't leave wrapping off.
         let _ = io::stderr().write_all(line.as_bytes());
-        (self.last_drawn_at, self.drawn) = (Instant::now(), true);
+        self.last_drawn_at = Instant::now();
+        self.drawn = true;
     }
 }
 

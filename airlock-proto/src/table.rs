@@ -21,11 +21,12 @@ pub fn table<const N: usize>(
     });
     let mut text = String::new();
     for row in &rows {
-        let padded = row
-            .iter()
-            .zip(widths)
-            .map(|(cell, width)| cell.clone() + &" ".repeat(width - cell.width() + 2));
-        text.push_str(padded.collect::<String>().trim_end());
+        let mut line = String::new();
+        for (cell, width) in row.iter().zip(widths) {
+            line.push_str(cell);
+            line.push_str(&" ".repeat(width - cell.width() + 2));
+        }
+        text.push_str(line.trim_end());
         text.push('\n');
     }
     text

@@ -43,11 +43,9 @@ pub fn safe_json(value: &serde_json::Value) -> String {
     let mut shown = String::new();
     for c in value.to_string().chars() {
         if is_hidden(c) {
-            shown.extend(
-                c.encode_utf16(&mut [0; 2])
-                    .iter()
-                    .map(|unit| format!("\\u{unit:04x}")),
-            );
+            for unit in c.encode_utf16(&mut [0; 2]) {
+                shown.push_str(&format!("\\u{unit:04x}"));
+            }
         } else {
             shown.push(c);
         }

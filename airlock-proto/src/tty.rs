@@ -29,16 +29,16 @@ impl TryFrom<Vec<String>> for Argv {
             return Err(format!("must hold 1 to {MAX_ARGUMENTS} items"));
         }
         for (item, n) in items.iter().zip(1..) {
-            let problem = match item {
-                _ if item.is_empty() => "is empty".to_owned(),
-                _ if item.contains('\0') => "holds a NUL character".to_owned(),
-                _ if item.len() > MAX_ARGUMENT_BYTES => {
-                    format!("is over the limit of {MAX_ARGUMENT_BYTES} bytes")
-                }
-                _ if n == 1 && item.starts_with('-') => {
-                    "must be a program, not an option".to_owned()
-                }
-                _ => continue,
+            let problem = if item.is_empty() {
+                "is empty".to_owned()
+            } else if item.contains('\0') {
+                "holds a NUL character".to_owned()
+            } else if item.len() > MAX_ARGUMENT_BYTES {
+                format!("is over the limit of {MAX_ARGUMENT_BYTES} bytes")
+            } else if n == 1 && item.starts_with('-') {
+                "must be a program, not an option".to_owned()
+            } else {
+                continue;
             };
             return Err(format!("item {n} {problem}"));
         }
@@ -107,27 +107,24 @@ impl Run {
         request: Option<RequestId>,
         started_at: Timestamp,
     ) -> Receipt {
-        let (outcome, cwd, stdout, exit) = match self {
-            Self::Denied(code) => (Outcome::Denied, None, String::new(), Err(code)),
-            Self::Started { cwd, output, exit } => (
-                if exit.is_ok() {
-                    Outcome::Completed
-                } else {
-                    Outcome::Failed
-                },
-                Some(cwd),
-                output,
-                exit,
-            ),
+        let outcome = match &self {
+            Self::Denied(_) => Outcome::Denied,
+            Self::Started { exit: Ok(_), .. } => Outcome::Completed,
+            Self::Started { exit: Err(_), .. } => Outcome::Failed,
         };
+        let (cwd, stdout, exit) = match self {
+            Self::Denied(code) => (None, String::new(), Err(code)),
+            Self::Started { cwd, output, exit } => (Some(cwd), output, exit),
+        };
+        let has_started = cwd.is_some();
         Receipt {
             capability: CAPABILITY.to_owned(),
             version: VERSION,
             session_id: session_id.to_owned(),
             method: "command/exec".to_owned(),
             requested_tty: true,
-            dispatched_tty: cwd.is_some(),
-            process_id: request.filter(|_| cwd.is_some()),
+            dispatched_tty: has_started,
+            process_id: if has_started { request } else { None },
             cwd,
             outcome,
             denial_code: exit.err(),

@@ -43,24 +43,29 @@ impl Row {
         match (entry.state(), entry.kind.as_str()) {
             (Some(State::Pending), _) => {
                 self.created_at = entry.at.to_string();
-                (self.agent, self.action) = (detail("agent"), detail("action"));
-                (self.arguments, self.reason) = (detail("arguments"), detail("reason"));
+                self.agent = detail("agent");
+                self.action = detail("action");
+                self.arguments = detail("arguments");
+                self.reason = detail("reason");
                 self.request_digest = digest_cell(entry.request_digest);
             }
             // What ends an approved request does not hide who approved it.
             (Some(state), _) if state == State::Approved || self.decision.is_empty() => {
-                (self.decision, self.decided_at) = (state.to_string(), entry.at.to_string());
+                self.decision = state.to_string();
+                self.decided_at = entry.at.to_string();
                 self.source = entry
                     .source
                     .map(|source| source.to_string())
                     .unwrap_or_default();
-                (self.reviewer, self.rule) =
-                    (optional_cell(&entry.reviewer), optional_cell(&entry.rule));
+                self.reviewer = optional_cell(&entry.reviewer);
+                self.rule = optional_cell(&entry.rule);
                 self.plan_digest = digest_cell(entry.plan_digest);
             }
             (_, "attempt") => {
-                (self.attempts, self.attempt_status) = (detail("attempt"), detail("status"));
-                (self.attempt_code, self.http_status) = (detail("code"), detail("http_status"));
+                self.attempts = detail("attempt");
+                self.attempt_status = detail("status");
+                self.attempt_code = detail("code");
+                self.http_status = detail("http_status");
             }
             (_, "verification") => {
                 self.verification = detail("verdict");
@@ -71,8 +76,9 @@ impl Row {
             _ => {}
         }
         if let Some(state) = entry.state() {
-            (self.state, self.updated_at, self.note) =
-                (state.to_string(), entry.at.to_string(), detail("note"));
+            self.state = state.to_string();
+            self.updated_at = entry.at.to_string();
+            self.note = detail("note");
         }
         self.request_id = id.to_string();
     }
@@ -199,7 +205,8 @@ mod tests {
     #[test]
     fn only_a_digest_that_spells_a_number_is_marked() {
         let cell = |hex: &str| digest_cell(hex.parse().ok());
-        let (number, plain) = (format!("{}e12", "1".repeat(61)), "1f".repeat(32));
+        let number = format!("{}e12", "1".repeat(61));
+        let plain = "1f".repeat(32);
         assert_eq!(cell(&number), format!("'{number}"));
         assert_eq!(cell(&plain), plain);
     }

@@ -35,14 +35,18 @@ impl ExportReader {
 
     /// The next lines that are not blank, in the file's order; `None` at its end.
     pub fn next_batch(&mut self, key: &PublicKey) -> io::Result<Option<Vec<VerifiedLine>>> {
-        let batch = self.read_batch()?;
-        Ok((!batch.is_empty()).then(|| {
-            batch::on_all_cores(&batch, |(number, line)| (*number, verify_line(line, key)))
-        }))
+        let lines = self.read_batch()?;
+        if lines.is_empty() {
+            return Ok(None);
+        }
+        let verified =
+            batch::on_all_cores(&lines, |(number, line)| (*number, verify_line(line, key)));
+        Ok(Some(verified))
     }
 
     fn read_batch(&mut self) -> io::Result<Vec<(u64, Vec<u8>)>> {
-        let (mut batch, mut bytes) = (Vec::new(), 0);
+        let mut batch = Vec::new();
+        let mut bytes = 0;
         while batch.len() < batch::ENTRIES && bytes < batch::BYTES {
             let mut line = Vec::new();
             let length = (&mut self.reader)
@@ -82,11 +86,11 @@ fn verify_line(line: &[u8], key: &PublicKey) -> Result<(Entry, Digest), String> 
 
 fn explain_parse_error(line: &[u8], error: &serde_json::Error) -> String {
     let mut envelopes = serde_json::Deserializer::from_slice(line).into_iter::<Envelope>();
-    let rest = envelopes
-        .next()
-        .and_then(Result::ok)
-        .and_then(|_| line.get(envelopes.byte_offset()..));
-    match (line, rest) {
+    let after_entry = match envelopes.next() {
+        Some(Ok(_)) => line.get(envelopes.byte_offset()..),
+        _ => None,
+    };
+    match (line, after_entry) {
         ([0xff, 0xfe, ..] | [0xfe, 0xff, ..], _) => {
             "it was saved as UTF-16, and an export is UTF-8".to_owned()
         }

@@ -97,7 +97,9 @@ pub fn check(
     let file = File::open(path).map_err(unreadable)?;
     let mut progress = Progress::new(file.metadata().map_err(unreadable)?.len());
     let mut reader = ExportReader::new(file);
-    let (mut chain, mut last_line, mut exported_at) = (Chain::default(), 0, Timestamp::UNIX_EPOCH);
+    let mut chain = Chain::default();
+    let mut last_line = 0;
+    let mut exported_at = Timestamp::UNIX_EPOCH;
     while let Some(batch) = reader.next_batch(key).map_err(unreadable)? {
         for (line, verified) in batch {
             let (entry, digest) = verified.map_err(|cause| bad_line(line, cause))?;
@@ -105,8 +107,9 @@ pub fn check(
                 .push(&entry, digest)
                 .map_err(|cause| bad_line(line, cause.to_string()))?;
             // The head's digest covers every entry before it.
-            if let Some(old) =
-                old.filter(|old| old.chain.length == chain.length && old.chain.head != chain.head)
+            if let Some(old) = old
+                && old.chain.length == chain.length
+                && old.chain.head != chain.head
             {
                 return Err(diverges(
                     old,
@@ -116,14 +119,17 @@ pub fn check(
             if let Some(report) = &mut report {
                 report.add(&entry).map_err(AuditError::Spool)?;
             }
-            (last_line, exported_at) = (line, entry.at);
+            last_line = line;
+            exported_at = entry.at;
         }
         progress.show(reader.bytes_read(), chain.length);
     }
     chain
         .finish()
         .map_err(|cause| bad_line(last_line + 1, cause.to_string()))?;
-    if let Some(old) = old.filter(|old| old.chain.length > chain.length) {
+    if let Some(old) = old
+        && old.chain.length > chain.length
+    {
         let counts = format!(
             "it ends at entry {}, before entry {}",
             chain.length, old.chain.length

@@ -50,17 +50,14 @@ pub fn run(options: &Options, output: Output) -> Result<ExitCode, Failure> {
             cause,
         })
     })?;
-    let old = options
-        .extends
-        .as_deref()
-        .map(|old| audit::check(old, &key, None, None))
-        .transpose()
-        .map_err(failed)?;
-    let mut report = options
-        .report
-        .map(|Format::Csv| Report::new())
-        .transpose()
-        .map_err(failed)?;
+    let old = match &options.extends {
+        Some(path) => Some(audit::check(path, &key, None, None).map_err(failed)?),
+        None => None,
+    };
+    let mut report = match options.report {
+        Some(Format::Csv) => Some(Report::new().map_err(failed)?),
+        None => None,
+    };
     let checked =
         audit::check(&options.file, &key, old.as_ref(), report.as_mut()).map_err(failed)?;
 

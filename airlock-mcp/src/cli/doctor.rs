@@ -4,6 +4,7 @@
 
 use std::env;
 use std::fs::{self, File};
+use std::io;
 use std::os::linux::net::SocketAddrExt;
 use std::os::unix::net::{SocketAddr, UnixStream};
 use std::path::{Path, PathBuf};
@@ -47,38 +48,10 @@ pub async fn run(link: &Link, output: Output) -> Result<ExitCode, Failure> {
         "The signing key can't be read, nor the configuration changed.",
         exposed_home_files(&boundary),
     );
-    let reachable_sockets = boundary
-        .reviewer_sockets
-        .iter()
-        .filter(|socket| UnixStream::connect(socket).is_ok());
-    let advice = |socket: &PathBuf| {
-        format!(
-            "{} answers. {ISOLATION_ADVICE} Keep it out of the reviewers' group.",
-            socket.display()
-        )
-    };
-    checkup.check(
-        "reviewer socket",
-        "It can't be reached.",
-        reachable_sockets.map(advice),
-    );
+    check_reviewer_sockets(&boundary, &mut checkup);
     check_logins(&boundary, &mut checkup);
-    let secrets = boundary
-        .secret_files
-        .iter()
-        .filter(|file| has_readable_content(file));
-    checkup.check(
-        "secret files",
-        "None can be read.",
-        secrets.map(|file| format!("{} can be read. {ISOLATION_ADVICE}", file.display())),
-    );
-    let ssh = "An SSH agent is passed on. If it holds a key for GitHub, the agent can push unasked. Unset SSH_AUTH_SOCK.";
-    checkup.warn(
-        "ssh",
-        env_value("SSH_AUTH_SOCK")
-            .filter(|path| Path::new(path).exists())
-            .map(|_| ssh.to_owned()),
-    );
+    check_secret_files(&boundary, &mut checkup);
+    check_ssh_agent(&mut checkup);
 
     let holds = checkup.failures() == 0;
     let verdict = if holds {
@@ -94,44 +67,51 @@ pub async fn run(link: &Link, output: Output) -> Result<ExitCode, Failure> {
 
 fn read_boundary(socket: &Path) -> Result<Boundary, String> {
     let path = socket.with_file_name(BOUNDARY_FILE);
-    fs::read(&path).and_then(|json| Ok(serde_json::from_slice(&json)?)).map_err(|cause| {
+    let unusable = |cause: io::Error| {
         format!(
-            "{} can't be used ({cause}), so only the usual places were tried. The daemon writes it when it starts; \
-             give the agent its whole folder.",
+            "{} can't be used ({cause}), so only the usual places were tried. \
+             The daemon writes it when it starts; give the agent its whole folder.",
             path.display()
         )
-    })
+    };
+    let json = fs::read(&path).map_err(unusable)?;
+    serde_json::from_slice(&json).map_err(|error| unusable(error.into()))
 }
 
 /// A container or another machine may show the same things under other names.
 fn with_default_paths(mut boundary: Boundary, socket: &Path) -> Boundary {
-    let agents = socket
-        .ancestors()
-        .nth(2)
-        .filter(|folder| folder.ends_with("agents"));
-    boundary
-        .homes
-        .extend(agents.and_then(Path::parent).map(Path::to_owned));
-    boundary.homes.extend(home::locate(None));
-    boundary
-        .reviewer_sockets
-        .extend(boundary.homes.iter().map(|home| home.join(REVIEWER_SOCKET)));
-    boundary
-        .gh_config_dirs
-        .extend(env_value("GH_CONFIG_DIR").map(PathBuf::from));
-    boundary
-        .gh_config_dirs
-        .extend(env_value("XDG_CONFIG_HOME").map(|folder| Path::new(&folder).join("gh")));
-    boundary
-        .gh_config_dirs
-        .extend(env::home_dir().map(|folder| folder.join(".config/gh")));
+    // An agent's socket is normally at HOME/agents/NAME/requester.sock.
+    if let Some(agents) = socket.ancestors().nth(2)
+        && agents.ends_with("agents")
+        && let Some(home) = agents.parent()
+    {
+        boundary.homes.insert(home.to_owned());
+    }
+    if let Ok(home) = home::locate(None) {
+        boundary.homes.insert(home);
+    }
+    for home in &boundary.homes {
+        boundary.reviewer_sockets.insert(home.join(REVIEWER_SOCKET));
+    }
+
+    let gh_folders = &mut boundary.gh_config_dirs;
+    if let Some(folder) = env_value("GH_CONFIG_DIR") {
+        gh_folders.insert(PathBuf::from(folder));
+    }
+    if let Some(folder) = env_value("XDG_CONFIG_HOME") {
+        gh_folders.insert(Path::new(&folder).join("gh"));
+    }
+    if let Some(folder) = env::home_dir() {
+        gh_folders.insert(folder.join(".config/gh"));
+    }
     boundary
 }
 
 fn exposed_home_files(boundary: &Boundary) -> Vec<String> {
     let mut problems = Vec::new();
     for home in &boundary.homes {
-        let (key, config) = (home.join(SIGNING_KEY), home.join(CONFIG_FILE));
+        let key = home.join(SIGNING_KEY);
+        let config = home.join(CONFIG_FILE);
         if has_readable_content(&key) {
             problems.push(format!(
                 "{} can be read, and with it receipts can be forged. {ISOLATION_ADVICE}",
@@ -149,33 +129,66 @@ fn exposed_home_files(boundary: &Boundary) -> Vec<String> {
     problems
 }
 
+fn check_reviewer_sockets(boundary: &Boundary, checkup: &mut Checkup) {
+    let mut problems = Vec::new();
+    for socket in &boundary.reviewer_sockets {
+        if UnixStream::connect(socket).is_ok() {
+            problems.push(format!(
+                "{} answers. {ISOLATION_ADVICE} Keep it out of the reviewers' group.",
+                socket.display()
+            ));
+        }
+    }
+    checkup.check("reviewer socket", "It can't be reached.", problems);
+}
+
+fn check_secret_files(boundary: &Boundary, checkup: &mut Checkup) {
+    let mut problems = Vec::new();
+    for file in &boundary.secret_files {
+        if has_readable_content(file) {
+            problems.push(format!(
+                "{} can be read. {ISOLATION_ADVICE}",
+                file.display()
+            ));
+        }
+    }
+    checkup.check("secret files", "None can be read.", problems);
+}
+
+fn check_ssh_agent(checkup: &mut Checkup) {
+    if env_value("SSH_AUTH_SOCK").is_some_and(|path| Path::new(&path).exists()) {
+        let warning = "An SSH agent is passed on. If it holds a key for GitHub, \
+            the agent can push unasked. Unset SSH_AUTH_SOCK.";
+        checkup.warn("ssh", [warning.to_owned()]);
+    }
+}
+
 fn check_logins(boundary: &Boundary, checkup: &mut Checkup) {
-    let mut ok_message = "None is in reach.";
-    let mut is_foreign = |token: &str| {
-        ok_message = "Only the read-only token is in reach.";
-        boundary.read_token_digest != Some(token_digest(token))
-    };
-    let in_variables = TOKEN_VARIABLES
-        .into_iter()
-        .filter(|name| env_value(name).is_some_and(|token| is_foreign(&token)));
-    let mut problems: Vec<String> = in_variables
-        .map(|name| {
-            format!(
-                "{name} holds a token other than this agent's `github_read_token_file`. Unset it; if that file has \
-                 just changed, its owner runs `airlock-trusted reload`."
-            )
-        })
-        .collect();
-    for file in boundary
-        .gh_config_dirs
-        .iter()
-        .map(|folder| folder.join("hosts.yml"))
-    {
+    let is_forbidden = |token: &str| boundary.read_token_digest != Some(token_digest(token));
+    let mut found_token = false;
+    let mut problems = Vec::new();
+    for name in TOKEN_VARIABLES {
+        let Some(token) = env_value(name) else {
+            continue;
+        };
+        found_token = true;
+        if is_forbidden(&token) {
+            problems.push(format!(
+                "{name} holds a token other than this agent's `github_read_token_file`. Unset it; \
+                 if that file has just changed, its owner runs `airlock-trusted reload`."
+            ));
+        }
+    }
+    for folder in &boundary.gh_config_dirs {
+        let file = folder.join("hosts.yml");
         let Ok(hosts) = fs::read_to_string(&file) else {
             continue;
         };
         let tokens: Vec<&str> = yaml_values(&hosts, "oauth_token:").collect();
-        if tokens.iter().any(|token| is_foreign(token)) {
+        if !tokens.is_empty() {
+            found_token = true;
+        }
+        if tokens.iter().any(|token| is_forbidden(token)) {
             problems.push(format!(
                 "{} holds a token. {ISOLATION_ADVICE} If it is the agent's own, log gh out.",
                 file.display()
@@ -197,6 +210,11 @@ fn check_logins(boundary: &Boundary, checkup: &mut Checkup) {
             "The session bus that leads to the daemon's keyring answers. {ISOLATION_ADVICE}"
         ));
     }
+    let ok_message = if found_token {
+        "Only the read-only token is in reach."
+    } else {
+        "None is in reach."
+    };
     checkup.check("gh login", ok_message, problems);
 }
 
@@ -210,18 +228,25 @@ fn yaml_values<'a>(yaml: &'a str, key: &'a str) -> impl Iterator<Item = &'a str>
         .filter(|value| !value.is_empty())
 }
 
-fn bus_is_reachable(address: &str) -> bool {
-    let mut places = address
-        .split(';')
-        .filter_map(|one| one.strip_prefix("unix:"))
-        .flat_map(|keys| keys.split(','));
-    places.any(|place| match place.split_once('=') {
-        Some(("path", path)) => UnixStream::connect(path).is_ok(),
-        Some(("abstract", name)) => SocketAddr::from_abstract_name(name)
-            .and_then(|at| UnixStream::connect_addr(&at))
-            .is_ok(),
-        _ => false,
-    })
+fn bus_is_reachable(addresses: &str) -> bool {
+    for address in addresses.split(';') {
+        let Some(options) = address.strip_prefix("unix:") else {
+            continue;
+        };
+        for option in options.split(',') {
+            let is_reachable = match option.split_once('=') {
+                Some(("path", path)) => UnixStream::connect(path).is_ok(),
+                Some(("abstract", name)) => SocketAddr::from_abstract_name(name)
+                    .and_then(|at| UnixStream::connect_addr(&at))
+                    .is_ok(),
+                _ => false,
+            };
+            if is_reachable {
+                return true;
+            }
+        }
+    }
+    false
 }
 
 /// A sandbox may put an empty file or a device where a secret was.

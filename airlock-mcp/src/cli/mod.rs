@@ -125,14 +125,13 @@ fn run(command: Command, paths: &PathOptions, output: Output) -> ExitCode {
         .enable_all()
         .max_blocking_threads(1)
         .build();
-    let outcome = runtime
-        .map_err(|error| Failure::Other(format!("can't start: {error}")))
-        .and_then(|runtime| {
-            let outcome = runtime.block_on(dispatch(command, paths, output));
-            // A write to a client that has stopped reading would otherwise hold up the exit.
-            runtime.shutdown_background();
-            outcome
-        });
+    let runtime = match runtime {
+        Ok(runtime) => runtime,
+        Err(error) => return output.fail(&Failure::Other(format!("can't start: {error}"))),
+    };
+    let outcome = runtime.block_on(dispatch(command, paths, output));
+    // A write to a client that has stopped reading would otherwise hold up the exit.
+    runtime.shutdown_background();
     outcome.unwrap_or_else(|failure| output.fail(&failure))
 }
 

@@ -1,7 +1,6 @@
 //! What the commands print, as text that is safe to show or as JSON.
 
 use std::io::{self, Write};
-use std::iter;
 use std::process::ExitCode;
 
 use airlock_proto::message::Refusal;
@@ -75,13 +74,10 @@ pub fn try_print(text: &str) -> io::Result<()> {
 }
 
 pub fn ignore_broken_pipe(written: io::Result<()>) -> io::Result<()> {
-    written.or_else(|error| {
-        if error.kind() == io::ErrorKind::BrokenPipe {
-            Ok(())
-        } else {
-            Err(error)
-        }
-    })
+    match written {
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+        other => other,
+    }
 }
 
 /// One line on standard error.
@@ -94,49 +90,45 @@ pub fn json_line(value: &impl Serialize) -> String {
 }
 
 pub fn describe(request: &RequestView) -> String {
-    let left = duration(request.expires_at.as_second() - Timestamp::now().as_second());
     // `next` is written for a model, which has tools where a shell has commands.
     let command = format!("`airlock wait {}`", request.id);
     let next = request
         .next
         .replace("call get_request", &format!("run {command}"))
         .replace("get_request", &command);
-    let fields = [
-        ("id", Some(request.id.to_string())),
-        ("action", Some(request.action.clone())),
-        ("summary", Some(request.summary.clone())),
-        ("state", Some(request.state.to_string())),
-        ("created", Some(time(request.created_at))),
-        (
+
+    let mut rows = Vec::new();
+    let mut add_row = |name: &str, value: &str| rows.push((name.to_owned(), safe(value)));
+    add_row("id", &request.id.to_string());
+    add_row("action", &request.action);
+    add_row("summary", &request.summary);
+    add_row("state", request.state.as_str());
+    add_row("created", &time(request.created_at));
+    if !request.state.is_final() {
+        let left = duration(request.expires_at.as_second() - Timestamp::now().as_second());
+        add_row(
             "expires",
-            (!request.state.is_final())
-                .then(|| format!("{} (in {left})", time(request.expires_at))),
-        ),
-        ("note", request.note.clone()),
-        (
-            "verification",
-            request.verification.map(|verdict| verdict.to_string()),
-        ),
-        (
-            "reference",
-            request.reference.map(|number| number.to_string()),
-        ),
-    ];
-    let mut shown: Vec<_> = fields
-        .into_iter()
-        .filter_map(|(name, value)| Some((name.to_owned(), safe(&value?))))
-        .collect();
-    shown.extend(
-        request
-            .result
-            .iter()
-            .flatten()
-            .flat_map(|(name, value)| result_rows(name, value)),
-    );
-    shown.push(("next".to_owned(), safe(&next)));
-    let width = shown.iter().map(|(name, _)| name.len()).max().unwrap_or(0);
-    shown
-        .iter()
+            &format!("{} (in {left})", time(request.expires_at)),
+        );
+    }
+    if let Some(note) = &request.note {
+        add_row("note", note);
+    }
+    if let Some(verdict) = request.verification {
+        add_row("verification", verdict.as_str());
+    }
+    if let Some(number) = request.reference {
+        add_row("reference", &number.to_string());
+    }
+    if let Some(result) = &request.result {
+        for (name, value) in result {
+            rows.extend(result_rows(name, value));
+        }
+    }
+    rows.push(("next".to_owned(), safe(&next)));
+
+    let width = rows.iter().map(|(name, _)| name.len()).max().unwrap_or(0);
+    rows.iter()
         .map(|(name, value)| format!("{name:width$}  {value}\n"))
         .collect()
 }
@@ -151,8 +143,14 @@ fn result_rows(name: &str, value: &Value) -> Vec<(String, String)> {
             .collect(),
         _ => vec![safe_json(value)],
     };
-    iter::once(format!("result.{}", safe(name)))
-        .chain(iter::repeat(String::new()))
-        .zip(lines)
-        .collect()
+    let mut rows = Vec::new();
+    for line in lines {
+        let label = if rows.is_empty() {
+            format!("result.{}", safe(name))
+        } else {
+            String::new()
+        };
+        rows.push((label, line));
+    }
+    rows
 }

@@ -9,7 +9,7 @@ use airlock_proto::local::ResultCode;
 use airlock_proto::request::{RequestId, RequestView, State};
 use airlock_proto::table::table;
 use airlock_proto::text::safe;
-use serde_json::{Map, Value};
+use serde_json::Value;
 
 use super::output::{Failure, Output, exit_code, json_line, print, print_notice};
 use crate::link::{Backoff, Created, Link};
@@ -48,11 +48,13 @@ pub async fn request(link: &Link, options: Options, output: Output) -> Result<Ex
         options.ttl_seconds,
         options.wait_seconds,
     ];
-    let flags = COMMON_OPTIONS
-        .into_iter()
-        .zip(flags)
-        .filter_map(|(name, value)| Some((name.to_owned(), value?)));
-    let mut arguments = lenient::arguments(options.parameters.into_iter().chain(flags));
+    let mut pairs = options.parameters;
+    for (name, flag) in COMMON_OPTIONS.into_iter().zip(flags) {
+        if let Some(value) = flag {
+            pairs.push((name.to_owned(), value));
+        }
+    }
+    let mut arguments = lenient::arguments(pairs);
     arguments.entry("wait_seconds").or_insert(0.into());
     let Created {
         request,
@@ -84,18 +86,16 @@ async fn wait_until_final(
     let mut outage = None;
     while !request.state.is_final() {
         // After an outage, first learn that it is over.
-        match link
-            .get(
-                id,
-                if outage.is_some() {
-                    0
-                } else {
-                    DEFAULT_WAIT_SECONDS
-                },
-            )
-            .await
-        {
-            Ok(newer) => (request, outage) = (newer, None),
+        let wait_seconds = if outage.is_some() {
+            0
+        } else {
+            DEFAULT_WAIT_SECONDS
+        };
+        match link.get(id, wait_seconds).await {
+            Ok(newer) => {
+                request = newer;
+                outage = None;
+            }
             Err(error) if error.is_outage() => {
                 if outage.is_none() {
                     print_notice("the daemon has gone; waiting for it to come back");
@@ -128,14 +128,9 @@ pub async fn cancel(link: &Link, id: RequestId, output: Output) -> Result<ExitCo
 }
 
 pub async fn receipts(link: &Link, id: RequestId) -> Result<ExitCode, Failure> {
-    print(
-        &link
-            .receipts(id)
-            .await?
-            .iter()
-            .map(json_line)
-            .collect::<String>(),
-    )?;
+    let receipts = link.receipts(id).await?;
+    let lines: String = receipts.iter().map(json_line).collect();
+    print(&lines)?;
     Ok(ExitCode::SUCCESS)
 }
 
@@ -169,25 +164,22 @@ fn list_actions(catalog: &Catalog) -> String {
 
 /// The required parameters, then the optional ones in brackets.
 fn parameter_summary(spec: &ActionSpec) -> String {
-    let field = |name| spec.input_schema.get(name);
-    let required: Vec<&str> = field("required")
-        .and_then(Value::as_array)
-        .into_iter()
-        .flatten()
-        .filter_map(Value::as_str)
-        .collect();
-    let all = field("properties")
-        .and_then(Value::as_object)
-        .into_iter()
-        .flat_map(Map::keys)
-        .map(String::as_str);
-    let optional = all.filter(|name| !required.contains(name) && !COMMON_OPTIONS.contains(name));
-    let required = required
-        .iter()
-        .filter(|name| !COMMON_OPTIONS.contains(name))
-        .map(|name| name.to_string());
-    required
-        .chain(optional.map(|name| format!("[{name}]")))
-        .collect::<Vec<_>>()
-        .join(" ")
+    let required: Vec<&str> = match spec.input_schema.get("required") {
+        Some(Value::Array(names)) => names.iter().filter_map(Value::as_str).collect(),
+        _ => Vec::new(),
+    };
+    let mut words = Vec::new();
+    for &name in &required {
+        if !COMMON_OPTIONS.contains(&name) {
+            words.push(name.to_owned());
+        }
+    }
+    if let Some(Value::Object(properties)) = spec.input_schema.get("properties") {
+        for name in properties.keys().map(String::as_str) {
+            if !required.contains(&name) && !COMMON_OPTIONS.contains(&name) {
+                words.push(format!("[{name}]"));
+            }
+        }
+    }
+    words.join(" ")
 }

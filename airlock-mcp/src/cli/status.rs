@@ -51,6 +51,16 @@ enum Snapshot {
 }
 
 impl Snapshot {
+    fn is_down(&self) -> bool {
+        matches!(
+            self,
+            Self::All {
+                daemon: DaemonStatus::Down { .. },
+                ..
+            }
+        )
+    }
+
     fn down(next: String) -> Self {
         Self::All {
             daemon: DaemonStatus::Down { next },
@@ -66,17 +76,13 @@ pub async fn run(link: &Link, options: &Options, output: Output) -> Result<ExitC
     }
     let snapshot = take_snapshot(link, options, output).await?;
     print(&output.render(&snapshot, render_text))?;
-    Ok(exit_code(!matches!(
-        snapshot,
-        Snapshot::All {
-            daemon: DaemonStatus::Down { .. },
-            ..
-        }
-    )))
+    Ok(exit_code(!snapshot.is_down()))
 }
 
 async fn watch(link: &Link, options: &Options, output: Output) -> Result<ExitCode, Failure> {
-    let (mut shown, mut backoff, mut subscription) = (String::new(), Backoff::default(), None);
+    let mut shown = String::new();
+    let mut backoff = Backoff::default();
+    let mut subscription = None;
     loop {
         let seen = async {
             // Subscribed before looking, so that no change falls between the two.
@@ -91,10 +97,14 @@ async fn watch(link: &Link, options: &Options, output: Output) -> Result<ExitCod
         };
         let page = output.render(&snapshot, render_text);
         if page != shown {
-            let prefix = match output.json {
-                false if io::stdout().is_terminal() => CLEAR_SCREEN,
-                false if !shown.is_empty() => "\n",
-                _ => "",
+            let prefix = if output.json {
+                ""
+            } else if io::stdout().is_terminal() {
+                CLEAR_SCREEN
+            } else if shown.is_empty() {
+                ""
+            } else {
+                "\n"
             };
             if let Err(error) = try_print(&format!("{prefix}{page}")) {
                 ignore_broken_pipe(Err(error))?;
@@ -102,27 +112,21 @@ async fn watch(link: &Link, options: &Options, output: Output) -> Result<ExitCod
             }
             shown = page;
         }
-        match (snapshot, &mut subscription) {
-            (Snapshot::One(request), _) if request.state.is_final() => {
-                return Ok(ExitCode::SUCCESS);
-            }
-            (
-                Snapshot::All {
-                    daemon: DaemonStatus::Down { .. },
-                    ..
-                },
-                _,
-            )
-            | (_, None) => {
+        if let Snapshot::One(request) = &snapshot
+            && request.state.is_final()
+        {
+            return Ok(ExitCode::SUCCESS);
+        }
+        if !snapshot.is_down()
+            && let Some(session) = &mut subscription
+        {
+            backoff = Backoff::default();
+            if session.status_changed.changed().await.is_err() {
                 subscription = None;
-                backoff.pause().await;
             }
-            (_, Some(session)) => {
-                backoff = Backoff::default();
-                if session.status_changed.changed().await.is_err() {
-                    subscription = None;
-                }
-            }
+        } else {
+            subscription = None;
+            backoff.pause().await;
         }
     }
 }
@@ -139,12 +143,14 @@ async fn take_snapshot(
     if let DaemonStatus::Down { next } = daemon {
         return Ok(Snapshot::down(next));
     }
-    let mut remaining = options.limit.unwrap_or(if output.json {
+    let default_limit = if output.json {
         u32::MAX
     } else {
         DEFAULT_PAGE_SIZE
-    });
-    let (mut requests, mut cursor) = (Vec::new(), None);
+    };
+    let mut remaining = options.limit.unwrap_or(default_limit);
+    let mut requests = Vec::new();
+    let mut cursor = None;
     loop {
         let size = remaining.min(*PAGE_SIZE.end() as u32);
         let Page {

@@ -43,22 +43,21 @@ impl Target {
             Self::Gemini => ("gemini mcp add --scope user airlock", Some("--")),
             Self::Vscode => {
                 let server = json!({"name": "airlock", "command": command, "args": args});
-                return Some(
-                    words("code --add-mcp")
-                        .chain([server.to_string()])
-                        .collect(),
-                );
+                let mut line = words("code --add-mcp");
+                line.push(server.to_string());
+                return Some(line);
             }
             Self::Cursor => return None,
         };
-        let before_args = before_args.filter(|_| !args.is_empty()).map(str::to_owned);
-        Some(
-            words(start)
-                .chain([command.clone()])
-                .chain(before_args)
-                .chain(args.clone())
-                .collect(),
-        )
+        let mut line = words(start);
+        line.push(command.clone());
+        if let Some(separator) = before_args
+            && !args.is_empty()
+        {
+            line.push(separator.to_owned());
+        }
+        line.extend_from_slice(args);
+        Some(line)
     }
 
     pub fn remove_command(self) -> Option<Vec<String>> {
@@ -69,7 +68,7 @@ impl Target {
             Self::Gemini => "gemini mcp remove --scope user airlock",
             Self::Cursor | Self::Vscode => return None,
         };
-        Some(words(command).collect())
+        Some(words(command))
     }
 
     /// What its command prints when it has added the server. Hermes exits 0 either way.
@@ -94,7 +93,8 @@ impl Target {
 
     /// For that file. JSON's strings and lists are also YAML's and TOML's.
     pub fn settings_snippet(self, ServerCommand { command, args }: &ServerCommand) -> String {
-        let (command, args) = (json!(command), json!(args));
+        let command = json!(command);
+        let args = json!(args);
         let under = |key: &str| {
             format!(
                 "{:#}",
@@ -112,6 +112,6 @@ impl Target {
     }
 }
 
-fn words(command: &str) -> impl Iterator<Item = String> {
-    command.split(' ').map(str::to_owned)
+fn words(command: &str) -> Vec<String> {
+    command.split(' ').map(str::to_owned).collect()
 }

@@ -28,19 +28,23 @@ pub struct Options {
 /// An error says what to do next.
 pub fn run(options: &Options, socket: &Path) -> Result<Report, String> {
     let target = options.harness;
-    let (command, settings, confine) = if options.remove {
-        (target.remove_command(), None, None)
+    let mut settings = None;
+    let mut confine = None;
+    let command = if options.remove {
+        target.remove_command()
     } else {
         let socket = std::path::absolute(socket)
             .map_err(|error| format!("the socket's path is unusable: {error}"))?;
         let server = server_command(&socket)?;
-        (
-            target.add_command(&server),
-            Some(target.settings_snippet(&server)),
-            Some(confine_command(target, &socket)),
-        )
+        settings = Some(target.settings_snippet(&server));
+        confine = Some(confine_command(target, &socket));
+        target.add_command(&server)
     };
-    let to_run = command.as_deref().filter(|_| !options.print);
+    let to_run = if options.print {
+        None
+    } else {
+        command.as_deref()
+    };
     let skill = match to_run {
         Some(remove) if options.remove => disconnect(target, remove)?,
         Some(add) => connect(target, add)?,
@@ -60,7 +64,9 @@ pub fn run(options: &Options, socket: &Path) -> Result<Report, String> {
 /// Gives the skill's folder, if the harness has one.
 fn connect(target: Target, add: &[String]) -> Result<Option<String>, String> {
     // It alone refuses a name that it already has.
-    if let Some(remove) = target.remove_command().filter(|_| target == Target::Claude) {
+    if target == Target::Claude
+        && let Some(remove) = target.remove_command()
+    {
         run_harness_command(&remove)?;
     }
     let (succeeded, printed) = run_harness_command(add)?;
@@ -131,12 +137,11 @@ fn confine_command(target: Target, socket: &Path) -> Vec<String> {
             words.extend(["--agent".to_owned(), name.display().to_string()]);
         }
     }
-    words.extend([
-        "--".to_owned(),
-        target
-            .harness()
-            .map_or("COMMAND".to_owned(), |harness| harness.to_string()),
-    ]);
+    let program = match target.harness() {
+        Some(harness) => harness.as_str(),
+        None => "COMMAND",
+    };
+    words.extend(["--".to_owned(), program.to_owned()]);
     words
 }
 
@@ -157,10 +162,9 @@ fn run_harness_command(words: &[String]) -> Result<(bool, String), String> {
     let output = run().map_err(|error| {
         format!("{program} can't be run: {error}. Put it in PATH, or use --print to see what to add by hand.")
     })?;
-    Ok((
-        output.status.success(),
-        String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned(),
-    ))
+    let printed = [output.stdout, output.stderr].concat();
+    let printed = String::from_utf8_lossy(&printed).into_owned();
+    Ok((output.status.success(), printed))
 }
 
 fn failure_message(command: &[String], printed: &str) -> String {

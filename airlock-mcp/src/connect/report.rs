@@ -24,14 +24,14 @@ pub struct Report {
 impl Report {
     /// Safe to show.
     pub fn text(&self) -> String {
-        let text = match self.settings.as_ref().zip(self.confine.as_ref()) {
-            Some((settings, confine)) => format!(
+        let text = match (&self.settings, &self.confine) {
+            (Some(settings), Some(confine)) => format!(
                 "{}\n{}\n\n{}",
                 self.add_text(settings),
                 self.confine_advice(),
                 shell_join(confine)
             ),
-            None => self.remove_text(),
+            _ => self.remove_text(),
         };
         text.lines().map(|line| safe(line) + "\n").collect()
     }
@@ -42,14 +42,11 @@ impl Report {
             None => format!("Add {by_hand}"),
             Some(add) if !self.done => format!("Run:\n\n{add}\n\nOr add {by_hand}"),
             Some(add) => {
-                let skill = self
-                    .skill
-                    .as_ref()
-                    .map(|folder| format!("Installed the skill in {folder}.\n"));
-                format!(
-                    "Registered the server with `{add}`.\n{}",
-                    skill.unwrap_or_default()
-                )
+                let mut text = format!("Registered the server with `{add}`.\n");
+                if let Some(folder) = &self.skill {
+                    text += &format!("Installed the skill in {folder}.\n");
+                }
+                text
             }
         }
     }

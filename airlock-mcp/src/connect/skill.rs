@@ -10,11 +10,8 @@ const TEXT: &str = include_str!("SKILL.md");
 const FILE: &str = "SKILL.md";
 
 pub fn folder(harness: Harness) -> Option<PathBuf> {
-    Some(
-        harness
-            .state_folder(&std::env::home_dir()?)
-            .join("skills/airlock"),
-    )
+    let user_home = std::env::home_dir()?;
+    Some(harness.state_folder(&user_home).join("skills/airlock"))
 }
 
 /// By renaming, since an agent may have left a link in the file's place.
@@ -28,9 +25,11 @@ pub fn install(folder: &Path) -> io::Result<()> {
 
 /// The folder stays if it holds anything else.
 pub fn remove(folder: &Path) -> io::Result<()> {
-    match fs::remove_file(folder.join(FILE)) {
-        Err(error) if error.kind() != io::ErrorKind::NotFound => return Err(error),
-        _ => drop(fs::remove_dir(folder)),
+    if let Err(error) = fs::remove_file(folder.join(FILE))
+        && error.kind() != io::ErrorKind::NotFound
+    {
+        return Err(error);
     }
+    let _ = fs::remove_dir(folder);
     Ok(())
 }

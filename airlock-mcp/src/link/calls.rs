@@ -34,7 +34,11 @@ pub struct Page {
 
 impl Link {
     pub async fn daemon_status(&self) -> Result<DaemonStatus, LinkError> {
-        match async { self.session().await?.status().await }.await {
+        let status = match self.session().await {
+            Ok(session) => session.status().await,
+            Err(error) => Err(error),
+        };
+        match status {
             Ok(status) => Ok(DaemonStatus::Up(status)),
             Err(error) if error.is_outage() => Ok(DaemonStatus::Down {
                 next: error.to_string(),
@@ -99,16 +103,20 @@ impl Link {
         let awaits_verdict = matches!(known.state, State::Executed | State::Closed)
             && known.verification.is_none()
             && known.result.is_none();
-        if known.state.is_final() && !awaits_verdict || wait_seconds == 0 {
+        let is_finished = known.state.is_final() && !awaits_verdict;
+        if is_finished || wait_seconds == 0 {
             return known;
         }
-        self.get(known.id, wait_seconds).await.unwrap_or_else(|error| RequestView {
-            next: format!(
-                "This is the last state seen, and it may have changed. The request is stored: don't ask again \
-                 and don't claim it; check it with get_request. {error}"
-            ),
-            ..known
-        })
+        match self.get(known.id, wait_seconds).await {
+            Ok(latest) => latest,
+            Err(error) => RequestView {
+                next: format!(
+                    "This is the last state seen, and it may have changed. The request is stored: \
+                     don't ask again and don't claim it; check it with get_request. {error}"
+                ),
+                ..known
+            },
+        }
     }
 
     pub async fn verify(&self, id: RequestId) -> Result<RequestView, LinkError> {
@@ -125,16 +133,15 @@ impl Link {
         limit: u32,
         cursor: Option<String>,
     ) -> Result<Page, LinkError> {
+        let ask = Ask::List {
+            state,
+            limit,
+            cursor,
+        };
         let Reply::Requests {
             requests,
             next_cursor,
-        } = self
-            .call(Ask::List {
-                state,
-                limit,
-                cursor,
-            })
-            .await?
+        } = self.call(ask).await?
         else {
             return Err(LinkError::unreadable());
         };

@@ -19,7 +19,11 @@ impl Link {
         if session.id.get().is_none() {
             session.status().await.ok()?;
         }
-        (session.id.get()? == id).then_some(session)
+        if session.id.get()? == id {
+            Some(session)
+        } else {
+            None
+        }
     }
 
     /// Never waits for a person. `abandoned` stops the command.
@@ -62,19 +66,13 @@ impl Link {
             }
             // It was approved, so it must not pass for one that never started.
             Err(error) => {
-                let (cwd, exit) = (
-                    status
-                        .ok()
-                        .and_then(|status| status.workspace)
-                        .unwrap_or_default(),
-                    Err(denial_code(&error)),
-                );
-                Run::Started {
-                    cwd,
+                let workspace = status.ok().and_then(|status| status.workspace);
+                let run = Run::Started {
+                    cwd: workspace.unwrap_or_default(),
                     output: String::new(),
-                    exit,
-                }
-                .receipt(session_id, Some(id), started_at)
+                    exit: Err(denial_code(&error)),
+                };
+                run.receipt(session_id, Some(id), started_at)
             }
         }
     }
@@ -82,13 +80,11 @@ impl Link {
 
 async fn create_request(session: &Session, argv: Argv) -> Result<RequestId, LinkError> {
     let arguments = Map::from_iter([("argv".to_owned(), json!(argv))]);
-    match session
-        .call(Ask::CreateUnattended {
-            action: tty::ACTION.to_owned(),
-            arguments,
-        })
-        .await?
-    {
+    let ask = Ask::CreateUnattended {
+        action: tty::ACTION.to_owned(),
+        arguments,
+    };
+    match session.call(ask).await? {
         Reply::Created { request, .. } => Ok(request.unchecked_id()),
         _ => Err(LinkError::unreadable()),
     }

@@ -40,7 +40,9 @@ impl Link {
     /// The open session, or a new one.
     pub async fn session(&self) -> Result<Session, LinkError> {
         let mut current = self.session.lock().await;
-        if let Some(session) = current.as_ref().filter(|session| session.is_open()) {
+        if let Some(session) = current.as_ref()
+            && session.is_open()
+        {
             return Ok(session.clone());
         }
         let session = Session::open(&self.socket).await?;
@@ -55,7 +57,8 @@ impl Link {
 
     /// The catalog that the daemon last left beside its socket.
     pub fn cached_catalog(&self) -> Option<Catalog> {
-        serde_json::from_slice(&std::fs::read(self.socket.with_file_name(CATALOG_FILE)).ok()?).ok()
+        let json = std::fs::read(self.socket.with_file_name(CATALOG_FILE)).ok()?;
+        serde_json::from_slice(&json).ok()
     }
 
     /// Read for each use, so that a replaced or mended file needs no restart.

@@ -45,15 +45,13 @@ impl Session {
         let (calls, queue) = mpsc::unbounded_channel();
         let (catalog, catalog_changed) = watch::channel(());
         let (status, status_changed) = watch::channel(());
-        tokio::spawn(
-            Connection {
-                queue,
-                callers: HashMap::new(),
-                catalog,
-                status,
-            }
-            .run(stream),
-        );
+        let connection = Connection {
+            queue,
+            callers: HashMap::new(),
+            catalog,
+            status,
+        };
+        tokio::spawn(connection.run(stream));
         Ok(Self {
             calls,
             catalog_changed,
@@ -106,8 +104,10 @@ impl Connection {
         let close_reason = self.exchange(stream).await;
         tracing::debug!("disconnected");
         self.queue.close();
-        let unsent = std::iter::from_fn(|| self.queue.try_recv().ok()).map(|(_, caller)| caller);
-        for caller in self.callers.into_values().chain(unsent) {
+        for caller in self.callers.into_values() {
+            let _ = caller.send(Err(close_reason.clone()));
+        }
+        while let Ok((_unsent, caller)) = self.queue.try_recv() {
             let _ = caller.send(Err(close_reason.clone()));
         }
     }
@@ -129,7 +129,10 @@ impl Connection {
                             self.callers.insert(id, caller);
                             let _ = outbox.send(frame);
                         }
-                        Err(error) => drop(caller.send(Err(ErrorCode::LimitReached.because(error.to_string()).into()))),
+                        Err(error) => {
+                            let refusal = ErrorCode::LimitReached.because(error.to_string());
+                            let _ = caller.send(Err(refusal.into()));
+                        }
                     }
                 }
                 line = answers.next() => {
@@ -143,14 +146,12 @@ impl Connection {
     }
 
     fn deliver(&mut self, line: &[u8]) -> Result<(), LinkError> {
-        let answer = serde_json::from_slice(line);
-        match answer.map_err(|error| {
-            if error.is_eof() {
-                LinkError::Lost
-            } else {
-                LinkError::unreadable()
-            }
-        })? {
+        let answer = match serde_json::from_slice(line) {
+            Ok(answer) => answer,
+            Err(error) if error.is_eof() => return Err(LinkError::Lost),
+            Err(_) => return Err(LinkError::unreadable()),
+        };
+        match answer {
             Answer::Reply { id, reply } => self.answer(id, Ok(*reply)),
             Answer::Refusal {
                 id: Some(id),

@@ -17,12 +17,13 @@ pub struct Arguments {
 
 impl Arguments {
     pub fn new(sent: Map<String, Value>) -> Self {
-        let (mut unread, mut problems) = (Map::new(), Vec::new());
+        let mut unread = Map::new();
+        let mut problems = Vec::new();
         for (name, value) in sent {
-            if unread.insert(name.trim().to_owned(), value).is_some()
-                && problems.len() < MAX_NAMES_SHOWN
-            {
-                problems.push(format!("{} is given twice", excerpt(name.trim())));
+            let name = name.trim();
+            let is_repeated = unread.insert(name.to_owned(), value).is_some();
+            if is_repeated && problems.len() < MAX_NAMES_SHOWN {
+                problems.push(format!("{} is given twice", excerpt(name)));
             }
         }
         Self {
@@ -42,9 +43,13 @@ impl Arguments {
             .unread
             .remove(name)
             .filter(|value| !lenient::is_unused(value))?;
-        read(&value)
-            .map_err(|problem| self.problems.push(format!("{name} {problem}")))
-            .ok()
+        match read(&value) {
+            Ok(parsed) => Some(parsed),
+            Err(problem) => {
+                self.problems.push(format!("{name} {problem}"));
+                None
+            }
+        }
     }
 
     /// Reads the required `id`, after all other arguments.
@@ -59,7 +64,10 @@ impl Arguments {
                 .map_err(|error| format!("{error}"))
         });
         let refusal = self.refusal();
-        id.filter(|_| refusal.message.is_empty()).ok_or(refusal)
+        match id {
+            Some(id) if refusal.message.is_empty() => Ok(id),
+            _ => Err(refusal),
+        }
     }
 
     pub fn finish(self) -> Result<(), Refusal> {

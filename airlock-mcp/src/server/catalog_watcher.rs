@@ -31,17 +31,17 @@ impl CatalogWatcher {
 
     /// The daemon's catalog, else its cache, else an empty one. The client then hears when it changes.
     pub async fn catalog(self: &Arc<Self>) -> Catalog {
-        let live = tokio::time::timeout(CATALOG_TIMEOUT, self.link.catalog())
-            .await
-            .ok()
-            .and_then(Result::ok);
-        let catalog = live
-            .or_else(|| self.link.cached_catalog())
-            .unwrap_or_default();
+        let catalog = match tokio::time::timeout(CATALOG_TIMEOUT, self.link.catalog()).await {
+            Ok(Ok(catalog)) => catalog,
+            _ => self.link.cached_catalog().unwrap_or_default(),
+        };
         self.shown.send_if_modified(|shown| {
-            if shown.replace(catalog.clone()).is_none() {
+            let is_first_listing = shown.is_none();
+            *shown = Some(catalog.clone());
+            if is_first_listing {
                 tokio::spawn(self.clone().follow());
             }
+            // The client is about to receive this catalog, so it needs no notification.
             false
         });
         catalog
@@ -68,8 +68,11 @@ impl CatalogWatcher {
         let mut session = self.link.session().await?;
         loop {
             let catalog = Some(self.link.catalog().await?);
-            self.shown
-                .send_if_modified(|shown| std::mem::replace(shown, catalog) != *shown);
+            self.shown.send_if_modified(|shown| {
+                let has_changed = *shown != catalog;
+                *shown = catalog;
+                has_changed
+            });
             if session.catalog_changed.changed().await.is_err() {
                 return Ok(());
             }

@@ -120,7 +120,6 @@ fn leading_id(text: &[u8]) -> Option<RequestId> {
 fn trailing_id(tail: &[u8]) -> Option<RequestId> {
     let start = tail.windows(4).rposition(|bytes| bytes == br#""id""#)?;
     let closed = [b"{", &tail[start..]].concat();
-    serde_json::from_slice::<IgnoredAny>(&closed)
-        .ok()
-        .and_then(|_| leading_id(&closed))
+    serde_json::from_slice::<IgnoredAny>(&closed).ok()?;
+    leading_id(&closed)
 }

@@ -29,14 +29,17 @@ struct ExecParams {
 
 /// The `_meta` of the server's greeting, which waits for no daemon.
 pub fn advertisement(link: &Link) -> Option<MetaObject> {
+    if !allows_tty(&link.cached_catalog()?) {
+        return None;
+    }
     let offer = json!({
         "capability": CAPABILITY,
         "version": VERSION,
         "capabilityMethod": CAPABILITY_METHOD,
         "execMethod": EXEC_METHOD,
     });
-    allows_tty(&link.cached_catalog()?)
-        .then(|| MetaObject(Map::from_iter([("guardedTtyExec".to_owned(), offer)])))
+    let meta = Map::from_iter([("guardedTtyExec".to_owned(), offer)]);
+    Some(MetaObject(meta))
 }
 
 pub async fn call(
@@ -66,9 +69,8 @@ pub async fn call(
                 parse_params(request.params, "sessionId (text) and argv (a list of text)")?;
             let argv =
                 Argv::try_from(argv).map_err(|problem| invalid(format!("argv {problem}")))?;
-            Ok(json!(
-                link.exec_on_terminal(&session_id, argv, abandoned).await
-            ))
+            let receipt = link.exec_on_terminal(&session_id, argv, abandoned).await;
+            Ok(json!(receipt))
         }
         other => Err(ErrorData::new(
             ErrorCode::METHOD_NOT_FOUND,

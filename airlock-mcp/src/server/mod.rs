@@ -96,9 +96,11 @@ impl ServerHandler for Server {
     ) -> Result<InitializeResult, ErrorData> {
         let mut changes = self.catalog_watcher.changes();
         tokio::spawn(async move {
-            while changes.changed().await.is_ok()
-                && context.peer.notify_tool_list_changed().await.is_ok()
-            {}
+            while changes.changed().await.is_ok() {
+                if context.peer.notify_tool_list_changed().await.is_err() {
+                    break;
+                }
+            }
         });
         let mut greeting = self.negotiate_initialize(&request)?;
         greeting.meta = guarded_tty::advertisement(&self.link);

@@ -96,10 +96,8 @@ pub async fn call(
             let limit = arguments.optional("limit", |value| parse_count(value, &PAGE_SIZE));
             let cursor = arguments.optional("cursor", lenient::text);
             arguments.finish()?;
-            json!(
-                link.list(state.flatten(), limit.unwrap_or(DEFAULT_PAGE_SIZE), cursor)
-                    .await?
-            )
+            let limit = limit.unwrap_or(DEFAULT_PAGE_SIZE);
+            json!(link.list(state.flatten(), limit, cursor).await?)
         }
         "cancel_request" => json!(link.cancel(Arguments::new(sent).finish_with_id()?).await?),
         "verify_request" => json!(link.verify(Arguments::new(sent).finish_with_id()?).await?),
@@ -128,13 +126,12 @@ pub fn tool_result(mut request: Value) -> CallToolResult {
         .and_then(Value::as_object_mut)
         .and_then(|result| result.remove("image"));
     let mut result = CallToolResult::structured(request);
-    let block = image.and_then(|image| {
-        Some(ContentBlock::image(
-            image["data"].as_str()?,
-            image["mime_type"].as_str()?,
-        ))
-    });
-    result.content.extend(block);
+    if let Some(image) = image
+        && let Some(data) = image["data"].as_str()
+        && let Some(mime_type) = image["mime_type"].as_str()
+    {
+        result.content.push(ContentBlock::image(data, mime_type));
+    }
     result
 }
 
@@ -165,17 +162,14 @@ fn observing_tool(
     properties: Value,
     hints: &ToolAnnotations,
 ) -> Tool {
-    let required = properties.get("id").map(|_| ("required", json!(["id"])));
-    let schema = [
-        ("type", json!("object")),
-        ("properties", properties),
-        ("additionalProperties", json!(false)),
-    ];
-    let schema: Map<_, _> = schema
-        .into_iter()
-        .chain(required)
-        .map(|(key, value)| (key.to_owned(), value))
-        .collect();
+    let takes_id = properties.get("id").is_some();
+    let mut schema = Map::new();
+    schema.insert("type".to_owned(), json!("object"));
+    schema.insert("properties".to_owned(), properties);
+    schema.insert("additionalProperties".to_owned(), json!(false));
+    if takes_id {
+        schema.insert("required".to_owned(), json!(["id"]));
+    }
     Tool::new(name, description, schema).with_annotations(hints.clone())
 }
 

@@ -11,22 +11,20 @@ pub const ENTRIES: usize = 4096;
 
 /// The results, in the batch's order.
 pub fn on_all_cores<T: Sync, R: Send>(batch: &[T], work: impl Fn(&T) -> R + Sync) -> Vec<R> {
-    let share = batch
-        .len()
-        .div_ceil(thread::available_parallelism().map_or(1, NonZero::get))
-        .max(1);
+    let cores = thread::available_parallelism().map_or(1, NonZero::get);
+    let chunk_size = batch.len().div_ceil(cores).max(1);
     thread::scope(|scope| {
-        let workers: Vec<_> = batch
-            .chunks(share)
-            .map(|share| scope.spawn(|| Vec::from_iter(share.iter().map(&work))))
-            .collect();
-        workers
-            .into_iter()
-            .flat_map(|worker| {
-                worker
-                    .join()
-                    .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
-            })
-            .collect()
+        let mut workers = Vec::new();
+        for chunk in batch.chunks(chunk_size) {
+            workers.push(scope.spawn(|| chunk.iter().map(&work).collect::<Vec<R>>()));
+        }
+        let mut results = Vec::new();
+        for worker in workers {
+            match worker.join() {
+                Ok(chunk_results) => results.extend(chunk_results),
+                Err(panic) => std::panic::resume_unwind(panic),
+            }
+        }
+        results
     })
 }

@@ -49,7 +49,8 @@ impl Chain {
         if is_checkpoint {
             self.ended = true;
         } else {
-            (self.length, self.head) = (self.length + 1, Some(digest));
+            self.length += 1;
+            self.head = Some(digest);
         }
         Ok(())
     }
