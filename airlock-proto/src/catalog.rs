@@ -1,9 +1,10 @@
-//! The actions that one agent holds, as the daemon's registry describes them.
+//! Describes the actions that one agent may request.
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-/// Also the content of `catalog.json`, which lets tools be listed while the daemon is down.
+/// One agent's actions. The daemon also writes this to `catalog.json`, so that tools can be listed
+/// while it is down.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Catalog {
     pub agent: String,
@@ -12,7 +13,7 @@ pub struct Catalog {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ActionSpec {
-    /// Such as `github.add_collaborator`.
+    /// The action's full name, such as `github.add_collaborator`.
     pub name: String,
     pub version: u32,
     pub description: String,
@@ -20,16 +21,16 @@ pub struct ActionSpec {
     pub input_schema: Map<String, Value>,
     pub read_only: bool,
     pub destructive: bool,
-    /// Whether it reaches beyond this machine.
+    /// Whether the action reaches anything outside this machine.
     pub open_world: bool,
 }
 
-/// The MCP tool that asks for an action.
+/// Returns the name of the MCP tool that requests an action.
 pub fn tool_name(action: &str) -> String {
     action.replace('.', "_")
 }
 
-/// The tools that observe requests. No action may take one of these names.
+/// The built-in tools for following requests. No action may have one of these names.
 pub const OBSERVING_TOOLS: [&str; 5] = [
     "get_status",
     "get_request",

@@ -1,4 +1,5 @@
-//! What both doctors report, and what the daemon tells the agent's doctor to try.
+//! Defines the report that `airlock doctor` and `airlock-trusted doctor` print, and the list of
+//! places that an agent must not reach.
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
@@ -9,7 +10,8 @@ use crate::digest::Digest;
 use crate::named_enum;
 use crate::text::safe;
 
-/// The content of `boundary.json`: the places that must be out of an agent's reach. It holds no secret.
+/// The places that an agent must not be able to reach. The daemon writes them to `boundary.json`,
+/// which contains no secret.
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Boundary {
@@ -19,7 +21,7 @@ pub struct Boundary {
     pub secret_files: BTreeSet<PathBuf>,
     /// The D-Bus address through which the daemon's `gh` reaches a keyring.
     pub keyring_bus: Option<String>,
-    /// Of the one token that this agent may have.
+    /// The digest of the only GitHub token that this agent may have.
     pub read_token_digest: Option<Digest>,
 }
 
@@ -38,14 +40,14 @@ pub struct Finding {
     detail: String,
 }
 
-/// The detail of a warning or a failure ends with its fix.
+/// A doctor's findings. The text of each warning or failure ends by saying how to fix it.
 #[derive(Default, Serialize)]
 pub struct Checkup {
     findings: Vec<Finding>,
 }
 
 impl Checkup {
-    /// One failure for each problem, or `fine` if there is none.
+    /// Records one failure for each problem, or `ok_message` if the check has found nothing.
     pub fn check(
         &mut self,
         check: &'static str,

@@ -1,11 +1,11 @@
-//! BLAKE3 digests, written in lowercase hex.
+//! Computes BLAKE3 digests, and writes them in lowercase hexadecimal.
 
 use std::fmt;
 use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
-/// Compared in constant time.
+/// A BLAKE3 digest. Two digests are compared in constant time.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]
 pub struct Digest(blake3::Hash);
@@ -19,18 +19,18 @@ impl Digest {
         Self(blake3::hash(bytes))
     }
 
-    /// The digest of a value's RFC 8785 form.
+    /// Returns the digest of a value's canonical JSON (RFC 8785).
     pub fn of_json(value: &impl Serialize) -> Self {
         Self::of_bytes(&canonical_json(value))
     }
 
-    /// A digest that only the holder of `key` can compute or guess at.
+    /// Returns a keyed digest. Without `key`, nobody can compute it or test a guess against it.
     pub fn keyed(key: &[u8; 32], bytes: &[u8]) -> Self {
         Self(blake3::keyed_hash(key, bytes))
     }
 }
 
-/// The RFC 8785 form of one of Airlock's own types.
+/// Returns the canonical JSON (RFC 8785) of one of Airlock's own types.
 #[expect(
     clippy::expect_used,
     reason = "our types have string keys and finite numbers"

@@ -1,4 +1,5 @@
-//! Frames on a socket: one JSON value a line, bounded in length, depth and number of values.
+//! Encodes and decodes socket frames, each of which is one line of JSON with limits on its length,
+//! depth and number of values.
 
 use bytes::Bytes;
 use serde::Serialize;
@@ -19,12 +20,12 @@ pub enum FrameError {
     Malformed(#[from] serde_json::Error),
 }
 
-/// Cuts a stream into lines of at most [`FRAME_BYTES`], and discards a longer one as it arrives.
+/// Splits a stream into lines of at most [`FRAME_BYTES`]. A longer line is discarded as it arrives.
 pub fn lines() -> AnyDelimiterCodec {
     AnyDelimiterCodec::new_with_max_length(b"\n".to_vec(), b"\n".to_vec(), FRAME_BYTES)
 }
 
-/// One frame, with its newline.
+/// Encodes a message as one frame, including its newline.
 pub fn encode(message: &impl Serialize) -> Result<Bytes, FrameError> {
     let mut line = serde_json::to_vec(message)?;
     if line.len() > FRAME_BYTES {

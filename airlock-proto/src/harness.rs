@@ -1,16 +1,17 @@
-//! The harnesses that run in a terminal, as both `connect` and `confine` know them.
+//! Lists the agent harnesses that run in a terminal and where they keep their state, for `connect`
+//! and `confine`.
 
 use std::path::{Path, PathBuf};
 
 use crate::named_enum;
 
 named_enum! {
-    /// Named after its program.
+    /// A harness. Its name is also the name of its program.
     Harness { Hermes = "hermes", Claude = "claude", Codex = "codex", Gemini = "gemini" }
 }
 
 impl Harness {
-    /// The variable that moves its state.
+    /// Returns the environment variable that overrides where the harness keeps its state.
     pub fn state_variable(self) -> &'static str {
         match self {
             Self::Hermes => "HERMES_HOME",
@@ -20,7 +21,7 @@ impl Harness {
         }
     }
 
-    /// Where it keeps its settings, sessions and skills.
+    /// Returns the folder where the harness keeps its settings, sessions and skills.
     pub fn state_folder(self, user_home: &Path) -> PathBuf {
         match (self, self.folder_from_env()) {
             (Self::Gemini, Some(parent)) => parent.join(".gemini"),
@@ -29,7 +30,7 @@ impl Harness {
         }
     }
 
-    /// A JSON file of state that lies outside that folder.
+    /// Returns the JSON state file that the harness keeps outside its state folder, if it has one.
     pub fn state_file(self, user_home: &Path) -> Option<PathBuf> {
         if self == Self::Claude && self.folder_from_env().is_none() {
             Some(user_home.join(".claude.json"))

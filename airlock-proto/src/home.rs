@@ -1,8 +1,8 @@
-//! Where the home is, and the part of it that an agent sees.
+//! Finds Airlock's home folder, and names the files in it that an agent knows about.
 
 use std::path::{Path, PathBuf};
 
-/// The home in a user's own folder, where nothing names another.
+/// The name of the default home, inside the user's home folder.
 pub const USUAL_HOME: &str = ".airlock";
 pub const DEFAULT_AGENT: &str = "default";
 pub const SOCKET_FILE: &str = "requester.sock";
@@ -10,7 +10,8 @@ pub const PUBLIC_KEY_FILE: &str = "key.pub";
 pub const CATALOG_FILE: &str = "catalog.json";
 pub const BOUNDARY_FILE: &str = "boundary.json";
 
-// From the home. An agent knows these only so that its doctor can try them.
+// These paths are relative to the home. An agent knows them only so that `airlock doctor` can check
+// that they are out of its reach.
 pub const CONFIG_FILE: &str = "config.toml";
 pub const SIGNING_KEY: &str = "private/signing.key";
 pub const REVIEWER_SOCKET: &str = "private/reviewer.sock";
@@ -19,7 +20,7 @@ pub const REVIEWER_SOCKET: &str = "private/reviewer.sock";
 #[error("there is no home folder to look in: set HOME or AIRLOCK_HOME, or pass --home")]
 pub struct NoHome;
 
-/// `--home`, else `AIRLOCK_HOME`, else `~/.airlock`, as an absolute path.
+/// Returns the home as an absolute path: the first of `--home`, `AIRLOCK_HOME` and `~/.airlock`.
 pub fn locate(flag: Option<&Path>) -> Result<PathBuf, NoHome> {
     let named = flag
         .map(Path::to_owned)
@@ -28,12 +29,14 @@ pub fn locate(flag: Option<&Path>) -> Result<PathBuf, NoHome> {
     std::path::absolute(expand_tilde(&home)?).map_err(|_| NoHome)
 }
 
-/// `~/.airlock`. Harnesses drop `AIRLOCK_HOME`, so only this home can go unsaid in a command for one.
+/// Returns `~/.airlock`. Harnesses don't pass `AIRLOCK_HOME` on, so a command that a harness runs
+/// must name any other home explicitly.
 pub fn usual() -> Option<PathBuf> {
     Some(std::env::home_dir()?.join(USUAL_HOME))
 }
 
-/// `--socket`, else `AIRLOCK_SOCKET`, else the default agent's socket in the home.
+/// Returns the agent's socket: the first of `--socket`, `AIRLOCK_SOCKET` and the default agent's
+/// socket in the home.
 pub fn locate_socket(
     socket_flag: Option<&Path>,
     home_flag: Option<&Path>,
@@ -51,7 +54,7 @@ pub fn agent_dir(home: &Path, agent: &str) -> PathBuf {
     home.join("agents").join(agent)
 }
 
-/// Reads a leading `~/`, which no shell has expanded when the path comes from a configuration file.
+/// Expands a leading `~/`. No shell has done that for a path from a configuration file.
 pub fn expand_tilde(path: &Path) -> Result<PathBuf, NoHome> {
     match path.strip_prefix("~") {
         Ok(rest) => Ok(std::env::home_dir().ok_or(NoHome)?.join(rest)),

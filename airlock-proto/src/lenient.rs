@@ -1,4 +1,5 @@
-//! Reads an argument as it was meant. Models and command lines send `"30"` for 30 and `""` for nothing.
+//! Parses arguments leniently, because models and command lines send `"30"` for 30 and `""` for an
+//! option that they don't use.
 //!
 //! Each error completes a sentence that starts with the argument's name.
 
@@ -9,12 +10,13 @@ use serde_json::{Map, Value, json};
 use crate::frame;
 use crate::text::excerpt;
 
-/// Whether a value stands for an option that was not used.
+/// Whether a value means that the option was left out.
 pub fn is_unused(value: &Value) -> bool {
     value.is_null() || value.as_str() == Some("")
 }
 
-/// Text, exactly as sent. A whole number counts, since a title or a tag may be `2026`.
+/// Reads text exactly as it was sent. A whole number is accepted, since a title or tag may be
+/// `2026`.
 pub fn text(value: &Value) -> Result<String, String> {
     match value {
         Value::String(text) => Ok(text.clone()),
@@ -48,17 +50,17 @@ pub fn integer(value: &Value, range: &RangeInclusive<i64>) -> Result<i64, String
 }
 
 pub fn boolean(value: &Value) -> Result<bool, String> {
-    let typed = || value.as_str()?.trim().to_ascii_lowercase().parse().ok();
+    let from_text = || value.as_str()?.trim().to_ascii_lowercase().parse().ok();
     value
         .as_bool()
-        .or_else(typed)
+        .or_else(from_text)
         .ok_or_else(|| format!("must be true or false, not {}", describe(value)))
 }
 
-/// A list, or the JSON text of one. Other text is never split.
+/// Reads a list, or a string that contains a JSON list. Other text is never split into items.
 pub fn list(value: &Value) -> Result<Vec<Value>, String> {
-    let typed = || frame::decode(value.as_str()?.as_bytes()).ok();
-    let items = value.as_array().cloned().or_else(typed);
+    let from_text = || frame::decode(value.as_str()?.as_bytes()).ok();
+    let items = value.as_array().cloned().or_else(from_text);
     items.ok_or_else(|| {
         format!(
             r#"must be a list such as ["a", "b"], not {}"#,
@@ -67,12 +69,12 @@ pub fn list(value: &Value) -> Result<Vec<Value>, String> {
     })
 }
 
-/// One of `choices`, whatever its letter case and the space around it.
+/// Reads one of `choices`, ignoring letter case and surrounding whitespace.
 pub fn choice<'a>(value: &Value, choices: &'a [impl AsRef<str>]) -> Result<&'a str, String> {
-    let typed = text(value)?.trim().to_lowercase();
+    let wanted = text(value)?.trim().to_lowercase();
     let names = || choices.iter().map(AsRef::as_ref);
     names()
-        .find(|name| name.to_lowercase() == typed)
+        .find(|name| name.to_lowercase() == wanted)
         .ok_or_else(|| {
             format!(
                 "must be one of {}, not {}",
@@ -82,7 +84,7 @@ pub fn choice<'a>(value: &Value, choices: &'a [impl AsRef<str>]) -> Result<&'a s
         })
 }
 
-/// `KEY=VALUE` from a command line.
+/// Splits a `KEY=VALUE` argument from a command line.
 pub fn pair(text: &str) -> Result<(String, String), &'static str> {
     let (key, value) = text
         .split_once('=')
@@ -90,7 +92,7 @@ pub fn pair(text: &str) -> Result<(String, String), &'static str> {
     Ok((key.trim().to_owned(), value.to_owned()))
 }
 
-/// A key that is repeated makes a list.
+/// Collects pairs into an object. The values of a repeated key become a list.
 pub fn arguments(pairs: impl IntoIterator<Item = (String, String)>) -> Map<String, Value> {
     let mut arguments = Map::new();
     for (key, value) in pairs {

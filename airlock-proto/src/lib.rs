@@ -1,6 +1,8 @@
-//! What both sides of the gate agree on: requester messages, bounded types, digests and the ledger.
+//! This crate holds what both sides of the gate share: messages, limits, digests and the ledger's
+//! format.
 //!
-//! Nothing here stores, signs or spawns, so all of it is safe to hand to an agent.
+//! Nothing here stores data, signs or starts a process, so it is safe to link into an agent's
+//! programs.
 
 pub mod catalog;
 pub mod checkup;

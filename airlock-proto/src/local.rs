@@ -1,4 +1,4 @@
-//! How a local action can end, short of success.
+//! Lists the ways in which a local action can fail.
 
 use crate::named_enum;
 
@@ -7,7 +7,7 @@ named_enum! {
     ResultCode {
         NotFound = "not_found",
         AlreadyExists = "already_exists",
-        /// What was reviewed, or what the caller expected, is no longer what is there.
+        /// The target has changed since it was reviewed, or is not what the caller expected.
         TargetChanged = "target_changed",
         OutsideWorkspace = "outside_workspace",
         NotAFile = "not_a_file",

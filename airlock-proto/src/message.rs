@@ -1,4 +1,4 @@
-//! Everything that crosses the requester socket.
+//! Defines every message that crosses the requester socket, between an agent and the daemon.
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
@@ -16,41 +16,45 @@ pub struct Call {
     pub ask: Ask,
 }
 
-/// All that a requester can say: create, observe and withdraw. No variant decides anything.
+/// Everything that a requester can ask for. It can create, follow and cancel requests, but no
+/// variant approves or denies one.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case", deny_unknown_fields)]
 pub enum Ask {
-    /// Gives [`Reply::Status`].
+    /// The reply is [`Reply::Status`].
     Status,
-    /// Gives [`Reply::Catalog`].
+    /// The reply is [`Reply::Catalog`].
     Catalog,
-    /// Gives [`Reply::Created`], and waits for no person. `action` may also be spelt as its tool. `arguments` holds the
-    /// parameters and `reason`, `idempotency_key`, `ttl_seconds` and `wait_seconds`, all as they were
-    /// sent: the daemon reads them, so that one refusal names every problem.
+    /// Creates a request. The reply is [`Reply::Created`], and doesn't wait for a reviewer.
+    ///
+    /// `action` is the name of the action or of its tool. `arguments` holds the parameters and
+    /// `reason`, `idempotency_key`, `ttl_seconds` and `wait_seconds`, exactly as they were sent.
+    /// The daemon parses them all, so that one refusal can name every problem.
     Create {
         action: String,
         arguments: Map<String, Value>,
     },
-    /// The same, for a caller that can't wait for a person: what would need one is refused.
+    /// Works like `Create`, but a request that would need a reviewer is refused.
     CreateUnattended {
         action: String,
         arguments: Map<String, Value>,
     },
-    /// Gives [`Reply::Request`] when the request is final and has its first verdict, or the wait is over.
+    /// The reply is [`Reply::Request`]. It comes when the request is final and has its first
+    /// verdict, or after `wait_seconds`.
     Get { id: RequestId, wait_seconds: u32 },
-    /// Gives [`Reply::Requests`], newest first.
+    /// The reply is [`Reply::Requests`], with the newest request first.
     List {
         state: Option<State>,
         limit: u32,
         cursor: Option<String>,
     },
-    /// Gives [`Reply::Request`], in whatever state the request is then.
+    /// Tries to cancel a request. The reply is [`Reply::Request`], whether or not that worked.
     Cancel { id: RequestId },
-    /// Gives [`Reply::Request`] after a fresh read-only check.
+    /// Runs a new read-only check for the request's effect. The reply is [`Reply::Request`].
     Verify { id: RequestId },
-    /// Gives [`Reply::Receipts`].
+    /// The reply is [`Reply::Receipts`].
     Receipts { id: RequestId },
-    /// Gives [`Reply::Watching`], and [`Event::StatusChanged`] from then on.
+    /// Subscribes to [`Event::StatusChanged`]. The reply is [`Reply::Watching`].
     Watch,
 }
 
@@ -62,7 +66,7 @@ pub enum Answer {
         id: u64,
         reply: Box<Reply>,
     },
-    /// Without an `id` it is about the connection, or about a frame that could not be read.
+    /// A refusal without an `id` is about the connection, or about a frame that could not be read.
     Refusal {
         id: Option<u64>,
         refusal: Refusal,
@@ -75,13 +79,15 @@ pub enum Answer {
 pub enum Reply {
     Status(Status),
     Catalog(Catalog),
-    /// `wait_seconds` is how long the caller should now wait with [`Ask::Get`]. Knowing the id first
-    /// means that a connection lost during the wait doesn't lose the request. A local action that has
-    /// ended already has its `result` here, unless the agent is at its limit of bytes in transit.
+    /// The request was stored. The caller should now wait up to `wait_seconds` with [`Ask::Get`].
+    /// It gets the id first so that it can find the request again if the connection is lost.
+    ///
+    /// A local action that has already ended includes its `result`, unless the agent has reached
+    /// its limit of buffered bytes.
     Created {
         request: Attested,
         wait_seconds: u32,
-        /// Whether it ends with this connection.
+        /// Whether this is a local action, which is cancelled when the connection closes.
         #[serde(default)]
         is_local: bool,
     },
@@ -97,7 +103,7 @@ pub enum Reply {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Event {
-    /// The configuration was reloaded and this agent's actions differ. Sent to every connection.
+    /// A reload changed this agent's actions. Every connection gets this event.
     CatalogChanged,
     /// One of this agent's requests, or the number of reviewers online, changed.
     StatusChanged,
@@ -106,14 +112,15 @@ pub enum Event {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Status {
     pub agent: String,
-    /// Names this connection.
+    /// The id of this connection.
     pub session_id: String,
     pub reviewers_online: usize,
     pub pending: usize,
     pub workspace: Option<String>,
 }
 
-/// A request with the receipt of its state. The view can be had only by checking the receipt.
+/// A request together with the signed receipt for its state. The only way to read the request is
+/// [`Attested::check`], which verifies the receipt.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Attested {
     request: RequestView,
@@ -125,7 +132,8 @@ impl Attested {
         Self { request, receipt }
     }
 
-    /// Enough to go on waiting, without the cost of a signature check. Not for reporting.
+    /// Returns the id without the cost of checking the signature. Use it to keep waiting, but never
+    /// to report a state.
     pub fn unchecked_id(&self) -> RequestId {
         self.request.id
     }
@@ -159,7 +167,8 @@ named_enum! {
     }
 }
 
-/// The answer to a call that made no request. It never says how to switch the gate off.
+/// The answer to a call that was refused and made no request. Its message never says how to turn
+/// the gate off.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, thiserror::Error)]
 #[error("{message}")]
 pub struct Refusal {

@@ -1,4 +1,4 @@
-//! A progress bar on a terminal's standard error, for an export or audit that takes a while.
+//! Draws a progress bar on standard error during a long export or audit, if that is a terminal.
 
 use std::io::{self, IsTerminal, Write};
 use std::time::{Duration, Instant};
@@ -6,12 +6,12 @@ use std::time::{Duration, Instant};
 const WIDTH: usize = 30;
 const REDRAW_INTERVAL: Duration = Duration::from_millis(200);
 const CLEAR_LINE: &str = "\r\x1b[K";
-/// A line that wrapped in a narrow terminal could not be cleared.
+/// Turns line wrapping off, because a line that wrapped in a narrow terminal could not be cleared.
 const NO_WRAP: &str = "\x1b[?7l";
 const WRAP: &str = "\x1b[?7h";
 
 pub struct Progress {
-    /// Zero for a pipe, whose length is not known.
+    /// This is zero for a pipe, whose length is not known.
     total: u64,
     last_drawn_at: Instant,
     drawn: bool,
@@ -38,7 +38,7 @@ impl Progress {
             None => String::new(),
         };
         let line = format!("{CLEAR_LINE}{NO_WRAP}{bar}{entries} entries checked{WRAP}");
-        // In one write, so that Ctrl-C can't leave wrapping off.
+        // The line is written in one call, so that Ctrl-C can't leave wrapping turned off.
         let _ = io::stderr().write_all(line.as_bytes());
         self.last_drawn_at = Instant::now();
         self.drawn = true;

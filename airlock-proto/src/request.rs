@@ -1,4 +1,4 @@
-//! A request as its requester sees it: never a plan, a binding or an attempt.
+//! Defines a request as the agent sees it, which never includes its plan, binding or attempts.
 
 use std::fmt;
 use std::str::FromStr;
@@ -10,7 +10,8 @@ use serde_json::{Map, Value};
 use crate::digest::Digest;
 use crate::text::excerpt;
 
-/// Gives a fieldless enum one spelling for JSON, the database and people.
+/// Defines a fieldless enum whose variants have the same names in JSON, in the database and on
+/// screen.
 #[macro_export]
 macro_rules! named_enum {
     ($(#[$meta:meta])* $name:ident { $($(#[$doc:meta])* $variant:ident = $text:literal),+ $(,)? }) => {
@@ -40,11 +41,11 @@ macro_rules! named_enum {
 
 named_enum! {
     State {
-        /// The typed request is stored.
+        /// The request is valid and stored, and waits for a decision.
         Pending = "pending",
         /// A stored attempt was authorised. Nothing is known to have run.
         Approved = "approved_for_execution",
-        /// The child returned success, and that was stored.
+        /// The action reported success, and that result was stored.
         Executed = "executed",
         Denied = "denied",
         Expired = "expired",
@@ -63,11 +64,11 @@ impl State {
 }
 
 named_enum! {
-    /// What a read-only check says about an effect.
+    /// What a read-only check found when it looked for a request's effect.
     Verdict { Confirmed = "confirmed", Contradicted = "contradicted", Unknown = "unknown" }
 }
 
-/// `req_` and 16 hexadecimal digits.
+/// A request's id, written as `req_` and 16 hexadecimal digits.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]
 pub struct RequestId(u64);
@@ -87,10 +88,10 @@ impl FromStr for RequestId {
     type Err = BadRequestId;
 
     fn from_str(text: &str) -> Result<Self, BadRequestId> {
-        let typed = text.trim().to_ascii_lowercase();
-        let digits = typed
+        let lowercase = text.trim().to_ascii_lowercase();
+        let digits = lowercase
             .strip_prefix("req_")
-            .filter(|d| d.len() == 16 && !d.starts_with('+'));
+            .filter(|digits| digits.len() == 16 && !digits.starts_with('+'));
         let number = digits.and_then(|digits| u64::from_str_radix(digits, 16).ok());
         number.map(Self).ok_or_else(|| BadRequestId(excerpt(text)))
     }
@@ -122,7 +123,7 @@ impl fmt::Debug for RequestId {
     }
 }
 
-/// The result of every tool that names a request.
+/// A request as it is returned by every tool that makes or looks up one.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct RequestView {
     pub id: RequestId,
@@ -131,11 +132,11 @@ pub struct RequestView {
     pub state: State,
     pub created_at: Timestamp,
     pub expires_at: Timestamp,
-    /// What is true and what to do, for a model that sees nothing but results.
+    /// Says what has happened and what to do next, for a model that sees only tool results.
     pub next: String,
     /// How the arguments were understood, in one line.
     pub summary: String,
-    /// The reviewer's.
+    /// The note that the reviewer left.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub note: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]

@@ -1,10 +1,10 @@
-//! Plain-text tables for the command lines.
+//! Formats plain-text tables for the command lines.
 
 use unicode_width::UnicodeWidthStr;
 
 use crate::text::safe;
 
-/// Aligns `rows` under `header`. Cells are made safe to show and are never cut.
+/// Aligns `rows` under `header`. Cells are made safe to show and are never truncated.
 pub fn table<const N: usize>(
     header: [&str; N],
     rows: impl IntoIterator<Item = [String; N]>,

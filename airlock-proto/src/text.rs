@@ -1,4 +1,6 @@
-//! Makes untrusted text safe to show. Every view uses [`safe`], so all of them show the same escapes.
+//! Makes untrusted text safe to show.
+//!
+//! Every view uses [`safe`], so all of them show the same escapes.
 
 use std::fmt::Write;
 
@@ -21,7 +23,7 @@ pub fn safe(text: &str) -> String {
     shown
 }
 
-/// One value between double quotes, such that different values give different text.
+/// Puts a value in double quotes, escaped so that different values never look the same.
 pub fn quoted(text: &str) -> String {
     format!(
         "\"{}\"",
@@ -29,7 +31,7 @@ pub fn quoted(text: &str) -> String {
     )
 }
 
-/// The start of a value, quoted, for a summary or a message that must stay short.
+/// Quotes the start of a value, for a summary or a message that must stay short.
 pub fn excerpt(text: &str) -> String {
     const MAX_CHARS: usize = 60;
     match text.char_indices().nth(MAX_CHARS) {
@@ -38,7 +40,8 @@ pub fn excerpt(text: &str) -> String {
     }
 }
 
-/// JSON on one line, with hidden characters as JSON's own escapes: the same value, safe to show.
+/// Writes a value as one line of JSON that is safe to show. Hidden characters become JSON escapes,
+/// so the line still parses to the same value.
 pub fn safe_json(value: &serde_json::Value) -> String {
     let mut shown = String::new();
     for c in value.to_string().chars() {
@@ -53,7 +56,7 @@ pub fn safe_json(value: &serde_json::Value) -> String {
     shown
 }
 
-/// Whether a character draws nothing, passes for a space, or changes how its neighbours are drawn.
+/// Whether a character is invisible, looks like a space, or changes how its neighbours are drawn.
 pub fn is_hidden(c: char) -> bool {
     use GeneralCategory::*;
     if c.is_ascii() {
@@ -69,7 +72,8 @@ pub fn is_hidden(c: char) -> bool {
             | LineSeparator
             | ParagraphSeparator
     );
-    // Letters, marks and symbols by category, yet blank: fillers, variation selectors, empty braille.
+    // Unicode counts these as letters, marks or symbols, but they are blank. They include fillers,
+    // variation selectors and the empty braille pattern.
     by_category
         || matches!(c,
             '\u{034f}' | '\u{115f}' | '\u{1160}' | '\u{17b4}' | '\u{17b5}' | '\u{180b}'..='\u{180f}'
@@ -77,12 +81,12 @@ pub fn is_hidden(c: char) -> bool {
             | '\u{1d159}' | '\u{e0100}'..='\u{e01ef}')
 }
 
-/// RFC 3339, to the second.
+/// Formats a time as RFC 3339, to the second.
 pub fn time(at: jiff::Timestamp) -> String {
     format!("{at:.0}")
 }
 
-/// A length of time in its two largest units, such as `23h 59m`.
+/// Formats a duration in its two largest units, such as `23h 59m`.
 pub fn duration(seconds: i64) -> String {
     match seconds.max(0) {
         s @ ..60 => format!("{s}s"),

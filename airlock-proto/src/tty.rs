@@ -1,4 +1,5 @@
-//! The guarded TTY, version 1: its bounds and its receipt.
+//! Defines the limits and the receipt of version 1 of the guarded TTY extension, which runs one
+//! short command in a terminal.
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -16,12 +17,12 @@ const MAX_ARGV_BYTES: usize = 8192;
 pub const OUTPUT_BYTES: usize = 65_536;
 pub const TIMEOUT_SECONDS: u32 = 10;
 
-/// A program and its arguments, within the bounds.
+/// A program and its arguments, which have been checked against the limits.
 #[derive(Serialize)]
 pub struct Argv(Vec<String>);
 
 impl TryFrom<Vec<String>> for Argv {
-    /// Completes a sentence that starts with "`argv`".
+    /// The error completes a sentence that starts with "`argv`".
     type Error = String;
 
     fn try_from(items: Vec<String>) -> Result<Self, String> {
@@ -67,7 +68,7 @@ named_enum! {
     }
 }
 
-/// How one call went.
+/// The result of one call: either the command was denied, or it was started.
 pub enum Run {
     Denied(DenialCode),
     Started {
@@ -100,7 +101,7 @@ pub struct Receipt {
 }
 
 impl Run {
-    /// The receipt of a call that ends now. A process is known by the id of its request.
+    /// Builds the receipt for a call that ends now. The request's id is used as the process id.
     pub fn receipt(
         self,
         session_id: &str,

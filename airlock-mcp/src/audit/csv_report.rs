@@ -1,4 +1,4 @@
-//! One CSV row for each request in a ledger, with cells that a spreadsheet reads as text.
+//! Builds a CSV report with one row for each request in a ledger.
 
 use std::collections::HashMap;
 use std::fs::File;
@@ -14,7 +14,7 @@ use serde_json::Value;
 
 use super::AuditError;
 
-/// Names the columns once, for the row and for the header.
+/// Defines `Row` and `HEADER` from one list of columns, so that the two always agree.
 macro_rules! row {
     ($($column:ident),+) => {
         #[derive(Default, Serialize, Deserialize)]
@@ -49,7 +49,8 @@ impl Row {
                 self.reason = detail("reason");
                 self.request_digest = digest_cell(entry.request_digest);
             }
-            // What ends an approved request does not hide who approved it.
+            // The first decision fills these columns, and only an approval replaces it. So the row
+            // still shows who approved a request that later ended.
             (Some(state), _) if state == State::Approved || self.decision.is_empty() => {
                 self.decision = state.to_string();
                 self.decided_at = entry.at.to_string();
@@ -84,7 +85,8 @@ impl Row {
     }
 }
 
-/// An apostrophe leads any text that a spreadsheet might take for a formula, number, date or truth value.
+/// Makes a cell that a spreadsheet reads as text. An apostrophe is put before anything that might
+/// be taken for a formula, number, date or boolean.
 fn text_cell(value: &str) -> String {
     let shown = safe(value);
     let is_boolean = ["true", "false"]
@@ -101,7 +103,7 @@ fn text_cell(value: &str) -> String {
     }
 }
 
-/// Hexadecimal can spell a number, such as `12e45`.
+/// Makes a cell for a digest. It gets an apostrophe if it reads as a number, as `12e45` does.
 fn digest_cell(digest: Option<Digest>) -> String {
     let hex = digest.map(|digest| digest.to_string()).unwrap_or_default();
     if hex.parse::<f64>().is_ok() {
@@ -111,7 +113,10 @@ fn digest_cell(digest: Option<Digest>) -> String {
     }
 }
 
-/// No row is complete before the ledger's end, so rows wait in a temporary file; memory holds only their places.
+/// Collects the rows of the report.
+///
+/// Any later entry can change a row, so rows are kept in a temporary file until the ledger ends.
+/// Only their locations are kept in memory.
 pub struct Report {
     spool: File,
     spooled_bytes: u64,
@@ -179,7 +184,7 @@ impl Report {
     }
 }
 
-/// Keeps the error's kind, by which a closed pipe is told from a full disk.
+/// Keeps the error's kind, so that the caller can tell a closed pipe from a full disk.
 fn io_error(error: csv::Error) -> io::Error {
     match error.kind() {
         csv::ErrorKind::Io(cause) => io::Error::new(cause.kind(), error),

@@ -1,4 +1,4 @@
-//! Reads an export a batch of lines at a time, and checks their signatures on every core.
+//! Reads an exported ledger in batches of lines, and checks their signatures in parallel.
 
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read};
@@ -8,10 +8,10 @@ use airlock_proto::ledger::{Entry, Envelope, PublicKey, ReceiptError, batch};
 use airlock_proto::limits::{FRAME_BYTES, MIB};
 use airlock_proto::text::excerpt;
 
-/// Room for an entry as large as a frame, in base64.
+/// This leaves room for the base64 form of an entry that is as large as a frame.
 const MAX_LINE_BYTES: usize = 2 * FRAME_BYTES;
 
-/// A line's number, and its entry or what is wrong with it.
+/// A line number, with either the verified entry or the reason why the line is bad.
 pub type VerifiedLine = (u64, Result<(Entry, Digest), String>);
 
 pub struct ExportReader {
@@ -33,7 +33,7 @@ impl ExportReader {
         self.bytes_read
     }
 
-    /// The next lines that are not blank, in the file's order; `None` at its end.
+    /// Returns the next non-blank lines in order, or `None` at the end of the file.
     pub fn next_batch(&mut self, key: &PublicKey) -> io::Result<Option<Vec<VerifiedLine>>> {
         let lines = self.read_batch()?;
         if lines.is_empty() {

@@ -1,4 +1,4 @@
-//! Checks an exported ledger offline, in memory that doesn't grow with it.
+//! Checks an exported ledger offline, without loading all of it into memory.
 
 mod csv_report;
 mod export_reader;
@@ -14,7 +14,7 @@ use jiff::Timestamp;
 pub use csv_report::Report;
 use export_reader::ExportReader;
 
-/// Far more than a key in PEM form takes.
+/// The most that is read from a key file. A key in PEM form is far smaller.
 const MAX_KEY_FILE_BYTES: u64 = 4096;
 
 #[derive(Debug, thiserror::Error)]
@@ -51,7 +51,7 @@ impl AuditError {
     }
 }
 
-/// An export that passed.
+/// An export that passed every check.
 pub struct Checked {
     pub path: PathBuf,
     pub chain: Chain,
@@ -72,7 +72,8 @@ pub fn read_key(path: &Path) -> io::Result<PublicKey> {
     PublicKey::from_pem(&pem).map_err(io::Error::other)
 }
 
-/// Checks every signature and link of the export at `path`, and that it begins with `old`.
+/// Checks every signature and hash link of the export at `path`. If `old` is given, the export must
+/// also begin with the entries of that older one.
 pub fn check(
     path: &Path,
     key: &PublicKey,
@@ -106,7 +107,7 @@ pub fn check(
             chain
                 .push(&entry, digest)
                 .map_err(|cause| bad_line(line, cause.to_string()))?;
-            // The head's digest covers every entry before it.
+            // Comparing the heads is enough, because each digest covers all earlier entries.
             if let Some(old) = old
                 && old.chain.length == chain.length
                 && old.chain.head != chain.head

@@ -1,4 +1,4 @@
-//! The MCP server that a harness starts.
+//! Runs the MCP server, which an agent's harness starts.
 
 fn main() -> std::process::ExitCode {
     airlock_mcp::cli::airlock_mcp()

@@ -1,4 +1,4 @@
-//! The agent's command line.
+//! Runs the agent's command line.
 
 fn main() -> std::process::ExitCode {
     airlock_mcp::cli::airlock()

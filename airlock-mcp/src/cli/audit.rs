@@ -1,4 +1,4 @@
-//! `airlock audit`: checks an export, and says what it found.
+//! Runs `airlock audit`, which checks an exported ledger and prints the result.
 
 use std::io;
 use std::path::PathBuf;
@@ -12,7 +12,7 @@ use crate::audit::{self, AuditError, Report};
 
 #[derive(clap::Args)]
 pub struct Options {
-    /// What `airlock-trusted export` printed
+    /// A file that `airlock-trusted export` printed
     file: PathBuf,
     /// The daemon's public key: agents/default/key.pub in the home
     #[arg(long, value_name = "KEY")]

@@ -1,6 +1,8 @@
-//! `airlock doctor`: tries, from where the agent runs, what the agent must not be able to do.
+//! Runs `airlock doctor`, which checks that the agent can't reach keys, credentials or the reviewer
+//! socket.
 //!
-//! It starts no program, so nothing contacts a provider, and it names places and never their content.
+//! It starts no program, so no provider is contacted. It prints the paths of secrets, but never
+//! their content.
 
 use std::env;
 use std::fs::{self, File};
@@ -70,7 +72,7 @@ fn read_boundary(socket: &Path) -> Result<Boundary, String> {
     let unusable = |cause: io::Error| {
         format!(
             "{} can't be used ({cause}), so only the usual places were tried. \
-             The daemon writes it when it starts; give the agent its whole folder.",
+             The daemon writes it when it starts; give the agent the whole folder that holds its socket.",
             path.display()
         )
     };
@@ -78,7 +80,8 @@ fn read_boundary(socket: &Path) -> Result<Boundary, String> {
     serde_json::from_slice(&json).map_err(|error| unusable(error.into()))
 }
 
-/// A container or another machine may show the same things under other names.
+/// Adds the default locations to those that the daemon listed, because a container or another
+/// machine may have the same files at other paths.
 fn with_default_paths(mut boundary: Boundary, socket: &Path) -> Boundary {
     // An agent's socket is normally at HOME/agents/NAME/requester.sock.
     if let Some(agents) = socket.ancestors().nth(2)
@@ -157,8 +160,8 @@ fn check_secret_files(boundary: &Boundary, checkup: &mut Checkup) {
 
 fn check_ssh_agent(checkup: &mut Checkup) {
     if env_value("SSH_AUTH_SOCK").is_some_and(|path| Path::new(&path).exists()) {
-        let warning = "An SSH agent is passed on. If it holds a key for GitHub, \
-            the agent can push unasked. Unset SSH_AUTH_SOCK.";
+        let warning = "An SSH agent is available here. If it holds a key for GitHub, \
+            the agent can push without approval. Unset SSH_AUTH_SOCK.";
         checkup.warn("ssh", [warning.to_owned()]);
     }
 }
@@ -194,9 +197,10 @@ fn check_logins(boundary: &Boundary, checkup: &mut Checkup) {
                 file.display()
             ));
         } else if tokens.is_empty() && yaml_values(&hosts, "user:").next().is_some() {
-            // Harnesses drop the variables that name the session bus, and it is there all the same.
+            // The keyring may be reachable even though the harness removed the environment
+            // variables that name the session bus.
             problems.push(format!(
-                "{} names a login in a keyring. {ISOLATION_ADVICE} Don't show it that file; if it is its own, log gh out.",
+                "{} names a login in a keyring. {ISOLATION_ADVICE} Hide that file from the agent; if the login is the agent's own, log gh out.",
                 file.display()
             ));
         }
@@ -207,7 +211,7 @@ fn check_logins(boundary: &Boundary, checkup: &mut Checkup) {
         .is_some_and(bus_is_reachable)
     {
         problems.push(format!(
-            "The session bus that leads to the daemon's keyring answers. {ISOLATION_ADVICE}"
+            "The daemon's keyring can be reached through the session bus. {ISOLATION_ADVICE}"
         ));
     }
     let ok_message = if found_token {
@@ -218,7 +222,7 @@ fn check_logins(boundary: &Boundary, checkup: &mut Checkup) {
     checkup.check("gh login", ok_message, problems);
 }
 
-/// Of one key, in the plain YAML that `gh` writes.
+/// Returns the values of one key. It understands only the simple YAML that `gh` writes.
 fn yaml_values<'a>(yaml: &'a str, key: &'a str) -> impl Iterator<Item = &'a str> {
     let found = yaml
         .lines()
@@ -249,7 +253,8 @@ fn bus_is_reachable(addresses: &str) -> bool {
     false
 }
 
-/// A sandbox may put an empty file or a device where a secret was.
+/// Only a regular file with content counts, because a sandbox may hide a secret behind an empty
+/// file or a device.
 fn has_readable_content(path: &Path) -> bool {
     fs::metadata(path).is_ok_and(|found| found.is_file() && found.len() > 0)
         && File::open(path).is_ok()

@@ -1,4 +1,4 @@
-//! The command lines of both binaries.
+//! Parses the command lines of `airlock` and `airlock-mcp`, and runs the chosen command.
 
 mod audit;
 mod doctor;
@@ -85,7 +85,8 @@ enum Command {
     Receipts { id: RequestId },
     /// Check an exported ledger, offline
     Audit(audit::Options),
-    /// Try what an agent must not reach from here; exit 0 only if the boundary holds
+    /// Check that the agent can't reach keys or credentials from here; exit 0 only if the boundary
+    /// holds
     Doctor,
     /// Register the MCP server, and a short skill, with a harness
     Connect(crate::connect::Options),
@@ -93,7 +94,7 @@ enum Command {
     Mcp,
 }
 
-/// For the man pages and the completions.
+/// Returns both command lines, from which the man pages and shell completions are generated.
 pub fn definitions() -> [clap::Command; 2] {
     [Airlock::command(), AirlockMcp::command()]
 }
@@ -120,7 +121,7 @@ pub fn airlock_mcp() -> ExitCode {
 
 fn run(command: Command, paths: &PathOptions, output: Output) -> ExitCode {
     start_log();
-    // One blocking thread, so that the server's lines are written in the order they were sent.
+    // With a single blocking thread, the server's messages are written in the order they were sent.
     let runtime = tokio::runtime::Builder::new_current_thread()
         .enable_all()
         .max_blocking_threads(1)
@@ -167,7 +168,7 @@ fn connect(
     Ok(ExitCode::SUCCESS)
 }
 
-/// Logs this crate alone, since rmcp's own events can hold a call's arguments.
+/// Logs only this crate's events, because rmcp's own events can contain a call's arguments.
 fn start_log() {
     let Ok(setting) = std::env::var("AIRLOCK_LOG") else {
         return;

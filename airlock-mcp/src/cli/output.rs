@@ -1,4 +1,4 @@
-//! What the commands print, as text that is safe to show or as JSON.
+//! Prints the results of commands, either as JSON or as text that is safe to show in a terminal.
 
 use std::io::{self, Write};
 use std::process::ExitCode;
@@ -28,7 +28,8 @@ pub struct Output {
 }
 
 impl Output {
-    /// `value` as one line of JSON, or else what `text` makes of it.
+    /// Returns `value` as one line of JSON if `--json` was given, and otherwise formats it with
+    /// `text`.
     pub fn render<T: Serialize>(self, value: &T, text: impl FnOnce(&T) -> String) -> String {
         if self.json {
             json_line(value)
@@ -62,7 +63,7 @@ pub fn exit_code(success: bool) -> ExitCode {
     }
 }
 
-/// Prints, and takes it as no failure that the reader has gone, as `head` does.
+/// Prints to standard output. It is not an error if the reader has closed the pipe, as `head` does.
 pub fn print(text: &str) -> io::Result<()> {
     ignore_broken_pipe(try_print(text))
 }
@@ -80,7 +81,7 @@ pub fn ignore_broken_pipe(written: io::Result<()>) -> io::Result<()> {
     }
 }
 
-/// One line on standard error.
+/// Prints one line to standard error.
 pub fn print_notice(text: &str) {
     let _ = writeln!(io::stderr(), "airlock: {}", safe(text));
 }
@@ -90,7 +91,7 @@ pub fn json_line(value: &impl Serialize) -> String {
 }
 
 pub fn describe(request: &RequestView) -> String {
-    // `next` is written for a model, which has tools where a shell has commands.
+    // `next` is written for a model and names MCP tools, so they are replaced with shell commands.
     let command = format!("`airlock wait {}`", request.id);
     let next = request
         .next
@@ -133,7 +134,8 @@ pub fn describe(request: &RequestView) -> String {
         .collect()
 }
 
-/// Text keeps its lines. Those after the first have no name, so none can pass for another field.
+/// Turns one field of a result into rows, one for each line of its text. Only the first row has a
+/// label, so a line of output can't be mistaken for another field.
 fn result_rows(name: &str, value: &Value) -> Vec<(String, String)> {
     let lines = match value {
         _ if name == "image" => vec!["Shown only with --json, as base64".to_owned()],

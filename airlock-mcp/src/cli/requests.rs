@@ -1,4 +1,4 @@
-//! The commands that make, follow and withdraw one request, and the list of what can be asked.
+//! Runs the commands that make, follow and cancel a request, and the one that lists actions.
 
 use std::process::ExitCode;
 
@@ -14,7 +14,7 @@ use serde_json::Value;
 use super::output::{Failure, Output, exit_code, json_line, print, print_notice};
 use crate::link::{Backoff, Created, Link};
 
-/// What every action takes. `airlock request` has a flag for each.
+/// The options that every action takes. `airlock request` has a flag for each.
 const COMMON_OPTIONS: [&str; 4] = ["reason", "idempotency_key", "ttl_seconds", "wait_seconds"];
 
 #[derive(clap::Args)]
@@ -22,12 +22,12 @@ const COMMON_OPTIONS: [&str; 4] = ["reason", "idempotency_key", "ttl_seconds", "
     after_help = "Example:\n  airlock request github.add_collaborator repo=acme/app user=bob --reason 'New hire'"
 )]
 pub struct Options {
-    /// One of those that `airlock actions` lists
+    /// An action that `airlock actions` lists
     action: String,
     /// The action's parameters; repeat a key, or give a JSON array, for a list
     #[arg(value_name = "KEY=VALUE", value_parser = lenient::pair)]
     parameters: Vec<(String, String)>,
-    /// Why, for the reviewer; a credentialed action needs it
+    /// The reason to show the reviewer; a credentialed action needs one
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     reason: Option<String>,
     /// Asking again with this key gives the same request
@@ -62,7 +62,7 @@ pub async fn request(link: &Link, options: Options, output: Output) -> Result<Ex
         is_local,
     } = link.create(options.action, arguments).await?;
     if is_local {
-        // It would be cancelled if this command ended first.
+        // A local action is cancelled when its session ends, so this command waits for it.
         return wait_until_final(link, request, output).await;
     }
     let request = link.wait_for_outcome(request, wait_seconds).await;
@@ -85,7 +85,7 @@ async fn wait_until_final(
     }
     let mut outage = None;
     while !request.state.is_final() {
-        // After an outage, first learn that it is over.
+        // During an outage, ask without waiting, to learn at once when the daemon is back.
         let wait_seconds = if outage.is_some() {
             0
         } else {
@@ -98,7 +98,7 @@ async fn wait_until_final(
             }
             Err(error) if error.is_outage() => {
                 if outage.is_none() {
-                    print_notice("the daemon has gone; waiting for it to come back");
+                    print_notice("lost the connection to the daemon; waiting for it to come back");
                 }
                 outage.get_or_insert_with(Backoff::default).pause().await;
             }
@@ -149,7 +149,10 @@ pub async fn actions(link: &Link, output: Output) -> Result<ExitCode, Failure> {
 
 fn list_actions(catalog: &Catalog) -> String {
     if catalog.actions.is_empty() {
-        return format!("The agent {} holds no actions.\n", safe(&catalog.agent));
+        return format!(
+            "The agent {} may not ask for any action. The daemon's owner can allow some in config.toml.\n",
+            safe(&catalog.agent)
+        );
     }
     let rows = catalog.actions.iter().map(|spec| {
         [
@@ -162,7 +165,7 @@ fn list_actions(catalog: &Catalog) -> String {
         + "\nAsk with: airlock request ACTION KEY=VALUE… --reason TEXT\n"
 }
 
-/// The required parameters, then the optional ones in brackets.
+/// Lists the required parameters, and then the optional ones in brackets.
 fn parameter_summary(spec: &ActionSpec) -> String {
     let required: Vec<&str> = match spec.input_schema.get("required") {
         Some(Value::Array(names)) => names.iter().filter_map(Value::as_str).collect(),

@@ -1,4 +1,4 @@
-//! `airlock status`: the daemon and this agent's requests, once or as they change.
+//! Runs `airlock status`, which shows the daemon's state and this agent's requests.
 
 use std::io::{self, IsTerminal};
 use std::process::ExitCode;
@@ -36,7 +36,7 @@ fn parse_state(text: &str) -> Result<State, String> {
     State::from_name(name).ok_or_else(|| "it is not a state".to_owned())
 }
 
-/// One look at the daemon.
+/// What the daemon reported at one moment.
 #[derive(Serialize)]
 #[serde(untagged)]
 enum Snapshot {
@@ -84,14 +84,14 @@ async fn watch(link: &Link, options: &Options, output: Output) -> Result<ExitCod
     let mut backoff = Backoff::default();
     let mut subscription = None;
     loop {
-        let seen = async {
-            // Subscribed before looking, so that no change falls between the two.
+        let refresh = async {
+            // Subscribe before taking the snapshot, so that no change is missed in between.
             if subscription.is_none() {
                 subscription = Some(link.watch().await?);
             }
             take_snapshot(link, options, output).await
         };
-        let snapshot = match seen.await {
+        let snapshot = match refresh.await {
             Err(error) if error.is_outage() => Snapshot::down(error.to_string()),
             snapshot => snapshot?,
         };
@@ -217,7 +217,7 @@ fn render_text(snapshot: &Snapshot) -> String {
         )
     );
     if has_more {
-        page += "There are older ones; --limit N shows more.\n";
+        page += "There are older requests; --limit N shows more.\n";
     }
     page
 }

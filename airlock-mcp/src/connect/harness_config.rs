@@ -1,4 +1,4 @@
-//! How each harness is told about an MCP server.
+//! Holds the commands and settings that register an MCP server with each harness.
 
 use airlock_proto::harness::Harness;
 use serde_json::json;
@@ -13,14 +13,14 @@ pub enum Target {
     Vscode,
 }
 
-/// How a harness starts `airlock-mcp`.
+/// The program and arguments with which a harness starts `airlock-mcp`.
 pub struct ServerCommand {
     pub command: String,
     pub args: Vec<String>,
 }
 
 impl Target {
-    /// None for an editor.
+    /// Returns the terminal harness that this target is, or `None` for an editor.
     pub fn harness(self) -> Option<Harness> {
         match self {
             Self::Hermes => Some(Harness::Hermes),
@@ -31,7 +31,7 @@ impl Target {
         }
     }
 
-    /// The harness's own command, where it has one.
+    /// Returns the harness's own command for adding a server, if it has one.
     pub fn add_command(
         self,
         ServerCommand { command, args }: &ServerCommand,
@@ -71,7 +71,8 @@ impl Target {
         Some(words(command))
     }
 
-    /// What its command prints when it has added the server. Hermes exits 0 either way.
+    /// Returns the text that the add command prints on success. Hermes needs this check because it
+    /// exits with 0 even when it fails.
     pub fn success_marker(self) -> &'static str {
         if self == Self::Hermes {
             "tools enabled"
@@ -91,7 +92,8 @@ impl Target {
         }
     }
 
-    /// For that file. JSON's strings and lists are also YAML's and TOML's.
+    /// Returns the text to add to the settings file by hand. Strings and lists are written as JSON,
+    /// which is also valid YAML and TOML.
     pub fn settings_snippet(self, ServerCommand { command, args }: &ServerCommand) -> String {
         let command = json!(command);
         let args = json!(args);

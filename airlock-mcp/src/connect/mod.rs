@@ -20,12 +20,12 @@ pub struct Options {
     /// Print what would be done, and change nothing
     #[arg(long)]
     print: bool,
-    /// Take the server and the skill out again
+    /// Remove the server and the skill
     #[arg(long)]
     remove: bool,
 }
 
-/// An error says what to do next.
+/// Adds or removes the server. An error is a message for the user that says what to do next.
 pub fn run(options: &Options, socket: &Path) -> Result<Report, String> {
     let target = options.harness;
     let mut settings = None;
@@ -61,9 +61,10 @@ pub fn run(options: &Options, socket: &Path) -> Result<Report, String> {
     })
 }
 
-/// Gives the skill's folder, if the harness has one.
+/// Adds the server and installs the skill. Returns the skill's folder, if the harness has one.
 fn connect(target: Target, add: &[String]) -> Result<Option<String>, String> {
-    // It alone refuses a name that it already has.
+    // Only Claude Code refuses to add a name that it already has, so its old entry is removed
+    // first.
     if target == Target::Claude
         && let Some(remove) = target.remove_command()
     {
@@ -101,7 +102,8 @@ fn change_skill(
     Ok(Some(folder.display().to_string()))
 }
 
-/// Harnesses drop variables, so any socket but the usual one goes into the arguments.
+/// Builds the command that starts `airlock-mcp`. Harnesses don't pass environment variables on, so
+/// a socket other than the default is given as an argument.
 fn server_command(socket: &Path) -> Result<ServerCommand, String> {
     let text = |path: &Path| {
         path.to_str()
@@ -145,7 +147,10 @@ fn confine_command(target: Target, socket: &Path) -> Vec<String> {
     words
 }
 
-/// Runs a harness's command, and answers yes to what Hermes asks: whether to overwrite, and to enable every tool.
+/// Runs a harness's command, and returns whether it succeeded and what it printed.
+///
+/// It answers yes to both of Hermes's questions: whether to overwrite the entry, and whether to
+/// enable every tool.
 fn run_harness_command(words: &[String]) -> Result<(bool, String), String> {
     let [program, arguments @ ..] = words else {
         return Ok((true, String::new()));

@@ -1,4 +1,4 @@
-//! What `connect` did or leaves to the user, for a program or in words.
+//! Reports what `airlock connect` did and what is left for the user to do.
 
 use airlock_proto::text::safe;
 use serde::Serialize;
@@ -11,18 +11,18 @@ pub struct Report {
     pub(super) target: Target,
     /// Whether `command` was run.
     pub done: bool,
-    /// The harness's own, where it has one.
+    /// The harness's own command for adding or removing the server, if it has one.
     pub command: Option<Vec<String>>,
     pub settings_file: &'static str,
-    /// What to add to that file by hand. None for a removal, as is `confine`.
+    /// The text to add to `settings_file` by hand. For a removal, this and `confine` are `None`.
     pub settings: Option<String>,
-    /// The folder that the skill was put in or taken from.
+    /// The folder where the skill was installed or removed.
     pub skill: Option<String>,
     pub confine: Option<Vec<String>>,
 }
 
 impl Report {
-    /// Safe to show.
+    /// Returns the report as text that is safe to show in a terminal.
     pub fn text(&self) -> String {
         let text = match (&self.settings, &self.confine) {
             (Some(settings), Some(confine)) => format!(

@@ -1,4 +1,4 @@
-//! The short skill that tells a model how to work with Airlock.
+//! Installs and removes the short skill that tells a model how to work with Airlock.
 
 use std::fs;
 use std::io::{self, Write};
@@ -14,7 +14,8 @@ pub fn folder(harness: Harness) -> Option<PathBuf> {
     Some(harness.state_folder(&user_home).join("skills/airlock"))
 }
 
-/// By renaming, since an agent may have left a link in the file's place.
+/// Writes a temporary file and renames it, because an agent may have put a symbolic link where the
+/// skill goes.
 pub fn install(folder: &Path) -> io::Result<()> {
     fs::create_dir_all(folder)?;
     let mut temporary = tempfile::NamedTempFile::new_in(folder)?;
@@ -23,7 +24,7 @@ pub fn install(folder: &Path) -> io::Result<()> {
     Ok(())
 }
 
-/// The folder stays if it holds anything else.
+/// Removes the skill, and also its folder if that is then empty.
 pub fn remove(folder: &Path) -> io::Result<()> {
     if let Err(error) = fs::remove_file(folder.join(FILE))
         && error.kind() != io::ErrorKind::NotFound

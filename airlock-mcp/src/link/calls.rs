@@ -1,4 +1,6 @@
-//! Each thing that can be asked of the daemon. No state comes out of here without a checked receipt.
+//! Provides one method for each call to the daemon.
+//!
+//! A request's state is returned only after its signed receipt has been checked.
 
 use airlock_proto::catalog::Catalog;
 use airlock_proto::home::PUBLIC_KEY_FILE;
@@ -10,7 +12,7 @@ use serde_json::{Map, Value};
 
 use super::{Link, LinkError, Session};
 
-/// Whether the daemon is there, in the shape of `get_status`.
+/// Whether the daemon is running. Its JSON form is the result of the `get_status` tool.
 #[derive(Serialize)]
 #[serde(tag = "daemon", rename_all = "snake_case")]
 pub enum DaemonStatus {
@@ -20,9 +22,9 @@ pub enum DaemonStatus {
 
 pub struct Created {
     pub request: RequestView,
-    /// How long the caller should now wait for it.
+    /// How long the caller should now wait for the outcome.
     pub wait_seconds: u32,
-    /// Whether it ends with this session.
+    /// Whether this is a local action, which is cancelled when the session ends.
     pub is_local: bool,
 }
 
@@ -54,14 +56,15 @@ impl Link {
         Ok(catalog)
     }
 
-    /// It is never sent twice.
+    /// Creates a request. The call is never retried, because that could create a second one.
     pub async fn create(
         &self,
         action: String,
         arguments: Map<String, Value>,
     ) -> Result<Created, LinkError> {
         let session = self.session().await?;
-        // Read first: a request that can't be reported must not be made.
+        // Read the key first. Without it, the request would be made but its receipt couldn't be
+        // checked.
         let key = self.key()?;
         let created = session
             .call(Ask::Create { action, arguments })
@@ -86,35 +89,36 @@ impl Link {
             )),
         })?;
         if created.is_local && created.request.state.is_final() {
-            // Fetches the result, if there was no room for it in the reply.
+            // Fetch the result, in case the reply had no room for it.
             created.request = self.wait_for_outcome(created.request, 1).await;
         }
         Ok(created)
     }
 
-    /// The request once it is final, or when the wait is over.
+    /// Returns the request as soon as it is final, or as it is after `wait_seconds`.
     pub async fn get(&self, id: RequestId, wait_seconds: u32) -> Result<RequestView, LinkError> {
         self.call_for_request(id, Ask::Get { id, wait_seconds })
             .await
     }
 
-    /// Waits for a request that is known to exist, so losing the daemon meanwhile is not an error.
-    pub async fn wait_for_outcome(&self, known: RequestView, wait_seconds: u32) -> RequestView {
-        let awaits_verdict = matches!(known.state, State::Executed | State::Closed)
-            && known.verification.is_none()
-            && known.result.is_none();
-        let is_finished = known.state.is_final() && !awaits_verdict;
+    /// Waits for the outcome of a request that is known to exist. If the call fails, this returns
+    /// the last state seen, with advice in `next`.
+    pub async fn wait_for_outcome(&self, last_seen: RequestView, wait_seconds: u32) -> RequestView {
+        let awaits_verdict = matches!(last_seen.state, State::Executed | State::Closed)
+            && last_seen.verification.is_none()
+            && last_seen.result.is_none();
+        let is_finished = last_seen.state.is_final() && !awaits_verdict;
         if is_finished || wait_seconds == 0 {
-            return known;
+            return last_seen;
         }
-        match self.get(known.id, wait_seconds).await {
+        match self.get(last_seen.id, wait_seconds).await {
             Ok(latest) => latest,
             Err(error) => RequestView {
                 next: format!(
                     "This is the last state seen, and it may have changed. The request is stored: \
                      don't ask again and don't claim it; check it with get_request. {error}"
                 ),
-                ..known
+                ..last_seen
             },
         }
     }
@@ -170,7 +174,7 @@ impl Link {
         Ok(receipts)
     }
 
-    /// A session whose `status_changed` is live.
+    /// Subscribes to status changes, and returns the session whose `status_changed` reports them.
     pub async fn watch(&self) -> Result<Session, LinkError> {
         let session = self.session().await?;
         session.call(Ask::Watch).await?;

@@ -1,4 +1,4 @@
-//! Why a call to the daemon gave no reply.
+//! Describes the ways in which a call to the daemon can fail.
 
 use std::io;
 use std::path::{Path, PathBuf};
@@ -7,20 +7,20 @@ use airlock_proto::message::{ErrorCode, Refusal};
 
 #[derive(Clone, Debug, thiserror::Error)]
 pub enum LinkError {
-    /// Nothing was sent.
+    /// The socket could not be opened, so nothing was sent.
     #[error("Airlock's daemon can't be reached at {}: {}", .socket.display(), advice(.socket, *.cause))]
     Down {
         socket: PathBuf,
         cause: io::ErrorKind,
     },
-    /// The call may have arrived.
+    /// The connection closed or timed out. The daemon may have received the call.
     #[error(
         "Airlock's daemon stopped answering. Try again shortly; if it has stopped, `airlock-trusted` starts it."
     )]
     Lost,
     #[error(transparent)]
     Refused(#[from] Refusal),
-    /// An answer came, and can't be relied on.
+    /// The daemon's answer could not be read or verified.
     #[error("{0}")]
     Untrusted(String),
 }
@@ -48,7 +48,7 @@ impl LinkError {
         )
     }
 
-    /// Whether a restart of the daemon would explain it.
+    /// Whether the error is one that a stopped or restarting daemon would cause.
     pub fn is_outage(&self) -> bool {
         match self {
             Self::Down { .. } | Self::Lost => true,

@@ -1,4 +1,4 @@
-//! One guarded TTY call, all of it on the one session that the caller named.
+//! Runs a guarded TTY command, using only the session that the caller named.
 
 use airlock_proto::ledger::PublicKey;
 use airlock_proto::limits::DEFAULT_WAIT_SECONDS;
@@ -13,7 +13,7 @@ use super::calls::check_receipt;
 use super::{Link, LinkError, Session};
 
 impl Link {
-    /// The open session, if it is this one.
+    /// Returns the current session if it has this id.
     pub async fn session_with_id(&self, id: &str) -> Option<Session> {
         let session = self.session().await.ok()?;
         if session.id.get().is_none() {
@@ -26,7 +26,8 @@ impl Link {
         }
     }
 
-    /// Never waits for a person. `abandoned` stops the command.
+    /// Runs a command without ever waiting for a reviewer. The command is stopped if `abandoned`
+    /// completes first.
     pub async fn exec_on_terminal(
         &self,
         session_id: &str,
@@ -38,12 +39,14 @@ impl Link {
         let Some(session) = self.session_with_id(session_id).await else {
             return denied(DenialCode::StaleSession);
         };
-        // A request that can't be reported must not be made.
+        // Read the key first. Without it, the command would run but its receipt couldn't be
+        // checked.
         let key = match self.key() {
             Ok(key) => key,
             Err(error) => return denied(denial_code(&error)),
         };
-        // The status only says where a command ran whose end is lost, so it goes second.
+        // The request is sent first. The status is needed only to report the working directory if
+        // the command's result is lost.
         let (created, status) =
             tokio::join!(biased; create_request(&session, argv), session.status());
         let id = match created {
@@ -64,7 +67,7 @@ impl Link {
                 };
                 serde_json::from_value(result).unwrap_or_else(|_| denied(code))
             }
-            // It was approved, so it must not pass for one that never started.
+            // The command was approved and may have run, so it must not be reported as denied.
             Err(error) => {
                 let workspace = status.ok().and_then(|status| status.workspace);
                 let run = Run::Started {
@@ -108,11 +111,11 @@ async fn wait_for_exit(
         return Ok(request);
     }
     Err(LinkError::Untrusted(format!(
-        "The end of {id} is not known. Check it with get_request."
+        "The outcome of {id} is not known. Check it with get_request."
     )))
 }
 
-/// A receipt has no place for the reason, so that goes to the log.
+/// Chooses the code for an error, and logs the message because a TTY receipt has no field for it.
 fn denial_code(error: &LinkError) -> DenialCode {
     tracing::warn!("{error}");
     if matches!(error, LinkError::Lost) {

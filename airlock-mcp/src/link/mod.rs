@@ -1,4 +1,5 @@
-//! The way to the daemon: one shared connection, opened when needed and again after it is lost.
+//! Talks to the daemon over one shared connection, which is opened on first use and reopened after
+//! it is lost.
 
 mod calls;
 mod error;
@@ -24,7 +25,7 @@ pub struct Link {
 }
 
 impl Link {
-    /// Touches nothing until the first call.
+    /// Creates the link. The socket is not opened until the first call.
     pub fn new(socket: PathBuf) -> Self {
         Self {
             socket,
@@ -37,7 +38,7 @@ impl Link {
         &self.socket
     }
 
-    /// The open session, or a new one.
+    /// Returns the current session, and opens a new one if there is none or it has closed.
     pub async fn session(&self) -> Result<Session, LinkError> {
         let mut current = self.session.lock().await;
         if let Some(session) = current.as_ref()
@@ -50,18 +51,18 @@ impl Link {
         Ok(current.insert(session).clone())
     }
 
-    /// Completes when some call next opens a session.
+    /// Waits until another call opens a new session.
     pub async fn reopened(&self) {
         self.opened.notified().await;
     }
 
-    /// The catalog that the daemon last left beside its socket.
+    /// Reads the copy of the catalog that the daemon last wrote beside its socket.
     pub fn cached_catalog(&self) -> Option<Catalog> {
         let json = std::fs::read(self.socket.with_file_name(CATALOG_FILE)).ok()?;
         serde_json::from_slice(&json).ok()
     }
 
-    /// Read for each use, so that a replaced or mended file needs no restart.
+    /// Reads the daemon's public key. It is not cached, so replacing the file needs no restart.
     pub fn key(&self) -> Result<PublicKey, LinkError> {
         let path = self.socket.with_file_name(PUBLIC_KEY_FILE);
         crate::audit::read_key(&path).map_err(|cause| {
@@ -73,7 +74,7 @@ impl Link {
     }
 }
 
-/// Growing pauses between tries to reach a daemon that is down.
+/// Exponential backoff between attempts to reach a daemon that is down.
 #[derive(Default)]
 pub struct Backoff(Duration);
 

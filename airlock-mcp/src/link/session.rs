@@ -1,4 +1,5 @@
-//! One connection to the daemon, which is one session: overlapping calls, and the events it pushes.
+//! Runs one connection to the daemon (a session), which carries concurrent calls and the daemon's
+//! events.
 
 use std::collections::HashMap;
 use std::path::Path;
@@ -18,7 +19,8 @@ use tokio_util::codec::FramedRead;
 
 use super::LinkError;
 
-/// How long the daemon may take beyond a call's own wait. With the longest wait it stays under a minute.
+/// How long the daemon may take to reply, on top of the call's own wait. Even with the longest
+/// wait, the total is under a minute.
 const REPLY_TIMEOUT: Duration = Duration::from_secs(8);
 
 type ReplySender = oneshot::Sender<Result<Reply, LinkError>>;
@@ -26,11 +28,11 @@ type ReplySender = oneshot::Sender<Result<Reply, LinkError>>;
 #[derive(Clone)]
 pub struct Session {
     calls: mpsc::UnboundedSender<(Ask, ReplySender)>,
-    /// Marked when the catalog changes, and closed when the session ends.
+    /// This is notified when the catalog changes, and closed when the session ends.
     pub catalog_changed: watch::Receiver<()>,
-    /// The same for the status, once [`Ask::Watch`] was sent.
+    /// This is notified when the status changes, but only after [`Ask::Watch`] has been sent.
     pub status_changed: watch::Receiver<()>,
-    /// Known from the first status on.
+    /// The daemon's id for this session. It is set by the first status reply.
     pub(super) id: Arc<OnceLock<String>>,
 }
 
@@ -72,11 +74,12 @@ impl Session {
         Ok(status)
     }
 
-    /// Sends `ask` once. Dropping the future stops the wait and leaves the session as it was.
+    /// Sends `ask` once and waits for the reply. Dropping the future stops the wait, and the
+    /// session stays usable.
     pub(super) async fn call(&self, ask: Ask) -> Result<Reply, LinkError> {
         let wait = match ask {
             Ask::Get { wait_seconds, .. } => Duration::from_secs(wait_seconds.into()),
-            // Either may wait for a probe.
+            // The daemon may run a read-only check before it answers these.
             Ask::Verify { .. } | Ask::Create { .. } | Ask::CreateUnattended { .. } => PROBE_TIME,
             _ => Duration::ZERO,
         };
@@ -112,7 +115,7 @@ impl Connection {
         }
     }
 
-    /// Runs until the session ends, and gives the reason.
+    /// Sends calls and delivers answers until the session ends, and returns why it ended.
     async fn exchange(&mut self, stream: UnixStream) -> LinkError {
         let (reader, writer) = stream.into_split();
         let mut answers = FramedRead::new(reader, frame::lines());
@@ -171,14 +174,16 @@ impl Connection {
     }
 }
 
-/// The daemon can't say which call an over-limit frame was, so such a frame is refused here.
+/// Encodes a call and checks it against the frame limits. The daemon would refuse such a frame too,
+/// but it couldn't say which call it was refusing.
 fn encode(call: &Call) -> Result<Bytes, frame::FrameError> {
     let line = frame::encode(call)?;
     frame::check_shape(line.trim_ascii_end())?;
     Ok(line)
 }
 
-/// A failed write is left for the reader to find: the daemon may have said why it hung up.
+/// Writes frames until a write fails. Reporting the failure is left to the reading side, because
+/// the daemon may have sent its reason for closing the connection.
 async fn write_frames(mut frames: mpsc::UnboundedReceiver<Bytes>, mut writer: OwnedWriteHalf) {
     while let Some(frame) = frames.recv().await {
         if writer.write_all(&frame).await.is_err() {

@@ -1,4 +1,5 @@
-//! Reads an observing tool's arguments, and gathers every problem into one refusal.
+//! Parses the arguments of the built-in tools, such as `get_request`, and reports all of their
+//! problems in one refusal.
 
 use airlock_proto::lenient;
 use airlock_proto::message::{ErrorCode, Refusal};
@@ -6,12 +7,12 @@ use airlock_proto::request::RequestId;
 use airlock_proto::text::excerpt;
 use serde_json::{Map, Value};
 
-/// Unknown arguments past this many are counted, not named.
+/// How many unknown or repeated arguments a refusal names. Further unknown ones are only counted.
 const MAX_NAMES_SHOWN: usize = 10;
 
 pub struct Arguments {
     unread: Map<String, Value>,
-    known: Vec<&'static str>,
+    accepted: Vec<&'static str>,
     problems: Vec<String>,
 }
 
@@ -28,7 +29,7 @@ impl Arguments {
         }
         Self {
             unread,
-            known: Vec::new(),
+            accepted: Vec::new(),
             problems,
         }
     }
@@ -38,7 +39,7 @@ impl Arguments {
         name: &'static str,
         read: impl FnOnce(&Value) -> Result<T, String>,
     ) -> Option<T> {
-        self.known.push(name);
+        self.accepted.push(name);
         let value = self
             .unread
             .remove(name)
@@ -52,7 +53,7 @@ impl Arguments {
         }
     }
 
-    /// Reads the required `id`, after all other arguments.
+    /// Reads the required `id` and reports any problems. Call it after reading the other arguments.
     pub fn finish_with_id(mut self) -> Result<RequestId, Refusal> {
         if self.unread.get("id").is_none_or(lenient::is_unused) {
             self.problems
@@ -79,7 +80,7 @@ impl Arguments {
         }
     }
 
-    /// Its message is empty when there is no problem.
+    /// Joins all problems into one refusal, whose message is empty if there are none.
     fn refusal(mut self) -> Refusal {
         if !self.unread.is_empty() {
             let mut names: Vec<String> = self
@@ -91,13 +92,13 @@ impl Arguments {
             if self.unread.len() > MAX_NAMES_SHOWN {
                 names.push(format!("{} more", self.unread.len() - MAX_NAMES_SHOWN));
             }
-            let known = if self.known.is_empty() {
+            let accepted = if self.accepted.is_empty() {
                 "no arguments".to_owned()
             } else {
-                self.known.join(", ")
+                self.accepted.join(", ")
             };
             self.problems.push(format!(
-                "leave out {}: this tool takes {known}",
+                "leave out {}: this tool takes {accepted}",
                 names.join(", ")
             ));
         }

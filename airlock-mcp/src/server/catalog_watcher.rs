@@ -1,4 +1,5 @@
-//! Which catalog the client was shown, and when it should look again.
+//! Remembers which catalog the MCP client was shown, and signals when the client should list the
+//! tools again.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -8,12 +9,13 @@ use tokio::sync::watch;
 
 use crate::link::{Backoff, Link, LinkError};
 
-/// How long a tool list waits for the daemon before it uses the cache.
+/// How long listing the tools waits for the daemon before it uses the cached catalog.
 const CATALOG_TIMEOUT: Duration = Duration::from_millis(500);
 
 pub struct CatalogWatcher {
     link: Arc<Link>,
-    /// Nothing until the client first lists the tools. Marked only for a change that it has not seen.
+    /// This is `None` until the client first lists the tools. Receivers are notified only of
+    /// changes that the client has not seen.
     shown: watch::Sender<Option<Catalog>>,
 }
 
@@ -29,7 +31,8 @@ impl CatalogWatcher {
         self.shown.subscribe()
     }
 
-    /// The daemon's catalog, else its cache, else an empty one. The client then hears when it changes.
+    /// Returns the daemon's catalog, falling back to the cached one and then to an empty one. The
+    /// first call starts watching for changes.
     pub async fn catalog(self: &Arc<Self>) -> Catalog {
         let catalog = match tokio::time::timeout(CATALOG_TIMEOUT, self.link.catalog()).await {
             Ok(Ok(catalog)) => catalog,
@@ -47,14 +50,15 @@ impl CatalogWatcher {
         catalog
     }
 
-    /// Keeps up with the daemon across its restarts. While the daemon is up, this only sleeps.
+    /// Watches the catalog, and reconnects when the daemon restarts. It doesn't poll while the
+    /// daemon is up.
     async fn follow(self: Arc<Self>) {
         let mut backoff = Backoff::default();
         loop {
             match self.follow_session().await {
                 Ok(()) => backoff = Backoff::default(),
                 Err(error) if error.is_outage() => {}
-                // Knocking again would only fill the daemon's log; the client's next call will try.
+                // Retrying would only fill the daemon's log, so wait for the client's next call.
                 Err(_) => self.link.reopened().await,
             }
             tokio::select! {

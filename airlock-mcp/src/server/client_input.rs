@@ -1,4 +1,5 @@
-//! Reads one line from the client within the limits, and says what to do with it.
+//! Reads and parses lines from the MCP client, and refuses those that are malformed or over a
+//! limit.
 
 use std::fmt;
 use std::io::{self, BufRead, Read};
@@ -12,17 +13,18 @@ use serde::de::{IgnoredAny, MapAccess, Visitor};
 use serde_json::Value;
 
 const BOM: &[u8] = "\u{feff}".as_bytes();
-/// How much of each end of an over-long line is searched for its id.
+/// How many bytes at each end of an over-long line are searched for the message's id.
 const ID_SEARCH_BYTES: usize = 4096;
 
 pub enum Line {
     Message(Box<ClientJsonRpcMessage>),
-    /// The error never quotes the line: some harnesses send a call again when they see certain words.
+    /// The error never quotes the line, because some harnesses repeat a call when its error
+    /// contains certain words.
     Refused(ErrorData, Option<RequestId>),
     Ignored,
 }
 
-/// Gives `None` when the input has ended.
+/// Reads the next line, or returns `None` when the input has ended.
 pub fn read(input: &mut impl BufRead) -> io::Result<Option<Line>> {
     let max_length = BOM.len() + FRAME_BYTES + "\r\n".len();
     let mut line = Vec::new();
@@ -74,7 +76,7 @@ fn over_limit(limit: &FrameError, id: Option<RequestId>) -> Line {
     Line::Refused(ErrorData::invalid_request(limit.to_string(), None), id)
 }
 
-/// Discards the rest of a line, and gives the line's last bytes.
+/// Discards the rest of a line, and returns the line's last bytes.
 fn skip_rest(input: &mut impl BufRead, so_far: &[u8]) -> io::Result<Vec<u8>> {
     let mut tail = so_far.to_vec();
     while input
@@ -88,7 +90,8 @@ fn skip_rest(input: &mut impl BufRead, so_far: &[u8]) -> io::Result<Vec<u8>> {
     Ok(tail)
 }
 
-/// The message's own id, if it comes before the text breaks off. With it, the refused call ends at once.
+/// Finds the id in the start of a message that may be cut off or malformed. An error that carries
+/// the id ends the client's call at once.
 fn leading_id(text: &[u8]) -> Option<RequestId> {
     struct IdFinder<'a>(&'a mut Option<RequestId>);
 
@@ -116,7 +119,8 @@ fn leading_id(text: &[u8]) -> Option<RequestId> {
     id
 }
 
-/// The id of a message that puts it last. One inside `params` leaves braces over, and so doesn't parse.
+/// Finds the id of a message that has it as its last field. An `id` inside `params` is not mistaken
+/// for it, because the extra closing braces don't parse.
 fn trailing_id(tail: &[u8]) -> Option<RequestId> {
     let start = tail.windows(4).rposition(|bytes| bytes == br#""id""#)?;
     let closed = [b"{", &tail[start..]].concat();

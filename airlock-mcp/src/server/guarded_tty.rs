@@ -1,4 +1,6 @@
-//! The two guarded TTY methods. Unlike a tool's arguments, their parameters are read strictly.
+//! Serves the two JSON-RPC methods of the guarded TTY extension.
+//!
+//! Their parameters are parsed strictly, unlike a tool's arguments.
 
 use airlock_proto::catalog::Catalog;
 use airlock_proto::text::excerpt;
@@ -27,7 +29,8 @@ struct ExecParams {
     argv: Vec<String>,
 }
 
-/// The `_meta` of the server's greeting, which waits for no daemon.
+/// Returns the `_meta` that announces the extension, if the agent may use it. It reads the cached
+/// catalog, so that the handshake never waits for the daemon.
 pub fn advertisement(link: &Link) -> Option<MetaObject> {
     if !allows_tty(&link.cached_catalog()?) {
         return None;

@@ -1,4 +1,4 @@
-//! The MCP server on standard input and output, for every protocol revision that rmcp knows.
+//! Serves MCP on standard input and output, in every protocol revision that rmcp supports.
 
 mod arguments;
 mod catalog_watcher;
@@ -25,7 +25,7 @@ use crate::link::Link;
 use catalog_watcher::CatalogWatcher;
 use transport::Stdio;
 
-/// How long calls in flight may take to be answered once the input has ended.
+/// How long unfinished calls have to be answered after the input has ended.
 const SHUTDOWN_GRACE: Duration = Duration::from_millis(600);
 
 const INSTRUCTIONS: &str = "Airlock runs actions for you once they are approved. An action tool makes a request; \
@@ -56,7 +56,7 @@ pub async fn serve(link: Link) -> Result<(), String> {
         tokio::time::sleep(SHUTDOWN_GRACE).await;
     };
     tokio::select! {
-        outcome = serving => outcome.map_err(|cause| format!("the MCP session broke off ({cause}); start it again")),
+        outcome = serving => outcome.map_err(|cause| format!("the MCP session ended with an error ({cause}); start it again")),
         () = deadline => Ok(()),
     }
 }
@@ -68,7 +68,7 @@ struct Server {
 }
 
 impl Server {
-    /// Completes when nobody is waiting for this call's result any more.
+    /// Completes when the client cancels this call or closes the input.
     async fn abandoned(&self, context: &RequestContext<RoleServer>) {
         self.input_ended
             .run_until_cancelled(context.ct.cancelled())
@@ -88,7 +88,7 @@ impl ServerHandler for Server {
         .with_instructions(INSTRUCTIONS)
     }
 
-    /// A client that opens with `initialize` hears of changed tools without subscribing.
+    /// A client that starts with `initialize` is notified of tool changes without subscribing.
     async fn initialize(
         &self,
         request: InitializeRequestParams,
@@ -102,17 +102,17 @@ impl ServerHandler for Server {
                 }
             }
         });
-        let mut greeting = self.negotiate_initialize(&request)?;
-        greeting.meta = guarded_tty::advertisement(&self.link);
-        Ok(greeting)
+        let mut info = self.negotiate_initialize(&request)?;
+        info.meta = guarded_tty::advertisement(&self.link);
+        Ok(info)
     }
 
     async fn discover(&self, _: RequestContext<RoleServer>) -> Result<DiscoverResult, ErrorData> {
-        let mut greeting = self.get_info();
-        greeting.meta = guarded_tty::advertisement(&self.link);
+        let mut info = self.get_info();
+        info.meta = guarded_tty::advertisement(&self.link);
         Ok(DiscoverResult::from_server_info(
             self.supported_protocol_versions().into_owned(),
-            greeting,
+            info,
         ))
     }
 

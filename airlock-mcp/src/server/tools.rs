@@ -1,4 +1,5 @@
-//! The tools: one for each action in the catalog, and those that observe requests.
+//! Lists and runs the MCP tools: one for each action in the catalog, and the built-in ones that
+//! follow requests.
 
 use std::ops::RangeInclusive;
 
@@ -52,7 +53,7 @@ pub fn list(catalog: Catalog) -> Vec<Tool> {
         ),
         observing_tool(
             "verify_request",
-            "Looks again, read-only, for the effect of a request that was approved.",
+            "Checks again, read-only, whether an approved request took effect.",
             json!({"id": id}),
             &read_hints.clone().open_world(true),
         ),
@@ -65,8 +66,8 @@ pub fn list(catalog: Catalog) -> Vec<Tool> {
         .collect()
 }
 
-/// Runs one tool. `abandoned` ends a wait early, with the state that is known by then, and cancels
-/// a local action.
+/// Runs one tool. If `abandoned` completes, any wait ends early with the last known state, and a
+/// local action is cancelled.
 pub async fn call(
     link: &Link,
     tool: &str,
@@ -82,10 +83,15 @@ pub async fn call(
             let mut arguments = Arguments::new(sent);
             let wait =
                 arguments.optional("wait_seconds", |value| parse_count(value, &WAIT_SECONDS));
-            let known = link.get(arguments.finish_with_id()?, 0).await?;
+            let last_seen = link.get(arguments.finish_with_id()?, 0).await?;
             json!(
-                wait_for_outcome(link, known, wait.unwrap_or(DEFAULT_WAIT_SECONDS), abandoned)
-                    .await
+                wait_for_outcome(
+                    link,
+                    last_seen,
+                    wait.unwrap_or(DEFAULT_WAIT_SECONDS),
+                    abandoned
+                )
+                .await
             )
         }
         "list_requests" => {
@@ -101,7 +107,7 @@ pub async fn call(
         }
         "cancel_request" => json!(link.cancel(Arguments::new(sent).finish_with_id()?).await?),
         "verify_request" => json!(link.verify(Arguments::new(sent).finish_with_id()?).await?),
-        // The daemon alone knows which actions exist and what they take.
+        // Any other name is sent to the daemon, which knows the actions and their parameters.
         action => {
             let Created {
                 request,
@@ -119,7 +125,7 @@ pub async fn call(
     })
 }
 
-/// A picture in a result leaves the JSON and becomes a block of its own.
+/// Builds a tool's result. An image is moved out of the JSON into its own content block.
 pub fn tool_result(mut request: Value) -> CallToolResult {
     let image = request
         .get_mut("result")
@@ -137,14 +143,14 @@ pub fn tool_result(mut request: Value) -> CallToolResult {
 
 async fn wait_for_outcome(
     link: &Link,
-    known: RequestView,
+    last_seen: RequestView,
     wait: u32,
     abandoned: impl Future<Output = ()>,
 ) -> RequestView {
     tokio::select! {
         biased;
-        latest = link.wait_for_outcome(known.clone(), wait) => latest,
-        () = abandoned => known,
+        latest = link.wait_for_outcome(last_seen.clone(), wait) => latest,
+        () = abandoned => last_seen,
     }
 }
 

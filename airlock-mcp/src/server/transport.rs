@@ -1,4 +1,6 @@
-//! Carries JSON-RPC over standard input and output. rmcp's own transport has no limit on depth.
+//! Carries JSON-RPC over standard input and output.
+//!
+//! It replaces rmcp's own transport, which doesn't limit how deeply a message is nested.
 
 use std::io::{self, Write};
 
@@ -18,7 +20,8 @@ impl Stdio {
     /// Starts reading. `ended` is cancelled when the input ends.
     pub fn open(ended: CancellationToken) -> Self {
         let (sender, messages) = mpsc::channel(1);
-        // Its own thread, because a blocked read can't be cancelled and must not hold up the exit.
+        // Reading gets its own thread, because a blocked read can't be cancelled and must not delay
+        // the exit.
         std::thread::spawn(move || {
             if let Err(error) = read_messages(&sender) {
                 tracing::debug!(%error, "stopped reading");

@@ -3,7 +3,7 @@
 use super::{CHECKPOINT, Entry};
 use crate::digest::Digest;
 
-/// The end of the entries seen so far.
+/// The length and last digest of the entries checked so far.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Chain {
     /// The number of entries, not counting a checkpoint.
@@ -31,7 +31,8 @@ fn describe_entry(seq: Option<u64>) -> String {
 }
 
 impl Chain {
-    /// Takes the next entry and its digest, as [`super::Envelope::open`] gives them.
+    /// Checks and adds the next entry. Pass it and its digest as [`super::Envelope::open`] returns
+    /// them.
     pub fn push(&mut self, entry: &Entry, digest: Digest) -> Result<(), ChainError> {
         if self.ended {
             return Err(ChainError::AfterCheckpoint);

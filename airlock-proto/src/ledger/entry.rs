@@ -1,4 +1,4 @@
-//! The payload of one ledger line.
+//! Defines a ledger entry, which is the signed payload of one line of the ledger.
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -31,13 +31,14 @@ named_enum! {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Entry {
     pub version: u32,
-    /// From 1. A checkpoint has none.
+    /// The entry's position in the ledger, counted from 1. A checkpoint has none.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub seq: Option<u64>,
     /// The digest of the previous payload's bytes.
     pub prev: Option<Digest>,
     pub at: Timestamp,
-    /// A state's name makes the entry a receipt. Readers pass over kinds that they don't know.
+    /// If this is the name of a request state, the entry is a receipt. Readers skip kinds that they
+    /// don't know.
     pub kind: String,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub request_id: Option<RequestId>,
@@ -51,13 +52,13 @@ pub struct Entry {
     pub reviewer: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub rule: Option<String>,
-    /// What this kind carries besides; `docs/ledger.md` lists the fields.
+    /// The other fields of this kind of entry, which `docs/ledger.md` lists.
     #[serde(flatten)]
     pub details: Map<String, Value>,
 }
 
 impl Entry {
-    /// An entry that has no place in a chain yet.
+    /// Creates an entry that is not yet numbered or linked to a previous one.
     pub fn new(kind: &str, at: Timestamp) -> Self {
         Self {
             version: FORMAT_VERSION,
@@ -84,7 +85,7 @@ impl Entry {
         self
     }
 
-    /// The state that this entry proves, if it is a receipt.
+    /// Returns the state that this entry proves, if it is a receipt.
     pub fn state(&self) -> Option<State> {
         State::from_name(&self.kind)
     }

@@ -1,4 +1,5 @@
-//! DSSE envelopes, and the public key that opens them.
+//! Wraps ledger entries in DSSE (Dead Simple Signing Envelope) envelopes, and verifies their
+//! signatures.
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
@@ -36,7 +37,8 @@ impl PublicKey {
             .map_err(|_| BadKey)
     }
 
-    /// The digest of the key's 32 bytes: the `keyid` of each envelope, and the name of the device.
+    /// Returns the digest of the key's 32 bytes. It is the `keyid` of each envelope, and also
+    /// identifies the device.
     pub fn id(&self) -> &str {
         &self.id
     }
@@ -71,7 +73,7 @@ pub enum ReceiptError {
     OtherSubject,
 }
 
-/// What the signature covers: DSSE's pre-authentication encoding of the payload.
+/// Returns the bytes that are signed, which DSSE calls the pre-authentication encoding.
 pub fn signed_bytes(payload: &[u8]) -> Vec<u8> {
     let head = format!(
         "DSSEv1 {} {PAYLOAD_TYPE} {} ",
@@ -93,12 +95,12 @@ impl Envelope {
         }
     }
 
-    /// The length of the payload as it is written.
+    /// Returns the length of the payload in base64.
     pub fn payload_len(&self) -> usize {
         self.payload.len()
     }
 
-    /// Checks the signature, and only then gives the entry and the digest of its bytes.
+    /// Verifies the signature, and only then returns the entry and the digest of its bytes.
     pub fn open(&self, key: &PublicKey) -> Result<(Entry, Digest), ReceiptError> {
         let [signature] = &self.signatures;
         if self.payload_type != PAYLOAD_TYPE {

@@ -1,4 +1,4 @@
-//! The ledger's format: chained entries in signed DSSE envelopes, and how to check them.
+//! Defines the ledger's format, a hash chain of signed entries, and the checks that verify it.
 
 pub mod batch;
 mod chain;
