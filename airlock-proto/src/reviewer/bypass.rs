@@ -1,4 +1,5 @@
-//! What a bypass is asked for with, and shown as.
+//! Defines how a reviewer asks for a bypass, which lets matching requests run without review for a
+//! short time, and how one is shown.
 
 use std::ops::RangeInclusive;
 
@@ -28,9 +29,11 @@ pub struct BypassTerms {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case", deny_unknown_fields)]
 pub enum BypassScope {
-    /// That pending request's agent, action and exact arguments. The request itself stays pending.
+    /// Covers the agent, action and exact arguments of this pending request. The request itself
+    /// stays pending.
     Like(RequestId),
-    /// `args` are parameters with their patterns or, for a command, with their exact values.
+    /// Covers the named agent and action. `args` pairs each parameter with a pattern or, for a
+    /// command, with its exact value.
     Stated {
         agent: String,
         action: String,
@@ -38,23 +41,23 @@ pub enum BypassScope {
     },
 }
 
-/// One that is in force.
+/// A bypass that is in force.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Bypass {
     pub id: String,
     pub reviewer: String,
     pub agent: String,
     pub action: String,
-    /// With none, it covers any arguments.
+    /// If this is empty and `exact` is false, the bypass covers any arguments.
     pub args: Vec<(String, String)>,
-    /// Whether `args` are all the arguments, exactly, and not patterns.
+    /// Whether `args` holds the exact values of all the arguments, rather than patterns.
     pub exact: bool,
     pub uses_left: u32,
     pub expires_at: Timestamp,
 }
 
 impl Bypass {
-    /// Such as `9m 58s, 3 uses left`.
+    /// Describes the time and uses that remain, such as `9m 58s, 3 uses left`.
     pub fn left(&self, now: Timestamp) -> String {
         let plural = if self.uses_left == 1 { "" } else { "s" };
         format!(
@@ -64,7 +67,7 @@ impl Bypass {
         )
     }
 
-    /// The arguments that it covers, as safe text.
+    /// Describes the arguments that the bypass covers, as text that is safe to show.
     pub fn covers(&self) -> String {
         let args: Vec<_> = self
             .args
@@ -79,7 +82,7 @@ impl Bypass {
         }
     }
 
-    /// All of it in a sentence of safe text.
+    /// Describes the whole bypass, as text that is safe to show.
     pub fn describe(&self, now: Timestamp) -> String {
         let Self {
             id,

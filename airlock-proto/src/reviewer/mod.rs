@@ -1,7 +1,10 @@
-//! The reviewer API: what a logged-in view may ask, and what it gets to draw.
+//! Defines the messages between the daemon and a reviewer's view, such as the console.
 //!
-//! To decide, a view opens a request, draws the [`Review`], reports its binding ready, and echoes that
-//! binding in its decision, all on one connection. Text in these types is raw: views make it safe.
+//! To decide a request, a view opens it, draws the [`Review`], sends [`Command::Ready`] and then
+//! sends the decision, all on one connection. The last two carry the review's binding, a token that
+//! ties the decision to what was shown.
+//!
+//! Text in these types is not escaped, so a view must make it safe before showing it.
 
 mod bypass;
 mod views;
@@ -32,50 +35,57 @@ named_enum! {
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case", deny_unknown_fields)]
 pub enum Command {
-    /// The first call on every connection. Gives [`Reply::LoggedIn`].
+    /// This must be the first call on every connection. The reply is [`Reply::LoggedIn`].
     Login {
         reviewer: Option<String>,
         passphrase: Passphrase,
         view: View,
     },
-    /// Counts this reviewer as online, and sends [`Answer::Changed`] from then on.
+    /// Counts this reviewer as online, and subscribes to [`Answer::Changed`].
     Watch,
-    /// Gives [`Reply::Overview`].
+    /// The reply is [`Reply::Overview`].
     Overview,
-    /// Gives [`Reply::History`]: requests in any state that hold every word of `search`, newest first.
+    /// Finds the requests, in any state, that contain every word of `search`. The reply is
+    /// [`Reply::History`], with the newest first.
     History {
         search: String,
         before: Option<u64>,
         limit: u32,
     },
-    /// Gives [`Reply::Log`]: the last ledger entries, oldest first, of one request or of all.
+    /// Reads the latest ledger entries of one request or of all. The reply is [`Reply::Log`], with
+    /// the oldest first.
     Log {
         request: Option<RequestId>,
         limit: u32,
     },
-    /// Gives [`Reply::Review`], with a new binding if the request awaits a decision.
+    /// The reply is [`Reply::Review`]. It has a new binding if the request is waiting for a
+    /// decision.
     Open {
         id: RequestId,
     },
-    /// Reports that the plan with this digest has been on screen to its end.
+    /// Reports that the plan with this digest has been shown to its end.
     Ready {
         id: RequestId,
         binding: Digest,
         plan_digest: Digest,
     },
-    /// Approve and execute a pending request. Done means that the receipt is stored and the run began.
+    /// Approves and runs a pending request. [`Reply::Done`] means that the receipt is stored and
+    /// the run has started.
     Approve {
         id: RequestId,
         binding: Digest,
     },
-    /// The same, after a failed attempt, or an uncertain one, which is verified first. `checked` is the reviewer's word that the
-    /// earlier attempt had no effect; [`RejectionCode::NeedsCheck`] asks for it.
+    /// Runs a request again after a failed or uncertain attempt. An uncertain one is verified
+    /// first.
+    ///
+    /// `checked` means that the reviewer confirms that the earlier attempt had no effect. The
+    /// daemon asks for that with [`RejectionCode::NeedsCheck`].
     Retry {
         id: RequestId,
         binding: Digest,
         checked: bool,
     },
-    /// Saying no needs a binding, but not that the plan was read to its end.
+    /// Denies a request. This needs a binding, but the plan need not have been read to its end.
     Deny {
         id: RequestId,
         binding: Digest,
@@ -92,11 +102,12 @@ pub enum Command {
     LiftDenial {
         id: RequestId,
     },
-    /// Gives [`Reply::Review`] after a fresh read-only check.
+    /// Runs a new read-only check for the request's effect. The reply is [`Reply::Review`].
     Verify {
         id: RequestId,
     },
-    /// Gives [`Reply::Review`] once no attempt is running, with the first verdict if that comes soon.
+    /// Waits until no attempt is running. The reply is [`Reply::Review`], and includes the first
+    /// verdict if that arrives soon.
     AwaitAttempt {
         id: RequestId,
     },
@@ -110,12 +121,15 @@ pub enum Command {
     ChangePassphrase {
         passphrase: Passphrase,
     },
-    /// Gives [`Reply::Enrolment`]. Replacing a factor takes `current_code`; [`RejectionCode::NeedsCode`] asks for it.
-    /// While an enrolment is open, no agent may use the screen.
+    /// Starts setting up a second factor. The reply is [`Reply::Enrolment`]. No agent may use the
+    /// screen while an enrolment is open.
+    ///
+    /// Replacing a factor needs `current_code`, which the daemon asks for with
+    /// [`RejectionCode::NeedsCode`].
     BeginEnrolment {
         current_code: Option<String>,
     },
-    /// With a code of the new factor. After a wrong one the enrolment stays open.
+    /// Confirms the new factor with one of its codes. After a wrong code, the enrolment stays open.
     FinishEnrolment {
         code: String,
     },
@@ -123,8 +137,8 @@ pub enum Command {
     RemoveFactor {
         code: String,
     },
-    /// Gives [`Reply::Granted`]. `code` may be left out if this connection gave one in the last 120 seconds;
-    /// [`RejectionCode::NeedsCode`] asks for it.
+    /// The reply is [`Reply::Granted`]. `code` may be left out if this connection gave one in the
+    /// last 120 seconds. Otherwise the daemon asks for it with [`RejectionCode::NeedsCode`].
     GrantBypass {
         terms: BypassTerms,
         code: Option<String>,
@@ -132,7 +146,8 @@ pub enum Command {
     RevokeBypass {
         id: String,
     },
-    /// Reads the configuration again, as SIGHUP does. Gives [`Reply::Overview`] once the login is checked.
+    /// Reads the configuration again, as SIGHUP does. The reply is [`Reply::Overview`], once the
+    /// login has been checked.
     Reload,
 }
 
@@ -144,7 +159,7 @@ pub enum Answer {
         id: u64,
         result: Result<Reply, Rejection>,
     },
-    /// Something that a view shows may have changed. Bursts are merged.
+    /// Something that a view shows may have changed. Several quick changes are sent as one.
     Changed,
 }
 
@@ -167,7 +182,7 @@ pub enum Reply {
     Granted(Box<Bypass>),
 }
 
-/// The secret of a new second factor, as an `otpauth://` address and for typing.
+/// The secret of a new second factor, both as an `otpauth://` URI and as a key to type in.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Enrolment {
     pub uri: Zeroizing<String>,
@@ -180,12 +195,13 @@ named_enum! {
         Throttled = "throttled",
         Invalid = "invalid",
         UnknownRequest = "unknown_request",
-        /// Someone else decided first, the agent withdrew, or the deadline passed.
+        /// Another reviewer decided first, the agent cancelled the request, or it expired.
         AlreadyDecided = "already_decided",
         /// Nothing was decided. Open the request again and show what it holds now.
         BindingRefused = "binding_refused",
         NeedsCheck = "needs_check",
-        /// The code was missing, wrong or already used. Ask for one.
+        /// The second factor's code was missing, wrong or already used. The view should ask for
+        /// one.
         NeedsCode = "needs_code",
         /// This reviewer has no second factor yet.
         NeedsFactor = "needs_factor",

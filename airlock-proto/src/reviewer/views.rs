@@ -1,4 +1,4 @@
-//! What the reviewer API gives a view to draw.
+//! Defines the data that the daemon sends for a reviewer's view to draw.
 
 use std::fmt;
 use std::path::PathBuf;
@@ -21,7 +21,7 @@ pub struct Overview {
     pub notices: Vec<Notice>,
     pub agents: Vec<AgentSummary>,
     pub bypasses: Vec<Bypass>,
-    /// Whether the reviewer who asks has a second factor.
+    /// Whether the logged-in reviewer has a second factor.
     pub has_factor: bool,
     /// The address of the web page, while it is served.
     pub page: Option<String>,
@@ -30,11 +30,11 @@ pub struct Overview {
 /// Something about the set-up that a reviewer should know.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Notice {
-    /// Short enough for a banner at 80 columns.
+    /// The headline is short enough for a banner 80 columns wide.
     pub headline: String,
-    /// What it means and what to do.
+    /// What the notice means and what to do about it.
     pub advice: String,
-    /// Whether approved requests will fail until it is mended.
+    /// Whether approved requests will fail until the problem is fixed.
     pub blocking: bool,
 }
 
@@ -52,12 +52,12 @@ pub struct AgentSummary {
 }
 
 named_enum! {
-    /// What a request waits for.
+    /// What a request is waiting for.
     Phase {
-        /// A reviewer's approval or denial.
+        /// It waits for a reviewer to approve or deny it.
         Deciding = "deciding",
         Running = "running",
-        /// A reviewer's retry or close, after a failed or uncertain attempt.
+        /// An attempt failed or is uncertain, and it waits for a reviewer to retry or close it.
         Attention = "attention",
         Final = "final",
     }
@@ -81,12 +81,12 @@ pub struct Summary {
     pub verification: Option<Verdict>,
     pub created_at: Timestamp,
     pub expires_at: Timestamp,
-    /// Grows with each change. A [`Review`] with a lower one is out of date.
+    /// This increases with each change. A [`Review`] with a lower revision is out of date.
     pub revision: u64,
 }
 
 impl Summary {
-    /// What to tell a reviewer whose decision came too late.
+    /// Returns the message for a reviewer whose decision came too late.
     pub fn why_not_decidable(&self) -> String {
         let id = self.id;
         match (self.state, self.phase) {
@@ -111,28 +111,28 @@ impl Summary {
     }
 }
 
-/// All there is to know about one request.
+/// Everything that a reviewer is shown about one request.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Review {
     #[serde(flatten)]
     pub request: Summary,
-    /// The agent's claim.
+    /// The reason that the agent gave. Nothing has verified it.
     pub reason: Option<String>,
     pub arguments: Map<String, Value>,
     pub link: Option<String>,
     pub warnings: Vec<String>,
     /// An identical request that was attempted shortly before this one.
     pub earlier: Option<Summary>,
-    /// What an approval would run or, once it is final, what was last run.
+    /// The plan that an approval would run or, once the request is final, the plan that last ran.
     pub plan: Option<ShownPlan>,
     pub plan_digest: Option<Digest>,
     /// Where a local action would run, and what it would touch.
     pub conditions: Vec<Condition>,
-    /// What a push would add, while it is not final.
+    /// What a push would add. It is present only until the request is final.
     pub changes: Option<Changes>,
     /// Why a local action did not succeed.
     pub result_code: Option<ResultCode>,
-    /// Why it can't be approved as things stand. It can still be denied or closed.
+    /// Why the request can't be approved at the moment. It can still be denied or closed.
     pub obstacle: Option<String>,
     pub attempts: Vec<Attempt>,
     pub transitions: Vec<Transition>,
@@ -140,9 +140,10 @@ pub struct Review {
     pub reference: Option<u64>,
     /// A note to offer when closing, such as "GitHub refused this (422)".
     pub suggested_note: Option<String>,
-    /// Whether asking again would get this denial back, so that there is something to lift.
+    /// Whether an identical request would be denied automatically, until a reviewer lifts the
+    /// denial.
     pub denial_holds: bool,
-    /// What to suggest to a reviewer who wants more like this to run unasked.
+    /// The bypass to suggest to a reviewer who wants similar requests to run without review.
     pub bypass_offer: Option<BypassScope>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub binding: Option<Digest>,
@@ -150,17 +151,17 @@ pub struct Review {
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Changes {
-    /// What the lists and the diff leave out.
+    /// These say what was left out of the lists and the diff.
     pub warnings: Vec<String>,
-    /// Each id with its subject and author, oldest first.
+    /// The id of each commit with its subject and author, oldest first.
     pub commits: Vec<Condition>,
-    /// Each count of added and removed lines with its path.
+    /// The counts of added and removed lines in each file, with its path.
     pub files: Vec<Condition>,
     pub diff: String,
     pub messages: String,
 }
 
-/// One fact that a plan binds.
+/// One labelled fact about a plan, such as where it runs.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Condition {
     pub label: String,
@@ -176,7 +177,7 @@ impl Condition {
     }
 }
 
-/// A plan without the values of its environment.
+/// A plan as a reviewer sees it, without the values of its environment variables.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ShownPlan {
     pub executable: PathBuf,
@@ -198,9 +199,9 @@ named_enum! {
     AttemptStatus {
         Running = "running",
         Succeeded = "succeeded",
-        /// Certainly not started.
+        /// The command certainly did not start.
         Failed = "failed",
-        /// May have taken effect.
+        /// The command may have taken effect.
         Uncertain = "uncertain",
     }
 }
@@ -243,7 +244,7 @@ impl From<ResultCode> for AttemptCode {
     }
 }
 
-/// One receipt of a request.
+/// One change of a request's state, as its receipt records it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Transition {
     pub at: Timestamp,
