@@ -211,7 +211,7 @@ fn check_logins(boundary: &Boundary, checkup: &mut Checkup) {
         .is_some_and(bus_is_reachable)
     {
         problems.push(format!(
-            "The daemon's keyring can be reached through the session bus. {ISOLATION_ADVICE}"
+            "The agent can reach the daemon's keyring through the session bus. {ISOLATION_ADVICE}"
         ));
     }
     let ok_message = if found_token {
