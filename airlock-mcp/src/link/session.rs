@@ -2,6 +2,8 @@
 //! events.
 
 use std::collections::HashMap;
+use std::io;
+use std::os::unix::net::SocketAddr;
 use std::path::Path;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
@@ -10,6 +12,8 @@ use airlock_proto::frame;
 use airlock_proto::limits::PROBE_TIME;
 use airlock_proto::message::{Answer, Ask, Call, ErrorCode, Event, Reply, Status};
 use futures_util::StreamExt;
+use interprocess::local_socket::GenericFilePath;
+use interprocess::local_socket::tokio::{Stream, prelude::*};
 use tokio::io::AsyncWriteExt;
 use tokio::net::UnixStream;
 use tokio::net::unix::OwnedWriteHalf;
@@ -38,11 +42,11 @@ pub struct Session {
 
 impl Session {
     pub(super) async fn open(socket: &Path) -> Result<Self, LinkError> {
-        let down = |error: std::io::Error| LinkError::Down {
+        let down = |error: io::Error| LinkError::Down {
             socket: socket.to_owned(),
             cause: error.kind(),
         };
-        let stream = UnixStream::connect(socket).await.map_err(down)?;
+        let stream = connect(socket).await.map_err(down)?;
         tracing::debug!(?socket, "connected");
         let (calls, queue) = mpsc::unbounded_channel();
         let (catalog, catalog_changed) = watch::channel(());
@@ -91,6 +95,26 @@ impl Session {
             Ok(Ok(answer)) => answer,
             _ => Err(LinkError::Lost),
         }
+    }
+}
+
+/// Opens the socket with `interprocess`.
+///
+/// It returns the Tokio stream inside, because `interprocess` has deprecated splitting a stream and
+/// can't shut down its writing side.
+async fn connect(socket: &Path) -> io::Result<UnixStream> {
+    // `interprocess` accepts a path of 108 bytes, one more than Airlock's limit.
+    SocketAddr::from_pathname(socket)?;
+    let name = socket.to_fs_name::<GenericFilePath>()?;
+    let Stream::UdSocket(stream) = Stream::connect(name).await?;
+    let stream = UnixStream::from(stream);
+    // When the listener's backlog is full, `interprocess` returns an unconnected socket instead of
+    // the error. The caller must learn that nothing was sent.
+    match stream.peer_addr() {
+        Err(error) if error.kind() == io::ErrorKind::NotConnected => {
+            Err(io::ErrorKind::WouldBlock.into())
+        }
+        _ => Ok(stream),
     }
 }
 
