@@ -1,4 +1,5 @@
-//! What both doctors report, and what the daemon tells the agent's doctor to try.
+//! Defines the report that `airlock doctor` and `airlock-trusted doctor` print, and the list of
+//! places that an agent must not reach.
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
@@ -9,7 +10,8 @@ use crate::digest::Digest;
 use crate::named_enum;
 use crate::text::safe;
 
-/// The content of `boundary.json`: the places that must be out of an agent's reach. It holds no secret.
+/// The places that an agent must not be able to reach. The daemon writes them to `boundary.json`,
+/// which contains no secret.
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Boundary {
@@ -19,7 +21,7 @@ pub struct Boundary {
     pub secret_files: BTreeSet<PathBuf>,
     /// The D-Bus address through which the daemon's `gh` reaches a keyring.
     pub keyring_bus: Option<String>,
-    /// Of the one token that this agent may have.
+    /// The digest of the only GitHub token that this agent may have.
     pub read_token_digest: Option<Digest>,
 }
 
@@ -38,28 +40,28 @@ pub struct Finding {
     detail: String,
 }
 
-/// The detail of a warning or a failure ends with its fix.
+/// A doctor's findings. The text of each warning or failure ends by saying how to fix it.
 #[derive(Default, Serialize)]
 pub struct Checkup {
     findings: Vec<Finding>,
 }
 
 impl Checkup {
-    /// One failure for each problem, or `fine` if there is none.
+    /// Records one failure for each problem, or `ok_message` if the check has found nothing.
     pub fn check(
         &mut self,
         check: &'static str,
-        fine: &str,
+        ok_message: &str,
         problems: impl IntoIterator<Item = String>,
     ) {
         self.add(check, Status::Failed, problems);
         if !self.findings.iter().any(|finding| finding.check == check) {
-            self.add(check, Status::Ok, [fine.to_owned()]);
+            self.add(check, Status::Ok, [ok_message.to_owned()]);
         }
     }
 
-    pub fn warn(&mut self, check: &'static str, doubts: impl IntoIterator<Item = String>) {
-        self.add(check, Status::Warning, doubts);
+    pub fn warn(&mut self, check: &'static str, warnings: impl IntoIterator<Item = String>) {
+        self.add(check, Status::Warning, warnings);
     }
 
     fn add(
@@ -68,11 +70,12 @@ impl Checkup {
         status: Status,
         details: impl IntoIterator<Item = String>,
     ) {
-        for finding in details.into_iter().map(|detail| Finding {
-            check,
-            status,
-            detail,
-        }) {
+        for detail in details {
+            let finding = Finding {
+                check,
+                status,
+                detail,
+            };
             if !self.findings.contains(&finding) {
                 self.findings.push(finding);
             }
@@ -93,12 +96,15 @@ impl Checkup {
             .map(|finding| finding.check.len())
             .max()
             .unwrap_or(0);
-        let line =
-            |Finding {
-                 check,
-                 status,
-                 detail,
-             }: &Finding| format!("{status:7}  {check:width$}  {}\n", safe(detail));
-        self.findings.iter().map(line).collect()
+        let mut text = String::new();
+        for Finding {
+            check,
+            status,
+            detail,
+        } in &self.findings
+        {
+            text += &format!("{status:7}  {check:width$}  {}\n", safe(detail));
+        }
+        text
     }
 }

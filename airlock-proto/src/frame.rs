@@ -1,4 +1,5 @@
-//! Frames on a socket: one JSON value a line, bounded in length, depth and number of values.
+//! Encodes and decodes socket frames, each of which is one line of JSON with limits on its length,
+//! depth and number of values.
 
 use bytes::Bytes;
 use serde::Serialize;
@@ -19,12 +20,12 @@ pub enum FrameError {
     Malformed(#[from] serde_json::Error),
 }
 
-/// Cuts a stream into lines of at most [`FRAME_BYTES`], and discards a longer one as it arrives.
+/// Splits a stream into lines of at most [`FRAME_BYTES`]. A longer line is discarded as it arrives.
 pub fn lines() -> AnyDelimiterCodec {
     AnyDelimiterCodec::new_with_max_length(b"\n".to_vec(), b"\n".to_vec(), FRAME_BYTES)
 }
 
-/// One frame, with its newline.
+/// Encodes a message as one frame, including its newline.
 pub fn encode(message: &impl Serialize) -> Result<Bytes, FrameError> {
     let mut line = serde_json::to_vec(message)?;
     if line.len() > FRAME_BYTES {
@@ -44,13 +45,21 @@ pub fn check_shape(line: &[u8]) -> Result<(), FrameError> {
     if line.len() > FRAME_BYTES {
         return Err(FrameError::TooLong);
     }
-    let (mut depth, mut values, mut in_string) = (0_usize, 0_usize, false);
+    let mut depth = 0_usize;
+    let mut values = 0_usize;
+    let mut in_string = false;
     let mut bytes = line.iter();
     while let Some(byte) = bytes.next() {
         match (in_string, byte) {
-            (true, b'\\') => drop(bytes.next()),
+            (true, b'\\') => {
+                // Skip the escaped byte, which may be a quote.
+                bytes.next();
+            }
             (_, b'"') => in_string = !in_string,
-            (false, b'[' | b'{') => (depth, values) = (depth + 1, values + 1),
+            (false, b'[' | b'{') => {
+                depth += 1;
+                values += 1;
+            }
             (false, b']' | b'}') => depth = depth.saturating_sub(1),
             (false, b',') => values += 1,
             _ => {}

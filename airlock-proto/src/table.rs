@@ -1,10 +1,10 @@
-//! Plain-text tables for the command lines.
+//! Formats plain-text tables for the command lines.
 
 use unicode_width::UnicodeWidthStr;
 
 use crate::text::safe;
 
-/// Aligns `rows` under `header`. Cells are made safe to show and are never cut.
+/// Aligns `rows` under `header`. Cells are made safe to show and are never truncated.
 pub fn table<const N: usize>(
     header: [&str; N],
     rows: impl IntoIterator<Item = [String; N]>,
@@ -21,11 +21,12 @@ pub fn table<const N: usize>(
     });
     let mut text = String::new();
     for row in &rows {
-        let padded = row
-            .iter()
-            .zip(widths)
-            .map(|(cell, width)| cell.clone() + &" ".repeat(width - cell.width() + 2));
-        text.push_str(padded.collect::<String>().trim_end());
+        let mut line = String::new();
+        for (cell, width) in row.iter().zip(widths) {
+            line.push_str(cell);
+            line.push_str(&" ".repeat(width - cell.width() + 2));
+        }
+        text.push_str(line.trim_end());
         text.push('\n');
     }
     text

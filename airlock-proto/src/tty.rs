@@ -1,4 +1,5 @@
-//! The guarded TTY, version 1: its bounds and its receipt.
+//! Defines the limits and the receipt of version 1 of the guarded TTY extension, which runs one
+//! short command in a terminal.
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -10,40 +11,42 @@ pub const ACTION: &str = "tty.exec";
 pub const CAPABILITY: &str = "kandev.guarded-tty-exec";
 pub const VERSION: u32 = 1;
 
-const ARGUMENTS: usize = 64;
-const ARGUMENT_BYTES: usize = 4096;
-const ARGV_BYTES: usize = 8192;
+const MAX_ARGUMENTS: usize = 64;
+const MAX_ARGUMENT_BYTES: usize = 4096;
+const MAX_ARGV_BYTES: usize = 8192;
 pub const OUTPUT_BYTES: usize = 65_536;
 pub const TIMEOUT_SECONDS: u32 = 10;
 
-/// A program and its arguments, within the bounds.
+/// A program and its arguments, which have been checked against the limits.
 #[derive(Serialize)]
 pub struct Argv(Vec<String>);
 
 impl TryFrom<Vec<String>> for Argv {
-    /// Completes a sentence that starts with "`argv`".
+    /// The error completes a sentence that starts with "`argv`".
     type Error = String;
 
     fn try_from(items: Vec<String>) -> Result<Self, String> {
-        if !(1..=ARGUMENTS).contains(&items.len()) {
-            return Err(format!("must hold 1 to {ARGUMENTS} items"));
+        if !(1..=MAX_ARGUMENTS).contains(&items.len()) {
+            return Err(format!("must hold 1 to {MAX_ARGUMENTS} items"));
         }
         for (item, n) in items.iter().zip(1..) {
-            let problem = match item {
-                _ if item.is_empty() => "is empty".to_owned(),
-                _ if item.contains('\0') => "holds a NUL character".to_owned(),
-                _ if item.len() > ARGUMENT_BYTES => {
-                    format!("is over the limit of {ARGUMENT_BYTES} bytes")
-                }
-                _ if n == 1 && item.starts_with('-') => {
-                    "must be a program, not an option".to_owned()
-                }
-                _ => continue,
+            let problem = if item.is_empty() {
+                "is empty".to_owned()
+            } else if item.contains('\0') {
+                "holds a NUL character".to_owned()
+            } else if item.len() > MAX_ARGUMENT_BYTES {
+                format!("is over the limit of {MAX_ARGUMENT_BYTES} bytes")
+            } else if n == 1 && item.starts_with('-') {
+                "must be a program, not an option".to_owned()
+            } else {
+                continue;
             };
             return Err(format!("item {n} {problem}"));
         }
-        if items.iter().map(String::len).sum::<usize>() > ARGV_BYTES {
-            return Err(format!("is over the limit of {ARGV_BYTES} bytes in all"));
+        if items.iter().map(String::len).sum::<usize>() > MAX_ARGV_BYTES {
+            return Err(format!(
+                "is over the limit of {MAX_ARGV_BYTES} bytes in all"
+            ));
         }
         Ok(Self(items))
     }
@@ -65,7 +68,7 @@ named_enum! {
     }
 }
 
-/// How one call went.
+/// The result of one call: either the command was denied, or it was started.
 pub enum Run {
     Denied(DenialCode),
     Started {
@@ -98,34 +101,31 @@ pub struct Receipt {
 }
 
 impl Run {
-    /// The receipt of a call that ends now. A process is known by the id of its request.
+    /// Builds the receipt for a call that ends now. The request's id is used as the process id.
     pub fn receipt(
         self,
         session_id: &str,
         request: Option<RequestId>,
         started_at: Timestamp,
     ) -> Receipt {
-        let (outcome, cwd, stdout, exit) = match self {
-            Self::Denied(code) => (Outcome::Denied, None, String::new(), Err(code)),
-            Self::Started { cwd, output, exit } => (
-                if exit.is_ok() {
-                    Outcome::Completed
-                } else {
-                    Outcome::Failed
-                },
-                Some(cwd),
-                output,
-                exit,
-            ),
+        let outcome = match &self {
+            Self::Denied(_) => Outcome::Denied,
+            Self::Started { exit: Ok(_), .. } => Outcome::Completed,
+            Self::Started { exit: Err(_), .. } => Outcome::Failed,
         };
+        let (cwd, stdout, exit) = match self {
+            Self::Denied(code) => (None, String::new(), Err(code)),
+            Self::Started { cwd, output, exit } => (Some(cwd), output, exit),
+        };
+        let has_started = cwd.is_some();
         Receipt {
             capability: CAPABILITY.to_owned(),
             version: VERSION,
             session_id: session_id.to_owned(),
             method: "command/exec".to_owned(),
             requested_tty: true,
-            dispatched_tty: cwd.is_some(),
-            process_id: request.filter(|_| cwd.is_some()),
+            dispatched_tty: has_started,
+            process_id: if has_started { request } else { None },
             cwd,
             outcome,
             denial_code: exit.err(),

@@ -1,7 +1,7 @@
-//! Checks an exported ledger offline, in memory that doesn't grow with it.
+//! Checks an exported ledger offline, without loading all of it into memory.
 
-mod lines;
-mod report;
+mod csv_report;
+mod export_reader;
 
 use std::fs::File;
 use std::io::{self, Read};
@@ -11,11 +11,11 @@ use airlock_proto::ledger::{Chain, PublicKey};
 use airlock_proto::progress::Progress;
 use jiff::Timestamp;
 
-use lines::Lines;
-pub use report::Report;
+pub use csv_report::Report;
+use export_reader::ExportReader;
 
-/// Far more than a key in PEM form takes.
-const KEY_FILE_BYTES: u64 = 4096;
+/// The most that is read from a key file. A key in PEM form is far smaller.
+const MAX_KEY_FILE_BYTES: u64 = 4096;
 
 #[derive(Debug, thiserror::Error)]
 pub enum AuditError {
@@ -51,7 +51,7 @@ impl AuditError {
     }
 }
 
-/// An export that passed.
+/// An export that passed every check.
 pub struct Checked {
     pub path: PathBuf,
     pub chain: Chain,
@@ -61,7 +61,7 @@ pub struct Checked {
 pub fn read_key(path: &Path) -> io::Result<PublicKey> {
     let mut pem = Vec::new();
     File::open(path)?
-        .take(KEY_FILE_BYTES)
+        .take(MAX_KEY_FILE_BYTES)
         .read_to_end(&mut pem)?;
     // A key that was pasted may be indented, or have spaces at the ends of its lines.
     let pem = String::from_utf8_lossy(&pem)
@@ -72,7 +72,8 @@ pub fn read_key(path: &Path) -> io::Result<PublicKey> {
     PublicKey::from_pem(&pem).map_err(io::Error::other)
 }
 
-/// Checks every signature and link of the export at `path`, and that it begins with `old`.
+/// Checks every signature and hash link of the export at `path`. If `old` is given, the export must
+/// also begin with the entries of that older one.
 pub fn check(
     path: &Path,
     key: &PublicKey,
@@ -83,7 +84,7 @@ pub fn check(
         path: path.to_owned(),
         cause,
     };
-    let bad = |line, cause| AuditError::BadLine {
+    let bad_line = |line, cause| AuditError::BadLine {
         path: path.to_owned(),
         line,
         cause,
@@ -96,17 +97,20 @@ pub fn check(
 
     let file = File::open(path).map_err(unreadable)?;
     let mut progress = Progress::new(file.metadata().map_err(unreadable)?.len());
-    let mut lines = Lines::new(file);
-    let (mut chain, mut last_line, mut exported_at) = (Chain::default(), 0, Timestamp::UNIX_EPOCH);
-    while let Some(batch) = lines.open_batch(key).map_err(unreadable)? {
-        for (line, opened) in batch {
-            let (entry, digest) = opened.map_err(|cause| bad(line, cause))?;
+    let mut reader = ExportReader::new(file);
+    let mut chain = Chain::default();
+    let mut last_line = 0;
+    let mut exported_at = Timestamp::UNIX_EPOCH;
+    while let Some(batch) = reader.next_batch(key).map_err(unreadable)? {
+        for (line, verified) in batch {
+            let (entry, digest) = verified.map_err(|cause| bad_line(line, cause))?;
             chain
                 .push(&entry, digest)
-                .map_err(|cause| bad(line, cause.to_string()))?;
-            // The head's digest covers every entry before it.
-            if let Some(old) =
-                old.filter(|old| old.chain.length == chain.length && old.chain.head != chain.head)
+                .map_err(|cause| bad_line(line, cause.to_string()))?;
+            // Comparing the heads is enough, because each digest covers all earlier entries.
+            if let Some(old) = old
+                && old.chain.length == chain.length
+                && old.chain.head != chain.head
             {
                 return Err(diverges(
                     old,
@@ -116,14 +120,17 @@ pub fn check(
             if let Some(report) = &mut report {
                 report.add(&entry).map_err(AuditError::Spool)?;
             }
-            (last_line, exported_at) = (line, entry.at);
+            last_line = line;
+            exported_at = entry.at;
         }
-        progress.show(lines.bytes_read(), chain.length);
+        progress.show(reader.bytes_read(), chain.length);
     }
     chain
         .finish()
-        .map_err(|cause| bad(last_line + 1, cause.to_string()))?;
-    if let Some(old) = old.filter(|old| old.chain.length > chain.length) {
+        .map_err(|cause| bad_line(last_line + 1, cause.to_string()))?;
+    if let Some(old) = old
+        && old.chain.length > chain.length
+    {
         let counts = format!(
             "it ends at entry {}, before entry {}",
             chain.length, old.chain.length

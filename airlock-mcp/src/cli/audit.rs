@@ -1,4 +1,4 @@
-//! `airlock audit`: checks an export, and says what it found.
+//! Runs `airlock audit`, which checks an exported ledger and prints the result.
 
 use std::io;
 use std::path::PathBuf;
@@ -7,12 +7,12 @@ use std::process::ExitCode;
 use airlock_proto::text::safe;
 use serde_json::json;
 
-use super::output::{Failure, Output, json_line, print, remark, unless_reader_left};
+use super::output::{Failure, Output, ignore_broken_pipe, json_line, print, print_notice};
 use crate::audit::{self, AuditError, Report};
 
 #[derive(clap::Args)]
 pub struct Options {
-    /// What `airlock-trusted export` printed
+    /// A file that `airlock-trusted export` printed
     file: PathBuf,
     /// The daemon's public key: agents/default/key.pub in the home
     #[arg(long, value_name = "KEY")]
@@ -50,17 +50,14 @@ pub fn run(options: &Options, output: Output) -> Result<ExitCode, Failure> {
             cause,
         })
     })?;
-    let old = options
-        .extends
-        .as_deref()
-        .map(|old| audit::check(old, &key, None, None))
-        .transpose()
-        .map_err(failed)?;
-    let mut report = options
-        .report
-        .map(|Format::Csv| Report::new())
-        .transpose()
-        .map_err(failed)?;
+    let old = match &options.extends {
+        Some(path) => Some(audit::check(path, &key, None, None).map_err(failed)?),
+        None => None,
+    };
+    let mut report = match options.report {
+        Some(Format::Csv) => Some(Report::new().map_err(failed)?),
+        None => None,
+    };
     let checked =
         audit::check(&options.file, &key, old.as_ref(), report.as_mut()).map_err(failed)?;
 
@@ -79,8 +76,8 @@ pub fn run(options: &Options, output: Output) -> Result<ExitCode, Failure> {
         );
     }
     if let Some(report) = report {
-        unless_reader_left(report.write_csv(io::stdout().lock()))?;
-        remark(&verdict);
+        ignore_broken_pipe(report.write_csv(io::stdout().lock()))?;
+        print_notice(&verdict);
     } else {
         let summary = json!({
             "passed": true, "entries": entries, "head": checked.chain.head,

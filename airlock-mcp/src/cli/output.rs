@@ -1,7 +1,6 @@
-//! What the commands print, as text that is safe to show or as JSON.
+//! Prints the results of commands, either as JSON or as text that is safe to show in a terminal.
 
 use std::io::{self, Write};
-use std::iter;
 use std::process::ExitCode;
 
 use airlock_proto::message::Refusal;
@@ -29,7 +28,8 @@ pub struct Output {
 }
 
 impl Output {
-    /// `value` as one line of JSON, or else what `text` makes of it.
+    /// Returns `value` as one line of JSON if `--json` was given, and otherwise formats it with
+    /// `text`.
     pub fn render<T: Serialize>(self, value: &T, text: impl FnOnce(&T) -> String) -> String {
         if self.json {
             json_line(value)
@@ -50,12 +50,12 @@ impl Output {
                 &json!({ "error": Refusal::from(error.clone()) }),
             ));
         }
-        remark(&failure.to_string());
+        print_notice(&failure.to_string());
         ExitCode::FAILURE
     }
 }
 
-pub fn exit(success: bool) -> ExitCode {
+pub fn exit_code(success: bool) -> ExitCode {
     if success {
         ExitCode::SUCCESS
     } else {
@@ -63,9 +63,9 @@ pub fn exit(success: bool) -> ExitCode {
     }
 }
 
-/// Prints, and takes it as no failure that the reader has gone, as `head` does.
+/// Prints to standard output. It is not an error if the reader has closed the pipe, as `head` does.
 pub fn print(text: &str) -> io::Result<()> {
-    unless_reader_left(try_print(text))
+    ignore_broken_pipe(try_print(text))
 }
 
 pub fn try_print(text: &str) -> io::Result<()> {
@@ -74,18 +74,15 @@ pub fn try_print(text: &str) -> io::Result<()> {
     output.flush()
 }
 
-pub fn unless_reader_left(written: io::Result<()>) -> io::Result<()> {
-    written.or_else(|error| {
-        if error.kind() == io::ErrorKind::BrokenPipe {
-            Ok(())
-        } else {
-            Err(error)
-        }
-    })
+pub fn ignore_broken_pipe(written: io::Result<()>) -> io::Result<()> {
+    match written {
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+        other => other,
+    }
 }
 
-/// One line on standard error.
-pub fn remark(text: &str) {
+/// Prints one line to standard error.
+pub fn print_notice(text: &str) {
     let _ = writeln!(io::stderr(), "airlock: {}", safe(text));
 }
 
@@ -94,54 +91,51 @@ pub fn json_line(value: &impl Serialize) -> String {
 }
 
 pub fn describe(request: &RequestView) -> String {
-    let left = duration(request.expires_at.as_second() - Timestamp::now().as_second());
-    // `next` is written for a model, which has tools where a shell has commands.
+    // `next` is written for a model and names MCP tools, so they are replaced with shell commands.
     let command = format!("`airlock wait {}`", request.id);
     let next = request
         .next
         .replace("call get_request", &format!("run {command}"))
         .replace("get_request", &command);
-    let fields = [
-        ("id", Some(request.id.to_string())),
-        ("action", Some(request.action.clone())),
-        ("summary", Some(request.summary.clone())),
-        ("state", Some(request.state.to_string())),
-        ("created", Some(time(request.created_at))),
-        (
+
+    let mut rows = Vec::new();
+    let mut add_row = |name: &str, value: &str| rows.push((name.to_owned(), safe(value)));
+    add_row("id", &request.id.to_string());
+    add_row("action", &request.action);
+    add_row("summary", &request.summary);
+    add_row("state", request.state.as_str());
+    add_row("created", &time(request.created_at));
+    if !request.state.is_final() {
+        let left = duration(request.expires_at.as_second() - Timestamp::now().as_second());
+        add_row(
             "expires",
-            (!request.state.is_final())
-                .then(|| format!("{} (in {left})", time(request.expires_at))),
-        ),
-        ("note", request.note.clone()),
-        (
-            "verification",
-            request.verification.map(|verdict| verdict.to_string()),
-        ),
-        (
-            "reference",
-            request.reference.map(|number| number.to_string()),
-        ),
-    ];
-    let mut shown: Vec<_> = fields
-        .into_iter()
-        .filter_map(|(name, value)| Some((name.to_owned(), safe(&value?))))
-        .collect();
-    shown.extend(
-        request
-            .result
-            .iter()
-            .flatten()
-            .flat_map(|(name, value)| result_rows(name, value)),
-    );
-    shown.push(("next".to_owned(), safe(&next)));
-    let width = shown.iter().map(|(name, _)| name.len()).max().unwrap_or(0);
-    shown
-        .iter()
+            &format!("{} (in {left})", time(request.expires_at)),
+        );
+    }
+    if let Some(note) = &request.note {
+        add_row("note", note);
+    }
+    if let Some(verdict) = request.verification {
+        add_row("verification", verdict.as_str());
+    }
+    if let Some(number) = request.reference {
+        add_row("reference", &number.to_string());
+    }
+    if let Some(result) = &request.result {
+        for (name, value) in result {
+            rows.extend(result_rows(name, value));
+        }
+    }
+    rows.push(("next".to_owned(), safe(&next)));
+
+    let width = rows.iter().map(|(name, _)| name.len()).max().unwrap_or(0);
+    rows.iter()
         .map(|(name, value)| format!("{name:width$}  {value}\n"))
         .collect()
 }
 
-/// Text keeps its lines. Those after the first have no name, so none can pass for another field.
+/// Turns one field of a result into rows, one for each line of its text. Only the first row has a
+/// label, so a line of output can't be mistaken for another field.
 fn result_rows(name: &str, value: &Value) -> Vec<(String, String)> {
     let lines = match value {
         _ if name == "image" => vec!["Shown only with --json, as base64".to_owned()],
@@ -151,8 +145,14 @@ fn result_rows(name: &str, value: &Value) -> Vec<(String, String)> {
             .collect(),
         _ => vec![safe_json(value)],
     };
-    iter::once(format!("result.{}", safe(name)))
-        .chain(iter::repeat(String::new()))
-        .zip(lines)
-        .collect()
+    let mut rows = Vec::new();
+    for line in lines {
+        let label = if rows.is_empty() {
+            format!("result.{}", safe(name))
+        } else {
+            String::new()
+        };
+        rows.push((label, line));
+    }
+    rows
 }

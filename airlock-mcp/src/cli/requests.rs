@@ -1,4 +1,4 @@
-//! The commands that make, follow and withdraw one request, and the list of what can be asked.
+//! Runs the commands that make, follow and cancel a request, and the one that lists actions.
 
 use std::process::ExitCode;
 
@@ -9,25 +9,25 @@ use airlock_proto::local::ResultCode;
 use airlock_proto::request::{RequestId, RequestView, State};
 use airlock_proto::table::table;
 use airlock_proto::text::safe;
-use serde_json::{Map, Value};
+use serde_json::Value;
 
-use super::output::{Failure, Output, exit, json_line, print, remark};
+use super::output::{Failure, Output, exit_code, json_line, print, print_notice};
 use crate::link::{Backoff, Created, Link};
 
-/// What every action takes. `airlock request` has a flag for each.
-const COMMON: [&str; 4] = ["reason", "idempotency_key", "ttl_seconds", "wait_seconds"];
+/// The options that every action takes. `airlock request` has a flag for each.
+const COMMON_OPTIONS: [&str; 4] = ["reason", "idempotency_key", "ttl_seconds", "wait_seconds"];
 
 #[derive(clap::Args)]
 #[command(
     after_help = "Example:\n  airlock request github.add_collaborator repo=acme/app user=bob --reason 'New hire'"
 )]
 pub struct Options {
-    /// One of those that `airlock actions` lists
+    /// An action that `airlock actions` lists
     action: String,
     /// The action's parameters; repeat a key, or give a JSON array, for a list
     #[arg(value_name = "KEY=VALUE", value_parser = lenient::pair)]
     parameters: Vec<(String, String)>,
-    /// Why, for the reviewer; a credentialed action needs it
+    /// The reason to show the reviewer; a credentialed action needs one
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     reason: Option<String>,
     /// Asking again with this key gives the same request
@@ -48,11 +48,13 @@ pub async fn request(link: &Link, options: Options, output: Output) -> Result<Ex
         options.ttl_seconds,
         options.wait_seconds,
     ];
-    let flags = COMMON
-        .into_iter()
-        .zip(flags)
-        .filter_map(|(name, value)| Some((name.to_owned(), value?)));
-    let mut arguments = lenient::arguments(options.parameters.into_iter().chain(flags));
+    let mut pairs = options.parameters;
+    for (name, flag) in COMMON_OPTIONS.into_iter().zip(flags) {
+        if let Some(value) = flag {
+            pairs.push((name.to_owned(), value));
+        }
+    }
+    let mut arguments = lenient::arguments(pairs);
     arguments.entry("wait_seconds").or_insert(0.into());
     let Created {
         request,
@@ -60,45 +62,43 @@ pub async fn request(link: &Link, options: Options, output: Output) -> Result<Ex
         is_local,
     } = link.create(options.action, arguments).await?;
     if is_local {
-        // It would be cancelled if this command ended first.
-        return follow(link, request, output).await;
+        // A local action is cancelled when its session ends, so this command waits for it.
+        return wait_until_final(link, request, output).await;
     }
-    let request = link.settle(request, wait_seconds).await;
+    let request = link.wait_for_outcome(request, wait_seconds).await;
     output.request(&request)?;
-    Ok(exit(request.state != State::Denied))
+    Ok(exit_code(request.state != State::Denied))
 }
 
 pub async fn wait(link: &Link, id: RequestId, output: Output) -> Result<ExitCode, Failure> {
-    follow(link, link.get(id, 0).await?, output).await
+    wait_until_final(link, link.get(id, 0).await?, output).await
 }
 
-async fn follow(
+async fn wait_until_final(
     link: &Link,
     mut request: RequestView,
     output: Output,
 ) -> Result<ExitCode, Failure> {
     let id = request.id;
     if request.state == State::Pending {
-        remark(&format!("{id} is {}; waiting", request.state));
+        print_notice(&format!("{id} is {}; waiting", request.state));
     }
     let mut outage = None;
     while !request.state.is_final() {
-        // After an outage, first learn that it is over.
-        match link
-            .get(
-                id,
-                if outage.is_some() {
-                    0
-                } else {
-                    DEFAULT_WAIT_SECONDS
-                },
-            )
-            .await
-        {
-            Ok(newer) => (request, outage) = (newer, None),
+        // During an outage, ask without waiting, to learn at once when the daemon is back.
+        let wait_seconds = if outage.is_some() {
+            0
+        } else {
+            DEFAULT_WAIT_SECONDS
+        };
+        match link.get(id, wait_seconds).await {
+            Ok(newer) => {
+                request = newer;
+                outage = None;
+            }
             Err(error) if error.is_outage() => {
                 if outage.is_none() {
-                    remark("the daemon has gone; waiting for it to come back");
+                    print_notice("lost the connection to the daemon; waiting for it to come back");
                 }
                 outage.get_or_insert_with(Backoff::default).pause().await;
             }
@@ -106,7 +106,7 @@ async fn follow(
         }
     }
     output.request(&request)?;
-    Ok(exit(request.state == State::Executed))
+    Ok(exit_code(request.state == State::Executed))
 }
 
 pub async fn cancel(link: &Link, id: RequestId, output: Output) -> Result<ExitCode, Failure> {
@@ -119,23 +119,18 @@ pub async fn cancel(link: &Link, id: RequestId, output: Output) -> Result<ExitCo
     let is_cancelled =
         request.state == State::Cancelled || code == Some(ResultCode::Cancelled.as_str());
     if !is_cancelled {
-        remark(&format!(
+        print_notice(&format!(
             "{id} is already {}, so it was not withdrawn",
             request.state
         ));
     }
-    Ok(exit(is_cancelled))
+    Ok(exit_code(is_cancelled))
 }
 
 pub async fn receipts(link: &Link, id: RequestId) -> Result<ExitCode, Failure> {
-    print(
-        &link
-            .receipts(id)
-            .await?
-            .iter()
-            .map(json_line)
-            .collect::<String>(),
-    )?;
+    let receipts = link.receipts(id).await?;
+    let lines: String = receipts.iter().map(json_line).collect();
+    print(&lines)?;
     Ok(ExitCode::SUCCESS)
 }
 
@@ -143,7 +138,7 @@ pub async fn actions(link: &Link, output: Output) -> Result<ExitCode, Failure> {
     let catalog = match link.catalog().await {
         Err(error) if error.is_outage() => {
             let cached = link.cached_catalog().ok_or(error)?;
-            remark("the daemon is down; these are the actions that it last offered");
+            print_notice("the daemon is down; these are the actions that it last offered");
             cached
         }
         answer => answer?,
@@ -154,12 +149,15 @@ pub async fn actions(link: &Link, output: Output) -> Result<ExitCode, Failure> {
 
 fn list_actions(catalog: &Catalog) -> String {
     if catalog.actions.is_empty() {
-        return format!("The agent {} holds no actions.\n", safe(&catalog.agent));
+        return format!(
+            "The agent {} may not ask for any action. The daemon's owner can allow some in config.toml.\n",
+            safe(&catalog.agent)
+        );
     }
     let rows = catalog.actions.iter().map(|spec| {
         [
             spec.name.clone(),
-            parameters(spec),
+            parameter_summary(spec),
             spec.description.clone(),
         ]
     });
@@ -167,27 +165,24 @@ fn list_actions(catalog: &Catalog) -> String {
         + "\nAsk with: airlock request ACTION KEY=VALUE… --reason TEXT\n"
 }
 
-/// The required parameters, then the optional ones in brackets.
-fn parameters(spec: &ActionSpec) -> String {
-    let field = |name| spec.input_schema.get(name);
-    let required: Vec<&str> = field("required")
-        .and_then(Value::as_array)
-        .into_iter()
-        .flatten()
-        .filter_map(Value::as_str)
-        .collect();
-    let all = field("properties")
-        .and_then(Value::as_object)
-        .into_iter()
-        .flat_map(Map::keys)
-        .map(String::as_str);
-    let optional = all.filter(|name| !required.contains(name) && !COMMON.contains(name));
-    let required = required
-        .iter()
-        .filter(|name| !COMMON.contains(name))
-        .map(|name| name.to_string());
-    required
-        .chain(optional.map(|name| format!("[{name}]")))
-        .collect::<Vec<_>>()
-        .join(" ")
+/// Lists the required parameters, and then the optional ones in brackets.
+fn parameter_summary(spec: &ActionSpec) -> String {
+    let required: Vec<&str> = match spec.input_schema.get("required") {
+        Some(Value::Array(names)) => names.iter().filter_map(Value::as_str).collect(),
+        _ => Vec::new(),
+    };
+    let mut words = Vec::new();
+    for &name in &required {
+        if !COMMON_OPTIONS.contains(&name) {
+            words.push(name.to_owned());
+        }
+    }
+    if let Some(Value::Object(properties)) = spec.input_schema.get("properties") {
+        for name in properties.keys().map(String::as_str) {
+            if !required.contains(&name) && !COMMON_OPTIONS.contains(&name) {
+                words.push(format!("[{name}]"));
+            }
+        }
+    }
+    words.join(" ")
 }

@@ -1,6 +1,6 @@
 //! Registers `airlock-mcp` with a harness, through the harness's own command.
 
-mod recipe;
+mod harness_config;
 mod report;
 mod skill;
 
@@ -10,8 +10,8 @@ use std::process::{Command, Stdio};
 
 use airlock_proto::home::{self, DEFAULT_AGENT, SOCKET_FILE};
 
-use self::recipe::{Server, Target};
-use self::report::{Report, quoted};
+use self::harness_config::{ServerCommand, Target};
+use self::report::{Report, shell_join};
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -20,27 +20,31 @@ pub struct Options {
     /// Print what would be done, and change nothing
     #[arg(long)]
     print: bool,
-    /// Take the server and the skill out again
+    /// Remove the server and the skill
     #[arg(long)]
     remove: bool,
 }
 
-/// An error says what to do next.
+/// Adds or removes the server. An error is a message for the user that says what to do next.
 pub fn run(options: &Options, socket: &Path) -> Result<Report, String> {
     let target = options.harness;
-    let (command, settings, confine) = if options.remove {
-        (target.remove(), None, None)
+    let mut settings = None;
+    let mut confine = None;
+    let command = if options.remove {
+        target.remove_command()
     } else {
         let socket = std::path::absolute(socket)
             .map_err(|error| format!("the socket's path is unusable: {error}"))?;
-        let server = server(&socket)?;
-        (
-            target.add(&server),
-            Some(target.snippet(&server)),
-            Some(confine_command(target, &socket)),
-        )
+        let server = server_command(&socket)?;
+        settings = Some(target.settings_snippet(&server));
+        confine = Some(confine_command(target, &socket));
+        target.add_command(&server)
     };
-    let to_run = command.as_deref().filter(|_| !options.print);
+    let to_run = if options.print {
+        None
+    } else {
+        command.as_deref()
+    };
     let skill = match to_run {
         Some(remove) if options.remove => disconnect(target, remove)?,
         Some(add) => connect(target, add)?,
@@ -57,24 +61,27 @@ pub fn run(options: &Options, socket: &Path) -> Result<Report, String> {
     })
 }
 
-/// Gives the skill's folder, if the harness has one.
+/// Adds the server and installs the skill. Returns the skill's folder, if the harness has one.
 fn connect(target: Target, add: &[String]) -> Result<Option<String>, String> {
-    // It alone refuses a name that it already has.
-    if let Some(remove) = target.remove().filter(|_| target == Target::Claude) {
-        ask(&remove)?;
+    // Only Claude Code refuses to add a name that it already has, so its old entry is removed
+    // first.
+    if target == Target::Claude
+        && let Some(remove) = target.remove_command()
+    {
+        run_harness_command(&remove)?;
     }
-    let (succeeded, said) = ask(add)?;
-    if !succeeded || !said.contains(target.sign_of_success()) {
-        return Err(failure(add, &said));
+    let (succeeded, printed) = run_harness_command(add)?;
+    if !succeeded || !printed.contains(target.success_marker()) {
+        return Err(failure_message(add, &printed));
     }
     change_skill(target, skill::install)
 }
 
 fn disconnect(target: Target, remove: &[String]) -> Result<Option<String>, String> {
-    let (succeeded, said) = ask(remove)?;
+    let (succeeded, printed) = run_harness_command(remove)?;
     // Claude Code fails when there is nothing to remove.
-    if !succeeded && !said.contains("MCP server") {
-        return Err(failure(remove, &said));
+    if !succeeded && !printed.contains("MCP server") {
+        return Err(failure_message(remove, &printed));
     }
     change_skill(target, skill::remove)
 }
@@ -95,25 +102,26 @@ fn change_skill(
     Ok(Some(folder.display().to_string()))
 }
 
-/// Harnesses drop variables, so any socket but the usual one goes into the arguments.
-fn server(socket: &Path) -> Result<Server, String> {
+/// Builds the command that starts `airlock-mcp`. Harnesses don't pass environment variables on, so
+/// a socket other than the default is given as an argument.
+fn server_command(socket: &Path) -> Result<ServerCommand, String> {
     let text = |path: &Path| {
         path.to_str()
             .map(str::to_owned)
             .ok_or_else(|| format!("{} is not UTF-8. Rename it.", path.display()))
     };
-    let beside = std::env::current_exe().map(|own| own.with_file_name("airlock-mcp"));
-    let program = beside.ok().filter(|program| program.is_file());
+    let sibling = std::env::current_exe().map(|own| own.with_file_name("airlock-mcp"));
+    let program = sibling.ok().filter(|program| program.is_file());
     let program =
         program.ok_or("airlock-mcp is not beside this program. Install the two together.")?;
-    let is_usual = home::usual()
+    let is_default_socket = home::usual()
         .is_some_and(|home| socket == home::agent_dir(&home, DEFAULT_AGENT).join(SOCKET_FILE));
-    let args = if is_usual {
+    let args = if is_default_socket {
         Vec::new()
     } else {
         vec!["--socket".to_owned(), text(socket)?]
     };
-    Ok(Server {
+    Ok(ServerCommand {
         command: text(&program)?,
         args,
     })
@@ -131,17 +139,19 @@ fn confine_command(target: Target, socket: &Path) -> Vec<String> {
             words.extend(["--agent".to_owned(), name.display().to_string()]);
         }
     }
-    words.extend([
-        "--".to_owned(),
-        target
-            .harness()
-            .map_or("COMMAND".to_owned(), |harness| harness.to_string()),
-    ]);
+    let program = match target.harness() {
+        Some(harness) => harness.as_str(),
+        None => "COMMAND",
+    };
+    words.extend(["--".to_owned(), program.to_owned()]);
     words
 }
 
-/// Runs a harness's command, and answers yes to what Hermes asks: whether to overwrite, and to enable every tool.
-fn ask(words: &[String]) -> Result<(bool, String), String> {
+/// Runs a harness's command, and returns whether it succeeded and what it printed.
+///
+/// It answers yes to both of Hermes's questions: whether to overwrite the entry, and whether to
+/// enable every tool.
+fn run_harness_command(words: &[String]) -> Result<(bool, String), String> {
     let [program, arguments @ ..] = words else {
         return Ok((true, String::new()));
     };
@@ -157,16 +167,15 @@ fn ask(words: &[String]) -> Result<(bool, String), String> {
     let output = run().map_err(|error| {
         format!("{program} can't be run: {error}. Put it in PATH, or use --print to see what to add by hand.")
     })?;
-    Ok((
-        output.status.success(),
-        String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned(),
-    ))
+    let printed = [output.stdout, output.stderr].concat();
+    let printed = String::from_utf8_lossy(&printed).into_owned();
+    Ok((output.status.success(), printed))
 }
 
-fn failure(command: &[String], said: &str) -> String {
-    let said = said.split_whitespace().collect::<Vec<_>>().join(" ");
+fn failure_message(command: &[String], printed: &str) -> String {
+    let printed = printed.split_whitespace().collect::<Vec<_>>().join(" ");
     format!(
-        "`{}` failed: {said}. Use --print to see how to do it by hand.",
-        quoted(command)
+        "`{}` failed: {printed}. Use --print to see how to do it by hand.",
+        shell_join(command)
     )
 }

@@ -1,4 +1,4 @@
-//! The short skill that tells a model how to work with Airlock.
+//! Installs and removes the short skill that tells a model how to work with Airlock.
 
 use std::fs;
 use std::io::{self, Write};
@@ -10,27 +10,27 @@ const TEXT: &str = include_str!("SKILL.md");
 const FILE: &str = "SKILL.md";
 
 pub fn folder(harness: Harness) -> Option<PathBuf> {
-    Some(
-        harness
-            .state_folder(&std::env::home_dir()?)
-            .join("skills/airlock"),
-    )
+    let user_home = std::env::home_dir()?;
+    Some(harness.state_folder(&user_home).join("skills/airlock"))
 }
 
-/// By renaming, since an agent may have left a link in the file's place.
+/// Writes a temporary file and renames it, because an agent may have put a symbolic link where the
+/// skill goes.
 pub fn install(folder: &Path) -> io::Result<()> {
     fs::create_dir_all(folder)?;
-    let mut draft = tempfile::NamedTempFile::new_in(folder)?;
-    draft.write_all(TEXT.as_bytes())?;
-    draft.persist(folder.join(FILE))?;
+    let mut temporary = tempfile::NamedTempFile::new_in(folder)?;
+    temporary.write_all(TEXT.as_bytes())?;
+    temporary.persist(folder.join(FILE))?;
     Ok(())
 }
 
-/// The folder stays if it holds anything else.
+/// Removes the skill, and also its folder if that is then empty.
 pub fn remove(folder: &Path) -> io::Result<()> {
-    match fs::remove_file(folder.join(FILE)) {
-        Err(error) if error.kind() != io::ErrorKind::NotFound => return Err(error),
-        _ => drop(fs::remove_dir(folder)),
+    if let Err(error) = fs::remove_file(folder.join(FILE))
+        && error.kind() != io::ErrorKind::NotFound
+    {
+        return Err(error);
     }
+    let _ = fs::remove_dir(folder);
     Ok(())
 }

@@ -1,6 +1,9 @@
-//! One connection to the daemon, which is one session: overlapping calls, and the events it pushes.
+//! Runs one connection to the daemon (a session), which carries concurrent calls and the daemon's
+//! events.
 
 use std::collections::HashMap;
+use std::io;
+use std::os::unix::net::SocketAddr;
 use std::path::Path;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
@@ -9,6 +12,8 @@ use airlock_proto::frame;
 use airlock_proto::limits::PROBE_TIME;
 use airlock_proto::message::{Answer, Ask, Call, ErrorCode, Event, Reply, Status};
 use futures_util::StreamExt;
+use interprocess::local_socket::GenericFilePath;
+use interprocess::local_socket::tokio::{Stream, prelude::*};
 use tokio::io::AsyncWriteExt;
 use tokio::net::UnixStream;
 use tokio::net::unix::OwnedWriteHalf;
@@ -18,42 +23,41 @@ use tokio_util::codec::FramedRead;
 
 use super::LinkError;
 
-/// How long the daemon may take beyond a call's own wait. With the longest wait it stays under a minute.
-const PATIENCE: Duration = Duration::from_secs(8);
+/// How long the daemon may take to reply, on top of the call's own wait. Even with the longest
+/// wait, the total is under a minute.
+const REPLY_TIMEOUT: Duration = Duration::from_secs(8);
 
-type Caller = oneshot::Sender<Result<Reply, LinkError>>;
+type ReplySender = oneshot::Sender<Result<Reply, LinkError>>;
 
 #[derive(Clone)]
 pub struct Session {
-    calls: mpsc::UnboundedSender<(Ask, Caller)>,
-    /// Marked when the catalog changes, and closed when the session ends.
+    calls: mpsc::UnboundedSender<(Ask, ReplySender)>,
+    /// This is notified when the catalog changes, and closed when the session ends.
     pub catalog_changed: watch::Receiver<()>,
-    /// The same for the status, once [`Ask::Watch`] was sent.
+    /// This is notified when the status changes, but only after [`Ask::Watch`] has been sent.
     pub status_changed: watch::Receiver<()>,
-    /// Known from the first status on.
+    /// The daemon's id for this session. It is set by the first status reply.
     pub(super) id: Arc<OnceLock<String>>,
 }
 
 impl Session {
     pub(super) async fn open(socket: &Path) -> Result<Self, LinkError> {
-        let down = |error: std::io::Error| LinkError::Down {
+        let down = |error: io::Error| LinkError::Down {
             socket: socket.to_owned(),
             cause: error.kind(),
         };
-        let stream = UnixStream::connect(socket).await.map_err(down)?;
+        let stream = connect(socket).await.map_err(down)?;
         tracing::debug!(?socket, "connected");
         let (calls, queue) = mpsc::unbounded_channel();
         let (catalog, catalog_changed) = watch::channel(());
         let (status, status_changed) = watch::channel(());
-        tokio::spawn(
-            Switchboard {
-                queue,
-                callers: HashMap::new(),
-                catalog,
-                status,
-            }
-            .run(stream),
-        );
+        let connection = Connection {
+            queue,
+            callers: HashMap::new(),
+            catalog,
+            status,
+        };
+        tokio::spawn(connection.run(stream));
         Ok(Self {
             calls,
             catalog_changed,
@@ -74,11 +78,12 @@ impl Session {
         Ok(status)
     }
 
-    /// Sends `ask` once. Dropping the future stops the wait and leaves the session as it was.
+    /// Sends `ask` once and waits for the reply. Dropping the future stops the wait, and the
+    /// session stays usable.
     pub(super) async fn call(&self, ask: Ask) -> Result<Reply, LinkError> {
         let wait = match ask {
             Ask::Get { wait_seconds, .. } => Duration::from_secs(wait_seconds.into()),
-            // Either may wait for a probe.
+            // The daemon may run a read-only check before it answers these.
             Ask::Verify { .. } | Ask::Create { .. } | Ask::CreateUnattended { .. } => PROBE_TIME,
             _ => Duration::ZERO,
         };
@@ -86,33 +91,55 @@ impl Session {
         self.calls
             .send((ask, caller))
             .map_err(|_| LinkError::Lost)?;
-        match tokio::time::timeout(wait + PATIENCE, answer).await {
+        match tokio::time::timeout(wait + REPLY_TIMEOUT, answer).await {
             Ok(Ok(answer)) => answer,
             _ => Err(LinkError::Lost),
         }
     }
 }
 
+/// Opens the socket with `interprocess`.
+///
+/// It returns the Tokio stream inside, because `interprocess` has deprecated splitting a stream and
+/// can't shut down its writing side.
+async fn connect(socket: &Path) -> io::Result<UnixStream> {
+    // `interprocess` accepts a path of 108 bytes, one more than Airlock's limit.
+    SocketAddr::from_pathname(socket)?;
+    let name = socket.to_fs_name::<GenericFilePath>()?;
+    let Stream::UdSocket(stream) = Stream::connect(name).await?;
+    let stream = UnixStream::from(stream);
+    // When the listener's backlog is full, `interprocess` returns an unconnected socket instead of
+    // the error. The caller must learn that nothing was sent.
+    match stream.peer_addr() {
+        Err(error) if error.kind() == io::ErrorKind::NotConnected => {
+            Err(io::ErrorKind::WouldBlock.into())
+        }
+        _ => Ok(stream),
+    }
+}
+
 /// Owns the socket, and hands each answer to the call that it belongs to.
-struct Switchboard {
-    queue: mpsc::UnboundedReceiver<(Ask, Caller)>,
-    callers: HashMap<u64, Caller>,
+struct Connection {
+    queue: mpsc::UnboundedReceiver<(Ask, ReplySender)>,
+    callers: HashMap<u64, ReplySender>,
     catalog: watch::Sender<()>,
     status: watch::Sender<()>,
 }
 
-impl Switchboard {
+impl Connection {
     async fn run(mut self, stream: UnixStream) {
-        let ending = self.exchange(stream).await;
+        let close_reason = self.exchange(stream).await;
         tracing::debug!("disconnected");
         self.queue.close();
-        let unsent = std::iter::from_fn(|| self.queue.try_recv().ok()).map(|(_, caller)| caller);
-        for caller in self.callers.into_values().chain(unsent) {
-            let _ = caller.send(Err(ending.clone()));
+        for caller in self.callers.into_values() {
+            let _ = caller.send(Err(close_reason.clone()));
+        }
+        while let Ok((_unsent, caller)) = self.queue.try_recv() {
+            let _ = caller.send(Err(close_reason.clone()));
         }
     }
 
-    /// Runs until the session ends, and gives the reason.
+    /// Sends calls and delivers answers until the session ends, and returns why it ended.
     async fn exchange(&mut self, stream: UnixStream) -> LinkError {
         let (reader, writer) = stream.into_split();
         let mut answers = FramedRead::new(reader, frame::lines());
@@ -129,13 +156,16 @@ impl Switchboard {
                             self.callers.insert(id, caller);
                             let _ = outbox.send(frame);
                         }
-                        Err(error) => drop(caller.send(Err(ErrorCode::LimitReached.because(error.to_string()).into()))),
+                        Err(error) => {
+                            let refusal = ErrorCode::LimitReached.because(error.to_string());
+                            let _ = caller.send(Err(refusal.into()));
+                        }
                     }
                 }
                 line = answers.next() => {
                     let Some(Ok(line)) = line else { return LinkError::Lost };
-                    if let Err(ending) = self.deliver(&line) {
-                        return ending;
+                    if let Err(close_reason) = self.deliver(&line) {
+                        return close_reason;
                     }
                 }
             }
@@ -143,14 +173,12 @@ impl Switchboard {
     }
 
     fn deliver(&mut self, line: &[u8]) -> Result<(), LinkError> {
-        let answer = serde_json::from_slice(line);
-        match answer.map_err(|error| {
-            if error.is_eof() {
-                LinkError::Lost
-            } else {
-                LinkError::unreadable()
-            }
-        })? {
+        let answer = match serde_json::from_slice(line) {
+            Ok(answer) => answer,
+            Err(error) if error.is_eof() => return Err(LinkError::Lost),
+            Err(_) => return Err(LinkError::unreadable()),
+        };
+        match answer {
             Answer::Reply { id, reply } => self.answer(id, Ok(*reply)),
             Answer::Refusal {
                 id: Some(id),
@@ -170,14 +198,16 @@ impl Switchboard {
     }
 }
 
-/// The daemon can't say which call an over-limit frame was, so such a frame is refused here.
+/// Encodes a call and checks it against the frame limits. The daemon would refuse such a frame too,
+/// but it couldn't say which call it was refusing.
 fn encode(call: &Call) -> Result<Bytes, frame::FrameError> {
     let line = frame::encode(call)?;
     frame::check_shape(line.trim_ascii_end())?;
     Ok(line)
 }
 
-/// A failed write is left for the reader to find: the daemon may have said why it hung up.
+/// Writes frames until a write fails. Reporting the failure is left to the reading side, because
+/// the daemon may have sent its reason for closing the connection.
 async fn write_frames(mut frames: mpsc::UnboundedReceiver<Bytes>, mut writer: OwnedWriteHalf) {
     while let Some(frame) = frames.recv().await {
         if writer.write_all(&frame).await.is_err() {

@@ -1,4 +1,5 @@
-//! Reads an observing tool's arguments, and gathers every problem into one refusal.
+//! Parses the arguments of the built-in tools, such as `get_request`, and reports all of their
+//! problems in one refusal.
 
 use airlock_proto::lenient;
 use airlock_proto::message::{ErrorCode, Refusal};
@@ -6,26 +7,29 @@ use airlock_proto::request::RequestId;
 use airlock_proto::text::excerpt;
 use serde_json::{Map, Value};
 
-/// Unknown arguments past this many are counted, not named.
-const NAMED: usize = 10;
+/// How many unknown or repeated arguments a refusal names. Further unknown ones are only counted.
+const MAX_NAMES_SHOWN: usize = 10;
 
 pub struct Arguments {
     unread: Map<String, Value>,
-    known: Vec<&'static str>,
+    accepted: Vec<&'static str>,
     problems: Vec<String>,
 }
 
 impl Arguments {
     pub fn new(sent: Map<String, Value>) -> Self {
-        let (mut unread, mut problems) = (Map::new(), Vec::new());
+        let mut unread = Map::new();
+        let mut problems = Vec::new();
         for (name, value) in sent {
-            if unread.insert(name.trim().to_owned(), value).is_some() && problems.len() < NAMED {
-                problems.push(format!("{} is given twice", excerpt(name.trim())));
+            let name = name.trim();
+            let is_repeated = unread.insert(name.to_owned(), value).is_some();
+            if is_repeated && problems.len() < MAX_NAMES_SHOWN {
+                problems.push(format!("{} is given twice", excerpt(name)));
             }
         }
         Self {
             unread,
-            known: Vec::new(),
+            accepted: Vec::new(),
             problems,
         }
     }
@@ -35,17 +39,21 @@ impl Arguments {
         name: &'static str,
         read: impl FnOnce(&Value) -> Result<T, String>,
     ) -> Option<T> {
-        self.known.push(name);
+        self.accepted.push(name);
         let value = self
             .unread
             .remove(name)
             .filter(|value| !lenient::is_unused(value))?;
-        read(&value)
-            .map_err(|problem| self.problems.push(format!("{name} {problem}")))
-            .ok()
+        match read(&value) {
+            Ok(parsed) => Some(parsed),
+            Err(problem) => {
+                self.problems.push(format!("{name} {problem}"));
+                None
+            }
+        }
     }
 
-    /// Reads the required `id`, after all other arguments.
+    /// Reads the required `id` and reports any problems. Call it after reading the other arguments.
     pub fn finish_with_id(mut self) -> Result<RequestId, Refusal> {
         if self.unread.get("id").is_none_or(lenient::is_unused) {
             self.problems
@@ -57,7 +65,10 @@ impl Arguments {
                 .map_err(|error| format!("{error}"))
         });
         let refusal = self.refusal();
-        id.filter(|_| refusal.message.is_empty()).ok_or(refusal)
+        match id {
+            Some(id) if refusal.message.is_empty() => Ok(id),
+            _ => Err(refusal),
+        }
     }
 
     pub fn finish(self) -> Result<(), Refusal> {
@@ -69,25 +80,25 @@ impl Arguments {
         }
     }
 
-    /// Its message is empty when there is no problem.
+    /// Joins all problems into one refusal, whose message is empty if there are none.
     fn refusal(mut self) -> Refusal {
         if !self.unread.is_empty() {
             let mut names: Vec<String> = self
                 .unread
                 .keys()
-                .take(NAMED)
+                .take(MAX_NAMES_SHOWN)
                 .map(|name| excerpt(name))
                 .collect();
-            if self.unread.len() > NAMED {
-                names.push(format!("{} more", self.unread.len() - NAMED));
+            if self.unread.len() > MAX_NAMES_SHOWN {
+                names.push(format!("{} more", self.unread.len() - MAX_NAMES_SHOWN));
             }
-            let known = if self.known.is_empty() {
+            let accepted = if self.accepted.is_empty() {
                 "no arguments".to_owned()
             } else {
-                self.known.join(", ")
+                self.accepted.join(", ")
             };
             self.problems.push(format!(
-                "leave out {}: this tool takes {known}",
+                "leave out {}: this tool takes {accepted}",
                 names.join(", ")
             ));
         }

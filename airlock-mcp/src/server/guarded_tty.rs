@@ -1,4 +1,6 @@
-//! The two guarded TTY methods. Unlike a tool's arguments, their parameters are read strictly.
+//! Serves the two JSON-RPC methods of the guarded TTY extension.
+//!
+//! Their parameters are parsed strictly, unlike a tool's arguments.
 
 use airlock_proto::catalog::Catalog;
 use airlock_proto::text::excerpt;
@@ -27,16 +29,20 @@ struct ExecParams {
     argv: Vec<String>,
 }
 
-/// The `_meta` of the server's greeting, which waits for no daemon.
+/// Returns the `_meta` that announces the extension, if the agent may use it. It reads the cached
+/// catalog, so that the handshake never waits for the daemon.
 pub fn advertisement(link: &Link) -> Option<MetaObject> {
+    if !allows_tty(&link.cached_catalog()?) {
+        return None;
+    }
     let offer = json!({
         "capability": CAPABILITY,
         "version": VERSION,
         "capabilityMethod": CAPABILITY_METHOD,
         "execMethod": EXEC_METHOD,
     });
-    is_held(&link.cached_catalog()?)
-        .then(|| MetaObject(Map::from_iter([("guardedTtyExec".to_owned(), offer)])))
+    let meta = Map::from_iter([("guardedTtyExec".to_owned(), offer)]);
+    Some(MetaObject(meta))
 }
 
 pub async fn call(
@@ -46,8 +52,8 @@ pub async fn call(
 ) -> Result<Value, ErrorData> {
     match request.method.as_str() {
         CAPABILITY_METHOD => {
-            let CapabilityParams { session_id } = read(request.params, "sessionId (text)")?;
-            if link.session_named(&session_id).await.is_none() {
+            let CapabilityParams { session_id } = parse_params(request.params, "sessionId (text)")?;
+            if link.session_with_id(&session_id).await.is_none() {
                 return Err(invalid(
                     "sessionId is stale; get_status gives the current one".to_owned(),
                 ));
@@ -55,7 +61,7 @@ pub async fn call(
             Ok(json!({
                 "capability": CAPABILITY,
                 "version": VERSION,
-                "supported": link.catalog().await.is_ok_and(|catalog| is_held(&catalog)),
+                "supported": link.catalog().await.is_ok_and(|catalog| allows_tty(&catalog)),
                 "capability_method": CAPABILITY_METHOD,
                 "exec_method": EXEC_METHOD,
                 "session_id": session_id,
@@ -63,12 +69,11 @@ pub async fn call(
         }
         EXEC_METHOD => {
             let ExecParams { session_id, argv } =
-                read(request.params, "sessionId (text) and argv (a list of text)")?;
+                parse_params(request.params, "sessionId (text) and argv (a list of text)")?;
             let argv =
                 Argv::try_from(argv).map_err(|problem| invalid(format!("argv {problem}")))?;
-            Ok(json!(
-                link.exec_on_terminal(&session_id, argv, abandoned).await
-            ))
+            let receipt = link.exec_on_terminal(&session_id, argv, abandoned).await;
+            Ok(json!(receipt))
         }
         other => Err(ErrorData::new(
             ErrorCode::METHOD_NOT_FOUND,
@@ -78,18 +83,18 @@ pub async fn call(
     }
 }
 
-fn is_held(catalog: &Catalog) -> bool {
+fn allows_tty(catalog: &Catalog) -> bool {
     catalog
         .actions
         .iter()
         .any(|action| action.name == tty::ACTION)
 }
 
-fn read<T: DeserializeOwned>(params: Option<Value>, fields: &str) -> Result<T, ErrorData> {
-    let read = params
+fn parse_params<T: DeserializeOwned>(params: Option<Value>, fields: &str) -> Result<T, ErrorData> {
+    let parsed = params
         .filter(Value::is_object)
         .and_then(|params| serde_json::from_value(params).ok());
-    read.ok_or_else(|| invalid(format!("send exactly {fields}")))
+    parsed.ok_or_else(|| invalid(format!("send exactly {fields}")))
 }
 
 fn invalid(problem: String) -> ErrorData {

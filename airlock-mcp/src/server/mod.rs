@@ -1,9 +1,9 @@
-//! The MCP server on standard input and output, for every protocol revision that rmcp knows.
+//! Serves MCP on standard input and output, in every protocol revision that rmcp supports.
 
 mod arguments;
+mod catalog_watcher;
+mod client_input;
 mod guarded_tty;
-mod line;
-mod listing;
 mod tools;
 mod transport;
 
@@ -22,11 +22,11 @@ use serde_json::json;
 use tokio_util::sync::CancellationToken;
 
 use crate::link::Link;
-use listing::Listing;
+use catalog_watcher::CatalogWatcher;
 use transport::Stdio;
 
-/// How long calls in flight may take to be answered once the input has ended.
-const LAST_ANSWERS: Duration = Duration::from_millis(600);
+/// How long unfinished calls have to be answered after the input has ended.
+const SHUTDOWN_GRACE: Duration = Duration::from_millis(600);
 
 const INSTRUCTIONS: &str = "Airlock runs actions for you once they are approved. An action tool makes a request; \
     only the state `executed` means that it ran. Follow each result's `next`.";
@@ -36,7 +36,7 @@ pub async fn serve(link: Link) -> Result<(), String> {
     let input_ended = CancellationToken::new();
     let link = Arc::new(link);
     let server = Server {
-        listing: Arc::new(Listing::new(link.clone())),
+        catalog_watcher: Arc::new(CatalogWatcher::new(link.clone())),
         link,
         input_ended: input_ended.clone(),
     };
@@ -53,22 +53,22 @@ pub async fn serve(link: Link) -> Result<(), String> {
     };
     let deadline = async {
         input_ended.cancelled().await;
-        tokio::time::sleep(LAST_ANSWERS).await;
+        tokio::time::sleep(SHUTDOWN_GRACE).await;
     };
     tokio::select! {
-        outcome = serving => outcome.map_err(|cause| format!("the MCP session broke off ({cause}); start it again")),
+        outcome = serving => outcome.map_err(|cause| format!("the MCP session ended with an error ({cause}); start it again")),
         () = deadline => Ok(()),
     }
 }
 
 struct Server {
     link: Arc<Link>,
-    listing: Arc<Listing>,
+    catalog_watcher: Arc<CatalogWatcher>,
     input_ended: CancellationToken,
 }
 
 impl Server {
-    /// Completes when nobody is waiting for this call's result any more.
+    /// Completes when the client cancels this call or closes the input.
     async fn abandoned(&self, context: &RequestContext<RoleServer>) {
         self.input_ended
             .run_until_cancelled(context.ct.cancelled())
@@ -88,29 +88,31 @@ impl ServerHandler for Server {
         .with_instructions(INSTRUCTIONS)
     }
 
-    /// A client that opens with `initialize` hears of changed tools without subscribing.
+    /// A client that starts with `initialize` is notified of tool changes without subscribing.
     async fn initialize(
         &self,
         request: InitializeRequestParams,
         context: RequestContext<RoleServer>,
     ) -> Result<InitializeResult, ErrorData> {
-        let mut changes = self.listing.changes();
+        let mut changes = self.catalog_watcher.changes();
         tokio::spawn(async move {
-            while changes.changed().await.is_ok()
-                && context.peer.notify_tool_list_changed().await.is_ok()
-            {}
+            while changes.changed().await.is_ok() {
+                if context.peer.notify_tool_list_changed().await.is_err() {
+                    break;
+                }
+            }
         });
-        let mut greeting = self.negotiate_initialize(&request)?;
-        greeting.meta = guarded_tty::advertisement(&self.link);
-        Ok(greeting)
+        let mut info = self.negotiate_initialize(&request)?;
+        info.meta = guarded_tty::advertisement(&self.link);
+        Ok(info)
     }
 
     async fn discover(&self, _: RequestContext<RoleServer>) -> Result<DiscoverResult, ErrorData> {
-        let mut greeting = self.get_info();
-        greeting.meta = guarded_tty::advertisement(&self.link);
+        let mut info = self.get_info();
+        info.meta = guarded_tty::advertisement(&self.link);
         Ok(DiscoverResult::from_server_info(
             self.supported_protocol_versions().into_owned(),
-            greeting,
+            info,
         ))
     }
 
@@ -133,7 +135,7 @@ impl ServerHandler for Server {
     }
 
     async fn listen(&self, context: SubscriptionContext) -> Result<(), ErrorData> {
-        let mut changes = self.listing.changes();
+        let mut changes = self.catalog_watcher.changes();
         loop {
             tokio::select! {
                 // The sink drops a notification that was not subscribed to.
@@ -149,7 +151,7 @@ impl ServerHandler for Server {
         _: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
         Ok(ListToolsResult::with_all_items(tools::list(
-            self.listing.catalog().await,
+            self.catalog_watcher.catalog().await,
         )))
     }
 
@@ -169,7 +171,7 @@ impl ServerHandler for Server {
         let refused = outcome.as_ref().err().map(|refusal| refusal.code.as_str());
         tracing::debug!(tool = %excerpt(&call.name), refused, "answered a call");
         let result = match outcome {
-            Ok(result) => tools::with_image(result),
+            Ok(result) => tools::tool_result(result),
             Err(refusal) => CallToolResult::structured_error(json!({ "error": refusal })),
         };
         Ok(result.into())

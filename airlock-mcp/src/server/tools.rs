@@ -1,4 +1,5 @@
-//! The tools: one for each action in the catalog, and those that observe requests.
+//! Lists and runs the MCP tools: one for each action in the catalog, and the built-in ones that
+//! follow requests.
 
 use std::ops::RangeInclusive;
 
@@ -15,26 +16,26 @@ use crate::link::{Created, Link};
 
 pub fn list(catalog: Catalog) -> Vec<Tool> {
     let id = json!({"type": "string", "description": "The request's id: req_…"});
-    let reads = ToolAnnotations::new().read_only(true).open_world(false);
-    let withdraws = ToolAnnotations::new()
+    let read_hints = ToolAnnotations::new().read_only(true).open_world(false);
+    let cancel_hints = ToolAnnotations::new()
         .read_only(false)
         .destructive(true)
         .idempotent(true)
         .open_world(false);
     let observing = [
-        observer(
+        observing_tool(
             "get_status",
             "Whether the daemon is up, reviewers online and requests pending.",
             json!({}),
-            &reads,
+            &read_hints,
         ),
-        observer(
+        observing_tool(
             "get_request",
             "Gives a request, waiting up to wait_seconds for its final state.",
             json!({"id": id, "wait_seconds": integer_schema(&WAIT_SECONDS, DEFAULT_WAIT_SECONDS)}),
-            &reads,
+            &read_hints,
         ),
-        observer(
+        observing_tool(
             "list_requests",
             "Lists your requests, newest first.",
             json!({
@@ -42,19 +43,19 @@ pub fn list(catalog: Catalog) -> Vec<Tool> {
                 "limit": integer_schema(&PAGE_SIZE, DEFAULT_PAGE_SIZE),
                 "cursor": {"type": "string", "description": "The previous page's next_cursor"},
             }),
-            &reads,
+            &read_hints,
         ),
-        observer(
+        observing_tool(
             "cancel_request",
             "Withdraws a pending request or stops a local command. It never interrupts an approved credentialed run.",
             json!({"id": id}),
-            &withdraws,
+            &cancel_hints,
         ),
-        observer(
+        observing_tool(
             "verify_request",
-            "Looks again, read-only, for the effect of a request that was approved.",
+            "Checks again, read-only, whether an approved request took effect.",
             json!({"id": id}),
-            &reads.clone().open_world(true),
+            &read_hints.clone().open_world(true),
         ),
     ];
     catalog
@@ -65,8 +66,8 @@ pub fn list(catalog: Catalog) -> Vec<Tool> {
         .collect()
 }
 
-/// Runs one tool. `abandoned` ends a wait early, with the state that is known by then, and cancels
-/// a local action.
+/// Runs one tool. If `abandoned` completes, any wait ends early with the last known state, and a
+/// local action is cancelled.
 pub async fn call(
     link: &Link,
     tool: &str,
@@ -76,30 +77,37 @@ pub async fn call(
     Ok(match tool {
         "get_status" => {
             Arguments::new(sent).finish()?;
-            json!(link.presence().await?)
+            json!(link.daemon_status().await?)
         }
         "get_request" => {
             let mut arguments = Arguments::new(sent);
-            let wait = arguments.optional("wait_seconds", |value| count(value, &WAIT_SECONDS));
-            let known = link.get(arguments.finish_with_id()?, 0).await?;
-            json!(settle(link, known, wait.unwrap_or(DEFAULT_WAIT_SECONDS), abandoned).await)
+            let wait =
+                arguments.optional("wait_seconds", |value| parse_count(value, &WAIT_SECONDS));
+            let last_seen = link.get(arguments.finish_with_id()?, 0).await?;
+            json!(
+                wait_for_outcome(
+                    link,
+                    last_seen,
+                    wait.unwrap_or(DEFAULT_WAIT_SECONDS),
+                    abandoned
+                )
+                .await
+            )
         }
         "list_requests" => {
             let mut arguments = Arguments::new(sent);
             let state = arguments.optional("state", |value| {
                 lenient::choice(value, State::NAMES).map(State::from_name)
             });
-            let limit = arguments.optional("limit", |value| count(value, &PAGE_SIZE));
+            let limit = arguments.optional("limit", |value| parse_count(value, &PAGE_SIZE));
             let cursor = arguments.optional("cursor", lenient::text);
             arguments.finish()?;
-            json!(
-                link.list(state.flatten(), limit.unwrap_or(DEFAULT_PAGE_SIZE), cursor)
-                    .await?
-            )
+            let limit = limit.unwrap_or(DEFAULT_PAGE_SIZE);
+            json!(link.list(state.flatten(), limit, cursor).await?)
         }
         "cancel_request" => json!(link.cancel(Arguments::new(sent).finish_with_id()?).await?),
         "verify_request" => json!(link.verify(Arguments::new(sent).finish_with_id()?).await?),
-        // The daemon alone knows which actions exist and what they take.
+        // Any other name is sent to the daemon, which knows the actions and their parameters.
         action => {
             let Created {
                 request,
@@ -112,42 +120,41 @@ pub async fn call(
                     let _ = link.cancel(request.id).await;
                 }
             };
-            json!(settle(link, request.clone(), wait_seconds, abandoned).await)
+            json!(wait_for_outcome(link, request.clone(), wait_seconds, abandoned).await)
         }
     })
 }
 
-/// A picture in a result leaves the JSON and becomes a block of its own.
-pub fn with_image(mut request: Value) -> CallToolResult {
+/// Builds a tool's result. An image is moved out of the JSON into its own content block.
+pub fn tool_result(mut request: Value) -> CallToolResult {
     let image = request
         .get_mut("result")
         .and_then(Value::as_object_mut)
         .and_then(|result| result.remove("image"));
     let mut result = CallToolResult::structured(request);
-    let block = image.and_then(|image| {
-        Some(ContentBlock::image(
-            image["data"].as_str()?,
-            image["mime_type"].as_str()?,
-        ))
-    });
-    result.content.extend(block);
+    if let Some(image) = image
+        && let Some(data) = image["data"].as_str()
+        && let Some(mime_type) = image["mime_type"].as_str()
+    {
+        result.content.push(ContentBlock::image(data, mime_type));
+    }
     result
 }
 
-async fn settle(
+async fn wait_for_outcome(
     link: &Link,
-    known: RequestView,
+    last_seen: RequestView,
     wait: u32,
     abandoned: impl Future<Output = ()>,
 ) -> RequestView {
     tokio::select! {
         biased;
-        settled = link.settle(known.clone(), wait) => settled,
-        () = abandoned => known,
+        latest = link.wait_for_outcome(last_seen.clone(), wait) => latest,
+        () = abandoned => last_seen,
     }
 }
 
-fn count(value: &Value, range: &RangeInclusive<i64>) -> Result<u32, String> {
+fn parse_count(value: &Value, range: &RangeInclusive<i64>) -> Result<u32, String> {
     u32::try_from(lenient::integer(value, range)?).map_err(|_| "is too large".to_owned())
 }
 
@@ -155,23 +162,20 @@ fn integer_schema(range: &RangeInclusive<i64>, default: u32) -> Value {
     json!({"type": "integer", "minimum": range.start(), "maximum": range.end(), "default": default})
 }
 
-fn observer(
+fn observing_tool(
     name: &'static str,
     description: &'static str,
     properties: Value,
     hints: &ToolAnnotations,
 ) -> Tool {
-    let required = properties.get("id").map(|_| ("required", json!(["id"])));
-    let schema = [
-        ("type", json!("object")),
-        ("properties", properties),
-        ("additionalProperties", json!(false)),
-    ];
-    let schema: Map<_, _> = schema
-        .into_iter()
-        .chain(required)
-        .map(|(key, value)| (key.to_owned(), value))
-        .collect();
+    let takes_id = properties.get("id").is_some();
+    let mut schema = Map::new();
+    schema.insert("type".to_owned(), json!("object"));
+    schema.insert("properties".to_owned(), properties);
+    schema.insert("additionalProperties".to_owned(), json!(false));
+    if takes_id {
+        schema.insert("required".to_owned(), json!(["id"]));
+    }
     Tool::new(name, description, schema).with_annotations(hints.clone())
 }
 

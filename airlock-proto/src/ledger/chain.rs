@@ -3,7 +3,7 @@
 use super::{CHECKPOINT, Entry};
 use crate::digest::Digest;
 
-/// The end of the entries seen so far.
+/// The length and last digest of the entries checked so far.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Chain {
     /// The number of entries, not counting a checkpoint.
@@ -14,7 +14,7 @@ pub struct Chain {
 
 #[derive(Debug, PartialEq, thiserror::Error)]
 pub enum ChainError {
-    #[error("entry {expected} should be here, but this is {}: a line was dropped, added or moved", name(*.found))]
+    #[error("entry {expected} should be here, but this is {}: a line was dropped, added or moved", describe_entry(*.found))]
     OutOfOrder { expected: u64, found: Option<u64> },
     #[error(
         "it does not follow the line before it: a line was dropped or comes from another ledger"
@@ -26,12 +26,13 @@ pub enum ChainError {
     CutOff,
 }
 
-fn name(seq: Option<u64>) -> String {
+fn describe_entry(seq: Option<u64>) -> String {
     seq.map_or_else(|| "unnumbered".to_owned(), |seq| format!("entry {seq}"))
 }
 
 impl Chain {
-    /// Takes the next entry and its digest, as [`super::Envelope::open`] gives them.
+    /// Checks and adds the next entry. Pass it and its digest as [`super::Envelope::open`] returns
+    /// them.
     pub fn push(&mut self, entry: &Entry, digest: Digest) -> Result<(), ChainError> {
         if self.ended {
             return Err(ChainError::AfterCheckpoint);
@@ -49,7 +50,8 @@ impl Chain {
         if is_checkpoint {
             self.ended = true;
         } else {
-            (self.length, self.head) = (self.length + 1, Some(digest));
+            self.length += 1;
+            self.head = Some(digest);
         }
         Ok(())
     }

@@ -1,4 +1,5 @@
-//! Which catalog the client was shown, and when it should look again.
+//! Remembers which catalog the MCP client was shown, and signals when the client should list the
+//! tools again.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -8,16 +9,17 @@ use tokio::sync::watch;
 
 use crate::link::{Backoff, Link, LinkError};
 
-/// How long a tool list waits for the daemon before it uses the cache.
-const PROMPTLY: Duration = Duration::from_millis(500);
+/// How long listing the tools waits for the daemon before it uses the cached catalog.
+const CATALOG_TIMEOUT: Duration = Duration::from_millis(500);
 
-pub struct Listing {
+pub struct CatalogWatcher {
     link: Arc<Link>,
-    /// Nothing until the client first lists the tools. Marked only for a change that it has not seen.
+    /// This is `None` until the client first lists the tools. Receivers are notified only of
+    /// changes that the client has not seen.
     shown: watch::Sender<Option<Catalog>>,
 }
 
-impl Listing {
+impl CatalogWatcher {
     pub fn new(link: Arc<Link>) -> Self {
         Self {
             link,
@@ -29,32 +31,34 @@ impl Listing {
         self.shown.subscribe()
     }
 
-    /// The daemon's catalog, else its cache, else an empty one. The client then hears when it changes.
+    /// Returns the daemon's catalog, falling back to the cached one and then to an empty one. The
+    /// first call starts watching for changes.
     pub async fn catalog(self: &Arc<Self>) -> Catalog {
-        let live = tokio::time::timeout(PROMPTLY, self.link.catalog())
-            .await
-            .ok()
-            .and_then(Result::ok);
-        let catalog = live
-            .or_else(|| self.link.cached_catalog())
-            .unwrap_or_default();
+        let catalog = match tokio::time::timeout(CATALOG_TIMEOUT, self.link.catalog()).await {
+            Ok(Ok(catalog)) => catalog,
+            _ => self.link.cached_catalog().unwrap_or_default(),
+        };
         self.shown.send_if_modified(|shown| {
-            if shown.replace(catalog.clone()).is_none() {
+            let is_first_listing = shown.is_none();
+            *shown = Some(catalog.clone());
+            if is_first_listing {
                 tokio::spawn(self.clone().follow());
             }
+            // The client is about to receive this catalog, so it needs no notification.
             false
         });
         catalog
     }
 
-    /// Keeps up with the daemon across its restarts. While the daemon is up, this only sleeps.
+    /// Watches the catalog, and reconnects when the daemon restarts. It doesn't poll while the
+    /// daemon is up.
     async fn follow(self: Arc<Self>) {
         let mut backoff = Backoff::default();
         loop {
             match self.follow_session().await {
                 Ok(()) => backoff = Backoff::default(),
                 Err(error) if error.is_outage() => {}
-                // Knocking again would only fill the daemon's log; the client's next call will try.
+                // Retrying would only fill the daemon's log, so wait for the client's next call.
                 Err(_) => self.link.reopened().await,
             }
             tokio::select! {
@@ -68,8 +72,11 @@ impl Listing {
         let mut session = self.link.session().await?;
         loop {
             let catalog = Some(self.link.catalog().await?);
-            self.shown
-                .send_if_modified(|shown| std::mem::replace(shown, catalog) != *shown);
+            self.shown.send_if_modified(|shown| {
+                let has_changed = *shown != catalog;
+                *shown = catalog;
+                has_changed
+            });
             if session.catalog_changed.changed().await.is_err() {
                 return Ok(());
             }

@@ -1,4 +1,5 @@
-//! Reads one line from the client within the limits, and says what to do with it.
+//! Reads and parses lines from the MCP client, and refuses those that are malformed or over a
+//! limit.
 
 use std::fmt;
 use std::io::{self, BufRead, Read};
@@ -12,29 +13,30 @@ use serde::de::{IgnoredAny, MapAccess, Visitor};
 use serde_json::Value;
 
 const BOM: &[u8] = "\u{feff}".as_bytes();
-/// How much of each end of an over-long line is searched for its id.
-const END_BYTES: usize = 4096;
+/// How many bytes at each end of an over-long line are searched for the message's id.
+const ID_SEARCH_BYTES: usize = 4096;
 
 pub enum Line {
     Message(Box<ClientJsonRpcMessage>),
-    /// The error never quotes the line: some harnesses send a call again when they see certain words.
+    /// The error never quotes the line, because some harnesses repeat a call when its error
+    /// contains certain words.
     Refused(ErrorData, Option<RequestId>),
     Ignored,
 }
 
-/// Gives `None` when the input has ended.
+/// Reads the next line, or returns `None` when the input has ended.
 pub fn read(input: &mut impl BufRead) -> io::Result<Option<Line>> {
-    let room = BOM.len() + FRAME_BYTES + "\r\n".len();
+    let max_length = BOM.len() + FRAME_BYTES + "\r\n".len();
     let mut line = Vec::new();
-    if input.take(room as u64).read_until(b'\n', &mut line)? == 0 {
+    if input.take(max_length as u64).read_until(b'\n', &mut line)? == 0 {
         return Ok(None);
     }
     let text = line.strip_prefix(BOM).unwrap_or(&line);
-    if line.len() < room || line.ends_with(b"\n") {
+    if line.len() < max_length || line.ends_with(b"\n") {
         return Ok(Some(parse(text.trim_ascii())));
     }
-    let tail = skip_rest(input, &text[text.len() - END_BYTES..])?;
-    let id = leading_id(&text[..END_BYTES]).or_else(|| trailing_id(&tail));
+    let tail = skip_rest(input, &text[text.len() - ID_SEARCH_BYTES..])?;
+    let id = leading_id(&text[..ID_SEARCH_BYTES]).or_else(|| trailing_id(&tail));
     Ok(Some(over_limit(&FrameError::TooLong, id)))
 }
 
@@ -74,20 +76,26 @@ fn over_limit(limit: &FrameError, id: Option<RequestId>) -> Line {
     Line::Refused(ErrorData::invalid_request(limit.to_string(), None), id)
 }
 
-/// Discards the rest of a line, and gives the line's last bytes.
+/// Discards the rest of a line, and returns the line's last bytes.
 fn skip_rest(input: &mut impl BufRead, so_far: &[u8]) -> io::Result<Vec<u8>> {
     let mut tail = so_far.to_vec();
-    while input.take(END_BYTES as u64).read_until(b'\n', &mut tail)? > 0 && !tail.ends_with(b"\n") {
-        tail.drain(..tail.len() - END_BYTES);
+    while input
+        .take(ID_SEARCH_BYTES as u64)
+        .read_until(b'\n', &mut tail)?
+        > 0
+        && !tail.ends_with(b"\n")
+    {
+        tail.drain(..tail.len() - ID_SEARCH_BYTES);
     }
     Ok(tail)
 }
 
-/// The message's own id, if it comes before the text breaks off. With it, the refused call ends at once.
+/// Finds the id in the start of a message that may be cut off or malformed. An error that carries
+/// the id ends the client's call at once.
 fn leading_id(text: &[u8]) -> Option<RequestId> {
-    struct Finder<'a>(&'a mut Option<RequestId>);
+    struct IdFinder<'a>(&'a mut Option<RequestId>);
 
-    impl<'de> Visitor<'de> for Finder<'_> {
+    impl<'de> Visitor<'de> for IdFinder<'_> {
         type Value = ();
 
         fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -107,15 +115,15 @@ fn leading_id(text: &[u8]) -> Option<RequestId> {
     }
 
     let mut id = None;
-    let _ = serde_json::Deserializer::from_slice(text).deserialize_map(Finder(&mut id));
+    let _ = serde_json::Deserializer::from_slice(text).deserialize_map(IdFinder(&mut id));
     id
 }
 
-/// The id of a message that puts it last. One inside `params` leaves braces over, and so doesn't parse.
+/// Finds the id of a message that has it as its last field. An `id` inside `params` is not mistaken
+/// for it, because the extra closing braces don't parse.
 fn trailing_id(tail: &[u8]) -> Option<RequestId> {
     let start = tail.windows(4).rposition(|bytes| bytes == br#""id""#)?;
     let closed = [b"{", &tail[start..]].concat();
-    serde_json::from_slice::<IgnoredAny>(&closed)
-        .ok()
-        .and_then(|_| leading_id(&closed))
+    serde_json::from_slice::<IgnoredAny>(&closed).ok()?;
+    leading_id(&closed)
 }

@@ -1,4 +1,4 @@
-//! How each harness is told about an MCP server.
+//! Holds the commands and settings that register an MCP server with each harness.
 
 use airlock_proto::harness::Harness;
 use serde_json::json;
@@ -13,14 +13,14 @@ pub enum Target {
     Vscode,
 }
 
-/// How a harness starts `airlock-mcp`.
-pub struct Server {
+/// The program and arguments with which a harness starts `airlock-mcp`.
+pub struct ServerCommand {
     pub command: String,
     pub args: Vec<String>,
 }
 
 impl Target {
-    /// None for an editor.
+    /// Returns the terminal harness that this target is, or `None` for an editor.
     pub fn harness(self) -> Option<Harness> {
         match self {
             Self::Hermes => Some(Harness::Hermes),
@@ -31,8 +31,11 @@ impl Target {
         }
     }
 
-    /// The harness's own command, where it has one.
-    pub fn add(self, Server { command, args }: &Server) -> Option<Vec<String>> {
+    /// Returns the harness's own command for adding a server, if it has one.
+    pub fn add_command(
+        self,
+        ServerCommand { command, args }: &ServerCommand,
+    ) -> Option<Vec<String>> {
         let (start, before_args) = match self {
             Self::Hermes => ("hermes mcp add airlock --command", Some("--args")),
             Self::Claude => ("claude mcp add --scope user airlock --", None),
@@ -40,25 +43,24 @@ impl Target {
             Self::Gemini => ("gemini mcp add --scope user airlock", Some("--")),
             Self::Vscode => {
                 let server = json!({"name": "airlock", "command": command, "args": args});
-                return Some(
-                    words("code --add-mcp")
-                        .chain([server.to_string()])
-                        .collect(),
-                );
+                let mut line = words("code --add-mcp");
+                line.push(server.to_string());
+                return Some(line);
             }
             Self::Cursor => return None,
         };
-        let before_args = before_args.filter(|_| !args.is_empty()).map(str::to_owned);
-        Some(
-            words(start)
-                .chain([command.clone()])
-                .chain(before_args)
-                .chain(args.clone())
-                .collect(),
-        )
+        let mut line = words(start);
+        line.push(command.clone());
+        if let Some(separator) = before_args
+            && !args.is_empty()
+        {
+            line.push(separator.to_owned());
+        }
+        line.extend_from_slice(args);
+        Some(line)
     }
 
-    pub fn remove(self) -> Option<Vec<String>> {
+    pub fn remove_command(self) -> Option<Vec<String>> {
         let command = match self {
             Self::Hermes => "hermes mcp remove airlock",
             Self::Claude => "claude mcp remove --scope user airlock",
@@ -66,11 +68,12 @@ impl Target {
             Self::Gemini => "gemini mcp remove --scope user airlock",
             Self::Cursor | Self::Vscode => return None,
         };
-        Some(words(command).collect())
+        Some(words(command))
     }
 
-    /// What its command prints when it has added the server. Hermes exits 0 either way.
-    pub fn sign_of_success(self) -> &'static str {
+    /// Returns the text that the add command prints on success. Hermes needs this check because it
+    /// exits with 0 even when it fails.
+    pub fn success_marker(self) -> &'static str {
         if self == Self::Hermes {
             "tools enabled"
         } else {
@@ -89,9 +92,11 @@ impl Target {
         }
     }
 
-    /// For that file. JSON's strings and lists are also YAML's and TOML's.
-    pub fn snippet(self, Server { command, args }: &Server) -> String {
-        let (command, args) = (json!(command), json!(args));
+    /// Returns the text to add to the settings file by hand. Strings and lists are written as JSON,
+    /// which is also valid YAML and TOML.
+    pub fn settings_snippet(self, ServerCommand { command, args }: &ServerCommand) -> String {
+        let command = json!(command);
+        let args = json!(args);
         let under = |key: &str| {
             format!(
                 "{:#}",
@@ -109,6 +114,6 @@ impl Target {
     }
 }
 
-fn words(command: &str) -> impl Iterator<Item = String> {
-    command.split(' ').map(str::to_owned)
+fn words(command: &str) -> Vec<String> {
+    command.split(' ').map(str::to_owned).collect()
 }

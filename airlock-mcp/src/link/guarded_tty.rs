@@ -1,4 +1,4 @@
-//! One guarded TTY call, all of it on the one session that the caller named.
+//! Runs a guarded TTY command, using only the session that the caller named.
 
 use airlock_proto::ledger::PublicKey;
 use airlock_proto::limits::DEFAULT_WAIT_SECONDS;
@@ -9,20 +9,25 @@ use airlock_proto::tty::{self, Argv, DenialCode, Receipt, Run};
 use jiff::Timestamp;
 use serde_json::{Map, Value, json};
 
-use super::asks::checked;
+use super::calls::check_receipt;
 use super::{Link, LinkError, Session};
 
 impl Link {
-    /// The open session, if it is this one.
-    pub async fn session_named(&self, id: &str) -> Option<Session> {
+    /// Returns the current session if it has this id.
+    pub async fn session_with_id(&self, id: &str) -> Option<Session> {
         let session = self.session().await.ok()?;
         if session.id.get().is_none() {
             session.status().await.ok()?;
         }
-        (session.id.get()? == id).then_some(session)
+        if session.id.get()? == id {
+            Some(session)
+        } else {
+            None
+        }
     }
 
-    /// Never waits for a person. `abandoned` stops the command.
+    /// Runs a command without ever waiting for a reviewer. The command is stopped if `abandoned`
+    /// completes first.
     pub async fn exec_on_terminal(
         &self,
         session_id: &str,
@@ -31,21 +36,24 @@ impl Link {
     ) -> Receipt {
         let started_at = Timestamp::now();
         let denied = |code| Run::Denied(code).receipt(session_id, None, started_at);
-        let Some(session) = self.session_named(session_id).await else {
+        let Some(session) = self.session_with_id(session_id).await else {
             return denied(DenialCode::StaleSession);
         };
-        // A request that can't be reported must not be made.
+        // Read the key first. Without it, the command would run but its receipt couldn't be
+        // checked.
         let key = match self.key() {
             Ok(key) => key,
-            Err(error) => return denied(denial(&error)),
+            Err(error) => return denied(denial_code(&error)),
         };
-        // The status only says where a command ran whose end is lost, so it goes second.
-        let (begun, status) = tokio::join!(biased; begin(&session, argv), session.status());
-        let id = match begun {
+        // The request is sent first. The status is needed only to report the working directory if
+        // the command's result is lost.
+        let (created, status) =
+            tokio::join!(biased; create_request(&session, argv), session.status());
+        let id = match created {
             Ok(id) => id,
-            Err(error) => return denied(denial(&error)),
+            Err(error) => return denied(denial_code(&error)),
         };
-        match follow(&session, &key, id, abandoned).await {
+        match wait_for_exit(&session, &key, id, abandoned).await {
             Ok(request) => {
                 let result = Value::from(request.result);
                 if result["code"] == ResultCode::SpawnFailed.as_str() {
@@ -59,41 +67,33 @@ impl Link {
                 };
                 serde_json::from_value(result).unwrap_or_else(|_| denied(code))
             }
-            // It was approved, so it must not pass for one that never started.
+            // The command was approved and may have run, so it must not be reported as denied.
             Err(error) => {
-                let (cwd, exit) = (
-                    status
-                        .ok()
-                        .and_then(|status| status.workspace)
-                        .unwrap_or_default(),
-                    Err(denial(&error)),
-                );
-                Run::Started {
-                    cwd,
+                let workspace = status.ok().and_then(|status| status.workspace);
+                let run = Run::Started {
+                    cwd: workspace.unwrap_or_default(),
                     output: String::new(),
-                    exit,
-                }
-                .receipt(session_id, Some(id), started_at)
+                    exit: Err(denial_code(&error)),
+                };
+                run.receipt(session_id, Some(id), started_at)
             }
         }
     }
 }
 
-async fn begin(session: &Session, argv: Argv) -> Result<RequestId, LinkError> {
+async fn create_request(session: &Session, argv: Argv) -> Result<RequestId, LinkError> {
     let arguments = Map::from_iter([("argv".to_owned(), json!(argv))]);
-    match session
-        .call(Ask::CreateUnattended {
-            action: tty::ACTION.to_owned(),
-            arguments,
-        })
-        .await?
-    {
+    let ask = Ask::CreateUnattended {
+        action: tty::ACTION.to_owned(),
+        arguments,
+    };
+    match session.call(ask).await? {
         Reply::Created { request, .. } => Ok(request.unchecked_id()),
         _ => Err(LinkError::unreadable()),
     }
 }
 
-async fn follow(
+async fn wait_for_exit(
     session: &Session,
     key: &PublicKey,
     id: RequestId,
@@ -106,17 +106,17 @@ async fn follow(
     let Reply::Request(request) = reply? else {
         return Err(LinkError::unreadable());
     };
-    let request = checked(request, key)?;
+    let request = check_receipt(request, key)?;
     if request.id == id && request.state.is_final() {
         return Ok(request);
     }
     Err(LinkError::Untrusted(format!(
-        "The end of {id} is not known. Check it with get_request."
+        "The outcome of {id} is not known. Check it with get_request."
     )))
 }
 
-/// A receipt has no place for the reason, so that goes to the log.
-fn denial(error: &LinkError) -> DenialCode {
+/// Chooses the code for an error, and logs the message because a TTY receipt has no field for it.
+fn denial_code(error: &LinkError) -> DenialCode {
     tracing::warn!("{error}");
     if matches!(error, LinkError::Lost) {
         DenialCode::StaleSession

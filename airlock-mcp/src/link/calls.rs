@@ -1,4 +1,6 @@
-//! Each thing that can be asked of the daemon. No state comes out of here without a checked receipt.
+//! Provides one method for each call to the daemon.
+//!
+//! A request's state is returned only after its signed receipt has been checked.
 
 use airlock_proto::catalog::Catalog;
 use airlock_proto::home::PUBLIC_KEY_FILE;
@@ -10,19 +12,19 @@ use serde_json::{Map, Value};
 
 use super::{Link, LinkError, Session};
 
-/// Whether the daemon is there, in the shape of `get_status`.
+/// Whether the daemon is running. Its JSON form is the result of the `get_status` tool.
 #[derive(Serialize)]
 #[serde(tag = "daemon", rename_all = "snake_case")]
-pub enum Presence {
+pub enum DaemonStatus {
     Up(Status),
     Down { next: String },
 }
 
 pub struct Created {
     pub request: RequestView,
-    /// How long the caller should now wait for it.
+    /// How long the caller should now wait for the outcome.
     pub wait_seconds: u32,
-    /// Whether it ends with this session.
+    /// Whether this is a local action, which is cancelled when the session ends.
     pub is_local: bool,
 }
 
@@ -33,10 +35,14 @@ pub struct Page {
 }
 
 impl Link {
-    pub async fn presence(&self) -> Result<Presence, LinkError> {
-        match async { self.session().await?.status().await }.await {
-            Ok(status) => Ok(Presence::Up(status)),
-            Err(error) if error.is_outage() => Ok(Presence::Down {
+    pub async fn daemon_status(&self) -> Result<DaemonStatus, LinkError> {
+        let status = match self.session().await {
+            Ok(session) => session.status().await,
+            Err(error) => Err(error),
+        };
+        match status {
+            Ok(status) => Ok(DaemonStatus::Up(status)),
+            Err(error) if error.is_outage() => Ok(DaemonStatus::Down {
                 next: error.to_string(),
             }),
             Err(error) => Err(error),
@@ -44,20 +50,21 @@ impl Link {
     }
 
     pub async fn catalog(&self) -> Result<Catalog, LinkError> {
-        let Reply::Catalog(catalog) = self.ask(Ask::Catalog).await? else {
+        let Reply::Catalog(catalog) = self.call(Ask::Catalog).await? else {
             return Err(LinkError::unreadable());
         };
         Ok(catalog)
     }
 
-    /// It is never sent twice.
+    /// Creates a request. The call is never retried, because that could create a second one.
     pub async fn create(
         &self,
         action: String,
         arguments: Map<String, Value>,
     ) -> Result<Created, LinkError> {
         let session = self.session().await?;
-        // Read first: a request that can't be reported must not be made.
+        // Read the key first. Without it, the request would be made but its receipt couldn't be
+        // checked.
         let key = self.key()?;
         let created = session
             .call(Ask::Create { action, arguments })
@@ -68,7 +75,7 @@ impl Link {
                     wait_seconds,
                     is_local,
                 } => Ok(Created {
-                    request: checked(request, &key)?,
+                    request: check_receipt(request, &key)?,
                     wait_seconds,
                     is_local,
                 }),
@@ -76,46 +83,52 @@ impl Link {
             });
         let mut created = created.map_err(|error| match error {
             LinkError::Refused(_) => error,
-            doubt => LinkError::Untrusted(format!(
+            cause => LinkError::Untrusted(format!(
                 "The request may have been stored: look for it (list_requests, or `airlock status`) before \
-                 asking again. {doubt}"
+                 asking again. {cause}"
             )),
         })?;
         if created.is_local && created.request.state.is_final() {
-            // Fetches the result, if there was no room for it in the reply.
-            created.request = self.settle(created.request, 1).await;
+            // Fetch the result, in case the reply had no room for it.
+            created.request = self.wait_for_outcome(created.request, 1).await;
         }
         Ok(created)
     }
 
-    /// The request once it is final, or when the wait is over.
+    /// Returns the request as soon as it is final, or as it is after `wait_seconds`.
     pub async fn get(&self, id: RequestId, wait_seconds: u32) -> Result<RequestView, LinkError> {
-        self.ask_about(id, Ask::Get { id, wait_seconds }).await
+        self.call_for_request(id, Ask::Get { id, wait_seconds })
+            .await
     }
 
-    /// Waits for a request that is known to exist, so losing the daemon meanwhile is not an error.
-    pub async fn settle(&self, known: RequestView, wait_seconds: u32) -> RequestView {
-        let awaits_verdict = matches!(known.state, State::Executed | State::Closed)
-            && known.verification.is_none()
-            && known.result.is_none();
-        if known.state.is_final() && !awaits_verdict || wait_seconds == 0 {
-            return known;
+    /// Waits for the outcome of a request that is known to exist. If the call fails, this returns
+    /// the last state seen, with advice in `next`.
+    pub async fn wait_for_outcome(&self, last_seen: RequestView, wait_seconds: u32) -> RequestView {
+        let awaits_verdict = matches!(last_seen.state, State::Executed | State::Closed)
+            && last_seen.verification.is_none()
+            && last_seen.result.is_none();
+        let is_finished = last_seen.state.is_final() && !awaits_verdict;
+        if is_finished || wait_seconds == 0 {
+            return last_seen;
         }
-        self.get(known.id, wait_seconds).await.unwrap_or_else(|error| RequestView {
-            next: format!(
-                "This is the last state seen, and it may have changed. The request is stored: don't ask again \
-                 and don't claim it; check it with get_request. {error}"
-            ),
-            ..known
-        })
+        match self.get(last_seen.id, wait_seconds).await {
+            Ok(latest) => latest,
+            Err(error) => RequestView {
+                next: format!(
+                    "This is the last state seen, and it may have changed. The request is stored: \
+                     don't ask again and don't claim it; check it with get_request. {error}"
+                ),
+                ..last_seen
+            },
+        }
     }
 
     pub async fn verify(&self, id: RequestId) -> Result<RequestView, LinkError> {
-        self.ask_about(id, Ask::Verify { id }).await
+        self.call_for_request(id, Ask::Verify { id }).await
     }
 
     pub async fn cancel(&self, id: RequestId) -> Result<RequestView, LinkError> {
-        self.ask_about(id, Ask::Cancel { id }).await
+        self.call_for_request(id, Ask::Cancel { id }).await
     }
 
     pub async fn list(
@@ -124,23 +137,22 @@ impl Link {
         limit: u32,
         cursor: Option<String>,
     ) -> Result<Page, LinkError> {
+        let ask = Ask::List {
+            state,
+            limit,
+            cursor,
+        };
         let Reply::Requests {
             requests,
             next_cursor,
-        } = self
-            .ask(Ask::List {
-                state,
-                limit,
-                cursor,
-            })
-            .await?
+        } = self.call(ask).await?
         else {
             return Err(LinkError::unreadable());
         };
         let key = self.key()?;
         let requests = requests
             .into_iter()
-            .map(|request| checked(request, &key))
+            .map(|request| check_receipt(request, &key))
             .collect::<Result<_, _>>()?;
         Ok(Page {
             requests,
@@ -149,7 +161,7 @@ impl Link {
     }
 
     pub async fn receipts(&self, id: RequestId) -> Result<Vec<Envelope>, LinkError> {
-        let Reply::Receipts(receipts) = self.ask(Ask::Receipts { id }).await? else {
+        let Reply::Receipts(receipts) = self.call(Ask::Receipts { id }).await? else {
             return Err(LinkError::unreadable());
         };
         let key = self.key()?;
@@ -162,29 +174,29 @@ impl Link {
         Ok(receipts)
     }
 
-    /// A session whose `status_changed` is live.
+    /// Subscribes to status changes, and returns the session whose `status_changed` reports them.
     pub async fn watch(&self) -> Result<Session, LinkError> {
         let session = self.session().await?;
         session.call(Ask::Watch).await?;
         Ok(session)
     }
 
-    async fn ask(&self, ask: Ask) -> Result<Reply, LinkError> {
+    async fn call(&self, ask: Ask) -> Result<Reply, LinkError> {
         self.session().await?.call(ask).await
     }
 
-    async fn ask_about(&self, id: RequestId, ask: Ask) -> Result<RequestView, LinkError> {
-        let Reply::Request(request) = self.ask(ask).await? else {
+    async fn call_for_request(&self, id: RequestId, ask: Ask) -> Result<RequestView, LinkError> {
+        let Reply::Request(request) = self.call(ask).await? else {
             return Err(LinkError::unreadable());
         };
         if request.unchecked_id() != id {
             return Err(bad_receipt(id, ReceiptError::OtherSubject));
         }
-        checked(request, &self.key()?)
+        check_receipt(request, &self.key()?)
     }
 }
 
-pub(super) fn checked(request: Attested, key: &PublicKey) -> Result<RequestView, LinkError> {
+pub(super) fn check_receipt(request: Attested, key: &PublicKey) -> Result<RequestView, LinkError> {
     let id = request.unchecked_id();
     request.check(key).map_err(|cause| bad_receipt(id, cause))
 }
