@@ -1,4 +1,4 @@
-//! A view's connection to the reviewer socket.
+//! Connects a view to the daemon's reviewer socket.
 
 use std::io::{self, BufRead, BufReader, Write};
 use std::os::unix::net::UnixStream;
@@ -12,7 +12,7 @@ use airlock_proto::reviewer::{
 
 #[derive(Clone)]
 pub struct Credentials {
-    /// Needless when there is one reviewer.
+    /// The name can be left out when there is only one reviewer.
     pub reviewer: Option<String>,
     pub passphrase: Passphrase,
 }
@@ -87,7 +87,7 @@ impl Client {
         }
     }
 
-    /// A call that gives a review.
+    /// Makes a call whose reply is a review.
     pub fn review(&mut self, command: Command) -> Result<Review, ClientError> {
         match self.call(command)? {
             Reply::Review(review) => Ok(*review),
@@ -102,13 +102,13 @@ impl Client {
         }
     }
 
-    /// For a view that listens on one thread and calls from another.
+    /// Splits the connection, for a view that listens on one thread and calls from another.
     pub fn split(self) -> (Calls, Answers) {
         (self.calls, self.answers)
     }
 }
 
-/// Connects without logging in, which also tells whether a daemon is there.
+/// Connects without logging in. Callers also use this to find out whether a daemon is running.
 pub fn connect(socket: &Path) -> Result<UnixStream, ClientError> {
     UnixStream::connect(socket).map_err(|cause| match cause.kind() {
         io::ErrorKind::PermissionDenied => ClientError::Barred(socket.to_owned()),
@@ -120,7 +120,7 @@ pub fn connect(socket: &Path) -> Result<UnixStream, ClientError> {
 }
 
 impl Calls {
-    /// Gives the id that the answer will carry.
+    /// Sends a command, and returns the id that its answer will carry.
     pub fn send(&mut self, command: Command) -> Result<u64, ClientError> {
         self.last_id += 1;
         let call = Call {
@@ -141,6 +141,7 @@ impl Drop for Calls {
 }
 
 impl Answers {
+    /// Waits for the next message from the daemon.
     pub fn receive(&mut self) -> Result<Answer, ClientError> {
         let mut line = String::new();
         self.0.read_line(&mut line)?;

@@ -1,21 +1,23 @@
-//! QR codes for a terminal.
+//! Renders QR codes as text for a terminal.
 //!
-//! Views draw them in fixed white on black, even under `NO_COLOR`: in a terminal's own colours, a code would be
-//! a negative on either a dark or a light background, which not every camera reads.
+//! Views draw them in white on black, even under `NO_COLOR`. In the terminal's own colours a code
+//! would be inverted on either a dark or a light background, and not every camera can read that.
 
 use qrcode::{Color, EcLevel, QrCode};
 
-/// In the 256-colour cube, which themes leave alone.
+/// These two indexes are in the 256-colour cube, which terminal themes don't change.
 pub const WHITE: u8 = 231;
 pub const BLACK: u8 = 16;
 
-/// Rows of half blocks whose ink is the light part, with the widest margin that fits. None if there is too little room.
+/// Renders `text` as rows of half-block characters, with the widest margin that fits. The
+/// foreground colour draws the light parts. Returns `None` if there is too little room.
 pub fn rows(text: &str, columns: usize, lines: usize) -> Option<Vec<String>> {
     let code = QrCode::with_error_correction_level(text, EcLevel::L).ok()?;
     let margin = (1..=4)
         .rev()
         .find(|margin| code.width() + 2 * margin <= columns.min(lines.saturating_mul(2)))?;
-    let (side, inside) = (code.width() + 2 * margin, margin..margin + code.width());
+    let side = code.width() + 2 * margin;
+    let inside = margin..margin + code.width();
     let is_light = |x, y| {
         !(inside.contains(&x)
             && inside.contains(&y)

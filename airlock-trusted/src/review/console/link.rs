@@ -41,14 +41,17 @@ impl Link {
 
     pub fn call(&mut self, purpose: Purpose, command: Command) {
         match self.calls.as_mut().map(|calls| calls.send(command)) {
-            Some(Ok(id)) => drop(self.purposes.insert(id, purpose)),
+            Some(Ok(id)) => {
+                self.purposes.insert(id, purpose);
+            }
             // Dropping this half ends the connection, which the listening thread then reports.
             _ => self.calls = None,
         }
     }
 }
 
-/// Passes on the daemon's answers from a thread, which logs in again whenever the connection ends.
+/// Starts a thread that forwards the daemon's answers to the event loop, and logs in again whenever
+/// the connection ends.
 pub fn listen(mut client: Client, socket: PathBuf, credentials: Credentials, wake: Sender<Wake>) {
     thread::spawn(move || -> Result<(), SendError<Wake>> {
         loop {
@@ -66,7 +69,8 @@ pub fn listen(mut client: Client, socket: PathBuf, credentials: Credentials, wak
     });
 }
 
-/// Waits for a daemon. A passphrase that no longer works is not tried twice, which would lock its owner out.
+/// Keeps trying to log in until the daemon is back. It gives up on a rejected passphrase, because
+/// repeating it would lock the reviewer out.
 fn log_in_again(socket: &Path, credentials: &Credentials) -> Result<Client, ClientError> {
     let mut pause = FIRST_PAUSE;
     loop {

@@ -1,7 +1,7 @@
-//! The console: a live, full-screen view of the reviewer API.
+//! Runs the console, a live full-screen view in which a reviewer decides requests.
 //!
-//! `state` turns inputs into effects and touches nothing, `draw` turns the state into a screen, and the
-//! loop here joins the two to the terminal and the daemon.
+//! `state` turns inputs into effects and does no I/O. `draw` turns the state into a screen. The
+//! event loop in this file connects both to the terminal and the daemon.
 
 mod draw;
 mod link;
@@ -27,7 +27,7 @@ use state::{Console, Effect, Input, Setup};
 use terminal::Screen;
 
 pub struct Options {
-    /// The reviewer socket, for reconnecting.
+    /// The console reconnects to this socket if the connection is lost.
     pub socket: PathBuf,
     pub credentials: Credentials,
     pub home: PathBuf,
@@ -37,9 +37,11 @@ pub struct Options {
     pub until: Option<Box<dyn FnOnce() + Send>>,
 }
 
-/// What the threads that wait on the terminal, on signals and on the daemon tell the loop.
+/// A message to the event loop from a thread that waits on the terminal, on signals or on the
+/// daemon.
 enum Wake {
-    /// Stamped when it was read, so that a busy loop can't make an early key look late.
+    /// The time is taken when the event is read, so that a busy loop can't make an early key press
+    /// look late.
     Terminal(crossterm::event::Event, Instant),
     Connected(Calls),
     Answer(Answer),
@@ -47,7 +49,7 @@ enum Wake {
     Stop(io::Result<()>),
 }
 
-/// How long a frame is held back for an answer that is on its way, so that panes don't flash empty.
+/// How long drawing waits for an expected answer, so that panes don't flash empty.
 const FRAME_HOLD: Duration = Duration::from_millis(40);
 
 /// Takes over the terminal until the reviewer quits, the terminal closes or a signal says to stop.
@@ -70,8 +72,8 @@ pub fn run(client: Client, options: Options) -> io::Result<()> {
 }
 
 fn serve(mut console: Console, screen: &mut Screen, wakes: &Receiver<Wake>) -> io::Result<()> {
-    let mut painter =
-        Painter::new(std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty()));
+    let use_colour = std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
+    let mut painter = Painter::new(use_colour);
     let mut link = Link::default();
     loop {
         let mut next = match console.next_wake(Instant::now(), Timestamp::now()) {
@@ -92,34 +94,27 @@ fn serve(mut console: Console, screen: &mut Screen, wakes: &Receiver<Wake>) -> i
             {
                 return Ok(());
             }
-            let hold = hold_until.saturating_duration_since(Instant::now());
-            next = wakes
-                .recv_timeout(if console.is_loading() {
-                    hold
-                } else {
-                    Duration::ZERO
-                })
-                .ok();
+            let wait = if console.is_loading() {
+                hold_until.saturating_duration_since(Instant::now())
+            } else {
+                Duration::ZERO
+            };
+            next = wakes.recv_timeout(wait).ok();
         }
-        // Only with every waiting key read can a press be known to have come alone.
-        if !carry_out(
-            console.update(Input::Tick, Instant::now()),
-            screen,
-            &mut link,
-        )? {
+        // The tick comes after all waiting input has been read. Only then is it certain that a key
+        // was pressed on its own.
+        let effects = console.update(Input::Tick, Instant::now());
+        if !carry_out(effects, screen, &mut link)? {
             return Ok(());
         }
         let viewport =
             screen.draw(|frame| painter.draw(frame, &console, Instant::now(), Timestamp::now()))?;
-        carry_out(
-            console.update(Input::Drawn(viewport), Instant::now()),
-            screen,
-            &mut link,
-        )?;
+        let effects = console.update(Input::Drawn(viewport), Instant::now());
+        carry_out(effects, screen, &mut link)?;
     }
 }
 
-/// Gives whether to go on.
+/// Performs the effects that the state asked for. Returns `false` if the console should quit.
 fn carry_out(effects: Vec<Effect>, screen: &mut Screen, link: &mut Link) -> io::Result<bool> {
     for effect in effects {
         match effect {
@@ -135,11 +130,12 @@ fn carry_out(effects: Vec<Effect>, screen: &mut Screen, link: &mut Link) -> io::
 fn setup(client: &Client, options: &Options) -> io::Result<Setup> {
     let exe = std::env::current_exe()?;
     let is_default = airlock_proto::home::usual().as_ref() == Some(&options.home);
-    let home = (!is_default).then(|| format!("--home {}", shell_word(&options.home)));
     let command = |name| {
-        std::iter::once(shell_word(&exe.with_file_name(name)))
-            .chain(home.clone())
-            .collect()
+        let mut words = vec![shell_word(&exe.with_file_name(name))];
+        if !is_default {
+            words.push(format!("--home {}", shell_word(&options.home)));
+        }
+        words
     };
     Ok(Setup {
         reviewer: safe(&client.reviewer),

@@ -1,4 +1,5 @@
-//! Takes over the terminal, reads it, and gives it back however the console ends.
+//! Puts the terminal in full-screen mode, reads its input, and restores it however the console
+//! ends.
 
 use std::io::{self, IsTerminal, Write, stdin, stdout};
 use std::mem::ManuallyDrop;
@@ -22,7 +23,8 @@ use signal_hook::iterator::Signals;
 
 use super::Wake;
 
-/// Restores the terminal when dropped. Ratatui's own drop is skipped: it panics on a closed terminal.
+/// The terminal in full-screen mode, which is restored on drop. Ratatui's own `Drop` is skipped,
+/// because it panics on a closed terminal.
 pub struct Screen(ManuallyDrop<DefaultTerminal>);
 
 impl Screen {
@@ -33,17 +35,18 @@ impl Screen {
         let screen = Self(ManuallyDrop::new(Terminal::new(CrosstermBackend::new(
             stdout(),
         ))?));
-        // The painter honours NO_COLOR itself, and a QR code needs its black and white.
+        // The renderer handles NO_COLOR itself, and a QR code must always be black and white.
         force_color_output(true);
         enable_raw_mode()?;
-        // Whatever was typed before there was a screen was not meant for it.
+        // Keys typed before the console appeared were not meant for it, so they are discarded.
         tcflush(stdin(), QueueSelector::IFlush)?;
         execute!(stdout(), EnterAlternateScreen, EnableBracketedPaste)?;
         read_keys(wake.clone());
         Ok(screen)
     }
 
-    /// Gives what `paint` gave, once its frame has been written to the terminal.
+    /// Draws a frame, and returns the closure's result once the frame has been written to the
+    /// terminal.
     pub fn draw<T>(
         &mut self,
         paint: impl FnOnce(&mut Frame) -> Option<T>,
@@ -66,7 +69,8 @@ impl Screen {
 
 impl Drop for Screen {
     fn drop(&mut self) {
-        // The panic hook has done it, and a second time would move the cursor back over its message.
+        // The panic hook has already restored the terminal. Doing it again would move the cursor
+        // back over the panic message.
         if !thread::panicking() {
             restore();
         }
@@ -77,7 +81,7 @@ pub fn is_closed() -> bool {
     !stdout().is_terminal()
 }
 
-/// Errors are dropped: they mean that there is no terminal left to restore, or to complain to.
+/// Restores the terminal. Errors are ignored, because they mean that the terminal is gone.
 fn restore() {
     let _ = disable_raw_mode();
     let _ = execute!(stdout(), DisableBracketedPaste, LeaveAlternateScreen, Show);
@@ -104,13 +108,15 @@ fn stop_on_signal(wake: Sender<Wake>) -> io::Result<()> {
     Ok(())
 }
 
-/// A closed terminal sends no signal to a process outside its session.
+/// Stops the console when the terminal closes. This polls, because a closed terminal sends no
+/// signal to a process outside its session.
 fn stop_on_hangup(wake: Sender<Wake>) {
     thread::spawn(move || {
         while poll(&mut [PollFd::new(&stdin(), PollFlags::empty())], None)
             == Err(rustix::io::Errno::INTR)
         {}
-        // Crossterm reads a closed terminal in a tight loop. A silent pipe in its place lets it rest.
+        // Crossterm would spin on a closed terminal. It blocks instead if stdin is replaced by a
+        // pipe that nobody writes to.
         if let Ok((silent, writer)) = io::pipe() {
             let _ = rustix::stdio::dup2_stdin(silent);
             std::mem::forget(writer);

@@ -1,4 +1,4 @@
-//! The commits, the files and the diff of a push.
+//! Lays out the commits, the files and the diff of a push.
 
 use super::{Row, Section, Tone, row};
 use airlock_proto::reviewer::{Changes, Condition, Review};
@@ -21,21 +21,20 @@ pub(super) fn summary(changes: &Changes) -> [Section; 2] {
     ]
 }
 
-/// Follows the plan. It need not have been on screen before an approval.
+/// Returns the diff and the commit messages, which views show after the plan. A reviewer can
+/// approve without having scrolled through them.
 pub fn appendix(review: &Review) -> Vec<Section> {
     let Some(changes) = &review.changes else {
         return Vec::new();
     };
     let messages = changes.messages.split_terminator('\n');
     let messages = messages.map(|line| {
-        text(
-            line,
-            if line.starts_with("commit ") {
-                Tone::Marker
-            } else {
-                Tone::Context
-            },
-        )
+        let tone = if line.starts_with("commit ") {
+            Tone::Marker
+        } else {
+            Tone::Context
+        };
+        text(line, tone)
     });
     let sections = [
         Section {
@@ -53,7 +52,8 @@ pub fn appendix(review: &Review) -> Vec<Section> {
         .collect()
 }
 
-/// A line of a file always starts with a space, `+` or `-`, so none can pass for a marker.
+/// Lays out a diff. A line from a file always starts with a space, `+` or `-`, so it can't be
+/// mistaken for a header.
 fn diff(diff: &str) -> Vec<Row> {
     let mut in_hunk = false;
     let line = |line: &str| {
@@ -62,7 +62,7 @@ fn diff(diff: &str) -> Vec<Row> {
             Some('+') if in_hunk => Tone::Added,
             Some('-') if in_hunk => Tone::Removed,
             Some(' ') if in_hunk => Tone::Context,
-            // The `diff` line above has said which file it is.
+            // These headers are left out, because the `diff` line above already names the file.
             _ if ["index ", "--- ", "+++ "]
                 .iter()
                 .any(|start| line.starts_with(start)) =>

@@ -14,12 +14,13 @@ use airlock_proto::reviewer::{Attempt, BypassScope, Condition, Review, ShownPlan
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Section {
-    /// Empty for the opening rows.
+    /// The title is empty for the first section, which has no heading.
     pub title: &'static str,
     pub rows: Vec<Row>,
 }
 
-/// Safe to show and free of line breaks. A view wraps `text` and never cuts it.
+/// One labelled row, whose text is safe to show and has no line breaks. A view wraps the text and
+/// never cuts it.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Row {
     pub label: String,
@@ -27,21 +28,22 @@ pub struct Row {
     pub tone: Tone,
 }
 
+/// What kind of text a row holds. Each view chooses a style from it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Tone {
     Headline,
     Plain,
-    /// The agent's own words.
+    /// Text that the agent wrote, which nobody has checked.
     Claim,
     Warning,
-    /// Every character counts, spaces too.
+    /// Text in which every character matters, including spaces.
     Exact,
     Quiet,
-    /// Lines of a diff, in which spaces count too.
+    /// A line that a diff adds. Spaces matter in this and the next two tones.
     Added,
     Removed,
     Context,
-    /// Says which file, or which part of it.
+    /// A header that names a commit, a file or a part of a file.
     Marker,
 }
 
@@ -62,7 +64,8 @@ fn row(label: &str, text: impl AsRef<str>, tone: Tone) -> Row {
     }
 }
 
-/// A view may report the plan as seen once the last row of the last section has been on screen.
+/// Lays out everything that a reviewer must see before deciding. A view may report the plan as seen
+/// once the last row of the last section has been on screen.
 pub fn sections(review: &Review) -> Vec<Section> {
     let mut sections = vec![Section {
         title: "",
@@ -114,57 +117,40 @@ pub fn preview(description: &Description, plan: &AnyPlan, arguments: &Arguments)
         .collect()
 }
 
-/// All that a bypass would cover, for the scope that this review offers.
+/// Lays out everything that a bypass with this scope would allow.
 pub fn coverage(review: &Review, scope: &BypassScope) -> Vec<Section> {
-    let (agent, action, mut arguments, others) = match scope {
-        BypassScope::Like(_) => (
-            &review.request.agent,
-            &review.request.action,
-            fields(&review.arguments),
-            "exactly these and no others",
-        ),
+    let headline = |agent: &str, action: &str| {
+        let text = format!("Let agent {agent} run {action} without asking");
+        row("", text, Tone::Headline)
+    };
+    let mut rows = Vec::new();
+    match scope {
+        BypassScope::Like(_) => {
+            rows.push(headline(&review.request.agent, &review.request.action));
+            rows.push(row("Arguments", "exactly these and no others", Tone::Plain));
+            rows.extend(fields(&review.arguments));
+            rows.push(row(
+                "Warning",
+                "It binds the arguments, not the files that they name or read.",
+                Tone::Warning,
+            ));
+        }
         BypassScope::Stated {
             agent,
             action,
             args,
         } => {
-            let rows = args
-                .iter()
-                .map(|(name, pattern)| row(name, quoted(pattern), Tone::Exact))
-                .collect();
-            (
-                agent,
-                action,
-                rows,
-                if args.is_empty() {
-                    "any"
-                } else {
-                    "these, with any value for all the others"
-                },
-            )
+            let allowed = if args.is_empty() {
+                "any"
+            } else {
+                "these, with any value for all the others"
+            };
+            rows.push(headline(agent, action));
+            rows.push(row("Arguments", allowed, Tone::Warning));
+            for (name, pattern) in args {
+                rows.push(row(name, quoted(pattern), Tone::Exact));
+            }
         }
-    };
-    let mut rows = vec![row(
-        "",
-        format!("Let agent {agent} run {action} without asking"),
-        Tone::Headline,
-    )];
-    rows.push(row(
-        "Arguments",
-        others,
-        if matches!(scope, BypassScope::Like(_)) {
-            Tone::Plain
-        } else {
-            Tone::Warning
-        },
-    ));
-    rows.append(&mut arguments);
-    if matches!(scope, BypassScope::Like(_)) {
-        rows.push(row(
-            "Warning",
-            "It binds the arguments, not the files that they name or read.",
-            Tone::Warning,
-        ));
     }
     rows.push(row(
         "Note",
@@ -219,57 +205,42 @@ fn opening(review: &Review) -> Vec<Row> {
         ),
         Tone::Plain,
     ));
-    rows.extend(
-        review
-            .reason
-            .iter()
-            .map(|reason| row("Agent says", quoted(reason), Tone::Claim)),
-    );
-    rows.extend(
-        review
-            .link
-            .iter()
-            .map(|link| row("Link", link, Tone::Quiet)),
-    );
-    rows.extend(
-        review
-            .note
-            .iter()
-            .map(|note| row("Note", quoted(note), Tone::Plain)),
-    );
-    let tone = if request.verification == Some(Verdict::Confirmed) {
-        Tone::Plain
-    } else {
-        Tone::Warning
-    };
-    rows.extend(effect(review).map(|effect| row("Effect", effect, tone)));
-    rows.extend(
-        review
-            .result_code
-            .map(|code| row("Result", failure(code), Tone::Warning)),
-    );
-    rows.extend(
-        review
-            .obstacle
-            .iter()
-            .map(|obstacle| row("Blocked", obstacle, Tone::Warning)),
-    );
-    rows.extend(review.earlier.iter().map(|earlier| {
-        let (id, at, state) = (earlier.id, time(earlier.created_at), earlier.state);
-        row(
-            "Repeat",
-            format!("The same was asked at {at} and attempted: {id} is {state}."),
-            Tone::Warning,
-        )
-    }));
-    let gaps = review.changes.iter().flat_map(|changes| &changes.warnings);
-    rows.extend(
-        review
-            .warnings
-            .iter()
-            .chain(gaps)
-            .map(|warning| row("Warning", warning, Tone::Warning)),
-    );
+    if let Some(reason) = &review.reason {
+        rows.push(row("Agent says", quoted(reason), Tone::Claim));
+    }
+    if let Some(link) = &review.link {
+        rows.push(row("Link", link, Tone::Quiet));
+    }
+    if let Some(note) = &review.note {
+        rows.push(row("Note", quoted(note), Tone::Plain));
+    }
+    if let Some(effect) = effect(review) {
+        let tone = if request.verification == Some(Verdict::Confirmed) {
+            Tone::Plain
+        } else {
+            Tone::Warning
+        };
+        rows.push(row("Effect", effect, tone));
+    }
+    if let Some(code) = review.result_code {
+        rows.push(row("Result", failure(code), Tone::Warning));
+    }
+    if let Some(obstacle) = &review.obstacle {
+        rows.push(row("Blocked", obstacle, Tone::Warning));
+    }
+    if let Some(earlier) = &review.earlier {
+        let text = format!(
+            "The same was asked at {} and attempted: {} is {}.",
+            time(earlier.created_at),
+            earlier.id,
+            earlier.state
+        );
+        rows.push(row("Repeat", text, Tone::Warning));
+    }
+    let push_warnings = review.changes.iter().flat_map(|changes| &changes.warnings);
+    for warning in review.warnings.iter().chain(push_warnings) {
+        rows.push(row("Warning", warning, Tone::Warning));
+    }
     rows
 }
 
@@ -296,7 +267,8 @@ fn command(plan: &ShownPlan) -> Vec<Row> {
     rows
 }
 
-/// Field by field where it is a JSON object, then exactly as it is sent.
+/// Lays out a request body. A JSON object is shown field by field first, and every body is then
+/// shown exactly as it is sent.
 fn body(stdin: &str) -> Vec<Row> {
     let mut rows = serde_json::from_str(stdin)
         .map(|object| fields(&object))
@@ -312,7 +284,8 @@ fn fields(object: &serde_json::Map<String, Value>) -> Vec<Row> {
         .collect()
 }
 
-/// Text keeps its lines, each quoted, so that none can pass for a field of its own.
+/// Lays out one JSON value. Each line of a string is quoted, so that it can't be mistaken for a
+/// separate field.
 fn field(label: &str, value: &Value) -> Vec<Row> {
     match value {
         Value::String(text) if !text.is_empty() => {
@@ -350,13 +323,14 @@ fn attempt((attempt, number): (&Attempt, u32)) -> Row {
 
 fn transition(transition: &Transition) -> Row {
     let mut text = format!("{} {}", time(transition.at), transition.state);
-    text.extend(
-        transition
-            .reviewer
-            .iter()
-            .map(|reviewer| format!(" by {reviewer}")),
-    );
-    text.extend(transition.source.map(|source| format!(" ({source})")));
-    text.extend(transition.rule.iter().map(|rule| format!(", {rule}")));
+    if let Some(reviewer) = &transition.reviewer {
+        text.push_str(&format!(" by {reviewer}"));
+    }
+    if let Some(source) = transition.source {
+        text.push_str(&format!(" ({source})"));
+    }
+    if let Some(rule) = &transition.rule {
+        text.push_str(&format!(", {rule}"));
+    }
     row("", text, Tone::Quiet)
 }

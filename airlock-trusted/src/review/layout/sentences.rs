@@ -1,11 +1,11 @@
-//! What became of a request, in the words that every view uses.
+//! Describes the outcome of a request, in sentences that every view shares.
 
 use airlock_proto::local::ResultCode;
 use airlock_proto::request::Verdict;
 
 use airlock_proto::reviewer::{Attempt, AttemptCode, AttemptStatus, Review};
 
-/// The verifier's last word, in a sentence.
+/// Describes the verifier's latest verdict, if there is one.
 pub fn effect(review: &Review) -> Option<String> {
     let verdict = review.request.verification?;
     let reference = review
@@ -20,7 +20,7 @@ pub fn effect(review: &Review) -> Option<String> {
     Some(format!("{verdict}{reference}. {meaning}."))
 }
 
-/// Why a local action did not succeed, in a sentence.
+/// Explains why a local action did not succeed.
 pub fn failure(code: ResultCode) -> String {
     let meaning = match code {
         ResultCode::TargetChanged => {
@@ -32,7 +32,7 @@ pub fn failure(code: ResultCode) -> String {
     format!("{code}. {meaning}.")
 }
 
-/// How an attempt went, in a sentence.
+/// Describes how an attempt went, with advice for common HTTP errors.
 pub fn outcome(attempt: &Attempt) -> String {
     let http = attempt
         .http_status

@@ -1,4 +1,4 @@
-//! The bottom of the screen: the last message, the line being typed, and the keys that work now.
+//! Draws the bottom of the screen: the status message, the text being typed, and the key hints.
 
 use std::time::Instant;
 
@@ -13,12 +13,12 @@ use airlock_proto::reviewer::Phase;
 
 const MESSAGE_LINES: usize = 3;
 
-/// All that stands above the line of keys.
+/// Returns the lines above the key hints: the status message, then the current mode's prompt.
 pub fn prompt(console: &Console, width: usize) -> Vec<Line<'static>> {
     let mut lines = console
         .message
         .as_ref()
-        .map(|said| message(said, width))
+        .map(|status| message(status, width))
         .unwrap_or_default();
     match &console.mode {
         Mode::Browse | Mode::Help | Mode::Address => {}
@@ -75,7 +75,8 @@ fn message(message: &Message, width: usize) -> Vec<Line<'static>> {
         Mood::Bad => ("✗ ", theme::BAD),
     };
     let room = width.saturating_sub(2);
-    // Good news repeats a summary that was just on screen, so its start is enough.
+    // Only errors are shown in full. Other messages repeat a summary that was just on screen, so
+    // their start is enough.
     let parts = match message.mood {
         Mood::Bad => wrap::words(&message.text, room),
         _ => vec![wrap::head(&message.text, room)],
@@ -90,10 +91,8 @@ fn message(message: &Message, width: usize) -> Vec<Line<'static>> {
 
 fn field(label: &'static str, field: &Field, width: usize) -> Line<'static> {
     let (before, after) = field.halves();
-    let (before, after) = (
-        wrap::tail(&safe(before), width.saturating_sub(label.len() + 2)),
-        safe(after),
-    );
+    let before = wrap::tail(&safe(before), width.saturating_sub(label.len() + 2));
+    let after = safe(after);
     let cursor = after.graphemes(true).next().unwrap_or(" ");
     Line::from(vec![
         Span::styled(label, theme::KEY),
@@ -117,7 +116,8 @@ fn hint(key: &'static str, meaning: impl Into<String>) -> Hint {
     }
 }
 
-/// The most useful come first, and those that don't fit are dropped. The way to the help always stays.
+/// Returns the line of key hints. The most useful come first, and those that don't fit are dropped.
+/// The hint for the help is never dropped.
 pub fn keys(
     console: &Console,
     viewport: Option<Viewport>,
@@ -174,20 +174,14 @@ pub fn keys(
     while hints.len() > 1 && hints.iter().chain(&last).map(columns).sum::<usize>() > width + 2 {
         hints.pop();
     }
-    let spans = hints.into_iter().chain(last).flat_map(
-        |Hint {
-             key,
-             meaning,
-             styles,
-         }| {
-            [
-                Span::styled(key, styles.0),
-                Span::styled(format!(" {meaning}"), styles.1),
-                Span::raw("  "),
-            ]
-        },
-    );
-    spans.collect()
+    let mut line = Line::default();
+    for hint in hints.into_iter().chain(last) {
+        let (key_style, meaning_style) = hint.styles;
+        line.push_span(Span::styled(hint.key, key_style));
+        line.push_span(Span::styled(format!(" {}", hint.meaning), meaning_style));
+        line.push_span(Span::raw("  "));
+    }
+    line
 }
 
 fn browsing(console: &Console, more: Option<Hint>, now: Instant) -> Vec<Hint> {
@@ -218,23 +212,17 @@ fn browsing(console: &Console, more: Option<Hint>, now: Instant) -> Vec<Hint> {
         (Tab::History, _) => vec![hint("/", "Search")],
     };
     let detail = console.detail.as_ref();
-    hints.extend(
-        detail
-            .filter(|detail| detail.review.denial_holds)
-            .map(|_| hint("l", "Lift denial")),
-    );
-    let has_run =
-        detail.filter(|detail| !detail.review.attempts.is_empty() && phase != Some(Phase::Running));
-    hints.extend(has_run.map(|detail| {
-        hint(
-            "v",
-            if console.is_checking(detail.id()) {
-                "(Checking…)"
-            } else {
-                "Verify"
-            },
-        )
-    }));
+    if let Some(detail) = detail {
+        if detail.review.denial_holds {
+            hints.push(hint("l", "Lift denial"));
+        }
+        let has_run = !detail.review.attempts.is_empty() && phase != Some(Phase::Running);
+        if has_run && console.is_checking(detail.id()) {
+            hints.push(hint("v", "(Checking…)"));
+        } else if has_run {
+            hints.push(hint("v", "Verify"));
+        }
+    }
     let is_unread = console.tab == Tab::Queue
         && phase.is_some_and(Phase::awaits_reviewer)
         && detail.is_some_and(|detail| !detail.was_read());
@@ -246,31 +234,29 @@ fn browsing(console: &Console, more: Option<Hint>, now: Instant) -> Vec<Hint> {
                 ..more
             },
         ),
-        more => hints.extend(more),
+        Some(more) => hints.push(more),
+        None => {}
     }
-    hints.extend((console.list().rows.len() > 1).then(|| hint("↑↓", "Select")));
-    hints.push(hint(
-        "Tab",
-        if console.tab == Tab::Queue {
-            "History"
-        } else {
-            "Queue"
-        },
-    ));
-    hints.push(hint(
-        "q",
-        if console.setup.owns_daemon {
-            "Quit and stop daemon"
-        } else {
-            "Quit"
-        },
-    ));
-    hints.extend(
-        detail
-            .filter(|detail| detail.review.bypass_offer.is_some())
-            .map(|_| hint("p", "Bypass")),
-    );
-    hints.extend(console.address.as_ref().map(|_| hint("w", "Web page")));
+    if console.list().rows.len() > 1 {
+        hints.push(hint("↑↓", "Select"));
+    }
+    let other_tab = match console.tab {
+        Tab::Queue => "History",
+        Tab::History => "Queue",
+    };
+    hints.push(hint("Tab", other_tab));
+    let quit = if console.setup.owns_daemon {
+        "Quit and stop daemon"
+    } else {
+        "Quit"
+    };
+    hints.push(hint("q", quit));
+    if detail.is_some_and(|detail| detail.review.bypass_offer.is_some()) {
+        hints.push(hint("p", "Bypass"));
+    }
+    if console.address.is_some() {
+        hints.push(hint("w", "Web page"));
+    }
     hints
 }
 
@@ -278,17 +264,19 @@ fn execute(console: &Console, phase: Phase, hint: Hint, now: Instant) -> Hint {
     deliberate(hint, console.may_execute(phase, now).is_ok())
 }
 
-/// In brackets until the key would count, which shows without colour too.
+/// Shows a hint in brackets until its key would be accepted, so that the difference is visible
+/// without colour.
 fn deliberate(hint: Hint, would_count: bool) -> Hint {
-    match would_count {
-        true => Hint {
+    if would_count {
+        Hint {
             styles: (theme::GOOD.bold(), theme::GOOD.bold()),
             ..hint
-        },
-        false => Hint {
+        }
+    } else {
+        Hint {
             meaning: format!("({})", hint.meaning),
             styles: (theme::QUIET, theme::QUIET),
             ..hint
-        },
+        }
     }
 }

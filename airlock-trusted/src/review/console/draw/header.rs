@@ -1,4 +1,4 @@
-//! The top of the screen: the tabs, the bypasses in force, and a banner for what is wrong with the set-up.
+//! Draws the top of the screen: the tabs, the active bypasses, and a banner for set-up problems.
 
 use airlock_proto::text::safe;
 use jiff::Timestamp;
@@ -12,9 +12,10 @@ use super::{WIDE, inset, put, theme, wrap};
 use crate::review::console::state::{Console, Tab};
 use airlock_proto::reviewer::{Bypass, Phase};
 
-/// Two things share the top line where they can, since a line saved often saves scrolling.
+/// Draws the header. The banner or the pane's title shares the top line with the tabs where it
+/// fits, because one line less often avoids scrolling.
 ///
-/// Gives the area that is left, and the pane's title unless it was drawn here.
+/// Returns the area that is left, and the pane's title unless it was drawn here.
 pub fn draw(
     buffer: &mut Buffer,
     top: Rect,
@@ -49,9 +50,11 @@ pub fn draw(
     (body, Some(title))
 }
 
-/// A line for each, while they leave room for the request. The help has them all, uncut.
+/// Returns one line for each active bypass, as far as that leaves room for the request. The help
+/// page lists them all in full.
 pub fn bypasses(console: &Console, screen: Rect, clock: Timestamp) -> Vec<Line<'static>> {
-    let (width, shown) = (usize::from(screen.width), usize::from(screen.height / 12));
+    let width = usize::from(screen.width);
+    let shown = usize::from(screen.height / 12);
     let hidden = console.bypasses.len().saturating_sub(shown);
     let line = |(index, bypass): (usize, &Bypass)| {
         let more = if hidden > 0 && index + 1 == shown {
@@ -115,9 +118,10 @@ fn tabs(console: &Console) -> Line<'static> {
     ])
 }
 
-/// The gravest notice. The help has them all, with their advice.
+/// Returns a banner for the most serious notice. The help page lists them all, with their advice.
 ///
-/// It is terse if only that fits the `shared` columns of the top line. A line of its `own` cuts only the headline.
+/// The short form is used if only that fits in `shared_width`, beside the tabs. On a line of its
+/// own, which is `own_width` wide, only the headline is ever cut.
 fn banner(console: &Console, shared: usize, own: usize) -> Option<Line<'static>> {
     if !console.online {
         return Some(Line::styled(

@@ -1,4 +1,4 @@
-//! The rows of the queue and of the history.
+//! Draws the rows of the queue and of the history.
 
 use airlock_proto::request::{State, Verdict};
 use airlock_proto::text::{duration, safe};
@@ -10,7 +10,8 @@ use super::{theme, wrap};
 use crate::review::console::state::{Console, Tab};
 use airlock_proto::reviewer::{Phase, Summary};
 
-/// As many rows as fit, around the selected one. A tall row takes three lines and a gap, a flat one a line.
+/// Returns as many rows as fit around the selected one. With `tall`, each row takes three lines and
+/// a gap. Otherwise it takes one line.
 pub fn lines(
     console: &Console,
     width: usize,
@@ -37,7 +38,7 @@ pub fn lines(
         let time = match console.tab {
             Tab::Queue => time_left(row, clock).unwrap_or_default(),
             Tab::History => {
-                // A tall list is narrow, so its title names the zone.
+                // A list of tall rows is narrow, so the time zone is in its title instead.
                 let format = if tall {
                     " %b %e %H:%M"
                 } else {
@@ -50,7 +51,8 @@ pub fn lines(
             .verification
             .map(|verdict| format!("[{verdict}] "))
             .unwrap_or_default();
-        let (summary, room) = (verdict + &safe(&row.summary), width.saturating_sub(2));
+        let summary = verdict + &safe(&row.summary);
+        let room = width.saturating_sub(2);
         if !tall {
             let status = Span::styled(wrap::column(status, 10), status_style);
             let summary = wrap::column(&summary, room.saturating_sub(11 + time.width()));
@@ -86,7 +88,7 @@ pub fn lines(
     .collect()
 }
 
-/// In at most nine letters.
+/// Returns a request's status, in at most nine characters, and its style.
 pub fn status(row: &Summary) -> (&'static str, Style) {
     match (row.phase, row.state) {
         (Phase::Deciding, _) => ("pending", theme::WARNING),

@@ -26,14 +26,15 @@ use self::picture::Picture;
 use super::state::{Console, Mode, Tab, Viewport};
 use crate::review::layout::Section;
 
-/// Below this nothing is shown, and so nothing can be approved.
-const SMALLEST: (u16, u16) = (40, 12);
-/// From this width on, the list stands beside the request.
+/// On a screen smaller than this no request is shown, so none can be approved.
+const MIN_WIDTH: u16 = 40;
+const MIN_HEIGHT: u16 = 12;
+/// On a screen at least this wide, the list is drawn beside the request.
 const WIDE: u16 = 116;
 
 pub struct Painter {
     colour: bool,
-    /// A plan can run to thousands of lines, so it is wrapped once for each size.
+    /// The wrapped lines are cached for each pane size, because a plan can have thousands of them.
     wrapped: Option<Wrapped>,
 }
 
@@ -41,7 +42,7 @@ struct Wrapped {
     sections: Rc<[Section]>,
     size: (usize, usize),
     lines: Vec<Line<'static>>,
-    /// How many of the lines are the appendix.
+    /// How many of the last lines belong to the appendix.
     extra: usize,
 }
 
@@ -60,20 +61,15 @@ impl Painter {
         now: Instant,
         clock: Timestamp,
     ) -> Option<Viewport> {
-        let (area, buffer) = (frame.area(), frame.buffer_mut());
-        if area.width < SMALLEST.0 || area.height < SMALLEST.1 {
-            let advice = format!(
-                "Too small to review in. Airlock needs {}×{}.",
-                SMALLEST.0, SMALLEST.1
-            );
-            put(
-                buffer,
-                area,
-                &wrap::words(&advice, area.width.into())
-                    .into_iter()
-                    .map(Line::raw)
-                    .collect::<Vec<_>>(),
-            );
+        let area = frame.area();
+        let buffer = frame.buffer_mut();
+        if area.width < MIN_WIDTH || area.height < MIN_HEIGHT {
+            let advice = format!("Too small to review in. Airlock needs {MIN_WIDTH}×{MIN_HEIGHT}.");
+            let lines: Vec<_> = wrap::words(&advice, area.width.into())
+                .into_iter()
+                .map(Line::raw)
+                .collect();
+            put(buffer, area, &lines);
             return None;
         }
         let picture = Picture::of(console, area);
@@ -93,23 +89,17 @@ impl Painter {
         let block = title.map_or_else(Block::new, |title| titled(area.width >= WIDE, title));
         let viewport = self.draw_pane(buffer, pane, block, console, picture.is_some(), clock);
         put(buffer, inset(above_keys), &prompt);
-        put(
-            buffer,
-            inset(keys),
-            &[footer::keys(
-                console,
-                viewport,
-                inset(keys).width.into(),
-                now,
-            )],
-        );
+        let hints = footer::keys(console, viewport, inset(keys).width.into(), now);
+        put(buffer, inset(keys), &[hints]);
         if !self.colour {
-            buffer
-                .content
-                .iter_mut()
-                .for_each(|cell| (cell.fg, cell.bg) = (Color::Reset, Color::Reset));
+            for cell in &mut buffer.content {
+                cell.fg = Color::Reset;
+                cell.bg = Color::Reset;
+            }
         }
-        picture.into_iter().for_each(|picture| picture.draw(buffer));
+        if let Some(picture) = picture {
+            picture.draw(buffer);
+        }
         viewport
     }
 
@@ -125,9 +115,11 @@ impl Painter {
         let block = block.padding(Padding::horizontal(1));
         let inner = block.inner(area);
         block.render(area, buffer);
-        let (width, height) = (usize::from(inner.width), usize::from(inner.height));
+        let width = usize::from(inner.width);
+        let height = usize::from(inner.height);
         let page;
-        let (mut extra, mut out_of_reach) = (0, 0);
+        let mut extra = 0;
+        let mut out_of_reach = 0;
         let (lines, scroll) = match (&console.mode, &console.detail) {
             (Mode::Help, _) => {
                 page = pages::help(console, width, clock);
@@ -148,21 +140,17 @@ impl Painter {
             (_, Some(detail)) => {
                 let wrapped = self.wrap(&detail.sections, &detail.appendix, width, height);
                 extra = wrapped.extra;
-                out_of_reach = if detail.stops_at_plan_end() && console.tab == Tab::Queue {
-                    extra
-                } else {
-                    0
-                };
+                if detail.stops_at_plan_end() && console.tab == Tab::Queue {
+                    out_of_reach = extra;
+                }
                 (&wrapped.lines[..], detail.scroll)
             }
             _ if !console.list().rows.is_empty() => return None,
             _ => {
-                let empty = if console.tab == Tab::Queue {
-                    pages::empty_queue
-                } else {
-                    pages::empty_history
+                page = match console.tab {
+                    Tab::Queue => pages::empty_queue(console, width),
+                    Tab::History => pages::empty_history(console, width),
                 };
-                page = empty(console, width);
                 (page.as_slice(), console.page_scroll)
             }
         };
@@ -188,12 +176,10 @@ impl Painter {
         self.wrapped
             .take_if(|old| !Rc::ptr_eq(&old.sections, sections) || old.size != (width, height));
         self.wrapped.get_or_insert_with(|| {
-            let (mut lines, after) = (
-                plan::lines(sections, width, height),
-                plan::lines(appendix, width, 0),
-            );
-            let extra = after.len();
-            lines.extend(after);
+            let mut lines = plan::lines(sections, width, height);
+            let appendix = plan::lines(appendix, width, 0);
+            let extra = appendix.len();
+            lines.extend(appendix);
             Wrapped {
                 sections: Rc::clone(sections),
                 size: (width, height),
@@ -208,7 +194,7 @@ fn inset(area: Rect) -> Rect {
     area.inner(Margin::new(1, 0))
 }
 
-/// Gives the area that is left for the main pane.
+/// Draws the list of requests, and returns the area that is left for the main pane.
 fn draw_list(
     buffer: &mut Buffer,
     body: Rect,
@@ -233,17 +219,14 @@ fn draw_list(
         let block = titled(true, Line::raw(title));
         let inner = block.inner(area);
         block.render(area, buffer);
-        put(
-            buffer,
-            inner,
-            &list::lines(
-                console,
-                inner.width.into(),
-                inner.height.into(),
-                true,
-                clock,
-            ),
+        let lines = list::lines(
+            console,
+            inner.width.into(),
+            inner.height.into(),
+            true,
+            clock,
         );
+        put(buffer, inner, &lines);
         return pane;
     }
     let height = match console.tab {
@@ -295,15 +278,17 @@ fn pane_title(console: &Console, clock: Timestamp) -> Line<'static> {
     };
     let words = console.history.words.text();
     let mut parts = vec![Span::styled(status, style.bold())];
-    parts.extend(list::time_left(row, clock).filter(|_| !in_history));
+    if !in_history && let Some(time_left) = list::time_left(row, clock) {
+        parts.push(time_left);
+    }
     parts.push(Span::raw(format!(
         "{} of {}{more}",
         position + 1,
         list.rows.len()
     )));
-    parts.extend(
-        (in_history && !words.is_empty()).then(|| Span::raw(format!("matching {}", quoted(words)))),
-    );
+    if in_history && !words.is_empty() {
+        parts.push(Span::raw(format!("matching {}", quoted(words))));
+    }
     let leads = std::iter::once(" ").chain(std::iter::repeat(" · "));
     leads
         .zip(parts)

@@ -1,4 +1,5 @@
-//! What fills the main pane in place of a request: the help, the words beside a QR code, and what to do when a list is empty.
+//! Draws the pages that replace a request in the main pane: the help, the text beside a QR code,
+//! and the advice for an empty list.
 
 use airlock_proto::text::safe;
 use jiff::Timestamp;
@@ -51,8 +52,9 @@ impl Page {
     }
 
     fn heading(&mut self, text: &str, style: Style) {
-        self.lines
-            .extend((!self.lines.is_empty()).then(Line::default));
+        if !self.lines.is_empty() {
+            self.lines.push(Line::default());
+        }
         self.text(text, style.bold());
     }
 
@@ -64,12 +66,14 @@ impl Page {
             .extend(parts.map(|part| Line::styled(part, style)));
     }
 
-    /// Continued as a shell would have it, so that it still runs when copied from the screen.
+    /// Adds a shell command. Long ones are broken with backslashes, so that they still run when
+    /// copied from the screen.
     fn command<'a>(&mut self, words: impl IntoIterator<Item = &'a str>) {
         let mut line = String::from(" ");
         for word in words {
             if !line.trim().is_empty() && wrap::width(&line) + wrap::width(word) + 3 > self.width {
-                self.code(&(std::mem::replace(&mut line, "   ".to_owned()) + " \\"));
+                self.code(&format!("{line} \\"));
+                line = "   ".to_owned();
             }
             line.extend([" ", word]);
         }
@@ -159,7 +163,7 @@ pub fn empty_history(console: &Console, width: usize) -> Vec<Line<'static>> {
         _ if console.history.is_searching => {}
         "" => page.text("No request has been made yet.", theme::PLAIN),
         _ => page.text(
-            "No request holds all of those words. Press Esc to see them all.",
+            "No request contains all of those words. Press Esc to see them all.",
             theme::PLAIN,
         ),
     }
@@ -170,14 +174,12 @@ pub fn enrolment(enrolling: &Enrolling, has_picture: bool, width: usize) -> Vec<
     let mut page = Page::new(width);
     match enrolling.shown() {
         Some(secret) => {
-            page.text(
-                if has_picture {
-                    "Scan this with an authenticator app, or enter this key:"
-                } else {
-                    NO_ROOM
-                },
-                theme::PLAIN,
-            );
+            let instruction = if has_picture {
+                "Scan this with an authenticator app, or enter this key:"
+            } else {
+                NO_ROOM
+            };
+            page.text(instruction, theme::PLAIN);
             page.lines.push(Line::default());
             let groups: Vec<_> = secret
                 .key
@@ -185,7 +187,9 @@ pub fn enrolment(enrolling: &Enrolling, has_picture: bool, width: usize) -> Vec<
                 .chunks(4)
                 .map(String::from_utf8_lossy)
                 .collect();
-            groups.chunks(4).for_each(|line| page.code(&line.join(" ")));
+            for line in groups.chunks(4) {
+                page.code(&line.join(" "));
+            }
             page.lines.push(Line::default());
             page.text("Then type the code that the app shows.", theme::PLAIN);
         }
@@ -207,19 +211,17 @@ pub fn address(console: &Console, has_picture: bool, width: usize) -> Vec<Line<'
         );
         return page.lines;
     };
-    page.text(
-        if has_picture {
-            "Scan this with your phone, or open:"
-        } else {
-            NO_ROOM
-        },
-        theme::PLAIN,
-    );
+    let instruction = if has_picture {
+        "Scan this with your phone, or open:"
+    } else {
+        NO_ROOM
+    };
+    page.text(instruction, theme::PLAIN);
     page.lines.push(Line::default());
     page.code(&safe(address));
     page.lines.push(Line::default());
     page.text(
-        "Logging in there takes your passphrase and a code of your second factor.",
+        "To log in there, you need your passphrase and a code from your second factor.",
         theme::PLAIN,
     );
     if address.split(['/', ':']).any(|part| part == "localhost") {
@@ -234,8 +236,9 @@ pub fn address(console: &Console, has_picture: bool, width: usize) -> Vec<Line<'
 
 pub fn help(console: &Console, width: usize, clock: Timestamp) -> Vec<Line<'static>> {
     let mut page = Page::new(width);
-    KEYS.iter()
-        .for_each(|(key, meaning)| page.key(key, meaning));
+    for (key, meaning) in KEYS {
+        page.key(key, meaning);
+    }
     let daemon = if console.setup.owns_daemon {
         "and stop the daemon"
     } else {
@@ -244,10 +247,9 @@ pub fn help(console: &Console, width: usize, clock: Timestamp) -> Vec<Line<'stat
     page.key("q", &format!("Quit {daemon}. Pending requests are kept"));
     if !console.bypasses.is_empty() {
         page.heading("Bypasses in force", theme::WARNING);
-        console
-            .bypasses
-            .iter()
-            .for_each(|bypass| page.text(&bypass.describe(clock), theme::PLAIN));
+        for bypass in &console.bypasses {
+            page.text(&bypass.describe(clock), theme::PLAIN);
+        }
     }
     page.heading("Approving", theme::ACCENT);
     page.text(

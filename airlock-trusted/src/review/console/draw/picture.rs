@@ -1,4 +1,6 @@
-//! A QR code down the left of the screen. It takes the whole height, since at 24 lines it needs it.
+//! Draws a QR code on the left of the screen.
+//!
+//! It gets the whole height, because on a 24-line terminal it needs every line.
 
 use ratatui::buffer::Buffer;
 use ratatui::layout::Constraint::{Fill, Length};
@@ -10,7 +12,7 @@ use super::{put, wrap};
 use crate::review::console::state::{Console, Mode};
 use crate::review::qr;
 
-/// What the rest of the console needs beside it.
+/// How many columns the rest of the console needs beside the code.
 const BESIDE: u16 = 34;
 const INK: Style = Style::new()
     .fg(Color::Indexed(qr::WHITE))
@@ -23,7 +25,8 @@ pub struct Picture {
 }
 
 impl Picture {
-    /// None if this mode has no code to show, or the screen no room for it.
+    /// Returns `None` if the current mode has no code to show, or if the screen is too small for
+    /// it.
     pub fn of(console: &Console, screen: Rect) -> Option<Self> {
         let text = match &console.mode {
             Mode::Enrol(enrolling) => &*enrolling.shown()?.uri,
@@ -41,14 +44,11 @@ impl Picture {
     }
 
     pub fn draw(self, buffer: &mut Buffer) {
-        put(
-            buffer,
-            self.area,
-            &self
-                .rows
-                .into_iter()
-                .map(|row| Line::styled(row, INK))
-                .collect::<Vec<_>>(),
-        );
+        let lines: Vec<_> = self
+            .rows
+            .into_iter()
+            .map(|row| Line::styled(row, INK))
+            .collect();
+        put(buffer, self.area, &lines);
     }
 }

@@ -5,13 +5,14 @@ use ratatui::text::{Line, Span};
 use super::{theme, wrap};
 use crate::review::layout::{Row, Section, Tone};
 
-/// Stands where the label would, on a line that carries on the row above.
+/// This mark replaces the label on a line that continues the row above.
 const CONTINUES: &str = "↳";
 const WIDEST_LABEL: usize = 14;
-/// The sections whose labels say what they are without a heading.
+/// These sections are clear from their labels alone, so their headings are optional.
 const SELF_EVIDENT: [&str; 2] = ["Command", "Body"];
 
-/// The lines with a heading above each section, but for needless ones, where leaving those out saves scrolling.
+/// Returns the lines of the sections, each under its heading. The optional headings are left out if
+/// that makes the plan fit without scrolling.
 pub fn lines(sections: &[Section], width: usize, height: usize) -> Vec<Line<'static>> {
     let labels = sections
         .iter()
@@ -46,7 +47,9 @@ pub fn lines(sections: &[Section], width: usize, height: usize) -> Vec<Line<'sta
     for (Section { title, .. }, body) in sections.iter().zip(bodies) {
         let is_bare = title.is_empty() || (is_compact && SELF_EVIDENT.contains(title));
         if !is_bare {
-            lines.extend((spare >= Some(2 * headings)).then(Line::default));
+            if spare >= Some(2 * headings) {
+                lines.push(Line::default());
+            }
             let rule = "─".repeat(width.saturating_sub(title.len() + 1));
             lines.push(
                 Span::styled(*title, theme::KEY) + Span::styled(format!(" {rule}"), theme::QUIET),

@@ -1,4 +1,6 @@
-//! The console's styles. They use the terminal's own palette, and no meaning rests on colour alone.
+//! Defines the console's styles.
+//!
+//! They use the terminal's own palette, and nothing is conveyed by colour alone.
 
 use ratatui::style::Style;
 
@@ -13,7 +15,7 @@ pub const GOOD: Style = Style::new().green();
 pub const WARNING: Style = Style::new().yellow();
 pub const BAD: Style = Style::new().red();
 
-/// The styles of a row's label and text.
+/// Returns the styles of a row's label and of its text.
 pub fn of_tone(tone: Tone) -> (Style, Style) {
     match tone {
         Tone::Headline => (STRONG, STRONG),

@@ -1,14 +1,15 @@
-//! Fits safe text to a width, measured as ratatui measures it, so that nothing falls off the edge.
+//! Wraps and truncates safe text, measuring it as ratatui does so that nothing falls off the edge.
 
 use std::borrow::Cow;
 
 use ratatui::buffer::CellWidth;
 use unicode_segmentation::UnicodeSegmentation;
 
-/// More than any script needs in one grapheme. Terminals drop what is piled higher.
+/// No script needs more characters than this in one grapheme, and terminals drop the excess.
 const GRAPHEME_CHARS: usize = 8;
 
-/// Graphemes and their widths. One that a terminal would not show whole is written as escapes.
+/// Splits text into graphemes, each with its width. A grapheme that a terminal would not show whole
+/// is written as escapes.
 fn cells(text: &str) -> Vec<(Cow<'_, str>, usize)> {
     let mut cells = Vec::new();
     for grapheme in text.graphemes(true) {
@@ -32,25 +33,28 @@ pub fn width(text: &str) -> usize {
     cells(text).iter().map(|(_, width)| width).sum()
 }
 
-/// Fills each line to the edge and keeps every character, so that spaces can be counted.
+/// Wraps at the edge and keeps every character, so that a reader can count the spaces.
 pub fn exact(text: &str, width: usize) -> Vec<String> {
     wrap(text, width, false)
 }
 
-/// Breaks between words where it can.
+/// Wraps between words where possible.
 pub fn words(text: &str, width: usize) -> Vec<String> {
     wrap(text, width, true)
 }
 
 fn wrap(text: &str, width: usize, at_spaces: bool) -> Vec<String> {
     let cells = cells(text);
-    let (mut rest, mut lines) = (cells.as_slice(), Vec::new());
+    let mut rest = cells.as_slice();
+    let mut lines = Vec::new();
     loop {
         let fit = fitting(rest.iter(), width).max(1).min(rest.len());
         let may_break = at_spaces && fit < rest.len();
-        let space = may_break
-            .then(|| rest[..=fit].iter().rposition(|(cell, _)| cell == " "))
-            .flatten();
+        let space = if may_break {
+            rest[..=fit].iter().rposition(|(cell, _)| cell == " ")
+        } else {
+            None
+        };
         let (end, next) = space
             .filter(|&at| at > 0)
             .map_or((fit, fit), |at| (at, at + 1));
@@ -62,7 +66,8 @@ fn wrap(text: &str, width: usize, at_spaces: bool) -> Vec<String> {
     }
 }
 
-/// The start of a text, marked where it was cut. For lists and titles, never for a plan.
+/// Keeps the start of a text, with an ellipsis where it was cut. Use this for lists and titles, and
+/// never for a plan.
 pub fn head(text: &str, width: usize) -> String {
     let cells = cells(text);
     if fitting(cells.iter(), width) == cells.len() {
@@ -72,7 +77,7 @@ pub fn head(text: &str, width: usize) -> String {
         + if width > 0 { "…" } else { "" }
 }
 
-/// The end of a text, marked where it was cut.
+/// Keeps the end of a text, with an ellipsis where it was cut.
 pub fn tail(text: &str, width: usize) -> String {
     let cells = cells(text);
     if fitting(cells.iter(), width) == cells.len() {
@@ -84,12 +89,13 @@ pub fn tail(text: &str, width: usize) -> String {
     )
 }
 
-/// [`head`], filled up with spaces.
+/// Truncates a text or pads it with spaces, so that it is exactly `columns` wide.
 pub fn column(text: &str, columns: usize) -> String {
     let text = head(text, columns);
     format!("{text}{}", " ".repeat(columns.saturating_sub(width(&text))))
 }
 
+/// Counts how many of the cells fit in `width`.
 fn fitting<'a>(cells: impl Iterator<Item = &'a (Cow<'a, str>, usize)>, width: usize) -> usize {
     let mut used = 0;
     cells

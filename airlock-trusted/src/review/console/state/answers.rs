@@ -1,4 +1,4 @@
-//! What the console does with each thing that the daemon says.
+//! Handles the daemon's replies, and the loss and return of the connection.
 
 use std::time::{Duration, Instant};
 
@@ -12,8 +12,8 @@ use airlock_proto::reviewer::{
     Command, Overview, Phase, Rejection, RejectionCode, Reply, Review, Summary,
 };
 
-/// A request that ended under the reviewer's eyes gives way to an arrival only after this long.
-/// Otherwise an agent could swap one request for another just before the key falls.
+/// How long a request that ended on screen stays there before a new one may replace it. Otherwise
+/// an agent could swap one request for another just before the reviewer presses a key.
 const NOTICE_TIME: Duration = Duration::from_secs(5);
 
 impl Console {
@@ -29,14 +29,16 @@ impl Console {
     }
 
     pub(super) fn on_lost(&mut self) {
-        (self.online, self.opening, self.message) = (false, None, None);
+        self.online = false;
+        self.opening = None;
+        self.message = None;
         if self.guard.cancel() || !self.ours.is_empty() {
             self.say(
                 Mood::Bad,
-                "The daemon went away before it answered. Once it is back, check the request.",
+                "The daemon disconnected before it answered. Once it is back, check the request.",
             );
         }
-        // Neither a bypass nor an enrolment outlasts the daemon.
+        // Bypasses and unfinished enrolments are lost when the daemon stops.
         self.bypasses.clear();
         match &mut self.mode {
             Mode::Bypass(proposal) => proposal.is_sent = false,
@@ -44,7 +46,7 @@ impl Console {
                 self.open(Mode::Browse);
                 self.say(
                     Mood::Bad,
-                    "The daemon went away during the enrolment. Once it is back, press t again.",
+                    "The daemon disconnected during the enrolment. Once it is back, press t again.",
                 );
             }
             _ => {}
@@ -65,17 +67,19 @@ impl Console {
 
     pub(super) fn on_reply(&mut self, purpose: Purpose, reply: Reply, now: Instant) {
         match (purpose, reply) {
-            // Asked for only now, so that no change can fall between the overview and the watch.
+            // The overview is requested only once the watch has begun, so that no change is missed
+            // in between.
             (Purpose::Watch, _) => self.refresh(),
             (Purpose::Overview, Reply::Overview(overview)) => self.on_overview(*overview, now),
             (Purpose::History { search, older }, Reply::History { requests, next }) => {
                 self.history.receive(search, older, requests, next);
             }
             (Purpose::Open(_), Reply::Review(review)) => self.on_opened(*review, now),
-            (Purpose::Ready(binding), _) => self
-                .detail
-                .iter_mut()
-                .for_each(|detail| detail.reported(binding, true)),
+            (Purpose::Ready(binding), _) => {
+                if let Some(detail) = &mut self.detail {
+                    detail.reported(binding, true);
+                }
+            }
             (Purpose::Execute(id), _) => {
                 self.say(
                     Mood::Plain,
@@ -102,7 +106,7 @@ impl Console {
             _ => self.on_rejection(
                 purpose,
                 RejectionCode::Invalid.because(
-                    "the daemon's answer doesn't fit. If Airlock was upgraded, restart it.",
+                    "the daemon's answer was unexpected. If Airlock was upgraded, restart it.",
                 ),
             ),
         }
@@ -111,11 +115,15 @@ impl Console {
     pub(super) fn on_rejection(&mut self, purpose: Purpose, rejection: Rejection) {
         self.say(Mood::Bad, &rejection.message);
         match purpose {
-            Purpose::Open(id) => (self.opening, self.unopenable) = (None, Some(id)),
-            Purpose::Ready(binding) => self
-                .detail
-                .iter_mut()
-                .for_each(|detail| detail.reported(binding, false)),
+            Purpose::Open(id) => {
+                self.opening = None;
+                self.unopenable = Some(id);
+            }
+            Purpose::Ready(binding) => {
+                if let Some(detail) = &mut self.detail {
+                    detail.reported(binding, false);
+                }
+            }
             Purpose::History { .. } => self.history.failed(),
             Purpose::Execute(id)
             | Purpose::Outcome(id)
@@ -128,10 +136,13 @@ impl Console {
                 self.reopen();
                 if rejection.code == RejectionCode::NeedsCheck && matches!(self.mode, Mode::Browse)
                 {
-                    (self.mode, self.message) = (Mode::Check, None);
+                    self.mode = Mode::Check;
+                    self.message = None;
                 }
             }
-            Purpose::Verify(id) => drop(self.checking.remove(&id)),
+            Purpose::Verify(id) => {
+                self.checking.remove(&id);
+            }
             Purpose::Grant => self.on_grant_rejected(&rejection),
             Purpose::BeginEnrolment | Purpose::FinishEnrolment => {
                 self.on_enrolment_rejected(&rejection)
@@ -153,8 +164,11 @@ impl Console {
             has_factor,
             page,
         } = overview;
-        (self.notices, self.agents) = (notices, agents);
-        (self.bypasses, self.has_factor, self.address) = (bypasses, has_factor, page);
+        self.notices = notices;
+        self.agents = agents;
+        self.bypasses = bypasses;
+        self.has_factor = has_factor;
+        self.address = page;
         let before = self
             .known
             .replace(rows.iter().map(|row| (row.id, row.phase)).collect());
@@ -175,7 +189,8 @@ impl Console {
             None => self.ended_at = None,
             Some(_) if self.tab == Tab::History => {}
             Some(_) if was_empty && was_noticed && !rows.is_empty() => self.message = None,
-            // It keeps its place, so that a key meant for it can't reach its neighbour.
+            // The ended request keeps its row, so that a key meant for it can't act on the next
+            // request.
             Some((position, selected)) => {
                 if selected.phase != Phase::Final {
                     self.ended_at = Some(now);
@@ -207,13 +222,15 @@ impl Console {
                 self.ended_at.get_or_insert(now);
             }
         }
-        let (phase, is_ours) = (review.request.phase, self.ours.contains(&id));
+        let phase = review.request.phase;
+        let is_ours = self.ours.contains(&id);
         let has_run = self
             .detail
             .as_ref()
             .is_some_and(|old| old.review.attempts.len() != review.attempts.len());
         match self.mode {
-            // The question was about one attempt. A new verdict on that attempt leaves it standing.
+            // The confirmation is about one attempt, so a new verdict on the same attempt doesn't
+            // dismiss it.
             Mode::Check if phase != Phase::Attention || has_run => self.mode = Mode::Browse,
             Mode::Deny { .. } if !is_ours && phase != Phase::Deciding => {
                 self.mode = Mode::Interrupted
@@ -264,7 +281,8 @@ impl Console {
         } = &review.request;
         self.ours.remove(id);
         self.queue.update(&review.request);
-        // The change of phase is this reviewer's own doing, so it is not news to tell them again.
+        // This reviewer caused the change of phase. Dropping the old detail keeps it from being
+        // reported as someone else's change.
         self.detail.take_if(|detail| {
             detail.id() == *id && detail.review.request.revision < review.request.revision
         });

@@ -13,21 +13,22 @@ use airlock_proto::reviewer::{
     Bypass, BypassScope, BypassTerms, Command, Rejection, RejectionCode,
 };
 
-/// A bypass that is yet to be granted.
+/// The form that a reviewer fills in to grant a bypass.
 pub struct Proposal {
     scope: BypassScope,
     pub sections: Rc<[Section]>,
-    /// The seconds, the uses and, once the daemon has asked for it, the code.
+    /// The fields are the seconds, the uses and, once the daemon has asked for it, the
+    /// second-factor code.
     pub fields: Vec<Field>,
     pub focus: usize,
     opened_at: Instant,
-    /// Whether the end of what it covers has been on screen.
+    /// Whether the last line of the bypass's description has been on screen.
     pub(super) was_read: bool,
     pub(super) is_sent: bool,
 }
 
 impl Proposal {
-    /// From when a key can be an answer to these terms.
+    /// Returns the time from which Enter grants the bypass.
     pub fn armed_at(&self) -> Option<Instant> {
         self.was_read.then_some(self.opened_at + FIRST_LOOK)
     }
@@ -42,7 +43,7 @@ impl Console {
         let Some((review, scope)) = offer else {
             return self.say(
                 Mood::Bad,
-                "No bypass: select a pending request, and it will cover more like that one.",
+                "No bypass: first select a pending request. The bypass will cover requests like it.",
             );
         };
         if !self.has_factor {
@@ -51,12 +52,10 @@ impl Console {
                 "A bypass needs a second factor. Press t to enrol one.",
             );
         }
-        let (sections, fields) = (
-            layout::coverage(review, &scope).into(),
-            ["300", "10"]
-                .map(|count| Field::holding(count.to_owned()))
-                .into(),
-        );
+        let sections = layout::coverage(review, &scope).into();
+        let seconds = Field::holding("300".to_owned());
+        let uses = Field::holding("10".to_owned());
+        let fields = vec![seconds, uses];
         self.open(Mode::Bypass(Proposal {
             scope,
             sections,
@@ -93,15 +92,16 @@ impl Console {
             {
                 self.scroll_by_key(key);
             }
-            _ => drop(
-                proposal
-                    .fields
-                    .get_mut(proposal.focus)
-                    .map(|field| field.edit(event)),
-            ),
+            _ => {
+                if let Some(field) = proposal.fields.get_mut(proposal.focus) {
+                    // Input past the field's limit is ignored, since no valid value is that long.
+                    let _ = field.edit(event);
+                }
+            }
         }
     }
 
+    /// Checks the form, marks it as sent, and returns the command that grants the bypass.
     fn terms(&mut self, pace: Pace, at: Instant) -> Result<Command, &'static str> {
         let Mode::Bypass(proposal) = &mut self.mode else {
             return Err("its terms are not on screen.");
@@ -116,23 +116,23 @@ impl Console {
             .zip(number(1))
             .ok_or("seconds and uses must be whole numbers.")?;
         let code = proposal.fields.get(2).and_then(Field::note);
-        match pace {
-            _ if !self.online => {
-                return Err("the daemon is not connected. The console reconnects by itself.");
-            }
-            _ if proposal.is_sent => return Err("the daemon has yet to answer."),
-            _ if !proposal.was_read || self.viewport.is_none() => {
-                return Err("the end of what it covers has not been on screen. Press PgDn or End.");
-            }
-            _ if Some(at) < proposal.armed_at() => {
-                return Err("the terms have only just appeared. Read them first.");
-            }
-            // A password manager types a code and Enter at once.
-            Pace::Burst | Pace::Quick if code.is_none() => {
-                return Err("the key came with others. Press it on its own.");
-            }
-            _ => proposal.is_sent = true,
+        if !self.online {
+            return Err("the daemon is not connected. The console reconnects by itself.");
         }
+        if proposal.is_sent {
+            return Err("the daemon has yet to answer.");
+        }
+        if !proposal.was_read || self.viewport.is_none() {
+            return Err("the end of what it covers has not been on screen. Press PgDn or End.");
+        }
+        if Some(at) < proposal.armed_at() {
+            return Err("the terms have only just appeared. Read them first.");
+        }
+        // Fast input is allowed with a code, because a password manager types it and Enter at once.
+        if matches!(pace, Pace::Burst | Pace::Quick) && code.is_none() {
+            return Err("the key came with others. Press it on its own.");
+        }
+        proposal.is_sent = true;
         Ok(Command::GrantBypass {
             terms: BypassTerms {
                 scope: proposal.scope.clone(),
@@ -172,17 +172,18 @@ impl Console {
         }
     }
 
-    /// All at once: ending too many is safe, and choosing would take more than one key.
+    /// Revokes every bypass. Revoking too many is safe, and choosing one would take more than one
+    /// key.
     pub(super) fn revoke_bypasses(&mut self) {
         if self.bypasses.is_empty() {
             return self.say(Mood::Plain, "No bypass is in force.");
         }
-        for id in self
+        let ids: Vec<_> = self
             .bypasses
             .iter()
             .map(|bypass| bypass.id.clone())
-            .collect::<Vec<_>>()
-        {
+            .collect();
+        for id in ids {
             self.call(Purpose::Revoke, Command::RevokeBypass { id });
         }
     }

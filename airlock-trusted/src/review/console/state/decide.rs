@@ -10,11 +10,13 @@ use super::verify::is_seen_and_closed;
 use super::{Console, Detail, Field, Mode, Mood, Purpose, Tab};
 use airlock_proto::reviewer::{Command, Phase, Review};
 
-/// Parts the suggested note from what is typed after it. It is not sent if nothing is.
+/// Separates the suggested note from what the reviewer types after it. It is removed if nothing
+/// follows it.
 const SEPARATOR: char = ';';
 
 impl Console {
-    /// The selected request and its binding, or why it takes no decision that is meant for `phase`.
+    /// Returns the selected request and its binding if it can be decided in `phase`, or else the
+    /// reason why not.
     fn decidable(&self, phase: Phase) -> Result<(&Detail, Digest), String> {
         let why = match &self.detail {
             _ if !self.online => "the daemon is not connected. The console reconnects by itself.",
@@ -36,7 +38,8 @@ impl Console {
                 Phase::Deciding if phase != Phase::Deciding => {
                     "it has not run. Press a to approve or d to deny."
                 }
-                // A verdict has the request opened again, with a new binding, while a retry is still out.
+                // A verdict can reopen the request with a new binding while a retry is still
+                // unanswered. That binding must not allow a second decision.
                 _ => match detail
                     .review
                     .binding
@@ -50,7 +53,8 @@ impl Console {
         Err(why.to_owned())
     }
 
-    /// Whether the approve or retry key would be taken now, if it came alone.
+    /// Returns the binding if the approve or retry key, pressed on its own, would be accepted at
+    /// this time.
     pub fn may_execute(&self, phase: Phase, at: Instant) -> Result<Digest, String> {
         let (detail, binding) = self.decidable(phase)?;
         match &detail.review.obstacle {
@@ -59,6 +63,8 @@ impl Console {
         }
     }
 
+    /// Handles the approve or retry key. The decision is sent later, and only if no other input
+    /// follows at once.
     pub(super) fn press_execute(&mut self, phase: Phase, pace: Pace, at: Instant) {
         let Err(why) = self
             .may_execute(phase, at)
@@ -83,6 +89,7 @@ impl Console {
         }
     }
 
+    /// Sends the approval or retry once its key press has waited long enough.
     pub(super) fn execute_if_settled(&mut self, now: Instant) {
         if self.detail.as_ref().is_some_and(Detail::is_reporting) {
             return;
@@ -102,7 +109,8 @@ impl Console {
             return self.reopen();
         };
         detail.review.binding = None;
-        let (id, phase) = (detail.id(), detail.review.request.phase);
+        let id = detail.id();
+        let phase = detail.review.request.phase;
         let checked = matches!(std::mem::replace(&mut self.mode, Mode::Browse), Mode::Check);
         let command = match phase {
             Phase::Attention => Command::Retry {
@@ -113,14 +121,12 @@ impl Console {
             _ => Command::Approve { id, binding },
         };
         self.ours.insert(id);
-        self.say(
-            Mood::Plain,
-            if phase == Phase::Attention {
-                "Checking, then retrying…"
-            } else {
-                "Approving…"
-            },
-        );
+        let progress = if phase == Phase::Attention {
+            "Checking, then retrying…"
+        } else {
+            "Approving…"
+        };
+        self.say(Mood::Plain, progress);
         self.call(Purpose::Execute(id), command);
     }
 
@@ -153,7 +159,8 @@ impl Console {
         }
     }
 
-    /// The note stays on screen until the daemon has taken it, so that a refusal doesn't lose it.
+    /// Sends the denial or the closing. The note stays on screen until the daemon accepts it, so
+    /// that it isn't lost on a rejection.
     pub(super) fn send_note(&mut self) {
         let (phase, verb, note, by_hand) = match &self.mode {
             Mode::Deny { note } => (Phase::Deciding, "denied", note.note(), false),
@@ -210,7 +217,7 @@ impl Console {
     }
 }
 
-/// What became of a request that no longer waits for the decision it was shown for.
+/// Explains why a request is no longer waiting for the decision that it was shown for.
 pub(super) fn ending(review: &Review) -> String {
     let reviewer = review
         .transitions

@@ -1,4 +1,4 @@
-//! An opened request, and how much of it has been on screen for how long.
+//! Tracks how much of the opened request has been on screen, and for how long.
 
 use std::rc::Rc;
 use std::time::{Duration, Instant};
@@ -10,23 +10,25 @@ use super::Purpose;
 use crate::review::layout::{self, Section};
 use airlock_proto::reviewer::{Command, Review};
 
-/// A key this soon after a request appears was on its way before the reviewer saw it.
+/// A key pressed this soon after a request appears was on its way before the reviewer saw the
+/// request.
 pub(super) const FIRST_LOOK: Duration = Duration::from_millis(500);
-/// Nor can a key this soon after the end of the plan scrolls into view be an answer to it.
+/// A key pressed this soon after the end of the plan appears can't be a response to it.
 const LAST_LOOK: Duration = Duration::from_millis(100);
 
-/// What a frame showed of the scrolling pane, in lines.
+/// The part of the scrolling pane that a frame showed, measured in lines.
 #[derive(Clone, Copy)]
 pub struct Viewport {
     pub top: usize,
     pub height: usize,
     pub lines: usize,
-    /// How many of them must be seen before a decision. A diff may follow.
+    /// How many lines must be seen before a decision. The remaining lines, such as a diff, are
+    /// optional.
     pub due: usize,
 }
 
 impl Viewport {
-    /// The lines that are due and further down.
+    /// Returns how many required lines are below the visible part.
     pub fn below(self) -> usize {
         self.due.saturating_sub(self.top + self.height)
     }
@@ -36,7 +38,7 @@ impl Viewport {
     }
 }
 
-/// How far the daemon has been told that the plan was seen.
+/// The state of the report that tells the daemon that the plan was seen.
 #[derive(Clone, Copy, PartialEq)]
 enum Report {
     Unsent,
@@ -50,7 +52,7 @@ pub struct Detail {
     pub sections: Rc<[Section]>,
     pub appendix: Vec<Section>,
     pub scroll: usize,
-    /// Since when it has been on screen without a break.
+    /// When the request last came on screen, or `None` while it is off screen.
     shown_at: Option<Instant>,
     end_shown_at: Option<Instant>,
     report: Report,
@@ -58,12 +60,13 @@ pub struct Detail {
 }
 
 impl Detail {
-    /// What was read of `before` still counts if it is the very same text and plan.
+    /// Opens a review. The reading progress of `before` is kept if its text and plan are identical.
     pub fn new(review: Review, before: Option<&Detail>) -> Self {
         let sections: Rc<[Section]> = layout::sections(&review).into();
         let same = before
             .filter(|old| old.sections == sections && old.review.plan_digest == review.plan_digest);
-        let (scroll, end_shown_at) = same.map_or((0, None), |old| (old.scroll, old.end_shown_at));
+        let scroll = same.map_or(0, |old| old.scroll);
+        let end_shown_at = same.and_then(|old| old.end_shown_at);
         let appendix = layout::appendix(&review);
         Self {
             review,
@@ -85,13 +88,14 @@ impl Detail {
         !self.is_outdated && self.review.request.revision >= revision
     }
 
-    /// Gives up the binding, and has the request opened again.
+    /// Discards the binding, so that the request is opened again.
     pub fn outdate(&mut self) {
         self.is_outdated = true;
         self.review.binding = None;
     }
 
-    /// Gives the report to send, the first time that the end of the plan is known to have been shown.
+    /// Records what a frame showed. Returns the report for the daemon the first time that the end
+    /// of the plan has been shown.
     pub fn drawn(
         &mut self,
         viewport: Option<Viewport>,
@@ -105,13 +109,11 @@ impl Detail {
                 self.scroll = viewport.top;
             }
         }
-        let is_due =
-            self.was_read() && self.report == Report::Unsent && self.review.obstacle.is_none();
-        let (binding, plan_digest) = self
-            .review
-            .binding
-            .zip(self.review.plan_digest)
-            .filter(|_| is_due)?;
+        if !self.was_read() || self.report != Report::Unsent || self.review.obstacle.is_some() {
+            return None;
+        }
+        let binding = self.review.binding?;
+        let plan_digest = self.review.plan_digest?;
         self.report = Report::Sent;
         Some((
             Purpose::Ready(binding),
@@ -141,7 +143,8 @@ impl Detail {
         self.report == Report::Accepted
     }
 
-    /// Scrolling stops once at the end of the plan, so that no jump to the end of a diff passes over it.
+    /// Whether scrolling must stop at the end of the plan. It stops there once, so that a jump to
+    /// the end of a diff can't skip it.
     pub fn stops_at_plan_end(&self) -> bool {
         !self.was_read() && self.review.request.phase.awaits_reviewer()
     }
@@ -150,11 +153,12 @@ impl Detail {
         self.end_shown_at.is_some()
     }
 
+    /// Returns the time from which the approve or retry key is accepted.
     pub fn armed_at(&self) -> Option<Instant> {
         Some((self.shown_at? + FIRST_LOOK).max(self.end_shown_at? + LAST_LOOK))
     }
 
-    /// Whether a key that was read at `at` can have been meant for this plan.
+    /// Checks that the plan had been on screen long enough when a key was read at `at`.
     pub fn seen_by(&self, at: Instant) -> Result<(), &'static str> {
         if self.end_shown_at.is_none_or(|shown| at < shown) {
             Err("the end of the plan has not been on screen. Press Space.")

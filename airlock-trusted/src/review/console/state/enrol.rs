@@ -7,14 +7,16 @@ use airlock_proto::reviewer::{Command, Enrolment, Rejection, RejectionCode};
 
 #[derive(Default)]
 pub struct Enrolling {
-    /// None until the daemon has given one. Before that, `code` is of the factor that it replaces.
+    /// The new secret, once the daemon has sent it. Until then, `code` is for the factor that is
+    /// being replaced.
     secret: Option<Enrolment>,
     pub code: Field,
     pub is_sent: bool,
 }
 
 impl Enrolling {
-    /// Hidden while a code is out, since agents are kept from the screen only until the daemon accepts it.
+    /// Returns the secret if it may be shown. It is hidden while a code is being checked, because
+    /// agents can capture the screen again as soon as the daemon accepts the code.
     pub fn shown(&self) -> Option<&Enrolment> {
         self.secret.as_ref().filter(|_| !self.is_sent)
     }
@@ -45,7 +47,8 @@ impl Console {
             (Some(key), _) if key.code == KeyCode::Esc => self.leave(),
             _ if enrolling.is_sent => {}
             (Some(key), Some(code)) if key.code == KeyCode::Enter => {
-                (enrolling.code, enrolling.is_sent) = (Field::default(), true);
+                enrolling.code = Field::default();
+                enrolling.is_sent = true;
                 match enrolling.secret {
                     Some(_) => {
                         self.call(Purpose::FinishEnrolment, Command::FinishEnrolment { code })
@@ -59,9 +62,12 @@ impl Console {
                 }
             }
             (Some(key), _) if matches!(key.code, KeyCode::PageUp | KeyCode::PageDown) => {
-                drop(self.scroll_by_key(key))
+                self.scroll_by_key(key);
             }
-            _ => drop(enrolling.code.edit(event)),
+            _ => {
+                // Input past the field's limit is ignored, since no code is that long.
+                let _ = enrolling.code.edit(event);
+            }
         }
     }
 

@@ -1,4 +1,4 @@
-//! One line of text being typed, with the usual editing keys.
+//! Edits one line of text with the usual editing keys.
 
 use airlock_proto::limits::NOTE_BYTES;
 use crossterm::event::{Event, KeyCode, KeyEvent, KeyModifiers};
@@ -7,12 +7,12 @@ use unicode_segmentation::UnicodeSegmentation;
 #[derive(Default)]
 pub struct Field {
     text: String,
-    /// In bytes.
+    /// The cursor is a byte offset into `text`.
     cursor: usize,
 }
 
 #[derive(Debug, thiserror::Error)]
-#[error("That would pass the limit of {NOTE_BYTES} bytes, so it was left out. Write less.")]
+#[error("That would exceed the limit of {NOTE_BYTES} bytes, so it was left out. Write less.")]
 pub struct TooLong;
 
 impl Field {
@@ -27,11 +27,12 @@ impl Field {
         &self.text
     }
 
-    /// The text before the cursor, and from it on.
+    /// Returns the text before the cursor and the text after it.
     pub fn halves(&self) -> (&str, &str) {
         self.text.split_at(self.cursor)
     }
 
+    /// Returns the text without surrounding spaces, or `None` if it is blank.
     pub fn note(&self) -> Option<String> {
         Some(self.text.trim().to_owned()).filter(|note| !note.is_empty())
     }

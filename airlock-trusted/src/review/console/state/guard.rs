@@ -1,43 +1,46 @@
-//! Tells a deliberate press from a paste or a held key, which a terminal delivers as the same bytes.
+//! Distinguishes a deliberate key press from a paste or a held key.
 //!
-//! A press counts only if it comes alone, so it waits a moment to see whether more follows.
+//! A terminal delivers all three as the same bytes. A press counts only if it comes on its own, so
+//! it is delayed for a moment to see whether more input follows.
 
 use std::time::{Duration, Instant};
 
 use airlock_proto::digest::Digest;
 
-/// No hand types two keys this close together.
+/// Nobody types two keys this close together.
 const BURST: Duration = Duration::from_millis(30);
 /// A held key repeats faster than this.
 const REPEAT: Duration = Duration::from_millis(200);
 /// A held key starts to repeat sooner than this.
 const REPEAT_DELAY: Duration = Duration::from_millis(1_200);
 
+/// How a key arrived, compared with the input before it.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Pace {
     Alone,
-    /// The same key as a moment ago: a second press, or the first repeat of a held key.
+    /// The same key came a moment ago. This is a second press, or the first repeat of a held key.
     Again,
     Held,
-    /// Too fast for a hand, but after the screen had answered the key before.
+    /// The key came too fast to be typed, but the console had already handled the previous one.
     Quick,
+    /// The key came together with the previous one, as in a paste.
     Burst,
 }
 
 #[derive(Default)]
 pub struct Guard {
-    /// The last input, and its character if it was one.
+    /// The previous input's character, if it had one, and its time.
     last: Option<(Option<char>, Instant)>,
-    /// When no input was first found waiting after it.
+    /// When the console first became idle after the previous input.
     lull_at: Option<Instant>,
-    /// The binding that a waiting press was meant for, and when its wait is over.
+    /// A delayed approval or retry: the binding that it is for, and when its delay ends.
     press: Option<(Digest, Instant)>,
-    /// Any other command's letter that is waiting, and when its wait is over.
+    /// A delayed press of any other command letter, and when its delay ends.
     letter: Option<(char, Instant)>,
 }
 
 impl Guard {
-    /// Takes note of every key and paste.
+    /// Records a key or a paste, and classifies it by its timing.
     pub fn pace(&mut self, key: Option<char>, at: Instant) -> Pace {
         let after_lull = self.lull_at.take().is_some_and(|lull| lull <= at);
         let Some((last_key, last_at)) = self.last.replace((key, at)) else {
@@ -56,7 +59,7 @@ impl Guard {
         self.lull_at.get_or_insert(now);
     }
 
-    /// Starts the wait that a press must get through with no other input.
+    /// Delays an approval or retry. It is cancelled if other input arrives during the delay.
     pub fn hold(&mut self, binding: Digest, pace: Pace, at: Instant) -> Result<(), &'static str> {
         let wait = match pace {
             Pace::Alone => BURST,
@@ -90,7 +93,7 @@ impl Guard {
             .map(|(letter, _)| letter)
     }
 
-    /// Gives whether a press was waiting.
+    /// Cancels the delayed approval or retry, and returns whether there was one.
     pub fn cancel(&mut self) -> bool {
         self.press.take().is_some()
     }

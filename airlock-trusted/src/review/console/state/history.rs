@@ -1,4 +1,4 @@
-//! The pages of the history that have been fetched for the current search.
+//! Keeps the pages of the history that have been fetched for the current search.
 
 use super::{Field, List, Purpose};
 use airlock_proto::reviewer::{Command, Summary};
@@ -13,9 +13,9 @@ pub struct History {
     pub words: Field,
     /// Where the next page starts, if there is one.
     pub next: Option<u64>,
-    /// Whether the rows are still those of the search before.
+    /// Whether a new search is unanswered, so that the rows still belong to the previous one.
     pub is_searching: bool,
-    /// Numbers the searches, so that a slow answer to an earlier one is dropped.
+    /// This counts the searches, so that a late answer to an earlier one can be ignored.
     search: u64,
     is_paging: bool,
 }
@@ -23,7 +23,8 @@ pub struct History {
 impl History {
     pub fn search(&mut self) -> (Purpose, Command) {
         self.search += 1;
-        (self.is_searching, self.is_paging) = (true, false);
+        self.is_searching = true;
+        self.is_paging = false;
         self.newest()
     }
 
@@ -51,12 +52,14 @@ impl History {
         if older {
             page.retain(|new| rows.iter().all(|row| row.id != new.id));
             page.splice(..0, rows.iter().cloned());
-            (self.next, self.is_paging) = (next, false);
+            self.next = next;
+            self.is_paging = false;
         } else if let Some(end) = page
             .last()
             .and_then(|last| rows.iter().position(|row| row.id == last.id))
         {
-            // A fresh first page that meets the rows already here leaves the older ones in place.
+            // The new first page overlaps the rows that are already loaded, so the older rows are
+            // kept.
             page.extend_from_slice(&rows[end + 1..]);
         } else {
             self.next = next;
@@ -65,7 +68,8 @@ impl History {
     }
 
     pub fn failed(&mut self) {
-        (self.is_searching, self.is_paging) = (false, false);
+        self.is_searching = false;
+        self.is_paging = false;
     }
 
     fn page(&self, before: Option<u64>) -> (Purpose, Command) {

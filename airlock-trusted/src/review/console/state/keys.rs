@@ -1,4 +1,4 @@
-//! What each key does in each mode.
+//! Maps each key to what it does in the current mode.
 
 use std::time::Instant;
 
@@ -8,7 +8,7 @@ use super::guard::Pace;
 use super::{Console, Effect, Mode, Mood, Tab};
 use airlock_proto::reviewer::Phase;
 
-/// The letters that only move about, and so may repeat at any rate while they are held.
+/// These letters only move the selection or scroll, so they may repeat at any rate while held.
 const MOVES: &str = "jkJKb ";
 const IN_A_BURST: &str =
     "Keys that come all at once, as in a paste, do nothing. Press one at a time.";
@@ -38,7 +38,10 @@ impl Console {
             None if waiting.is_some() => self.say(Mood::Bad, IN_A_BURST),
             None => {}
         }
-        self.warned_of_quit &= letter == Some('q') || key.and_then(control) == Some('c');
+        let is_quit_key = letter == Some('q') || key.and_then(control) == Some('c');
+        if !is_quit_key {
+            self.warned_of_quit = false;
+        }
         let is_typing = self.mode.is_typing();
         let is_interrupted = matches!(self.mode, Mode::Interrupted);
         match key.map(|key| (key, control(key))) {
@@ -48,14 +51,11 @@ impl Console {
             _ if matches!(self.mode, Mode::Bypass(_)) => self.on_proposal_key(&event, pace, at),
             _ if matches!(self.mode, Mode::Enrol(_)) => self.on_enrolment_key(&event),
             _ if is_typing => self.on_typing(&event),
-            Some((
-                KeyEvent {
-                    code: KeyCode::Enter | KeyCode::Esc,
-                    ..
-                },
-                _,
-            )) if is_interrupted => {
-                (self.mode, self.message) = (Mode::Browse, None);
+            Some((key, _))
+                if is_interrupted && matches!(key.code, KeyCode::Enter | KeyCode::Esc) =>
+            {
+                self.mode = Mode::Browse;
+                self.message = None;
                 self.drop_ended();
             }
             _ if is_interrupted => {}
@@ -65,17 +65,19 @@ impl Console {
             ),
             Some((key, _)) => match letter.filter(|_| is_plain(key)) {
                 None => self.on_command(key, pace, at),
-                // The letters of a paste that the terminal didn't mark must not act as commands.
+                // Not every terminal marks a paste, and its letters must not run as commands.
                 Some(_) if matches!(pace, Pace::Quick | Pace::Burst) && repeated.is_none() => {
                     self.say(Mood::Bad, IN_A_BURST);
                 }
-                // These have a stricter wait of their own, tied to the plan that was on screen.
+                // These keys have their own stricter delay, which is tied to the plan that was on
+                // screen.
                 Some('a' | 'r' | 'y') => self.on_command(key, pace, at),
                 Some(letter) => self.guard.hold_letter(letter, at),
             },
         }
     }
 
+    /// Runs the delayed command letter once it has waited long enough.
     pub(super) fn act_if_settled(&mut self, now: Instant) {
         if let Some(letter) = self.guard.take_settled_letter(now) {
             self.on_command(KeyCode::Char(letter).into(), Pace::Alone, now);
@@ -142,14 +144,10 @@ impl Console {
             KeyCode::Esc | KeyCode::Enter | KeyCode::F(1) | KeyCode::Char('?' | 'q') => {
                 self.leave()
             }
-            _ => self.say(
-                Mood::Plain,
-                if matches!(self.mode, Mode::Help) {
-                    "Press Esc to leave the help first."
-                } else {
-                    "Press Esc first."
-                },
-            ),
+            _ if matches!(self.mode, Mode::Help) => {
+                self.say(Mood::Plain, "Press Esc to leave the help first.")
+            }
+            _ => self.say(Mood::Plain, "Press Esc first."),
         }
     }
 
@@ -159,14 +157,18 @@ impl Console {
         let edited = match (&mut self.mode, code) {
             (Mode::Search, Some(KeyCode::Esc)) => return self.clear_search(),
             (Mode::Search, Some(KeyCode::Enter)) | (_, Some(KeyCode::Esc)) => {
-                return self.mode = Mode::Browse;
+                self.mode = Mode::Browse;
+                return;
             }
             (Mode::Search, Some(KeyCode::Down)) => return self.step(1),
             (Mode::Search, Some(KeyCode::Up)) => return self.step(-1),
             (_, Some(KeyCode::Enter)) => return self.send_note(),
             (_, Some(KeyCode::PageDown)) => return self.scroll(self.page()),
             (_, Some(KeyCode::PageUp)) => return self.scroll(-self.page()),
-            (Mode::Close { by_hand, .. }, Some(KeyCode::Tab)) => return *by_hand = !*by_hand,
+            (Mode::Close { by_hand, .. }, Some(KeyCode::Tab)) => {
+                *by_hand = !*by_hand;
+                return;
+            }
             (Mode::Deny { note } | Mode::Close { note, .. }, _) => note.edit(event),
             _ => self.history.words.edit(event),
         };
@@ -177,7 +179,7 @@ impl Console {
         }
     }
 
-    /// Gives whether it was a scrolling key.
+    /// Scrolls if this is a scrolling key, and returns whether it was one.
     pub(super) fn scroll_by_key(&mut self, key: KeyEvent) -> bool {
         let lines = match (key.code, control(key)) {
             (KeyCode::PageDown | KeyCode::Char(' '), _) | (_, Some('d' | 'f')) => self.page(),

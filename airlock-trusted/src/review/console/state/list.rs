@@ -1,4 +1,4 @@
-//! Rows with a selection that stays on its request, whatever comes and goes around it.
+//! Keeps a list of requests whose selection stays on the same request as rows come and go.
 
 use airlock_proto::request::RequestId;
 
@@ -29,7 +29,8 @@ impl List {
         self.selected = Some(id);
     }
 
-    /// The first row is selected only if the selected one is not among the new rows.
+    /// Replaces the rows. If the selected request is no longer among them, the first row is
+    /// selected.
     pub fn replace(&mut self, rows: Vec<Summary>) {
         self.rows = rows;
         self.select_at(self.position().unwrap_or(0));
@@ -39,7 +40,7 @@ impl List {
         self.select_at(self.position().unwrap_or(0).saturating_add_signed(by));
     }
 
-    /// If it was selected, the row that takes its place is.
+    /// Removes a row. If it was selected, the selection moves to the row that takes its place.
     pub fn remove(&mut self, id: RequestId) {
         let was_at = self.position();
         self.rows.retain(|row| row.id != id);

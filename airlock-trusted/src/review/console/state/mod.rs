@@ -1,4 +1,7 @@
-//! What the console knows, and how each input changes it. Time is passed in, and effects are handed out.
+//! Holds the console's state and updates it for each input.
+//!
+//! Nothing here does I/O or reads the clock. The caller passes in the time and performs the effects
+//! that are returned.
 
 mod answers;
 mod bypass;
@@ -31,7 +34,7 @@ use guard::Guard;
 pub use history::History;
 pub use list::List;
 
-/// What stays the same while the console runs, as safe text.
+/// Settings that don't change while the console runs. All their text is safe to show.
 pub struct Setup {
     pub reviewer: String,
     pub mcp_command: Vec<String>,
@@ -47,7 +50,7 @@ pub enum Input {
     Answer(Purpose, Result<Reply, Rejection>),
     /// Time has passed, and no other input is waiting.
     Tick,
-    /// A frame reached the terminal. Without a viewport, it showed no scrolling pane.
+    /// A frame was written to the terminal. The viewport is `None` if it had no scrolling pane.
     Drawn(Option<Viewport>),
 }
 
@@ -85,7 +88,7 @@ pub enum Tab {
     History,
 }
 
-/// What the keys do. Each mode has an arm in `keys` and one in `draw::footer`.
+/// The mode decides what the keys do. Each mode is handled in `keys` and in `draw::footer`.
 pub enum Mode {
     Browse,
     Help,
@@ -97,18 +100,19 @@ pub enum Mode {
         note: Field,
         by_hand: bool,
     },
-    /// Asks for the reviewer's word that an uncertain attempt had no effect.
+    /// Asks the reviewer to confirm that an uncertain attempt had no effect.
     Check,
-    /// The request moved on while a note was being typed, and the rest of the note must not act as commands.
+    /// The request changed while a note was being typed. Keys are ignored, so that the rest of the
+    /// note doesn't run as commands.
     Interrupted,
     Bypass(Proposal),
     Enrol(Enrolling),
-    /// Shows where the web page is.
+    /// Shows the address of the web page.
     Address,
 }
 
 impl Mode {
-    /// Whether it fills the pane in place of the request.
+    /// Whether this mode fills the main pane in place of the request.
     pub fn is_page(&self) -> bool {
         matches!(
             self,
@@ -116,7 +120,7 @@ impl Mode {
         )
     }
 
-    /// Whether letters are text, and not commands.
+    /// Whether letters are typed as text rather than run as commands.
     pub fn is_typing(&self) -> bool {
         matches!(
             self,
@@ -153,25 +157,27 @@ pub struct Console {
     pub agents: Vec<AgentSummary>,
     pub bypasses: Vec<Bypass>,
     has_factor: bool,
-    /// Of the web page.
+    /// The address of the web page, if one is served.
     pub address: Option<String>,
     /// The selected request, once it has been opened.
     pub detail: Option<Detail>,
-    /// The first line shown of whatever fills the scrolling pane in place of a request.
+    /// The scroll position of a page, such as the help, that is shown in place of a request.
     pub page_scroll: usize,
-    /// Stays until the next key.
+    /// The status message, which stays until the next key press.
     pub message: Option<Message>,
     viewport: Option<Viewport>,
     guard: Guard,
-    /// The last overview's requests, to tell what is new. Nothing is new in the first.
+    /// The phase of each request in the previous overview, which shows what is new in the next one.
+    /// It is `None` until the first overview arrives.
     known: Option<HashMap<RequestId, Phase>>,
-    /// Requests decided here whose outcome is still to come.
+    /// Requests that were decided in this console and whose outcome has not arrived yet.
     ours: HashSet<RequestId>,
-    /// Requests whose check was asked for here and is still out.
+    /// Requests that this console asked to verify and whose verdict has not arrived yet.
     checking: HashSet<RequestId>,
-    /// When the selected request ended without this reviewer.
+    /// When the selected request ended, if this reviewer did not end it.
     ended_at: Option<Instant>,
-    /// The request being opened. One at a time, because each opening stores a binding.
+    /// The request that is being opened. Only one is opened at a time, because the daemon stores a
+    /// binding for each opening.
     opening: Option<RequestId>,
     /// A request that could not be opened. It is tried again after the next key.
     unopenable: Option<RequestId>,
@@ -209,7 +215,8 @@ impl Console {
         }
     }
 
-    /// `now` is when the input happened: for a key, when it was read.
+    /// Applies one input and returns the effects to perform. `now` is when the input happened,
+    /// which for a key is when it was read.
     pub fn update(&mut self, input: Input, now: Instant) -> Vec<Effect> {
         match input {
             Input::Terminal(event) => self.on_terminal(event, now),
@@ -229,7 +236,8 @@ impl Console {
         std::mem::take(&mut self.effects)
     }
 
-    /// How long until the screen or a waiting key needs another look, if anything is counting down.
+    /// Returns how long the event loop may sleep before a countdown changes or a delayed key is
+    /// due. `None` means that it can wait for the next input.
     pub fn next_wake(&self, now: Instant, clock: Timestamp) -> Option<Duration> {
         let counting = self
             .queue
@@ -258,14 +266,14 @@ impl Console {
         countdowns.chain(armed).chain(settled).chain(letter).min()
     }
 
-    /// Whether an answer that fills the screen is on its way.
+    /// Whether the console is waiting for an answer that will fill the screen.
     pub fn is_loading(&self) -> bool {
         self.known.is_none()
             || self.opening.is_some()
             || (self.tab == Tab::History && self.history.is_searching)
     }
 
-    /// The list of the current tab.
+    /// Returns the list of the current tab.
     pub fn list(&self) -> &List {
         match self.tab {
             Tab::Queue => &self.queue,
@@ -280,10 +288,8 @@ impl Console {
         }
         let is_up_for_decision = self.tab == Tab::Queue && !self.mode.is_page();
         let shown = viewport.filter(|_| is_up_for_decision);
-        if let Some((purpose, command)) = self
-            .detail
-            .as_mut()
-            .and_then(|detail| detail.drawn(shown, now))
+        if let Some(detail) = &mut self.detail
+            && let Some((purpose, command)) = detail.drawn(shown, now)
         {
             self.call(purpose, command);
         }
@@ -308,7 +314,8 @@ impl Console {
     }
 
     fn open(&mut self, mode: Mode) {
-        (self.mode, self.page_scroll) = (mode, 0);
+        self.mode = mode;
+        self.page_scroll = 0;
     }
 
     /// Goes back to browsing from any mode.
@@ -319,8 +326,11 @@ impl Console {
         self.open(Mode::Browse);
     }
 
+    /// Has the selected request fetched again, with a new binding.
     fn reopen(&mut self) {
-        self.detail.iter_mut().for_each(Detail::outdate);
+        if let Some(detail) = &mut self.detail {
+            detail.outdate();
+        }
     }
 
     fn call(&mut self, purpose: Purpose, command: Command) {
@@ -335,7 +345,7 @@ impl Console {
     }
 }
 
-/// How long until the time left reads differently. It is shown in its two largest units.
+/// Returns how long until the text of a countdown changes. A countdown shows its two largest units.
 fn next_digit(deadline: Timestamp, clock: Timestamp) -> Option<Duration> {
     let left = u64::try_from(deadline.duration_since(clock).as_millis()).ok()?;
     let unit = match left / 1_000 {

@@ -1,10 +1,11 @@
-//! Moves about: scrolling, the selection, the tabs and the search.
+//! Handles scrolling, the selection, the tabs and the search.
 
 use super::{Console, Field, Mode, Tab};
 use airlock_proto::reviewer::Phase;
 
 impl Console {
-    /// A line less than the pane, so that the eye keeps its place.
+    /// Returns how far a page key scrolls. It is one line less than the pane, so that the reader
+    /// keeps their place.
     pub(super) fn page(&self) -> isize {
         self.viewport
             .map_or(1, |viewport| viewport.height.max(2) - 1)
@@ -20,7 +21,7 @@ impl Console {
             _ => &mut self.page_scroll,
         };
         let moved = (*top).min(viewport.last_top()).saturating_add_signed(lines);
-        // Once at the end it stays there, also when a message or a resize changes the pane's height.
+        // `usize::MAX` keeps the pane at the end, even if a message or a resize changes its height.
         *top = if lines > 0 && moved >= viewport.last_top() {
             usize::MAX
         } else {
@@ -49,13 +50,10 @@ impl Console {
     }
 
     pub(super) fn drop_ended(&mut self) {
-        if let Some(id) = self
-            .queue
-            .current()
-            .filter(|row| row.phase == Phase::Final)
-            .map(|row| row.id)
+        if let Some(row) = self.queue.current()
+            && row.phase == Phase::Final
         {
-            self.queue.remove(id);
+            self.queue.remove(row.id);
         }
     }
 
@@ -63,7 +61,8 @@ impl Console {
         if std::mem::replace(&mut self.tab, tab) == tab {
             return;
         }
-        (self.detail, self.page_scroll) = (None, 0);
+        self.detail = None;
+        self.page_scroll = 0;
         if tab == Tab::History {
             self.search();
         }
@@ -92,7 +91,8 @@ impl Console {
     }
 
     pub(super) fn clear_search(&mut self) {
-        (self.mode, self.history.words) = (Mode::Browse, Field::default());
+        self.mode = Mode::Browse;
+        self.history.words = Field::default();
         self.search();
     }
 }

@@ -1,4 +1,4 @@
-//! Asks for a fresh check of a request, and tells what the verifier found.
+//! Asks the daemon to verify a request's effect, and reports the verdict.
 
 use airlock_proto::request::{RequestId, State, Verdict};
 

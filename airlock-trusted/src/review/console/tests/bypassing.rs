@@ -1,4 +1,4 @@
-//! Bypasses and the second factor.
+//! Tests bypasses and the enrolment of a second factor.
 
 use std::time::Duration;
 
@@ -81,7 +81,7 @@ fn a_code_is_asked_for_only_when_the_daemon_wants_one() {
         second,
         json!({"grant_bypass": {"terms": terms, "code": "123456"}})
     );
-    // The plan was off the screen, so it gets a new first look.
+    // The plan was off the screen, so it must be shown for half a second again.
     desk.type_in("a");
     desk.refused("only just appeared");
 }

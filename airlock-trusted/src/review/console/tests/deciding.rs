@@ -1,4 +1,4 @@
-//! Denying, retrying, closing, searching and quitting.
+//! Tests denying, retrying, closing, searching and quitting.
 
 use std::time::Duration;
 

@@ -1,4 +1,7 @@
-//! A console on a test screen. Reads are answered from a list of requests; decisions are kept for the test.
+//! Runs a console on a test screen against a fake daemon.
+//!
+//! The fake daemon answers reads from a list of requests, and records decisions for the test to
+//! answer.
 
 use std::time::{Duration, Instant};
 
@@ -25,9 +28,9 @@ pub struct Desk {
     pub frame: Buffer,
     pub requests: Vec<Review>,
     pub notices: Vec<Notice>,
-    /// The rest of each overview.
+    /// Each overview takes its other fields from here.
     pub overview: Overview,
-    /// As they would go over the socket.
+    /// The unanswered decisions, as the JSON that would be sent over the socket.
     pub decisions: Vec<(Purpose, Value)>,
     pub ready: Vec<Digest>,
     pub bells: usize,
@@ -93,11 +96,13 @@ pub fn request(number: u64, user: &str) -> Review {
 }
 
 pub fn end(review: &mut Review, state: State) {
-    (review.request.state, review.request.phase) = (state, Phase::Final);
+    review.request.state = state;
+    review.request.phase = Phase::Final;
 }
 
 pub fn fail(review: &mut Review) {
-    (review.request.state, review.request.phase) = (State::Approved, Phase::Attention);
+    review.request.state = State::Approved;
+    review.request.phase = Phase::Attention;
     review.suggested_note = Some("GitHub refused this (422)".into());
     review.attempts.push(Attempt {
         status: AttemptStatus::Uncertain,
@@ -135,7 +140,8 @@ impl Desk {
         desk
     }
 
-    /// Large enough for a whole request, which has been on screen for a second.
+    /// Makes a console with one request for each user. The screen fits a whole request, and the
+    /// first has been shown for a second.
     pub fn with(users: &[&str]) -> Self {
         let mut desk = Self::new(
             100,
@@ -158,7 +164,7 @@ impl Desk {
         self.console.next_wake(self.now(), START + self.elapsed)
     }
 
-    /// Wakes only when the console asks to, as the real loop does.
+    /// Advances the clock. The console is woken only when it asks to be, as in the real event loop.
     pub fn wait(&mut self, milliseconds: u64) {
         let until = self.elapsed + Duration::from_millis(milliseconds);
         while let Some(wait) = self
@@ -171,7 +177,7 @@ impl Desk {
         self.elapsed = until;
     }
 
-    /// One key, and a human pause.
+    /// Presses one key, then pauses as a person would.
     pub fn press(&mut self, code: KeyCode) {
         self.input(key(code));
         self.wait(250);
@@ -183,7 +189,9 @@ impl Desk {
 
     pub fn input(&mut self, input: Input) {
         self.apply(input, self.now());
-        let (now, clock, mut viewport) = (self.now(), START + self.elapsed, None);
+        let now = self.now();
+        let clock = START + self.elapsed;
+        let mut viewport = None;
         let drawn = self
             .terminal
             .draw(|frame| viewport = self.painter.draw(frame, &self.console, now, clock));
@@ -191,7 +199,7 @@ impl Desk {
         self.apply(Input::Drawn(viewport), now);
     }
 
-    /// Without a frame after it.
+    /// Applies an input without drawing a frame afterwards.
     pub fn apply(&mut self, input: Input, at: Instant) {
         for effect in self.console.update(input, at) {
             match effect {
@@ -224,7 +232,7 @@ impl Desk {
         self.input(Input::Changed);
     }
 
-    /// Answers the one decision that is waiting, and gives it.
+    /// Answers the only waiting decision, and returns its command.
     #[track_caller]
     pub fn answer(&mut self, result: Result<Reply, Rejection>) -> Value {
         assert_eq!(self.decisions.len(), 1, "{}", self.screen());

@@ -1,4 +1,4 @@
-//! Each way that an approval could happen by accident.
+//! Tests each way that an approval could happen by accident.
 
 use airlock_proto::digest::Digest;
 use airlock_proto::request::State;

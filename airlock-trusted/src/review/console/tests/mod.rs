@@ -1,4 +1,4 @@
-//! Real key events against the state and a drawn screen, with a clock that the test moves.
+//! Tests the console's state and drawing with real key events and a simulated clock.
 
 mod bypassing;
 mod deciding;

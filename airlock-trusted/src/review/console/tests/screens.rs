@@ -1,4 +1,4 @@
-//! What each screen looks like.
+//! Tests what each screen looks like.
 
 use airlock_proto::request::State;
 use crossterm::event::KeyCode;

@@ -1,4 +1,4 @@
-//! The verify key, verdicts on screen, and retries that the verifier gets ahead of.
+//! Tests the verify key, how verdicts are shown, and verdicts that arrive during a retry.
 
 use airlock_proto::request::State;
 use airlock_proto::request::Verdict::{self, Confirmed, Contradicted, Unknown};

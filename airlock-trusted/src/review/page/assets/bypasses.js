@@ -1,9 +1,9 @@
-// The bypasses in force, and the form that grants one.
+// Shows the active bypasses and the form that grants one.
 
 import { call, command, drawn } from "./daemon.js";
 import { attempt, mirror, onSubmit, one, show, speak } from "./dom.js";
 
-// One that has just ended by itself doesn't keep the others from being revoked.
+// The calls are sent together, so a bypass that has just expired doesn't keep the others from being revoked.
 export async function revoke(button) {
   await Promise.all(button.dataset.ids.trim().split(" ").map((id) => command("revoke_bypass", { id })));
   speak("Revoked.");

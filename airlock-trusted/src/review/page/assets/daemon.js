@@ -1,4 +1,4 @@
-// Calls to the daemon. The login's secret is in this origin's storage and travels in a header, never a cookie.
+// Makes calls to the daemon. The login's secret is kept in local storage and sent in a header, never in a cookie.
 
 import { parse } from "./dom.js";
 
@@ -15,7 +15,7 @@ async function post(name, body, signal) {
   signal?.throwIfAborted();
   if (response?.ok) return response;
   const code = response?.headers.get("airlock-refusal");
-  if (!code) throw new Error("No answer came from Airlock. Check the connection, then look at what happened.");
+  if (!code) throw new Error("No answer came from Airlock. Check the connection, then check whether it took effect.");
   const refusal = Object.assign(new Error(await response.text()), { code });
   if (code === "login_failed" && name !== "login" && secret === localStorage.getItem(KEY)) forget(refusal.message);
   throw refusal;
@@ -39,7 +39,7 @@ export async function logOut() {
   forget("");
 }
 
-// Gives `take` each push, and null when the connection is lost, until `signal` aborts.
+// Calls `onUpdate` with each live update, and with null when the connection is lost, until `signal` aborts.
 export async function watch(signal, take) {
   for (let pause = 250; !signal.aborted; pause = Math.min(pause * 2, LONGEST_PAUSE)) {
     try {
@@ -48,7 +48,7 @@ export async function watch(signal, take) {
         take(parse(html).firstElementChild);
       }
     } catch {
-      // Whatever broke it, the next round tries again.
+      // The loop reconnects after any error.
     }
     if (!signal.aborted) take(null);
     await new Promise((resume) => setTimeout(resume, pause));

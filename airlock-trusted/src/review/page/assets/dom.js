@@ -1,4 +1,4 @@
-// Small helpers for the document. All HTML comes from the daemon, which escapes it; none is written here.
+// Provides small helpers for the document. All HTML comes from the daemon, which escapes it, and none is built here.
 
 const policy = window.trustedTypes?.createPolicy("airlock", { createHTML: (html) => html });
 let clockSkew = 0;
@@ -12,7 +12,8 @@ export function parse(html) {
   return template.content;
 }
 
-// Fills the page from one of the frame's templates. Late answers for the page before then land nowhere.
+// Shows a page from one of the frame's templates. Each page gets a new root element, so a late answer for the previous
+// page changes nothing on screen.
 export function show(name) {
   const root = document.createElement("div");
   root.append(one(`#${name}-page`).content.cloneNode(true));
@@ -22,7 +23,7 @@ export function show(name) {
   return root;
 }
 
-// Copies a pushed part if it has changed, and keeps the keyboard's place in it.
+// Copies part of a live update into the page if it has changed, and keeps the keyboard focus.
 export function mirror(target, source) {
   if (target.mirrored === source.outerHTML) return;
   const focused = target.contains(document.activeElement) && document.activeElement.id;
@@ -32,11 +33,12 @@ export function mirror(target, source) {
   fillTimes(target);
 }
 
-// Gives the keyboard back to what has this id, or to the heading if that is gone.
+// Focuses the element with this id, or the heading if that element is gone.
 export function refocus(id) {
   (document.getElementById(id) ?? one("main h1"))?.focus({ preventScroll: true });
 }
 
+// Has screen readers read out the text.
 export function speak(text) {
   one("#spoken").textContent = text;
 }
@@ -46,12 +48,12 @@ export function complain(text) {
   place?.replaceChildren(...text.split(/`([^`]+)`/).map(asProseOrCode).filter(Boolean));
 }
 
-// A refusal is plain text, in which a command or a name stands between backticks.
+// An error message is plain text, in which commands and names are between backticks.
 function asProseOrCode(part, index) {
   return index % 2 ? Object.assign(document.createElement("code"), { textContent: part }) : part;
 }
 
-// Runs what a press asked for. A second press meanwhile does nothing, and a refusal is shown.
+// Runs a control's action and shows any error. Further presses are ignored until it has finished.
 export async function attempt(control, work) {
   if (control.ariaBusy) return;
   control.ariaBusy = "true";
@@ -72,7 +74,7 @@ export function onSubmit(form, work) {
   });
 }
 
-// A button's `data-do` names its handler.
+// Handles clicks on buttons. A button's `data-do` attribute names its handler.
 export function onPress(root, handlers) {
   root.addEventListener("click", ({ target }) => {
     const button = target.closest("[data-do]");

@@ -1,15 +1,23 @@
-// Keeps a request from being approved by accident. The button takes a press only once the end of the plan has
-// been on screen and the request has been in front for half a second, and only a press that began after that.
+// Keeps a request from being approved by accident. The button is enabled once the end of the plan has been on screen
+// and the request has been visible for half a second. A press that began before then is ignored.
 
 import { one } from "./dom.js";
 
 const SETTLE = 500;
 
-// `report` tells the daemon that the plan was seen, and `execute` is the decision. All of it ends with `signal`.
+// `report` tells the daemon that the plan was seen, and `execute` sends the decision. The listeners are removed when
+// `signal` aborts.
 export function guard(article, signal, report, execute) {
-  const [button, hint, end, bar] = ["#execute", "#hint", ".end", ".decision"].map((part) => one(part, article));
+  const button = one("#execute", article);
+  const hint = one("#hint", article);
+  const end = one(".end", article);
+  const bar = one(".decision", article);
   const on = (target, type, listener) => target.addEventListener(type, listener, { signal });
-  let [seen, reported, settled, early, timer] = [false, false, false, false, undefined];
+  let seen = false;
+  let reported = false;
+  let settled = false;
+  let early = false;
+  let timer;
   const isArmed = () => reported && settled;
   // A diff follows the plan, so a jump to the bottom can pass its end without showing it.
   const isPassed = () => end.getBoundingClientRect().top < Math.max(0, one("header").getBoundingClientRect().bottom);
@@ -47,7 +55,7 @@ export function guard(article, signal, report, execute) {
   on(window, "scroll", look);
   on(visualViewport, "scroll", look);
   on(visualViewport, "resize", look);
-  // Whatever was in front of the button a moment ago may be what a press is meant for.
+  // The delay starts again, because a press may be meant for whatever covered the button a moment ago.
   on(window, "focus", restart);
   on(document, "visibilitychange", restart);
   on(one("dialog", article), "close", restart);

@@ -1,11 +1,12 @@
-// The history, newest first, a page at a time. The search is kept in the address, for the Back button.
+// Shows the history, newest first, a page at a time. The search is kept in the URL, so that the Back button works.
 
 import { drawn } from "./daemon.js";
 import { attempt, fillTimes, onPress, onSubmit, one, show } from "./dom.js";
 
 export function historyPage(left) {
   const root = show("history");
-  const [form, pages] = [one("form", root), one("#pages", root)];
+  const form = one("form", root);
+  const pages = one("#pages", root);
   let search = new URLSearchParams(location.search).get("search") ?? "";
 
   async function first() {

@@ -1,4 +1,4 @@
-// Logs in, shows the page that the address names, and hands it each push.
+// Logs in, shows the page that the URL names, and passes each live update to it.
 
 import { bypassesPage, revoke } from "./bypasses.js";
 import { isLoggedIn, logIn, logOut, watch } from "./daemon.js";
@@ -7,7 +7,7 @@ import { historyPage } from "./history.js";
 import { queuePage, waiting } from "./queue.js";
 import { requestPage } from "./request.js";
 
-// A page takes a signal that aborts when it is left, and gives a function that takes each push.
+// Each page function takes a signal that aborts when the page is left. It may return a handler for live updates.
 const PAGES = { "": queuePage, requests: requestPage, history: historyPage, bypasses: bypassesPage };
 const { origin } = document.documentElement.dataset;
 
@@ -27,7 +27,7 @@ function route() {
   if (live) update?.(live);
 }
 
-// The address stays as it is, so a link to a request leads there afterwards.
+// The URL is not changed, so a link to a request still leads there after the login.
 function loginPage() {
   live = null;
   document.title = "Airlock";
@@ -55,7 +55,7 @@ function take(pushed) {
   update?.(live);
 }
 
-// A browser makes only six connections to one address, so of the tabs in the background just one listens.
+// A browser opens at most six connections to one host, so only one of the background tabs listens for updates.
 function listen() {
   watching.abort();
   watching = new AbortController();

@@ -1,4 +1,5 @@
-// The queue. Arrivals go to the end and a row that has left keeps its place, so nothing moves under a finger.
+// Shows the queue. New requests are added at the end and ended ones keep their place, so no row moves just as it is
+// tapped.
 
 import { all, mirror, one, show } from "./dom.js";
 

@@ -1,4 +1,4 @@
-// One request: its plan as the daemon drew it, and the decisions on it.
+// Shows one request as the daemon rendered it, and sends the reviewer's decision.
 
 import { command, drawn } from "./daemon.js";
 import { all, attempt, complain, fillTimes, onPress, onSubmit, one, refocus, show, speak } from "./dom.js";
@@ -10,10 +10,11 @@ export function requestPage(left) {
   let article = null;
   let drawing = new AbortController();
   let turn = Promise.resolve();
-  // The number of attempts at which the daemon asked for the reviewer's word.
+  // How many attempts there were when the daemon asked the reviewer to confirm that the last one had no effect.
   let checkAt = null;
 
-  // Openings take turns, so an older one never lands on a newer. `spent` says that the binding is no good.
+  // Loads run one after another, so an older answer never replaces a newer one. `bindingUsed` means that the current
+  // binding is no longer valid.
   const open = (spent) => (turn = turn.then(() => reopen(spent)).catch(fail));
   const fail = (refusal) => left.aborted || complain(refusal.message);
   const version = ({ dataset }) => `${dataset.revision} ${dataset.plan}`;
@@ -21,18 +22,19 @@ export function requestPage(left) {
   async function reopen(spent) {
     const fresh = one("article", await drawn("open", { id }, left));
     if (article && !spent && version(article) === version(fresh)) {
-      // Nothing to draw. The binding of a plan stays, since it may have been reported as seen.
+      // Nothing has changed. A plan keeps its old binding, because that one may already have been reported as seen.
       if (!fresh.dataset.plan) Object.assign(article.dataset, fresh.dataset);
       return;
     }
-    const [old, focused] = [article, root.contains(document.activeElement) && document.activeElement];
+    const old = article;
+    const focused = root.contains(document.activeElement) && document.activeElement;
     const problem = old?.dataset.phase === fresh.dataset.phase && all(".problem", old).find((place) => place.textContent);
     drawing.abort();
     drawing = new AbortController();
     article = fresh;
     root.replaceChildren(fresh);
     fillTimes(fresh);
-    // Another plan, or another question about it, is read from the top.
+    // The reviewer reads from the top again if the plan or the phase has changed.
     if (["phase", "plan"].some((key) => old?.dataset[key] !== fresh.dataset[key])) scrollTo(0, 0);
     if (!old || focused.id === "execute") one("h1", fresh).focus({ preventScroll: true });
     else if (focused) refocus(focused.id);
@@ -89,7 +91,7 @@ export function requestPage(left) {
   left.addEventListener("abort", () => drawing.abort());
   open(false);
 
-  // Most pushes are about other requests, and must leave this one's binding and guard alone.
+  // Most live updates are about other requests, and must not reset this one's binding or its approval guard.
   let isDue = false;
   return (live) => {
     const row = all("#queue > li", live).find((row) => row.id === article?.dataset.id);
