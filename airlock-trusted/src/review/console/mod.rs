@@ -3,8 +3,8 @@
 //! `state` turns inputs into effects and does no I/O. `draw` turns the state into a screen. The
 //! event loop in this file connects both to the terminal and the daemon.
 
+mod connection;
 mod draw;
-mod link;
 mod state;
 mod terminal;
 #[cfg(test)]
@@ -20,9 +20,9 @@ use jiff::Timestamp;
 
 use super::client::{Calls, Client, Credentials};
 use airlock_proto::reviewer::Answer;
-use draw::Painter;
+use connection::Connection;
+use draw::Renderer;
 pub use draw::wrap::words as wrap_words;
-use link::Link;
 use state::{Console, Effect, Input, Setup};
 use terminal::Screen;
 
@@ -39,7 +39,7 @@ pub struct Options {
 
 /// A message to the event loop from a thread that waits on the terminal, on signals or on the
 /// daemon.
-enum Wake {
+enum LoopEvent {
     /// The time is taken when the event is read, so that a busy loop can't make an early key press
     /// look late.
     Terminal(crossterm::event::Event, Instant),
@@ -50,75 +50,83 @@ enum Wake {
 }
 
 /// How long drawing waits for an expected answer, so that panes don't flash empty.
-const FRAME_HOLD: Duration = Duration::from_millis(40);
+const MAX_FRAME_DELAY: Duration = Duration::from_millis(40);
 
 /// Takes over the terminal until the reviewer quits, the terminal closes or a signal says to stop.
 pub fn run(client: Client, options: Options) -> io::Result<()> {
     let console = Console::new(setup(&client, &options)?);
-    let (wake, wakes) = mpsc::channel();
-    let mut screen = Screen::take_over(&wake)?;
+    let (sender, events) = mpsc::channel();
+    let mut screen = Screen::take_over(&sender)?;
     if let Some(until) = options.until {
-        let wake = wake.clone();
+        let sender = sender.clone();
         std::thread::spawn(move || {
             until();
-            wake.send(Wake::Stop(Ok(())))
+            sender.send(LoopEvent::Stop(Ok(())))
         });
     }
-    link::listen(client, options.socket, options.credentials, wake);
-    match serve(console, &mut screen, &wakes) {
+    connection::listen(client, options.socket, options.credentials, sender);
+    match event_loop(console, &mut screen, &events) {
         Err(_) if terminal::is_closed() => Ok(()),
         ended => ended,
     }
 }
 
-fn serve(mut console: Console, screen: &mut Screen, wakes: &Receiver<Wake>) -> io::Result<()> {
+fn event_loop(
+    mut console: Console,
+    screen: &mut Screen,
+    events: &Receiver<LoopEvent>,
+) -> io::Result<()> {
     let use_colour = std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
-    let mut painter = Painter::new(use_colour);
-    let mut link = Link::default();
+    let mut renderer = Renderer::new(use_colour);
+    let mut connection = Connection::default();
     loop {
         let mut next = match console.next_wake(Instant::now(), Timestamp::now()) {
-            Some(wait) => wakes.recv_timeout(wait).ok(),
-            None => wakes.recv().ok(),
+            Some(wait) => events.recv_timeout(wait).ok(),
+            None => events.recv().ok(),
         };
-        let hold_until = Instant::now() + FRAME_HOLD;
-        while let Some(wake) = next {
-            let (input, at) = match wake {
-                Wake::Terminal(event, at) => (Some(Input::Terminal(event)), at),
-                Wake::Connected(calls) => (Some(link.connected(calls)), Instant::now()),
-                Wake::Answer(answer) => (link.answered(answer), Instant::now()),
-                Wake::Lost => (Some(link.lost()), Instant::now()),
-                Wake::Stop(ended) => return ended,
+        let draw_by = Instant::now() + MAX_FRAME_DELAY;
+        while let Some(event) = next {
+            let (input, at) = match event {
+                LoopEvent::Terminal(event, at) => (Some(Input::Terminal(event)), at),
+                LoopEvent::Connected(calls) => (Some(connection.connected(calls)), Instant::now()),
+                LoopEvent::Answer(answer) => (connection.answered(answer), Instant::now()),
+                LoopEvent::Lost => (Some(connection.lost()), Instant::now()),
+                LoopEvent::Stop(ended) => return ended,
             };
             if let Some(input) = input
-                && !carry_out(console.update(input, at), screen, &mut link)?
+                && !run_effects(console.update(input, at), screen, &mut connection)?
             {
                 return Ok(());
             }
             let wait = if console.is_loading() {
-                hold_until.saturating_duration_since(Instant::now())
+                draw_by.saturating_duration_since(Instant::now())
             } else {
                 Duration::ZERO
             };
-            next = wakes.recv_timeout(wait).ok();
+            next = events.recv_timeout(wait).ok();
         }
         // The tick comes after all waiting input has been read. Only then is it certain that a key
         // was pressed on its own.
         let effects = console.update(Input::Tick, Instant::now());
-        if !carry_out(effects, screen, &mut link)? {
+        if !run_effects(effects, screen, &mut connection)? {
             return Ok(());
         }
-        let viewport =
-            screen.draw(|frame| painter.draw(frame, &console, Instant::now(), Timestamp::now()))?;
+        let viewport = screen
+            .draw(|frame| renderer.draw(frame, &console, Instant::now(), Timestamp::now()))?;
         let effects = console.update(Input::Drawn(viewport), Instant::now());
-        carry_out(effects, screen, &mut link)?;
+        run_effects(effects, screen, &mut connection)?;
     }
 }
 
 /// Performs the effects that the state asked for. Returns `false` if the console should quit.
-fn carry_out(effects: Vec<Effect>, screen: &mut Screen, link: &mut Link) -> io::Result<bool> {
+fn run_effects(
+    effects: Vec<Effect>,
+    screen: &mut Screen,
+    connection: &mut Connection,
+) -> io::Result<bool> {
     for effect in effects {
         match effect {
-            Effect::Call(purpose, command) => link.call(purpose, command),
+            Effect::Call(purpose, command) => connection.call(purpose, command),
             Effect::Bell => screen.bell()?,
             Effect::Repaint => screen.clear()?,
             Effect::Quit => return Ok(false),

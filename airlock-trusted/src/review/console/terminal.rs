@@ -21,17 +21,17 @@ use rustix::termios::{QueueSelector, tcflush};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use signal_hook::iterator::Signals;
 
-use super::Wake;
+use super::LoopEvent;
 
 /// The terminal in full-screen mode, which is restored on drop. Ratatui's own `Drop` is skipped,
 /// because it panics on a closed terminal.
 pub struct Screen(ManuallyDrop<DefaultTerminal>);
 
 impl Screen {
-    pub fn take_over(wake: &Sender<Wake>) -> io::Result<Self> {
-        stop_on_signal(wake.clone())?;
-        stop_on_hangup(wake.clone());
-        stop_on_panic(wake.clone());
+    pub fn take_over(events: &Sender<LoopEvent>) -> io::Result<Self> {
+        stop_on_signal(events.clone())?;
+        stop_on_hangup(events.clone());
+        stop_on_panic(events.clone());
         let screen = Self(ManuallyDrop::new(Terminal::new(CrosstermBackend::new(
             stdout(),
         ))?));
@@ -41,7 +41,7 @@ impl Screen {
         // Keys typed before the console appeared were not meant for it, so they are discarded.
         tcflush(stdin(), QueueSelector::IFlush)?;
         execute!(stdout(), EnterAlternateScreen, EnableBracketedPaste)?;
-        read_keys(wake.clone());
+        read_keys(events.clone());
         Ok(screen)
     }
 
@@ -49,11 +49,11 @@ impl Screen {
     /// terminal.
     pub fn draw<T>(
         &mut self,
-        paint: impl FnOnce(&mut Frame) -> Option<T>,
+        render: impl FnOnce(&mut Frame) -> Option<T>,
     ) -> io::Result<Option<T>> {
-        let mut painted = None;
-        self.0.draw(|frame| painted = paint(frame))?;
-        Ok(painted)
+        let mut rendered = None;
+        self.0.draw(|frame| rendered = render(frame))?;
+        Ok(rendered)
     }
 
     /// Makes the next frame start from a blank screen.
@@ -87,30 +87,30 @@ fn restore() {
     let _ = execute!(stdout(), DisableBracketedPaste, LeaveAlternateScreen, Show);
 }
 
-fn read_keys(wake: Sender<Wake>) {
+fn read_keys(events: Sender<LoopEvent>) {
     thread::spawn(move || {
         loop {
             match event::read() {
-                Ok(event) => wake.send(Wake::Terminal(event, Instant::now()))?,
-                Err(error) => return wake.send(Wake::Stop(Err(error))),
+                Ok(event) => events.send(LoopEvent::Terminal(event, Instant::now()))?,
+                Err(error) => return events.send(LoopEvent::Stop(Err(error))),
             }
         }
     });
 }
 
-fn stop_on_signal(wake: Sender<Wake>) -> io::Result<()> {
+fn stop_on_signal(events: Sender<LoopEvent>) -> io::Result<()> {
     let mut signals = Signals::new([SIGTERM, SIGHUP, SIGINT])?;
     thread::spawn(move || {
         signals
             .forever()
-            .try_for_each(|_| wake.send(Wake::Stop(Ok(()))))
+            .try_for_each(|_| events.send(LoopEvent::Stop(Ok(()))))
     });
     Ok(())
 }
 
 /// Stops the console when the terminal closes. This polls, because a closed terminal sends no
 /// signal to a process outside its session.
-fn stop_on_hangup(wake: Sender<Wake>) {
+fn stop_on_hangup(events: Sender<LoopEvent>) {
     thread::spawn(move || {
         while poll(&mut [PollFd::new(&stdin(), PollFlags::empty())], None)
             == Err(rustix::io::Errno::INTR)
@@ -121,17 +121,17 @@ fn stop_on_hangup(wake: Sender<Wake>) {
             let _ = rustix::stdio::dup2_stdin(silent);
             std::mem::forget(writer);
         }
-        wake.send(Wake::Stop(Ok(())))
+        events.send(LoopEvent::Stop(Ok(())))
     });
 }
 
 /// A panic on any thread ends the console, so that its message can be read.
-fn stop_on_panic(wake: Sender<Wake>) {
+fn stop_on_panic(events: Sender<LoopEvent>) {
     let report = std::panic::take_hook();
     std::panic::set_hook(Box::new(move |panic| {
         restore();
         report(panic);
-        let _ = wake.send(Wake::Stop(Err(io::Error::other(
+        let _ = events.send(LoopEvent::Stop(Err(io::Error::other(
             "Airlock hit a bug. Start it again to go on.",
         ))));
     }));

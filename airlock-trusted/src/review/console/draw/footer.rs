@@ -8,7 +8,9 @@ use ratatui::text::{Line, Span};
 use unicode_segmentation::UnicodeSegmentation;
 
 use super::{theme, wrap};
-use crate::review::console::state::{Console, Field, Message, Mode, Mood, Proposal, Tab, Viewport};
+use crate::review::console::state::{
+    BypassForm, Console, Message, MessageKind, Mode, Tab, TextField, Viewport,
+};
 use airlock_proto::reviewer::Phase;
 
 const MESSAGE_LINES: usize = 3;
@@ -21,10 +23,10 @@ pub fn prompt(console: &Console, width: usize) -> Vec<Line<'static>> {
         .map(|status| message(status, width))
         .unwrap_or_default();
     match &console.mode {
-        Mode::Browse | Mode::Help | Mode::Address => {}
-        Mode::Enrol(enrolling) => lines.push(field("Code: ", &enrolling.code, width)),
-        Mode::Bypass(proposal) => lines.extend(terms(proposal, width)),
-        Mode::Search => lines.push(field("Search: ", &console.history.words, width)),
+        Mode::Browse | Mode::Help | Mode::WebAddress => {}
+        Mode::Enrol(form) => lines.push(field("Code: ", &form.code, width)),
+        Mode::Bypass(form) => lines.extend(bypass_fields(form, width)),
+        Mode::Search => lines.push(field("Search: ", &console.history.query, width)),
         Mode::Deny { note } => lines.push(field("Deny with a note: ", note, width)),
         Mode::Close { note, by_hand } => {
             lines.push(field("Close with a note: ", note, width));
@@ -41,7 +43,7 @@ pub fn prompt(console: &Console, width: usize) -> Vec<Line<'static>> {
                     .map(|part| Line::styled(part, theme::WARNING.bold())),
             );
         }
-        Mode::Check => {
+        Mode::ConfirmRetry => {
             let question = "The last attempt may have taken effect, and a retry could do it twice. \
                             Have you checked that it had no effect?";
             lines.extend(
@@ -54,13 +56,13 @@ pub fn prompt(console: &Console, width: usize) -> Vec<Line<'static>> {
     lines
 }
 
-fn terms(proposal: &Proposal, width: usize) -> impl Iterator<Item = Line<'static>> {
+fn bypass_fields(form: &BypassForm, width: usize) -> impl Iterator<Item = Line<'static>> {
     ["Seconds: ", "   Uses: ", "   Code: "]
         .into_iter()
-        .zip(&proposal.fields)
+        .zip(&form.fields)
         .enumerate()
         .map(move |(index, (label, value))| {
-            if index == proposal.focus {
+            if index == form.focus {
                 field(label, value, width)
             } else {
                 Span::styled(label, theme::QUIET) + Span::raw(safe(value.text()))
@@ -69,17 +71,17 @@ fn terms(proposal: &Proposal, width: usize) -> impl Iterator<Item = Line<'static
 }
 
 fn message(message: &Message, width: usize) -> Vec<Line<'static>> {
-    let (mark, style) = match message.mood {
-        Mood::Good => ("✓ ", theme::GOOD),
-        Mood::Plain => ("· ", theme::ACCENT),
-        Mood::Bad => ("✗ ", theme::BAD),
+    let (mark, style) = match message.kind {
+        MessageKind::Success => ("✓ ", theme::GOOD),
+        MessageKind::Info => ("· ", theme::ACCENT),
+        MessageKind::Error => ("✗ ", theme::BAD),
     };
     let room = width.saturating_sub(2);
     // Only errors are shown in full. Other messages repeat a summary that was just on screen, so
     // their start is enough.
-    let parts = match message.mood {
-        Mood::Bad => wrap::words(&message.text, room),
-        _ => vec![wrap::head(&message.text, room)],
+    let parts = match message.kind {
+        MessageKind::Error => wrap::words(&message.text, room),
+        _ => vec![wrap::keep_start(&message.text, room)],
     };
     let marks = std::iter::once(mark).chain(std::iter::repeat("  "));
     marks
@@ -89,9 +91,9 @@ fn message(message: &Message, width: usize) -> Vec<Line<'static>> {
         .collect()
 }
 
-fn field(label: &'static str, field: &Field, width: usize) -> Line<'static> {
-    let (before, after) = field.halves();
-    let before = wrap::tail(&safe(before), width.saturating_sub(label.len() + 2));
+fn field(label: &'static str, field: &TextField, width: usize) -> Line<'static> {
+    let (before, after) = field.split_at_cursor();
+    let before = wrap::keep_end(&safe(before), width.saturating_sub(label.len() + 2));
     let after = safe(after);
     let cursor = after.graphemes(true).next().unwrap_or(" ");
     Line::from(vec![
@@ -124,20 +126,20 @@ pub fn keys(
     width: usize,
     now: Instant,
 ) -> Line<'static> {
-    let below = viewport.map_or(0, Viewport::below);
+    let below = viewport.map_or(0, Viewport::required_below);
     let more = (below > 0).then(|| hint("Space", format!("↓ {below} more")));
     let page_down = (below > 0).then(|| hint("PgDn", format!("↓ {below} more")));
     let mut last = Vec::new();
     let mut hints = match &console.mode {
-        Mode::Help | Mode::Address => [hint("Esc", "Back")].into_iter().chain(more).collect(),
+        Mode::Help | Mode::WebAddress => [hint("Esc", "Back")].into_iter().chain(more).collect(),
         Mode::Enrol(_) => [hint("Enter", "Confirm"), hint("Esc", "Cancel")]
             .into_iter()
             .chain(page_down)
             .collect(),
-        Mode::Bypass(proposal) => {
-            let grant = deliberate(
+        Mode::Bypass(form) => {
+            let grant = guarded_hint(
                 hint("Enter", "Grant"),
-                proposal.armed_at().is_some_and(|at| at <= now),
+                form.armed_at().is_some_and(|at| at <= now),
             );
             page_down
                 .into_iter()
@@ -155,8 +157,8 @@ pub fn keys(
             hint("Tab", "Tick the box"),
             hint("Esc", "Back"),
         ],
-        Mode::Check => {
-            let yes = execute(
+        Mode::ConfirmRetry => {
+            let yes = execute_hint(
                 console,
                 Phase::Attention,
                 hint("y", "I checked: retry"),
@@ -167,7 +169,7 @@ pub fn keys(
         Mode::Interrupted => vec![hint("Enter", "Move on")],
         Mode::Browse => {
             last.push(hint("?", "Help"));
-            browsing(console, more, now)
+            browse_hints(console, more, now)
         }
     };
     let columns = |hint: &Hint| wrap::width(hint.key) + wrap::width(&hint.meaning) + 3;
@@ -184,12 +186,12 @@ pub fn keys(
     line
 }
 
-fn browsing(console: &Console, more: Option<Hint>, now: Instant) -> Vec<Hint> {
+fn browse_hints(console: &Console, more: Option<Hint>, now: Instant) -> Vec<Hint> {
     let phase = console.list().current().map(|row| row.phase);
     let mut hints = match (console.tab, phase) {
         (Tab::Queue, Some(Phase::Deciding)) => {
             vec![
-                execute(
+                execute_hint(
                     console,
                     Phase::Deciding,
                     hint("a", "Approve and execute"),
@@ -200,7 +202,7 @@ fn browsing(console: &Console, more: Option<Hint>, now: Instant) -> Vec<Hint> {
         }
         (Tab::Queue, Some(Phase::Attention)) => {
             vec![
-                execute(console, Phase::Attention, hint("r", "Retry"), now),
+                execute_hint(console, Phase::Attention, hint("r", "Retry"), now),
                 hint("c", "Close"),
             ]
         }
@@ -217,7 +219,7 @@ fn browsing(console: &Console, more: Option<Hint>, now: Instant) -> Vec<Hint> {
             hints.push(hint("l", "Lift denial"));
         }
         let has_run = !detail.review.attempts.is_empty() && phase != Some(Phase::Running);
-        if has_run && console.is_checking(detail.id()) {
+        if has_run && console.is_verifying(detail.id()) {
             hints.push(hint("v", "(Checking…)"));
         } else if has_run {
             hints.push(hint("v", "Verify"));
@@ -254,20 +256,20 @@ fn browsing(console: &Console, more: Option<Hint>, now: Instant) -> Vec<Hint> {
     if detail.is_some_and(|detail| detail.review.bypass_offer.is_some()) {
         hints.push(hint("p", "Bypass"));
     }
-    if console.address.is_some() {
+    if console.web_address.is_some() {
         hints.push(hint("w", "Web page"));
     }
     hints
 }
 
-fn execute(console: &Console, phase: Phase, hint: Hint, now: Instant) -> Hint {
-    deliberate(hint, console.may_execute(phase, now).is_ok())
+fn execute_hint(console: &Console, phase: Phase, hint: Hint, now: Instant) -> Hint {
+    guarded_hint(hint, console.may_execute(phase, now).is_ok())
 }
 
 /// Shows a hint in brackets until its key would be accepted, so that the difference is visible
 /// without colour.
-fn deliberate(hint: Hint, would_count: bool) -> Hint {
-    if would_count {
+fn guarded_hint(hint: Hint, is_enabled: bool) -> Hint {
+    if is_enabled {
         Hint {
             styles: (theme::GOOD.bold(), theme::GOOD.bold()),
             ..hint

@@ -8,7 +8,7 @@ use ratatui::layout::{Layout, Rect};
 use ratatui::text::{Line, Span};
 use ratatui::widgets::Widget;
 
-use super::{WIDE, inset, put, theme, wrap};
+use super::{WIDE, draw_lines, inset, theme, wrap};
 use crate::review::console::state::{Console, Tab};
 use airlock_proto::reviewer::{Bypass, Phase};
 
@@ -26,10 +26,10 @@ pub fn draw(
     let tabs = tabs(console);
     let room = usize::from(top.width).saturating_sub(tabs.width() + 2);
     let reviewer = Line::styled(
-        wrap::head(&console.setup.reviewer, room) + " ",
+        wrap::keep_start(&console.setup.reviewer, room) + " ",
         theme::QUIET,
     );
-    put(buffer, top, &[tabs]);
+    draw_lines(buffer, top, &[tabs]);
     let banner = match banner(console, room + 1, inset(top).width.into()) {
         Some(banner) if banner.width() > room + 1 => banner,
         fitting => {
@@ -41,7 +41,7 @@ pub fn draw(
         }
     };
     let [below_top, body] = body.layout(&Layout::vertical([Length(1), Fill(1)]));
-    put(buffer, inset(below_top), &[banner]);
+    draw_lines(buffer, inset(below_top), &[banner]);
     let is_alone = console.tab == Tab::Queue && console.queue.rows.len() == 1;
     if is_alone && top.width < WIDE && title.width() <= room {
         title.right_aligned().render(right_of(top, room), buffer);
@@ -77,7 +77,7 @@ pub fn bypasses(console: &Console, screen: Rect, clock: Timestamp) -> Vec<Line<'
             bypass.covers()
         ));
         Line::styled(
-            wrap::column(&text, width.saturating_sub(wrap::width(&end))) + &end,
+            wrap::pad_or_cut(&text, width.saturating_sub(wrap::width(&end))) + &end,
             theme::WARNING.reversed(),
         )
     };
@@ -122,7 +122,7 @@ fn tabs(console: &Console) -> Line<'static> {
 ///
 /// The short form is used if only that fits in `shared_width`, beside the tabs. On a line of its
 /// own, which is `own_width` wide, only the headline is ever cut.
-fn banner(console: &Console, shared: usize, own: usize) -> Option<Line<'static>> {
+fn banner(console: &Console, shared_width: usize, own_width: usize) -> Option<Line<'static>> {
     if !console.online {
         return Some(Line::styled(
             "! The daemon is down. Reconnecting… ",
@@ -152,9 +152,9 @@ fn banner(console: &Console, shared: usize, own: usize) -> Option<Line<'static>>
     let end = format!(" {more}{}", if has_advice { "· ? for advice " } else { "" });
     let full = format!(
         "! {}{end}",
-        wrap::head(&headline, own.saturating_sub(wrap::width(&end) + 2))
+        wrap::keep_start(&headline, own_width.saturating_sub(wrap::width(&end) + 2))
     );
-    let terse = format!("{headline} {more}[?] ");
-    let is_terse = wrap::width(&full) > shared && wrap::width(&terse) <= shared;
-    Some(Line::styled(if is_terse { terse } else { full }, style))
+    let short = format!("{headline} {more}[?] ");
+    let use_short = wrap::width(&full) > shared_width && wrap::width(&short) <= shared_width;
+    Some(Line::styled(if use_short { short } else { full }, style))
 }

@@ -54,8 +54,8 @@ pub fn lines(
         let summary = verdict + &safe(&row.summary);
         let room = width.saturating_sub(2);
         if !tall {
-            let status = Span::styled(wrap::column(status, 10), status_style);
-            let summary = wrap::column(&summary, room.saturating_sub(11 + time.width()));
+            let status = Span::styled(wrap::pad_or_cut(status, 10), status_style);
+            let summary = wrap::pad_or_cut(&summary, room.saturating_sub(11 + time.width()));
             return vec![Line::from(vec![
                 mark,
                 status,
@@ -64,14 +64,14 @@ pub fn lines(
             ])];
         }
         let first = wrap::words(&summary, room).swap_remove(0);
-        let second = wrap::head(
+        let second = wrap::keep_start(
             summary
                 .strip_prefix(&first)
                 .unwrap_or_default()
                 .trim_start(),
             room,
         );
-        let agent = wrap::column(
+        let agent = wrap::pad_or_cut(
             &format!(" {}", safe(&row.agent)),
             room.saturating_sub(status.len() + time.width()),
         );

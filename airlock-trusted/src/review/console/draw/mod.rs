@@ -4,8 +4,8 @@ mod footer;
 mod header;
 mod list;
 mod pages;
-mod picture;
 mod plan;
+mod qr_code;
 mod theme;
 pub(super) mod wrap;
 
@@ -22,7 +22,7 @@ use ratatui::style::Color;
 use ratatui::text::{Line, Span};
 use ratatui::widgets::{Block, BorderType, Borders, Padding, Widget};
 
-use self::picture::Picture;
+use self::qr_code::QrPanel;
 use super::state::{Console, Mode, Tab, Viewport};
 use crate::review::layout::Section;
 
@@ -32,7 +32,7 @@ const MIN_HEIGHT: u16 = 12;
 /// On a screen at least this wide, the list is drawn beside the request.
 const WIDE: u16 = 116;
 
-pub struct Painter {
+pub struct Renderer {
     colour: bool,
     /// The wrapped lines are cached for each pane size, because a plan can have thousands of them.
     wrapped: Option<Wrapped>,
@@ -43,10 +43,10 @@ struct Wrapped {
     size: (usize, usize),
     lines: Vec<Line<'static>>,
     /// How many of the last lines belong to the appendix.
-    extra: usize,
+    appendix_lines: usize,
 }
 
-impl Painter {
+impl Renderer {
     pub fn new(colour: bool) -> Self {
         Self {
             colour,
@@ -69,11 +69,11 @@ impl Painter {
                 .into_iter()
                 .map(Line::raw)
                 .collect();
-            put(buffer, area, &lines);
+            draw_lines(buffer, area, &lines);
             return None;
         }
-        let picture = Picture::of(console, area);
-        let area = picture.as_ref().map_or(area, |picture| picture.rest);
+        let qr_code = QrPanel::of(console, area);
+        let area = qr_code.as_ref().map_or(area, |qr_code| qr_code.rest);
         let prompt = footer::prompt(console, usize::from(area.width) - 2);
         let bypasses = header::bypasses(console, area, clock);
         let [top, below_top, body, above_keys, keys] = area.layout(&Layout::vertical([
@@ -83,22 +83,22 @@ impl Painter {
             Length(prompt.len() as u16),
             Length(1),
         ]));
-        put(buffer, below_top, &bypasses);
+        draw_lines(buffer, below_top, &bypasses);
         let (body, title) = header::draw(buffer, top, body, console, pane_title(console, clock));
         let pane = draw_list(buffer, body, area, console, clock);
-        let block = title.map_or_else(Block::new, |title| titled(area.width >= WIDE, title));
-        let viewport = self.draw_pane(buffer, pane, block, console, picture.is_some(), clock);
-        put(buffer, inset(above_keys), &prompt);
+        let block = title.map_or_else(Block::new, |title| titled_block(area.width >= WIDE, title));
+        let viewport = self.draw_pane(buffer, pane, block, console, qr_code.is_some(), clock);
+        draw_lines(buffer, inset(above_keys), &prompt);
         let hints = footer::keys(console, viewport, inset(keys).width.into(), now);
-        put(buffer, inset(keys), &[hints]);
+        draw_lines(buffer, inset(keys), &[hints]);
         if !self.colour {
             for cell in &mut buffer.content {
                 cell.fg = Color::Reset;
                 cell.bg = Color::Reset;
             }
         }
-        if let Some(picture) = picture {
-            picture.draw(buffer);
+        if let Some(qr_code) = qr_code {
+            qr_code.draw(buffer);
         }
         viewport
     }
@@ -109,7 +109,7 @@ impl Painter {
         area: Rect,
         block: Block,
         console: &Console,
-        has_picture: bool,
+        has_qr_code: bool,
         clock: Timestamp,
     ) -> Option<Viewport> {
         let block = block.padding(Padding::horizontal(1));
@@ -118,30 +118,30 @@ impl Painter {
         let width = usize::from(inner.width);
         let height = usize::from(inner.height);
         let page;
-        let mut extra = 0;
-        let mut out_of_reach = 0;
+        let mut appendix_lines = 0;
+        let mut unreachable_lines = 0;
         let (lines, scroll) = match (&console.mode, &console.detail) {
             (Mode::Help, _) => {
                 page = pages::help(console, width, clock);
                 (page.as_slice(), console.page_scroll)
             }
-            (Mode::Enrol(enrolling), _) => {
-                page = pages::enrolment(enrolling, has_picture, width);
+            (Mode::Enrol(form), _) => {
+                page = pages::enrolment(form, has_qr_code, width);
                 (page.as_slice(), console.page_scroll)
             }
-            (Mode::Address, _) => {
-                page = pages::address(console, has_picture, width);
+            (Mode::WebAddress, _) => {
+                page = pages::address(console, has_qr_code, width);
                 (page.as_slice(), console.page_scroll)
             }
-            (Mode::Bypass(proposal), _) => (
-                &self.wrap(&proposal.sections, &[], width, height).lines[..],
+            (Mode::Bypass(form), _) => (
+                &self.wrap(&form.sections, &[], width, height).lines[..],
                 console.page_scroll,
             ),
             (_, Some(detail)) => {
                 let wrapped = self.wrap(&detail.sections, &detail.appendix, width, height);
-                extra = wrapped.extra;
+                appendix_lines = wrapped.appendix_lines;
                 if detail.stops_at_plan_end() && console.tab == Tab::Queue {
-                    out_of_reach = extra;
+                    unreachable_lines = appendix_lines;
                 }
                 (&wrapped.lines[..], detail.scroll)
             }
@@ -154,14 +154,14 @@ impl Painter {
                 (page.as_slice(), console.page_scroll)
             }
         };
-        let top = scroll.min((lines.len() - out_of_reach).saturating_sub(height));
+        let top = scroll.min((lines.len() - unreachable_lines).saturating_sub(height));
         let viewport = Viewport {
             top,
             height,
             lines: lines.len(),
-            due: lines.len() - extra,
+            required: lines.len() - appendix_lines,
         };
-        put(buffer, inner, &lines[viewport.top..]);
+        draw_lines(buffer, inner, &lines[viewport.top..]);
         draw_scrollbar(buffer, area.right() - 1, inner.y, viewport);
         (height > 0).then_some(viewport)
     }
@@ -178,13 +178,13 @@ impl Painter {
         self.wrapped.get_or_insert_with(|| {
             let mut lines = plan::lines(sections, width, height);
             let appendix = plan::lines(appendix, width, 0);
-            let extra = appendix.len();
+            let appendix_lines = appendix.len();
             lines.extend(appendix);
             Wrapped {
                 sections: Rc::clone(sections),
                 size: (width, height),
                 lines,
-                extra,
+                appendix_lines,
             }
         })
     }
@@ -216,7 +216,7 @@ fn draw_list(
         } else {
             " Newest first · UTC "
         };
-        let block = titled(true, Line::raw(title));
+        let block = titled_block(true, Line::raw(title));
         let inner = block.inner(area);
         block.render(area, buffer);
         let lines = list::lines(
@@ -226,7 +226,7 @@ fn draw_list(
             true,
             clock,
         );
-        put(buffer, inner, &lines);
+        draw_lines(buffer, inner, &lines);
         return pane;
     }
     let height = match console.tab {
@@ -236,7 +236,7 @@ fn draw_list(
         Tab::History => rows.min(usize::from(screen.height / 3)),
     };
     let [area, pane] = body.layout(&Layout::vertical([Length(height as u16), Fill(1)]));
-    put(
+    draw_lines(
         buffer,
         area,
         &list::lines(console, area.width.into(), height, false, clock),
@@ -244,7 +244,7 @@ fn draw_list(
     pane
 }
 
-fn titled(boxed: bool, title: Line<'static>) -> Block<'static> {
+fn titled_block(boxed: bool, title: Line<'static>) -> Block<'static> {
     let title = std::iter::once(Span::raw("─")).chain(title.spans.into_iter().map(|span| {
         let style = theme::PLAIN.not_dim().patch(span.style);
         span.style(style)
@@ -262,7 +262,7 @@ fn pane_title(console: &Console, clock: Timestamp) -> Line<'static> {
         Mode::Help => return named(" Help "),
         Mode::Bypass(_) => return named(" Grant a bypass "),
         Mode::Enrol(_) => return named(" Second factor "),
-        Mode::Address => return named(" Web page "),
+        Mode::WebAddress => return named(" Web page "),
         _ => {}
     }
     let list = console.list();
@@ -276,7 +276,7 @@ fn pane_title(console: &Console, clock: Timestamp) -> Line<'static> {
     } else {
         ""
     };
-    let words = console.history.words.text();
+    let words = console.history.query.text();
     let mut parts = vec![Span::styled(status, style.bold())];
     if !in_history && let Some(time_left) = list::time_left(row, clock) {
         parts.push(time_left);
@@ -305,7 +305,7 @@ fn draw_scrollbar(buffer: &mut Buffer, x: u16, y: u16, viewport: Viewport) {
         return;
     }
     let length = (height * height / lines).max(1);
-    let start = height.saturating_sub(length) * top / viewport.last_top();
+    let start = height.saturating_sub(length) * top / viewport.max_scroll();
     for row in 0..height {
         let (symbol, style) = if (start..start + length).contains(&row) {
             ("┃", theme::ACCENT.not_dim())
@@ -316,7 +316,7 @@ fn draw_scrollbar(buffer: &mut Buffer, x: u16, y: u16, viewport: Viewport) {
     }
 }
 
-fn put(buffer: &mut Buffer, area: Rect, lines: &[Line]) {
+fn draw_lines(buffer: &mut Buffer, area: Rect, lines: &[Line]) {
     for (row, line) in area.rows().zip(lines) {
         buffer.set_line(row.x, row.y, line, row.width);
     }

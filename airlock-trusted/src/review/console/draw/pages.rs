@@ -7,7 +7,7 @@ use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 
 use super::{theme, wrap};
-use crate::review::console::state::{Console, Enrolling};
+use crate::review::console::state::{Console, EnrolmentForm};
 
 const KEYS: &[(&str, &str)] = &[
     ("a", "Approve and execute the request on screen"),
@@ -91,11 +91,9 @@ impl Page {
     fn key(&mut self, key: &str, meaning: &str) {
         let keys = std::iter::once(key).chain(std::iter::repeat(""));
         let parts = keys.zip(wrap::words(meaning, self.width.saturating_sub(11)));
-        self.lines.extend(
-            parts.map(|(key, part)| {
-                Span::styled(wrap::column(key, 11), theme::KEY) + Span::raw(part)
-            }),
-        );
+        self.lines.extend(parts.map(|(key, part)| {
+            Span::styled(wrap::pad_or_cut(key, 11), theme::KEY) + Span::raw(part)
+        }));
     }
 
     fn getting_started(&mut self, console: &Console) {
@@ -159,7 +157,7 @@ pub fn empty_queue(console: &Console, width: usize) -> Vec<Line<'static>> {
 
 pub fn empty_history(console: &Console, width: usize) -> Vec<Line<'static>> {
     let mut page = Page::new(width);
-    match console.history.words.text() {
+    match console.history.query.text() {
         _ if console.history.is_searching => {}
         "" => page.text("No request has been made yet.", theme::PLAIN),
         _ => page.text(
@@ -170,11 +168,11 @@ pub fn empty_history(console: &Console, width: usize) -> Vec<Line<'static>> {
     page.lines
 }
 
-pub fn enrolment(enrolling: &Enrolling, has_picture: bool, width: usize) -> Vec<Line<'static>> {
+pub fn enrolment(form: &EnrolmentForm, has_qr_code: bool, width: usize) -> Vec<Line<'static>> {
     let mut page = Page::new(width);
-    match enrolling.shown() {
+    match form.visible_secret() {
         Some(secret) => {
-            let instruction = if has_picture {
+            let instruction = if has_qr_code {
                 "Scan this with an authenticator app, or enter this key:"
             } else {
                 NO_ROOM
@@ -193,7 +191,7 @@ pub fn enrolment(enrolling: &Enrolling, has_picture: bool, width: usize) -> Vec<
             page.lines.push(Line::default());
             page.text("Then type the code that the app shows.", theme::PLAIN);
         }
-        None if enrolling.is_sent => {}
+        None if form.is_sent => {}
         None => page.text(
             "You already have a second factor. To replace it, type its current code.",
             theme::PLAIN,
@@ -202,16 +200,16 @@ pub fn enrolment(enrolling: &Enrolling, has_picture: bool, width: usize) -> Vec<
     page.lines
 }
 
-pub fn address(console: &Console, has_picture: bool, width: usize) -> Vec<Line<'static>> {
+pub fn address(console: &Console, has_qr_code: bool, width: usize) -> Vec<Line<'static>> {
     let mut page = Page::new(width);
-    let Some(address) = &console.address else {
+    let Some(address) = &console.web_address else {
         page.text(
             "No page is served. Add a [web] table to config.toml, then run `airlock-trusted reload`.",
             theme::PLAIN,
         );
         return page.lines;
     };
-    let instruction = if has_picture {
+    let instruction = if has_qr_code {
         "Scan this with your phone, or open:"
     } else {
         NO_ROOM

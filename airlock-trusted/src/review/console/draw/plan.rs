@@ -6,10 +6,10 @@ use super::{theme, wrap};
 use crate::review::layout::{Row, Section, Tone};
 
 /// This mark replaces the label on a line that continues the row above.
-const CONTINUES: &str = "↳";
+const CONTINUATION_MARK: &str = "↳";
 const WIDEST_LABEL: usize = 14;
 /// These sections are clear from their labels alone, so their headings are optional.
-const SELF_EVIDENT: [&str; 2] = ["Command", "Body"];
+const OPTIONAL_HEADINGS: [&str; 2] = ["Command", "Body"];
 
 /// Returns the lines of the sections, each under its heading. The optional headings are left out if
 /// that makes the plan fit without scrolling.
@@ -18,7 +18,7 @@ pub fn lines(sections: &[Section], width: usize, height: usize) -> Vec<Line<'sta
         .iter()
         .flat_map(|section| &section.rows)
         .map(|row| wrap::width(&row.label));
-    let gutter = labels
+    let label_width = labels
         .filter(|&label| label <= WIDEST_LABEL.min(width / 3))
         .max()
         .unwrap_or(0)
@@ -29,7 +29,7 @@ pub fn lines(sections: &[Section], width: usize, height: usize) -> Vec<Line<'sta
             section
                 .rows
                 .iter()
-                .flat_map(|row| row_lines(row, gutter, width))
+                .flat_map(|row| row_lines(row, label_width, width))
                 .collect()
         })
         .collect();
@@ -38,15 +38,15 @@ pub fn lines(sections: &[Section], width: usize, height: usize) -> Vec<Line<'sta
         .iter()
         .filter(|section| !section.title.is_empty())
         .count();
-    let needless = sections
+    let optional = sections
         .iter()
-        .filter(|section| SELF_EVIDENT.contains(&section.title))
+        .filter(|section| OPTIONAL_HEADINGS.contains(&section.title))
         .count();
-    let is_compact = spare.is_some_and(|spare| (headings - needless..headings).contains(&spare));
+    let is_compact = spare.is_some_and(|spare| (headings - optional..headings).contains(&spare));
     let mut lines = Vec::new();
     for (Section { title, .. }, body) in sections.iter().zip(bodies) {
-        let is_bare = title.is_empty() || (is_compact && SELF_EVIDENT.contains(title));
-        if !is_bare {
+        let omits_heading = title.is_empty() || (is_compact && OPTIONAL_HEADINGS.contains(title));
+        if !omits_heading {
             if spare >= Some(2 * headings) {
                 lines.push(Line::default());
             }
@@ -60,11 +60,11 @@ pub fn lines(sections: &[Section], width: usize, height: usize) -> Vec<Line<'sta
     lines
 }
 
-fn row_lines(row: &Row, gutter: usize, width: usize) -> Vec<Line<'static>> {
-    let (label_style, text_style) = theme::of_tone(row.tone);
+fn row_lines(row: &Row, label_width: usize, width: usize) -> Vec<Line<'static>> {
+    let (label_style, text_style) = theme::for_tone(row.tone);
     if row.tone == Tone::Headline {
-        let leads =
-            std::iter::once(String::new()).chain(std::iter::repeat(format!("{CONTINUES} ")));
+        let leads = std::iter::once(String::new())
+            .chain(std::iter::repeat(format!("{CONTINUATION_MARK} ")));
         let parts = leads.zip(wrap::words(&row.text, width.saturating_sub(2)));
         return parts
             .map(|(lead, part)| Span::styled(lead, theme::QUIET) + Span::styled(part, text_style))
@@ -72,14 +72,14 @@ fn row_lines(row: &Row, gutter: usize, width: usize) -> Vec<Line<'static>> {
     }
     let mut lines = Vec::new();
     let mut label = Some(row.label.as_str());
-    if let Some(long) = label.take_if(|label| wrap::width(label) > gutter) {
+    if let Some(long) = label.take_if(|label| wrap::width(label) > label_width) {
         lines.extend(
             wrap::exact(long, width)
                 .into_iter()
                 .map(|part| Line::styled(part, label_style)),
         );
     }
-    let room = width.saturating_sub(gutter + 1);
+    let room = width.saturating_sub(label_width + 1);
     let parts = if row.tone.keeps_spaces() {
         wrap::exact(&row.text, room)
     } else {
@@ -88,8 +88,10 @@ fn row_lines(row: &Row, gutter: usize, width: usize) -> Vec<Line<'static>> {
     for part in parts {
         let (lead, style) = label
             .take()
-            .map_or((CONTINUES, theme::QUIET), |label| (label, label_style));
-        let lead = format!("{}{lead} ", " ".repeat(gutter - wrap::width(lead)));
+            .map_or((CONTINUATION_MARK, theme::QUIET), |label| {
+                (label, label_style)
+            });
+        let lead = format!("{}{lead} ", " ".repeat(label_width - wrap::width(lead)));
         lines.push(Span::styled(lead, style) + Span::styled(part, text_style));
     }
     lines

@@ -16,7 +16,7 @@ pub const WARNING: Style = Style::new().yellow();
 pub const BAD: Style = Style::new().red();
 
 /// Returns the styles of a row's label and of its text.
-pub fn of_tone(tone: Tone) -> (Style, Style) {
+pub fn for_tone(tone: Tone) -> (Style, Style) {
     match tone {
         Tone::Headline => (STRONG, STRONG),
         Tone::Plain | Tone::Context => (QUIET, PLAIN),

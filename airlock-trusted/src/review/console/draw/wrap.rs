@@ -48,7 +48,7 @@ fn wrap(text: &str, width: usize, at_spaces: bool) -> Vec<String> {
     let mut rest = cells.as_slice();
     let mut lines = Vec::new();
     loop {
-        let fit = fitting(rest.iter(), width).max(1).min(rest.len());
+        let fit = count_fitting(rest.iter(), width).max(1).min(rest.len());
         let may_break = at_spaces && fit < rest.len();
         let space = if may_break {
             rest[..=fit].iter().rposition(|(cell, _)| cell == " ")
@@ -68,35 +68,38 @@ fn wrap(text: &str, width: usize, at_spaces: bool) -> Vec<String> {
 
 /// Keeps the start of a text, with an ellipsis where it was cut. Use this for lists and titles, and
 /// never for a plan.
-pub fn head(text: &str, width: usize) -> String {
+pub fn keep_start(text: &str, width: usize) -> String {
     let cells = cells(text);
-    if fitting(cells.iter(), width) == cells.len() {
+    if count_fitting(cells.iter(), width) == cells.len() {
         return join(&cells);
     }
-    join(&cells[..fitting(cells.iter(), width.saturating_sub(1))])
+    join(&cells[..count_fitting(cells.iter(), width.saturating_sub(1))])
         + if width > 0 { "…" } else { "" }
 }
 
 /// Keeps the end of a text, with an ellipsis where it was cut.
-pub fn tail(text: &str, width: usize) -> String {
+pub fn keep_end(text: &str, width: usize) -> String {
     let cells = cells(text);
-    if fitting(cells.iter(), width) == cells.len() {
+    if count_fitting(cells.iter(), width) == cells.len() {
         return join(&cells);
     }
     format!(
         "…{}",
-        join(&cells[cells.len() - fitting(cells.iter().rev(), width.saturating_sub(1))..])
+        join(&cells[cells.len() - count_fitting(cells.iter().rev(), width.saturating_sub(1))..])
     )
 }
 
 /// Truncates a text or pads it with spaces, so that it is exactly `columns` wide.
-pub fn column(text: &str, columns: usize) -> String {
-    let text = head(text, columns);
+pub fn pad_or_cut(text: &str, columns: usize) -> String {
+    let text = keep_start(text, columns);
     format!("{text}{}", " ".repeat(columns.saturating_sub(width(&text))))
 }
 
 /// Counts how many of the cells fit in `width`.
-fn fitting<'a>(cells: impl Iterator<Item = &'a (Cow<'a, str>, usize)>, width: usize) -> usize {
+fn count_fitting<'a>(
+    cells: impl Iterator<Item = &'a (Cow<'a, str>, usize)>,
+    width: usize,
+) -> usize {
     let mut used = 0;
     cells
         .take_while(|(_, cell)| {

@@ -5,9 +5,9 @@ use std::time::Instant;
 use airlock_proto::digest::Digest;
 use airlock_proto::request::State;
 
-use super::guard::Pace;
-use super::verify::is_seen_and_closed;
-use super::{Console, Detail, Field, Mode, Mood, Purpose, Tab};
+use super::key_guard::KeyTiming;
+use super::verify::is_closed_by_verifier;
+use super::{Console, Detail, MessageKind, Mode, Purpose, Tab, TextField};
 use airlock_proto::reviewer::{Command, Phase, Review};
 
 /// Separates the suggested note from what the reviewer types after it. It is removed if nothing
@@ -28,7 +28,7 @@ impl Console {
                 Phase::Final => {
                     return Err(format!(
                         "{}. Press Enter to move on.",
-                        ending(&detail.review)
+                        why_not_waiting(&detail.review)
                     ));
                 }
                 Phase::Running => "it was approved and is running.",
@@ -43,7 +43,7 @@ impl Console {
                 _ => match detail
                     .review
                     .binding
-                    .filter(|_| !self.ours.contains(&detail.id()))
+                    .filter(|_| !self.decided_here.contains(&detail.id()))
                 {
                     Some(binding) => return Ok((detail, binding)),
                     None => "the daemon has yet to answer. Try again in a moment.",
@@ -59,16 +59,16 @@ impl Console {
         let (detail, binding) = self.decidable(phase)?;
         match &detail.review.obstacle {
             Some(obstacle) => Err(obstacle.clone()),
-            None => Ok(detail.seen_by(at).map(|()| binding)?),
+            None => Ok(detail.check_seen(at).map(|()| binding)?),
         }
     }
 
     /// Handles the approve or retry key. The decision is sent later, and only if no other input
     /// follows at once.
-    pub(super) fn press_execute(&mut self, phase: Phase, pace: Pace, at: Instant) {
+    pub(super) fn press_execute(&mut self, phase: Phase, timing: KeyTiming, at: Instant) {
         let Err(why) = self
             .may_execute(phase, at)
-            .and_then(|binding| Ok(self.guard.hold(binding, pace, at)?))
+            .and_then(|binding| Ok(self.key_guard.delay_decision(binding, timing, at)?))
         else {
             return;
         };
@@ -77,9 +77,9 @@ impl Console {
         } else {
             "retried"
         };
-        self.say(Mood::Bad, format!("Not {verb}: {why}"));
+        self.show_message(MessageKind::Error, format!("Not {verb}: {why}"));
         // The owner may have cleared the obstacle since the request was opened.
-        if pace == Pace::Alone
+        if timing == KeyTiming::Alone
             && self
                 .detail
                 .as_ref()
@@ -90,11 +90,11 @@ impl Console {
     }
 
     /// Sends the approval or retry once its key press has waited long enough.
-    pub(super) fn execute_if_settled(&mut self, now: Instant) {
+    pub(super) fn send_due_decision(&mut self, now: Instant) {
         if self.detail.as_ref().is_some_and(Detail::is_reporting) {
             return;
         }
-        let Some(binding) = self.guard.take_settled(now) else {
+        let Some(binding) = self.key_guard.take_due_decision(now) else {
             return;
         };
         let ready = self
@@ -102,8 +102,8 @@ impl Console {
             .as_mut()
             .filter(|detail| detail.is_ready() && detail.review.binding == Some(binding));
         let Some(detail) = ready else {
-            self.say(
-                Mood::Bad,
+            self.show_message(
+                MessageKind::Error,
                 "Not approved: the request had to be opened again. Read it, then press again.",
             );
             return self.reopen();
@@ -111,7 +111,10 @@ impl Console {
         detail.review.binding = None;
         let id = detail.id();
         let phase = detail.review.request.phase;
-        let checked = matches!(std::mem::replace(&mut self.mode, Mode::Browse), Mode::Check);
+        let checked = matches!(
+            std::mem::replace(&mut self.mode, Mode::Browse),
+            Mode::ConfirmRetry
+        );
         let command = match phase {
             Phase::Attention => Command::Retry {
                 id,
@@ -120,13 +123,13 @@ impl Console {
             },
             _ => Command::Approve { id, binding },
         };
-        self.ours.insert(id);
+        self.decided_here.insert(id);
         let progress = if phase == Phase::Attention {
             "Checking, then retrying…"
         } else {
             "Approving…"
         };
-        self.say(Mood::Plain, progress);
+        self.show_message(MessageKind::Info, progress);
         self.call(Purpose::Execute(id), command);
     }
 
@@ -134,10 +137,10 @@ impl Console {
         match self.decidable(Phase::Deciding) {
             Ok(_) => {
                 self.mode = Mode::Deny {
-                    note: Field::default(),
+                    note: TextField::default(),
                 }
             }
-            Err(why) => self.say(Mood::Bad, format!("Not denied: {why}")),
+            Err(why) => self.show_message(MessageKind::Error, format!("Not denied: {why}")),
         }
     }
 
@@ -151,11 +154,11 @@ impl Console {
                     .map(|note| format!("{note}{SEPARATOR} "))
                     .unwrap_or_default();
                 self.mode = Mode::Close {
-                    note: Field::holding(text),
+                    note: TextField::with_text(text),
                     by_hand: false,
                 };
             }
-            Err(why) => self.say(Mood::Bad, format!("Not closed: {why}")),
+            Err(why) => self.show_message(MessageKind::Error, format!("Not closed: {why}")),
         }
     }
 
@@ -163,10 +166,10 @@ impl Console {
     /// that it isn't lost on a rejection.
     pub(super) fn send_note(&mut self) {
         let (phase, verb, note, by_hand) = match &self.mode {
-            Mode::Deny { note } => (Phase::Deciding, "denied", note.note(), false),
+            Mode::Deny { note } => (Phase::Deciding, "denied", note.trimmed(), false),
             Mode::Close { note, by_hand } => {
                 let note = note
-                    .note()
+                    .trimmed()
                     .map(|note| note.strip_suffix(SEPARATOR).unwrap_or(&note).to_owned());
                 (
                     Phase::Attention,
@@ -178,14 +181,14 @@ impl Console {
             _ => return,
         };
         if let Err(why) = self.decidable(phase) {
-            return self.say(Mood::Bad, format!("Not {verb}: {why}"));
+            return self.show_message(MessageKind::Error, format!("Not {verb}: {why}"));
         }
         let bound = self
             .detail
             .as_mut()
             .and_then(|detail| Some((detail.id(), detail.review.binding.take()?)));
         let Some((id, binding)) = bound else { return };
-        self.ours.insert(id);
+        self.decided_here.insert(id);
         match phase {
             Phase::Deciding => self.call(Purpose::Deny(id), Command::Deny { id, binding, note }),
             _ => self.call(
@@ -208,9 +211,12 @@ impl Console {
             .map(Detail::id)
         {
             Some(id) if self.online => self.call(Purpose::Lift, Command::LiftDenial { id }),
-            Some(_) => self.say(Mood::Bad, "Not lifted: the daemon is not connected."),
-            None => self.say(
-                Mood::Bad,
+            Some(_) => self.show_message(
+                MessageKind::Error,
+                "Not lifted: the daemon is not connected.",
+            ),
+            None => self.show_message(
+                MessageKind::Error,
                 "Nothing to lift: select a request in the history that was just denied.",
             ),
         }
@@ -218,7 +224,7 @@ impl Console {
 }
 
 /// Explains why a request is no longer waiting for the decision that it was shown for.
-pub(super) fn ending(review: &Review) -> String {
+pub(super) fn why_not_waiting(review: &Review) -> String {
     let reviewer = review
         .transitions
         .iter()
@@ -231,7 +237,7 @@ pub(super) fn ending(review: &Review) -> String {
         State::Cancelled => "the agent withdrew this request".to_owned(),
         State::Expired => "this request expired".to_owned(),
         State::Denied => format!("this request was already denied{by}"),
-        _ if is_seen_and_closed(&review.request) => {
+        _ if is_closed_by_verifier(&review.request) => {
             "the verifier saw its effect, which closed this request".to_owned()
         }
         State::Closed | State::ManuallyExecuted => "this request was already closed".to_owned(),

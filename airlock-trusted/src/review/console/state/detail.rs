@@ -12,9 +12,9 @@ use airlock_proto::reviewer::{Command, Review};
 
 /// A key pressed this soon after a request appears was on its way before the reviewer saw the
 /// request.
-pub(super) const FIRST_LOOK: Duration = Duration::from_millis(500);
+pub(super) const MIN_TIME_ON_SCREEN: Duration = Duration::from_millis(500);
 /// A key pressed this soon after the end of the plan appears can't be a response to it.
-const LAST_LOOK: Duration = Duration::from_millis(100);
+const MIN_TIME_AT_END: Duration = Duration::from_millis(100);
 
 /// The part of the scrolling pane that a frame showed, measured in lines.
 #[derive(Clone, Copy)]
@@ -24,16 +24,16 @@ pub struct Viewport {
     pub lines: usize,
     /// How many lines must be seen before a decision. The remaining lines, such as a diff, are
     /// optional.
-    pub due: usize,
+    pub required: usize,
 }
 
 impl Viewport {
     /// Returns how many required lines are below the visible part.
-    pub fn below(self) -> usize {
-        self.due.saturating_sub(self.top + self.height)
+    pub fn required_below(self) -> usize {
+        self.required.saturating_sub(self.top + self.height)
     }
 
-    pub fn last_top(self) -> usize {
+    pub fn max_scroll(self) -> usize {
         self.lines.saturating_sub(self.height)
     }
 }
@@ -89,21 +89,21 @@ impl Detail {
     }
 
     /// Discards the binding, so that the request is opened again.
-    pub fn outdate(&mut self) {
+    pub fn mark_outdated(&mut self) {
         self.is_outdated = true;
         self.review.binding = None;
     }
 
     /// Records what a frame showed. Returns the report for the daemon the first time that the end
     /// of the plan has been shown.
-    pub fn drawn(
+    pub fn on_drawn(
         &mut self,
         viewport: Option<Viewport>,
         now: Instant,
     ) -> Option<(Purpose, Command)> {
         self.shown_at = viewport.map(|_| self.shown_at.unwrap_or(now));
         let viewport = viewport?;
-        if viewport.below() == 0 && !self.was_read() {
+        if viewport.required_below() == 0 && !self.was_read() {
             self.end_shown_at = Some(now);
             if !self.appendix.is_empty() {
                 self.scroll = viewport.top;
@@ -125,7 +125,7 @@ impl Detail {
         ))
     }
 
-    pub fn reported(&mut self, binding: Digest, accepted: bool) {
+    pub fn on_report_answered(&mut self, binding: Digest, accepted: bool) {
         if self.review.binding == Some(binding) {
             self.report = if accepted {
                 Report::Accepted
@@ -155,11 +155,11 @@ impl Detail {
 
     /// Returns the time from which the approve or retry key is accepted.
     pub fn armed_at(&self) -> Option<Instant> {
-        Some((self.shown_at? + FIRST_LOOK).max(self.end_shown_at? + LAST_LOOK))
+        Some((self.shown_at? + MIN_TIME_ON_SCREEN).max(self.end_shown_at? + MIN_TIME_AT_END))
     }
 
     /// Checks that the plan had been on screen long enough when a key was read at `at`.
-    pub fn seen_by(&self, at: Instant) -> Result<(), &'static str> {
+    pub fn check_seen(&self, at: Instant) -> Result<(), &'static str> {
         if self.end_shown_at.is_none_or(|shown| at < shown) {
             Err("the end of the plan has not been on screen. Press Space.")
         } else if self.armed_at().is_none_or(|armed| at < armed) {

@@ -2,22 +2,22 @@
 
 use crossterm::event::{Event, KeyCode};
 
-use super::{Console, Field, Mode, Mood, Purpose};
+use super::{Console, MessageKind, Mode, Purpose, TextField};
 use airlock_proto::reviewer::{Command, Enrolment, Rejection, RejectionCode};
 
 #[derive(Default)]
-pub struct Enrolling {
+pub struct EnrolmentForm {
     /// The new secret, once the daemon has sent it. Until then, `code` is for the factor that is
     /// being replaced.
     secret: Option<Enrolment>,
-    pub code: Field,
+    pub code: TextField,
     pub is_sent: bool,
 }
 
-impl Enrolling {
+impl EnrolmentForm {
     /// Returns the secret if it may be shown. It is hidden while a code is being checked, because
     /// agents can capture the screen again as soon as the daemon accepts the code.
-    pub fn shown(&self) -> Option<&Enrolment> {
+    pub fn visible_secret(&self) -> Option<&Enrolment> {
         self.secret.as_ref().filter(|_| !self.is_sent)
     }
 }
@@ -25,11 +25,14 @@ impl Enrolling {
 impl Console {
     pub(super) fn begin_enrolment(&mut self) {
         if !self.online {
-            return self.say(Mood::Bad, "Not started: the daemon is not connected.");
+            return self.show_message(
+                MessageKind::Error,
+                "Not started: the daemon is not connected.",
+            );
         }
-        self.open(Mode::Enrol(Enrolling {
+        self.enter_mode(Mode::Enrol(EnrolmentForm {
             is_sent: !self.has_factor,
-            ..Enrolling::default()
+            ..EnrolmentForm::default()
         }));
         if !self.has_factor {
             self.call(
@@ -40,16 +43,16 @@ impl Console {
     }
 
     pub(super) fn on_enrolment_key(&mut self, event: &Event) {
-        let Mode::Enrol(enrolling) = &mut self.mode else {
+        let Mode::Enrol(form) = &mut self.mode else {
             return;
         };
-        match (event.as_key_event(), enrolling.code.note()) {
-            (Some(key), _) if key.code == KeyCode::Esc => self.leave(),
-            _ if enrolling.is_sent => {}
+        match (event.as_key_event(), form.code.trimmed()) {
+            (Some(key), _) if key.code == KeyCode::Esc => self.leave_mode(),
+            _ if form.is_sent => {}
             (Some(key), Some(code)) if key.code == KeyCode::Enter => {
-                enrolling.code = Field::default();
-                enrolling.is_sent = true;
-                match enrolling.secret {
+                form.code = TextField::default();
+                form.is_sent = true;
+                match form.secret {
                     Some(_) => {
                         self.call(Purpose::FinishEnrolment, Command::FinishEnrolment { code })
                     }
@@ -66,17 +69,17 @@ impl Console {
             }
             _ => {
                 // Input past the field's limit is ignored, since no code is that long.
-                let _ = enrolling.code.edit(event);
+                let _ = form.code.edit(event);
             }
         }
     }
 
     pub(super) fn on_secret(&mut self, secret: Enrolment) {
         match &mut self.mode {
-            Mode::Enrol(enrolling) => {
-                *enrolling = Enrolling {
+            Mode::Enrol(form) => {
+                *form = EnrolmentForm {
                     secret: Some(secret),
-                    ..Enrolling::default()
+                    ..EnrolmentForm::default()
                 }
             }
             _ => self.call(Purpose::AbandonEnrolment, Command::AbandonEnrolment),
@@ -85,10 +88,10 @@ impl Console {
 
     pub(super) fn on_enrolled(&mut self) {
         if matches!(self.mode, Mode::Enrol(_)) {
-            self.open(Mode::Browse);
+            self.enter_mode(Mode::Browse);
         }
         self.has_factor = true;
-        self.say(Mood::Good, "Your second factor is enrolled.");
+        self.show_message(MessageKind::Success, "Your second factor is enrolled.");
     }
 
     pub(super) fn on_enrolment_rejected(&mut self, rejection: &Rejection) {
@@ -97,8 +100,8 @@ impl Console {
             RejectionCode::NeedsCode | RejectionCode::Throttled
         );
         match &mut self.mode {
-            Mode::Enrol(enrolling) if may_go_on => enrolling.is_sent = false,
-            Mode::Enrol(_) => self.leave(),
+            Mode::Enrol(form) if may_go_on => form.is_sent = false,
+            Mode::Enrol(_) => self.leave_mode(),
             _ => {}
         }
     }

@@ -1,16 +1,16 @@
 //! Keeps the pages of the history that have been fetched for the current search.
 
-use super::{Field, List, Purpose};
+use super::{List, Purpose, TextField};
 use airlock_proto::reviewer::{Command, Summary};
 
-const PAGE: u32 = 50;
+const PAGE_SIZE: u32 = 50;
 /// The next page is fetched when the selection is this close to the last row.
 const LOOK_AHEAD: usize = 20;
 
 #[derive(Default)]
 pub struct History {
     pub list: List,
-    pub words: Field,
+    pub query: TextField,
     /// Where the next page starts, if there is one.
     pub next: Option<u64>,
     /// Whether a new search is unanswered, so that the rows still belong to the previous one.
@@ -67,7 +67,7 @@ impl History {
         self.list.replace(page);
     }
 
-    pub fn failed(&mut self) {
+    pub fn on_failure(&mut self) {
         self.is_searching = false;
         self.is_paging = false;
     }
@@ -80,9 +80,9 @@ impl History {
         (
             purpose,
             Command::History {
-                search: self.words.text().to_owned(),
+                search: self.query.text().to_owned(),
                 before,
-                limit: PAGE,
+                limit: PAGE_SIZE,
             },
         )
     }

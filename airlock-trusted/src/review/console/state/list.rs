@@ -21,7 +21,7 @@ impl List {
         self.rows.get(self.position()?)
     }
 
-    pub fn is_on(&self, id: RequestId) -> bool {
+    pub fn is_selected(&self, id: RequestId) -> bool {
         self.selected == Some(id)
     }
 

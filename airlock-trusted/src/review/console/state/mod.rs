@@ -3,17 +3,17 @@
 //! Nothing here does I/O or reads the clock. The caller passes in the time and performs the effects
 //! that are returned.
 
-mod answers;
 mod bypass;
 mod decide;
 mod detail;
 mod enrol;
-mod field;
-mod guard;
 mod history;
+mod key_guard;
 mod keys;
 mod list;
-mod moving;
+mod navigation;
+mod replies;
+mod text_field;
 mod verify;
 
 use std::collections::{HashMap, HashSet};
@@ -26,13 +26,13 @@ use crossterm::event::Event;
 use jiff::Timestamp;
 
 use airlock_proto::reviewer::{AgentSummary, Bypass, Command, Notice, Phase, Rejection, Reply};
-pub use bypass::Proposal;
+pub use bypass::BypassForm;
 pub use detail::{Detail, Viewport};
-pub use enrol::Enrolling;
-pub use field::Field;
-use guard::Guard;
+pub use enrol::EnrolmentForm;
 pub use history::History;
+use key_guard::KeyGuard;
 pub use list::List;
+pub use text_field::TextField;
 
 /// Settings that don't change while the console runs. All their text is safe to show.
 pub struct Setup {
@@ -94,21 +94,21 @@ pub enum Mode {
     Help,
     Search,
     Deny {
-        note: Field,
+        note: TextField,
     },
     Close {
-        note: Field,
+        note: TextField,
         by_hand: bool,
     },
     /// Asks the reviewer to confirm that an uncertain attempt had no effect.
-    Check,
+    ConfirmRetry,
     /// The request changed while a note was being typed. Keys are ignored, so that the rest of the
     /// note doesn't run as commands.
     Interrupted,
-    Bypass(Proposal),
-    Enrol(Enrolling),
+    Bypass(BypassForm),
+    Enrol(EnrolmentForm),
     /// Shows the address of the web page.
-    Address,
+    WebAddress,
 }
 
 impl Mode {
@@ -116,7 +116,7 @@ impl Mode {
     pub fn is_page(&self) -> bool {
         matches!(
             self,
-            Self::Help | Self::Bypass(_) | Self::Enrol(_) | Self::Address
+            Self::Help | Self::Bypass(_) | Self::Enrol(_) | Self::WebAddress
         )
     }
 
@@ -134,15 +134,15 @@ impl Mode {
 }
 
 pub struct Message {
-    pub mood: Mood,
+    pub kind: MessageKind,
     pub text: String,
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Mood {
-    Good,
-    Plain,
-    Bad,
+pub enum MessageKind {
+    Success,
+    Info,
+    Error,
 }
 
 pub struct Console {
@@ -158,7 +158,7 @@ pub struct Console {
     pub bypasses: Vec<Bypass>,
     has_factor: bool,
     /// The address of the web page, if one is served.
-    pub address: Option<String>,
+    pub web_address: Option<String>,
     /// The selected request, once it has been opened.
     pub detail: Option<Detail>,
     /// The scroll position of a page, such as the help, that is shown in place of a request.
@@ -166,21 +166,21 @@ pub struct Console {
     /// The status message, which stays until the next key press.
     pub message: Option<Message>,
     viewport: Option<Viewport>,
-    guard: Guard,
+    key_guard: KeyGuard,
     /// The phase of each request in the previous overview, which shows what is new in the next one.
     /// It is `None` until the first overview arrives.
-    known: Option<HashMap<RequestId, Phase>>,
+    known_phases: Option<HashMap<RequestId, Phase>>,
     /// Requests that were decided in this console and whose outcome has not arrived yet.
-    ours: HashSet<RequestId>,
+    decided_here: HashSet<RequestId>,
     /// Requests that this console asked to verify and whose verdict has not arrived yet.
-    checking: HashSet<RequestId>,
+    verifying: HashSet<RequestId>,
     /// When the selected request ended, if this reviewer did not end it.
     ended_at: Option<Instant>,
     /// The request that is being opened. Only one is opened at a time, because the daemon stores a
     /// binding for each opening.
     opening: Option<RequestId>,
     /// A request that could not be opened. It is tried again after the next key.
-    unopenable: Option<RequestId>,
+    failed_to_open: Option<RequestId>,
     warned_of_quit: bool,
     effects: Vec<Effect>,
 }
@@ -198,18 +198,18 @@ impl Console {
             agents: Vec::new(),
             bypasses: Vec::new(),
             has_factor: false,
-            address: None,
+            web_address: None,
             detail: None,
             page_scroll: 0,
             message: None,
             viewport: None,
-            guard: Guard::default(),
-            known: None,
-            ours: HashSet::new(),
-            checking: HashSet::new(),
+            key_guard: KeyGuard::default(),
+            known_phases: None,
+            decided_here: HashSet::new(),
+            verifying: HashSet::new(),
             ended_at: None,
             opening: None,
-            unopenable: None,
+            failed_to_open: None,
             warned_of_quit: false,
             effects: Vec::new(),
         }
@@ -226,9 +226,9 @@ impl Console {
             Input::Answer(purpose, Ok(reply)) => self.on_reply(purpose, reply, now),
             Input::Answer(purpose, Err(rejection)) => self.on_rejection(purpose, rejection),
             Input::Tick => {
-                self.guard.lull(now);
-                self.act_if_settled(now);
-                self.execute_if_settled(now);
+                self.key_guard.mark_idle(now);
+                self.run_due_letter(now);
+                self.send_due_decision(now);
             }
             Input::Drawn(viewport) => self.on_drawn(viewport, now),
         }
@@ -247,28 +247,28 @@ impl Console {
         let deadlines = counting
             .map(|row| row.expires_at)
             .chain(self.bypasses.iter().map(|bypass| bypass.expires_at));
-        let countdowns = deadlines.filter_map(|deadline| next_digit(deadline, clock));
+        let countdowns = deadlines.filter_map(|deadline| until_countdown_changes(deadline, clock));
         let armed = match &self.mode {
-            Mode::Bypass(proposal) => proposal.armed_at(),
+            Mode::Bypass(form) => form.armed_at(),
             _ => self.detail.as_ref().and_then(Detail::armed_at),
         };
         let armed = armed.and_then(|at| at.checked_duration_since(now));
         let is_reporting = self.detail.as_ref().is_some_and(Detail::is_reporting);
-        let settled = self
-            .guard
-            .settles_at()
+        let decision = self
+            .key_guard
+            .decision_due_at()
             .filter(|_| !is_reporting)
             .map(|at| at.saturating_duration_since(now));
         let letter = self
-            .guard
-            .letter_settles_at()
+            .key_guard
+            .letter_due_at()
             .map(|at| at.saturating_duration_since(now));
-        countdowns.chain(armed).chain(settled).chain(letter).min()
+        countdowns.chain(armed).chain(decision).chain(letter).min()
     }
 
     /// Whether the console is waiting for an answer that will fill the screen.
     pub fn is_loading(&self) -> bool {
-        self.known.is_none()
+        self.known_phases.is_none()
             || self.opening.is_some()
             || (self.tab == Tab::History && self.history.is_searching)
     }
@@ -283,13 +283,13 @@ impl Console {
 
     fn on_drawn(&mut self, viewport: Option<Viewport>, now: Instant) {
         self.viewport = viewport;
-        if let Mode::Bypass(proposal) = &mut self.mode {
-            proposal.was_read |= viewport.is_some_and(|viewport| viewport.below() == 0);
+        if let Mode::Bypass(form) = &mut self.mode {
+            form.was_read |= viewport.is_some_and(|viewport| viewport.required_below() == 0);
         }
         let is_up_for_decision = self.tab == Tab::Queue && !self.mode.is_page();
         let shown = viewport.filter(|_| is_up_for_decision);
         if let Some(detail) = &mut self.detail
-            && let Some((purpose, command)) = detail.drawn(shown, now)
+            && let Some((purpose, command)) = detail.on_drawn(shown, now)
         {
             self.call(purpose, command);
         }
@@ -307,29 +307,29 @@ impl Console {
             .detail
             .as_ref()
             .is_some_and(|detail| detail.is_current(revision));
-        if self.online && !is_current && self.opening.is_none() && self.unopenable != Some(id) {
+        if self.online && !is_current && self.opening.is_none() && self.failed_to_open != Some(id) {
             self.opening = Some(id);
             self.call(Purpose::Open(id), Command::Open { id });
         }
     }
 
-    fn open(&mut self, mode: Mode) {
+    fn enter_mode(&mut self, mode: Mode) {
         self.mode = mode;
         self.page_scroll = 0;
     }
 
     /// Goes back to browsing from any mode.
-    fn leave(&mut self) {
+    fn leave_mode(&mut self) {
         if matches!(self.mode, Mode::Enrol(_)) {
             self.call(Purpose::AbandonEnrolment, Command::AbandonEnrolment);
         }
-        self.open(Mode::Browse);
+        self.enter_mode(Mode::Browse);
     }
 
     /// Has the selected request fetched again, with a new binding.
     fn reopen(&mut self) {
         if let Some(detail) = &mut self.detail {
-            detail.outdate();
+            detail.mark_outdated();
         }
     }
 
@@ -337,16 +337,16 @@ impl Console {
         self.effects.push(Effect::Call(purpose, command));
     }
 
-    fn say(&mut self, mood: Mood, text: impl AsRef<str>) {
+    fn show_message(&mut self, kind: MessageKind, text: impl AsRef<str>) {
         self.message = Some(Message {
-            mood,
+            kind,
             text: safe(text.as_ref()),
         });
     }
 }
 
 /// Returns how long until the text of a countdown changes. A countdown shows its two largest units.
-fn next_digit(deadline: Timestamp, clock: Timestamp) -> Option<Duration> {
+fn until_countdown_changes(deadline: Timestamp, clock: Timestamp) -> Option<Duration> {
     let left = u64::try_from(deadline.duration_since(clock).as_millis()).ok()?;
     let unit = match left / 1_000 {
         ..3_600 => 1_000,

@@ -6,22 +6,22 @@ use crossterm::event::KeyCode;
 use insta::assert_snapshot;
 use serde_json::json;
 
-use super::desk::{Desk, START, id, key, request};
+use super::harness::{Harness, START, id, key, request};
 use crate::review::console::state::Input;
 use airlock_proto::reviewer::{Bypass, BypassScope, Enrolment, RejectionCode, Reply};
 
-fn offered(scope: BypassScope, command: &str) -> Desk {
+fn offered(scope: BypassScope, command: &str) -> Harness {
     let mut review = request(1, "bob");
     review.arguments.insert("command".into(), command.into());
     review.bypass_offer = Some(scope);
-    let mut desk = Desk::new(80, 24, vec![review]);
-    desk.overview.has_factor = true;
-    desk.input(Input::Changed);
-    desk.wait(1_000);
-    desk
+    let mut ui = Harness::new(80, 24, vec![review]);
+    ui.overview.has_factor = true;
+    ui.input(Input::Changed);
+    ui.wait(1_000);
+    ui
 }
 
-fn in_repo() -> Desk {
+fn in_repo() -> Harness {
     let args = vec![("repo".into(), "acme/app".into())];
     offered(
         BypassScope::Stated {
@@ -57,19 +57,19 @@ fn secret() -> Reply {
 
 #[test]
 fn a_code_is_asked_for_only_when_the_daemon_wants_one() {
-    let mut desk = in_repo();
-    desk.type_in("p");
-    desk.press(KeyCode::Tab);
-    desk.press(KeyCode::Backspace);
-    assert!(!desk.screen().contains("Code"));
-    desk.press(KeyCode::Enter);
-    let first = desk.answer(Err(
+    let mut ui = in_repo();
+    ui.type_in("p");
+    ui.press(KeyCode::Tab);
+    ui.press(KeyCode::Backspace);
+    assert!(!ui.screen().contains("Code"));
+    ui.press(KeyCode::Enter);
+    let first = ui.answer(Err(
         RejectionCode::NeedsCode.because("This needs a fresh code.")
     ));
-    desk.type_in("123456");
-    assert_snapshot!("bypass", desk.screen());
-    desk.press(KeyCode::Enter);
-    let second = desk.answer(Ok(Reply::Granted(bypass("byp_1").into())));
+    ui.type_in("123456");
+    assert_snapshot!("bypass", ui.screen());
+    ui.press(KeyCode::Enter);
+    let second = ui.answer(Ok(Reply::Granted(bypass("byp_1").into())));
 
     let scope = json!({"agent": "default", "action": "github.add_collaborator", "args": [["repo", "acme/app"]]});
     let terms = json!({"scope": {"stated": scope}, "seconds": 300, "uses": 1});
@@ -82,53 +82,53 @@ fn a_code_is_asked_for_only_when_the_daemon_wants_one() {
         json!({"grant_bypass": {"terms": terms, "code": "123456"}})
     );
     // The plan was off the screen, so it must be shown for half a second again.
-    desk.type_in("a");
-    desk.refused("only just appeared");
+    ui.type_in("a");
+    ui.assert_refused("only just appeared");
 }
 
 #[test]
 fn terms_that_were_not_seen_are_not_granted() {
-    let mut desk = offered(
+    let mut ui = offered(
         BypassScope::Like(id(1)),
         &format!("{}the end", "line\n".repeat(50)),
     );
-    desk.type_in("p");
-    desk.wait(1_000);
-    desk.press(KeyCode::Enter);
-    desk.refused("has not been on screen");
-    desk.press(KeyCode::End);
-    desk.shows("the end\"");
+    ui.type_in("p");
+    ui.wait(1_000);
+    ui.press(KeyCode::Enter);
+    ui.assert_refused("has not been on screen");
+    ui.press(KeyCode::End);
+    ui.assert_shows("the end\"");
     [KeyCode::Tab, KeyCode::Enter]
         .into_iter()
-        .for_each(|code| desk.input(key(code)));
-    desk.refused("came with others");
+        .for_each(|code| ui.input(key(code)));
+    ui.assert_refused("came with others");
 
-    let mut desk = in_repo();
-    desk.type_in("p");
-    desk.press(KeyCode::Enter);
-    desk.refused("only just appeared");
+    let mut ui = in_repo();
+    ui.type_in("p");
+    ui.press(KeyCode::Enter);
+    ui.assert_refused("only just appeared");
 }
 
 #[test]
 fn bypasses_count_down_on_every_screen_and_one_key_revokes_them() {
-    let mut desk = Desk::new(80, 24, Vec::new());
-    desk.overview.bypasses = ["byp_1", "byp_2", "byp_3"].map(bypass).into();
-    desk.overview.page = Some("https://box.example".into());
-    desk.input(Input::Changed);
-    desk.wait(1_500);
-    desk.shows("Bypass 4m 58s, 3 uses left: default github.comment");
+    let mut ui = Harness::new(80, 24, Vec::new());
+    ui.overview.bypasses = ["byp_1", "byp_2", "byp_3"].map(bypass).into();
+    ui.overview.page = Some("https://box.example".into());
+    ui.input(Input::Changed);
+    ui.wait(1_500);
+    ui.assert_shows("Bypass 4m 58s, 3 uses left: default github.comment");
     for screen in ["h", "?", "w", "/"] {
-        desk.type_in(screen);
-        desk.shows("Bypass 4m 5");
-        desk.shows("(+1)");
-        desk.press(KeyCode::Esc);
+        ui.type_in(screen);
+        ui.assert_shows("Bypass 4m 5");
+        ui.assert_shows("(+1)");
+        ui.press(KeyCode::Esc);
     }
 
-    desk.type_in("w");
-    desk.shows("https://box.example");
-    desk.shows("█ ▄▄▄▄▄ █");
-    desk.type_in("x");
-    let revoked: Vec<_> = desk
+    ui.type_in("w");
+    ui.assert_shows("https://box.example");
+    ui.assert_shows("█ ▄▄▄▄▄ █");
+    ui.type_in("x");
+    let revoked: Vec<_> = ui
         .decisions
         .iter()
         .map(|(_, command)| &command["revoke_bypass"]["id"])
@@ -138,35 +138,35 @@ fn bypasses_count_down_on_every_screen_and_one_key_revokes_them() {
 
 #[test]
 fn an_enrolment_that_is_left_is_abandoned_even_before_its_secret_comes() {
-    let mut desk = Desk::new(60, 16, Vec::new());
-    desk.type_in("t");
-    desk.answer(Ok(secret()));
-    desk.shows("Make the window larger");
-    desk.shows("ABCD ABCD");
-    desk.press(KeyCode::Esc);
-    assert_eq!(desk.answer(Ok(Reply::Done)), "abandon_enrolment");
+    let mut ui = Harness::new(60, 16, Vec::new());
+    ui.type_in("t");
+    ui.answer(Ok(secret()));
+    ui.assert_shows("Make the window larger");
+    ui.assert_shows("ABCD ABCD");
+    ui.press(KeyCode::Esc);
+    assert_eq!(ui.answer(Ok(Reply::Done)), "abandon_enrolment");
 
-    desk.type_in("t");
-    desk.press(KeyCode::Esc);
-    desk.decisions.pop();
-    desk.answer(Ok(secret()));
-    assert_eq!(desk.answer(Ok(Reply::Done)), "abandon_enrolment");
-    assert!(!desk.screen().contains("ABCD"));
+    ui.type_in("t");
+    ui.press(KeyCode::Esc);
+    ui.decisions.pop();
+    ui.answer(Ok(secret()));
+    assert_eq!(ui.answer(Ok(Reply::Done)), "abandon_enrolment");
+    assert!(!ui.screen().contains("ABCD"));
 }
 
 #[test]
 fn replacing_a_factor_starts_with_its_code_and_the_secret_hides_while_a_code_is_out() {
-    let mut desk = in_repo();
-    desk.type_in("t111111");
-    desk.press(KeyCode::Enter);
+    let mut ui = in_repo();
+    ui.type_in("t111111");
+    ui.press(KeyCode::Enter);
     assert_eq!(
-        desk.answer(Ok(secret())),
+        ui.answer(Ok(secret())),
         json!({"begin_enrolment": {"current_code": "111111"}})
     );
-    desk.type_in("222222");
-    desk.press(KeyCode::Enter);
-    assert!(!desk.screen().contains(['█', '▀']) && !desk.screen().contains("ABCD"));
+    ui.type_in("222222");
+    ui.press(KeyCode::Enter);
+    assert!(!ui.screen().contains(['█', '▀']) && !ui.screen().contains("ABCD"));
 
-    desk.answer(Err(RejectionCode::NeedsCode.because("Wrong code.")));
-    desk.shows("ABCD");
+    ui.answer(Err(RejectionCode::NeedsCode.because("Wrong code.")));
+    ui.assert_shows("ABCD");
 }

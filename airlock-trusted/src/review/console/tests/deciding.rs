@@ -6,109 +6,106 @@ use airlock_proto::request::State;
 use crossterm::event::{Event, KeyCode};
 use serde_json::json;
 
-use super::desk::{Desk, end, fail, id, request};
+use super::harness::{Harness, end, fail, id, request};
 use crate::review::console::state::Input;
 use airlock_proto::reviewer::{Phase, RejectionCode, Reply};
 
 #[test]
 fn a_denial_carries_the_edited_note_and_moves_on() {
-    let mut desk = Desk::with(&["bob", "eve"]);
-    desk.type_in("dask 日x");
-    desk.press(KeyCode::Backspace);
-    desk.press(KeyCode::Left);
-    desk.input(Input::Terminal(Event::Paste(
+    let mut ui = Harness::with(&["bob", "eve"]);
+    ui.type_in("dask 日x");
+    ui.press(KeyCode::Backspace);
+    ui.press(KeyCode::Left);
+    ui.input(Input::Terminal(Event::Paste(
         "\u{feff}for\r\npull\r\n".into(),
     )));
-    desk.press(KeyCode::Enter);
-    assert_eq!(
-        desk.answer(Ok(Reply::Done))["deny"]["note"],
-        "ask for pull日"
-    );
-    desk.shows("Denied: Give bob");
-    desk.shows("eve takes over");
+    ui.press(KeyCode::Enter);
+    assert_eq!(ui.answer(Ok(Reply::Done))["deny"]["note"], "ask for pull日");
+    ui.assert_shows("Denied: Give bob");
+    ui.assert_shows("eve takes over");
 }
 
 #[test]
 fn a_note_past_the_limit_is_refused_as_it_is_pasted() {
-    let mut desk = Desk::with(&["bob"]);
-    desk.type_in("d");
-    desk.input(Input::Terminal(Event::Paste("x".repeat(2_001))));
-    desk.shows("limit of 2000 bytes");
-    desk.press(KeyCode::Enter);
-    assert_eq!(desk.answer(Ok(Reply::Done))["deny"]["note"], json!(null));
+    let mut ui = Harness::with(&["bob"]);
+    ui.type_in("d");
+    ui.input(Input::Terminal(Event::Paste("x".repeat(2_001))));
+    ui.assert_shows("limit of 2000 bytes");
+    ui.press(KeyCode::Enter);
+    assert_eq!(ui.answer(Ok(Reply::Done))["deny"]["note"], json!(null));
 }
 
 #[test]
 fn the_rest_of_a_note_for_a_withdrawn_request_is_not_read_as_keys() {
-    let mut desk = Desk::with(&["bob", "eve"]);
-    desk.type_in("dno");
-    desk.change(1, |review| end(review, State::Cancelled));
-    assert!(!desk.screen().contains("Deny with a note"));
-    desk.type_in(" j   a q");
-    desk.refused("No longer waiting: the agent withdrew");
-    desk.shows("Your note was not sent");
-    assert!(!desk.has_quit);
-    desk.press(KeyCode::Enter);
-    desk.refused("eve takes over");
+    let mut ui = Harness::with(&["bob", "eve"]);
+    ui.type_in("dno");
+    ui.change(1, |review| end(review, State::Cancelled));
+    assert!(!ui.screen().contains("Deny with a note"));
+    ui.type_in(" j   a q");
+    ui.assert_refused("No longer waiting: the agent withdrew");
+    ui.assert_shows("Your note was not sent");
+    assert!(!ui.has_quit);
+    ui.press(KeyCode::Enter);
+    ui.assert_refused("eve takes over");
 }
 
 #[test]
 fn the_closing_prompt_ends_when_another_reviewer_closes_or_retries() {
     for change in [|review: &mut _| end(review, State::Closed), fail] {
-        let mut desk = Desk::with(&["bob"]);
-        desk.change(1, fail);
-        desk.type_in("c");
-        desk.change(1, change);
-        desk.type_in("q");
-        desk.refused("Your note was not sent");
-        assert!(!desk.has_quit && !desk.screen().contains("Close with a note"));
+        let mut ui = Harness::with(&["bob"]);
+        ui.change(1, fail);
+        ui.type_in("c");
+        ui.change(1, change);
+        ui.type_in("q");
+        ui.assert_refused("Your note was not sent");
+        assert!(!ui.has_quit && !ui.screen().contains("Close with a note"));
     }
 }
 
 #[test]
 fn what_is_typed_stands_apart_from_the_suggested_note() {
-    let mut desk = Desk::with(&["bob"]);
-    desk.change(1, fail);
-    desk.type_in("ctypo");
-    desk.press(KeyCode::Enter);
+    let mut ui = Harness::with(&["bob"]);
+    ui.change(1, fail);
+    ui.type_in("ctypo");
+    ui.press(KeyCode::Enter);
     assert_eq!(
-        desk.answer(Ok(Reply::Done))["close"]["note"],
+        ui.answer(Ok(Reply::Done))["close"]["note"],
         "GitHub refused this (422); typo"
     );
 }
 
 #[test]
 fn a_failed_run_stays_on_screen_and_a_retry_asks_for_the_reviewers_word() {
-    let mut desk = Desk::with(&["bob", "eve"]);
-    desk.type_in("a");
-    desk.answer(Ok(Reply::Done));
-    desk.change(1, fail);
-    desk.answer(Ok(Reply::Review(Box::new(desk.requests[0].clone()))));
-    desk.shows("Needs attention: uncertain (nonzero_exit, HTTP 422)");
-    desk.type_in("r");
-    desk.refused("Not retried: the plan has only just appeared");
-    desk.wait(1_000);
-    desk.type_in("r");
+    let mut ui = Harness::with(&["bob", "eve"]);
+    ui.type_in("a");
+    ui.answer(Ok(Reply::Done));
+    ui.change(1, fail);
+    ui.answer(Ok(Reply::Review(Box::new(ui.requests[0].clone()))));
+    ui.assert_shows("Needs attention: uncertain (nonzero_exit, HTTP 422)");
+    ui.type_in("r");
+    ui.assert_refused("Not retried: the plan has only just appeared");
+    ui.wait(1_000);
+    ui.type_in("r");
     assert_eq!(
-        desk.answer(Err(RejectionCode::NeedsCheck.because("check")))["retry"]["checked"],
+        ui.answer(Err(RejectionCode::NeedsCheck.because("check")))["retry"]["checked"],
         false
     );
-    desk.type_in("y");
-    desk.refused("Have you checked");
-    desk.wait(1_000);
-    desk.type_in("y");
-    assert_eq!(desk.answer(Ok(Reply::Done))["retry"]["checked"], true);
+    ui.type_in("y");
+    ui.assert_refused("Have you checked");
+    ui.wait(1_000);
+    ui.type_in("y");
+    assert_eq!(ui.answer(Ok(Reply::Done))["retry"]["checked"], true);
 }
 
 #[test]
 fn closing_offers_a_note_and_the_choice_of_by_hand() {
-    let mut desk = Desk::with(&["bob"]);
-    desk.change(1, fail);
-    desk.type_in("c");
-    desk.press(KeyCode::Tab);
-    desk.shows("[x] I did it by hand");
-    desk.press(KeyCode::Enter);
-    let close = &desk.answer(Ok(Reply::Done))["close"];
+    let mut ui = Harness::with(&["bob"]);
+    ui.change(1, fail);
+    ui.type_in("c");
+    ui.press(KeyCode::Tab);
+    ui.assert_shows("[x] I did it by hand");
+    ui.press(KeyCode::Enter);
+    let close = &ui.answer(Ok(Reply::Done))["close"];
     assert_eq!(
         (&close["note"], &close["manually_executed"]),
         (&json!("GitHub refused this (422)"), &json!(true))
@@ -124,43 +121,43 @@ fn the_history_pages_searches_and_lifts_a_denial() {
         .iter_mut()
         .for_each(|review| end(review, State::Denied));
     requests[6].denial_holds = true;
-    let mut desk = Desk::new(80, 24, requests);
-    desk.type_in("h");
-    desk.shows("1 of 50+");
-    (0..12).for_each(|_| desk.press(KeyCode::Right));
-    desk.shows("120 of 120");
-    desk.arrive(request(121, "new"));
-    desk.shows("121 of 121");
-    desk.type_in("/user7x");
-    desk.press(KeyCode::Enter);
-    desk.shows("1 of 1 ");
-    desk.type_in("l");
+    let mut ui = Harness::new(80, 24, requests);
+    ui.type_in("h");
+    ui.assert_shows("1 of 50+");
+    (0..12).for_each(|_| ui.press(KeyCode::Right));
+    ui.assert_shows("120 of 120");
+    ui.arrive(request(121, "new"));
+    ui.assert_shows("121 of 121");
+    ui.type_in("/user7x");
+    ui.press(KeyCode::Enter);
+    ui.assert_shows("1 of 1 ");
+    ui.type_in("l");
     assert_eq!(
-        desk.answer(Ok(Reply::Done)),
+        ui.answer(Ok(Reply::Done)),
         json!({"lift_denial": {"id": id(7)}})
     );
 }
 
 #[test]
 fn it_wakes_only_when_a_digit_changes() {
-    assert_eq!(Desk::with(&[]).next_wake(), None);
-    let mut desk = Desk::with(&["bob"]);
-    assert_eq!(desk.next_wake(), Some(Duration::from_millis(19_001)));
-    desk.change(1, |review| end(review, State::Expired));
-    desk.wait(1_000);
-    assert_eq!(desk.next_wake(), None);
+    assert_eq!(Harness::with(&[]).next_wake(), None);
+    let mut ui = Harness::with(&["bob"]);
+    assert_eq!(ui.next_wake(), Some(Duration::from_millis(19_001)));
+    ui.change(1, |review| end(review, State::Expired));
+    ui.wait(1_000);
+    assert_eq!(ui.next_wake(), None);
 }
 
 #[test]
 fn quitting_asks_again_only_if_it_would_stop_a_run() {
-    let mut desk = Desk::with(&["bob"]);
-    desk.change(1, |review| review.request.phase = Phase::Running);
-    desk.type_in("q");
-    assert!(!desk.has_quit);
-    desk.type_in("q");
-    assert!(desk.has_quit);
+    let mut ui = Harness::with(&["bob"]);
+    ui.change(1, |review| review.request.phase = Phase::Running);
+    ui.type_in("q");
+    assert!(!ui.has_quit);
+    ui.type_in("q");
+    assert!(ui.has_quit);
 
-    let mut desk = Desk::with(&["bob"]);
-    desk.type_in("q");
-    assert!(desk.has_quit);
+    let mut ui = Harness::with(&["bob"]);
+    ui.type_in("q");
+    assert!(ui.has_quit);
 }

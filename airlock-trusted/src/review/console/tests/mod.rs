@@ -2,7 +2,7 @@
 
 mod bypassing;
 mod deciding;
-mod desk;
 mod guards;
+mod harness;
 mod screens;
 mod verifying;

@@ -3,7 +3,7 @@
 import { parse } from "./dom.js";
 
 const KEY = "airlock-login";
-const LONGEST_PAUSE = 10_000;
+const MAX_RETRY_DELAY = 10_000;
 
 export const isLoggedIn = () => localStorage.getItem(KEY) !== null;
 
@@ -16,18 +16,18 @@ async function post(name, body, signal) {
   if (response?.ok) return response;
   const code = response?.headers.get("airlock-refusal");
   if (!code) throw new Error("No answer came from Airlock. Check the connection, then check whether it took effect.");
-  const refusal = Object.assign(new Error(await response.text()), { code });
-  if (code === "login_failed" && name !== "login" && secret === localStorage.getItem(KEY)) forget(refusal.message);
-  throw refusal;
+  const error = Object.assign(new Error(await response.text()), { code });
+  if (code === "login_failed" && name !== "login" && secret === localStorage.getItem(KEY)) clearLogin(error.message);
+  throw error;
 }
 
-function forget(why) {
+function clearLogin(why) {
   localStorage.removeItem(KEY);
   dispatchEvent(new CustomEvent("loggedout", { detail: why }));
 }
 
 export const call = async (name, body, signal) => (await post(name, body, signal)).text();
-export const drawn = async (name, body, signal) => parse(await call(name, body, signal));
+export const fetchHtml = async (name, body, signal) => parse(await call(name, body, signal));
 export const command = (name, fields) => call("command", { [name]: fields });
 
 export async function logIn(credentials) {
@@ -36,22 +36,22 @@ export async function logIn(credentials) {
 
 export async function logOut() {
   await call("logout", {});
-  forget("");
+  clearLogin("");
 }
 
 // Calls `onUpdate` with each live update, and with null when the connection is lost, until `signal` aborts.
-export async function watch(signal, take) {
-  for (let pause = 250; !signal.aborted; pause = Math.min(pause * 2, LONGEST_PAUSE)) {
+export async function watch(signal, onUpdate) {
+  for (let delay = 250; !signal.aborted; delay = Math.min(delay * 2, MAX_RETRY_DELAY)) {
     try {
       for await (const html of events(await post("watch", {}, signal))) {
-        pause = 250;
-        take(parse(html).firstElementChild);
+        delay = 250;
+        onUpdate(parse(html).firstElementChild);
       }
     } catch {
       // The loop reconnects after any error.
     }
-    if (!signal.aborted) take(null);
-    await new Promise((resume) => setTimeout(resume, pause));
+    if (!signal.aborted) onUpdate(null);
+    await new Promise((resume) => setTimeout(resume, delay));
   }
 }
 

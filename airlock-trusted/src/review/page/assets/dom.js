@@ -3,8 +3,8 @@
 const policy = window.trustedTypes?.createPolicy("airlock", { createHTML: (html) => html });
 let clockSkew = 0;
 
-export const one = (selector, within = document) => within.querySelector(selector);
-export const all = (selector, within = document) => [...within.querySelectorAll(selector)];
+export const find = (selector, within = document) => within.querySelector(selector);
+export const findAll = (selector, within = document) => [...within.querySelectorAll(selector)];
 
 export function parse(html) {
   const template = document.createElement("template");
@@ -14,20 +14,20 @@ export function parse(html) {
 
 // Shows a page from one of the frame's templates. Each page gets a new root element, so a late answer for the previous
 // page changes nothing on screen.
-export function show(name) {
+export function showPage(name) {
   const root = document.createElement("div");
-  root.append(one(`#${name}-page`).content.cloneNode(true));
-  one("main").replaceChildren(root);
+  root.append(find(`#${name}-page`).content.cloneNode(true));
+  find("main").replaceChildren(root);
   scrollTo(0, 0);
-  one("h1", root)?.focus({ preventScroll: true });
+  find("h1", root)?.focus({ preventScroll: true });
   return root;
 }
 
 // Copies part of a live update into the page if it has changed, and keeps the keyboard focus.
-export function mirror(target, source) {
-  if (target.mirrored === source.outerHTML) return;
+export function copyIfChanged(target, source) {
+  if (target.copiedHtml === source.outerHTML) return;
   const focused = target.contains(document.activeElement) && document.activeElement.id;
-  target.mirrored = source.outerHTML;
+  target.copiedHtml = source.outerHTML;
   target.replaceChildren(...source.cloneNode(true).childNodes);
   if (focused) refocus(focused);
   fillTimes(target);
@@ -35,16 +35,16 @@ export function mirror(target, source) {
 
 // Focuses the element with this id, or the heading if that element is gone.
 export function refocus(id) {
-  (document.getElementById(id) ?? one("main h1"))?.focus({ preventScroll: true });
+  (document.getElementById(id) ?? find("main h1"))?.focus({ preventScroll: true });
 }
 
 // Has screen readers read out the text.
-export function speak(text) {
-  one("#spoken").textContent = text;
+export function announce(text) {
+  find("#announcement").textContent = text;
 }
 
-export function complain(text) {
-  const place = one("dialog[open] .problem") ?? all("main .problem").findLast((place) => !place.closest("dialog"));
+export function showError(text) {
+  const place = find("dialog[open] .problem") ?? findAll("main .problem").findLast((place) => !place.closest("dialog"));
   place?.replaceChildren(...text.split(/`([^`]+)`/).map(asProseOrCode).filter(Boolean));
 }
 
@@ -54,14 +54,14 @@ function asProseOrCode(part, index) {
 }
 
 // Runs a control's action and shows any error. Further presses are ignored until it has finished.
-export async function attempt(control, work) {
+export async function runAction(control, work) {
   if (control.ariaBusy) return;
   control.ariaBusy = "true";
-  complain("");
+  showError("");
   try {
     await work();
-  } catch (refusal) {
-    if (refusal.name !== "AbortError") complain(refusal.message);
+  } catch (error) {
+    if (error.name !== "AbortError") showError(error.message);
   } finally {
     control.ariaBusy = null;
   }
@@ -70,7 +70,7 @@ export async function attempt(control, work) {
 export function onSubmit(form, work) {
   form.addEventListener("submit", (event) => {
     event.preventDefault();
-    attempt(form, () => work(Object.fromEntries(new FormData(form))));
+    runAction(form, () => work(Object.fromEntries(new FormData(form))));
   });
 }
 
@@ -79,7 +79,7 @@ export function onPress(root, handlers) {
   root.addEventListener("click", ({ target }) => {
     const button = target.closest("[data-do]");
     const handler = handlers[button?.dataset.do];
-    if (handler) attempt(button, () => handler(button));
+    if (handler) runAction(button, () => handler(button));
   });
 }
 
@@ -88,16 +88,16 @@ export function setClock(daemonNow) {
 }
 
 export function fillTimes(within = document) {
-  for (const countdown of all("[data-ends]", within)) {
-    const text = span(Math.max(0, Math.round(countdown.dataset.ends - (Date.now() + clockSkew) / 1000)));
+  for (const countdown of findAll("[data-ends]", within)) {
+    const text = formatDuration(Math.max(0, Math.round(countdown.dataset.ends - (Date.now() + clockSkew) / 1000)));
     if (countdown.textContent !== text) countdown.textContent = text;
   }
-  for (const time of all("time:empty", within)) {
+  for (const time of findAll("time:empty", within)) {
     time.textContent = new Date(time.dateTime).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
   }
 }
 
-function span(seconds) {
+function formatDuration(seconds) {
   const count = (unit) => Math.floor(seconds / unit);
   const padded = (number) => String(number).padStart(2, "0");
   if (seconds < 60) return `${seconds}s`;

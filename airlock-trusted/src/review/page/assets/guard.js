@@ -1,38 +1,39 @@
 // Keeps a request from being approved by accident. The button is enabled once the end of the plan has been on screen
 // and the request has been visible for half a second. A press that began before then is ignored.
 
-import { one } from "./dom.js";
+import { find } from "./dom.js";
 
-const SETTLE = 500;
+const ENABLE_DELAY = 500;
 
 // `report` tells the daemon that the plan was seen, and `execute` sends the decision. The listeners are removed when
 // `signal` aborts.
 export function guard(article, signal, report, execute) {
-  const button = one("#execute", article);
-  const hint = one("#hint", article);
-  const end = one(".end", article);
-  const bar = one(".decision", article);
+  const button = find("#execute", article);
+  const hint = find("#hint", article);
+  const end = find(".end", article);
+  const bar = find(".decision", article);
   const on = (target, type, listener) => target.addEventListener(type, listener, { signal });
   let seen = false;
   let reported = false;
-  let settled = false;
-  let early = false;
+  let delayOver = false;
+  let pressedEarly = false;
   let timer;
-  const isArmed = () => reported && settled;
+  const isArmed = () => reported && delayOver;
   // A diff follows the plan, so a jump to the bottom can pass its end without showing it.
-  const isPassed = () => end.getBoundingClientRect().top < Math.max(0, one("header").getBoundingClientRect().bottom);
+  const isScrolledPast = () =>
+    end.getBoundingClientRect().top < Math.max(0, find("header").getBoundingClientRect().bottom);
 
   function draw() {
     button.ariaDisabled = String(!isArmed());
-    const advice = `Scroll ${isPassed() ? "back " : ""}to the end of the plan first.`;
+    const advice = `Scroll ${isScrolledPast() ? "back " : ""}to the end of the plan first.`;
     hint.textContent = seen ? "This runs once, exactly as shown." : advice;
   }
 
-  async function look() {
-    const covered = document.hidden || one("dialog", article).open;
-    const foot = Math.min(bar.getBoundingClientRect().top, visualViewport.offsetTop + visualViewport.height);
+  async function checkSeen() {
+    const covered = document.hidden || find("dialog", article).open;
+    const visibleBottom = Math.min(bar.getBoundingClientRect().top, visualViewport.offsetTop + visualViewport.height);
     if (seen || covered) return;
-    seen = !isPassed() && end.getBoundingClientRect().top <= foot;
+    seen = !isScrolledPast() && end.getBoundingClientRect().top <= visibleBottom;
     draw();
     if (!seen) return;
     reported = await report();
@@ -41,29 +42,29 @@ export function guard(article, signal, report, execute) {
 
   function restart() {
     clearTimeout(timer);
-    settled = false;
-    if (!document.hidden) timer = setTimeout(settle, SETTLE);
+    delayOver = false;
+    if (!document.hidden) timer = setTimeout(endDelay, ENABLE_DELAY);
     draw();
-    look();
+    checkSeen();
   }
 
-  function settle() {
-    settled = true;
+  function endDelay() {
+    delayOver = true;
     draw();
   }
 
-  on(window, "scroll", look);
-  on(visualViewport, "scroll", look);
-  on(visualViewport, "resize", look);
+  on(window, "scroll", checkSeen);
+  on(visualViewport, "scroll", checkSeen);
+  on(visualViewport, "resize", checkSeen);
   // The delay starts again, because a press may be meant for whatever covered the button a moment ago.
   on(window, "focus", restart);
   on(document, "visibilitychange", restart);
-  on(one("dialog", article), "close", restart);
-  on(button, "pointerdown", () => (early = !isArmed()));
-  on(button, "keydown", (event) => (early = event.repeat || !isArmed()));
+  on(find("dialog", article), "close", restart);
+  on(button, "pointerdown", () => (pressedEarly = !isArmed()));
+  on(button, "keydown", (event) => (pressedEarly = event.repeat || !isArmed()));
   on(button, "click", () => {
-    if (isArmed() && !early) execute(button);
-    early = false;
+    if (isArmed() && !pressedEarly) execute(button);
+    pressedEarly = false;
   });
   restart();
 }

@@ -1,22 +1,22 @@
 // Shows the history, newest first, a page at a time. The search is kept in the URL, so that the Back button works.
 
-import { drawn } from "./daemon.js";
-import { attempt, fillTimes, onPress, onSubmit, one, show } from "./dom.js";
+import { fetchHtml } from "./daemon.js";
+import { fillTimes, find, onPress, onSubmit, runAction, showPage } from "./dom.js";
 
-export function historyPage(left) {
-  const root = show("history");
-  const form = one("form", root);
-  const pages = one("#pages", root);
+export function historyPage(leaveSignal) {
+  const root = showPage("history");
+  const form = find("form", root);
+  const pages = find("#pages", root);
   let search = new URLSearchParams(location.search).get("search") ?? "";
 
-  async function first() {
-    pages.replaceChildren(await drawn("history", { search }, left));
+  async function loadFirstPage() {
+    pages.replaceChildren(await fetchHtml("history", { search }, leaveSignal));
     fillTimes(pages);
   }
 
   async function older(button) {
-    const page = await drawn("history", { search, before: Number(button.dataset.before) }, left);
-    const next = one("a", page);
+    const page = await fetchHtml("history", { search, before: Number(button.dataset.before) }, leaveSignal);
+    const next = find("a", page);
     button.replaceWith(page);
     fillTimes(pages);
     next?.focus();
@@ -26,8 +26,8 @@ export function historyPage(left) {
   onSubmit(form, (fields) => {
     search = fields.search;
     history.replaceState(null, "", `?${new URLSearchParams(fields)}`);
-    return first();
+    return loadFirstPage();
   });
   onPress(root, { older });
-  attempt(form, first);
+  runAction(form, loadFirstPage);
 }

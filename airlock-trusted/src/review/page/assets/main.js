@@ -2,7 +2,18 @@
 
 import { bypassesPage, revoke } from "./bypasses.js";
 import { isLoggedIn, logIn, logOut, watch } from "./daemon.js";
-import { all, complain, fillTimes, mirror, onPress, onSubmit, one, setClock, show, speak } from "./dom.js";
+import {
+  announce,
+  copyIfChanged,
+  fillTimes,
+  find,
+  findAll,
+  onPress,
+  onSubmit,
+  setClock,
+  showError,
+  showPage,
+} from "./dom.js";
 import { historyPage } from "./history.js";
 import { queuePage, waiting } from "./queue.js";
 import { requestPage } from "./request.js";
@@ -11,27 +22,27 @@ import { requestPage } from "./request.js";
 const PAGES = { "": queuePage, requests: requestPage, history: historyPage, bypasses: bypassesPage };
 const { origin } = document.documentElement.dataset;
 
-let visit = new AbortController();
-let watching = new AbortController();
-let update = null;
+let currentPage = new AbortController();
+let currentWatch = new AbortController();
+let updatePage = null;
 let live = null;
 
 function route() {
-  visit.abort();
-  visit = new AbortController();
-  update = null;
-  one("header").hidden = !isLoggedIn();
+  currentPage.abort();
+  currentPage = new AbortController();
+  updatePage = null;
+  find("header").hidden = !isLoggedIn();
   if (!isLoggedIn()) return loginPage();
-  for (const link of all("nav a")) link.ariaCurrent = link.pathname === location.pathname ? "page" : null;
-  update = PAGES[location.pathname.split("/")[1]](visit.signal);
-  if (live) update?.(live);
+  for (const link of findAll("nav a")) link.ariaCurrent = link.pathname === location.pathname ? "page" : null;
+  updatePage = PAGES[location.pathname.split("/")[1]](currentPage.signal);
+  if (live) updatePage?.(live);
 }
 
 // The URL is not changed, so a link to a request still leads there after the login.
 function loginPage() {
   live = null;
   document.title = "Airlock";
-  const form = one("form", show("login"));
+  const form = find("form", showPage("login"));
   onSubmit(form, async (credentials) => {
     form.elements.code.value = "";
     await logIn(credentials);
@@ -39,30 +50,30 @@ function loginPage() {
   });
 }
 
-function take(pushed) {
-  one("#offline").hidden = pushed !== null;
-  one("#bar").hidden = pushed === null;
+function onUpdate(pushed) {
+  find("#offline").hidden = pushed !== null;
+  find("#bar").hidden = pushed === null;
   if (!pushed) return;
   const known = live && new Set(waiting(live).map((row) => row.id));
   live = pushed;
   setClock(Number(live.dataset.now));
-  mirror(one("#bar"), one("#bar", live));
+  copyIfChanged(find("#bar"), find("#bar", live));
   const rows = waiting(live);
-  one("#count").textContent = rows.length || "";
+  find("#count").textContent = rows.length || "";
   document.title = rows.length ? `(${rows.length}) Airlock` : "Airlock";
   const arrival = known && rows.findLast((row) => !known.has(row.id));
-  if (arrival) speak(`Waiting for you: ${one(".summary", arrival).textContent}`);
-  update?.(live);
+  if (arrival) announce(`Waiting for you: ${find(".summary", arrival).textContent}`);
+  updatePage?.(live);
 }
 
 // A browser opens at most six connections to one host, so only one of the background tabs listens for updates.
 function listen() {
-  watching.abort();
-  watching = new AbortController();
-  const { signal } = watching;
+  currentWatch.abort();
+  currentWatch = new AbortController();
+  const { signal } = currentWatch;
   if (!isLoggedIn()) return;
-  if (!document.hidden) watch(signal, take);
-  else navigator.locks?.request("watch", { signal }, () => watch(signal, take)).catch(() => {});
+  if (!document.hidden) watch(signal, onUpdate);
+  else navigator.locks?.request("watch", { signal }, () => watch(signal, onUpdate)).catch(() => {});
 }
 
 function start() {
@@ -70,7 +81,7 @@ function start() {
   listen();
 }
 
-function follow(event) {
+function followLink(event) {
   const link = event.target.closest("a");
   if (link?.origin !== origin || link.target || event.ctrlKey || event.metaKey || event.shiftKey) return;
   event.preventDefault();
@@ -79,18 +90,18 @@ function follow(event) {
 }
 
 if (location.origin === origin) {
-  addEventListener("click", follow);
+  addEventListener("click", followLink);
   addEventListener("popstate", route);
   addEventListener("storage", start);
   addEventListener("online", listen);
   addEventListener("loggedout", ({ detail }) => {
     start();
-    complain(detail);
+    showError(detail);
   });
   document.addEventListener("visibilitychange", listen);
   onPress(document.body, { logOut, revoke });
   setInterval(fillTimes, 1000);
   start();
 } else {
-  one("a", show("elsewhere")).href = origin + location.pathname;
+  find("a", showPage("elsewhere")).href = origin + location.pathname;
 }

@@ -14,15 +14,15 @@ use ratatui::backend::TestBackend;
 use ratatui::buffer::Buffer;
 use serde_json::{Value, json};
 
-use crate::review::console::draw::Painter;
+use crate::review::console::draw::Renderer;
 use crate::review::console::state::{Console, Effect, Input, Purpose, Setup};
 use airlock_proto::reviewer::*;
 
 pub const START: Timestamp = Timestamp::constant(1_798_000_000, 0);
 
-pub struct Desk {
+pub struct Harness {
     pub console: Console,
-    pub painter: Painter,
+    pub renderer: Renderer,
     terminal: Terminal<TestBackend>,
     /// The last frame. The backend's own copy keeps stale cells under wide characters.
     pub frame: Buffer,
@@ -112,7 +112,7 @@ pub fn fail(review: &mut Review) {
     });
 }
 
-impl Desk {
+impl Harness {
     pub fn new(columns: u16, rows: u16, requests: Vec<Review>) -> Self {
         let setup = Setup {
             reviewer: "me".into(),
@@ -120,9 +120,9 @@ impl Desk {
             requester_command: vec!["/opt/airlock/airlock".into()],
             owns_daemon: true,
         };
-        let mut desk = Self {
+        let mut ui = Self {
             console: Console::new(setup),
-            painter: Painter::new(true),
+            renderer: Renderer::new(true),
             terminal: Terminal::new(TestBackend::new(columns, rows)).unwrap(),
             frame: Buffer::default(),
             requests,
@@ -136,14 +136,14 @@ impl Desk {
             start: Instant::now(),
             elapsed: Duration::ZERO,
         };
-        desk.input(Input::Connected);
-        desk
+        ui.input(Input::Connected);
+        ui
     }
 
     /// Makes a console with one request for each user. The screen fits a whole request, and the
     /// first has been shown for a second.
     pub fn with(users: &[&str]) -> Self {
-        let mut desk = Self::new(
+        let mut ui = Self::new(
             100,
             44,
             users
@@ -152,8 +152,8 @@ impl Desk {
                 .map(|(user, n)| request(n, user))
                 .collect(),
         );
-        desk.wait(1_000);
-        desk
+        ui.wait(1_000);
+        ui
     }
 
     pub fn now(&self) -> Instant {
@@ -194,7 +194,7 @@ impl Desk {
         let mut viewport = None;
         let drawn = self
             .terminal
-            .draw(|frame| viewport = self.painter.draw(frame, &self.console, now, clock));
+            .draw(|frame| viewport = self.renderer.draw(frame, &self.console, now, clock));
         self.frame = drawn.unwrap().buffer.clone();
         self.apply(Input::Drawn(viewport), now);
     }
@@ -263,7 +263,7 @@ impl Desk {
     }
 
     #[track_caller]
-    pub fn shows(&self, text: &str) {
+    pub fn assert_shows(&self, text: &str) {
         assert!(
             self.screen().contains(text),
             "no {text:?} in:\n{}",
@@ -272,9 +272,9 @@ impl Desk {
     }
 
     #[track_caller]
-    pub fn refused(&self, why: &str) {
+    pub fn assert_refused(&self, why: &str) {
         assert_eq!(self.decisions, []);
-        self.shows(why);
+        self.assert_shows(why);
     }
 
     fn read(&mut self, command: &Command) -> Option<Reply> {

@@ -4,9 +4,9 @@ use std::time::{Duration, Instant};
 
 use airlock_proto::request::{RequestId, State, Verdict};
 
-use super::decide::ending;
-use super::verify::{SEEN_AND_CLOSED, is_seen_and_closed};
-use super::{Console, Detail, Effect, Mode, Mood, Purpose, Tab};
+use super::decide::why_not_waiting;
+use super::verify::{CLOSED_BY_VERIFIER, is_closed_by_verifier};
+use super::{Console, Detail, Effect, MessageKind, Mode, Purpose, Tab};
 use crate::review::layout;
 use airlock_proto::reviewer::{
     Command, Overview, Phase, Rejection, RejectionCode, Reply, Review, Summary,
@@ -14,13 +14,13 @@ use airlock_proto::reviewer::{
 
 /// How long a request that ended on screen stays there before a new one may replace it. Otherwise
 /// an agent could swap one request for another just before the reviewer presses a key.
-const NOTICE_TIME: Duration = Duration::from_secs(5);
+const KEEP_ENDED_FOR: Duration = Duration::from_secs(5);
 
 impl Console {
     pub(super) fn on_connected(&mut self) {
         self.online = true;
-        if self.known.is_some() {
-            self.say(Mood::Good, "Connected to the daemon again.");
+        if self.known_phases.is_some() {
+            self.show_message(MessageKind::Success, "Connected to the daemon again.");
         }
         self.call(Purpose::Watch, Command::Watch);
         if self.tab == Tab::History {
@@ -32,28 +32,28 @@ impl Console {
         self.online = false;
         self.opening = None;
         self.message = None;
-        if self.guard.cancel() || !self.ours.is_empty() {
-            self.say(
-                Mood::Bad,
+        if self.key_guard.cancel_decision() || !self.decided_here.is_empty() {
+            self.show_message(
+                MessageKind::Error,
                 "The daemon disconnected before it answered. Once it is back, check the request.",
             );
         }
         // Bypasses and unfinished enrolments are lost when the daemon stops.
         self.bypasses.clear();
         match &mut self.mode {
-            Mode::Bypass(proposal) => proposal.is_sent = false,
+            Mode::Bypass(form) => form.is_sent = false,
             Mode::Enrol(_) => {
-                self.open(Mode::Browse);
-                self.say(
-                    Mood::Bad,
+                self.enter_mode(Mode::Browse);
+                self.show_message(
+                    MessageKind::Error,
                     "The daemon disconnected during the enrolment. Once it is back, press t again.",
                 );
             }
             _ => {}
         }
-        self.ours.clear();
-        self.checking.clear();
-        self.history.failed();
+        self.decided_here.clear();
+        self.verifying.clear();
+        self.history.on_failure();
         self.reopen();
     }
 
@@ -77,29 +77,31 @@ impl Console {
             (Purpose::Open(_), Reply::Review(review)) => self.on_opened(*review, now),
             (Purpose::Ready(binding), _) => {
                 if let Some(detail) = &mut self.detail {
-                    detail.reported(binding, true);
+                    detail.on_report_answered(binding, true);
                 }
             }
             (Purpose::Execute(id), _) => {
-                self.say(
-                    Mood::Plain,
+                self.show_message(
+                    MessageKind::Info,
                     format!("Approved, running: {}", self.summary_of(id)),
                 );
                 self.call(Purpose::Outcome(id), Command::AwaitAttempt { id });
             }
             (Purpose::Outcome(_), Reply::Review(review)) => self.on_outcome(&review),
             (Purpose::Verify(_), Reply::Review(review)) => self.on_verified(&review),
-            (Purpose::Deny(id), _) => self.on_noted(id, "Denied"),
-            (Purpose::Close(id), _) => self.on_noted(id, "Closed"),
+            (Purpose::Deny(id), _) => self.on_denied_or_closed(id, "Denied"),
+            (Purpose::Close(id), _) => self.on_denied_or_closed(id, "Closed"),
             (Purpose::Lift, _) => {
-                self.say(
-                    Mood::Good,
+                self.show_message(
+                    MessageKind::Success,
                     "The denial is lifted: the agent may ask for this again.",
                 );
                 self.reopen();
             }
             (Purpose::Grant, Reply::Granted(bypass)) => self.on_granted(&bypass),
-            (Purpose::Revoke, _) => self.say(Mood::Good, "Revoked: requests come to you again."),
+            (Purpose::Revoke, _) => {
+                self.show_message(MessageKind::Success, "Revoked: requests come to you again.")
+            }
             (Purpose::BeginEnrolment, Reply::Enrolment(secret)) => self.on_secret(secret),
             (Purpose::FinishEnrolment, _) => self.on_enrolled(),
             (Purpose::AbandonEnrolment, _) => {}
@@ -113,35 +115,35 @@ impl Console {
     }
 
     pub(super) fn on_rejection(&mut self, purpose: Purpose, rejection: Rejection) {
-        self.say(Mood::Bad, &rejection.message);
+        self.show_message(MessageKind::Error, &rejection.message);
         match purpose {
             Purpose::Open(id) => {
                 self.opening = None;
-                self.unopenable = Some(id);
+                self.failed_to_open = Some(id);
             }
             Purpose::Ready(binding) => {
                 if let Some(detail) = &mut self.detail {
-                    detail.reported(binding, false);
+                    detail.on_report_answered(binding, false);
                 }
             }
-            Purpose::History { .. } => self.history.failed(),
+            Purpose::History { .. } => self.history.on_failure(),
             Purpose::Execute(id)
             | Purpose::Outcome(id)
             | Purpose::Deny(id)
             | Purpose::Close(id) => {
-                self.ours.remove(&id);
-                if self.tab != Tab::Queue || !self.queue.is_on(id) {
+                self.decided_here.remove(&id);
+                if self.tab != Tab::Queue || !self.queue.is_selected(id) {
                     return;
                 }
                 self.reopen();
                 if rejection.code == RejectionCode::NeedsCheck && matches!(self.mode, Mode::Browse)
                 {
-                    self.mode = Mode::Check;
+                    self.mode = Mode::ConfirmRetry;
                     self.message = None;
                 }
             }
             Purpose::Verify(id) => {
-                self.checking.remove(&id);
+                self.verifying.remove(&id);
             }
             Purpose::Grant => self.on_grant_rejected(&rejection),
             Purpose::BeginEnrolment | Purpose::FinishEnrolment => {
@@ -168,21 +170,21 @@ impl Console {
         self.agents = agents;
         self.bypasses = bypasses;
         self.has_factor = has_factor;
-        self.address = page;
+        self.web_address = page;
         let before = self
-            .known
+            .known_phases
             .replace(rows.iter().map(|row| (row.id, row.phase)).collect());
-        let is_news = |row: &Summary| {
+        let is_newly_waiting = |row: &Summary| {
             row.phase.awaits_reviewer()
                 && before
                     .as_ref()
                     .is_some_and(|known| known.get(&row.id) != Some(&row.phase))
         };
-        if rows.iter().any(is_news) {
+        if rows.iter().any(is_newly_waiting) {
             self.effects.push(Effect::Bell);
         }
         let was_empty = before.is_some_and(|known| known.is_empty());
-        let was_noticed = self.ended_at.is_some_and(|at| now >= at + NOTICE_TIME)
+        let was_noticed = self.ended_at.is_some_and(|at| now >= at + KEEP_ENDED_FOR)
             && matches!(self.mode, Mode::Browse);
         let selected = self.queue.position().zip(self.queue.current().cloned());
         match selected.filter(|(_, selected)| rows.iter().all(|row| row.id != selected.id)) {
@@ -212,18 +214,18 @@ impl Console {
         self.opening = None;
         let id = review.request.id;
         self.history.list.update(&review.request);
-        if !self.list().is_on(id) {
+        if !self.list().is_selected(id) {
             return;
         }
         if self.tab == Tab::Queue {
             self.queue.update(&review.request);
-            self.tell_what_changed(&review);
+            self.report_change(&review);
             if review.request.phase == Phase::Final {
                 self.ended_at.get_or_insert(now);
             }
         }
         let phase = review.request.phase;
-        let is_ours = self.ours.contains(&id);
+        let is_decided_here = self.decided_here.contains(&id);
         let has_run = self
             .detail
             .as_ref()
@@ -231,11 +233,11 @@ impl Console {
         match self.mode {
             // The confirmation is about one attempt, so a new verdict on the same attempt doesn't
             // dismiss it.
-            Mode::Check if phase != Phase::Attention || has_run => self.mode = Mode::Browse,
-            Mode::Deny { .. } if !is_ours && phase != Phase::Deciding => {
+            Mode::ConfirmRetry if phase != Phase::Attention || has_run => self.mode = Mode::Browse,
+            Mode::Deny { .. } if !is_decided_here && phase != Phase::Deciding => {
                 self.mode = Mode::Interrupted
             }
-            Mode::Close { .. } if !is_ours && (phase != Phase::Attention || has_run) => {
+            Mode::Close { .. } if !is_decided_here && (phase != Phase::Attention || has_run) => {
                 self.mode = Mode::Interrupted
             }
             _ => {}
@@ -243,28 +245,31 @@ impl Console {
         self.detail = Some(Detail::new(review, self.detail.as_ref()));
     }
 
-    fn tell_what_changed(&mut self, new: &Review) {
+    fn report_change(&mut self, new: &Review) {
         let Some(old) = self.detail.as_ref().map(|detail| &detail.review) else {
             return;
         };
-        if self.ours.contains(&new.request.id) || !old.request.phase.awaits_reviewer() {
+        if self.decided_here.contains(&new.request.id) || !old.request.phase.awaits_reviewer() {
             return;
         }
-        if is_seen_and_closed(&new.request) {
-            self.say_seen_and_closed();
+        if is_closed_by_verifier(&new.request) {
+            self.report_closed_by_verifier();
         } else if new.request.phase == Phase::Final {
-            self.say(
-                Mood::Bad,
+            self.show_message(
+                MessageKind::Error,
                 format!(
                     "No longer waiting: {}. Press Enter to move on.",
-                    ending(new)
+                    why_not_waiting(new)
                 ),
             );
         } else if new.attempts.len() != old.attempts.len() {
-            self.say(Mood::Bad, format!("No longer waiting: {}.", ending(new)));
+            self.show_message(
+                MessageKind::Error,
+                format!("No longer waiting: {}.", why_not_waiting(new)),
+            );
         } else if new.plan_digest != old.plan_digest {
-            self.say(
-                Mood::Bad,
+            self.show_message(
+                MessageKind::Error,
                 "The plan has changed, and nothing was decided. Read it again.",
             );
         }
@@ -279,34 +284,41 @@ impl Console {
             verification,
             ..
         } = &review.request;
-        self.ours.remove(id);
+        self.decided_here.remove(id);
         self.queue.update(&review.request);
         // This reviewer caused the change of phase. Dropping the old detail keeps it from being
         // reported as someone else's change.
         self.detail.take_if(|detail| {
             detail.id() == *id && detail.review.request.revision < review.request.revision
         });
-        let is_seen = is_seen_and_closed(&review.request);
+        let is_verified = is_closed_by_verifier(&review.request);
         let effect = verification
             .map(|verdict| format!("effect {verdict}. "))
             .unwrap_or_default();
         match (state, phase) {
             (State::Executed, _) => match verification {
-                Some(Verdict::Contradicted) => self.say(
-                    Mood::Bad,
+                Some(Verdict::Contradicted) => self.show_message(
+                    MessageKind::Error,
                     format!("Executed, but the effect is not there: {summary}"),
                 ),
                 Some(Verdict::Unknown) => {
-                    self.say(Mood::Plain, format!("Executed: {effect}{summary}"))
+                    self.show_message(MessageKind::Info, format!("Executed: {effect}{summary}"))
                 }
-                _ => self.say(Mood::Good, format!("Executed: {effect}{summary}")),
+                _ => {
+                    self.show_message(MessageKind::Success, format!("Executed: {effect}{summary}"))
+                }
             },
-            _ if is_seen => self.say(Mood::Good, format!("{SEEN_AND_CLOSED}: {summary}")),
+            _ if is_verified => self.show_message(
+                MessageKind::Success,
+                format!("{CLOSED_BY_VERIFIER}: {summary}"),
+            ),
             _ if let Some(code) = review.result_code => {
-                self.say(Mood::Bad, format!("Ended as {code}: {summary}"))
+                self.show_message(MessageKind::Error, format!("Ended as {code}: {summary}"))
             }
-            (_, Phase::Final) => self.say(Mood::Bad, format!("Ended as {state}: {summary}")),
-            _ if self.queue.is_on(*id) => {
+            (_, Phase::Final) => {
+                self.show_message(MessageKind::Error, format!("Ended as {state}: {summary}"))
+            }
+            _ if self.queue.is_selected(*id) => {
                 let outcome = review
                     .attempts
                     .last()
@@ -315,27 +327,34 @@ impl Console {
                 let verdict = verification
                     .map(|verdict| format!(" Effect {verdict}."))
                     .unwrap_or_default();
-                self.say(
-                    Mood::Bad,
+                self.show_message(
+                    MessageKind::Error,
                     format!(
                         "Needs attention: {}.{verdict}",
                         outcome.trim_end_matches('.')
                     ),
                 );
             }
-            _ => self.say(Mood::Bad, format!("Needs attention: {effect}{summary}")),
+            _ => self.show_message(
+                MessageKind::Error,
+                format!("Needs attention: {effect}{summary}"),
+            ),
         }
-        if *state == State::Executed || is_seen {
+        if *state == State::Executed || is_verified {
             self.queue.remove(*id);
         }
     }
 
-    fn on_noted(&mut self, id: RequestId, verb: &str) {
-        self.say(Mood::Good, format!("{verb}: {}", self.summary_of(id)));
-        if self.queue.is_on(id) && matches!(self.mode, Mode::Deny { .. } | Mode::Close { .. }) {
+    fn on_denied_or_closed(&mut self, id: RequestId, verb: &str) {
+        self.show_message(
+            MessageKind::Success,
+            format!("{verb}: {}", self.summary_of(id)),
+        );
+        if self.queue.is_selected(id) && matches!(self.mode, Mode::Deny { .. } | Mode::Close { .. })
+        {
             self.mode = Mode::Browse;
         }
-        self.ours.remove(&id);
+        self.decided_here.remove(&id);
         self.queue.remove(id);
     }
 

@@ -5,7 +5,7 @@ use crossterm::event::{Event, KeyCode, KeyEvent, KeyModifiers};
 use unicode_segmentation::UnicodeSegmentation;
 
 #[derive(Default)]
-pub struct Field {
+pub struct TextField {
     text: String,
     /// The cursor is a byte offset into `text`.
     cursor: usize,
@@ -15,8 +15,8 @@ pub struct Field {
 #[error("That would exceed the limit of {NOTE_BYTES} bytes, so it was left out. Write less.")]
 pub struct TooLong;
 
-impl Field {
-    pub fn holding(text: String) -> Self {
+impl TextField {
+    pub fn with_text(text: String) -> Self {
         Self {
             cursor: text.len(),
             text,
@@ -28,13 +28,13 @@ impl Field {
     }
 
     /// Returns the text before the cursor and the text after it.
-    pub fn halves(&self) -> (&str, &str) {
+    pub fn split_at_cursor(&self) -> (&str, &str) {
         self.text.split_at(self.cursor)
     }
 
     /// Returns the text without surrounding spaces, or `None` if it is blank.
-    pub fn note(&self) -> Option<String> {
-        Some(self.text.trim().to_owned()).filter(|note| !note.is_empty())
+    pub fn trimmed(&self) -> Option<String> {
+        Some(self.text.trim().to_owned()).filter(|text| !text.is_empty())
     }
 
     pub fn edit(&mut self, event: &Event) -> Result<(), TooLong> {
@@ -52,7 +52,7 @@ impl Field {
     }
 
     fn press(&mut self, key: &KeyEvent) -> Result<(), TooLong> {
-        let (before, after) = self.halves();
+        let (before, after) = self.split_at_cursor();
         let left = self.cursor - before.graphemes(true).next_back().map_or(0, str::len);
         let right = self.cursor + after.graphemes(true).next().map_or(0, str::len);
         let word = before

@@ -8,34 +8,34 @@ use ratatui::layout::{Layout, Rect};
 use ratatui::style::{Color, Style};
 use ratatui::text::Line;
 
-use super::{put, wrap};
+use super::{draw_lines, wrap};
 use crate::review::console::state::{Console, Mode};
 use crate::review::qr;
 
 /// How many columns the rest of the console needs beside the code.
-const BESIDE: u16 = 34;
-const INK: Style = Style::new()
+const MIN_COLUMNS_BESIDE: u16 = 34;
+const WHITE_ON_BLACK: Style = Style::new()
     .fg(Color::Indexed(qr::WHITE))
     .bg(Color::Indexed(qr::BLACK));
 
-pub struct Picture {
+pub struct QrPanel {
     rows: Vec<String>,
     area: Rect,
     pub rest: Rect,
 }
 
-impl Picture {
+impl QrPanel {
     /// Returns `None` if the current mode has no code to show, or if the screen is too small for
     /// it.
     pub fn of(console: &Console, screen: Rect) -> Option<Self> {
         let text = match &console.mode {
-            Mode::Enrol(enrolling) => &*enrolling.shown()?.uri,
-            Mode::Address => console.address.as_ref()?,
+            Mode::Enrol(form) => &*form.visible_secret()?.uri,
+            Mode::WebAddress => console.web_address.as_ref()?,
             _ => return None,
         };
         let rows = qr::rows(
             text,
-            screen.width.saturating_sub(BESIDE + 1).into(),
+            screen.width.saturating_sub(MIN_COLUMNS_BESIDE + 1).into(),
             screen.height.into(),
         )?;
         let width = wrap::width(rows.first()?) as u16;
@@ -47,8 +47,8 @@ impl Picture {
         let lines: Vec<_> = self
             .rows
             .into_iter()
-            .map(|row| Line::styled(row, INK))
+            .map(|row| Line::styled(row, WHITE_ON_BLACK))
             .collect();
-        put(buffer, self.area, &lines);
+        draw_lines(buffer, self.area, &lines);
     }
 }

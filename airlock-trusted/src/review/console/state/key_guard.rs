@@ -8,15 +8,15 @@ use std::time::{Duration, Instant};
 use airlock_proto::digest::Digest;
 
 /// Nobody types two keys this close together.
-const BURST: Duration = Duration::from_millis(30);
+const BURST_GAP: Duration = Duration::from_millis(30);
 /// A held key repeats faster than this.
-const REPEAT: Duration = Duration::from_millis(200);
+const REPEAT_GAP: Duration = Duration::from_millis(200);
 /// A held key starts to repeat sooner than this.
 const REPEAT_DELAY: Duration = Duration::from_millis(1_200);
 
 /// How a key arrived, compared with the input before it.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Pace {
+pub enum KeyTiming {
     Alone,
     /// The same key came a moment ago. This is a second press, or the first repeat of a held key.
     Again,
@@ -28,82 +28,87 @@ pub enum Pace {
 }
 
 #[derive(Default)]
-pub struct Guard {
+pub struct KeyGuard {
     /// The previous input's character, if it had one, and its time.
     last: Option<(Option<char>, Instant)>,
     /// When the console first became idle after the previous input.
-    lull_at: Option<Instant>,
+    idle_at: Option<Instant>,
     /// A delayed approval or retry: the binding that it is for, and when its delay ends.
-    press: Option<(Digest, Instant)>,
+    decision: Option<(Digest, Instant)>,
     /// A delayed press of any other command letter, and when its delay ends.
     letter: Option<(char, Instant)>,
 }
 
-impl Guard {
+impl KeyGuard {
     /// Records a key or a paste, and classifies it by its timing.
-    pub fn pace(&mut self, key: Option<char>, at: Instant) -> Pace {
-        let after_lull = self.lull_at.take().is_some_and(|lull| lull <= at);
+    pub fn classify(&mut self, key: Option<char>, at: Instant) -> KeyTiming {
+        let after_idle = self.idle_at.take().is_some_and(|idle_at| idle_at <= at);
         let Some((last_key, last_at)) = self.last.replace((key, at)) else {
-            return Pace::Alone;
+            return KeyTiming::Alone;
         };
         match at.saturating_duration_since(last_at) {
-            gap if gap < BURST && after_lull => Pace::Quick,
-            gap if gap < BURST => Pace::Burst,
-            gap if gap < REPEAT && key == last_key => Pace::Held,
-            gap if gap < REPEAT_DELAY && key == last_key => Pace::Again,
-            _ => Pace::Alone,
+            gap if gap < BURST_GAP && after_idle => KeyTiming::Quick,
+            gap if gap < BURST_GAP => KeyTiming::Burst,
+            gap if gap < REPEAT_GAP && key == last_key => KeyTiming::Held,
+            gap if gap < REPEAT_DELAY && key == last_key => KeyTiming::Again,
+            _ => KeyTiming::Alone,
         }
     }
 
-    pub fn lull(&mut self, now: Instant) {
-        self.lull_at.get_or_insert(now);
+    pub fn mark_idle(&mut self, now: Instant) {
+        self.idle_at.get_or_insert(now);
     }
 
     /// Delays an approval or retry. It is cancelled if other input arrives during the delay.
-    pub fn hold(&mut self, binding: Digest, pace: Pace, at: Instant) -> Result<(), &'static str> {
-        let wait = match pace {
-            Pace::Alone => BURST,
-            Pace::Again => REPEAT,
-            Pace::Held => {
+    pub fn delay_decision(
+        &mut self,
+        binding: Digest,
+        timing: KeyTiming,
+        at: Instant,
+    ) -> Result<(), &'static str> {
+        let wait = match timing {
+            KeyTiming::Alone => BURST_GAP,
+            KeyTiming::Again => REPEAT_GAP,
+            KeyTiming::Held => {
                 return Err("the key is held down or repeating. Let go, then press it once.");
             }
-            Pace::Quick | Pace::Burst => {
+            KeyTiming::Quick | KeyTiming::Burst => {
                 return Err("the key came with others, as in a paste. Press it on its own.");
             }
         };
-        self.press = Some((binding, at + wait));
+        self.decision = Some((binding, at + wait));
         Ok(())
     }
 
-    pub fn hold_letter(&mut self, letter: char, at: Instant) {
-        self.letter = Some((letter, at + BURST));
+    pub fn delay_letter(&mut self, letter: char, at: Instant) {
+        self.letter = Some((letter, at + BURST_GAP));
     }
 
     pub fn cancel_letter(&mut self) -> Option<char> {
         self.letter.take().map(|(letter, _)| letter)
     }
 
-    pub fn letter_settles_at(&self) -> Option<Instant> {
+    pub fn letter_due_at(&self) -> Option<Instant> {
         self.letter.map(|(_, at)| at)
     }
 
-    pub fn take_settled_letter(&mut self, now: Instant) -> Option<char> {
+    pub fn take_due_letter(&mut self, now: Instant) -> Option<char> {
         self.letter
             .take_if(|(_, at)| *at <= now)
             .map(|(letter, _)| letter)
     }
 
     /// Cancels the delayed approval or retry, and returns whether there was one.
-    pub fn cancel(&mut self) -> bool {
-        self.press.take().is_some()
+    pub fn cancel_decision(&mut self) -> bool {
+        self.decision.take().is_some()
     }
 
-    pub fn settles_at(&self) -> Option<Instant> {
-        self.press.map(|(_, at)| at)
+    pub fn decision_due_at(&self) -> Option<Instant> {
+        self.decision.map(|(_, at)| at)
     }
 
-    pub fn take_settled(&mut self, now: Instant) -> Option<Digest> {
-        self.press
+    pub fn take_due_decision(&mut self, now: Instant) -> Option<Digest> {
+        self.decision
             .take_if(|(_, at)| *at <= now)
             .map(|(binding, _)| binding)
     }

@@ -7,21 +7,21 @@ use std::sync::mpsc::{SendError, Sender};
 use std::thread;
 use std::time::Duration;
 
-use super::Wake;
+use super::LoopEvent;
 use super::state::{Input, Purpose};
 use crate::review::client::{Calls, Client, ClientError, Credentials};
 use airlock_proto::reviewer::{Answer, Command, RejectionCode, View};
 
-const FIRST_PAUSE: Duration = Duration::from_millis(100);
-const LONGEST_PAUSE: Duration = Duration::from_secs(1);
+const FIRST_RETRY_DELAY: Duration = Duration::from_millis(100);
+const MAX_RETRY_DELAY: Duration = Duration::from_secs(1);
 
 #[derive(Default)]
-pub struct Link {
+pub struct Connection {
     calls: Option<Calls>,
     purposes: HashMap<u64, Purpose>,
 }
 
-impl Link {
+impl Connection {
     pub fn connected(&mut self, calls: Calls) -> Input {
         self.calls = Some(calls);
         Input::Connected
@@ -52,18 +52,23 @@ impl Link {
 
 /// Starts a thread that forwards the daemon's answers to the event loop, and logs in again whenever
 /// the connection ends.
-pub fn listen(mut client: Client, socket: PathBuf, credentials: Credentials, wake: Sender<Wake>) {
-    thread::spawn(move || -> Result<(), SendError<Wake>> {
+pub fn listen(
+    mut client: Client,
+    socket: PathBuf,
+    credentials: Credentials,
+    events: Sender<LoopEvent>,
+) {
+    thread::spawn(move || -> Result<(), SendError<LoopEvent>> {
         loop {
             let (calls, mut answers) = client.split();
-            wake.send(Wake::Connected(calls))?;
+            events.send(LoopEvent::Connected(calls))?;
             while let Ok(answer) = answers.receive() {
-                wake.send(Wake::Answer(answer))?;
+                events.send(LoopEvent::Answer(answer))?;
             }
-            wake.send(Wake::Lost)?;
+            events.send(LoopEvent::Lost)?;
             client = match log_in_again(&socket, &credentials) {
                 Ok(client) => client,
-                Err(error) => return wake.send(Wake::Stop(Err(io::Error::other(error)))),
+                Err(error) => return events.send(LoopEvent::Stop(Err(io::Error::other(error)))),
             };
         }
     });
@@ -72,15 +77,15 @@ pub fn listen(mut client: Client, socket: PathBuf, credentials: Credentials, wak
 /// Keeps trying to log in until the daemon is back. It gives up on a rejected passphrase, because
 /// repeating it would lock the reviewer out.
 fn log_in_again(socket: &Path, credentials: &Credentials) -> Result<Client, ClientError> {
-    let mut pause = FIRST_PAUSE;
+    let mut delay = FIRST_RETRY_DELAY;
     loop {
-        thread::sleep(pause);
+        thread::sleep(delay);
         match Client::log_in(socket, credentials, View::Console) {
             Err(ClientError::Down { .. } | ClientError::Barred(_) | ClientError::Lost(_)) => {}
             Err(ClientError::Rejected(rejection))
                 if rejection.code != RejectionCode::LoginFailed => {}
-            settled => return settled,
+            result => return result,
         }
-        pause = LONGEST_PAUSE.min(pause * 2);
+        delay = MAX_RETRY_DELAY.min(delay * 2);
     }
 }

@@ -1,12 +1,12 @@
 //! Handles scrolling, the selection, the tabs and the search.
 
-use super::{Console, Field, Mode, Tab};
+use super::{Console, Mode, Tab, TextField};
 use airlock_proto::reviewer::Phase;
 
 impl Console {
     /// Returns how far a page key scrolls. It is one line less than the pane, so that the reader
     /// keeps their place.
-    pub(super) fn page(&self) -> isize {
+    pub(super) fn page_step(&self) -> isize {
         self.viewport
             .map_or(1, |viewport| viewport.height.max(2) - 1)
             .cast_signed()
@@ -20,16 +20,18 @@ impl Console {
             Some(detail) if !self.mode.is_page() => &mut detail.scroll,
             _ => &mut self.page_scroll,
         };
-        let moved = (*top).min(viewport.last_top()).saturating_add_signed(lines);
+        let moved = (*top)
+            .min(viewport.max_scroll())
+            .saturating_add_signed(lines);
         // `usize::MAX` keeps the pane at the end, even if a message or a resize changes its height.
-        *top = if lines > 0 && moved >= viewport.last_top() {
+        *top = if lines > 0 && moved >= viewport.max_scroll() {
             usize::MAX
         } else {
             moved
         };
     }
 
-    pub(super) fn step(&mut self, by: isize) {
+    pub(super) fn move_selection(&mut self, by: isize) {
         if self.tab == Tab::Queue
             && self
                 .queue
@@ -57,7 +59,7 @@ impl Console {
         }
     }
 
-    pub(super) fn show(&mut self, tab: Tab) {
+    pub(super) fn show_tab(&mut self, tab: Tab) {
         if std::mem::replace(&mut self.tab, tab) == tab {
             return;
         }
@@ -81,7 +83,7 @@ impl Console {
         if self.queue.rows.iter().any(|row| row.id == id) {
             self.drop_ended();
             self.queue.select(id);
-            self.show(Tab::Queue);
+            self.show_tab(Tab::Queue);
         }
     }
 
@@ -92,7 +94,7 @@ impl Console {
 
     pub(super) fn clear_search(&mut self) {
         self.mode = Mode::Browse;
-        self.history.words = Field::default();
+        self.history.query = TextField::default();
         self.search();
     }
 }
