@@ -1,9 +1,14 @@
 //! Connects a view to the daemon's reviewer socket.
 
 use std::io::{self, BufRead, BufReader, Write};
-use std::os::unix::net::UnixStream;
+use std::net::Shutdown;
+use std::os::unix::net::SocketAddr;
 use std::path::{Path, PathBuf};
 
+use interprocess::TryClone;
+use interprocess::local_socket::traits::Stream as _;
+use interprocess::local_socket::{GenericFilePath, ToFsName};
+use interprocess::os::unix::uds_local_socket::Stream;
 use zeroize::Zeroizing;
 
 use airlock_proto::reviewer::{
@@ -42,12 +47,12 @@ pub struct Client {
 
 /// The sending half of a connection. Dropping it ends the connection.
 pub struct Calls {
-    stream: UnixStream,
+    stream: Stream,
     last_id: u64,
 }
 
 /// The receiving half of a connection.
-pub struct Answers(BufReader<UnixStream>);
+pub struct Answers(BufReader<Stream>);
 
 impl Client {
     pub fn log_in(
@@ -109,14 +114,21 @@ impl Client {
 }
 
 /// Connects without logging in. Callers also use this to find out whether a daemon is running.
-pub fn connect(socket: &Path) -> Result<UnixStream, ClientError> {
-    UnixStream::connect(socket).map_err(|cause| match cause.kind() {
+pub fn connect(socket: &Path) -> Result<Stream, ClientError> {
+    open_socket(socket).map_err(|cause| match cause.kind() {
         io::ErrorKind::PermissionDenied => ClientError::Barred(socket.to_owned()),
         _ => ClientError::Down {
             socket: socket.to_owned(),
             cause,
         },
     })
+}
+
+fn open_socket(socket: &Path) -> io::Result<Stream> {
+    // `interprocess` reports an overlong path in terms of C structs, so the standard library checks
+    // the path first.
+    SocketAddr::from_pathname(socket)?;
+    Stream::connect(socket.to_fs_name::<GenericFilePath>()?)
 }
 
 impl Calls {
@@ -136,7 +148,8 @@ impl Calls {
 
 impl Drop for Calls {
     fn drop(&mut self) {
-        let _ = self.stream.shutdown(std::net::Shutdown::Both);
+        // Closing this half alone would leave `Answers` blocked in a read on its copy of the socket.
+        let _ = self.stream.inner().shutdown(Shutdown::Both);
     }
 }
 
