@@ -1,9 +1,14 @@
-//! A view's connection to the reviewer socket.
+//! Connects a view to the daemon's reviewer socket.
 
 use std::io::{self, BufRead, BufReader, Write};
-use std::os::unix::net::UnixStream;
+use std::net::Shutdown;
+use std::os::unix::net::SocketAddr;
 use std::path::{Path, PathBuf};
 
+use interprocess::TryClone;
+use interprocess::local_socket::traits::Stream as _;
+use interprocess::local_socket::{GenericFilePath, ToFsName};
+use interprocess::os::unix::uds_local_socket::Stream;
 use zeroize::Zeroizing;
 
 use airlock_proto::reviewer::{
@@ -12,7 +17,7 @@ use airlock_proto::reviewer::{
 
 #[derive(Clone)]
 pub struct Credentials {
-    /// Needless when there is one reviewer.
+    /// The name can be left out when there is only one reviewer.
     pub reviewer: Option<String>,
     pub passphrase: Passphrase,
 }
@@ -42,12 +47,12 @@ pub struct Client {
 
 /// The sending half of a connection. Dropping it ends the connection.
 pub struct Calls {
-    stream: UnixStream,
+    stream: Stream,
     last_id: u64,
 }
 
 /// The receiving half of a connection.
-pub struct Answers(BufReader<UnixStream>);
+pub struct Answers(BufReader<Stream>);
 
 impl Client {
     pub fn log_in(
@@ -87,7 +92,7 @@ impl Client {
         }
     }
 
-    /// A call that gives a review.
+    /// Makes a call whose reply is a review.
     pub fn review(&mut self, command: Command) -> Result<Review, ClientError> {
         match self.call(command)? {
             Reply::Review(review) => Ok(*review),
@@ -102,15 +107,15 @@ impl Client {
         }
     }
 
-    /// For a view that listens on one thread and calls from another.
+    /// Splits the connection, for a view that listens on one thread and calls from another.
     pub fn split(self) -> (Calls, Answers) {
         (self.calls, self.answers)
     }
 }
 
-/// Connects without logging in, which also tells whether a daemon is there.
-pub fn connect(socket: &Path) -> Result<UnixStream, ClientError> {
-    UnixStream::connect(socket).map_err(|cause| match cause.kind() {
+/// Connects without logging in. Callers also use this to find out whether a daemon is running.
+pub fn connect(socket: &Path) -> Result<Stream, ClientError> {
+    open_socket(socket).map_err(|cause| match cause.kind() {
         io::ErrorKind::PermissionDenied => ClientError::Barred(socket.to_owned()),
         _ => ClientError::Down {
             socket: socket.to_owned(),
@@ -119,8 +124,15 @@ pub fn connect(socket: &Path) -> Result<UnixStream, ClientError> {
     })
 }
 
+fn open_socket(socket: &Path) -> io::Result<Stream> {
+    // `interprocess` reports an overlong path in terms of C structs, so the standard library checks
+    // the path first.
+    SocketAddr::from_pathname(socket)?;
+    Stream::connect(socket.to_fs_name::<GenericFilePath>()?)
+}
+
 impl Calls {
-    /// Gives the id that the answer will carry.
+    /// Sends a command, and returns the id that its answer will carry.
     pub fn send(&mut self, command: Command) -> Result<u64, ClientError> {
         self.last_id += 1;
         let call = Call {
@@ -136,11 +148,13 @@ impl Calls {
 
 impl Drop for Calls {
     fn drop(&mut self) {
-        let _ = self.stream.shutdown(std::net::Shutdown::Both);
+        // Closing this half alone would leave `Answers` blocked in a read on its copy of the socket.
+        let _ = self.stream.inner().shutdown(Shutdown::Both);
     }
 }
 
 impl Answers {
+    /// Waits for the next message from the daemon.
     pub fn receive(&mut self) -> Result<Answer, ClientError> {
         let mut line = String::new();
         self.0.read_line(&mut line)?;

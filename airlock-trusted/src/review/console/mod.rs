@@ -1,10 +1,10 @@
-//! The console: a live, full-screen view of the reviewer API.
+//! Runs the console, a live full-screen view in which a reviewer decides requests.
 //!
-//! `state` turns inputs into effects and touches nothing, `draw` turns the state into a screen, and the
-//! loop here joins the two to the terminal and the daemon.
+//! `state` turns inputs into effects and does no I/O. `draw` turns the state into a screen. The
+//! event loop in this file connects both to the terminal and the daemon.
 
+mod connection;
 mod draw;
-mod link;
 mod state;
 mod terminal;
 #[cfg(test)]
@@ -20,14 +20,14 @@ use jiff::Timestamp;
 
 use super::client::{Calls, Client, Credentials};
 use airlock_proto::reviewer::Answer;
-use draw::Painter;
+use connection::Connection;
+use draw::Renderer;
 pub use draw::wrap::words as wrap_words;
-use link::Link;
 use state::{Console, Effect, Input, Setup};
 use terminal::Screen;
 
 pub struct Options {
-    /// The reviewer socket, for reconnecting.
+    /// The console reconnects to this socket if the connection is lost.
     pub socket: PathBuf,
     pub credentials: Credentials,
     pub home: PathBuf,
@@ -37,9 +37,11 @@ pub struct Options {
     pub until: Option<Box<dyn FnOnce() + Send>>,
 }
 
-/// What the threads that wait on the terminal, on signals and on the daemon tell the loop.
-enum Wake {
-    /// Stamped when it was read, so that a busy loop can't make an early key look late.
+/// A message to the event loop from a thread that waits on the terminal, on signals or on the
+/// daemon.
+enum LoopEvent {
+    /// The time is taken when the event is read, so that a busy loop can't make an early key press
+    /// look late.
     Terminal(crossterm::event::Event, Instant),
     Connected(Calls),
     Answer(Answer),
@@ -47,83 +49,84 @@ enum Wake {
     Stop(io::Result<()>),
 }
 
-/// How long a frame is held back for an answer that is on its way, so that panes don't flash empty.
-const FRAME_HOLD: Duration = Duration::from_millis(40);
+/// How long drawing waits for an expected answer, so that panes don't flash empty.
+const MAX_FRAME_DELAY: Duration = Duration::from_millis(40);
 
 /// Takes over the terminal until the reviewer quits, the terminal closes or a signal says to stop.
 pub fn run(client: Client, options: Options) -> io::Result<()> {
     let console = Console::new(setup(&client, &options)?);
-    let (wake, wakes) = mpsc::channel();
-    let mut screen = Screen::take_over(&wake)?;
+    let (sender, events) = mpsc::channel();
+    let mut screen = Screen::take_over(&sender)?;
     if let Some(until) = options.until {
-        let wake = wake.clone();
+        let sender = sender.clone();
         std::thread::spawn(move || {
             until();
-            wake.send(Wake::Stop(Ok(())))
+            sender.send(LoopEvent::Stop(Ok(())))
         });
     }
-    link::listen(client, options.socket, options.credentials, wake);
-    match serve(console, &mut screen, &wakes) {
+    connection::listen(client, options.socket, options.credentials, sender);
+    match event_loop(console, &mut screen, &events) {
         Err(_) if terminal::is_closed() => Ok(()),
         ended => ended,
     }
 }
 
-fn serve(mut console: Console, screen: &mut Screen, wakes: &Receiver<Wake>) -> io::Result<()> {
-    let mut painter =
-        Painter::new(std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty()));
-    let mut link = Link::default();
+fn event_loop(
+    mut console: Console,
+    screen: &mut Screen,
+    events: &Receiver<LoopEvent>,
+) -> io::Result<()> {
+    let use_colour = std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
+    let mut renderer = Renderer::new(use_colour);
+    let mut connection = Connection::default();
     loop {
         let mut next = match console.next_wake(Instant::now(), Timestamp::now()) {
-            Some(wait) => wakes.recv_timeout(wait).ok(),
-            None => wakes.recv().ok(),
+            Some(wait) => events.recv_timeout(wait).ok(),
+            None => events.recv().ok(),
         };
-        let hold_until = Instant::now() + FRAME_HOLD;
-        while let Some(wake) = next {
-            let (input, at) = match wake {
-                Wake::Terminal(event, at) => (Some(Input::Terminal(event)), at),
-                Wake::Connected(calls) => (Some(link.connected(calls)), Instant::now()),
-                Wake::Answer(answer) => (link.answered(answer), Instant::now()),
-                Wake::Lost => (Some(link.lost()), Instant::now()),
-                Wake::Stop(ended) => return ended,
+        let draw_by = Instant::now() + MAX_FRAME_DELAY;
+        while let Some(event) = next {
+            let (input, at) = match event {
+                LoopEvent::Terminal(event, at) => (Some(Input::Terminal(event)), at),
+                LoopEvent::Connected(calls) => (Some(connection.connected(calls)), Instant::now()),
+                LoopEvent::Answer(answer) => (connection.answered(answer), Instant::now()),
+                LoopEvent::Lost => (Some(connection.lost()), Instant::now()),
+                LoopEvent::Stop(ended) => return ended,
             };
             if let Some(input) = input
-                && !carry_out(console.update(input, at), screen, &mut link)?
+                && !run_effects(console.update(input, at), screen, &mut connection)?
             {
                 return Ok(());
             }
-            let hold = hold_until.saturating_duration_since(Instant::now());
-            next = wakes
-                .recv_timeout(if console.is_loading() {
-                    hold
-                } else {
-                    Duration::ZERO
-                })
-                .ok();
+            let wait = if console.is_loading() {
+                draw_by.saturating_duration_since(Instant::now())
+            } else {
+                Duration::ZERO
+            };
+            next = events.recv_timeout(wait).ok();
         }
-        // Only with every waiting key read can a press be known to have come alone.
-        if !carry_out(
-            console.update(Input::Tick, Instant::now()),
-            screen,
-            &mut link,
-        )? {
+        // The tick comes after all waiting input has been read. Only then is it certain that a key
+        // was pressed on its own.
+        let effects = console.update(Input::Tick, Instant::now());
+        if !run_effects(effects, screen, &mut connection)? {
             return Ok(());
         }
-        let viewport =
-            screen.draw(|frame| painter.draw(frame, &console, Instant::now(), Timestamp::now()))?;
-        carry_out(
-            console.update(Input::Drawn(viewport), Instant::now()),
-            screen,
-            &mut link,
-        )?;
+        let viewport = screen
+            .draw(|frame| renderer.draw(frame, &console, Instant::now(), Timestamp::now()))?;
+        let effects = console.update(Input::Drawn(viewport), Instant::now());
+        run_effects(effects, screen, &mut connection)?;
     }
 }
 
-/// Gives whether to go on.
-fn carry_out(effects: Vec<Effect>, screen: &mut Screen, link: &mut Link) -> io::Result<bool> {
+/// Performs the effects that the state asked for. Returns `false` if the console should quit.
+fn run_effects(
+    effects: Vec<Effect>,
+    screen: &mut Screen,
+    connection: &mut Connection,
+) -> io::Result<bool> {
     for effect in effects {
         match effect {
-            Effect::Call(purpose, command) => link.call(purpose, command),
+            Effect::Call(purpose, command) => connection.call(purpose, command),
             Effect::Bell => screen.bell()?,
             Effect::Repaint => screen.clear()?,
             Effect::Quit => return Ok(false),
@@ -135,11 +138,12 @@ fn carry_out(effects: Vec<Effect>, screen: &mut Screen, link: &mut Link) -> io::
 fn setup(client: &Client, options: &Options) -> io::Result<Setup> {
     let exe = std::env::current_exe()?;
     let is_default = airlock_proto::home::usual().as_ref() == Some(&options.home);
-    let home = (!is_default).then(|| format!("--home {}", shell_word(&options.home)));
     let command = |name| {
-        std::iter::once(shell_word(&exe.with_file_name(name)))
-            .chain(home.clone())
-            .collect()
+        let mut words = vec![shell_word(&exe.with_file_name(name))];
+        if !is_default {
+            words.push(format!("--home {}", shell_word(&options.home)));
+        }
+        words
     };
     Ok(Setup {
         reviewer: safe(&client.reviewer),

@@ -1,4 +1,4 @@
-//! The bottom of the screen: the last message, the line being typed, and the keys that work now.
+//! Draws the bottom of the screen: the status message, the text being typed, and the key hints.
 
 use std::time::Instant;
 
@@ -8,23 +8,25 @@ use ratatui::text::{Line, Span};
 use unicode_segmentation::UnicodeSegmentation;
 
 use super::{theme, wrap};
-use crate::review::console::state::{Console, Field, Message, Mode, Mood, Proposal, Tab, Viewport};
+use crate::review::console::state::{
+    BypassForm, Console, Message, MessageKind, Mode, Tab, TextField, Viewport,
+};
 use airlock_proto::reviewer::Phase;
 
 const MESSAGE_LINES: usize = 3;
 
-/// All that stands above the line of keys.
+/// Returns the lines above the key hints: the status message, then the current mode's prompt.
 pub fn prompt(console: &Console, width: usize) -> Vec<Line<'static>> {
     let mut lines = console
         .message
         .as_ref()
-        .map(|said| message(said, width))
+        .map(|status| message(status, width))
         .unwrap_or_default();
     match &console.mode {
-        Mode::Browse | Mode::Help | Mode::Address => {}
-        Mode::Enrol(enrolling) => lines.push(field("Code: ", &enrolling.code, width)),
-        Mode::Bypass(proposal) => lines.extend(terms(proposal, width)),
-        Mode::Search => lines.push(field("Search: ", &console.history.words, width)),
+        Mode::Browse | Mode::Help | Mode::WebAddress => {}
+        Mode::Enrol(form) => lines.push(field("Code: ", &form.code, width)),
+        Mode::Bypass(form) => lines.extend(bypass_fields(form, width)),
+        Mode::Search => lines.push(field("Search: ", &console.history.query, width)),
         Mode::Deny { note } => lines.push(field("Deny with a note: ", note, width)),
         Mode::Close { note, by_hand } => {
             lines.push(field("Close with a note: ", note, width));
@@ -41,7 +43,7 @@ pub fn prompt(console: &Console, width: usize) -> Vec<Line<'static>> {
                     .map(|part| Line::styled(part, theme::WARNING.bold())),
             );
         }
-        Mode::Check => {
+        Mode::ConfirmRetry => {
             let question = "The last attempt may have taken effect, and a retry could do it twice. \
                             Have you checked that it had no effect?";
             lines.extend(
@@ -54,13 +56,13 @@ pub fn prompt(console: &Console, width: usize) -> Vec<Line<'static>> {
     lines
 }
 
-fn terms(proposal: &Proposal, width: usize) -> impl Iterator<Item = Line<'static>> {
+fn bypass_fields(form: &BypassForm, width: usize) -> impl Iterator<Item = Line<'static>> {
     ["Seconds: ", "   Uses: ", "   Code: "]
         .into_iter()
-        .zip(&proposal.fields)
+        .zip(&form.fields)
         .enumerate()
         .map(move |(index, (label, value))| {
-            if index == proposal.focus {
+            if index == form.focus {
                 field(label, value, width)
             } else {
                 Span::styled(label, theme::QUIET) + Span::raw(safe(value.text()))
@@ -69,16 +71,17 @@ fn terms(proposal: &Proposal, width: usize) -> impl Iterator<Item = Line<'static
 }
 
 fn message(message: &Message, width: usize) -> Vec<Line<'static>> {
-    let (mark, style) = match message.mood {
-        Mood::Good => ("✓ ", theme::GOOD),
-        Mood::Plain => ("· ", theme::ACCENT),
-        Mood::Bad => ("✗ ", theme::BAD),
+    let (mark, style) = match message.kind {
+        MessageKind::Success => ("✓ ", theme::GOOD),
+        MessageKind::Info => ("· ", theme::ACCENT),
+        MessageKind::Error => ("✗ ", theme::BAD),
     };
     let room = width.saturating_sub(2);
-    // Good news repeats a summary that was just on screen, so its start is enough.
-    let parts = match message.mood {
-        Mood::Bad => wrap::words(&message.text, room),
-        _ => vec![wrap::head(&message.text, room)],
+    // Only errors are shown in full. Other messages repeat a summary that was just on screen, so
+    // their start is enough.
+    let parts = match message.kind {
+        MessageKind::Error => wrap::words(&message.text, room),
+        _ => vec![wrap::keep_start(&message.text, room)],
     };
     let marks = std::iter::once(mark).chain(std::iter::repeat("  "));
     marks
@@ -88,12 +91,10 @@ fn message(message: &Message, width: usize) -> Vec<Line<'static>> {
         .collect()
 }
 
-fn field(label: &'static str, field: &Field, width: usize) -> Line<'static> {
-    let (before, after) = field.halves();
-    let (before, after) = (
-        wrap::tail(&safe(before), width.saturating_sub(label.len() + 2)),
-        safe(after),
-    );
+fn field(label: &'static str, field: &TextField, width: usize) -> Line<'static> {
+    let (before, after) = field.split_at_cursor();
+    let before = wrap::keep_end(&safe(before), width.saturating_sub(label.len() + 2));
+    let after = safe(after);
     let cursor = after.graphemes(true).next().unwrap_or(" ");
     Line::from(vec![
         Span::styled(label, theme::KEY),
@@ -117,27 +118,28 @@ fn hint(key: &'static str, meaning: impl Into<String>) -> Hint {
     }
 }
 
-/// The most useful come first, and those that don't fit are dropped. The way to the help always stays.
+/// Returns the line of key hints. The most useful come first, and those that don't fit are dropped.
+/// The hint for the help is never dropped.
 pub fn keys(
     console: &Console,
     viewport: Option<Viewport>,
     width: usize,
     now: Instant,
 ) -> Line<'static> {
-    let below = viewport.map_or(0, Viewport::below);
+    let below = viewport.map_or(0, Viewport::required_below);
     let more = (below > 0).then(|| hint("Space", format!("↓ {below} more")));
     let page_down = (below > 0).then(|| hint("PgDn", format!("↓ {below} more")));
     let mut last = Vec::new();
     let mut hints = match &console.mode {
-        Mode::Help | Mode::Address => [hint("Esc", "Back")].into_iter().chain(more).collect(),
+        Mode::Help | Mode::WebAddress => [hint("Esc", "Back")].into_iter().chain(more).collect(),
         Mode::Enrol(_) => [hint("Enter", "Confirm"), hint("Esc", "Cancel")]
             .into_iter()
             .chain(page_down)
             .collect(),
-        Mode::Bypass(proposal) => {
-            let grant = deliberate(
+        Mode::Bypass(form) => {
+            let grant = guarded_hint(
                 hint("Enter", "Grant"),
-                proposal.armed_at().is_some_and(|at| at <= now),
+                form.armed_at().is_some_and(|at| at <= now),
             );
             page_down
                 .into_iter()
@@ -155,8 +157,8 @@ pub fn keys(
             hint("Tab", "Tick the box"),
             hint("Esc", "Back"),
         ],
-        Mode::Check => {
-            let yes = execute(
+        Mode::ConfirmRetry => {
+            let yes = execute_hint(
                 console,
                 Phase::Attention,
                 hint("y", "I checked: retry"),
@@ -167,35 +169,29 @@ pub fn keys(
         Mode::Interrupted => vec![hint("Enter", "Move on")],
         Mode::Browse => {
             last.push(hint("?", "Help"));
-            browsing(console, more, now)
+            browse_hints(console, more, now)
         }
     };
     let columns = |hint: &Hint| wrap::width(hint.key) + wrap::width(&hint.meaning) + 3;
     while hints.len() > 1 && hints.iter().chain(&last).map(columns).sum::<usize>() > width + 2 {
         hints.pop();
     }
-    let spans = hints.into_iter().chain(last).flat_map(
-        |Hint {
-             key,
-             meaning,
-             styles,
-         }| {
-            [
-                Span::styled(key, styles.0),
-                Span::styled(format!(" {meaning}"), styles.1),
-                Span::raw("  "),
-            ]
-        },
-    );
-    spans.collect()
+    let mut line = Line::default();
+    for hint in hints.into_iter().chain(last) {
+        let (key_style, meaning_style) = hint.styles;
+        line.push_span(Span::styled(hint.key, key_style));
+        line.push_span(Span::styled(format!(" {}", hint.meaning), meaning_style));
+        line.push_span(Span::raw("  "));
+    }
+    line
 }
 
-fn browsing(console: &Console, more: Option<Hint>, now: Instant) -> Vec<Hint> {
+fn browse_hints(console: &Console, more: Option<Hint>, now: Instant) -> Vec<Hint> {
     let phase = console.list().current().map(|row| row.phase);
     let mut hints = match (console.tab, phase) {
         (Tab::Queue, Some(Phase::Deciding)) => {
             vec![
-                execute(
+                execute_hint(
                     console,
                     Phase::Deciding,
                     hint("a", "Approve and execute"),
@@ -206,7 +202,7 @@ fn browsing(console: &Console, more: Option<Hint>, now: Instant) -> Vec<Hint> {
         }
         (Tab::Queue, Some(Phase::Attention)) => {
             vec![
-                execute(console, Phase::Attention, hint("r", "Retry"), now),
+                execute_hint(console, Phase::Attention, hint("r", "Retry"), now),
                 hint("c", "Close"),
             ]
         }
@@ -218,23 +214,17 @@ fn browsing(console: &Console, more: Option<Hint>, now: Instant) -> Vec<Hint> {
         (Tab::History, _) => vec![hint("/", "Search")],
     };
     let detail = console.detail.as_ref();
-    hints.extend(
-        detail
-            .filter(|detail| detail.review.denial_holds)
-            .map(|_| hint("l", "Lift denial")),
-    );
-    let has_run =
-        detail.filter(|detail| !detail.review.attempts.is_empty() && phase != Some(Phase::Running));
-    hints.extend(has_run.map(|detail| {
-        hint(
-            "v",
-            if console.is_checking(detail.id()) {
-                "(Checking…)"
-            } else {
-                "Verify"
-            },
-        )
-    }));
+    if let Some(detail) = detail {
+        if detail.review.denial_holds {
+            hints.push(hint("l", "Lift denial"));
+        }
+        let has_run = !detail.review.attempts.is_empty() && phase != Some(Phase::Running);
+        if has_run && console.is_verifying(detail.id()) {
+            hints.push(hint("v", "(Checking…)"));
+        } else if has_run {
+            hints.push(hint("v", "Verify"));
+        }
+    }
     let is_unread = console.tab == Tab::Queue
         && phase.is_some_and(Phase::awaits_reviewer)
         && detail.is_some_and(|detail| !detail.was_read());
@@ -246,49 +236,49 @@ fn browsing(console: &Console, more: Option<Hint>, now: Instant) -> Vec<Hint> {
                 ..more
             },
         ),
-        more => hints.extend(more),
+        Some(more) => hints.push(more),
+        None => {}
     }
-    hints.extend((console.list().rows.len() > 1).then(|| hint("↑↓", "Select")));
-    hints.push(hint(
-        "Tab",
-        if console.tab == Tab::Queue {
-            "History"
-        } else {
-            "Queue"
-        },
-    ));
-    hints.push(hint(
-        "q",
-        if console.setup.owns_daemon {
-            "Quit and stop daemon"
-        } else {
-            "Quit"
-        },
-    ));
-    hints.extend(
-        detail
-            .filter(|detail| detail.review.bypass_offer.is_some())
-            .map(|_| hint("p", "Bypass")),
-    );
-    hints.extend(console.address.as_ref().map(|_| hint("w", "Web page")));
+    if console.list().rows.len() > 1 {
+        hints.push(hint("↑↓", "Select"));
+    }
+    let other_tab = match console.tab {
+        Tab::Queue => "History",
+        Tab::History => "Queue",
+    };
+    hints.push(hint("Tab", other_tab));
+    let quit = if console.setup.owns_daemon {
+        "Quit and stop daemon"
+    } else {
+        "Quit"
+    };
+    hints.push(hint("q", quit));
+    if detail.is_some_and(|detail| detail.review.bypass_offer.is_some()) {
+        hints.push(hint("p", "Bypass"));
+    }
+    if console.web_address.is_some() {
+        hints.push(hint("w", "Web page"));
+    }
     hints
 }
 
-fn execute(console: &Console, phase: Phase, hint: Hint, now: Instant) -> Hint {
-    deliberate(hint, console.may_execute(phase, now).is_ok())
+fn execute_hint(console: &Console, phase: Phase, hint: Hint, now: Instant) -> Hint {
+    guarded_hint(hint, console.may_execute(phase, now).is_ok())
 }
 
-/// In brackets until the key would count, which shows without colour too.
-fn deliberate(hint: Hint, would_count: bool) -> Hint {
-    match would_count {
-        true => Hint {
+/// Shows a hint in brackets until its key would be accepted, so that the difference is visible
+/// without colour.
+fn guarded_hint(hint: Hint, is_enabled: bool) -> Hint {
+    if is_enabled {
+        Hint {
             styles: (theme::GOOD.bold(), theme::GOOD.bold()),
             ..hint
-        },
-        false => Hint {
+        }
+    } else {
+        Hint {
             meaning: format!("({})", hint.meaning),
             styles: (theme::QUIET, theme::QUIET),
             ..hint
-        },
+        }
     }
 }

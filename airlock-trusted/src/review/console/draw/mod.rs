@@ -4,8 +4,8 @@ mod footer;
 mod header;
 mod list;
 mod pages;
-mod picture;
 mod plan;
+mod qr_code;
 mod theme;
 pub(super) mod wrap;
 
@@ -22,18 +22,19 @@ use ratatui::style::Color;
 use ratatui::text::{Line, Span};
 use ratatui::widgets::{Block, BorderType, Borders, Padding, Widget};
 
-use self::picture::Picture;
+use self::qr_code::QrPanel;
 use super::state::{Console, Mode, Tab, Viewport};
 use crate::review::layout::Section;
 
-/// Below this nothing is shown, and so nothing can be approved.
-const SMALLEST: (u16, u16) = (40, 12);
-/// From this width on, the list stands beside the request.
+/// On a screen smaller than this no request is shown, so none can be approved.
+const MIN_WIDTH: u16 = 40;
+const MIN_HEIGHT: u16 = 12;
+/// On a screen at least this wide, the list is drawn beside the request.
 const WIDE: u16 = 116;
 
-pub struct Painter {
+pub struct Renderer {
     colour: bool,
-    /// A plan can run to thousands of lines, so it is wrapped once for each size.
+    /// The wrapped lines are cached for each pane size, because a plan can have thousands of them.
     wrapped: Option<Wrapped>,
 }
 
@@ -41,11 +42,11 @@ struct Wrapped {
     sections: Rc<[Section]>,
     size: (usize, usize),
     lines: Vec<Line<'static>>,
-    /// How many of the lines are the appendix.
-    extra: usize,
+    /// How many of the last lines belong to the appendix.
+    appendix_lines: usize,
 }
 
-impl Painter {
+impl Renderer {
     pub fn new(colour: bool) -> Self {
         Self {
             colour,
@@ -60,24 +61,19 @@ impl Painter {
         now: Instant,
         clock: Timestamp,
     ) -> Option<Viewport> {
-        let (area, buffer) = (frame.area(), frame.buffer_mut());
-        if area.width < SMALLEST.0 || area.height < SMALLEST.1 {
-            let advice = format!(
-                "Too small to review in. Airlock needs {}×{}.",
-                SMALLEST.0, SMALLEST.1
-            );
-            put(
-                buffer,
-                area,
-                &wrap::words(&advice, area.width.into())
-                    .into_iter()
-                    .map(Line::raw)
-                    .collect::<Vec<_>>(),
-            );
+        let area = frame.area();
+        let buffer = frame.buffer_mut();
+        if area.width < MIN_WIDTH || area.height < MIN_HEIGHT {
+            let advice = format!("Too small to review in. Airlock needs {MIN_WIDTH}×{MIN_HEIGHT}.");
+            let lines: Vec<_> = wrap::words(&advice, area.width.into())
+                .into_iter()
+                .map(Line::raw)
+                .collect();
+            draw_lines(buffer, area, &lines);
             return None;
         }
-        let picture = Picture::of(console, area);
-        let area = picture.as_ref().map_or(area, |picture| picture.rest);
+        let qr_code = QrPanel::of(console, area);
+        let area = qr_code.as_ref().map_or(area, |qr_code| qr_code.rest);
         let prompt = footer::prompt(console, usize::from(area.width) - 2);
         let bypasses = header::bypasses(console, area, clock);
         let [top, below_top, body, above_keys, keys] = area.layout(&Layout::vertical([
@@ -87,29 +83,23 @@ impl Painter {
             Length(prompt.len() as u16),
             Length(1),
         ]));
-        put(buffer, below_top, &bypasses);
+        draw_lines(buffer, below_top, &bypasses);
         let (body, title) = header::draw(buffer, top, body, console, pane_title(console, clock));
         let pane = draw_list(buffer, body, area, console, clock);
-        let block = title.map_or_else(Block::new, |title| titled(area.width >= WIDE, title));
-        let viewport = self.draw_pane(buffer, pane, block, console, picture.is_some(), clock);
-        put(buffer, inset(above_keys), &prompt);
-        put(
-            buffer,
-            inset(keys),
-            &[footer::keys(
-                console,
-                viewport,
-                inset(keys).width.into(),
-                now,
-            )],
-        );
+        let block = title.map_or_else(Block::new, |title| titled_block(area.width >= WIDE, title));
+        let viewport = self.draw_pane(buffer, pane, block, console, qr_code.is_some(), clock);
+        draw_lines(buffer, inset(above_keys), &prompt);
+        let hints = footer::keys(console, viewport, inset(keys).width.into(), now);
+        draw_lines(buffer, inset(keys), &[hints]);
         if !self.colour {
-            buffer
-                .content
-                .iter_mut()
-                .for_each(|cell| (cell.fg, cell.bg) = (Color::Reset, Color::Reset));
+            for cell in &mut buffer.content {
+                cell.fg = Color::Reset;
+                cell.bg = Color::Reset;
+            }
         }
-        picture.into_iter().for_each(|picture| picture.draw(buffer));
+        if let Some(qr_code) = qr_code {
+            qr_code.draw(buffer);
+        }
         viewport
     }
 
@@ -119,61 +109,59 @@ impl Painter {
         area: Rect,
         block: Block,
         console: &Console,
-        has_picture: bool,
+        has_qr_code: bool,
         clock: Timestamp,
     ) -> Option<Viewport> {
         let block = block.padding(Padding::horizontal(1));
         let inner = block.inner(area);
         block.render(area, buffer);
-        let (width, height) = (usize::from(inner.width), usize::from(inner.height));
+        let width = usize::from(inner.width);
+        let height = usize::from(inner.height);
         let page;
-        let (mut extra, mut out_of_reach) = (0, 0);
+        let mut appendix_lines = 0;
+        let mut unreachable_lines = 0;
         let (lines, scroll) = match (&console.mode, &console.detail) {
             (Mode::Help, _) => {
                 page = pages::help(console, width, clock);
                 (page.as_slice(), console.page_scroll)
             }
-            (Mode::Enrol(enrolling), _) => {
-                page = pages::enrolment(enrolling, has_picture, width);
+            (Mode::Enrol(form), _) => {
+                page = pages::enrolment(form, has_qr_code, width);
                 (page.as_slice(), console.page_scroll)
             }
-            (Mode::Address, _) => {
-                page = pages::address(console, has_picture, width);
+            (Mode::WebAddress, _) => {
+                page = pages::address(console, has_qr_code, width);
                 (page.as_slice(), console.page_scroll)
             }
-            (Mode::Bypass(proposal), _) => (
-                &self.wrap(&proposal.sections, &[], width, height).lines[..],
+            (Mode::Bypass(form), _) => (
+                &self.wrap(&form.sections, &[], width, height).lines[..],
                 console.page_scroll,
             ),
             (_, Some(detail)) => {
                 let wrapped = self.wrap(&detail.sections, &detail.appendix, width, height);
-                extra = wrapped.extra;
-                out_of_reach = if detail.stops_at_plan_end() && console.tab == Tab::Queue {
-                    extra
-                } else {
-                    0
-                };
+                appendix_lines = wrapped.appendix_lines;
+                if detail.stops_at_plan_end() && console.tab == Tab::Queue {
+                    unreachable_lines = appendix_lines;
+                }
                 (&wrapped.lines[..], detail.scroll)
             }
             _ if !console.list().rows.is_empty() => return None,
             _ => {
-                let empty = if console.tab == Tab::Queue {
-                    pages::empty_queue
-                } else {
-                    pages::empty_history
+                page = match console.tab {
+                    Tab::Queue => pages::empty_queue(console, width),
+                    Tab::History => pages::empty_history(console, width),
                 };
-                page = empty(console, width);
                 (page.as_slice(), console.page_scroll)
             }
         };
-        let top = scroll.min((lines.len() - out_of_reach).saturating_sub(height));
+        let top = scroll.min((lines.len() - unreachable_lines).saturating_sub(height));
         let viewport = Viewport {
             top,
             height,
             lines: lines.len(),
-            due: lines.len() - extra,
+            required: lines.len() - appendix_lines,
         };
-        put(buffer, inner, &lines[viewport.top..]);
+        draw_lines(buffer, inner, &lines[viewport.top..]);
         draw_scrollbar(buffer, area.right() - 1, inner.y, viewport);
         (height > 0).then_some(viewport)
     }
@@ -188,17 +176,15 @@ impl Painter {
         self.wrapped
             .take_if(|old| !Rc::ptr_eq(&old.sections, sections) || old.size != (width, height));
         self.wrapped.get_or_insert_with(|| {
-            let (mut lines, after) = (
-                plan::lines(sections, width, height),
-                plan::lines(appendix, width, 0),
-            );
-            let extra = after.len();
-            lines.extend(after);
+            let mut lines = plan::lines(sections, width, height);
+            let appendix = plan::lines(appendix, width, 0);
+            let appendix_lines = appendix.len();
+            lines.extend(appendix);
             Wrapped {
                 sections: Rc::clone(sections),
                 size: (width, height),
                 lines,
-                extra,
+                appendix_lines,
             }
         })
     }
@@ -208,7 +194,7 @@ fn inset(area: Rect) -> Rect {
     area.inner(Margin::new(1, 0))
 }
 
-/// Gives the area that is left for the main pane.
+/// Draws the list of requests, and returns the area that is left for the main pane.
 fn draw_list(
     buffer: &mut Buffer,
     body: Rect,
@@ -230,20 +216,17 @@ fn draw_list(
         } else {
             " Newest first · UTC "
         };
-        let block = titled(true, Line::raw(title));
+        let block = titled_block(true, Line::raw(title));
         let inner = block.inner(area);
         block.render(area, buffer);
-        put(
-            buffer,
-            inner,
-            &list::lines(
-                console,
-                inner.width.into(),
-                inner.height.into(),
-                true,
-                clock,
-            ),
+        let lines = list::lines(
+            console,
+            inner.width.into(),
+            inner.height.into(),
+            true,
+            clock,
         );
+        draw_lines(buffer, inner, &lines);
         return pane;
     }
     let height = match console.tab {
@@ -253,7 +236,7 @@ fn draw_list(
         Tab::History => rows.min(usize::from(screen.height / 3)),
     };
     let [area, pane] = body.layout(&Layout::vertical([Length(height as u16), Fill(1)]));
-    put(
+    draw_lines(
         buffer,
         area,
         &list::lines(console, area.width.into(), height, false, clock),
@@ -261,7 +244,7 @@ fn draw_list(
     pane
 }
 
-fn titled(boxed: bool, title: Line<'static>) -> Block<'static> {
+fn titled_block(boxed: bool, title: Line<'static>) -> Block<'static> {
     let title = std::iter::once(Span::raw("─")).chain(title.spans.into_iter().map(|span| {
         let style = theme::PLAIN.not_dim().patch(span.style);
         span.style(style)
@@ -279,7 +262,7 @@ fn pane_title(console: &Console, clock: Timestamp) -> Line<'static> {
         Mode::Help => return named(" Help "),
         Mode::Bypass(_) => return named(" Grant a bypass "),
         Mode::Enrol(_) => return named(" Second factor "),
-        Mode::Address => return named(" Web page "),
+        Mode::WebAddress => return named(" Web page "),
         _ => {}
     }
     let list = console.list();
@@ -293,17 +276,19 @@ fn pane_title(console: &Console, clock: Timestamp) -> Line<'static> {
     } else {
         ""
     };
-    let words = console.history.words.text();
+    let words = console.history.query.text();
     let mut parts = vec![Span::styled(status, style.bold())];
-    parts.extend(list::time_left(row, clock).filter(|_| !in_history));
+    if !in_history && let Some(time_left) = list::time_left(row, clock) {
+        parts.push(time_left);
+    }
     parts.push(Span::raw(format!(
         "{} of {}{more}",
         position + 1,
         list.rows.len()
     )));
-    parts.extend(
-        (in_history && !words.is_empty()).then(|| Span::raw(format!("matching {}", quoted(words)))),
-    );
+    if in_history && !words.is_empty() {
+        parts.push(Span::raw(format!("matching {}", quoted(words))));
+    }
     let leads = std::iter::once(" ").chain(std::iter::repeat(" · "));
     leads
         .zip(parts)
@@ -320,7 +305,7 @@ fn draw_scrollbar(buffer: &mut Buffer, x: u16, y: u16, viewport: Viewport) {
         return;
     }
     let length = (height * height / lines).max(1);
-    let start = height.saturating_sub(length) * top / viewport.last_top();
+    let start = height.saturating_sub(length) * top / viewport.max_scroll();
     for row in 0..height {
         let (symbol, style) = if (start..start + length).contains(&row) {
             ("┃", theme::ACCENT.not_dim())
@@ -331,7 +316,7 @@ fn draw_scrollbar(buffer: &mut Buffer, x: u16, y: u16, viewport: Viewport) {
     }
 }
 
-fn put(buffer: &mut Buffer, area: Rect, lines: &[Line]) {
+fn draw_lines(buffer: &mut Buffer, area: Rect, lines: &[Line]) {
     for (row, line) in area.rows().zip(lines) {
         buffer.set_line(row.x, row.y, line, row.width);
     }

@@ -5,16 +5,18 @@ use std::time::Instant;
 use airlock_proto::digest::Digest;
 use airlock_proto::request::State;
 
-use super::guard::Pace;
-use super::verify::is_seen_and_closed;
-use super::{Console, Detail, Field, Mode, Mood, Purpose, Tab};
+use super::key_guard::KeyTiming;
+use super::verify::is_closed_by_verifier;
+use super::{Console, Detail, MessageKind, Mode, Purpose, Tab, TextField};
 use airlock_proto::reviewer::{Command, Phase, Review};
 
-/// Parts the suggested note from what is typed after it. It is not sent if nothing is.
+/// Separates the suggested note from what the reviewer types after it. It is removed if nothing
+/// follows it.
 const SEPARATOR: char = ';';
 
 impl Console {
-    /// The selected request and its binding, or why it takes no decision that is meant for `phase`.
+    /// Returns the selected request and its binding if it can be decided in `phase`, or else the
+    /// reason why not.
     fn decidable(&self, phase: Phase) -> Result<(&Detail, Digest), String> {
         let why = match &self.detail {
             _ if !self.online => "the daemon is not connected. The console reconnects by itself.",
@@ -26,7 +28,7 @@ impl Console {
                 Phase::Final => {
                     return Err(format!(
                         "{}. Press Enter to move on.",
-                        ending(&detail.review)
+                        why_not_waiting(&detail.review)
                     ));
                 }
                 Phase::Running => "it was approved and is running.",
@@ -36,11 +38,12 @@ impl Console {
                 Phase::Deciding if phase != Phase::Deciding => {
                     "it has not run. Press a to approve or d to deny."
                 }
-                // A verdict has the request opened again, with a new binding, while a retry is still out.
+                // A verdict can reopen the request with a new binding while a retry is still
+                // unanswered. That binding must not allow a second decision.
                 _ => match detail
                     .review
                     .binding
-                    .filter(|_| !self.ours.contains(&detail.id()))
+                    .filter(|_| !self.decided_here.contains(&detail.id()))
                 {
                     Some(binding) => return Ok((detail, binding)),
                     None => "the daemon has yet to answer. Try again in a moment.",
@@ -50,19 +53,22 @@ impl Console {
         Err(why.to_owned())
     }
 
-    /// Whether the approve or retry key would be taken now, if it came alone.
+    /// Returns the binding if the approve or retry key, pressed on its own, would be accepted at
+    /// this time.
     pub fn may_execute(&self, phase: Phase, at: Instant) -> Result<Digest, String> {
         let (detail, binding) = self.decidable(phase)?;
         match &detail.review.obstacle {
             Some(obstacle) => Err(obstacle.clone()),
-            None => Ok(detail.seen_by(at).map(|()| binding)?),
+            None => Ok(detail.check_seen(at).map(|()| binding)?),
         }
     }
 
-    pub(super) fn press_execute(&mut self, phase: Phase, pace: Pace, at: Instant) {
+    /// Handles the approve or retry key. The decision is sent later, and only if no other input
+    /// follows at once.
+    pub(super) fn press_execute(&mut self, phase: Phase, timing: KeyTiming, at: Instant) {
         let Err(why) = self
             .may_execute(phase, at)
-            .and_then(|binding| Ok(self.guard.hold(binding, pace, at)?))
+            .and_then(|binding| Ok(self.key_guard.delay_decision(binding, timing, at)?))
         else {
             return;
         };
@@ -71,9 +77,9 @@ impl Console {
         } else {
             "retried"
         };
-        self.say(Mood::Bad, format!("Not {verb}: {why}"));
+        self.show_message(MessageKind::Error, format!("Not {verb}: {why}"));
         // The owner may have cleared the obstacle since the request was opened.
-        if pace == Pace::Alone
+        if timing == KeyTiming::Alone
             && self
                 .detail
                 .as_ref()
@@ -83,11 +89,12 @@ impl Console {
         }
     }
 
-    pub(super) fn execute_if_settled(&mut self, now: Instant) {
+    /// Sends the approval or retry once its key press has waited long enough.
+    pub(super) fn send_due_decision(&mut self, now: Instant) {
         if self.detail.as_ref().is_some_and(Detail::is_reporting) {
             return;
         }
-        let Some(binding) = self.guard.take_settled(now) else {
+        let Some(binding) = self.key_guard.take_due_decision(now) else {
             return;
         };
         let ready = self
@@ -95,15 +102,19 @@ impl Console {
             .as_mut()
             .filter(|detail| detail.is_ready() && detail.review.binding == Some(binding));
         let Some(detail) = ready else {
-            self.say(
-                Mood::Bad,
+            self.show_message(
+                MessageKind::Error,
                 "Not approved: the request had to be opened again. Read it, then press again.",
             );
             return self.reopen();
         };
         detail.review.binding = None;
-        let (id, phase) = (detail.id(), detail.review.request.phase);
-        let checked = matches!(std::mem::replace(&mut self.mode, Mode::Browse), Mode::Check);
+        let id = detail.id();
+        let phase = detail.review.request.phase;
+        let checked = matches!(
+            std::mem::replace(&mut self.mode, Mode::Browse),
+            Mode::ConfirmRetry
+        );
         let command = match phase {
             Phase::Attention => Command::Retry {
                 id,
@@ -112,15 +123,13 @@ impl Console {
             },
             _ => Command::Approve { id, binding },
         };
-        self.ours.insert(id);
-        self.say(
-            Mood::Plain,
-            if phase == Phase::Attention {
-                "Checking, then retrying…"
-            } else {
-                "Approving…"
-            },
-        );
+        self.decided_here.insert(id);
+        let progress = if phase == Phase::Attention {
+            "Checking, then retrying…"
+        } else {
+            "Approving…"
+        };
+        self.show_message(MessageKind::Info, progress);
         self.call(Purpose::Execute(id), command);
     }
 
@@ -128,10 +137,10 @@ impl Console {
         match self.decidable(Phase::Deciding) {
             Ok(_) => {
                 self.mode = Mode::Deny {
-                    note: Field::default(),
+                    note: TextField::default(),
                 }
             }
-            Err(why) => self.say(Mood::Bad, format!("Not denied: {why}")),
+            Err(why) => self.show_message(MessageKind::Error, format!("Not denied: {why}")),
         }
     }
 
@@ -145,21 +154,22 @@ impl Console {
                     .map(|note| format!("{note}{SEPARATOR} "))
                     .unwrap_or_default();
                 self.mode = Mode::Close {
-                    note: Field::holding(text),
+                    note: TextField::with_text(text),
                     by_hand: false,
                 };
             }
-            Err(why) => self.say(Mood::Bad, format!("Not closed: {why}")),
+            Err(why) => self.show_message(MessageKind::Error, format!("Not closed: {why}")),
         }
     }
 
-    /// The note stays on screen until the daemon has taken it, so that a refusal doesn't lose it.
+    /// Sends the denial or the closing. The note stays on screen until the daemon accepts it, so
+    /// that it isn't lost on a rejection.
     pub(super) fn send_note(&mut self) {
         let (phase, verb, note, by_hand) = match &self.mode {
-            Mode::Deny { note } => (Phase::Deciding, "denied", note.note(), false),
+            Mode::Deny { note } => (Phase::Deciding, "denied", note.trimmed(), false),
             Mode::Close { note, by_hand } => {
                 let note = note
-                    .note()
+                    .trimmed()
                     .map(|note| note.strip_suffix(SEPARATOR).unwrap_or(&note).to_owned());
                 (
                     Phase::Attention,
@@ -171,14 +181,14 @@ impl Console {
             _ => return,
         };
         if let Err(why) = self.decidable(phase) {
-            return self.say(Mood::Bad, format!("Not {verb}: {why}"));
+            return self.show_message(MessageKind::Error, format!("Not {verb}: {why}"));
         }
         let bound = self
             .detail
             .as_mut()
             .and_then(|detail| Some((detail.id(), detail.review.binding.take()?)));
         let Some((id, binding)) = bound else { return };
-        self.ours.insert(id);
+        self.decided_here.insert(id);
         match phase {
             Phase::Deciding => self.call(Purpose::Deny(id), Command::Deny { id, binding, note }),
             _ => self.call(
@@ -201,17 +211,20 @@ impl Console {
             .map(Detail::id)
         {
             Some(id) if self.online => self.call(Purpose::Lift, Command::LiftDenial { id }),
-            Some(_) => self.say(Mood::Bad, "Not lifted: the daemon is not connected."),
-            None => self.say(
-                Mood::Bad,
+            Some(_) => self.show_message(
+                MessageKind::Error,
+                "Not lifted: the daemon is not connected.",
+            ),
+            None => self.show_message(
+                MessageKind::Error,
                 "Nothing to lift: select a request in the history that was just denied.",
             ),
         }
     }
 }
 
-/// What became of a request that no longer waits for the decision it was shown for.
-pub(super) fn ending(review: &Review) -> String {
+/// Explains why a request is no longer waiting for the decision that it was shown for.
+pub(super) fn why_not_waiting(review: &Review) -> String {
     let reviewer = review
         .transitions
         .iter()
@@ -224,7 +237,7 @@ pub(super) fn ending(review: &Review) -> String {
         State::Cancelled => "the agent withdrew this request".to_owned(),
         State::Expired => "this request expired".to_owned(),
         State::Denied => format!("this request was already denied{by}"),
-        _ if is_seen_and_closed(&review.request) => {
+        _ if is_closed_by_verifier(&review.request) => {
             "the verifier saw its effect, which closed this request".to_owned()
         }
         State::Closed | State::ManuallyExecuted => "this request was already closed".to_owned(),

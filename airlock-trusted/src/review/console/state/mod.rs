@@ -1,16 +1,19 @@
-//! What the console knows, and how each input changes it. Time is passed in, and effects are handed out.
+//! Holds the console's state and updates it for each input.
+//!
+//! Nothing here does I/O or reads the clock. The caller passes in the time and performs the effects
+//! that are returned.
 
-mod answers;
 mod bypass;
 mod decide;
 mod detail;
 mod enrol;
-mod field;
-mod guard;
 mod history;
+mod key_guard;
 mod keys;
 mod list;
-mod moving;
+mod navigation;
+mod replies;
+mod text_field;
 mod verify;
 
 use std::collections::{HashMap, HashSet};
@@ -23,15 +26,15 @@ use crossterm::event::Event;
 use jiff::Timestamp;
 
 use airlock_proto::reviewer::{AgentSummary, Bypass, Command, Notice, Phase, Rejection, Reply};
-pub use bypass::Proposal;
+pub use bypass::BypassForm;
 pub use detail::{Detail, Viewport};
-pub use enrol::Enrolling;
-pub use field::Field;
-use guard::Guard;
+pub use enrol::EnrolmentForm;
 pub use history::History;
+use key_guard::KeyGuard;
 pub use list::List;
+pub use text_field::TextField;
 
-/// What stays the same while the console runs, as safe text.
+/// Settings that don't change while the console runs. All their text is safe to show.
 pub struct Setup {
     pub reviewer: String,
     pub mcp_command: Vec<String>,
@@ -47,7 +50,7 @@ pub enum Input {
     Answer(Purpose, Result<Reply, Rejection>),
     /// Time has passed, and no other input is waiting.
     Tick,
-    /// A frame reached the terminal. Without a viewport, it showed no scrolling pane.
+    /// A frame was written to the terminal. The viewport is `None` if it had no scrolling pane.
     Drawn(Option<Viewport>),
 }
 
@@ -85,38 +88,39 @@ pub enum Tab {
     History,
 }
 
-/// What the keys do. Each mode has an arm in `keys` and one in `draw::footer`.
+/// The mode decides what the keys do. Each mode is handled in `keys` and in `draw::footer`.
 pub enum Mode {
     Browse,
     Help,
     Search,
     Deny {
-        note: Field,
+        note: TextField,
     },
     Close {
-        note: Field,
+        note: TextField,
         by_hand: bool,
     },
-    /// Asks for the reviewer's word that an uncertain attempt had no effect.
-    Check,
-    /// The request moved on while a note was being typed, and the rest of the note must not act as commands.
+    /// Asks the reviewer to confirm that an uncertain attempt had no effect.
+    ConfirmRetry,
+    /// The request changed while a note was being typed. Keys are ignored, so that the rest of the
+    /// note doesn't run as commands.
     Interrupted,
-    Bypass(Proposal),
-    Enrol(Enrolling),
-    /// Shows where the web page is.
-    Address,
+    Bypass(BypassForm),
+    Enrol(EnrolmentForm),
+    /// Shows the address of the web page.
+    WebAddress,
 }
 
 impl Mode {
-    /// Whether it fills the pane in place of the request.
+    /// Whether this mode fills the main pane in place of the request.
     pub fn is_page(&self) -> bool {
         matches!(
             self,
-            Self::Help | Self::Bypass(_) | Self::Enrol(_) | Self::Address
+            Self::Help | Self::Bypass(_) | Self::Enrol(_) | Self::WebAddress
         )
     }
 
-    /// Whether letters are text, and not commands.
+    /// Whether letters are typed as text rather than run as commands.
     pub fn is_typing(&self) -> bool {
         matches!(
             self,
@@ -130,15 +134,15 @@ impl Mode {
 }
 
 pub struct Message {
-    pub mood: Mood,
+    pub kind: MessageKind,
     pub text: String,
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Mood {
-    Good,
-    Plain,
-    Bad,
+pub enum MessageKind {
+    Success,
+    Info,
+    Error,
 }
 
 pub struct Console {
@@ -153,28 +157,30 @@ pub struct Console {
     pub agents: Vec<AgentSummary>,
     pub bypasses: Vec<Bypass>,
     has_factor: bool,
-    /// Of the web page.
-    pub address: Option<String>,
+    /// The address of the web page, if one is served.
+    pub web_address: Option<String>,
     /// The selected request, once it has been opened.
     pub detail: Option<Detail>,
-    /// The first line shown of whatever fills the scrolling pane in place of a request.
+    /// The scroll position of a page, such as the help, that is shown in place of a request.
     pub page_scroll: usize,
-    /// Stays until the next key.
+    /// The status message, which stays until the next key press.
     pub message: Option<Message>,
     viewport: Option<Viewport>,
-    guard: Guard,
-    /// The last overview's requests, to tell what is new. Nothing is new in the first.
-    known: Option<HashMap<RequestId, Phase>>,
-    /// Requests decided here whose outcome is still to come.
-    ours: HashSet<RequestId>,
-    /// Requests whose check was asked for here and is still out.
-    checking: HashSet<RequestId>,
-    /// When the selected request ended without this reviewer.
+    key_guard: KeyGuard,
+    /// The phase of each request in the previous overview, which shows what is new in the next one.
+    /// It is `None` until the first overview arrives.
+    known_phases: Option<HashMap<RequestId, Phase>>,
+    /// Requests that were decided in this console and whose outcome has not arrived yet.
+    decided_here: HashSet<RequestId>,
+    /// Requests that this console asked to verify and whose verdict has not arrived yet.
+    verifying: HashSet<RequestId>,
+    /// When the selected request ended, if this reviewer did not end it.
     ended_at: Option<Instant>,
-    /// The request being opened. One at a time, because each opening stores a binding.
+    /// The request that is being opened. Only one is opened at a time, because the daemon stores a
+    /// binding for each opening.
     opening: Option<RequestId>,
     /// A request that could not be opened. It is tried again after the next key.
-    unopenable: Option<RequestId>,
+    failed_to_open: Option<RequestId>,
     warned_of_quit: bool,
     effects: Vec<Effect>,
 }
@@ -192,24 +198,25 @@ impl Console {
             agents: Vec::new(),
             bypasses: Vec::new(),
             has_factor: false,
-            address: None,
+            web_address: None,
             detail: None,
             page_scroll: 0,
             message: None,
             viewport: None,
-            guard: Guard::default(),
-            known: None,
-            ours: HashSet::new(),
-            checking: HashSet::new(),
+            key_guard: KeyGuard::default(),
+            known_phases: None,
+            decided_here: HashSet::new(),
+            verifying: HashSet::new(),
             ended_at: None,
             opening: None,
-            unopenable: None,
+            failed_to_open: None,
             warned_of_quit: false,
             effects: Vec::new(),
         }
     }
 
-    /// `now` is when the input happened: for a key, when it was read.
+    /// Applies one input and returns the effects to perform. `now` is when the input happened,
+    /// which for a key is when it was read.
     pub fn update(&mut self, input: Input, now: Instant) -> Vec<Effect> {
         match input {
             Input::Terminal(event) => self.on_terminal(event, now),
@@ -219,9 +226,9 @@ impl Console {
             Input::Answer(purpose, Ok(reply)) => self.on_reply(purpose, reply, now),
             Input::Answer(purpose, Err(rejection)) => self.on_rejection(purpose, rejection),
             Input::Tick => {
-                self.guard.lull(now);
-                self.act_if_settled(now);
-                self.execute_if_settled(now);
+                self.key_guard.mark_idle(now);
+                self.run_due_letter(now);
+                self.send_due_decision(now);
             }
             Input::Drawn(viewport) => self.on_drawn(viewport, now),
         }
@@ -229,7 +236,8 @@ impl Console {
         std::mem::take(&mut self.effects)
     }
 
-    /// How long until the screen or a waiting key needs another look, if anything is counting down.
+    /// Returns how long the event loop may sleep before a countdown changes or a delayed key is
+    /// due. `None` means that it can wait for the next input.
     pub fn next_wake(&self, now: Instant, clock: Timestamp) -> Option<Duration> {
         let counting = self
             .queue
@@ -239,33 +247,33 @@ impl Console {
         let deadlines = counting
             .map(|row| row.expires_at)
             .chain(self.bypasses.iter().map(|bypass| bypass.expires_at));
-        let countdowns = deadlines.filter_map(|deadline| next_digit(deadline, clock));
+        let countdowns = deadlines.filter_map(|deadline| until_countdown_changes(deadline, clock));
         let armed = match &self.mode {
-            Mode::Bypass(proposal) => proposal.armed_at(),
+            Mode::Bypass(form) => form.armed_at(),
             _ => self.detail.as_ref().and_then(Detail::armed_at),
         };
         let armed = armed.and_then(|at| at.checked_duration_since(now));
         let is_reporting = self.detail.as_ref().is_some_and(Detail::is_reporting);
-        let settled = self
-            .guard
-            .settles_at()
+        let decision = self
+            .key_guard
+            .decision_due_at()
             .filter(|_| !is_reporting)
             .map(|at| at.saturating_duration_since(now));
         let letter = self
-            .guard
-            .letter_settles_at()
+            .key_guard
+            .letter_due_at()
             .map(|at| at.saturating_duration_since(now));
-        countdowns.chain(armed).chain(settled).chain(letter).min()
+        countdowns.chain(armed).chain(decision).chain(letter).min()
     }
 
-    /// Whether an answer that fills the screen is on its way.
+    /// Whether the console is waiting for an answer that will fill the screen.
     pub fn is_loading(&self) -> bool {
-        self.known.is_none()
+        self.known_phases.is_none()
             || self.opening.is_some()
             || (self.tab == Tab::History && self.history.is_searching)
     }
 
-    /// The list of the current tab.
+    /// Returns the list of the current tab.
     pub fn list(&self) -> &List {
         match self.tab {
             Tab::Queue => &self.queue,
@@ -275,15 +283,13 @@ impl Console {
 
     fn on_drawn(&mut self, viewport: Option<Viewport>, now: Instant) {
         self.viewport = viewport;
-        if let Mode::Bypass(proposal) = &mut self.mode {
-            proposal.was_read |= viewport.is_some_and(|viewport| viewport.below() == 0);
+        if let Mode::Bypass(form) = &mut self.mode {
+            form.was_read |= viewport.is_some_and(|viewport| viewport.required_below() == 0);
         }
         let is_up_for_decision = self.tab == Tab::Queue && !self.mode.is_page();
         let shown = viewport.filter(|_| is_up_for_decision);
-        if let Some((purpose, command)) = self
-            .detail
-            .as_mut()
-            .and_then(|detail| detail.drawn(shown, now))
+        if let Some(detail) = &mut self.detail
+            && let Some((purpose, command)) = detail.on_drawn(shown, now)
         {
             self.call(purpose, command);
         }
@@ -301,42 +307,46 @@ impl Console {
             .detail
             .as_ref()
             .is_some_and(|detail| detail.is_current(revision));
-        if self.online && !is_current && self.opening.is_none() && self.unopenable != Some(id) {
+        if self.online && !is_current && self.opening.is_none() && self.failed_to_open != Some(id) {
             self.opening = Some(id);
             self.call(Purpose::Open(id), Command::Open { id });
         }
     }
 
-    fn open(&mut self, mode: Mode) {
-        (self.mode, self.page_scroll) = (mode, 0);
+    fn enter_mode(&mut self, mode: Mode) {
+        self.mode = mode;
+        self.page_scroll = 0;
     }
 
     /// Goes back to browsing from any mode.
-    fn leave(&mut self) {
+    fn leave_mode(&mut self) {
         if matches!(self.mode, Mode::Enrol(_)) {
             self.call(Purpose::AbandonEnrolment, Command::AbandonEnrolment);
         }
-        self.open(Mode::Browse);
+        self.enter_mode(Mode::Browse);
     }
 
+    /// Has the selected request fetched again, with a new binding.
     fn reopen(&mut self) {
-        self.detail.iter_mut().for_each(Detail::outdate);
+        if let Some(detail) = &mut self.detail {
+            detail.mark_outdated();
+        }
     }
 
     fn call(&mut self, purpose: Purpose, command: Command) {
         self.effects.push(Effect::Call(purpose, command));
     }
 
-    fn say(&mut self, mood: Mood, text: impl AsRef<str>) {
+    fn show_message(&mut self, kind: MessageKind, text: impl AsRef<str>) {
         self.message = Some(Message {
-            mood,
+            kind,
             text: safe(text.as_ref()),
         });
     }
 }
 
-/// How long until the time left reads differently. It is shown in its two largest units.
-fn next_digit(deadline: Timestamp, clock: Timestamp) -> Option<Duration> {
+/// Returns how long until the text of a countdown changes. A countdown shows its two largest units.
+fn until_countdown_changes(deadline: Timestamp, clock: Timestamp) -> Option<Duration> {
     let left = u64::try_from(deadline.duration_since(clock).as_millis()).ok()?;
     let unit = match left / 1_000 {
         ..3_600 => 1_000,

@@ -1,8 +1,8 @@
-//! Real key events against the state and a drawn screen, with a clock that the test moves.
+//! Tests the console's state and drawing with real key events and a simulated clock.
 
 mod bypassing;
 mod deciding;
-mod desk;
 mod guards;
+mod harness;
 mod screens;
 mod verifying;

@@ -1,4 +1,7 @@
-//! A console on a test screen. Reads are answered from a list of requests; decisions are kept for the test.
+//! Runs a console on a test screen against a fake daemon.
+//!
+//! The fake daemon answers reads from a list of requests, and records decisions for the test to
+//! answer.
 
 use std::time::{Duration, Instant};
 
@@ -11,23 +14,23 @@ use ratatui::backend::TestBackend;
 use ratatui::buffer::Buffer;
 use serde_json::{Value, json};
 
-use crate::review::console::draw::Painter;
+use crate::review::console::draw::Renderer;
 use crate::review::console::state::{Console, Effect, Input, Purpose, Setup};
 use airlock_proto::reviewer::*;
 
 pub const START: Timestamp = Timestamp::constant(1_798_000_000, 0);
 
-pub struct Desk {
+pub struct Harness {
     pub console: Console,
-    pub painter: Painter,
+    pub renderer: Renderer,
     terminal: Terminal<TestBackend>,
     /// The last frame. The backend's own copy keeps stale cells under wide characters.
     pub frame: Buffer,
     pub requests: Vec<Review>,
     pub notices: Vec<Notice>,
-    /// The rest of each overview.
+    /// Each overview takes its other fields from here.
     pub overview: Overview,
-    /// As they would go over the socket.
+    /// The unanswered decisions, as the JSON that would be sent over the socket.
     pub decisions: Vec<(Purpose, Value)>,
     pub ready: Vec<Digest>,
     pub bells: usize,
@@ -93,11 +96,13 @@ pub fn request(number: u64, user: &str) -> Review {
 }
 
 pub fn end(review: &mut Review, state: State) {
-    (review.request.state, review.request.phase) = (state, Phase::Final);
+    review.request.state = state;
+    review.request.phase = Phase::Final;
 }
 
 pub fn fail(review: &mut Review) {
-    (review.request.state, review.request.phase) = (State::Approved, Phase::Attention);
+    review.request.state = State::Approved;
+    review.request.phase = Phase::Attention;
     review.suggested_note = Some("GitHub refused this (422)".into());
     review.attempts.push(Attempt {
         status: AttemptStatus::Uncertain,
@@ -107,7 +112,7 @@ pub fn fail(review: &mut Review) {
     });
 }
 
-impl Desk {
+impl Harness {
     pub fn new(columns: u16, rows: u16, requests: Vec<Review>) -> Self {
         let setup = Setup {
             reviewer: "me".into(),
@@ -115,9 +120,9 @@ impl Desk {
             requester_command: vec!["/opt/airlock/airlock".into()],
             owns_daemon: true,
         };
-        let mut desk = Self {
+        let mut ui = Self {
             console: Console::new(setup),
-            painter: Painter::new(true),
+            renderer: Renderer::new(true),
             terminal: Terminal::new(TestBackend::new(columns, rows)).unwrap(),
             frame: Buffer::default(),
             requests,
@@ -131,13 +136,14 @@ impl Desk {
             start: Instant::now(),
             elapsed: Duration::ZERO,
         };
-        desk.input(Input::Connected);
-        desk
+        ui.input(Input::Connected);
+        ui
     }
 
-    /// Large enough for a whole request, which has been on screen for a second.
+    /// Makes a console with one request for each user. The screen fits a whole request, and the
+    /// first has been shown for a second.
     pub fn with(users: &[&str]) -> Self {
-        let mut desk = Self::new(
+        let mut ui = Self::new(
             100,
             44,
             users
@@ -146,8 +152,8 @@ impl Desk {
                 .map(|(user, n)| request(n, user))
                 .collect(),
         );
-        desk.wait(1_000);
-        desk
+        ui.wait(1_000);
+        ui
     }
 
     pub fn now(&self) -> Instant {
@@ -158,7 +164,7 @@ impl Desk {
         self.console.next_wake(self.now(), START + self.elapsed)
     }
 
-    /// Wakes only when the console asks to, as the real loop does.
+    /// Advances the clock. The console is woken only when it asks to be, as in the real event loop.
     pub fn wait(&mut self, milliseconds: u64) {
         let until = self.elapsed + Duration::from_millis(milliseconds);
         while let Some(wait) = self
@@ -171,7 +177,7 @@ impl Desk {
         self.elapsed = until;
     }
 
-    /// One key, and a human pause.
+    /// Presses one key, then pauses as a person would.
     pub fn press(&mut self, code: KeyCode) {
         self.input(key(code));
         self.wait(250);
@@ -183,15 +189,17 @@ impl Desk {
 
     pub fn input(&mut self, input: Input) {
         self.apply(input, self.now());
-        let (now, clock, mut viewport) = (self.now(), START + self.elapsed, None);
+        let now = self.now();
+        let clock = START + self.elapsed;
+        let mut viewport = None;
         let drawn = self
             .terminal
-            .draw(|frame| viewport = self.painter.draw(frame, &self.console, now, clock));
+            .draw(|frame| viewport = self.renderer.draw(frame, &self.console, now, clock));
         self.frame = drawn.unwrap().buffer.clone();
         self.apply(Input::Drawn(viewport), now);
     }
 
-    /// Without a frame after it.
+    /// Applies an input without drawing a frame afterwards.
     pub fn apply(&mut self, input: Input, at: Instant) {
         for effect in self.console.update(input, at) {
             match effect {
@@ -224,7 +232,7 @@ impl Desk {
         self.input(Input::Changed);
     }
 
-    /// Answers the one decision that is waiting, and gives it.
+    /// Answers the only waiting decision, and returns its command.
     #[track_caller]
     pub fn answer(&mut self, result: Result<Reply, Rejection>) -> Value {
         assert_eq!(self.decisions.len(), 1, "{}", self.screen());
@@ -255,7 +263,7 @@ impl Desk {
     }
 
     #[track_caller]
-    pub fn shows(&self, text: &str) {
+    pub fn assert_shows(&self, text: &str) {
         assert!(
             self.screen().contains(text),
             "no {text:?} in:\n{}",
@@ -264,9 +272,9 @@ impl Desk {
     }
 
     #[track_caller]
-    pub fn refused(&self, why: &str) {
+    pub fn assert_refused(&self, why: &str) {
         assert_eq!(self.decisions, []);
-        self.shows(why);
+        self.assert_shows(why);
     }
 
     fn read(&mut self, command: &Command) -> Option<Reply> {

@@ -1,22 +1,22 @@
-//! One line of text being typed, with the usual editing keys.
+//! Edits one line of text with the usual editing keys.
 
 use airlock_proto::limits::NOTE_BYTES;
 use crossterm::event::{Event, KeyCode, KeyEvent, KeyModifiers};
 use unicode_segmentation::UnicodeSegmentation;
 
 #[derive(Default)]
-pub struct Field {
+pub struct TextField {
     text: String,
-    /// In bytes.
+    /// The cursor is a byte offset into `text`.
     cursor: usize,
 }
 
 #[derive(Debug, thiserror::Error)]
-#[error("That would pass the limit of {NOTE_BYTES} bytes, so it was left out. Write less.")]
+#[error("That would exceed the limit of {NOTE_BYTES} bytes, so it was left out. Write less.")]
 pub struct TooLong;
 
-impl Field {
-    pub fn holding(text: String) -> Self {
+impl TextField {
+    pub fn with_text(text: String) -> Self {
         Self {
             cursor: text.len(),
             text,
@@ -27,13 +27,14 @@ impl Field {
         &self.text
     }
 
-    /// The text before the cursor, and from it on.
-    pub fn halves(&self) -> (&str, &str) {
+    /// Returns the text before the cursor and the text after it.
+    pub fn split_at_cursor(&self) -> (&str, &str) {
         self.text.split_at(self.cursor)
     }
 
-    pub fn note(&self) -> Option<String> {
-        Some(self.text.trim().to_owned()).filter(|note| !note.is_empty())
+    /// Returns the text without surrounding spaces, or `None` if it is blank.
+    pub fn trimmed(&self) -> Option<String> {
+        Some(self.text.trim().to_owned()).filter(|text| !text.is_empty())
     }
 
     pub fn edit(&mut self, event: &Event) -> Result<(), TooLong> {
@@ -51,7 +52,7 @@ impl Field {
     }
 
     fn press(&mut self, key: &KeyEvent) -> Result<(), TooLong> {
-        let (before, after) = self.halves();
+        let (before, after) = self.split_at_cursor();
         let left = self.cursor - before.graphemes(true).next_back().map_or(0, str::len);
         let right = self.cursor + after.graphemes(true).next().map_or(0, str::len);
         let word = before

@@ -1,4 +1,6 @@
-//! A QR code down the left of the screen. It takes the whole height, since at 24 lines it needs it.
+//! Draws a QR code on the left of the screen.
+//!
+//! It gets the whole height, because on a 24-line terminal it needs every line.
 
 use ratatui::buffer::Buffer;
 use ratatui::layout::Constraint::{Fill, Length};
@@ -6,33 +8,34 @@ use ratatui::layout::{Layout, Rect};
 use ratatui::style::{Color, Style};
 use ratatui::text::Line;
 
-use super::{put, wrap};
+use super::{draw_lines, wrap};
 use crate::review::console::state::{Console, Mode};
 use crate::review::qr;
 
-/// What the rest of the console needs beside it.
-const BESIDE: u16 = 34;
-const INK: Style = Style::new()
+/// How many columns the rest of the console needs beside the code.
+const MIN_COLUMNS_BESIDE: u16 = 34;
+const WHITE_ON_BLACK: Style = Style::new()
     .fg(Color::Indexed(qr::WHITE))
     .bg(Color::Indexed(qr::BLACK));
 
-pub struct Picture {
+pub struct QrPanel {
     rows: Vec<String>,
     area: Rect,
     pub rest: Rect,
 }
 
-impl Picture {
-    /// None if this mode has no code to show, or the screen no room for it.
+impl QrPanel {
+    /// Returns `None` if the current mode has no code to show, or if the screen is too small for
+    /// it.
     pub fn of(console: &Console, screen: Rect) -> Option<Self> {
         let text = match &console.mode {
-            Mode::Enrol(enrolling) => &*enrolling.shown()?.uri,
-            Mode::Address => console.address.as_ref()?,
+            Mode::Enrol(form) => &*form.visible_secret()?.uri,
+            Mode::WebAddress => console.web_address.as_ref()?,
             _ => return None,
         };
         let rows = qr::rows(
             text,
-            screen.width.saturating_sub(BESIDE + 1).into(),
+            screen.width.saturating_sub(MIN_COLUMNS_BESIDE + 1).into(),
             screen.height.into(),
         )?;
         let width = wrap::width(rows.first()?) as u16;
@@ -41,14 +44,11 @@ impl Picture {
     }
 
     pub fn draw(self, buffer: &mut Buffer) {
-        put(
-            buffer,
-            self.area,
-            &self
-                .rows
-                .into_iter()
-                .map(|row| Line::styled(row, INK))
-                .collect::<Vec<_>>(),
-        );
+        let lines: Vec<_> = self
+            .rows
+            .into_iter()
+            .map(|row| Line::styled(row, WHITE_ON_BLACK))
+            .collect();
+        draw_lines(buffer, self.area, &lines);
     }
 }

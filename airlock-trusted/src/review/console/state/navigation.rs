@@ -1,11 +1,12 @@
-//! Moves about: scrolling, the selection, the tabs and the search.
+//! Handles scrolling, the selection, the tabs and the search.
 
-use super::{Console, Field, Mode, Tab};
+use super::{Console, Mode, Tab, TextField};
 use airlock_proto::reviewer::Phase;
 
 impl Console {
-    /// A line less than the pane, so that the eye keeps its place.
-    pub(super) fn page(&self) -> isize {
+    /// Returns how far a page key scrolls. It is one line less than the pane, so that the reader
+    /// keeps their place.
+    pub(super) fn page_step(&self) -> isize {
         self.viewport
             .map_or(1, |viewport| viewport.height.max(2) - 1)
             .cast_signed()
@@ -19,16 +20,18 @@ impl Console {
             Some(detail) if !self.mode.is_page() => &mut detail.scroll,
             _ => &mut self.page_scroll,
         };
-        let moved = (*top).min(viewport.last_top()).saturating_add_signed(lines);
-        // Once at the end it stays there, also when a message or a resize changes the pane's height.
-        *top = if lines > 0 && moved >= viewport.last_top() {
+        let moved = (*top)
+            .min(viewport.max_scroll())
+            .saturating_add_signed(lines);
+        // `usize::MAX` keeps the pane at the end, even if a message or a resize changes its height.
+        *top = if lines > 0 && moved >= viewport.max_scroll() {
             usize::MAX
         } else {
             moved
         };
     }
 
-    pub(super) fn step(&mut self, by: isize) {
+    pub(super) fn move_selection(&mut self, by: isize) {
         if self.tab == Tab::Queue
             && self
                 .queue
@@ -49,21 +52,19 @@ impl Console {
     }
 
     pub(super) fn drop_ended(&mut self) {
-        if let Some(id) = self
-            .queue
-            .current()
-            .filter(|row| row.phase == Phase::Final)
-            .map(|row| row.id)
+        if let Some(row) = self.queue.current()
+            && row.phase == Phase::Final
         {
-            self.queue.remove(id);
+            self.queue.remove(row.id);
         }
     }
 
-    pub(super) fn show(&mut self, tab: Tab) {
+    pub(super) fn show_tab(&mut self, tab: Tab) {
         if std::mem::replace(&mut self.tab, tab) == tab {
             return;
         }
-        (self.detail, self.page_scroll) = (None, 0);
+        self.detail = None;
+        self.page_scroll = 0;
         if tab == Tab::History {
             self.search();
         }
@@ -82,7 +83,7 @@ impl Console {
         if self.queue.rows.iter().any(|row| row.id == id) {
             self.drop_ended();
             self.queue.select(id);
-            self.show(Tab::Queue);
+            self.show_tab(Tab::Queue);
         }
     }
 
@@ -92,7 +93,8 @@ impl Console {
     }
 
     pub(super) fn clear_search(&mut self) {
-        (self.mode, self.history.words) = (Mode::Browse, Field::default());
+        self.mode = Mode::Browse;
+        self.history.query = TextField::default();
         self.search();
     }
 }
