@@ -2,7 +2,7 @@
 
 #![no_main]
 
-#[path = "../../tests/tests/it/shown.rs"]
+#[path = "../../tests/it/shown.rs"]
 mod shown;
 
 use airlock_proto::table::table;

@@ -8,9 +8,9 @@ use std::sync::LazyLock;
 
 use airlock_proto::message::ErrorCode;
 use airlock_proto::text::is_hidden;
+use airlock_trusted::actions::{Arguments, Plan, Prepared, Registry};
 use airlock_trusted::config::SourceFile;
 use airlock_trusted::home::Home;
-use airlock_trusted::actions::{Arguments, Plan, Prepared, Registry};
 use serde_json::json;
 
 /// Nothing is run or written, so the home need not exist and any folder does as the workspace.

@@ -8,9 +8,9 @@ use std::fs::{DirBuilder, File};
 use std::io::Write;
 use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 
+use airlock_trusted::actions::{Prepared, Registry};
 use airlock_trusted::config::{ConfigError, SourceFile};
 use airlock_trusted::home::Home;
-use airlock_trusted::actions::{Prepared, Registry};
 use serde_json::json;
 
 const HEAD: &str = "name = 'own'\ndescription = 'Any.'\nparams.v.type = 'text'\n[run]\nexecutable = '/usr/bin/true'";
