@@ -45,6 +45,7 @@ mod parsers;
 mod promises;
 mod push;
 mod push_review;
+mod released;
 mod review;
 mod reviewers;
 mod rules;

@@ -1,0 +1,89 @@
+//! Checks that the released `airlock-mcp` and `airlock` still do the main job against today's daemon.
+
+use std::path::Path;
+use std::process::Command;
+
+use airlock_tests::github::GitHub;
+use airlock_tests::{ADD, Gate, Generation, Mcp, Process, run};
+use serde_json::json;
+
+use crate::checks::bob_with;
+
+/// A command for one of the binaries that `.ci/run` builds from the released commit.
+fn released(gate: &Gate, name: &str) -> Command {
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../target/released/target/debug");
+    let path = folder.join(name);
+    assert!(
+        path.is_file(),
+        "{} is missing. Run .ci/run, which builds it.",
+        path.display()
+    );
+    gate.program(path)
+}
+
+#[track_caller]
+fn assert_bob_was_added_once(github: &GitHub) {
+    let [put] = &github.writes()[..] else {
+        panic!("not one write: {:?}", github.writes())
+    };
+    assert_eq!(put.route(), "PUT /repos/acme/app/collaborators/bob");
+    assert_eq!(put.json(), json!({"permission": "triage"}));
+}
+
+#[track_caller]
+fn assert_the_released_audit_passes(gate: &Gate) {
+    let export = gate.file("ledger.jsonl", gate.export());
+    let mut audit = released(gate, "airlock");
+    run(audit.args(["audit", &export, "--key"]).arg(gate.key_file())).success();
+}
+
+#[test]
+#[ignore = "needs gh and the released binaries that .ci/run builds"]
+fn the_released_mcp_server_does_the_main_job() {
+    for generation in Generation::BOTH {
+        let github = GitHub::start();
+        let gate = Gate::start_with(|config| github.configure(config));
+        let mut agent = Mcp::start(&mut released(&gate, "airlock-mcp"), generation);
+        let tool = "github_add_collaborator";
+        assert!(agent.tools().iter().any(|listed| listed["name"] == tool));
+
+        let arguments = bob_with(json!({"permission": "triage", "wait_seconds": 0}));
+        let asked = agent.call(tool, arguments).unwrap();
+        let id = asked["id"].as_str().unwrap();
+        assert_eq!(asked["state"], "pending");
+        assert_eq!(github.writes().len(), 0);
+
+        gate.approve(id).success();
+
+        let ended = agent.call("get_request", json!({"id": id})).unwrap();
+        assert_eq!(ended["state"], "executed");
+        assert_bob_was_added_once(&github);
+        assert_the_released_audit_passes(&gate);
+    }
+}
+
+#[test]
+#[ignore = "needs gh and the released binaries that .ci/run builds"]
+fn the_released_command_line_does_the_main_job() {
+    let github = GitHub::start();
+    let gate = Gate::start_with(|config| github.configure(config));
+
+    let mut request = released(&gate, "airlock");
+    request.args(["request", ADD, "--reason", "New on the team.", "--json"]);
+    request.args(["repo=acme/app", "user=bob", "permission=triage"]);
+    let asked = run(&mut request).success().json();
+    let id = asked["id"].as_str().unwrap();
+    let waiting = Process::spawn(released(&gate, "airlock").args(["wait", id]));
+    waiting.wait_for_stderr("the wait to begin", |text| text.find("waiting"));
+    assert_eq!(asked["state"], "pending");
+    assert_eq!(github.writes().len(), 0);
+
+    gate.approve(id).success();
+
+    waiting.finish().success().says("executed");
+    run(released(&gate, "airlock").arg("status"))
+        .success()
+        .says(id);
+    assert_bob_was_added_once(&github);
+    assert_the_released_audit_passes(&gate);
+}
