@@ -24,20 +24,32 @@ impl Authenticator {
     /// Gives this reviewer their first factor, with the code of the step before this one.
     #[track_caller]
     pub fn enrol(reviewer: &mut Reviewer) -> Self {
+        let app = Self::begin_enrolment(reviewer);
+        app.finish_enrolment(reviewer);
+        app
+    }
+
+    /// Asks the daemon for a new secret and scans it.
+    #[track_caller]
+    pub fn begin_enrolment(reviewer: &mut Reviewer) -> Self {
         let Ok(Reply::Enrolment(enrolment)) =
             reviewer.call(Command::BeginEnrolment { current_code: None })
         else {
             panic!("no enrolment");
         };
-        let app = Self::scan(&enrolment.uri);
+        Self::scan(&enrolment.uri)
+    }
+
+    /// Confirms the secret with the code of the previous step.
+    #[track_caller]
+    pub fn finish_enrolment(&self, reviewer: &mut Reviewer) {
         // That code runs out if the step ends on its way.
         let mut finish = || {
             reviewer.call(Command::FinishEnrolment {
-                code: app.code_at((step() - 1) * 30),
+                code: self.code_at((step() - 1) * 30),
             })
         };
         finish().or_else(|_| finish()).unwrap();
-        app
     }
 
     /// One that has not been used.

@@ -117,17 +117,24 @@ pub struct Process {
 impl Process {
     #[track_caller]
     pub fn spawn(command: &mut Command) -> Self {
+        Self::spawn_with_stderr(command, Stdio::piped())
+    }
+
+    /// Starts a command with this standard error, which is captured only if it is [`Stdio::piped`].
+    #[track_caller]
+    pub fn spawn_with_stderr(command: &mut Command, stderr: impl Into<Stdio>) -> Self {
         let spawned = command
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
-            .stderr(Stdio::piped())
+            .stderr(stderr)
             .spawn();
         let mut child = spawned
             .unwrap_or_else(|error| panic!("{:?} did not start: {error}", command.get_program()));
-        let (stdout, stderr) = (
-            capture(child.stdout.take().unwrap()),
-            capture(child.stderr.take().unwrap()),
-        );
+        let stdout = capture(child.stdout.take().unwrap());
+        let stderr = match child.stderr.take() {
+            Some(pipe) => capture(pipe),
+            None => capture(io::empty()),
+        };
         Self {
             stdin: child.stdin.take(),
             child: Owned::new(child),

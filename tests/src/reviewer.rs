@@ -53,6 +53,18 @@ impl Reviewer {
     #[track_caller]
     pub fn try_call(&mut self, command: Command) -> Option<Result<Reply, Rejection>> {
         let id = self.calls.send(command).ok()?;
+        self.try_answer(id)
+    }
+
+    /// Sends a command without waiting, and gives the id for [`Reviewer::try_answer`].
+    #[track_caller]
+    pub fn send(&mut self, command: Command) -> u64 {
+        self.calls.send(command).unwrap()
+    }
+
+    /// The answer to a command that was sent earlier, or none if the daemon hung up instead.
+    #[track_caller]
+    pub fn try_answer(&mut self, id: u64) -> Option<Result<Reply, Rejection>> {
         self.inbox.wait("an answer", |inbox| {
             inbox
                 .results

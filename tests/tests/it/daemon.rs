@@ -1,7 +1,7 @@
 //! The daemon's life: first run, one to a home, reloading, stopping and a full disk.
 
 use std::fs::{self, File};
-use std::io::{self, ErrorKind};
+use std::io::{self, BufRead, BufReader, ErrorKind};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
@@ -11,10 +11,11 @@ use airlock_proto::reviewer::AttemptCode::Cancelled;
 use airlock_proto::reviewer::AttemptStatus::Uncertain;
 use airlock_proto::reviewer::{Command, RejectionCode};
 use airlock_tests::{
-    ADD, Gate, PASSPHRASE, REVIEWER, Reviewer, Signal, Terminal, binary, collaborator, run,
+    ADD, Gate, PASSPHRASE, Process, REVIEWER, Reviewer, Signal, Terminal, binary, collaborator, run,
 };
 
 use crate::checks::{attempts, refused, rejected};
+use crate::doctors::assert_has_line;
 
 #[test]
 fn a_bare_first_run_sets_up_and_opens_the_console() {
@@ -155,6 +156,81 @@ fn a_reload_that_takes_an_action_away_tells_the_agent_and_blocks_its_pending_req
     );
     reviewer.call(Command::Approve { id, binding }).unwrap_err();
     assert_eq!(gate.gh.writes().len(), 0);
+}
+
+#[test]
+fn a_reload_that_fails_on_its_second_agent_changes_nothing() {
+    // A file is in the way of the second agent's folder, or a folder is in the way of its socket.
+    for obstacle in ["agents/second", "agents/second/requester.sock/file"] {
+        let mut gate = Gate::start();
+        let catalog_file = gate.socket("default").with_file_name("catalog.json");
+        let catalog = fs::read_to_string(&catalog_file).unwrap();
+        let obstacle = gate.home().join(obstacle);
+        fs::create_dir_all(obstacle.parent().unwrap()).unwrap();
+        fs::write(obstacle, "").unwrap();
+
+        gate.config
+            .agent("default", "actions = ['github.comment']")
+            .agent("second", "actions = ['github.*']");
+        gate.write_config();
+        gate.review(&["reload"]).exits(1).says("agents/second");
+
+        let is_unchanged = fs::read_to_string(&catalog_file).unwrap() == catalog;
+        assert!(is_unchanged, "the first agent got the rejected catalog");
+        gate.requester().ask_to_add("bob");
+    }
+}
+
+#[test]
+fn a_reload_brings_back_a_socket_that_was_deleted() {
+    let gate = Gate::start();
+    let id = gate.requester().ask_to_add("bob");
+
+    fs::remove_dir_all(gate.home().join("agents")).unwrap();
+    gate.review(&["reload"]).success();
+
+    assert!(gate.socket("default").exists(), "the socket is still gone");
+    gate.approve(id).success();
+    gate.airlock(&["wait", &id.to_string()])
+        .success()
+        .says("executed");
+}
+
+#[test]
+fn the_doctor_warns_of_a_deleted_socket_until_a_reload() {
+    let gate = Gate::start();
+
+    fs::remove_dir_all(gate.home().join("agents")).unwrap();
+    assert_has_line(&gate.trusted(&["doctor"]), "warning", &["socket", "reload"]);
+
+    gate.review(&["reload"]).success();
+    let report = gate.trusted(&["doctor"]).success().stdout;
+    assert!(!report.contains("reload"), "{report}");
+}
+
+#[test]
+fn a_log_that_nobody_reads_holds_up_neither_requests_nor_sigterm() {
+    // Each request logs two lines, so a pipe of 64 KiB is full after about 250 of them.
+    const REQUESTS: u32 = 1000;
+    let mut gate = Gate::empty();
+    gate.config.limit("requests_per_minute", 10 * REQUESTS);
+    gate.init();
+    let (log, log_writer) = io::pipe().unwrap();
+    let daemon =
+        Process::spawn_with_stderr(gate.command("airlock-trusted").arg("serve"), log_writer);
+    // The pipe stays open to the end of the test, and nothing reads it after this line.
+    let mut lines = BufReader::new(&log).lines();
+    assert!(lines.any(|line| line.unwrap().contains("ready: serving")));
+
+    let mut agent = gate.requester();
+    for n in 0..REQUESTS {
+        let id = agent.ask_to_add(&format!("user{n}"));
+        agent.cancel(id);
+    }
+    gate.approve(agent.ask_to_add("bob")).success();
+
+    daemon.signal(Signal::TERM);
+    daemon.finish().success();
 }
 
 #[test]

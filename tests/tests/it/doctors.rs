@@ -19,6 +19,18 @@ fn found(output: &Output, check: &str, status: &str) -> String {
         .collect()
 }
 
+/// Asserts that one line of a doctor's report has this status and holds all of these texts.
+#[track_caller]
+pub fn assert_has_line(report: &Output, status: &str, texts: &[&str]) {
+    let is_wanted =
+        |line: &str| line.starts_with(status) && texts.iter().all(|text| line.contains(text));
+    assert!(
+        report.stdout.lines().any(is_wanted),
+        "no {status} line with {texts:?} in:\n{}",
+        report.text()
+    );
+}
+
 #[track_caller]
 fn assert_finds(output: &Output, check: &str, status: &str, text: &str) {
     let details = found(output, check, status);

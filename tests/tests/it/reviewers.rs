@@ -1,17 +1,31 @@
 //! Reviewers and their passphrases.
 
+use airlock_proto::ledger::Entry;
 use airlock_proto::request::State;
 use airlock_proto::reviewer::{Command, RejectionCode};
-use airlock_tests::{Gate, PASSPHRASE, REVIEWER, Reviewer, Terminal};
+use airlock_tests::{Authenticator, Gate, PASSPHRASE, REVIEWER, Reviewer, Terminal};
 
+use crate::bypasses::{for_adding, grant};
 use crate::checks::{files_holding, rejected};
 
-const OTHER_PASSPHRASE: &str = "a second long phrase";
+pub const OTHER_PASSPHRASE: &str = "a second long phrase";
 
-fn log_in(gate: &Gate, name: &str, passphrase: &str) -> Result<(), RejectionCode> {
+pub fn log_in(gate: &Gate, name: &str, passphrase: &str) -> Result<(), RejectionCode> {
     Reviewer::log_in(&gate.reviewer_socket(), name, passphrase)
         .map(drop)
         .map_err(|rejection| rejection.code)
+}
+
+/// The owner adds a reviewer whose passphrase is [`OTHER_PASSPHRASE`].
+pub fn add_reviewer(gate: &Gate, name: &str) {
+    gate.reviewer().call(add_command(name)).unwrap();
+}
+
+fn add_command(name: &str) -> Command {
+    Command::AddReviewer {
+        name: name.to_owned(),
+        passphrase: OTHER_PASSPHRASE.to_owned().into(),
+    }
 }
 
 /// Runs a command on a terminal, and types the new passphrase at both of its prompts.
@@ -85,6 +99,91 @@ fn five_wrong_passphrases_throttle_even_the_right_one() {
         State::Executed,
         "guessing must not lock out an open console"
     );
+}
+
+#[test]
+fn a_login_by_another_reviewer_does_not_clear_the_throttle() {
+    let gate = Gate::start();
+    add_reviewer(&gate, "second");
+    let guess = || log_in(&gate, REVIEWER, "a wrong guess");
+    for _ in 0..4 {
+        assert_eq!(guess(), Err(RejectionCode::LoginFailed));
+    }
+
+    assert_eq!(log_in(&gate, "second", OTHER_PASSPHRASE), Ok(()));
+
+    assert_eq!(guess(), Err(RejectionCode::LoginFailed));
+    assert_eq!(guess(), Err(RejectionCode::Throttled));
+}
+
+#[test]
+fn wrong_passphrases_for_one_reviewer_do_not_lock_out_another() {
+    let gate = Gate::start();
+    add_reviewer(&gate, "second");
+
+    // Every spelling of a name counts against the same account.
+    for name in ["owner", "Owner", "OWNER", " owner", "owner "] {
+        assert_eq!(
+            log_in(&gate, name, "a wrong guess"),
+            Err(RejectionCode::LoginFailed)
+        );
+    }
+
+    assert_eq!(log_in(&gate, "second", OTHER_PASSPHRASE), Ok(()));
+    assert_eq!(
+        log_in(&gate, REVIEWER, PASSPHRASE),
+        Err(RejectionCode::Throttled)
+    );
+}
+
+#[test]
+fn a_reviewer_who_is_removed_while_a_hash_is_computed_adds_nobody() {
+    let gate = Gate::start();
+    add_reviewer(&gate, "second");
+    let mut owner = gate.reviewer();
+    let mut second = Reviewer::log_in(&gate.reviewer_socket(), "second", OTHER_PASSPHRASE).unwrap();
+
+    // Hashes are computed one at a time, so most of these still wait when the removal arrives.
+    // The checks below hold however many of them finish before it.
+    let additions: Vec<u64> = (0..20)
+        .map(|n| second.send(add_command(&format!("friend{n}"))))
+        .collect();
+    // The daemon reads a connection in order, so this answer shows that it has begun them all.
+    second.call(Command::Overview).unwrap();
+    let name = "second".to_owned();
+    owner.call(Command::RemoveReviewer { name }).unwrap();
+
+    let accepted = additions
+        .into_iter()
+        .filter(|&id| matches!(second.try_answer(id), Some(Ok(_))))
+        .count();
+    let ledger = gate.ledger();
+    let removal = ledger
+        .iter()
+        .position(|entry| entry.kind == "reviewer_removed");
+    let (before, after) = ledger.split_at(removal.unwrap());
+    let added_by_second = |entry: &&Entry| {
+        entry.kind == "reviewer_added" && entry.reviewer.as_deref() == Some("second")
+    };
+    assert_eq!(after.iter().filter(added_by_second).count(), 0);
+    assert!(accepted <= before.iter().filter(added_by_second).count());
+}
+
+#[test]
+fn two_reviewers_enrol_a_second_factor_at_once() {
+    let gate = Gate::start();
+    add_reviewer(&gate, "second");
+    let mut owner = gate.reviewer();
+    let mut second = Reviewer::log_in(&gate.reviewer_socket(), "second", OTHER_PASSPHRASE).unwrap();
+    let owner_app = Authenticator::begin_enrolment(&mut owner);
+    let second_app = Authenticator::begin_enrolment(&mut second);
+
+    owner_app.finish_enrolment(&mut owner);
+    second_app.finish_enrolment(&mut second);
+
+    // A bypass needs a fresh code, and the code that ended each enrolment still counts as one.
+    grant(&mut owner, for_adding(&[]), None).unwrap();
+    grant(&mut second, for_adding(&[]), None).unwrap();
 }
 
 #[test]
