@@ -1,4 +1,6 @@
-//! Draws `docs/console.svg` from the real console's screen: `cargo run -p airlock-tests --example console_picture`.
+//! Draws `docs/console.svg` from the real console's screen.
+//!
+//! Run it with `cargo run -p airlock-tests --example console_picture`.
 
 use std::path::Path;
 
@@ -7,7 +9,7 @@ use serde_json::json;
 use vt100::{Cell, Color, Screen};
 
 const SIZE: (u16, u16) = (120, 32);
-/// A cell and the margin, in pixels.
+/// The sizes of a character cell and of the margin, in pixels.
 const CELL: (f32, f32) = (8.4, 18.0);
 const MARGIN: f32 = 14.0;
 const BACKGROUND: &str = "#16181d";

@@ -1,5 +1,7 @@
-//! Takes a picture of every page in a real browser, as a phone and a desktop show it, light and dark:
-//! `cargo run -p airlock-tests --example page_pictures -- FOLDER`. Those in `docs/web/` are a choice of these.
+//! Takes a picture of every page in a real browser, at phone and desktop size, light and dark.
+//!
+//! Run it with `cargo run -p airlock-tests --example page_pictures -- FOLDER`. The pictures in
+//! `docs/web/` are a selection of these.
 
 use std::path::PathBuf;
 

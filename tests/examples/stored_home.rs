@@ -1,5 +1,7 @@
-//! Writes the home that `stored_homes` opens, for a new store format:
-//! `cargo run -p airlock-tests --example stored_home`. One that is committed never changes.
+//! Writes a home in the current store format, for the `stored_homes` tests to open.
+//!
+//! Run it with `cargo run -p airlock-tests --example stored_home`. Never change a home that has
+//! been committed.
 
 use std::fs;
 use std::path::Path;

@@ -1,4 +1,4 @@
-//! A reviewer's authenticator app.
+//! Plays a reviewer's authenticator app.
 
 use airlock_proto::reviewer::{Command, Reply};
 use jiff::Timestamp;
@@ -6,14 +6,14 @@ use totp_rs::Totp;
 
 use crate::Reviewer;
 
-/// After enrolment it has two more codes that work at once: this step's and the next one's.
+/// Right after enrolment, two more codes work: those of the current 30-second step and the next.
 pub struct Authenticator {
     totp: Totp,
     last_step: u64,
 }
 
 impl Authenticator {
-    /// From the `otpauth://` address.
+    /// Reads the secret from an `otpauth://` address.
     pub fn scan(uri: &str) -> Self {
         Self {
             totp: Totp::from_url(uri.trim()).unwrap(),
@@ -21,7 +21,7 @@ impl Authenticator {
         }
     }
 
-    /// Gives this reviewer their first factor, with the code of the step before this one.
+    /// Gives this reviewer their first second factor.
     #[track_caller]
     pub fn enrol(reviewer: &mut Reviewer) -> Self {
         let app = Self::begin_enrolment(reviewer);
@@ -43,7 +43,7 @@ impl Authenticator {
     /// Confirms the secret with the code of the previous step.
     #[track_caller]
     pub fn finish_enrolment(&self, reviewer: &mut Reviewer) {
-        // That code runs out if the step ends on its way.
+        // The code expires if the step ends before it arrives, so a second try is allowed.
         let mut finish = || {
             reviewer.call(Command::FinishEnrolment {
                 code: self.code_at((step() - 1) * 30),
@@ -52,7 +52,7 @@ impl Authenticator {
         finish().or_else(|_| finish()).unwrap();
     }
 
-    /// One that has not been used.
+    /// Returns a valid code that has not been used.
     #[track_caller]
     pub fn code(&mut self) -> String {
         self.last_step = step().max(self.last_step + 1);
@@ -67,7 +67,7 @@ impl Authenticator {
         self.totp.generate(second).to_string()
     }
 
-    /// One of two minutes ago.
+    /// Returns the code of two minutes ago.
     pub fn stale_code(&self) -> String {
         self.code_at((step() - 4) * 30)
     }

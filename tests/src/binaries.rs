@@ -27,7 +27,7 @@ fn build() -> PathBuf {
         if profile == "debug" { "dev" } else { profile },
     ]);
     cargo.arg("--target-dir").arg(folder.parent().unwrap());
-    // Build scripts that watch these would take them for a change, and rebuild.
+    // Build scripts that watch these variables would see a change and rebuild.
     for (name, _) in std::env::vars_os() {
         if ["CARGO_PKG_", "CARGO_MANIFEST_"]
             .iter()

@@ -1,4 +1,4 @@
-//! A real Chromium, driven over WebDriver. It can reach no name and no address but `localhost`.
+//! Drives a real Chromium, which can reach only `localhost`, over WebDriver.
 
 use std::process::Command;
 
@@ -11,7 +11,7 @@ use crate::{DEADLINE, Http, PASSPHRASE, Process, Site};
 
 const FLAGS: [&str; 10] = [
     "--headless",
-    // Its own sandbox refuses to start as root, and it loads nothing but the tests' pages.
+    // Chromium's sandbox refuses to start as root, and only the tests' pages are loaded.
     "--no-sandbox",
     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE localhost",
     "--no-proxy-server",
@@ -20,7 +20,7 @@ const FLAGS: [&str; 10] = [
     "--disable-gpu",
     "--disable-dev-shm-usage",
     "--hide-scrollbars",
-    // With a pipe, it ends when its driver does.
+    // With a pipe, Chromium exits when its driver does.
     "--remote-debugging-pipe",
 ];
 
@@ -32,7 +32,7 @@ pub struct Browser {
 }
 
 impl Browser {
-    /// With the screen of a phone.
+    /// Starts a browser whose screen has the size of a phone's.
     pub fn start() -> Self {
         let home = tempfile::tempdir().unwrap();
         let mut command = Command::new("/usr/bin/chromedriver");
@@ -92,7 +92,7 @@ impl Browser {
         self.emulate("setDeviceMetricsOverride", screen);
     }
 
-    /// `light` or `dark`.
+    /// Sets the preferred colour scheme to `light` or `dark`.
     pub fn prefer(&self, scheme: &str) {
         self.emulate(
             "setEmulatedMedia",
@@ -105,7 +105,7 @@ impl Browser {
         self.call("url", json!({"url": url}));
     }
 
-    /// The value of a JavaScript expression, awaited if it is a promise.
+    /// Returns the value of a JavaScript expression, awaited if it is a promise.
     #[track_caller]
     pub fn value(&self, expression: &str) -> Value {
         self.call(
@@ -149,7 +149,7 @@ impl Browser {
             .to_owned()
     }
 
-    /// Clicks the link or button whose text starts so, once it is there and not disabled.
+    /// Clicks the link or button that starts with this text, once it is there and enabled.
     #[track_caller]
     pub fn press(&self, text: &str) {
         let element = self.element(&format!(
@@ -160,7 +160,7 @@ impl Browser {
         self.call(&format!("{element}/click"), json!({}));
     }
 
-    /// Clicks whatever this is, disabled or not.
+    /// Clicks an element, even if it is disabled.
     #[track_caller]
     pub fn click(&self, selector: &str) {
         self.call(&format!("{}/click", self.selected(selector)), json!({}));
@@ -174,7 +174,7 @@ impl Browser {
         );
     }
 
-    /// Puts the pointer down on something, or with none lifts it.
+    /// Holds the pointer down on an element, or releases it if there is no selector.
     pub fn hold(&self, selector: Option<&str>) {
         let steps = match selector {
             Some(selector) => {
@@ -193,7 +193,7 @@ impl Browser {
         self.value("scrollTo(0, document.documentElement.scrollHeight)");
     }
 
-    /// What is on screen, as WebP.
+    /// Returns a screenshot as WebP.
     pub fn picture(&self) -> Vec<u8> {
         let capture =
             json!({"cmd": "Page.captureScreenshot", "params": {"format": "webp", "quality": 80}});

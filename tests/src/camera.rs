@@ -6,7 +6,8 @@ use vt100::Color;
 
 use crate::run;
 
-/// What a camera reads there, on a terminal whose own background is dark or light. It doesn't read negatives.
+/// Returns what a camera would read from this screen, on a dark or a light terminal. A code with
+/// inverted colours is not read.
 #[track_caller]
 pub fn scan(screen: &vt100::Screen, is_dark: bool) -> String {
     const SCALE: usize = 6;

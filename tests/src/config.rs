@@ -1,4 +1,4 @@
-//! The `config.toml` of a scratch home.
+//! Builds the `config.toml` of a scratch home.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -10,13 +10,13 @@ pub struct Config {
     pub gh: PathBuf,
     pub gh_config_dir: PathBuf,
     pub timeout_seconds: u32,
-    /// More lines of `[github]`.
+    /// Extra lines for the `[github]` table.
     pub github: Vec<String>,
     /// The lines of each `[[rules]]` table.
     pub rules: Vec<String>,
     /// The lines of each `[[notify]]` table.
     pub notify: Vec<String>,
-    /// The body of each table but `[github]`, by name.
+    /// The lines of every table except `[github]`, by table name.
     tables: BTreeMap<String, Vec<String>>,
 }
 

@@ -1,4 +1,4 @@
-//! One Airlock in a scratch folder: its home, its daemon and the ways in.
+//! Runs one Airlock in a scratch folder, and connects clients to it.
 
 use std::fs;
 use std::io::Write;
@@ -22,7 +22,7 @@ pub const REVIEWER: &str = "owner";
 pub const PASSPHRASE: &str = "open the outer door";
 
 pub struct Gate {
-    // First, so that it ends before its folder goes.
+    // This field comes first, so that the daemon is stopped before its folder is deleted.
     daemon: Option<Process>,
     earlier_logs: String,
     /// Changes take effect at the next [`Gate::init`], [`Gate::serve`] or [`Gate::reload`].
@@ -33,7 +33,7 @@ pub struct Gate {
 
 /// Setting up, starting and stopping.
 impl Gate {
-    /// A running daemon with one agent, `default`, that holds `github.*`.
+    /// Starts a daemon with one agent, `default`, which may ask for `github.*`.
     pub fn start() -> Self {
         Self::start_with(|_| {})
     }
@@ -46,7 +46,7 @@ impl Gate {
         gate
     }
 
-    /// A running daemon whose agent has [`Gate::workspace`] and these more lines in its table.
+    /// Starts a daemon whose agent has [`Gate::workspace`] and these extra lines in its table.
     pub fn with_workspace(agent: &str, configure: impl FnOnce(&mut Config)) -> Self {
         let mut gate = Self::empty();
         fs::create_dir(gate.workspace()).unwrap();
@@ -57,9 +57,9 @@ impl Gate {
         gate
     }
 
-    /// A scratch folder with no Airlock home in it yet.
+    /// Creates a scratch folder with no Airlock home in it yet.
     pub fn empty() -> Self {
-        // Not under the target folder, whose path can be too long for a socket.
+        // The target folder is not used, because its path can be too long for a socket.
         let folder = tempfile::Builder::new()
             .prefix("airlock-")
             .tempdir()
@@ -98,7 +98,7 @@ impl Gate {
         self.serve_with(self.command("airlock-trusted").arg("serve"));
     }
 
-    /// The same, with a command of the test's own that ends up as the daemon.
+    /// Like [`Gate::serve`], with the test's own command, which must end up as the daemon.
     pub fn serve_with(&mut self, command: &mut Command) {
         assert!(self.daemon.is_none(), "the daemon already runs");
         self.write_config();
@@ -109,7 +109,8 @@ impl Gate {
         self.daemon = Some(daemon);
     }
 
-    /// The same, such that [`Gate::set_writable`] makes the daemon's writes fail and does not end it.
+    /// Like [`Gate::serve`], but the daemon survives the failed writes that [`Gate::set_writable`]
+    /// causes.
     pub fn serve_with_breakable_store(&mut self) {
         self.serve_with(
             self.program("sh")
@@ -118,7 +119,8 @@ impl Gate {
         );
     }
 
-    /// Makes every write of the daemon's to a file fail, or work again. Unlike a file mode, this holds for root.
+    /// Makes all of the daemon's file writes fail, or work again. Unlike a file mode, this also
+    /// works when the tests run as root.
     pub fn set_writable(&self, writable: bool) {
         let maximum = getrlimit(Resource::Fsize).maximum;
         let limit = Rlimit {
@@ -128,12 +130,12 @@ impl Gate {
         prlimit(Some(self.daemon().pid()), Resource::Fsize, limit).unwrap();
     }
 
-    /// Sends SIGTERM and waits for a clean end.
+    /// Sends SIGTERM and waits for a clean exit.
     pub fn stop(&mut self) {
         self.end(Signal::TERM).success();
     }
 
-    /// Sends SIGKILL and waits for the end.
+    /// Sends SIGKILL and waits for the exit.
     pub fn kill(&mut self) {
         self.end(Signal::KILL);
     }
@@ -143,13 +145,13 @@ impl Gate {
         self.serve();
     }
 
-    /// Writes the configuration, sends SIGHUP and waits until the daemon has taken it.
+    /// Writes the configuration, sends SIGHUP and waits until the daemon has reloaded.
     pub fn reload(&self) {
         self.write_config();
         self.hang_up("reloaded the configuration");
     }
 
-    /// Sends SIGHUP and waits until the log says this from then on.
+    /// Sends SIGHUP and waits until a new log line contains this text.
     pub fn hang_up(&self, text: &str) {
         let before = self.daemon().stderr().len();
         self.daemon().signal(Signal::HUP);
@@ -161,7 +163,7 @@ impl Gate {
         self.daemon.as_ref().expect("the daemon runs")
     }
 
-    /// All that this gate's daemons have printed, earlier ones included.
+    /// Returns everything that this gate's daemons have printed, including earlier ones.
     pub fn log(&self) -> String {
         let current = self
             .daemon
@@ -214,7 +216,8 @@ impl Gate {
         self.folder().join("passphrase")
     }
 
-    /// Writes a private file in the scratch folder, and gives its path in the form that arguments take.
+    /// Writes a private file in the scratch folder, and returns its path as a string for use in
+    /// arguments.
     pub fn file(&self, name: &str, content: impl AsRef<[u8]>) -> String {
         let path = self.folder().join(name);
         let mut file = fs::File::options()
@@ -231,7 +234,8 @@ impl Gate {
 
 /// Commands and clients.
 impl Gate {
-    /// Any program, in the scratch folder, with only `HOME` and `PATH` set. The scripted `gh` is first in `PATH`.
+    /// A command for any program. It runs in the scratch folder with only `HOME` and `PATH` set,
+    /// and the scripted `gh` is first in `PATH`.
     pub fn program(&self, path: impl AsRef<Path>) -> Command {
         let mut command = Command::new(path.as_ref());
         let search_path = format!("{}:/usr/bin:/bin", self.gh.folder().display());
@@ -243,7 +247,7 @@ impl Gate {
         command
     }
 
-    /// One of Airlock's binaries, set up like [`Gate::program`].
+    /// A command for one of Airlock's binaries, set up like [`Gate::program`].
     pub fn command(&self, name: &str) -> Command {
         self.program(binary(name))
     }
@@ -260,7 +264,8 @@ impl Gate {
         run(self.command("airlock-trusted").args(arguments))
     }
 
-    /// `airlock-trusted confine`, started in [`Gate::workspace`]. Add its flags, `--` and a command.
+    /// A command for `airlock-trusted confine` in [`Gate::workspace`]. The caller adds flags, `--`
+    /// and the command to confine.
     pub fn confine(&self) -> Command {
         fs::create_dir_all(self.workspace()).unwrap();
         let mut command = self.command("airlock-trusted");
@@ -303,7 +308,7 @@ impl Gate {
         ])
     }
 
-    /// The console at 80×24, attached to the running daemon.
+    /// Opens the console at 80×24, attached to the running daemon.
     pub fn console(&self) -> Terminal {
         Terminal::spawn(self.review_command(&["console"]), 80, 24)
     }
@@ -346,7 +351,7 @@ impl Gate {
             .collect()
     }
 
-    /// Checks an export's signatures and chain, and gives its entries without the checkpoint.
+    /// Checks an export's signatures and chain, and returns its entries without the checkpoint.
     #[track_caller]
     pub fn open_export(&self, export: &str) -> Vec<Entry> {
         let (key, mut chain, mut entries) = (self.key(), Chain::default(), Vec::new());

@@ -1,4 +1,4 @@
-//! The real Hermes Agent, which `.ci/run` installs, under `confine` with a [`ScriptedModel`].
+//! Runs the real Hermes Agent, which `.ci/run` installs, under `confine` with a [`ScriptedModel`].
 
 use std::fs;
 use std::os::unix::fs::symlink;
@@ -16,7 +16,8 @@ pub struct Hermes {
 }
 
 impl Hermes {
-    /// Links it into the gate's `PATH` as pipx would, and gives it a new model. Only inside [`crate::offline`].
+    /// Links Hermes into the gate's `PATH` as pipx would, and gives it a new model. Call this only
+    /// inside [`crate::offline`].
     #[track_caller]
     pub fn install(gate: &Gate) -> Self {
         assert_offline();
@@ -43,13 +44,13 @@ impl Hermes {
         }
     }
 
-    /// Installs it, runs `airlock connect hermes`, and starts its loop under `confine`.
+    /// Installs Hermes, runs `airlock connect hermes`, and starts its loop under `confine`.
     #[track_caller]
     pub fn start(gate: &Gate, prompt: &str) -> Self {
         Self::start_with(gate, &mut gate.confine(), prompt)
     }
 
-    /// The same, given a [`Gate::confine`] with more flags or variables.
+    /// Like [`Hermes::start`], with a [`Gate::confine`] command that has more flags or variables.
     #[track_caller]
     pub fn start_with(gate: &Gate, confine: &mut Command, prompt: &str) -> Self {
         let mut hermes = Self::install(gate);
@@ -58,7 +59,8 @@ impl Hermes {
         hermes
     }
 
-    /// Has the model run a command with Hermes's own terminal tool. Both streams arrive as `stdout`.
+    /// Makes the model run a command with Hermes's own terminal tool. Both streams arrive as
+    /// `stdout`.
     #[track_caller]
     pub fn terminal(&mut self, command: &str) -> Output {
         let result = first_object(&self.model.call("terminal", json!({"command": command})));
@@ -71,21 +73,22 @@ impl Hermes {
         }
     }
 
-    /// Has the model call one of Airlock's tools, and gives what Airlock answered.
+    /// Makes the model call one of Airlock's tools, and returns Airlock's answer.
     #[track_caller]
     pub fn airlock(&mut self, tool: &str, arguments: Value) -> Value {
         self.model.begin_call(tool, arguments);
         self.airlock_result()
     }
 
-    /// The same for a call that [`ScriptedModel::begin_call`] began. An error comes as `{"error": TEXT}`.
+    /// Returns Airlock's answer to a call that [`ScriptedModel::begin_call`] began. An error comes
+    /// as `{"error": TEXT}`.
     #[track_caller]
     pub fn airlock_result(&self) -> Value {
         let result = first_object(&self.model.result());
         result.get("structuredContent").cloned().unwrap_or(result)
     }
 
-    /// Has the model give its last answer, and waits for the end.
+    /// Makes the model give its last answer, and waits for Hermes to exit.
     #[track_caller]
     pub fn finish(mut self, answer: &str) -> Output {
         self.model.say(answer);
@@ -101,7 +104,7 @@ impl Drop for Hermes {
     }
 }
 
-/// Hermes puts warnings around some results.
+/// Finds the first JSON object in a result, because Hermes puts warnings around some results.
 #[track_caller]
 fn first_object(result: &str) -> Value {
     let json = &result[result.find('{').unwrap_or_default()..];

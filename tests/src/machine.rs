@@ -1,6 +1,7 @@
-//! A throwaway copy of this machine, in which a test may add users and install packages.
+//! Makes a throwaway copy of this machine, in which a test may add users and install packages.
 //!
-//! It has its own mounts, processes and loopback, and what is written to the system's folders stays in memory.
+//! It has its own mounts, processes and loopback, and what is written to the system's folders stays
+//! in memory.
 //! Making one needs root, or `sudo` with no password.
 
 use std::process::Command;
@@ -25,7 +26,8 @@ const BOOT: &str = r#"
 const PATH: &str = "PATH=/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
 
 pub struct Machine {
-    /// The first process. When its input closes it ends, and the kernel ends all the others.
+    /// The machine's first process. It exits when its input closes, and the kernel then kills the
+    /// others.
     init: Option<Process>,
     pid: String,
     services: Vec<Process>,
@@ -53,7 +55,7 @@ impl Machine {
         }
     }
 
-    /// Each gets a home in `/var/home`.
+    /// Adds these users, each with a home in `/var/home`.
     pub fn add_users(&self, names: &[&str]) {
         let add = r#"mkdir -p /var/home; for name; do useradd -m -U -b /var/home -p '*' -s /bin/sh "$name"; done"#;
         run(self.command("root", add).args(names)).success();
@@ -67,7 +69,8 @@ impl Machine {
         .success();
     }
 
-    /// Shell lines that a user runs in their home. More arguments become `$1` and so on.
+    /// A command that runs a script as this user, in their home. Further arguments become `$1` and
+    /// so on.
     pub fn command(&self, user: &str, script: &str) -> Command {
         let mut command = as_root();
         command.args([
@@ -91,7 +94,8 @@ impl Machine {
         run(&mut self.command(user, script))
     }
 
-    /// Starts what runs until the machine ends, and waits until its standard error says `ready`.
+    /// Starts a service that runs until the machine ends, and waits until its standard error
+    /// contains `ready`.
     #[track_caller]
     pub fn start(&mut self, user: &str, script: &str, ready: &str) {
         self.services

@@ -1,4 +1,4 @@
-//! An MCP client on a server's standard input and output.
+//! Speaks MCP to a server on its standard input and output.
 
 use std::process::Command;
 
@@ -8,9 +8,9 @@ use crate::{Output, Process};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Generation {
-    /// 2025-11-25, which opens with `initialize`.
+    /// Protocol version 2025-11-25, which opens with `initialize`.
     Handshake,
-    /// 2026-07-28, which sends `_meta` with each request.
+    /// Protocol version 2026-07-28, which sends `_meta` with each request.
     Stateless,
 }
 
@@ -44,7 +44,7 @@ impl Mcp {
         mcp
     }
 
-    /// Sends a request without waiting, and gives its id.
+    /// Sends a request without waiting, and returns its id.
     pub fn send(&mut self, method: &str, mut params: Value) -> u64 {
         if self.generation == Generation::Stateless {
             params["_meta"]["io.modelcontextprotocol/protocolVersion"] = json!("2026-07-28");
@@ -65,7 +65,8 @@ impl Mcp {
         ));
     }
 
-    /// The first message from the server that matches, whenever it came. Any line that isn't JSON is a failure.
+    /// Waits for the first matching message from the server, even one that came earlier. A line
+    /// that isn't JSON fails the test.
     #[track_caller]
     pub fn message(&self, what: &str, matches: impl Fn(&Value) -> bool) -> Value {
         self.process.wait_for_stdout(what, |stdout| {
@@ -80,7 +81,7 @@ impl Mcp {
         })
     }
 
-    /// The whole response, with its `result` or `error`.
+    /// Waits for the whole response, with its `result` or `error`.
     #[track_caller]
     pub fn response(&self, id: u64) -> Value {
         self.message("a response", |message| {
@@ -111,12 +112,13 @@ impl Mcp {
             .clone()
     }
 
-    /// Calls a tool without waiting, and gives the id for [`Mcp::result`].
+    /// Calls a tool without waiting, and returns the id for [`Mcp::result`].
     pub fn begin(&mut self, tool: &str, arguments: Value) -> u64 {
         self.send("tools/call", json!({"name": tool, "arguments": arguments}))
     }
 
-    /// Calls a tool and gives its structured content, or for `isError` the `error` in that.
+    /// Calls a tool and returns its structured content. If `isError` is set, it returns that
+    /// content's `error`.
     #[track_caller]
     pub fn call(&mut self, tool: &str, arguments: Value) -> Result<Value, Value> {
         let id = self.begin(tool, arguments);
@@ -129,7 +131,7 @@ impl Mcp {
         }
     }
 
-    /// Closes the server's standard input and waits for its end.
+    /// Closes the server's standard input and waits for it to exit.
     #[track_caller]
     pub fn finish(self) -> Output {
         self.process.finish()

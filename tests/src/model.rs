@@ -1,4 +1,4 @@
-//! An OpenAI-style model on loopback whose every turn the test plays, so that the script is plain test code.
+//! Serves an OpenAI-style model on loopback, whose every turn is played by the test's own code.
 
 use std::collections::VecDeque;
 use std::io::Write;
@@ -42,7 +42,7 @@ impl ScriptedModel {
         }
     }
 
-    /// All that the harness sends for the next turn: `messages`, `tools` and so on.
+    /// Returns all that the harness sends for the next turn: `messages`, `tools` and so on.
     #[track_caller]
     pub fn prompt(&self) -> Value {
         self.turns.wait("the harness to ask the model", |turns| {
@@ -50,14 +50,15 @@ impl ScriptedModel {
         })
     }
 
-    /// Calls a tool, and gives its result as the model gets it.
+    /// Calls a tool, and returns its result as the model gets it.
     #[track_caller]
     pub fn call(&mut self, tool: &str, arguments: Value) -> String {
         self.begin_call(tool, arguments);
         self.result()
     }
 
-    /// Calls a tool without waiting, so that the test can act meanwhile. A harness's prefix may be left off its name.
+    /// Calls a tool without waiting, so that the test can act meanwhile. The tool's name may omit
+    /// the harness's prefix.
     #[track_caller]
     pub fn begin_call(&mut self, tool: &str, arguments: Value) {
         let turn = self.next_turn();
@@ -127,7 +128,7 @@ fn serve(stream: TcpStream, turns: &Watched<VecDeque<Turn>>) {
             stream,
         }) {
             turn if turn.request["tools"].is_array() => turns.with(|turns| turns.push_back(turn)),
-            // A side question of the harness's, such as for a title.
+            // The harness is asking something outside the conversation, such as a title for it.
             turn => turn.say("Nothing to add"),
         },
         _ => reply(&stream, 404, "application/json", "{}"),

@@ -4,12 +4,13 @@ use std::process::Command;
 
 const MARK: &str = "AIRLOCK_TEST_IS_OFFLINE";
 
-/// Starts the calling test again in a network namespace, and runs `test` there. Make it the test's whole body.
+/// Starts the calling test again in a network namespace, and runs `test` there. Make it the test's
+/// whole body.
 pub fn offline(test: impl FnOnce()) {
     if std::env::var_os(MARK).is_some() {
         return test();
     }
-    // Cargo may need the network.
+    // The binaries are built first, because Cargo may need the network.
     crate::binary("airlock");
     let name = std::thread::current().name().unwrap().to_owned();
     let mut command = Command::new("bwrap");

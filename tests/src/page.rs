@@ -1,4 +1,4 @@
-//! The daemon's page over plain HTTP, for requests that no browser would send.
+//! Talks to the daemon's page over plain HTTP, for requests that no browser would send.
 
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::{Ipv4Addr, TcpListener, TcpStream};
@@ -17,7 +17,7 @@ pub fn free_port() -> u16 {
         .port()
 }
 
-/// A gate that serves its page, and the app of its reviewer.
+/// A gate that serves its page, together with its reviewer's authenticator app.
 pub struct Site {
     pub gate: Gate,
     pub app: Authenticator,
@@ -44,7 +44,8 @@ impl Site {
         format!("http://localhost:{}", self.port)
     }
 
-    /// With the `Host` and `Origin` that the page's own calls have, and no login.
+    /// Returns a client that is not logged in, but sends the same `Host` and `Origin` as the page
+    /// does.
     pub fn stranger(&self) -> Http {
         Http::to(self.port).with("origin", &self.origin())
     }
@@ -152,7 +153,7 @@ impl Http {
         self.send("POST", &format!("/api/{call}"), &body.to_string())
     }
 
-    /// Opens a request and reports its plan as read. Gives the command that approves it.
+    /// Opens a request and reports its plan as read. Returns the command that approves it.
     #[track_caller]
     pub fn read(&self, id: RequestId) -> Value {
         let html = self.post("open", json!({"id": id})).is(200).body;

@@ -1,4 +1,4 @@
-//! A child process whose output is captured, and which ends with its test.
+//! Runs child processes, captures their output and kills them when their test ends.
 
 use std::fmt;
 use std::io::{self, Read, Write};
@@ -18,7 +18,7 @@ pub fn run(command: &mut Command) -> Output {
 
 #[derive(Clone, Debug)]
 pub struct Output {
-    /// None if a signal ended it.
+    /// The exit code, or `None` if a signal ended the process.
     pub code: Option<i32>,
     pub stdout: String,
     pub stderr: String,
@@ -53,7 +53,7 @@ impl Output {
         self
     }
 
-    /// Both streams.
+    /// Returns standard output followed by standard error.
     pub fn text(&self) -> String {
         format!("{}{}", self.stdout, self.stderr)
     }
@@ -76,7 +76,8 @@ impl Owned {
         let (pid, ended) = (Pid::from_child(&child), Watched::new(false));
         let flag = ended.clone();
         thread::spawn(move || {
-            // Left unreaped, the id can't pass to another process before the last signal is sent.
+            // The child is not reaped here, so its id can't pass to another process before the last
+            // signal is sent.
             let _ = rustix::io::retry_on_intr(|| {
                 waitid(
                     WaitId::Pid(pid),
@@ -185,7 +186,7 @@ impl Process {
         self.stderr.with(|stream| stream.text())
     }
 
-    /// Waits until `found` makes something of all that standard output holds so far.
+    /// Waits until `found` returns a value for the standard output so far.
     #[track_caller]
     pub fn wait_for_stdout<R>(&self, what: &str, found: impl FnMut(&str) -> Option<R>) -> R {
         self.wait_for(&self.stdout, what, found)
@@ -208,7 +209,7 @@ impl Process {
         })
     }
 
-    /// Closes standard input and waits for the end.
+    /// Closes standard input and waits for the process to exit.
     #[track_caller]
     pub fn finish(self) -> Output {
         drop(self.stdin);
@@ -274,7 +275,7 @@ fn capture(source: impl Read + Send + 'static) -> Watched<Stream> {
     stream
 }
 
-/// Reads until the end or an error, which is how a pty ends.
+/// Reads until the end of input or an error, since a closed pty reports an error.
 pub(crate) fn read_chunks(mut source: impl Read, mut take: impl FnMut(&[u8])) {
     let mut buffer = vec![0; 64 * 1024];
     loop {

@@ -1,4 +1,4 @@
-//! A webhook on the loopback address.
+//! Receives webhook calls on the loopback address.
 
 use std::collections::VecDeque;
 use std::net::TcpListener;
@@ -10,7 +10,7 @@ use crate::github::http::{Request, Response};
 use crate::watched::Watched;
 
 pub struct Receiver {
-    /// Such as `http://127.0.0.1:4000`.
+    /// The address to post to, such as `http://127.0.0.1:4000`.
     pub origin: String,
     received: Watched<VecDeque<Request>>,
 }

@@ -1,4 +1,4 @@
-//! An agent that speaks to its socket directly, with no `airlock-mcp` between.
+//! Plays an agent that speaks to its socket directly, without `airlock-mcp`.
 
 use std::io::{BufRead, BufReader, ErrorKind, Write};
 use std::os::unix::net::UnixStream;
@@ -40,7 +40,8 @@ impl Requester {
         }
     }
 
-    /// Sends any bytes. The daemon may have hung up after a refusal, which is then still there to read.
+    /// Sends raw bytes. It is no error if the daemon has hung up, because its refusal can still be
+    /// read.
     pub fn send_bytes(&mut self, bytes: impl AsRef<[u8]>) {
         if let Err(error) = self.stream.get_mut().write_all(bytes.as_ref()) {
             assert!(
@@ -53,7 +54,7 @@ impl Requester {
         }
     }
 
-    /// The next frame, or none if the daemon hung up.
+    /// The next frame, or `None` if the daemon hung up.
     #[track_caller]
     pub fn receive(&mut self) -> Option<Answer> {
         let mut line = String::new();
@@ -68,7 +69,7 @@ impl Requester {
         (!line.is_empty()).then(|| serde_json::from_str(&line).unwrap())
     }
 
-    /// The next frame that is not an event, or none if the daemon hung up.
+    /// The next frame that is not an event, or `None` if the daemon hung up.
     #[track_caller]
     pub fn try_answer(&mut self) -> Option<Result<Reply, Refusal>> {
         loop {
@@ -122,7 +123,7 @@ impl Requester {
         })
     }
 
-    /// Asks for a local action that needs no person, and gives its `result`.
+    /// Asks for a local action that needs no person, and returns its `result`.
     #[track_caller]
     pub fn run(&mut self, action: &str, arguments: Value) -> Value {
         let id = self.create(action, arguments).unwrap().id;
@@ -169,7 +170,7 @@ impl Requester {
         self.request(Ask::Cancel { id }).unwrap()
     }
 
-    /// The newest hundred.
+    /// Lists the newest hundred requests.
     #[track_caller]
     pub fn list(&mut self) -> Vec<RequestView> {
         match self.call(Ask::List {

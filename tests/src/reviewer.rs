@@ -1,4 +1,4 @@
-//! A reviewer who uses the reviewer API directly, one step at a time.
+//! Plays a reviewer who uses the reviewer API directly, one step at a time.
 
 use std::collections::HashMap;
 use std::path::Path;
@@ -49,20 +49,20 @@ impl Reviewer {
         Ok(Self { calls, inbox })
     }
 
-    /// The answer, or none if the daemon hung up instead.
+    /// Sends a command and returns its answer, or `None` if the daemon hung up instead.
     #[track_caller]
     pub fn try_call(&mut self, command: Command) -> Option<Result<Reply, Rejection>> {
         let id = self.calls.send(command).ok()?;
         self.try_answer(id)
     }
 
-    /// Sends a command without waiting, and gives the id for [`Reviewer::try_answer`].
+    /// Sends a command without waiting, and returns the id for [`Reviewer::try_answer`].
     #[track_caller]
     pub fn send(&mut self, command: Command) -> u64 {
         self.calls.send(command).unwrap()
     }
 
-    /// The answer to a command that was sent earlier, or none if the daemon hung up instead.
+    /// The answer to a command that was sent earlier, or `None` if the daemon hung up instead.
     #[track_caller]
     pub fn try_answer(&mut self, id: u64) -> Option<Result<Reply, Rejection>> {
         self.inbox.wait("an answer", |inbox| {
@@ -85,7 +85,8 @@ impl Reviewer {
         self.review(Command::Open { id })
     }
 
-    /// Opens a request and reports its plan as read. Gives the binding that a decision echoes.
+    /// Opens a request and reports its plan as read. Returns the binding that a decision must send
+    /// back.
     #[track_caller]
     pub fn read(&mut self, id: RequestId) -> Digest {
         let review = self.open(id);
@@ -111,7 +112,7 @@ impl Reviewer {
         self.review(Command::AwaitAttempt { id })
     }
 
-    /// Approves, and gives the request as its attempt left it.
+    /// Approves a request, and returns it as it is once the attempt has ended.
     #[track_caller]
     pub fn execute(&mut self, id: RequestId) -> Review {
         self.approve(id);
@@ -129,7 +130,7 @@ impl Reviewer {
         .unwrap();
     }
 
-    /// Goes online, and waits until `found` makes something of the overview.
+    /// Goes online, and waits until `found` returns a value for the overview.
     #[track_caller]
     pub fn wait_for<R>(&mut self, what: &str, mut found: impl FnMut(Overview) -> Option<R>) -> R {
         self.call(Command::Watch).unwrap();

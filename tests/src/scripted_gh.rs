@@ -1,4 +1,4 @@
-//! A shell script in the place of `gh`, for tests that need a child to block, fork or fail on cue.
+//! Replaces `gh` with a shell script, for tests that need a child to block, fork or fail on cue.
 
 use std::collections::BTreeMap;
 use std::fs::{self, File};
@@ -41,7 +41,7 @@ impl ScriptedGh {
         self.folder.join("gh")
     }
 
-    /// What the scripts know as `$here`.
+    /// The folder that the scripts know as `$here`.
     pub fn folder(&self) -> &Path {
         &self.folder
     }
@@ -51,7 +51,7 @@ impl ScriptedGh {
         self.replace("on-write", script);
     }
 
-    /// The same for every other call.
+    /// Sets the shell lines that every call other than a write runs.
     pub fn on_read(&self, script: &str) {
         self.replace("on-read", script);
     }
@@ -64,12 +64,14 @@ impl ScriptedGh {
         self.on_write(&format!("reply {http_status}; exit 1"));
     }
 
-    /// Makes the next write block until it is released, and then succeed. Later ones succeed at once.
+    /// Makes the next write block until it is released, and then succeed. Later ones succeed at
+    /// once.
     pub fn hold(&self) -> Hold {
         self.hold_after("")
     }
 
-    /// The same, with a grandchild that ignores SIGTERM and SIGHUP and is never released.
+    /// Like [`ScriptedGh::hold`], with a grandchild that ignores SIGTERM and SIGHUP and is never
+    /// released.
     pub fn hold_with_grandchild(&self) -> Hold {
         self.hold_after(r#"(trap '' TERM HUP; read -r _ <"$hold/never") &"#)
     }
@@ -100,7 +102,8 @@ impl ScriptedGh {
         for fifo in [&lifeline, &release, &never] {
             mkfifoat(CWD, fifo, Mode::RUSR | Mode::WUSR).unwrap();
         }
-        // The child and all that it forks keep the lifeline open, so its end means that none is left.
+        // The child and its descendants keep the lifeline FIFO open, so it closes when the last of
+        // them has exited.
         let life = Watched::new(Life::Awaited);
         let sink = life.clone();
         thread::spawn(move || {
@@ -122,7 +125,7 @@ impl ScriptedGh {
         }
     }
 
-    // A script that is running keeps the text that it opened.
+    // The file is replaced and not rewritten, so a running script keeps the text that it opened.
     fn replace(&self, name: &str, script: &str) {
         let draft = self.folder.join("draft");
         fs::write(&draft, script).unwrap();

@@ -1,4 +1,4 @@
-//! A program on a pty, and the screen that a person would see.
+//! Runs a program on a pty, and keeps the screen that a person would see.
 
 use std::fmt;
 use std::io::Write;
@@ -87,7 +87,7 @@ impl Terminal {
                 .ends_with(b": ")
                 .then_some(display.bytes.len())
         });
-        // The echo goes off just after the prompt is written, and no event tells of that.
+        // Echo is turned off just after the prompt is written, and there is no event to wait for.
         let start = Instant::now();
         while tcgetattr(&*self.pty)
             .unwrap()
@@ -131,7 +131,7 @@ impl Terminal {
         self.display.with(|display| display.bytes.clone())
     }
 
-    /// Waits until the screen holds this text, and gives the whole screen.
+    /// Waits until the screen holds this text, and returns the whole screen.
     #[track_caller]
     pub fn wait_for(&self, text: &str) -> String {
         self.wait_until(&format!("{text:?}"), |screen| {
@@ -155,7 +155,7 @@ impl Terminal {
         found.unwrap_or_else(|| panic!("the program ended before {what}:\n{}", self.text()))
     }
 
-    /// Waits for the program's end, and gives its exit code.
+    /// Waits for the program to exit, and returns its exit code.
     #[track_caller]
     pub fn finish(&mut self) -> Option<i32> {
         self.display

@@ -1,4 +1,4 @@
-//! A value that one thread changes and another waits on.
+//! Lets one thread wait for a value that another thread changes.
 
 use std::fmt::Debug;
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
@@ -48,7 +48,8 @@ impl<T: Debug> Watched<T> {
         }
     }
 
-    // A failed test still has to read the logs and stop its processes.
+    // A poisoned lock is ignored, because a failed test still has to read the logs and stop its
+    // processes.
     fn lock(&self) -> MutexGuard<'_, T> {
         self.0.0.lock().unwrap_or_else(PoisonError::into_inner)
     }

@@ -1,4 +1,4 @@
-//! A real X server of the test's own.
+//! Starts a real X server for one test.
 
 use std::fs::File;
 use std::os::unix::fs::FileExt;
@@ -20,7 +20,7 @@ impl XServer {
     pub fn start(width: u32, height: u32) -> Self {
         let folder = tempfile::tempdir().unwrap();
         let mut command = Command::new("Xvfb");
-        // It picks a free number, and prints it once it listens.
+        // The server picks a free display number, and prints it once it listens.
         command.args([
             "-displayfd",
             "1",
@@ -46,7 +46,7 @@ impl XServer {
         }
     }
 
-    /// A program on this display.
+    /// A command for a program on this display.
     pub fn program(&self, name: &str) -> Command {
         let mut command = Command::new(name);
         command
@@ -79,7 +79,7 @@ impl XServer {
 }
 
 impl Drop for XServer {
-    /// Gently, so that it removes its socket. Its clients end with it.
+    /// Stops the server with SIGTERM, so that it removes its socket. Its clients end with it.
     fn drop(&mut self) {
         if let Some(process) = self.process.take() {
             process.signal(Signal::TERM);

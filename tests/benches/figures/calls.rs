@@ -1,4 +1,4 @@
-//! What one call costs.
+//! Measures how long one call takes.
 
 use std::io::Write;
 use std::process::{Command, Stdio};
@@ -107,7 +107,7 @@ pub fn decision() {
                 assert!(matches!(watcher.receive(), Some(Answer::Event(_))));
             }
         });
-        // The verifier must not run into the next round.
+        // Wait for the verifier, so that its work is not timed as part of the next round.
         agent.wait_until_final(id);
         took
     };

@@ -1,4 +1,4 @@
-//! Clients that do as little as they can, so that what is timed is the other side.
+//! Provides minimal clients, so that a benchmark times the other side and not the client.
 
 use std::io::{BufRead, BufReader, Write};
 use std::path::Path;
@@ -16,7 +16,7 @@ pub fn raise_limits(config: &mut Config) {
     }
 }
 
-/// A program that answers each line with a line.
+/// A running program that answers each line of input with a line of output.
 pub struct Lines {
     pub child: Child,
     output: BufReader<ChildStdout>,
@@ -25,7 +25,7 @@ pub struct Lines {
 }
 
 impl Lines {
-    /// Starts it and waits for its answer to MCP's `initialize`.
+    /// Starts the program and waits for its answer to MCP's `initialize`.
     pub fn greet(command: &mut Command) -> Self {
         let mut child = command
             .stdin(Stdio::piped())
@@ -114,7 +114,7 @@ impl Drop for Lines {
     }
 }
 
-/// SQLite with the daemon's durability and one table.
+/// A SQLite database with one table and the same durability settings as the daemon's.
 pub struct BareStore(rusqlite::Connection);
 
 impl BareStore {
@@ -127,7 +127,7 @@ impl BareStore {
         Self(db)
     }
 
-    /// Of a row as large as a receipt.
+    /// Times the commit of one row that is as large as a receipt.
     pub fn commit(&self) -> Duration {
         let mut insert = self
             .0

@@ -1,4 +1,4 @@
-//! Many agents at once, and one that misbehaves.
+//! Measures the daemon with many agents at once, and with one that misbehaves.
 
 use std::io::{self, Write};
 use std::os::unix::net::UnixStream;
@@ -55,7 +55,7 @@ pub fn unique() -> u64 {
 
 type Abuse = fn(&mut UnixStream) -> io::Result<()>;
 
-/// Each is repeated on many connections, of which none ever reads a reply.
+/// The ways to misbehave. Each is repeated on many connections, none of which reads a reply.
 const ABUSES: [(&str, Abuse); 5] = [
     ("floods requests", |stream| {
         let ask = json!({"create": {"action": ADD, "arguments": collaborator(&format!("u{}", unique()))}});
@@ -85,7 +85,7 @@ pub fn flood() {
     target(worst, Duration::from_millis(100));
 }
 
-/// Each has a new daemon, so that it finds no limit used up.
+/// Starts a new daemon each time, so that no limit was used up by an earlier measurement.
 fn longest_wait(name: &str, abuse: Abuse) -> Duration {
     let gate = Gate::with_workspace("actions = ['github.*', 'fs.read_file']", |config| {
         config.agent("polite", "actions = ['github.*']");

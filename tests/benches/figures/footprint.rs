@@ -1,4 +1,4 @@
-//! Memory, and wake-ups while nothing happens.
+//! Measures memory use, and how often an idle process wakes up.
 
 use std::time::Duration;
 use std::{fs, thread};
@@ -56,7 +56,7 @@ fn switches(pid: i32) -> u64 {
         .sum()
 }
 
-/// Zero for a process that has ended.
+/// Returns zero for a process that has ended.
 fn field(status: &str, name: &str) -> u64 {
     let line = status
         .lines()

@@ -1,4 +1,6 @@
-//! The figures of `docs/performance.md`. `cargo bench -p airlock-tests -- WORD` runs those whose name holds the word.
+//! Measures the figures in `docs/performance.md`.
+//!
+//! `cargo bench -p airlock-tests -- WORD` runs the benchmarks whose name contains the word.
 
 mod calls;
 mod client;

@@ -1,5 +1,6 @@
-//! Against `airlock-agent` from PyPI, another signing gate. It installs programs with our names, so it stays in
-//! a virtual environment of its own.
+//! Compares Airlock with `airlock-agent` from PyPI, another signing gate.
+//!
+//! Its programs have the same names as ours, so it gets a virtual environment of its own.
 
 use std::io::BufRead;
 use std::path::Path;
@@ -89,7 +90,7 @@ pub fn run() {
     );
 }
 
-/// The least that an MCP server can do.
+/// The smallest possible MCP server.
 pub fn upstream() {
     for line in std::io::stdin().lock().lines() {
         let message: Value = serde_json::from_str(&line.unwrap()).unwrap();

@@ -1,10 +1,11 @@
-//! Times subjects in turn with their baseline, so that other load on the machine weighs on all alike.
+//! Times a baseline and its contenders in turn, so that other load on the machine affects all
+//! alike.
 
 use std::time::{Duration, Instant};
 
 const WARM_UP_ROUNDS: usize = 20;
 
-/// One round, which gives how long its measured part took.
+/// Runs one round and returns how long its measured part took.
 pub type Round<'a> = &'a mut dyn FnMut() -> Duration;
 
 pub fn timed(work: impl FnOnce()) -> Duration {
@@ -13,7 +14,7 @@ pub fn timed(work: impl FnOnce()) -> Duration {
     began.elapsed()
 }
 
-/// The first is the baseline. Gives the medians.
+/// Returns the median time of each contender. The first contender is the baseline.
 pub fn compare(rounds: usize, contenders: &mut [(&str, Round<'_>)]) -> Vec<Duration> {
     let mut times = vec![Vec::new(); contenders.len()];
     for round in 0..WARM_UP_ROUNDS + rounds {

@@ -1,4 +1,4 @@
-//! `tty.exec` of `true`, against bubblewrap alone with the same flags.
+//! Compares `tty.exec` of `true` with running bubblewrap directly with the same flags.
 
 use std::fs::File;
 use std::os::fd::AsRawFd;
@@ -18,7 +18,8 @@ pub fn run() {
         _ = config.limit("requests_per_minute", 10_000)
     });
     let mut agent = gate.requester();
-    // The sandbox's first process is bubblewrap, so these are the very flags that the daemon gives it.
+    // The sandbox's first process is bubblewrap, so these are the very flags that the daemon gives
+    // it.
     let seen = agent.run("tty.exec", json!({"argv": ["cat", "/proc/1/cmdline"]}));
     let flags: Vec<&str> = seen["stdout"]
         .as_str()

@@ -1,5 +1,6 @@
-//! The stand-in's git side: `git http-backend` behind a proxy on loopback, with the same two tokens.
-//! The proxy leads to the REST API too.
+//! Serves git for the GitHub stand-in, with `git http-backend` behind a proxy on loopback.
+//!
+//! The proxy accepts the same two tokens as the REST API, and also forwards to that API.
 
 use std::io::{self, Write};
 use std::net::{TcpListener, TcpStream};
@@ -14,7 +15,7 @@ use super::http::Response;
 use super::{GitHub, HOST, READ_TOKEN, Request, Server, TOKEN, routes};
 use crate::watched::Watched;
 
-/// Runs git as an author with no other settings, and gives what it printed.
+/// Runs git with an author and no other settings, and returns what it printed.
 #[track_caller]
 pub fn git(folder: &Path, words: &[&str]) -> String {
     let mut git = Command::new("/usr/bin/git");
@@ -38,7 +39,8 @@ pub fn git(folder: &Path, words: &[&str]) -> String {
 }
 
 impl GitHub {
-    /// Gives `acme/app` an empty git repository, and gives the address of the proxy through which it is reached.
+    /// Creates an empty git repository for `acme/app`, and returns the address of the proxy that
+    /// serves it.
     pub fn serve_git(&self) -> String {
         let (root, server) = (self.folder.path().join("git"), self.server.clone());
         fs::create_dir_all(self.git_dir()).unwrap();
@@ -59,7 +61,7 @@ impl GitHub {
         self.folder.path().join("git/acme/app.git")
     }
 
-    /// Tells the REST side of a change that a test made in [`Self::git_dir`].
+    /// Updates the REST API's branches after a test has changed [`Self::git_dir`].
     pub fn read_branches(&self) {
         read_branches(&self.git_dir(), &self.server);
     }

@@ -1,4 +1,4 @@
-//! As much HTTP/1.1 as `gh` needs: one request on each connection.
+//! Implements as much HTTP/1.1 as `gh` needs, with one request on each connection.
 
 use std::io::{self, BufRead, BufReader, Read, Write};
 
@@ -11,16 +11,16 @@ use super::{ENTERPRISE_HOST, REPLY_MARK};
 #[derive(Clone, Debug)]
 pub struct Request {
     pub method: String,
-    /// As it was sent, without the query.
+    /// The path as it was sent, without the query.
     pub path: String,
-    /// As it was sent.
+    /// The query as it was sent.
     pub query: Vec<(String, String)>,
     pub headers: Vec<(String, String)>,
     pub body: Vec<u8>,
 }
 
 impl Request {
-    /// Such as `GET /user`.
+    /// Returns the method and the path, such as `GET /user`.
     pub fn route(&self) -> String {
         format!("{} {}", self.method, self.path)
     }
@@ -51,7 +51,7 @@ impl Request {
         self.header("host") == Some(ENTERPRISE_HOST)
     }
 
-    /// Another path on the host that this went to.
+    /// Returns the URL of another path on the host that this request went to.
     pub(super) fn url(&self, path: &str) -> String {
         let scheme = if self.is_to_enterprise() {
             "https"
@@ -61,7 +61,7 @@ impl Request {
         format!("{scheme}://{}{path}", self.header("host").unwrap())
     }
 
-    /// Null if the body is not JSON.
+    /// Parses the body, or returns null if it is not JSON.
     pub fn json(&self) -> Value {
         serde_json::from_slice(&self.body).unwrap_or_default()
     }

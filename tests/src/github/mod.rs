@@ -1,6 +1,6 @@
-//! A stand-in for GitHub's REST API on a Unix socket, for the real `gh` to talk to.
+//! Stands in for GitHub's REST API on a Unix socket, so that the real `gh` can talk to it.
 //!
-//! To add a route, give [`Repo`] the state that it needs and a file in `routes/` an arm.
+//! To add a route, add its state to [`Repo`] and a match arm to one of the files in `routes/`.
 
 mod git;
 pub(crate) mod http;
@@ -22,14 +22,15 @@ pub use state::{Comment, FIRST_COMMIT, Invitation, Issue, Pull, Release, Repo, R
 use crate::Config;
 use crate::watched::Watched;
 
-/// `gh` gives this host the paths of github.com.
+/// For this host, `gh` uses the same paths as for github.com.
 pub const HOST: &str = "github.localhost";
-/// `gh` gives this one `/api/v3` paths. On its Unix socket it speaks plain HTTP to any host.
+/// For this host, `gh` uses `/api/v3` paths. Over a Unix socket it speaks plain HTTP to any host.
 pub const ENTERPRISE_HOST: &str = "enterprise.localhost";
 pub const TOKEN: &str = "gho_onlyTheStandInTakesThisToken";
-/// It can't write, and is shown no drafts.
+/// A token that can't write and is not shown drafts.
 pub const READ_TOKEN: &str = "github_pat_onlyReadsFromTheStandIn";
-/// Is in the headers and the body of every reply, to show where a reply ends up.
+/// This text is in the headers and the body of every reply, so that tests can find where a reply
+/// ends up.
 pub const REPLY_MARK: &str = "onlyARepliedFieldHoldsThis";
 
 #[derive(Clone, Debug)]
@@ -60,7 +61,8 @@ struct Server {
 }
 
 impl GitHub {
-    /// Starts with the organisation `acme`, its repository `acme/app`, and a `gh` that is logged in as `owner`.
+    /// Starts with the organisation `acme`, its repository `acme/app`, and a `gh` that is logged in
+    /// as `owner`.
     pub fn start() -> Self {
         let github = Self {
             server: Watched::default(),
@@ -129,7 +131,8 @@ impl GitHub {
         self.world(|world| change(world.repos.get_mut(name).unwrap()))
     }
 
-    /// Makes the next request to a route, such as `PUT /repos/acme/app/collaborators/bob`, go wrong.
+    /// Makes the next request to a route, such as `PUT /repos/acme/app/collaborators/bob`, go
+    /// wrong.
     pub fn fail_once(&self, route: &str, fault: Fault) {
         self.server
             .with(|server| server.faults.push((route.to_owned(), fault)));
@@ -145,7 +148,7 @@ impl GitHub {
         });
     }
 
-    /// The requests that were not GETs.
+    /// Returns the requests that were not GETs.
     pub fn writes(&self) -> Vec<Request> {
         self.requests()
             .into_iter()

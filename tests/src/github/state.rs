@@ -1,4 +1,6 @@
-//! What the stand-in holds. Logins and repositories are kept in lower case, since GitHub ignores their case.
+//! Holds the stand-in's data.
+//!
+//! Logins and repository names are kept in lower case, because GitHub ignores their case.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -10,10 +12,10 @@ pub const FIRST_COMMIT: &str = "1111111111111111111111111111111111111111";
 
 #[derive(Clone, Debug, Default)]
 pub struct World {
-    /// Whose tokens the stand-in takes.
+    /// The user to whom the stand-in's tokens belong.
     pub login: String,
     pub organisations: BTreeSet<String>,
-    /// By `owner/name`.
+    /// The repositories, by `owner/name`.
     pub repos: BTreeMap<String, Repo>,
     /// How far GitHub's clock is ahead of this machine's.
     pub clock_ahead: SignedDuration,
@@ -25,18 +27,18 @@ pub struct Repo {
     pub archived: bool,
     pub description: Option<String>,
     pub created_at: Timestamp,
-    /// The tokens that get a 404 for all of it.
+    /// The tokens that get a 404 for everything in this repository.
     pub hidden_from: Vec<&'static str>,
     /// Each login's role, as GitHub reads it back: `read` for `pull`, `write` for `push`.
     pub collaborators: BTreeMap<String, String>,
     pub invitations: Vec<Invitation>,
-    /// Pull requests too, oldest first. Each one's number is its place, from 1.
+    /// The issues and pull requests, oldest first. Their numbers count up from 1 in this order.
     pub issues: Vec<Issue>,
     pub releases: Vec<Release>,
-    /// The commit of each.
+    /// The commit that each branch is at, by branch name.
     pub branches: BTreeMap<String, String>,
     pub tags: BTreeSet<String>,
-    /// By file name.
+    /// The file names of the workflows.
     pub workflows: BTreeSet<String>,
     pub runs: Vec<Run>,
     last_id: u64,
@@ -77,7 +79,7 @@ pub struct Pull {
     pub head: String,
     pub base: String,
     pub draft: bool,
-    /// The method, and the commit that the head was at.
+    /// Once it is merged, this holds the merge method and the head commit at that time.
     pub merged: Option<(String, String)>,
 }
 
@@ -90,7 +92,7 @@ pub struct Release {
     pub body: Option<String>,
     pub prerelease: bool,
     pub created_at: Timestamp,
-    /// None for a draft.
+    /// This is `None` for a draft.
     pub published_at: Option<Timestamp>,
 }
 
@@ -102,13 +104,13 @@ pub struct Run {
 }
 
 impl World {
-    /// In whole seconds, as GitHub keeps time.
+    /// Returns the time in whole seconds, as GitHub does.
     pub fn now(&self) -> Timestamp {
         Timestamp::from_second((Timestamp::now() + self.clock_ahead).as_second()).unwrap()
     }
 }
 
-/// Private and long established, with a branch `main`.
+/// A private repository that was created long ago and has a branch `main`.
 impl Default for Repo {
     fn default() -> Self {
         Self {
@@ -131,7 +133,7 @@ impl Default for Repo {
 }
 
 impl Repo {
-    /// Invites a user, in place of any invitation that they have.
+    /// Invites a user, replacing any invitation that they already have.
     pub fn invite(&mut self, user: &str, role: &str) -> Invitation {
         let invitation = Invitation {
             id: self.next_id(),

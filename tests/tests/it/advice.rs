@@ -1,4 +1,4 @@
-//! A result's `next` claims no more than its state proves.
+//! Checks that a result's `next` claims no more than its state proves.
 
 use airlock_proto::request::{RequestId, RequestView};
 use airlock_proto::reviewer::Command;

@@ -1,4 +1,4 @@
-//! Asking: twice, across a restart, with no answer, and with bad arguments.
+//! Tests requests that are repeated, outlive a restart, get no answer or have bad arguments.
 
 use airlock_proto::message::ErrorCode::{IdempotencyConflict, InvalidArguments, NotPermitted};
 use airlock_proto::request::State;

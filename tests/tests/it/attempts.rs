@@ -1,4 +1,4 @@
-//! Attempts that fail or are uncertain, and retrying or closing them.
+//! Tests attempts that fail or are uncertain, and how they are retried or closed.
 
 use std::fs;
 

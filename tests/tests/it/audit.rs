@@ -1,4 +1,4 @@
-//! `airlock audit` on exported ledgers.
+//! Tests `airlock audit` on exported ledgers.
 
 use std::collections::HashMap;
 use std::fs;
@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 use crate::chance::runner;
 use crate::parsers::damage;
 
-/// A gate with one executed request, and the lines of its export.
+/// Returns a gate with one executed request, and the lines of its export.
 fn exported() -> (Gate, Vec<String>) {
     let mut gate = Gate::start();
     gate.reviewer().execute(gate.requester().ask_to_add("bob"));

@@ -1,4 +1,4 @@
-//! `backup`, `restore` and `reviewer reset`.
+//! Tests `backup`, `restore` and `reviewer reset`.
 
 use std::fs;
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
@@ -51,7 +51,7 @@ fn a_restore_ends_what_was_open_so_that_nothing_runs_twice() {
     gate.trusted(&["restore", "saved", "--replace"])
         .exits(1)
         .says("Stop it first");
-    // This leaves a write-ahead log, which must not be laid over the restored database.
+    // The kill leaves a write-ahead log, which must not be applied to the restored database.
     gate.kill();
     gate.trusted(&["restore", "saved"])
         .exits(1)

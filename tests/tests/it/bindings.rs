@@ -1,4 +1,5 @@
-//! A decision counts only with a ready, unused binding, on its own connection, for an unchanged plan.
+//! Checks that a decision needs a ready, unused binding from its own connection, and an unchanged
+//! plan.
 
 use airlock_proto::digest::Digest;
 use airlock_proto::request::{RequestId, State};
@@ -7,7 +8,8 @@ use airlock_tests::{Gate, Reviewer};
 
 use crate::checks::{count, rejected};
 
-/// The approval is refused and recorded, and the request can still be approved in the proper way.
+/// Asserts that the approval is refused and recorded, and that the request can still be approved
+/// properly.
 #[track_caller]
 fn decides_nothing(gate: &Gate, reviewer: &mut Reviewer, id: RequestId, binding: Digest) {
     let refusals = count(gate, id, "binding_refused");

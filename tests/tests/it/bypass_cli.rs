@@ -1,9 +1,9 @@
-//! `reviewer totp` and `bypass` on the command line.
+//! Tests `reviewer totp` and `bypass` on the command line.
 
 use airlock_proto::request::State;
 use airlock_tests::{ADD, Authenticator, Gate, Output, Process, Terminal, collaborator, run, scan};
 
-/// Runs `reviewer totp` on pipes, and answers the address that it prints.
+/// Runs `reviewer totp` on pipes, and answers with a code for the address that it prints.
 fn enrol(gate: &Gate, flags: &[&str], answer: impl FnOnce(&str) -> String) -> (String, Output) {
     let mut totp = Process::spawn(gate.review_command(&["reviewer", "totp"]).args(flags));
     let uri = totp.wait_for_stdout("the address", |text| {

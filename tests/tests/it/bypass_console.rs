@@ -1,4 +1,4 @@
-//! The second factor and bypasses in the console, on a pty.
+//! Tests the second factor and bypasses in the console, on a pty.
 
 use airlock_proto::ledger::Source;
 use airlock_proto::request::State;

@@ -1,4 +1,4 @@
-//! What a bypass lets through, and what it never does.
+//! Tests what a bypass lets through, and what it never does.
 
 use airlock_proto::ledger::Source;
 use airlock_proto::request::State;
@@ -39,7 +39,7 @@ pub fn grant(
     reviewer.call(Command::GrantBypass { terms, code })
 }
 
-/// By a reviewer who has just enrolled.
+/// Enrols the reviewer's second factor and grants a bypass with these terms.
 pub fn granted(gate: &Gate, terms: BypassTerms) -> (Reviewer, Bypass) {
     let mut reviewer = gate.reviewer();
     Authenticator::enrol(&mut reviewer);

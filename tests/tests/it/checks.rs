@@ -1,4 +1,4 @@
-//! Assertions and small readings that several topics share.
+//! Holds the assertions and small helpers that several test modules share.
 
 use std::fmt::Debug;
 use std::fs;
@@ -20,7 +20,8 @@ pub fn bob_with(changes: Value) -> Value {
     arguments
 }
 
-/// Asserts the code and what the message names, and that it shows an agent no way around the gate.
+/// Asserts a refusal's code, that its message contains `names`, and that it shows an agent no way
+/// around the gate.
 #[track_caller]
 pub fn refused<T: Debug>(result: Result<T, Refusal>, code: ErrorCode, names: &str) -> String {
     let Refusal {

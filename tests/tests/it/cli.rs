@@ -1,4 +1,4 @@
-//! The `airlock` command.
+//! Tests the `airlock` command.
 
 use std::fs;
 use std::process::Stdio;

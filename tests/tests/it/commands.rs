@@ -1,4 +1,4 @@
-//! `shell.run` and `shell.which`, and the review of a command.
+//! Tests `shell.run` and `shell.which`, and the review of a command.
 
 use std::ffi::OsStr;
 use std::fs::{self, File};
@@ -27,7 +27,8 @@ pub fn sh(agent: &mut Requester, command: &str) -> Value {
     agent.run("shell.run", json!({"command": command}))
 }
 
-/// A FIFO in the workspace, which a stubborn background process holds open for as long as it lives.
+/// Watches a background process that ignores SIGTERM, through a FIFO that it holds open for as long
+/// as it lives.
 pub struct Straggler(File);
 
 impl Straggler {
@@ -45,7 +46,7 @@ impl Straggler {
         )
     }
 
-    /// A command that leaves one behind, and then does this.
+    /// Returns a command that starts such a process and then runs `rest`.
     pub fn then(rest: &str) -> String {
         format!("{}; {rest}", Self::START)
     }

@@ -1,4 +1,4 @@
-//! `airlock connect`, where it runs no harness. `hermes.rs` has the real one.
+//! Tests `airlock connect` without a harness; `hermes.rs` tests it with a real one.
 
 use airlock_tests::{Gate, binary};
 use serde_json::{Value, json};

@@ -1,4 +1,4 @@
-//! The console on a pty.
+//! Tests the console on a pty.
 
 use airlock_proto::ledger::Source;
 use airlock_proto::request::State;
@@ -8,11 +8,11 @@ use serde_json::json;
 
 use crate::github::{PUT_BOB, with_real_gh};
 
-/// The footer says this, without brackets, once the key would count.
+/// The footer shows this text, without brackets, once the approval key is accepted.
 pub const ARMED: &str = "a Approve and execute";
 const EMPTY: &str = "Nothing is waiting for you";
 
-/// Tall enough that no plan here needs scrolling.
+/// Opens a console that is tall enough to show every plan here without scrolling.
 fn tall_console(gate: &Gate) -> Terminal {
     Terminal::spawn(gate.review_command(&["console"]), 100, 60)
 }
@@ -54,7 +54,8 @@ fn a_key_typed_ahead_or_pasted_approves_nothing() {
     console.wait_for(ARMED);
     console.send("\x1b[200~a\x1b[201~");
     console.wait_for("Pasted text does nothing");
-    // Longer than one read of the terminal, and with a last key that shows when all of it was read.
+    // The input is longer than one read of the terminal, and its last key shows when all of it was
+    // read.
     console.send(&format!("{}\t", "and so on ".repeat(300)));
     console.wait_for("/ Search");
     assert_eq!(agent.get(id).state, State::Pending);

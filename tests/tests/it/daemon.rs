@@ -1,4 +1,4 @@
-//! The daemon's life: first run, one to a home, reloading, stopping and a full disk.
+//! Tests how the daemon starts, reloads and stops, and how it copes with a full disk.
 
 use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader, ErrorKind};

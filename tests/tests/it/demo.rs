@@ -1,4 +1,4 @@
-//! `airlock-trusted demo` on a pty.
+//! Tests `airlock-trusted demo` on a pty.
 
 use std::fs;
 
@@ -6,7 +6,8 @@ use airlock_tests::{Gate, Signal, Terminal, binary, run};
 
 const ARMED: &str = "a Approve and execute";
 
-/// At the console, with the request on screen. The scratch folder is made in `tmp` of the gate's folder.
+/// Runs the demo until its console shows the request. The demo's own scratch folder is made under
+/// `tmp` in the gate's folder.
 fn demo(gate: &Gate) -> Terminal {
     fs::create_dir(gate.folder().join("tmp")).unwrap();
     let mut command = gate.command("airlock-trusted");

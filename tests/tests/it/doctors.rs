@@ -1,4 +1,4 @@
-//! `airlock-trusted doctor` and `airlock doctor`.
+//! Tests `airlock-trusted doctor` and `airlock doctor`.
 
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
@@ -78,7 +78,7 @@ fn the_trusted_doctor_passes_a_sound_home_and_names_each_fault_with_its_fix() {
     );
     chmod(&key, 0o600);
 
-    // Above the folder that holds gh, where a run doesn't look.
+    // This folder is above the one that holds gh, so only the doctor checks it and a run does not.
     chmod(gate.folder(), 0o777);
     assert_finds(
         &examine(&gate).exits(1),

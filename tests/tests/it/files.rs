@@ -1,4 +1,4 @@
-//! The daemon trusts no file that somebody else could have changed.
+//! Checks that the daemon trusts no file that somebody else could have changed.
 
 use std::fs::{self, Permissions};
 use std::os::unix::fs::{PermissionsExt, symlink};

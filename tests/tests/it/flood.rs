@@ -1,4 +1,6 @@
-//! One agent misbehaves on every connection that it gets. How long the others wait is in the benchmarks.
+//! Checks that one agent who misbehaves on all its connections can't stop the others.
+//!
+//! The benchmarks measure how long the others wait.
 
 use airlock_proto::limits::{AGENT_BUFFER_BYTES, FRAME_BYTES, MIB, REASON_BYTES};
 use airlock_proto::message::Ask;
@@ -34,7 +36,8 @@ fn others_get_their_work_done(gate: &Gate) {
 #[test]
 fn endless_lines_are_refused_under_the_memory_cap() {
     let gate = gate();
-    // A login's hash is the largest block that the daemon ever frees, which changes how an allocator behaves.
+    // A login's hash is the largest block that the daemon ever frees, which changes how an
+    // allocator behaves.
     let _reviewer = gate.reviewer();
     let before = gate.daemon().resident_bytes();
     let (mut rude, piece) = (connections(&gate), vec![b'x'; MIB / 4]);
@@ -62,7 +65,8 @@ fn silence_and_unread_replies_hold_up_nobody_else() {
     let mut rude = connections(&gate);
     (0..20).for_each(|n| _ = rude[0].ask_to_add(&format!("user{n}")));
 
-    // Far more than a socket holds, on half of them. The other half say nothing.
+    // Half of the connections ask for far more than a socket can buffer. The other half send
+    // nothing.
     for connection in &mut rude[..CONNECTIONS / 2] {
         (0..20).for_each(|_| {
             connection.send(Ask::List {

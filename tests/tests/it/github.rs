@@ -1,4 +1,4 @@
-//! The GitHub actions: what they accept, and what the real `gh` then sends.
+//! Tests which arguments the GitHub actions accept, and what the real `gh` then sends.
 
 use airlock_proto::message::ErrorCode::InvalidArguments;
 use airlock_proto::request::{RequestId, State, Verdict};
@@ -42,7 +42,7 @@ pub fn standing(review: &Review) -> (State, Option<Verdict>) {
     (review.request.state, review.request.verification)
 }
 
-/// Of the writes.
+/// Returns the method and path of each write.
 pub fn routes(github: &GitHub) -> Vec<String> {
     github
         .writes()

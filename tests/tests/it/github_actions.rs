@@ -1,4 +1,4 @@
-//! Each GitHub action, through the real `gh` to the stand-in and back through the verifier.
+//! Runs each GitHub action through the real `gh` against the stand-in, and verifies its effect.
 
 use airlock_proto::request::State::{Approved, Executed};
 use airlock_proto::request::Verdict::{Confirmed, Contradicted, Unknown};
@@ -36,7 +36,7 @@ fn furnish(github: &GitHub) {
     });
 }
 
-/// One use of each action. `publish_release` needs the draft that is made before it.
+/// Lists one use of each action. `publish_release` needs the draft that is made before it.
 fn a_days_work() -> Vec<(&'static str, Value)> {
     vec![
         (
@@ -86,7 +86,7 @@ fn a_days_work() -> Vec<(&'static str, Value)> {
     ]
 }
 
-/// Does the day's work from MCP, and checks what is then on GitHub.
+/// Runs every action through MCP, and checks what is then on GitHub.
 fn work_through_mcp(github: &GitHub, gate: &Gate) {
     furnish(github);
     let (mut mcp, mut reviewer, mut references) =
@@ -245,7 +245,7 @@ fn no_action_is_confirmed_when_github_refused_it() {
 fn a_name_reaches_exactly_its_ref_whatever_it_holds() {
     let (github, gate) = with_real_gh();
     let mut reviewer = gate.reviewer();
-    // What the names would be if they were cut, decoded or expanded.
+    // These are the branches that would be hit if a name were cut, decoded or expanded.
     let bystanders = ["a", "a/b", "app", "main", "repo"];
     github.repo("acme/app", |repo| {
         repo.branches
@@ -333,7 +333,7 @@ fn a_pull_request_whose_head_moved_after_the_request_is_not_merged() {
     );
     assert!(github.repo("acme/app", |repo| !repo.issues[1].closed));
 
-    // Nor does the merge of the new head pass for this one.
+    // A later merge of the new head must not count as this request's effect either.
     gate.reviewer().execute(ask(
         &gate,
         "merge_pull_request",

@@ -1,4 +1,4 @@
-//! `tty.exec` through the two guarded TTY methods.
+//! Tests `tty.exec` through the two guarded TTY methods.
 
 use airlock_proto::request::State;
 use airlock_tests::{Gate, Generation, Mcp, run};
@@ -187,7 +187,7 @@ fn argv_is_taken_at_each_bound_and_refused_one_past_it() {
 fn one_byte_too_many_or_one_that_is_not_text_ends_everything() {
     let gate = with_commands(|_| {});
     let mut client = Client::new(&gate);
-    // Reads are a few KiB long, so many of these characters are split between two.
+    // Each read is a few KiB long, so many of these characters are split between two reads.
     let full = "€".repeat(21_845) + "a";
     put(&gate, "full", &full);
     let receipt = client.sh("cat full");

@@ -1,4 +1,4 @@
-//! The real Hermes Agent: connected, confined, and driven by a scripted model.
+//! Connects and confines the real Hermes Agent, and drives it with a scripted model.
 
 use std::fs;
 

@@ -1,4 +1,4 @@
-//! Each limit gets a refusal that names it, and the daemon keeps serving.
+//! Checks that going over a limit gets a refusal that names it, and that the daemon keeps serving.
 
 use airlock_proto::limits::{FRAME_BYTES, FRAME_DEPTH};
 use airlock_proto::message::Ask;
@@ -8,7 +8,7 @@ use serde_json::json;
 
 use crate::checks::{bob_with, refused};
 
-/// With a second agent, since one agent's excess must cost the others nothing.
+/// Starts a gate with this limit and a second agent, which the first one's excess must not affect.
 fn gate_with_limit(name: &str, value: u32) -> Gate {
     Gate::start_with(|config| {
         config

@@ -1,4 +1,4 @@
-//! Lists of requests and of ledger entries: what they hold, and their pages.
+//! Tests the content and the paging of the lists of requests and of ledger entries.
 
 use airlock_proto::message::{Ask, Reply};
 use airlock_proto::request::State;

@@ -1,4 +1,4 @@
-//! `fs.*` in a real workspace.
+//! Tests the `fs.*` actions in a real workspace.
 
 use std::fs;
 use std::os::unix::fs::{MetadataExt, PermissionsExt, symlink};
@@ -299,7 +299,7 @@ fn a_failed_write_or_move_leaves_no_folder_behind() {
 fn what_is_read_only_is_neither_replaced_nor_deleted_in_part() {
     let mut gate = with_files(|_| {});
     gate.stop();
-    // With no capabilities, modes hold for root too.
+    // Without capabilities, file modes apply to root too.
     let unprivileged = ["-Ur", "setpriv", "--bounding-set=-all"];
     gate.serve_with(
         gate.program("unshare")

@@ -1,4 +1,4 @@
-//! What binds a local action to its session, and what is stored of it.
+//! Tests how a local action is tied to its session, and what is stored about it.
 
 use airlock_proto::digest::Digest;
 use airlock_proto::ledger::Source;

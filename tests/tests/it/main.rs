@@ -1,4 +1,6 @@
-//! Tests of the real binaries, one module to a topic. They are one program, so they link and build once.
+//! Tests the real binaries, with one module for each topic.
+//!
+//! The modules form one program, so they are built and linked once.
 
 mod action_reference;
 mod advice;

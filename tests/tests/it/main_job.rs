@@ -1,4 +1,5 @@
-//! The main job with nothing scripted but GitHub's server: MCP SDK, console, `gh` and two auditors.
+//! Does the main job with the real MCP SDK, console, `gh` and two auditors, against the GitHub
+//! stand-in.
 
 use std::path::Path;
 use std::process::Command;
@@ -11,7 +12,7 @@ use serde_json::json;
 
 use crate::checks::bob_with;
 
-/// One of the scripts in `tests/python`, run by the environment that `.ci/run` makes.
+/// A command for one of the scripts in `tests/python`, in the environment that `.ci/run` makes.
 fn python(gate: &Gate, script: &str) -> Command {
     let here = Path::new(env!("CARGO_MANIFEST_DIR"));
     let mut command = gate.program(here.join("../target/venv/bin/python"));
@@ -63,7 +64,7 @@ fn ask_approve_run_and_audit(mode: &str, protocol_version: &str) {
     let verified = run(python(&gate, "verify_dsse.py").arg(&file).arg(&key)).success();
     assert_eq!(verified.json(), export.lines().count());
 
-    // Neither auditor passes whatever it is given.
+    // Both auditors must reject a forged export.
     let mut lines: Vec<serde_json::Value> =
         export.lines().map(|line| line.parse().unwrap()).collect();
     lines[0]["payload"] = lines[1]["payload"].clone();

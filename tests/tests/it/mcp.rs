@@ -1,4 +1,4 @@
-//! `airlock-mcp` as a harness sees it.
+//! Tests `airlock-mcp` as a harness sees it.
 
 use std::fs;
 

@@ -1,4 +1,4 @@
-//! The owner's notification commands.
+//! Tests the owner's notification commands.
 
 use std::fs;
 use std::net::TcpListener;
@@ -19,7 +19,7 @@ fn posting(origin: &str, more: &str) -> String {
     )
 }
 
-/// The manual's table, with only its scheme and host swapped.
+/// Returns a `[[notify]]` table from the manual, with only its scheme and host replaced.
 fn recipe(service: &str, receiver: &Receiver) -> String {
     let (_, section) = include_str!("../../../docs/notifications.md")
         .split_once(&format!("### {service}\n"))

@@ -1,4 +1,5 @@
-//! An end that could not be stored reaches the ledger once the store works again, with no call to prompt it.
+//! Checks that an outcome which could not be stored reaches the ledger by itself once the store
+//! works again.
 
 use airlock_proto::request::RequestId;
 use airlock_tests::Gate;
@@ -13,7 +14,7 @@ fn with_breakable_store() -> Gate {
     gate
 }
 
-/// Watches only the log, since any call would make the write itself.
+/// Watches only the log, because any call to the daemon would trigger the write.
 #[track_caller]
 fn mend_store_and_await(gate: &Gate, id: RequestId, state: &str) {
     let failed = |log: &str| log.find("could not be stored");

@@ -1,4 +1,4 @@
-//! The eight promises of `docs/security.md`.
+//! Tests the eight promises of `docs/security.md`.
 
 use std::fs;
 use std::io::{BufRead, BufReader, Write};
@@ -430,7 +430,7 @@ fn promise_6_what_a_child_prints_and_its_environment_appear_nowhere() {
         .wait_for("the overview", |overview| Some(format!("{overview:?}")));
     shown += &gate.review(&["log", "--json"]).success().text();
     shown += &format!("{} {}", json!(gate.ledger()), agent.transcript);
-    // A clean stop would fold the write-ahead log away, with whatever it held.
+    // A clean stop would remove the write-ahead log, and with it whatever it held.
     gate.kill();
     shown += &gate.log();
 

@@ -1,4 +1,4 @@
-//! `github.push`, with the real git and gh against the stand-in.
+//! Tests `github.push` with the real git and gh against the stand-in.
 
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
@@ -20,7 +20,7 @@ use crate::github::{filled, standing};
 pub struct Project {
     pub github: GitHub,
     pub gate: Gate,
-    /// Through which the stand-in is reached.
+    /// The address of the proxy through which git reaches the stand-in.
     pub proxy: String,
 }
 
@@ -79,7 +79,7 @@ impl Project {
         );
     }
 
-    /// All but `main`.
+    /// Lists the stand-in's refs, except `main`.
     fn refs(&self) -> String {
         let all = git(
             &self.github.git_dir(),
@@ -100,7 +100,7 @@ impl Project {
             .collect()
     }
 
-    /// The daemon removes them on a thread of its own.
+    /// This has to wait, because the daemon removes pins on a separate thread.
     #[track_caller]
     fn wait_until_no_pins(&self) {
         let (began, mut agent) = (std::time::Instant::now(), self.gate.requester());
@@ -259,7 +259,7 @@ fn bad_input_is_refused_before_the_provider_hears_of_it_and_leaves_nothing() {
         "--literally",
         "../malformed",
     ]);
-    // Among this many, two ids are as good as certain to start alike.
+    // Among this many objects, two ids are almost certain to start alike.
     let many = (0..2000).map(|n| {
         format!("commit refs/heads/many\ncommitter A <a@example.com> {n} +0000\ndata 0\n")
     });

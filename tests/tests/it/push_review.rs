@@ -1,4 +1,4 @@
-//! What a reviewer is shown of a push.
+//! Tests what a reviewer is shown of a push.
 
 use airlock_proto::request::State;
 

@@ -1,4 +1,4 @@
-//! What a reviewer is shown by the command line, and what a decision covers.
+//! Tests what the command line shows a reviewer, and what a decision covers.
 
 use airlock_proto::request::State;
 use airlock_proto::reviewer::{Command, RejectionCode};

@@ -1,4 +1,4 @@
-//! Reviewers and their passphrases.
+//! Tests reviewers' accounts and passphrases.
 
 use airlock_proto::ledger::Entry;
 use airlock_proto::request::State;

@@ -1,4 +1,5 @@
-//! Rules and `repos` lists: what they decide, what the ledger says of it, and what counts as a typo.
+//! Tests what rules and `repos` lists decide, how the ledger records it, and which typos are
+//! caught.
 
 use airlock_proto::ledger::Source;
 use airlock_proto::message::ErrorCode;

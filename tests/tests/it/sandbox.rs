@@ -1,4 +1,4 @@
-//! What a sandboxed command can't reach, and what happens without a sandbox.
+//! Tests what a sandboxed command can't reach, and what happens without a sandbox.
 
 use std::fs;
 use std::net::TcpListener;
@@ -16,7 +16,7 @@ fn writable() -> Gate {
     Gate::with_workspace(&format!("{GRANT}\nsandbox = 'workspace-write'"), |_| {})
 }
 
-/// With and without a terminal, the command runs and fails with these words.
+/// Asserts that the command runs and fails with these words, both with and without a terminal.
 #[track_caller]
 fn fails(gate: &Gate, command: &str, says: &str) {
     let mut agent = gate.requester();
@@ -234,7 +234,7 @@ fn a_command_inherits_no_variable_and_no_descriptor() {
         names["stdout"],
         "GIT_PAGER GIT_TERMINAL_PROMPT HOME LANG PAGER PATH PWD TERM\n"
     );
-    // The fourth is the listing's own.
+    // The fourth descriptor is the one that `ls` opens to read the folder.
     assert_eq!(sh(&mut agent, "ls /proc/self/fd")["stdout"], "0\n1\n2\n3\n");
     let first = sh(&mut agent, "cat /proc/1/environ; readlink /proc/1/fd/*").to_string();
     assert!(

@@ -1,6 +1,8 @@
-//! Judges text that Airlock shows. The `display` fuzz target includes this file too.
+//! Checks that text which Airlock shows is safe and unambiguous.
+//!
+//! The `display` fuzz target includes this file too.
 
-/// Written out, so that it doesn't rest on the table that it checks.
+/// The characters are listed here, so that the check doesn't depend on the table that it checks.
 pub fn steers_a_terminal(c: char) -> bool {
     c.is_control()
         || matches!(c, '\u{61c}' | '\u{200b}'..='\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')

@@ -1,4 +1,4 @@
-//! What an earlier version stored opens whole, and what a later one stored is left alone.
+//! Checks that an earlier version's home opens whole, and that a later version's is left alone.
 
 use std::fs;
 use std::path::{Path, PathBuf};

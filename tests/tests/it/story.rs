@@ -1,4 +1,4 @@
-//! From a bug report to a release, by the real Hermes, which holds no token that can write.
+//! Takes the real Hermes from a bug report to a release, without giving it a token that can write.
 
 use airlock_proto::ledger::Entry;
 use airlock_proto::request::State;
@@ -11,7 +11,7 @@ use crate::push::Project;
 
 const REMOTE: &str = "http://github.localhost/acme/app.git";
 
-/// Asks, has the reviewer decide while the agent waits, and gives what the agent is then told.
+/// Asks, has the reviewer decide while the agent waits, and returns what the agent is then told.
 fn ask(hermes: &mut Hermes, tool: &str, arguments: Value, decide: impl FnOnce(&str)) -> Value {
     let request = hermes.airlock(tool, filled(arguments));
     assert_eq!(request["state"], "pending", "{request}");

@@ -1,4 +1,4 @@
-//! The database, edited behind the daemon's back. `audit.rs` does the same to an export.
+//! Edits the database behind the daemon's back, as `audit.rs` does to an export.
 
 use airlock_proto::message::Ask;
 use airlock_proto::request::State;

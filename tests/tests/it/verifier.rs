@@ -1,4 +1,4 @@
-//! The verifier against the stand-in: what it says, what that changes, and what it lets out.
+//! Tests the verifier against the stand-in: its verdicts, what they change, and what it reveals.
 
 use airlock_proto::message::Ask;
 use airlock_proto::message::ErrorCode::{
@@ -126,7 +126,7 @@ fn an_invitation_on_the_second_page_is_found_and_the_agent_hears_that_it_awaits_
 fn a_repository_that_the_token_cannot_see_gives_unknown() {
     let (github, gate) = with_real_gh();
     github.repo("acme/app", |repo| repo.hidden_from.push(TOKEN));
-    // A 404 would confirm the first and contradict the second.
+    // If a 404 were believed, it would confirm the first request and contradict the second.
     for id in [
         ask(&gate, "delete_branch", json!({"branch": "fix"})),
         gate.requester().ask_to_add("bob"),

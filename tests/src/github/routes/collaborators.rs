@@ -1,4 +1,4 @@
-//! Collaborators and invitations.
+//! Serves the routes for collaborators and invitations.
 
 use serde_json::{Value, json};
 

@@ -1,4 +1,4 @@
-//! Issues and comments. Pull requests are issues too.
+//! Serves the routes for issues and comments, where a pull request counts as an issue too.
 
 use serde_json::{Value, json};
 
@@ -42,7 +42,7 @@ pub fn answer(repo: &mut Repo, call: &Call, path: &[&str]) -> Option<Response> {
     })
 }
 
-/// None without a title.
+/// Builds the issue that this call opens, or returns `None` if it has no title.
 pub fn opened(call: &Call) -> Option<Issue> {
     Some(Issue {
         author: call.login.clone(),

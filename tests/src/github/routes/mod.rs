@@ -1,4 +1,6 @@
-//! The routes that the stand-in serves: who may reach them, and what they share. A route's `None` is a 404.
+//! Checks a request's credentials and passes it to its route.
+//!
+//! A route that returns `None` answers 404.
 
 mod collaborators;
 mod issues;
@@ -84,7 +86,7 @@ impl Call<'_> {
         self.body[field].as_str().map(str::to_owned)
     }
 
-    /// Trimmed, and none if that leaves nothing.
+    /// Returns the trimmed title, or `None` if it is missing or blank.
     fn title(&self) -> Option<String> {
         self.text("title")
             .map(|title| title.trim().to_owned())
@@ -95,19 +97,19 @@ impl Call<'_> {
         serde_json::from_value(self.body[field].clone()).ok()
     }
 
-    /// Whether a list has room for something that last changed at this time.
+    /// Whether something that last changed at this time passes the request's `since` filter.
     fn is_since(&self, at: Timestamp) -> bool {
         self.request
             .query("since")
             .is_none_or(|since| since.parse().is_ok_and(|since: Timestamp| at >= since))
     }
 
-    /// Lists hold only what is open, unless they are told otherwise.
+    /// A list shows only open items, unless the request asks for another state.
     fn wants_state(&self, state: &str) -> bool {
         ["all", state].contains(&self.request.query("state").as_deref().unwrap_or("open"))
     }
 
-    /// The page of a list that was asked for, with links to the others.
+    /// Returns the requested page of a list, with links to the other pages.
     fn page(&self, items: impl Iterator<Item = Value>) -> Response {
         let (request, items) = (self.request, items.collect::<Vec<_>>());
         let number = |name| {

@@ -1,4 +1,4 @@
-//! Pull requests between two branches of one repository.
+//! Serves the routes for pull requests between two branches of one repository.
 
 use serde_json::{Value, json};
 
@@ -103,7 +103,7 @@ fn merge(repo: &mut Repo, number: &str, call: &Call) -> Option<Response> {
     Some(Response::json(200, json!({"merged": true, "sha": commit})))
 }
 
-/// It follows the branch until the merge.
+/// A pull request's head follows its branch until it is merged.
 fn head_sha(repo: &Repo, pull: &Pull) -> String {
     pull.merged
         .as_ref()

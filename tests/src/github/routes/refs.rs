@@ -1,4 +1,4 @@
-//! Branches, and the workflows that run on them.
+//! Serves the routes for branches and for the workflows that run on them.
 
 use serde_json::json;
 

@@ -1,4 +1,6 @@
-//! Releases. Only a token that may write is shown drafts, and no draft is found by its tag.
+//! Serves the routes for releases.
+//!
+//! Only a token that may write is shown drafts, and a draft can't be found by its tag.
 
 use serde_json::{Value, json};
 
@@ -66,7 +68,7 @@ fn create(repo: &mut Repo, call: &Call) -> Option<Release> {
     Some(new)
 }
 
-/// None if the tag has a release already, or can't be made.
+/// Returns `None` if the tag already has a release or can't be created.
 fn publish(repo: &mut Repo, draft: &mut Release, call: &Call) -> Option<()> {
     let has_target = repo
         .branches
@@ -76,7 +78,7 @@ fn publish(repo: &mut Repo, draft: &mut Release, call: &Call) -> Option<()> {
         return None;
     }
     repo.tags.insert(draft.tag.clone());
-    // From here on `created_at` is the time of the commit.
+    // Once a release is published, `created_at` is the time of its commit.
     (draft.created_at, draft.published_at) = (repo.created_at, Some(call.now));
     Some(())
 }

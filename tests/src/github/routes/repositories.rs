@@ -1,4 +1,4 @@
-//! Accounts, and repositories as a whole.
+//! Serves the routes for accounts and for whole repositories.
 
 use std::collections::BTreeMap;
 
@@ -10,7 +10,7 @@ use crate::github::{Repo, World};
 pub fn of_accounts(world: &mut World, call: &Call, path: &[&str]) -> Option<Response> {
     let (owner, visibility) = match (call.method, path) {
         ("GET", ["user"]) => return Some(Response::json(200, json!({"login": world.login}))),
-        // Whoever was meant, it goes to the account that is logged in.
+        // This route always creates the repository under the account that is logged in.
         ("POST", ["user", "repos"]) => (&world.login, None),
         ("POST", ["orgs", owner, "repos"]) => (
             world.organisations.get(&owner.to_lowercase())?,

@@ -1,4 +1,4 @@
-//! What stays out of reach.
+//! Tests what a confined program can't reach.
 
 use std::fs;
 use std::os::linux::net::SocketAddrExt;
@@ -90,7 +90,8 @@ fn an_abstract_socket_outside_cannot_be_reached() {
 fn without_landlock_it_refuses_while_an_x_server_listens() {
     offline(|| {
         let gate = Gate::start();
-        // A seccomp filter that answers `landlock_create_ruleset` with ENOSYS, as an older kernel does.
+        // This seccomp filter answers `landlock_create_ruleset` with ENOSYS, as an older kernel
+        // does.
         let steps: [(u16, u8, u32); 4] = [
             (0x20, 0, 0),
             (0x15, 1, 444),

@@ -1,4 +1,4 @@
-//! `git` and `gh` inside.
+//! Tests which logins `git` and `gh` have under `confine`.
 
 use std::io::{BufRead, BufReader, Write};
 use std::net::TcpListener;
@@ -18,7 +18,7 @@ fn with_read_token(content: &str) -> Gate {
     gate
 }
 
-/// A proxy that lists one branch to whoever has the read token. Gives its address.
+/// Starts a proxy that lists one branch to whoever has the read token, and returns its address.
 fn private_repository() -> String {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let address = format!("http://{}", listener.local_addr().unwrap());

@@ -1,4 +1,4 @@
-//! `airlock-trusted confine`, with a shell in the harness's place.
+//! Tests `airlock-trusted confine`, with a shell in the harness's place.
 
 mod boundary;
 mod logins;
@@ -17,7 +17,7 @@ fn shell(gate: &Gate, script: &str) -> Command {
     command
 }
 
-/// An executable file in the scratch folder, with the folders above it.
+/// Writes an executable file in the scratch folder, creating the folders above it.
 fn put(gate: &Gate, name: &str, content: &str) -> PathBuf {
     let path = gate.folder().join(name);
     fs::create_dir_all(path.parent().unwrap()).unwrap();

@@ -1,4 +1,4 @@
-//! What keeps working.
+//! Checks that everyday work still succeeds under `confine`.
 
 use std::fs;
 use std::os::unix::fs::symlink;
@@ -51,7 +51,7 @@ fn sigterm_lets_the_harness_finish_and_sigkill_leaves_nothing() {
         ));
         harness.wait_for_stdout("it to start", |text| text.contains("ready").then_some(()));
         harness.signal(signal);
-        // This waits until `tail` has let go of the output too.
+        // This also waits until `tail` has closed the output.
         assert_eq!(harness.finish().code, code);
     }
 }

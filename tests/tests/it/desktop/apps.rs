@@ -1,4 +1,4 @@
-//! `app.open`, `app.close` and `app.list`.
+//! Tests `app.open`, `app.close` and `app.list`.
 
 use airlock_proto::message::ErrorCode;
 use airlock_tests::{Process, XServer, run};

@@ -1,4 +1,4 @@
-//! `system.open_url`. The browser is a script that fetches nothing.
+//! Tests `system.open_url`, with a script that fetches nothing in the browser's place.
 
 use airlock_proto::message::ErrorCode;
 use airlock_proto::request::State;
@@ -13,7 +13,7 @@ fn with_browser(server: &XServer, body: &str) -> Gate {
     let browser = script(&gate, "browser", body);
     gate.config
         .line("desktop.env", &format!("BROWSER = '{browser}'"));
-    // So that xdg-open finds none of the machine's own browsers.
+    // This keeps xdg-open from finding any of the machine's own browsers.
     gate.config.line(
         "desktop.env",
         &format!(
@@ -94,7 +94,7 @@ fn only_plain_http_and_https_are_taken() {
     );
 }
 
-/// With no display, an address that passes ends as `no_display`, and nothing is ever opened.
+/// There is no display, so an accepted address ends as `no_display` and nothing is ever opened.
 #[test]
 fn airlocks_own_page_is_refused_in_every_spelling() {
     let port = airlock_tests::free_port();

@@ -1,4 +1,4 @@
-//! `clipboard.read` and `clipboard.write`.
+//! Tests `clipboard.read` and `clipboard.write`.
 
 use airlock_proto::digest::Digest;
 use airlock_proto::limits::{MIB, TEXT_CHARS};
@@ -17,7 +17,7 @@ fn users_paste(server: &XServer) -> String {
     .stdout
 }
 
-/// What the agent reads once another program has copied this.
+/// Returns what the agent reads after another program has copied this.
 fn read_after_copy(content: &[u8]) -> Value {
     let server = server();
     let gate = on(&server, |_| {});
@@ -122,7 +122,8 @@ fn a_secret_on_the_clipboard_is_in_no_file_of_the_home() {
 #[test]
 fn a_write_is_done_only_once_the_clipboard_holds_the_text() {
     let mut gate = headless(|config| _ = config.line("desktop.env", "DISPLAY = 'absent'"));
-    // Like xclip on a busy desktop, this one has not taken the clipboard over by the first look.
+    // Like xclip on a busy desktop, this script does not own the clipboard yet when the daemon
+    // first checks.
     let late = r#"case $3 in -in) cat >~/given ;; *) mkdir ~/looked || { cp ~/given ~/held && cat ~/held; } ;; esac"#;
     let xclip = script(&gate, "xclip", late);
     gate.config

@@ -1,4 +1,4 @@
-//! The desktop actions, against a real X server wherever one is needed.
+//! Tests the desktop actions, against a real X server wherever one is needed.
 
 mod apps;
 mod browser;
@@ -11,12 +11,12 @@ use airlock_tests::{Config, Gate, XServer};
 const GRANTS: &str =
     r#"actions = ["github.*", "app.*", "clipboard.*", "system.*", "screen.*", "input.*"]"#;
 
-/// A daemon that was started with no display.
+/// Starts a daemon with no display.
 fn headless(configure: impl FnOnce(&mut Config)) -> Gate {
     Gate::start_with(|config| configure(config.agent("default", GRANTS)))
 }
 
-/// A daemon that was started in this server's session.
+/// Starts a daemon on this server's display.
 fn on(server: &XServer, configure: impl FnOnce(&mut Config)) -> Gate {
     let mut gate = Gate::empty();
     configure(gate.config.agent("default", GRANTS));
@@ -35,15 +35,16 @@ fn server() -> XServer {
     XServer::start(640, 480)
 }
 
-/// Writes a shell script in the scratch folder, and gives its path.
+/// Writes a shell script in the scratch folder, and returns its path.
 fn script(gate: &Gate, name: &str, body: &str) -> String {
-    // Copied by another process, since a file that this one had open to write may be "busy" when it is run.
+    // Another process copies the script, because a file that this process had open for writing may
+    // be "busy" when it is run.
     let source = gate.file(&format!("{name}.txt"), format!("#!/bin/sh\n{body}\n"));
     airlock_tests::run(gate.program("install").args([&source, name])).success();
     gate.folder().join(name).display().to_string()
 }
 
-/// Waits until something has been written to a FIFO in the scratch folder, and closed.
+/// Waits until a FIFO in the scratch folder has been written to and closed, and returns the text.
 fn heard(gate: &Gate, fifo: &str) -> String {
     airlock_tests::run(gate.program("cat").arg(fifo))
         .success()

@@ -1,4 +1,5 @@
-//! `screen.capture` and `input.click`, and their refusal while a reviewer has something to decide.
+//! Tests `screen.capture` and `input.click`, and their refusal while a reviewer has something to
+//! decide.
 
 use airlock_proto::message::ErrorCode;
 use airlock_tests::{Generation, Process, XServer, run};
@@ -11,7 +12,7 @@ use crate::checks::refused;
 
 const OFF_LIMITS: &str = "awaits a reviewer";
 
-/// A window over the whole screen that reports each click on it.
+/// Opens a window that covers the screen and reports each click on it.
 fn click_recorder(server: &XServer) -> Process {
     let xev = Process::spawn(
         server
@@ -24,7 +25,7 @@ fn click_recorder(server: &XServer) -> Process {
     xev
 }
 
-/// Waits for this many clicks, and gives the place and the button of all so far.
+/// Waits for this many clicks, and returns the position and button of every click so far.
 fn clicks(xev: &Process, count: usize) -> Vec<String> {
     let read = |event: &str| {
         let place = event.split_once("root:")?.1.split_once(')')?.0;

@@ -1,4 +1,4 @@
-//! The display, the programs and their configuration.
+//! Tests how the desktop actions find their display and their programs.
 
 use std::fs;
 
@@ -41,7 +41,8 @@ fn with_no_display_each_action_says_so() {
 #[ignore = "needs Xvfb and the X11 programs"]
 fn a_display_that_is_not_there_is_no_display() {
     let server = server();
-    // A screen that this server lacks. Once stopped, its number could pass to another test's.
+    // This names a screen that the server lacks. A stopped server would not do, because another
+    // test could take its display number.
     let gate = on(&server, |config| {
         _ = config.line("desktop.env", &format!("DISPLAY = '{}.7'", server.display))
     });
@@ -75,7 +76,7 @@ fn a_program_that_is_missing_or_fails_is_named() {
     }
 }
 
-/// Its `xclip` holds `alive` open, and then does this.
+/// Starts a daemon whose `xclip` holds `alive` open and then runs `hang`.
 fn with_hanging_xclip(server: &XServer, hang: &str) -> Gate {
     let mut gate = on(server, |_| {});
     let xclip = script(&gate, "xclip", &format!("exec 3> ~/alive; {hang}"));
@@ -125,7 +126,7 @@ fn a_program_that_hangs_ends_with_its_request_or_the_daemon() {
     }
 }
 
-/// Only the plans are looked at. Nothing here runs under Wayland.
+/// This test only reads the plans. Nothing here runs under Wayland.
 #[test]
 fn a_wayland_session_gets_the_wayland_programs() {
     let gate = headless(|config| {

@@ -1,4 +1,6 @@
-//! An agent and a reviewer who note all that they are told. Each step gives `None` once it is refused or cut off.
+//! Plays an agent and a reviewer who record everything that the daemon tells them.
+//!
+//! Each step returns `None` if it is refused or the connection is cut.
 
 use std::collections::BTreeMap;
 use std::sync::Mutex;

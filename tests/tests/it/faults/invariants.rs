@@ -1,4 +1,4 @@
-//! What must hold after any fault.
+//! Checks the invariants that must hold after any fault.
 
 use std::collections::BTreeMap;
 use std::sync::Mutex;
@@ -10,9 +10,11 @@ use airlock_proto::reviewer::Phase;
 use super::clients::{Agent, Notes, Owner};
 use super::rig::{RUNS_FILE, Rig};
 
-/// Starts the daemon again, has the reviewer approve all that is left, kills it, and checks the five invariants.
+/// Starts the daemon again, has the reviewer approve all that is left, kills it, and checks the
+/// five invariants.
 pub fn recover_and_check(rig: &mut Rig, notes: &Mutex<Notes>) {
-    // Effects are compared with the receipts from before the restart, so that no later approval can cover for one.
+    // Effects are compared with the receipts from before the restart, so that a later approval
+    // can't hide a missing one.
     let (traces, ledger) = (rig.traces(), rig.gate.ledger());
     for (name, trace) in traces {
         let receipts = requests(&ledger)
@@ -31,7 +33,7 @@ pub fn recover_and_check(rig: &mut Rig, notes: &Mutex<Notes>) {
     );
     for open in owner.queue() {
         assert_ne!(open.phase, Phase::Running, "a run was resumed: {open:?}");
-        // A retry is refused where the verifier finds the effect.
+        // A retry is refused if the verifier finds the effect.
         if !open.summary.contains("hangs") {
             owner.approve(open.id);
         }
@@ -128,7 +130,7 @@ impl Request {
     }
 }
 
-/// By the name that each was asked with, which the clients use only once.
+/// Returns the requests by the name in their arguments. The clients use each name only once.
 fn requests(ledger: &[Entry]) -> BTreeMap<&str, Request> {
     let mut requests = BTreeMap::new();
     for pending in ledger

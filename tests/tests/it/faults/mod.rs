@@ -1,4 +1,4 @@
-//! The real daemon, killed and denied its disk. `docs/reliability.md` describes the method.
+//! Kills the real daemon and makes its writes fail, as `docs/reliability.md` describes.
 
 mod clients;
 mod invariants;

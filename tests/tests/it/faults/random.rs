@@ -1,4 +1,4 @@
-//! Kills at seeded moments, while several agents and reviewers are at work.
+//! Kills the daemon at seeded random moments, while several agents and reviewers are at work.
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Mutex;
@@ -13,10 +13,10 @@ use super::invariants::recover_and_check;
 use super::rig::Rig;
 use crate::chance::{seed, setting};
 
-/// Each check reads the whole ledger, so a home is not used for ever.
+/// The home is reset after this many kills, because each check reads the whole ledger.
 const KILLS_TO_A_HOME: u64 = 4;
 const WORKERS: usize = 4;
-/// A kill follows one of this many first steps.
+/// The kill comes after a random number of steps, up to this many.
 const STEPS: u64 = 24;
 
 fn dice(of: impl Hash) -> u64 {

@@ -1,4 +1,5 @@
-//! A home whose daemon can be traced, killed and put back, and whose actions leave effects that can be counted.
+//! Sets up a home whose daemon can be traced, killed and reset, and whose actions leave effects
+//! that can be counted.
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -8,12 +9,14 @@ use std::path::PathBuf;
 use airlock_tests::{Gate, Process, Signal, binary};
 use rustix::process::{WaitId, WaitIdOptions, waitid};
 
-/// Needs a reviewer. It fails after its effect if the name starts with `fails`, and never ends if with `hangs`.
+/// An action that needs a reviewer. After its effect, it fails if its name starts with `fails` and
+/// never ends if its name starts with `hangs`.
 pub const MARK: &str = "test.mark";
-/// Needs nobody.
+/// An action that needs no reviewer.
 pub const WRITE: &str = "fs.write_file";
 pub const RUN: &str = "shell.run";
-/// The one file that a command writes. The ledger can't name it, since a command's text is not stored.
+/// The one file that a command writes. The ledger can't name it, since a command's text is not
+/// stored.
 pub const RUNS_FILE: &str = "from-command";
 
 const PROGRAM: &str = r#"#!/bin/sh
@@ -33,7 +36,7 @@ verify = { argv = ["find", "{name}"], contradicted_exit_codes = [1] }
 "#;
 
 pub struct Rig {
-    // First, so that it ends before its folder goes.
+    // This field comes first, so that the daemon is stopped before its folder is deleted.
     daemon: Option<Process>,
     pub gate: Gate,
 }
@@ -49,7 +52,8 @@ pub struct Trace {
 }
 
 impl Rig {
-    /// In the tracer's user namespace, the system's own bubblewrap would seem to belong to a stranger.
+    /// Turns the sandbox on with a copy of bubblewrap, because in the tracer's user namespace the
+    /// system's own seems to belong to another user.
     pub fn with_sandbox(mut self) -> Self {
         let bwrap = self.gate.folder().join("bin/bwrap");
         airlock_tests::run(self.gate.program("cp").arg("/usr/bin/bwrap").arg(&bwrap)).success();
@@ -74,7 +78,7 @@ impl Rig {
             .agent("default", &agent)
             .limit("requests_per_minute", 100_000)
             .limit("max_pending", 1000);
-        // Without it there is no login check, whose process would race with those under test.
+        // Without `gh` there is no login check, whose process would race with those under test.
         fs::remove_file(gate.gh.path()).unwrap();
         gate.write_config();
         let program = gate.file("mark", PROGRAM);
@@ -100,9 +104,10 @@ impl Rig {
         );
     }
 
-    /// A process that is stopped, and becomes the daemon when it is continued.
+    /// Starts a stopped process that becomes the daemon when it is continued.
     ///
-    /// The daemon hides from debuggers of its own user. In a user namespace that the test owns, strace needs no root.
+    /// The daemon hides from debuggers of its own user. In a user namespace that the test owns,
+    /// strace needs no root.
     pub fn prepare_traceable(&mut self) {
         let mut command = self.gate.program("unshare");
         command.args([
@@ -131,7 +136,7 @@ impl Rig {
         self.daemon.as_ref().unwrap()
     }
 
-    /// Gives its log.
+    /// Kills the daemon and returns its log.
     pub fn kill(&mut self) -> String {
         let daemon = self.daemon.take().unwrap();
         daemon.signal(Signal::KILL);
@@ -140,7 +145,8 @@ impl Rig {
         log
     }
 
-    /// Turns each written file into marks and removes it, so that writing it again would count again.
+    /// Turns each written file into marks and removes it, so that writing it again would count
+    /// again.
     fn collect_files(&self) {
         let mut marks = self.collected();
         for file in fs::read_dir(self.gate.workspace())
@@ -148,7 +154,7 @@ impl Rig {
             .map(Result::unwrap)
         {
             let name = file.file_name().into_string().unwrap();
-            // The others are drafts, which a kill can leave behind.
+            // Names that start with a dot are temporary files, which a kill can leave behind.
             if !name.starts_with('.') {
                 assert_eq!(
                     fs::read_to_string(file.path()).unwrap(),
@@ -166,7 +172,8 @@ impl Rig {
         fs::read_to_string(self.gate.folder().join("collected")).unwrap_or_default()
     }
 
-    /// By name. Files count once the daemon that wrote them has been killed.
+    /// Counts the effects of each name. A written file counts once the daemon that wrote it has
+    /// been killed.
     pub fn traces(&self) -> BTreeMap<String, Trace> {
         let mut traces = BTreeMap::<_, Trace>::new();
         let marks =

@@ -1,4 +1,5 @@
-//! One fault at each write, sync and spawn of a request's life, and of the recovery from a crash.
+//! Injects one fault at each write, sync and spawn of a request's life, and of the recovery from a
+//! crash.
 
 use std::sync::Mutex;
 use std::sync::mpsc::channel;
@@ -12,18 +13,20 @@ use super::invariants::recover_and_check;
 use super::rig::{Rig, Snapshot};
 use super::tracer::{Fault, Kind, Point, Tracer};
 
-/// A run can take another course than the surveyed one, as when a thread wakes another. It is then made again.
+/// How often a run is tried. It can differ from the recorded run and miss its fault, for example
+/// when one thread wakes another.
 const TRIES: usize = 10;
 
 #[derive(Clone, Copy, Debug)]
 enum Story {
-    /// Create, approve, run, verify.
+    /// A request is created, approved, run and verified.
     Reviewed,
-    /// Create and write a file, with nobody asked.
+    /// A file is written without a review.
     Local,
-    /// The same through a command in the sandbox.
+    /// A file is written by a command in the sandbox.
     Sandboxed,
-    /// Start after a crash that caught one of each running, and verify the reviewed one.
+    /// The daemon starts after a crash that interrupted a reviewed and a local action, and verifies
+    /// the reviewed one.
     Recovery,
 }
 
@@ -87,7 +90,7 @@ impl Sweep {
         }
     }
 
-    /// Plays the story from its start, and checks the invariants. Gives what [`trace`] gives.
+    /// Plays the story from its start and checks the invariants. Returns the result of [`trace`].
     fn play(&mut self, fault: Option<(&Point, Fault)>) -> Vec<Point> {
         self.rig.restore(&self.start.0);
         self.rig.prepare_traceable();
@@ -158,7 +161,8 @@ impl Sweep {
     }
 }
 
-/// Runs `clients`, who say whether all went well. Gives the point that the fault struck or, with no fault, all points.
+/// Runs `clients`, which returns whether all went well. Returns the point that the fault struck, or
+/// all points if there is no fault.
 fn trace(
     tracer: Tracer<'_>,
     fault: Option<(&Point, Fault)>,
@@ -168,7 +172,7 @@ fn trace(
     thread::scope(|scope| {
         let clients = scope.spawn(move || {
             let went_well = begun.recv().is_ok() && clients();
-            // Otherwise the fault struck, and the tracer hears that from strace.
+            // If the clients failed, the fault struck, and the tracer learns that from strace.
             if went_well || fault.is_none() {
                 story.end();
             }
@@ -185,7 +189,8 @@ fn trace(
             }
         };
         if points.is_empty() {
-            // The fault may have struck a call that no disk can fail, such as the waking of a thread.
+            // The fault may have struck a call that no disk can fail, such as the waking of a
+            // thread.
             daemon.signal(Signal::KILL);
         }
         clients.join().unwrap();
@@ -193,7 +198,8 @@ fn trace(
     })
 }
 
-/// That there is something to sweep, and what a kill can't show: a receipt is synced before its effect begins.
+/// Checks that there are points to sweep, and that a receipt is synced before its effect begins. A
+/// kill alone can't show the latter.
 fn check_survey(story: Story, points: &[Point]) {
     let count = |kind| points.iter().filter(|point| point.kind == kind).count();
     let (commits, spawns) = match story {
@@ -224,7 +230,7 @@ fn check_survey(story: Story, points: &[Point]) {
     }
 }
 
-/// Names the point when a check fails.
+/// Prints the fault's point if a check fails.
 struct Case<'a>(&'a Point);
 
 impl Drop for Case<'_> {

@@ -1,8 +1,8 @@
-//! Steers the daemon to one system call with strace, and makes that call fail or be its last.
+//! Uses strace to make one chosen system call of the daemon fail, or to kill the daemon there.
 //!
-//! strace counts calls for each thread, and any thread may make a commit. So a run is cut into stretches at its
-//! landmarks: one strace stops the daemon at each landmark until the stretch is reached, and another, whose counts
-//! start there, injects the fault.
+//! strace counts calls for each thread, and any thread may make a commit. So a run is divided into
+//! stretches by certain calls, its landmarks. One strace stops the daemon at each landmark until
+//! the right stretch is reached. A second strace, whose counts start there, injects the fault.
 
 use std::collections::HashMap;
 use std::io::{BufRead, BufReader};
@@ -14,7 +14,8 @@ use airlock_tests::{DEADLINE, Process, Signal};
 use rustix::process::{Pid, kill_process};
 
 const SYNCS: [&str; 2] = ["fsync", "fdatasync"];
-/// `openat2` sets a `write` in the workspace apart from those of the log, and `socketpair` a spawn from new threads.
+/// `openat2` separates a `write` in the workspace from writes to the log, and `socketpair`
+/// separates a spawn from new threads.
 const LANDMARKS: &str = "fsync,fdatasync,openat2,socketpair";
 const WRITES: &str =
     "write,writev,pwrite64,pwritev,ftruncate,fallocate,?rename,?renameat,renameat2";
@@ -22,7 +23,7 @@ const SPAWNS: &str = "clone,clone3,?fork,?vfork";
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Fault {
-    /// The daemon dies in place of the call.
+    /// The daemon is killed instead of making the call.
     Kill,
     /// The call does nothing and gives this error.
     Error(&'static str),
@@ -35,14 +36,15 @@ pub enum Kind {
     Spawn,
 }
 
-/// One call of a run.
+/// One system call of a run, at which a fault can be injected.
 #[derive(Clone, Debug)]
 pub struct Point {
     pub kind: Kind,
     pub call: String,
     pub in_store: bool,
     landmarks_before: usize,
-    /// Among the calls of this name that its thread makes in this stretch, from 1.
+    /// The call's position among the calls of this name that its thread makes in this stretch, from
+    /// 1.
     ordinal: usize,
 }
 
@@ -80,7 +82,8 @@ impl<'a> Tracer<'a> {
         Story(self.events.0.clone())
     }
 
-    /// Lets a stopped process become the daemon, and stops it as it locks its home, before it opens the store.
+    /// Lets a stopped process become the daemon, and stops it as it locks its home, before it opens
+    /// the store.
     pub fn stop_at_start(&mut self) {
         self.attach(&["--trace=flock".into(), "--inject=flock:signal=STOP".into()]);
         self.daemon.signal(Signal::CONT);
@@ -91,7 +94,7 @@ impl<'a> Tracer<'a> {
         self.detach();
     }
 
-    /// Every write to a file, sync and spawn until the story is over.
+    /// Lists every file write, sync and spawn until the story is over.
     pub fn survey(mut self, begin: impl FnOnce()) -> Vec<Point> {
         self.follow(&[format!("--trace={LANDMARKS},{WRITES},{SPAWNS}")]);
         begin();
@@ -123,7 +126,8 @@ impl<'a> Tracer<'a> {
         points
     }
 
-    /// Gives whether strace reported this fault at this call. Either way the daemon is then left alone.
+    /// Injects the fault, and returns whether strace reported it at this call. Either way, tracing
+    /// then stops.
     pub fn inject(mut self, point: &Point, fault: Fault, begin: impl FnOnce()) -> bool {
         let Point { call, ordinal, .. } = point;
         let mut begin = Some(begin);
@@ -184,7 +188,8 @@ impl<'a> Tracer<'a> {
             && lines.iter().any(|line| line.contains(proof))
     }
 
-    /// Traces the daemon's threads, but not the programs that it starts, and lets it go on if it was stopped.
+    /// Traces the daemon's threads, but not the programs that it starts, and lets it go on if it
+    /// was stopped.
     fn follow(&mut self, options: &[String]) {
         self.attach(&[options, &["--detach-on=execve".into()]].concat());
         self.daemon.signal(Signal::CONT);
@@ -216,7 +221,7 @@ impl<'a> Tracer<'a> {
         });
     }
 
-    /// Gives what strace had yet to say. A daemon that is stopped stays so.
+    /// Stops strace and returns the rest of its output. A stopped daemon stays stopped.
     fn detach(&mut self) -> Vec<String> {
         let Some(mut strace) = self.strace.take() else {
             return Vec::new();
@@ -238,7 +243,8 @@ impl<'a> Tracer<'a> {
         self.read_until_stopped(&mut Vec::new())
     }
 
-    /// Gives `None` if the daemon or the story ended instead.
+    /// Reads strace's output until the daemon stops. Returns `None` if the daemon or the story
+    /// ended instead.
     fn read_until_stopped(&mut self, lines: &mut Vec<String>) -> Option<()> {
         let (mut signalled, main_thread) = (None, self.daemon.pid().to_string());
         loop {
@@ -251,7 +257,8 @@ impl<'a> Tracer<'a> {
                 }
             };
             lines.push(line.clone());
-            // strace names no thread until it has noticed a second, which may be between these two lines.
+            // strace names no thread until it has noticed a second, which may be between these two
+            // lines.
             let (thread, said) = split_thread(&line);
             match (
                 if thread.is_empty() {
@@ -307,7 +314,7 @@ impl<'a> Call<'a> {
             })
     }
 
-    /// None for a write to a pipe or a socket, a new thread, and the other landmarks.
+    /// Returns `None` for a write to a pipe or a socket, a new thread, and the other landmarks.
     fn kind(&self) -> Option<Kind> {
         let is_among = |names: &str| {
             names

@@ -1,4 +1,4 @@
-//! The release files, and the steps of `docs/install.md` for the `.deb`.
+//! Tests the release files, and the steps that `docs/install.md` gives for the `.deb`.
 
 use std::env;
 use std::process::Command;
@@ -73,7 +73,7 @@ fn the_package_installs_and_a_member_of_the_group_approves_in_the_console() {
             r#"sed -i "s/^# uids = .*/uids = [$(id -u bot)]/" .airlock/config.toml"#,
         )
         .success();
-    // No systemd runs here, so this does what the unit asks of it.
+    // No systemd runs here, so the test does what the unit would make systemd do.
     machine
         .sh("root", "install -d -o airlock -g airlock /run/airlock")
         .success();

@@ -1,4 +1,4 @@
-//! Airlock as people install it, and with real users on each side.
+//! Tests Airlock as people install it, with real Unix users on each side.
 
 mod cargo;
 mod deb;
@@ -23,7 +23,7 @@ fn checkout() -> &'static Path {
 /// Runs a build, which may take longer than any deadline.
 #[track_caller]
 fn build(command: &mut Command) {
-    // Build scripts that watch these would take them for a change, and rebuild.
+    // Build scripts that watch these variables would see a change and rebuild.
     let of_this_test =
         |name: &String| name.starts_with("CARGO_PKG_") || name.starts_with("CARGO_MANIFEST_");
     std::env::vars()
@@ -38,12 +38,12 @@ fn build(command: &mut Command) {
     );
 }
 
-/// Gives a user a `gh` login at the stand-in, and a home with these more flags of `init`.
+/// Gives a user a `gh` login at the stand-in, and runs `init` for them with these extra flags.
 fn set_up(machine: &Machine, github: &GitHub, user: &str, flags: &str) {
     let mut gate = Gate::empty();
     github.configure(&mut gate.config);
     let settings = &gate.config.gh_config_dir;
-    // The stand-in's socket is among them.
+    // The stand-in's socket is in this folder too.
     for path in fs::read_dir(settings)
         .unwrap()
         .map(|entry| entry.unwrap().path())

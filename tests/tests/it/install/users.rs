@@ -1,4 +1,4 @@
-//! Agents that are other Unix users, on this machine or behind SSH.
+//! Tests agents that are other Unix users, on this machine or behind SSH.
 
 use airlock_tests::github::GitHub;
 use airlock_tests::{Gate, Machine, run};
@@ -59,7 +59,7 @@ fn an_agent_s_user_can_request_and_observe_and_nothing_else() {
             .says("Permission denied");
         assert_ne!(refused.code, Some(0), "{script}");
     }
-    // Even with the passphrase.
+    // Knowing the passphrase does not help.
     review(
         &machine,
         "bot",
@@ -118,7 +118,7 @@ fn a_request_crosses_a_real_sshd() {
             far@127.0.0.1 'echo forwarding >&2; cat'"#;
     machine.start("owner", forward, "forwarding");
 
-    // The far user has no way in but the tunnel.
+    // The remote user can reach the daemon only through the tunnel.
     machine
         .sh(
             "far",

@@ -1,4 +1,4 @@
-//! The page in a real browser, 390 pixels wide.
+//! Tests the page in a real browser that is 390 pixels wide.
 
 use std::io::{BufRead, BufReader, Write};
 use std::net::{Ipv4Addr, TcpListener};
@@ -18,7 +18,7 @@ const APPROVE: &str = "Approve and execute";
 const FOCUSED: &str = "document.activeElement.tagName";
 const ARMED: &str = "document.querySelector('#execute[aria-disabled=false]')";
 
-/// Counts the presses that the page acts on from now on, which it does at once or never.
+/// Counts the presses that the page acts on from now on. It acts on a press at once or never.
 fn count_decisions(browser: &Browser) {
     browser.value(
         "(window.decisions = 0, ((send) => window.fetch = (url, options) =>
@@ -85,7 +85,7 @@ fn a_long_or_hostile_plan_stays_text_and_is_not_approved_by_accident() {
     assert_eq!(browser.value(is_cut), false);
     count_decisions(&browser);
 
-    // Neither an arrival nor a bypass moves the plan or the button, or draws them anew.
+    // Neither a new request nor a bypass moves or redraws the plan or the button.
     let places = "['article', '#execute'].map((part) => document.querySelector(part).getBoundingClientRect().top)";
     let (before, binding) = (
         browser.value(places),
@@ -107,7 +107,7 @@ fn a_long_or_hostile_plan_stays_text_and_is_not_approved_by_accident() {
     browser.scroll_to_end();
     browser.wait_until(ARMED);
     browser.hold(None);
-    // As when a window in front of this one has just closed.
+    // The page gains focus and is clicked at once, as when a window in front of it has just closed.
     browser
         .value("(dispatchEvent(new Event('focus')), document.querySelector('#execute').click())");
     assert_eq!(browser.value("decisions"), 0);

@@ -1,4 +1,4 @@
-//! The page's port: its limits, its pushes, and what a reload does to it.
+//! Tests the page's port: its limits, its pushed updates, and what a reload does to it.
 
 use std::io::{BufRead, Read, Write};
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, TcpListener};
@@ -31,7 +31,7 @@ fn a_port_that_is_taken_on_either_address_is_an_error() {
         IpAddr::from(Ipv4Addr::LOCALHOST),
         Ipv6Addr::LOCALHOST.into(),
     ];
-    // A machine without IPv6 has only the first.
+    // A machine without IPv6 has only the first address.
     for holder in loopbacks
         .into_iter()
         .filter_map(|ip| TcpListener::bind((ip, 0)).ok())

@@ -1,4 +1,4 @@
-//! The remote-approval page.
+//! Tests the remote-approval page.
 
 mod browsing;
 mod listening;

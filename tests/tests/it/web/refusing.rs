@@ -1,4 +1,4 @@
-//! What the page refuses. Every refusal leaves the request as it was.
+//! Tests what the page refuses, and that every refusal leaves the request as it was.
 
 use std::sync::Barrier;
 
