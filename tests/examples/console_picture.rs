@@ -93,7 +93,9 @@ fn is_same_run(a: &Cell, b: &Cell) -> bool {
 }
 
 fn draw(run: &[&Cell], x: f32, y: f32) -> String {
-    let (cell, width, height) = (run[0], run.len() as f32 * CELL.0, CELL.1);
+    let cell = run[0];
+    let width = run.len() as f32 * CELL.0;
+    let height = CELL.1;
     let colour = match cell.fgcolor() {
         Color::Idx(index) => PALETTE[usize::from(index % 8)],
         _ => FOREGROUND,
@@ -106,8 +108,10 @@ fn draw(run: &[&Cell], x: f32, y: f32) -> String {
         )
     };
     // Lines are drawn as paths, since a font's box characters leave gaps between rows.
-    let (middle, centre, right, bottom) =
-        (x + CELL.0 / 2.0, y + height / 2.0, x + width, y + height);
+    let middle = x + CELL.0 / 2.0;
+    let centre = y + height / 2.0;
+    let right = x + width;
+    let bottom = y + height;
     let stroke =
         |path: String| format!("<path d=\"{path}\" fill=\"none\" stroke=\"{colour}\"{dim}/>");
     let corner = |from: f32, to: f32| {
@@ -137,7 +141,8 @@ fn draw(run: &[&Cell], x: f32, y: f32) -> String {
                 when(cell.bold(), " font-weight=\"bold\""),
                 when(cell.italic(), " font-style=\"italic\""),
             );
-            let (baseline, text) = (y + 14.0, text.replace('&', "&amp;").replace('<', "&lt;"));
+            let baseline = y + 14.0;
+            let text = text.replace('&', "&amp;").replace('<', "&lt;");
             format!(
                 "{behind}<text x=\"{x:.1}\" y=\"{baseline}\" textLength=\"{width:.1}\" fill=\"{ink}\"{bold}{italic}{dim}>{text}</text>"
             )

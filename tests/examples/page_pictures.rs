@@ -10,7 +10,8 @@ use serde_json::json;
 
 fn main() {
     let folder = PathBuf::from(std::env::args_os().nth(1).expect("name a folder"));
-    let (mut site, browser) = (Site::start(), Browser::start());
+    let mut site = Site::start();
+    let browser = Browser::start();
     let take = |name: &str| {
         for (device, width, height) in [("desktop", 1100, 800), ("phone", 390, 844)] {
             browser.resize(width, height);

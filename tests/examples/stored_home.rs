@@ -14,7 +14,8 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let mut gate = Gate::with_workspace("actions = ['github.*', 'fs.*']", |config| {
         _ = config.rule("deny", ADD, "user = 'eve'")
     });
-    let (mut agent, mut reviewer) = (gate.requester(), gate.reviewer());
+    let mut agent = gate.requester();
+    let mut reviewer = gate.reviewer();
     let mut keyed = collaborator("ann");
     keyed["idempotency_key"] = json!("first");
     reviewer.execute(agent.create(ADD, keyed)?.id);

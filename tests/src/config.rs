@@ -65,11 +65,9 @@ impl Config {
 
     pub fn to_toml(&self) -> String {
         // A JSON string is also a TOML string.
-        let (gh, config_dir, timeout) = (
-            json!(self.gh),
-            json!(self.gh_config_dir),
-            self.timeout_seconds,
-        );
+        let gh = json!(self.gh);
+        let config_dir = json!(self.gh_config_dir);
+        let timeout = self.timeout_seconds;
         let host = crate::github::HOST;
         let github = format!(
             "[github]\ngh = {gh}\nhost = \"{host}\"\nconfig_dir = {config_dir}\ntimeout_seconds = {timeout}\n"

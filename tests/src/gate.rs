@@ -354,7 +354,9 @@ impl Gate {
     /// Checks an export's signatures and chain, and returns its entries without the checkpoint.
     #[track_caller]
     pub fn open_export(&self, export: &str) -> Vec<Entry> {
-        let (key, mut chain, mut entries) = (self.key(), Chain::default(), Vec::new());
+        let key = self.key();
+        let mut chain = Chain::default();
+        let mut entries = Vec::new();
         for line in export.lines() {
             let (entry, digest) = serde_json::from_str::<Envelope>(line)
                 .unwrap()

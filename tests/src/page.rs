@@ -165,7 +165,8 @@ impl Http {
                 .next()
                 .unwrap()
         };
-        let (binding, plan) = (data("binding"), data("plan"));
+        let binding = data("binding");
+        let plan = data("plan");
         self.post(
             "command",
             json!({"ready": {"id": id, "binding": binding, "plan_digest": plan}}),

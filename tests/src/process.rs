@@ -73,7 +73,8 @@ pub(crate) struct Owned {
 
 impl Owned {
     pub fn new(child: Child) -> Self {
-        let (pid, ended) = (Pid::from_child(&child), Watched::new(false));
+        let pid = Pid::from_child(&child);
+        let ended = Watched::new(false);
         let flag = ended.clone();
         thread::spawn(move || {
             // The child is not reaped here, so its id can't pass to another process before the last

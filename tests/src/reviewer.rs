@@ -90,7 +90,8 @@ impl Reviewer {
     #[track_caller]
     pub fn read(&mut self, id: RequestId) -> Digest {
         let review = self.open(id);
-        let (binding, plan_digest) = (review.binding.unwrap(), review.plan_digest.unwrap());
+        let binding = review.binding.unwrap();
+        let plan_digest = review.plan_digest.unwrap();
         self.call(Command::Ready {
             id,
             binding,

@@ -47,15 +47,14 @@ impl Terminal {
         );
 
         let parser = vt100::Parser::new(rows.try_into().unwrap(), columns.try_into().unwrap(), 0);
-        let (pty, display) = (
-            Arc::new(pty),
-            Watched::new(Display {
-                parser,
-                bytes: Vec::new(),
-                closed: false,
-            }),
-        );
-        let (source, sink) = (Arc::clone(&pty), display.clone());
+        let pty = Arc::new(pty);
+        let display = Watched::new(Display {
+            parser,
+            bytes: Vec::new(),
+            closed: false,
+        });
+        let source = Arc::clone(&pty);
+        let sink = display.clone();
         thread::spawn(move || {
             read_chunks(&*source, |chunk| {
                 sink.with(|display| {

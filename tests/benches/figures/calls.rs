@@ -26,10 +26,8 @@ pub fn start() {
 
 pub fn create() {
     let gate = Gate::start_with(raise_limits);
-    let (bare, mut mcp) = (
-        BareStore::new(gate.folder()),
-        Lines::connect(&mut gate.command("airlock-mcp")),
-    );
+    let bare = BareStore::new(gate.folder());
+    let mut mcp = Lines::connect(&mut gate.command("airlock-mcp"));
     let medians = compare(
         1500,
         &mut [
@@ -48,10 +46,8 @@ pub fn with_a_note() -> Gate {
 
 pub fn local_call() {
     let gate = with_a_note();
-    let (bare, mut mcp) = (
-        BareStore::new(gate.folder()),
-        Lines::connect(&mut gate.command("airlock-mcp")),
-    );
+    let bare = BareStore::new(gate.folder());
+    let mut mcp = Lines::connect(&mut gate.command("airlock-mcp"));
     let mut twice = || bare.commit() + bare.commit();
     let medians = compare(
         1500,
@@ -69,7 +65,9 @@ pub fn decision() {
         github.configure(config);
         raise_limits(config);
     });
-    let (bare, mut reviewer, mut count) = (BareStore::new(gate.folder()), gate.reviewer(), 0);
+    let bare = BareStore::new(gate.folder());
+    let mut reviewer = gate.reviewer();
+    let mut count = 0;
     let plan = reviewer
         .open(gate.requester().ask_to_add("bare"))
         .plan
@@ -97,7 +95,8 @@ pub fn decision() {
     };
     let mut approved = || {
         count += 1;
-        let (mut agent, mut watcher) = (gate.requester(), gate.requester());
+        let mut agent = gate.requester();
+        let mut watcher = gate.requester();
         let id = agent.ask_to_add(&format!("user-{count}"));
         let binding = reviewer.read(id);
         watcher.call(Ask::Watch).unwrap();

@@ -91,14 +91,15 @@ fn longest_wait(name: &str, abuse: Abuse) -> Duration {
         config.agent("polite", "actions = ['github.*']");
     });
     gate.file("workspace/large", "x".repeat(MIB));
-    let (mut polite, mut reviewer, socket) = (
-        gate.requester_of("polite"),
-        gate.reviewer(),
-        gate.socket("default"),
-    );
-    let (id, stored) = (polite.ask_to_add("bob"), || gate.ledger().len());
-    let (is_over, before) = (AtomicBool::new(false), stored());
-    let (mut longest, mut resident) = (Duration::ZERO, 0);
+    let mut polite = gate.requester_of("polite");
+    let mut reviewer = gate.reviewer();
+    let socket = gate.socket("default");
+    let id = polite.ask_to_add("bob");
+    let stored = || gate.ledger().len();
+    let is_over = AtomicBool::new(false);
+    let before = stored();
+    let mut longest = Duration::ZERO;
+    let mut resident = 0;
     thread::scope(|scope| {
         scope.spawn(|| {
             let mut streams = Vec::new();

@@ -29,7 +29,8 @@ pub fn run() {
         Command::new(environment.join("bin/pip")).args(["install", "--quiet", PACKAGE]),
     )
     .success();
-    let (gate, scratch) = (with_a_note(), Gate::empty());
+    let gate = with_a_note();
+    let scratch = Gate::empty();
     scratch.init();
     let key = scratch.file(
         "key.pem",
@@ -62,10 +63,8 @@ pub fn run() {
     );
     target(medians[1], medians[0] / 20);
 
-    let (mut theirs, mut ours) = (
-        Lines::connect(&mut peer()),
-        Lines::connect(&mut gate.command("airlock-mcp")),
-    );
+    let mut theirs = Lines::connect(&mut peer());
+    let mut ours = Lines::connect(&mut gate.command("airlock-mcp"));
     let mut their_call = || theirs.call("greet", json!({"name": "note"}), "Hello");
     let medians = compare(
         1500,

@@ -24,7 +24,8 @@ pub fn compare(rounds: usize, contenders: &mut [(&str, Round<'_>)]) -> Vec<Durat
     }
     times.iter_mut().for_each(|times| times.sort());
     for ((name, _), own) in contenders.iter().zip(&times) {
-        let (median, slow) = (own[rounds / 2], own[rounds * 95 / 100]);
+        let median = own[rounds / 2];
+        let slow = own[rounds * 95 / 100];
         let ratio = median.div_duration_f64(times[0][rounds / 2]);
         println!("  {name:32} median {median:>9.2?}   p95 {slow:>9.2?}   {ratio:.2} × baseline");
     }

@@ -60,10 +60,8 @@ pub fn run() {
 }
 
 fn bubblewrap(gate: &Gate, flags: &[&str]) -> Duration {
-    let (workspace, filter) = (
-        File::open(gate.workspace()).unwrap(),
-        File::open(gate.folder().join("filter")).unwrap(),
-    );
+    let workspace = File::open(gate.workspace()).unwrap();
+    let filter = File::open(gate.folder().join("filter")).unwrap();
     let inherited = |file: &File| {
         fcntl_setfd(file, FdFlags::empty()).unwrap();
         file.as_raw_fd().to_string()

@@ -42,7 +42,8 @@ impl GitHub {
     /// Creates an empty git repository for `acme/app`, and returns the address of the proxy that
     /// serves it.
     pub fn serve_git(&self) -> String {
-        let (root, server) = (self.folder.path().join("git"), self.server.clone());
+        let root = self.folder.path().join("git");
+        let server = self.server.clone();
         fs::create_dir_all(self.git_dir()).unwrap();
         git(&self.git_dir(), &["init", "--bare"]);
         self.read_branches();
@@ -50,7 +51,8 @@ impl GitHub {
         let address = format!("http://{}", listener.local_addr().unwrap());
         thread::spawn(move || {
             for stream in listener.incoming().flatten() {
-                let (root, server) = (root.clone(), server.clone());
+                let root = root.clone();
+                let server = server.clone();
                 thread::spawn(move || serve(&stream, &root, &server));
             }
         });

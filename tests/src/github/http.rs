@@ -67,7 +67,8 @@ impl Request {
     }
 
     pub(crate) fn read(source: impl Read) -> io::Result<Self> {
-        let (mut source, mut head) = (BufReader::new(source), String::new());
+        let mut source = BufReader::new(source);
+        let mut head = String::new();
         while !head.ends_with("\r\n\r\n") {
             head += &line(&mut source)?;
         }

@@ -74,10 +74,8 @@ impl GitHub {
         });
         github.write_settings(github.folder.path(), TOKEN);
 
-        let (listener, server) = (
-            UnixListener::bind(github.socket()).unwrap(),
-            github.server.clone(),
-        );
+        let listener = UnixListener::bind(github.socket()).unwrap();
+        let server = github.server.clone();
         thread::spawn(move || {
             for stream in listener
                 .incoming()

@@ -20,7 +20,8 @@ fn ask(agent: &mut Requester, action: &str, path: &str) -> RequestId {
 #[test]
 fn on_a_credentialed_request() {
     let gate = Gate::start();
-    let (mut agent, mut reviewer) = (gate.requester(), gate.reviewer());
+    let mut agent = gate.requester();
+    let mut reviewer = gate.reviewer();
     let [withdrawn, denied, ran, failed] =
         ["ann", "bob", "cy", "di"].map(|user| agent.ask_to_add(user));
     advises(agent.get(ran), "Not run. No reviewer is online");

@@ -94,7 +94,8 @@ fn a_denial_comes_back_with_its_note_until_it_is_lifted() {
 #[test]
 fn asking_again_after_a_run_goes_to_a_person_with_the_earlier_one_beside_it() {
     let gate = Gate::start();
-    let (mut agent, mut reviewer) = (gate.requester(), gate.reviewer());
+    let mut agent = gate.requester();
+    let mut reviewer = gate.reviewer();
     let first = agent.ask_to_add("bob");
     reviewer.execute(first);
 
@@ -166,7 +167,8 @@ fn with_the_daemon_down_tools_list_a_call_says_how_to_start_it_and_the_next_reco
 #[test]
 fn bad_arguments_are_all_named_at_once_and_nothing_is_stored() {
     let gate = Gate::start();
-    let (mut agent, ledger) = (gate.requester(), gate.ledger());
+    let mut agent = gate.requester();
+    let ledger = gate.ledger();
 
     refused(
         agent.create(ADD, bob_with(json!({"approved": true}))),

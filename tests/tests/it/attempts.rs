@@ -12,7 +12,8 @@ use serde_json::json;
 use crate::checks::{attempts, bob_with, count, rejected};
 
 fn retry(gate: &Gate, id: RequestId, flags: &[&str]) -> Output {
-    let (shown, id) = (gate.show(id), id.to_string());
+    let shown = gate.show(id);
+    let id = id.to_string();
     gate.review(
         &[
             &[
@@ -55,8 +56,10 @@ fn an_uncertain_attempt_is_retried_only_on_the_reviewers_word() {
 #[test]
 fn an_attempt_that_certainly_did_not_start_is_retried_without_a_check() {
     let gate = Gate::start();
-    let (id, mut reviewer) = (gate.requester().ask_to_add("bob"), gate.reviewer());
-    let (binding, aside) = (reviewer.read(id), gate.folder().join("aside"));
+    let id = gate.requester().ask_to_add("bob");
+    let mut reviewer = gate.reviewer();
+    let binding = reviewer.read(id);
+    let aside = gate.folder().join("aside");
     fs::rename(gate.gh.path(), &aside).unwrap();
 
     reviewer.call(Command::Approve { id, binding }).unwrap();
@@ -98,7 +101,8 @@ fn what_a_finished_child_leaves_behind_is_ended() {
 fn closing_gives_the_agent_the_note_and_allows_no_more_attempts() {
     let gate = Gate::start();
     gate.gh.fail(422);
-    let (id, mut reviewer) = (gate.requester().ask_to_add("bob"), gate.reviewer());
+    let id = gate.requester().ask_to_add("bob");
+    let mut reviewer = gate.reviewer();
     let review = reviewer.execute(id);
     assert_eq!(review.attempts[0].http_status, Some(422));
     assert!(review.suggested_note.unwrap().contains("422"));
@@ -126,7 +130,8 @@ fn closing_gives_the_agent_the_note_and_allows_no_more_attempts() {
 #[test]
 fn a_request_with_no_attempt_or_a_running_one_is_neither_retried_nor_closed() {
     let gate = Gate::start();
-    let (id, hold) = (gate.requester().ask_to_add("bob"), gate.gh.hold());
+    let id = gate.requester().ask_to_add("bob");
+    let hold = gate.gh.hold();
     let neither = || {
         retry(&gate, id, &["--checked"]).exits(1);
         gate.review(&["close", &id.to_string(), "--manually-executed"])
@@ -147,7 +152,8 @@ fn a_request_with_no_attempt_or_a_running_one_is_neither_retried_nor_closed() {
 fn the_fifth_failed_attempt_closes_the_request() {
     let gate = Gate::start();
     gate.gh.fail(500);
-    let (id, mut reviewer) = (gate.requester().ask_to_add("bob"), gate.reviewer());
+    let id = gate.requester().ask_to_add("bob");
+    let mut reviewer = gate.reviewer();
 
     let mut states = vec![reviewer.execute(id).request.state];
     for _ in 2..=5 {
@@ -179,7 +185,8 @@ fn the_fifth_failed_attempt_closes_the_request() {
 fn an_attempted_request_closes_at_its_deadline_since_expired_would_mean_not_run() {
     let gate = Gate::start();
     gate.gh.fail(500);
-    let (mut agent, mut reviewer) = (gate.requester(), gate.reviewer());
+    let mut agent = gate.requester();
+    let mut reviewer = gate.reviewer();
     let id = agent
         .create(ADD, bob_with(json!({"ttl_seconds": 5})))
         .unwrap()

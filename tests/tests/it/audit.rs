@@ -26,7 +26,8 @@ fn exported() -> (Gate, Vec<String>) {
 }
 
 fn audit(gate: &Gate, export: impl AsRef<[u8]>, more: &[&str]) -> Output {
-    let (file, key) = (gate.file("ledger.jsonl", export), gate.key_file());
+    let file = gate.file("ledger.jsonl", export);
+    let key = gate.key_file();
     gate.airlock(&[&["audit", &file, "--key", key.to_str().unwrap()], more].concat())
 }
 
@@ -98,7 +99,8 @@ fn any_dropped_repeated_or_moved_line_is_named() {
 
 #[test]
 fn a_line_from_another_ledger_or_none_is_named() {
-    let ((gate, mut lines), (_other, foreign)) = (exported(), exported());
+    let (gate, mut lines) = exported();
+    let (_other, foreign) = exported();
     audit(&gate, foreign.concat(), &[])
         .exits(1)
         .says("line 1: it was signed by another key");
@@ -131,7 +133,8 @@ fn random_damage_to_a_line_is_named_unless_what_was_signed_is_untouched() {
     };
     let outcome = runner(100).run(&(0..lines.len(), damage()), |(index, damage)| {
         let damaged = damage.to(lines[index].trim_end().as_bytes());
-        let (before, after) = (lines[..index].concat(), lines[index + 1..].concat());
+        let before = lines[..index].concat();
+        let after = lines[index + 1..].concat();
         let said = audit(
             &gate,
             [before.as_bytes(), &damaged, b"\n", after.as_bytes()].concat(),
@@ -178,7 +181,8 @@ fn a_fault_far_into_a_file_keeps_its_line_number() {
 #[test]
 fn a_missing_file_or_an_unusable_key_is_named() {
     let (gate, lines) = exported();
-    let (file, key) = (gate.file("ledger.jsonl", lines.concat()), gate.key_file());
+    let file = gate.file("ledger.jsonl", lines.concat());
+    let key = gate.key_file();
     gate.airlock(&["audit", "absent", "--key", key.to_str().unwrap()])
         .exits(1)
         .says("absent can't be read");
@@ -210,10 +214,8 @@ fn extends_shows_a_store_that_was_rolled_back() {
     gate.requester().ask_to_add("carol");
     gate.stop();
     let second = gate.export();
-    let (first_file, second_file) = (
-        gate.file("first", first.concat()),
-        gate.file("second", &second),
-    );
+    let first_file = gate.file("first", first.concat());
+    let second_file = gate.file("second", &second);
     audit(&gate, &second, &["--extends", &first_file])
         .success()
         .says("continues");
@@ -247,7 +249,8 @@ fn extends_shows_a_store_that_was_rolled_back() {
 #[test]
 fn the_report_has_a_row_for_each_request_and_no_formula() {
     let gate = Gate::start();
-    let (mut requester, mut reviewer) = (gate.requester(), gate.reviewer());
+    let mut requester = gate.requester();
+    let mut reviewer = gate.reviewer();
     let executed = requester.ask_to_add("bob");
     let mut arguments = collaborator("carol");
     arguments["reason"] = json!("=1+1, \"quoted\"\nand more");

@@ -88,7 +88,8 @@ fn a_restore_ends_what_was_open_so_that_nothing_runs_twice() {
     assert_eq!(gate.gh.writes().len(), 4);
     gate.approve(agent.ask_to_add("eve")).success();
 
-    let (now, key) = (gate.file("now.jsonl", gate.export()), gate.key_file());
+    let now = gate.file("now.jsonl", gate.export());
+    let key = gate.key_file();
     let extends = |old: &str| {
         gate.airlock(&[
             "audit",
@@ -151,7 +152,8 @@ fn a_wrong_place_or_a_damaged_backup_changes_nothing() {
         .says("already there");
     gate.stop();
 
-    let (ledger, database) = (gate.ledger(), gate.folder().join("saved/airlock.db"));
+    let ledger = gate.ledger();
+    let database = gate.folder().join("saved/airlock.db");
     gate.trusted(&["restore", "workspace", "--replace"])
         .exits(1)
         .says("airlock-trusted backup");

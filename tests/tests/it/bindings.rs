@@ -29,7 +29,8 @@ fn decides_nothing(gate: &Gate, reviewer: &mut Reviewer, id: RequestId, binding:
 
 fn pending() -> (Gate, Reviewer, RequestId) {
     let gate = Gate::start();
-    let (reviewer, id) = (gate.reviewer(), gate.requester().ask_to_add("bob"));
+    let reviewer = gate.reviewer();
+    let id = gate.requester().ask_to_add("bob");
     (gate, reviewer, id)
 }
 

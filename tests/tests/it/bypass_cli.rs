@@ -158,10 +158,8 @@ fn a_bypass_is_granted_shown_wherever_a_reviewer_looks_and_revoked() {
     let request = agent.create(ADD, collaborator("bob")).unwrap().id;
     assert_eq!(agent.wait_until_final(request).state, State::Executed);
 
-    let (listed, request) = (
-        gate.review(&["bypass", "list", "--json"]).success().json(),
-        request.to_string(),
-    );
+    let listed = gate.review(&["bypass", "list", "--json"]).success().json();
+    let request = request.to_string();
     let id = listed[0]["id"].as_str().unwrap();
     for look in [
         &["list"][..],

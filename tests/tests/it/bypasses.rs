@@ -172,7 +172,8 @@ fn a_grant_needs_a_fresh_code_and_one_refused_for_its_terms_uses_none_up() {
         RejectionCode::NeedsFactor,
     );
     let mut app = Authenticator::enrol(&mut gate.reviewer());
-    let (mut reviewer, code) = (gate.reviewer(), app.code());
+    let mut reviewer = gate.reviewer();
+    let code = app.code();
     for code in [None, Some(app.stale_code()), Some("12345".into())] {
         rejected(
             grant(&mut reviewer, for_adding(&[]), code),
@@ -284,14 +285,16 @@ fn an_agents_argument_is_never_offered_as_a_pattern() {
         "name = 'own.sync'\ndescription = 'Sync.'\nparams.repo = { type = 'string', pattern = '.+' }\n\
          run = { executable = '/bin/echo', argv = ['{repo}'] }",
     );
-    let (mut agent, mut reviewer) = (gate.requester(), gate.reviewer());
+    let mut agent = gate.requester();
+    let mut reviewer = gate.reviewer();
     let mut ask = |repo| {
         agent
             .create("own.sync", json!({"repo": repo, "reason": "it is needed"}))
             .unwrap()
             .id
     };
-    let (plain, wild) = (ask("app"), ask("*"));
+    let plain = ask("app");
+    let wild = ask("*");
 
     assert_eq!(
         reviewer.open(plain).bypass_offer,

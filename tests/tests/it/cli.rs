@@ -237,7 +237,8 @@ fn actions_are_listed_even_with_the_daemon_down_and_all_else_says_how_to_start_i
 
 #[test]
 fn receipts_are_printed_only_if_the_key_proves_them() {
-    let (gate, other) = (Gate::start(), Gate::start());
+    let gate = Gate::start();
+    let other = Gate::start();
     let id = gate.requester().ask_to_add("bob");
     gate.reviewer().execute(id);
 

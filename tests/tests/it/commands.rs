@@ -181,7 +181,8 @@ fn a_timeout_kills_everything_and_keeps_the_output_so_far() {
 fn nothing_outlives_its_request_its_session_or_the_daemon() {
     for end in ["cancel", "disconnect", "stop", "kill"] {
         let mut gate = with_commands(|config| _ = config.limit("max_running", 1));
-        let (mut agent, mut straggler) = (gate.requester(), Straggler::expect(&gate));
+        let mut agent = gate.requester();
+        let mut straggler = Straggler::expect(&gate);
         let id = agent
             .create(
                 "shell.run",
@@ -293,7 +294,8 @@ fn a_reviewed_command_does_not_run_if_a_file_that_it_names_has_changed() {
             .rule("review", "shell.run", "")
             .rule("review", "tty.exec", "")
     });
-    let (mut agent, mut reviewer) = (gate.requester(), gate.reviewer());
+    let mut agent = gate.requester();
+    let mut reviewer = gate.reviewer();
     put(&gate, "sub/deep/keep", "");
     symlink("sub/deep", gate.workspace().join("link")).unwrap();
     let shell = |command: &str| ("shell.run", json!({"command": command}));

@@ -20,7 +20,8 @@ fn tall_console(gate: &Gate) -> Terminal {
 #[test]
 fn an_arrival_rings_and_one_key_runs_it_once() {
     let gate = Gate::start();
-    let (console, mut agent) = (tall_console(&gate), gate.requester());
+    let console = tall_console(&gate);
+    let mut agent = gate.requester();
     console.wait_for(EMPTY);
     let id = agent.ask_to_add("bob");
     let screen = console.wait_for(ARMED);
@@ -65,7 +66,8 @@ fn a_key_typed_ahead_or_pasted_approves_nothing() {
 #[test]
 fn a_key_just_before_an_arrival_approves_nothing() {
     let gate = Gate::start();
-    let (console, mut agent) = (tall_console(&gate), gate.requester());
+    let console = tall_console(&gate);
+    let mut agent = gate.requester();
     console.wait_for(EMPTY);
     console.send("a");
     let id = agent.ask_to_add("bob");
@@ -109,7 +111,8 @@ fn a_long_request_at_80_by_24_is_approved_only_once_its_end_was_shown() {
 fn a_key_meant_for_a_withdrawn_request_runs_nothing() {
     let gate = Gate::start();
     let mut agent = gate.requester();
-    let (first, second) = (agent.ask_to_add("bob"), agent.ask_to_add("eve"));
+    let first = agent.ask_to_add("bob");
+    let second = agent.ask_to_add("eve");
     let console = tall_console(&gate);
     console.wait_for(ARMED);
     agent.cancel(first);

@@ -72,7 +72,8 @@ fn without_gh_the_daemon_takes_requests_and_says_what_is_missing() {
 #[test]
 fn a_second_daemon_on_one_home_refuses_to_start_and_disturbs_nothing() {
     let gate = Gate::start();
-    let (id, hold) = (gate.requester().ask_to_add("bob"), gate.gh.hold());
+    let id = gate.requester().ask_to_add("bob");
+    let hold = gate.gh.hold();
     gate.reviewer().approve(id);
     hold.wait_until_started();
 
@@ -97,10 +98,8 @@ fn with_no_daemon_reviewer_commands_say_how_to_start_one_and_export_works() {
 #[test]
 fn sigterm_ends_a_run_as_uncertain_and_leaves_no_process() {
     let mut gate = Gate::start();
-    let (id, hold) = (
-        gate.requester().ask_to_add("bob"),
-        gate.gh.hold_with_grandchild(),
-    );
+    let id = gate.requester().ask_to_add("bob");
+    let hold = gate.gh.hold_with_grandchild();
     gate.reviewer().approve(id);
     hold.wait_until_started();
 
@@ -118,7 +117,8 @@ fn sigterm_ends_a_run_as_uncertain_and_leaves_no_process() {
 #[test]
 fn sigterm_lets_a_run_that_is_nearly_done_finish() {
     let mut gate = Gate::start();
-    let (mut agent, hold) = (gate.requester(), gate.gh.hold());
+    let mut agent = gate.requester();
+    let hold = gate.gh.hold();
     let id = agent.ask_to_add("bob");
     gate.reviewer().approve(id);
     hold.wait_until_started();
@@ -137,7 +137,8 @@ fn sigterm_lets_a_run_that_is_nearly_done_finish() {
 #[test]
 fn a_reload_that_takes_an_action_away_tells_the_agent_and_blocks_its_pending_request() {
     let mut gate = Gate::start();
-    let (mut agent, mut reviewer) = (gate.requester(), gate.reviewer());
+    let mut agent = gate.requester();
+    let mut reviewer = gate.reviewer();
     let id = agent.ask_to_add("bob");
     let binding = reviewer.read(id);
 

@@ -11,10 +11,8 @@ use serde_json::json;
 fn a_link_in_an_agents_folder_is_not_written_through() {
     let mut gate = Gate::start();
     gate.stop();
-    let (folder, key) = (
-        gate.home().join("agents/default"),
-        gate.home().join("private/signing.key"),
-    );
+    let folder = gate.home().join("agents/default");
+    let key = gate.home().join("private/signing.key");
     let before = fs::read(&key).unwrap();
     fs::write(folder.join("catalog.json"), "stale").unwrap();
     symlink(&key, folder.join("catalog.json.new")).unwrap();

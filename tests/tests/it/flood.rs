@@ -40,7 +40,8 @@ fn endless_lines_are_refused_under_the_memory_cap() {
     // allocator behaves.
     let _reviewer = gate.reviewer();
     let before = gate.daemon().resident_bytes();
-    let (mut rude, piece) = (connections(&gate), vec![b'x'; MIB / 4]);
+    let mut rude = connections(&gate);
+    let piece = vec![b'x'; MIB / 4];
 
     let mut most = 0;
     for _ in 0..2 * FRAME_BYTES / piece.len() {
@@ -88,9 +89,11 @@ fn silence_and_unread_replies_hold_up_nobody_else() {
 #[test]
 fn at_the_cap_output_is_held_back_but_its_request_is_still_acknowledged() {
     let gate = with_files(|config| _ = config.limit("requests_per_minute", 100_000));
-    let (content, file) = ("x".repeat(8192), json!({"path": "a"}));
+    let content = "x".repeat(8192);
+    let file = json!({"path": "a"});
     put(&gate, "a", &content);
-    let (mut agent, mut mcp) = (gate.requester(), gate.mcp(Generation::Handshake));
+    let mut agent = gate.requester();
+    let mut mcp = gate.mcp(Generation::Handshake);
     let first = agent.create("fs.read_file", file.clone()).unwrap().id;
     agent.wait_until_final(first);
     let get = |id| Ask::Get {

@@ -89,8 +89,9 @@ fn a_days_work() -> Vec<(&'static str, Value)> {
 /// Runs every action through MCP, and checks what is then on GitHub.
 fn work_through_mcp(github: &GitHub, gate: &Gate) {
     furnish(github);
-    let (mut mcp, mut reviewer, mut references) =
-        (gate.mcp(Generation::Handshake), gate.reviewer(), Vec::new());
+    let mut mcp = gate.mcp(Generation::Handshake);
+    let mut reviewer = gate.reviewer();
+    let mut references = Vec::new();
     for (action, mut arguments) in a_days_work() {
         if action == "publish_release" {
             arguments["release"] = json!(references.last());
@@ -148,7 +149,8 @@ fn work_through_mcp(github: &GitHub, gate: &Gate) {
         ]),
         json!(["Done", true, "New", [], ["bob"]])
     );
-    let (fix, pull) = (fix.pull.as_ref().unwrap(), pull.pull.as_ref().unwrap());
+    let fix = fix.pull.as_ref().unwrap();
+    let pull = pull.pull.as_ref().unwrap();
     assert_eq!(
         json!([pull.head, pull.base, pull.draft, fix.merged]),
         json!(["feature", "main", true, ["squash", SHA]])
@@ -400,10 +402,8 @@ fn a_repository_that_was_there_before_does_not_confirm_its_creation() {
 #[ignore = "needs gh"]
 fn text_that_gh_would_take_for_a_file_a_number_or_a_placeholder_stays_text() {
     let (github, gate) = with_real_gh();
-    let (file, mut reviewer) = (
-        format!("@{}", gate.file("notes", "what the file holds")),
-        gate.reviewer(),
-    );
+    let file = format!("@{}", gate.file("notes", "what the file holds"));
+    let mut reviewer = gate.reviewer();
     for text in [file.as_str(), "@-", "42", "{owner}/{repo}"] {
         let review = reviewer.execute(ask(
             &gate,

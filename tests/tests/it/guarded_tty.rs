@@ -75,7 +75,8 @@ fn assert_ended(receipt: &Value, outcome: &str, code: &str) {
 
 #[test]
 fn it_is_advertised_and_supported_only_when_the_agent_holds_it() {
-    let (granted, plain) = (with_commands(|_| {}), Gate::start());
+    let granted = with_commands(|_| {});
+    let plain = Gate::start();
     let name = "kandev.guarded-tty-exec";
     for generation in Generation::BOTH {
         for (gate, held) in [(&granted, true), (&plain, false)] {
@@ -288,7 +289,8 @@ fn cancelling_the_request_or_the_call_ends_everything() {
 fn a_session_that_goes_stale_ends_its_command_and_starts_no_other() {
     for end in [Gate::stop, Gate::kill] {
         let mut gate = with_commands(|_| {});
-        let (mut client, mut straggler) = (Client::new(&gate), Straggler::expect(&gate));
+        let mut client = Client::new(&gate);
+        let mut straggler = Straggler::expect(&gate);
         let call = client.begin(json!(["sh", "-c", Straggler::then("sleep 600")]));
         straggler.await_start();
 

@@ -10,7 +10,8 @@ use serde_json::json;
 #[ignore = "needs bubblewrap, gh and the Hermes that .ci/run installs"]
 fn a_confined_hermes_cannot_read_the_token_and_gets_its_work_done_through_airlock() {
     offline(|| {
-        let (github, mut gate) = (GitHub::start(), Gate::empty());
+        let github = GitHub::start();
+        let mut gate = Gate::empty();
         github.configure(&mut gate.config);
         let read_token = gate.file("read-token", READ_TOKEN);
         gate.config.line(
@@ -26,10 +27,8 @@ fn a_confined_hermes_cannot_read_the_token_and_gets_its_work_done_through_airloc
                 .contains("Use Airlock, not gh or git push")
         );
 
-        let (login, key) = (
-            gate.config.gh_config_dir.join("hosts.yml"),
-            gate.home().join("private/signing.key"),
-        );
+        let login = gate.config.gh_config_dir.join("hosts.yml");
+        let key = gate.home().join("private/signing.key");
         assert!(fs::read_to_string(&login).unwrap().contains(TOKEN) && key.is_file());
         for secret in [login, key] {
             hermes

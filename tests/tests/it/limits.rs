@@ -107,7 +107,8 @@ fn frame_depth() {
 #[test]
 fn a_frame_that_is_begun_and_never_finished() {
     let gate = Gate::start();
-    let (mut idle, mut stalled) = (gate.requester(), gate.requester());
+    let mut idle = gate.requester();
+    let mut stalled = gate.requester();
     idle.status();
 
     stalled.send_bytes(r#"{"id": 1, "ask": "#);

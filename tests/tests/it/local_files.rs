@@ -535,7 +535,8 @@ fn a_review_says_what_a_path_is_where_it_leads_and_how_much_is_not_listed() {
     (0..12).for_each(|n| put(&gate, &format!("real/{n}"), ""));
     symlink("real", gate.workspace().join("link")).unwrap();
     run(gate.program("mkfifo").arg("workspace/pipe")).success();
-    let (mut agent, mut reviewer) = (gate.requester(), gate.reviewer());
+    let mut agent = gate.requester();
+    let mut reviewer = gate.reviewer();
 
     for (path, text) in [
         ("real/0", "a file: 1 entry, 0 bytes"),

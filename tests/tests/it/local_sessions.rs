@@ -30,7 +30,8 @@ fn assert_cancelled(gate: &Gate, id: RequestId) {
 #[test]
 fn a_pending_delete_is_cancelled_when_its_agent_disconnects() {
     let gate = with_files(|_| {});
-    let (mut agent, mut reviewer) = (gate.requester(), gate.reviewer());
+    let mut agent = gate.requester();
+    let mut reviewer = gate.reviewer();
     let id = ask_to_delete(&gate, &mut agent);
     let binding = reviewer.read(id);
 
@@ -66,7 +67,8 @@ fn a_pending_delete_is_cancelled_when_the_daemon_restarts() {
 fn a_pending_delete_is_cancelled_with_its_mcp_call() {
     let gate = with_files(|_| {});
     put(&gate, "a", "");
-    let (mut mcp, mut reviewer) = (gate.mcp(Generation::Handshake), gate.reviewer());
+    let mut mcp = gate.mcp(Generation::Handshake);
+    let mut reviewer = gate.reviewer();
     let call = mcp.begin("fs_delete", json!({"path": "a", "wait_seconds": 50}));
     let id = reviewer.wait_for("the request", |overview| {
         overview.queue.first().map(|row| row.id)
@@ -80,7 +82,8 @@ fn a_pending_delete_is_cancelled_with_its_mcp_call() {
 #[test]
 fn identical_means_the_same_session_and_what_needs_no_person_runs_anew() {
     let gate = with_files(|_| {});
-    let (mut agent, mut other) = (gate.requester(), gate.requester());
+    let mut agent = gate.requester();
+    let mut other = gate.requester();
     let id = ask_to_delete(&gate, &mut agent);
     assert_eq!(ask_to_delete(&gate, &mut agent), id);
     assert_ne!(ask_to_delete(&gate, &mut other), id);
@@ -175,7 +178,8 @@ fn the_cli_stays_for_a_local_action_and_prints_its_result() {
 #[test]
 fn one_sessions_end_leaves_anothers_output() {
     let gate = with_files(|_| {});
-    let (mut staying, mut leaving) = (gate.requester(), gate.requester());
+    let mut staying = gate.requester();
+    let mut leaving = gate.requester();
     let pending = ask_to_delete(&gate, &mut leaving);
     let read = staying
         .create("fs.read_file", json!({"path": "a"}))
@@ -216,7 +220,8 @@ fn only_the_last_256_results_or_16_mib_are_kept() {
 #[test]
 fn open_local_requests_hold_at_most_16_mib() {
     let gate = with_files(|config| _ = config.rule("review", "fs.write_file", ""));
-    let (mut agent, content) = (gate.requester(), "x".repeat(MIB));
+    let mut agent = gate.requester();
+    let content = "x".repeat(MIB);
     let mut write = |n: usize| {
         agent.create(
             "fs.write_file",

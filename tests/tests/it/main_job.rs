@@ -57,7 +57,8 @@ fn ask_approve_run_and_audit(mode: &str, protocol_version: &str) {
         (seen["request"]["id"].clone(), Some(Source::Console))
     );
 
-    let (export, key) = (gate.export(), gate.key_file());
+    let export = gate.export();
+    let key = gate.key_file();
     let file = gate.file("ledger.jsonl", &export);
     gate.airlock(&["audit", &file, "--key", key.to_str().unwrap()])
         .success();

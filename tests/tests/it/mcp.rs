@@ -114,7 +114,8 @@ fn tools_are_flat_small_and_truthfully_annotated() {
         assert!(names(&tools).contains(name), "{name}");
     }
     for tool in &tools {
-        let (name, schema) = (tool["name"].as_str().unwrap(), &tool["inputSchema"]);
+        let name = tool["name"].as_str().unwrap();
+        let schema = &tool["inputSchema"];
         assert!(
             name.len() <= 40
                 && name
@@ -376,7 +377,8 @@ fn loosely_typed_arguments_are_read_as_meant() {
 
 #[test]
 fn no_state_is_reported_without_a_receipt_that_the_key_proves() {
-    let (gate, other) = (Gate::start(), Gate::start());
+    let gate = Gate::start();
+    let other = Gate::start();
     let mut mcp = gate.mcp(Generation::Handshake);
     let id = gate.requester().ask_to_add("bob");
     let key = fs::read(gate.key_file()).unwrap();

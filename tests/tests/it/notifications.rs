@@ -70,7 +70,9 @@ fn the_recipes_of_the_manual_deliver_an_agents_words_as_text() {
     );
     let url = format!("https://box.example/requests/{}", id.unwrap().id);
 
-    let (ntfy, slack, telegram) = (ntfy.next(), slack.next(), telegram.next());
+    let ntfy = ntfy.next();
+    let slack = slack.next();
+    let telegram = telegram.next();
     let text = slack.json()["text"].as_str().unwrap().to_owned();
     assert!(
         text.starts_with("Agent default asks: ") && text.ends_with(&format!(" {url}")),
@@ -106,7 +108,8 @@ fn the_recipes_of_the_manual_deliver_an_agents_words_as_text() {
 #[test]
 #[ignore = "needs curl"]
 fn what_ran_unasked_is_told_only_as_final_and_a_failed_attempt_as_attention() {
-    let (usual, endings) = (Receiver::start(), Receiver::start());
+    let usual = Receiver::start();
+    let endings = Receiver::start();
     let gate = Gate::start_with(|config| {
         config
             .rule("allow", ADD, "user = 'ann'")
@@ -138,7 +141,8 @@ fn what_ran_unasked_is_told_only_as_final_and_a_failed_attempt_as_attention() {
 #[test]
 #[ignore = "needs curl"]
 fn a_restart_tells_of_the_run_that_it_cut_off_and_not_of_what_was_pending() {
-    let (receiver, mut gate) = (Receiver::start(), Gate::start());
+    let receiver = Receiver::start();
+    let mut gate = Gate::start();
     let [_, running] = ["ann", "bob"].map(|user| gate.requester().ask_to_add(user));
     let hold = gate.gh.hold();
     gate.reviewer().approve(running);
@@ -156,7 +160,8 @@ fn a_restart_tells_of_the_run_that_it_cut_off_and_not_of_what_was_pending() {
 #[test]
 #[ignore = "needs curl"]
 fn a_silent_receiver_holds_up_nothing_and_a_burst_is_merged() {
-    let (silent, receiver) = (TcpListener::bind("127.0.0.1:0").unwrap(), Receiver::start());
+    let silent = TcpListener::bind("127.0.0.1:0").unwrap();
+    let receiver = Receiver::start();
     let gate = Gate::start_with(|config| {
         let stuck = posting(
             &format!("http://{}", silent.local_addr().unwrap()),
@@ -200,7 +205,8 @@ fn a_slow_command_shows_in_the_console_until_it_succeeds_and_its_secret_nowhere(
     ));
     gate.init();
     gate.serve();
-    let (console, mut reviewer) = (gate.console(), gate.reviewer());
+    let console = gate.console();
+    let mut reviewer = gate.reviewer();
     gate.requester().ask_to_add("ann");
     console.wait_for("Notification command 1 failed");
     let notices = reviewer.wait_for("the notices", |overview| {

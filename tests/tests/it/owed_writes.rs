@@ -44,7 +44,8 @@ fn the_cancellation_of_a_local_request() {
 #[test]
 fn the_end_of_an_attempt() {
     let gate = with_breakable_store();
-    let (id, hold) = (gate.requester().ask_to_add("bob"), gate.gh.hold());
+    let id = gate.requester().ask_to_add("bob");
+    let hold = gate.gh.hold();
     let mut reviewer = gate.reviewer();
     reviewer.approve(id);
     hold.wait_until_started();

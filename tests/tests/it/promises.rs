@@ -29,7 +29,8 @@ fn gate_with_breakable_store() -> Gate {
 #[test]
 fn promise_1_the_child_finds_its_own_receipt_committed() {
     let gate = Gate::start();
-    let (trusted, home) = (binary("airlock-trusted"), gate.home());
+    let trusted = binary("airlock-trusted");
+    let home = gate.home();
     gate.gh.on_write(&format!(
         "'{}' --home '{}' export >\"$here/seen\"; reply 201",
         trusted.display(),
@@ -58,7 +59,8 @@ fn promise_1_the_child_finds_its_own_receipt_committed() {
 #[test]
 fn promise_1_a_store_that_cannot_be_written_runs_nothing() {
     let gate = gate_with_breakable_store();
-    let (mut agent, mut reviewer) = (gate.requester(), gate.reviewer());
+    let mut agent = gate.requester();
+    let mut reviewer = gate.reviewer();
     let id = agent.ask_to_add("bob");
     let binding = reviewer.read(id);
 
@@ -94,7 +96,8 @@ fn promise_2_thirty_two_simultaneous_approvals_give_one_run() {
     let reviewers = (0..32)
         .map(|_| gate.reviewer())
         .map(|mut reviewer| (reviewer.read(id), reviewer));
-    let (reviewers, start) = (reviewers.collect::<Vec<_>>(), &Barrier::new(32));
+    let reviewers = reviewers.collect::<Vec<_>>();
+    let start = &Barrier::new(32);
 
     let results: Vec<_> = thread::scope(|scope| {
         let approvals = reviewers.into_iter().map(|(binding, mut reviewer)| {
@@ -163,7 +166,9 @@ fn promise_2_kill_9_during_a_run_leaves_no_process_and_no_second_run() {
 #[test]
 fn promise_2_no_lock_is_held_while_a_child_runs() {
     let gate = Gate::start();
-    let (mut agent, mut reviewer, hold) = (gate.requester(), gate.reviewer(), gate.gh.hold());
+    let mut agent = gate.requester();
+    let mut reviewer = gate.reviewer();
+    let hold = gate.gh.hold();
     let slow = agent.ask_to_add("bob");
     reviewer.approve(slow);
     hold.wait_until_started();
@@ -244,7 +249,8 @@ fn promise_3_a_request_sets_no_executable_host_directory_or_environment() {
 #[test]
 fn promise_4_a_requester_cannot_decide_even_with_a_ready_binding() {
     let gate = Gate::start();
-    let (mut agent, mut reviewer) = (gate.requester(), gate.reviewer());
+    let mut agent = gate.requester();
+    let mut reviewer = gate.reviewer();
     let id = agent.ask_to_add("bob");
     let binding = reviewer.read(id);
     let approval = json!(Call {
@@ -280,7 +286,8 @@ fn promise_4_a_requester_cannot_decide_even_with_a_ready_binding() {
 fn promise_4_a_requester_sees_no_binding_plan_or_attempt() {
     let gate = Gate::start();
     gate.gh.fail(500);
-    let (mut agent, mut reviewer) = (gate.requester(), gate.reviewer());
+    let mut agent = gate.requester();
+    let mut reviewer = gate.reviewer();
     let id = agent.ask_to_add("bob");
     let binding = reviewer.read(id);
     reviewer.call(Command::Approve { id, binding }).unwrap();
@@ -325,10 +332,8 @@ fn promise_4_an_agent_reaches_only_its_own_requests_and_actions() {
     let gate = Gate::start_with(|config| {
         config.agent("other", r#"actions = ["github.remove_collaborator"]"#);
     });
-    let (id, mut other) = (
-        gate.requester().ask_to_add("bob"),
-        gate.requester_of("other"),
-    );
+    let id = gate.requester().ask_to_add("bob");
+    let mut other = gate.requester_of("other");
 
     for ask in [
         Ask::Get {
@@ -371,7 +376,9 @@ fn promise_5_a_child_that_does_not_return_success_is_not_executed() {
 #[test]
 fn promise_5_a_success_that_was_not_stored_is_not_executed() {
     let mut gate = gate_with_breakable_store();
-    let (mut agent, mut reviewer, hold) = (gate.requester(), gate.reviewer(), gate.gh.hold());
+    let mut agent = gate.requester();
+    let mut reviewer = gate.reviewer();
+    let hold = gate.gh.hold();
     let id = agent.ask_to_add("bob");
     reviewer.approve(id);
     hold.wait_until_started();
@@ -415,7 +422,8 @@ fn promise_6_what_a_child_prints_and_its_environment_appear_nowhere() {
             .env("AIRLOCK_LOG", "trace"),
     );
 
-    let (mut agent, mut shown) = (gate.requester(), String::new());
+    let mut agent = gate.requester();
+    let mut shown = String::new();
     for (user, code) in [("bob", 0), ("carol", 1)] {
         gate.gh.on_write(&format!("{print}\nexit {code}"));
         let id = agent.ask_to_add(user);
@@ -527,7 +535,8 @@ fn promise_8_a_peer_with_another_uid_is_refused() {
 #[test]
 fn promise_8_an_approval_after_the_deadline_runs_nothing() {
     let gate = Gate::start();
-    let (mut agent, mut reviewer) = (gate.requester(), gate.reviewer());
+    let mut agent = gate.requester();
+    let mut reviewer = gate.reviewer();
     let id = agent
         .create(ADD, bob_with(json!({"ttl_seconds": 5})))
         .unwrap()

@@ -103,7 +103,8 @@ impl Project {
     /// This has to wait, because the daemon removes pins on a separate thread.
     #[track_caller]
     fn wait_until_no_pins(&self) {
-        let (began, mut agent) = (std::time::Instant::now(), self.gate.requester());
+        let began = std::time::Instant::now();
+        let mut agent = self.gate.requester();
         while !self.kept("pins").is_empty() {
             assert!(
                 began.elapsed() < DEADLINE,
@@ -132,7 +133,8 @@ fn pack_bytes(pin: &Path) -> u64 {
 #[ignore = "needs gh, git and bubblewrap"]
 fn that_one_commit_goes_to_that_one_branch_whatever_becomes_of_the_workspace_or_the_daemon() {
     let mut project = Project::start(|_| {});
-    let (branch, commit) = ("fix/#41-{é}%", project.commit("a", "one\n"));
+    let branch = "fix/#41-{é}%";
+    let commit = project.commit("a", "one\n");
     project.git(&["tag", "-a", "v1", "-m", "Version 1"]);
     let id = project.ask(branch, &commit[..8].to_uppercase());
     project.git(&["commit", "--amend", "-m", "Something else"]);
@@ -158,10 +160,8 @@ fn that_one_commit_goes_to_that_one_branch_whatever_becomes_of_the_workspace_or_
 #[ignore = "needs gh, git and bubblewrap"]
 fn nothing_in_the_agents_repository_runs_or_applies_outside_the_sandbox() {
     let project = Project::start(|_| {});
-    let (commit, mark) = (
-        project.commit("a", "true\n"),
-        project.gate.folder().join("ran"),
-    );
+    let commit = project.commit("a", "true\n");
+    let mark = project.gate.folder().join("ran");
     let decoy = project.commit("a", "decoy\n");
     project.git(&["replace", &commit, &decoy]);
     let script = project.gate.file(
@@ -233,10 +233,8 @@ fn objects_that_are_borrowed_from_outside_the_workspace_are_not_found() {
 #[ignore = "needs gh, git and bubblewrap"]
 fn bad_input_is_refused_before_the_provider_hears_of_it_and_leaves_nothing() {
     let project = Project::start(|config| _ = config.limit("max_push_mib", 1));
-    let (good, tree) = (
-        project.commit("src/a", "one\n"),
-        project.git(&["rev-parse", "HEAD^{tree}"]),
-    );
+    let good = project.commit("src/a", "one\n");
+    let tree = project.git(&["rev-parse", "HEAD^{tree}"]);
     let large = project.commit("large", noise(1100 * 1024));
     project.git(&["reset", "--hard", &good]);
     let damaged = project.commit("b", "two\n");
@@ -360,10 +358,8 @@ fn a_second_push_copies_only_what_is_new_and_a_denied_one_is_removed() {
 #[ignore = "needs gh, git and bubblewrap"]
 fn it_is_never_forced() {
     let project = Project::start(|_| {});
-    let (start, ours) = (
-        project.git(&["rev-parse", "HEAD"]),
-        project.commit("a", "ours\n"),
-    );
+    let start = project.git(&["rev-parse", "HEAD"]);
+    let ours = project.commit("a", "ours\n");
     let id = project.ask("fix", &ours);
     project.git(&["reset", "--hard", &start]);
     let theirs = project.commit("a", "theirs\n");
@@ -454,10 +450,8 @@ fn a_rule_lets_a_branch_go_unasked_unless_any_commit_touches_a_workflow() {
 #[ignore = "needs gh, git and bubblewrap"]
 fn a_missing_object_runs_no_program_that_the_checkout_names() {
     let project = Project::start(|_| {});
-    let (commit, blob) = (
-        project.commit("a", "one\n"),
-        project.git(&["rev-parse", "HEAD:a"]),
-    );
+    let commit = project.commit("a", "one\n");
+    let blob = project.git(&["rev-parse", "HEAD:a"]);
     fs::remove_file(project.gate.workspace().join(format!(
         ".git/objects/{}/{}",
         &blob[..2],
@@ -481,7 +475,8 @@ fn a_missing_object_runs_no_program_that_the_checkout_names() {
 #[ignore = "needs gh, git and bubblewrap"]
 fn a_bypass_like_a_push_is_bound_to_the_whole_id_of_its_commit() {
     let project = Project::start(|_| {});
-    let (commit, mut agent) = (project.commit("a", "one\n"), project.gate.requester());
+    let commit = project.commit("a", "one\n");
+    let mut agent = project.gate.requester();
     let id = project.ask("fix", &commit[..7]);
     granted(
         &project.gate,

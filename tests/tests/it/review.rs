@@ -46,10 +46,8 @@ fn hidden_characters_are_shown_as_escapes_and_other_text_as_it_is() {
 #[test]
 fn show_prints_each_argument_quoted_on_its_own_row_and_cuts_nothing() {
     let gate = Gate::start();
-    let (repo, reason) = (
-        format!("acme/{}", "r".repeat(100)),
-        "0123456789".repeat(200),
-    );
+    let repo = format!("acme/{}", "r".repeat(100));
+    let reason = "0123456789".repeat(200);
     let id = gate
         .requester()
         .create(ADD, bob_with(json!({"repo": repo, "reason": reason})))
@@ -93,7 +91,8 @@ fn list_shows_what_waits() {
 #[test]
 fn the_second_of_two_reviewers_hears_that_it_is_decided() {
     let gate = Gate::start();
-    let (id, mut late) = (gate.requester().ask_to_add("bob"), gate.reviewer());
+    let id = gate.requester().ask_to_add("bob");
+    let mut late = gate.reviewer();
     let binding = late.read(id);
 
     gate.approve(id).success();
@@ -143,7 +142,8 @@ fn an_approval_covers_one_request() {
 #[test]
 fn approving_what_the_agent_withdrew_runs_nothing_and_says_so() {
     let gate = Gate::start();
-    let (mut agent, mut reviewer) = (gate.requester(), gate.reviewer());
+    let mut agent = gate.requester();
+    let mut reviewer = gate.reviewer();
     let id = agent.ask_to_add("bob");
     let binding = reviewer.read(id);
     assert_eq!(agent.cancel(id).state, State::Cancelled);

@@ -87,7 +87,8 @@ fn a_repeat_goes_to_a_person_whatever_allows_it() {
 #[test]
 fn allowed_runs_stop_at_the_limit() {
     let gate = Gate::start_with(|config| _ = config.rule("allow", ADD, "").limit("max_running", 1));
-    let (mut agent, hold) = (gate.requester(), gate.gh.hold());
+    let mut agent = gate.requester();
+    let hold = gate.gh.hold();
     let running = agent.ask_to_add("bob");
     hold.wait_until_started();
     let refusal = agent.create(ADD, collaborator("carol")).unwrap_err();

@@ -57,7 +57,8 @@ fn a_command_can_neither_read_nor_chmod_the_key_the_database_or_the_token() {
         gate.home().join("private/airlock.db"),
         token,
     ] {
-        let (mode, shown) = (secret.metadata().unwrap().mode(), secret.display());
+        let mode = secret.metadata().unwrap().mode();
+        let shown = secret.display();
         for command in [
             format!("cat {shown}"),
             format!("chmod 666 {shown}"),
@@ -96,10 +97,8 @@ fn a_credential_in_a_system_folder_is_covered() {
 #[ignore = "needs bubblewrap and Python"]
 fn a_command_connects_to_no_socket_outside() {
     let gate = writable();
-    let (stream, datagram) = (
-        gate.workspace().join("stream"),
-        gate.workspace().join("datagram"),
-    );
+    let stream = gate.workspace().join("stream");
+    let datagram = gate.workspace().join("datagram");
     let unnamed = gate.folder().display().to_string();
     let port = TcpListener::bind("127.0.0.1:0").unwrap();
     let _listening = (
@@ -247,7 +246,8 @@ fn a_command_inherits_no_variable_and_no_descriptor() {
 #[ignore = "needs bubblewrap"]
 fn a_workspace_is_shown_by_both_its_spellings_but_not_once_it_is_swapped_for_a_link() {
     let mut gate = with_commands(|_| {});
-    let (real, link) = (gate.workspace(), gate.folder().join("link"));
+    let real = gate.workspace();
+    let link = gate.folder().join("link");
     put(&gate, "a", "here");
     symlink(&real, &link).unwrap();
     gate.config.agent(
@@ -271,13 +271,12 @@ fn a_workspace_is_shown_by_both_its_spellings_but_not_once_it_is_swapped_for_a_l
 #[ignore = "needs bubblewrap"]
 fn a_link_in_the_workspace_cannot_redirect_an_extra_folder() {
     let mut gate = writable();
-    let (tools, elsewhere) = (
-        gate.workspace().join("tools"),
-        gate.folder().join("elsewhere"),
-    );
+    let tools = gate.workspace().join("tools");
+    let elsewhere = gate.folder().join("elsewhere");
     fs::create_dir(&tools).unwrap();
     fs::create_dir(&elsewhere).unwrap();
-    let (workspace, extra) = (gate.workspace(), tools.display());
+    let workspace = gate.workspace();
+    let extra = tools.display();
     gate.config.agent(
         "default",
         &format!(

@@ -10,10 +10,8 @@ pub fn steers_a_terminal(c: char) -> bool {
 
 /// Reads quoted text back, as a careful reviewer would.
 pub fn unquoted(shown: &str) -> Option<String> {
-    let (mut read, mut rest) = (
-        String::new(),
-        shown.strip_prefix('"')?.strip_suffix('"')?.chars(),
-    );
+    let mut read = String::new();
+    let mut rest = shown.strip_prefix('"')?.strip_suffix('"')?.chars();
     while let Some(c) = rest.next() {
         read.push(match c {
             '"' => return None,

@@ -60,7 +60,8 @@ fn each_keeps_its_requests_keys_reviewer_and_ledger() {
         gate.serve();
         let then: Vec<RequestView> =
             serde_json::from_slice(&fs::read(stored.join("requests.json")).unwrap()).unwrap();
-        let (mut agent, mut reviewer) = (gate.requester(), gate.reviewer());
+        let mut agent = gate.requester();
+        let mut reviewer = gate.reviewer();
         let now = agent.list();
 
         assert_eq!(now.len(), then.len());
@@ -95,11 +96,9 @@ fn each_keeps_its_requests_keys_reviewer_and_ledger() {
             Authenticator::scan(&fs::read_to_string(stored.join("authenticator")).unwrap());
         grant(&mut reviewer, for_adding(&[]), Some(app.code())).unwrap();
 
-        let (export, key, old) = (
-            gate.file("now.jsonl", gate.export()),
-            gate.key_file(),
-            stored.join("ledger.jsonl"),
-        );
+        let export = gate.file("now.jsonl", gate.export());
+        let key = gate.key_file();
+        let old = stored.join("ledger.jsonl");
         gate.airlock(&[
             "audit",
             &export,

@@ -67,10 +67,8 @@ fn hermes_fixes_an_issue_and_releases_it() {
                 })
             });
         });
-        let (mut hermes, mut reviewer) = (
-            Hermes::start(gate, "Fix issue 41 and release it."),
-            gate.reviewer(),
-        );
+        let mut hermes = Hermes::start(gate, "Fix issue 41 and release it.");
+        let mut reviewer = gate.reviewer();
         let mut online = |command: &str| hermes.terminal(&format!("http_proxy={proxy} {command}"));
 
         online("gh api repos/acme/app/issues/41 --jq .title")
@@ -168,7 +166,8 @@ fn hermes_fixes_an_issue_and_releases_it() {
                     .all(|(write, end)| write.path.ends_with(end)),
             "{writes:?}"
         );
-        let (export, key) = (gate.file("ledger.jsonl", gate.export()), gate.key_file());
+        let export = gate.file("ledger.jsonl", gate.export());
+        let key = gate.key_file();
         let report = gate
             .airlock(&[
                 "audit",

@@ -18,7 +18,8 @@ fn database(gate: &Gate) -> Connection {
 #[test]
 fn a_row_edited_during_its_review_neither_runs_nor_passes_for_executed() {
     let mut gate = Gate::start();
-    let (mut agent, mut reviewer) = (gate.requester(), gate.reviewer());
+    let mut agent = gate.requester();
+    let mut reviewer = gate.reviewer();
     let done = reviewer.execute(agent.ask_to_add("ann")).request.id;
     let edits = [
         "record = replace(record, 'acme/app', 'acme/vault')".to_owned(),
@@ -78,10 +79,8 @@ fn a_row_edited_during_its_review_neither_runs_nor_passes_for_executed() {
 #[test]
 fn the_state_column_is_not_believed() {
     let mut gate = Gate::start();
-    let (done, waiting) = (
-        gate.requester().ask_to_add("ann"),
-        gate.requester().ask_to_add("bob"),
-    );
+    let done = gate.requester().ask_to_add("ann");
+    let waiting = gate.requester().ask_to_add("bob");
     gate.reviewer().execute(done);
     gate.stop();
     database(&gate)
@@ -163,11 +162,9 @@ fn asking_again_after_an_edit_goes_to_a_person_who_is_warned() {
 #[test]
 fn a_row_put_back_to_pending_does_not_run_again() {
     let gate = Gate::start();
-    let (id, mut reviewer, store) = (
-        gate.requester().ask_to_add("bob"),
-        gate.reviewer(),
-        database(&gate),
-    );
+    let id = gate.requester().ask_to_add("bob");
+    let mut reviewer = gate.reviewer();
+    let store = database(&gate);
     store
         .execute("CREATE TEMP TABLE kept AS SELECT * FROM requests", [])
         .unwrap();
@@ -212,7 +209,8 @@ fn a_stored_entry_that_was_changed_or_dropped_gives_no_export_that_passes() {
             .exits(1)
             .says(&format!("ledger entry {seq} "))
             .stdout;
-        let (file, key) = (gate.file("ledger.jsonl", export), gate.key_file());
+        let file = gate.file("ledger.jsonl", export);
+        let key = gate.key_file();
         gate.airlock(&["audit", &file, "--key", key.to_str().unwrap()])
             .exits(1)
             .says(&format!("line {seq}:"));

@@ -199,7 +199,9 @@ fn of_githubs_replies_only_the_reference_is_kept() {
         (0..41).map(|_| repo.open(others.clone()).number).max()
     });
     github.fail_once(POST_ISSUE, Fault::Status(502));
-    let (id, mut agent, mut reviewer) = (ask_for_issue(&gate), gate.requester(), gate.reviewer());
+    let id = ask_for_issue(&gate);
+    let mut agent = gate.requester();
+    let mut reviewer = gate.reviewer();
     reviewer.execute(id);
     retry(&mut reviewer, id, false).unwrap();
     reviewer.await_attempt(id);
@@ -280,7 +282,8 @@ fn new_is_judged_by_githubs_clock() {
 #[ignore = "needs gh"]
 fn an_agent_verifies_only_what_has_run_and_twelve_times_a_minute_with_only_gets() {
     let (github, gate) = with_real_gh();
-    let (id, mut agent) = (ask_for_issue(&gate), gate.requester());
+    let id = ask_for_issue(&gate);
+    let mut agent = gate.requester();
     refused(
         agent.request(Ask::Verify { id }),
         InvalidArguments,
@@ -313,7 +316,8 @@ fn an_agent_verifies_only_what_has_run_and_twelve_times_a_minute_with_only_gets(
 #[ignore = "needs gh"]
 fn a_retry_needs_a_fresh_contradiction_or_the_reviewers_word() {
     let (github, gate) = with_real_gh();
-    let (id, mut reviewer) = (ask_for_issue(&gate), gate.reviewer());
+    let id = ask_for_issue(&gate);
+    let mut reviewer = gate.reviewer();
     (0..2).for_each(|_| github.fail_once(POST_ISSUE, Fault::Status(502)));
     assert_eq!(
         standing(&reviewer.execute(id)),
@@ -347,7 +351,8 @@ fn a_retry_needs_a_fresh_contradiction_or_the_reviewers_word() {
 #[ignore = "needs gh"]
 fn a_retry_that_finds_the_effect_closes_the_request_despite_the_reviewers_word() {
     let (github, gate) = with_real_gh();
-    let (id, mut reviewer) = (ask_for_issue(&gate), gate.reviewer());
+    let id = ask_for_issue(&gate);
+    let mut reviewer = gate.reviewer();
     github.fail_once(POST_ISSUE, Fault::ResetAfterWrite);
     github.fail_once(GET_REPO, Fault::Status(503));
     assert_eq!(standing(&reviewer.execute(id)), (Approved, Some(Unknown)));
@@ -362,7 +367,8 @@ fn a_retry_that_finds_the_effect_closes_the_request_despite_the_reviewers_word()
 #[ignore = "needs gh"]
 fn a_waiting_call_has_the_first_verdict_and_verify_request_a_fresh_one() {
     let (github, gate) = with_real_gh();
-    let (mut mcp, mut reviewer) = (gate.mcp(Generation::Stateless), gate.reviewer());
+    let mut mcp = gate.mcp(Generation::Stateless);
+    let mut reviewer = gate.reviewer();
     let call = mcp.begin(
         "github_create_issue",
         filled(json!({"title": "It crashes", "wait_seconds": 40})),
@@ -438,7 +444,8 @@ fn the_same_words_from_somebody_else_confirm_nothing() {
         body: "LGTM".into(),
         created_at: now,
     }];
-    let (author, title) = ("eve".into(), "It crashes".into());
+    let author = "eve".into();
+    let title = "It crashes".into();
     let eves = Issue {
         author,
         title,

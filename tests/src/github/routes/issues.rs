@@ -25,7 +25,8 @@ pub fn answer(repo: &mut Repo, call: &Call, path: &[&str]) -> Option<Response> {
                 .map(comment),
         ),
         ("POST", [number, "comments"]) => {
-            let (id, subject) = (repo.next_id(), repo.issue(number)?);
+            let id = repo.next_id();
+            let subject = repo.issue(number)?;
             let Some(body) = call.text("body").filter(|body| !body.trim().is_empty()) else {
                 return Some(invalid());
             };

@@ -27,7 +27,8 @@ struct Call<'a> {
 }
 
 pub fn answer(world: &mut World, request: &Request) -> Response {
-    let (method, may_write) = (request.method.as_str(), request.token() == Some(TOKEN));
+    let method = request.method.as_str();
+    let may_write = request.token() == Some(TOKEN);
     let call = Call {
         request,
         method,
@@ -111,7 +112,8 @@ impl Call<'_> {
 
     /// Returns the requested page of a list, with links to the other pages.
     fn page(&self, items: impl Iterator<Item = Value>) -> Response {
-        let (request, items) = (self.request, items.collect::<Vec<_>>());
+        let request = self.request;
+        let items = items.collect::<Vec<_>>();
         let number = |name| {
             request
                 .query(name)

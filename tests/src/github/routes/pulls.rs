@@ -84,7 +84,8 @@ fn create(repo: &mut Repo, owner: &str, call: &Call) -> Option<Response> {
 
 fn merge(repo: &mut Repo, number: &str, call: &Call) -> Option<Response> {
     let between = repo.issue(number)?.pull.clone()?;
-    let (sha, subject) = (head_sha(repo, &between), repo.issue(number)?);
+    let sha = head_sha(repo, &between);
+    let subject = repo.issue(number)?;
     let method = call.text("merge_method").unwrap_or("merge".into());
     if !["merge", "squash", "rebase"].contains(&method.as_str()) {
         return Some(invalid());
@@ -114,7 +115,8 @@ fn head_sha(repo: &Repo, pull: &Pull) -> String {
 }
 
 fn pull(repo: &Repo, issue: &Issue) -> Option<Value> {
-    let (pull, mut shown) = (issue.pull.as_ref()?, issues::issue(issue));
+    let pull = issue.pull.as_ref()?;
+    let mut shown = issues::issue(issue);
     shown["merged_at"] = shown.as_object_mut()?.remove("pull_request")?["merged_at"].take();
     shown["head"] = json!({"ref": pull.head, "sha": head_sha(repo, pull)});
     shown["base"] = json!({"ref": pull.base});

@@ -16,10 +16,8 @@ pub fn answer(repo: &mut Repo, call: &Call, path: &[&str]) -> Option<Response> {
         }
         ("DELETE", ["git", "refs", "heads", name @ ..]) => delete(repo, &name.join("/")),
         ("POST", ["actions", "workflows", workflow, "dispatches"]) => {
-            let (workflow, on) = (
-                repo.workflows.get(*workflow)?.clone(),
-                call.text("ref").unwrap_or_default(),
-            );
+            let workflow = repo.workflows.get(*workflow)?.clone();
+            let on = call.text("ref").unwrap_or_default();
             let is_branch = repo
                 .branches
                 .contains_key(on.strip_prefix("refs/heads/").unwrap_or(&on));

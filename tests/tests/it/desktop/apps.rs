@@ -28,7 +28,8 @@ fn windows(server: &XServer, title: &str) -> usize {
 fn an_application_opens_once_and_only_airlocks_own_is_closed() {
     let server = server();
     let gate = on(&server, |config| _ = config.line("desktop.apps", LOGO));
-    let (mut agent, logo) = (gate.requester(), json!({"name": "logo"}));
+    let mut agent = gate.requester();
+    let logo = json!({"name": "logo"});
     let _users_own = Process::spawn(server.program("xlogo").args(["-title", "theirs"]));
     await_window(&server, "theirs");
     assert_eq!(agent.run("app.close", logo.clone())["code"], "not_found");
@@ -61,7 +62,8 @@ fn an_application_outlives_its_launcher_and_the_daemon() {
     let server = server();
     let launcher = r#"logo = ["/bin/sh", "-c", "xlogo -title ours &"]"#;
     let mut gate = on(&server, |config| _ = config.line("desktop.apps", launcher));
-    let (mut agent, logo) = (gate.requester(), json!({"name": "logo"}));
+    let mut agent = gate.requester();
+    let logo = json!({"name": "logo"});
     agent.run("app.open", logo.clone());
     await_window(&server, "ours");
     assert_eq!(agent.run("app.close", logo.clone()), json!({}));
@@ -122,7 +124,8 @@ fn an_application_gets_the_session_and_nothing_else_of_the_daemons() {
     });
     fifo(&gate, "said");
     gate.requester().run("app.open", json!({"name": "env"}));
-    let (display, home) = (&server.display, gate.folder().display());
+    let display = &server.display;
+    let home = gate.folder().display();
     let expected = format!(
         "DISPLAY={display}\nGTK_THEME=dark\nHOME={home}\nPATH=/usr/local/bin:/usr/bin:/bin:/snap/bin\n"
     );

@@ -52,7 +52,8 @@ fn decoded(image: &Value) -> Vec<u8> {
 #[ignore = "needs Xvfb and the X11 programs"]
 fn a_click_lands_where_it_was_aimed_or_nowhere() {
     let server = server();
-    let (gate, xev) = (on(&server, |_| {}), click_recorder(&server));
+    let gate = on(&server, |_| {});
+    let xev = click_recorder(&server);
     let mut agent = gate.requester();
     assert_eq!(
         agent.run("input.click", json!({"x": 640, "y": 5}))["code"],
@@ -125,7 +126,8 @@ fn no_click_or_capture_while_another_request_awaits_a_reviewer() {
             "button = 'right'",
         );
     });
-    let (xev, mut agent) = (click_recorder(&server), gate.requester());
+    let xev = click_recorder(&server);
+    let mut agent = gate.requester();
     let earlier = agent
         .create("input.click", json!({"x": 1, "y": 1, "button": "right"}))
         .unwrap()

@@ -15,7 +15,8 @@ use super::rig::{RUNS_FILE, Rig};
 pub fn recover_and_check(rig: &mut Rig, notes: &Mutex<Notes>) {
     // Effects are compared with the receipts from before the restart, so that a later approval
     // can't hide a missing one.
-    let (traces, ledger) = (rig.traces(), rig.gate.ledger());
+    let traces = rig.traces();
+    let ledger = rig.gate.ledger();
     for (name, trace) in traces {
         let receipts = requests(&ledger)
             .get(name.as_str())
@@ -27,10 +28,8 @@ pub fn recover_and_check(rig: &mut Rig, notes: &Mutex<Notes>) {
     }
 
     rig.serve();
-    let (mut agent, mut owner) = (
-        Agent::connect(&rig.gate, notes),
-        Owner::log_in(&rig.gate, notes),
-    );
+    let mut agent = Agent::connect(&rig.gate, notes);
+    let mut owner = Owner::log_in(&rig.gate, notes);
     for open in owner.queue() {
         assert_ne!(open.phase, Phase::Running, "a run was resumed: {open:?}");
         // A retry is refused if the verifier finds the effect.
@@ -49,7 +48,8 @@ pub fn recover_and_check(rig: &mut Rig, notes: &Mutex<Notes>) {
     rig.kill();
 
     let ledger = audited_ledger(rig);
-    let (requests, notes) = (requests(&ledger), notes.lock().unwrap());
+    let requests = requests(&ledger);
+    let notes = notes.lock().unwrap();
     let states_of = |id| {
         requests
             .values()
@@ -71,10 +71,8 @@ pub fn recover_and_check(rig: &mut Rig, notes: &Mutex<Notes>) {
     }
     let mut traces = rig.traces();
     for (name, request) in &requests {
-        let (trace, receipts) = (
-            traces.remove(*name).unwrap_or_default(),
-            request.count(State::Approved),
-        );
+        let trace = traces.remove(*name).unwrap_or_default();
+        let receipts = request.count(State::Approved);
         let approvals = if request.is_local {
             1
         } else {
@@ -106,7 +104,8 @@ pub fn recover_and_check(rig: &mut Rig, notes: &Mutex<Notes>) {
 }
 
 fn audited_ledger(rig: &Rig) -> Vec<Entry> {
-    let (gate, export) = (&rig.gate, rig.gate.export());
+    let gate = &rig.gate;
+    let export = rig.gate.export();
     gate.airlock(&[
         "audit",
         &gate.file("ledger.jsonl", &export),
@@ -137,7 +136,8 @@ fn requests(ledger: &[Entry]) -> BTreeMap<&str, Request> {
         .iter()
         .filter(|entry| entry.state() == Some(State::Pending))
     {
-        let (id, arguments) = (pending.request_id.unwrap(), &pending.details["arguments"]);
+        let id = pending.request_id.unwrap();
+        let arguments = &pending.details["arguments"];
         let states = ledger
             .iter()
             .filter(|entry| entry.request_id == Some(id))

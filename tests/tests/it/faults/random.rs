@@ -27,10 +27,13 @@ fn dice(of: impl Hash) -> u64 {
 
 #[test]
 fn kills_under_load_break_no_invariant() {
-    let (kills, seed) = (setting("AIRLOCK_KILLS", 12), seed());
-    let (mut rig, mut notes) = (Rig::new(), Mutex::<Notes>::default());
+    let kills = setting("AIRLOCK_KILLS", 12);
+    let seed = seed();
+    let mut rig = Rig::new();
+    let mut notes = Mutex::<Notes>::default();
     let empty = rig.snapshot();
-    let (mut effects, mut interrupted) = (0, 0);
+    let mut effects = 0;
+    let mut interrupted = 0;
     for kill in 1..=kills {
         rig.serve();
         work_until_killed(&rig, &notes, (seed, kill));

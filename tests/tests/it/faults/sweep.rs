@@ -57,10 +57,8 @@ impl Sweep {
             rig.prepare_traceable();
             rig.daemon().signal(Signal::CONT);
             assert!(rig.comes_up());
-            let (mut agent, mut owner) = (
-                Agent::connect(&rig.gate, notes),
-                Owner::log_in(&rig.gate, notes),
-            );
+            let mut agent = Agent::connect(&rig.gate, notes);
+            let mut owner = Owner::log_in(&rig.gate, notes);
             let id = agent.ask_to_mark("hangs").unwrap();
             owner.approve(id).unwrap();
             while !rig.traces().contains_key("hangs") {
@@ -94,7 +92,8 @@ impl Sweep {
     fn play(&mut self, fault: Option<(&Point, Fault)>) -> Vec<Point> {
         self.rig.restore(&self.start.0);
         self.rig.prepare_traceable();
-        let (rig, notes) = (&self.rig, &Mutex::new(self.start.1.clone()));
+        let rig = &self.rig;
+        let notes = &Mutex::new(self.start.1.clone());
         let mut tracer = Tracer::new(rig.daemon());
         let connect = || {
             rig.daemon().signal(Signal::CONT);
@@ -103,7 +102,8 @@ impl Sweep {
         };
         let points = match self.story {
             Story::Reviewed => {
-                let (mut agent, mut owner) = (connect(), Owner::log_in(&rig.gate, notes));
+                let mut agent = connect();
+                let mut owner = Owner::log_in(&rig.gate, notes);
                 let mut story = move || {
                     let id = agent.ask_to_mark("mark")?;
                     owner.approve(id)?;
@@ -168,7 +168,9 @@ fn trace(
     fault: Option<(&Point, Fault)>,
     clients: impl FnOnce() -> bool + Send,
 ) -> Vec<Point> {
-    let (daemon, story, (go, begun)) = (tracer.daemon, tracer.story(), channel());
+    let daemon = tracer.daemon;
+    let story = tracer.story();
+    let (go, begun) = channel();
     thread::scope(|scope| {
         let clients = scope.spawn(move || {
             let went_well = begun.recv().is_ok() && clients();

@@ -104,13 +104,16 @@ impl<'a> Tracer<'a> {
         }
         lines.extend(self.detach());
 
-        let (mut points, mut landmarks_before, mut counts) = (Vec::new(), 0, HashMap::new());
+        let mut points = Vec::new();
+        let mut landmarks_before = 0;
+        let mut counts = HashMap::new();
         for call in lines.iter().filter_map(|line| Call::parse(line)) {
             let ordinal = *counts
                 .entry((call.thread, call.name))
                 .and_modify(|count| *count += 1)
                 .or_insert(1);
-            let (name, in_store) = (call.name.to_owned(), call.is_in_store());
+            let name = call.name.to_owned();
+            let in_store = call.is_in_store();
             points.extend(call.kind().map(|kind| Point {
                 kind,
                 call: name,
@@ -246,7 +249,8 @@ impl<'a> Tracer<'a> {
     /// Reads strace's output until the daemon stops. Returns `None` if the daemon or the story
     /// ended instead.
     fn read_until_stopped(&mut self, lines: &mut Vec<String>) -> Option<()> {
-        let (mut signalled, main_thread) = (None, self.daemon.pid().to_string());
+        let mut signalled = None;
+        let main_thread = self.daemon.pid().to_string();
         loop {
             let line = match self.next() {
                 Event::Line(line) => line,

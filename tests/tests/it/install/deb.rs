@@ -27,7 +27,8 @@ fn the_package_installs_and_a_member_of_the_group_approves_in_the_console() {
             .env("PATH", search_path),
     );
 
-    let (github, mut machine) = (GitHub::start(), Machine::boot());
+    let github = GitHub::start();
+    let mut machine = Machine::boot();
     let install = r#"
         cd "$1"; sha256sum --check SHA256SUMS
         mkdir /var/unpacked; tar -xzf *.tar.gz -C /var/unpacked --strip-components=1; /var/unpacked/bin/airlock --version

@@ -65,10 +65,8 @@ fn a_request_arrives_is_approved_on_a_phone_and_gh_runs_once() {
 #[ignore = "needs chromium and chromedriver"]
 fn a_long_or_hostile_plan_stays_text_and_is_not_approved_by_accident() {
     let mut site = Site::start();
-    let (title, body) = (
-        "<img src=x onerror=alert(1)><b>x</b>",
-        format!("a\u{202e}b\r{}", "w".repeat(3_000)),
-    );
+    let title = "<img src=x onerror=alert(1)><b>x</b>";
+    let body = format!("a\u{202e}b\r{}", "w".repeat(3_000));
     let id = ask(
         &site.gate,
         "create_issue",
@@ -87,10 +85,8 @@ fn a_long_or_hostile_plan_stays_text_and_is_not_approved_by_accident() {
 
     // Neither a new request nor a bypass moves or redraws the plan or the button.
     let places = "['article', '#execute'].map((part) => document.querySelector(part).getBoundingClientRect().top)";
-    let (before, binding) = (
-        browser.value(places),
-        "document.querySelector('article').dataset.binding",
-    );
+    let before = browser.value(places);
+    let binding = "document.querySelector('article').dataset.binding";
     let bound = browser.value(binding);
     site.gate.requester().ask_to_add("carol");
     let grant = json!({"chosen": "default github.comment", "seconds": 600, "uses": 1, "code": "", "nonce": 1});
@@ -128,7 +124,8 @@ fn a_long_or_hostile_plan_stays_text_and_is_not_approved_by_accident() {
 fn the_page_denies_retries_verifies_and_closes() {
     let mut site = Site::start();
     let mut agent = site.gate.requester();
-    let (denied, failing) = (agent.ask_to_add("bob"), agent.ask_to_add("carol"));
+    let denied = agent.ask_to_add("bob");
+    let failing = agent.ask_to_add("carol");
     let browser = Browser::log_in(&mut site, &format!("/requests/{denied}"));
     browser.press("Deny");
     browser.type_in("[name=note]", "Not <b>now</b>");
@@ -178,7 +175,8 @@ fn the_page_denies_retries_verifies_and_closes() {
 fn the_page_tells_what_happened_elsewhere() {
     let mut site = Site::start();
     let mut agent = site.gate.requester();
-    let (first, second) = (agent.ask_to_add("bob"), agent.ask_to_add("carol"));
+    let first = agent.ask_to_add("bob");
+    let second = agent.ask_to_add("carol");
     let browser = Browser::log_in(&mut site, &format!("/requests/{first}"));
     let console = Terminal::spawn(site.gate.review_command(&["console"]), 100, 60);
     console.wait_for("a Approve and execute");
@@ -268,10 +266,8 @@ fn another_port_of_localhost_gets_nothing_and_can_forge_nothing() {
     let binding = browser.value("document.querySelector('article').dataset.binding");
     let approve = json!({"approve": {"id": id, "binding": binding}});
 
-    let (server, (heard, heads)) = (
-        TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).unwrap(),
-        mpsc::channel(),
-    );
+    let server = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).unwrap();
+    let (heard, heads) = mpsc::channel();
     let elsewhere = format!("http://localhost:{}/", server.local_addr().unwrap().port());
     std::thread::spawn(move || {
         for mut stream in server.incoming().flatten() {

@@ -52,7 +52,8 @@ fn a_port_that_is_taken_on_either_address_is_an_error() {
 fn a_reload_keeps_moves_and_stops_the_page() {
     const RELOADED: &str = "reloaded the configuration";
     let mut site = Site::start();
-    let (page, search) = (site.log_in(), json!({"search": ""}));
+    let page = site.log_in();
+    let search = json!({"search": ""});
     site.gate.reload();
     let holder = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).unwrap();
     reload(
@@ -97,7 +98,8 @@ fn a_reload_keeps_moves_and_stops_the_page() {
 #[test]
 fn an_open_page_is_a_reviewer_online_and_is_pushed_to() {
     let mut site = Site::start();
-    let (page, mut agent) = (site.log_in(), site.gate.requester());
+    let page = site.log_in();
+    let mut agent = site.gate.requester();
     assert_eq!(agent.status().reviewers_online, 0);
     let mut pushes = page
         .begin("POST", "/api/watch", "{}")
@@ -127,7 +129,8 @@ fn a_login_runs_out() {
 #[test]
 fn oversized_and_slow_requests_are_cut_off() {
     let mut site = Site::start();
-    let (page, id) = (site.log_in(), site.gate.requester().ask_to_add("bob"));
+    let page = site.log_in();
+    let id = site.gate.requester().ask_to_add("bob");
     let approve = page.read(id);
     let mut pushes = page
         .begin("POST", "/api/watch", "{}")

@@ -15,15 +15,18 @@ const CALLS: [&str; 7] = [
 ];
 
 fn grant(seconds: u32, nonce: u32) -> Value {
-    let (chosen, args) = (format!("default {ADD}"), " repo = acme/* \r\n\r\n");
+    let chosen = format!("default {ADD}");
+    let args = " repo = acme/* \r\n\r\n";
     json!({"chosen": chosen, "args": args, "seconds": seconds, "uses": 1, "code": "", "nonce": nonce})
 }
 
 #[test]
 fn without_the_login_in_its_header_nothing_is_shown_or_done() {
     let mut site = Site::start();
-    let (page, id) = (site.log_in(), site.gate.requester().ask_to_add("bob"));
-    let (approve, secret) = (page.read(id), &page.headers.last().unwrap().1);
+    let page = site.log_in();
+    let id = site.gate.requester().ask_to_add("bob");
+    let approve = page.read(id);
+    let secret = &page.headers.last().unwrap().1;
     let cookie = site
         .stranger()
         .with("cookie", &format!("airlock-login={secret}"));
@@ -45,8 +48,10 @@ fn without_the_login_in_its_header_nothing_is_shown_or_done() {
 #[test]
 fn a_get_shows_no_request_changes_nothing_and_forbids_framing() {
     let mut site = Site::start();
-    let (page, id) = (site.log_in(), site.gate.requester().ask_to_add("bob"));
-    let (approve, entries) = (page.read(id).to_string(), site.gate.ledger().len());
+    let page = site.log_in();
+    let id = site.gate.requester().ask_to_add("bob");
+    let approve = page.read(id).to_string();
+    let entries = site.gate.ledger().len();
     for call in CALLS {
         page.send("GET", &format!("/api/{call}"), &approve).is(405);
     }
@@ -72,8 +77,10 @@ fn a_get_shows_no_request_changes_nothing_and_forbids_framing() {
 #[test]
 fn another_origin_or_host_is_refused_even_with_the_login() {
     let mut site = Site::start();
-    let (page, id) = (site.log_in(), site.gate.requester().ask_to_add("bob"));
-    let (approve, port) = (page.read(id), site.port);
+    let page = site.log_in();
+    let id = site.gate.requester().ask_to_add("bob");
+    let approve = page.read(id);
+    let port = site.port;
     for origin in [
         "null",
         "http://localhost",
@@ -111,7 +118,8 @@ fn another_origin_or_host_is_refused_even_with_the_login() {
 #[test]
 fn a_replayed_post_does_nothing_more() {
     let mut site = Site::start();
-    let (page, id) = (site.log_in(), site.gate.requester().ask_to_add("bob"));
+    let page = site.log_in();
+    let id = site.gate.requester().ask_to_add("bob");
     let approve = page.read(id);
     page.post("command", approve.clone()).is(200);
     site.gate.reviewer().await_attempt(id);
@@ -141,8 +149,11 @@ fn a_replayed_post_does_nothing_more() {
 
 #[test]
 fn a_binding_or_login_from_elsewhere_decides_nothing() {
-    let (mut site, mut other) = (Site::start(), Site::start());
-    let (page, second, foreign) = (site.log_in(), site.log_in(), other.log_in());
+    let mut site = Site::start();
+    let mut other = Site::start();
+    let page = site.log_in();
+    let second = site.log_in();
+    let foreign = other.log_in();
     let id = site.gate.requester().ask_to_add("bob");
     let mut from_other_daemon = foreign.read(other.gate.requester().ask_to_add("bob"));
     from_other_daemon["approve"]["id"] = json!(id);
@@ -167,7 +178,9 @@ fn a_binding_or_login_from_elsewhere_decides_nothing() {
 #[test]
 fn a_login_takes_a_fresh_code_and_guessing_leaves_the_console_open() {
     let mut site = Site::start();
-    let (stranger, used, unused) = (site.stranger(), site.app.code(), site.app.code());
+    let stranger = site.stranger();
+    let used = site.app.code();
+    let unused = site.app.code();
     let try_with =
         |passphrase, code| stranger.post("login", json!({"passphrase": passphrase, "code": code}));
     assert_eq!(
@@ -202,10 +215,13 @@ fn the_page_changes_no_account_and_no_configuration() {
 #[test]
 fn the_console_and_the_page_racing_give_one_run_and_the_ledger_names_the_winner() {
     let mut site = Site::start();
-    let (page, mut console) = (site.log_in(), site.gate.reviewer());
+    let page = site.log_in();
+    let mut console = site.gate.reviewer();
     for round in 1..=8 {
         let id = site.gate.requester().ask_to_add(&format!("user{round}"));
-        let (approve, binding, start) = (page.read(id), console.read(id), Barrier::new(2));
+        let approve = page.read(id);
+        let binding = console.read(id);
+        let start = Barrier::new(2);
         let (on_page, in_console) = std::thread::scope(|scope| {
             let on_page = scope.spawn(|| (start.wait(), page.post("command", approve)).1);
             start.wait();
