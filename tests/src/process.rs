@@ -66,12 +66,12 @@ impl Output {
 }
 
 /// Owns a child, so that it can be awaited with a deadline and is killed when dropped.
-pub(crate) struct Owned {
+pub(crate) struct OwnedChild {
     child: Child,
     ended: Watched<bool>,
 }
 
-impl Owned {
+impl OwnedChild {
     pub fn new(child: Child) -> Self {
         let pid = Pid::from_child(&child);
         let ended = Watched::new(false);
@@ -102,7 +102,7 @@ impl Owned {
     }
 }
 
-impl Drop for Owned {
+impl Drop for OwnedChild {
     fn drop(&mut self) {
         let _ = self.child.kill();
         let _ = self.child.wait();
@@ -110,7 +110,7 @@ impl Drop for Owned {
 }
 
 pub struct Process {
-    child: Owned,
+    child: OwnedChild,
     stdin: Option<ChildStdin>,
     stdout: Watched<Stream>,
     stderr: Watched<Stream>,
@@ -139,7 +139,7 @@ impl Process {
         };
         Self {
             stdin: child.stdin.take(),
-            child: Owned::new(child),
+            child: OwnedChild::new(child),
             stdout,
             stderr,
         }

@@ -12,11 +12,11 @@ use pty_process::blocking::Pty;
 use rustix::process::Signal;
 use rustix::termios::{LocalModes, tcgetattr};
 
-use crate::process::{Owned, read_chunks};
+use crate::process::{OwnedChild, read_chunks};
 use crate::watched::{DEADLINE, Watched};
 
 pub struct Terminal {
-    child: Option<Owned>,
+    child: Option<OwnedChild>,
     pty: Arc<Pty>,
     display: Watched<Display>,
     /// Where in the output the last answered prompt ends.
@@ -40,7 +40,7 @@ impl Terminal {
         let (pty, pts) = pty_process::blocking::open().unwrap();
         pty.resize(Size::new(rows, columns)).unwrap();
         command.env("TERM", "xterm-256color");
-        let child = Owned::new(
+        let child = OwnedChild::new(
             pty_process::blocking::Command::from(command)
                 .spawn(pts)
                 .unwrap(),

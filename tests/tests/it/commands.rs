@@ -29,13 +29,13 @@ pub fn sh(agent: &mut Requester, command: &str) -> Value {
 
 /// Watches a background process that ignores SIGTERM, through a FIFO that it holds open for as long
 /// as it lives.
-pub struct Straggler(File);
+pub struct BackgroundProcess(File);
 
-impl Straggler {
+impl BackgroundProcess {
     pub const START: &str =
         "exec 3>alive; trap '' HUP TERM; setsid sleep 600 >/dev/null 2>&1 & echo >&3";
 
-    pub fn expect(gate: &Gate) -> Self {
+    pub fn watch(gate: &Gate) -> Self {
         let path = gate.workspace().join("alive");
         let _ = fs::remove_file(&path);
         mkfifoat(CWD, &path, Mode::RWXU).unwrap();
@@ -47,7 +47,7 @@ impl Straggler {
     }
 
     /// Returns a command that starts such a process and then runs `rest`.
-    pub fn then(rest: &str) -> String {
+    pub fn start_then(rest: &str) -> String {
         format!("{}; {rest}", Self::START)
     }
 
@@ -147,14 +147,14 @@ fn the_output_of_a_quick_exit_is_never_lost() {
 #[ignore = "needs bubblewrap"]
 fn what_a_command_leaves_behind_is_killed_and_not_waited_for() {
     let gate = with_commands(|_| {});
-    let command = Straggler::then("sleep 600 &");
+    let command = BackgroundProcess::start_then("sleep 600 &");
     for (action, arguments) in [
         ("shell.run", json!({"command": command})),
         ("tty.exec", json!({"argv": ["sh", "-c", command]})),
     ] {
-        let straggler = Straggler::expect(&gate);
+        let background = BackgroundProcess::watch(&gate);
         assert_eq!(gate.requester().run(action, arguments)["exit_code"], 0);
-        straggler.await_death();
+        background.await_death();
     }
 }
 
@@ -162,18 +162,18 @@ fn what_a_command_leaves_behind_is_killed_and_not_waited_for() {
 #[ignore = "needs bubblewrap"]
 fn a_timeout_kills_everything_and_keeps_the_output_so_far() {
     let gate = with_commands(|config| _ = config.line("sandbox", "timeout_seconds = 3"));
-    let straggler = Straggler::expect(&gate);
+    let background = BackgroundProcess::watch(&gate);
 
     let result = sh(
         &mut gate.requester(),
-        &Straggler::then("printf begun; sleep 600"),
+        &BackgroundProcess::start_then("printf begun; sleep 600"),
     );
 
     assert_eq!(
         json!([result["code"], result["exit_code"], result["stdout"]]),
         json!(["timeout", null, "begun"])
     );
-    straggler.await_death();
+    background.await_death();
 }
 
 #[test]
@@ -182,15 +182,15 @@ fn nothing_outlives_its_request_its_session_or_the_daemon() {
     for end in ["cancel", "disconnect", "stop", "kill"] {
         let mut gate = with_commands(|config| _ = config.limit("max_running", 1));
         let mut agent = gate.requester();
-        let mut straggler = Straggler::expect(&gate);
+        let mut background = BackgroundProcess::watch(&gate);
         let id = agent
             .create(
                 "shell.run",
-                json!({"command": Straggler::then("sleep 600")}),
+                json!({"command": BackgroundProcess::start_then("sleep 600")}),
             )
             .unwrap()
             .id;
-        straggler.await_start();
+        background.await_start();
         refused(
             agent.create("shell.run", json!({"command": "true"})),
             LimitReached,
@@ -204,7 +204,7 @@ fn nothing_outlives_its_request_its_session_or_the_daemon() {
             _ => gate.kill(),
         }
 
-        straggler.await_death();
+        background.await_death();
         if ["stop", "kill"].contains(&end) {
             gate.serve();
         }

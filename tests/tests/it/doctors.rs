@@ -9,7 +9,7 @@ use airlock_tests::github::{GitHub, READ_TOKEN, TOKEN};
 use airlock_tests::{Gate, Output, run};
 
 /// The details of one check's findings that have this status.
-fn found(output: &Output, check: &str, status: &str) -> String {
+fn details_of(output: &Output, check: &str, status: &str) -> String {
     let findings = output.json()["findings"].as_array().unwrap().clone();
     let matching = findings
         .iter()
@@ -33,7 +33,7 @@ pub fn assert_has_line(report: &Output, status: &str, texts: &[&str]) {
 
 #[track_caller]
 fn assert_finds(output: &Output, check: &str, status: &str, text: &str) {
-    let details = found(output, check, status);
+    let details = details_of(output, check, status);
     assert!(
         !details.is_empty() && details.contains(text),
         "no {status} {check} with {text:?} in {}",
@@ -126,7 +126,7 @@ fn the_trusted_doctor_warns_of_grants_that_cancel_each_other() {
                 .rule("allow", "github.create_issue", "");
         },
     );
-    let warnings = found(&examine(&gate), "grants", "warning");
+    let warnings = details_of(&examine(&gate), "grants", "warning");
     assert_eq!(warnings.lines().count(), 3, "{warnings}");
     for text in [
         "fs.delete, but can do the same unasked with shell.run",

@@ -23,12 +23,12 @@ pub fn with_real_gh() -> (GitHub, Gate) {
 #[track_caller]
 pub fn ask(gate: &Gate, action: &str, arguments: Value) -> RequestId {
     gate.requester()
-        .create(&format!("github.{action}"), filled(arguments))
+        .create(&format!("github.{action}"), with_repo_and_reason(arguments))
         .unwrap()
         .id
 }
 
-pub fn filled(mut arguments: Value) -> Value {
+pub fn with_repo_and_reason(mut arguments: Value) -> Value {
     arguments
         .as_object_mut()
         .unwrap()
@@ -38,7 +38,7 @@ pub fn filled(mut arguments: Value) -> Value {
     arguments
 }
 
-pub fn standing(review: &Review) -> (State, Option<Verdict>) {
+pub fn state_and_verdict(review: &Review) -> (State, Option<Verdict>) {
     (review.request.state, review.request.verification)
 }
 

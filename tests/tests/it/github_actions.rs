@@ -7,12 +7,12 @@ use airlock_tests::github::{ENTERPRISE_HOST, Fault, GitHub, HOST, Issue, Pull, R
 use airlock_tests::{Gate, Generation};
 use serde_json::{Value, json};
 
-use crate::github::{ask, filled, routes, standing, with_real_gh};
+use crate::github::{ask, routes, state_and_verdict, with_real_gh, with_repo_and_reason};
 
 const SHA: &str = "abcdefabcdefabcdefabcdefabcdefabcdefabcd";
 
 /// Gives `acme/app` something for each action to act on: issue 1, pull request 2 and so on.
-fn furnish(github: &GitHub) {
+fn add_sample_data(github: &GitHub) {
     github.repo("acme/app", |repo| {
         repo.collaborators.insert("carol".into(), "write".into());
         repo.branches
@@ -37,7 +37,7 @@ fn furnish(github: &GitHub) {
 }
 
 /// Lists one use of each action. `publish_release` needs the draft that is made before it.
-fn a_days_work() -> Vec<(&'static str, Value)> {
+fn one_call_of_each_action() -> Vec<(&'static str, Value)> {
     vec![
         (
             "add_collaborator",
@@ -88,17 +88,17 @@ fn a_days_work() -> Vec<(&'static str, Value)> {
 
 /// Runs every action through MCP, and checks what is then on GitHub.
 fn work_through_mcp(github: &GitHub, gate: &Gate) {
-    furnish(github);
+    add_sample_data(github);
     let mut mcp = gate.mcp(Generation::Handshake);
     let mut reviewer = gate.reviewer();
     let mut references = Vec::new();
-    for (action, mut arguments) in a_days_work() {
+    for (action, mut arguments) in one_call_of_each_action() {
         if action == "publish_release" {
             arguments["release"] = json!(references.last());
         }
         arguments["wait_seconds"] = json!(0);
         let id = mcp
-            .call(&format!("github_{action}"), filled(arguments))
+            .call(&format!("github_{action}"), with_repo_and_reason(arguments))
             .unwrap()["id"]
             .clone();
         reviewer.approve(id.as_str().unwrap().parse().unwrap());
@@ -118,7 +118,7 @@ fn work_through_mcp(github: &GitHub, gate: &Gate) {
 
     assert_eq!(
         github.writes().len(),
-        a_days_work().len(),
+        one_call_of_each_action().len(),
         "{:?}",
         routes(github)
     );
@@ -213,9 +213,9 @@ fn each_action_does_the_same_on_an_enterprise_host() {
 #[ignore = "needs gh"]
 fn no_action_is_confirmed_when_github_refused_it() {
     let (github, gate) = with_real_gh();
-    furnish(&github);
+    add_sample_data(&github);
     let mut reviewer = gate.reviewer();
-    for (action, arguments) in a_days_work() {
+    for (action, arguments) in one_call_of_each_action() {
         let id = ask(&gate, action, arguments);
         let argv = reviewer.open(id).plan.unwrap().argv;
         let method = argv
@@ -235,7 +235,7 @@ fn no_action_is_confirmed_when_github_refused_it() {
             Contradicted
         };
         assert_eq!(
-            standing(&reviewer.execute(id)),
+            state_and_verdict(&reviewer.execute(id)),
             (Approved, Some(verdict)),
             "{action}"
         );
@@ -285,7 +285,7 @@ fn a_name_reaches_exactly_its_ref_whatever_it_holds() {
         ] {
             let review = reviewer.execute(ask(&gate, action, arguments));
             assert_eq!(
-                standing(&review),
+                state_and_verdict(&review),
                 (Executed, Some(verdict)),
                 "{action} of {name}"
             );
@@ -317,7 +317,7 @@ fn a_name_reaches_exactly_its_ref_whatever_it_holds() {
 #[ignore = "needs gh"]
 fn a_pull_request_whose_head_moved_after_the_request_is_not_merged() {
     let (github, gate) = with_real_gh();
-    furnish(&github);
+    add_sample_data(&github);
     let id = ask(
         &gate,
         "merge_pull_request",
@@ -330,7 +330,7 @@ fn a_pull_request_whose_head_moved_after_the_request_is_not_merged() {
     let review = gate.reviewer().execute(id);
 
     assert_eq!(
-        (standing(&review), review.attempts[0].http_status),
+        (state_and_verdict(&review), review.attempts[0].http_status),
         ((Approved, Some(Contradicted)), Some(409))
     );
     assert!(github.repo("acme/app", |repo| !repo.issues[1].closed));
@@ -344,7 +344,7 @@ fn a_pull_request_whose_head_moved_after_the_request_is_not_merged() {
     assert!(github.repo("acme/app", |repo| repo.issues[1].closed));
     gate.review(&["verify", &id.to_string()]);
     assert_eq!(
-        standing(&gate.reviewer().open(id)),
+        state_and_verdict(&gate.reviewer().open(id)),
         (Approved, Some(Contradicted))
     );
 }
@@ -358,7 +358,7 @@ fn a_repository_is_created_under_the_owner_that_was_asked_for_or_not_at_all() {
         .map(|repo| ask(&gate, "create_repo", json!({"repo": repo})));
 
     assert_eq!(
-        standing(&reviewer.execute(own)),
+        state_and_verdict(&reviewer.execute(own)),
         (Executed, Some(Confirmed))
     );
     assert_eq!(
@@ -395,7 +395,7 @@ fn a_repository_that_was_there_before_does_not_confirm_its_creation() {
         .reviewer()
         .execute(ask(&gate, "create_repo", json!({"repo": "acme/old"})));
 
-    assert_eq!(standing(&review), (Approved, Some(Contradicted)));
+    assert_eq!(state_and_verdict(&review), (Approved, Some(Contradicted)));
 }
 
 #[test]
@@ -411,7 +411,7 @@ fn text_that_gh_would_take_for_a_file_a_number_or_a_placeholder_stays_text() {
             json!({"title": text, "body": text}),
         ));
 
-        assert_eq!(standing(&review), (Executed, Some(Confirmed)));
+        assert_eq!(state_and_verdict(&review), (Executed, Some(Confirmed)));
         assert_eq!(
             github.writes().pop().unwrap().json(),
             json!({"title": text, "body": text})
@@ -424,7 +424,7 @@ fn the_list_of_tools_averages_under_a_thousand_bytes_a_tool() {
     let gate = Gate::start();
     let tools = gate.mcp(Generation::Handshake).tools();
 
-    for (action, _) in a_days_work() {
+    for (action, _) in one_call_of_each_action() {
         assert!(
             tools
                 .iter()

@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use serde_json::{Value, json};
 
 use crate::checks::count;
-use crate::commands::{Straggler, with_commands};
+use crate::commands::{BackgroundProcess, with_commands};
 use crate::local_files::put;
 
 const CAPABILITY: &str = "_kandev/guarded_tty/capability";
@@ -212,11 +212,11 @@ fn one_byte_too_many_or_one_that_is_not_text_ends_everything() {
         (r"printf 'ok\377'; sleep 600", "invalid_output", "ok"),
         (r"printf 'ok\342\202'", "invalid_output", "ok"),
     ] {
-        let straggler = Straggler::expect(&gate);
-        let receipt = client.sh(&Straggler::then(script));
+        let background = BackgroundProcess::watch(&gate);
+        let receipt = client.sh(&BackgroundProcess::start_then(script));
         assert_ended(&receipt, "failed", code);
         assert!(receipt["stdout"] == kept, "{script}");
-        straggler.await_death();
+        background.await_death();
         assert_eq!(
             count(
                 &gate,
@@ -232,9 +232,9 @@ fn one_byte_too_many_or_one_that_is_not_text_ends_everything() {
 #[ignore = "needs bubblewrap"]
 fn it_gets_ten_seconds_and_not_eleven() {
     let gate = with_commands(|_| {});
-    let straggler = Straggler::expect(&gate);
+    let background = BackgroundProcess::watch(&gate);
 
-    let receipt = Client::new(&gate).sh(&Straggler::then("sleep 11"));
+    let receipt = Client::new(&gate).sh(&BackgroundProcess::start_then("sleep 11"));
 
     assert_ended(&receipt, "failed", "timeout");
     let at = |name: &str| {
@@ -250,7 +250,7 @@ fn it_gets_ten_seconds_and_not_eleven() {
             .as_secs()
             >= 10
     );
-    straggler.await_death();
+    background.await_death();
 }
 
 #[test]
@@ -259,9 +259,13 @@ fn cancelling_the_request_or_the_call_ends_everything() {
     let gate = with_commands(|_| {});
     let mut client = Client::new(&gate);
     for by_request in [true, false] {
-        let mut straggler = Straggler::expect(&gate);
-        let call = client.begin(json!(["sh", "-c", Straggler::then("sleep 600")]));
-        straggler.await_start();
+        let mut background = BackgroundProcess::watch(&gate);
+        let call = client.begin(json!([
+            "sh",
+            "-c",
+            BackgroundProcess::start_then("sleep 600")
+        ]));
+        background.await_start();
         let id = gate.requester().list()[0].id;
 
         if by_request {
@@ -276,7 +280,7 @@ fn cancelling_the_request_or_the_call_ends_everything() {
                 .notify("notifications/cancelled", json!({"requestId": call}));
         }
 
-        straggler.await_death();
+        background.await_death();
         assert_eq!(
             gate.requester().wait_until_final(id).result.unwrap()["code"],
             "DESKTOP_TOOL_CANCELLED"
@@ -290,14 +294,18 @@ fn a_session_that_goes_stale_ends_its_command_and_starts_no_other() {
     for end in [Gate::stop, Gate::kill] {
         let mut gate = with_commands(|_| {});
         let mut client = Client::new(&gate);
-        let mut straggler = Straggler::expect(&gate);
-        let call = client.begin(json!(["sh", "-c", Straggler::then("sleep 600")]));
-        straggler.await_start();
+        let mut background = BackgroundProcess::watch(&gate);
+        let call = client.begin(json!([
+            "sh",
+            "-c",
+            BackgroundProcess::start_then("sleep 600")
+        ]));
+        background.await_start();
 
         end(&mut gate);
 
         assert_ended(&client.mcp.result(call), "failed", "stale_session");
-        straggler.await_death();
+        background.await_death();
         gate.serve();
         assert_ended(&client.sh("true"), "denied", "stale_session");
         assert_eq!(

@@ -39,7 +39,7 @@ fn recipe(service: &str, receiver: &Receiver) -> String {
     )
 }
 
-fn told(event: &Value) -> Value {
+fn event_summary(event: &Value) -> Value {
     json!([event["event"], event["request_id"], event["count"]])
 }
 
@@ -121,11 +121,14 @@ fn what_ran_unasked_is_told_only_as_final_and_a_failed_attempt_as_attention() {
     });
     let mut agent = gate.requester();
     let unasked = agent.create(ADD, collaborator("ann")).unwrap().id;
-    assert_eq!(told(&endings.next().json()), json!(["final", unasked, 1]));
+    assert_eq!(
+        event_summary(&endings.next().json()),
+        json!(["final", unasked, 1])
+    );
     let asked = agent.ask_to_add("bob");
     let event = usual.next().json();
     assert_eq!(
-        (told(&event), &event["url"]),
+        (event_summary(&event), &event["url"]),
         (json!(["pending", asked, 1]), &json!(""))
     );
 
@@ -134,8 +137,14 @@ fn what_ran_unasked_is_told_only_as_final_and_a_failed_attempt_as_attention() {
     gate.review(&["verify", &unasked.to_string()]).success();
     let denied = agent.create(ADD, collaborator("eve")).unwrap().id;
 
-    assert_eq!(told(&usual.next().json()), json!(["attention", asked, 1]));
-    assert_eq!(told(&endings.next().json()), json!(["final", denied, 1]));
+    assert_eq!(
+        event_summary(&usual.next().json()),
+        json!(["attention", asked, 1])
+    );
+    assert_eq!(
+        event_summary(&endings.next().json()),
+        json!(["final", denied, 1])
+    );
 }
 
 #[test]
@@ -152,7 +161,7 @@ fn a_restart_tells_of_the_run_that_it_cut_off_and_not_of_what_was_pending() {
     gate.serve();
 
     assert_eq!(
-        told(&receiver.next().json()),
+        event_summary(&receiver.next().json()),
         json!(["attention", running, 1])
     );
 }

@@ -14,7 +14,7 @@ use serde_json::{Value, json};
 
 use crate::bypasses::granted;
 use crate::checks::{files_holding, refused};
-use crate::github::{filled, standing};
+use crate::github::{state_and_verdict, with_repo_and_reason};
 
 /// A workspace that is a clone of `acme/app`, whose `main` has one commit.
 pub struct Project {
@@ -61,7 +61,7 @@ impl Project {
     pub fn try_push(&self, arguments: Value) -> Result<RequestView, Refusal> {
         self.gate
             .requester()
-            .create("github.push", filled(arguments))
+            .create("github.push", with_repo_and_reason(arguments))
     }
 
     #[track_caller]
@@ -74,7 +74,7 @@ impl Project {
     #[track_caller]
     fn execute(&self, id: RequestId) {
         assert_eq!(
-            standing(&self.gate.reviewer().execute(id)).0,
+            state_and_verdict(&self.gate.reviewer().execute(id)).0,
             State::Executed
         );
     }
@@ -91,7 +91,7 @@ impl Project {
             .join("\n")
     }
 
-    fn kept(&self, kind: &str) -> Vec<PathBuf> {
+    fn cached(&self, kind: &str) -> Vec<PathBuf> {
         let folder = self.gate.home().join("private/git/default").join(kind);
         fs::read_dir(folder)
             .into_iter()
@@ -105,11 +105,11 @@ impl Project {
     fn wait_until_no_pins(&self) {
         let began = std::time::Instant::now();
         let mut agent = self.gate.requester();
-        while !self.kept("pins").is_empty() {
+        while !self.cached("pins").is_empty() {
             assert!(
                 began.elapsed() < DEADLINE,
                 "still pinned: {:?}",
-                self.kept("pins")
+                self.cached("pins")
             );
             agent.status();
         }
@@ -311,8 +311,8 @@ fn bad_input_is_refused_before_the_provider_hears_of_it_and_leaves_nothing() {
             .all(|request| request.route() == "GET /user")
     );
     assert!(
-        project.kept("pins").is_empty()
-            && project.kept("mirrors").is_empty()
+        project.cached("pins").is_empty()
+            && project.cached("mirrors").is_empty()
             && project.gate.requester().list().is_empty()
     );
 }
@@ -335,7 +335,7 @@ fn a_remote_that_cannot_be_read_is_unavailable() {
         "could not read",
     );
 
-    assert!(project.kept("pins").is_empty() && project.kept("mirrors").is_empty());
+    assert!(project.cached("pins").is_empty() && project.cached("mirrors").is_empty());
 }
 
 #[test]
@@ -343,13 +343,13 @@ fn a_remote_that_cannot_be_read_is_unavailable() {
 fn a_second_push_copies_only_what_is_new_and_a_denied_one_is_removed() {
     let project = Project::start(|_| {});
     let first = project.ask("fix", &project.commit("large", noise(500_000)));
-    assert!(pack_bytes(&project.kept("pins")[0]) > 500_000);
+    assert!(pack_bytes(&project.cached("pins")[0]) > 500_000);
     project.execute(first);
     project.wait_until_no_pins();
 
     let second = project.ask("fix", &project.commit("small", "one\n"));
 
-    assert!(pack_bytes(&project.kept("pins")[0]) < 5_000);
+    assert!(pack_bytes(&project.cached("pins")[0]) < 5_000);
     project.gate.reviewer().deny(second, "No");
     project.wait_until_no_pins();
 }
@@ -367,7 +367,7 @@ fn it_is_never_forced() {
     project.github.read_branches();
 
     assert_eq!(
-        standing(&project.gate.reviewer().execute(id)).0,
+        state_and_verdict(&project.gate.reviewer().execute(id)).0,
         State::Approved
     );
 
@@ -504,7 +504,7 @@ fn a_repository_has_one_mirror_and_old_mirrors_and_leftovers_go() {
     let project = Project::start(|_| {});
     let commit = project.commit("a", "one\n");
     let id = project.ask("fix", &commit);
-    let [lender] = project.kept("mirrors").try_into().unwrap();
+    let [lender] = project.cached("mirrors").try_into().unwrap();
     let leftover = lender.join("objects/pack/tmp_pack_cut");
     fs::write(&leftover, "PACK").unwrap();
     for day in 1..=10 {
@@ -523,7 +523,7 @@ fn a_repository_has_one_mirror_and_old_mirrors_and_leftovers_go() {
         .try_push(json!({"repo": "ACME/app", "branch": "other", "sha": commit}))
         .unwrap();
 
-    let kept = project.kept("mirrors");
+    let kept = project.cached("mirrors");
     assert!(
         kept.len() == 9 && kept.contains(&lender) && !leftover.exists(),
         "{kept:?}"

@@ -6,14 +6,14 @@ use airlock_tests::github::{Issue, READ_TOKEN, TOKEN, git};
 use airlock_tests::{Hermes, REVIEWER, Reviewer, offline};
 use serde_json::{Value, json};
 
-use crate::github::filled;
+use crate::github::with_repo_and_reason;
 use crate::push::Project;
 
 const REMOTE: &str = "http://github.localhost/acme/app.git";
 
 /// Asks, has the reviewer decide while the agent waits, and returns what the agent is then told.
 fn ask(hermes: &mut Hermes, tool: &str, arguments: Value, decide: impl FnOnce(&str)) -> Value {
-    let request = hermes.airlock(tool, filled(arguments));
+    let request = hermes.airlock(tool, with_repo_and_reason(arguments));
     assert_eq!(request["state"], "pending", "{request}");
     hermes.model.begin_call(
         "get_request",
@@ -82,7 +82,7 @@ fn hermes_fixes_an_issue_and_releases_it() {
         // The reviewer is away, so this wait ends first.
         let push = hermes.airlock(
             "github_push",
-            filled(json!({"branch": "fix", "sha": sha, "wait_seconds": 1})),
+            with_repo_and_reason(json!({"branch": "fix", "sha": sha, "wait_seconds": 1})),
         );
         assert!(
             push["state"] == "pending" && push["next"].as_str().unwrap().starts_with("Not run"),

@@ -17,7 +17,7 @@ use jiff::SignedDuration;
 use serde_json::json;
 
 use crate::checks::{attempts, count, files_holding, refused, rejected};
-use crate::github::{PUT_BOB, ask, filled, routes, standing, with_real_gh};
+use crate::github::{PUT_BOB, ask, routes, state_and_verdict, with_real_gh, with_repo_and_reason};
 use crate::own_actions::serving;
 
 const POST_ISSUE: &str = "POST /repos/acme/app/issues";
@@ -48,7 +48,7 @@ fn a_redirect_that_lets_gh_succeed_without_writing_is_contradicted() {
     let id = gate.requester().ask_to_add("bob");
 
     assert_eq!(
-        standing(&gate.reviewer().execute(id)),
+        state_and_verdict(&gate.reviewer().execute(id)),
         (Executed, Some(Contradicted))
     );
 
@@ -66,7 +66,7 @@ fn a_reset_after_the_write_is_uncertain_is_confirmed_closes_and_cannot_be_retrie
     let review = gate.reviewer().execute(id);
 
     assert_eq!(
-        (review.attempts[0].status, standing(&review)),
+        (review.attempts[0].status, state_and_verdict(&review)),
         (AttemptStatus::Uncertain, (Closed, Some(Confirmed)))
     );
     let plan = review.plan_digest.unwrap().to_string();
@@ -99,7 +99,7 @@ fn an_invitation_on_the_second_page_is_found_and_the_agent_hears_that_it_awaits_
     let id = agent.ask_to_add("bob");
 
     assert_eq!(
-        standing(&gate.reviewer().execute(id)),
+        state_and_verdict(&gate.reviewer().execute(id)),
         (Executed, Some(Confirmed))
     );
 
@@ -132,7 +132,7 @@ fn a_repository_that_the_token_cannot_see_gives_unknown() {
         gate.requester().ask_to_add("bob"),
     ] {
         assert_eq!(
-            standing(&gate.reviewer().execute(id)),
+            state_and_verdict(&gate.reviewer().execute(id)),
             (Approved, Some(Unknown))
         );
     }
@@ -149,17 +149,17 @@ fn with_a_login_of_its_own_it_only_reads_and_does_not_deny_a_draft_that_it_canno
     let mut reviewer = gate.reviewer();
 
     assert_eq!(
-        standing(&reviewer.execute(ask_for_issue(&gate))),
+        state_and_verdict(&reviewer.execute(ask_for_issue(&gate))),
         (Executed, Some(Confirmed))
     );
     let draft = ask(&gate, "create_release", json!({"tag": "v1", "draft": true}));
     assert_eq!(
-        standing(&reviewer.execute(draft)),
+        state_and_verdict(&reviewer.execute(draft)),
         (Executed, Some(Unknown))
     );
     github.repo("acme/app", |repo| repo.hidden_from.push(READ_TOKEN));
     assert_eq!(
-        standing(&reviewer.execute(gate.requester().ask_to_add("bob"))),
+        state_and_verdict(&reviewer.execute(gate.requester().ask_to_add("bob"))),
         (Executed, Some(Unknown))
     );
 
@@ -247,7 +247,7 @@ fn a_repeat_is_not_confirmed_by_the_issue_of_an_earlier_request() {
         let review = reviewer.execute(ask_for_issue(&gate));
 
         assert_eq!(
-            (standing(&review), review.reference),
+            (state_and_verdict(&review), review.reference),
             ((Executed, Some(Contradicted)), None)
         );
     }
@@ -320,7 +320,7 @@ fn a_retry_needs_a_fresh_contradiction_or_the_reviewers_word() {
     let mut reviewer = gate.reviewer();
     (0..2).for_each(|_| github.fail_once(POST_ISSUE, Fault::Status(502)));
     assert_eq!(
-        standing(&reviewer.execute(id)),
+        state_and_verdict(&reviewer.execute(id)),
         (Approved, Some(Contradicted))
     );
 
@@ -329,13 +329,13 @@ fn a_retry_needs_a_fresh_contradiction_or_the_reviewers_word() {
     assert_eq!(github.writes().len(), 1);
     retry(&mut reviewer, id, true).unwrap();
     assert_eq!(
-        standing(&reviewer.await_attempt(id)),
+        state_and_verdict(&reviewer.await_attempt(id)),
         (Approved, Some(Contradicted))
     );
     retry(&mut reviewer, id, false).unwrap();
 
     assert_eq!(
-        standing(&reviewer.await_attempt(id)),
+        state_and_verdict(&reviewer.await_attempt(id)),
         (Executed, Some(Confirmed))
     );
     assert_eq!(
@@ -355,11 +355,17 @@ fn a_retry_that_finds_the_effect_closes_the_request_despite_the_reviewers_word()
     let mut reviewer = gate.reviewer();
     github.fail_once(POST_ISSUE, Fault::ResetAfterWrite);
     github.fail_once(GET_REPO, Fault::Status(503));
-    assert_eq!(standing(&reviewer.execute(id)), (Approved, Some(Unknown)));
+    assert_eq!(
+        state_and_verdict(&reviewer.execute(id)),
+        (Approved, Some(Unknown))
+    );
 
     rejected(retry(&mut reviewer, id, true), AlreadyDecided);
 
-    assert_eq!(standing(&reviewer.open(id)), (Closed, Some(Confirmed)));
+    assert_eq!(
+        state_and_verdict(&reviewer.open(id)),
+        (Closed, Some(Confirmed))
+    );
     assert_eq!(routes(&github), [POST_ISSUE]);
 }
 
@@ -371,7 +377,7 @@ fn a_waiting_call_has_the_first_verdict_and_verify_request_a_fresh_one() {
     let mut reviewer = gate.reviewer();
     let call = mcp.begin(
         "github_create_issue",
-        filled(json!({"title": "It crashes", "wait_seconds": 40})),
+        with_repo_and_reason(json!({"title": "It crashes", "wait_seconds": 40})),
     );
     let id = reviewer.wait_for("the request", |overview| {
         overview.queue.first().map(|row| row.id)
@@ -473,7 +479,7 @@ fn a_repeat_is_not_confirmed_by_the_issues_of_several_unverified_requests() {
     for _ in 0..2 {
         github.fail_once(GET_REPO, Fault::Status(503));
         assert_eq!(
-            standing(&reviewer.execute(ask_for_issue(&gate))),
+            state_and_verdict(&reviewer.execute(ask_for_issue(&gate))),
             (Executed, Some(Unknown))
         );
     }
@@ -553,7 +559,7 @@ fn an_effect_that_shows_late_is_not_contradicted() {
         .id;
 
     assert_eq!(
-        standing(&gate.reviewer().execute(id)),
+        state_and_verdict(&gate.reviewer().execute(id)),
         (Executed, Some(Confirmed))
     );
 }
@@ -563,9 +569,10 @@ fn a_reply_that_was_cut_off_is_no_answer() {
     let gate = Gate::start();
     gate.gh.on_read(r#"reply 200 '{"login": "owner"}'; exit 1"#);
 
-    let asked = gate
-        .requester()
-        .create("github.create_repo", filled(json!({"repo": "owner/notes"})));
+    let asked = gate.requester().create(
+        "github.create_repo",
+        with_repo_and_reason(json!({"repo": "owner/notes"})),
+    );
 
     refused(asked, Unavailable, "its own account");
 }

@@ -1,8 +1,8 @@
 //! Tests `airlock-trusted confine`, with a shell in the harness's place.
 
 mod boundary;
+mod everyday_work;
 mod logins;
-mod working_day;
 
 use std::fs;
 use std::os::unix::fs::PermissionsExt;

@@ -4,7 +4,7 @@ use airlock_proto::message::ErrorCode;
 use airlock_tests::{Process, XServer, run};
 use serde_json::json;
 
-use super::{fifo, headless, heard, on, server};
+use super::{headless, make_fifo, on_display, read_fifo, server};
 use crate::checks::refused;
 
 const LOGO: &str = r#"logo = ["/usr/bin/xlogo", "-title", "ours"]"#;
@@ -27,7 +27,7 @@ fn windows(server: &XServer, title: &str) -> usize {
 #[ignore = "needs Xvfb and the X11 programs"]
 fn an_application_opens_once_and_only_airlocks_own_is_closed() {
     let server = server();
-    let gate = on(&server, |config| _ = config.line("desktop.apps", LOGO));
+    let gate = on_display(&server, |config| _ = config.line("desktop.apps", LOGO));
     let mut agent = gate.requester();
     let logo = json!({"name": "logo"});
     let _users_own = Process::spawn(server.program("xlogo").args(["-title", "theirs"]));
@@ -61,7 +61,7 @@ fn an_application_opens_once_and_only_airlocks_own_is_closed() {
 fn an_application_outlives_its_launcher_and_the_daemon() {
     let server = server();
     let launcher = r#"logo = ["/bin/sh", "-c", "xlogo -title ours &"]"#;
-    let mut gate = on(&server, |config| _ = config.line("desktop.apps", launcher));
+    let mut gate = on_display(&server, |config| _ = config.line("desktop.apps", launcher));
     let mut agent = gate.requester();
     let logo = json!({"name": "logo"});
     agent.run("app.open", logo.clone());
@@ -81,7 +81,7 @@ fn an_application_outlives_its_launcher_and_the_daemon() {
 #[ignore = "needs Xvfb and the X11 programs"]
 fn one_that_fails_to_start_or_will_not_close_is_no_success() {
     let server = server();
-    let gate = on(&server, |config| {
+    let gate = on_display(&server, |config| {
         config.line(
             "desktop.apps",
             r#"missing = ["/usr/bin/no-such-application"]"#,
@@ -115,21 +115,21 @@ fn one_that_fails_to_start_or_will_not_close_is_no_success() {
 #[ignore = "needs Xvfb and the X11 programs"]
 fn an_application_gets_the_session_and_nothing_else_of_the_daemons() {
     let server = server();
-    let gate = on(&server, |config| {
+    let gate = on_display(&server, |config| {
         config.line(
             "desktop.apps",
             r#"env = ["/bin/sh", "-c", "env -u PWD | sort > ~/said"]"#,
         );
         config.line("desktop.env", "GTK_THEME = 'dark'");
     });
-    fifo(&gate, "said");
+    make_fifo(&gate, "said");
     gate.requester().run("app.open", json!({"name": "env"}));
     let display = &server.display;
     let home = gate.folder().display();
     let expected = format!(
         "DISPLAY={display}\nGTK_THEME=dark\nHOME={home}\nPATH=/usr/local/bin:/usr/bin:/bin:/snap/bin\n"
     );
-    assert_eq!(heard(&gate, "said"), expected);
+    assert_eq!(read_fifo(&gate, "said"), expected);
 }
 
 #[test]

@@ -5,11 +5,11 @@ use airlock_proto::request::State;
 use airlock_tests::{Gate, XServer};
 use serde_json::json;
 
-use super::{fifo, headless, heard, on, script, server};
+use super::{headless, make_fifo, on_display, read_fifo, script, server};
 use crate::checks::{files_holding, refused};
 
 fn with_browser(server: &XServer, body: &str) -> Gate {
-    let mut gate = on(server, |_| {});
+    let mut gate = on_display(server, |_| {});
     let browser = script(&gate, "browser", body);
     gate.config
         .line("desktop.env", &format!("BROWSER = '{browser}'"));
@@ -30,7 +30,7 @@ fn with_browser(server: &XServer, body: &str) -> Gate {
 fn the_browser_gets_one_argument_and_may_stay() {
     let server = server();
     let gate = with_browser(&server, r#"printf '%s\n' "$@" > ~/said; exec xlogo"#);
-    fifo(&gate, "said");
+    make_fifo(&gate, "said");
 
     let result = gate.requester().run(
         "system.open_url",
@@ -39,7 +39,7 @@ fn the_browser_gets_one_argument_and_may_stay() {
 
     assert_eq!(result, json!({}));
     assert_eq!(
-        heard(&gate, "said"),
+        read_fifo(&gate, "said"),
         "https://docs.example/a%20b?q=$(id);hunter2*\n"
     );
     assert!(
@@ -53,7 +53,7 @@ fn the_browser_gets_one_argument_and_may_stay() {
 fn an_opener_that_fails_is_no_success() {
     let server = server();
     for (status, succeeds) in [(0, true), (3, false)] {
-        let mut gate = on(&server, |_| {});
+        let mut gate = on_display(&server, |_| {});
         let opener = script(&gate, "opener", &format!("exit {status}"));
         gate.config
             .line("desktop.programs", &format!("xdg-open = '{opener}'"));

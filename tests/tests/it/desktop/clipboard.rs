@@ -6,7 +6,7 @@ use airlock_proto::message::ErrorCode;
 use airlock_tests::{Gate, Process, XServer, run};
 use serde_json::{Value, json};
 
-use super::{headless, on, script, server};
+use super::{headless, on_display, script, server};
 use crate::checks::{files_holding, refused};
 
 fn users_paste(server: &XServer) -> String {
@@ -20,7 +20,7 @@ fn users_paste(server: &XServer) -> String {
 /// Returns what the agent reads after another program has copied this.
 fn read_after_copy(content: &[u8]) -> Value {
     let server = server();
-    let gate = on(&server, |_| {});
+    let gate = on_display(&server, |_| {});
     let _owner = users_copy(&server, &gate, content);
     gate.requester().run("clipboard.read", json!({}))
 }
@@ -42,7 +42,7 @@ fn users_copy(server: &XServer, gate: &Gate, content: &[u8]) -> Process {
 #[ignore = "needs Xvfb and the X11 programs"]
 fn what_is_written_is_exactly_what_is_pasted_even_after_the_daemon_stops() {
     let server = server();
-    let mut gate = on(&server, |_| {});
+    let mut gate = on_display(&server, |_| {});
     let mut agent = gate.requester();
     assert_eq!(agent.run("clipboard.read", json!({})), json!({"text": ""}));
     let longest = "😀".repeat(TEXT_CHARS);
@@ -91,7 +91,7 @@ fn a_read_gives_text_of_up_to_one_mib() {
 fn a_secret_on_the_clipboard_is_in_no_file_of_the_home() {
     const SECRET: &str = "hunter2-is-the-password";
     let server = server();
-    let gate = on(&server, |config| {
+    let gate = on_display(&server, |config| {
         _ = config.rule("review", "clipboard.write", "")
     });
     let mut agent = gate.requester();

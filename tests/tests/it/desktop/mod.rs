@@ -17,7 +17,7 @@ fn headless(configure: impl FnOnce(&mut Config)) -> Gate {
 }
 
 /// Starts a daemon on this server's display.
-fn on(server: &XServer, configure: impl FnOnce(&mut Config)) -> Gate {
+fn on_display(server: &XServer, configure: impl FnOnce(&mut Config)) -> Gate {
     let mut gate = Gate::empty();
     configure(gate.config.agent("default", GRANTS));
     gate.init();
@@ -45,12 +45,12 @@ fn script(gate: &Gate, name: &str, body: &str) -> String {
 }
 
 /// Waits until a FIFO in the scratch folder has been written to and closed, and returns the text.
-fn heard(gate: &Gate, fifo: &str) -> String {
+fn read_fifo(gate: &Gate, fifo: &str) -> String {
     airlock_tests::run(gate.program("cat").arg(fifo))
         .success()
         .stdout
 }
 
-fn fifo(gate: &Gate, name: &str) {
+fn make_fifo(gate: &Gate, name: &str) {
     airlock_tests::run(gate.program("mkfifo").arg(name)).success();
 }

@@ -7,7 +7,7 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use serde_json::{Value, json};
 
-use super::{headless, on, server};
+use super::{headless, on_display, server};
 use crate::checks::refused;
 
 const OFF_LIMITS: &str = "awaits a reviewer";
@@ -52,7 +52,7 @@ fn decoded(image: &Value) -> Vec<u8> {
 #[ignore = "needs Xvfb and the X11 programs"]
 fn a_click_lands_where_it_was_aimed_or_nowhere() {
     let server = server();
-    let gate = on(&server, |_| {});
+    let gate = on_display(&server, |_| {});
     let xev = click_recorder(&server);
     let mut agent = gate.requester();
     assert_eq!(
@@ -78,7 +78,7 @@ fn a_click_lands_where_it_was_aimed_or_nowhere() {
 #[ignore = "needs Xvfb and the X11 programs"]
 fn a_capture_is_an_image_block_of_what_is_on_screen() {
     let server = server();
-    let gate = on(&server, |_| {});
+    let gate = on_display(&server, |_| {});
     server.scramble(640 * 10);
     let mut mcp = gate.mcp(Generation::Handshake);
 
@@ -105,7 +105,7 @@ fn a_capture_is_an_image_block_of_what_is_on_screen() {
 #[ignore = "needs Xvfb and the X11 programs"]
 fn a_screen_too_busy_for_a_png_comes_as_a_jpeg() {
     let server = XServer::start(1920, 1080);
-    let gate = on(&server, |_| {});
+    let gate = on_display(&server, |_| {});
     server.scramble(1920 * 1080);
     let result = gate.requester().run("screen.capture", json!({}));
     assert_eq!(
@@ -119,7 +119,7 @@ fn a_screen_too_busy_for_a_png_comes_as_a_jpeg() {
 #[ignore = "needs Xvfb and the X11 programs"]
 fn no_click_or_capture_while_another_request_awaits_a_reviewer() {
     let server = server();
-    let gate = on(&server, |config| {
+    let gate = on_display(&server, |config| {
         config.agent("other", r#"actions = ["github.*"]"#).rule(
             "review",
             "input.click",

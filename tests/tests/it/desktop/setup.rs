@@ -5,7 +5,7 @@ use std::fs;
 use airlock_tests::{Gate, REVIEWER, Signal, XServer, run};
 use serde_json::{Value, json};
 
-use super::{fifo, headless, heard, on, script, server};
+use super::{headless, make_fifo, on_display, read_fifo, script, server};
 
 fn with_a_program() -> [(&'static str, Value); 4] {
     [
@@ -43,7 +43,7 @@ fn a_display_that_is_not_there_is_no_display() {
     let server = server();
     // This names a screen that the server lacks. A stopped server would not do, because another
     // test could take its display number.
-    let gate = on(&server, |config| {
+    let gate = on_display(&server, |config| {
         _ = config.line("desktop.env", &format!("DISPLAY = '{}.7'", server.display))
     });
     for (action, arguments) in with_a_program() {
@@ -58,7 +58,7 @@ fn a_program_that_is_missing_or_fails_is_named() {
     let server = server();
     let programs =
         "xclip = '/usr/bin/no-xclip'\nxdotool = '/usr/bin/false'\nmaim = '/usr/bin/true'";
-    let gate = on(&server, |config| {
+    let gate = on_display(&server, |config| {
         _ = config.line("desktop.programs", programs)
     });
     let said = [
@@ -78,13 +78,13 @@ fn a_program_that_is_missing_or_fails_is_named() {
 
 /// Starts a daemon whose `xclip` holds `alive` open and then runs `hang`.
 fn with_hanging_xclip(server: &XServer, hang: &str) -> Gate {
-    let mut gate = on(server, |_| {});
+    let mut gate = on_display(server, |_| {});
     let xclip = script(&gate, "xclip", &format!("exec 3> ~/alive; {hang}"));
     gate.config
         .line("desktop.programs", &format!("xclip = '{xclip}'"));
     gate.reload();
-    fifo(&gate, "alive");
-    fifo(&gate, "started");
+    make_fifo(&gate, "alive");
+    make_fifo(&gate, "started");
     gate
 }
 
@@ -96,7 +96,7 @@ fn what_a_hung_program_started_ends_with_its_request() {
     let alive = airlock_tests::Process::spawn(gate.program("cat").arg("alive"));
     let mut agent = gate.requester();
     let id = agent.create("clipboard.read", json!({})).unwrap().id;
-    heard(&gate, "started");
+    read_fifo(&gate, "started");
 
     agent.cancel(id);
 
@@ -112,7 +112,7 @@ fn a_program_that_hangs_ends_with_its_request_or_the_daemon() {
         let alive = airlock_tests::Process::spawn(gate.program("cat").arg("alive"));
         let mut agent = gate.requester();
         let id = agent.create("clipboard.read", json!({})).unwrap().id;
-        heard(&gate, "started");
+        read_fifo(&gate, "started");
         if is_killed {
             gate.daemon().signal(Signal::KILL);
         } else {

@@ -14,9 +14,9 @@ use serde_json::{Value, json};
 use super::rig::{MARK, RUN, RUNS_FILE, WRITE};
 
 #[derive(Clone, Debug, Default)]
-pub struct Notes {
+pub struct Observations {
     /// Every state that the daemon has reported.
-    pub told: Vec<(RequestId, State)>,
+    pub reported: Vec<(RequestId, State)>,
     /// Approvals and retries that were sent, answered or not.
     pub approvals: BTreeMap<RequestId, usize>,
 }
@@ -24,15 +24,15 @@ pub struct Notes {
 pub struct Agent<'a> {
     connection: Requester,
     gate: &'a Gate,
-    notes: &'a Mutex<Notes>,
+    observed: &'a Mutex<Observations>,
 }
 
 impl<'a> Agent<'a> {
-    pub fn connect(gate: &'a Gate, notes: &'a Mutex<Notes>) -> Self {
+    pub fn connect(gate: &'a Gate, observed: &'a Mutex<Observations>) -> Self {
         Self {
             connection: gate.requester(),
             gate,
-            notes,
+            observed,
         }
     }
 
@@ -94,10 +94,10 @@ impl<'a> Agent<'a> {
         match self.connection.try_answer()? {
             Ok(Reply::Created { request, .. } | Reply::Request(request)) => {
                 let request = request.check(&self.gate.key()).unwrap();
-                self.notes
+                self.observed
                     .lock()
                     .unwrap()
-                    .told
+                    .reported
                     .push((request.id, request.state));
                 Some((request.id, request.state))
             }
@@ -109,14 +109,14 @@ impl<'a> Agent<'a> {
 
 pub struct Owner<'a> {
     connection: Reviewer,
-    notes: &'a Mutex<Notes>,
+    observed: &'a Mutex<Observations>,
 }
 
 impl<'a> Owner<'a> {
-    pub fn log_in(gate: &Gate, notes: &'a Mutex<Notes>) -> Self {
+    pub fn log_in(gate: &Gate, observed: &'a Mutex<Observations>) -> Self {
         Self {
             connection: gate.reviewer(),
-            notes,
+            observed,
         }
     }
 
@@ -129,7 +129,13 @@ impl<'a> Owner<'a> {
             binding,
             plan_digest,
         })?;
-        *self.notes.lock().unwrap().approvals.entry(id).or_default() += 1;
+        *self
+            .observed
+            .lock()
+            .unwrap()
+            .approvals
+            .entry(id)
+            .or_default() += 1;
         self.call(match review.request.phase {
             Phase::Attention => Command::Retry {
                 id,
@@ -138,7 +144,11 @@ impl<'a> Owner<'a> {
             },
             _ => Command::Approve { id, binding },
         })?;
-        self.notes.lock().unwrap().told.push((id, State::Approved));
+        self.observed
+            .lock()
+            .unwrap()
+            .reported
+            .push((id, State::Approved));
         Some(())
     }
 
@@ -149,7 +159,11 @@ impl<'a> Owner<'a> {
             binding,
             note: None,
         })?;
-        self.notes.lock().unwrap().told.push((id, State::Denied));
+        self.observed
+            .lock()
+            .unwrap()
+            .reported
+            .push((id, State::Denied));
         Some(())
     }
 
@@ -169,10 +183,10 @@ impl<'a> Owner<'a> {
         let reviewer::Reply::Review(review) = self.call(command)? else {
             panic!("not a review")
         };
-        self.notes
+        self.observed
             .lock()
             .unwrap()
-            .told
+            .reported
             .push((review.request.id, review.request.state));
         Some(*review)
     }

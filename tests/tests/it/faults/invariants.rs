@@ -7,29 +7,29 @@ use airlock_proto::ledger::Entry;
 use airlock_proto::request::{RequestId, State};
 use airlock_proto::reviewer::Phase;
 
-use super::clients::{Agent, Notes, Owner};
+use super::clients::{Agent, Observations, Owner};
 use super::rig::{RUNS_FILE, Rig};
 
 /// Starts the daemon again, has the reviewer approve all that is left, kills it, and checks the
 /// five invariants.
-pub fn recover_and_check(rig: &mut Rig, notes: &Mutex<Notes>) {
+pub fn recover_and_check(rig: &mut Rig, observed: &Mutex<Observations>) {
     // Effects are compared with the receipts from before the restart, so that a later approval
     // can't hide a missing one.
-    let traces = rig.traces();
+    let by_name = rig.effect_counts();
     let ledger = rig.gate.ledger();
-    for (name, trace) in traces {
+    for (name, counts) in by_name {
         let receipts = requests(&ledger)
             .get(name.as_str())
             .map_or(0, |request| request.count(State::Approved));
         assert!(
             receipts > 0,
-            "an effect without a receipt: {name}, {trace:?}"
+            "an effect without a receipt: {name}, {counts:?}"
         );
     }
 
     rig.serve();
-    let mut agent = Agent::connect(&rig.gate, notes);
-    let mut owner = Owner::log_in(&rig.gate, notes);
+    let mut agent = Agent::connect(&rig.gate, observed);
+    let mut owner = Owner::log_in(&rig.gate, observed);
     for open in owner.queue() {
         assert_ne!(open.phase, Phase::Running, "a run was resumed: {open:?}");
         // A retry is refused if the verifier finds the effect.
@@ -42,21 +42,21 @@ pub fn recover_and_check(rig: &mut Rig, notes: &Mutex<Notes>) {
             "it can't be finished: {open:?}"
         );
     }
-    let known: BTreeMap<_, _> = notes.lock().unwrap().told.iter().copied().collect();
+    let known: BTreeMap<_, _> = observed.lock().unwrap().reported.iter().copied().collect();
     let reported: Vec<_> = known.into_keys().map(|id| (id, agent.state(id))).collect();
     drop((agent, owner));
     rig.kill();
 
     let ledger = audited_ledger(rig);
     let requests = requests(&ledger);
-    let notes = notes.lock().unwrap();
+    let observed = observed.lock().unwrap();
     let states_of = |id| {
         requests
             .values()
             .find(|request| request.id == id)
             .map_or(&[][..], |found| &found.states)
     };
-    for &(id, state) in &notes.told {
+    for &(id, state) in &observed.reported {
         assert!(
             states_of(id).contains(&state),
             "an acknowledged state is lost: {id} was {state}"
@@ -69,26 +69,26 @@ pub fn recover_and_check(rig: &mut Rig, notes: &Mutex<Notes>) {
             "the daemon and its ledger disagree about {id}"
         );
     }
-    let mut traces = rig.traces();
+    let mut by_name = rig.effect_counts();
     for (name, request) in &requests {
-        let trace = traces.remove(*name).unwrap_or_default();
+        let counts = by_name.remove(*name).unwrap_or_default();
         let receipts = request.count(State::Approved);
         let approvals = if request.is_local {
             1
         } else {
-            notes.approvals.get(&request.id).copied().unwrap_or(0)
+            observed.approvals.get(&request.id).copied().unwrap_or(0)
         };
         assert!(
             receipts <= approvals,
             "a receipt without an approval: {name}, {request:?}"
         );
         assert!(
-            trace.effects <= receipts,
-            "more effects than receipts: {name}, {trace:?}, {request:?}"
+            counts.effects <= receipts,
+            "more effects than receipts: {name}, {counts:?}, {request:?}"
         );
         assert!(
-            request.count(State::Executed) <= trace.successes,
-            "executed without success: {name}, {trace:?}"
+            request.count(State::Executed) <= counts.successes,
+            "executed without success: {name}, {counts:?}"
         );
         let ends = request.states.iter().position(|state| state.is_final());
         assert!(
@@ -100,7 +100,10 @@ pub fn recover_and_check(rig: &mut Rig, notes: &Mutex<Notes>) {
             "a local action outlived its daemon: {request:?}"
         );
     }
-    assert!(traces.is_empty(), "an effect without a request: {traces:?}");
+    assert!(
+        by_name.is_empty(),
+        "an effect without a request: {by_name:?}"
+    );
 }
 
 fn audited_ledger(rig: &Rig) -> Vec<Entry> {

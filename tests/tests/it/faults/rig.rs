@@ -46,7 +46,7 @@ pub struct Snapshot(Vec<(PathBuf, Vec<u8>)>);
 
 /// What happened outside the daemon under one name.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Trace {
+pub struct EffectCounts {
     pub effects: usize,
     pub successes: usize,
 }
@@ -98,7 +98,7 @@ impl Rig {
             self.gate.command("airlock-trusted").arg("serve"),
         ));
         assert!(
-            self.comes_up(),
+            self.becomes_ready(),
             "the daemon did not start:\n{}",
             self.daemon().stderr()
         );
@@ -128,7 +128,7 @@ impl Rig {
     }
 
     /// Waits until the daemon listens or has ended.
-    pub fn comes_up(&self) -> bool {
+    pub fn becomes_ready(&self) -> bool {
         self.daemon().first_said(&["ready: serving"]).is_some()
     }
 
@@ -174,19 +174,19 @@ impl Rig {
 
     /// Counts the effects of each name. A written file counts once the daemon that wrote it has
     /// been killed.
-    pub fn traces(&self) -> BTreeMap<String, Trace> {
-        let mut traces = BTreeMap::<_, Trace>::new();
+    pub fn effect_counts(&self) -> BTreeMap<String, EffectCounts> {
+        let mut by_name = BTreeMap::<_, EffectCounts>::new();
         let marks =
             fs::read_to_string(self.gate.folder().join("marks")).unwrap() + &self.collected();
         for (kind, name) in marks.lines().map(|line| line.split_once(' ').unwrap()) {
-            let trace = traces.entry(name.to_owned()).or_default();
-            *(if kind == "effect" {
-                &mut trace.effects
+            let counts = by_name.entry(name.to_owned()).or_default();
+            if kind == "effect" {
+                counts.effects += 1;
             } else {
-                &mut trace.successes
-            }) += 1;
+                counts.successes += 1;
+            }
         }
-        traces
+        by_name
     }
 
     pub fn snapshot(&self) -> Snapshot {

@@ -8,7 +8,7 @@ use std::thread;
 use airlock_proto::request::{State, Verdict};
 use airlock_tests::Signal;
 
-use super::clients::{Agent, Notes, Owner};
+use super::clients::{Agent, Observations, Owner};
 use super::invariants::recover_and_check;
 use super::rig::{Rig, Snapshot};
 use super::tracer::{Fault, Kind, Point, Tracer};
@@ -33,7 +33,7 @@ enum Story {
 struct Sweep {
     rig: Rig,
     story: Story,
-    start: (Snapshot, Notes),
+    start: (Snapshot, Observations),
 }
 
 impl Sweep {
@@ -44,7 +44,7 @@ impl Sweep {
             Rig::new()
         };
         Self {
-            start: (rig.snapshot(), Notes::default()),
+            start: (rig.snapshot(), Observations::default()),
             rig,
             story,
         }
@@ -52,16 +52,16 @@ impl Sweep {
 
     fn after_a_crash() -> Self {
         let Self { mut rig, start, .. } = Self::new(Story::Local);
-        let crash = |rig: &mut Rig, notes: &Mutex<Notes>, at: Option<&Point>| {
+        let crash = |rig: &mut Rig, observed: &Mutex<Observations>, at: Option<&Point>| {
             rig.restore(&start.0);
             rig.prepare_traceable();
             rig.daemon().signal(Signal::CONT);
-            assert!(rig.comes_up());
-            let mut agent = Agent::connect(&rig.gate, notes);
-            let mut owner = Owner::log_in(&rig.gate, notes);
+            assert!(rig.becomes_ready());
+            let mut agent = Agent::connect(&rig.gate, observed);
+            let mut owner = Owner::log_in(&rig.gate, observed);
             let id = agent.ask_to_mark("hangs").unwrap();
             owner.approve(id).unwrap();
-            while !rig.traces().contains_key("hangs") {
+            while !rig.effect_counts().contains_key("hangs") {
                 owner.queue();
             }
             let points = trace(
@@ -74,15 +74,15 @@ impl Sweep {
         };
         let points = crash(&mut rig, &Mutex::default(), None);
         let effect = points.iter().rposition(|point| !point.in_store).unwrap();
-        let notes = Mutex::default();
-        let struck = crash(&mut rig, &notes, Some(&points[effect + 1]));
+        let observed = Mutex::default();
+        let struck = crash(&mut rig, &observed, Some(&points[effect + 1]));
         assert_eq!(
-            (struck.len(), rig.traces().len()),
+            (struck.len(), rig.effect_counts().len()),
             (1, 2),
             "the crash did not catch both after their effects"
         );
         Self {
-            start: (rig.snapshot(), notes.into_inner().unwrap()),
+            start: (rig.snapshot(), observed.into_inner().unwrap()),
             rig,
             story: Story::Recovery,
         }
@@ -93,17 +93,17 @@ impl Sweep {
         self.rig.restore(&self.start.0);
         self.rig.prepare_traceable();
         let rig = &self.rig;
-        let notes = &Mutex::new(self.start.1.clone());
+        let observed = &Mutex::new(self.start.1.clone());
         let mut tracer = Tracer::new(rig.daemon());
         let connect = || {
             rig.daemon().signal(Signal::CONT);
-            assert!(rig.comes_up());
-            Agent::connect(&rig.gate, notes)
+            assert!(rig.becomes_ready());
+            Agent::connect(&rig.gate, observed)
         };
         let points = match self.story {
             Story::Reviewed => {
                 let mut agent = connect();
-                let mut owner = Owner::log_in(&rig.gate, notes);
+                let mut owner = Owner::log_in(&rig.gate, observed);
                 let mut story = move || {
                     let id = agent.ask_to_mark("mark")?;
                     owner.approve(id)?;
@@ -139,16 +139,16 @@ impl Sweep {
         };
         let log = self.rig.kill();
         assert!(points.is_empty() || !log.contains("panicked"), "{log}");
-        recover_and_check(&mut self.rig, notes);
+        recover_and_check(&mut self.rig, observed);
         points
     }
 
     fn run(mut self, fault: Fault) {
         let mut points = self.play(None);
-        check_survey(self.story, &points);
+        check_points(self.story, &points);
         points.retain(|point| fault == Fault::Kill || point.kind != Kind::Spawn);
         for point in &points {
-            let _case = Case(point);
+            let _reporter = PointReporter(point);
             let struck = (0..TRIES).any(|_| !self.play(Some((point, fault))).is_empty());
             assert!(struck, "the fault never struck");
         }
@@ -169,14 +169,14 @@ fn trace(
     clients: impl FnOnce() -> bool + Send,
 ) -> Vec<Point> {
     let daemon = tracer.daemon;
-    let story = tracer.story();
+    let story_end = tracer.story_end();
     let (go, begun) = channel();
     thread::scope(|scope| {
         let clients = scope.spawn(move || {
             let went_well = begun.recv().is_ok() && clients();
             // If the clients failed, the fault struck, and the tracer learns that from strace.
             if went_well || fault.is_none() {
-                story.end();
+                story_end.announce();
             }
             assert!(
                 went_well || fault.is_some(),
@@ -185,7 +185,7 @@ fn trace(
         });
         let begin = move || go.send(()).unwrap();
         let points = match fault {
-            None => tracer.survey(begin),
+            None => tracer.list_points(begin),
             Some((point, fault)) => {
                 Vec::from_iter(tracer.inject(point, fault, begin).then(|| point.clone()))
             }
@@ -202,7 +202,7 @@ fn trace(
 
 /// Checks that there are points to sweep, and that a receipt is synced before its effect begins. A
 /// kill alone can't show the latter.
-fn check_survey(story: Story, points: &[Point]) {
+fn check_points(story: Story, points: &[Point]) {
     let count = |kind| points.iter().filter(|point| point.kind == kind).count();
     let (commits, spawns) = match story {
         Story::Reviewed => (4, 2),
@@ -233,9 +233,9 @@ fn check_survey(story: Story, points: &[Point]) {
 }
 
 /// Prints the fault's point if a check fails.
-struct Case<'a>(&'a Point);
+struct PointReporter<'a>(&'a Point);
 
-impl Drop for Case<'_> {
+impl Drop for PointReporter<'_> {
     fn drop(&mut self) {
         if thread::panicking() {
             eprintln!("with the fault at {:?}", self.0);

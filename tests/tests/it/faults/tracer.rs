@@ -61,10 +61,10 @@ pub struct Tracer<'a> {
 }
 
 /// Tells the tracer that the clients have had all their answers.
-pub struct Story(Sender<Event>);
+pub struct StoryEnd(Sender<Event>);
 
-impl Story {
-    pub fn end(self) {
+impl StoryEnd {
+    pub fn announce(self) {
         let _ = self.0.send(Event::StoryOver);
     }
 }
@@ -78,8 +78,8 @@ impl<'a> Tracer<'a> {
         }
     }
 
-    pub fn story(&self) -> Story {
-        Story(self.events.0.clone())
+    pub fn story_end(&self) -> StoryEnd {
+        StoryEnd(self.events.0.clone())
     }
 
     /// Lets a stopped process become the daemon, and stops it as it locks its home, before it opens
@@ -95,7 +95,7 @@ impl<'a> Tracer<'a> {
     }
 
     /// Lists every file write, sync and spawn until the story is over.
-    pub fn survey(mut self, begin: impl FnOnce()) -> Vec<Point> {
+    pub fn list_points(mut self, begin: impl FnOnce()) -> Vec<Point> {
         self.follow(&[format!("--trace={LANDMARKS},{WRITES},{SPAWNS}")]);
         begin();
         let mut lines = Vec::new();
@@ -112,15 +112,15 @@ impl<'a> Tracer<'a> {
                 .entry((call.thread, call.name))
                 .and_modify(|count| *count += 1)
                 .or_insert(1);
-            let name = call.name.to_owned();
-            let in_store = call.is_in_store();
-            points.extend(call.kind().map(|kind| Point {
-                kind,
-                call: name,
-                in_store,
-                landmarks_before,
-                ordinal,
-            }));
+            if let Some(kind) = call.kind() {
+                points.push(Point {
+                    kind,
+                    call: call.name.to_owned(),
+                    in_store: call.is_in_store(),
+                    landmarks_before,
+                    ordinal,
+                });
+            }
             if LANDMARKS.split(',').any(|landmark| landmark == call.name) {
                 landmarks_before += 1;
                 counts.clear();
@@ -159,7 +159,9 @@ impl<'a> Tracer<'a> {
             format!("--inject={LANDMARKS}:signal=STOP"),
             format!("--inject={call}:{action}:when={ordinal}"),
         ]);
-        begin.into_iter().for_each(|begin| begin());
+        if let Some(begin) = begin {
+            begin();
+        }
 
         let mut lines = Vec::new();
         self.read_until_stopped(&mut lines);
@@ -181,14 +183,14 @@ impl<'a> Tracer<'a> {
         } else {
             "(INJECTED)"
         };
-        struck.is_some_and(|made| {
+        let is_right_call = struck.is_some_and(|made| {
             made.kind() == Some(point.kind) && made.is_in_store() == point.in_store
-        }) && lines
+        });
+        let injections = lines
             .iter()
             .filter(|line| line.contains("(INJECTED)"))
-            .count()
-            <= 1
-            && lines.iter().any(|line| line.contains(proof))
+            .count();
+        is_right_call && injections <= 1 && lines.iter().any(|line| line.contains(proof))
     }
 
     /// Traces the daemon's threads, but not the programs that it starts, and lets it go on if it
