@@ -1,5 +1,7 @@
-//! Takes a picture of every page in a real browser, as a phone and a desktop show it, light and dark:
-//! `cargo run -p airlock-tests --example page_pictures -- FOLDER`. Those in `docs/web/` are a choice of these.
+//! Takes a picture of every page in a real browser, at phone and desktop size, light and dark.
+//!
+//! Run it with `cargo run -p airlock-tests --example page_pictures -- FOLDER`. The pictures in
+//! `docs/web/` are a selection of these.
 
 use std::path::PathBuf;
 
@@ -8,7 +10,8 @@ use serde_json::json;
 
 fn main() {
     let folder = PathBuf::from(std::env::args_os().nth(1).expect("name a folder"));
-    let (mut site, browser) = (Site::start(), Browser::start());
+    let mut site = Site::start();
+    let browser = Browser::start();
     let take = |name: &str| {
         for (device, width, height) in [("desktop", 1100, 800), ("phone", 390, 844)] {
             browser.resize(width, height);

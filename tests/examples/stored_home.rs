@@ -1,5 +1,7 @@
-//! Writes the home that `stored_homes` opens, for a new store format:
-//! `cargo run -p airlock-tests --example stored_home`. One that is committed never changes.
+//! Writes a home in the current store format, for the `stored_homes` tests to open.
+//!
+//! Run it with `cargo run -p airlock-tests --example stored_home`. Never change a home that has
+//! been committed.
 
 use std::fs;
 use std::path::Path;
@@ -12,7 +14,8 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let mut gate = Gate::with_workspace("actions = ['github.*', 'fs.*']", |config| {
         _ = config.rule("deny", ADD, "user = 'eve'")
     });
-    let (mut agent, mut reviewer) = (gate.requester(), gate.reviewer());
+    let mut agent = gate.requester();
+    let mut reviewer = gate.reviewer();
     let mut keyed = collaborator("ann");
     keyed["idempotency_key"] = json!("first");
     reviewer.execute(agent.create(ADD, keyed)?.id);

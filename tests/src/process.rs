@@ -1,4 +1,4 @@
-//! A child process whose output is captured, and which ends with its test.
+//! Runs child processes, captures their output and kills them when their test ends.
 
 use std::fmt;
 use std::io::{self, Read, Write};
@@ -18,7 +18,7 @@ pub fn run(command: &mut Command) -> Output {
 
 #[derive(Clone, Debug)]
 pub struct Output {
-    /// None if a signal ended it.
+    /// The exit code, or `None` if a signal ended the process.
     pub code: Option<i32>,
     pub stdout: String,
     pub stderr: String,
@@ -53,7 +53,7 @@ impl Output {
         self
     }
 
-    /// Both streams.
+    /// Returns standard output followed by standard error.
     pub fn text(&self) -> String {
         format!("{}{}", self.stdout, self.stderr)
     }
@@ -66,17 +66,19 @@ impl Output {
 }
 
 /// Owns a child, so that it can be awaited with a deadline and is killed when dropped.
-pub(crate) struct Owned {
+pub(crate) struct OwnedChild {
     child: Child,
     ended: Watched<bool>,
 }
 
-impl Owned {
+impl OwnedChild {
     pub fn new(child: Child) -> Self {
-        let (pid, ended) = (Pid::from_child(&child), Watched::new(false));
+        let pid = Pid::from_child(&child);
+        let ended = Watched::new(false);
         let flag = ended.clone();
         thread::spawn(move || {
-            // Left unreaped, the id can't pass to another process before the last signal is sent.
+            // The child is not reaped here, so its id can't pass to another process before the last
+            // signal is sent.
             let _ = rustix::io::retry_on_intr(|| {
                 waitid(
                     WaitId::Pid(pid),
@@ -100,7 +102,7 @@ impl Owned {
     }
 }
 
-impl Drop for Owned {
+impl Drop for OwnedChild {
     fn drop(&mut self) {
         let _ = self.child.kill();
         let _ = self.child.wait();
@@ -108,7 +110,7 @@ impl Drop for Owned {
 }
 
 pub struct Process {
-    child: Owned,
+    child: OwnedChild,
     stdin: Option<ChildStdin>,
     stdout: Watched<Stream>,
     stderr: Watched<Stream>,
@@ -117,20 +119,27 @@ pub struct Process {
 impl Process {
     #[track_caller]
     pub fn spawn(command: &mut Command) -> Self {
+        Self::spawn_with_stderr(command, Stdio::piped())
+    }
+
+    /// Starts a command with this standard error, which is captured only if it is [`Stdio::piped`].
+    #[track_caller]
+    pub fn spawn_with_stderr(command: &mut Command, stderr: impl Into<Stdio>) -> Self {
         let spawned = command
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
-            .stderr(Stdio::piped())
+            .stderr(stderr)
             .spawn();
         let mut child = spawned
             .unwrap_or_else(|error| panic!("{:?} did not start: {error}", command.get_program()));
-        let (stdout, stderr) = (
-            capture(child.stdout.take().unwrap()),
-            capture(child.stderr.take().unwrap()),
-        );
+        let stdout = capture(child.stdout.take().unwrap());
+        let stderr = match child.stderr.take() {
+            Some(pipe) => capture(pipe),
+            None => capture(io::empty()),
+        };
         Self {
             stdin: child.stdin.take(),
-            child: Owned::new(child),
+            child: OwnedChild::new(child),
             stdout,
             stderr,
         }
@@ -178,7 +187,7 @@ impl Process {
         self.stderr.with(|stream| stream.text())
     }
 
-    /// Waits until `found` makes something of all that standard output holds so far.
+    /// Waits until `found` returns a value for the standard output so far.
     #[track_caller]
     pub fn wait_for_stdout<R>(&self, what: &str, found: impl FnMut(&str) -> Option<R>) -> R {
         self.wait_for(&self.stdout, what, found)
@@ -201,7 +210,7 @@ impl Process {
         })
     }
 
-    /// Closes standard input and waits for the end.
+    /// Closes standard input and waits for the process to exit.
     #[track_caller]
     pub fn finish(self) -> Output {
         drop(self.stdin);
@@ -267,7 +276,7 @@ fn capture(source: impl Read + Send + 'static) -> Watched<Stream> {
     stream
 }
 
-/// Reads until the end or an error, which is how a pty ends.
+/// Reads until the end of input or an error, since a closed pty reports an error.
 pub(crate) fn read_chunks(mut source: impl Read, mut take: impl FnMut(&[u8])) {
     let mut buffer = vec![0; 64 * 1024];
     loop {

@@ -1,4 +1,4 @@
-//! A program on a pty, and the screen that a person would see.
+//! Runs a program on a pty, and keeps the screen that a person would see.
 
 use std::fmt;
 use std::io::Write;
@@ -12,11 +12,11 @@ use pty_process::blocking::Pty;
 use rustix::process::Signal;
 use rustix::termios::{LocalModes, tcgetattr};
 
-use crate::process::{Owned, read_chunks};
+use crate::process::{OwnedChild, read_chunks};
 use crate::watched::{DEADLINE, Watched};
 
 pub struct Terminal {
-    child: Option<Owned>,
+    child: Option<OwnedChild>,
     pty: Arc<Pty>,
     display: Watched<Display>,
     /// Where in the output the last answered prompt ends.
@@ -40,22 +40,21 @@ impl Terminal {
         let (pty, pts) = pty_process::blocking::open().unwrap();
         pty.resize(Size::new(rows, columns)).unwrap();
         command.env("TERM", "xterm-256color");
-        let child = Owned::new(
+        let child = OwnedChild::new(
             pty_process::blocking::Command::from(command)
                 .spawn(pts)
                 .unwrap(),
         );
 
         let parser = vt100::Parser::new(rows.try_into().unwrap(), columns.try_into().unwrap(), 0);
-        let (pty, display) = (
-            Arc::new(pty),
-            Watched::new(Display {
-                parser,
-                bytes: Vec::new(),
-                closed: false,
-            }),
-        );
-        let (source, sink) = (Arc::clone(&pty), display.clone());
+        let pty = Arc::new(pty);
+        let display = Watched::new(Display {
+            parser,
+            bytes: Vec::new(),
+            closed: false,
+        });
+        let source = Arc::clone(&pty);
+        let sink = display.clone();
         thread::spawn(move || {
             read_chunks(&*source, |chunk| {
                 sink.with(|display| {
@@ -87,7 +86,7 @@ impl Terminal {
                 .ends_with(b": ")
                 .then_some(display.bytes.len())
         });
-        // The echo goes off just after the prompt is written, and no event tells of that.
+        // Echo is turned off just after the prompt is written, and there is no event to wait for.
         let start = Instant::now();
         while tcgetattr(&*self.pty)
             .unwrap()
@@ -131,7 +130,7 @@ impl Terminal {
         self.display.with(|display| display.bytes.clone())
     }
 
-    /// Waits until the screen holds this text, and gives the whole screen.
+    /// Waits until the screen holds this text, and returns the whole screen.
     #[track_caller]
     pub fn wait_for(&self, text: &str) -> String {
         self.wait_until(&format!("{text:?}"), |screen| {
@@ -155,7 +154,7 @@ impl Terminal {
         found.unwrap_or_else(|| panic!("the program ended before {what}:\n{}", self.text()))
     }
 
-    /// Waits for the program's end, and gives its exit code.
+    /// Waits for the program to exit, and returns its exit code.
     #[track_caller]
     pub fn finish(&mut self) -> Option<i32> {
         self.display

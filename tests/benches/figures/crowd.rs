@@ -1,4 +1,4 @@
-//! Many agents at once, and one that misbehaves.
+//! Measures the daemon with many agents at once, and with one that misbehaves.
 
 use std::io::{self, Write};
 use std::os::unix::net::UnixStream;
@@ -55,7 +55,7 @@ pub fn unique() -> u64 {
 
 type Abuse = fn(&mut UnixStream) -> io::Result<()>;
 
-/// Each is repeated on many connections, of which none ever reads a reply.
+/// The ways to misbehave. Each is repeated on many connections, none of which reads a reply.
 const ABUSES: [(&str, Abuse); 5] = [
     ("floods requests", |stream| {
         let ask = json!({"create": {"action": ADD, "arguments": collaborator(&format!("u{}", unique()))}});
@@ -85,20 +85,21 @@ pub fn flood() {
     target(worst, Duration::from_millis(100));
 }
 
-/// Each has a new daemon, so that it finds no limit used up.
+/// Starts a new daemon each time, so that no limit was used up by an earlier measurement.
 fn longest_wait(name: &str, abuse: Abuse) -> Duration {
     let gate = Gate::with_workspace("actions = ['github.*', 'fs.read_file']", |config| {
         config.agent("polite", "actions = ['github.*']");
     });
     gate.file("workspace/large", "x".repeat(MIB));
-    let (mut polite, mut reviewer, socket) = (
-        gate.requester_of("polite"),
-        gate.reviewer(),
-        gate.socket("default"),
-    );
-    let (id, stored) = (polite.ask_to_add("bob"), || gate.ledger().len());
-    let (is_over, before) = (AtomicBool::new(false), stored());
-    let (mut longest, mut resident) = (Duration::ZERO, 0);
+    let mut polite = gate.requester_of("polite");
+    let mut reviewer = gate.reviewer();
+    let socket = gate.socket("default");
+    let id = polite.ask_to_add("bob");
+    let stored = || gate.ledger().len();
+    let is_over = AtomicBool::new(false);
+    let before = stored();
+    let mut longest = Duration::ZERO;
+    let mut resident = 0;
     thread::scope(|scope| {
         scope.spawn(|| {
             let mut streams = Vec::new();

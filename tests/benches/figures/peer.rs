@@ -1,5 +1,6 @@
-//! Against `airlock-agent` from PyPI, another signing gate. It installs programs with our names, so it stays in
-//! a virtual environment of its own.
+//! Compares Airlock with `airlock-agent` from PyPI, another signing gate.
+//!
+//! Its programs have the same names as ours, so it gets a virtual environment of its own.
 
 use std::io::BufRead;
 use std::path::Path;
@@ -28,7 +29,8 @@ pub fn run() {
         Command::new(environment.join("bin/pip")).args(["install", "--quiet", PACKAGE]),
     )
     .success();
-    let (gate, scratch) = (with_a_note(), Gate::empty());
+    let gate = with_a_note();
+    let scratch = Gate::empty();
     scratch.init();
     let key = scratch.file(
         "key.pem",
@@ -61,10 +63,8 @@ pub fn run() {
     );
     target(medians[1], medians[0] / 20);
 
-    let (mut theirs, mut ours) = (
-        Lines::connect(&mut peer()),
-        Lines::connect(&mut gate.command("airlock-mcp")),
-    );
+    let mut theirs = Lines::connect(&mut peer());
+    let mut ours = Lines::connect(&mut gate.command("airlock-mcp"));
     let mut their_call = || theirs.call("greet", json!({"name": "note"}), "Hello");
     let medians = compare(
         1500,
@@ -89,7 +89,7 @@ pub fn run() {
     );
 }
 
-/// The least that an MCP server can do.
+/// The smallest possible MCP server.
 pub fn upstream() {
     for line in std::io::stdin().lock().lines() {
         let message: Value = serde_json::from_str(&line.unwrap()).unwrap();

@@ -1,10 +1,11 @@
-//! Times subjects in turn with their baseline, so that other load on the machine weighs on all alike.
+//! Times a baseline and its contenders in turn, so that other load on the machine affects all
+//! alike.
 
 use std::time::{Duration, Instant};
 
 const WARM_UP_ROUNDS: usize = 20;
 
-/// One round, which gives how long its measured part took.
+/// Runs one round and returns how long its measured part took.
 pub type Round<'a> = &'a mut dyn FnMut() -> Duration;
 
 pub fn timed(work: impl FnOnce()) -> Duration {
@@ -13,7 +14,7 @@ pub fn timed(work: impl FnOnce()) -> Duration {
     began.elapsed()
 }
 
-/// The first is the baseline. Gives the medians.
+/// Returns the median time of each contender. The first contender is the baseline.
 pub fn compare(rounds: usize, contenders: &mut [(&str, Round<'_>)]) -> Vec<Duration> {
     let mut times = vec![Vec::new(); contenders.len()];
     for round in 0..WARM_UP_ROUNDS + rounds {
@@ -23,7 +24,8 @@ pub fn compare(rounds: usize, contenders: &mut [(&str, Round<'_>)]) -> Vec<Durat
     }
     times.iter_mut().for_each(|times| times.sort());
     for ((name, _), own) in contenders.iter().zip(&times) {
-        let (median, slow) = (own[rounds / 2], own[rounds * 95 / 100]);
+        let median = own[rounds / 2];
+        let slow = own[rounds * 95 / 100];
         let ratio = median.div_duration_f64(times[0][rounds / 2]);
         println!("  {name:32} median {median:>9.2?}   p95 {slow:>9.2?}   {ratio:.2} × baseline");
     }

@@ -1,9 +1,9 @@
-//! `reviewer totp` and `bypass` on the command line.
+//! Tests `reviewer totp` and `bypass` on the command line.
 
 use airlock_proto::request::State;
 use airlock_tests::{ADD, Authenticator, Gate, Output, Process, Terminal, collaborator, run, scan};
 
-/// Runs `reviewer totp` on pipes, and answers the address that it prints.
+/// Runs `reviewer totp` on pipes, and answers with a code for the address that it prints.
 fn enrol(gate: &Gate, flags: &[&str], answer: impl FnOnce(&str) -> String) -> (String, Output) {
     let mut totp = Process::spawn(gate.review_command(&["reviewer", "totp"]).args(flags));
     let uri = totp.wait_for_stdout("the address", |text| {
@@ -158,10 +158,8 @@ fn a_bypass_is_granted_shown_wherever_a_reviewer_looks_and_revoked() {
     let request = agent.create(ADD, collaborator("bob")).unwrap().id;
     assert_eq!(agent.wait_until_final(request).state, State::Executed);
 
-    let (listed, request) = (
-        gate.review(&["bypass", "list", "--json"]).success().json(),
-        request.to_string(),
-    );
+    let listed = gate.review(&["bypass", "list", "--json"]).success().json();
+    let request = request.to_string();
     let id = listed[0]["id"].as_str().unwrap();
     for look in [
         &["list"][..],

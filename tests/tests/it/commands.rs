@@ -1,4 +1,4 @@
-//! `shell.run` and `shell.which`, and the review of a command.
+//! Tests `shell.run` and `shell.which`, and the review of a command.
 
 use std::ffi::OsStr;
 use std::fs::{self, File};
@@ -27,14 +27,15 @@ pub fn sh(agent: &mut Requester, command: &str) -> Value {
     agent.run("shell.run", json!({"command": command}))
 }
 
-/// A FIFO in the workspace, which a stubborn background process holds open for as long as it lives.
-pub struct Straggler(File);
+/// Watches a background process that ignores SIGTERM, through a FIFO that it holds open for as long
+/// as it lives.
+pub struct BackgroundProcess(File);
 
-impl Straggler {
+impl BackgroundProcess {
     pub const START: &str =
         "exec 3>alive; trap '' HUP TERM; setsid sleep 600 >/dev/null 2>&1 & echo >&3";
 
-    pub fn expect(gate: &Gate) -> Self {
+    pub fn watch(gate: &Gate) -> Self {
         let path = gate.workspace().join("alive");
         let _ = fs::remove_file(&path);
         mkfifoat(CWD, &path, Mode::RWXU).unwrap();
@@ -45,8 +46,8 @@ impl Straggler {
         )
     }
 
-    /// A command that leaves one behind, and then does this.
-    pub fn then(rest: &str) -> String {
+    /// Returns a command that starts such a process and then runs `rest`.
+    pub fn start_then(rest: &str) -> String {
         format!("{}; {rest}", Self::START)
     }
 
@@ -146,14 +147,14 @@ fn the_output_of_a_quick_exit_is_never_lost() {
 #[ignore = "needs bubblewrap"]
 fn what_a_command_leaves_behind_is_killed_and_not_waited_for() {
     let gate = with_commands(|_| {});
-    let command = Straggler::then("sleep 600 &");
+    let command = BackgroundProcess::start_then("sleep 600 &");
     for (action, arguments) in [
         ("shell.run", json!({"command": command})),
         ("tty.exec", json!({"argv": ["sh", "-c", command]})),
     ] {
-        let straggler = Straggler::expect(&gate);
+        let background = BackgroundProcess::watch(&gate);
         assert_eq!(gate.requester().run(action, arguments)["exit_code"], 0);
-        straggler.await_death();
+        background.await_death();
     }
 }
 
@@ -161,18 +162,18 @@ fn what_a_command_leaves_behind_is_killed_and_not_waited_for() {
 #[ignore = "needs bubblewrap"]
 fn a_timeout_kills_everything_and_keeps_the_output_so_far() {
     let gate = with_commands(|config| _ = config.line("sandbox", "timeout_seconds = 3"));
-    let straggler = Straggler::expect(&gate);
+    let background = BackgroundProcess::watch(&gate);
 
     let result = sh(
         &mut gate.requester(),
-        &Straggler::then("printf begun; sleep 600"),
+        &BackgroundProcess::start_then("printf begun; sleep 600"),
     );
 
     assert_eq!(
         json!([result["code"], result["exit_code"], result["stdout"]]),
         json!(["timeout", null, "begun"])
     );
-    straggler.await_death();
+    background.await_death();
 }
 
 #[test]
@@ -180,15 +181,16 @@ fn a_timeout_kills_everything_and_keeps_the_output_so_far() {
 fn nothing_outlives_its_request_its_session_or_the_daemon() {
     for end in ["cancel", "disconnect", "stop", "kill"] {
         let mut gate = with_commands(|config| _ = config.limit("max_running", 1));
-        let (mut agent, mut straggler) = (gate.requester(), Straggler::expect(&gate));
+        let mut agent = gate.requester();
+        let mut background = BackgroundProcess::watch(&gate);
         let id = agent
             .create(
                 "shell.run",
-                json!({"command": Straggler::then("sleep 600")}),
+                json!({"command": BackgroundProcess::start_then("sleep 600")}),
             )
             .unwrap()
             .id;
-        straggler.await_start();
+        background.await_start();
         refused(
             agent.create("shell.run", json!({"command": "true"})),
             LimitReached,
@@ -202,7 +204,7 @@ fn nothing_outlives_its_request_its_session_or_the_daemon() {
             _ => gate.kill(),
         }
 
-        straggler.await_death();
+        background.await_death();
         if ["stop", "kill"].contains(&end) {
             gate.serve();
         }
@@ -292,7 +294,8 @@ fn a_reviewed_command_does_not_run_if_a_file_that_it_names_has_changed() {
             .rule("review", "shell.run", "")
             .rule("review", "tty.exec", "")
     });
-    let (mut agent, mut reviewer) = (gate.requester(), gate.reviewer());
+    let mut agent = gate.requester();
+    let mut reviewer = gate.reviewer();
     put(&gate, "sub/deep/keep", "");
     symlink("sub/deep", gate.workspace().join("link")).unwrap();
     let shell = |command: &str| ("shell.run", json!({"command": command}));

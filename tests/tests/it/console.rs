@@ -1,4 +1,4 @@
-//! The console on a pty.
+//! Tests the console on a pty.
 
 use airlock_proto::ledger::Source;
 use airlock_proto::request::State;
@@ -8,11 +8,11 @@ use serde_json::json;
 
 use crate::github::{PUT_BOB, with_real_gh};
 
-/// The footer says this, without brackets, once the key would count.
+/// The footer shows this text, without brackets, once the approval key is accepted.
 pub const ARMED: &str = "a Approve and execute";
 const EMPTY: &str = "Nothing is waiting for you";
 
-/// Tall enough that no plan here needs scrolling.
+/// Opens a console that is tall enough to show every plan here without scrolling.
 fn tall_console(gate: &Gate) -> Terminal {
     Terminal::spawn(gate.review_command(&["console"]), 100, 60)
 }
@@ -20,7 +20,8 @@ fn tall_console(gate: &Gate) -> Terminal {
 #[test]
 fn an_arrival_rings_and_one_key_runs_it_once() {
     let gate = Gate::start();
-    let (console, mut agent) = (tall_console(&gate), gate.requester());
+    let console = tall_console(&gate);
+    let mut agent = gate.requester();
     console.wait_for(EMPTY);
     let id = agent.ask_to_add("bob");
     let screen = console.wait_for(ARMED);
@@ -54,7 +55,8 @@ fn a_key_typed_ahead_or_pasted_approves_nothing() {
     console.wait_for(ARMED);
     console.send("\x1b[200~a\x1b[201~");
     console.wait_for("Pasted text does nothing");
-    // Longer than one read of the terminal, and with a last key that shows when all of it was read.
+    // The input is longer than one read of the terminal, and its last key shows when all of it was
+    // read.
     console.send(&format!("{}\t", "and so on ".repeat(300)));
     console.wait_for("/ Search");
     assert_eq!(agent.get(id).state, State::Pending);
@@ -64,7 +66,8 @@ fn a_key_typed_ahead_or_pasted_approves_nothing() {
 #[test]
 fn a_key_just_before_an_arrival_approves_nothing() {
     let gate = Gate::start();
-    let (console, mut agent) = (tall_console(&gate), gate.requester());
+    let console = tall_console(&gate);
+    let mut agent = gate.requester();
     console.wait_for(EMPTY);
     console.send("a");
     let id = agent.ask_to_add("bob");
@@ -108,7 +111,8 @@ fn a_long_request_at_80_by_24_is_approved_only_once_its_end_was_shown() {
 fn a_key_meant_for_a_withdrawn_request_runs_nothing() {
     let gate = Gate::start();
     let mut agent = gate.requester();
-    let (first, second) = (agent.ask_to_add("bob"), agent.ask_to_add("eve"));
+    let first = agent.ask_to_add("bob");
+    let second = agent.ask_to_add("eve");
     let console = tall_console(&gate);
     console.wait_for(ARMED);
     agent.cancel(first);

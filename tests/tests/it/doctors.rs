@@ -1,4 +1,4 @@
-//! `airlock-trusted doctor` and `airlock doctor`.
+//! Tests `airlock-trusted doctor` and `airlock doctor`.
 
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
@@ -9,7 +9,7 @@ use airlock_tests::github::{GitHub, READ_TOKEN, TOKEN};
 use airlock_tests::{Gate, Output, run};
 
 /// The details of one check's findings that have this status.
-fn found(output: &Output, check: &str, status: &str) -> String {
+fn details_of(output: &Output, check: &str, status: &str) -> String {
     let findings = output.json()["findings"].as_array().unwrap().clone();
     let matching = findings
         .iter()
@@ -19,9 +19,21 @@ fn found(output: &Output, check: &str, status: &str) -> String {
         .collect()
 }
 
+/// Asserts that one line of a doctor's report has this status and holds all of these texts.
+#[track_caller]
+pub fn assert_has_line(report: &Output, status: &str, texts: &[&str]) {
+    let is_wanted =
+        |line: &str| line.starts_with(status) && texts.iter().all(|text| line.contains(text));
+    assert!(
+        report.stdout.lines().any(is_wanted),
+        "no {status} line with {texts:?} in:\n{}",
+        report.text()
+    );
+}
+
 #[track_caller]
 fn assert_finds(output: &Output, check: &str, status: &str, text: &str) {
-    let details = found(output, check, status);
+    let details = details_of(output, check, status);
     assert!(
         !details.is_empty() && details.contains(text),
         "no {status} {check} with {text:?} in {}",
@@ -66,7 +78,7 @@ fn the_trusted_doctor_passes_a_sound_home_and_names_each_fault_with_its_fix() {
     );
     chmod(&key, 0o600);
 
-    // Above the folder that holds gh, where a run doesn't look.
+    // This folder is above the one that holds gh, so only the doctor checks it and a run does not.
     chmod(gate.folder(), 0o777);
     assert_finds(
         &examine(&gate).exits(1),
@@ -114,7 +126,7 @@ fn the_trusted_doctor_warns_of_grants_that_cancel_each_other() {
                 .rule("allow", "github.create_issue", "");
         },
     );
-    let warnings = found(&examine(&gate), "grants", "warning");
+    let warnings = details_of(&examine(&gate), "grants", "warning");
     assert_eq!(warnings.lines().count(), 3, "{warnings}");
     for text in [
         "fs.delete, but can do the same unasked with shell.run",

@@ -1,4 +1,6 @@
-//! One agent misbehaves on every connection that it gets. How long the others wait is in the benchmarks.
+//! Checks that one agent who misbehaves on all its connections can't stop the others.
+//!
+//! The benchmarks measure how long the others wait.
 
 use airlock_proto::limits::{AGENT_BUFFER_BYTES, FRAME_BYTES, MIB, REASON_BYTES};
 use airlock_proto::message::Ask;
@@ -34,10 +36,12 @@ fn others_get_their_work_done(gate: &Gate) {
 #[test]
 fn endless_lines_are_refused_under_the_memory_cap() {
     let gate = gate();
-    // A login's hash is the largest block that the daemon ever frees, which changes how an allocator behaves.
+    // A login's hash is the largest block that the daemon ever frees, which changes how an
+    // allocator behaves.
     let _reviewer = gate.reviewer();
     let before = gate.daemon().resident_bytes();
-    let (mut rude, piece) = (connections(&gate), vec![b'x'; MIB / 4]);
+    let mut rude = connections(&gate);
+    let piece = vec![b'x'; MIB / 4];
 
     let mut most = 0;
     for _ in 0..2 * FRAME_BYTES / piece.len() {
@@ -62,7 +66,8 @@ fn silence_and_unread_replies_hold_up_nobody_else() {
     let mut rude = connections(&gate);
     (0..20).for_each(|n| _ = rude[0].ask_to_add(&format!("user{n}")));
 
-    // Far more than a socket holds, on half of them. The other half say nothing.
+    // Half of the connections ask for far more than a socket can buffer. The other half send
+    // nothing.
     for connection in &mut rude[..CONNECTIONS / 2] {
         (0..20).for_each(|_| {
             connection.send(Ask::List {
@@ -84,9 +89,11 @@ fn silence_and_unread_replies_hold_up_nobody_else() {
 #[test]
 fn at_the_cap_output_is_held_back_but_its_request_is_still_acknowledged() {
     let gate = with_files(|config| _ = config.limit("requests_per_minute", 100_000));
-    let (content, file) = ("x".repeat(8192), json!({"path": "a"}));
+    let content = "x".repeat(8192);
+    let file = json!({"path": "a"});
     put(&gate, "a", &content);
-    let (mut agent, mut mcp) = (gate.requester(), gate.mcp(Generation::Handshake));
+    let mut agent = gate.requester();
+    let mut mcp = gate.mcp(Generation::Handshake);
     let first = agent.create("fs.read_file", file.clone()).unwrap().id;
     agent.wait_until_final(first);
     let get = |id| Ask::Get {

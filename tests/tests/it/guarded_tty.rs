@@ -1,4 +1,4 @@
-//! `tty.exec` through the two guarded TTY methods.
+//! Tests `tty.exec` through the two guarded TTY methods.
 
 use airlock_proto::request::State;
 use airlock_tests::{Gate, Generation, Mcp, run};
@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use serde_json::{Value, json};
 
 use crate::checks::count;
-use crate::commands::{Straggler, with_commands};
+use crate::commands::{BackgroundProcess, with_commands};
 use crate::local_files::put;
 
 const CAPABILITY: &str = "_kandev/guarded_tty/capability";
@@ -75,7 +75,8 @@ fn assert_ended(receipt: &Value, outcome: &str, code: &str) {
 
 #[test]
 fn it_is_advertised_and_supported_only_when_the_agent_holds_it() {
-    let (granted, plain) = (with_commands(|_| {}), Gate::start());
+    let granted = with_commands(|_| {});
+    let plain = Gate::start();
     let name = "kandev.guarded-tty-exec";
     for generation in Generation::BOTH {
         for (gate, held) in [(&granted, true), (&plain, false)] {
@@ -187,7 +188,7 @@ fn argv_is_taken_at_each_bound_and_refused_one_past_it() {
 fn one_byte_too_many_or_one_that_is_not_text_ends_everything() {
     let gate = with_commands(|_| {});
     let mut client = Client::new(&gate);
-    // Reads are a few KiB long, so many of these characters are split between two.
+    // Each read is a few KiB long, so many of these characters are split between two reads.
     let full = "€".repeat(21_845) + "a";
     put(&gate, "full", &full);
     let receipt = client.sh("cat full");
@@ -211,11 +212,11 @@ fn one_byte_too_many_or_one_that_is_not_text_ends_everything() {
         (r"printf 'ok\377'; sleep 600", "invalid_output", "ok"),
         (r"printf 'ok\342\202'", "invalid_output", "ok"),
     ] {
-        let straggler = Straggler::expect(&gate);
-        let receipt = client.sh(&Straggler::then(script));
+        let background = BackgroundProcess::watch(&gate);
+        let receipt = client.sh(&BackgroundProcess::start_then(script));
         assert_ended(&receipt, "failed", code);
         assert!(receipt["stdout"] == kept, "{script}");
-        straggler.await_death();
+        background.await_death();
         assert_eq!(
             count(
                 &gate,
@@ -231,9 +232,9 @@ fn one_byte_too_many_or_one_that_is_not_text_ends_everything() {
 #[ignore = "needs bubblewrap"]
 fn it_gets_ten_seconds_and_not_eleven() {
     let gate = with_commands(|_| {});
-    let straggler = Straggler::expect(&gate);
+    let background = BackgroundProcess::watch(&gate);
 
-    let receipt = Client::new(&gate).sh(&Straggler::then("sleep 11"));
+    let receipt = Client::new(&gate).sh(&BackgroundProcess::start_then("sleep 11"));
 
     assert_ended(&receipt, "failed", "timeout");
     let at = |name: &str| {
@@ -249,7 +250,7 @@ fn it_gets_ten_seconds_and_not_eleven() {
             .as_secs()
             >= 10
     );
-    straggler.await_death();
+    background.await_death();
 }
 
 #[test]
@@ -258,9 +259,13 @@ fn cancelling_the_request_or_the_call_ends_everything() {
     let gate = with_commands(|_| {});
     let mut client = Client::new(&gate);
     for by_request in [true, false] {
-        let mut straggler = Straggler::expect(&gate);
-        let call = client.begin(json!(["sh", "-c", Straggler::then("sleep 600")]));
-        straggler.await_start();
+        let mut background = BackgroundProcess::watch(&gate);
+        let call = client.begin(json!([
+            "sh",
+            "-c",
+            BackgroundProcess::start_then("sleep 600")
+        ]));
+        background.await_start();
         let id = gate.requester().list()[0].id;
 
         if by_request {
@@ -275,7 +280,7 @@ fn cancelling_the_request_or_the_call_ends_everything() {
                 .notify("notifications/cancelled", json!({"requestId": call}));
         }
 
-        straggler.await_death();
+        background.await_death();
         assert_eq!(
             gate.requester().wait_until_final(id).result.unwrap()["code"],
             "DESKTOP_TOOL_CANCELLED"
@@ -288,14 +293,19 @@ fn cancelling_the_request_or_the_call_ends_everything() {
 fn a_session_that_goes_stale_ends_its_command_and_starts_no_other() {
     for end in [Gate::stop, Gate::kill] {
         let mut gate = with_commands(|_| {});
-        let (mut client, mut straggler) = (Client::new(&gate), Straggler::expect(&gate));
-        let call = client.begin(json!(["sh", "-c", Straggler::then("sleep 600")]));
-        straggler.await_start();
+        let mut client = Client::new(&gate);
+        let mut background = BackgroundProcess::watch(&gate);
+        let call = client.begin(json!([
+            "sh",
+            "-c",
+            BackgroundProcess::start_then("sleep 600")
+        ]));
+        background.await_start();
 
         end(&mut gate);
 
         assert_ended(&client.mcp.result(call), "failed", "stale_session");
-        straggler.await_death();
+        background.await_death();
         gate.serve();
         assert_ended(&client.sh("true"), "denied", "stale_session");
         assert_eq!(

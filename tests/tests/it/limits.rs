@@ -1,4 +1,4 @@
-//! Each limit gets a refusal that names it, and the daemon keeps serving.
+//! Checks that going over a limit gets a refusal that names it, and that the daemon keeps serving.
 
 use airlock_proto::limits::{FRAME_BYTES, FRAME_DEPTH};
 use airlock_proto::message::Ask;
@@ -8,7 +8,7 @@ use serde_json::json;
 
 use crate::checks::{bob_with, refused};
 
-/// With a second agent, since one agent's excess must cost the others nothing.
+/// Starts a gate with this limit and a second agent, which the first one's excess must not affect.
 fn gate_with_limit(name: &str, value: u32) -> Gate {
     Gate::start_with(|config| {
         config
@@ -107,7 +107,8 @@ fn frame_depth() {
 #[test]
 fn a_frame_that_is_begun_and_never_finished() {
     let gate = Gate::start();
-    let (mut idle, mut stalled) = (gate.requester(), gate.requester());
+    let mut idle = gate.requester();
+    let mut stalled = gate.requester();
     idle.status();
 
     stalled.send_bytes(r#"{"id": 1, "ask": "#);

@@ -1,4 +1,6 @@
-//! Tests of the real binaries, one module to a topic. They are one program, so they link and build once.
+//! Tests the real binaries, with one module for each topic.
+//!
+//! The modules form one program, so they are built and linked once.
 
 mod action_reference;
 mod advice;
@@ -36,16 +38,19 @@ mod limits;
 mod listings;
 mod local_files;
 mod local_sessions;
+mod lost_database;
 mod main_job;
 mod mcp;
 mod notifications;
-mod owed_writes;
 mod own_actions;
 mod parsers;
 mod promises;
 mod push;
 mod push_review;
+mod queued_writes;
+mod released;
 mod review;
+mod reviewer_rows;
 mod reviewers;
 mod rules;
 mod sandbox;

@@ -1,4 +1,4 @@
-//! `github.push`, with the real git and gh against the stand-in.
+//! Tests `github.push` with the real git and gh against the stand-in.
 
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
@@ -14,13 +14,13 @@ use serde_json::{Value, json};
 
 use crate::bypasses::granted;
 use crate::checks::{files_holding, refused};
-use crate::github::{filled, standing};
+use crate::github::{state_and_verdict, with_repo_and_reason};
 
 /// A workspace that is a clone of `acme/app`, whose `main` has one commit.
 pub struct Project {
     pub github: GitHub,
     pub gate: Gate,
-    /// Through which the stand-in is reached.
+    /// The address of the proxy through which git reaches the stand-in.
     pub proxy: String,
 }
 
@@ -61,7 +61,7 @@ impl Project {
     pub fn try_push(&self, arguments: Value) -> Result<RequestView, Refusal> {
         self.gate
             .requester()
-            .create("github.push", filled(arguments))
+            .create("github.push", with_repo_and_reason(arguments))
     }
 
     #[track_caller]
@@ -74,12 +74,12 @@ impl Project {
     #[track_caller]
     fn execute(&self, id: RequestId) {
         assert_eq!(
-            standing(&self.gate.reviewer().execute(id)).0,
+            state_and_verdict(&self.gate.reviewer().execute(id)).0,
             State::Executed
         );
     }
 
-    /// All but `main`.
+    /// Lists the stand-in's refs, except `main`.
     fn refs(&self) -> String {
         let all = git(
             &self.github.git_dir(),
@@ -91,7 +91,7 @@ impl Project {
             .join("\n")
     }
 
-    fn kept(&self, kind: &str) -> Vec<PathBuf> {
+    fn cached(&self, kind: &str) -> Vec<PathBuf> {
         let folder = self.gate.home().join("private/git/default").join(kind);
         fs::read_dir(folder)
             .into_iter()
@@ -100,15 +100,16 @@ impl Project {
             .collect()
     }
 
-    /// The daemon removes them on a thread of its own.
+    /// This has to wait, because the daemon removes pins on a separate thread.
     #[track_caller]
     fn wait_until_no_pins(&self) {
-        let (began, mut agent) = (std::time::Instant::now(), self.gate.requester());
-        while !self.kept("pins").is_empty() {
+        let began = std::time::Instant::now();
+        let mut agent = self.gate.requester();
+        while !self.cached("pins").is_empty() {
             assert!(
                 began.elapsed() < DEADLINE,
                 "still pinned: {:?}",
-                self.kept("pins")
+                self.cached("pins")
             );
             agent.status();
         }
@@ -132,7 +133,8 @@ fn pack_bytes(pin: &Path) -> u64 {
 #[ignore = "needs gh, git and bubblewrap"]
 fn that_one_commit_goes_to_that_one_branch_whatever_becomes_of_the_workspace_or_the_daemon() {
     let mut project = Project::start(|_| {});
-    let (branch, commit) = ("fix/#41-{é}%", project.commit("a", "one\n"));
+    let branch = "fix/#41-{é}%";
+    let commit = project.commit("a", "one\n");
     project.git(&["tag", "-a", "v1", "-m", "Version 1"]);
     let id = project.ask(branch, &commit[..8].to_uppercase());
     project.git(&["commit", "--amend", "-m", "Something else"]);
@@ -158,10 +160,8 @@ fn that_one_commit_goes_to_that_one_branch_whatever_becomes_of_the_workspace_or_
 #[ignore = "needs gh, git and bubblewrap"]
 fn nothing_in_the_agents_repository_runs_or_applies_outside_the_sandbox() {
     let project = Project::start(|_| {});
-    let (commit, mark) = (
-        project.commit("a", "true\n"),
-        project.gate.folder().join("ran"),
-    );
+    let commit = project.commit("a", "true\n");
+    let mark = project.gate.folder().join("ran");
     let decoy = project.commit("a", "decoy\n");
     project.git(&["replace", &commit, &decoy]);
     let script = project.gate.file(
@@ -233,10 +233,8 @@ fn objects_that_are_borrowed_from_outside_the_workspace_are_not_found() {
 #[ignore = "needs gh, git and bubblewrap"]
 fn bad_input_is_refused_before_the_provider_hears_of_it_and_leaves_nothing() {
     let project = Project::start(|config| _ = config.limit("max_push_mib", 1));
-    let (good, tree) = (
-        project.commit("src/a", "one\n"),
-        project.git(&["rev-parse", "HEAD^{tree}"]),
-    );
+    let good = project.commit("src/a", "one\n");
+    let tree = project.git(&["rev-parse", "HEAD^{tree}"]);
     let large = project.commit("large", noise(1100 * 1024));
     project.git(&["reset", "--hard", &good]);
     let damaged = project.commit("b", "two\n");
@@ -259,7 +257,7 @@ fn bad_input_is_refused_before_the_provider_hears_of_it_and_leaves_nothing() {
         "--literally",
         "../malformed",
     ]);
-    // Among this many, two ids are as good as certain to start alike.
+    // Among this many objects, two ids are almost certain to start alike.
     let many = (0..2000).map(|n| {
         format!("commit refs/heads/many\ncommitter A <a@example.com> {n} +0000\ndata 0\n")
     });
@@ -313,8 +311,8 @@ fn bad_input_is_refused_before_the_provider_hears_of_it_and_leaves_nothing() {
             .all(|request| request.route() == "GET /user")
     );
     assert!(
-        project.kept("pins").is_empty()
-            && project.kept("mirrors").is_empty()
+        project.cached("pins").is_empty()
+            && project.cached("mirrors").is_empty()
             && project.gate.requester().list().is_empty()
     );
 }
@@ -337,7 +335,7 @@ fn a_remote_that_cannot_be_read_is_unavailable() {
         "could not read",
     );
 
-    assert!(project.kept("pins").is_empty() && project.kept("mirrors").is_empty());
+    assert!(project.cached("pins").is_empty() && project.cached("mirrors").is_empty());
 }
 
 #[test]
@@ -345,13 +343,13 @@ fn a_remote_that_cannot_be_read_is_unavailable() {
 fn a_second_push_copies_only_what_is_new_and_a_denied_one_is_removed() {
     let project = Project::start(|_| {});
     let first = project.ask("fix", &project.commit("large", noise(500_000)));
-    assert!(pack_bytes(&project.kept("pins")[0]) > 500_000);
+    assert!(pack_bytes(&project.cached("pins")[0]) > 500_000);
     project.execute(first);
     project.wait_until_no_pins();
 
     let second = project.ask("fix", &project.commit("small", "one\n"));
 
-    assert!(pack_bytes(&project.kept("pins")[0]) < 5_000);
+    assert!(pack_bytes(&project.cached("pins")[0]) < 5_000);
     project.gate.reviewer().deny(second, "No");
     project.wait_until_no_pins();
 }
@@ -360,10 +358,8 @@ fn a_second_push_copies_only_what_is_new_and_a_denied_one_is_removed() {
 #[ignore = "needs gh, git and bubblewrap"]
 fn it_is_never_forced() {
     let project = Project::start(|_| {});
-    let (start, ours) = (
-        project.git(&["rev-parse", "HEAD"]),
-        project.commit("a", "ours\n"),
-    );
+    let start = project.git(&["rev-parse", "HEAD"]);
+    let ours = project.commit("a", "ours\n");
     let id = project.ask("fix", &ours);
     project.git(&["reset", "--hard", &start]);
     let theirs = project.commit("a", "theirs\n");
@@ -371,7 +367,7 @@ fn it_is_never_forced() {
     project.github.read_branches();
 
     assert_eq!(
-        standing(&project.gate.reviewer().execute(id)).0,
+        state_and_verdict(&project.gate.reviewer().execute(id)).0,
         State::Approved
     );
 
@@ -454,10 +450,8 @@ fn a_rule_lets_a_branch_go_unasked_unless_any_commit_touches_a_workflow() {
 #[ignore = "needs gh, git and bubblewrap"]
 fn a_missing_object_runs_no_program_that_the_checkout_names() {
     let project = Project::start(|_| {});
-    let (commit, blob) = (
-        project.commit("a", "one\n"),
-        project.git(&["rev-parse", "HEAD:a"]),
-    );
+    let commit = project.commit("a", "one\n");
+    let blob = project.git(&["rev-parse", "HEAD:a"]);
     fs::remove_file(project.gate.workspace().join(format!(
         ".git/objects/{}/{}",
         &blob[..2],
@@ -481,7 +475,8 @@ fn a_missing_object_runs_no_program_that_the_checkout_names() {
 #[ignore = "needs gh, git and bubblewrap"]
 fn a_bypass_like_a_push_is_bound_to_the_whole_id_of_its_commit() {
     let project = Project::start(|_| {});
-    let (commit, mut agent) = (project.commit("a", "one\n"), project.gate.requester());
+    let commit = project.commit("a", "one\n");
+    let mut agent = project.gate.requester();
     let id = project.ask("fix", &commit[..7]);
     granted(
         &project.gate,
@@ -509,7 +504,7 @@ fn a_repository_has_one_mirror_and_old_mirrors_and_leftovers_go() {
     let project = Project::start(|_| {});
     let commit = project.commit("a", "one\n");
     let id = project.ask("fix", &commit);
-    let [lender] = project.kept("mirrors").try_into().unwrap();
+    let [lender] = project.cached("mirrors").try_into().unwrap();
     let leftover = lender.join("objects/pack/tmp_pack_cut");
     fs::write(&leftover, "PACK").unwrap();
     for day in 1..=10 {
@@ -528,7 +523,7 @@ fn a_repository_has_one_mirror_and_old_mirrors_and_leftovers_go() {
         .try_push(json!({"repo": "ACME/app", "branch": "other", "sha": commit}))
         .unwrap();
 
-    let kept = project.kept("mirrors");
+    let kept = project.cached("mirrors");
     assert!(
         kept.len() == 9 && kept.contains(&lender) && !leftover.exists(),
         "{kept:?}"

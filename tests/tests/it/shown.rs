@@ -1,6 +1,8 @@
-//! Judges text that Airlock shows. The `display` fuzz target includes this file too.
+//! Checks that text which Airlock shows is safe and unambiguous.
+//!
+//! The `display` fuzz target includes this file too.
 
-/// Written out, so that it doesn't rest on the table that it checks.
+/// The characters are listed here, so that the check doesn't depend on the table that it checks.
 pub fn steers_a_terminal(c: char) -> bool {
     c.is_control()
         || matches!(c, '\u{61c}' | '\u{200b}'..='\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
@@ -8,10 +10,8 @@ pub fn steers_a_terminal(c: char) -> bool {
 
 /// Reads quoted text back, as a careful reviewer would.
 pub fn unquoted(shown: &str) -> Option<String> {
-    let (mut read, mut rest) = (
-        String::new(),
-        shown.strip_prefix('"')?.strip_suffix('"')?.chars(),
-    );
+    let mut read = String::new();
+    let mut rest = shown.strip_prefix('"')?.strip_suffix('"')?.chars();
     while let Some(c) = rest.next() {
         read.push(match c {
             '"' => return None,

@@ -1,4 +1,4 @@
-//! From a bug report to a release, by the real Hermes, which holds no token that can write.
+//! Takes the real Hermes from a bug report to a release, without giving it a token that can write.
 
 use airlock_proto::ledger::Entry;
 use airlock_proto::request::State;
@@ -6,14 +6,14 @@ use airlock_tests::github::{Issue, READ_TOKEN, TOKEN, git};
 use airlock_tests::{Hermes, REVIEWER, Reviewer, offline};
 use serde_json::{Value, json};
 
-use crate::github::filled;
+use crate::github::with_repo_and_reason;
 use crate::push::Project;
 
 const REMOTE: &str = "http://github.localhost/acme/app.git";
 
-/// Asks, has the reviewer decide while the agent waits, and gives what the agent is then told.
+/// Asks, has the reviewer decide while the agent waits, and returns what the agent is then told.
 fn ask(hermes: &mut Hermes, tool: &str, arguments: Value, decide: impl FnOnce(&str)) -> Value {
-    let request = hermes.airlock(tool, filled(arguments));
+    let request = hermes.airlock(tool, with_repo_and_reason(arguments));
     assert_eq!(request["state"], "pending", "{request}");
     hermes.model.begin_call(
         "get_request",
@@ -67,10 +67,8 @@ fn hermes_fixes_an_issue_and_releases_it() {
                 })
             });
         });
-        let (mut hermes, mut reviewer) = (
-            Hermes::start(gate, "Fix issue 41 and release it."),
-            gate.reviewer(),
-        );
+        let mut hermes = Hermes::start(gate, "Fix issue 41 and release it.");
+        let mut reviewer = gate.reviewer();
         let mut online = |command: &str| hermes.terminal(&format!("http_proxy={proxy} {command}"));
 
         online("gh api repos/acme/app/issues/41 --jq .title")
@@ -84,7 +82,7 @@ fn hermes_fixes_an_issue_and_releases_it() {
         // The reviewer is away, so this wait ends first.
         let push = hermes.airlock(
             "github_push",
-            filled(json!({"branch": "fix", "sha": sha, "wait_seconds": 1})),
+            with_repo_and_reason(json!({"branch": "fix", "sha": sha, "wait_seconds": 1})),
         );
         assert!(
             push["state"] == "pending" && push["next"].as_str().unwrap().starts_with("Not run"),
@@ -168,7 +166,8 @@ fn hermes_fixes_an_issue_and_releases_it() {
                     .all(|(write, end)| write.path.ends_with(end)),
             "{writes:?}"
         );
-        let (export, key) = (gate.file("ledger.jsonl", gate.export()), gate.key_file());
+        let export = gate.file("ledger.jsonl", gate.export());
+        let key = gate.key_file();
         let report = gate
             .airlock(&[
                 "audit",

@@ -1,4 +1,4 @@
-//! The verifier against the stand-in: what it says, what that changes, and what it lets out.
+//! Tests the verifier against the stand-in: its verdicts, what they change, and what it reveals.
 
 use airlock_proto::message::Ask;
 use airlock_proto::message::ErrorCode::{
@@ -17,7 +17,7 @@ use jiff::SignedDuration;
 use serde_json::json;
 
 use crate::checks::{attempts, count, files_holding, refused, rejected};
-use crate::github::{PUT_BOB, ask, filled, routes, standing, with_real_gh};
+use crate::github::{PUT_BOB, ask, routes, state_and_verdict, with_real_gh, with_repo_and_reason};
 use crate::own_actions::serving;
 
 const POST_ISSUE: &str = "POST /repos/acme/app/issues";
@@ -48,7 +48,7 @@ fn a_redirect_that_lets_gh_succeed_without_writing_is_contradicted() {
     let id = gate.requester().ask_to_add("bob");
 
     assert_eq!(
-        standing(&gate.reviewer().execute(id)),
+        state_and_verdict(&gate.reviewer().execute(id)),
         (Executed, Some(Contradicted))
     );
 
@@ -66,7 +66,7 @@ fn a_reset_after_the_write_is_uncertain_is_confirmed_closes_and_cannot_be_retrie
     let review = gate.reviewer().execute(id);
 
     assert_eq!(
-        (review.attempts[0].status, standing(&review)),
+        (review.attempts[0].status, state_and_verdict(&review)),
         (AttemptStatus::Uncertain, (Closed, Some(Confirmed)))
     );
     let plan = review.plan_digest.unwrap().to_string();
@@ -99,7 +99,7 @@ fn an_invitation_on_the_second_page_is_found_and_the_agent_hears_that_it_awaits_
     let id = agent.ask_to_add("bob");
 
     assert_eq!(
-        standing(&gate.reviewer().execute(id)),
+        state_and_verdict(&gate.reviewer().execute(id)),
         (Executed, Some(Confirmed))
     );
 
@@ -126,13 +126,13 @@ fn an_invitation_on_the_second_page_is_found_and_the_agent_hears_that_it_awaits_
 fn a_repository_that_the_token_cannot_see_gives_unknown() {
     let (github, gate) = with_real_gh();
     github.repo("acme/app", |repo| repo.hidden_from.push(TOKEN));
-    // A 404 would confirm the first and contradict the second.
+    // If a 404 were believed, it would confirm the first request and contradict the second.
     for id in [
         ask(&gate, "delete_branch", json!({"branch": "fix"})),
         gate.requester().ask_to_add("bob"),
     ] {
         assert_eq!(
-            standing(&gate.reviewer().execute(id)),
+            state_and_verdict(&gate.reviewer().execute(id)),
             (Approved, Some(Unknown))
         );
     }
@@ -149,17 +149,17 @@ fn with_a_login_of_its_own_it_only_reads_and_does_not_deny_a_draft_that_it_canno
     let mut reviewer = gate.reviewer();
 
     assert_eq!(
-        standing(&reviewer.execute(ask_for_issue(&gate))),
+        state_and_verdict(&reviewer.execute(ask_for_issue(&gate))),
         (Executed, Some(Confirmed))
     );
     let draft = ask(&gate, "create_release", json!({"tag": "v1", "draft": true}));
     assert_eq!(
-        standing(&reviewer.execute(draft)),
+        state_and_verdict(&reviewer.execute(draft)),
         (Executed, Some(Unknown))
     );
     github.repo("acme/app", |repo| repo.hidden_from.push(READ_TOKEN));
     assert_eq!(
-        standing(&reviewer.execute(gate.requester().ask_to_add("bob"))),
+        state_and_verdict(&reviewer.execute(gate.requester().ask_to_add("bob"))),
         (Executed, Some(Unknown))
     );
 
@@ -199,7 +199,9 @@ fn of_githubs_replies_only_the_reference_is_kept() {
         (0..41).map(|_| repo.open(others.clone()).number).max()
     });
     github.fail_once(POST_ISSUE, Fault::Status(502));
-    let (id, mut agent, mut reviewer) = (ask_for_issue(&gate), gate.requester(), gate.reviewer());
+    let id = ask_for_issue(&gate);
+    let mut agent = gate.requester();
+    let mut reviewer = gate.reviewer();
     reviewer.execute(id);
     retry(&mut reviewer, id, false).unwrap();
     reviewer.await_attempt(id);
@@ -245,7 +247,7 @@ fn a_repeat_is_not_confirmed_by_the_issue_of_an_earlier_request() {
         let review = reviewer.execute(ask_for_issue(&gate));
 
         assert_eq!(
-            (standing(&review), review.reference),
+            (state_and_verdict(&review), review.reference),
             ((Executed, Some(Contradicted)), None)
         );
     }
@@ -280,7 +282,8 @@ fn new_is_judged_by_githubs_clock() {
 #[ignore = "needs gh"]
 fn an_agent_verifies_only_what_has_run_and_twelve_times_a_minute_with_only_gets() {
     let (github, gate) = with_real_gh();
-    let (id, mut agent) = (ask_for_issue(&gate), gate.requester());
+    let id = ask_for_issue(&gate);
+    let mut agent = gate.requester();
     refused(
         agent.request(Ask::Verify { id }),
         InvalidArguments,
@@ -313,10 +316,11 @@ fn an_agent_verifies_only_what_has_run_and_twelve_times_a_minute_with_only_gets(
 #[ignore = "needs gh"]
 fn a_retry_needs_a_fresh_contradiction_or_the_reviewers_word() {
     let (github, gate) = with_real_gh();
-    let (id, mut reviewer) = (ask_for_issue(&gate), gate.reviewer());
+    let id = ask_for_issue(&gate);
+    let mut reviewer = gate.reviewer();
     (0..2).for_each(|_| github.fail_once(POST_ISSUE, Fault::Status(502)));
     assert_eq!(
-        standing(&reviewer.execute(id)),
+        state_and_verdict(&reviewer.execute(id)),
         (Approved, Some(Contradicted))
     );
 
@@ -325,13 +329,13 @@ fn a_retry_needs_a_fresh_contradiction_or_the_reviewers_word() {
     assert_eq!(github.writes().len(), 1);
     retry(&mut reviewer, id, true).unwrap();
     assert_eq!(
-        standing(&reviewer.await_attempt(id)),
+        state_and_verdict(&reviewer.await_attempt(id)),
         (Approved, Some(Contradicted))
     );
     retry(&mut reviewer, id, false).unwrap();
 
     assert_eq!(
-        standing(&reviewer.await_attempt(id)),
+        state_and_verdict(&reviewer.await_attempt(id)),
         (Executed, Some(Confirmed))
     );
     assert_eq!(
@@ -347,14 +351,21 @@ fn a_retry_needs_a_fresh_contradiction_or_the_reviewers_word() {
 #[ignore = "needs gh"]
 fn a_retry_that_finds_the_effect_closes_the_request_despite_the_reviewers_word() {
     let (github, gate) = with_real_gh();
-    let (id, mut reviewer) = (ask_for_issue(&gate), gate.reviewer());
+    let id = ask_for_issue(&gate);
+    let mut reviewer = gate.reviewer();
     github.fail_once(POST_ISSUE, Fault::ResetAfterWrite);
     github.fail_once(GET_REPO, Fault::Status(503));
-    assert_eq!(standing(&reviewer.execute(id)), (Approved, Some(Unknown)));
+    assert_eq!(
+        state_and_verdict(&reviewer.execute(id)),
+        (Approved, Some(Unknown))
+    );
 
     rejected(retry(&mut reviewer, id, true), AlreadyDecided);
 
-    assert_eq!(standing(&reviewer.open(id)), (Closed, Some(Confirmed)));
+    assert_eq!(
+        state_and_verdict(&reviewer.open(id)),
+        (Closed, Some(Confirmed))
+    );
     assert_eq!(routes(&github), [POST_ISSUE]);
 }
 
@@ -362,10 +373,11 @@ fn a_retry_that_finds_the_effect_closes_the_request_despite_the_reviewers_word()
 #[ignore = "needs gh"]
 fn a_waiting_call_has_the_first_verdict_and_verify_request_a_fresh_one() {
     let (github, gate) = with_real_gh();
-    let (mut mcp, mut reviewer) = (gate.mcp(Generation::Stateless), gate.reviewer());
+    let mut mcp = gate.mcp(Generation::Stateless);
+    let mut reviewer = gate.reviewer();
     let call = mcp.begin(
         "github_create_issue",
-        filled(json!({"title": "It crashes", "wait_seconds": 40})),
+        with_repo_and_reason(json!({"title": "It crashes", "wait_seconds": 40})),
     );
     let id = reviewer.wait_for("the request", |overview| {
         overview.queue.first().map(|row| row.id)
@@ -438,7 +450,8 @@ fn the_same_words_from_somebody_else_confirm_nothing() {
         body: "LGTM".into(),
         created_at: now,
     }];
-    let (author, title) = ("eve".into(), "It crashes".into());
+    let author = "eve".into();
+    let title = "It crashes".into();
     let eves = Issue {
         author,
         title,
@@ -466,7 +479,7 @@ fn a_repeat_is_not_confirmed_by_the_issues_of_several_unverified_requests() {
     for _ in 0..2 {
         github.fail_once(GET_REPO, Fault::Status(503));
         assert_eq!(
-            standing(&reviewer.execute(ask_for_issue(&gate))),
+            state_and_verdict(&reviewer.execute(ask_for_issue(&gate))),
             (Executed, Some(Unknown))
         );
     }
@@ -546,7 +559,7 @@ fn an_effect_that_shows_late_is_not_contradicted() {
         .id;
 
     assert_eq!(
-        standing(&gate.reviewer().execute(id)),
+        state_and_verdict(&gate.reviewer().execute(id)),
         (Executed, Some(Confirmed))
     );
 }
@@ -556,9 +569,10 @@ fn a_reply_that_was_cut_off_is_no_answer() {
     let gate = Gate::start();
     gate.gh.on_read(r#"reply 200 '{"login": "owner"}'; exit 1"#);
 
-    let asked = gate
-        .requester()
-        .create("github.create_repo", filled(json!({"repo": "owner/notes"})));
+    let asked = gate.requester().create(
+        "github.create_repo",
+        with_repo_and_reason(json!({"repo": "owner/notes"})),
+    );
 
     refused(asked, Unavailable, "its own account");
 }

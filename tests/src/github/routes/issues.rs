@@ -1,4 +1,4 @@
-//! Issues and comments. Pull requests are issues too.
+//! Serves the routes for issues and comments, where a pull request counts as an issue too.
 
 use serde_json::{Value, json};
 
@@ -25,7 +25,8 @@ pub fn answer(repo: &mut Repo, call: &Call, path: &[&str]) -> Option<Response> {
                 .map(comment),
         ),
         ("POST", [number, "comments"]) => {
-            let (id, subject) = (repo.next_id(), repo.issue(number)?);
+            let id = repo.next_id();
+            let subject = repo.issue(number)?;
             let Some(body) = call.text("body").filter(|body| !body.trim().is_empty()) else {
                 return Some(invalid());
             };
@@ -42,7 +43,7 @@ pub fn answer(repo: &mut Repo, call: &Call, path: &[&str]) -> Option<Response> {
     })
 }
 
-/// None without a title.
+/// Builds the issue that this call opens, or returns `None` if it has no title.
 pub fn opened(call: &Call) -> Option<Issue> {
     Some(Issue {
         author: call.login.clone(),

@@ -1,4 +1,4 @@
-//! Pull requests between two branches of one repository.
+//! Serves the routes for pull requests between two branches of one repository.
 
 use serde_json::{Value, json};
 
@@ -84,7 +84,8 @@ fn create(repo: &mut Repo, owner: &str, call: &Call) -> Option<Response> {
 
 fn merge(repo: &mut Repo, number: &str, call: &Call) -> Option<Response> {
     let between = repo.issue(number)?.pull.clone()?;
-    let (sha, subject) = (head_sha(repo, &between), repo.issue(number)?);
+    let sha = head_sha(repo, &between);
+    let subject = repo.issue(number)?;
     let method = call.text("merge_method").unwrap_or("merge".into());
     if !["merge", "squash", "rebase"].contains(&method.as_str()) {
         return Some(invalid());
@@ -103,7 +104,7 @@ fn merge(repo: &mut Repo, number: &str, call: &Call) -> Option<Response> {
     Some(Response::json(200, json!({"merged": true, "sha": commit})))
 }
 
-/// It follows the branch until the merge.
+/// A pull request's head follows its branch until it is merged.
 fn head_sha(repo: &Repo, pull: &Pull) -> String {
     pull.merged
         .as_ref()
@@ -114,7 +115,8 @@ fn head_sha(repo: &Repo, pull: &Pull) -> String {
 }
 
 fn pull(repo: &Repo, issue: &Issue) -> Option<Value> {
-    let (pull, mut shown) = (issue.pull.as_ref()?, issues::issue(issue));
+    let pull = issue.pull.as_ref()?;
+    let mut shown = issues::issue(issue);
     shown["merged_at"] = shown.as_object_mut()?.remove("pull_request")?["merged_at"].take();
     shown["head"] = json!({"ref": pull.head, "sha": head_sha(repo, pull)});
     shown["base"] = json!({"ref": pull.base});

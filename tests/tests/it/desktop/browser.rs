@@ -1,19 +1,19 @@
-//! `system.open_url`. The browser is a script that fetches nothing.
+//! Tests `system.open_url`, with a script that fetches nothing in the browser's place.
 
 use airlock_proto::message::ErrorCode;
 use airlock_proto::request::State;
 use airlock_tests::{Gate, XServer};
 use serde_json::json;
 
-use super::{fifo, headless, heard, on, script, server};
+use super::{headless, make_fifo, on_display, read_fifo, script, server};
 use crate::checks::{files_holding, refused};
 
 fn with_browser(server: &XServer, body: &str) -> Gate {
-    let mut gate = on(server, |_| {});
+    let mut gate = on_display(server, |_| {});
     let browser = script(&gate, "browser", body);
     gate.config
         .line("desktop.env", &format!("BROWSER = '{browser}'"));
-    // So that xdg-open finds none of the machine's own browsers.
+    // This keeps xdg-open from finding any of the machine's own browsers.
     gate.config.line(
         "desktop.env",
         &format!(
@@ -30,7 +30,7 @@ fn with_browser(server: &XServer, body: &str) -> Gate {
 fn the_browser_gets_one_argument_and_may_stay() {
     let server = server();
     let gate = with_browser(&server, r#"printf '%s\n' "$@" > ~/said; exec xlogo"#);
-    fifo(&gate, "said");
+    make_fifo(&gate, "said");
 
     let result = gate.requester().run(
         "system.open_url",
@@ -39,7 +39,7 @@ fn the_browser_gets_one_argument_and_may_stay() {
 
     assert_eq!(result, json!({}));
     assert_eq!(
-        heard(&gate, "said"),
+        read_fifo(&gate, "said"),
         "https://docs.example/a%20b?q=$(id);hunter2*\n"
     );
     assert!(
@@ -53,7 +53,7 @@ fn the_browser_gets_one_argument_and_may_stay() {
 fn an_opener_that_fails_is_no_success() {
     let server = server();
     for (status, succeeds) in [(0, true), (3, false)] {
-        let mut gate = on(&server, |_| {});
+        let mut gate = on_display(&server, |_| {});
         let opener = script(&gate, "opener", &format!("exit {status}"));
         gate.config
             .line("desktop.programs", &format!("xdg-open = '{opener}'"));
@@ -94,7 +94,7 @@ fn only_plain_http_and_https_are_taken() {
     );
 }
 
-/// With no display, an address that passes ends as `no_display`, and nothing is ever opened.
+/// There is no display, so an accepted address ends as `no_display` and nothing is ever opened.
 #[test]
 fn airlocks_own_page_is_refused_in_every_spelling() {
     let port = airlock_tests::free_port();

@@ -1,4 +1,4 @@
-//! `clipboard.read` and `clipboard.write`.
+//! Tests `clipboard.read` and `clipboard.write`.
 
 use airlock_proto::digest::Digest;
 use airlock_proto::limits::{MIB, TEXT_CHARS};
@@ -6,7 +6,7 @@ use airlock_proto::message::ErrorCode;
 use airlock_tests::{Gate, Process, XServer, run};
 use serde_json::{Value, json};
 
-use super::{headless, on, script, server};
+use super::{headless, on_display, script, server};
 use crate::checks::{files_holding, refused};
 
 fn users_paste(server: &XServer) -> String {
@@ -17,10 +17,10 @@ fn users_paste(server: &XServer) -> String {
     .stdout
 }
 
-/// What the agent reads once another program has copied this.
+/// Returns what the agent reads after another program has copied this.
 fn read_after_copy(content: &[u8]) -> Value {
     let server = server();
-    let gate = on(&server, |_| {});
+    let gate = on_display(&server, |_| {});
     let _owner = users_copy(&server, &gate, content);
     gate.requester().run("clipboard.read", json!({}))
 }
@@ -42,7 +42,7 @@ fn users_copy(server: &XServer, gate: &Gate, content: &[u8]) -> Process {
 #[ignore = "needs Xvfb and the X11 programs"]
 fn what_is_written_is_exactly_what_is_pasted_even_after_the_daemon_stops() {
     let server = server();
-    let mut gate = on(&server, |_| {});
+    let mut gate = on_display(&server, |_| {});
     let mut agent = gate.requester();
     assert_eq!(agent.run("clipboard.read", json!({})), json!({"text": ""}));
     let longest = "😀".repeat(TEXT_CHARS);
@@ -91,7 +91,7 @@ fn a_read_gives_text_of_up_to_one_mib() {
 fn a_secret_on_the_clipboard_is_in_no_file_of_the_home() {
     const SECRET: &str = "hunter2-is-the-password";
     let server = server();
-    let gate = on(&server, |config| {
+    let gate = on_display(&server, |config| {
         _ = config.rule("review", "clipboard.write", "")
     });
     let mut agent = gate.requester();
@@ -122,7 +122,8 @@ fn a_secret_on_the_clipboard_is_in_no_file_of_the_home() {
 #[test]
 fn a_write_is_done_only_once_the_clipboard_holds_the_text() {
     let mut gate = headless(|config| _ = config.line("desktop.env", "DISPLAY = 'absent'"));
-    // Like xclip on a busy desktop, this one has not taken the clipboard over by the first look.
+    // Like xclip on a busy desktop, this script does not own the clipboard yet when the daemon
+    // first checks.
     let late = r#"case $3 in -in) cat >~/given ;; *) mkdir ~/looked || { cp ~/given ~/held && cat ~/held; } ;; esac"#;
     let xclip = script(&gate, "xclip", late);
     gate.config

@@ -1,4 +1,5 @@
-//! `screen.capture` and `input.click`, and their refusal while a reviewer has something to decide.
+//! Tests `screen.capture` and `input.click`, and their refusal while a reviewer has something to
+//! decide.
 
 use airlock_proto::message::ErrorCode;
 use airlock_tests::{Generation, Process, XServer, run};
@@ -6,12 +7,12 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use serde_json::{Value, json};
 
-use super::{headless, on, server};
+use super::{headless, on_display, server};
 use crate::checks::refused;
 
 const OFF_LIMITS: &str = "awaits a reviewer";
 
-/// A window over the whole screen that reports each click on it.
+/// Opens a window that covers the screen and reports each click on it.
 fn click_recorder(server: &XServer) -> Process {
     let xev = Process::spawn(
         server
@@ -24,7 +25,7 @@ fn click_recorder(server: &XServer) -> Process {
     xev
 }
 
-/// Waits for this many clicks, and gives the place and the button of all so far.
+/// Waits for this many clicks, and returns the position and button of every click so far.
 fn clicks(xev: &Process, count: usize) -> Vec<String> {
     let read = |event: &str| {
         let place = event.split_once("root:")?.1.split_once(')')?.0;
@@ -51,7 +52,8 @@ fn decoded(image: &Value) -> Vec<u8> {
 #[ignore = "needs Xvfb and the X11 programs"]
 fn a_click_lands_where_it_was_aimed_or_nowhere() {
     let server = server();
-    let (gate, xev) = (on(&server, |_| {}), click_recorder(&server));
+    let gate = on_display(&server, |_| {});
+    let xev = click_recorder(&server);
     let mut agent = gate.requester();
     assert_eq!(
         agent.run("input.click", json!({"x": 640, "y": 5}))["code"],
@@ -76,7 +78,7 @@ fn a_click_lands_where_it_was_aimed_or_nowhere() {
 #[ignore = "needs Xvfb and the X11 programs"]
 fn a_capture_is_an_image_block_of_what_is_on_screen() {
     let server = server();
-    let gate = on(&server, |_| {});
+    let gate = on_display(&server, |_| {});
     server.scramble(640 * 10);
     let mut mcp = gate.mcp(Generation::Handshake);
 
@@ -103,7 +105,7 @@ fn a_capture_is_an_image_block_of_what_is_on_screen() {
 #[ignore = "needs Xvfb and the X11 programs"]
 fn a_screen_too_busy_for_a_png_comes_as_a_jpeg() {
     let server = XServer::start(1920, 1080);
-    let gate = on(&server, |_| {});
+    let gate = on_display(&server, |_| {});
     server.scramble(1920 * 1080);
     let result = gate.requester().run("screen.capture", json!({}));
     assert_eq!(
@@ -117,14 +119,15 @@ fn a_screen_too_busy_for_a_png_comes_as_a_jpeg() {
 #[ignore = "needs Xvfb and the X11 programs"]
 fn no_click_or_capture_while_another_request_awaits_a_reviewer() {
     let server = server();
-    let gate = on(&server, |config| {
+    let gate = on_display(&server, |config| {
         config.agent("other", r#"actions = ["github.*"]"#).rule(
             "review",
             "input.click",
             "button = 'right'",
         );
     });
-    let (xev, mut agent) = (click_recorder(&server), gate.requester());
+    let xev = click_recorder(&server);
+    let mut agent = gate.requester();
     let earlier = agent
         .create("input.click", json!({"x": 1, "y": 1, "button": "right"}))
         .unwrap()

@@ -1,11 +1,11 @@
-//! The display, the programs and their configuration.
+//! Tests how the desktop actions find their display and their programs.
 
 use std::fs;
 
 use airlock_tests::{Gate, REVIEWER, Signal, XServer, run};
 use serde_json::{Value, json};
 
-use super::{fifo, headless, heard, on, script, server};
+use super::{headless, make_fifo, on_display, read_fifo, script, server};
 
 fn with_a_program() -> [(&'static str, Value); 4] {
     [
@@ -41,8 +41,9 @@ fn with_no_display_each_action_says_so() {
 #[ignore = "needs Xvfb and the X11 programs"]
 fn a_display_that_is_not_there_is_no_display() {
     let server = server();
-    // A screen that this server lacks. Once stopped, its number could pass to another test's.
-    let gate = on(&server, |config| {
+    // This names a screen that the server lacks. A stopped server would not do, because another
+    // test could take its display number.
+    let gate = on_display(&server, |config| {
         _ = config.line("desktop.env", &format!("DISPLAY = '{}.7'", server.display))
     });
     for (action, arguments) in with_a_program() {
@@ -57,7 +58,7 @@ fn a_program_that_is_missing_or_fails_is_named() {
     let server = server();
     let programs =
         "xclip = '/usr/bin/no-xclip'\nxdotool = '/usr/bin/false'\nmaim = '/usr/bin/true'";
-    let gate = on(&server, |config| {
+    let gate = on_display(&server, |config| {
         _ = config.line("desktop.programs", programs)
     });
     let said = [
@@ -75,15 +76,15 @@ fn a_program_that_is_missing_or_fails_is_named() {
     }
 }
 
-/// Its `xclip` holds `alive` open, and then does this.
+/// Starts a daemon whose `xclip` holds `alive` open and then runs `hang`.
 fn with_hanging_xclip(server: &XServer, hang: &str) -> Gate {
-    let mut gate = on(server, |_| {});
+    let mut gate = on_display(server, |_| {});
     let xclip = script(&gate, "xclip", &format!("exec 3> ~/alive; {hang}"));
     gate.config
         .line("desktop.programs", &format!("xclip = '{xclip}'"));
     gate.reload();
-    fifo(&gate, "alive");
-    fifo(&gate, "started");
+    make_fifo(&gate, "alive");
+    make_fifo(&gate, "started");
     gate
 }
 
@@ -95,7 +96,7 @@ fn what_a_hung_program_started_ends_with_its_request() {
     let alive = airlock_tests::Process::spawn(gate.program("cat").arg("alive"));
     let mut agent = gate.requester();
     let id = agent.create("clipboard.read", json!({})).unwrap().id;
-    heard(&gate, "started");
+    read_fifo(&gate, "started");
 
     agent.cancel(id);
 
@@ -111,7 +112,7 @@ fn a_program_that_hangs_ends_with_its_request_or_the_daemon() {
         let alive = airlock_tests::Process::spawn(gate.program("cat").arg("alive"));
         let mut agent = gate.requester();
         let id = agent.create("clipboard.read", json!({})).unwrap().id;
-        heard(&gate, "started");
+        read_fifo(&gate, "started");
         if is_killed {
             gate.daemon().signal(Signal::KILL);
         } else {
@@ -125,7 +126,7 @@ fn a_program_that_hangs_ends_with_its_request_or_the_daemon() {
     }
 }
 
-/// Only the plans are looked at. Nothing here runs under Wayland.
+/// This test only reads the plans. Nothing here runs under Wayland.
 #[test]
 fn a_wayland_session_gets_the_wayland_programs() {
     let gate = headless(|config| {

@@ -1,4 +1,5 @@
-//! One fault at each write, sync and spawn of a request's life, and of the recovery from a crash.
+//! Injects one fault at each write, sync and spawn of a request's life, and of the recovery from a
+//! crash.
 
 use std::sync::Mutex;
 use std::sync::mpsc::channel;
@@ -7,30 +8,32 @@ use std::thread;
 use airlock_proto::request::{State, Verdict};
 use airlock_tests::Signal;
 
-use super::clients::{Agent, Notes, Owner};
+use super::clients::{Agent, Observations, Owner};
 use super::invariants::recover_and_check;
 use super::rig::{Rig, Snapshot};
 use super::tracer::{Fault, Kind, Point, Tracer};
 
-/// A run can take another course than the surveyed one, as when a thread wakes another. It is then made again.
+/// How often a run is tried. It can differ from the recorded run and miss its fault, for example
+/// when one thread wakes another.
 const TRIES: usize = 10;
 
 #[derive(Clone, Copy, Debug)]
 enum Story {
-    /// Create, approve, run, verify.
+    /// A request is created, approved, run and verified.
     Reviewed,
-    /// Create and write a file, with nobody asked.
+    /// A file is written without a review.
     Local,
-    /// The same through a command in the sandbox.
+    /// A file is written by a command in the sandbox.
     Sandboxed,
-    /// Start after a crash that caught one of each running, and verify the reviewed one.
+    /// The daemon starts after a crash that interrupted a reviewed and a local action, and verifies
+    /// the reviewed one.
     Recovery,
 }
 
 struct Sweep {
     rig: Rig,
     story: Story,
-    start: (Snapshot, Notes),
+    start: (Snapshot, Observations),
 }
 
 impl Sweep {
@@ -41,7 +44,7 @@ impl Sweep {
             Rig::new()
         };
         Self {
-            start: (rig.snapshot(), Notes::default()),
+            start: (rig.snapshot(), Observations::default()),
             rig,
             story,
         }
@@ -49,18 +52,16 @@ impl Sweep {
 
     fn after_a_crash() -> Self {
         let Self { mut rig, start, .. } = Self::new(Story::Local);
-        let crash = |rig: &mut Rig, notes: &Mutex<Notes>, at: Option<&Point>| {
+        let crash = |rig: &mut Rig, observed: &Mutex<Observations>, at: Option<&Point>| {
             rig.restore(&start.0);
             rig.prepare_traceable();
             rig.daemon().signal(Signal::CONT);
-            assert!(rig.comes_up());
-            let (mut agent, mut owner) = (
-                Agent::connect(&rig.gate, notes),
-                Owner::log_in(&rig.gate, notes),
-            );
+            assert!(rig.becomes_ready());
+            let mut agent = Agent::connect(&rig.gate, observed);
+            let mut owner = Owner::log_in(&rig.gate, observed);
             let id = agent.ask_to_mark("hangs").unwrap();
             owner.approve(id).unwrap();
-            while !rig.traces().contains_key("hangs") {
+            while !rig.effect_counts().contains_key("hangs") {
                 owner.queue();
             }
             let points = trace(
@@ -73,34 +74,36 @@ impl Sweep {
         };
         let points = crash(&mut rig, &Mutex::default(), None);
         let effect = points.iter().rposition(|point| !point.in_store).unwrap();
-        let notes = Mutex::default();
-        let struck = crash(&mut rig, &notes, Some(&points[effect + 1]));
+        let observed = Mutex::default();
+        let struck = crash(&mut rig, &observed, Some(&points[effect + 1]));
         assert_eq!(
-            (struck.len(), rig.traces().len()),
+            (struck.len(), rig.effect_counts().len()),
             (1, 2),
             "the crash did not catch both after their effects"
         );
         Self {
-            start: (rig.snapshot(), notes.into_inner().unwrap()),
+            start: (rig.snapshot(), observed.into_inner().unwrap()),
             rig,
             story: Story::Recovery,
         }
     }
 
-    /// Plays the story from its start, and checks the invariants. Gives what [`trace`] gives.
+    /// Plays the story from its start and checks the invariants. Returns the result of [`trace`].
     fn play(&mut self, fault: Option<(&Point, Fault)>) -> Vec<Point> {
         self.rig.restore(&self.start.0);
         self.rig.prepare_traceable();
-        let (rig, notes) = (&self.rig, &Mutex::new(self.start.1.clone()));
+        let rig = &self.rig;
+        let observed = &Mutex::new(self.start.1.clone());
         let mut tracer = Tracer::new(rig.daemon());
         let connect = || {
             rig.daemon().signal(Signal::CONT);
-            assert!(rig.comes_up());
-            Agent::connect(&rig.gate, notes)
+            assert!(rig.becomes_ready());
+            Agent::connect(&rig.gate, observed)
         };
         let points = match self.story {
             Story::Reviewed => {
-                let (mut agent, mut owner) = (connect(), Owner::log_in(&rig.gate, notes));
+                let mut agent = connect();
+                let mut owner = Owner::log_in(&rig.gate, observed);
                 let mut story = move || {
                     let id = agent.ask_to_mark("mark")?;
                     owner.approve(id)?;
@@ -136,16 +139,16 @@ impl Sweep {
         };
         let log = self.rig.kill();
         assert!(points.is_empty() || !log.contains("panicked"), "{log}");
-        recover_and_check(&mut self.rig, notes);
+        recover_and_check(&mut self.rig, observed);
         points
     }
 
     fn run(mut self, fault: Fault) {
         let mut points = self.play(None);
-        check_survey(self.story, &points);
+        check_points(self.story, &points);
         points.retain(|point| fault == Fault::Kill || point.kind != Kind::Spawn);
         for point in &points {
-            let _case = Case(point);
+            let _reporter = PointReporter(point);
             let struck = (0..TRIES).any(|_| !self.play(Some((point, fault))).is_empty());
             assert!(struck, "the fault never struck");
         }
@@ -158,19 +161,22 @@ impl Sweep {
     }
 }
 
-/// Runs `clients`, who say whether all went well. Gives the point that the fault struck or, with no fault, all points.
+/// Runs `clients`, which returns whether all went well. Returns the point that the fault struck, or
+/// all points if there is no fault.
 fn trace(
     tracer: Tracer<'_>,
     fault: Option<(&Point, Fault)>,
     clients: impl FnOnce() -> bool + Send,
 ) -> Vec<Point> {
-    let (daemon, story, (go, begun)) = (tracer.daemon, tracer.story(), channel());
+    let daemon = tracer.daemon;
+    let story_end = tracer.story_end();
+    let (go, begun) = channel();
     thread::scope(|scope| {
         let clients = scope.spawn(move || {
             let went_well = begun.recv().is_ok() && clients();
-            // Otherwise the fault struck, and the tracer hears that from strace.
+            // If the clients failed, the fault struck, and the tracer learns that from strace.
             if went_well || fault.is_none() {
-                story.end();
+                story_end.announce();
             }
             assert!(
                 went_well || fault.is_some(),
@@ -179,13 +185,14 @@ fn trace(
         });
         let begin = move || go.send(()).unwrap();
         let points = match fault {
-            None => tracer.survey(begin),
+            None => tracer.list_points(begin),
             Some((point, fault)) => {
                 Vec::from_iter(tracer.inject(point, fault, begin).then(|| point.clone()))
             }
         };
         if points.is_empty() {
-            // The fault may have struck a call that no disk can fail, such as the waking of a thread.
+            // The fault may have struck a call that no disk can fail, such as the waking of a
+            // thread.
             daemon.signal(Signal::KILL);
         }
         clients.join().unwrap();
@@ -193,8 +200,9 @@ fn trace(
     })
 }
 
-/// That there is something to sweep, and what a kill can't show: a receipt is synced before its effect begins.
-fn check_survey(story: Story, points: &[Point]) {
+/// Checks that there are points to sweep, and that a receipt is synced before its effect begins. A
+/// kill alone can't show the latter.
+fn check_points(story: Story, points: &[Point]) {
     let count = |kind| points.iter().filter(|point| point.kind == kind).count();
     let (commits, spawns) = match story {
         Story::Reviewed => (4, 2),
@@ -224,10 +232,10 @@ fn check_survey(story: Story, points: &[Point]) {
     }
 }
 
-/// Names the point when a check fails.
-struct Case<'a>(&'a Point);
+/// Prints the fault's point if a check fails.
+struct PointReporter<'a>(&'a Point);
 
-impl Drop for Case<'_> {
+impl Drop for PointReporter<'_> {
     fn drop(&mut self) {
         if thread::panicking() {
             eprintln!("with the fault at {:?}", self.0);

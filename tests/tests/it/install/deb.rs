@@ -1,4 +1,4 @@
-//! The release files, and the steps of `docs/install.md` for the `.deb`.
+//! Tests the release files, and the steps that `docs/install.md` gives for the `.deb`.
 
 use std::env;
 use std::process::Command;
@@ -27,7 +27,8 @@ fn the_package_installs_and_a_member_of_the_group_approves_in_the_console() {
             .env("PATH", search_path),
     );
 
-    let (github, mut machine) = (GitHub::start(), Machine::boot());
+    let github = GitHub::start();
+    let mut machine = Machine::boot();
     let install = r#"
         cd "$1"; sha256sum --check SHA256SUMS
         mkdir /var/unpacked; tar -xzf *.tar.gz -C /var/unpacked --strip-components=1; /var/unpacked/bin/airlock --version
@@ -73,7 +74,7 @@ fn the_package_installs_and_a_member_of_the_group_approves_in_the_console() {
             r#"sed -i "s/^# uids = .*/uids = [$(id -u bot)]/" .airlock/config.toml"#,
         )
         .success();
-    // No systemd runs here, so this does what the unit asks of it.
+    // No systemd runs here, so the test does what the unit would make systemd do.
     machine
         .sh("root", "install -d -o airlock -g airlock /run/airlock")
         .success();

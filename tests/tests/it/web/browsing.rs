@@ -1,4 +1,4 @@
-//! The page in a real browser, 390 pixels wide.
+//! Tests the page in a real browser that is 390 pixels wide.
 
 use std::io::{BufRead, BufReader, Write};
 use std::net::{Ipv4Addr, TcpListener};
@@ -18,7 +18,7 @@ const APPROVE: &str = "Approve and execute";
 const FOCUSED: &str = "document.activeElement.tagName";
 const ARMED: &str = "document.querySelector('#execute[aria-disabled=false]')";
 
-/// Counts the presses that the page acts on from now on, which it does at once or never.
+/// Counts the presses that the page acts on from now on. It acts on a press at once or never.
 fn count_decisions(browser: &Browser) {
     browser.value(
         "(window.decisions = 0, ((send) => window.fetch = (url, options) =>
@@ -65,10 +65,8 @@ fn a_request_arrives_is_approved_on_a_phone_and_gh_runs_once() {
 #[ignore = "needs chromium and chromedriver"]
 fn a_long_or_hostile_plan_stays_text_and_is_not_approved_by_accident() {
     let mut site = Site::start();
-    let (title, body) = (
-        "<img src=x onerror=alert(1)><b>x</b>",
-        format!("a\u{202e}b\r{}", "w".repeat(3_000)),
-    );
+    let title = "<img src=x onerror=alert(1)><b>x</b>";
+    let body = format!("a\u{202e}b\r{}", "w".repeat(3_000));
     let id = ask(
         &site.gate,
         "create_issue",
@@ -85,12 +83,10 @@ fn a_long_or_hostile_plan_stays_text_and_is_not_approved_by_accident() {
     assert_eq!(browser.value(is_cut), false);
     count_decisions(&browser);
 
-    // Neither an arrival nor a bypass moves the plan or the button, or draws them anew.
+    // Neither a new request nor a bypass moves or redraws the plan or the button.
     let places = "['article', '#execute'].map((part) => document.querySelector(part).getBoundingClientRect().top)";
-    let (before, binding) = (
-        browser.value(places),
-        "document.querySelector('article').dataset.binding",
-    );
+    let before = browser.value(places);
+    let binding = "document.querySelector('article').dataset.binding";
     let bound = browser.value(binding);
     site.gate.requester().ask_to_add("carol");
     let grant = json!({"chosen": "default github.comment", "seconds": 600, "uses": 1, "code": "", "nonce": 1});
@@ -107,7 +103,7 @@ fn a_long_or_hostile_plan_stays_text_and_is_not_approved_by_accident() {
     browser.scroll_to_end();
     browser.wait_until(ARMED);
     browser.hold(None);
-    // As when a window in front of this one has just closed.
+    // The page gains focus and is clicked at once, as when a window in front of it has just closed.
     browser
         .value("(dispatchEvent(new Event('focus')), document.querySelector('#execute').click())");
     assert_eq!(browser.value("decisions"), 0);
@@ -128,7 +124,8 @@ fn a_long_or_hostile_plan_stays_text_and_is_not_approved_by_accident() {
 fn the_page_denies_retries_verifies_and_closes() {
     let mut site = Site::start();
     let mut agent = site.gate.requester();
-    let (denied, failing) = (agent.ask_to_add("bob"), agent.ask_to_add("carol"));
+    let denied = agent.ask_to_add("bob");
+    let failing = agent.ask_to_add("carol");
     let browser = Browser::log_in(&mut site, &format!("/requests/{denied}"));
     browser.press("Deny");
     browser.type_in("[name=note]", "Not <b>now</b>");
@@ -178,7 +175,8 @@ fn the_page_denies_retries_verifies_and_closes() {
 fn the_page_tells_what_happened_elsewhere() {
     let mut site = Site::start();
     let mut agent = site.gate.requester();
-    let (first, second) = (agent.ask_to_add("bob"), agent.ask_to_add("carol"));
+    let first = agent.ask_to_add("bob");
+    let second = agent.ask_to_add("carol");
     let browser = Browser::log_in(&mut site, &format!("/requests/{first}"));
     let console = Terminal::spawn(site.gate.review_command(&["console"]), 100, 60);
     console.wait_for("a Approve and execute");
@@ -268,10 +266,8 @@ fn another_port_of_localhost_gets_nothing_and_can_forge_nothing() {
     let binding = browser.value("document.querySelector('article').dataset.binding");
     let approve = json!({"approve": {"id": id, "binding": binding}});
 
-    let (server, (heard, heads)) = (
-        TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).unwrap(),
-        mpsc::channel(),
-    );
+    let server = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).unwrap();
+    let (heard, heads) = mpsc::channel();
     let elsewhere = format!("http://localhost:{}/", server.local_addr().unwrap().port());
     std::thread::spawn(move || {
         for mut stream in server.incoming().flatten() {

@@ -1,4 +1,4 @@
-//! The page's port: its limits, its pushes, and what a reload does to it.
+//! Tests the page's port: its limits, its pushed updates, and what a reload does to it.
 
 use std::io::{BufRead, Read, Write};
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, TcpListener};
@@ -31,7 +31,7 @@ fn a_port_that_is_taken_on_either_address_is_an_error() {
         IpAddr::from(Ipv4Addr::LOCALHOST),
         Ipv6Addr::LOCALHOST.into(),
     ];
-    // A machine without IPv6 has only the first.
+    // A machine without IPv6 has only the first address.
     for holder in loopbacks
         .into_iter()
         .filter_map(|ip| TcpListener::bind((ip, 0)).ok())
@@ -52,7 +52,8 @@ fn a_port_that_is_taken_on_either_address_is_an_error() {
 fn a_reload_keeps_moves_and_stops_the_page() {
     const RELOADED: &str = "reloaded the configuration";
     let mut site = Site::start();
-    let (page, search) = (site.log_in(), json!({"search": ""}));
+    let page = site.log_in();
+    let search = json!({"search": ""});
     site.gate.reload();
     let holder = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).unwrap();
     reload(
@@ -97,7 +98,8 @@ fn a_reload_keeps_moves_and_stops_the_page() {
 #[test]
 fn an_open_page_is_a_reviewer_online_and_is_pushed_to() {
     let mut site = Site::start();
-    let (page, mut agent) = (site.log_in(), site.gate.requester());
+    let page = site.log_in();
+    let mut agent = site.gate.requester();
     assert_eq!(agent.status().reviewers_online, 0);
     let mut pushes = page
         .begin("POST", "/api/watch", "{}")
@@ -127,7 +129,8 @@ fn a_login_runs_out() {
 #[test]
 fn oversized_and_slow_requests_are_cut_off() {
     let mut site = Site::start();
-    let (page, id) = (site.log_in(), site.gate.requester().ask_to_add("bob"));
+    let page = site.log_in();
+    let id = site.gate.requester().ask_to_add("bob");
     let approve = page.read(id);
     let mut pushes = page
         .begin("POST", "/api/watch", "{}")
