@@ -2,8 +2,8 @@
 
 use std::process::ExitCode;
 
+use airlock_daemon::exec::supervisor;
 use airlock_trusted::cli;
-use airlock_trusted::exec::supervisor;
 
 fn main() -> ExitCode {
     if std::env::args_os()

@@ -2,11 +2,10 @@
 
 use std::time::Duration;
 
+use airlock_daemon::server::{PageEntrance, PageSetup, ReviewerSession, Watch};
 use airlock_proto::reviewer::{Command, Passphrase, Rejection, Reply};
+use airlock_review::page;
 use futures_util::future::BoxFuture;
-
-use crate::review::page;
-use crate::server::{PageEntrance, PageSetup, ReviewerSession, Watch};
 
 pub fn serve_page(setup: PageSetup) {
     let backend = Box::new(Backend(setup.entrance));

@@ -14,7 +14,7 @@ from weave import Mutant, mutant_at, read_mutants, weave
 ROOT = Path(__file__).resolve().parents[2]
 SCRATCH = ROOT / "target/mutants"
 SWITCH = SCRATCH / "switch"
-SOURCE = "airlock-trusted/src"
+SOURCE = "airlock-trusted/daemon/src"
 FOLDERS = ["gate", "store", "exec"]
 
 
@@ -39,6 +39,7 @@ def list_mutants() -> list[Mutant]:
     for folder in FOLDERS:
         files = f"--file={SOURCE}/{folder}/**/*.rs"
         command = ["cargo", "mutants", "--list", "--json", "--no-shuffle", files]
+        command += ["--package", "airlock-daemon"]
         found = json.loads(output(*command))
         listed += [e for e in found if e["file"].startswith(f"{SOURCE}/{folder}/")]
     mutants = []
@@ -57,7 +58,7 @@ def write_copy(mutants: list[Mutant]) -> None:
     files[f"{SOURCE}/switch.rs"] = switch.replace(b"@FOLDER@", bytes(SWITCH))
     files[f"{SOURCE}/lib.rs"] += b"mod switch;\n"
     for file, old, new in [
-        ("airlock-trusted/Cargo.toml", b"workspace = true\n", b'rust.unused = "allow"'),
+        ("airlock-trusted/daemon/Cargo.toml", b"workspace = true\n", b'rust.unused = "allow"'),
         # The binaries are built here, once, and not by every test.
         ("tests/src/binaries.rs", b'env!("CARGO")', b'"true"'),
     ]:
@@ -122,7 +123,7 @@ def build(mutants: list[Mutant], state: State) -> dict[str, Path]:
         for m in messages
         if m.get("executable")
         and m["profile"]["test"]
-        and m["target"]["name"] in ("it", "airlock_trusted")
+        and m["target"]["name"] in ("it", "airlock_daemon")
     ]
     return {
         line.removesuffix(": test"): program

@@ -25,6 +25,8 @@ mod terminal;
 mod watched;
 mod x11;
 
+pub use rustix::process::Signal;
+
 pub use authenticator::Authenticator;
 pub use binaries::binary;
 pub use browser::Browser;
@@ -32,7 +34,6 @@ pub use camera::scan;
 pub use config::Config;
 pub use gate::{Gate, PASSPHRASE, REVIEWER};
 pub use hermes::Hermes;
-
 pub use machine::Machine;
 pub use mcp::{Generation, Mcp};
 pub use model::ScriptedModel;
@@ -42,7 +43,6 @@ pub use process::{Output, Process, run};
 pub use receiver::Receiver;
 pub use requester::{ADD, REMOVE, Requester, collaborator};
 pub use reviewer::Reviewer;
-pub use rustix::process::Signal;
 pub use scripted_gh::{GhCall, Hold, ScriptedGh};
 pub use terminal::Terminal;
 pub use watched::DEADLINE;

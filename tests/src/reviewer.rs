@@ -7,7 +7,7 @@ use std::thread;
 use airlock_proto::digest::Digest;
 use airlock_proto::request::RequestId;
 use airlock_proto::reviewer::{Answer, Command, Overview, Rejection, Reply, Review, View};
-use airlock_trusted::review::client::{Calls, Client, ClientError, Credentials};
+use airlock_review::client::{Calls, Client, ClientError, Credentials};
 
 use crate::watched::Watched;
 

@@ -3,12 +3,12 @@
 
 use std::ops::RangeInclusive;
 
-use crate::request::RequestId;
-use crate::text::{duration, quoted, safe};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::{Rejection, RejectionCode};
+use crate::request::RequestId;
+use crate::text::{duration, quoted, safe};
 
 pub const BYPASS_SECONDS: RangeInclusive<u32> = 1..=600;
 

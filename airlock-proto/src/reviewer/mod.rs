@@ -9,13 +9,13 @@
 mod bypass;
 mod views;
 
+use serde::{Deserialize, Serialize};
+use zeroize::Zeroizing;
+
 use crate::digest::Digest;
 use crate::ledger::Entry;
 use crate::named_enum;
 use crate::request::RequestId;
-use serde::{Deserialize, Serialize};
-use zeroize::Zeroizing;
-
 pub use bypass::*;
 pub use views::*;
 

@@ -3,16 +3,16 @@
 use std::fmt;
 use std::path::PathBuf;
 
-use crate::digest::Digest;
-use crate::ledger::Source;
-use crate::local::ResultCode;
-use crate::named_enum;
-use crate::request::{RequestId, State, Verdict};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use super::{Bypass, BypassScope};
+use crate::digest::Digest;
+use crate::ledger::Source;
+use crate::local::ResultCode;
+use crate::named_enum;
+use crate::request::{RequestId, State, Verdict};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Overview {

@@ -1,12 +1,12 @@
 //! `reviewer add`, `remove`, `passwd`, `totp` and `reset`.
 
+use airlock_daemon::server::{Running, Sockets};
+use airlock_proto::reviewer::{Command, View};
 use airlock_proto::text::safe;
 
 use super::args::{AccountVerb, ReviewerVerb};
 use super::login::{LoginOptions, new_passphrase};
 use super::{Result, factor, maintaining, say};
-use crate::server::{Running, Sockets};
-use airlock_proto::reviewer::{Command, View};
 
 pub fn manage(login: &LoginOptions, verb: ReviewerVerb) -> Result {
     match verb {

@@ -1,8 +1,10 @@
 //! `bypass grant`, `list` and `revoke`.
 
 use airlock_proto::request::RequestId;
+use airlock_proto::reviewer::{Bypass, BypassScope, BypassTerms, Command, Reply, View};
 use airlock_proto::table::table;
 use airlock_proto::text::{safe, safe_json};
+use airlock_review::client::{Client, ClientError};
 use jiff::Timestamp;
 use serde_json::json;
 
@@ -10,8 +12,6 @@ use super::args::{BypassVerb, Grant};
 use super::factor::call_with_code;
 use super::login::LoginOptions;
 use super::{Result, say};
-use crate::review::client::{Client, ClientError};
-use airlock_proto::reviewer::{Bypass, BypassScope, BypassTerms, Command, Reply, View};
 
 pub fn manage(login: &LoginOptions, verb: BypassVerb) -> Result {
     let (mut client, _) = login.connect(View::Cli)?;

@@ -1,10 +1,10 @@
 //! `check`, which reads the files and runs nothing.
 
+use airlock_daemon::home::Home;
 use airlock_proto::text::safe;
 
 use super::loading::load;
 use super::{Result, say};
-use crate::home::Home;
 
 pub fn check(home: &Home) -> Result {
     let registry = load(home)?.registry;

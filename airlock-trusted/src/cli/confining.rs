@@ -3,12 +3,12 @@
 use std::ffi::OsString;
 use std::path::PathBuf;
 
+use airlock_daemon::home::Home;
 use airlock_proto::harness::Harness;
 
 use super::Result;
 use super::loading::{choose_agent, load};
 use crate::confine::{self, Options};
-use crate::home::Home;
 
 #[derive(clap::Args)]
 pub struct Confine {

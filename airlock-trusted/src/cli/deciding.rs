@@ -2,12 +2,12 @@
 
 use airlock_proto::digest::Digest;
 use airlock_proto::request::{RequestId, State};
+use airlock_proto::reviewer::{Command, Phase, RejectionCode, View};
+use airlock_review::client::{Client, ClientError};
+use airlock_review::layout::{effect, failure, outcome};
 
 use super::login::LoginOptions;
 use super::{Result, say};
-use crate::review::client::{Client, ClientError};
-use crate::review::layout::{effect, failure, outcome};
-use airlock_proto::reviewer::{Command, Phase, RejectionCode, View};
 
 /// Reports the plan as seen, decides to run it, and waits for the attempt.
 pub fn run(

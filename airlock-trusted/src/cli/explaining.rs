@@ -1,18 +1,18 @@
 //! `explain`, which shows what a request would come to and runs nothing.
 
+use airlock_daemon::actions::Preparation;
+use airlock_daemon::config::Effect;
+use airlock_daemon::home::Home;
+use airlock_daemon::model::Prepared;
+use airlock_daemon::policy::Admitted;
 use airlock_proto::lenient;
 use airlock_proto::text::{safe, safe_json};
+use airlock_review::layout;
 use serde_json::json;
 
 use super::listing::sections_text;
 use super::loading::{choose_agent, load};
 use super::{Result, say};
-use crate::actions::Preparation;
-use crate::config::Effect;
-use crate::home::Home;
-use crate::model::Prepared;
-use crate::policy::Admitted;
-use crate::review::layout;
 
 pub fn explain(
     home: &Home,

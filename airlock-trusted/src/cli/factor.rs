@@ -3,7 +3,10 @@
 use std::io::{self, BufRead, IsTerminal, Read, Write, stdin, stdout};
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use airlock_proto::reviewer::{Command, RejectionCode, Reply};
 use airlock_proto::text::safe;
+use airlock_review::client::{Client, ClientError};
+use airlock_review::qr;
 use crossterm::cursor::MoveTo;
 use crossterm::execute;
 use crossterm::terminal::{self, Clear, ClearType, EnterAlternateScreen, LeaveAlternateScreen};
@@ -12,9 +15,6 @@ use signal_hook::iterator::Signals;
 use signal_hook::low_level::emulate_default_handler;
 
 use super::{Result, say};
-use crate::review::client::{Client, ClientError};
-use crate::review::qr;
-use airlock_proto::reviewer::{Command, RejectionCode, Reply};
 
 const TRIES: usize = 3;
 const LONGEST_LINE: u64 = 256;

@@ -4,17 +4,17 @@ use std::fmt::Write;
 
 use airlock_proto::ledger::Entry;
 use airlock_proto::request::RequestId;
+use airlock_proto::reviewer::{Command, Overview, Phase, Reply, Review, Summary, View};
 use airlock_proto::table::table;
 use airlock_proto::text::{duration, safe, safe_json, time};
+use airlock_review::client::ClientError;
+use airlock_review::layout::{self, Section};
 use jiff::Timestamp;
 use serde_json::json;
 use unicode_width::UnicodeWidthStr;
 
 use super::login::LoginOptions;
 use super::{Result, bypasses, say};
-use crate::review::client::ClientError;
-use crate::review::layout::{self, Section};
-use airlock_proto::reviewer::{Command, Overview, Phase, Reply, Review, Summary, View};
 
 /// The queue or, with words to search for (even none), the history.
 pub fn list(login: &LoginOptions, search: Option<String>, limit: u32, json: bool) -> Result {

@@ -1,12 +1,12 @@
 //! The configuration, and the agent that is meant, for a command that needs no daemon.
 
+use airlock_daemon::actions::Registry;
+use airlock_daemon::home::Home;
+use airlock_daemon::policy::Settings;
 use airlock_proto::home::DEFAULT_AGENT;
 use airlock_proto::text::excerpt;
 
 use super::Result;
-use crate::actions::Registry;
-use crate::home::Home;
-use crate::policy::Settings;
 
 pub fn load(home: &Home) -> Result<Settings> {
     home.require_config()?;

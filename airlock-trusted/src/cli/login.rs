@@ -3,14 +3,14 @@
 use std::fs::File;
 use std::path::{Path, PathBuf};
 
+use airlock_daemon::admin::PassphraseHash;
+use airlock_daemon::config::SYSTEM_REVIEWER_SOCKET;
+use airlock_daemon::home::{self, Home};
+use airlock_proto::reviewer::{Passphrase, RejectionCode, View};
+use airlock_review::client::{self, Client, ClientError, Credentials};
 use zeroize::Zeroizing;
 
 use super::Result;
-use crate::admin::PassphraseHash;
-use crate::config::SYSTEM_REVIEWER_SOCKET;
-use crate::home::{self, Home};
-use crate::review::client::{self, Client, ClientError, Credentials};
-use airlock_proto::reviewer::{Passphrase, RejectionCode, View};
 
 const TRIES: usize = 3;
 

@@ -2,16 +2,16 @@
 
 use std::path::{self, Path};
 
+use airlock_daemon::admin::backup::{self, BackupError, Restored};
+use airlock_daemon::admin::{PassphraseHash, Reset};
+use airlock_daemon::home::{Home, HomeError};
+use airlock_daemon::os::{Clock, SystemClock};
 use airlock_proto::text::{safe, safe_json};
 use serde_json::json;
 
 use super::login::new_passphrase;
 use super::{Result, say};
-use crate::admin::backup::{self, BackupError, Restored};
-use crate::admin::{PassphraseHash, Reset};
 use crate::doctor;
-use crate::home::{Home, HomeError};
-use crate::os::{Clock, SystemClock};
 
 const STOP_FIRST: &str = "a daemon is serving this home, so nothing was changed. Stop it first.";
 

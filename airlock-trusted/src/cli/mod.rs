@@ -18,15 +18,15 @@ pub(crate) mod starting;
 use std::io::{self, BufWriter, Write};
 use std::process::ExitCode;
 
+use airlock_daemon::admin;
+use airlock_daemon::home::Home;
+use airlock_proto::reviewer::{Command, Reply, View};
 use airlock_proto::text::safe;
 use clap::{CommandFactory, Parser};
 
 use self::args::{Args, NotifyVerb, Verb};
 use self::login::LoginOptions;
-use crate::admin;
 use crate::demo;
-use crate::home::Home;
-use airlock_proto::reviewer::{Command, Reply, View};
 
 /// Every failure carries its own advice, so the command line only prints it.
 pub(crate) type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error>>;

@@ -1,13 +1,13 @@
 //! `notify test`.
 
+use airlock_daemon::actions::Notification;
+use airlock_daemon::exec::notify;
+use airlock_daemon::home::Home;
+use airlock_daemon::policy::Settings;
 use airlock_proto::text::safe;
 use tokio_util::sync::CancellationToken;
 
 use super::{Result, say};
-use crate::actions::Notification;
-use crate::exec::notify;
-use crate::home::Home;
-use crate::policy::Settings;
 
 /// Runs every command as the file has it now, whatever its `on`.
 pub fn test(home: &Home) -> Result {

@@ -4,19 +4,20 @@ use std::fs::File;
 use std::io::{self, IsTerminal};
 use std::os::unix::fs::OpenOptionsExt;
 
+use airlock_daemon::admin::PassphraseHash;
+use airlock_daemon::config::Name;
+use airlock_daemon::home::{self, Home};
+use airlock_daemon::server::{Running, Sockets};
+use airlock_daemon::{admin, os, server};
+use airlock_proto::reviewer::{Passphrase, View};
 use airlock_proto::text::safe;
+use airlock_review::client::{Client, Credentials};
+use airlock_review::console;
 
 use super::login::{LoginOptions, new_passphrase};
 use super::{Result, say};
-use crate::admin::PassphraseHash;
-use crate::config::Name;
-use crate::home::{self, Home};
+use crate::logging;
 use crate::page_backend::serve_page;
-use crate::review::client::{Client, Credentials};
-use crate::review::console;
-use crate::server::{Running, Sockets};
-use crate::{admin, logging, os, server};
-use airlock_proto::reviewer::{Passphrase, View};
 
 /// A bare `airlock-trusted`.
 pub fn everything(login: &LoginOptions) -> Result {

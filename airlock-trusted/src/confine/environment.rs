@@ -3,13 +3,13 @@
 use std::ffi::OsStr;
 use std::path::Path;
 
+use airlock_daemon::config::Agent;
+use airlock_daemon::exec::local::sandbox::flags::{Flags, SYSTEM_PATH};
 use airlock_proto::harness::Harness;
 
 use super::logins::HomeFile;
 use super::programs::{AIRLOCK_PROGRAMS, TOOLCHAIN_VARIABLES};
 use super::view::View;
-use crate::config::Agent;
-use crate::exec::local::sandbox::flags::{Flags, SYSTEM_PATH};
 
 const EVERYDAY: &str = "USER LOGNAME SHELL TERM COLORTERM TERM_PROGRAM NO_COLOR LANG LANGUAGE TZ EDITOR VISUAL PAGER \
     GIT_AUTHOR_NAME GIT_AUTHOR_EMAIL GIT_COMMITTER_NAME GIT_COMMITTER_EMAIL \

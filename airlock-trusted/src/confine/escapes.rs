@@ -2,6 +2,7 @@
 
 use std::io;
 
+use airlock_daemon::exec::local::sandbox::filter::{X32, encode};
 use landlock::{Ruleset, RulesetAttr, RulesetStatus, Scope};
 use seccompiler::SeccompCmpArgLen::Dword;
 use seccompiler::SeccompCmpOp::Eq;
@@ -10,7 +11,6 @@ use seccompiler::{
 };
 
 use super::{Result, refuse};
-use crate::exec::local::sandbox::filter::{X32, encode};
 
 /// They type into a terminal, paste into a console, and swap a terminal's driver.
 const TERMINAL_REQUESTS: [u64; 3] = [

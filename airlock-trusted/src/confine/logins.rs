@@ -6,13 +6,13 @@ use std::fs;
 use std::path::Path;
 use std::process::{Command, Stdio};
 
+use airlock_daemon::actions::Registry;
+use airlock_daemon::config::{Agent, GitHub};
+use airlock_daemon::exec::local::sandbox::flags::SYSTEM_PATH;
+use airlock_daemon::home::{self, Others};
 use zeroize::Zeroizing;
 
 use super::{Result, refuse};
-use crate::actions::Registry;
-use crate::config::{Agent, GitHub};
-use crate::exec::local::sandbox::flags::SYSTEM_PATH;
-use crate::home::{self, Others};
 
 /// Its path in the home folder, and its content.
 pub type HomeFile = (&'static str, Zeroizing<String>);

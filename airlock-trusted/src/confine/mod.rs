@@ -13,15 +13,15 @@ use std::io::{self, Write};
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 
+use airlock_daemon::actions::{Access, Registry};
+use airlock_daemon::config::Agent;
+use airlock_daemon::exec::local::sandbox::flags::Flags;
+use airlock_daemon::home::{self, HomeError};
+use airlock_daemon::os;
 use airlock_proto::harness::Harness;
 use airlock_proto::home::{DEFAULT_AGENT, USUAL_HOME, agent_dir};
 
 use self::view::View;
-use crate::actions::{Access, Registry};
-use crate::config::Agent;
-use crate::exec::local::sandbox::flags::Flags;
-use crate::home::{self, HomeError};
-use crate::os;
 
 /// What the command line adds to the agent's configuration.
 pub struct Options {

@@ -8,6 +8,8 @@ use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
 use std::process::{Child, Command, ExitStatus};
 
+use airlock_daemon::exec::local::sandbox::flags::Flags;
+use airlock_daemon::{home, os};
 use rustix::process::{Pid, Signal, kill_process};
 use rustix::termios::{QueueSelector, tcflush};
 use signal_hook::consts::{SIGCHLD, SIGINT, SIGQUIT, SIGTERM};
@@ -15,8 +17,6 @@ use signal_hook::iterator::Signals;
 use zeroize::Zeroizing;
 
 use super::{Result, refuse};
-use crate::exec::local::sandbox::flags::Flags;
-use crate::{home, os};
 
 /// bubblewrap would die of these and take the harness with it, so it ignores them, and they are restored inside.
 const FOR_THE_HARNESS: [i32; 3] = [SIGINT, SIGQUIT, SIGTERM];

@@ -4,12 +4,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 use std::path::{Component, Path, PathBuf};
 
+use airlock_daemon::actions::{Access, Registry};
+use airlock_daemon::exec::local::sandbox::flags::{Flags, is_system};
+use airlock_daemon::os;
 use airlock_proto::home::USUAL_HOME;
 
 use super::{Result, refuse};
-use crate::actions::{Access, Registry};
-use crate::exec::local::sandbox::flags::{Flags, is_system};
-use crate::os;
 
 /// Beside Airlock's own secrets, no shown folder may hold one of these. Relative ones are in the home folder.
 const PRIVATE: [&str; 9] = [

@@ -4,11 +4,11 @@ use std::io::{BufRead, BufReader, Write};
 use std::path::Path;
 use std::process::{Child, ChildStdin, ChildStdout, Command, Stdio};
 
+use airlock_daemon::home::Home;
+use airlock_daemon::os;
 use serde_json::{Value, json};
 
 use super::Result;
-use crate::home::Home;
-use crate::os;
 
 const GONE: &str =
     "airlock-mcp ended early. Check that it comes from the same build as airlock-trusted.";

@@ -4,15 +4,15 @@ use std::fs;
 use std::path::Path;
 use std::process::Command;
 
+use airlock_daemon::admin;
+use airlock_daemon::home::Home;
 use airlock_proto::home::{DEFAULT_AGENT, PUBLIC_KEY_FILE};
 use airlock_proto::ledger::{Entry, Envelope, PublicKey};
 use airlock_proto::table::table;
 use airlock_proto::text::safe;
+use airlock_review::console::wrap_words;
 
 use super::{Result, say};
-use crate::admin;
-use crate::home::Home;
-use crate::review::console::wrap_words;
 
 const LEDGER_FILE: &str = "ledger.jsonl";
 

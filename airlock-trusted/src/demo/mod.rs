@@ -8,23 +8,23 @@ use std::io::{self, BufRead};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
+use airlock_daemon::admin;
+use airlock_daemon::admin::PassphraseHash;
+use airlock_daemon::config::Name;
+use airlock_daemon::home::{self, Home};
+use airlock_daemon::server::{Running, Sockets};
+use airlock_proto::reviewer::{Passphrase, View};
 use airlock_proto::text::safe;
+use airlock_review::client::{Client, Credentials};
+use airlock_review::console;
 use serde_json::{Value, json};
 use zeroize::Zeroizing;
 
 use self::agent::Agent;
-use crate::admin;
-use crate::admin::PassphraseHash;
 use crate::cli::login::LoginOptions;
 use crate::cli::starting::require_terminal;
 use crate::cli::{Result, say};
-use crate::config::Name;
-use crate::home::{self, Home};
 use crate::page_backend::serve_page;
-use crate::review::client::{Client, Credentials};
-use crate::review::console;
-use crate::server::{Running, Sockets};
-use airlock_proto::reviewer::{Passphrase, View};
 
 const FOLDER: &str = "old-builds";
 const FILES: [&str; 3] = ["app-1.0.tar", "app-1.1.tar", "build.log"];

@@ -5,13 +5,12 @@ use std::fs;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
+use airlock_daemon::actions::Registry;
+use airlock_daemon::home::{self, Home, Others};
+use airlock_daemon::{os, server};
 use airlock_proto::home::SOCKET_FILE;
+use airlock_review::client;
 use rustix::fs::{Access, access};
-
-use crate::actions::Registry;
-use crate::home::{self, Home, Others};
-use crate::review::client;
-use crate::{os, server};
 
 pub fn of_home(home: &Home, registry: Option<&Registry>) -> Vec<String> {
     let mut files = vec![

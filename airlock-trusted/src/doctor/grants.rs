@@ -1,11 +1,10 @@
 //! Grants and rules that cancel each other out. Each may be meant, so each is a warning.
 
+use airlock_daemon::actions::Registry;
+use airlock_daemon::config::SandboxMode;
+use airlock_daemon::policy::Settings;
+use airlock_daemon::server::{display_notice, shared_user_notice};
 use airlock_proto::checkup::Checkup;
-
-use crate::actions::Registry;
-use crate::config::SandboxMode;
-use crate::policy::Settings;
-use crate::server::{display_notice, shared_user_notice};
 
 pub fn examine(settings: &Settings, checkup: &mut Checkup) {
     let registry = &settings.registry;

@@ -5,10 +5,9 @@ mod grants;
 mod programs;
 mod store;
 
+use airlock_daemon::home::Home;
+use airlock_daemon::policy::Settings;
 use airlock_proto::checkup::Checkup;
-
-use crate::home::Home;
-use crate::policy::Settings;
 
 pub async fn examine(home: &Home) -> Checkup {
     let mut checkup = Checkup::default();

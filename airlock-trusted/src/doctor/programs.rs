@@ -1,12 +1,11 @@
 //! Runs `gh` and the sandbox as an approved request would, and looks for the desktop's programs.
 
+use airlock_daemon::actions::{Action, Registry};
+use airlock_daemon::exec::probe;
+use airlock_daemon::home::{self, Others};
+use airlock_daemon::server::login_notice;
 use airlock_proto::checkup::Checkup;
 use tokio_util::sync::CancellationToken;
-
-use crate::actions::{Action, Registry};
-use crate::exec::probe;
-use crate::home::{self, Others};
-use crate::server::login_notice;
 
 pub async fn github(registry: &Registry, checkup: &mut Checkup) {
     let (agents, stop) = (&registry.config.agents, CancellationToken::new());

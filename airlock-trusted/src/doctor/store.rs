@@ -2,10 +2,9 @@
 
 use std::io;
 
+use airlock_daemon::admin::{self, RowFault};
+use airlock_daemon::home::Home;
 use airlock_proto::checkup::Checkup;
-
-use crate::admin::{self, RowFault};
-use crate::home::Home;
 
 const MOST_NAMED: usize = 10;
 const ALL_AGREE: &str = "Every row agrees with its seal and with the ledger.";

@@ -5,8 +5,8 @@ use std::os::fd::AsRawFd;
 use std::process::{Command, Stdio};
 use std::time::Duration;
 
+use airlock_daemon::exec::local::sandbox::filter;
 use airlock_tests::Gate;
-use airlock_trusted::exec::local::sandbox::filter;
 use rustix::io::{FdFlags, fcntl_setfd};
 use serde_json::{Value, json};
 

@@ -6,13 +6,13 @@
 
 use std::sync::LazyLock;
 
+use airlock_daemon::config::SourceFile;
+use airlock_daemon::home::Home;
+use airlock_daemon::model::{Arguments, Plan, Prepared};
+use airlock_daemon::policy::Settings;
 use airlock_proto::message::ErrorCode;
 use airlock_proto::text::is_hidden;
-use airlock_trusted::config::SourceFile;
-use airlock_trusted::home::Home;
-use airlock_trusted::policy::Settings;
 use serde_json::json;
-use airlock_trusted::model::{Arguments, Plan, Prepared};
 
 /// Nothing is run or written, so the home need not exist and any folder does as the workspace.
 static SETTINGS: LazyLock<Settings> = LazyLock::new(|| {
@@ -26,15 +26,20 @@ static SETTINGS: LazyLock<Settings> = LazyLock::new(|| {
 });
 
 libfuzzer_sys::fuzz_target!(|input: &str| {
-    let (actions, mut lines) = (Vec::from_iter(SETTINGS.registry.actions()), input.split('\n'));
+    let (actions, mut lines) = (
+        Vec::from_iter(SETTINGS.registry.actions()),
+        input.split('\n'),
+    );
     let name = lines.next().unwrap_or_default();
-    let action = SETTINGS.registry
+    let action = SETTINGS
+        .registry
         .action(name)
         .unwrap_or(actions[name.bytes().map(usize::from).sum::<usize>() % actions.len()]);
     let values = lines.map(|line| line.parse().unwrap_or_else(|_| json!(line)));
     let admit = |mut sent: Arguments| {
         sent.insert("reason".to_owned(), json!("why"));
-        SETTINGS.admit("default", &action.name, &sent)
+        SETTINGS
+            .admit("default", &action.name, &sent)
             .map(|admitted| admitted.arguments)
     };
     match admit(
@@ -57,7 +62,11 @@ libfuzzer_sys::fuzz_target!(|input: &str| {
             assert_eq!(admit(normal.clone()).as_ref(), Ok(&normal));
             assert!(action.accepts(&normal, &SETTINGS.registry), "{normal:?}");
             let plan = action
-                .plan(&normal, &Prepared::Nothing, &SETTINGS.registry.place("default"))
+                .plan(
+                    &normal,
+                    &Prepared::Nothing,
+                    &SETTINGS.registry.place("default"),
+                )
                 .unwrap();
             plan.credentialed()
                 .filter(|plan| plan.speaks_http)

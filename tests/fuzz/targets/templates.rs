@@ -8,11 +8,11 @@ use std::fs::{DirBuilder, File};
 use std::io::Write;
 use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 
-use airlock_trusted::config::{ConfigError, SourceFile};
-use airlock_trusted::home::Home;
-use airlock_trusted::actions::{Registry};
+use airlock_daemon::actions::Registry;
+use airlock_daemon::config::{ConfigError, SourceFile};
+use airlock_daemon::home::Home;
+use airlock_daemon::model::Prepared;
 use serde_json::json;
-use airlock_trusted::model::{Prepared};
 
 const HEAD: &str = "name = 'own'\ndescription = 'Any.'\nparams.v.type = 'text'\n[run]\nexecutable = '/usr/bin/true'";
 

@@ -14,13 +14,12 @@ use std::thread;
 
 use tempfile::TempDir;
 
+use crate::Config;
+use crate::watched::Watched;
 pub use git::git;
 pub use http::Request;
 use http::Response;
 pub use state::{Comment, FIRST_COMMIT, Invitation, Issue, Pull, Release, Repo, Run, World};
-
-use crate::Config;
-use crate::watched::Watched;
 
 /// For this host, `gh` uses the same paths as for github.com.
 pub const HOST: &str = "github.localhost";

@@ -3,9 +3,9 @@
 use std::fs;
 use std::path::Path;
 
-use airlock_trusted::actions::{Action, IfAbsent, Param, Registry};
-use airlock_trusted::config::SourceFile;
-use airlock_trusted::home::Home;
+use airlock_daemon::actions::{Action, IfAbsent, Param, Registry};
+use airlock_daemon::config::SourceFile;
+use airlock_daemon::home::Home;
 use serde_json::Value;
 
 const REGENERATE: &str = "UPDATE_DOCS=1 cargo test --workspace action_reference";

@@ -6,11 +6,11 @@
 use std::fs;
 use std::path::Path;
 
+use airlock_daemon::home::{Home, create_dir};
+use airlock_daemon::model::Prepared;
+use airlock_daemon::policy::Settings;
 use airlock_proto::digest::{Digest, canonical_json};
 use airlock_tests::{ADD, Authenticator, Gate, collaborator};
-use airlock_trusted::home::{Home, create_dir};
-use airlock_trusted::model::Prepared;
-use airlock_trusted::policy::Settings;
 use regex::Regex;
 use serde_json::{Value, json};
 

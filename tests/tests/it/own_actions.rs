@@ -4,10 +4,10 @@ use std::fs::{self, Permissions};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
+use airlock_daemon::home::{Home, create_dir};
+use airlock_daemon::policy::Settings;
 use airlock_proto::digest::Digest;
 use airlock_tests::{Gate, Generation, Mcp, Output};
-use airlock_trusted::home::{Home, create_dir};
-use airlock_trusted::policy::Settings;
 use serde_json::{Value, json};
 
 const GREET: &str = r#"name = "own.greet"

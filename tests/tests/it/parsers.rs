@@ -3,12 +3,13 @@
 use std::cell::Cell;
 use std::fmt::Debug;
 
+use airlock_daemon::model::Prepared;
+use airlock_daemon::policy::Settings;
 use airlock_proto::frame::{self, FrameError};
 use airlock_proto::limits::FRAME_DEPTH;
 use airlock_proto::message::{Answer, Ask, Call, ErrorCode};
 use airlock_proto::text::{is_hidden, quoted, safe, safe_json};
 use airlock_tests::{ADD, Gate, collaborator};
-use airlock_trusted::policy::Settings;
 use proptest::collection::{btree_map, vec};
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
@@ -18,7 +19,6 @@ use serde_json::{Value, json};
 use crate::chance::runner;
 use crate::shown::{steers_a_terminal, unquoted};
 use crate::values::{awkward, plain, settings};
-use airlock_trusted::model::Prepared;
 
 #[track_caller]
 fn holds<T: Debug>(

@@ -3,9 +3,9 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use airlock_daemon::home::{create_dir, write_file};
 use airlock_proto::request::{RequestView, State};
 use airlock_tests::{ADD, Authenticator, Gate, collaborator};
-use airlock_trusted::home::{create_dir, write_file};
 
 use crate::bypasses::{for_adding, grant};
 

@@ -3,18 +3,18 @@
 use std::cell::Cell;
 use std::fs;
 
+use airlock_daemon::actions::github::NameKind;
+use airlock_daemon::actions::{Action, Check, Param, ParamKind};
+use airlock_daemon::home::Home;
+use airlock_daemon::model::{Arguments, Plan, Prepared};
+use airlock_daemon::policy::Settings;
 use airlock_proto::message::ErrorCode;
 use airlock_tests::Gate;
-use airlock_trusted::actions::github::NameKind;
-use airlock_trusted::actions::{Action, Check, Param, ParamKind};
-use airlock_trusted::home::Home;
-use airlock_trusted::policy::Settings;
 use percent_encoding::percent_decode_str;
 use proptest::prelude::*;
 use serde_json::{Value, json};
 
 use crate::chance::runner;
-use airlock_trusted::model::{Arguments, Plan, Prepared};
 
 const OWN: &str = r#"
 name = "own.any"
@@ -37,7 +37,7 @@ pub fn settings() -> (Gate, Settings) {
     let mut gate = Gate::empty();
     gate.config.agent("default", r#"actions = ["*"]"#);
     gate.write_config();
-    airlock_trusted::home::create_dir(&gate.home().join("actions"), 0o700).unwrap();
+    airlock_daemon::home::create_dir(&gate.home().join("actions"), 0o700).unwrap();
     gate.file(".airlock/actions/own.toml", OWN);
     let settings = Settings::load(&Home::new(fs::canonicalize(gate.home()).unwrap())).unwrap();
     (gate, settings)

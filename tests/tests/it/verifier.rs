@@ -1,5 +1,6 @@
 //! Tests the verifier against the stand-in: its verdicts, what they change, and what it reveals.
 
+use airlock_daemon::home::create_dir;
 use airlock_proto::message::Ask;
 use airlock_proto::message::ErrorCode::{
     InvalidArguments, LimitReached, NotPermitted, Unavailable,
@@ -12,7 +13,6 @@ use airlock_proto::reviewer::RejectionCode::{AlreadyDecided, NeedsCheck};
 use airlock_proto::reviewer::{AttemptStatus, Command, Rejection, Reply};
 use airlock_tests::github::{Comment, Fault, GitHub, Issue, READ_TOKEN, REPLY_MARK, TOKEN};
 use airlock_tests::{Gate, Generation, Reviewer};
-use airlock_trusted::home::create_dir;
 use jiff::SignedDuration;
 use serde_json::json;
 

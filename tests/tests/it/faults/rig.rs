@@ -83,7 +83,7 @@ impl Rig {
         gate.write_config();
         let program = gate.file("mark", PROGRAM);
         fs::set_permissions(&program, fs::Permissions::from_mode(0o700)).unwrap();
-        airlock_trusted::home::create_dir(&gate.home().join("actions"), 0o700).unwrap();
+        airlock_daemon::home::create_dir(&gate.home().join("actions"), 0o700).unwrap();
         gate.file(
             ".airlock/actions/mark.toml",
             ACTION.replace("PROGRAM", &program),

@@ -107,7 +107,7 @@ fn from_the_packaged_crates() {
         "--no-verify",
     ];
     build(cargo(gate.folder()).current_dir(checkout()).args(package));
-    let crates = ["proto", "mcp", "trusted"]
+    let crates = ["proto", "daemon", "review", "mcp", "trusted"]
         .map(|name| format!("airlock-{name}-{}", env!("CARGO_PKG_VERSION")));
     for name in &crates {
         build(
@@ -115,10 +115,13 @@ fn from_the_packaged_crates() {
                 .args(["-xmzf", &format!("target/package/{name}.crate")]),
         );
     }
-    // The patch stands for a registry that has `airlock-proto`. The lock and the profiles spare a rebuild.
+    // The patch stands for a registry that has the libraries. The lock and the profiles spare a rebuild.
     let manifest = fs::read_to_string(checkout().join("Cargo.toml")).unwrap();
     let profiles = &manifest[manifest.find("[profile.dev]").unwrap()..];
-    let patch = format!("[patch.crates-io]\nairlock-proto.path = '{}'", crates[0]);
+    let [proto, daemon, review, ..] = &crates;
+    let patch = format!(
+        "[patch.crates-io]\nairlock-proto.path = '{proto}'\nairlock-daemon.path = '{daemon}'\nairlock-review.path = '{review}'"
+    );
     gate.file(
         "Cargo.toml",
         format!("[workspace]\nresolver = '3'\nmembers = {crates:?}\n{patch}\n{profiles}"),
@@ -128,7 +131,7 @@ fn from_the_packaged_crates() {
         fs::read(checkout().join("Cargo.lock")).unwrap(),
     );
     build(cargo(gate.folder()).args(["update", "--workspace"]));
-    for name in &crates[1..] {
+    for name in &crates[3..] {
         build(cargo(gate.folder()).args([
             "install", "--locked", "--debug", "--root", ".", "--path", name,
         ]));

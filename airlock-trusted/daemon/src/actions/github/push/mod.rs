@@ -1,0 +1,135 @@
+//! `github.push`: one commit of the agent's goes to one branch, from a repository that the daemon owns.
+
+mod git;
+mod pinned;
+
+use airlock_proto::request::Verdict;
+use serde::Deserialize;
+
+pub use self::git::{Git, GitCache};
+use super::call::encode_ref;
+use super::reader::{Checked, Reader, Unsure};
+use super::{Check, Endpoint, NameKind, link, repo_param};
+use crate::actions::action::Behaviour;
+use crate::actions::local::Place;
+use crate::actions::local::commands::Sandbox;
+use crate::actions::{Action, Description, Param, ParamKind};
+use crate::config::{GitHub, SandboxMode};
+use crate::model::{Arguments, Pinned, Plan, Prepared};
+
+pub(super) fn action() -> Action {
+    Action {
+        name: "github.push".to_owned(),
+        version: 1,
+        description: "Push a commit from the workspace to a branch on GitHub. It never forces."
+            .to_owned(),
+        params: vec![
+            repo_param(),
+            Param::required("branch", NameKind::Branch, "Created if it is not there"),
+            Param::required("sha", NameKind::ShortSha, "From git rev-parse HEAD"),
+            Param::optional(
+                "path",
+                ParamKind::Path,
+                "The checkout, within the workspace",
+            )
+            .implying("."),
+        ],
+        destructive: false,
+        behaviour: Behaviour::Push,
+    }
+}
+
+#[derive(Deserialize)]
+pub struct Push {
+    pub repo: String,
+    pub branch: String,
+    /// It may be abbreviated.
+    pub sha: String,
+    pub path: Option<String>,
+}
+
+/// All that it takes to pin a commit.
+pub struct Order {
+    pub push: Push,
+    /// The only place where the agent's repository is opened.
+    pub sandbox: Sandbox,
+    pub git: Git,
+    pub shelf: GitCache,
+    /// Of the packs of all the agent's open pushes together.
+    pub most_mib: usize,
+}
+
+impl Push {
+    pub fn parse(arguments: &Arguments) -> Result<Self, String> {
+        Self::deserialize(arguments).map_err(|error| error.to_string())
+    }
+
+    pub fn describe(&self, place: &Place<'_>) -> Result<Description, String> {
+        place.folder_access().map_err(|cause| {
+            format!("{cause} to push from; only the user can give it one, as its `workspace`")
+        })?;
+        let Self {
+            repo, branch, sha, ..
+        } = self;
+        Ok(Description {
+            summary: format!("Push {} to branch {branch} of {repo}", short(sha)),
+            link: Some(link(
+                &place.registry.config.github,
+                repo,
+                &format!("/tree/{}", encode_ref(branch)),
+            )),
+            warnings: Vec::new(),
+        })
+    }
+
+    pub fn order(self, place: &Place<'_>) -> Result<Order, String> {
+        let (registry, mut sandbox) = (place.registry, place.sandbox()?);
+        sandbox.reach.sandbox = SandboxMode::ReadOnly;
+        let (git, shelf) = (
+            Git::new(registry, &self.repo),
+            GitCache::of(&registry.home, place.agent),
+        );
+        Ok(Order {
+            push: self,
+            sandbox,
+            git,
+            shelf,
+            most_mib: registry.config.limits.max_push_mib.0,
+        })
+    }
+
+    /// With nothing pinned, as in `explain`, it names a repository that isn't there.
+    pub fn plan(&self, prepared: &Prepared, place: &Place<'_>) -> Plan {
+        let (pin, commit) = prepared
+            .pinned()
+            .map_or(("PIN", &self.sha), |pinned| (&pinned.pin, &pinned.commit));
+        let git = Git::new(place.registry, &self.repo);
+        // Without a `+` it is never forced, and with a commit before the colon it never deletes.
+        let refspec = format!("{commit}:refs/heads/{}", self.branch);
+        let repository = GitCache::of(&place.registry.home, place.agent).pin(pin);
+        git.logged_in(
+            &repository,
+            &["push", "--no-follow-tags", "--", &git.remote, &refspec],
+        )
+    }
+
+    pub fn check(self, prepared: &Prepared, github: &GitHub) -> Check {
+        let (repo, pinned) = (self.repo.clone(), prepared.pinned().cloned());
+        Check::with(&repo, github, move |reader| {
+            self.look(pinned.as_ref().ok_or(Unsure)?, reader)
+        })
+    }
+
+    fn look(&self, pinned: &Pinned, github: &mut Reader<'_>) -> Checked {
+        match github.branch_head(Endpoint::repo(&self.repo), &self.branch)? {
+            Some(head) if head == pinned.commit => Ok(Verdict::Confirmed.into()),
+            head if head == pinned.head => Ok(Verdict::Contradicted.into()),
+            // Somebody has moved the branch, before or after.
+            _ => Err(Unsure),
+        }
+    }
+}
+
+pub fn short(commit: &str) -> &str {
+    commit.get(..10).unwrap_or(commit)
+}

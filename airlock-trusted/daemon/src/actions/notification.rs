@@ -1,0 +1,191 @@
+//! What a notification says, and the plan that sends it.
+
+use airlock_proto::reviewer::Summary;
+use airlock_proto::text::safe;
+use serde_json::{Value, json};
+
+use super::Registry;
+use crate::config::{Notify, Occasion};
+use crate::model::Plan;
+
+const SUMMARY_CHARACTERS: usize = 300;
+/// What a desktop's notifier needs to find its session.
+const SESSION_VARIABLES: [&str; 5] = [
+    "DBUS_SESSION_BUS_ADDRESS",
+    "DISPLAY",
+    "WAYLAND_DISPLAY",
+    "XAUTHORITY",
+    "XDG_RUNTIME_DIR",
+];
+
+/// What became of one request, or of the most urgent one of a burst.
+#[derive(Clone)]
+pub struct News {
+    pub occasion: Occasion,
+    request: Summary,
+    count: u64,
+}
+
+impl News {
+    pub fn new(occasion: Occasion, request: Summary) -> Self {
+        Self {
+            occasion,
+            request,
+            count: 1,
+        }
+    }
+
+    pub fn merge(self, later: Self) -> Self {
+        let count = self.count + later.count;
+        Self {
+            count,
+            ..if later.occasion < self.occasion {
+                later
+            } else {
+                self
+            }
+        }
+    }
+}
+
+/// One of the owner's `[[notify]]` commands, filled in. It is the only plan that has an effect without a permit.
+pub struct Notification(Plan);
+
+impl Notification {
+    pub fn of(news: &News, notify: &Notify, registry: &Registry) -> Self {
+        let News {
+            occasion,
+            request,
+            count,
+        } = news;
+        let (agent, summary) = (inert(&request.agent), inert(&request.summary));
+        let what = match occasion {
+            Occasion::Pending => format!("Agent {agent} asks"),
+            Occasion::Attention => format!("A request of agent {agent} needs attention"),
+            Occasion::Final => format!("A request of agent {agent} is {}", request.state),
+        };
+        let more = if *count > 1 {
+            format!(" (and {} more)", count - 1)
+        } else {
+            String::new()
+        };
+        let event = json!({
+            "event": occasion, "count": count, "request_id": request.id, "agent": agent,
+            "action": request.action, "state": request.state, "summary": summary,
+        });
+        Self::new(
+            &format!("{what}: {summary}{more}"),
+            &format!("/requests/{}", request.id),
+            event,
+            notify,
+            registry,
+        )
+    }
+
+    pub fn test(notify: &Notify, registry: &Registry) -> Self {
+        Self::new(
+            "This is a test from Airlock.",
+            "/",
+            json!({"event": "test", "count": 0}),
+            notify,
+            registry,
+        )
+    }
+
+    pub fn plan(&self) -> &Plan {
+        &self.0
+    }
+
+    /// `words` start with Airlock's own, so that they never read as an option.
+    fn new(
+        words: &str,
+        path: &str,
+        mut event: Value,
+        notify: &Notify,
+        registry: &Registry,
+    ) -> Self {
+        let url = registry
+            .config
+            .web
+            .as_ref()
+            .map(|web| web.origin() + path)
+            .unwrap_or_default();
+        let text = if url.is_empty() {
+            words.to_owned()
+        } else {
+            format!("{words} {url}")
+        };
+        let fill = |argument: &String| {
+            argument
+                .split("{text}")
+                .map(|part| part.replace("{url}", &url))
+                .collect::<Vec<_>>()
+                .join(&text)
+        };
+        let argv = notify.command.argv.iter().map(fill).collect();
+        let mut plan = Plan::new(
+            &registry.home,
+            &notify.command.executable,
+            argv,
+            notify.timeout_seconds.0,
+        );
+        (event["text"], event["url"]) = (text.into(), url.into());
+        plan.command.stdin = Some(format!("{event}\n"));
+        let session = registry.config.desktop.environment();
+        plan.env.extend(
+            session
+                .into_iter()
+                .filter(|(name, _)| SESSION_VARIABLES.contains(&name.as_str())),
+        );
+        plan.set_env(
+            notify
+                .env
+                .iter()
+                .map(|(name, value)| (&**name, value.as_str())),
+        );
+        Self(plan)
+    }
+}
+
+/// Has the escapes of every view, and look-alikes for what makes a mention, a link, markup or a file's name in a chat,
+/// on a desktop or for `curl`. Receivers share no way to escape those.
+fn inert(text: &str) -> String {
+    let shown = safe(text).replace("://", "：//");
+    let mut characters: Vec<char> = shown.chars().take(SUMMARY_CHARACTERS + 1).collect();
+    if let Some(excess) = characters.get_mut(SUMMARY_CHARACTERS) {
+        *excess = '…';
+    }
+    let is_word = |at: Option<usize>| {
+        at.and_then(|at| characters.get(at))
+            .is_some_and(|c| c.is_alphanumeric())
+    };
+    let harmless = |(at, &c): (usize, &char)| match c {
+        '_' if is_word(at.checked_sub(1)) && is_word(Some(at + 1)) => c,
+        '"' => '”',
+        '@' | '<' | '>' | '&' | '*' | '_' | '~' | '`' | '[' | ']' | '|' => full_width(c),
+        _ => c,
+    };
+    characters.iter().enumerate().map(harmless).collect()
+}
+
+fn full_width(ascii: char) -> char {
+    char::from_u32(u32::from(ascii) + 0xfee0).unwrap_or(char::REPLACEMENT_CHARACTER)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::inert;
+
+    #[test]
+    fn names_stay_as_they_are_and_markup_does_not() {
+        assert_eq!(
+            inert("Open acme/my_app#4 日本語"),
+            "Open acme/my_app#4 日本語"
+        );
+        assert_eq!(
+            inert("<!here> @bob _a_ [b](https://c)\u{202e}"),
+            r"＜!here＞ ＠bob ＿a＿ ［b］(https：//c)\u{202e}"
+        );
+        assert_eq!(inert(&"é".repeat(301)), "é".repeat(300) + "…");
+    }
+}

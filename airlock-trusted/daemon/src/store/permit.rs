@@ -1,0 +1,72 @@
+//! The proof that an approval is on disk.
+
+use airlock_proto::request::RequestId;
+use jiff::Timestamp;
+
+use super::{Record, Store, StoreError};
+use crate::actions::AnyPlan;
+use crate::model::Actor;
+
+/// Allows one run of one plan. It exists only once the receipt and the attempt are committed, and
+/// running consumes it.
+///
+/// ```
+/// # use airlock_daemon::exec::Permit;
+/// fn run(permit: Permit) { permit.into_plan(); }
+/// ```
+///
+/// It can't be used twice,
+///
+/// ```compile_fail,E0382
+/// # use airlock_daemon::exec::Permit;
+/// fn run_twice(permit: Permit) { permit.into_plan(); permit.into_plan(); }
+/// ```
+///
+/// copied,
+///
+/// ```compile_fail,E0599
+/// # use airlock_daemon::exec::Permit;
+/// fn copy(permit: Permit) -> Permit { permit.clone() }
+/// ```
+///
+/// or made without the commit.
+///
+/// ```compile_fail,E0451
+/// # use airlock_daemon::{actions::AnyPlan, exec::Permit};
+/// fn forge(request: airlock_proto::request::RequestId, plan: AnyPlan) -> Permit { Permit { request, plan } }
+/// ```
+#[must_use = "the attempt stays `running` until the permit is run"]
+pub struct Permit {
+    request: RequestId,
+    plan: AnyPlan,
+}
+
+impl Permit {
+    pub fn request(&self) -> RequestId {
+        self.request
+    }
+
+    pub fn into_plan(self) -> AnyPlan {
+        self.plan
+    }
+}
+
+impl Store {
+    /// Signs the `approved_for_execution` receipt and writes the `running` attempt, in one transaction.
+    /// `checked` is a reviewer's word that an earlier attempt had no effect.
+    pub fn authorise(
+        &mut self,
+        record: &mut Record,
+        plan: AnyPlan,
+        by: &Actor,
+        checked: bool,
+        at: Timestamp,
+    ) -> Result<Permit, StoreError> {
+        record.begin_attempt(&plan, by, checked, at)?;
+        self.save(record)?;
+        Ok(Permit {
+            request: record.id(),
+            plan,
+        })
+    }
+}

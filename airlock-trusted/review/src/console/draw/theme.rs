@@ -1,0 +1,30 @@
+//! Defines the console's styles.
+//!
+//! They use the terminal's own palette, and nothing is conveyed by colour alone.
+
+use ratatui::style::Style;
+
+use crate::layout::Tone;
+
+pub const PLAIN: Style = Style::new();
+pub const STRONG: Style = Style::new().bold();
+pub const QUIET: Style = Style::new().dim();
+pub const ACCENT: Style = Style::new().cyan();
+pub const KEY: Style = Style::new().cyan().bold();
+pub const GOOD: Style = Style::new().green();
+pub const WARNING: Style = Style::new().yellow();
+pub const BAD: Style = Style::new().red();
+
+/// Returns the styles of a row's label and of its text.
+pub fn for_tone(tone: Tone) -> (Style, Style) {
+    match tone {
+        Tone::Headline => (STRONG, STRONG),
+        Tone::Plain | Tone::Context => (QUIET, PLAIN),
+        Tone::Claim => (QUIET, PLAIN.italic()),
+        Tone::Warning => (WARNING.bold(), WARNING),
+        Tone::Exact | Tone::Added => (QUIET, GOOD),
+        Tone::Removed => (QUIET, BAD),
+        Tone::Marker => (QUIET, KEY),
+        Tone::Quiet => (QUIET, QUIET),
+    }
+}

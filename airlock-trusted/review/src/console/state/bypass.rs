@@ -1,0 +1,193 @@
+//! Grants a bypass from the request on screen, and revokes those in force.
+
+use std::rc::Rc;
+use std::time::Instant;
+
+use airlock_proto::reviewer::{
+    Bypass, BypassScope, BypassTerms, Command, Rejection, RejectionCode,
+};
+use crossterm::event::{Event, KeyCode};
+
+use super::detail::MIN_TIME_ON_SCREEN;
+use super::key_guard::KeyTiming;
+use super::{Console, MessageKind, Mode, Purpose, TextField};
+use crate::layout::{self, Section};
+
+/// The form that a reviewer fills in to grant a bypass.
+pub struct BypassForm {
+    scope: BypassScope,
+    pub sections: Rc<[Section]>,
+    /// The fields are the seconds, the uses and, once the daemon has asked for it, the
+    /// second-factor code.
+    pub fields: Vec<TextField>,
+    pub focus: usize,
+    opened_at: Instant,
+    /// Whether the last line of the bypass's description has been on screen.
+    pub(super) was_read: bool,
+    pub(super) is_sent: bool,
+}
+
+impl BypassForm {
+    /// Returns the time from which Enter grants the bypass.
+    pub fn armed_at(&self) -> Option<Instant> {
+        self.was_read.then_some(self.opened_at + MIN_TIME_ON_SCREEN)
+    }
+}
+
+impl Console {
+    pub(super) fn open_bypass_form(&mut self, at: Instant) {
+        let offer = self
+            .detail
+            .as_ref()
+            .and_then(|detail| Some((&detail.review, detail.review.bypass_offer.clone()?)));
+        let Some((review, scope)) = offer else {
+            return self.show_message(
+                MessageKind::Error,
+                "No bypass: first select a pending request. The bypass will cover requests like it.",
+            );
+        };
+        if !self.has_factor {
+            return self.show_message(
+                MessageKind::Error,
+                "A bypass needs a second factor. Press t to enrol one.",
+            );
+        }
+        let sections = layout::coverage(review, &scope).into();
+        let seconds = TextField::with_text("300".to_owned());
+        let uses = TextField::with_text("10".to_owned());
+        let fields = vec![seconds, uses];
+        self.enter_mode(Mode::Bypass(BypassForm {
+            scope,
+            sections,
+            fields,
+            focus: 0,
+            opened_at: at,
+            was_read: false,
+            is_sent: false,
+        }));
+    }
+
+    pub(super) fn on_bypass_form_key(&mut self, event: &Event, timing: KeyTiming, at: Instant) {
+        let Mode::Bypass(form) = &mut self.mode else {
+            return;
+        };
+        let count = form.fields.len();
+        match event.as_key_event() {
+            Some(key) if key.code == KeyCode::Esc => self.leave_mode(),
+            Some(key) if key.code == KeyCode::Enter => match self.submit_bypass_form(timing, at) {
+                Ok(command) => self.call(Purpose::Grant, command),
+                Err(why) => self.show_message(MessageKind::Error, format!("Not granted: {why}")),
+            },
+            Some(key) if matches!(key.code, KeyCode::Tab | KeyCode::Down) => {
+                form.focus = (form.focus + 1) % count
+            }
+            Some(key) if matches!(key.code, KeyCode::BackTab | KeyCode::Up) => {
+                form.focus = (form.focus + count - 1) % count;
+            }
+            Some(key)
+                if matches!(
+                    key.code,
+                    KeyCode::PageUp | KeyCode::PageDown | KeyCode::Home | KeyCode::End
+                ) =>
+            {
+                self.scroll_by_key(key);
+            }
+            _ => {
+                if let Some(field) = form.fields.get_mut(form.focus) {
+                    // Input past the field's limit is ignored, since no valid value is that long.
+                    let _ = field.edit(event);
+                }
+            }
+        }
+    }
+
+    /// Checks the form, marks it as sent, and returns the command that grants the bypass.
+    fn submit_bypass_form(
+        &mut self,
+        timing: KeyTiming,
+        at: Instant,
+    ) -> Result<Command, &'static str> {
+        let Mode::Bypass(form) = &mut self.mode else {
+            return Err("its terms are not on screen.");
+        };
+        let number = |index| {
+            form.fields
+                .get(index)
+                .and_then(|field: &TextField| field.text().trim().parse().ok())
+        };
+        let (seconds, uses) = number(0)
+            .zip(number(1))
+            .ok_or("seconds and uses must be whole numbers.")?;
+        let code = form.fields.get(2).and_then(TextField::trimmed);
+        if !self.online {
+            return Err("the daemon is not connected. The console reconnects by itself.");
+        }
+        if form.is_sent {
+            return Err("the daemon has yet to answer.");
+        }
+        if !form.was_read || self.viewport.is_none() {
+            return Err("the end of what it covers has not been on screen. Press PgDn or End.");
+        }
+        if Some(at) < form.armed_at() {
+            return Err("the terms have only just appeared. Read them first.");
+        }
+        // Fast input is allowed with a code, because a password manager types it and Enter at once.
+        if matches!(timing, KeyTiming::Burst | KeyTiming::Quick) && code.is_none() {
+            return Err("the key came with others. Press it on its own.");
+        }
+        form.is_sent = true;
+        Ok(Command::GrantBypass {
+            terms: BypassTerms {
+                scope: form.scope.clone(),
+                seconds,
+                uses,
+            },
+            code,
+        })
+    }
+
+    pub(super) fn on_granted(&mut self, bypass: &Bypass) {
+        if matches!(&self.mode, Mode::Bypass(form) if form.is_sent) {
+            self.leave_mode();
+        }
+        self.show_message(
+            MessageKind::Success,
+            format!(
+                "Granted {}. The request itself still waits for your decision.",
+                bypass.id
+            ),
+        );
+    }
+
+    pub(super) fn on_grant_rejected(&mut self, rejection: &Rejection) {
+        let Mode::Bypass(form) = &mut self.mode else {
+            return;
+        };
+        form.is_sent = false;
+        if rejection.code == RejectionCode::NeedsCode {
+            let is_first_ask = form.fields.len() == 2;
+            form.fields.truncate(2);
+            form.fields.push(TextField::default());
+            form.focus = 2;
+            if is_first_ask {
+                self.show_message(MessageKind::Info, &rejection.message);
+            }
+        }
+    }
+
+    /// Revokes every bypass. Revoking too many is safe, and choosing one would take more than one
+    /// key.
+    pub(super) fn revoke_bypasses(&mut self) {
+        if self.bypasses.is_empty() {
+            return self.show_message(MessageKind::Info, "No bypass is in force.");
+        }
+        let ids: Vec<_> = self
+            .bypasses
+            .iter()
+            .map(|bypass| bypass.id.clone())
+            .collect();
+        for id in ids {
+            self.call(Purpose::Revoke, Command::RevokeBypass { id });
+        }
+    }
+}

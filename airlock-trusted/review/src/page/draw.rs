@@ -1,0 +1,156 @@
+//! What the templates draw from. They escape all markup, and raw text goes through [`plain`] first.
+
+use airlock_proto::request::{State, Verdict};
+use airlock_proto::reviewer::{Bypass, BypassScope, Overview, Phase, Review, Summary};
+pub use airlock_proto::text::safe as plain;
+use askama::Template;
+use jiff::Timestamp;
+
+use super::refusal::Refusal;
+use crate::layout::{self, Section, Tone};
+
+pub fn html(template: &impl Template) -> Result<String, Refusal> {
+    template.render().map_err(Refusal::fault)
+}
+
+/// The parts of the page that are pushed.
+#[derive(Template)]
+#[template(path = "live.html")]
+pub struct Live<'a> {
+    overview: &'a Overview,
+    reviewer: &'a str,
+    rows: Vec<Row<'a>>,
+    /// The one that the bar on every page counts down.
+    longest: Option<&'a Bypass>,
+    /// Countdowns go by the daemon's clock, whatever the phone's says.
+    now: Timestamp,
+}
+
+impl<'a> Live<'a> {
+    pub fn of(overview: &'a Overview, reviewer: &'a str) -> Self {
+        let rows = overview.queue.iter().map(Row).collect();
+        let longest = overview
+            .bypasses
+            .iter()
+            .max_by_key(|bypass| bypass.expires_at);
+        Self {
+            overview,
+            reviewer,
+            rows,
+            longest,
+            now: Timestamp::now(),
+        }
+    }
+}
+
+#[derive(Template)]
+#[template(path = "history.html")]
+pub struct HistoryRows<'a> {
+    pub rows: Vec<Row<'a>>,
+    pub next: Option<u64>,
+}
+
+pub struct Row<'a>(pub &'a Summary);
+
+impl Row<'_> {
+    /// A word or two, and the class that colours them.
+    fn status(&self) -> (&'static str, &'static str) {
+        match (self.0.phase, self.0.state) {
+            (Phase::Deciding, _) | (_, State::Pending) => ("Pending", "wait"),
+            (Phase::Attention, _) => ("Needs attention", "bad"),
+            (Phase::Running, _) | (_, State::Approved) => ("Running", "busy"),
+            (_, State::Executed) if self.0.verification == Some(Verdict::Contradicted) => {
+                ("Executed, but no effect", "bad")
+            }
+            (_, State::Executed) => ("Executed", "good"),
+            (_, State::ManuallyExecuted) => ("Done by hand", "good"),
+            (_, State::Denied) => ("Denied", "bad"),
+            (_, State::Expired) => ("Expired", "quiet"),
+            (_, State::Cancelled) => ("Withdrawn", "quiet"),
+            (_, State::Closed) => ("Closed", "quiet"),
+        }
+    }
+}
+
+#[derive(Template)]
+#[template(path = "request.html")]
+pub struct Request<'a> {
+    review: &'a Review,
+    row: Row<'a>,
+    sections: Vec<Section>,
+    appendix: Vec<Section>,
+}
+
+impl<'a> Request<'a> {
+    pub fn of(review: &'a Review) -> Self {
+        Self {
+            review,
+            row: Row(&review.request),
+            sections: layout::sections(review),
+            appendix: layout::appendix(review),
+        }
+    }
+
+    /// Only the registry's own link is one. An address in an agent's text stays text.
+    fn is_link(&self, row: &layout::Row) -> bool {
+        row.tone == Tone::Quiet
+            && row.text.starts_with("https://")
+            && self.review.link.as_ref() == Some(&row.text)
+    }
+
+    fn can_verify(&self) -> bool {
+        !self.review.attempts.is_empty()
+            && self.review.plan.is_some()
+            && self.review.request.phase != Phase::Running
+    }
+
+    /// What became of a request that awaits no decision, and who decided it where.
+    fn outcome(&self) -> String {
+        let what = match self.review.request.state {
+            State::Pending | State::Approved => "Running now.",
+            State::Executed => "It ran and succeeded.",
+            State::Denied => "Nothing ran.",
+            State::Expired => "It expired, and nothing ran.",
+            State::Cancelled => "The agent withdrew it, or its session ended. Nothing ran.",
+            State::Closed => "There will be no more attempts.",
+            State::ManuallyExecuted => "A reviewer did it by hand.",
+        };
+        let decision = self.review.transitions.iter().rev().find_map(|transition| {
+            let verb = match transition.state {
+                State::Approved => "Approved",
+                State::Denied => "Denied",
+                _ => "Closed",
+            };
+            Some(format!(
+                "{verb} by {} ({}). ",
+                transition.reviewer.as_ref()?,
+                transition.source?
+            ))
+        });
+        decision.unwrap_or_default() + what
+    }
+}
+
+/// What a bypass with the exact arguments of this request would cover.
+pub fn exact_coverage(review: &Review) -> Vec<layout::Row> {
+    let sections = layout::coverage(review, &BypassScope::Like(review.request.id));
+    sections
+        .into_iter()
+        .flat_map(|section| section.rows)
+        .collect()
+}
+
+pub fn class(tone: &Tone) -> &'static str {
+    match tone {
+        Tone::Headline => "headline",
+        Tone::Plain => "plain",
+        Tone::Claim => "claim",
+        Tone::Warning => "warning",
+        Tone::Exact => "exact",
+        Tone::Quiet => "quiet",
+        Tone::Added => "added",
+        Tone::Removed => "removed",
+        Tone::Context => "context",
+        Tone::Marker => "marker",
+    }
+}
