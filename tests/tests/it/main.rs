@@ -58,6 +58,7 @@ mod second_factor;
 mod shown;
 mod stored_homes;
 mod story;
+mod structure;
 mod tampering;
 mod values;
 mod verifier;

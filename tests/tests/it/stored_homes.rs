@@ -127,3 +127,27 @@ fn a_database_from_a_newer_version_is_refused_untouched() {
 
     assert!(fs::read(&file).unwrap() == before);
 }
+
+#[test]
+fn a_reviewers_row_of_format_1_can_not_be_put_back_once_it_was_replaced() {
+    let mut gate = restored(&Path::new(env!("CARGO_MANIFEST_DIR")).join("homes/format-1"));
+    let database = rusqlite::Connection::open(gate.home().join("private/airlock.db")).unwrap();
+    database
+        .execute("CREATE TEMP TABLE saved AS SELECT * FROM reviewers", [])
+        .unwrap();
+    gate.serve();
+    let file = gate.file("new", "another long phrase");
+    gate.review(&["reviewer", "passwd", "--new-passphrase-file", &file])
+        .success();
+
+    database
+        .execute("REPLACE INTO reviewers SELECT * FROM saved", [])
+        .unwrap();
+
+    gate.review(&["list"]).exits(1).says("Wrong");
+    gate.restart();
+    gate.review(&["list"]).exits(1).says("Wrong");
+    gate.trusted(&["doctor"])
+        .exits(1)
+        .says("Accounts were changed outside Airlock");
+}

@@ -1,14 +1,17 @@
 //! Edits the database behind the daemon's back, as `audit.rs` does to an export.
 
+use airlock_proto::digest::Digest;
 use airlock_proto::message::Ask;
 use airlock_proto::request::State;
 use airlock_proto::reviewer::{Command, RejectionCode};
 use airlock_tests::{ADD, Gate};
+use base64::prelude::*;
 use rusqlite::Connection;
 use serde_json::json;
 
 use crate::checks::rejected;
 use crate::commands::with_commands;
+use crate::doctors::assert_has_line;
 use crate::local_files::put;
 
 fn database(gate: &Gate) -> Connection {
@@ -294,4 +297,50 @@ fn a_row_edited_while_its_command_runs_is_not_mended_by_the_end() {
             .message
             .contains("damaged")
     );
+}
+
+/// Seals a row as the daemon does, which takes its key.
+fn seal(gate: &Gate, record: &str) -> String {
+    let pem = std::fs::read_to_string(gate.home().join("private/signing.key")).unwrap();
+    let der = BASE64_STANDARD.decode(pem.lines().nth(1).unwrap()).unwrap();
+    let key = blake3::derive_key("airlock 2026-12 database seal", &der[der.len() - 32..]);
+    Digest::keyed(&key, record.as_bytes()).to_string()
+}
+
+#[test]
+fn a_sealed_row_that_can_not_be_parsed_is_set_aside_but_not_called_tampered() {
+    let mut gate = Gate::start();
+    let id = gate.requester().ask_to_add("bob");
+    gate.stop();
+    let record: String = database(&gate)
+        .query_row("SELECT record FROM requests", [], |row| row.get(0))
+        .unwrap();
+    let of_a_later_version =
+        record.replace(r#""prepared":"nothing""#, r#""prepared":"something_new""#);
+    let sealed = [of_a_later_version.clone(), seal(&gate, &of_a_later_version)];
+    database(&gate)
+        .execute("UPDATE requests SET record = ?, seal = ?", sealed)
+        .unwrap();
+
+    let report = gate.trusted(&["doctor"]).exits(1);
+    assert_has_line(&report, "failed", &[&id.to_string(), "can't read"]);
+    assert!(!report.text().contains("outside Airlock"));
+    gate.serve();
+    let notices = gate
+        .reviewer()
+        .wait_for("the overview", |overview| Some(overview.notices));
+    let notice = notices
+        .iter()
+        .find(|notice| notice.advice.contains(&id.to_string()))
+        .unwrap();
+    assert!(notice.headline.contains("can't read"), "{notice}");
+    let refusal = gate
+        .requester()
+        .request(Ask::Get {
+            id,
+            wait_seconds: 0,
+        })
+        .unwrap_err();
+    assert!(refusal.message.contains("can't read"), "{refusal}");
+    assert!(!gate.log().contains("outside Airlock"));
 }

@@ -73,8 +73,9 @@ impl Bench {
             "[[rules]]\neffect = 'review'\naction = 'fs.read_file'\nargs.path = 'confirmed'\n";
         if let Some(rule) = setup.rule {
             let effect = if rule == Rule::Allow { "allow" } else { "deny" };
-            tables +=
-                &format!("[[rules]]\neffect = '{effect}'\naction = '{ADD}'\nargs.user = 'user0'\n");
+            tables += &format!(
+                "[[rules]]\nagent = 'default'\neffect = '{effect}'\naction = '{ADD}'\nargs.user = 'user0'\n"
+            );
         }
         self.scratch.configure(&tables);
     }
