@@ -11,7 +11,7 @@ pub fn examine(settings: &Settings, checkup: &mut Checkup) {
     for agent in registry.config.agents.keys() {
         checkup.warn("grants", ways_round(settings, agent));
     }
-    checkup.warn("grants", settings.idle_rules());
+    checkup.warn("grants", settings.ineffective_rules());
     checkup.warn("grants", shared_uids(registry));
     checkup.warn(
         "grants",

@@ -62,7 +62,7 @@ impl Action {
             )),
             Behaviour::Push => Push::parse(arguments)?.describe(place),
             Behaviour::Own(custom) => custom.describe(arguments, &registry.home),
-            Behaviour::Local(local) => Ok(local.errand(arguments, place)?.description),
+            Behaviour::Local(local) => Ok(local.task(arguments, place)?.description),
         }
     }
 
@@ -167,17 +167,17 @@ impl Action {
                 .as_owner()
                 .map(|(owner, _)| Preparation::WhoseAccount(owner.to_owned()))),
             Behaviour::Push => Ok(Some(Preparation::Pin(
-                Push::parse(arguments)?.order(place)?.into(),
+                Push::parse(arguments)?.pin_job(place)?.into(),
             ))),
             Behaviour::Local(local) if is_reviewed => Ok(local
-                .errand(arguments, place)?
+                .task(arguments, place)?
                 .targets()
                 .map(Preparation::Snapshot)),
             Behaviour::Own(_) | Behaviour::Local(_) => Ok(None),
         }
     }
 
-    /// A local plan has no survey yet.
+    /// A local plan has no snapshot yet.
     pub fn plan(
         &self,
         arguments: &Arguments,
@@ -191,8 +191,8 @@ impl Action {
             Behaviour::Push => Push::parse(arguments)?.plan(prepared, place).into(),
             Behaviour::Own(custom) => custom.plan(arguments, &place.registry.home)?.into(),
             Behaviour::Local(local) => AnyPlan::Local(Box::new(LocalPlan {
-                errand: local.errand(arguments, place)?,
-                survey: None,
+                task: local.task(arguments, place)?,
+                snapshot: None,
             })),
         })
     }

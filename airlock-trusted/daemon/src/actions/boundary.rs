@@ -87,14 +87,14 @@ impl Registry {
     /// One that shows nothing but the system's folders.
     pub fn bare_sandbox(&self) -> Result<Sandbox, String> {
         let workspace = self.open_to_agent(Path::new("/usr/bin"), Access::Read)?;
-        let reach = FolderAccess {
+        let folder_access = FolderAccess {
             workspace,
             sandbox: SandboxMode::ReadOnly,
             sandbox_read: Vec::new(),
         };
         Ok(Sandbox {
             bwrap: self.config.sandbox.bwrap.to_path_buf(),
-            reach,
+            folder_access,
             secrets: self.secrets.clone(),
         })
     }

@@ -21,7 +21,7 @@ pub enum Check {
 pub struct Scope {
     /// When its first attempt began.
     pub since: Timestamp,
-    pub rival: EarlierEffect,
+    pub earlier_effect: EarlierEffect,
 }
 
 /// What an identical request did shortly before.

@@ -18,7 +18,7 @@ mod validate;
 pub use self::action::{Action, Description, TrustedPaths};
 pub use self::check::{Check, EarlierEffect, Scope};
 pub use self::folder_access::{Access, Folder, FolderAccess};
-pub use self::notification::{News, Notification};
+pub use self::notification::{Notification, NotificationEvent};
 pub use self::param::{IfAbsent, Param, ParamKind};
 pub use self::plan::AnyPlan;
 pub use self::preparation::{Preflight, Preparation, PreparedDetails};

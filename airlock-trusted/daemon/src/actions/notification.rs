@@ -20,13 +20,13 @@ const SESSION_VARIABLES: [&str; 5] = [
 
 /// What became of one request, or of the most urgent one of a burst.
 #[derive(Clone)]
-pub struct News {
+pub struct NotificationEvent {
     pub occasion: Occasion,
     request: Summary,
     count: u64,
 }
 
-impl News {
+impl NotificationEvent {
     pub fn new(occasion: Occasion, request: Summary) -> Self {
         Self {
             occasion,
@@ -52,8 +52,8 @@ impl News {
 pub struct Notification(Plan);
 
 impl Notification {
-    pub fn of(news: &News, notify: &Notify, registry: &Registry) -> Self {
-        let News {
+    pub fn of(news: &NotificationEvent, notify: &Notify, registry: &Registry) -> Self {
+        let NotificationEvent {
             occasion,
             request,
             count,

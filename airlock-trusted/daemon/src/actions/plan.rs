@@ -37,7 +37,7 @@ impl AnyPlan {
     pub fn command(&self) -> Option<&CommandSpec> {
         match self {
             Self::Credentialed(plan) => Some(&plan.command),
-            Self::Local(plan) => plan.errand.command.as_ref(),
+            Self::Local(plan) => plan.task.command.as_ref(),
         }
     }
 
@@ -51,7 +51,7 @@ impl AnyPlan {
     /// Binds what the targets were when a person was asked. Only a local plan has targets.
     pub fn bind_targets(&mut self, snapshot: Option<TargetSnapshot>) {
         if let Self::Local(plan) = self {
-            plan.survey = snapshot;
+            plan.snapshot = snapshot;
         }
     }
 

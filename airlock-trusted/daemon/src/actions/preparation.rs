@@ -3,7 +3,7 @@
 use airlock_proto::reviewer::{Changes, Condition};
 use tempfile::TempDir;
 
-use super::github::push::Order;
+use super::github::push::PinJob;
 use super::local::{Place, TargetSnapshot, Targets};
 use crate::model::{Arguments, Output, Prepared};
 
@@ -14,7 +14,7 @@ pub enum Preparation {
     /// Looks at what a local action would touch, for a person to see and for the plan to bind.
     Snapshot(Targets),
     /// Copies a commit out of the workspace, and finds what it would add.
-    Pin(Box<Order>),
+    Pin(Box<PinJob>),
 }
 
 /// What a [`Preparation`] found.

@@ -70,7 +70,7 @@ pub async fn try_sandbox(sandbox: Result<Sandbox, String>) -> Result<(), String>
     let sandbox = sandbox?;
     let (argv, cwd) = (
         vec!["-c".to_owned(), ":".to_owned()],
-        sandbox.reach.workspace.real.clone(),
+        sandbox.folder_access.workspace.real.clone(),
     );
     let nothing = CommandSpec {
         executable: "/bin/sh".into(),

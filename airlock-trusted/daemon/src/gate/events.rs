@@ -7,7 +7,7 @@ use airlock_proto::reviewer::Phase;
 use tokio::sync::broadcast;
 
 use super::Gate;
-use crate::actions::News;
+use crate::actions::NotificationEvent;
 use crate::config::Occasion;
 use crate::model::Prepared;
 use crate::store::Record;
@@ -27,7 +27,7 @@ pub enum Change {
 /// Work for the server. It is kept until the server takes it.
 pub enum Event {
     /// The owner wants a notification of this.
-    Notify(News),
+    Notify(NotificationEvent),
     /// A request has ended, so the files that were prepared for it can go.
     ReleaseFiles {
         agent: String,
@@ -87,8 +87,10 @@ impl Gate {
             .iter()
             .any(|command| command.on.contains(&occasion))
         {
-            self.events
-                .push(Event::Notify(News::new(occasion, record.summary())));
+            self.events.push(Event::Notify(NotificationEvent::new(
+                occasion,
+                record.summary(),
+            )));
         }
     }
 }

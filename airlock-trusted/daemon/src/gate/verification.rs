@@ -218,7 +218,7 @@ impl Gate {
             check,
             scope: Scope {
                 since,
-                rival: self.earlier_effect(record, since),
+                earlier_effect: self.earlier_effect(record, since),
             },
             registry: self.settings.registry.clone(),
             expects_effect: false,

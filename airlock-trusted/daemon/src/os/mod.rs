@@ -21,7 +21,7 @@ use rustix::termios;
 use rustix::time::{ClockId, clock_gettime};
 
 pub use clock::{Clock, SystemClock, later};
-pub use spawn::{Leader, Outlet, open_terminal};
+pub use spawn::{OutputTarget, SessionLeader, open_terminal};
 
 /// This very program, even after an upgrade replaced its file.
 pub const OWN_EXECUTABLE: &str = "/proc/self/exe";

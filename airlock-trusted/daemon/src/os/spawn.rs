@@ -14,14 +14,14 @@ use tokio::io::Interest;
 use tokio::io::unix::AsyncFd;
 
 /// Where the program's standard output and error go.
-pub enum Outlet {
+pub enum OutputTarget {
     Pipes(OwnedFd, OwnedFd),
     /// The program's controlling terminal, and its standard error. Its standard output is a copy of its input.
     Terminal(CString),
 }
 
 /// The leader of a session. Dropping it kills its process group.
-pub struct Leader {
+pub struct SessionLeader {
     group: Group,
     exit: AsyncFd<OwnedFd>,
 }
@@ -30,7 +30,7 @@ pub struct Leader {
 struct Group(Option<Pid>);
 
 /// A new pseudo-terminal: the end that reads its output, and the end that a program is given.
-pub fn open_terminal(columns: u16, rows: u16) -> io::Result<(OwnedFd, Outlet)> {
+pub fn open_terminal(columns: u16, rows: u16) -> io::Result<(OwnedFd, OutputTarget)> {
     let ours =
         pty::openpt(pty::OpenptFlags::RDWR | pty::OpenptFlags::NOCTTY | pty::OpenptFlags::CLOEXEC)?;
     pty::unlockpt(&ours)?;
@@ -44,16 +44,16 @@ pub fn open_terminal(columns: u16, rows: u16) -> io::Result<(OwnedFd, Outlet)> {
         },
     )?;
     let theirs = pty::ptsname(&ours, Vec::new())?;
-    Ok((ours, Outlet::Terminal(theirs)))
+    Ok((ours, OutputTarget::Terminal(theirs)))
 }
 
-impl Leader {
+impl SessionLeader {
     /// It starts in `/`, with no environment and no descriptors but the standard three and `passed`.
     pub fn start(
         program: &OsStr,
         arguments: &[OsString],
         input: OwnedFd,
-        outlet: Outlet,
+        outlet: OutputTarget,
         passed: &[OwnedFd],
     ) -> io::Result<Self> {
         let words = [program]
@@ -67,10 +67,10 @@ impl Leader {
         let mut steps = Steps::new()?;
         steps.copy(input.as_raw_fd(), 0)?;
         match &outlet {
-            Outlet::Pipes(out, err) => steps
+            OutputTarget::Pipes(out, err) => steps
                 .copy(out.as_raw_fd(), 1)
                 .and_then(|()| steps.copy(err.as_raw_fd(), 2))?,
-            Outlet::Terminal(path) => steps.copy(0, 1).and_then(|()| steps.open(path, 2))?,
+            OutputTarget::Terminal(path) => steps.copy(0, 1).and_then(|()| steps.open(path, 2))?,
         }
         passed
             .iter()

@@ -48,7 +48,7 @@ impl Conditions {
 
 impl Settings {
     /// Says of each allow rule that can never decide a request why, and what to do.
-    pub fn idle_rules(&self) -> Vec<String> {
+    pub fn ineffective_rules(&self) -> Vec<String> {
         let why_idle = |rule: &Rule| {
             // An allow rule has one agent and one action.
             let (label, agent, (action, conditions)) = (

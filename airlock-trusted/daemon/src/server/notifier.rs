@@ -7,7 +7,7 @@ use std::time::Duration;
 use airlock_proto::reviewer::Notice;
 
 use super::{Daemon, lock};
-use crate::actions::{News, Notification, Registry};
+use crate::actions::{Notification, NotificationEvent, Registry};
 use crate::config::Notify;
 use crate::exec::notify;
 use crate::gate::Change;
@@ -19,7 +19,7 @@ pub(super) type Lanes = BTreeMap<Notify, Lane>;
 
 #[derive(Default)]
 pub(super) struct Lane {
-    waiting: Option<News>,
+    waiting: Option<NotificationEvent>,
     /// Whether a task is sending, or pausing.
     is_served: bool,
     /// Why the last notification failed, if it did.
@@ -49,7 +49,7 @@ impl Daemon {
             .collect()
     }
 
-    pub(super) fn notify(self: &Arc<Self>, news: &News) {
+    pub(super) fn notify(self: &Arc<Self>, news: &NotificationEvent) {
         let registry = self.registry();
         let configured: BTreeSet<&Notify> = registry.config.notify.iter().collect();
         let mut lanes = lock(&self.lanes);

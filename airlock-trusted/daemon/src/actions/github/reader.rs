@@ -117,7 +117,7 @@ impl<'a> Reader<'a> {
 
     /// The verdict on something that a second run would make again, from the ids of all that is new.
     pub fn made(&self, new: impl IntoIterator<Item = (u64, Likeness)>) -> Finding {
-        let floor = if let EarlierEffect::Made(id) = self.scope.rival {
+        let floor = if let EarlierEffect::Made(id) = self.scope.earlier_effect {
             id
         } else {
             0
@@ -129,7 +129,7 @@ impl<'a> Reader<'a> {
         new.sort_by_key(|(id, _)| *id);
         // Nothing tells this request's work from that of any number of unverified ones.
         match new.iter().find(|(_, likeness)| {
-            *likeness == Likeness::Same && self.scope.rival != EarlierEffect::Unverified
+            *likeness == Likeness::Same && self.scope.earlier_effect != EarlierEffect::Unverified
         }) {
             Some(&(id, _)) => Finding {
                 found: Some(id),

@@ -9,7 +9,7 @@ use airlock_proto::tty::{self, Argv};
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::{Depth, Local, LocalTask, Place, Targets, Task, Traits, action, text, words};
+use super::{Depth, Local, LocalTask, Place, Targets, TaskKind, Traits, action, text, words};
 use crate::actions::{Action, FolderAccess, Param, ParamKind};
 use crate::config::{self, SandboxMode};
 use crate::model::{Arguments, CommandSpec};
@@ -26,7 +26,7 @@ const WHICH: &str = r#"IFS=:; for d in $PATH; do if [ -f "$d/$1" ] && [ -x "$d/$
 #[derive(Clone, Serialize)]
 pub struct Sandbox {
     pub bwrap: PathBuf,
-    pub reach: FolderAccess,
+    pub folder_access: FolderAccess,
     /// Covered up where they lie in a system folder.
     pub secrets: BTreeSet<PathBuf>,
 }
@@ -51,7 +51,7 @@ impl CommandTask {
             return None;
         }
         let (workspace, program) = (
-            &self.sandbox.reach.workspace,
+            &self.sandbox.folder_access.workspace,
             self.command.executable.to_string_lossy(),
         );
         let argv: Vec<&str> = [&*program]
@@ -72,7 +72,7 @@ impl Place<'_> {
         let bwrap = self.registry.config.sandbox.bwrap.to_path_buf();
         Ok(Sandbox {
             bwrap,
-            reach: self.folder_access()?.clone(),
+            folder_access: self.folder_access()?.clone(),
             secrets: self.registry.secrets.clone(),
         })
     }
@@ -105,7 +105,7 @@ pub(super) fn actions() -> [Action; 3] {
             )],
             Local {
                 traits: free,
-                errand: run,
+                build: run,
             },
         ),
         action(
@@ -117,7 +117,7 @@ pub(super) fn actions() -> [Action; 3] {
                     read_only: true,
                     ..sandboxed
                 },
-                errand: which,
+                build: which,
             },
         ),
         action(
@@ -130,7 +130,7 @@ pub(super) fn actions() -> [Action; 3] {
             )],
             Local {
                 traits: free,
-                errand: exec,
+                build: exec,
             },
         ),
     ]
@@ -167,7 +167,7 @@ fn run(arguments: &Arguments, place: &Place<'_>) -> Result<LocalTask, String> {
         ));
     }
     let summary = format!("Run a shell command of {} bytes", command.len());
-    errand(summary, CommandKind::Shell, &[SHELL, "-c", command], place)
+    new_task(summary, CommandKind::Shell, &[SHELL, "-c", command], place)
 }
 
 fn which(arguments: &Arguments, place: &Place<'_>) -> Result<LocalTask, String> {
@@ -175,13 +175,13 @@ fn which(arguments: &Arguments, place: &Place<'_>) -> Result<LocalTask, String> 
     if name.contains(['/', '\0']) {
         return Err("`name` must be a program's name alone, with no folder".to_owned());
     }
-    let errand = errand(
+    let task = new_task(
         "Look for a program".to_owned(),
         CommandKind::Which,
         &[SHELL, "-c", WHICH, "sh", name],
         place,
     )?;
-    Ok(LocalTask::new(errand.description.summary, errand.task))
+    Ok(LocalTask::new(task.description.summary, task.kind))
 }
 
 fn exec(arguments: &Arguments, place: &Place<'_>) -> Result<LocalTask, String> {
@@ -195,10 +195,10 @@ fn exec(arguments: &Arguments, place: &Place<'_>) -> Result<LocalTask, String> {
         "Run a command of {} bytes on a terminal",
         argv.concat().len()
     );
-    errand(summary, CommandKind::Terminal, &argv, place)
+    new_task(summary, CommandKind::Terminal, &argv, place)
 }
 
-fn errand(
+fn new_task(
     summary: String,
     kind: CommandKind,
     argv: &[&str],
@@ -209,7 +209,7 @@ fn errand(
         workspace,
         sandbox: mode,
         sandbox_read,
-    } = sandbox.reach.clone();
+    } = sandbox.folder_access.clone();
     let (program, rest) = argv.split_first().ok_or("`argv` is empty")?;
     let command = CommandSpec {
         executable: program.into(),
@@ -221,33 +221,32 @@ fn errand(
             CommandKind::Which | CommandKind::Terminal => tty::TIMEOUT_SECONDS,
         },
     };
-    let mut errand = LocalTask::new(
+    let mut task = LocalTask::new(
         summary,
-        Task::Command(CommandTask {
+        TaskKind::Command(CommandTask {
             sandbox,
             command: command.clone(),
             kind,
         }),
     );
-    errand.command = Some(command);
-    errand.conditions.push(Condition::new(
+    task.command = Some(command);
+    task.conditions.push(Condition::new(
         "Sandbox",
         format!("{mode}, with no network"),
     ));
-    errand.conditions.extend(
+    task.conditions.extend(
         sandbox_read
             .iter()
             .map(|folder| Condition::new("Also reads", folder.real.display())),
     );
-    errand.conditions.push(Condition::new(
+    task.conditions.push(Condition::new(
         "Content",
         "Of the workspace's files that the command names. Other files are not covered, and may change before it runs",
     ));
     if mode == SandboxMode::WorkspaceWrite {
-        errand
-            .description
+        task.description
             .warnings
             .push("It can change or delete anything in the workspace.".to_owned());
     }
-    Ok(errand)
+    Ok(task)
 }

@@ -11,7 +11,7 @@ use base64::engine::general_purpose::STANDARD_PAD_INDIFFERENT;
 use serde::{Serialize, Serializer};
 use serde_json::Value;
 
-use super::{Depth, Local, LocalTask, Place, Targets, Task, Traits, action, text};
+use super::{Depth, Local, LocalTask, Place, Targets, TaskKind, Traits, action, text};
 use crate::actions::{Action, Param, ParamKind};
 use crate::model::Arguments;
 
@@ -95,7 +95,7 @@ pub(super) fn actions() -> [Action; 4] {
                     read_only: true,
                     ..files
                 },
-                errand: read,
+                build: read,
             },
         ),
         action(
@@ -118,7 +118,7 @@ pub(super) fn actions() -> [Action; 4] {
                     creates: Some("path"),
                     ..files
                 },
-                errand: write,
+                build: write,
             },
         ),
         action(
@@ -133,7 +133,7 @@ pub(super) fn actions() -> [Action; 4] {
                     creates: Some("to"),
                     ..files
                 },
-                errand: rename,
+                build: rename,
             },
         ),
         action(
@@ -150,7 +150,7 @@ pub(super) fn actions() -> [Action; 4] {
                     destructive: true,
                     ..files
                 },
-                errand: delete,
+                build: delete,
             },
         ),
     ]
@@ -163,7 +163,7 @@ fn read(arguments: &Arguments, place: &Place<'_>) -> Result<LocalTask, String> {
         number("offset").unwrap_or(0),
         number("length").unwrap_or(CONTENT_BYTES as u64),
     );
-    errand(
+    new_task(
         format!("Read {}", quoted(&path)),
         Operation::Read {
             path,
@@ -186,7 +186,7 @@ fn write(arguments: &Arguments, place: &Place<'_>) -> Result<LocalTask, String> 
         return Err("`content` is over the limit of 1 MiB".to_owned());
     }
     let summary = format!("Write {} bytes to {}", content.len(), quoted(&path));
-    errand(
+    new_task(
         summary,
         Operation::Write {
             path,
@@ -202,7 +202,7 @@ fn rename(arguments: &Arguments, place: &Place<'_>) -> Result<LocalTask, String>
     if to.starts_with(&format!("{from}/")) {
         return Err("`to` lies inside `from`".to_owned());
     }
-    errand(
+    new_task(
         format!("Move {} to {}", quoted(&from), quoted(&to)),
         Operation::Move { from, to },
         place,
@@ -223,12 +223,11 @@ fn delete(arguments: &Arguments, place: &Place<'_>) -> Result<LocalTask, String>
             ""
         }
     );
-    let mut errand = errand(summary, Operation::Delete { path, recursive }, place)?;
-    errand
-        .description
+    let mut task = new_task(summary, Operation::Delete { path, recursive }, place)?;
+    task.description
         .warnings
         .push("This can't be undone: nothing goes to a wastebasket.".to_owned());
-    Ok(errand)
+    Ok(task)
 }
 
 fn entry(arguments: &Arguments, name: &str) -> Result<String, String> {
@@ -240,13 +239,13 @@ fn entry(arguments: &Arguments, name: &str) -> Result<String, String> {
     }
 }
 
-fn errand(summary: String, operation: Operation, place: &Place<'_>) -> Result<LocalTask, String> {
+fn new_task(summary: String, operation: Operation, place: &Place<'_>) -> Result<LocalTask, String> {
     let workspace = place.folder_access()?.workspace.real.clone();
     Ok(LocalTask {
         conditions: vec![Condition::new("Workspace", workspace.display())],
         ..LocalTask::new(
             summary,
-            Task::File(FileTask {
+            TaskKind::File(FileTask {
                 workspace,
                 operation,
             }),

@@ -10,7 +10,9 @@ mod words;
 use airlock_proto::text::quoted;
 
 pub use self::paths::normal_path;
-pub use self::plan::{Depth, LocalPlan, LocalTask, TargetSnapshot, Targets, Task, secret_digest};
+pub use self::plan::{
+    Depth, LocalPlan, LocalTask, TargetSnapshot, Targets, TaskKind, secret_digest,
+};
 use super::action::Behaviour;
 use super::{Action, FolderAccess, Param, ParamKind, Registry};
 use crate::model::Arguments;
@@ -18,7 +20,7 @@ use crate::model::Arguments;
 pub struct Local {
     pub traits: Traits,
     /// An error names the argument that is wrong.
-    errand: fn(&Arguments, &Place<'_>) -> Result<LocalTask, String>,
+    build: fn(&Arguments, &Place<'_>) -> Result<LocalTask, String>,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -72,8 +74,8 @@ fn action(name: &str, description: &str, params: Vec<Param>, local: Local) -> Ac
 }
 
 impl Local {
-    pub fn errand(&self, arguments: &Arguments, place: &Place<'_>) -> Result<LocalTask, String> {
-        (self.errand)(arguments, place)
+    pub fn task(&self, arguments: &Arguments, place: &Place<'_>) -> Result<LocalTask, String> {
+        (self.build)(arguments, place)
     }
 }
 

@@ -15,7 +15,7 @@ use crate::model::CommandSpec;
 
 /// What the executor is to do.
 #[derive(Clone, Serialize)]
-pub enum Task {
+pub enum TaskKind {
     Command(CommandTask),
     Desktop(DesktopTask),
     File(FileTask),
@@ -27,21 +27,21 @@ pub struct LocalTask {
     /// Its summary is stored, so it holds paths and lengths, and never a command, content, URL or clipboard text.
     #[serde(skip)]
     pub description: Description,
-    pub task: Task,
+    pub kind: TaskKind,
     /// Shown in place of the arguments, where a command is what a reviewer should read.
     pub command: Option<CommandSpec>,
     pub conditions: Vec<Condition>,
 }
 
 impl LocalTask {
-    pub fn new(summary: String, task: Task) -> Self {
+    pub fn new(summary: String, kind: TaskKind) -> Self {
         let description = Description {
             summary,
             ..Description::default()
         };
         Self {
             description,
-            task,
+            kind,
             command: None,
             conditions: Vec::new(),
         }
@@ -49,10 +49,10 @@ impl LocalTask {
 
     /// What must not change between a review and the run. For a long command this takes a while.
     pub fn targets(&self) -> Option<Targets> {
-        match &self.task {
-            Task::Command(task) => task.targets(),
-            Task::Desktop(_) => None,
-            Task::File(task) => Some(task.targets()),
+        match &self.kind {
+            TaskKind::Command(task) => task.targets(),
+            TaskKind::Desktop(_) => None,
+            TaskKind::File(task) => Some(task.targets()),
         }
     }
 }
@@ -85,15 +85,15 @@ pub struct TargetSnapshot {
 
 #[derive(Clone, Serialize)]
 pub struct LocalPlan {
-    pub errand: LocalTask,
+    pub task: LocalTask,
     /// None if no person looked at the request.
-    pub survey: Option<TargetSnapshot>,
+    pub snapshot: Option<TargetSnapshot>,
 }
 
 impl LocalPlan {
     pub fn conditions(&self) -> Vec<Condition> {
-        let findings = self.survey.iter().flat_map(|survey| &survey.findings);
-        self.errand
+        let findings = self.snapshot.iter().flat_map(|snapshot| &snapshot.findings);
+        self.task
             .conditions
             .iter()
             .chain(findings)

@@ -16,7 +16,7 @@ use std::sync::{Arc, Mutex};
 use airlock_proto::local::ResultCode;
 use tokio_util::sync::CancellationToken;
 
-use crate::actions::local::{LocalPlan, TargetSnapshot, Targets, Task};
+use crate::actions::local::{LocalPlan, TargetSnapshot, Targets, TaskKind};
 use crate::model::Output;
 
 #[derive(Default)]
@@ -34,9 +34,9 @@ impl Runner {
     }
 
     async fn try_run(&self, plan: LocalPlan, stop: &CancellationToken) -> Result<Output, Output> {
-        let reviewed = plan.survey.map(|survey| survey.identity);
+        let reviewed = plan.snapshot.map(|snapshot| snapshot.identity);
         if let Some(reviewed) = reviewed
-            && let Some(targets) = plan.errand.targets()
+            && let Some(targets) = plan.task.targets()
             && !survey(targets)
                 .await
                 .is_ok_and(|now| now.identity == reviewed)
@@ -46,10 +46,10 @@ impl Runner {
         if stop.is_cancelled() {
             return Err(Output::cancelled());
         }
-        match plan.errand.task {
-            Task::Command(task) => commands::run(&task, stop).await,
-            Task::Desktop(task) => self.desktop.run(task, stop).await,
-            Task::File(task) => {
+        match plan.task.kind {
+            TaskKind::Command(task) => commands::run(&task, stop).await,
+            TaskKind::Desktop(task) => self.desktop.run(task, stop).await,
+            TaskKind::File(task) => {
                 let replacing = self.replacing.clone();
                 off_thread(move || files::run(task, reviewed, &replacing)).await
             }

@@ -10,7 +10,7 @@ use airlock_proto::text::{excerpt, quoted};
 use tokio_util::sync::CancellationToken;
 
 use super::unavailable;
-use crate::actions::github::push::Order;
+use crate::actions::github::push::PinJob;
 use crate::actions::invalid;
 use crate::actions::local::commands::SHELL;
 use crate::exec::local::sandbox::{self, End, Stream, Wiring};
@@ -37,7 +37,7 @@ const PACK: &str = r#"
     } | git -c pack.packSizeLimit=0 pack-objects --quiet --revs --delta-base-offset --stdout"#;
 
 pub struct Checkout<'a> {
-    pub order: &'a Order,
+    pub order: &'a PinJob,
     pub stop: &'a CancellationToken,
 }
 
@@ -113,11 +113,11 @@ impl Checkout<'_> {
         output: &mut impl Write,
         mut room: u64,
     ) -> Result<(), Refusal> {
-        let Order {
+        let PinJob {
             push,
             sandbox,
             git,
-            most_mib,
+            max_mib,
             ..
         } = self.order;
         let (program, path) = (
@@ -129,7 +129,7 @@ impl Checkout<'_> {
             executable: SHELL.into(),
             argv: start.into_iter().chain(words).collect(),
             stdin: None,
-            cwd: sandbox.reach.workspace.real.clone(),
+            cwd: sandbox.folder_access.workspace.real.clone(),
             timeout_seconds: TIMEOUT_SECONDS,
         };
         let mut complaint = Vec::new();
@@ -166,7 +166,7 @@ impl Checkout<'_> {
                 invalid(format!("the repository is damaged, so git could not pack the commit ({said}); run `git fsck`"))
             }
             End::Refused(Overflow::TooLarge) => invalid(format!(
-                "the commit's pack is too large: the limit is {most_mib} MiB for all of this agent's open pushes together"
+                "the commit's pack is too large: the limit is {max_mib} MiB for all of this agent's open pushes together"
             )),
             End::Refused(Overflow::Unwritten(error)) => unavailable(error),
             End::TimedOut => {

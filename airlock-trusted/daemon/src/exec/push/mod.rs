@@ -15,34 +15,34 @@ pub use self::git_cache::{release, sweep};
 use self::mirror::Tips;
 use self::repository::Repository;
 use crate::actions::Preflight;
-use crate::actions::github::push::Order;
+use crate::actions::github::push::PinJob;
 use crate::actions::invalid;
 use crate::model::{Pinned, Prepared};
 
 /// It goes on if the caller gives up, so that a long first fetch is not in vain.
-pub(super) async fn pin(order: Order, stop: CancellationToken) -> Result<Preflight, Refusal> {
-    let turn = git_cache::turn(&order.shelf).await;
+pub(super) async fn pin(order: PinJob, stop: CancellationToken) -> Result<Preflight, Refusal> {
+    let turn = git_cache::turn(&order.cache).await;
     let pinning = tokio::spawn(async move {
         let pinned = pin_in_turn(&order, &stop).await;
-        git_cache::tidy(&order.shelf);
+        git_cache::tidy(&order.cache);
         drop(turn);
         pinned
     });
     pinning.await.map_err(unavailable)?
 }
 
-async fn pin_in_turn(order: &Order, stop: &CancellationToken) -> Result<Preflight, Refusal> {
+async fn pin_in_turn(order: &PinJob, stop: &CancellationToken) -> Result<Preflight, Refusal> {
     let checkout = Checkout { order, stop };
     let commit = checkout.resolve().await?;
-    let room = git_cache::room(&order.shelf, order.most_mib);
-    let (folder, name) = git_cache::new_pin(&order.shelf).map_err(unavailable)?;
+    let room = git_cache::room(&order.cache, order.max_mib);
+    let (folder, name) = git_cache::new_pin(&order.cache).map_err(unavailable)?;
     let pin = Repository {
         path: folder.path().to_owned(),
         git: &order.git,
         stop,
     };
     let mirror = Repository {
-        path: order.shelf.mirror(&order.git.mirror_name()),
+        path: order.cache.mirror(&order.git.mirror_name()),
         git: &order.git,
         stop,
     };

@@ -49,14 +49,14 @@ pub struct Push {
 }
 
 /// All that it takes to pin a commit.
-pub struct Order {
+pub struct PinJob {
     pub push: Push,
     /// The only place where the agent's repository is opened.
     pub sandbox: Sandbox,
     pub git: Git,
-    pub shelf: GitCache,
+    pub cache: GitCache,
     /// Of the packs of all the agent's open pushes together.
-    pub most_mib: usize,
+    pub max_mib: usize,
 }
 
 impl Push {
@@ -82,19 +82,19 @@ impl Push {
         })
     }
 
-    pub fn order(self, place: &Place<'_>) -> Result<Order, String> {
+    pub fn pin_job(self, place: &Place<'_>) -> Result<PinJob, String> {
         let (registry, mut sandbox) = (place.registry, place.sandbox()?);
-        sandbox.reach.sandbox = SandboxMode::ReadOnly;
-        let (git, shelf) = (
+        sandbox.folder_access.sandbox = SandboxMode::ReadOnly;
+        let (git, cache) = (
             Git::new(registry, &self.repo),
             GitCache::of(&registry.home, place.agent),
         );
-        Ok(Order {
+        Ok(PinJob {
             push: self,
             sandbox,
             git,
-            shelf,
-            most_mib: registry.config.limits.max_push_mib.0,
+            cache,
+            max_mib: registry.config.limits.max_push_mib.0,
         })
     }
 

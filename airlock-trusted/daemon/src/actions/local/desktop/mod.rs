@@ -13,7 +13,7 @@ use url::Url;
 pub use self::programs::Need;
 pub use self::screen::{Screen, ScreenReservation};
 pub use self::task::{DesktopTask, Launch, Step};
-use super::{Local, LocalTask, Place, Task, Traits, action, text};
+use super::{Local, LocalTask, Place, TaskKind, Traits, action, text};
 use crate::actions::listing;
 use crate::actions::{Action, Param, ParamKind};
 use crate::config::{App, Protocol};
@@ -24,13 +24,13 @@ const URL_BYTES: usize = 8192;
 type Build = fn(&Arguments, &Place<'_>) -> Result<LocalTask, String>;
 
 pub(super) fn actions() -> [Action; 8] {
-    let local = |traits: Traits, need, errand: Build| Local {
+    let local = |traits: Traits, need, build: Build| Local {
         traits: Traits {
             spawns: true,
             desktop: Some(need),
             ..traits
         },
-        errand,
+        build,
     };
     let plain = Traits::default();
     let (reads, replaces) = (
@@ -64,7 +64,7 @@ pub(super) fn actions() -> [Action; 8] {
             name(),
             Local {
                 traits: replaces,
-                errand: close,
+                build: close,
             },
         ),
         action(
@@ -73,7 +73,7 @@ pub(super) fn actions() -> [Action; 8] {
             Vec::new(),
             Local {
                 traits: reads,
-                errand: list,
+                build: list,
             },
         ),
         action(
@@ -178,15 +178,14 @@ fn open(arguments: &Arguments, place: &Place<'_>) -> Result<LocalTask, String> {
 
 fn close(arguments: &Arguments, place: &Place<'_>) -> Result<LocalTask, String> {
     let (name, _) = app(arguments, place)?;
-    let mut errand = anywhere(
+    let mut task = anywhere(
         format!("Close the application {name}"),
         Step::Close { name },
     );
-    errand
-        .description
+    task.description
         .warnings
         .push("Unsaved work in it may be lost.".to_owned());
-    Ok(errand)
+    Ok(task)
 }
 
 fn list(_: &Arguments, place: &Place<'_>) -> Result<LocalTask, String> {
@@ -291,7 +290,7 @@ fn click(arguments: &Arguments, place: &Place<'_>) -> Result<LocalTask, String> 
 fn anywhere(summary: String, step: Step) -> LocalTask {
     LocalTask::new(
         summary,
-        Task::Desktop(DesktopTask {
+        TaskKind::Desktop(DesktopTask {
             step,
             env: Default::default(),
         }),
@@ -325,7 +324,7 @@ fn on_display(
         conditions,
         ..LocalTask::new(
             summary,
-            Task::Desktop(DesktopTask {
+            TaskKind::Desktop(DesktopTask {
                 step,
                 env: desktop.environment(),
             }),

@@ -66,9 +66,9 @@ impl Flags {
             "--tmpfs",
             HOME,
         ]);
-        flags.show_reach(&sandbox.reach)?;
+        flags.show_reach(&sandbox.folder_access)?;
         flags.add(["--remount-ro", "/"]);
-        flags.set_environment(&sandbox.reach, wiring);
+        flags.set_environment(&sandbox.folder_access, wiring);
 
         let (program, mut writer) = io::pipe()?;
         writer.write_all(&filter::program()?)?;

@@ -16,7 +16,7 @@ use tokio_util::sync::CancellationToken;
 use self::start::{Started, start};
 use crate::actions::local::commands::Sandbox;
 use crate::model::CommandSpec;
-use crate::os::Leader;
+use crate::os::SessionLeader;
 
 /// Of what bubblewrap says when it fails.
 const COMPLAINT_BYTES: usize = 400;
@@ -115,7 +115,7 @@ pub(in crate::exec) async fn run<Why>(
 }
 
 /// The next bytes. At the stream's end, which on a terminal is an error, it gives none and takes the stream away.
-async fn read(stream: &mut Option<Receiver>, writer: &Leader) -> Vec<u8> {
+async fn read(stream: &mut Option<Receiver>, writer: &SessionLeader) -> Vec<u8> {
     let Some(open) = stream else {
         return std::future::pending().await;
     };

@@ -12,14 +12,14 @@ use super::flags::Flags;
 use crate::actions::local::commands::{SHELL, Sandbox};
 use crate::home;
 use crate::model::CommandSpec;
-use crate::os::{self, Leader, Outlet};
+use crate::os::{self, OutputTarget, SessionLeader};
 
 const COLUMNS: u16 = 80;
 const ROWS: u16 = 24;
 
 pub struct Bubblewrap {
     /// Its group holds the first process of the pid namespace, with which the kernel kills all the others.
-    pub process: Leader,
+    pub process: SessionLeader,
     report: UnixStream,
 }
 
@@ -58,7 +58,7 @@ pub fn start(sandbox: &Sandbox, command: &CommandSpec, wiring: Wiring) -> io::Re
             (
                 out.0.into(),
                 Some(err.0.into()),
-                Outlet::Pipes(out.1.into(), err.1.into()),
+                OutputTarget::Pipes(out.1.into(), err.1.into()),
             )
         }
         Wiring::Terminal => {
@@ -67,7 +67,7 @@ pub fn start(sandbox: &Sandbox, command: &CommandSpec, wiring: Wiring) -> io::Re
         }
     };
     let (stdout, stderr) = (receiver(stdout)?, stderr.map(receiver).transpose()?);
-    let process = Leader::start(
+    let process = SessionLeader::start(
         sandbox.bwrap.as_os_str(),
         &flags.words,
         reporter.into(),
