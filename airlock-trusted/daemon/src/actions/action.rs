@@ -1,4 +1,4 @@
-//! One action: what it takes, how it reads to a person, and what it runs.
+//! Defines an action: the parameters it takes, how it is described to a reviewer, and what it runs.
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
@@ -31,7 +31,7 @@ pub(super) enum Behaviour {
     Local(Local),
 }
 
-/// What an action runs and logs in with, and so what no agent may reach.
+/// The programs and credentials that an action uses. No agent may change the former or read the latter.
 #[derive(Default)]
 pub struct TrustedPaths {
     pub executables: BTreeSet<PathBuf>,
@@ -39,7 +39,7 @@ pub struct TrustedPaths {
     pub credentials: BTreeSet<PathBuf>,
 }
 
-/// What a reviewer reads before the command. Built from the arguments alone.
+/// What a reviewer reads above the command. It is built from the arguments alone.
 #[derive(Clone, Default)]
 pub struct Description {
     pub summary: String,
@@ -61,12 +61,12 @@ impl Action {
                 &registry.config.github,
             )),
             Behaviour::Push => Push::parse(arguments)?.describe(place),
-            Behaviour::Own(custom) => custom.describe(arguments, &registry.home),
+            Behaviour::Own(own) => own.describe(arguments, &registry.home),
             Behaviour::Local(local) => Ok(local.task(arguments, place)?.description),
         }
     }
 
-    /// By its name, in another letter case only if none is spelt just so.
+    /// Finds a parameter by name. An exact match wins over one in another letter case.
     pub fn param(&self, name: &str) -> Option<&Param> {
         let exact = self.params.iter().find(|param| param.name == name);
         exact.or_else(|| {
@@ -76,7 +76,7 @@ impl Action {
         })
     }
 
-    /// None for a credentialed action.
+    /// Returns `None` for a credentialed action.
     pub fn local(&self) -> Option<&Local> {
         if let Behaviour::Local(local) = &self.behaviour {
             Some(local)
@@ -93,10 +93,10 @@ impl Action {
             outlives_session: false,
             stores_arguments: false,
             returns_output: true,
-            asks_by_default: traits.confirmed,
+            asks_by_default: traits.asks_by_default,
             guards_repeats: false,
             has_verifier: false,
-            starts_process: traits.spawns,
+            starts_process: traits.starts_process,
             uses_screen: traits.uses_screen,
         }
     }
@@ -111,8 +111,8 @@ impl Action {
     }
 
     pub(super) fn own(&self) -> Option<&OwnAction> {
-        if let Behaviour::Own(custom) = &self.behaviour {
-            Some(custom)
+        if let Behaviour::Own(own) = &self.behaviour {
+            Some(own)
         } else {
             None
         }
@@ -143,7 +143,7 @@ impl Action {
                     ..Default::default()
                 }
             }
-            Behaviour::Own(custom) => custom.trusted_paths(),
+            Behaviour::Own(own) => own.trusted_paths(),
             Behaviour::Local(local) if local.traits.sandboxed => TrustedPaths {
                 executables: [registry.config.sandbox.bwrap.to_path_buf()].into(),
                 ..Default::default()
@@ -177,7 +177,7 @@ impl Action {
         }
     }
 
-    /// A local plan has no snapshot yet.
+    /// Builds the plan. A local plan gets its snapshot later, from [`AnyPlan::bind_targets`].
     pub fn plan(
         &self,
         arguments: &Arguments,
@@ -189,7 +189,7 @@ impl Action {
                 github::plan(&*parse(arguments)?, prepared, place.registry).into()
             }
             Behaviour::Push => Push::parse(arguments)?.plan(prepared, place).into(),
-            Behaviour::Own(custom) => custom.plan(arguments, &place.registry.home)?.into(),
+            Behaviour::Own(own) => own.plan(arguments, &place.registry.home)?.into(),
             Behaviour::Local(local) => AnyPlan::Local(Box::new(LocalPlan {
                 task: local.task(arguments, place)?,
                 snapshot: None,
@@ -212,12 +212,13 @@ impl Action {
             Behaviour::Push => Ok(Check::GitHub(
                 Push::parse(arguments)?.check(prepared, &registry.config.github),
             )),
-            Behaviour::Own(custom) => custom.check(arguments, &registry.home),
+            Behaviour::Own(own) => own.check(arguments, &registry.home),
             Behaviour::Local(_) => Ok(Check::None),
         }
     }
 
-    /// The arguments as the provider understands them, for rules and for telling identical requests.
+    /// Returns the arguments as the provider understands them. Rules and the test for identical requests use this
+    /// form.
     pub fn folded(&self, arguments: &Arguments) -> Arguments {
         self.params
             .iter()

@@ -1,4 +1,4 @@
-//! What must be out of an agent's reach, for the doctors to try.
+//! Lists what an agent must not be able to reach, so that the `doctor` commands can test it.
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -52,7 +52,7 @@ impl Registry {
         let of_actions = self
             .actions()
             .filter_map(Action::own)
-            .flat_map(|custom| custom.secret_files());
+            .flat_map(|own| own.secret_files());
         of_actions
             .chain(self.config.github.token_file.as_deref().map(Path::to_owned))
             .collect()
@@ -70,7 +70,7 @@ impl Registry {
         folders.filter_map(|folder| folder.canonicalize().ok())
     }
 
-    /// Those and the ones that it can only read.
+    /// The configured folders that an agent can read or write, with their links resolved.
     pub fn shown_to(&self, agent: &str) -> impl Iterator<Item = PathBuf> {
         let folders = self.agent(agent).into_iter().flat_map(|agent| {
             agent
@@ -84,7 +84,7 @@ impl Registry {
             .chain(self.writable_by(agent))
     }
 
-    /// One that shows nothing but the system's folders.
+    /// Builds a sandbox that shows only the system's folders.
     pub fn bare_sandbox(&self) -> Result<Sandbox, String> {
         let workspace = self.open_to_agent(Path::new("/usr/bin"), Access::Read)?;
         let folder_access = FolderAccess {

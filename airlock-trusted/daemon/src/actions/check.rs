@@ -1,4 +1,4 @@
-//! How an action's effect is looked for.
+//! Describes how the verifier looks for an action's effect.
 
 use jiff::Timestamp;
 
@@ -6,17 +6,17 @@ use super::github;
 use crate::model::Plan;
 
 pub enum Check {
-    /// There is no way to tell.
+    /// The effect can't be verified.
     None,
     GitHub(github::Check),
-    /// Exit 0 confirms, a listed code contradicts, and all else is unknown.
+    /// Exit code 0 confirms the effect, a listed code contradicts it, and any other leaves it unknown.
     Command {
         plan: Box<Plan>,
         contradicted_exit_codes: Vec<i32>,
     },
 }
 
-/// What tells this request's effect from one that was there already.
+/// What the verifier needs to tell this request's effect from one that was already there.
 #[derive(Clone, Copy)]
 pub struct Scope {
     /// When its first attempt began.

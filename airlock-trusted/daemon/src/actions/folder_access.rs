@@ -1,4 +1,4 @@
-//! The folders that an agent can reach, none of which may lead to a secret or to a program that Airlock trusts.
+//! Checks that no folder given to an agent exposes a secret or a program that Airlock trusts.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
@@ -12,9 +12,9 @@ use crate::config::{AbsolutePath, Agent, ConfigError, SandboxMode, SourceFile};
 /// A folder that passed [`Registry::open_to_agent`].
 #[derive(Clone, Debug, Serialize)]
 pub struct Folder {
-    /// As the owner spelt it.
+    /// The path as it is written in the configuration.
     pub written: PathBuf,
-    /// With every link resolved.
+    /// The path with every link resolved.
     pub real: PathBuf,
 }
 
@@ -32,7 +32,7 @@ pub enum Access {
 }
 
 impl Registry {
-    /// None for an agent that has no workspace.
+    /// Returns `None` for an agent that has no workspace.
     pub fn folder_access(&self, agent: &str) -> Option<&FolderAccess> {
         self.folder_access.get(agent)
     }
@@ -86,17 +86,17 @@ impl Registry {
         // A plan is digested as JSON, which holds only text.
         if real.to_str().is_none() {
             return Err(format!(
-                "{shown} leads to a name that is not UTF-8. Rename that"
+                "{shown} resolves to a path that is not UTF-8. Rename the folder that it leads to"
             ));
         }
-        // An agent that can move a link on the way would choose the folder, at the daemon's next start.
+        // An agent that can replace a link on this path could choose the folder at the daemon's next start.
         let workspaces = self
             .config
             .agents
             .values()
             .filter_map(|agent| agent.workspace.as_ref()?.get_ref().canonicalize().ok());
         for workspace in workspaces.filter(|workspace| !real.starts_with(workspace)) {
-            if spellings(written).any(|name| {
+            if real_locations(written).any(|name| {
                 name.parent()
                     .is_some_and(|folder| folder.starts_with(&workspace))
             }) {
@@ -105,7 +105,7 @@ impl Registry {
                 ));
             }
         }
-        let holds = |path: &PathBuf| spellings(path).any(|path| path.starts_with(&real));
+        let holds = |path: &PathBuf| real_locations(path).any(|path| path.starts_with(&real));
         let overlaps = |path: &&PathBuf| holds(path) || real.starts_with(resolved(path));
         if let Some(secret) = self.secrets.iter().find(overlaps) {
             let secret = secret.display();
@@ -113,38 +113,34 @@ impl Registry {
                 "{shown} overlaps {secret}, which an agent must not reach. Choose another folder"
             ));
         }
-        match self
-            .executables()
-            .into_iter()
-            .find(holds)
-            .filter(|_| access == Access::Write)
+        if access == Access::Write
+            && let Some(program) = self.executables().into_iter().find(holds)
         {
-            Some(program) => Err(format!(
+            return Err(format!(
                 "{shown} holds {}, which Airlock runs and the agent could replace. Move one of them",
                 program.display()
-            )),
-            None => Ok(Folder {
-                written: written.to_owned(),
-                real,
-            }),
+            ));
         }
+        Ok(Folder {
+            written: written.to_owned(),
+            real,
+        })
     }
 
-    pub(super) fn check_reaches(
+    pub(super) fn check_folder_access(
         &self,
         source: &SourceFile,
     ) -> Result<BTreeMap<String, FolderAccess>, ConfigError> {
-        let mut reaches = BTreeMap::new();
+        let mut by_agent = BTreeMap::new();
         for (name, agent) in &self.config.agents {
-            reaches.extend(
-                self.check_reach(agent, source)?
-                    .map(|reach| (name.to_string(), reach)),
-            );
+            if let Some(access) = self.check_agent_folders(agent, source)? {
+                by_agent.insert(name.to_string(), access);
+            }
         }
-        Ok(reaches)
+        Ok(by_agent)
     }
 
-    fn check_reach(
+    fn check_agent_folders(
         &self,
         agent: &Agent,
         source: &SourceFile,
@@ -192,11 +188,12 @@ impl Registry {
     }
 }
 
-/// Where a path leads, and where each name on the way lives, since whoever can replace a link there can redirect it.
-fn spellings(path: &Path) -> impl Iterator<Item = PathBuf> {
-    const MOST_LINKS: usize = 40;
+/// Lists where a path leads and where each of its components really is. Whoever can replace a link in one of those
+/// places can redirect the path.
+fn real_locations(path: &Path) -> impl Iterator<Item = PathBuf> {
+    const MAX_LINKS: usize = 40;
     let follow = |link: &PathBuf| Some(link.parent()?.join(link.read_link().ok()?));
-    let hops = std::iter::successors(Some(path.to_owned()), follow).take(MOST_LINKS);
+    let hops = std::iter::successors(Some(path.to_owned()), follow).take(MAX_LINKS);
     let homes = hops.flat_map(|hop| {
         hop.ancestors()
             .filter_map(|name| Some(resolved(name.parent()?).join(name.file_name()?)))
@@ -205,7 +202,7 @@ fn spellings(path: &Path) -> impl Iterator<Item = PathBuf> {
     homes.chain([resolved(path)])
 }
 
-/// With the links resolved in as much of it as exists.
+/// Resolves the links in the part of the path that exists.
 fn resolved(path: &Path) -> PathBuf {
     let existing = |start: &Path| {
         Some(

@@ -1,4 +1,4 @@
-//! What a notification says, and the plan that sends it.
+//! Words a notification, and builds the plan that sends it.
 
 use airlock_proto::reviewer::Summary;
 use airlock_proto::text::safe;
@@ -18,7 +18,7 @@ const SESSION_VARIABLES: [&str; 5] = [
     "XDG_RUNTIME_DIR",
 ];
 
-/// What became of one request, or of the most urgent one of a burst.
+/// What happened to one request. For a burst of events, it holds the most urgent one and their count.
 #[derive(Clone)]
 pub struct NotificationEvent {
     pub occasion: Occasion,
@@ -37,13 +37,14 @@ impl NotificationEvent {
 
     pub fn merge(self, later: Self) -> Self {
         let count = self.count + later.count;
+        let most_urgent = if later.occasion < self.occasion {
+            later
+        } else {
+            self
+        };
         Self {
             count,
-            ..if later.occasion < self.occasion {
-                later
-            } else {
-                self
-            }
+            ..most_urgent
         }
     }
 }
@@ -52,13 +53,14 @@ impl NotificationEvent {
 pub struct Notification(Plan);
 
 impl Notification {
-    pub fn of(news: &NotificationEvent, notify: &Notify, registry: &Registry) -> Self {
+    pub fn of(event: &NotificationEvent, notify: &Notify, registry: &Registry) -> Self {
         let NotificationEvent {
             occasion,
             request,
             count,
-        } = news;
-        let (agent, summary) = (inert(&request.agent), inert(&request.summary));
+        } = event;
+        let agent = neutralise(&request.agent);
+        let summary = neutralise(&request.summary);
         let what = match occasion {
             Occasion::Pending => format!("Agent {agent} asks"),
             Occasion::Attention => format!("A request of agent {agent} needs attention"),
@@ -96,7 +98,7 @@ impl Notification {
         &self.0
     }
 
-    /// `words` start with Airlock's own, so that they never read as an option.
+    /// `words` must start with Airlock's own text, so that a program never takes them for an option.
     fn new(
         words: &str,
         path: &str,
@@ -147,9 +149,9 @@ impl Notification {
     }
 }
 
-/// Has the escapes of every view, and look-alikes for what makes a mention, a link, markup or a file's name in a chat,
-/// on a desktop or for `curl`. Receivers share no way to escape those.
-fn inert(text: &str) -> String {
+/// Makes an agent's text safe to put in a notification. Characters that could form a mention, a link, markup or a
+/// `curl` file name are replaced with look-alikes, because receivers have no common way to escape them.
+fn neutralise(text: &str) -> String {
     let shown = safe(text).replace("://", "：//");
     let mut characters: Vec<char> = shown.chars().take(SUMMARY_CHARACTERS + 1).collect();
     if let Some(excess) = characters.get_mut(SUMMARY_CHARACTERS) {
@@ -174,18 +176,18 @@ fn full_width(ascii: char) -> char {
 
 #[cfg(test)]
 mod tests {
-    use super::inert;
+    use super::neutralise;
 
     #[test]
     fn names_stay_as_they_are_and_markup_does_not() {
         assert_eq!(
-            inert("Open acme/my_app#4 日本語"),
+            neutralise("Open acme/my_app#4 日本語"),
             "Open acme/my_app#4 日本語"
         );
         assert_eq!(
-            inert("<!here> @bob _a_ [b](https://c)\u{202e}"),
+            neutralise("<!here> @bob _a_ [b](https://c)\u{202e}"),
             r"＜!here＞ ＠bob ＿a＿ ［b］(https：//c)\u{202e}"
         );
-        assert_eq!(inert(&"é".repeat(301)), "é".repeat(300) + "…");
+        assert_eq!(neutralise(&"é".repeat(301)), "é".repeat(300) + "…");
     }
 }

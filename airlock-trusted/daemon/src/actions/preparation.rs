@@ -1,4 +1,4 @@
-//! What has to be looked up, once, before a request can have a plan, and what the answer means for the request.
+//! Describes what has to be looked up before a request can have a plan, and what the answer means for the request.
 
 use airlock_proto::reviewer::{Changes, Condition};
 use tempfile::TempDir;
@@ -82,7 +82,8 @@ impl Prepared {
         self.pinned().is_some()
     }
 
-    /// Spells out any argument that the agent could later make stand for something else.
+    /// Replaces an abbreviated commit id with the full one, so that the agent can't later make it mean another
+    /// commit.
     pub fn resolve(&self, arguments: &mut Arguments) {
         if let Some(pinned) = self.pinned() {
             arguments.insert("sha".to_owned(), pinned.commit.clone().into());

@@ -36,7 +36,7 @@ impl Registry {
             folder_access: BTreeMap::new(),
         };
         registry.secrets = registry.find_secrets();
-        registry.folder_access = registry.check_reaches(source)?;
+        registry.folder_access = registry.check_folder_access(source)?;
         Ok(registry)
     }
 

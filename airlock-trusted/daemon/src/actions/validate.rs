@@ -100,13 +100,14 @@ impl Action {
             .take(NAMED)
             .map(|name| excerpt(name))
             .collect();
-        (!unknown.is_empty()).then(|| {
-            format!(
-                "there is no argument {} (it takes {})",
-                unknown.join(", "),
-                known.join(", ")
-            )
-        })
+        if unknown.is_empty() {
+            return None;
+        }
+        Some(format!(
+            "there is no argument {} (it takes {})",
+            unknown.join(", "),
+            known.join(", ")
+        ))
     }
 }
 
@@ -119,7 +120,10 @@ fn read_params(
     let mut arguments = Arguments::new();
     for param in params {
         match param.read(sent.get(&param.name), &registry.config.github.host) {
-            Ok(value) => arguments.extend(value.map(|value| (param.name.clone(), value))),
+            Ok(Some(value)) => {
+                arguments.insert(param.name.clone(), value);
+            }
+            Ok(None) => {}
             Err(problem) => problems.push(problem),
         }
     }

@@ -1,4 +1,4 @@
-//! The desktop's own programs, the applications that an agent may open, and the environment of both.
+//! Reads the `[desktop]` table: the helper programs, the applications that an agent may open, and their environment.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -9,10 +9,10 @@ use serde::{Deserialize, Serialize};
 use super::values::command_line;
 use super::{AbsolutePath, Environment, Name};
 
-/// Not the daemon's own, which may lead into a workspace.
+/// The daemon's own PATH is not used, because it may include a folder in a workspace.
 const SEARCH_PATH: &str = "/usr/local/bin:/usr/bin:/bin:/snap/bin";
 
-/// Taken from the daemon and not written down at set-up, since several change with each login.
+/// These are inherited from the daemon and not saved at set-up, because several change with each login.
 const SESSION_VARIABLES: [&str; 23] = [
     "BROWSER",
     "DBUS_SESSION_BUS_ADDRESS",
@@ -103,7 +103,7 @@ impl Desktop {
         )
     }
 
-    /// All that a desktop program gets. The owner's values win, and an empty one removes its variable.
+    /// Builds a desktop program's whole environment. The owner's values win, and an empty value removes its variable.
     pub fn environment(&self) -> BTreeMap<String, String> {
         let inherited = SESSION_VARIABLES
             .iter()

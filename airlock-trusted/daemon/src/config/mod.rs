@@ -1,4 +1,4 @@
-//! What the owner set in `config.toml`.
+//! Reads what the owner set in `config.toml`.
 
 mod desktop;
 mod notify;
@@ -39,11 +39,11 @@ pub struct Config {
     pub sandbox: Sandbox,
     #[serde(default)]
     pub desktop: Desktop,
-    /// Without it there is no page.
+    /// Without this table the web page is not served.
     pub web: Option<Web>,
     #[serde(default)]
     pub notify: Vec<Notify>,
-    /// Read when the daemon starts.
+    /// This is read only when the daemon starts.
     pub reviewers: Option<Reviewers>,
 }
 
@@ -82,7 +82,7 @@ impl Default for GitHub {
 pub struct Agent {
     pub uids: Vec<u32>,
     pub actions: Vec<Spanned<Glob>>,
-    /// Any, if there is no list.
+    /// Without a list, the agent may name any repository.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub repos: Option<Vec<Spanned<String>>>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -109,7 +109,7 @@ pub struct Agent {
 #[serde(default, deny_unknown_fields)]
 pub struct Sandbox {
     pub bwrap: AbsolutePath,
-    /// For `shell.run`.
+    /// The time limit of `shell.run`.
     pub timeout_seconds: Seconds,
 }
 
@@ -152,7 +152,7 @@ impl Agent {
     }
 }
 
-/// Each applies to every agent separately.
+/// Each limit applies to every agent separately.
 #[derive(Debug, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Limits {

@@ -1,4 +1,4 @@
-//! The owner's commands that tell of a request.
+//! Reads the `[[notify]]` tables, which name the commands that send notifications.
 
 use std::collections::BTreeSet;
 use std::fmt;
@@ -40,7 +40,8 @@ impl TryFrom<toml::Value> for CommandLine {
     fn try_from(written: toml::Value) -> Result<Self, String> {
         let advice = r#"write the program and its arguments as a list, such as ["/usr/bin/notify-send", "{text}"]"#;
         let (executable, argv) = command_line(written, advice)?;
-        // The program is named in messages, so a whole command line in its place must not pass.
+        // Messages show the program's path, so a whole command line, which may hold a secret, is refused in its
+        // place.
         if [" -", "://", "{text}", "{url}"]
             .iter()
             .any(|sign| executable.to_string_lossy().contains(sign))

@@ -1,4 +1,4 @@
-//! A second reviewer socket, for people who are not the daemon's user.
+//! Reads the `[reviewers]` table, which adds a socket for reviewers who are not the daemon's user.
 
 use airlock_proto::lenient;
 use serde::{Deserialize, Deserializer};
@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::AbsolutePath;
 
-/// Where the system unit has it, and so where a reviewer with no home of their own looks.
+/// The system service puts the socket here, so a reviewer with no Airlock home of their own looks here.
 pub const SYSTEM_REVIEWER_SOCKET: &str = "/run/airlock/reviewer.sock";
 
 #[derive(Debug, Deserialize)]

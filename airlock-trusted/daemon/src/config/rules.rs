@@ -1,4 +1,4 @@
-//! A rule as the owner wrote it. The registry checks it against the actions.
+//! Reads a rule as the owner wrote it. The `policy` module checks it against the actions.
 
 use std::collections::BTreeMap;
 
@@ -23,7 +23,7 @@ pub struct Rule {
 }
 
 named_enum! {
-    /// From the most lenient to the strictest.
+    /// The effects are ordered from the most lenient to the strictest.
     Effect { Allow = "allow", Review = "review", Deny = "deny" }
 }
 

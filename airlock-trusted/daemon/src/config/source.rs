@@ -1,4 +1,4 @@
-//! A TOML file of the owner's, and errors that point into it.
+//! Parses one of the owner's TOML files, and makes errors that name the line at fault.
 
 use std::ops::Range;
 use std::path::{Path, PathBuf};
@@ -70,7 +70,7 @@ impl SourceFile {
     /// Names the line and its key. The line itself is not repeated, since its value may be a secret.
     pub fn error(&self, span: Range<usize>, cause: impl AsRef<str>) -> ConfigError {
         let start_of_line = self.before(&span).rsplit('\n').next().unwrap_or_default();
-        // A line that starts with a quote may carry on a list, and its `=` be part of a value.
+        // A line that starts with a quote may continue a list, in which case its `=` is part of a value.
         let key = start_of_line
             .split_once('=')
             .filter(|(key, _)| !key.trim_start().starts_with(['"', '\'', '[']));

@@ -1,8 +1,8 @@
-//! Plain words for the slips that the TOML parser's own don't point to.
+//! Explains common TOML mistakes for which the parser's own message is unclear.
 
-/// `message` is the parser's, about this line.
+/// Returns a clearer message than the parser's `message` about `line`, if there is one.
 pub(super) fn explain(message: &str, line: &str) -> Option<String> {
-    wrong_type(message, line).or_else(|| typing(message, line).map(str::to_owned))
+    wrong_type(message, line).or_else(|| typing_mistake(message, line).map(str::to_owned))
 }
 
 fn wrong_type(message: &str, line: &str) -> Option<String> {
@@ -30,7 +30,7 @@ fn wrong_type(message: &str, line: &str) -> Option<String> {
     Some(format!("{lead} must be {wanted}"))
 }
 
-fn typing(message: &str, line: &str) -> Option<&'static str> {
+fn typing_mistake(message: &str, line: &str) -> Option<&'static str> {
     Some(match line {
         _ if line.starts_with("```") => {
             "this is a code fence, from a chat or a manual. Take out both such lines"
@@ -54,7 +54,7 @@ mod tests {
     use crate::config::{Config, SourceFile};
 
     #[test]
-    fn a_slip_is_named_with_its_line_and_without_its_value() {
+    fn a_mistake_is_named_with_its_line_and_without_its_value() {
         for (text, expected) in [
             ("```toml\n[web]\n```", "line 1: this is a code fence"),
             (

@@ -1,4 +1,4 @@
-//! Values of the configuration that can't be wrong once they are read.
+//! Defines the configuration's value types, which are validated as they are read.
 
 use std::borrow::Borrow;
 use std::collections::BTreeMap;
@@ -43,7 +43,7 @@ macro_rules! checked_text {
 }
 
 checked_text! {
-    /// Of an agent or a reviewer. It is also safe as a folder's name.
+    /// The name of an agent or a reviewer. It is also safe as a folder's name.
     Name
 }
 
@@ -58,18 +58,20 @@ impl TryFrom<String> for Name {
                 .chars()
                 .all(|c| c.is_alphanumeric() || "._-@".contains(c));
         let advice = "use up to 64 letters, digits and . _ - @, starting with a letter or digit";
-        fits.then(|| Self(name.to_owned()))
-            .ok_or_else(|| format!("{} can't be a name: {advice}", excerpt(&text)))
+        if !fits {
+            return Err(format!("{} can't be a name: {advice}", excerpt(&text)));
+        }
+        Ok(Self(name.to_owned()))
     }
 }
 
 checked_text! {
-    /// In lowercase, without a scheme.
+    /// A host name in lowercase, without a scheme.
     Host
 }
 
 impl Host {
-    /// Of its git remotes. `gh` speaks plain HTTP to `github.localhost`, and so git does too.
+    /// The scheme of the host's git remotes. `gh` uses plain HTTP for `github.localhost`, so git does too.
     pub fn scheme(&self) -> &'static str {
         if self.0 == "github.localhost" {
             "http"
@@ -99,13 +101,15 @@ impl TryFrom<String> for Host {
                 .chars()
                 .all(|c| c.is_ascii_alphanumeric() || ".-".contains(c));
         let advice = "write one such as github.com, with no port or path";
-        fits.then(|| Self(host.to_owned()))
-            .ok_or_else(|| format!("{} is not a host name: {advice}", excerpt(&text)))
+        if !fits {
+            return Err(format!("{} is not a host name: {advice}", excerpt(&text)));
+        }
+        Ok(Self(host.to_owned()))
     }
 }
 
 checked_text! {
-    /// Of an environment variable.
+    /// The name of an environment variable.
     VariableName
 }
 
@@ -123,13 +127,13 @@ impl TryFrom<String> for VariableName {
     }
 }
 
-/// Written from `/` or `~/`, so that it means the same wherever the daemon was started.
+/// A path that starts with `/` or `~/`, so that it means the same wherever the daemon was started.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(try_from = "String")]
 pub struct AbsolutePath(PathBuf);
 
 impl AbsolutePath {
-    /// A default. Without a home folder, `~/x` becomes a path that doesn't exist.
+    /// Makes a default value. If the user has no home folder, `~/x` becomes a path that doesn't exist.
     pub(super) fn fixed(path: &str) -> Self {
         Self::try_from(path.to_owned()).unwrap_or_else(|_| Self(Path::new("/").join(path)))
     }
@@ -143,7 +147,7 @@ impl TryFrom<String> for AbsolutePath {
         if path.is_absolute() {
             return Ok(Self(path));
         }
-        // Not repeated, since a token may have been pasted where its file belongs.
+        // The error doesn't repeat the text, because a token may have been pasted in place of its file's path.
         Err("this is not an absolute path: start it with / or ~/".to_owned())
     }
 }
@@ -182,7 +186,7 @@ impl Glob {
         self.0.glob().glob()
     }
 
-    /// Whether text stands for itself alone.
+    /// Whether the text has no glob syntax, and so matches only itself.
     pub fn is_literal(text: &str) -> bool {
         !text.contains(['*', '?', '[', '{', '\\'])
     }
@@ -213,12 +217,10 @@ impl TryFrom<i64> for Seconds {
     type Error = String;
 
     fn try_from(seconds: i64) -> Result<Self, String> {
-        let fitting = u32::try_from(seconds)
-            .ok()
-            .filter(|seconds| (1..=3600).contains(seconds));
-        fitting
-            .map(Self)
-            .ok_or_else(|| format!("{seconds} is out of range: use 1 to 3600 seconds"))
+        match u32::try_from(seconds) {
+            Ok(seconds @ 1..=3600) => Ok(Self(seconds)),
+            _ => Err(format!("{seconds} is out of range: use 1 to 3600 seconds")),
+        }
     }
 }
 
@@ -231,11 +233,9 @@ impl TryFrom<i64> for Count {
     type Error = String;
 
     fn try_from(count: i64) -> Result<Self, String> {
-        let fitting = usize::try_from(count)
-            .ok()
-            .filter(|count| (1..=1_000_000_000).contains(count));
-        fitting
-            .map(Self)
-            .ok_or_else(|| format!("{count} is out of range: use 1 to 1000000000"))
+        match usize::try_from(count) {
+            Ok(count @ 1..=1_000_000_000) => Ok(Self(count)),
+            _ => Err(format!("{count} is out of range: use 1 to 1000000000")),
+        }
     }
 }

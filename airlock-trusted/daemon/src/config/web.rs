@@ -1,4 +1,4 @@
-//! Where the reviewer's page is, and which addresses lead to it.
+//! Reads the `[web]` table, and decides which URLs lead to the reviewer's page.
 
 use std::num::NonZeroU16;
 use std::time::Duration;
@@ -63,7 +63,7 @@ impl TryFrom<String> for Origin {
 }
 
 impl Web {
-    /// On the loopback address.
+    /// The port on which the page listens, on the loopback address.
     pub fn port(&self) -> u16 {
         self.port.map_or(DEFAULT_PORT, NonZeroU16::get)
     }
@@ -72,7 +72,7 @@ impl Web {
         Duration::from_secs(self.login_seconds.unwrap_or(DEFAULT_LOGIN).0)
     }
 
-    /// As a browser writes it in an `Origin` header.
+    /// The page's origin, as a browser writes it in an `Origin` header.
     pub fn origin(&self) -> String {
         match &self.origin {
             Some(Origin(url)) => url.origin().ascii_serialization(),
@@ -81,12 +81,12 @@ impl Web {
         }
     }
 
-    /// Whether a browser sent there would come to the page. No name is looked up.
+    /// Whether this URL leads to the page. It is decided without a DNS lookup.
     pub fn is_reached_by(&self, url: &Url) -> bool {
         let is_origin = |Origin(origin): &Origin| {
             let same_host =
                 bare_host(origin) == bare_host(url) || is_loopback(origin) && is_loopback(url);
-            // Where neither names a port, the scheme is no difference: http is commonly sent on to https.
+            // If neither names a port, the scheme is ignored, because http is commonly redirected to https.
             same_host
                 && (origin.port() == url.port()
                     || origin.port_or_known_default() == url.port_or_known_default())
@@ -100,7 +100,7 @@ fn bare_host(url: &Url) -> &str {
     url.host_str().unwrap_or_default().trim_end_matches('.')
 }
 
-/// The parser has already made one form of `127.1`, `0x7f000001`, capitals and the like.
+/// The URL parser has already normalised forms such as `127.1`, `0x7f000001` and capital letters.
 fn is_loopback(url: &Url) -> bool {
     let address = match url.host() {
         Some(Host::Ipv4(address)) => address.into(),

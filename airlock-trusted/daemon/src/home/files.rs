@@ -39,15 +39,14 @@ pub fn read_trusted(path: &Path, others: Others) -> Result<Zeroizing<String>, Ho
     read_text(open_trusted(path, others)?, path)
 }
 
-/// A small text file, without the byte order mark that some editors add.
+/// Reads a small text file, and drops the byte order mark that some editors add.
 pub fn read_text(file: File, path: &Path) -> Result<Zeroizing<String>, HomeError> {
     let mut bytes = Zeroizing::new(Vec::with_capacity(4096));
-    if file
+    let length = file
         .take(MIB as u64 + 1)
         .read_to_end(&mut bytes)
-        .map_err(at(path))?
-        > MIB
-    {
+        .map_err(at(path))?;
+    if length > MIB {
         return Err(HomeError::TooLarge(path.to_owned()));
     }
     let text = str::from_utf8(&bytes).map_err(|_| HomeError::NotText(path.to_owned()))?;
@@ -67,7 +66,7 @@ pub fn create_dir(path: &Path, mode: u32) -> Result<(), HomeError> {
         .map_err(at(path))
 }
 
-/// Checks that no other user can change a program or its settings. What isn't there passes.
+/// Checks that no other user can change a program or its settings. A missing file passes.
 pub fn check_not_shared(path: &Path) -> Result<(), HomeError> {
     let Ok(metadata) = fs::metadata(path) else {
         return Ok(());

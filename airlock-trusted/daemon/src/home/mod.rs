@@ -1,4 +1,4 @@
-//! Where each file of a home is, and the lock that lets one daemon serve it.
+//! Locates each file of an Airlock home, and holds the lock that lets only one daemon serve it.
 
 mod draft;
 mod files;
@@ -116,7 +116,7 @@ impl Home {
         }
     }
 
-    /// For a command that can do with a configuration alone.
+    /// Checks that there is a configuration, for commands that don't need the database.
     pub fn require_config(&self) -> Result<(), HomeError> {
         if self.config().exists() {
             Ok(())

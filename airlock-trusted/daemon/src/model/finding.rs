@@ -8,7 +8,7 @@ pub struct Finding {
     pub verdict: Verdict,
     /// For the agent: the number of an issue or a pull request, or the id of a release.
     pub reference: Option<u64>,
-    /// The number of whatever was made, so that a repeat is not confirmed by it.
+    /// The number of whatever was created. It keeps the same item from confirming a repeated request.
     pub found: Option<u64>,
     /// Whether what was found is an invitation that has yet to be accepted.
     pub invited: bool,

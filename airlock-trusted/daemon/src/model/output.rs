@@ -9,10 +9,10 @@ use jiff::Timestamp;
 use serde_json::{Map, Value, json};
 
 pub struct Output {
-    /// None if it succeeded.
+    /// This is `None` if the action succeeded.
     pub code: Option<ResultCode>,
     fields: Map<String, Value>,
-    /// With the time that it began.
+    /// The run on a terminal, if there was one, with the time that it began.
     terminal: Option<Box<(Run, Timestamp)>>,
 }
 
@@ -42,7 +42,7 @@ impl Output {
     }
 
     pub fn target_changed() -> Self {
-        let message = "What this names changed after it was asked for, so nothing was touched. Look at it, then ask again.";
+        let message = "The files that this names changed after the request was made, so nothing was touched. Look at them, then ask again.";
         Self::failure(ResultCode::TargetChanged, message)
     }
 
@@ -65,10 +65,9 @@ impl Output {
         {
             self.fields.extend(receipt);
         }
-        self.fields.extend(
-            self.code
-                .map(|code| ("code".to_owned(), code.as_str().into())),
-        );
+        if let Some(code) = self.code {
+            self.fields.insert("code".to_owned(), code.as_str().into());
+        }
         self.fields
     }
 }
@@ -82,7 +81,7 @@ impl From<io::Error> for Output {
             ),
             ErrorKind::NotADirectory => (
                 ResultCode::NotFound,
-                "A name on the way is not a folder. Check the path.",
+                "Part of the path is not a folder. Check the path.",
             ),
             ErrorKind::AlreadyExists => (
                 ResultCode::AlreadyExists,
@@ -92,7 +91,7 @@ impl From<io::Error> for Output {
                 ResultCode::NotEmpty,
                 "The folder is not empty. To delete all that it holds, set `recursive`.",
             ),
-            // cap-std's own refusal carries no number of the system's.
+            // When cap-std itself refuses a path, the error has no OS error number.
             ErrorKind::PermissionDenied if error.raw_os_error().is_none() => (
                 ResultCode::OutsideWorkspace,
                 "A link on this path is absolute or leads out of the workspace. Use a path that stays inside.",

@@ -44,7 +44,7 @@ impl From<&CommandSpec> for ShownPlan {
 pub struct Plan {
     #[serde(flatten)]
     pub command: CommandSpec,
-    /// The whole environment, but for the secrets.
+    /// The whole environment except the secrets.
     pub env: BTreeMap<String, String>,
     /// Variables that are read from a file at the spawn. The digest covers the paths only.
     pub secret_files: BTreeMap<String, PathBuf>,
@@ -95,7 +95,7 @@ impl Plan {
         );
     }
 
-    /// Checks that no other user, an agent's least of all, can change what this plan would do.
+    /// Checks that no other user, and above all no agent, can change what this plan would do.
     pub fn check_files(&self) -> Result<(), HomeError> {
         let program = &self.command.executable;
         let folder = program.parent().unwrap_or(program);

@@ -30,7 +30,7 @@ pub struct Pinned {
     /// The name of the mirror from which that repository borrows objects.
     pub mirror: String,
     pub commit: String,
-    /// Where the provider had the branch, if it had it.
+    /// The commit that the branch was at on GitHub, if the branch existed.
     pub head: Option<String>,
     /// What the diff is against: that head or, for a new branch, where it leaves the default branch.
     pub base: Option<String>,

@@ -1,14 +1,14 @@
-//! Time, passed in so that tests can move it.
+//! Provides the time through a trait, so that tests can control it.
 
 use std::time::Duration;
 
 use jiff::Timestamp;
 
 pub trait Clock: Send {
-    /// For deadlines, which must survive a restart, and for the ledger.
+    /// The wall-clock time, for the ledger and for deadlines that must survive a restart.
     fn now(&self) -> Timestamp;
 
-    /// For spans that neither a changed clock nor a suspend may lengthen.
+    /// The time since boot. Setting the clock back or suspending the machine doesn't extend a span measured with it.
     fn uptime(&self) -> Duration;
 }
 
@@ -25,7 +25,7 @@ impl Clock for SystemClock {
     }
 }
 
-/// A time too far off to be written gives `at` itself, so that what it bounds ends at once.
+/// Adds a span to a time. On overflow it returns `at` itself, so that the deadline passes at once.
 pub fn later(at: Timestamp, span: Duration) -> Timestamp {
     at.checked_add(span).unwrap_or(at)
 }

@@ -1,4 +1,4 @@
-//! The calls that only Linux has, and the only `unsafe` code.
+//! Wraps the Linux-only system calls, and holds the daemon's only `unsafe` code.
 
 #![allow(unsafe_code)]
 
@@ -23,7 +23,7 @@ use rustix::time::{ClockId, clock_gettime};
 pub use clock::{Clock, SystemClock, later};
 pub use spawn::{OutputTarget, SessionLeader, open_terminal};
 
-/// This very program, even after an upgrade replaced its file.
+/// The path of the running program, which stays valid after an upgrade replaced its file.
 pub const OWN_EXECUTABLE: &str = "/proc/self/exe";
 
 /// Linux starts no program with a longer argument.
@@ -37,7 +37,8 @@ pub fn own_uid() -> u32 {
 pub fn group_id(name: &str) -> Option<u32> {
     let name = std::ffi::CString::new(name).ok()?;
     let mut group = std::mem::MaybeUninit::<libc::group>::uninit();
-    let (mut strings, mut found) = (vec![0; 1 << 20], std::ptr::null_mut());
+    let mut strings = vec![0; 1 << 20];
+    let mut found = std::ptr::null_mut();
     // SAFETY: every pointer is to memory of the stated size that outlives the call. `found` stays null or points to
     // `group`, which is then filled in.
     unsafe {
@@ -64,8 +65,8 @@ pub fn hide_memory() -> io::Result<()> {
     )?)
 }
 
-/// Has large blocks go back to the system when they are freed. Left alone, glibc stops doing so after the first
-/// passphrase hash, and a flood of long frames then holds three times its limit.
+/// Makes glibc return large blocks to the system when they are freed. By default it stops doing so after the first
+/// passphrase hash, and a flood of long frames then uses three times its memory limit.
 pub fn return_freed_memory() {
     #[cfg(target_env = "gnu")]
     // SAFETY: it takes no pointer, and only sets a number in the allocator.
@@ -74,7 +75,7 @@ pub fn return_freed_memory() {
     }
 }
 
-/// Changes a socket's mode, and never that of a file which a link was swapped in to reach.
+/// Changes a socket's mode. It fails if the socket was replaced with a link or another kind of file.
 pub fn chmod_socket(path: &Path, mode: u32) -> io::Result<()> {
     let socket = rustix::fs::open(
         path,
@@ -96,7 +97,7 @@ pub fn open_folder_exactly(path: &Path) -> io::Result<File> {
     Ok(rustix::fs::openat2(CWD, path, flags, Mode::empty(), ResolveFlags::NO_SYMLINKS)?.into())
 }
 
-/// The same for a file or a folder that is only to be mounted.
+/// Like [`open_folder_exactly`], for a file or a folder that is only to be mounted.
 pub fn open_exactly(path: &Path) -> io::Result<OwnedFd> {
     Ok(rustix::fs::openat2(
         CWD,
@@ -107,7 +108,7 @@ pub fn open_exactly(path: &Path) -> io::Result<OwnedFd> {
     )?)
 }
 
-/// A file with no name, ready to be read.
+/// Creates an anonymous file with this content, ready to be read from its start.
 pub fn file_in_memory(content: &[u8]) -> io::Result<OwnedFd> {
     let mut file = File::from(rustix::fs::memfd_create("airlock", MemfdFlags::CLOEXEC)?);
     file.write_all(content)?;
@@ -153,7 +154,8 @@ pub fn in_own_session(command: &mut Command) -> &mut Command {
 /// Whether any process of this group has not exited yet.
 pub fn group_is_alive(group: Pid) -> bool {
     let is_alive = |stat: &Stat| stat.group == group.as_raw_pid() && !stat.has_exited;
-    // Mostly the leader answers this. One that forks and exits during a pass is missed, so there are two.
+    // Checking the leader is usually enough. One scan can miss a process that forks and exits during it, so there are
+    // two.
     Stat::of(group).iter().any(is_alive)
         || processes().chain(processes()).any(|stat| is_alive(&stat))
 }
@@ -218,7 +220,8 @@ impl Stat {
     }
 }
 
-/// Leaves the child on this terminal, with no descriptors but the standard three and `passed`, and deaf to `ignored`.
+/// Leaves the child on this terminal. It inherits only the standard descriptors and `passed`, and ignores the signals
+/// in `ignored`.
 pub fn keep_on_terminal(command: &mut Command, passed: Vec<OwnedFd>, ignored: &'static [i32]) {
     let prepare = move || {
         for signal in ignored {
@@ -235,7 +238,7 @@ pub fn is_in_foreground(terminal: &File) -> bool {
     termios::tcgetpgrp(terminal) == Ok(process::getpgrp())
 }
 
-/// Takes Linux 5.11.
+/// Marks every descriptor but the standard three and `passed` close-on-exec. This needs Linux 5.11.
 fn pass_only(passed: &[OwnedFd]) -> io::Result<()> {
     // SAFETY: it takes no pointer, and with this flag it closes nothing before the exec.
     if unsafe {

@@ -26,10 +26,10 @@ pub struct SessionLeader {
     exit: AsyncFd<OwnedFd>,
 }
 
-/// Empty once its leader is reaped, since the id may then be another's.
+/// A process group's id. It is cleared once the leader is reaped, because the kernel may then reuse the id.
 struct Group(Option<Pid>);
 
-/// A new pseudo-terminal: the end that reads its output, and the end that a program is given.
+/// Opens a pseudo-terminal. Returns the end that reads its output, and the end that a program is given.
 pub fn open_terminal(columns: u16, rows: u16) -> io::Result<(OwnedFd, OutputTarget)> {
     let ours =
         pty::openpt(pty::OpenptFlags::RDWR | pty::OpenptFlags::NOCTTY | pty::OpenptFlags::CLOEXEC)?;
@@ -48,7 +48,7 @@ pub fn open_terminal(columns: u16, rows: u16) -> io::Result<(OwnedFd, OutputTarg
 }
 
 impl SessionLeader {
-    /// It starts in `/`, with no environment and no descriptors but the standard three and `passed`.
+    /// Starts the program in `/`, with no environment and no descriptors but the standard three and `passed`.
     pub fn start(
         program: &OsStr,
         arguments: &[OsString],
@@ -62,20 +62,24 @@ impl SessionLeader {
         let words = words
             .map(|word| CString::new(word.as_bytes()))
             .collect::<Result<Vec<_>, _>>()?;
-        // What this process itself inherited is not for the program.
+        // The program must not get the descriptors that this process itself inherited.
         super::pass_only(&[])?;
-        let mut steps = Steps::new()?;
-        steps.copy(input.as_raw_fd(), 0)?;
+        let mut file_actions = FileActions::new()?;
+        file_actions.copy(input.as_raw_fd(), 0)?;
         match &outlet {
-            OutputTarget::Pipes(out, err) => steps
-                .copy(out.as_raw_fd(), 1)
-                .and_then(|()| steps.copy(err.as_raw_fd(), 2))?,
-            OutputTarget::Terminal(path) => steps.copy(0, 1).and_then(|()| steps.open(path, 2))?,
+            OutputTarget::Pipes(out, err) => {
+                file_actions.copy(out.as_raw_fd(), 1)?;
+                file_actions.copy(err.as_raw_fd(), 2)?;
+            }
+            OutputTarget::Terminal(path) => {
+                file_actions.copy(0, 1)?;
+                file_actions.open(path, 2)?;
+            }
         }
-        passed
-            .iter()
-            .try_for_each(|kept| steps.copy(kept.as_raw_fd(), kept.as_raw_fd()))?;
-        let pid = steps.spawn(&words)?;
+        for kept in passed {
+            file_actions.copy(kept.as_raw_fd(), kept.as_raw_fd())?;
+        }
+        let pid = file_actions.spawn(&words)?;
         let group = Group(Some(pid));
         let exit = process::pidfd_open(pid, PidfdFlags::empty())?;
         // SAFETY: an `OwnedFd` stays open, under one number, until it is dropped.
@@ -83,13 +87,14 @@ impl SessionLeader {
         Ok(Self { group, exit })
     }
 
-    /// Its exit code, or 128 and the number of the signal that ended it. Only the first call to complete gives one.
+    /// Waits for the exit code, which is 128 plus the signal's number if a signal ended it. Only the first call to
+    /// complete gets it.
     pub async fn wait(&mut self) -> Option<i32> {
         self.ended().await.ok()?;
         self.group.reap()
     }
 
-    /// Doesn't reap it, so its group can still be killed.
+    /// Waits for the process to exit without reaping it, so that its group can still be killed.
     pub async fn ended(&self) -> io::Result<()> {
         self.exit
             .readable()
@@ -127,15 +132,15 @@ impl Drop for Group {
     }
 }
 
-/// What the child does with its descriptors before it becomes the program. Boxed, since C doesn't expect it to move.
-struct Steps(Box<MaybeUninit<libc::posix_spawn_file_actions_t>>);
+/// What the child does with its descriptors before the exec. It is boxed because C doesn't expect it to move.
+struct FileActions(Box<MaybeUninit<libc::posix_spawn_file_actions_t>>);
 
-impl Steps {
+impl FileActions {
     fn new() -> io::Result<Self> {
-        let mut steps = Box::new_uninit();
+        let mut file_actions = Box::new_uninit();
         // SAFETY: the pointer is to memory of the right type.
-        checked(unsafe { libc::posix_spawn_file_actions_init(steps.as_mut_ptr()) })?;
-        Ok(Self(steps))
+        checked(unsafe { libc::posix_spawn_file_actions_init(file_actions.as_mut_ptr()) })?;
+        Ok(Self(file_actions))
     }
 
     /// A descriptor that is copied onto itself stays open in the program.
@@ -157,7 +162,8 @@ impl Steps {
         })
     }
 
-    /// The session is made before the steps are taken, so a terminal that they open becomes its own.
+    /// The session is created before the file actions run, so a terminal that they open becomes its controlling
+    /// terminal.
     fn spawn(mut self, words: &[CString]) -> io::Result<Pid> {
         const FLAGS: c_int = libc::POSIX_SPAWN_SETSID as c_int
             | libc::POSIX_SPAWN_SETSIGDEF
@@ -167,18 +173,17 @@ impl Steps {
             .map(|word| word.as_ptr().cast_mut())
             .chain([null_mut()])
             .collect();
-        let (mut settings, mut signals, mut pid) =
-            (MaybeUninit::uninit(), MaybeUninit::uninit(), 0);
-        let (steps, settings, signals) = (
-            self.0.as_mut_ptr(),
-            settings.as_mut_ptr(),
-            signals.as_mut_ptr(),
-        );
+        let mut settings = MaybeUninit::uninit();
+        let mut signals = MaybeUninit::uninit();
+        let mut pid = 0;
+        let file_actions = self.0.as_mut_ptr();
+        let settings = settings.as_mut_ptr();
+        let signals = signals.as_mut_ptr();
         // SAFETY: each structure is initialised before it is read. Both lists end with a null pointer, and their
         // strings outlive the call.
         checked(unsafe {
             checked(libc::posix_spawn_file_actions_addchdir_np(
-                steps,
+                file_actions,
                 c"/".as_ptr(),
             ))?;
             checked(libc::posix_spawnattr_init(settings))?;
@@ -190,7 +195,7 @@ impl Steps {
                 0 => libc::posix_spawn(
                     &raw mut pid,
                     argv[0],
-                    steps,
+                    file_actions,
                     settings,
                     argv.as_ptr(),
                     [null_mut()].as_ptr(),
@@ -204,7 +209,7 @@ impl Steps {
     }
 }
 
-impl Drop for Steps {
+impl Drop for FileActions {
     fn drop(&mut self) {
         // SAFETY: `new` initialised the list, and nothing uses it after this.
         unsafe { libc::posix_spawn_file_actions_destroy(self.0.as_mut_ptr()) };

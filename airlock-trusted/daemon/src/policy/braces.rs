@@ -1,25 +1,23 @@
-//! Spells out the alternatives in a glob's braces, so that each can be checked by itself.
+//! Expands the alternatives in a glob's braces, so that each can be checked by itself.
 
-const MOST_ALTERNATIVES: usize = 1000;
+const MAX_ALTERNATIVES: usize = 1000;
 
-/// Every way to fill in the braces of a well-formed glob. `tidy` is given each choice.
+/// Lists every way to fill in the braces of a well-formed glob. `tidy` is applied to each choice.
 pub(super) fn expand(glob: &str, tidy: fn(&str) -> &str) -> Result<Vec<String>, String> {
-    let (mut done, mut open) = (Vec::new(), vec![glob.to_owned()]);
+    let mut done = Vec::new();
+    let mut open = vec![glob.to_owned()];
     while let Some(text) = open.pop() {
         match first_braces(&text) {
             Some((before, choices, after)) => {
-                open.extend(
-                    choices
-                        .into_iter()
-                        .rev()
-                        .map(|choice| format!("{before}{}{after}", tidy(choice))),
-                );
+                for choice in choices.into_iter().rev() {
+                    open.push(format!("{before}{}{after}", tidy(choice)));
+                }
             }
             None => done.push(text),
         }
-        if done.len() > MOST_ALTERNATIVES {
+        if done.len() > MAX_ALTERNATIVES {
             return Err(format!(
-                "has over {MOST_ALTERNATIVES} alternatives. Use * for some"
+                "has over {MAX_ALTERNATIVES} alternatives. Use * for some"
             ));
         }
     }
@@ -28,7 +26,10 @@ pub(super) fn expand(glob: &str, tidy: fn(&str) -> &str) -> Result<Vec<String>, 
 
 /// The text before the first outer braces, the choices in them, and the text after.
 fn first_braces(glob: &str) -> Option<(&str, Vec<&str>, &str)> {
-    let (mut before, mut choices, mut start, mut depth) = ("", Vec::new(), 0, 0);
+    let mut before = "";
+    let mut choices = Vec::new();
+    let mut start = 0;
+    let mut depth = 0;
     let mut characters = glob.char_indices();
     while let Some((at, character)) = characters.next() {
         match (character, depth) {

@@ -81,7 +81,7 @@ impl Bypasses {
         &self.0
     }
 
-    /// Finds in whose name a request may run that would otherwise go to a person.
+    /// Finds a bypass that lets this request run without review, and returns the actor in whose name it runs.
     pub fn covering(
         &self,
         agent: &str,
@@ -119,12 +119,12 @@ impl Bypasses {
         self.0.extract_if(.., |grant| is_chosen(grant)).collect()
     }
 
-    /// Removes those that have no time or no uses left.
+    /// Removes the bypasses that have no time or no uses left.
     pub fn remove_ended(&mut self, clock: &dyn Clock) -> Vec<Grant> {
         self.remove(|grant| grant.time_left(clock).is_zero())
     }
 
-    /// How long it is until the first of them ends.
+    /// How long it is until the next bypass ends.
     pub fn next_end(&self, clock: &dyn Clock) -> Option<Duration> {
         self.0.iter().map(|grant| grant.time_left(clock)).min()
     }

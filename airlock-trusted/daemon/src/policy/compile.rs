@@ -97,7 +97,8 @@ impl Compiler<'_> {
         })
     }
 
-    /// An action drops out if it lacks a parameter or could never match; the last one to do so is an error.
+    /// Compiles a rule's `args` for each action. An action is dropped if it lacks a parameter or could never match,
+    /// and it is an error if none is left.
     fn conditions(
         &self,
         rule: &config::Rule,
@@ -114,12 +115,16 @@ impl Compiler<'_> {
                 let Some(param) = action.param(name) else {
                     return false;
                 };
-                let pattern =
-                    Pattern::new(written.get_ref(), &param.kind, &self.config.github.host);
-                pattern
-                    .map(|pattern| patterns.push((param.name.clone(), pattern)))
-                    .map_err(|cause| problem = format!("`{name}` {cause}"))
-                    .is_ok()
+                match Pattern::new(written.get_ref(), &param.kind, &self.config.github.host) {
+                    Ok(pattern) => {
+                        patterns.push((param.name.clone(), pattern));
+                        true
+                    }
+                    Err(cause) => {
+                        problem = format!("`{name}` {cause}");
+                        false
+                    }
+                }
             });
             if left.is_empty() {
                 return Err(self.source.error(written.span(), problem));
@@ -139,7 +144,7 @@ impl Compiler<'_> {
             .collect())
     }
 
-    /// No glob stands for all.
+    /// Returns the names that the glob matches, or all of them if there is no glob.
     fn named<'n>(
         &self,
         glob: Option<&Spanned<Glob>>,

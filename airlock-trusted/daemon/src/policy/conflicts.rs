@@ -1,4 +1,4 @@
-//! What the rules come to as a whole, whatever the request.
+//! Answers questions about the rules as a whole, such as which of them can never apply.
 
 use super::{Conditions, Policy, Rule, Settings};
 use crate::actions::Action;
@@ -7,9 +7,9 @@ use crate::config::Effect;
 impl Policy {
     /// Whether some request for this action is denied or goes to a person.
     pub fn holds_back_some(&self, agent: &str, action: &Action) -> bool {
-        let mut rules = self.about(agent, &action.name);
+        let mut rules = self.rules_for(agent, &action.name);
         let allows_all = || {
-            self.about(agent, &action.name)
+            self.rules_for(agent, &action.name)
                 .any(|(_, conditions)| conditions.0.is_empty())
         };
         rules.any(|(rule, _)| rule.effect != Effect::Allow)
@@ -18,11 +18,11 @@ impl Policy {
 
     /// Whether one rule denies every request for this action, or sends each to a person.
     pub fn holds_back_all(&self, agent: &str, action: &Action) -> bool {
-        self.about(agent, &action.name)
+        self.rules_for(agent, &action.name)
             .any(|(rule, conditions)| rule.effect != Effect::Allow && conditions.0.is_empty())
     }
 
-    fn about<'a>(
+    fn rules_for<'a>(
         &'a self,
         agent: &'a str,
         action: &'a str,
@@ -47,15 +47,13 @@ impl Conditions {
 }
 
 impl Settings {
-    /// Says of each allow rule that can never decide a request why, and what to do.
+    /// Explains each allow rule that can never decide a request, and says what to do about it.
     pub fn ineffective_rules(&self) -> Vec<String> {
-        let why_idle = |rule: &Rule| {
+        let why_ineffective = |rule: &Rule| {
             // An allow rule has one agent and one action.
-            let (label, agent, (action, conditions)) = (
-                &rule.label,
-                rule.agents.first()?,
-                rule.actions.first_key_value()?,
-            );
+            let label = &rule.label;
+            let agent = rule.agents.first()?;
+            let (action, conditions) = rule.actions.first_key_value()?;
             if !self
                 .registry
                 .held_by(agent)
@@ -65,9 +63,9 @@ impl Settings {
                     "{label} allows {action}, which agent {agent} doesn't hold. Add it to its `actions`, or remove the rule."
                 ));
             }
-            let mut rivals = self.policy.about(agent, action);
-            let (winner, _) = rivals.find(|(rival, wider)| {
-                rival.effect != Effect::Allow && wider.include(conditions)
+            let mut others = self.policy.rules_for(agent, action);
+            let (winner, _) = others.find(|(other, wider)| {
+                other.effect != Effect::Allow && wider.include(conditions)
             })?;
             Some(format!(
                 "{label} never applies, since the stricter {} matches all that it does. Narrow that one.",
@@ -78,7 +76,7 @@ impl Settings {
             .rules
             .iter()
             .filter(|rule| rule.effect == Effect::Allow)
-            .filter_map(why_idle)
+            .filter_map(why_ineffective)
             .collect()
     }
 }

@@ -1,9 +1,9 @@
-//! Which requests a bypass covers.
+//! Decides which requests a bypass covers.
 
 use airlock_proto::text::excerpt;
 use serde_json::Value;
 
-use super::pattern::spelt;
+use super::pattern::as_text;
 use super::{Conditions, Pattern};
 use crate::actions::{Action, Param, Registry};
 use crate::config::Effect;
@@ -15,13 +15,14 @@ pub struct Coverage {
     version: u32,
     /// The exact arguments, or the patterns as they were typed.
     pub arguments: Arguments,
-    /// None if the arguments are exact.
+    /// This is `None` if the arguments must match exactly.
     patterns: Option<Conditions>,
 }
 
 impl Coverage {
     pub fn exactly(agent: &str, action: &Action, arguments: &Arguments) -> Self {
-        let (agent, arguments) = (agent.to_owned(), action.folded(arguments));
+        let agent = agent.to_owned();
+        let arguments = action.folded(arguments);
         Self {
             agent,
             action: action.name.clone(),
@@ -31,7 +32,8 @@ impl Coverage {
         }
     }
 
-    /// A command's arguments are taken as they are, and never as patterns. An error says what to correct.
+    /// Builds the coverage that a reviewer typed. A command's arguments are exact, and never patterns. An error says
+    /// what to correct.
     pub fn stated(
         registry: &Registry,
         agent: &str,
@@ -72,7 +74,8 @@ impl Coverage {
                 &action.read(&typed, registry).map_err(advice)?.arguments,
             ));
         }
-        let (mut patterns, mut arguments) = (Vec::new(), Arguments::new());
+        let mut patterns = Vec::new();
+        let mut arguments = Arguments::new();
         for (name, written) in typed {
             let param = parameter(action, &name)?;
             let pattern = Pattern::new(&written, &param.kind, &registry.config.github.host);
@@ -94,21 +97,21 @@ impl Coverage {
     }
 
     pub fn covers(&self, agent: &str, action: &Action, arguments: &Arguments) -> bool {
-        (agent, &action.name, action.version) == (&self.agent, &self.action, self.version) && {
-            let folded = action.folded(arguments);
-            self.patterns
-                .as_ref()
-                .map_or(folded == self.arguments, |patterns| {
-                    patterns.hold(&folded, Effect::Allow)
-                })
+        if agent != self.agent || action.name != self.action || action.version != self.version {
+            return false;
+        }
+        let folded = action.folded(arguments);
+        match &self.patterns {
+            Some(patterns) => patterns.hold(&folded, Effect::Allow),
+            None => folded == self.arguments,
         }
     }
 
-    /// For showing: each argument with its value or pattern, of which a very long one is cut.
+    /// Lists each argument with its value or pattern, for display. A very long value is cut short.
     pub fn pairs(&self) -> Vec<(String, String)> {
         const SHOWN: usize = 2000;
         let shown = |value: &Value| {
-            let text = spelt(value);
+            let text = as_text(value);
             text.char_indices()
                 .nth(SHOWN)
                 .and_then(|(end, _)| text.get(..end))

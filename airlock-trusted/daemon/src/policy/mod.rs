@@ -1,4 +1,4 @@
-//! Who decides a request: a rule of the owner's, or a person.
+//! Works out who decides a request: one of the owner's rules, or a person.
 
 mod admission;
 mod braces;
@@ -26,7 +26,7 @@ use crate::model::Arguments;
 #[derive(Default)]
 pub struct Policy {
     rules: Vec<Rule>,
-    /// Of the agents that have a `repos` list.
+    /// The allowed repositories of each agent that has a `repos` list.
     repos: BTreeMap<String, Vec<Pattern>>,
 }
 
@@ -45,20 +45,19 @@ struct Conditions(Vec<(String, Pattern)>);
 #[derive(Serialize)]
 pub struct Ruling {
     pub effect: Effect,
-    /// None where the action's default applies.
+    /// This is `None` if the action's default applies.
     pub rule: Option<String>,
 }
 
 impl Policy {
-    /// Of the rules that match, the strictest wins; of those, the first is named.
+    /// Applies the rules. The strictest matching rule wins, and the first one if several are equally strict.
     pub fn judge(&self, agent: &str, action: &Action, arguments: &Arguments) -> Ruling {
         let folded = action.folded(arguments);
         let matching = self.rules.iter().filter(|rule| {
-            let conditions = rule
-                .actions
-                .get(&action.name)
-                .filter(|_| rule.agents.iter().any(|name| name == agent));
-            conditions.is_some_and(|conditions| conditions.hold(&folded, rule.effect))
+            let names_agent = rule.agents.iter().any(|name| name == agent);
+            let conditions = rule.actions.get(&action.name);
+            names_agent
+                && conditions.is_some_and(|conditions| conditions.hold(&folded, rule.effect))
         });
         match matching.rev().max_by_key(|rule| rule.effect) {
             Some(rule) => Ruling {
@@ -92,8 +91,10 @@ impl Policy {
             .iter()
             .find(|param| is_repo(&param.kind))?
             .effective(arguments)?;
-        let is_listed = listed.iter().any(|pattern| pattern.covers(&repo));
-        (!is_listed).then(|| repo.as_str().unwrap_or_default().to_owned())
+        if listed.iter().any(|pattern| pattern.covers(&repo)) {
+            return None;
+        }
+        Some(repo.as_str().unwrap_or_default().to_owned())
     }
 
     pub fn labels(&self) -> impl Iterator<Item = &str> {

@@ -1,4 +1,5 @@
-//! What a rule asks of one argument. A pattern that could never match is an error, since a typo would switch it off.
+//! Matches one argument against a rule's pattern. A pattern that could never match is an error, since a typo would
+//! silently switch the rule off.
 
 use airlock_proto::text::excerpt;
 use globset::{Glob as AnyGlob, GlobMatcher};
@@ -14,7 +15,8 @@ pub struct Pattern {
     names: Option<NameKind>,
 }
 
-/// One way to fill in a pattern's braces. Each is checked, since a good one would hide a typo in another.
+/// One way to fill in a pattern's braces. Each is validated, because a valid one would otherwise hide a typo in
+/// another.
 struct Alternative {
     text: String,
     glob: Option<GlobMatcher>,
@@ -74,7 +76,7 @@ impl Pattern {
         }
         // It matches itself too, since a branch may hold braces.
         alternatives.push(Alternative {
-            text: spelt(&kind.fold(&tidy(written_glob).into())),
+            text: as_text(&kind.fold(&tidy(written_glob).into())),
             glob: None,
         });
         Ok(Self {
@@ -83,36 +85,39 @@ impl Pattern {
         })
     }
 
-    /// For letting something through: the value as it is, and every item of a list that has any.
+    /// The strict match, for allowing. The value must match as it is. A list must not be empty, and every item must
+    /// match.
     pub fn covers(&self, value: &Value) -> bool {
         match value {
             Value::Array(items) => !items.is_empty() && items.iter().all(|item| self.covers(item)),
-            value => self.matches(&spelt(value)),
+            value => self.matches(&as_text(value)),
         }
     }
 
-    /// For holding something back: any item, under any of its names.
+    /// The broad match, for denying or reviewing. Any item of a list may match, under any of its aliases.
     pub fn touches(&self, value: &Value) -> bool {
         if let Value::Array(items) = value {
             return items.iter().any(|item| self.touches(item));
         }
-        let name = spelt(value);
+        let name = as_text(value);
         let by_another_name = |kind: NameKind| {
             kind.is_opaque(&name) || kind.aliases(&name).iter().any(|alias| self.matches(alias))
         };
         self.matches(&name) || self.names.is_some_and(by_another_name)
     }
 
-    /// The same, for a head branch that leaves out its owner, who is then the repository's.
+    /// The broad match for a head branch that leaves out its owner, which is then the repository's owner.
     pub fn touches_head_in(&self, value: &Value, repo: &Value) -> bool {
-        let owner = repo
-            .as_str()
-            .and_then(|repo| repo.split_once('/'))
-            .filter(|_| self.names == Some(NameKind::Head));
-        owner.is_some_and(|(owner, _)| self.matches(&format!("{owner}:{}", spelt(value))))
+        if self.names != Some(NameKind::Head) {
+            return false;
+        }
+        let owner_and_name = repo.as_str().and_then(|repo| repo.split_once('/'));
+        owner_and_name
+            .is_some_and(|(owner, _)| self.matches(&format!("{owner}:{}", as_text(value))))
     }
 
-    /// Whether it plainly matches all that `other` does. Of two unlike globs, only a prefix and `*` is known to.
+    /// Whether this pattern certainly matches everything that `other` does. For two different globs, that is known
+    /// only if this one is a prefix followed by `*`.
     pub fn includes(&self, other: &Self) -> bool {
         let includes = |wide: &Alternative, narrow: &Alternative| match (
             &narrow.glob,
@@ -139,25 +144,25 @@ impl Pattern {
 
 impl Alternative {
     fn new(typed: &str, kind: &ParamKind, host: &Host) -> Result<Self, String> {
-        let hopeless = |cause: String| format!("can never match {}: {cause}", excerpt(typed));
+        let never_matches = |cause: String| format!("can never match {}: {cause}", excerpt(typed));
         if matches!(kind, ParamKind::Path)
             && typed
                 .split('/')
                 .any(|name| ["", ".", "..", "~"].contains(&name))
         {
-            return Err(hopeless(
-                "spell it from the workspace, such as src/*".to_owned(),
+            return Err(never_matches(
+                "write the path from the workspace, such as src/*".to_owned(),
             ));
         }
         if Glob::is_literal(typed) {
             return Self::exact(&typed.into(), kind, host)
-                .map_err(|cause| hopeless(format!("it {cause}")));
+                .map_err(|cause| never_matches(format!("it {cause}")));
         }
         let text = match (kind, typed.split_once(':')) {
             (ParamKind::GitHub(NameKind::Head), Some((owner, branch))) => {
                 format!("{}:{branch}", owner.to_lowercase())
             }
-            _ => spelt(&kind.fold(&typed.into())),
+            _ => as_text(&kind.fold(&typed.into())),
         };
         let glob =
             AnyGlob::new(&text).map_err(|error| format!("is not a glob: {}", error.kind()))?;
@@ -165,14 +170,15 @@ impl Alternative {
             text,
             glob: Some(glob.compile_matcher()),
         };
-        alternative
-            .why_hopeless(kind)
-            .map_or(Ok(alternative), |cause| Err(hopeless(cause)))
+        match alternative.why_it_never_matches(kind) {
+            Some(cause) => Err(never_matches(cause)),
+            None => Ok(alternative),
+        }
     }
 
     fn exact(written: &Value, kind: &ParamKind, host: &Host) -> Result<Self, String> {
         Ok(Self {
-            text: spelt(&kind.fold(&kind.read(written, host)?)),
+            text: as_text(&kind.fold(&kind.read(written, host)?)),
             glob: None,
         })
     }
@@ -181,7 +187,7 @@ impl Alternative {
         self.text == text || self.glob.as_ref().is_some_and(|glob| glob.is_match(text))
     }
 
-    fn why_hopeless(&self, kind: &ParamKind) -> Option<String> {
+    fn why_it_never_matches(&self, kind: &ParamKind) -> Option<String> {
         let only = |extra: &str| {
             self.text
                 .chars()
@@ -240,7 +246,7 @@ impl Alternative {
     }
 }
 
-pub(super) fn spelt(value: &Value) -> String {
+pub(super) fn as_text(value: &Value) -> String {
     value
         .as_str()
         .map_or_else(|| value.to_string(), str::to_owned)

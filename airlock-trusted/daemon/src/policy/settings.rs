@@ -11,7 +11,7 @@ use crate::actions::Registry;
 use crate::config::{ConfigError, SourceFile};
 use crate::home::Home;
 
-/// It never changes. A reload replaces it whole.
+/// A `Settings` never changes. A reload replaces it whole.
 pub struct Settings {
     pub registry: Arc<Registry>,
     pub policy: Policy,

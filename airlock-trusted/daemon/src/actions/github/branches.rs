@@ -1,4 +1,4 @@
-//! What is done to a branch or on one: deleting it, and running a workflow.
+//! The actions that delete a branch and run a workflow.
 
 use std::collections::BTreeSet;
 
@@ -43,7 +43,7 @@ struct Dispatch {
     repo: String,
     workflow: String,
     #[serde(rename = "ref")]
-    on: String,
+    git_ref: String,
     inputs: Option<Vec<String>>,
 }
 
@@ -70,14 +70,14 @@ impl Operation for Dispatch {
         ApiCall::send(
             "POST",
             endpoint.join("dispatches"),
-            json!({"ref": self.on, "inputs": inputs}),
+            json!({"ref": self.git_ref, "inputs": inputs}),
         )
     }
 
     fn summary(&self) -> String {
         format!(
             "Run workflow {} of {} on {}",
-            self.workflow, self.repo, self.on
+            self.workflow, self.repo, self.git_ref
         )
     }
 
@@ -97,7 +97,7 @@ impl Operation for Dispatch {
         twice.then_some("`inputs` names one input twice")
     }
 
-    /// Nothing ties a run to the dispatch that started it.
+    /// GitHub doesn't link a run to the dispatch that started it, so this can't be verified.
     fn check(&self, _: &mut Reader<'_>) -> Checked {
         Err(Unsure)
     }

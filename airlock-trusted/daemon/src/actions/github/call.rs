@@ -8,7 +8,8 @@ use serde_json::Value;
 use crate::actions::Registry;
 use crate::model::Plan;
 
-/// All but the unreserved characters: `gh` expands `{repo}` and `:repo` anywhere, and cuts at `#`.
+/// Everything but the unreserved characters is escaped, because `gh` expands `{repo}` and `:repo` anywhere and cuts
+/// at `#`.
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC
     .remove(b'-')
     .remove(b'.')
@@ -96,7 +97,7 @@ impl ApiCall {
         self.plan_as(registry, &github.config_dir, github.token_file.as_deref())
     }
 
-    /// A verifier's GET, under the read-only login if there is one.
+    /// Plans a GET for the verifier, under the read-only login if there is one.
     pub fn plan_to_verify(endpoint: Endpoint, registry: &Registry) -> Plan {
         match &registry.config.github.verify_config_dir {
             Some(config_dir) => Self::get(endpoint).plan_as(registry, config_dir, None),
@@ -116,7 +117,8 @@ impl ApiCall {
         ];
         argv.extend(["--header", "X-GitHub-Api-Version: 2022-11-28"]);
         if self.method != "GET" {
-            // Also with no body: without `--input`, a 307 repeats the write at an address nobody reviewed.
+            // This is passed even with no body. Without `--input`, a 307 repeats the write at an address that nobody
+            // reviewed.
             argv.extend(["--input", "-"]);
         }
         argv.extend(["--", &self.endpoint.0]);

@@ -1,4 +1,4 @@
-//! Who has access to a repository.
+//! The actions that give and remove access to a repository.
 
 use airlock_proto::request::Verdict;
 use serde::Deserialize;
@@ -113,7 +113,7 @@ impl Operation for Add {
             "push" => "write",
             other => other,
         };
-        // Asked first, since everyone has the role `read` on a public repository.
+        // Membership is checked first, because everyone has the role `read` on a public repository.
         if github.holds(collaborator(&self.repo, &self.user))? {
             let access: Access = github
                 .get(collaborator(&self.repo, &self.user).join("permission"))?

@@ -1,4 +1,4 @@
-//! Issues, and comments on issues and pull requests.
+//! The actions that open, change and comment on issues.
 
 use airlock_proto::request::Verdict;
 use airlock_proto::text::{excerpt, time};
@@ -90,6 +90,18 @@ struct Create {
 }
 
 impl Create {
+    fn has_all_labels(&self, issue: &NewIssue) -> bool {
+        let found: Vec<String> = issue
+            .labels
+            .iter()
+            .map(|label| label.name.to_lowercase())
+            .collect();
+        self.labels
+            .iter()
+            .flatten()
+            .all(|wanted| found.contains(&wanted.to_lowercase()))
+    }
+
     fn likeness(&self, issue: &NewIssue) -> Likeness {
         let same_title = same_text(Some(&self.title), Some(&issue.title));
         let same_body = same_text(self.body.as_deref(), issue.body.as_deref());
@@ -134,28 +146,20 @@ impl Operation for Create {
         let compared = new
             .iter()
             .map(|issue| (issue.number, self.likeness(issue), issue.user.as_ref()));
-        let finding = github.posted(compared.collect())?.with_reference();
+        let finding = github.judge_posted(compared.collect())?.with_reference();
         // GitHub drops the labels of a login that may not set them. The issue exists, but not as it was asked for.
-        let lacks_a_label = new
+        let created = new
             .iter()
-            .filter(|issue| finding.found == Some(issue.number))
-            .any(|issue| {
-                let has = |wanted: &String| {
-                    issue
-                        .labels
-                        .iter()
-                        .any(|label| label.name.to_lowercase() == wanted.to_lowercase())
-                };
-                !self.labels.iter().flatten().all(has)
-            });
-        Ok(if lacks_a_label {
-            Finding {
-                verdict: Verdict::Unknown,
-                ..finding
+            .filter(|issue| finding.found == Some(issue.number));
+        for issue in created {
+            if !self.has_all_labels(issue) {
+                return Ok(Finding {
+                    verdict: Verdict::Unknown,
+                    ..finding
+                });
             }
-        } else {
-            finding
-        })
+        }
+        Ok(finding)
     }
 }
 
@@ -218,7 +222,7 @@ impl Operation for Comment {
         let new = comments
             .iter()
             .filter(|comment| comment.created_at >= since);
-        github.posted(
+        github.judge_posted(
             new.map(|comment| (comment.id, self.likeness(comment), comment.user.as_ref()))
                 .collect(),
         )
@@ -250,24 +254,22 @@ impl Update {
             [] => format!("remove all {what}"),
             names => format!("set {what} to {}", excerpt(&names.join(", "))),
         };
-        let changes = [
-            self.state.as_ref().map(|state| {
-                if state == "open" {
-                    "reopen it"
-                } else {
-                    "close it"
-                }
-                .to_owned()
-            }),
-            self.title
-                .as_ref()
-                .map(|title| format!("retitle it {}", excerpt(title))),
-            self.labels.as_ref().map(|names| replace("labels", names)),
-            self.assignees
-                .as_ref()
-                .map(|names| replace("assignees", names)),
-        ];
-        changes.into_iter().flatten().collect()
+        let mut changes = Vec::new();
+        match self.state.as_deref() {
+            Some("open") => changes.push("reopen it".to_owned()),
+            Some(_) => changes.push("close it".to_owned()),
+            None => {}
+        }
+        if let Some(title) = &self.title {
+            changes.push(format!("retitle it {}", excerpt(title)));
+        }
+        if let Some(labels) = &self.labels {
+            changes.push(replace("labels", labels));
+        }
+        if let Some(assignees) = &self.assignees {
+            changes.push(replace("assignees", assignees));
+        }
+        changes
     }
 }
 
@@ -291,18 +293,14 @@ impl Operation for Update {
     }
 
     fn warnings(&self) -> Vec<&'static str> {
-        let labels = self
-            .labels
-            .as_ref()
-            .map(|_| "Every label that it has now will be replaced.");
-        labels
-            .into_iter()
-            .chain(
-                self.assignees
-                    .as_ref()
-                    .map(|_| "Everyone assigned now will be replaced."),
-            )
-            .collect()
+        let mut warnings = Vec::new();
+        if self.labels.is_some() {
+            warnings.push("Every label that it has now will be replaced.");
+        }
+        if self.assignees.is_some() {
+            warnings.push("Everyone assigned now will be replaced.");
+        }
+        warnings
     }
 
     fn problem(&self) -> Option<&'static str> {
@@ -322,21 +320,19 @@ impl Operation for Update {
         if other_title.is_some_and(may_be_rewritten) {
             return Err(Unsure);
         }
-        let (labels, assignees) = (issue.labels.iter(), issue.assignees.iter().flatten());
+        let labels = issue.labels.iter().map(|label| &*label.name);
+        let assignees = issue.assignees.iter().flatten().map(|user| &*user.login);
+        let state_matches = self.state.as_ref().is_none_or(|sent| *sent == issue.state);
+        let labels_match = self
+            .labels
+            .as_ref()
+            .is_none_or(|sent| same_names(sent, labels));
+        let assignees_match = self
+            .assignees
+            .as_ref()
+            .is_none_or(|sent| same_names(sent, assignees));
         Ok(Finding::confirmed_if(
-            other_title.is_none()
-                && self
-                    .state
-                    .as_ref()
-                    .is_none_or(|state| *state == issue.state)
-                && self
-                    .labels
-                    .as_ref()
-                    .is_none_or(|sent| same_names(sent, labels.map(|label| &*label.name)))
-                && self
-                    .assignees
-                    .as_ref()
-                    .is_none_or(|sent| same_names(sent, assignees.map(|user| &*user.login))),
+            other_title.is_none() && state_matches && labels_match && assignees_match,
         ))
     }
 }

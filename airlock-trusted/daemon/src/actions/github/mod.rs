@@ -1,4 +1,4 @@
-//! The GitHub actions. Each but the push is one REST call through `gh api`, and a check that only reads.
+//! The GitHub actions. Each one except the push is a single REST call through `gh api`, with a read-only check.
 
 mod branches;
 mod call;
@@ -31,14 +31,14 @@ pub(super) trait Operation: Send + Sync {
     /// One line that a tired person understands.
     fn summary(&self) -> String;
 
-    /// The subject's page, below the repository's.
+    /// The path of the web page that shows the subject, relative to the repository's page.
     fn page(&self) -> String;
 
     fn warnings(&self) -> Vec<&'static str> {
         Vec::new()
     }
 
-    /// What is wrong with the arguments taken together.
+    /// Says what is wrong with this combination of arguments, if anything is.
     fn problem(&self) -> Option<&'static str> {
         None
     }
@@ -46,7 +46,7 @@ pub(super) trait Operation: Send + Sync {
     /// Runs only once the repository itself has been read, so that a 404 means absence.
     fn check(&self, github: &mut Reader<'_>) -> Checked;
 
-    /// The call to make instead if the login is this account, and only then.
+    /// Names an account, and the call to make instead when `gh` is logged in as that account.
     fn as_owner(&self) -> Option<(&str, ApiCall)> {
         None
     }
@@ -74,9 +74,10 @@ fn action<O: Operation + DeserializeOwned + 'static>(
 ) -> Action {
     let parse: Parse = |arguments| {
         let operation = O::deserialize(arguments).map_err(|error| error.to_string())?;
-        operation
-            .problem()
-            .map_or(Ok(Box::new(operation)), |problem| Err(problem.to_owned()))
+        match operation.problem() {
+            Some(problem) => Err(problem.to_owned()),
+            None => Ok(Box::new(operation)),
+        }
     };
     Action {
         name: format!("github.{name}"),
@@ -127,15 +128,12 @@ fn link(github: &GitHub, repo: &str, page: &str) -> String {
 }
 
 pub(super) fn plan(operation: &dyn Operation, prepared: &Prepared, registry: &Registry) -> Plan {
-    match operation
-        .as_owner()
-        .filter(|_| *prepared == Prepared::OwnAccount)
-    {
-        Some((owner, call)) => Plan {
+    match operation.as_owner() {
+        Some((owner, call)) if *prepared == Prepared::OwnAccount => Plan {
             only_as: Some(Box::new((owner.to_owned(), who_am_i(registry)))),
             ..call.plan(registry)
         },
-        None => operation.call().plan(registry),
+        _ => operation.call().plan(registry),
     }
 }
 
@@ -143,9 +141,9 @@ pub fn who_am_i(registry: &Registry) -> Plan {
     ApiCall::get(Endpoint::root("user")).plan(registry)
 }
 
-/// One request's check, ready to be given a way to read.
+/// The check for one request. [`Check::run`] is given the function that fetches from GitHub.
 pub struct Check {
-    look: Box<dyn Fn(&mut Reader<'_>) -> Checked + Send + Sync>,
+    verify: Box<dyn Fn(&mut Reader<'_>) -> Checked + Send + Sync>,
     repo: Endpoint,
     is_writer: bool,
 }
@@ -164,10 +162,10 @@ impl Check {
     fn with(
         repo: &str,
         github: &GitHub,
-        look: impl Fn(&mut Reader<'_>) -> Checked + Send + Sync + 'static,
+        verify: impl Fn(&mut Reader<'_>) -> Checked + Send + Sync + 'static,
     ) -> Self {
         Self {
-            look: Box::new(look),
+            verify: Box::new(verify),
             repo: Endpoint::repo(repo),
             is_writer: github.verify_config_dir.is_none(),
         }
@@ -184,7 +182,7 @@ impl Check {
             .get::<IgnoredAny>(self.repo.clone())
             .and_then(|repo| repo.ok_or(Unsure));
         visible
-            .and_then(|_| (self.look)(&mut github))
+            .and_then(|_| (self.verify)(&mut github))
             .unwrap_or(Verdict::Unknown.into())
     }
 }

@@ -1,4 +1,4 @@
-//! GitHub's names, as people type or paste them. Each error completes a sentence about a parameter.
+//! Parses GitHub's names as people type or paste them. Each error completes a sentence about a parameter.
 
 use airlock_proto::lenient;
 use airlock_proto::text::excerpt;
@@ -11,10 +11,10 @@ use crate::config::Host;
 #[derive(Clone, Copy, PartialEq)]
 pub enum NameKind {
     Repo,
-    /// One that is yet to be made, and so keeps the letter case that was typed.
+    /// A repository that doesn't exist yet, so its name keeps the letter case that was typed.
     NewRepo,
     Login,
-    /// Of an issue, a pull request or a release.
+    /// The number of an issue, a pull request or a release.
     Number,
     Label,
     Branch,
@@ -24,9 +24,9 @@ pub enum NameKind {
     /// A branch, a tag or a commit, by its short or its full name.
     Ref,
     Sha,
-    /// A commit in the workspace, by its id or the start of that.
+    /// A commit in the workspace, by its full or abbreviated id.
     ShortSha,
-    /// Its file's name, or its id.
+    /// A workflow's file name or id.
     Workflow,
     /// `name=value`.
     Input,
@@ -119,9 +119,9 @@ fn input(typed: &str) -> Result<String, String> {
     }
 }
 
-/// `owner/name`, in the letter case that was typed.
+/// Returns `owner/name`, in the letter case that was typed.
 fn repo(typed: &str, host: &Host) -> Result<String, String> {
-    let path = below_host(typed, host)?;
+    let path = path_on_host(typed, host)?;
     match path.strip_suffix(".git").unwrap_or(path).split_once('/') {
         Some((owner, name)) if is_login(owner) && is_repo_name(name) => {
             Ok(format!("{owner}/{name}"))
@@ -133,9 +133,9 @@ fn repo(typed: &str, host: &Host) -> Result<String, String> {
     }
 }
 
-/// In lowercase.
+/// Returns the login in lowercase.
 fn login(typed: &str, host: &Host) -> Result<String, String> {
-    let path = below_host(typed, host)?;
+    let path = path_on_host(typed, host)?;
     match path.strip_prefix('@').unwrap_or(path) {
         login if is_login(login) => Ok(login.to_ascii_lowercase()),
         _ => Err(format!(
@@ -145,13 +145,13 @@ fn login(typed: &str, host: &Host) -> Result<String, String> {
     }
 }
 
-/// The path of an address on the configured host. Text that is no address comes back trimmed.
-fn below_host<'a>(typed: &'a str, host: &Host) -> Result<&'a str, String> {
+/// Returns the path of a URL on the configured host. Text that is not a URL is only trimmed.
+fn path_on_host<'a>(typed: &'a str, host: &Host) -> Result<&'a str, String> {
     let typed = typed.trim();
     let address = match typed.split_once("://") {
         Some((_scheme, rest)) => rest.split_once('/'),
         None if typed.starts_with("git@") => typed.split_once(':'),
-        // No login has a dot, so what has one is a host.
+        // A login never contains a dot, so a first part that does is a host.
         None => typed
             .split_once('/')
             .filter(|(first, _)| first.trim_matches('.').contains('.')),
@@ -159,7 +159,7 @@ fn below_host<'a>(typed: &'a str, host: &Host) -> Result<&'a str, String> {
     let Some((authority, path)) = address else {
         return Ok(typed.trim_end_matches('/'));
     };
-    // Whatever precedes an `@` may be a token, and is not repeated.
+    // The text before an `@` may be a token, so the error must not repeat it.
     let named = authority
         .rsplit('@')
         .next()

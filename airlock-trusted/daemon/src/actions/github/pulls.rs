@@ -1,4 +1,4 @@
-//! Opening and merging pull requests.
+//! The actions that open and merge pull requests.
 
 use airlock_proto::request::Verdict;
 use airlock_proto::text::excerpt;
@@ -133,16 +133,14 @@ impl Operation for Create {
             .filter(|pull| pull.created_at >= github.since())
             .map(|pull| {
                 let is_same = same_text(Some(&self.title), Some(&pull.title));
-                (
-                    pull.number,
-                    if is_same {
-                        Likeness::Same
-                    } else {
-                        Likeness::Doubtful
-                    },
-                )
+                let likeness = if is_same {
+                    Likeness::Same
+                } else {
+                    Likeness::Doubtful
+                };
+                (pull.number, likeness)
             });
-        Ok(github.made(new).with_reference())
+        Ok(github.judge_created(new).with_reference())
     }
 }
 

@@ -1,4 +1,4 @@
-//! What a check may do: GET, follow pages and compare. Whatever it can't be sure of is [`Unsure`].
+//! Gives a check read-only access to GitHub. Anything that it can't be sure of ends as [`Unsure`].
 
 use airlock_proto::request::Verdict;
 use jiff::{SignedDuration, Timestamp};
@@ -8,10 +8,10 @@ use super::Endpoint;
 use crate::actions::{EarlierEffect, Scope};
 use crate::model::Finding;
 
-/// Pages of 100 that one check reads before it gives up.
-const MOST_PAGES: u32 = 30;
+/// How many pages of 100 items a check reads before it gives up.
+const MAX_PAGES: u32 = 30;
 /// GitHub's times are whole seconds, and its servers' clocks differ a little.
-const SLACK: SignedDuration = SignedDuration::from_secs(5);
+const CLOCK_TOLERANCE: SignedDuration = SignedDuration::from_secs(5);
 
 /// Ends a check with the verdict `unknown`.
 pub struct Unsure;
@@ -38,7 +38,7 @@ pub struct Reader<'a> {
 #[derive(Clone, Copy, PartialEq)]
 pub enum Likeness {
     Same,
-    /// It may be ours, edited since.
+    /// It may be ours, and have been edited since.
     Doubtful,
     Other,
 }
@@ -57,15 +57,15 @@ impl<'a> Reader<'a> {
         }
     }
 
-    /// The earliest time, on GitHub's clock, that the first attempt can have left a mark.
+    /// The earliest time, on GitHub's clock, at which the first attempt can have had an effect.
     pub fn since(&self) -> Timestamp {
         self.scope
             .since
-            .checked_add(self.skew - SLACK)
+            .checked_add(self.skew - CLOCK_TOLERANCE)
             .unwrap_or(self.scope.since)
     }
 
-    /// None for a 404.
+    /// Returns `None` for a 404.
     pub fn get<T: DeserializeOwned>(&mut self, endpoint: Endpoint) -> Checked<Option<T>> {
         match self.fetch(endpoint)? {
             Response {
@@ -84,13 +84,14 @@ impl<'a> Reader<'a> {
         else {
             return Ok(None);
         };
-        let commit = found["object"]["sha"]
-            .as_str()
-            .filter(|_| found["ref"] == format!("refs/heads/{branch}"));
-        commit.map(|commit| Some(commit.to_owned())).ok_or(Unsure)
+        if found["ref"] != format!("refs/heads/{branch}") {
+            return Err(Unsure);
+        }
+        let commit = found["object"]["sha"].as_str().ok_or(Unsure)?;
+        Ok(Some(commit.to_owned()))
     }
 
-    /// For an endpoint that answers 204 or 404.
+    /// Asks an endpoint that answers 204 for yes and 404 for no.
     pub fn holds(&mut self, endpoint: Endpoint) -> Checked<bool> {
         match self.fetch(endpoint)?.status {
             204 => Ok(true),
@@ -99,10 +100,10 @@ impl<'a> Reader<'a> {
         }
     }
 
-    /// Every item of a list. Pages are asked for by number, so that no reply chooses an address.
+    /// Fetches every item of a list. Pages are requested by number, so that a reply can't choose the next URL.
     pub fn all<T: DeserializeOwned>(&mut self, list: &Endpoint) -> Checked<Vec<T>> {
         let mut items = Vec::new();
-        for page in 1..=MOST_PAGES {
+        for page in 1..=MAX_PAGES {
             let response = self.fetch(list.clone().query("per_page", 100).query("page", page))?;
             if response.status != 200 {
                 return Err(Unsure);
@@ -115,8 +116,8 @@ impl<'a> Reader<'a> {
         Err(Unsure)
     }
 
-    /// The verdict on something that a second run would make again, from the ids of all that is new.
-    pub fn made(&self, new: impl IntoIterator<Item = (u64, Likeness)>) -> Finding {
+    /// Decides whether this request created one of the new items, given each item's id and likeness.
+    pub fn judge_created(&self, new: impl IntoIterator<Item = (u64, Likeness)>) -> Finding {
         let floor = if let EarlierEffect::Made(id) = self.scope.earlier_effect {
             id
         } else {
@@ -140,40 +141,36 @@ impl<'a> Reader<'a> {
         }
     }
 
-    /// The same for text, which somebody else may have posted too.
-    pub fn posted(&mut self, new: Vec<(u64, Likeness, Option<&User>)>) -> Checked {
+    /// Like [`Self::judge_created`], for text that somebody else may have posted too.
+    pub fn judge_posted(&mut self, new: Vec<(u64, Likeness, Option<&User>)>) -> Checked {
         let has_match = new
             .iter()
             .any(|(_, likeness, _)| *likeness == Likeness::Same);
         let writer = if has_match { self.writer()? } else { None };
-        Ok(self.made(new.into_iter().map(|(id, likeness, author)| {
-            let is_anothers = writer
+        let mut compared = Vec::new();
+        for (id, mut likeness, author) in new {
+            let is_by_someone_else = writer
                 .as_ref()
                 .is_some_and(|writer| !author.is_some_and(|by| by.is(&writer.login)));
-            // Not `Other`, since the login may have changed since the attempt.
-            (
-                id,
-                if is_anothers && likeness == Likeness::Same {
-                    Likeness::Doubtful
-                } else {
-                    likeness
-                },
-            )
-        })))
+            // It may still be ours, because the login may have changed since the attempt.
+            if is_by_someone_else && likeness == Likeness::Same {
+                likeness = Likeness::Doubtful;
+            }
+            compared.push((id, likeness));
+        }
+        Ok(self.judge_created(compared))
     }
 
-    /// The account that writes, if this login can name it. An app has none.
+    /// Returns the account that made the write, if this login can tell. A GitHub App has no account.
     fn writer(&mut self) -> Checked<Option<User>> {
-        match self
-            .is_writer
-            .then(|| self.fetch(Endpoint::root("user")))
-            .transpose()?
-        {
-            Some(Response {
-                status: 200, body, ..
-            }) => parse(&body).map(Some),
-            None | Some(Response { status: 403, .. }) => Ok(None),
-            Some(_) => Err(Unsure),
+        if !self.is_writer {
+            return Ok(None);
+        }
+        let response = self.fetch(Endpoint::root("user"))?;
+        match response.status {
+            200 => parse(&response.body).map(Some),
+            403 => Ok(None),
+            _ => Err(Unsure),
         }
     }
 
@@ -201,7 +198,7 @@ pub fn may_be_rewritten(sent: &str) -> bool {
     sent.contains(|c: char| c.is_control() && !"\r\n\t".contains(c)) || sent.contains("\\u00")
 }
 
-/// The same names, in any order and letter case.
+/// Whether both have the same names, in any order and letter case.
 pub fn same_names<'a>(sent: &[String], found: impl IntoIterator<Item = &'a str>) -> bool {
     let found: std::collections::BTreeSet<String> =
         found.into_iter().map(str::to_lowercase).collect();

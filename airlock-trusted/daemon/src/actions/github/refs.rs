@@ -1,9 +1,10 @@
-//! Names of branches, tags and commits, by git's rules. Each error completes a sentence about a parameter.
+//! Validates the names of branches, tags and commits by git's rules. Each error completes a sentence about a
+//! parameter.
 
 use airlock_proto::text::excerpt;
 
-/// What GitHub takes for a ref's full name.
-const MOST_BYTES: usize = 255;
+/// GitHub's limit on the length of a ref's full name.
+const MAX_BYTES: usize = 255;
 
 pub fn branch(typed: &str) -> Result<&str, String> {
     short_name(typed, "branch", "refs/heads/")
@@ -24,14 +25,14 @@ fn short_name<'a>(typed: &'a str, kind: &str, prefix: &str) -> Result<&'a str, S
     }
 }
 
-/// What `git check-ref-format --branch` allows.
+/// Accepts what `git check-ref-format --branch` accepts.
 pub fn any(typed: &str) -> Result<&str, String> {
     let name = typed.trim_ascii();
     let is_bad_part =
         |part: &str| part.is_empty() || part.starts_with('.') || part.ends_with(".lock");
     let cause = match name {
-        _ if name.len() > MOST_BYTES => {
-            return Err(format!("is over the limit of {MOST_BYTES} bytes"));
+        _ if name.len() > MAX_BYTES => {
+            return Err(format!("is over the limit of {MAX_BYTES} bytes"));
         }
         _ if name.contains(|c: char| c.is_ascii_control() || " ~^:?*[\\".contains(c)) => {
             "hold a space, a control character or any of ~ ^ : ? * [ \\"
@@ -49,7 +50,7 @@ pub fn any(typed: &str) -> Result<&str, String> {
     ))
 }
 
-/// Without the prefix that says whether it is a branch or a tag.
+/// Strips the prefix that says whether a ref is a branch or a tag.
 pub fn short(name: &str) -> &str {
     let name = name.strip_prefix("refs/").unwrap_or(name);
     ["heads/", "tags/"]

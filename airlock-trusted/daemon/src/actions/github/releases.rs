@@ -1,4 +1,4 @@
-//! Creating and publishing releases.
+//! The actions that create and publish releases.
 
 use airlock_proto::request::Verdict;
 use jiff::Timestamp;
@@ -55,7 +55,7 @@ struct Release {
     draft: bool,
     #[serde(default)]
     prerelease: bool,
-    /// Once it has a tag, this is the time of the commit.
+    /// Once the release has a tag, this is the time of the tagged commit.
     created_at: Option<Timestamp>,
     published_at: Option<Timestamp>,
 }
@@ -131,15 +131,14 @@ impl Operation for Create {
     }
 
     fn warnings(&self) -> Vec<&'static str> {
-        let target = self
-            .target
-            .as_ref()
-            .map(|_| "If the tag exists already, it stays put and `target` is ignored.");
-        (!self.is_draft())
-            .then_some(PUBLISHES)
-            .into_iter()
-            .chain(target)
-            .collect()
+        let mut warnings = Vec::new();
+        if !self.is_draft() {
+            warnings.push(PUBLISHES);
+        }
+        if self.target.is_some() {
+            warnings.push("If the tag exists already, it stays put and `target` is ignored.");
+        }
+        warnings
     }
 
     fn check(&self, github: &mut Reader<'_>) -> Checked {
@@ -154,7 +153,7 @@ impl Operation for Create {
         let compared = found
             .iter()
             .map(|release| (release.id, self.likeness(release, github.since())));
-        Ok(github.made(compared).with_reference())
+        Ok(github.judge_created(compared).with_reference())
     }
 }
 

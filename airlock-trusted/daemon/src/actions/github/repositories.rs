@@ -1,4 +1,4 @@
-//! Creating a repository, and changing its visibility or archiving it.
+//! The actions that create a repository, change its visibility and archive it.
 
 use airlock_proto::request::Verdict;
 use jiff::Timestamp;
@@ -63,13 +63,15 @@ impl Create {
 
     /// `private` is always sent, since GitHub's default is public.
     fn body(&self, visibility: Option<&str>) -> Value {
-        let (name, private) = (self.owner_and_name().1, self.visibility != "public");
+        let name = self.owner_and_name().1;
+        let private = self.visibility != "public";
         json!({"name": name, "private": private, "visibility": visibility, "description": self.description})
     }
 }
 
 impl Operation for Create {
-    /// This fails for an owner that is not an organisation, and so can't create it elsewhere.
+    /// This call fails if the owner is not an organisation, so it can't create the repository under the wrong
+    /// account.
     fn call(&self) -> ApiCall {
         let endpoint = Endpoint::root("orgs")
             .join(self.owner_and_name().0)
@@ -105,7 +107,7 @@ impl Operation for Create {
 
     fn check(&self, github: &mut Reader<'_>) -> Checked {
         let found: Repository = github.get(Endpoint::repo(&self.repo))?.ok_or(Unsure)?;
-        // An old name leads to the repository that once had it.
+        // GitHub redirects an old name to the renamed repository, which is not the one that was asked for.
         if !found.full_name.eq_ignore_ascii_case(&self.repo)
             || found.created_at.ok_or(Unsure)? < github.since()
         {
@@ -144,14 +146,18 @@ impl Operation for Update {
     }
 
     fn warnings(&self) -> Vec<&'static str> {
-        let visibility = self.visibility.as_deref().map(|visibility| match visibility {
-            "public" => "Publishes all its code, history and Actions logs. Copies can't be recalled.",
-            "internal" => "Everyone in the enterprise will be able to read it.",
-            _ => "If it is public now, it loses its stars and watchers, and its forks are detached.",
-        });
-        let archived = (self.archived == Some(true))
-            .then_some("Nobody can push, merge or comment while it is archived.");
-        visibility.into_iter().chain(archived).collect()
+        let mut warnings = Vec::new();
+        if let Some(visibility) = self.visibility.as_deref() {
+            warnings.push(match visibility {
+                "public" => "Publishes all its code, history and Actions logs. Copies can't be recalled.",
+                "internal" => "Everyone in the enterprise will be able to read it.",
+                _ => "If it is public now, it loses its stars and watchers, and its forks are detached.",
+});
+        }
+        if self.archived == Some(true) {
+            warnings.push("Nobody can push, merge or comment while it is archived.");
+        }
+        warnings
     }
 
     fn problem(&self) -> Option<&'static str> {

@@ -1,4 +1,4 @@
-//! `shell.*` and `tty.exec`: what the agent chose, run in the sandbox.
+//! The `shell.*` and `tty.exec` actions, which run the agent's own commands in the sandbox.
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
@@ -9,25 +9,27 @@ use airlock_proto::tty::{self, Argv};
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::{Depth, Local, LocalTask, Place, Targets, TaskKind, Traits, action, text, words};
+use super::{
+    Depth, Local, LocalTask, Place, Targets, TaskKind, Traits, action, command_paths, text,
+};
 use crate::actions::{Action, FolderAccess, Param, ParamKind};
 use crate::config::{self, SandboxMode};
 use crate::model::{Arguments, CommandSpec};
 use crate::os::ARGUMENT_BYTES;
 
 pub const SHELL: &str = "/bin/sh";
-/// Of `shell.run`'s standard output, and again of its standard error.
+/// How much `shell.run` keeps of standard output, and also of standard error.
 pub const STREAM_BYTES: usize = 64 * 1024;
 const NAME_BYTES: usize = 255;
 /// Unlike `command -v`, this finds files and never the shell's own commands.
 const WHICH: &str = r#"IFS=:; for d in $PATH; do if [ -f "$d/$1" ] && [ -x "$d/$1" ]; then printf %s "$d/$1"; break; fi; done"#;
 
-/// What a sandbox shows, and what builds it.
+/// The folders that a sandbox shows, and the program that builds it.
 #[derive(Clone, Serialize)]
 pub struct Sandbox {
     pub bwrap: PathBuf,
     pub folder_access: FolderAccess,
-    /// Covered up where they lie in a system folder.
+    /// These paths are hidden if they lie in a system folder that the sandbox shows.
     pub secrets: BTreeSet<PathBuf>,
 }
 
@@ -50,15 +52,13 @@ impl CommandTask {
         if matches!(self.kind, CommandKind::Which) {
             return None;
         }
-        let (workspace, program) = (
-            &self.sandbox.folder_access.workspace,
-            self.command.executable.to_string_lossy(),
-        );
+        let workspace = &self.sandbox.folder_access.workspace;
+        let program = self.command.executable.to_string_lossy();
         let argv: Vec<&str> = [&*program]
             .into_iter()
             .chain(self.command.argv.iter().map(String::as_str))
             .collect();
-        let paths = words::named_paths(&argv, workspace);
+        let paths = command_paths::named_paths(&argv, workspace);
         Some(Targets {
             workspace: workspace.real.clone(),
             paths,
@@ -81,11 +81,11 @@ impl Place<'_> {
 pub(super) fn actions() -> [Action; 3] {
     let sandboxed = Traits {
         needs_workspace: true,
-        spawns: true,
+        starts_process: true,
         sandboxed: true,
         ..Traits::default()
     };
-    let free = Traits {
+    let any_command = Traits {
         destructive: true,
         ..sandboxed
     };
@@ -104,7 +104,7 @@ pub(super) fn actions() -> [Action; 3] {
                 "For /bin/sh -c",
             )],
             Local {
-                traits: free,
+                traits: any_command,
                 build: run,
             },
         ),
@@ -129,14 +129,14 @@ pub(super) fn actions() -> [Action; 3] {
                 "The program, then each argument; no shell reads them",
             )],
             Local {
-                traits: free,
+                traits: any_command,
                 build: exec,
             },
         ),
     ]
 }
 
-/// A word on its own is a list of one. Other text is never split.
+/// Reads `argv`. A single word counts as a list of one item, and other text is never split into words.
 pub(in crate::actions) fn read_argv(value: &Value) -> Result<Value, String> {
     let is_word = value
         .as_str()
@@ -146,14 +146,11 @@ pub(in crate::actions) fn read_argv(value: &Value) -> Result<Value, String> {
     } else {
         lenient::list(value)?
     };
-    let read = |(item, n)| lenient::text(item).map_err(|problem| format!("item {n} {problem}"));
-    Ok(json!(Argv::try_from(
-        items
-            .iter()
-            .zip(1..)
-            .map(read)
-            .collect::<Result<Vec<_>, _>>()?
-    )?))
+    let mut words = Vec::new();
+    for (item, n) in items.iter().zip(1..) {
+        words.push(lenient::text(item).map_err(|problem| format!("item {n} {problem}"))?);
+    }
+    Ok(json!(Argv::try_from(words)?))
 }
 
 fn run(arguments: &Arguments, place: &Place<'_>) -> Result<LocalTask, String> {

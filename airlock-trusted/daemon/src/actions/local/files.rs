@@ -1,4 +1,4 @@
-//! `fs.*`: reading, writing, moving and deleting inside the workspace.
+//! The `fs.*` actions, which read, write, move and delete inside the workspace.
 
 use std::path::PathBuf;
 
@@ -21,7 +21,7 @@ pub struct FileTask {
     pub operation: Operation,
 }
 
-/// Paths are spelt from the workspace.
+/// Every path is relative to the workspace.
 #[derive(Clone, Serialize)]
 pub enum Operation {
     Read {
@@ -146,7 +146,7 @@ pub(super) fn actions() -> [Action; 4] {
             ],
             Local {
                 traits: Traits {
-                    confirmed: true,
+                    asks_by_default: true,
                     destructive: true,
                     ..files
                 },
@@ -159,10 +159,8 @@ pub(super) fn actions() -> [Action; 4] {
 fn read(arguments: &Arguments, place: &Place<'_>) -> Result<LocalTask, String> {
     let path = entry(arguments, "path")?;
     let number = |name| arguments.get(name).and_then(Value::as_u64);
-    let (offset, length) = (
-        number("offset").unwrap_or(0),
-        number("length").unwrap_or(CONTENT_BYTES as u64),
-    );
+    let offset = number("offset").unwrap_or(0);
+    let length = number("length").unwrap_or(CONTENT_BYTES as u64);
     new_task(
         format!("Read {}", quoted(&path)),
         Operation::Read {
@@ -175,7 +173,8 @@ fn read(arguments: &Arguments, place: &Place<'_>) -> Result<LocalTask, String> {
 }
 
 fn write(arguments: &Arguments, place: &Place<'_>) -> Result<LocalTask, String> {
-    let (path, sent) = (entry(arguments, "path")?, text(arguments, "content"));
+    let path = entry(arguments, "path")?;
+    let sent = text(arguments, "content");
     let content = match text(arguments, "encoding") {
         "base64" => STANDARD_PAD_INDIFFERENT
             .decode(sent.split_ascii_whitespace().collect::<String>())
@@ -198,7 +197,8 @@ fn write(arguments: &Arguments, place: &Place<'_>) -> Result<LocalTask, String> 
 }
 
 fn rename(arguments: &Arguments, place: &Place<'_>) -> Result<LocalTask, String> {
-    let (from, to) = (entry(arguments, "from")?, entry(arguments, "to")?);
+    let from = entry(arguments, "from")?;
+    let to = entry(arguments, "to")?;
     if to.starts_with(&format!("{from}/")) {
         return Err("`to` lies inside `from`".to_owned());
     }
@@ -210,10 +210,8 @@ fn rename(arguments: &Arguments, place: &Place<'_>) -> Result<LocalTask, String>
 }
 
 fn delete(arguments: &Arguments, place: &Place<'_>) -> Result<LocalTask, String> {
-    let (path, recursive) = (
-        entry(arguments, "path")?,
-        arguments.get("recursive") == Some(&true.into()),
-    );
+    let path = entry(arguments, "path")?;
+    let recursive = arguments.get("recursive") == Some(&true.into());
     let summary = format!(
         "Delete {}{}",
         quoted(&path),
@@ -226,7 +224,7 @@ fn delete(arguments: &Arguments, place: &Place<'_>) -> Result<LocalTask, String>
     let mut task = new_task(summary, Operation::Delete { path, recursive }, place)?;
     task.description
         .warnings
-        .push("This can't be undone: nothing goes to a wastebasket.".to_owned());
+        .push("This can't be undone: nothing is moved to the trash.".to_owned());
     Ok(task)
 }
 

@@ -1,11 +1,11 @@
 //! Local actions, which lend an agent a narrow ability and no credential.
 
+mod command_paths;
 pub mod commands;
 pub mod desktop;
 pub mod files;
 mod paths;
 mod plan;
-mod words;
 
 use airlock_proto::text::quoted;
 
@@ -26,22 +26,22 @@ pub struct Local {
 #[derive(Clone, Copy, Default)]
 pub struct Traits {
     /// Whether it asks a person when no rule says anything.
-    pub confirmed: bool,
+    pub asks_by_default: bool,
     pub read_only: bool,
     pub destructive: bool,
     pub open_world: bool,
     pub needs_workspace: bool,
-    /// The path that it brings into being.
+    /// The parameter that names the path which the action creates.
     pub creates: Option<&'static str>,
     /// Whether it starts a process, and so counts against `max_running`.
-    pub spawns: bool,
+    pub starts_process: bool,
     pub sandboxed: bool,
     /// Whether it could see or press what a reviewer has on screen.
     pub uses_screen: bool,
     pub desktop: Option<desktop::Need>,
 }
 
-/// Where an agent acts.
+/// An agent together with the registry, which is all that is needed to find the agent's folders.
 pub struct Place<'a> {
     pub registry: &'a Registry,
     pub agent: &'a str,
@@ -80,21 +80,19 @@ impl Local {
 }
 
 impl Action {
-    /// A closing slash could mean "into this folder", and the normal form drops it.
+    /// Refuses a new path that ends with a slash. It could mean "into this folder", but normalising drops the slash.
     pub fn check_new_path(&self, sent: &Arguments) -> Result<(), String> {
-        match self
-            .local()
-            .and_then(|local| local.traits.creates)
-            .filter(|name| text(sent, name).ends_with('/'))
+        if let Some(name) = self.local().and_then(|local| local.traits.creates)
+            && text(sent, name).ends_with('/')
         {
-            Some(name) => Err(format!(
-                "`{name}` ends with a slash; give the whole path, with its last name"
-            )),
-            None => Ok(()),
+            return Err(format!(
+                "`{name}` ends with a slash; give the whole path, including the file's name"
+            ));
         }
+        Ok(())
     }
 
-    /// Spells each path from the workspace, so that a rule sees one spelling of it.
+    /// Makes each path relative to the workspace, so that rules see only one form of it.
     pub fn anchor_paths(&self, arguments: &mut Arguments, place: &Place<'_>) -> Result<(), String> {
         for param in self
             .params
@@ -118,17 +116,17 @@ impl Action {
 
     /// What may be stored of a local action's arguments: paths and settings, and only the length of the rest.
     pub fn preview(&self, arguments: &Arguments) -> Arguments {
-        let shown = |param: &Param| {
-            Some((
-                param.name.clone(),
-                param.kind.preview(arguments.get(&param.name)?),
-            ))
-        };
-        self.params.iter().filter_map(shown).collect()
+        let mut preview = Arguments::new();
+        for param in &self.params {
+            if let Some(value) = arguments.get(&param.name) {
+                preview.insert(param.name.clone(), param.kind.preview(value));
+            }
+        }
+        preview
     }
 }
 
-/// An argument that validation has made sure of.
+/// Returns a text argument that has already been validated, or "" if it was left out.
 fn text<'a>(arguments: &'a Arguments, name: &str) -> &'a str {
     arguments
         .get(name)

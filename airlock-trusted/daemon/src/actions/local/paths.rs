@@ -1,4 +1,4 @@
-//! The one spelling of a path in a workspace. Links are the executor's business.
+//! Normalises paths in a workspace. Symbolic links are left for the executor to handle.
 
 use std::path::Path;
 
@@ -6,7 +6,7 @@ use crate::actions::Folder;
 
 const PATH_BYTES: usize = 4096;
 
-/// Without `.`, doubled slashes or a `..` that can be taken back. An error completes "`path` …".
+/// Removes `.`, doubled slashes and each `..` that cancels a name. An error completes "`path` …".
 pub fn normal_path(typed: &str) -> Result<String, String> {
     if typed.len() > PATH_BYTES {
         return Err(format!("is over the limit of {PATH_BYTES} bytes"));
@@ -16,7 +16,7 @@ pub fn normal_path(typed: &str) -> Result<String, String> {
     }
     if typed == "~" || typed.starts_with("~/") || typed.starts_with("file://") {
         return Err(
-            "starts with ~ or file://, which are not expanded: spell it from the workspace"
+            "starts with ~ or file://, which are not expanded: make it relative to the workspace"
                 .to_owned(),
         );
     }
@@ -34,7 +34,7 @@ pub fn normal_path(typed: &str) -> Result<String, String> {
 }
 
 impl Folder {
-    /// A normal path, spelt from this folder. None if it lies outside.
+    /// Makes a normalised path relative to this folder. Returns `None` if it lies outside.
     pub fn within(&self, normal: &str) -> Option<String> {
         let path = Path::new(normal);
         let relative = if path.is_absolute() {
@@ -44,7 +44,12 @@ impl Folder {
         } else {
             path
         };
-        let spelt = relative.to_str().filter(|_| !relative.starts_with(".."))?;
-        Some(if spelt.is_empty() { "." } else { spelt }.to_owned())
+        if relative.starts_with("..") {
+            return None;
+        }
+        match relative.to_str()? {
+            "" => Some(".".to_owned()),
+            text => Some(text.to_owned()),
+        }
     }
 }

@@ -1,4 +1,4 @@
-//! Everything that decides what a local action does. It lives in memory only.
+//! The plan of a local action, which decides everything that it does and is kept in memory only.
 
 use std::path::PathBuf;
 use std::sync::LazyLock;
@@ -21,14 +21,14 @@ pub enum TaskKind {
     File(FileTask),
 }
 
-/// What an action makes of its arguments.
+/// What a local action builds from its arguments.
 #[derive(Clone, Serialize)]
 pub struct LocalTask {
     /// Its summary is stored, so it holds paths and lengths, and never a command, content, URL or clipboard text.
     #[serde(skip)]
     pub description: Description,
     pub kind: TaskKind,
-    /// Shown in place of the arguments, where a command is what a reviewer should read.
+    /// If this is set, the reviewer is shown it in place of the arguments.
     pub command: Option<CommandSpec>,
     pub conditions: Vec<Condition>,
 }
@@ -47,7 +47,7 @@ impl LocalTask {
         }
     }
 
-    /// What must not change between a review and the run. For a long command this takes a while.
+    /// Lists the paths that must not change between the review and the run. For a long command this takes a while.
     pub fn targets(&self) -> Option<Targets> {
         match &self.kind {
             TaskKind::Command(task) => task.targets(),
@@ -60,12 +60,12 @@ impl LocalTask {
 #[derive(Clone)]
 pub struct Targets {
     pub workspace: PathBuf,
-    /// Spelt from the workspace. They need not exist.
+    /// These are relative to the workspace, and need not exist.
     pub paths: Vec<String>,
     pub depth: Depth,
 }
 
-/// How closely targets are looked at.
+/// How much a snapshot records about each target.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Depth {
     /// Where each path leads, and which version of a file is there.
@@ -86,7 +86,7 @@ pub struct TargetSnapshot {
 #[derive(Clone, Serialize)]
 pub struct LocalPlan {
     pub task: LocalTask,
-    /// None if no person looked at the request.
+    /// This is `None` if no person reviewed the request.
     pub snapshot: Option<TargetSnapshot>,
 }
 
@@ -102,7 +102,8 @@ impl LocalPlan {
     }
 }
 
-/// A digest that may be stored. Its key dies with this process, so nobody can guess at a short value.
+/// Makes a digest that is safe to store. Its key exists only in this process, so a short value can't be found by
+/// guessing.
 pub fn secret_digest(value: &impl Serialize) -> Digest {
     static KEY: LazyLock<[u8; 32]> = LazyLock::new(|| {
         blake3::hash(

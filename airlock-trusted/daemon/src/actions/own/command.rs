@@ -44,7 +44,7 @@ pub struct Environment {
 }
 
 impl Command {
-    /// What the table leaves out comes from `run`, if there is one.
+    /// Reads a table. For `[verify]`, whatever it leaves out is taken from `run`.
     pub fn read(
         written: &Spanned<Table>,
         run: Option<&Self>,
@@ -54,10 +54,9 @@ impl Command {
         let table = written.get_ref();
         let executable = match (&table.executable, run) {
             (Some(own), _) => {
-                let fixed = refuse_placeholders(&own.get_ref().to_string_lossy(), params);
-                fixed
-                    .map(|()| own.get_ref().to_path_buf())
-                    .map_err(|cause| source.error(own.span(), cause))?
+                refuse_placeholders(&own.get_ref().to_string_lossy(), params)
+                    .map_err(|cause| source.error(own.span(), cause))?;
+                own.get_ref().to_path_buf()
             }
             (None, Some(run)) => run.executable.clone(),
             (None, None) => {
@@ -67,10 +66,13 @@ impl Command {
                 ));
             }
         };
-        // Whole or not at all, so that a verifier with a read-only login never gets the action's secret as well.
-        let environment = match run.filter(|_| table.env.is_none() && table.env_files.is_none()) {
-            Some(run) => run.environment.clone(),
-            None => Environment::read(table, params, source)?,
+        // The environment is inherited whole or not at all, so that a verifier with its own read-only login never
+        // also gets the action's secret.
+        let environment = match run {
+            Some(run) if table.env.is_none() && table.env_files.is_none() => {
+                run.environment.clone()
+            }
+            _ => Environment::read(table, params, source)?,
         };
         let read = |text: &Spanned<String>,
                     parse: fn(&str, &[Param]) -> Result<Template, String>| {
@@ -156,12 +158,12 @@ impl Environment {
         }
         let mut value = written.to_owned();
         if written.starts_with('/') || written.starts_with("~/") {
-            // PATH, KUBECONFIG and their like hold several.
+            // Variables such as PATH and KUBECONFIG hold several paths.
             let paths = written
                 .split(':')
-                .map(in_full)
+                .map(expand_home)
                 .collect::<Result<Vec<_>, _>>()?;
-            // Everybody may write to these two, and they hold no settings.
+            // /dev/null and TMPDIR are not checked, since everybody may write to them and they hold no settings.
             let checked = paths
                 .iter()
                 .filter(|path| path.starts_with('/') && *path != "/dev/null" && name != "TMPDIR");
@@ -179,11 +181,12 @@ impl Environment {
 
 fn argument(text: &str, params: &[Param]) -> Result<Template, String> {
     let template = match text.strip_prefix("~/") {
-        Some(rest) => Template::parse(rest, params)?.after(in_full("~/")?),
+        Some(rest) => Template::parse(rest, params)?.after(expand_home("~/")?),
         None => Template::parse(text, params)?,
     };
     for param in params.iter().filter(|param| template.uses(&param.name)) {
-        let (name, placeholder) = (&param.name, format!("{{{}}}", param.name));
+        let name = &param.name;
+        let placeholder = format!("{{{}}}", param.name);
         if matches!(param.kind, ParamKind::List(_)) && !template.is_only(name) {
             return Err(list_problem(name));
         }
@@ -197,7 +200,7 @@ fn argument(text: &str, params: &[Param]) -> Result<Template, String> {
             ));
         }
     }
-    // Defaults that every request would be refused for.
+    // Defaults that would get every request refused are reported now, at load time.
     let defaults = params.iter().filter_map(|param| match &param.if_absent {
         IfAbsent::Default(value) => Some((param.name.clone(), value.clone())),
         _ => None,
@@ -229,7 +232,7 @@ fn list_problem(name: &str) -> String {
     format!("`{name}` is a list, so \"{{{name}}}\" must be a whole argument")
 }
 
-/// For text that is used as it is written, where a placeholder would silently stay unfilled.
+/// Refuses a placeholder in text that is used as it is written, where it would silently stay unfilled.
 fn refuse_placeholders(text: &str, params: &[Param]) -> Result<(), String> {
     match params
         .iter()
@@ -247,7 +250,7 @@ fn refuse_placeholders(text: &str, params: &[Param]) -> Result<(), String> {
 }
 
 /// Expands a leading `~/` and leaves the rest exact, a slash at the end included.
-fn in_full(text: &str) -> Result<String, String> {
+fn expand_home(text: &str) -> Result<String, String> {
     let Some(rest) = text.strip_prefix("~/") else {
         return Ok(text.to_owned());
     };

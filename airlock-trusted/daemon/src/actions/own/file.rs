@@ -77,7 +77,7 @@ pub fn read(path: &Path, earlier: &[Action], host: &Host) -> Result<Action, Conf
         .iter()
         .map(sentence)
         .collect::<Result<_, _>>()?;
-    let custom = OwnAction {
+    let own = OwnAction {
         file: path.to_owned(),
         digest,
         summary,
@@ -92,7 +92,7 @@ pub fn read(path: &Path, earlier: &[Action], host: &Host) -> Result<Action, Conf
         params,
         // Nothing is known of what the program does.
         destructive: true,
-        behaviour: Behaviour::Own(Box::new(custom)),
+        behaviour: Behaviour::Own(Box::new(own)),
     })
 }
 
@@ -128,7 +128,7 @@ fn one_line(written: &Spanned<String>, source: &SourceFile) -> Result<String, Co
     }
 }
 
-/// The description, and then every value.
+/// Builds a summary from the description, followed by every parameter's value.
 fn default_summary(description: &str, params: &[Param]) -> Result<Template, String> {
     let values: Vec<_> = params
         .iter()

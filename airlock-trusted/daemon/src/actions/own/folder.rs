@@ -17,7 +17,7 @@ pub fn load(home: &Home, host: &Host) -> Result<Vec<Action>, ConfigError> {
     Ok(actions)
 }
 
-/// In the order of their names, so that the same error comes first every time.
+/// The files are sorted by name, so that the same error is reported first every time.
 fn list(folder: &Path) -> Result<Vec<PathBuf>, HomeError> {
     if !folder.try_exists().map_err(home::at(folder))? {
         return Ok(Vec::new());
@@ -31,7 +31,7 @@ fn list(folder: &Path) -> Result<Vec<PathBuf>, HomeError> {
     Ok(paths)
 }
 
-/// Editors' locks are hidden, and their backups end otherwise.
+/// Skips editors' lock files, which are hidden, and their backups, which have another extension.
 fn is_action_file(path: &Path) -> bool {
     path.extension()
         .is_some_and(|extension| extension.eq_ignore_ascii_case("toml"))

@@ -1,4 +1,4 @@
-//! The owner's own actions, one to a file in `actions/`.
+//! Loads and runs the actions that the owner defines, one for each file in `actions/`.
 
 mod command;
 mod file;

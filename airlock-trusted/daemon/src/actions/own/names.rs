@@ -1,4 +1,4 @@
-//! What an action and its parameters may be called.
+//! Validates the names of an owner's action and of its parameters.
 
 use airlock_proto::catalog::{OBSERVING_TOOLS, tool_name};
 use airlock_proto::text::excerpt;
@@ -6,7 +6,7 @@ use airlock_proto::text::excerpt;
 use crate::actions::{Action, validate};
 
 /// Harnesses put the server's name before a tool's, and allow 64 characters in all.
-const MOST_CHARS: usize = 40;
+const MAX_CHARS: usize = 40;
 
 const BUILT_IN_PREFIXES: [&str; 9] = [
     "github",
@@ -20,13 +20,13 @@ const BUILT_IN_PREFIXES: [&str; 9] = [
     "input",
 ];
 
-/// In lowercase, since requests and rules name an action in any letter case.
+/// Returns the name in lowercase, since requests and rules may name an action in any letter case.
 pub fn action(typed: &str, earlier: &[Action]) -> Result<String, String> {
     let name = typed.trim().to_ascii_lowercase();
     let tool = tool_name(&name);
-    if name.len() > MOST_CHARS || !name.split('.').all(is_word) {
+    if name.len() > MAX_CHARS || !name.split('.').all(is_word) {
         return Err(format!(
-            "{} can't name an action: use up to {MOST_CHARS} letters, digits and _ - with dots between words \
+            "{} can't name an action: use up to {MAX_CHARS} letters, digits and _ - with dots between words \
              that start with a letter, such as deploy.restart",
             excerpt(typed)
         ));
@@ -45,22 +45,22 @@ pub fn action(typed: &str, earlier: &[Action]) -> Result<String, String> {
             "names that start with {prefix} are kept for built-in actions. Choose another name"
         ));
     }
-    let rival = earlier
+    let duplicate = earlier
         .iter()
         .find(|action| tool_name(&action.name) == tool);
-    match rival.and_then(Action::own) {
-        Some(rival) => Err(format!(
+    match duplicate.and_then(Action::own) {
+        Some(duplicate) => Err(format!(
             "{} already makes the tool {tool}. Rename or remove one",
-            rival.file.display()
+            duplicate.file.display()
         )),
         None => Ok(name),
     }
 }
 
 pub fn param(name: &str) -> Result<(), String> {
-    if name.len() > MOST_CHARS || !is_word(name) {
+    if name.len() > MAX_CHARS || !is_word(name) {
         let advice =
-            format!("use up to {MOST_CHARS} ASCII letters, digits and _ -, starting with a letter");
+            format!("use up to {MAX_CHARS} ASCII letters, digits and _ -, starting with a letter");
         return Err(format!(
             "{} can't name a parameter: {advice}",
             excerpt(name)

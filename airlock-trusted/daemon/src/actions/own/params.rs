@@ -50,7 +50,7 @@ impl Table {
         source: &SourceFile,
     ) -> Result<Param, ConfigError> {
         names::param(name.get_ref()).map_err(|cause| source.error(name.span(), cause))?;
-        if let Some((span, types)) = self.stray_key() {
+        if let Some((span, types)) = self.inapplicable_key() {
             return Err(source.error(span, format!("this is only for the type {types}")));
         }
         let kind = self.kind(name, source)?;
@@ -70,27 +70,24 @@ impl Table {
         })
     }
 
-    /// A key that this type would ignore, and that would so seem to limit a value which it doesn't.
-    fn stray_key(&self) -> Option<(Range<usize>, &'static str)> {
-        let keys = [
-            (
-                self.pattern.as_ref().map(Spanned::span),
-                matches!(self.kind, Type::String | Type::List),
-                "string or list",
-            ),
-            (
-                self.values.as_ref().map(Spanned::span),
-                self.kind == Type::Enum,
-                "enum",
-            ),
-            (
-                self.min.as_ref().or(self.max.as_ref()).map(Spanned::span),
-                self.kind == Type::Integer,
-                "integer",
-            ),
-        ];
-        keys.into_iter()
-            .find_map(|(span, fits, types)| Some((span.filter(|_| !fits)?, types)))
+    /// Finds a key that this type would ignore. It would look like a limit on the value without being one.
+    fn inapplicable_key(&self) -> Option<(Range<usize>, &'static str)> {
+        if let Some(pattern) = &self.pattern
+            && !matches!(self.kind, Type::String | Type::List)
+        {
+            return Some((pattern.span(), "string or list"));
+        }
+        if let Some(values) = &self.values
+            && self.kind != Type::Enum
+        {
+            return Some((values.span(), "enum"));
+        }
+        if let Some(bound) = self.min.as_ref().or(self.max.as_ref())
+            && self.kind != Type::Integer
+        {
+            return Some((bound.span(), "integer"));
+        }
+        None
     }
 
     fn kind(&self, name: &Spanned<String>, source: &SourceFile) -> Result<ParamKind, ConfigError> {
@@ -182,7 +179,7 @@ fn choice(values: &[String]) -> Result<ParamKind, &'static str> {
     {
         Err("no value may be empty, hold NUL, or start or end with a space")
     } else if !values.iter().all(|value| seen.insert(value.to_lowercase())) {
-        Err("two values are the same but for letter case, which a request may write either way")
+        Err("two values differ only in letter case, which requests ignore. Remove one")
     } else {
         Ok(ParamKind::Choice(values.to_vec()))
     }

@@ -1,4 +1,5 @@
-//! Text with `{placeholders}`. It is split once, when it is loaded, so no value is ever read as a template.
+//! Fills in text with `{placeholders}`. The text is parsed once, at load time, so a value is never read as a
+//! template.
 
 use airlock_proto::text::excerpt;
 use serde_json::Value;
@@ -23,7 +24,8 @@ impl Template {
         if text.contains('\0') {
             return Err("this holds NUL, which no program can be given".to_owned());
         }
-        let (mut template, mut characters) = (Self(Vec::new()), text.chars());
+        let mut template = Self(Vec::new());
+        let mut characters = text.chars();
         while let Some(character) = characters.next() {
             let rest = characters.as_str();
             match character {
@@ -57,7 +59,7 @@ impl Template {
         Ok(template)
     }
 
-    /// The same with literal text in front, in which braces mean nothing.
+    /// Puts literal text in front of the template. Braces in that text have no special meaning.
     pub fn after(mut self, literal: String) -> Self {
         self.0.insert(0, Piece::Literal(literal));
         self
@@ -71,12 +73,12 @@ impl Template {
         self.0.len() == 1 && self.uses(name)
     }
 
-    /// Exact text, for standard input.
+    /// Fills in the values exactly, for standard input.
     pub fn text(&self, arguments: &Arguments) -> Result<String, String> {
         self.fill(arguments, |name, value, _| exact(name, value))
     }
 
-    /// One argument, or one for each item of a list.
+    /// Fills in one argument, or one for each item of a list.
     pub fn arguments(&self, arguments: &Arguments) -> Result<Vec<String>, String> {
         let leader = self.0.first().and_then(Piece::name);
         let filled = match leader.and_then(|name| Some((name, arguments.get(name)?.as_array()?))) {
@@ -86,7 +88,8 @@ impl Template {
                 .collect::<Result<_, _>>()?,
             None => vec![self.text(arguments)?],
         };
-        // Judged by the result, since an empty value puts whatever follows it in front.
+        // The filled-in argument is checked, not the value, because an empty value moves the text after it to the
+        // front.
         if leader.is_some() && filled.iter().any(|argument| argument.starts_with('-')) {
             return Err(format!(
                 "{} may not make an argument start with -, as an option does",
@@ -129,11 +132,11 @@ impl Template {
     fn fill(
         &self,
         arguments: &Arguments,
-        spell: impl Fn(&str, &Value, bool) -> Result<String, String>,
+        render: impl Fn(&str, &Value, bool) -> Result<String, String>,
     ) -> Result<String, String> {
         let fill = |piece: &Piece| match piece {
             Piece::Literal(text) => Ok(text.clone()),
-            Piece::Placeholder { name, is_free_text } => spell(
+            Piece::Placeholder { name, is_free_text } => render(
                 name,
                 arguments
                     .get(name)

@@ -1,4 +1,4 @@
-//! The kinds of parameter, and how each reads a value into its one normal form.
+//! Defines the kinds of parameter, and how each kind normalises a value.
 
 use std::ops::RangeInclusive;
 
@@ -22,25 +22,25 @@ pub enum ParamKind {
     Boolean,
     /// Exact text that is not blank.
     Text,
-    /// The same, of at most this many bytes.
+    /// Like `Text`, but of at most this many bytes.
     Remark(usize),
     /// A name that matches `whole`, which is `written` anchored at both ends.
     Pattern {
         written: String,
         whole: Regex,
     },
-    /// In the agent's workspace.
+    /// A path in the agent's workspace.
     Path,
     /// Exact text that may be empty, or the base64 of a file's content.
     Content,
     Digest,
     /// A program and its arguments.
     Argv,
-    /// With the scheme http or https.
+    /// A URL with the scheme http or https.
     Url,
-    /// In any letter case.
+    /// An application's name, in any letter case.
     AppName,
-    /// An empty one counts as left out.
+    /// An empty list counts as left out.
     List(Box<ParamKind>),
     /// A list that replaces another, so that an empty one means "none".
     Replacement(Box<ParamKind>),
@@ -119,7 +119,7 @@ impl ParamKind {
             },
             Self::Path => normal_path(&lenient::text(value)?)?.into(),
             Self::Content => match lenient::text(value)? {
-                // Room for base64 with line breaks. The action checks what it decodes to.
+                // This leaves room for base64 with line breaks. The action checks the decoded size.
                 text if text.len() > CONTENT_BYTES * 3 / 2 => {
                     return Err("is over the limit of 1 MiB".to_owned());
                 }
@@ -203,26 +203,19 @@ fn items(value: &Value) -> Result<Vec<Value>, String> {
     let is_one_item = value
         .as_str()
         .is_some_and(|text| !text.contains(',') && !text.trim_start().starts_with('['));
-    match if is_one_item {
+    let items = if is_one_item {
         vec![value.clone()]
     } else {
         lenient::list(value)?
-    } {
-        items if items.len() > LIST_ITEMS => {
-            Err(format!("is over the limit of {LIST_ITEMS} items"))
-        }
-        items
-            if items
-                .iter()
-                .filter_map(Value::as_str)
-                .flat_map(str::chars)
-                .nth(TEXT_CHARS)
-                .is_some() =>
-        {
-            Err(format!(
-                "is over the limit of {TEXT_CHARS} characters in all"
-            ))
-        }
-        items => Ok(items),
+    };
+    if items.len() > LIST_ITEMS {
+        return Err(format!("is over the limit of {LIST_ITEMS} items"));
     }
+    let mut characters = items.iter().filter_map(Value::as_str).flat_map(str::chars);
+    if characters.nth(TEXT_CHARS).is_some() {
+        return Err(format!(
+            "is over the limit of {TEXT_CHARS} characters in all"
+        ));
+    }
+    Ok(items)
 }

@@ -1,4 +1,4 @@
-//! One parameter of an action, and what it means to leave it out.
+//! Defines a parameter of an action, and what it means to leave it out.
 
 mod kind;
 
@@ -13,7 +13,7 @@ use crate::model::Arguments;
 pub struct Param {
     pub name: String,
     pub kind: ParamKind,
-    /// For the model. Empty where the name says it all.
+    /// The agent's model reads this. It is empty if the name says enough.
     pub description: String,
     pub if_absent: IfAbsent,
 }
@@ -23,15 +23,16 @@ pub struct Param {
 pub enum IfAbsent {
     Refuse,
     Nothing,
-    /// Filled in, as if it had been sent.
+    /// This value is filled in, as if it had been sent.
     Default(Value),
-    /// What the provider assumes. It is not sent, but rules and "identical" count it.
+    /// The provider assumes this value. It is not sent, but rules and the test for identical requests count it.
     Implied(Value),
 }
 
 impl Param {
     pub fn required(name: &str, kind: impl Into<ParamKind>, description: &str) -> Self {
-        let (name, description) = (name.to_owned(), description.to_owned());
+        let name = name.to_owned();
+        let description = description.to_owned();
         Self {
             name,
             kind: kind.into(),
@@ -61,7 +62,8 @@ impl Param {
         }
     }
 
-    /// The normal form of what was sent, if the parameter is used. An error names the parameter.
+    /// Normalises the value that was sent, or returns `None` if the parameter is unused. An error names the
+    /// parameter.
     pub fn read(&self, sent: Option<&Value>, host: &Host) -> Result<Option<Value>, String> {
         let is_used = |value: &&Value| {
             !lenient::is_unused(value)
@@ -96,7 +98,7 @@ impl Param {
             .map(|value| self.kind.fold(value))
     }
 
-    /// Only what every harness understands: no unions, references or formats.
+    /// The schema uses only what every harness understands, so it has no unions, references or formats.
     pub fn schema(&self) -> Value {
         let mut schema = self.kind.schema();
         if !self.description.is_empty() {

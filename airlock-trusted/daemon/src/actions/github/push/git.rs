@@ -1,4 +1,4 @@
-//! The daemon's own repositories, and `git` commands that read no settings but those given here.
+//! Locates the daemon's own git repositories, and builds `git` commands that ignore all outside settings.
 
 use std::path::{Path, PathBuf};
 
@@ -10,7 +10,7 @@ use crate::actions::Registry;
 use crate::home::Home;
 use crate::model::Plan;
 
-/// A repository can be built to unfold into more than any machine holds.
+/// A crafted repository can expand to more than any machine's memory, so git gets a limit.
 const MEMORY_BYTES: u64 = 2048 * MIB as u64;
 const TIMEOUT_SECONDS: u32 = 600;
 
@@ -31,12 +31,12 @@ impl GitCache {
         self.0.join("pins")
     }
 
-    /// Holds what one request would add, and borrows the rest from a mirror.
+    /// The repository that holds one request's new objects. It borrows all others from a mirror.
     pub fn pin(&self, name: &str) -> PathBuf {
         self.pins().join(name)
     }
 
-    /// Holds what was fetched, and the packs of the pushes that succeeded.
+    /// The repository that holds what was fetched, and the packs of the pushes that succeeded.
     pub fn mirror(&self, name: &str) -> PathBuf {
         self.0.join("mirrors").join(name)
     }
@@ -44,9 +44,9 @@ impl GitCache {
 
 pub struct Git {
     pub remote: String,
-    /// With no credential.
+    /// The base of commands that get no credential.
     plain: Plan,
-    /// With what `gh` needs to find its token.
+    /// The base of commands that get what `gh` needs to find its token.
     with_login: Plan,
 }
 
@@ -83,7 +83,8 @@ impl Git {
                 .entry("GIT_SSL_CAINFO".to_owned())
                 .or_insert(certificates);
         }
-        // `gh auth git-credential` would refuse plain HTTP. Git adds a word to this, which `#` drops.
+        // `gh auth git-credential` would refuse plain HTTP. Git appends an argument to the helper, and the `#`
+        // comments it out.
         let gh = github.gh.to_string_lossy().replace('\'', r"'\''");
         let token = format!("$('{gh}' auth token --hostname {})", github.host);
         let helper = format!(
@@ -103,7 +104,7 @@ impl Git {
         &self.plain.command.executable
     }
 
-    /// Names the mirror of this remote, in whatever letter case it was spelt.
+    /// Names the mirror of this remote. The remote's letter case makes no difference.
     pub fn mirror_name(&self) -> String {
         Digest::of_bytes(self.remote.to_lowercase().as_bytes())
             .to_string()

@@ -1,4 +1,5 @@
-//! `github.push`: one commit of the agent's goes to one branch, from a repository that the daemon owns.
+//! The `github.push` action, which pushes one of the agent's commits to one branch from a repository that the daemon
+//! owns.
 
 mod git;
 mod pinned;
@@ -48,14 +49,14 @@ pub struct Push {
     pub path: Option<String>,
 }
 
-/// All that it takes to pin a commit.
+/// Everything that the executor needs to pin a commit, which means copying it out of the agent's reach.
 pub struct PinJob {
     pub push: Push,
     /// The only place where the agent's repository is opened.
     pub sandbox: Sandbox,
     pub git: Git,
     pub cache: GitCache,
-    /// Of the packs of all the agent's open pushes together.
+    /// The size limit for the packs of all the agent's open pushes together.
     pub max_mib: usize,
 }
 
@@ -83,12 +84,11 @@ impl Push {
     }
 
     pub fn pin_job(self, place: &Place<'_>) -> Result<PinJob, String> {
-        let (registry, mut sandbox) = (place.registry, place.sandbox()?);
+        let registry = place.registry;
+        let mut sandbox = place.sandbox()?;
         sandbox.folder_access.sandbox = SandboxMode::ReadOnly;
-        let (git, cache) = (
-            Git::new(registry, &self.repo),
-            GitCache::of(&registry.home, place.agent),
-        );
+        let git = Git::new(registry, &self.repo);
+        let cache = GitCache::of(&registry.home, place.agent);
         Ok(PinJob {
             push: self,
             sandbox,
@@ -98,7 +98,7 @@ impl Push {
         })
     }
 
-    /// With nothing pinned, as in `explain`, it names a repository that isn't there.
+    /// If nothing is pinned, as in `explain`, the plan names a placeholder repository.
     pub fn plan(&self, prepared: &Prepared, place: &Place<'_>) -> Plan {
         let (pin, commit) = prepared
             .pinned()
@@ -114,17 +114,18 @@ impl Push {
     }
 
     pub fn check(self, prepared: &Prepared, github: &GitHub) -> Check {
-        let (repo, pinned) = (self.repo.clone(), prepared.pinned().cloned());
+        let repo = self.repo.clone();
+        let pinned = prepared.pinned().cloned();
         Check::with(&repo, github, move |reader| {
-            self.look(pinned.as_ref().ok_or(Unsure)?, reader)
+            self.verify(pinned.as_ref().ok_or(Unsure)?, reader)
         })
     }
 
-    fn look(&self, pinned: &Pinned, github: &mut Reader<'_>) -> Checked {
+    fn verify(&self, pinned: &Pinned, github: &mut Reader<'_>) -> Checked {
         match github.branch_head(Endpoint::repo(&self.repo), &self.branch)? {
             Some(head) if head == pinned.commit => Ok(Verdict::Confirmed.into()),
             head if head == pinned.head => Ok(Verdict::Contradicted.into()),
-            // Somebody has moved the branch, before or after.
+            // Somebody else moved the branch, either before or after the push.
             _ => Err(Unsure),
         }
     }

@@ -1,4 +1,4 @@
-//! What a reviewer is told of a pinned commit.
+//! Describes a pinned commit to a reviewer.
 
 use std::path::PathBuf;
 

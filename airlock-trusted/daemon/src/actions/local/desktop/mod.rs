@@ -1,4 +1,4 @@
-//! Applications, the clipboard, the browser, the screen and the pointer.
+//! The actions that use applications, the clipboard, the browser, the screen and the pointer.
 
 mod programs;
 mod screen;
@@ -26,23 +26,21 @@ type Build = fn(&Arguments, &Place<'_>) -> Result<LocalTask, String>;
 pub(super) fn actions() -> [Action; 8] {
     let local = |traits: Traits, need, build: Build| Local {
         traits: Traits {
-            spawns: true,
+            starts_process: true,
             desktop: Some(need),
             ..traits
         },
         build,
     };
     let plain = Traits::default();
-    let (reads, replaces) = (
-        Traits {
-            read_only: true,
-            ..plain
-        },
-        Traits {
-            destructive: true,
-            ..plain
-        },
-    );
+    let reads = Traits {
+        read_only: true,
+        ..plain
+    };
+    let replaces = Traits {
+        destructive: true,
+        ..plain
+    };
     let name = || {
         vec![Param::required(
             "name",
@@ -140,7 +138,7 @@ pub(super) fn actions() -> [Action; 8] {
     ]
 }
 
-/// The one spelling that rules, reviewers and the browser all get. An error completes "`url` …".
+/// Normalises a URL, so that rules, reviewers and the browser all see the same text. An error completes "`url` …".
 pub fn normal_url(typed: &str) -> Result<String, String> {
     let too_long = || format!("is over the limit of {URL_BYTES} bytes");
     if typed.len() > URL_BYTES {
@@ -178,7 +176,7 @@ fn open(arguments: &Arguments, place: &Place<'_>) -> Result<LocalTask, String> {
 
 fn close(arguments: &Arguments, place: &Place<'_>) -> Result<LocalTask, String> {
     let (name, _) = app(arguments, place)?;
-    let mut task = anywhere(
+    let mut task = without_display(
         format!("Close the application {name}"),
         Step::Close { name },
     );
@@ -197,14 +195,15 @@ fn list(_: &Arguments, place: &Place<'_>) -> Result<LocalTask, String> {
         .keys()
         .map(ToString::to_string)
         .collect();
-    Ok(anywhere(
+    Ok(without_display(
         "List the applications".to_owned(),
         Step::List { names },
     ))
 }
 
 fn app<'a>(arguments: &Arguments, place: &Place<'a>) -> Result<(String, &'a App), String> {
-    let (asked, apps) = (text(arguments, "name"), &place.registry.config.desktop.apps);
+    let asked = text(arguments, "name");
+    let apps = &place.registry.config.desktop.apps;
     let found = apps.iter().find(|(name, _)| name.to_lowercase() == asked);
     found
         .map(|(name, app)| (name.to_string(), app))
@@ -228,7 +227,8 @@ fn paste(_: &Arguments, place: &Place<'_>) -> Result<LocalTask, String> {
 }
 
 fn copy(arguments: &Arguments, place: &Place<'_>) -> Result<LocalTask, String> {
-    let (text, desktop) = (text(arguments, "text"), &place.registry.config.desktop);
+    let text = text(arguments, "text");
+    let desktop = &place.registry.config.desktop;
     if text.chars().nth(TEXT_CHARS).is_some() {
         return Err(format!(
             "`text` is over the limit of {TEXT_CHARS} characters"
@@ -280,14 +280,15 @@ fn click(arguments: &Arguments, place: &Place<'_>) -> Result<LocalTask, String> 
             .and_then(Value::as_u64)
             .unwrap_or_default()
     });
-    let (button, desktop) = (text(arguments, "button"), &place.registry.config.desktop);
+    let button = text(arguments, "button");
+    let desktop = &place.registry.config.desktop;
     let summary = format!("Click the {button} button at {x}, {y}");
     Ok(on_display(summary, place, |protocol| {
         programs::click(desktop, protocol, (x, y), button)
     }))
 }
 
-fn anywhere(summary: String, step: Step) -> LocalTask {
+fn without_display(summary: String, step: Step) -> LocalTask {
     LocalTask::new(
         summary,
         TaskKind::Desktop(DesktopTask {
@@ -307,7 +308,7 @@ fn on_display(
         let conditions = vec![Condition::new("Display", "None, so this will do nothing")];
         return LocalTask {
             conditions,
-            ..anywhere(summary, Step::NoDisplay)
+            ..without_display(summary, Step::NoDisplay)
         };
     };
     let step = step(protocol);

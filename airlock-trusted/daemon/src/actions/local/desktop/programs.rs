@@ -1,4 +1,4 @@
-//! Which program does each job under X11 and under Wayland, and with which arguments.
+//! Chooses the program and the arguments for each desktop action, under X11 and under Wayland.
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
@@ -35,19 +35,24 @@ impl Need {
         }
     }
 
-    fn executables(self, desktop: &Desktop, protocol: Protocol) -> impl Iterator<Item = PathBuf> {
-        let apps = desktop
-            .apps
-            .values()
-            .filter(move |_| self == Self::Apps)
-            .map(|app| app.executable.to_path_buf());
-        self.programs(protocol)
+    fn executables(self, desktop: &Desktop, protocol: Protocol) -> Vec<PathBuf> {
+        let mut executables: Vec<PathBuf> = self
+            .programs(protocol)
             .iter()
             .map(|&program| desktop.path(program))
-            .chain(apps)
+            .collect();
+        if self == Self::Apps {
+            executables.extend(
+                desktop
+                    .apps
+                    .values()
+                    .map(|app| app.executable.to_path_buf()),
+            );
+        }
+        executables
     }
 
-    /// Under either protocol, since the next login may bring the other.
+    /// Covers both protocols, because the next login may use the other one.
     pub fn trusted_paths(self, desktop: &Desktop) -> TrustedPaths {
         let cookie = desktop
             .environment()
@@ -67,7 +72,7 @@ impl Need {
 }
 
 impl Registry {
-    /// The programs and applications that an agent's desktop actions run on this display, or without one on X11.
+    /// Lists the programs and applications that an agent's desktop actions run. Without a display it assumes X11.
     pub fn desktop_programs(&self, agent: &str) -> BTreeSet<PathBuf> {
         let desktop = &self.config.desktop;
         let protocol = desktop.display().map_or(X11, |(protocol, _)| protocol);
@@ -139,7 +144,7 @@ pub(super) fn click(
         X11 => Step::Click {
             aim: launch(desktop, Xdotool, &["mousemove", x, y, "getmouselocation"]),
             arrived: format!("x:{x} y:{y} "),
-            // Aimed again, since a hand or another call may have moved the pointer meanwhile.
+            // The pointer is moved again, because the user or another call may have moved it meanwhile.
             press: launch(desktop, Xdotool, &["mousemove", x, y, "click", for_xdotool]),
         },
         Wayland => Step::Click {

@@ -1,4 +1,4 @@
-//! What the executor is to do on the desktop.
+//! Describes what the executor is to do on the desktop.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -15,7 +15,7 @@ pub struct DesktopTask {
 
 #[derive(Clone, Serialize)]
 pub struct Launch {
-    /// None for an application.
+    /// This is `None` for one of the owner's applications.
     pub program: Option<Program>,
     pub executable: PathBuf,
     pub argv: Vec<String>,
@@ -43,7 +43,7 @@ pub enum Step {
     Browse(Launch),
     Capture {
         png: Launch,
-        /// For a screen whose PNG is too large to send.
+        /// This is the fallback when the PNG is too large to send.
         jpeg: Launch,
     },
     Click {
@@ -55,7 +55,7 @@ pub enum Step {
 }
 
 impl Step {
-    /// All that it may run, in order.
+    /// Lists every program that this step may run, in order.
     pub(super) fn launches(&self) -> Vec<&Launch> {
         match self {
             Self::NoDisplay | Self::Close { .. } | Self::List { .. } => Vec::new(),

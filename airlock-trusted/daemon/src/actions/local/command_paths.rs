@@ -1,4 +1,4 @@
-//! The paths that a command may be naming. It guesses widely, since binding a file too many costs nothing.
+//! Guesses which paths a command names. It errs towards too many, since watching an extra file does no harm.
 
 use std::collections::BTreeSet;
 
@@ -6,10 +6,10 @@ use super::normal_path;
 use crate::actions::Folder;
 
 const OPERATORS: &str = ";&|<>()`";
-/// How far words are split again, for a shell inside a shell.
+/// How many times words are split again, to cover a shell that runs inside a shell.
 const NESTING: usize = 3;
 
-/// Spelt from the workspace.
+/// The paths are returned relative to the workspace.
 pub(super) fn named_paths(argv: &[&str], workspace: &Folder) -> Vec<String> {
     let mut words: BTreeSet<String> = argv.iter().map(|&argument| argument.to_owned()).collect();
     for _ in 0..NESTING {
@@ -19,21 +19,28 @@ pub(super) fn named_paths(argv: &[&str], workspace: &Folder) -> Vec<String> {
             .collect();
         words.extend(found);
     }
-    let paths = words.iter().flat_map(|word| {
-        let tidied = normal_path(&workspace.real.join(word).to_string_lossy()).ok();
-        let tidied = tidied.and_then(|path| workspace.within(&path));
-        // After a link, `..` leads elsewhere than the tidied path does.
-        let as_written = (tidied.is_some() && word.contains("../"))
-            .then(|| workspace.within(word))
-            .flatten();
-        tidied.into_iter().chain(as_written)
-    });
-    paths.collect::<BTreeSet<_>>().into_iter().collect()
+    let mut paths = BTreeSet::new();
+    for word in &words {
+        let normal = normal_path(&workspace.real.join(word).to_string_lossy()).ok();
+        let Some(relative) = normal.and_then(|path| workspace.within(&path)) else {
+            continue;
+        };
+        paths.insert(relative);
+        // After a link, `..` leads somewhere other than the normalised path does, so both are kept.
+        if word.contains("../")
+            && let Some(as_written) = workspace.within(word)
+        {
+            paths.insert(as_written);
+        }
+    }
+    paths.into_iter().collect()
 }
 
-/// As a shell would split them, with quotes and backslashes taken out.
+/// Splits text into words as a shell would, and removes quotes and backslashes.
 fn shell_words(text: &str) -> impl Iterator<Item = String> {
-    let (mut words, mut word, mut quote) = (Vec::new(), String::new(), None);
+    let mut words = Vec::new();
+    let mut word = String::new();
+    let mut quote = None;
     let mut characters = text.chars().peekable();
     while let Some(character) = characters.next() {
         match (character, quote) {
@@ -52,7 +59,7 @@ fn shell_words(text: &str) -> impl Iterator<Item = String> {
     words.into_iter().chain([word])
 }
 
-/// Whatever the quoting, so that `--file=a` and `open('a')` name `a`.
+/// Splits text at punctuation and ignores quoting, so that `--file=a` and `open('a')` both name `a`.
 fn pieces(text: &str) -> impl Iterator<Item = String> {
     let value = text.split_once('=').map(|(_, value)| value);
     text.split(|c| separates(c) || "'\"=,:@".contains(c))
