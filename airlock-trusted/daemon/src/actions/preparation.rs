@@ -1,9 +1,9 @@
-//! What has to be looked up, once, before a request can have a plan, and what the answer means for the request.
+//! Describes what has to be looked up before a request can have a plan, and what the answer means for the request.
 
 use airlock_proto::reviewer::{Changes, Condition};
 use tempfile::TempDir;
 
-use super::github::push::Order;
+use super::github::push::PinJob;
 use super::local::{Place, TargetSnapshot, Targets};
 use crate::model::{Arguments, Output, Prepared};
 
@@ -14,7 +14,7 @@ pub enum Preparation {
     /// Looks at what a local action would touch, for a person to see and for the plan to bind.
     Snapshot(Targets),
     /// Copies a commit out of the workspace, and finds what it would add.
-    Pin(Box<Order>),
+    Pin(Box<PinJob>),
 }
 
 /// What a [`Preparation`] found.
@@ -82,7 +82,8 @@ impl Prepared {
         self.pinned().is_some()
     }
 
-    /// Spells out any argument that the agent could later make stand for something else.
+    /// Replaces an abbreviated commit id with the full one, so that the agent can't later make it mean another
+    /// commit.
     pub fn resolve(&self, arguments: &mut Arguments) {
         if let Some(pinned) = self.pinned() {
             arguments.insert("sha".to_owned(), pinned.commit.clone().into());

@@ -1,4 +1,4 @@
-//! `fs.*`: reading, writing, moving and deleting inside the workspace.
+//! The `fs.*` actions, which read, write, move and delete inside the workspace.
 
 use std::path::PathBuf;
 
@@ -11,7 +11,7 @@ use base64::engine::general_purpose::STANDARD_PAD_INDIFFERENT;
 use serde::{Serialize, Serializer};
 use serde_json::Value;
 
-use super::{Depth, Local, LocalTask, Place, Targets, Task, Traits, action, text};
+use super::{Depth, Local, LocalTask, Place, Targets, TaskKind, Traits, action, text};
 use crate::actions::{Action, Param, ParamKind};
 use crate::model::Arguments;
 
@@ -21,7 +21,7 @@ pub struct FileTask {
     pub operation: Operation,
 }
 
-/// Paths are spelt from the workspace.
+/// Every path is relative to the workspace.
 #[derive(Clone, Serialize)]
 pub enum Operation {
     Read {
@@ -95,7 +95,7 @@ pub(super) fn actions() -> [Action; 4] {
                     read_only: true,
                     ..files
                 },
-                errand: read,
+                build: read,
             },
         ),
         action(
@@ -118,7 +118,7 @@ pub(super) fn actions() -> [Action; 4] {
                     creates: Some("path"),
                     ..files
                 },
-                errand: write,
+                build: write,
             },
         ),
         action(
@@ -133,7 +133,7 @@ pub(super) fn actions() -> [Action; 4] {
                     creates: Some("to"),
                     ..files
                 },
-                errand: rename,
+                build: rename,
             },
         ),
         action(
@@ -146,11 +146,11 @@ pub(super) fn actions() -> [Action; 4] {
             ],
             Local {
                 traits: Traits {
-                    confirmed: true,
+                    asks_by_default: true,
                     destructive: true,
                     ..files
                 },
-                errand: delete,
+                build: delete,
             },
         ),
     ]
@@ -159,11 +159,9 @@ pub(super) fn actions() -> [Action; 4] {
 fn read(arguments: &Arguments, place: &Place<'_>) -> Result<LocalTask, String> {
     let path = entry(arguments, "path")?;
     let number = |name| arguments.get(name).and_then(Value::as_u64);
-    let (offset, length) = (
-        number("offset").unwrap_or(0),
-        number("length").unwrap_or(CONTENT_BYTES as u64),
-    );
-    errand(
+    let offset = number("offset").unwrap_or(0);
+    let length = number("length").unwrap_or(CONTENT_BYTES as u64);
+    new_task(
         format!("Read {}", quoted(&path)),
         Operation::Read {
             path,
@@ -175,7 +173,8 @@ fn read(arguments: &Arguments, place: &Place<'_>) -> Result<LocalTask, String> {
 }
 
 fn write(arguments: &Arguments, place: &Place<'_>) -> Result<LocalTask, String> {
-    let (path, sent) = (entry(arguments, "path")?, text(arguments, "content"));
+    let path = entry(arguments, "path")?;
+    let sent = text(arguments, "content");
     let content = match text(arguments, "encoding") {
         "base64" => STANDARD_PAD_INDIFFERENT
             .decode(sent.split_ascii_whitespace().collect::<String>())
@@ -186,7 +185,7 @@ fn write(arguments: &Arguments, place: &Place<'_>) -> Result<LocalTask, String> 
         return Err("`content` is over the limit of 1 MiB".to_owned());
     }
     let summary = format!("Write {} bytes to {}", content.len(), quoted(&path));
-    errand(
+    new_task(
         summary,
         Operation::Write {
             path,
@@ -198,11 +197,12 @@ fn write(arguments: &Arguments, place: &Place<'_>) -> Result<LocalTask, String> 
 }
 
 fn rename(arguments: &Arguments, place: &Place<'_>) -> Result<LocalTask, String> {
-    let (from, to) = (entry(arguments, "from")?, entry(arguments, "to")?);
+    let from = entry(arguments, "from")?;
+    let to = entry(arguments, "to")?;
     if to.starts_with(&format!("{from}/")) {
         return Err("`to` lies inside `from`".to_owned());
     }
-    errand(
+    new_task(
         format!("Move {} to {}", quoted(&from), quoted(&to)),
         Operation::Move { from, to },
         place,
@@ -210,10 +210,8 @@ fn rename(arguments: &Arguments, place: &Place<'_>) -> Result<LocalTask, String>
 }
 
 fn delete(arguments: &Arguments, place: &Place<'_>) -> Result<LocalTask, String> {
-    let (path, recursive) = (
-        entry(arguments, "path")?,
-        arguments.get("recursive") == Some(&true.into()),
-    );
+    let path = entry(arguments, "path")?;
+    let recursive = arguments.get("recursive") == Some(&true.into());
     let summary = format!(
         "Delete {}{}",
         quoted(&path),
@@ -223,12 +221,11 @@ fn delete(arguments: &Arguments, place: &Place<'_>) -> Result<LocalTask, String>
             ""
         }
     );
-    let mut errand = errand(summary, Operation::Delete { path, recursive }, place)?;
-    errand
-        .description
+    let mut task = new_task(summary, Operation::Delete { path, recursive }, place)?;
+    task.description
         .warnings
-        .push("This can't be undone: nothing goes to a wastebasket.".to_owned());
-    Ok(errand)
+        .push("This can't be undone: nothing is moved to the trash.".to_owned());
+    Ok(task)
 }
 
 fn entry(arguments: &Arguments, name: &str) -> Result<String, String> {
@@ -240,13 +237,13 @@ fn entry(arguments: &Arguments, name: &str) -> Result<String, String> {
     }
 }
 
-fn errand(summary: String, operation: Operation, place: &Place<'_>) -> Result<LocalTask, String> {
+fn new_task(summary: String, operation: Operation, place: &Place<'_>) -> Result<LocalTask, String> {
     let workspace = place.folder_access()?.workspace.real.clone();
     Ok(LocalTask {
         conditions: vec![Condition::new("Workspace", workspace.display())],
         ..LocalTask::new(
             summary,
-            Task::File(FileTask {
+            TaskKind::File(FileTask {
                 workspace,
                 operation,
             }),

@@ -1,4 +1,4 @@
-//! Applications, the clipboard, the browser, the screen and the pointer.
+//! The actions that use applications, the clipboard, the browser, the screen and the pointer.
 
 mod programs;
 mod screen;
@@ -13,7 +13,7 @@ use url::Url;
 pub use self::programs::Need;
 pub use self::screen::{Screen, ScreenReservation};
 pub use self::task::{DesktopTask, Launch, Step};
-use super::{Local, LocalTask, Place, Task, Traits, action, text};
+use super::{Local, LocalTask, Place, TaskKind, Traits, action, text};
 use crate::actions::listing;
 use crate::actions::{Action, Param, ParamKind};
 use crate::config::{App, Protocol};
@@ -24,25 +24,23 @@ const URL_BYTES: usize = 8192;
 type Build = fn(&Arguments, &Place<'_>) -> Result<LocalTask, String>;
 
 pub(super) fn actions() -> [Action; 8] {
-    let local = |traits: Traits, need, errand: Build| Local {
+    let local = |traits: Traits, need, build: Build| Local {
         traits: Traits {
-            spawns: true,
+            starts_process: true,
             desktop: Some(need),
             ..traits
         },
-        errand,
+        build,
     };
     let plain = Traits::default();
-    let (reads, replaces) = (
-        Traits {
-            read_only: true,
-            ..plain
-        },
-        Traits {
-            destructive: true,
-            ..plain
-        },
-    );
+    let reads = Traits {
+        read_only: true,
+        ..plain
+    };
+    let replaces = Traits {
+        destructive: true,
+        ..plain
+    };
     let name = || {
         vec![Param::required(
             "name",
@@ -64,7 +62,7 @@ pub(super) fn actions() -> [Action; 8] {
             name(),
             Local {
                 traits: replaces,
-                errand: close,
+                build: close,
             },
         ),
         action(
@@ -73,7 +71,7 @@ pub(super) fn actions() -> [Action; 8] {
             Vec::new(),
             Local {
                 traits: reads,
-                errand: list,
+                build: list,
             },
         ),
         action(
@@ -140,7 +138,7 @@ pub(super) fn actions() -> [Action; 8] {
     ]
 }
 
-/// The one spelling that rules, reviewers and the browser all get. An error completes "`url` …".
+/// Normalises a URL, so that rules, reviewers and the browser all see the same text. An error completes "`url` …".
 pub fn normal_url(typed: &str) -> Result<String, String> {
     let too_long = || format!("is over the limit of {URL_BYTES} bytes");
     if typed.len() > URL_BYTES {
@@ -178,15 +176,14 @@ fn open(arguments: &Arguments, place: &Place<'_>) -> Result<LocalTask, String> {
 
 fn close(arguments: &Arguments, place: &Place<'_>) -> Result<LocalTask, String> {
     let (name, _) = app(arguments, place)?;
-    let mut errand = anywhere(
+    let mut task = without_display(
         format!("Close the application {name}"),
         Step::Close { name },
     );
-    errand
-        .description
+    task.description
         .warnings
         .push("Unsaved work in it may be lost.".to_owned());
-    Ok(errand)
+    Ok(task)
 }
 
 fn list(_: &Arguments, place: &Place<'_>) -> Result<LocalTask, String> {
@@ -198,14 +195,15 @@ fn list(_: &Arguments, place: &Place<'_>) -> Result<LocalTask, String> {
         .keys()
         .map(ToString::to_string)
         .collect();
-    Ok(anywhere(
+    Ok(without_display(
         "List the applications".to_owned(),
         Step::List { names },
     ))
 }
 
 fn app<'a>(arguments: &Arguments, place: &Place<'a>) -> Result<(String, &'a App), String> {
-    let (asked, apps) = (text(arguments, "name"), &place.registry.config.desktop.apps);
+    let asked = text(arguments, "name");
+    let apps = &place.registry.config.desktop.apps;
     let found = apps.iter().find(|(name, _)| name.to_lowercase() == asked);
     found
         .map(|(name, app)| (name.to_string(), app))
@@ -229,7 +227,8 @@ fn paste(_: &Arguments, place: &Place<'_>) -> Result<LocalTask, String> {
 }
 
 fn copy(arguments: &Arguments, place: &Place<'_>) -> Result<LocalTask, String> {
-    let (text, desktop) = (text(arguments, "text"), &place.registry.config.desktop);
+    let text = text(arguments, "text");
+    let desktop = &place.registry.config.desktop;
     if text.chars().nth(TEXT_CHARS).is_some() {
         return Err(format!(
             "`text` is over the limit of {TEXT_CHARS} characters"
@@ -281,17 +280,18 @@ fn click(arguments: &Arguments, place: &Place<'_>) -> Result<LocalTask, String> 
             .and_then(Value::as_u64)
             .unwrap_or_default()
     });
-    let (button, desktop) = (text(arguments, "button"), &place.registry.config.desktop);
+    let button = text(arguments, "button");
+    let desktop = &place.registry.config.desktop;
     let summary = format!("Click the {button} button at {x}, {y}");
     Ok(on_display(summary, place, |protocol| {
         programs::click(desktop, protocol, (x, y), button)
     }))
 }
 
-fn anywhere(summary: String, step: Step) -> LocalTask {
+fn without_display(summary: String, step: Step) -> LocalTask {
     LocalTask::new(
         summary,
-        Task::Desktop(DesktopTask {
+        TaskKind::Desktop(DesktopTask {
             step,
             env: Default::default(),
         }),
@@ -308,7 +308,7 @@ fn on_display(
         let conditions = vec![Condition::new("Display", "None, so this will do nothing")];
         return LocalTask {
             conditions,
-            ..anywhere(summary, Step::NoDisplay)
+            ..without_display(summary, Step::NoDisplay)
         };
     };
     let step = step(protocol);
@@ -325,7 +325,7 @@ fn on_display(
         conditions,
         ..LocalTask::new(
             summary,
-            Task::Desktop(DesktopTask {
+            TaskKind::Desktop(DesktopTask {
                 step,
                 env: desktop.environment(),
             }),
