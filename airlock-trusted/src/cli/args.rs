@@ -49,7 +49,7 @@ pub enum Verb {
     /// See the whole flow in a throwaway home; needs no account
     Demo,
     /// Run a harness in a sandbox, out of reach of your credentials
-    Confine(super::confining::Confine),
+    Confine(super::confine::Confine),
     /// Have the running daemon read its configuration again
     Reload,
     /// List the requests that are not final

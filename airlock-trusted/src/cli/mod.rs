@@ -1,19 +1,19 @@
 //! The `airlock-trusted` command line.
 
-mod accounts;
 mod args;
-mod bypasses;
-mod checking;
-mod confining;
-mod deciding;
-mod explaining;
-mod factor;
-mod listing;
-mod loading;
+mod bypass;
+mod check;
+mod config;
+mod confine;
+mod decide;
+mod explain;
+mod list;
 pub(crate) mod login;
-mod maintaining;
-mod notifying;
-pub(crate) mod starting;
+mod maintenance;
+mod notify;
+mod reviewer;
+pub(crate) mod start;
+mod totp;
 
 use std::io::{self, BufWriter, Write};
 use std::process::ExitCode;
@@ -76,17 +76,17 @@ fn run(args: Args) -> Result {
         passphrase_file: args.passphrase_file,
     };
     let Some(verb) = args.verb else {
-        return starting::everything(&login);
+        return start::everything(&login);
     };
     match verb {
-        Verb::Init { reviewer_group } => starting::init(&login, reviewer_group.as_deref()),
-        Verb::Serve => starting::serve(&login.home),
-        Verb::Console => starting::attach(&login),
-        Verb::Confine(options) => confining::run(&login.home, options),
+        Verb::Init { reviewer_group } => start::init(&login, reviewer_group.as_deref()),
+        Verb::Serve => start::serve(&login.home),
+        Verb::Console => start::attach(&login),
+        Verb::Confine(options) => confine::run(&login.home, options),
         Verb::Demo => demo::run(),
         Verb::Reload => {
             if let Reply::Overview(overview) = login.connect(View::Cli)?.0.call(Command::Reload)? {
-                listing::warn(&overview);
+                list::warn(&overview);
             }
             say("The configuration was reloaded.")
         }
@@ -95,48 +95,48 @@ fn run(args: Args) -> Result {
             search,
             limit,
             json,
-        } => listing::list(
+        } => list::list(
             &login,
             (all || search.is_some()).then(|| search.unwrap_or_default()),
             limit,
             json,
         ),
-        Verb::Show { id, json } => listing::show(&login, id, json),
-        Verb::Log { id, limit, json } => listing::log(&login, id, limit, json),
+        Verb::Show { id, json } => list::show(&login, id, json),
+        Verb::Log { id, limit, json } => list::log(&login, id, limit, json),
         Verb::Approve { id, plan } => {
-            deciding::run(&login, id, plan, |binding| Command::Approve { id, binding })
+            decide::run(&login, id, plan, |binding| Command::Approve { id, binding })
         }
         Verb::Retry { id, plan, checked } => {
-            deciding::run(&login, id, plan, |binding| Command::Retry {
+            decide::run(&login, id, plan, |binding| Command::Retry {
                 id,
                 binding,
                 checked,
             })
         }
         Verb::Deny { id, note } => {
-            deciding::end(&login, id, |binding| Command::Deny { id, binding, note })
+            decide::end(&login, id, |binding| Command::Deny { id, binding, note })
         }
         Verb::Close {
             id,
             note,
             manually_executed,
-        } => deciding::end(&login, id, |binding| Command::Close {
+        } => decide::end(&login, id, |binding| Command::Close {
             id,
             binding,
             note,
             manually_executed,
         }),
-        Verb::Verify { id } => deciding::verify(&login, id),
-        Verb::Doctor { json } => maintaining::doctor(&login.home, json),
-        Verb::Backup { to } => maintaining::back_up(&login.home, &to),
-        Verb::Restore { from, replace } => maintaining::restore(&login.home, &from, replace),
-        Verb::Check => checking::check(&login.home),
+        Verb::Verify { id } => decide::verify(&login, id),
+        Verb::Doctor { json } => maintenance::doctor(&login.home, json),
+        Verb::Backup { to } => maintenance::back_up(&login.home, &to),
+        Verb::Restore { from, replace } => maintenance::restore(&login.home, &from, replace),
+        Verb::Check => check::check(&login.home),
         Verb::Explain {
             action,
             arguments,
             agent,
             json,
-        } => explaining::explain(&login.home, agent, &action, arguments, json),
+        } => explain::explain(&login.home, agent, &action, arguments, json),
         Verb::Lift { id } => {
             login
                 .connect(View::Cli)?
@@ -144,9 +144,9 @@ fn run(args: Args) -> Result {
                 .call(Command::LiftDenial { id })?;
             say(format!("The agent may ask again for what {id} asked."))
         }
-        Verb::Reviewer(verb) => accounts::manage(&login, verb),
-        Verb::Bypass(verb) => bypasses::manage(&login, verb),
-        Verb::Notify(NotifyVerb::Test) => notifying::test(&login.home),
+        Verb::Reviewer(verb) => reviewer::manage(&login, verb),
+        Verb::Bypass(verb) => bypass::manage(&login, verb),
+        Verb::Notify(NotifyVerb::Test) => notify::test(&login.home),
         Verb::Export => Ok(admin::export(
             &login.home,
             BufWriter::new(io::stdout().lock()),

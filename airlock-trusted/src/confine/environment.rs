@@ -8,8 +8,8 @@ use airlock_daemon::exec::local::sandbox::flags::{Flags, SYSTEM_PATH};
 use airlock_proto::harness::Harness;
 
 use super::logins::HomeFile;
+use super::mounts::View;
 use super::programs::{AIRLOCK_PROGRAMS, TOOLCHAIN_VARIABLES};
-use super::view::View;
 
 const EVERYDAY: &str = "USER LOGNAME SHELL TERM COLORTERM TERM_PROGRAM NO_COLOR LANG LANGUAGE TZ EDITOR VISUAL PAGER \
     GIT_AUTHOR_NAME GIT_AUTHOR_EMAIL GIT_COMMITTER_NAME GIT_COMMITTER_EMAIL \

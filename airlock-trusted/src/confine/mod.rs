@@ -1,11 +1,11 @@
 //! Runs a harness under bubblewrap, with its terminal and the network but none of the owner's credentials.
 
 mod environment;
-mod escapes;
 mod logins;
+mod mounts;
 mod programs;
+mod restrictions;
 mod start;
-mod view;
 
 use std::ffi::OsString;
 use std::fs::{self, File};
@@ -21,7 +21,7 @@ use airlock_daemon::os;
 use airlock_proto::harness::Harness;
 use airlock_proto::home::{DEFAULT_AGENT, USUAL_HOME, agent_dir};
 
-use self::view::View;
+use self::mounts::View;
 
 /// What the command line adds to the agent's configuration.
 pub struct Options {
@@ -98,8 +98,8 @@ pub fn run(registry: &Registry, name: &str, options: &Options) -> Result<u8> {
         &start_in,
     ]);
     environment::set(&mut flags, agent, harness, view.home());
-    flags.add_descriptor("--seccomp", os::file_in_memory(&escapes::filter()?)?);
-    escapes::close_abstract_sockets()?;
+    flags.add_descriptor("--seccomp", os::file_in_memory(&restrictions::filter()?)?);
+    restrictions::close_abstract_sockets()?;
     start::run(
         &registry.config.sandbox.bwrap,
         flags,

@@ -5,7 +5,7 @@ use std::fs::File;
 use std::io::{BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
 
-use super::view::View;
+use super::mounts::View;
 use super::{Result, refuse};
 
 /// First in the `PATH` inside.

@@ -22,7 +22,7 @@ use zeroize::Zeroizing;
 
 use self::agent::Agent;
 use crate::cli::login::LoginOptions;
-use crate::cli::starting::require_terminal;
+use crate::cli::start::require_terminal;
 use crate::cli::{Result, say};
 use crate::page_backend::serve_page;
 

@@ -12,7 +12,7 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use cap_std::fs::{Dir, OpenOptions, OpenOptionsExt};
 
-use super::moving;
+use super::move_entry;
 use super::tree::Tree;
 use super::workspace::{self, Slot};
 use crate::actions::local::files::{FileTask, Operation};
@@ -38,7 +38,7 @@ pub fn run(
             let _turn = expected.map(|_| replacing.lock());
             write(&workspace, path.as_ref(), &content, expected)
         }
-        Operation::Move { from, to } => moving::run(&workspace, from.as_ref(), to.as_ref()),
+        Operation::Move { from, to } => move_entry::run(&workspace, from.as_ref(), to.as_ref()),
         Operation::Delete { path, recursive } => {
             delete(&workspace, path.as_ref(), recursive, reviewed)
         }

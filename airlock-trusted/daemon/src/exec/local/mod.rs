@@ -3,7 +3,7 @@
 mod commands;
 mod desktop;
 mod files;
-mod moving;
+mod move_entry;
 
 pub mod sandbox;
 mod target_snapshot;

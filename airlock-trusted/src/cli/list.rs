@@ -14,13 +14,13 @@ use serde_json::json;
 use unicode_width::UnicodeWidthStr;
 
 use super::login::LoginOptions;
-use super::{Result, bypasses, say};
+use super::{Result, bypass, say};
 
 /// The queue or, with words to search for (even none), the history.
 pub fn list(login: &LoginOptions, search: Option<String>, limit: u32, json: bool) -> Result {
     let (mut client, _) = login.connect(View::Cli)?;
     let overview = client.overview()?;
-    bypasses::mention(&overview.bypasses, json)?;
+    bypass::mention(&overview.bypasses, json)?;
     let (requests, none) = match search {
         Some(search) => match client.call(Command::History {
             search,
@@ -85,7 +85,7 @@ pub fn show(login: &LoginOptions, id: RequestId, json: bool) -> Result {
         binding: None,
         ..client.review(Command::Open { id })?
     };
-    bypasses::mention(&client.overview()?.bypasses, json)?;
+    bypass::mention(&client.overview()?.bypasses, json)?;
     if json {
         return say(safe_json(&json!(review)));
     }

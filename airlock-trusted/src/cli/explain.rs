@@ -10,8 +10,8 @@ use airlock_proto::text::{safe, safe_json};
 use airlock_review::layout;
 use serde_json::json;
 
-use super::listing::sections_text;
-use super::loading::{choose_agent, load};
+use super::config::{choose_agent, load};
+use super::list::sections_text;
 use super::{Result, say};
 
 pub fn explain(

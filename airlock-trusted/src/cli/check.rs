@@ -3,7 +3,7 @@
 use airlock_daemon::home::Home;
 use airlock_proto::text::safe;
 
-use super::loading::load;
+use super::config::load;
 use super::{Result, say};
 
 pub fn check(home: &Home) -> Result {

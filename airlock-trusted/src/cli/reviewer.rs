@@ -6,7 +6,7 @@ use airlock_proto::text::safe;
 
 use super::args::{AccountVerb, ReviewerVerb};
 use super::login::{LoginOptions, new_passphrase};
-use super::{Result, factor, maintaining, say};
+use super::{Result, maintenance, say, totp};
 
 pub fn manage(login: &LoginOptions, verb: ReviewerVerb) -> Result {
     match verb {
@@ -15,7 +15,7 @@ pub fn manage(login: &LoginOptions, verb: ReviewerVerb) -> Result {
             name,
             new_passphrase_file,
             remove_factor,
-        } => maintaining::reset(
+        } => maintenance::reset(
             &login.home,
             &name,
             new_passphrase_file.as_deref(),
@@ -61,8 +61,8 @@ fn as_reviewer(login: &LoginOptions, verb: AccountVerb) -> Result {
         AccountVerb::Totp {
             code,
             remove: false,
-        } => return factor::enrol(&mut client, code),
-        AccountVerb::Totp { code, remove: true } => return factor::remove(&mut client, code),
+        } => return totp::enrol(&mut client, code),
+        AccountVerb::Totp { code, remove: true } => return totp::remove(&mut client, code),
     };
     client.call(command)?;
     say(done)

@@ -9,8 +9,8 @@ use jiff::Timestamp;
 use serde_json::json;
 
 use super::args::{BypassVerb, Grant};
-use super::factor::call_with_code;
 use super::login::LoginOptions;
+use super::totp::call_with_code;
 use super::{Result, say};
 
 pub fn manage(login: &LoginOptions, verb: BypassVerb) -> Result {

@@ -7,7 +7,7 @@ use airlock_daemon::home::Home;
 use airlock_proto::harness::Harness;
 
 use super::Result;
-use super::loading::{choose_agent, load};
+use super::config::{choose_agent, load};
 use crate::confine::{self, Options};
 
 #[derive(clap::Args)]
