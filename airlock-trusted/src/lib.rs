@@ -1,4 +1,4 @@
-//! The `airlock-trusted` program, which joins the daemon to the views.
+//! Joins the daemon to the reviewer's views, which makes the `airlock-trusted` program.
 //!
 //! The library exists for the binary and its man pages, and is not a stable interface.
 

@@ -9,7 +9,7 @@ use std::time::Duration;
 use tracing::level_filters::LevelFilter;
 
 /// Lines beyond this many waiting ones are dropped.
-const MOST_WAITING_LINES: usize = 1024;
+const MAX_WAITING_LINES: usize = 1024;
 /// How long the program waits at its end for the last lines to be written.
 const FLUSH_TIME: Duration = Duration::from_secs(1);
 
@@ -27,9 +27,9 @@ struct LineSender {
     dropped: Arc<AtomicU64>,
 }
 
-/// `AIRLOCK_LOG` sets the level.
+/// Starts logging to `out`, at the level that `AIRLOCK_LOG` names.
 pub fn start(out: impl Write + Send + 'static) -> io::Result<Log> {
-    let (messages, waiting) = mpsc::sync_channel(MOST_WAITING_LINES);
+    let (messages, waiting) = mpsc::sync_channel(MAX_WAITING_LINES);
     let dropped = Arc::new(AtomicU64::new(0));
     let sender = Arc::new(LineSender {
         messages,

@@ -1,4 +1,4 @@
-//! `airlock-trusted`: the daemon, its console and the reviewer's commands.
+//! Starts `airlock-trusted`, either as the command line or as the supervisor of a child process.
 
 use std::process::ExitCode;
 

@@ -1,4 +1,4 @@
-//! The commands and their flags.
+//! Defines the commands and their flags.
 
 use std::path::PathBuf;
 

@@ -1,4 +1,4 @@
-//! `bypass grant`, `list` and `revoke`.
+//! Implements `bypass grant`, `list` and `revoke`.
 
 use airlock_proto::request::RequestId;
 use airlock_proto::reviewer::{Bypass, BypassScope, BypassTerms, Command, Reply, View};
@@ -46,7 +46,7 @@ fn grant(
 ) -> Result {
     let scope = match like {
         Some(id) => {
-            warn_if_futile(client, id)?;
+            warn_if_too_narrow(client, id)?;
             BypassScope::Like(id)
         }
         None => BypassScope::Stated {
@@ -68,16 +68,18 @@ fn grant(
         return Err(ClientError::Garbled.into());
     };
     say(format!("Granted {}", bypass.describe(Timestamp::now())))?;
-    like.iter()
-        .try_for_each(|id| say(format!("{id} itself still waits for your decision.")))?;
+    if let Some(id) = like {
+        say(format!("{id} itself still waits for your decision."))?;
+    }
     say(format!(
         "To end it early: airlock-trusted bypass revoke {}",
         bypass.id
     ))
 }
 
-/// The daemon offers other terms just where the exact arguments would rarely come again unasked.
-fn warn_if_futile(client: &mut Client, id: RequestId) -> Result {
+/// Warns if a bypass for these exact arguments would rarely apply. The daemon suggests other terms only in that
+/// case.
+fn warn_if_too_narrow(client: &mut Client, id: RequestId) -> Result {
     if let Some(BypassScope::Stated {
         agent,
         action,
@@ -115,8 +117,9 @@ fn row(bypass: &Bypass) -> [String; 6] {
     ]
 }
 
-/// Above a listing, or beside one that a program reads.
-pub fn mention(bypasses: &[Bypass], json: bool) -> Result {
+/// Prints the bypasses in force above a listing. With `json` they go to standard error, so that the output stays
+/// valid.
+pub fn print_active(bypasses: &[Bypass], json: bool) -> Result {
     for bypass in bypasses {
         let line = format!("Bypass {}", bypass.describe(Timestamp::now()));
         if json {

@@ -1,4 +1,6 @@
-//! `check`, which reads the files and runs nothing.
+//! Implements `check`, which validates the configuration and runs nothing.
+
+use std::path::Path;
 
 use airlock_daemon::home::Home;
 use airlock_proto::text::safe;
@@ -15,67 +17,45 @@ pub fn check(home: &Home) -> Result {
     )))?;
     for agent in registry.config.agents.keys() {
         let held = registry.names_held_by(agent);
-        say(format!(
-            "Agent {agent} may ask for: {}",
-            if held.is_empty() {
-                "nothing".to_owned()
-            } else {
-                held.join(", ")
-            }
-        ))?;
-        for path in registry
-            .desktop_programs(agent)
-            .iter()
-            .filter(|path| !path.exists())
-        {
-            say(safe(&format!(
-                "Warning: its desktop actions need {}, which is not there.",
-                path.display()
-            )))?;
+        let actions = if held.is_empty() {
+            "nothing".to_owned()
+        } else {
+            held.join(", ")
+        };
+        say(format!("Agent {agent} may ask for: {actions}"))?;
+        for path in registry.desktop_programs(agent) {
+            warn_if_missing("its desktop actions need", &path)?;
         }
     }
-    let is_held = |name: &str| {
-        registry
-            .config
-            .agents
-            .values()
-            .any(|agent| agent.holds(name))
-    };
-    for action in registry
-        .actions()
-        .filter(|action| !action.is_built_in() && !is_held(&action.name))
-    {
-        say(format!(
-            "No agent holds {} yet. Add it to an agent's `actions`.",
-            action.name
-        ))?;
+
+    let custom_actions = || registry.actions().filter(|action| !action.is_built_in());
+    let agents = &registry.config.agents;
+    for action in custom_actions() {
+        if !agents.values().any(|agent| agent.holds(&action.name)) {
+            say(format!(
+                "No agent holds {} yet. Add it to an agent's `actions`.",
+                action.name
+            ))?;
+        }
     }
-    for action in registry.actions().filter(|action| !action.is_built_in()) {
+    for action in custom_actions() {
         let paths = action.trusted_paths(&registry);
-        for path in paths
-            .executables
-            .iter()
-            .chain(&paths.credentials)
-            .filter(|path| !path.exists())
-        {
-            say(safe(&format!(
-                "Warning: {} names {}, which is not there.",
-                action.name,
-                path.display()
-            )))?;
+        for path in paths.executables.iter().chain(&paths.credentials) {
+            warn_if_missing(&format!("{} names", action.name), path)?;
         }
     }
-    for path in registry
-        .config
-        .notify
-        .iter()
-        .map(|notify| &notify.command.executable)
-        .filter(|path| !path.exists())
-    {
-        say(safe(&format!(
-            "Warning: a notification needs {}, which is not there.",
-            path.display()
-        )))?;
+    for notify in &registry.config.notify {
+        warn_if_missing("a notification needs", &notify.command.executable)?;
     }
     Ok(())
+}
+
+fn warn_if_missing(who_needs_it: &str, path: &Path) -> Result {
+    if path.exists() {
+        return Ok(());
+    }
+    say(safe(&format!(
+        "Warning: {who_needs_it} {}, which is not there.",
+        path.display()
+    )))
 }

@@ -1,4 +1,4 @@
-//! The configuration, and the agent that is meant, for a command that needs no daemon.
+//! Loads the configuration and chooses the agent, for commands that need no daemon.
 
 use airlock_daemon::actions::Registry;
 use airlock_daemon::home::Home;
@@ -13,9 +13,9 @@ pub fn load(home: &Home) -> Result<Settings> {
     Ok(Settings::load(home)?)
 }
 
-pub fn choose_agent(registry: &Registry, typed: Option<String>) -> Result<String> {
+pub fn choose_agent(registry: &Registry, requested: Option<String>) -> Result<String> {
     let names = registry.agent_names();
-    match (typed.as_deref().map(str::trim), names.as_slice()) {
+    match (requested.as_deref().map(str::trim), names.as_slice()) {
         (_, []) => Err(
             "the configuration has no agent. Add an [agents.NAME] table with its `actions`.".into(),
         ),

@@ -1,4 +1,4 @@
-//! `confine`, which ends with its command's exit status.
+//! Implements `confine`, which exits with the status of the command that it runs.
 
 use std::ffi::OsString;
 use std::path::PathBuf;
@@ -22,7 +22,7 @@ pub struct Confine {
     #[arg(long, value_name = "DIR")]
     write: Vec<PathBuf>,
     /// Whose state and model keys it gets: hermes, claude, codex or gemini [default: the command's name]
-    #[arg(long, value_name = "NAME", value_parser = harness)]
+    #[arg(long, value_name = "NAME", value_parser = parse_harness)]
     harness: Option<Harness>,
     /// The harness and its arguments
     #[arg(required = true, trailing_var_arg = true)]
@@ -52,7 +52,7 @@ pub fn run(
     std::process::exit(confine::run(&registry, &agent, &options)?.into())
 }
 
-fn harness(name: &str) -> std::result::Result<Harness, String> {
+fn parse_harness(name: &str) -> std::result::Result<Harness, String> {
     Harness::from_name(&name.to_ascii_lowercase())
         .ok_or_else(|| format!("use one of {}", Harness::NAMES.join(", ")))
 }

@@ -1,4 +1,4 @@
-//! `approve`, `retry`, `deny`, `close` and `verify`.
+//! Implements `approve`, `retry`, `deny`, `close` and `verify`.
 
 use airlock_proto::digest::Digest;
 use airlock_proto::request::{RequestId, State};
@@ -10,7 +10,7 @@ use super::login::LoginOptions;
 use super::{Result, say};
 
 /// Reports the plan as seen, decides to run it, and waits for the attempt.
-pub fn run(
+pub fn execute(
     login: &LoginOptions,
     id: RequestId,
     plan_digest: Digest,
@@ -28,15 +28,15 @@ pub fn run(
         plan_digest,
     })?;
     match client.call(decision(binding)) {
-        Err(ClientError::Rejected(doubt)) if doubt.code == RejectionCode::NeedsCheck => {
-            return Err(format!("{doubt} Then retry with --checked.").into());
+        Err(ClientError::Rejected(rejection)) if rejection.code == RejectionCode::NeedsCheck => {
+            return Err(format!("{rejection} Then retry with --checked.").into());
         }
         other => other?,
     };
-    report(&mut client, id)
+    report_attempt(&mut client, id)
 }
 
-/// Decides that nothing more will run.
+/// Sends a decision that ends the request without running it.
 pub fn end(
     login: &LoginOptions,
     id: RequestId,
@@ -44,11 +44,10 @@ pub fn end(
 ) -> Result {
     let (mut client, _) = login.connect(View::Cli)?;
     let review = client.review(Command::Open { id })?;
-    client.call(decision(
-        review
-            .binding
-            .ok_or_else(|| review.request.why_not_decidable())?,
-    ))?;
+    let binding = review
+        .binding
+        .ok_or_else(|| review.request.why_not_decidable())?;
+    client.call(decision(binding))?;
     say(format!(
         "{id} is {}.",
         client.review(Command::Open { id })?.request.state
@@ -56,7 +55,8 @@ pub fn end(
 }
 
 pub fn verify(login: &LoginOptions, id: RequestId) -> Result {
-    let review = login.connect(View::Cli)?.0.review(Command::Verify { id })?;
+    let (mut client, _) = login.connect(View::Cli)?;
+    let review = client.review(Command::Verify { id })?;
     say(format!(
         "{id} is {}. Effect: {}",
         review.request.state,
@@ -64,7 +64,7 @@ pub fn verify(login: &LoginOptions, id: RequestId) -> Result {
     ))
 }
 
-fn report(client: &mut Client, id: RequestId) -> Result {
+fn report_attempt(client: &mut Client, id: RequestId) -> Result {
     let review = client.review(Command::AwaitAttempt { id })?;
     let state = review.request.state;
     let effect = effect(&review)

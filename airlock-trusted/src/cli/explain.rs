@@ -1,4 +1,4 @@
-//! `explain`, which shows what a request would come to and runs nothing.
+//! Implements `explain`, which shows how a request would be decided and runs nothing.
 
 use airlock_daemon::actions::Preparation;
 use airlock_daemon::config::Effect;
@@ -61,10 +61,10 @@ pub fn explain(
     {
         text += &format!("\nIf gh is logged in as {owner}, the call goes to user/repos instead.\n");
     }
-    if let Err(obstacle) = plan.check_files() {
+    if let Err(error) = plan.check_files() {
         text += &format!(
             "\nIt could not run as things stand: {}\n",
-            safe(&obstacle.to_string())
+            safe(&error.to_string())
         );
     }
     let outcome = match ruling.effect {

@@ -1,4 +1,4 @@
-//! `list`, `show` and `log`.
+//! Implements `list`, `show` and `log`.
 
 use std::fmt::Write;
 
@@ -16,12 +16,12 @@ use unicode_width::UnicodeWidthStr;
 use super::login::LoginOptions;
 use super::{Result, bypass, say};
 
-/// The queue or, with words to search for (even none), the history.
+/// Lists the queue. If there is a search, even an empty one, it lists the history instead.
 pub fn list(login: &LoginOptions, search: Option<String>, limit: u32, json: bool) -> Result {
     let (mut client, _) = login.connect(View::Cli)?;
     let overview = client.overview()?;
-    bypass::mention(&overview.bypasses, json)?;
-    let (requests, none) = match search {
+    bypass::print_active(&overview.bypasses, json)?;
+    let (requests, if_empty) = match search {
         Some(search) => match client.call(Command::History {
             search,
             before: None,
@@ -31,7 +31,7 @@ pub fn list(login: &LoginOptions, search: Option<String>, limit: u32, json: bool
             _ => return Err(ClientError::Garbled.into()),
         },
         None => {
-            warn(&overview);
+            print_blocking_notices(&overview);
             (
                 overview.queue,
                 "Nothing is waiting. `list --all` shows earlier requests.",
@@ -40,7 +40,7 @@ pub fn list(login: &LoginOptions, search: Option<String>, limit: u32, json: bool
     };
     match requests.as_slice() {
         _ if json => say(safe_json(&json!(requests))),
-        [] => say(none),
+        [] => say(if_empty),
         _ => say(table(
             ["ID", "STATE", "AGENT", "LEFT", "SUMMARY"],
             requests.into_iter().map(list_row),
@@ -48,8 +48,8 @@ pub fn list(login: &LoginOptions, search: Option<String>, limit: u32, json: bool
     }
 }
 
-/// Prints what will make approved requests fail.
-pub fn warn(overview: &Overview) {
+/// Prints the problems that will make approved requests fail.
+pub fn print_blocking_notices(overview: &Overview) {
     for notice in overview.notices.iter().filter(|notice| notice.blocking) {
         eprintln!("{}", safe(&notice.to_string()));
     }
@@ -62,19 +62,21 @@ fn list_row(request: Summary) -> [String; 5] {
         (_, Some(verdict)) => format!("{}, {verdict}", request.state),
         (_, None) => request.state.to_string(),
     };
-    let left = request.phase.awaits_reviewer().then(|| {
+    let time_left = if request.phase.awaits_reviewer() {
         duration(
             request
                 .expires_at
                 .duration_since(Timestamp::now())
                 .as_secs(),
         )
-    });
+    } else {
+        String::new()
+    };
     [
         request.id.to_string(),
         state,
         request.agent,
-        left.unwrap_or_default(),
+        time_left,
         request.summary,
     ]
 }
@@ -85,7 +87,7 @@ pub fn show(login: &LoginOptions, id: RequestId, json: bool) -> Result {
         binding: None,
         ..client.review(Command::Open { id })?
     };
-    bypass::mention(&client.overview()?.bypasses, json)?;
+    bypass::print_active(&client.overview()?.bypasses, json)?;
     if json {
         return say(safe_json(&json!(review)));
     }
@@ -145,11 +147,8 @@ pub fn sections_text(sections: &[Section]) -> String {
 }
 
 pub fn log(login: &LoginOptions, request: Option<RequestId>, limit: u32, json: bool) -> Result {
-    let Reply::Log(entries) = login
-        .connect(View::Cli)?
-        .0
-        .call(Command::Log { request, limit })?
-    else {
+    let (mut client, _) = login.connect(View::Cli)?;
+    let Reply::Log(entries) = client.call(Command::Log { request, limit })? else {
         return Err(ClientError::Garbled.into());
     };
     if json {
@@ -162,7 +161,7 @@ pub fn log(login: &LoginOptions, request: Option<RequestId>, limit: u32, json: b
 }
 
 fn log_row(entry: &Entry) -> [String; 6] {
-    const SHORT: [&str; 9] = [
+    const SHOWN_DETAILS: [&str; 9] = [
         "agent",
         "action",
         "status",
@@ -173,14 +172,18 @@ fn log_row(entry: &Entry) -> [String; 6] {
         "name",
         "note",
     ];
-    let details = SHORT
-        .iter()
-        .filter_map(|name| Some(format!("{name}={}", entry.details.get(*name)?)));
-    let by = entry
-        .reviewer
-        .iter()
-        .map(|reviewer| format!("by {reviewer}"))
-        .chain(entry.rule.clone());
+    let mut details = Vec::new();
+    if let Some(reviewer) = &entry.reviewer {
+        details.push(format!("by {reviewer}"));
+    }
+    if let Some(rule) = &entry.rule {
+        details.push(rule.clone());
+    }
+    for name in SHOWN_DETAILS {
+        if let Some(value) = entry.details.get(name) {
+            details.push(format!("{name}={value}"));
+        }
+    }
     [
         entry.seq.unwrap_or_default().to_string(),
         time(entry.at),
@@ -190,6 +193,6 @@ fn log_row(entry: &Entry) -> [String; 6] {
             .source
             .map(|source| source.to_string())
             .unwrap_or_default(),
-        by.chain(details).collect::<Vec<_>>().join(" "),
+        details.join(" "),
     ]
 }

@@ -16,21 +16,25 @@ const TRIES: usize = 3;
 
 pub struct LoginOptions {
     pub home: Home,
-    /// The socket of a daemon that has another home.
-    pub elsewhere: Option<PathBuf>,
+    /// This is the socket to use when the daemon runs from another home.
+    pub socket_override: Option<PathBuf>,
     pub reviewer: Option<String>,
     pub passphrase_file: Option<PathBuf>,
 }
 
-/// The system daemon's socket, if there is one and this user has no home of their own.
+/// Returns the system daemon's socket, if there is one and this user has no home of their own.
 pub fn system_socket(home: &Home) -> Option<PathBuf> {
-    Some(PathBuf::from(SYSTEM_REVIEWER_SOCKET))
-        .filter(|socket| !home.root().exists() && socket.exists())
+    let socket = PathBuf::from(SYSTEM_REVIEWER_SOCKET);
+    if !home.root().exists() && socket.exists() {
+        Some(socket)
+    } else {
+        None
+    }
 }
 
 impl LoginOptions {
     pub fn socket(&self) -> PathBuf {
-        self.elsewhere
+        self.socket_override
             .clone()
             .unwrap_or_else(|| self.home.reviewer_socket())
     }
@@ -41,19 +45,21 @@ impl LoginOptions {
 
     /// Asks for the passphrase only once it is clear that a daemon is there to check it.
     pub fn connect(&self, view: View) -> Result<(Client, Credentials)> {
-        if let Err(down) = client::connect(&self.socket()) {
-            if self.elsewhere.is_none() {
+        if let Err(error) = client::connect(&self.socket()) {
+            if self.socket_override.is_none() {
                 self.home.require_set_up()?;
             }
-            return Err(down.into());
+            return Err(error.into());
         }
         if let Some(file) = &self.passphrase_file {
             return Ok(self.connect_with(from_file(file)?, view)?);
         }
         for _ in 1..TRIES {
             match self.connect_with(ask("Passphrase: ")?, view) {
-                Err(ClientError::Rejected(wrong)) if wrong.code == RejectionCode::LoginFailed => {
-                    eprintln!("{wrong}")
+                Err(ClientError::Rejected(rejection))
+                    if rejection.code == RejectionCode::LoginFailed =>
+                {
+                    eprintln!("{rejection}")
                 }
                 other => return Ok(other?),
             }
@@ -71,7 +77,7 @@ impl LoginOptions {
             passphrase,
         };
         let client = Client::log_in(&self.socket(), &credentials, view)?;
-        // By name from now on, so that a reconnect still works once there is a second reviewer.
+        // The name is kept, so that reconnecting still works after a second reviewer is added.
         let credentials = Credentials {
             reviewer: Some(client.reviewer.clone()),
             ..credentials
@@ -80,15 +86,15 @@ impl LoginOptions {
     }
 }
 
-/// From a file, or typed twice.
-pub fn new_passphrase(file: Option<&Path>, whose: &str) -> Result<Passphrase> {
+/// Reads a new passphrase from a file, or has it typed twice.
+pub fn new_passphrase(file: Option<&Path>, reviewer: &str) -> Result<Passphrase> {
     if let Some(file) = file {
         return from_file(file);
     }
     for _ in 0..TRIES {
-        let passphrase = ask(&format!("New passphrase for {whose}: "))?;
+        let passphrase = ask(&format!("New passphrase for {reviewer}: "))?;
         match PassphraseHash::check_length(&passphrase) {
-            Err(unfit) => eprintln!("{unfit}"),
+            Err(error) => eprintln!("{error}"),
             Ok(()) if ask("The same passphrase again: ")? == passphrase => return Ok(passphrase),
             Ok(()) => eprintln!("Those two differ. Try again."),
         }

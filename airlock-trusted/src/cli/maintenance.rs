@@ -1,4 +1,4 @@
-//! `doctor`, `backup`, `restore` and `reviewer reset`, which work on the home's files and need no login.
+//! Implements `doctor`, `backup`, `restore` and `reviewer reset`, which work on the home's files without a login.
 
 use std::path::{self, Path};
 
@@ -77,10 +77,8 @@ pub fn reset(home: &Home, name: &str, file: Option<&Path>, remove_factor: bool) 
     };
     let reset = Reset::begin(home, lock, name)?;
     let name = reset.name().to_owned();
-    reset.finish(
-        PassphraseHash::new(&new_passphrase(file, &name)?)?,
-        remove_factor,
-    )?;
+    let passphrase = new_passphrase(file, &name)?;
+    reset.finish(PassphraseHash::new(&passphrase)?, remove_factor)?;
     say(format!(
         "{name} has a new passphrase, and the ledger says so. Start the daemon again."
     ))

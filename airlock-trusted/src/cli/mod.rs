@@ -1,4 +1,4 @@
-//! The `airlock-trusted` command line.
+//! Parses the `airlock-trusted` command line and runs the command.
 
 mod args;
 mod bypass;
@@ -31,7 +31,7 @@ use crate::demo;
 /// Every failure carries its own advice, so the command line only prints it.
 pub(crate) type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error>>;
 
-/// For the man pages and the completions.
+/// Returns the definition from which the man pages and the completions are generated.
 pub fn definition() -> clap::Command {
     Args::command()
 }
@@ -39,7 +39,7 @@ pub fn definition() -> clap::Command {
 pub fn main() -> ExitCode {
     match run(Args::parse()) {
         Ok(()) => ExitCode::SUCCESS,
-        Err(error) if reader_left(&*error) => ExitCode::FAILURE,
+        Err(error) if is_broken_pipe(&*error) => ExitCode::FAILURE,
         Err(error) => {
             let _ = writeln!(
                 io::stderr(),
@@ -51,8 +51,8 @@ pub fn main() -> ExitCode {
     }
 }
 
-/// As `head` does. That needs no message.
-fn reader_left(error: &(dyn std::error::Error + 'static)) -> bool {
+/// Whether the reader of the output has closed the pipe, as `head` does. That needs no message.
+fn is_broken_pipe(error: &(dyn std::error::Error + 'static)) -> bool {
     let cause = error
         .downcast_ref::<io::Error>()
         .or_else(|| error.source()?.downcast_ref());
@@ -66,17 +66,18 @@ fn run(args: Args) -> Result {
     }
     let home = Home::new(root);
     let is_usual_home = airlock_proto::home::usual().as_deref() == Some(home.root());
-    let elsewhere = args
-        .reviewer_socket
-        .or_else(|| login::system_socket(&home).filter(|_| is_usual_home));
+    let socket_override = match args.reviewer_socket {
+        None if is_usual_home => login::system_socket(&home),
+        given => given,
+    };
     let login = LoginOptions {
         home,
-        elsewhere,
+        socket_override,
         reviewer: args.reviewer,
         passphrase_file: args.passphrase_file,
     };
     let Some(verb) = args.verb else {
-        return start::everything(&login);
+        return start::start_or_attach(&login);
     };
     match verb {
         Verb::Init { reviewer_group } => start::init(&login, reviewer_group.as_deref()),
@@ -85,8 +86,9 @@ fn run(args: Args) -> Result {
         Verb::Confine(options) => confine::run(&login.home, options),
         Verb::Demo => demo::run(),
         Verb::Reload => {
-            if let Reply::Overview(overview) = login.connect(View::Cli)?.0.call(Command::Reload)? {
-                list::warn(&overview);
+            let (mut client, _) = login.connect(View::Cli)?;
+            if let Reply::Overview(overview) = client.call(Command::Reload)? {
+                list::print_blocking_notices(&overview);
             }
             say("The configuration was reloaded.")
         }
@@ -95,19 +97,21 @@ fn run(args: Args) -> Result {
             search,
             limit,
             json,
-        } => list::list(
-            &login,
-            (all || search.is_some()).then(|| search.unwrap_or_default()),
-            limit,
-            json,
-        ),
+        } => {
+            // `--all` is a search for no words.
+            let search = match search {
+                None if all => Some(String::new()),
+                given => given,
+            };
+            list::list(&login, search, limit, json)
+        }
         Verb::Show { id, json } => list::show(&login, id, json),
         Verb::Log { id, limit, json } => list::log(&login, id, limit, json),
         Verb::Approve { id, plan } => {
-            decide::run(&login, id, plan, |binding| Command::Approve { id, binding })
+            decide::execute(&login, id, plan, |binding| Command::Approve { id, binding })
         }
         Verb::Retry { id, plan, checked } => {
-            decide::run(&login, id, plan, |binding| Command::Retry {
+            decide::execute(&login, id, plan, |binding| Command::Retry {
                 id,
                 binding,
                 checked,
@@ -138,10 +142,8 @@ fn run(args: Args) -> Result {
             json,
         } => explain::explain(&login.home, agent, &action, arguments, json),
         Verb::Lift { id } => {
-            login
-                .connect(View::Cli)?
-                .0
-                .call(Command::LiftDenial { id })?;
+            let (mut client, _) = login.connect(View::Cli)?;
+            client.call(Command::LiftDenial { id })?;
             say(format!("The agent may ask again for what {id} asked."))
         }
         Verb::Reviewer(verb) => reviewer::manage(&login, verb),

@@ -1,4 +1,4 @@
-//! `notify test`.
+//! Implements `notify test`.
 
 use airlock_daemon::actions::Notification;
 use airlock_daemon::exec::notify;
@@ -9,7 +9,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::{Result, say};
 
-/// Runs every command as the file has it now, whatever its `on`.
+/// Runs every notification command in the configuration file, whatever events its `on` lists.
 pub fn test(home: &Home) -> Result {
     home.require_set_up()?;
     let registry = Settings::load(home)?.registry;
@@ -29,7 +29,9 @@ pub fn test(home: &Home) -> Result {
             &Notification::test(command, &registry),
             &CancellationToken::new(),
         ));
-        failures += usize::from(sent.is_err());
+        if sent.is_err() {
+            failures += 1;
+        }
         say(safe(&match sent {
             Ok(()) => format!(
                 "Notification command {number} succeeded: {}",

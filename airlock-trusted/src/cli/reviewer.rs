@@ -1,4 +1,4 @@
-//! `reviewer add`, `remove`, `passwd`, `totp` and `reset`.
+//! Implements `reviewer add`, `remove`, `passwd`, `totp` and `reset`.
 
 use airlock_daemon::server::{Running, Sockets};
 use airlock_proto::reviewer::{Command, View};
@@ -25,29 +25,29 @@ pub fn manage(login: &LoginOptions, verb: ReviewerVerb) -> Result {
 }
 
 fn as_reviewer(login: &LoginOptions, verb: AccountVerb) -> Result {
-    // These are wanted right after `init` too, before anything serves.
-    let is_served = login.elsewhere.is_some() || login.daemon_is_up();
-    let _daemon = if is_served {
+    // These commands must also work right after `init`, so a daemon is started for them if none is running.
+    let has_daemon = login.socket_override.is_some() || login.daemon_is_up();
+    let _daemon = if has_daemon {
         None
     } else {
         Some(Running::start(&login.home, Sockets::ReviewersOnly)?)
     };
     let (mut client, _) = login.connect(View::Cli)?;
-    let (command, done) = match verb {
+    let (command, confirmation) = match verb {
         AccountVerb::Add {
             name,
             new_passphrase_file,
         } => {
             let passphrase = new_passphrase(new_passphrase_file.as_deref(), &safe(&name))?;
-            let done = format!(
+            let confirmation = format!(
                 "Added {}. From now on, commands need --reviewer NAME.",
                 safe(&name)
             );
-            (Command::AddReviewer { name, passphrase }, done)
+            (Command::AddReviewer { name, passphrase }, confirmation)
         }
         AccountVerb::Remove { name } => {
-            let done = format!("Removed {}.", safe(&name));
-            (Command::RemoveReviewer { name }, done)
+            let confirmation = format!("Removed {}.", safe(&name));
+            (Command::RemoveReviewer { name }, confirmation)
         }
         AccountVerb::Passwd {
             new_passphrase_file,
@@ -65,5 +65,5 @@ fn as_reviewer(login: &LoginOptions, verb: AccountVerb) -> Result {
         AccountVerb::Totp { code, remove: true } => return totp::remove(&mut client, code),
     };
     client.call(command)?;
-    say(done)
+    say(confirmation)
 }

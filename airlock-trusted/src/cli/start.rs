@@ -1,4 +1,4 @@
-//! The commands that set up, serve and open the console.
+//! Implements `init`, `serve`, `console`, and `airlock-trusted` with no command.
 
 use std::fs::File;
 use std::io::{self, IsTerminal};
@@ -19,10 +19,11 @@ use super::{Result, say};
 use crate::logging;
 use crate::page_backend::serve_page;
 
-/// A bare `airlock-trusted`.
-pub fn everything(login: &LoginOptions) -> Result {
+/// Attaches to a running daemon. If there is none, this sets up the home if needed, starts one and opens the
+/// console.
+pub fn start_or_attach(login: &LoginOptions) -> Result {
     require_terminal()?;
-    if login.elsewhere.is_some() || login.daemon_is_up() {
+    if login.socket_override.is_some() || login.daemon_is_up() {
         return attach(login);
     }
     let home = &login.home;
@@ -48,16 +49,16 @@ pub fn everything(login: &LoginOptions) -> Result {
         Some(passphrase) => login.connect_with(passphrase, View::Console)?,
         None => login.connect(View::Console)?,
     };
-    let closed = open_console(login, connected, true);
+    let result = open_console(login, connected, true);
     // The terminal may be gone.
     let _ = say(
         "The daemon has stopped with the console. Pending requests wait until you run `airlock-trusted` again.",
     );
-    closed
+    result
 }
 
 pub fn init(login: &LoginOptions, group: Option<&str>) -> Result {
-    if (login.elsewhere.is_none() && login.daemon_is_up()) || admin::is_set_up(&login.home)? {
+    if (login.socket_override.is_none() && login.daemon_is_up()) || admin::is_set_up(&login.home)? {
         let home = login.home.root().display();
         return Err(format!(
             "{home} is already set up. Add a reviewer with `airlock-trusted reviewer add NAME`."
@@ -95,18 +96,13 @@ pub fn attach(login: &LoginOptions) -> Result {
 }
 
 fn set_up(login: &LoginOptions, group: Option<&str>) -> Result<Passphrase> {
-    let user = || {
+    let unix_user = || {
         std::env::var("USER")
             .ok()
             .filter(|user| Name::try_from(user.clone()).is_ok())
     };
-    let name = Name::try_from(
-        login
-            .reviewer
-            .clone()
-            .or_else(user)
-            .unwrap_or_else(|| "owner".to_owned()),
-    )?;
+    let name = login.reviewer.clone().or_else(unix_user);
+    let name = Name::try_from(name.unwrap_or_else(|| "owner".to_owned()))?;
     let passphrase = new_passphrase(login.passphrase_file.as_deref(), &name)?;
     admin::init(&login.home, name, PassphraseHash::new(&passphrase)?, group)?;
     Ok(passphrase)
@@ -117,8 +113,8 @@ fn open_console(
     (mut client, credentials): (Client, Credentials),
     owns_daemon: bool,
 ) -> Result {
-    // The console tells how to connect an agent, which takes the daemon's home and not this user's.
-    let agents = if login.elsewhere.is_some() {
+    // The console shows how to connect an agent. That needs the daemon's home, which may not be this user's.
+    let agents = if login.socket_override.is_some() {
         client.overview()?.agents
     } else {
         Vec::new()

@@ -1,4 +1,4 @@
-//! `reviewer totp`, and asking for a code.
+//! Implements `reviewer totp`, and asks for a code when another command needs one.
 
 use std::io::{self, BufRead, IsTerminal, Read, Write, stdin, stdout};
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -17,7 +17,7 @@ use signal_hook::low_level::emulate_default_handler;
 use super::{Result, say};
 
 const TRIES: usize = 3;
-const LONGEST_LINE: u64 = 256;
+const MAX_LINE_BYTES: u64 = 256;
 
 static IS_SECRET_SHOWN: AtomicBool = AtomicBool::new(false);
 
@@ -33,10 +33,10 @@ pub fn enrol(client: &mut Client, current: Option<String>) -> Result {
     let mut tries_left = if stdin().is_terminal() { TRIES } else { 1 };
     loop {
         let code = if stdout().is_terminal() {
-            ask_on_screen
+            ask_on_alternate_screen(&enrolment.uri, prompt)?
         } else {
-            ask_in_plain
-        }(&enrolment.uri, prompt)?;
+            ask_in_plain_text(&enrolment.uri, prompt)?
+        };
         tries_left -= 1;
         match client.call(Command::FinishEnrolment { code }) {
             Ok(_) => {
@@ -44,8 +44,8 @@ pub fn enrol(client: &mut Client, current: Option<String>) -> Result {
                     "Your second factor is enrolled. That code is used up; the next one will work.",
                 );
             }
-            Err(ClientError::Rejected(wrong))
-                if wrong.code == RejectionCode::NeedsCode && tries_left > 0 =>
+            Err(ClientError::Rejected(rejection))
+                if rejection.code == RejectionCode::NeedsCode && tries_left > 0 =>
             {
                 prompt = "Wrong code. Check both clocks, and type the one shown now: ";
             }
@@ -72,7 +72,7 @@ pub fn remove(client: &mut Client, code: Option<String>) -> Result {
     say("Your second factor was removed, and your bypasses ended with it.")
 }
 
-/// Where the daemon wants a code and none was passed, a terminal is asked for one.
+/// Sends a command. If the daemon needs a code and none was passed, this asks for one on the terminal.
 pub fn call_with_code(
     client: &mut Client,
     mut code: Option<String>,
@@ -81,13 +81,13 @@ pub fn call_with_code(
     let was_passed = code.is_some();
     for _ in 0..TRIES {
         match client.call(command(code)) {
-            Err(ClientError::Rejected(wanted))
-                if wanted.code == RejectionCode::NeedsCode && !was_passed =>
+            Err(ClientError::Rejected(rejection))
+                if rejection.code == RejectionCode::NeedsCode && !was_passed =>
             {
                 if !stdin().is_terminal() {
-                    return Err(format!("{wanted} Pass it with --code.").into());
+                    return Err(format!("{rejection} Pass it with --code.").into());
                 }
-                code = Some(ask(&format!("{}\nCode: ", safe(&wanted.message)))?);
+                code = Some(ask(&format!("{}\nCode: ", safe(&rejection.message)))?);
             }
             other => return Ok(other?),
         }
@@ -95,22 +95,19 @@ pub fn call_with_code(
     Ok(client.call(command(code))?)
 }
 
-fn ask_in_plain(uri: &str, prompt: &str) -> Result<String> {
-    say(format!(
-        "{uri}\n{}",
-        qr::rows(uri, usize::MAX, usize::MAX)
-            .unwrap_or_default()
-            .join("\n")
-    ))?;
+fn ask_in_plain_text(uri: &str, prompt: &str) -> Result<String> {
+    let rows = qr::rows(uri, usize::MAX, usize::MAX).unwrap_or_default();
+    say(format!("{uri}\n{}", rows.join("\n")))?;
     ask(&format!("{prompt}\n"))
 }
 
-/// On the alternate screen, which has no scrollback. It is wiped before the code is sent, since agents are kept
-/// from the screen only while the enrolment is open.
-fn ask_on_screen(uri: &str, prompt: &str) -> Result<String> {
-    let (columns, lines) = terminal::size()
-        .map(|(columns, lines)| (usize::from(columns).max(1), usize::from(lines)))?;
-    let picture = match qr::rows(uri, columns, lines.saturating_sub(uri.len().div_ceil(columns) + 1)) {
+/// Shows the secret on the alternate screen, which has no scrollback, and asks for a code. The screen is wiped
+/// before the code is sent, because agents are kept from capturing it only while the enrolment is open.
+fn ask_on_alternate_screen(uri: &str, prompt: &str) -> Result<String> {
+    let (columns, lines) = terminal::size()?;
+    let columns = usize::from(columns).max(1);
+    let free_lines = usize::from(lines).saturating_sub(uri.len().div_ceil(columns) + 1);
+    let picture = match qr::rows(uri, columns, free_lines) {
         Some(rows) => {
             rows.iter().map(|row| format!("\x1b[38;5;{};48;5;{}m{row}\x1b[0m\n", qr::WHITE, qr::BLACK)).collect()
         }
@@ -138,10 +135,12 @@ fn wipe() {
 fn wipe_on_signal() -> io::Result<()> {
     let mut signals = Signals::new([SIGINT, SIGTERM])?;
     std::thread::spawn(move || {
-        signals
-            .forever()
-            .inspect(|_| wipe())
-            .try_for_each(emulate_default_handler)
+        for signal in signals.forever() {
+            wipe();
+            if emulate_default_handler(signal).is_err() {
+                break;
+            }
+        }
     });
     Ok(())
 }
@@ -151,7 +150,7 @@ fn ask(prompt: &str) -> Result<String> {
     let mut line = Vec::new();
     stdin()
         .lock()
-        .take(LONGEST_LINE)
+        .take(MAX_LINE_BYTES)
         .read_until(b'\n', &mut line)?;
     if line.is_empty() {
         return Err(

@@ -1,4 +1,4 @@
-//! The variables that a confined harness gets. All others stay outside.
+//! Chooses the environment variables that a confined harness gets. All others stay outside.
 
 use std::ffi::OsStr;
 use std::path::Path;
@@ -8,13 +8,13 @@ use airlock_daemon::exec::local::sandbox::flags::{Flags, SYSTEM_PATH};
 use airlock_proto::harness::Harness;
 
 use super::logins::HomeFile;
-use super::mounts::View;
+use super::mounts::Mounts;
 use super::programs::{AIRLOCK_PROGRAMS, TOOLCHAIN_VARIABLES};
 
-const EVERYDAY: &str = "USER LOGNAME SHELL TERM COLORTERM TERM_PROGRAM NO_COLOR LANG LANGUAGE TZ EDITOR VISUAL PAGER \
+const COMMON_VARIABLES: &str = "USER LOGNAME SHELL TERM COLORTERM TERM_PROGRAM NO_COLOR LANG LANGUAGE TZ EDITOR VISUAL PAGER \
     GIT_AUTHOR_NAME GIT_AUTHOR_EMAIL GIT_COMMITTER_NAME GIT_COMMITTER_EMAIL \
     HTTP_PROXY HTTPS_PROXY ALL_PROXY NO_PROXY http_proxy https_proxy all_proxy no_proxy";
-const CERTIFICATES: [&str; 5] = [
+const CERTIFICATE_VARIABLES: [&str; 5] = [
     "SSL_CERT_FILE",
     "SSL_CERT_DIR",
     "NODE_EXTRA_CA_CERTS",
@@ -22,7 +22,8 @@ const CERTIFICATES: [&str; 5] = [
     "CURL_CA_BUNDLE",
 ];
 
-/// No cloud or GitHub credential is among them, even where a harness can reach a model with one.
+/// Lists the variables that a harness needs to reach its model. Cloud and GitHub credentials are left out, even
+/// where a harness could use one for that.
 fn model_variables(harness: Harness) -> &'static str {
     match harness {
         Harness::Hermes => {
@@ -42,42 +43,42 @@ fn model_variables(harness: Harness) -> &'static str {
 }
 
 pub fn set(flags: &mut Flags, agent: &Agent, harness: Option<Harness>, home: &Path) {
-    let of_harness = harness.into_iter().flat_map(|one| {
-        model_variables(one)
-            .split_whitespace()
-            .chain([one.state_variable()])
-    });
-    let mut names: Vec<&str> = EVERYDAY.split_whitespace().chain(of_harness).collect();
-    names.extend(CERTIFICATES.into_iter().chain(TOOLCHAIN_VARIABLES));
+    let mut names: Vec<&str> = COMMON_VARIABLES.split_whitespace().collect();
+    if let Some(harness) = harness {
+        names.extend(model_variables(harness).split_whitespace());
+        names.push(harness.state_variable());
+    }
+    names.extend(CERTIFICATE_VARIABLES.into_iter().chain(TOOLCHAIN_VARIABLES));
     names.extend(agent.pass_env.iter().map(|name| &**name));
     let is_passed = |name: &OsStr| {
         name.to_str()
             .is_some_and(|name| name.starts_with("LC_") || names.contains(&name))
     };
-    let own = [
+    let overrides = [
         ("HOME".into(), home.into()),
         ("PATH".into(), search_path().into()),
     ];
     for (name, value) in std::env::vars_os()
         .filter(|(name, _)| is_passed(name))
-        .chain(own)
+        .chain(overrides)
     {
         flags.add([OsStr::new("--setenv"), &name, &value]);
     }
 }
 
-/// `resolv.conf` is often a link into `/run`, which is not shown.
-pub fn show_network_files(view: &mut View) {
-    for path in CERTIFICATES
+/// Shows the certificates and the resolver's files. `resolv.conf` is often a link into `/run`, which is not shown.
+pub fn show_network_files(mounts: &mut Mounts) {
+    for path in CERTIFICATE_VARIABLES
         .iter()
         .filter_map(std::env::var_os)
         .chain(["/etc/resolv.conf".into(), "/etc/hosts".into()])
     {
-        view.offer(Path::new(&path));
+        mounts.show_if_allowed(Path::new(&path));
     }
 }
 
-/// Harnesses run commands in a login shell, whose `PATH` `/etc/profile` resets.
+/// Returns a `.profile` that restores `PATH`. Harnesses run commands in a login shell, where `/etc/profile` resets
+/// it.
 pub fn profile() -> HomeFile {
     (
         ".profile",

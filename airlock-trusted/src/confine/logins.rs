@@ -1,4 +1,4 @@
-//! The settings of `git` and `gh` inside: the owner's name, and at most a token that can only read.
+//! Writes the sandbox's `git` and `gh` settings, which hold the owner's name and at most a read-only token.
 //!
 //! They are files, because harnesses keep `GH_TOKEN` from the commands that they run.
 
@@ -14,7 +14,7 @@ use zeroize::Zeroizing;
 
 use super::{Result, refuse};
 
-/// Its path in the home folder, and its content.
+/// Holds a file's path in the home folder, and its content.
 pub type HomeFile = (&'static str, Zeroizing<String>);
 
 const IDENTITY: [(&str, &str); 3] = [
@@ -31,7 +31,8 @@ pub fn files(registry: &Registry, agent: &Agent, workspace: &Path) -> Result<Vec
         return Ok(vec![(".gitconfig", git.into())]);
     };
     let github = &registry.config.github;
-    let (host, token) = (&github.host, read_token(file.get_ref(), github)?);
+    let host = &github.host;
+    let token = read_token(file.get_ref(), github)?;
     let origin = format!("{}://{host}", host.scheme());
     let helper = quoted(&format!(
         "!f() {{ test $1 != get || cat ~/{GIT_LOGIN}; }}; f"
@@ -61,8 +62,8 @@ pub fn files(registry: &Registry, agent: &Agent, workspace: &Path) -> Result<Vec
 
 fn read_token(file: &Path, github: &GitHub) -> Result<Zeroizing<String>> {
     let token = Zeroizing::new(home::read_trusted(file, Others::KeepOut)?.trim().to_owned());
-    let in_token = |c: char| c.is_ascii_alphanumeric() || "_-.".contains(c);
-    if token.is_empty() || !token.chars().all(in_token) {
+    let is_token_char = |c: char| c.is_ascii_alphanumeric() || "_-.".contains(c);
+    if token.is_empty() || !token.chars().all(is_token_char) {
         return refuse(format!(
             "{} must hold a token and nothing else. Paste one into it",
             file.display()
@@ -74,7 +75,11 @@ fn read_token(file: &Path, github: &GitHub) -> Result<Zeroizing<String>> {
         .map(|own| own.to_path_buf())
         .chain([github.config_dir.join("hosts.yml")]);
     let mut logins = logins.filter_map(|own| fs::read_to_string(own).ok().map(Zeroizing::new));
-    if logins.any(|login| login.split(|c| !in_token(c)).any(|word| word == *token)) {
+    if logins.any(|login| {
+        login
+            .split(|c| !is_token_char(c))
+            .any(|word| word == *token)
+    }) {
         return refuse(format!(
             "{} holds the daemon's own token. Give the agent another one, which can only read",
             file.display()
@@ -83,8 +88,8 @@ fn read_token(file: &Path, github: &GitHub) -> Result<Zeroizing<String>> {
     Ok(token)
 }
 
-/// Asked in the workspace, for the sake of `includeIf`, and of the system's `git`, since `PATH` may lead to a folder
-/// that the agent writes.
+/// Reads the owner's git identity. It runs in the workspace so that `includeIf` applies. It uses the system's
+/// `git`, because `PATH` may lead to a folder that the agent can write to.
 fn identity(workspace: &Path) -> String {
     let setting = |(section, key): (&str, &str)| {
         let mut git = Command::new(which::which_in("git", Some(SYSTEM_PATH), "/").ok()?);

@@ -21,9 +21,9 @@ use airlock_daemon::os;
 use airlock_proto::harness::Harness;
 use airlock_proto::home::{DEFAULT_AGENT, USUAL_HOME, agent_dir};
 
-use self::mounts::View;
+use self::mounts::Mounts;
 
-/// What the command line adds to the agent's configuration.
+/// The command line adds these to the agent's configuration.
 pub struct Options {
     pub harness: Option<Harness>,
     pub read: Vec<PathBuf>,
@@ -33,22 +33,22 @@ pub struct Options {
 }
 
 #[derive(Debug, thiserror::Error)]
-pub enum NotConfined {
+pub enum ConfineError {
     #[error("{0}.")]
     Refused(String),
     #[error(transparent)]
     File(#[from] HomeError),
     #[error("the sandbox could not be prepared: {0}. Run `airlock-trusted doctor`.")]
-    Unprepared(#[from] io::Error),
+    Io(#[from] io::Error),
 }
 
-type Result<T = ()> = std::result::Result<T, NotConfined>;
+type Result<T = ()> = std::result::Result<T, ConfineError>;
 
 fn refuse<T>(cause: impl Into<String>) -> Result<T> {
-    Err(NotConfined::Refused(cause.into()))
+    Err(ConfineError::Refused(cause.into()))
 }
 
-/// Gives the command's exit status, or 128 and the number of the signal that ended it.
+/// Returns the command's exit status. If a signal ended it, that is 128 plus the signal's number.
 pub fn run(registry: &Registry, name: &str, options: &Options) -> Result<u8> {
     let Some(agent) = registry
         .agent(name)
@@ -64,13 +64,13 @@ pub fn run(registry: &Registry, name: &str, options: &Options) -> Result<u8> {
         .harness
         .or_else(|| Harness::from_name(program.file_name()?.to_str()?));
 
-    let mut view = View::new(registry)?;
-    let start_in = grant_folders(&mut view, agent, harness, options)?;
-    programs::show_toolchains(&mut view);
-    programs::show_installation(&mut view, &program);
-    programs::show_airlock(&mut view);
-    environment::show_network_files(&mut view);
-    show_agent_folder(&mut view, registry, name)?;
+    let mut mounts = Mounts::new(registry)?;
+    let start_in = grant_folders(&mut mounts, agent, harness, options)?;
+    programs::show_toolchains(&mut mounts);
+    programs::show_installation(&mut mounts, &program);
+    programs::show_airlock(&mut mounts);
+    environment::show_network_files(&mut mounts);
+    show_agent_folder(&mut mounts, registry, name)?;
 
     let mut flags = Flags::default();
     flags.add([
@@ -81,14 +81,14 @@ pub fn run(registry: &Registry, name: &str, options: &Options) -> Result<u8> {
         "ALL",
         "--die-with-parent",
     ]);
-    view.mount(&mut flags)?;
+    mounts.add_to_flags(&mut flags)?;
     let files = logins::files(registry, agent, &start_in)?;
     for (name, content) in files.iter().chain([&environment::profile()]) {
-        let place = view.real_home().join(name);
-        if !view.is_shown(&place) {
+        let path = mounts.real_home().join(name);
+        if !mounts.is_shown(&path) {
             flags.add(["--perms", "0600"]);
             flags.add_descriptor("--file", os::file_in_memory(content.as_bytes())?);
-            flags.add([place]);
+            flags.add([path]);
         }
     }
     flags.add([
@@ -97,7 +97,7 @@ pub fn run(registry: &Registry, name: &str, options: &Options) -> Result<u8> {
         Path::new("--chdir"),
         &start_in,
     ]);
-    environment::set(&mut flags, agent, harness, view.home());
+    environment::set(&mut flags, agent, harness, mounts.home());
     flags.add_descriptor("--seccomp", os::file_in_memory(&restrictions::filter()?)?);
     restrictions::close_abstract_sockets()?;
     start::run(
@@ -108,23 +108,23 @@ pub fn run(registry: &Registry, name: &str, options: &Options) -> Result<u8> {
     )
 }
 
-/// The workspace, the harness's state and the folders that the owner named. Gives the one to start in.
+/// Grants the workspace, the harness's state and the folders that the owner named. Returns the folder to start in.
 fn grant_folders(
-    view: &mut View,
+    mounts: &mut Mounts,
     agent: &Agent,
     harness: Option<Harness>,
     options: &Options,
 ) -> Result<PathBuf> {
-    let here = std::env::current_dir();
-    let workspace = match (&agent.workspace, &here) {
+    let current_dir = std::env::current_dir();
+    let workspace = match (&agent.workspace, &current_dir) {
         (Some(workspace), _) => workspace.get_ref().to_path_buf(),
-        (None, Ok(here)) => here.clone(),
+        (None, Ok(current_dir)) => current_dir.clone(),
         (None, Err(_)) => {
             return refuse("the current folder is gone. Change to your project's folder");
         }
     };
     let mut grants = vec![(workspace.clone(), Access::Write)];
-    if let Err(cause) = view.check(&workspace, Access::Write) {
+    if let Err(cause) = mounts.check(&workspace, Access::Write) {
         let source = if agent.workspace.is_some() {
             "agent's `workspace`"
         } else {
@@ -133,35 +133,34 @@ fn grant_folders(
         return refuse(format!("the workspace is the {source}, and {cause}"));
     }
     if let Some(harness) = harness {
-        let folder = harness.state_folder(view.home());
+        let folder = harness.state_folder(mounts.home());
         home::create_dir(&folder, 0o700)?;
         grants.push((folder, Access::Write));
-        if let Some(file) = harness.state_file(view.home()) {
-            create_json(&file).map_err(home::at(&file))?;
+        if let Some(file) = harness.state_file(mounts.home()) {
+            create_empty_json(&file).map_err(home::at(&file))?;
             grants.push((file, Access::Write));
         }
     }
-    for (configured, flagged, access) in [
+    for (configured, from_flags, access) in [
         (&agent.write, &options.write, Access::Write),
         (&agent.read, &options.read, Access::Read),
     ] {
-        for path in configured
-            .iter()
-            .map(|path| &**path)
-            .chain(flagged.iter().map(PathBuf::as_path))
-        {
+        for path in configured {
+            grants.push((std::path::absolute(&**path)?, access));
+        }
+        for path in from_flags {
             grants.push((std::path::absolute(path)?, access));
         }
     }
-    view.grant(&grants).or_else(refuse)?;
+    mounts.grant(&grants).or_else(refuse)?;
     let workspace = fs::canonicalize(&workspace)?;
-    Ok(here
+    Ok(current_dir
         .ok()
-        .filter(|here| here.starts_with(&workspace))
+        .filter(|current_dir| current_dir.starts_with(&workspace))
         .unwrap_or(workspace))
 }
 
-fn create_json(path: &Path) -> io::Result<()> {
+fn create_empty_json(path: &Path) -> io::Result<()> {
     match File::options()
         .write(true)
         .create_new(true)
@@ -173,9 +172,9 @@ fn create_json(path: &Path) -> io::Result<()> {
     }
 }
 
-/// The folder and not the socket, which a restart replaces. It is also put where `airlock` looks by default, since
-/// harnesses drop variables.
-fn show_agent_folder(view: &mut View, registry: &Registry, name: &str) -> Result {
+/// Mounts the agent's whole folder, because a restart replaces the socket in it. The folder also appears where
+/// `airlock` looks by default, because harnesses drop environment variables.
+fn show_agent_folder(mounts: &mut Mounts, registry: &Registry, name: &str) -> Result {
     let folder = registry.home.agent_dir(name);
     if !folder.is_dir() {
         return refuse(format!(
@@ -184,10 +183,10 @@ fn show_agent_folder(view: &mut View, registry: &Registry, name: &str) -> Result
         ));
     }
     let real = folder.canonicalize()?;
-    view.place(&real, &folder);
-    view.place(
+    mounts.show_at(&real, &folder);
+    mounts.show_at(
         &real,
-        &agent_dir(&view.home().join(USUAL_HOME), DEFAULT_AGENT),
+        &agent_dir(&mounts.home().join(USUAL_HOME), DEFAULT_AGENT),
     );
     Ok(())
 }

@@ -1,4 +1,4 @@
-//! The files that a confined harness sees. Each stays at its own path, so that shebangs and settings keep working.
+//! Decides which files a confined harness sees. Each keeps its path, so that shebangs and settings still work.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::io;
@@ -11,7 +11,7 @@ use airlock_proto::home::USUAL_HOME;
 
 use super::{Result, refuse};
 
-/// Beside Airlock's own secrets, no shown folder may hold one of these. Relative ones are in the home folder.
+/// A mounted folder may hold none of these, and none of Airlock's secrets. Relative paths are in the home folder.
 const PRIVATE: [&str; 9] = [
     "",
     USUAL_HOME,
@@ -24,34 +24,34 @@ const PRIVATE: [&str; 9] = [
     "/tmp",
 ];
 const PRIVATE_VARIABLES: [&str; 3] = ["SSH_AUTH_SOCK", "XDG_RUNTIME_DIR", "GH_CONFIG_DIR"];
-const MOST_LINKS: usize = 40;
+const MAX_LINKS: usize = 40;
 
-pub struct View<'a> {
+pub struct Mounts<'a> {
     registry: &'a Registry,
     home: PathBuf,
     real_home: PathBuf,
     private: BTreeSet<PathBuf>,
-    /// By their place inside, so that a folder is mounted before what lies in it.
+    /// These are sorted by their path in the sandbox, so that a folder is mounted before its contents.
     mounts: BTreeMap<PathBuf, (PathBuf, Access)>,
     links: BTreeMap<PathBuf, PathBuf>,
-    /// Real folders, and a path by which each is also to be found.
-    placed: Vec<(PathBuf, PathBuf)>,
+    /// Each entry is a real folder and another path at which it also appears.
+    extra_paths: Vec<(PathBuf, PathBuf)>,
 }
 
-/// Where a path leads, and the links on the way there.
-struct Route {
+/// Holds the real path that a path leads to, and the links on the way there.
+struct ResolvedPath {
     real: PathBuf,
     links: Vec<(PathBuf, PathBuf)>,
 }
 
-impl Route {
+impl ResolvedPath {
     fn of(path: &Path) -> Self {
-        let mut route = Self {
+        let mut resolved = Self {
             real: PathBuf::new(),
             links: Vec::new(),
         };
-        route.follow(path);
-        route
+        resolved.follow(path);
+        resolved
     }
 
     fn follow(&mut self, path: &Path) {
@@ -61,11 +61,8 @@ impl Route {
                 continue;
             }
             self.real.push(name);
-            if let Some(target) = self
-                .real
-                .read_link()
-                .ok()
-                .filter(|_| self.links.len() < MOST_LINKS)
+            if let Ok(target) = self.real.read_link()
+                && self.links.len() < MAX_LINKS
             {
                 self.links.push((self.real.clone(), target.clone()));
                 self.real.pop();
@@ -75,7 +72,7 @@ impl Route {
     }
 }
 
-impl<'a> View<'a> {
+impl<'a> Mounts<'a> {
     pub fn new(registry: &'a Registry) -> Result<Self> {
         let is_own_folder =
             |home: &PathBuf| home.is_absolute() && home.is_dir() && home.parent().is_some();
@@ -90,11 +87,11 @@ impl<'a> View<'a> {
             .iter()
             .map(|path| home.join(path))
             .chain(named.filter(|path| path.is_absolute()));
-        let private = private.map(|path| Route::of(&path).real).collect();
-        let Route {
+        let private = private.map(|path| ResolvedPath::of(&path).real).collect();
+        let ResolvedPath {
             real: real_home,
             links,
-        } = Route::of(&home);
+        } = ResolvedPath::of(&home);
         let links = links.into_iter().collect();
         Ok(Self {
             registry,
@@ -103,7 +100,7 @@ impl<'a> View<'a> {
             private,
             mounts: BTreeMap::new(),
             links,
-            placed: Vec::new(),
+            extra_paths: Vec::new(),
         })
     }
 
@@ -117,14 +114,15 @@ impl<'a> View<'a> {
 
     /// Whether this folder or file may be shown. An error says why not.
     pub fn check(&self, path: &Path, access: Access) -> std::result::Result<(), String> {
-        let (shown, real) = (path.display(), Route::of(path).real);
+        let shown = path.display();
+        let real = ResolvedPath::of(path).real;
         if !real.is_file() {
             self.registry.open_to_agent(path, access)?;
         } else if self
             .registry
             .secrets
             .iter()
-            .any(|secret| real.starts_with(Route::of(secret).real))
+            .any(|secret| real.starts_with(ResolvedPath::of(secret).real))
         {
             return Err(format!(
                 "{shown} is a secret of Airlock's, which an agent must not reach. Leave it out"
@@ -134,7 +132,7 @@ impl<'a> View<'a> {
                 .registry
                 .executables()
                 .iter()
-                .any(|run| Route::of(run).real == real)
+                .any(|program| ResolvedPath::of(program).real == real)
         {
             return Err(format!(
                 "{shown} is a program that Airlock runs. Leave it out"
@@ -160,46 +158,45 @@ impl<'a> View<'a> {
         Ok(())
     }
 
-    /// Shows what the owner asked for. Of two grants of one path, the first holds.
+    /// Shows what the owner asked for. If a path is granted twice, the first grant applies.
     pub fn grant(&mut self, grants: &[(PathBuf, Access)]) -> std::result::Result<(), String> {
         for (path, access) in grants {
             self.check(path, *access)?;
-            self.add(Route::of(path), *access);
+            self.add(ResolvedPath::of(path), *access);
         }
-        match grants
-            .iter()
-            .find(|(path, _)| self.agent_can_redirect(path))
-        {
-            Some((path, _)) => Err(format!(
-                "{} goes through a link that the agent can change. Name the real folder",
-                path.display()
-            )),
-            None => Ok(()),
+        for (path, _) in grants {
+            if self.agent_can_redirect(path) {
+                return Err(format!(
+                    "{} goes through a link that the agent can change. Name the real folder",
+                    path.display()
+                ));
+            }
         }
+        Ok(())
     }
 
-    /// Shows something read-only, if it is there and may be shown. Gives its real path, unless the agent can write
-    /// there: what it wrote in one run must not choose what the next one shows.
-    pub fn offer(&mut self, path: &Path) -> Option<PathBuf> {
-        let route = Route::of(path);
+    /// Shows a path read-only, if it exists and may be shown. Returns its real path unless the agent can write
+    /// there, because what the agent wrote in one run must not decide what the next run shows.
+    pub fn show_if_allowed(&mut self, path: &Path) -> Option<PathBuf> {
+        let resolved = ResolvedPath::of(path);
         if !path.is_absolute()
             || self.agent_can_redirect(path)
             || self.check(path, Access::Read).is_err()
         {
             return None;
         }
-        let real = route.real.clone();
+        let real = resolved.real.clone();
         if self.is_shown(&real) {
-            self.links.extend(route.links);
+            self.links.extend(resolved.links);
         } else {
-            self.add(route, Access::Read);
+            self.add(resolved, Access::Read);
         }
         (!self.is_writable(&real)).then_some(real)
     }
 
     /// Shows a folder read-only at any path, with no check.
-    pub fn place(&mut self, real: &Path, at: &Path) {
-        self.placed.push((real.to_owned(), at.to_owned()));
+    pub fn show_at(&mut self, real: &Path, at: &Path) {
+        self.extra_paths.push((real.to_owned(), at.to_owned()));
     }
 
     pub fn link(&mut self, at: PathBuf, target: PathBuf) {
@@ -208,10 +205,12 @@ impl<'a> View<'a> {
 
     pub fn is_shown(&self, real: &Path) -> bool {
         is_system(real) && !real.starts_with(&self.real_home)
-            || real.ancestors().any(|up| self.mounts.contains_key(up))
+            || real
+                .ancestors()
+                .any(|ancestor| self.mounts.contains_key(ancestor))
     }
 
-    pub fn mount(&self, flags: &mut Flags) -> io::Result<()> {
+    pub fn add_to_flags(&self, flags: &mut Flags) -> io::Result<()> {
         flags.show_system(&self.registry.secrets);
         flags.add([
             "--ro-bind-try",
@@ -225,24 +224,22 @@ impl<'a> View<'a> {
         flags.add(["--tmpfs", "/tmp", "--tmpfs", "/var/tmp", "--tmpfs"]);
         flags.add([&self.real_home]);
         let mut mounts = self.mounts.clone();
-        for (real, at) in &self.placed {
+        for (real, at) in &self.extra_paths {
             let at = self.resolve_inside(at);
             if !self.is_shown(&at) {
                 mounts.insert(at, (real.clone(), Access::Read));
             }
         }
         for (at, (real, access)) in &mounts {
-            // By descriptor, since a running agent may have swapped in a link since the check.
+            // The mount is made by descriptor, because a running agent may have swapped in a link since the check.
             let opened = os::open_exactly(real)
                 .map_err(|error| io::Error::other(format!("{}: {error}", real.display())))?;
-            flags.add_descriptor(
-                if *access == Access::Write {
-                    "--bind-fd"
-                } else {
-                    "--ro-bind-fd"
-                },
-                opened,
-            );
+            let flag = if *access == Access::Write {
+                "--bind-fd"
+            } else {
+                "--ro-bind-fd"
+            };
+            flags.add_descriptor(flag, opened);
             flags.add([at]);
         }
         for (at, target) in self.links.iter().filter(|(at, _)| !self.is_shown(at)) {
@@ -251,33 +248,33 @@ impl<'a> View<'a> {
         Ok(())
     }
 
-    fn add(&mut self, Route { real, links }: Route, access: Access) {
+    fn add(&mut self, ResolvedPath { real, links }: ResolvedPath, access: Access) {
         self.links.extend(links);
         self.mounts.entry(real.clone()).or_insert((real, access));
     }
 
-    /// Follows only the links that will be there.
+    /// Resolves a path as the sandbox will, following only the links that exist there.
     fn resolve_inside(&self, path: &Path) -> PathBuf {
-        path.components().fold(PathBuf::new(), |so_far, name| {
-            let next = so_far.join(name);
-            if self.links.contains_key(&next) || name == Component::ParentDir {
-                Route::of(&next).real
-            } else {
-                next
+        let mut resolved = PathBuf::new();
+        for name in path.components() {
+            resolved.push(name);
+            if self.links.contains_key(&resolved) || name == Component::ParentDir {
+                resolved = ResolvedPath::of(&resolved).real;
             }
-        })
+        }
+        resolved
     }
 
     fn is_writable(&self, real: &Path) -> bool {
-        real.ancestors().any(|up| {
+        real.ancestors().any(|ancestor| {
             self.mounts
-                .get(up)
+                .get(ancestor)
                 .is_some_and(|(_, access)| *access == Access::Write)
         })
     }
 
     fn agent_can_redirect(&self, path: &Path) -> bool {
-        Route::of(path)
+        ResolvedPath::of(path)
             .links
             .iter()
             .any(|(link, _)| self.is_writable(link))

@@ -1,14 +1,14 @@
-//! The programs that a confined harness can run: itself, Airlock's two, and the usual toolchains.
+//! Shows a confined harness the programs that it may run: itself, Airlock's clients and the usual toolchains.
 
 use std::ffi::OsStr;
 use std::fs::File;
 use std::io::{BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
 
-use super::mounts::View;
+use super::mounts::Mounts;
 use super::{Result, refuse};
 
-/// First in the `PATH` inside.
+/// This folder comes first in the sandbox's `PATH`.
 pub const AIRLOCK_PROGRAMS: &str = "/run/airlock/bin";
 /// Each names a toolchain's folder, and is passed on.
 pub const TOOLCHAIN_VARIABLES: [&str; 6] = [
@@ -19,13 +19,13 @@ pub const TOOLCHAIN_VARIABLES: [&str; 6] = [
     "GOROOT",
     "VOLTA_HOME",
 ];
-/// Relative ones are in the home folder. None is where its tool keeps a registry's token.
+/// Relative paths are in the home folder. No tool keeps a registry token in any of these.
 const TOOLCHAINS: &str = "/opt /nix/store /home/linuxbrew/.linuxbrew .nix-profile .local/bin .cargo/bin .rustup go/bin \
     .nvm .volta .bun/bin .deno/bin .local/share/fnm .local/share/pnpm .pyenv .local/share/uv/python \
     .local/share/uv/tools .local/share/pipx/venvs .local/pipx/venvs .rbenv .sdkman/candidates .asdf \
     .local/share/mise";
-/// A script, its interpreter, and that one's if it is a shim.
-const MOST_INTERPRETERS: usize = 4;
+/// This is enough for a script, its interpreter, and the real interpreter behind a shim.
+const MAX_INTERPRETERS: usize = 4;
 
 pub fn find(program: &OsStr) -> Result<PathBuf> {
     match which::which(program) {
@@ -37,26 +37,22 @@ pub fn find(program: &OsStr) -> Result<PathBuf> {
     }
 }
 
-pub fn show_toolchains(view: &mut View) {
-    let usual: Vec<_> = TOOLCHAINS
-        .split_whitespace()
-        .map(|folder| view.home().join(folder))
-        .collect();
-    for folder in usual.into_iter().chain(
-        TOOLCHAIN_VARIABLES
-            .iter()
-            .filter_map(std::env::var_os)
-            .map(PathBuf::from),
-    ) {
-        view.offer(&folder);
+pub fn show_toolchains(mounts: &mut Mounts) {
+    for folder in TOOLCHAINS.split_whitespace() {
+        mounts.show_if_allowed(&mounts.home().join(folder));
+    }
+    for variable in TOOLCHAIN_VARIABLES {
+        if let Some(folder) = std::env::var_os(variable) {
+            mounts.show_if_allowed(Path::new(&folder));
+        }
     }
 }
 
-/// A program, the package that it belongs to, and the same for its interpreter.
-pub fn show_installation(view: &mut View, program: &Path) {
+/// Shows a program and the package that it belongs to, then does the same for its interpreter.
+pub fn show_installation(mounts: &mut Mounts, program: &Path) {
     let mut next = Some(program.to_owned());
-    for _ in 0..MOST_INTERPRETERS {
-        let Some(real) = next.and_then(|program| view.offer(&program)) else {
+    for _ in 0..MAX_INTERPRETERS {
+        let Some(real) = next.and_then(|program| mounts.show_if_allowed(&program)) else {
             return;
         };
         let prefix = real
@@ -64,7 +60,7 @@ pub fn show_installation(view: &mut View, program: &Path) {
             .filter(|folder| folder.ends_with("bin"))
             .and_then(Path::parent);
         if let Some(venv) = prefix.filter(|prefix| prefix.join("pyvenv.cfg").is_file()) {
-            view.offer(venv);
+            mounts.show_if_allowed(venv);
             let python = venv.join("bin/python");
             next = python
                 .canonicalize()
@@ -77,23 +73,23 @@ pub fn show_installation(view: &mut View, program: &Path) {
             .filter(|folder| folder.ends_with("node_modules"))
             .last()
         {
-            view.offer(packages);
-        } else if let Some(prefix) = prefix.filter(|prefix| *prefix != view.real_home()) {
-            view.offer(&prefix.join("lib"));
+            mounts.show_if_allowed(packages);
+        } else if let Some(prefix) = prefix.filter(|prefix| *prefix != mounts.real_home()) {
+            mounts.show_if_allowed(&prefix.join("lib"));
         }
         next = interpreter(&real);
     }
 }
 
-/// Those beside this program and those in `PATH`, since `airlock connect` may have registered either.
-pub fn show_airlock(view: &mut View) {
+/// Shows the clients beside this program and those in `PATH`, since `airlock connect` may have registered either.
+pub fn show_airlock(mounts: &mut Mounts) {
     for name in ["airlock", "airlock-mcp"] {
         let beside = std::env::current_exe()
             .ok()
             .map(|own| own.with_file_name(name));
         for program in beside.into_iter().chain(which::which(name).ok()) {
-            if let Some(real) = view.offer(&program) {
-                view.link(Path::new(AIRLOCK_PROGRAMS).join(name), real);
+            if let Some(real) = mounts.show_if_allowed(&program) {
+                mounts.link(Path::new(AIRLOCK_PROGRAMS).join(name), real);
             }
         }
     }

@@ -1,4 +1,4 @@
-//! Closes the ways out that come with sharing the owner's terminal and network.
+//! Blocks the escapes that sharing the owner's terminal and network would otherwise allow.
 
 use std::io;
 
@@ -12,16 +12,16 @@ use seccompiler::{
 
 use super::{Result, refuse};
 
-/// They type into a terminal, paste into a console, and swap a terminal's driver.
-const TERMINAL_REQUESTS: [u64; 3] = [
+/// These ioctls type into a terminal, paste into a console, and swap a terminal's driver.
+const TERMINAL_IOCTLS: [u64; 3] = [
     libc::TIOCSTI as _,
     libc::TIOCLINUX as _,
     libc::TIOCSETD as _,
 ];
-/// The session's keyring is inherited.
-const KEYRING: [i64; 3] = [libc::SYS_add_key, libc::SYS_request_key, libc::SYS_keyctl];
+/// These are refused because the harness inherits the session's keyring.
+const KEYRING_CALLS: [i64; 3] = [libc::SYS_add_key, libc::SYS_request_key, libc::SYS_keyctl];
 const X32_IOCTL: i64 = 514;
-/// As `/proc/net/unix` lists them.
+/// Each is a socket's name as `/proc/net/unix` lists it, and what listens there.
 const DESKTOP_SOCKETS: [(&str, &str); 2] = [
     (" @/tmp/.X11-unix/", "an X server"),
     (" @/tmp/dbus-", "a session bus"),
@@ -33,20 +33,18 @@ pub fn filter() -> io::Result<Vec<u8>> {
 
 fn compile() -> std::result::Result<BpfProgram, BackendError> {
     // The kernel reads only the lower half of a request.
-    let is = |request| SeccompRule::new(vec![SeccompCondition::new(1, Dword, Eq, request)?]);
-    let requests: Vec<_> = TERMINAL_REQUESTS
+    let rule_for = |request| SeccompRule::new(vec![SeccompCondition::new(1, Dword, Eq, request)?]);
+    let requests: Vec<_> = TERMINAL_IOCTLS
         .into_iter()
-        .map(is)
+        .map(rule_for)
         .collect::<std::result::Result<_, _>>()?;
     let ioctls = [libc::SYS_ioctl, X32 | libc::SYS_ioctl, X32 | X32_IOCTL]
         .map(|call| (call, requests.clone()));
-    let keyring = KEYRING
+    let keyring = KEYRING_CALLS
         .into_iter()
         .flat_map(|call| [(call, Vec::new()), (X32 | call, Vec::new())]);
-    let (refused, refusal) = (
-        keyring.chain(ioctls).collect(),
-        SeccompAction::Errno(libc::EPERM.cast_unsigned()),
-    );
+    let refused = keyring.chain(ioctls).collect();
+    let refusal = SeccompAction::Errno(libc::EPERM.cast_unsigned());
     SeccompFilter::new(
         refused,
         SeccompAction::Allow,
@@ -56,7 +54,7 @@ fn compile() -> std::result::Result<BpfProgram, BackendError> {
     .try_into()
 }
 
-/// From here on, this thread and what it starts reach no abstract socket and signal no process outside.
+/// Stops this thread and its children from reaching abstract sockets or signalling processes outside.
 pub fn close_abstract_sockets() -> Result {
     let scoped = Ruleset::default().scope(Scope::AbstractUnixSocket | Scope::Signal);
     let status = scoped

@@ -18,10 +18,11 @@ use zeroize::Zeroizing;
 
 use super::{Result, refuse};
 
-/// bubblewrap would die of these and take the harness with it, so it ignores them, and they are restored inside.
-const FOR_THE_HARNESS: [i32; 3] = [SIGINT, SIGQUIT, SIGTERM];
+/// These signals would kill bubblewrap and the harness with it. So bubblewrap ignores them, and they are restored
+/// inside the sandbox.
+const HARNESS_SIGNALS: [i32; 3] = [SIGINT, SIGQUIT, SIGTERM];
 /// The shell is there because `env` would take a path with `=` in it for a variable.
-const RESTORE_THEM: [&str; 6] = [
+const RESTORE_SIGNALS: [&str; 6] = [
     "/usr/bin/env",
     "--default-signal=INT,QUIT,TERM",
     "/bin/sh",
@@ -31,13 +32,12 @@ const RESTORE_THEM: [&str; 6] = [
 ];
 
 pub fn run(bwrap: &Path, mut flags: Flags, program: &Path, arguments: &[OsString]) -> Result<u8> {
-    bwrap
-        .ancestors()
-        .take(2)
-        .try_for_each(home::check_not_shared)?;
-    let (mut report, reporter) = io::pipe()?;
-    flags.add_descriptor("--json-status-fd", reporter.into());
-    // They hold the model's key, which must not be on a command line.
+    for path in bwrap.ancestors().take(2) {
+        home::check_not_shared(path)?;
+    }
+    let (mut status_reader, status_writer) = io::pipe()?;
+    flags.add_descriptor("--json-status-fd", status_writer.into());
+    // The flags go through a file, because they hold the model's key, which must not be on a command line.
     let words = std::mem::take(&mut flags.words);
     let words: Vec<u8> = words
         .iter()
@@ -51,11 +51,11 @@ pub fn run(bwrap: &Path, mut flags: Flags, program: &Path, arguments: &[OsString
         .current_dir("/")
         .args(flags.words)
         .arg("--")
-        .args(RESTORE_THEM)
+        .args(RESTORE_SIGNALS)
         .arg(program)
         .args(arguments);
-    os::keep_on_terminal(&mut command, flags.descriptors, &FOR_THE_HARNESS);
-    let signals = Signals::new(FOR_THE_HARNESS.into_iter().chain([SIGCHLD]))?;
+    os::keep_on_terminal(&mut command, flags.descriptors, &HARNESS_SIGNALS);
+    let signals = Signals::new(HARNESS_SIGNALS.into_iter().chain([SIGCHLD]))?;
     let child = match command.spawn() {
         Err(error) if error.kind() == io::ErrorKind::NotFound => {
             return refuse(format!(
@@ -69,15 +69,15 @@ pub fn run(bwrap: &Path, mut flags: Flags, program: &Path, arguments: &[OsString
     drop(command);
     let terminal = File::open("/dev/tty").ok();
     let status = wait(child, signals, terminal.is_some())?;
-    // What the harness made the terminal answer must not reach the owner's shell.
+    // The harness may have made the terminal queue input, which must not reach the owner's shell.
     if let Some(terminal) = terminal.filter(os::is_in_foreground) {
         let _ = tcflush(terminal, QueueSelector::IFlush);
     }
 
-    let mut reported = String::new();
-    report.read_to_string(&mut reported)?;
+    let mut status_json = String::new();
+    status_reader.read_to_string(&mut status_json)?;
     match status.code() {
-        Some(_) if !reported.contains("exit-code") => refuse(
+        Some(_) if !status_json.contains("exit-code") => refuse(
             "the sandbox did not start. It needs bubblewrap 0.10 or newer, with user namespaces allowed: see `sysctl \
              user.max_user_namespaces` and, on Ubuntu, bwrap's AppArmor profile",
         ),
@@ -94,11 +94,12 @@ fn wait(mut bwrap: Child, mut signals: Signals, on_terminal: bool) -> io::Result
             return Ok(status);
         }
         // A terminal sends its own signals to the harness too.
-        let passed_on = signals
+        let forwarded = signals
             .wait()
             .filter(|signal| *signal == SIGTERM || *signal != SIGCHLD && !on_terminal);
-        for signal in passed_on.filter_map(Signal::from_named_raw) {
-            // Between the two stands the first process of the pid namespace.
+        for signal in forwarded.filter_map(Signal::from_named_raw) {
+            // The harness is bubblewrap's grandchild, because the first process of the pid namespace is between
+            // them.
             let inside: Vec<Pid> = os::children_of(Pid::from_child(&bwrap))
                 .flat_map(os::children_of)
                 .collect();

@@ -1,4 +1,4 @@
-//! The demo's agent: it calls tools on a real `airlock-mcp`, as a harness would.
+//! Plays the demo's agent, which calls tools on a real `airlock-mcp` as a harness would.
 
 use std::io::{BufRead, BufReader, Write};
 use std::path::Path;
@@ -10,13 +10,13 @@ use serde_json::{Value, json};
 
 use super::Result;
 
-const GONE: &str =
+const SERVER_EXITED: &str =
     "airlock-mcp ended early. Check that it comes from the same build as airlock-trusted.";
 
 pub struct Agent {
     server: Child,
-    calls: ChildStdin,
-    answers: BufReader<ChildStdout>,
+    requests: ChildStdin,
+    responses: BufReader<ChildStdout>,
     last_id: u64,
 }
 
@@ -37,11 +37,15 @@ impl Agent {
                     mcp.display()
                 )
             })?;
-        let (calls, answers) = server.stdin.take().zip(server.stdout.take()).ok_or(GONE)?;
+        let (requests, responses) = server
+            .stdin
+            .take()
+            .zip(server.stdout.take())
+            .ok_or(SERVER_EXITED)?;
         let mut agent = Self {
             server,
-            calls,
-            answers: BufReader::new(answers),
+            requests,
+            responses: BufReader::new(responses),
             last_id: 0,
         };
         let client = json!({"name": "airlock-demo", "version": env!("CARGO_PKG_VERSION")});
@@ -53,7 +57,7 @@ impl Agent {
         Ok(agent)
     }
 
-    /// Gives the tool's structured result.
+    /// Calls a tool and returns its structured result.
     pub fn call(&mut self, tool: &str, arguments: Value) -> Result<Value> {
         let result = self.request("tools/call", json!({"name": tool, "arguments": arguments}))?;
         let content = &result["structuredContent"];
@@ -68,7 +72,7 @@ impl Agent {
         self.send(
             &json!({"jsonrpc": "2.0", "id": self.last_id, "method": method, "params": params}),
         )?;
-        for line in (&mut self.answers).lines() {
+        for line in (&mut self.responses).lines() {
             let message: Value = serde_json::from_str(&line?)?;
             if message["id"] == self.last_id {
                 return message
@@ -77,14 +81,14 @@ impl Agent {
                     .ok_or_else(|| format!("airlock-mcp said: {message}").into());
             }
         }
-        Err(GONE.into())
+        Err(SERVER_EXITED.into())
     }
 
     fn send(&mut self, message: &Value) -> Result {
         Ok(self
-            .calls
+            .requests
             .write_all(format!("{message}\n").as_bytes())
-            .map_err(|_| GONE)?)
+            .map_err(|_| SERVER_EXITED)?)
     }
 }
 

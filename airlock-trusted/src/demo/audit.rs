@@ -1,4 +1,4 @@
-//! The demo's end: the ledger, and what `airlock audit` makes of it whole and with a line taken out.
+//! Ends the demo by showing the ledger and auditing it twice: whole, and with one line removed.
 
 use std::fs;
 use std::path::Path;
@@ -30,9 +30,9 @@ pub fn show(airlock: &Path, home: &Home, folder: &Path) -> Result {
     let entries = lines.iter().map(open).collect::<Result<Vec<_>>>()?;
     say("\nEach step left a signed receipt in the ledger:")?;
     let receipts = entries.iter().filter(|entry| entry.state().is_some());
-    table(["LINE", "RECEIPT", "SOURCE", "REVIEWER"], receipts.map(row))
-        .lines()
-        .try_for_each(|row| say(format!("  {row}")))?;
+    for line in table(["LINE", "RECEIPT", "SOURCE", "REVIEWER"], receipts.map(row)).lines() {
+        say(format!("  {line}"))?;
+    }
 
     say(format!(
         "\n$ airlock audit {LEDGER_FILE} --key {PUBLIC_KEY_FILE}"
@@ -60,7 +60,7 @@ fn row(entry: &Entry) -> [String; 4] {
     ]
 }
 
-/// Prints the verdict, and gives whether the ledger passed.
+/// Prints the verdict, and returns whether the ledger passed.
 fn audit(airlock: &Path, folder: &Path, lines: &[&str]) -> Result<bool> {
     fs::write(folder.join(LEDGER_FILE), lines.join("\n") + "\n")?;
     let output = Command::new(airlock)
@@ -68,8 +68,8 @@ fn audit(airlock: &Path, folder: &Path, lines: &[&str]) -> Result<bool> {
         .current_dir(folder)
         .output()?;
     let verdict = safe(String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).trim());
-    wrap_words(&verdict, 76)
-        .iter()
-        .try_for_each(|line| say(format!("  {line}")))?;
+    for line in wrap_words(&verdict, 76) {
+        say(format!("  {line}"))?;
+    }
     Ok(output.status.success())
 }

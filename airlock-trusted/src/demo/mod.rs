@@ -1,4 +1,4 @@
-//! `demo`: one real request, from the agent's call to the audit, in a folder that is thrown away.
+//! Implements `demo`, which takes one real request from the agent's call to the audit in a temporary folder.
 
 mod agent;
 mod audit;
@@ -40,7 +40,8 @@ Press Enter to begin.";
 
 pub fn run() -> Result {
     require_terminal().map_err(|_| "the demo needs a terminal, since it opens the console.")?;
-    let (mcp, airlock) = (sibling("airlock-mcp")?, sibling("airlock")?);
+    let mcp = sibling_program("airlock-mcp")?;
+    let airlock = sibling_program("airlock")?;
     // Nothing exists yet, so Ctrl-C here leaves nothing behind.
     say(WELCOME)?;
     if io::stdin().lock().skip_until(b'\n')? == 0 {
@@ -48,15 +49,13 @@ pub fn run() -> Result {
     }
 
     let scratch = tempfile::Builder::new().prefix("airlock-demo-").tempdir()?;
-    let (home, workspace) = (
-        Home::new(scratch.path().join("home")),
-        scratch.path().join("project"),
-    );
-    let passphrase = furnish(&home, &workspace)?;
+    let home = Home::new(scratch.path().join("home"));
+    let workspace = scratch.path().join("project");
+    let passphrase = set_up(&home, &workspace)?;
     let daemon = Running::start(&home, Sockets::All(serve_page))?;
     let login = LoginOptions {
         home,
-        elsewhere: None,
+        socket_override: None,
         reviewer: None,
         passphrase_file: None,
     };
@@ -64,21 +63,22 @@ pub fn run() -> Result {
 
     let mut agent = Agent::start(&mcp, &login.home)?;
     let reason = "These builds are stale, and the disk is filling up.";
-    let asked = agent.call(
+    let request = agent.call(
         "fs_delete",
         json!({"path": FOLDER, "recursive": true, "reason": reason, "wait_seconds": 0}),
     )?;
-    let id = asked["id"].as_str().unwrap_or_default();
+    let id = request["id"].as_str().unwrap_or_default();
     review(&airlock, &login.home, id, client, credentials)?;
-    tell_outcome(&last_word(&mut agent, id)?, &workspace)?;
-    drop((agent, daemon));
+    print_outcome(&final_request(&mut agent, id)?, &workspace)?;
+    drop(agent);
+    drop(daemon);
 
     audit::show(&airlock, &login.home, scratch.path())?;
     scratch.close()?;
     say("\nThe scratch folder is removed. To set up your own, run `airlock-trusted`.")
 }
 
-fn sibling(name: &str) -> Result<PathBuf> {
+fn sibling_program(name: &str) -> Result<PathBuf> {
     let path = std::env::current_exe()?.with_file_name(name);
     if path.is_file() {
         return Ok(path);
@@ -90,8 +90,8 @@ fn sibling(name: &str) -> Result<PathBuf> {
     .into())
 }
 
-/// Makes something to delete and a home whose agent may ask for that alone. Gives the reviewer's passphrase.
-fn furnish(home: &Home, workspace: &Path) -> Result<Passphrase> {
+/// Creates a folder to delete, and a home whose agent may only ask to delete. Returns the reviewer's passphrase.
+fn set_up(home: &Home, workspace: &Path) -> Result<Passphrase> {
     fs::create_dir_all(workspace.join(FOLDER))?;
     for name in FILES {
         fs::write(
@@ -117,7 +117,7 @@ fn furnish(home: &Home, workspace: &Path) -> Result<Passphrase> {
     Ok(passphrase)
 }
 
-/// Opens the console until the request is final, which `airlock wait` tells by ending.
+/// Keeps the console open until `airlock wait` exits, which means that the request is final.
 fn review(
     airlock: &Path,
     home: &Home,
@@ -132,10 +132,11 @@ fn review(
         .stdout(Stdio::piped())
         .stderr(Stdio::null());
     let mut waiting = wait.spawn()?;
-    let said = waiting.stdout.take();
-    let until = Box::new(move || drop(said.map(io::read_to_string)));
-    let (socket, home) = (home.reviewer_socket(), home.root().to_owned());
-    let closed = console::run(
+    let output = waiting.stdout.take();
+    let until = Box::new(move || drop(output.map(io::read_to_string)));
+    let socket = home.reviewer_socket();
+    let home = home.root().to_owned();
+    let result = console::run(
         client,
         console::Options {
             socket,
@@ -147,11 +148,11 @@ fn review(
     );
     waiting.kill()?;
     waiting.wait()?;
-    Ok(closed?)
+    Ok(result?)
 }
 
-/// A request that nobody decided is withdrawn, so that its story has an end.
-fn last_word(agent: &mut Agent, id: &str) -> Result<Value> {
+/// Returns the request in its final state. If nobody decided it, the agent withdraws it first.
+fn final_request(agent: &mut Agent, id: &str) -> Result<Value> {
     if agent.call("get_request", json!({"id": id, "wait_seconds": 0}))?["state"] == "pending" {
         say("\nYou left without deciding, so the agent withdrew its request.")?;
         agent.call("cancel_request", json!({"id": id}))?;
@@ -159,27 +160,22 @@ fn last_word(agent: &mut Agent, id: &str) -> Result<Value> {
     agent.call("get_request", json!({"id": id}))
 }
 
-fn tell_outcome(request: &Value, workspace: &Path) -> Result {
-    let fate = if workspace.join(FOLDER).exists() {
+fn print_outcome(request: &Value, workspace: &Path) -> Result {
+    let status = if workspace.join(FOLDER).exists() {
         "still there"
     } else {
         "gone"
     };
     say(format!(
-        "\nThe folder {FOLDER} is {fate}. The agent was told:"
+        "\nThe folder {FOLDER} is {status}. The agent was told:"
     ))?;
-    for (name, value) in ["state", "result", "note", "next"]
-        .iter()
-        .filter_map(|name| Some((name, request.get(name)?)))
-    {
-        say(format!(
-            "  {name:<7} {}",
-            safe(
-                &value
-                    .as_str()
-                    .map_or_else(|| value.to_string(), str::to_owned)
-            )
-        ))?;
+    for name in ["state", "result", "note", "next"] {
+        let text = match request.get(name) {
+            Some(Value::String(text)) => text.clone(),
+            Some(value) => value.to_string(),
+            None => continue,
+        };
+        say(format!("  {name:<7} {}", safe(&text)))?;
     }
     Ok(())
 }

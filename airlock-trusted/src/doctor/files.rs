@@ -1,4 +1,4 @@
-//! Who can read or replace the files that Airlock relies on.
+//! Checks who can read or replace the files that Airlock relies on.
 
 use std::collections::BTreeSet;
 use std::fs;
@@ -12,7 +12,7 @@ use airlock_proto::home::SOCKET_FILE;
 use airlock_review::client;
 use rustix::fs::{Access, access};
 
-pub fn of_home(home: &Home, registry: Option<&Registry>) -> Vec<String> {
+pub fn home_problems(home: &Home, registry: Option<&Registry>) -> Vec<String> {
     let mut files = vec![
         (home.root().to_owned(), Others::MayRead),
         (home.config(), Others::MayRead),
@@ -22,39 +22,44 @@ pub fn of_home(home: &Home, registry: Option<&Registry>) -> Vec<String> {
     );
     if let Some(registry) = registry {
         let agents = &registry.config.agents;
-        let folders = agents
-            .keys()
-            .map(|agent| home.agent_dir(agent))
-            .filter(|folder| folder.exists());
-        files.extend(folders.map(|folder| (folder, Others::MayRead)));
-        let read_tokens = agents
-            .values()
-            .filter_map(|agent| Some(agent.github_read_token_file.as_ref()?.get_ref()));
-        let tokens = read_tokens.chain(&registry.config.github.token_file);
-        files.extend(tokens.map(|file| (file.to_path_buf(), Others::KeepOut)));
-        files.extend(
-            registry
-                .secret_files()
-                .into_iter()
-                .map(|file| (file, Others::KeepOut)),
-        );
-        let logins = registry
-            .gh_config_dirs()
-            .map(|folder| folder.join("hosts.yml"))
-            .filter(|file| file.exists());
-        files.extend(logins.map(|file| (file, Others::KeepOut)));
+        for agent in agents.keys() {
+            let folder = home.agent_dir(agent);
+            if folder.exists() {
+                files.push((folder, Others::MayRead));
+            }
+        }
+        for agent in agents.values() {
+            if let Some(file) = &agent.github_read_token_file {
+                files.push((file.get_ref().to_path_buf(), Others::KeepOut));
+            }
+        }
+        if let Some(file) = &registry.config.github.token_file {
+            files.push((file.to_path_buf(), Others::KeepOut));
+        }
+        for file in registry.secret_files() {
+            files.push((file, Others::KeepOut));
+        }
+        for folder in registry.gh_config_dirs() {
+            let file = folder.join("hosts.yml");
+            if file.exists() {
+                files.push((file, Others::KeepOut));
+            }
+        }
     }
-    let group = registry.and_then(|registry| registry.config.reviewers.as_ref());
-    let no_group =
-        group.and_then(|reviewers| Some(server::group_id(&reviewers.group).err()?.to_string()));
-    let wrong = files
-        .iter()
-        .filter_map(|(path, others)| home::open_trusted(path, *others).err());
-    wrong
-        .map(|error| error.to_string())
-        .chain(replaceable(home.root()))
-        .chain(no_group)
-        .collect()
+    let reviewers = registry.and_then(|registry| registry.config.reviewers.as_ref());
+    let group_error = reviewers.and_then(|reviewers| server::group_id(&reviewers.group).err());
+
+    let mut problems = Vec::new();
+    for (path, others) in &files {
+        if let Err(error) = home::open_trusted(path, *others) {
+            problems.push(error.to_string());
+        }
+    }
+    problems.extend(replacement_risks(home.root()));
+    if let Some(error) = group_error {
+        problems.push(error.to_string());
+    }
+    problems
 }
 
 /// A daemon that is running has a socket for each agent, unless one was removed or an agent was added since.
@@ -72,9 +77,9 @@ pub fn missing_sockets(registry: &Registry) -> Vec<String> {
         .collect()
 }
 
-pub fn executables(registry: &Registry) -> Vec<String> {
+pub fn executable_problems(registry: &Registry) -> Vec<String> {
     let mut problems = Vec::new();
-    let needed = needed(registry);
+    let needed = needed_programs(registry);
     for program in &needed {
         if !program.is_file() || access(program, Access::EXEC_OK).is_err() {
             let shown = program.display();
@@ -95,7 +100,7 @@ pub fn executables(registry: &Registry) -> Vec<String> {
         .chain([bwrap])
         .chain(std::env::current_exe())
     {
-        problems.extend(replaceable(&program));
+        problems.extend(replacement_risks(&program));
         let real = program.canonicalize().unwrap_or(program);
         for agent in registry.config.agents.keys() {
             if registry
@@ -112,8 +117,8 @@ pub fn executables(registry: &Registry) -> Vec<String> {
     problems
 }
 
-/// But for the desktop's, which depend on the display.
-fn needed(registry: &Registry) -> BTreeSet<PathBuf> {
+/// Lists the programs that the configuration needs, except the desktop's, which depend on the display.
+fn needed_programs(registry: &Registry) -> BTreeSet<PathBuf> {
     let held = registry.config.agents.keys().flat_map(|agent| {
         // With no workspace there is nothing to push.
         registry.held_by(agent).filter(move |action| {
@@ -132,10 +137,10 @@ fn needed(registry: &Registry) -> BTreeSet<PathBuf> {
         .collect()
 }
 
-/// Whoever can write to any folder on the way can put something else in a file's place.
-fn replaceable(path: &Path) -> Vec<String> {
+/// Reports each step of a path that another user can write to, since that user could replace the file.
+fn replacement_risks(path: &Path) -> Vec<String> {
     const STICKY: u32 = 0o1000;
-    let guards_its_entries = |folder: &&Path| {
+    let is_trusted_sticky_folder = |folder: &&Path| {
         fs::metadata(folder).is_ok_and(|found| {
             found.is_dir()
                 && found.mode() & STICKY != 0
@@ -146,7 +151,7 @@ fn replaceable(path: &Path) -> Vec<String> {
     let steps = path
         .ancestors()
         .chain(real.ancestors())
-        .filter(|step| !guards_its_entries(step));
+        .filter(|step| !is_trusted_sticky_folder(step));
     steps
         .filter_map(|step| Some(home::check_not_shared(step).err()?.to_string()))
         .collect()

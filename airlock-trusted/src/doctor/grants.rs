@@ -1,4 +1,4 @@
-//! Grants and rules that cancel each other out. Each may be meant, so each is a warning.
+//! Finds grants and rules that cancel each other out. They may be intended, so they are only warnings.
 
 use airlock_daemon::actions::Registry;
 use airlock_daemon::config::SandboxMode;
@@ -9,7 +9,7 @@ use airlock_proto::checkup::Checkup;
 pub fn examine(settings: &Settings, checkup: &mut Checkup) {
     let registry = &settings.registry;
     for agent in registry.config.agents.keys() {
-        checkup.warn("grants", ways_round(settings, agent));
+        checkup.warn("grants", rule_loopholes(settings, agent));
     }
     checkup.warn("grants", settings.idle_rules());
     checkup.warn("grants", shared_uids(registry));
@@ -24,46 +24,50 @@ pub fn examine(settings: &Settings, checkup: &mut Checkup) {
     );
 }
 
-/// An action that runs unasked, and can do what another is held back from.
-fn ways_round(settings: &Settings, agent: &str) -> Vec<String> {
+/// Warns where an agent can get around a rule by doing the same thing with a command that needs no review.
+fn rule_loopholes(settings: &Settings, agent: &str) -> Vec<String> {
     let registry = &settings.registry;
-    let Some(reach) = registry.folder_access(agent) else {
+    let Some(access) = registry.folder_access(agent) else {
         return Vec::new();
     };
-    let within_its_power = |name: &str| match name {
+    let command_can_do = |name: &str| match name {
         "fs.read_file" => true,
-        "fs.delete" | "fs.move" | "fs.write_file" => reach.sandbox == SandboxMode::WorkspaceWrite,
+        "fs.delete" | "fs.move" | "fs.write_file" => access.sandbox == SandboxMode::WorkspaceWrite,
         _ => false,
     };
     let policy = &settings.policy;
-    let free = registry
+    let unreviewed = registry
         .held_by(agent)
         .filter(|action| action.runs_any_command() && !policy.holds_back_all(agent, action));
-    let free: Vec<&str> = free.map(|action| action.name.as_str()).collect();
-    let guarded = registry
-        .held_by(agent)
-        .filter(|action| within_its_power(&action.name) && policy.holds_back_some(agent, action));
-    let doubts = guarded.filter(|_| !free.is_empty()).map(|action| {
-        format!(
-            "Agent {agent} is held back from {}, but can do the same unasked with {}. Add a review rule for that too.",
-            action.name,
-            free.join(" or ")
-        )
-    });
-    doubts.collect()
+    let unreviewed: Vec<&str> = unreviewed.map(|action| action.name.as_str()).collect();
+    if unreviewed.is_empty() {
+        return Vec::new();
+    }
+    let mut warnings = Vec::new();
+    for action in registry.held_by(agent) {
+        if command_can_do(&action.name) && policy.holds_back_some(agent, action) {
+            warnings.push(format!(
+"Agent {agent} is held back from {}, but can do the same unasked with {}. Add a review rule for that too.",
+action.name, unreviewed.join(" or ")));
+        }
+    }
+    warnings
 }
 
-/// Only `confine` keeps one user's agents apart.
+/// Warns about agents that share a uid, since only `confine` keeps those apart.
 fn shared_uids(registry: &Registry) -> Vec<String> {
     let agents = &registry.config.agents;
-    let pairs = agents
-        .iter()
-        .flat_map(|one| agents.iter().map(move |other| (one, other)));
-    let doubts = pairs.filter(|(one, other)| one.0 < other.0).filter_map(|((one, first), (other, second))| {
-        let uid = first.uids.iter().find(|uid| second.uids.contains(uid))?;
-        Some(format!(
-            "Unconfined, uid {uid} has the grants of both {one} and {other}. Give each its own `uids`, or confine both."
-        ))
-    });
-    doubts.collect()
+    let mut warnings = Vec::new();
+    for (name, agent) in agents {
+        for (other_name, other) in agents {
+            if name < other_name
+                && let Some(uid) = agent.uids.iter().find(|uid| other.uids.contains(uid))
+            {
+                warnings.push(format!(
+"Unconfined, uid {uid} has the grants of both {name} and {other_name}. Give each its own `uids`, or confine both."
+));
+            }
+        }
+    }
+    warnings
 }

@@ -1,4 +1,4 @@
-//! `airlock-trusted doctor`, which tries what an approved request would need before one depends on it.
+//! Implements `doctor`, which checks what approved requests need before one fails for lack of it.
 
 mod files;
 mod grants;
@@ -16,7 +16,7 @@ pub async fn examine(home: &Home) -> Checkup {
     checkup.check(
         "files",
         "Their owners and modes are right.",
-        files::of_home(home, registry),
+        files::home_problems(home, registry),
     );
     store::examine(home, &mut checkup);
     let config_error = settings
@@ -33,7 +33,7 @@ pub async fn examine(home: &Home) -> Checkup {
     checkup.check(
         "executables",
         "They are there, and only this user or root can replace them.",
-        files::executables(registry),
+        files::executable_problems(registry),
     );
     programs::github(registry, &mut checkup).await;
     programs::sandbox(registry, &mut checkup).await;

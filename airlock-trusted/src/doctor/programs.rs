@@ -8,24 +8,29 @@ use airlock_proto::checkup::Checkup;
 use tokio_util::sync::CancellationToken;
 
 pub async fn github(registry: &Registry, checkup: &mut Checkup) {
-    let (agents, stop) = (&registry.config.agents, CancellationToken::new());
+    let agents = &registry.config.agents;
+    let stop = CancellationToken::new();
     if agents
         .keys()
         .flat_map(|agent| registry.held_by(agent))
         .any(|action| action.name.starts_with("github."))
     {
         let notice = login_notice(probe::check_login(registry, &stop).await, registry);
-        let fine = format!(
+        let success = format!(
             "{} accepts it, in the environment that actions get.",
             registry.config.github.host
         );
-        checkup.check("gh login", &fine, notice.map(|notice| notice.to_string()));
+        checkup.check(
+            "gh login",
+            &success,
+            notice.map(|notice| notice.to_string()),
+        );
     }
     for (agent, file) in agents
         .iter()
         .filter_map(|(name, agent)| Some((name, agent.github_read_token_file.as_ref()?)))
     {
-        // One that can't be read is among the files' findings.
+        // The check of the files reports a token file that can't be read.
         let Ok(token) = home::read_trusted(file.get_ref(), Others::KeepOut) else {
             continue;
         };
@@ -59,7 +64,8 @@ pub async fn sandbox(registry: &Registry, checkup: &mut Checkup) {
     let runs_commands = |agent: &str| {
         registry.folder_access(agent).is_some() && registry.held_by(agent).any(is_sandboxed)
     };
-    let (mut problems, mut tried) = (Vec::new(), false);
+    let mut problems = Vec::new();
+    let mut tried = false;
     for agent in registry
         .config
         .agents
@@ -67,18 +73,16 @@ pub async fn sandbox(registry: &Registry, checkup: &mut Checkup) {
         .filter(|agent| runs_commands(agent))
     {
         tried = true;
-        problems.extend(
-            probe::try_sandbox(registry.place(agent).sandbox())
-                .await
-                .err(),
-        );
+        if let Err(problem) = probe::try_sandbox(registry.place(agent).sandbox()).await {
+            problems.push(problem);
+        }
     }
     if !tried {
         // Nothing in the configuration depends on it, but `confine` does.
-        let doubt = probe::try_sandbox(registry.bare_sandbox()).await.err();
+        let error = probe::try_sandbox(registry.bare_sandbox()).await.err();
         checkup.warn(
             "sandbox",
-            doubt.map(|cause| format!("No action needs it, but `confine` does. {cause}")),
+            error.map(|cause| format!("No action needs it, but `confine` does. {cause}")),
         );
     }
     checkup.check("sandbox", "A command ran in it.", problems);
@@ -95,15 +99,9 @@ pub fn desktop(registry: &Registry, checkup: &mut Checkup) {
         return;
     }
     let no_display = "No display is set here. Start the daemon in your desktop session, or set DISPLAY under [desktop.env].";
-    checkup.warn(
-        "desktop",
-        registry
-            .config
-            .desktop
-            .display()
-            .is_none()
-            .then(|| no_display.to_owned()),
-    );
+    if registry.config.desktop.display().is_none() {
+        checkup.warn("desktop", [no_display.to_owned()]);
+    }
     let missing = programs.iter().filter(|program| !program.is_file()).map(|program| {
         format!(
             "{} is not there. Install it, or give its path under [desktop.programs] or [desktop.apps].",

@@ -6,7 +6,7 @@ use airlock_daemon::admin::{self, RowFault};
 use airlock_daemon::home::Home;
 use airlock_proto::checkup::Checkup;
 
-const MOST_NAMED: usize = 10;
+const MAX_NAMES_SHOWN: usize = 10;
 const ALL_AGREE: &str = "Every row agrees with its seal and with the ledger.";
 
 pub fn examine(home: &Home, checkup: &mut Checkup) {
@@ -60,6 +60,6 @@ fn unreadable(rows: &[(String, RowFault)]) -> Option<String> {
 fn names(rows: &[(String, RowFault)], wanted: RowFault) -> Option<String> {
     let rows = rows.iter().filter(|(_, fault)| *fault == wanted);
     let names: Vec<&str> = rows.map(|(name, _)| name.as_str()).collect();
-    let first = names.chunks(MOST_NAMED).next()?;
+    let first = names.chunks(MAX_NAMES_SHOWN).next()?;
     Some(format!("{} in all: {}", names.len(), first.join(", ")))
 }

@@ -1,4 +1,4 @@
-//! All that the page can ask of the daemon.
+//! Defines everything that the page can ask of the daemon.
 
 use std::time::Duration;
 
@@ -15,7 +15,7 @@ pub trait Backend: Send + Sync {
     ) -> BoxFuture<'a, Result<Box<dyn Session>, Rejection>>;
 }
 
-/// One login. The daemon decides what it may do, and dropping it logs out.
+/// A session is one login. The daemon decides what it may do, and dropping it logs out.
 pub trait Session: Send + Sync {
     fn reviewer(&self) -> &str;
 

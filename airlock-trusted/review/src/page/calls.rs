@@ -22,14 +22,14 @@ pub async fn open(Call(login, Open { id }): Call<Open>) -> Result<Html<String>, 
     draw::html(&draw::Request::of(&review(&login, &id).await?)).map(Html)
 }
 
-/// `id` is from an address, which anyone may have typed.
+/// Opens a request for review. `id` comes from a URL, so it may be anything.
 pub async fn review(login: &PageLogin, id: &str) -> Result<Review, Refusal> {
     let id = id
         .parse::<RequestId>()
         .map_err(|error| RejectionCode::UnknownRequest.because(format!("{error}.")))?;
     match login.session.perform(Command::Open { id }).await? {
         Reply::Review(review) => Ok(*review),
-        _ => Err(Refusal::fault("no review came")),
+        _ => Err(Refusal::internal("the daemon sent no review")),
     }
 }
 
@@ -43,21 +43,18 @@ pub struct Search {
 pub async fn history(
     Call(login, Search { search, before }): Call<Search>,
 ) -> Result<Html<String>, Refusal> {
-    match login
-        .session
-        .perform(Command::History {
-            search,
-            before,
-            limit: HISTORY_ROWS,
-        })
-        .await?
-    {
+    let command = Command::History {
+        search,
+        before,
+        limit: HISTORY_ROWS,
+    };
+    match login.session.perform(command).await? {
         Reply::History { requests, next } => draw::html(&HistoryRows {
             rows: requests.iter().map(Row).collect(),
             next,
         })
         .map(Html),
-        _ => Err(Refusal::fault("no history came")),
+        _ => Err(Refusal::internal("the daemon sent no history")),
     }
 }
 

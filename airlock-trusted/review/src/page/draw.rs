@@ -1,4 +1,4 @@
-//! What the templates draw from. They escape all markup, and raw text goes through [`plain`] first.
+//! Supplies the data for the templates, which escape all markup. Raw text goes through [`plain`] first.
 
 use airlock_proto::request::{State, Verdict};
 use airlock_proto::reviewer::{Bypass, BypassScope, Overview, Phase, Review, Summary};
@@ -10,17 +10,17 @@ use super::refusal::Refusal;
 use crate::layout::{self, Section, Tone};
 
 pub fn html(template: &impl Template) -> Result<String, Refusal> {
-    template.render().map_err(Refusal::fault)
+    template.render().map_err(Refusal::internal)
 }
 
-/// The parts of the page that are pushed.
+/// Holds the parts of the page that are pushed when something changes.
 #[derive(Template)]
 #[template(path = "live.html")]
 pub struct Live<'a> {
     overview: &'a Overview,
     reviewer: &'a str,
     rows: Vec<Row<'a>>,
-    /// The one that the bar on every page counts down.
+    /// The bar on every page counts down this bypass, which is the last to end.
     longest: Option<&'a Bypass>,
     /// Countdowns go by the daemon's clock, whatever the phone's says.
     now: Timestamp,
@@ -53,7 +53,7 @@ pub struct HistoryRows<'a> {
 pub struct Row<'a>(pub &'a Summary);
 
 impl Row<'_> {
-    /// A word or two, and the class that colours them.
+    /// Returns a short status, and the CSS class that colours it.
     fn status(&self) -> (&'static str, &'static str) {
         match (self.0.phase, self.0.state) {
             (Phase::Deciding, _) | (_, State::Pending) => ("Pending", "wait"),
@@ -91,7 +91,7 @@ impl<'a> Request<'a> {
         }
     }
 
-    /// Only the registry's own link is one. An address in an agent's text stays text.
+    /// Only the link that the registry made is drawn as a link. An address in an agent's text stays text.
     fn is_link(&self, row: &layout::Row) -> bool {
         row.tone == Tone::Quiet
             && row.text.starts_with("https://")
@@ -104,7 +104,7 @@ impl<'a> Request<'a> {
             && self.review.request.phase != Phase::Running
     }
 
-    /// What became of a request that awaits no decision, and who decided it where.
+    /// Says what became of a request that awaits no decision, and who decided it where.
     fn outcome(&self) -> String {
         let what = match self.review.request.state {
             State::Pending | State::Approved => "Running now.",
@@ -131,7 +131,7 @@ impl<'a> Request<'a> {
     }
 }
 
-/// What a bypass with the exact arguments of this request would cover.
+/// Describes what a bypass with the exact arguments of this request would cover.
 pub fn exact_coverage(review: &Review) -> Vec<layout::Row> {
     let sections = layout::coverage(review, &BypassScope::Like(review.request.id));
     sections

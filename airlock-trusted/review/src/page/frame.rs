@@ -1,4 +1,4 @@
-//! All that a GET can have: the page's empty frame and its assets, which are the same for everyone.
+//! Answers GET requests with the page's empty frame and its assets, which are the same for everyone.
 
 use std::sync::Arc;
 
@@ -12,7 +12,7 @@ use axum::routing::get;
 use super::refusal::Refusal;
 use super::{Site, draw};
 
-const PLACES: [&str; 4] = ["/", "/requests/{id}", "/history", "/bypasses"];
+const FRAME_PATHS: [&str; 4] = ["/", "/requests/{id}", "/history", "/bypasses"];
 
 const SCRIPT: &str = "text/javascript; charset=utf-8";
 const ASSETS: [(&str, &str, &str); 10] = [
@@ -59,14 +59,17 @@ struct Frame<'a> {
 }
 
 pub fn routes() -> Router<Arc<Site>> {
-    let places = PLACES.into_iter().fold(Router::new(), |router, place| {
-        router.route(place, get(frame))
-    });
-    ASSETS
-        .into_iter()
-        .fold(places, |router, (path, kind, text)| {
-            router.route(path, get(async move || ([(CONTENT_TYPE, kind)], text)))
-        })
+    let mut router = Router::new();
+    for path in FRAME_PATHS {
+        router = router.route(path, get(frame));
+    }
+    for (path, content_type, text) in ASSETS {
+        router = router.route(
+            path,
+            get(async move || ([(CONTENT_TYPE, content_type)], text)),
+        );
+    }
+    router
 }
 
 async fn frame(State(site): State<Arc<Site>>) -> Result<Html<String>, Refusal> {

@@ -1,4 +1,4 @@
-//! The form that grants a bypass.
+//! Draws and handles the form that grants a bypass.
 
 use airlock_proto::lenient;
 use airlock_proto::request::RequestId;
@@ -17,12 +17,12 @@ use super::{calls, draw};
 #[derive(Default, Template)]
 #[template(path = "grant.html")]
 struct Form {
-    /// Each agent, with the actions that it holds.
+    /// This lists each agent with the actions that it holds.
     choices: Vec<(String, Vec<String>)>,
-    /// An agent and an action, with a space between.
+    /// This is an agent and an action, with a space between them.
     chosen: String,
     args: String,
-    /// The request whose exact arguments are meant, in place of the three above.
+    /// If this is set, the bypass covers this request's exact arguments and the three fields above are not used.
     exactly: Option<Review>,
     most_seconds: u32,
 }
@@ -36,7 +36,7 @@ pub struct Offer {
 /// Draws the form, filled in with what the gate suggests for more requests like this one.
 pub async fn offer(Call(login, offer): Call<Offer>) -> Result<Html<String>, Refusal> {
     let Reply::BypassChoices(choices) = login.session.perform(Command::BypassChoices).await? else {
-        return Err(Refusal::fault("no list of actions came"));
+        return Err(Refusal::internal("the daemon sent no list of actions"));
     };
     let choices = choices
         .into_iter()
@@ -70,7 +70,7 @@ pub async fn offer(Call(login, offer): Call<Offer>) -> Result<Html<String>, Refu
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Filled {
+pub struct SubmittedForm {
     like: Option<RequestId>,
     #[serde(default)]
     chosen: String,
@@ -79,12 +79,12 @@ pub struct Filled {
     seconds: u32,
     uses: u32,
     code: String,
-    /// A grant has no binding, and needs no code while the last is fresh. This is what stops a replay.
+    /// The nonce stops a replay, since a grant has no binding and needs no code while the last one is fresh.
     nonce: u64,
 }
 
-pub async fn grant(Call(login, filled): Call<Filled>) -> Result<(), Refusal> {
-    let Filled {
+pub async fn grant(Call(login, form): Call<SubmittedForm>) -> Result<(), Refusal> {
+    let SubmittedForm {
         like,
         chosen,
         args,
@@ -92,8 +92,8 @@ pub async fn grant(Call(login, filled): Call<Filled>) -> Result<(), Refusal> {
         uses,
         code,
         nonce,
-    } = filled;
-    if !login.spend(nonce) {
+    } = form;
+    if !login.use_nonce(nonce) {
         return Err(Rejection::no_bypass(
             "this form was already sent. Look at the bypasses in force",
         )
@@ -101,24 +101,22 @@ pub async fn grant(Call(login, filled): Call<Filled>) -> Result<(), Refusal> {
     }
     let scope = match like {
         Some(id) => BypassScope::Like(id),
-        None => stated(&chosen, &args)?,
+        None => parse_scope(&chosen, &args)?,
     };
     let code = Some(code).filter(|code| !code.trim().is_empty());
+    let terms = BypassTerms {
+        scope,
+        seconds,
+        uses,
+    };
     login
         .session
-        .perform(Command::GrantBypass {
-            terms: BypassTerms {
-                scope,
-                seconds,
-                uses,
-            },
-            code,
-        })
+        .perform(Command::GrantBypass { terms, code })
         .await?;
     Ok(())
 }
 
-fn stated(chosen: &str, args: &str) -> Result<BypassScope, Rejection> {
+fn parse_scope(chosen: &str, args: &str) -> Result<BypassScope, Rejection> {
     let (agent, action) = chosen
         .split_once(' ')
         .ok_or_else(|| Rejection::no_bypass("no action was chosen. Choose one"))?;

@@ -1,4 +1,4 @@
-//! What every request passes first, and what every response tells the browser.
+//! Checks the Host and Origin of every request, and adds security headers to every response.
 
 use std::sync::Arc;
 
@@ -11,12 +11,12 @@ use axum::response::{IntoResponse, Response};
 use super::Site;
 use super::refusal::Refusal;
 
-const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; \
+const CONTENT_SECURITY_POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; \
     worker-src 'none'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; \
     require-trusted-types-for 'script'; trusted-types airlock";
 
-const HEADERS: [(&str, &str); 7] = [
-    ("content-security-policy", POLICY),
+const SECURITY_HEADERS: [(&str, &str); 7] = [
+    ("content-security-policy", CONTENT_SECURITY_POLICY),
     ("x-frame-options", "DENY"),
     ("x-content-type-options", "nosniff"),
     ("referrer-policy", "same-origin"),
@@ -26,11 +26,11 @@ const HEADERS: [(&str, &str); 7] = [
 ];
 
 pub async fn guard(State(site): State<Arc<Site>>, request: Request, next: Next) -> Response {
-    let mut response = match site.admit(request.method(), request.headers()) {
+    let mut response = match site.check_host_and_origin(request.method(), request.headers()) {
         Ok(()) => next.run(request).await,
         Err(refusal) => refusal.into_response(),
     };
-    for (name, value) in HEADERS {
+    for (name, value) in SECURITY_HEADERS {
         response
             .headers_mut()
             .insert(name, HeaderValue::from_static(value));
@@ -39,16 +39,16 @@ pub async fn guard(State(site): State<Arc<Site>>, request: Request, next: Next) 
 }
 
 impl Site {
-    fn admit(&self, method: &Method, headers: &HeaderMap) -> Result<(), Refusal> {
+    fn check_host_and_origin(&self, method: &Method, headers: &HeaderMap) -> Result<(), Refusal> {
         // This doesn't name the origin, since the reader may be a site that pointed its own name at loopback.
-        if !only(headers, HOST).is_some_and(|host| self.is_own(host)) {
+        if !single_header(headers, HOST).is_some_and(|host| self.is_own_host(host)) {
             return Err(Refusal::new(
                 StatusCode::FORBIDDEN,
                 "This Host is not the page's. Use the address that the console shows, or set `origin` under [web].",
             ));
         }
         if ![Method::GET, Method::HEAD].contains(method)
-            && only(headers, ORIGIN) != Some(&self.origin)
+            && single_header(headers, ORIGIN) != Some(&self.origin)
         {
             let message = format!(
                 "This did not come from the page's Origin, and did nothing. Open {}.",
@@ -60,7 +60,7 @@ impl Site {
     }
 
     /// A proxy passes on either the name that the browser used or the address that it connects to.
-    fn is_own(&self, host: &str) -> bool {
+    fn is_own_host(&self, host: &str) -> bool {
         let public = self
             .origin
             .split_once("://")
@@ -74,11 +74,11 @@ impl Site {
 }
 
 /// A header that is given twice counts as missing.
-fn only(headers: &HeaderMap, name: HeaderName) -> Option<&str> {
+fn single_header(headers: &HeaderMap, name: HeaderName) -> Option<&str> {
     let mut values = headers.get_all(name).iter();
-    values
-        .next()
-        .filter(|_| values.next().is_none())?
-        .to_str()
-        .ok()
+    let first = values.next()?;
+    if values.next().is_some() {
+        return None;
+    }
+    first.to_str().ok()
 }

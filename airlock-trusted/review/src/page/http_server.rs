@@ -14,17 +14,17 @@ use tokio::sync::{Notify, OwnedSemaphorePermit, Semaphore};
 use tokio_util::sync::CancellationToken;
 
 /// Connections that have shown no login are counted apart, so that they can't push out those that have.
-const MOST_STRANGERS: usize = 128;
-const MOST_LOGGED_IN: usize = 64;
+const MAX_ANONYMOUS: usize = 128;
+const MAX_LOGGED_IN: usize = 64;
 /// This leaves room for the cookies that other servers on `localhost` leave in a browser.
-const HEAD_BYTES: usize = 64 * 1024;
+const MAX_HEAD_BYTES: usize = 64 * 1024;
 
 /// Answers until `stop`, which also ends every connection. Each request carries its [`Connection`].
 pub fn serve(listeners: Vec<Arc<TcpListener>>, router: Router, stop: CancellationToken) {
     let server = Arc::new(HttpServer {
         router,
-        strangers: Arc::new(Semaphore::new(MOST_STRANGERS)),
-        logged_in: Semaphore::new(MOST_LOGGED_IN),
+        anonymous: Arc::new(Semaphore::new(MAX_ANONYMOUS)),
+        logged_in: Semaphore::new(MAX_LOGGED_IN),
         stop: stop.clone(),
     });
     for listener in listeners {
@@ -33,7 +33,7 @@ pub fn serve(listeners: Vec<Arc<TcpListener>>, router: Router, stop: Cancellatio
     }
 }
 
-/// One connection, which carries one request. It is cut off after ten seconds unless it shows a login.
+/// A connection carries one request. It is closed after ten seconds unless it shows a login.
 #[derive(Clone, Default)]
 pub struct Connection(Arc<Notify>);
 
@@ -46,7 +46,7 @@ impl Connection {
 
 struct HttpServer {
     router: Router,
-    strangers: Arc<Semaphore>,
+    anonymous: Arc<Semaphore>,
     logged_in: Semaphore,
     stop: CancellationToken,
 }
@@ -56,11 +56,11 @@ impl HttpServer {
         loop {
             match listener.accept().await {
                 Ok((stream, _)) => {
-                    if let Ok(place) = self.strangers.clone().try_acquire_owned() {
+                    if let Ok(permit) = self.anonymous.clone().try_acquire_owned() {
                         tokio::spawn(
                             self.stop
                                 .clone()
-                                .run_until_cancelled_owned(self.clone().answer(stream, place)),
+                                .run_until_cancelled_owned(self.clone().answer(stream, permit)),
                         );
                     }
                 }
@@ -74,7 +74,7 @@ impl HttpServer {
         }
     }
 
-    async fn answer(self: Arc<Self>, stream: TcpStream, place: OwnedSemaphorePermit) {
+    async fn answer(self: Arc<Self>, stream: TcpStream, permit: OwnedSemaphorePermit) {
         let connection = Connection::default();
         let router = TowerToHyperService::new(self.router.clone());
         let service = service_fn(|mut request: hyper::Request<hyper::body::Incoming>| {
@@ -82,14 +82,14 @@ impl HttpServer {
             router.call(request)
         });
         let mut settings = http1::Builder::new();
-        settings.keep_alive(false).max_buf_size(HEAD_BYTES);
+        settings.keep_alive(false).max_buf_size(MAX_HEAD_BYTES);
         let mut serving = std::pin::pin!(settings.serve_connection(TokioIo::new(stream), service));
-        let _place = tokio::select! {
+        let _logged_in_permit = tokio::select! {
             _ = &mut serving => return,
             () = tokio::time::sleep(FRAME_TIME) => return,
-            place = async { connection.0.notified().await; self.logged_in.acquire().await } => place,
+            permit = async { connection.0.notified().await; self.logged_in.acquire().await } => permit,
         };
-        drop(place);
+        drop(permit);
         let _ = serving.await;
     }
 }

@@ -1,4 +1,5 @@
-//! Logins. Each is one reviewer session, known by a secret that the browser sends in a header.
+//! Keeps the page's logins, each of which is a reviewer session named by a secret that the browser sends in a
+//! header.
 //!
 //! There is no cookie, because a browser would send it to every other port of `localhost` too.
 
@@ -21,27 +22,27 @@ use super::refusal::Refusal;
 use super::{Session, Site};
 
 const LOGIN_HEADER: &str = "airlock-login";
-const BODY_BYTES: usize = 64 * 1024;
+const MAX_BODY_BYTES: usize = 64 * 1024;
 /// A login beyond this many ends the oldest.
-const MOST_LOGINS: usize = 64;
+const MAX_LOGINS: usize = 64;
 
 pub struct PageLogin {
     pub session: Box<dyn Session>,
-    /// The digest of the secret. Digests compare in constant time.
+    /// Only the secret's digest is kept, because digests compare in constant time.
     digest: blake3::Hash,
-    /// When to stop pushing changes. Whether the login still counts is for the daemon to say.
-    until: Instant,
+    /// Changes are pushed until this time. The daemon decides whether the login is still valid.
+    expires_at: Instant,
     logged_out: CancellationToken,
     nonces: Mutex<HashSet<u64>>,
 }
 
 impl PageLogin {
     pub async fn ended(&self) {
-        let _ = tokio::time::timeout_at(self.until, self.logged_out.cancelled()).await;
+        let _ = tokio::time::timeout_at(self.expires_at, self.logged_out.cancelled()).await;
     }
 
-    /// Whether this is the first time that the login sends this number.
-    pub fn spend(&self, nonce: u64) -> bool {
+    /// Records a nonce, and returns false if this login has sent it before.
+    pub fn use_nonce(&self, nonce: u64) -> bool {
         lock(&self.nonces).insert(nonce)
     }
 }
@@ -57,7 +58,7 @@ impl Logins {
     fn add(&self, login: PageLogin) {
         let mut logins = lock(&self.0);
         logins.push_front(Arc::new(login));
-        if logins.len() > MOST_LOGINS
+        if logins.len() > MAX_LOGINS
             && let Some(oldest) = logins.pop_back()
         {
             oldest.logged_out.cancel();
@@ -78,7 +79,7 @@ impl Logins {
     }
 }
 
-/// A POST with a good login, and its JSON. A handler gets at the reviewer API in no other way.
+/// Extracts a POST's valid login and its JSON. A handler has no other way to reach the reviewer API.
 pub struct Call<T = IgnoredAny>(pub Arc<PageLogin>, pub T);
 
 impl<T: DeserializeOwned> FromRequest<Arc<Site>> for Call<T> {
@@ -90,7 +91,7 @@ impl<T: DeserializeOwned> FromRequest<Arc<Site>> for Call<T> {
             .get(LOGIN_HEADER)
             .map(|secret| secret.as_bytes().to_owned());
         let connection = request.extensions().get::<Connection>().cloned();
-        let body = read(request).await?;
+        let body = read_body(request).await?;
         let login = secret
             .and_then(|secret| site.logins.find(&secret))
             .ok_or_else(|| {
@@ -98,17 +99,19 @@ impl<T: DeserializeOwned> FromRequest<Arc<Site>> for Call<T> {
                     .because("You are not logged in, or the daemon has restarted. Log in.")
             })?;
         login.session.check()?;
-        connection.inspect(Connection::mark_logged_in);
+        if let Some(connection) = connection {
+            connection.mark_logged_in();
+        }
         Ok(Self(login, parse(&body)?))
     }
 }
 
-async fn read(request: Request) -> Result<Zeroizing<Vec<u8>>, Refusal> {
-    let body = axum::body::to_bytes(request.into_body(), BODY_BYTES)
+async fn read_body(request: Request) -> Result<Zeroizing<Vec<u8>>, Refusal> {
+    let body = axum::body::to_bytes(request.into_body(), MAX_BODY_BYTES)
         .await
         .map_err(|_| {
             let message = format!(
-                "The request is incomplete or over the limit of {BODY_BYTES} bytes. Shorten it."
+                "The request is incomplete or over the limit of {MAX_BODY_BYTES} bytes. Shorten it."
             );
             Refusal::new(StatusCode::PAYLOAD_TOO_LARGE, message)
         })?;
@@ -130,18 +133,18 @@ struct Credentials {
     code: String,
 }
 
-/// Gives the login's secret.
+/// Logs a reviewer in, and returns the login's secret.
 pub async fn log_in(State(site): State<Arc<Site>>, request: Request) -> Result<String, Refusal> {
-    let credentials = parse(&read(request).await?)?;
+    let credentials = parse(&read_body(request).await?)?;
     // This runs on a task of its own, so that a guess is counted even if its sender hangs up.
-    tokio::spawn(admit(site, credentials))
+    tokio::spawn(create_login(site, credentials))
         .await
-        .map_err(Refusal::fault)?
+        .map_err(Refusal::internal)?
 }
 
-async fn admit(site: Arc<Site>, credentials: Credentials) -> Result<String, Refusal> {
+async fn create_login(site: Arc<Site>, credentials: Credentials) -> Result<String, Refusal> {
     let mut random = Zeroizing::new([0; 32]);
-    getrandom::fill(&mut *random).map_err(Refusal::fault)?;
+    getrandom::fill(&mut *random).map_err(Refusal::internal)?;
     let secret = URL_SAFE_NO_PAD.encode(random.as_slice());
     let name = Some(credentials.reviewer.trim()).filter(|name| !name.is_empty());
     let session = site
@@ -150,7 +153,7 @@ async fn admit(site: Arc<Site>, credentials: Credentials) -> Result<String, Refu
         .await?;
     site.logins.add(PageLogin {
         digest: blake3::hash(secret.as_bytes()),
-        until: Instant::now() + session.lasts(),
+        expires_at: Instant::now() + session.lasts(),
         session,
         logged_out: CancellationToken::new(),
         nonces: Mutex::default(),

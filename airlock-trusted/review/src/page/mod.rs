@@ -1,4 +1,4 @@
-//! The web page for approving from another device.
+//! Serves the web page for approving from another device.
 //!
 //! A GET gives only an empty frame and its assets. Everything else is a POST that carries the login in a header,
 //! and is answered with HTML that is drawn here.
@@ -24,7 +24,7 @@ use tokio_util::sync::CancellationToken;
 pub use self::backend::{Backend, Changes, Session};
 use self::logins::Logins;
 
-/// What the handlers share.
+/// Holds the state that the handlers share.
 struct Site {
     backend: Box<dyn Backend>,
     port: u16,

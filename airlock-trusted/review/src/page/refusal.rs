@@ -1,4 +1,4 @@
-//! Why an HTTP request did nothing, as plain text that both the page and a person can read.
+//! Says why an HTTP request was refused, in plain text that both the page and a person can read.
 
 use airlock_proto::reviewer::{Rejection, RejectionCode};
 use airlock_proto::text::safe;
@@ -19,8 +19,8 @@ impl Refusal {
         )
     }
 
-    /// A fault of Airlock's own.
-    pub fn fault(cause: impl std::fmt::Display) -> Self {
+    /// Reports an error that is Airlock's own fault.
+    pub fn internal(cause: impl std::fmt::Display) -> Self {
         Self::new(
             StatusCode::INTERNAL_SERVER_ERROR,
             format!("The page could not answer ({cause}). Try again."),

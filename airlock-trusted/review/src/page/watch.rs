@@ -13,7 +13,7 @@ use super::logins::{Call, PageLogin};
 use super::{Changes, draw};
 
 /// A busy agent makes changes faster than a phone should be sent them.
-const PAUSE: Duration = Duration::from_millis(100);
+const MIN_INTERVAL: Duration = Duration::from_millis(100);
 
 struct Watcher {
     login: Arc<PageLogin>,
@@ -42,10 +42,10 @@ pub async fn watch(Call(login, _): Call) -> impl IntoResponse {
 }
 
 impl Watcher {
-    /// Gives the next event, or `None` once the login has ended.
+    /// Returns the next event, or `None` once the login has ended.
     async fn next(&mut self) -> Option<String> {
         if std::mem::replace(&mut self.has_drawn, true) {
-            tokio::time::sleep(PAUSE).await;
+            tokio::time::sleep(MIN_INTERVAL).await;
             tokio::select! {
                 biased;
                 () = self.login.ended() => return None,
