@@ -24,7 +24,7 @@ pub struct Args {
         env = "AIRLOCK_REVIEWER_SOCKET"
     )]
     pub reviewer_socket: Option<PathBuf>,
-    /// Who you are; needless when there is one reviewer
+    /// Your reviewer name; optional when there is one reviewer
     #[arg(long, global = true, value_name = "NAME")]
     pub reviewer: Option<String>,
     /// Read the passphrase from the first line of a file, and don't ask
@@ -57,10 +57,10 @@ pub enum Verb {
         /// Include final requests, newest first
         #[arg(long)]
         all: bool,
-        /// As --all, but only those that hold all of these words
+        /// Like --all, but only requests that contain all of these words
         #[arg(long, value_name = "WORDS")]
         search: Option<String>,
-        /// How many, with --all or --search
+        /// How many requests to show, with --all or --search
         #[arg(long, default_value_t = 50, value_parser = clap::value_parser!(u32).range(1..=1000))]
         limit: u32,
         /// Print JSON
@@ -77,7 +77,7 @@ pub enum Verb {
     /// Approve and execute a request; exits 0 only if it was executed
     Approve {
         id: RequestId,
-        /// The digest that `show` printed: your word that you read that plan
+        /// The digest that `show` printed: confirms that you read that plan
         #[arg(long, value_name = "DIGEST")]
         plan: Digest,
     },
@@ -91,10 +91,10 @@ pub enum Verb {
     /// Run a request again after a failed or uncertain attempt
     Retry {
         id: RequestId,
-        /// The digest that `show` printed: your word that you read that plan
+        /// The digest that `show` printed: confirms that you read that plan
         #[arg(long, value_name = "DIGEST")]
         plan: Digest,
-        /// Your word that the uncertain attempt had no effect, where the verifier can't tell
+        /// Confirm that the uncertain attempt had no effect, when the verifier can't tell
         #[arg(long)]
         checked: bool,
     },
@@ -115,7 +115,7 @@ pub enum Verb {
     /// Show the last ledger entries, of one request or of all
     Log {
         id: Option<RequestId>,
-        /// How many
+        /// How many entries to show
         #[arg(long, default_value_t = 50, value_parser = clap::value_parser!(u32).range(1..=1000))]
         limit: u32,
         /// Print JSON
@@ -125,15 +125,15 @@ pub enum Verb {
     /// Add, remove or change a reviewer
     #[command(subcommand)]
     Reviewer(ReviewerVerb),
-    /// Let one action of one agent run unasked for a few minutes
+    /// Let one action of one agent run without review for a few minutes
     #[command(subcommand)]
     Bypass(BypassVerb),
-    /// Try your notification commands
+    /// Test your notification commands
     #[command(subcommand)]
     Notify(NotifyVerb),
     /// Write the signed ledger to standard output; needs no daemon and no login
     Export,
-    /// Try the files, the ledger, gh's login and the sandbox, and say how to fix what fails
+    /// Check the files, the ledger, gh's login and the sandbox, and say how to fix what fails
     Doctor {
         /// Print JSON
         #[arg(long)]
@@ -150,7 +150,7 @@ pub enum Verb {
         /// A folder that `backup` made
         #[arg(value_name = "DIR")]
         from: PathBuf,
-        /// Set aside the files of a home that is already there
+        /// Replace an existing home, and move its files aside
         #[arg(long)]
         replace: bool,
     },
@@ -162,7 +162,7 @@ pub enum Verb {
         /// Repeat a key to make a list
         #[arg(value_name = "KEY=VALUE", value_parser = airlock_proto::lenient::pair)]
         arguments: Vec<(String, String)>,
-        /// Who would ask; needless when there is one agent, or one called default
+        /// The agent that would ask; optional when there is one agent, or one called default
         #[arg(long, value_name = "NAME")]
         agent: Option<String>,
         /// Print JSON

@@ -12,7 +12,7 @@ use crate::confine::{self, Options};
 
 #[derive(clap::Args)]
 pub struct Confine {
-    /// Whose socket and folders it gets; needless when there is one agent, or one called default
+    /// The agent whose socket and folders it gets; optional when there is one agent, or one called default
     #[arg(long, value_name = "NAME")]
     agent: Option<String>,
     /// One more folder that it may read

@@ -109,7 +109,7 @@ pub fn show(login: &LoginOptions, id: RequestId, json: bool) -> Result {
             )?;
             write!(
                 text,
-                "\n  If it asks for your word that the last attempt had no effect, add --checked."
+                "\n  If it asks you to confirm that the last attempt had no effect, add --checked."
             )?;
             write!(text, "\nTo give up: airlock-trusted close {id} --note TEXT")?;
         }

@@ -144,7 +144,9 @@ fn run(args: Args) -> Result {
         Verb::Lift { id } => {
             let (mut client, _) = login.connect(View::Cli)?;
             client.call(Command::LiftDenial { id })?;
-            say(format!("The agent may ask again for what {id} asked."))
+            say(format!(
+                "The denial of {id} is lifted, so the agent may ask again."
+            ))
         }
         Verb::Reviewer(verb) => reviewer::manage(&login, verb),
         Verb::Bypass(verb) => bypass::manage(&login, verb),

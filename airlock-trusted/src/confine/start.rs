@@ -38,18 +38,18 @@ pub fn run(bwrap: &Path, mut flags: Flags, program: &Path, arguments: &[OsString
     let (mut status_reader, status_writer) = io::pipe()?;
     flags.add_descriptor("--json-status-fd", status_writer.into());
     // The flags go through a file, because they hold the model's key, which must not be on a command line.
-    let words = std::mem::take(&mut flags.words);
-    let words: Vec<u8> = words
+    let args = std::mem::take(&mut flags.args);
+    let args: Vec<u8> = args
         .iter()
-        .flat_map(|word| word.as_bytes().iter().copied().chain([0]))
+        .flat_map(|arg| arg.as_bytes().iter().copied().chain([0]))
         .collect();
-    flags.add_descriptor("--args", os::file_in_memory(&Zeroizing::new(words))?);
+    flags.add_descriptor("--args", os::file_in_memory(&Zeroizing::new(args))?);
 
     let mut command = Command::new(bwrap);
     command
         .env_clear()
         .current_dir("/")
-        .args(flags.words)
+        .args(flags.args)
         .arg("--")
         .args(RESTORE_SIGNALS)
         .arg(program)

@@ -25,29 +25,30 @@ pub enum BackupError {
     #[error(transparent)]
     Store(#[from] StoreError),
     #[error("{} is already there. Name a new folder for each backup.", .0.display())]
-    Taken(PathBuf),
+    DestinationExists(PathBuf),
     #[error("agent {0} can reach that folder, and a backup holds the signing key. Choose another.")]
-    InReach(String),
+    VisibleToAgent(String),
     #[error("{} is not there. Name a folder that `airlock-trusted backup` made.", .0.display())]
     Incomplete(PathBuf),
     #[error("this backup is damaged, and nothing was restored. Try an earlier one. The cause: {0}")]
     Damaged(StoreError),
     #[error("{} is already set up. Pass --replace to set its files aside, or restore to another --home.", .0.display())]
-    Occupied(PathBuf),
+    HomeExists(PathBuf),
 }
 
 pub struct Restored {
     pub ended: EndedByRestore,
     pub reviewers: Vec<String>,
-    /// Where the files that were there went.
+    /// The files that the restore replaced were moved to this folder.
     pub set_aside: Option<PathBuf>,
 }
 
-/// The folder appears whole and checked, or not at all.
+/// Writes a backup to a new folder, which appears complete and checked or not at all.
 pub fn back_up(home: &Home, to: &Path, now: Timestamp) -> Result<(), BackupError> {
     home.require_set_up()?;
-    let Some(parent) = to.parent().filter(|_| to.symlink_metadata().is_err()) else {
-        return Err(BackupError::Taken(to.to_owned()));
+    let parent = match to.parent() {
+        Some(parent) if to.symlink_metadata().is_err() => parent,
+        _ => return Err(BackupError::DestinationExists(to.to_owned())),
     };
     let parent = parent.canonicalize().map_err(at(parent))?;
     // A configuration with an error in it is still worth keeping.
@@ -58,25 +59,24 @@ pub fn back_up(home: &Home, to: &Path, now: Timestamp) -> Result<(), BackupError
                 .any(|folder| parent.starts_with(folder))
         })
     {
-        return Err(BackupError::InReach(agent.to_string()));
+        return Err(BackupError::VisibleToAgent(agent.to_string()));
     }
     let (_scratch, draft) = scratch_home(&parent)?;
     store::snapshot(home, &draft.database())?;
-    for (from, to) in [
-        (home.signing_key(), draft.signing_key()),
-        (home.config(), draft.private().join(name(&home.config()))),
-    ] {
-        copy(&from, &to)?;
-    }
+    copy(&home.signing_key(), &draft.signing_key())?;
+    copy(
+        &home.config(),
+        &draft.private().join(file_name(&home.config())),
+    )?;
     copy_actions(
         &home.actions(),
-        &draft.private().join(name(&home.actions())),
+        &draft.private().join(file_name(&home.actions())),
     )?;
     store::export(&draft, now, io::sink())?;
-    sync(&draft.private())?;
+    sync_folder(&draft.private())?;
     os::rename_to_free_name((CWD, draft.private().as_os_str()), (CWD, to.as_os_str()))
         .map_err(at(to))?;
-    Ok(sync(&parent)?)
+    Ok(sync_folder(&parent)?)
 }
 
 /// Nothing in the home changes until the backup has been checked and its open requests have been ended.
@@ -87,7 +87,7 @@ pub fn restore(
     now: Timestamp,
 ) -> Result<Restored, BackupError> {
     let files = |home: &Home| [home.config(), home.signing_key(), home.database()];
-    let saved = |path: &Path| from.join(name(path));
+    let saved = |path: &Path| from.join(file_name(path));
     for path in files(home).map(|path| saved(&path)) {
         if !path.try_exists().map_err(at(&path))? {
             return Err(BackupError::Incomplete(path));
@@ -96,15 +96,15 @@ pub fn restore(
     home::create_dir(home.root(), 0o711)?;
     home::create_dir(&home.private(), 0o700)?;
     let _lock = home.lock()?;
-    // The database goes first and comes last, so that a restore that is cut off leaves no home to serve.
-    let log = |suffix: &str| {
+    // The database is moved out first and moved in last, so that an interrupted restore leaves no home to serve.
+    let database_sidecar = |suffix: &str| {
         home.private()
-            .join(format!("{}{suffix}", name(&home.database()).display()))
+            .join(format!("{}{suffix}", file_name(&home.database()).display()))
     };
     let old = [
         home.database(),
-        log("-wal"),
-        log("-shm"),
+        database_sidecar("-wal"),
+        database_sidecar("-shm"),
         home.signing_key(),
         home.config(),
         home.actions(),
@@ -114,13 +114,13 @@ pub fn restore(
         .filter(|path| path.symlink_metadata().is_ok())
         .collect();
     if !old.is_empty() && !replace {
-        return Err(BackupError::Occupied(home.root().to_owned()));
+        return Err(BackupError::HomeExists(home.root().to_owned()));
     }
 
     let (_scratch, draft) = scratch_home(&home.private())?;
-    files(&draft)
-        .iter()
-        .try_for_each(|path| copy(&saved(path), path))?;
+    for path in files(&draft) {
+        copy(&saved(&path), &path)?;
+    }
     copy_actions(&saved(&draft.actions()), &draft.actions())?;
     store::export(&draft, now, io::sink()).map_err(BackupError::Damaged)?;
     let mut store = Store::open(&draft, draft.lock()?)?;
@@ -133,19 +133,20 @@ pub fn restore(
         .collect();
     store.close()?;
 
-    let set_aside = (!old.is_empty())
-        .then(|| private_folder("replaced-", &home.private()).map(TempDir::keep))
-        .transpose()?;
-    if let Some(folder) = &set_aside {
-        old.iter()
-            .try_for_each(|path| fs::rename(path, folder.join(name(path))).map_err(at(path)))?;
+    let mut set_aside = None;
+    if !old.is_empty() {
+        let folder = private_folder("replaced-", &home.private())?.keep();
+        for path in &old {
+            fs::rename(path, folder.join(file_name(path))).map_err(at(path))?;
+        }
+        set_aside = Some(folder);
     }
     let moves = [(draft.actions(), home.actions())]
         .into_iter()
         .chain(files(&draft).into_iter().zip(files(home)));
     for (from, to) in moves {
         fs::rename(from, &to).map_err(at(&to))?;
-        sync(to.parent().unwrap_or(&to))?;
+        sync_folder(to.parent().unwrap_or(&to))?;
     }
     Ok(Restored {
         ended,
@@ -154,7 +155,7 @@ pub fn restore(
     })
 }
 
-fn name(path: &Path) -> &Path {
+fn file_name(path: &Path) -> &Path {
     Path::new(path.file_name().unwrap_or_default())
 }
 
@@ -167,7 +168,7 @@ fn private_folder(prefix: &str, parent: &Path) -> Result<TempDir, HomeError> {
         .map_err(at(parent))
 }
 
-/// It is removed when the first of the two is dropped.
+/// Makes a temporary home, which is removed when the `TempDir` is dropped.
 fn scratch_home(parent: &Path) -> Result<(TempDir, Home), HomeError> {
     let folder = private_folder(".airlock-draft-", parent)?;
     let home = Home::new(folder.path().to_owned());
@@ -175,7 +176,7 @@ fn scratch_home(parent: &Path) -> Result<(TempDir, Home), HomeError> {
     Ok((folder, home))
 }
 
-/// With the files beside them, which an action may name.
+/// Copies the action definitions and the files beside them, which an action may refer to.
 fn copy_actions(from: &Path, to: &Path) -> Result<(), HomeError> {
     home::create_dir(to, 0o700)?;
     // Some ways of moving a backup drop an empty folder.
@@ -183,14 +184,14 @@ fn copy_actions(from: &Path, to: &Path) -> Result<(), HomeError> {
         for entry in fs::read_dir(from).map_err(at(from))? {
             let path = entry.map_err(at(from))?.path();
             if path.is_file() {
-                copy(&path, &to.join(name(&path)))?;
+                copy(&path, &to.join(file_name(&path)))?;
             }
         }
     }
-    sync(to)
+    sync_folder(to)
 }
 
-/// The copy is private, whatever mode the original was given on its travels.
+/// Copies a file. The copy is private, whatever mode the original has by now.
 fn copy(from: &Path, to: &Path) -> Result<(), HomeError> {
     let mut original = File::open(from).map_err(at(from))?;
     let mode = original.metadata().map_err(at(from))?.permissions().mode() & 0o100 | 0o600;
@@ -205,7 +206,7 @@ fn copy(from: &Path, to: &Path) -> Result<(), HomeError> {
         .map_err(at(to))
 }
 
-fn sync(folder: &Path) -> Result<(), HomeError> {
+fn sync_folder(folder: &Path) -> Result<(), HomeError> {
     File::open(folder)
         .and_then(|folder| folder.sync_all())
         .map_err(at(folder))

@@ -1,12 +1,13 @@
-//! Writes the first `config.toml` from what this user's `gh` uses now. Nothing is searched for again.
+//! Writes the first `config.toml` from this user's current `gh` setup. Later runs use the paths recorded here and
+//! never search again.
 
 use std::env;
 use std::path::{Path, PathBuf};
 
 use crate::config::{GitHub, Host, Program, Sandbox};
 
-/// What `gh` may need to reach its keyring and GitHub, and gets from nowhere else.
-const CARRIED_OVER: [&str; 7] = [
+/// `gh` may need these variables to reach its keyring and GitHub, and gets them only from the configuration.
+const INHERITED_VARIABLES: [&str; 7] = [
     "DBUS_SESSION_BUS_ADDRESS",
     "HTTPS_PROXY",
     "https_proxy",
@@ -18,27 +19,27 @@ const CARRIED_OVER: [&str; 7] = [
 
 pub(super) fn text(reviewer_group: Option<&str>) -> String {
     let defaults = GitHub::default();
-    let bwrap = find("bwrap");
-    let gh = find("gh").unwrap_or_else(|| defaults.gh.to_path_buf());
+    let bwrap = find_program("bwrap");
+    let gh = find_program("gh").unwrap_or_else(|| defaults.gh.to_path_buf());
     let config_dir = gh_config_dir().unwrap_or_else(|| defaults.config_dir.to_path_buf());
     let host = logged_in_host(&config_dir).unwrap_or_default();
-    let variables: String = CARRIED_OVER
+    let variables: String = INHERITED_VARIABLES
         .iter()
         .filter_map(|name| Some(format!("{name} = {}\n", toml::Value::from(variable(name)?))))
         .collect();
     let path = |path: &Path| toml::Value::from(&*path.to_string_lossy());
     let programs: String = Program::NAMES
         .iter()
-        .filter_map(|name| Some(format!("{name} = {}\n", path(&find(name)?))))
+        .filter_map(|name| Some(format!("{name} = {}\n", path(&find_program(name)?))))
         .collect();
     let reviewers = reviewer_group.map(|group| {
-        let remark = "# Members of this Unix group may open the console. Each still needs a reviewer's passphrase.";
-        format!("{remark}\n[reviewers]\ngroup = {}\n\n", toml::Value::from(group))
+        let comment = "# Members of this Unix group may open the console. Each still needs a reviewer's passphrase.";
+        format!("{comment}\n[reviewers]\ngroup = {}\n\n", toml::Value::from(group))
     });
     format!(
         include_str!("first_config.toml.in"),
         gh = path(&gh),
-        git = path(find("git").as_deref().unwrap_or(&defaults.git)),
+        git = path(find_program("git").as_deref().unwrap_or(&defaults.git)),
         bwrap = path(bwrap.as_deref().unwrap_or(&Sandbox::default().bwrap)),
         host = host,
         config_dir = path(&config_dir),
@@ -48,7 +49,7 @@ pub(super) fn text(reviewer_group: Option<&str>) -> String {
     )
 }
 
-fn find(program: &str) -> Option<PathBuf> {
+fn find_program(program: &str) -> Option<PathBuf> {
     which::which(program).ok().filter(|path| path.is_absolute())
 }
 
@@ -66,7 +67,8 @@ fn gh_config_dir() -> Option<PathBuf> {
     .ok()
 }
 
-/// github.com if `gh` is logged in there, else the first host that it knows. A keyring login is listed too.
+/// Returns github.com if `gh` is logged in there, or else the first host that it knows. `hosts.yml` lists keyring
+/// logins too.
 fn logged_in_host(config_dir: &Path) -> Option<Host> {
     let hosts =
         zeroize::Zeroizing::new(std::fs::read_to_string(config_dir.join("hosts.yml")).ok()?);

@@ -22,7 +22,7 @@ use crate::os;
 pub(super) enum End {
     Missing,
     NotStarted,
-    /// With no code if a signal ended it.
+    /// There is no code if a signal ended the child.
     Exited(Option<i32>),
     TimedOut,
     Stopped,
@@ -44,7 +44,7 @@ pub(super) async fn run(plan: &Plan, keep: usize, stop: &CancellationToken) -> F
             output,
         };
     }
-    let started = job_line(plan).and_then(|job| Ok((job, start_supervisor()?)));
+    let started = encode_job(plan).and_then(|job| Ok((job, start_supervisor()?)));
     let (job, (mut supervisor, lifeline)) = match started {
         Ok(started) => started,
         Err(error) => {
@@ -60,13 +60,13 @@ pub(super) async fn run(plan: &Plan, keep: usize, stop: &CancellationToken) -> F
     };
     let stdout = supervisor.stdout.take();
     let finish = async {
-        tokio::join!(
-            hand_over(lifeline, &job),
+        let (report, _) = tokio::join!(
+            send_job_and_await_report(lifeline, &job),
             read_output(stdout, keep, &mut output)
-        )
-        .0
+        );
+        report
     };
-    // Whichever wins, the lifeline is dropped, and with that the supervisor kills what is left.
+    // Every branch drops the lifeline socket, which makes the supervisor kill whatever is left.
     let end = tokio::select! {
         biased;
         () = stop.cancelled() => End::Stopped,
@@ -77,7 +77,7 @@ pub(super) async fn run(plan: &Plan, keep: usize, stop: &CancellationToken) -> F
     Finished { end, output }
 }
 
-fn job_line(plan: &Plan) -> io::Result<Zeroizing<Vec<u8>>> {
+fn encode_job(plan: &Plan) -> io::Result<Zeroizing<Vec<u8>>> {
     plan.check_files().map_err(io::Error::other)?;
     home::create_dir(&plan.command.cwd, 0o700).map_err(io::Error::other)?;
     let mut env: Vec<_> = plan
@@ -119,7 +119,7 @@ fn start_supervisor() -> io::Result<(Child, UnixStream)> {
     Ok((supervisor, lifeline))
 }
 
-async fn hand_over(mut lifeline: UnixStream, job: &[u8]) -> io::Result<End> {
+async fn send_job_and_await_report(mut lifeline: UnixStream, job: &[u8]) -> io::Result<End> {
     lifeline.write_all(job).await?;
     let mut report = String::new();
     BufReader::new(&mut lifeline).read_line(&mut report).await?;

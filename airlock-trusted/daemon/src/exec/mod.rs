@@ -1,5 +1,5 @@
-//! The only place that starts a process or causes an effect. An action needs a [`Permit`]; a probe only reads,
-//! and a notification runs a command of the owner's.
+//! Starts every process and causes every effect of the daemon's. An action needs a [`Permit`]. A probe only reads,
+//! and a notification runs one of the owner's commands.
 
 mod child;
 pub mod local;
@@ -61,16 +61,12 @@ async fn run_credentialed(plan: Plan, stop: &CancellationToken) -> Outcome {
             http_status: None,
         };
     }
-    let finished = child::run(
-        &plan,
-        if plan.speaks_http {
-            STATUS_LINE_BYTES
-        } else {
-            0
-        },
-        stop,
-    )
-    .await;
+    let keep = if plan.speaks_http {
+        STATUS_LINE_BYTES
+    } else {
+        0
+    };
+    let finished = child::run(&plan, keep, stop).await;
     let code = match finished.end {
         End::Exited(Some(0)) => None,
         End::Exited(_) => Some(AttemptCode::NonzeroExit),
@@ -86,7 +82,7 @@ async fn run_credentialed(plan: Plan, stop: &CancellationToken) -> Outcome {
     }
 }
 
-/// From a first line such as `HTTP/2.0 201 Created`.
+/// Parses the status from a first line such as `HTTP/2.0 201 Created`.
 fn http_status(output: &[u8]) -> Option<u16> {
     let status = output
         .strip_prefix(b"HTTP/")?

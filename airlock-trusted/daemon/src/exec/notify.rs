@@ -5,7 +5,7 @@ use tokio_util::sync::CancellationToken;
 use super::child::{self, End};
 use crate::actions::Notification;
 
-/// An error says what happened and what to do. Of the command, it names only the program.
+/// Runs the command. An error says what happened and what to do, and names the program but not its arguments.
 pub async fn send(notification: &Notification, stop: &CancellationToken) -> Result<(), String> {
     let plan = notification.plan();
     let problem = match child::run(plan, 0, stop).await.end {

@@ -1,4 +1,4 @@
-//! Read-only commands that run without a permit. Only a verdict and a number survive of each.
+//! Runs the read-only commands that need no permit. Only a verdict and a number are kept from each.
 
 use std::ops::ControlFlow;
 use std::sync::Arc;
@@ -11,7 +11,7 @@ use tokio::runtime::Handle;
 use tokio_util::sync::CancellationToken;
 
 use super::child::{self, End};
-use super::local::sandbox::Wiring;
+use super::local::sandbox::IoMode;
 use super::{http_status, local, push};
 use crate::actions::Preflight;
 use crate::actions::github::{self, ApiCall, Response, User};
@@ -20,8 +20,8 @@ use crate::actions::{Check, Preparation, Registry, Scope};
 use crate::home::{self, Others};
 use crate::model::{CommandSpec, Finding, Plan, Prepared};
 
-/// Of one reply. A longer one is cut off, and so reads as no answer.
-const REPLY_BYTES: usize = 32 * MIB;
+/// A longer reply is cut off, and so counts as no answer.
+const MAX_REPLY_BYTES: usize = 32 * MIB;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum GhLogin {
@@ -35,7 +35,7 @@ pub enum GhLogin {
 
 /// Asks GitHub who is logged in, in exactly the environment that an approved action gets.
 pub async fn check_login(registry: &Registry, stop: &CancellationToken) -> GhLogin {
-    /// How `gh` exits when it knows of no login.
+    /// `gh` exits with this code when it has no login.
     const NEEDS_AUTHENTICATION: i32 = 4;
     let finished = child::run(&github::who_am_i(registry), 64, stop).await;
     match (finished.end, http_status(&finished.output)) {
@@ -50,29 +50,29 @@ pub async fn check_login(registry: &Registry, stop: &CancellationToken) -> GhLog
 
 /// Whether this is a token that `gh` has for the daemon, in its token file, its settings or a keyring.
 pub async fn is_own_token(token: &str, registry: &Registry, stop: &CancellationToken) -> bool {
-    let mut asking = github::who_am_i(registry);
-    asking.command.argv = ["auth", "token", "--hostname", &registry.config.github.host]
+    let mut print_token = github::who_am_i(registry);
+    print_token.command.argv = ["auth", "token", "--hostname", &registry.config.github.host]
         .map(str::to_owned)
         .into();
-    let files = std::mem::take(&mut asking.secret_files).into_values();
+    let files = std::mem::take(&mut print_token.secret_files).into_values();
     // `gh` prints only the active account's token, and its settings may hold those of others.
     let mut files = files.chain([registry.config.github.config_dir.join("hosts.yml")]);
-    let holds_it = |text: &str| {
+    let contains_token = |text: &str| {
         text.split(|c: char| c.is_whitespace() || "\"'".contains(c))
             .any(|word| word == token)
     };
-    files.any(|file| home::read_trusted(&file, Others::MayRead).is_ok_and(|text| holds_it(&text)))
-        || str::from_utf8(&child::run(&asking, 4096, stop).await.output).is_ok_and(holds_it)
+    files.any(|file| {
+        home::read_trusted(&file, Others::MayRead).is_ok_and(|text| contains_token(&text))
+    }) || str::from_utf8(&child::run(&print_token, 4096, stop).await.output)
+        .is_ok_and(contains_token)
 }
 
 /// Runs a command that does nothing in this sandbox. An error says why it failed, and what to do.
 pub async fn try_sandbox(sandbox: Result<Sandbox, String>) -> Result<(), String> {
     let sandbox = sandbox?;
-    let (argv, cwd) = (
-        vec!["-c".to_owned(), ":".to_owned()],
-        sandbox.reach.workspace.real.clone(),
-    );
-    let nothing = CommandSpec {
+    let argv = vec!["-c".to_owned(), ":".to_owned()];
+    let cwd = sandbox.reach.workspace.real.clone();
+    let no_op = CommandSpec {
         executable: "/bin/sh".into(),
         argv,
         stdin: None,
@@ -80,7 +80,7 @@ pub async fn try_sandbox(sandbox: Result<Sandbox, String>) -> Result<(), String>
         timeout_seconds: 30,
     };
     let discard = |_, _: &[u8]| ControlFlow::<()>::Continue(());
-    match local::sandbox::run(&sandbox, &nothing, Wiring::Pipes, &CancellationToken::new(), discard).await {
+    match local::sandbox::run(&sandbox, &no_op, IoMode::Pipes, &CancellationToken::new(), discard).await {
         Ok(local::sandbox::End::Exited(0)) => Ok(()),
         Ok(_) => {
             Err("The sandbox started, but /bin/sh failed in it. Check that `sandbox.bwrap` is bubblewrap.".to_owned())
@@ -96,7 +96,7 @@ pub async fn prepare(
 ) -> Result<Preflight, Refusal> {
     match preparation {
         Preparation::Snapshot(targets) => {
-            Ok(local::survey(targets).await.map_or_else(Preflight::WouldFail, Preflight::Snapshot))
+            Ok(local::snapshot(targets).await.map_or_else(Preflight::WouldFail, Preflight::Snapshot))
         }
         Preparation::Pin(order) => push::pin(*order, stop.clone()).await,
         Preparation::WhoseAccount(owner) => match is_logged_in_as(&owner, &github::who_am_i(registry), stop).await {
@@ -130,13 +130,12 @@ pub async fn verify(
     registry: &Arc<Registry>,
     stop: &CancellationToken,
 ) -> Finding {
-    let (check, registry, stop, runtime) = (
-        check.clone(),
-        registry.clone(),
-        stop.clone(),
-        Handle::current(),
-    );
-    // On a thread of its own, so that a check reads as plain code and a large reply holds nobody up.
+    let check = check.clone();
+    let registry = registry.clone();
+    let stop = stop.clone();
+    let runtime = Handle::current();
+    // The check runs on its own thread, so that it can be plain blocking code and a large reply delays nothing
+    // else.
     let checking = tokio::task::spawn_blocking(move || match &*check {
         Check::None => Verdict::Unknown.into(),
         Check::GitHub(check) => check.run(scope, &mut |endpoint| {
@@ -157,12 +156,12 @@ pub async fn verify(
 }
 
 async fn get(plan: &Plan, stop: &CancellationToken) -> Option<Response> {
-    let finished = child::run(plan, REPLY_BYTES, stop).await;
+    let finished = child::run(plan, MAX_REPLY_BYTES, stop).await;
     let (End::Exited(Some(code)), Some(status)) = (finished.end, http_status(&finished.output))
     else {
         return None;
     };
-    // A success that was cut off exits 1.
+    // `gh` exits with 1 if a successful reply was cut off.
     if status < 300 && code != 0 {
         return None;
     }
@@ -174,13 +173,10 @@ async fn get(plan: &Plan, stop: &CancellationToken) -> Option<Response> {
         return None;
     };
     let header = |name: &str| {
-        str::from_utf8(
-            headers
-                .iter()
-                .find(|header| header.name.eq_ignore_ascii_case(name))?
-                .value,
-        )
-        .ok()
+        let found = headers
+            .iter()
+            .find(|header| header.name.eq_ignore_ascii_case(name))?;
+        str::from_utf8(found.value).ok()
     };
     let date = header("Date").and_then(|date| {
         jiff::fmt::rfc2822::DateTimeParser::new()

@@ -1,7 +1,7 @@
-//! A small process between the daemon and a credentialed child, so that nothing outlives the daemon.
+//! Runs as a small process between the daemon and a credentialed child, so that nothing outlives the daemon.
 //!
-//! Its standard input is a socket to the daemon: the job comes in, the report goes back, and when the
-//! socket closes, as it does even after `kill -9`, it kills the child and every descendant.
+//! Its standard input is a socket to the daemon, called the lifeline. The job comes in on it and the report goes
+//! back. When it closes, as it does even after `kill -9`, the supervisor kills the child and every descendant.
 
 use std::io::{self, BufRead, BufReader, Write};
 use std::os::fd::AsFd;
@@ -16,7 +16,7 @@ use super::child::End;
 use crate::model::CommandSpec;
 use crate::os;
 
-/// The name under which `airlock-trusted` acts as a supervisor. It has no more power than its caller.
+/// `airlock-trusted` acts as a supervisor when started under this name. It has no more power than its caller.
 pub const PROGRAM_NAME: &str = "airlock-supervisor";
 
 #[derive(Serialize, Deserialize)]
@@ -31,7 +31,7 @@ pub fn main() -> io::Result<()> {
     let end = match start(&lifeline) {
         Ok(mut child) => {
             let watched = os::await_exit_or_hangup(&child, &lifeline);
-            // No effect on a child that has already exited.
+            // This has no effect on a child that has already exited.
             let _ = child.kill();
             let status = child.wait();
             os::kill_descendants();
@@ -66,10 +66,10 @@ fn start(lifeline: &UnixStream) -> io::Result<Child> {
         );
     }
 
-    // Fed by a thread, since a child may exit or hang without reading all of it.
-    let (stdin, mut feed) = io::pipe()?;
+    // A thread writes the input, because a child may exit or hang without reading all of it.
+    let (stdin, mut stdin_writer) = io::pipe()?;
     let body = command.stdin.unwrap_or_default();
-    std::thread::Builder::new().spawn(move || feed.write_all(body.as_bytes()))?;
+    std::thread::Builder::new().spawn(move || stdin_writer.write_all(body.as_bytes()))?;
 
     os::die_with_this_thread(&mut Command::new(command.executable))
         .args(command.argv)

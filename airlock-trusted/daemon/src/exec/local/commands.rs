@@ -6,36 +6,36 @@ use std::ops::ControlFlow;
 use airlock_proto::local::ResultCode;
 use tokio_util::sync::CancellationToken;
 
-use super::sandbox::{self, End, NotStarted, Stream, Wiring};
+use super::sandbox::{self, End, IoMode, NotStarted, Stream};
 use super::terminal;
 use crate::actions::local::commands::{CommandKind, CommandTask, STREAM_BYTES};
 use crate::model::Output;
 
-/// Enough past the limit to hold the rest of a character that crosses it.
+/// A few bytes past the limit are kept, to hold the rest of a character that crosses it.
 const KEPT_BYTES: usize = STREAM_BYTES + 4;
 
 pub async fn run(task: &CommandTask, stop: &CancellationToken) -> Result<Output, Output> {
     match task.kind {
         CommandKind::Terminal => Ok(terminal::run(task, stop).await),
         CommandKind::Which => match capture(task, stop).await? {
-            (ended, _) if ended.code.is_some() => Err(ended),
-            (ended, [path, _]) => {
-                Ok(ended.with("path", Some(path.text).filter(|path| !path.is_empty())))
+            (output, _) if output.code.is_some() => Err(output),
+            (output, [path, _]) => {
+                Ok(output.with("path", Some(path.text).filter(|path| !path.is_empty())))
             }
         },
         CommandKind::Shell => {
-            let (ended, [out, err]) = capture(task, stop).await?;
-            let truncated = out.is_cut || err.is_cut;
-            let ended = ended
+            let (output, [out, err]) = capture(task, stop).await?;
+            let truncated = out.is_truncated || err.is_truncated;
+            let output = output
                 .with("stdout", out.text)
                 .with("stderr", err.text)
                 .with("truncated", truncated);
             let notice =
                 "Each stream is cut at 64 KiB. For the rest, filter it, such as with tail or grep.";
             Ok(if truncated {
-                ended.with("notice", notice)
+                output.with("notice", notice)
             } else {
-                ended
+                output
             })
         }
     }
@@ -43,14 +43,15 @@ pub async fn run(task: &CommandTask, stop: &CancellationToken) -> Result<Output,
 
 struct Captured {
     text: String,
-    is_cut: bool,
+    is_truncated: bool,
 }
 
 async fn capture(
     task: &CommandTask,
     stop: &CancellationToken,
 ) -> Result<(Output, [Captured; 2]), NotStarted> {
-    let (mut out, mut err) = (Vec::new(), Vec::new());
+    let mut out = Vec::new();
+    let mut err = Vec::new();
     let keep = |stream, bytes: &[u8]| {
         let kept: &mut Vec<u8> = if stream == Stream::Out {
             &mut out
@@ -60,31 +61,27 @@ async fn capture(
         kept.extend(bytes.iter().take(KEPT_BYTES - kept.len()));
         ControlFlow::<Infallible>::Continue(())
     };
-    let end = sandbox::run(&task.sandbox, &task.command, Wiring::Pipes, stop, keep).await?;
+    let end = sandbox::run(&task.sandbox, &task.command, IoMode::Pipes, stop, keep).await?;
     let exit_code = if let End::Exited(code) = end {
         Some(code)
     } else {
         None
     };
-    let ended = match end {
+    let mut output = match end {
         End::Exited(code) => exited(code),
         End::TimedOut => timed_out(task),
         End::Stopped => Output::cancelled(),
     };
     let streams = [out, err].map(|bytes| {
         let mut text = String::from_utf8_lossy(&bytes).into_owned();
-        let is_cut = text.len() > STREAM_BYTES;
+        let is_truncated = text.len() > STREAM_BYTES;
         text.truncate(text.floor_char_boundary(STREAM_BYTES));
-        Captured { text, is_cut }
+        Captured { text, is_truncated }
     });
-    Ok((
-        if matches!(task.kind, CommandKind::Shell) {
-            ended.with("exit_code", exit_code)
-        } else {
-            ended
-        },
-        streams,
-    ))
+    if matches!(task.kind, CommandKind::Shell) {
+        output = output.with("exit_code", exit_code);
+    }
+    Ok((output, streams))
 }
 
 pub(super) fn exited(code: i32) -> Output {

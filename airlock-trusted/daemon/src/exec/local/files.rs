@@ -14,14 +14,14 @@ use cap_std::fs::{Dir, OpenOptions, OpenOptionsExt};
 
 use super::move_entry;
 use super::tree::Tree;
-use super::workspace::{self, Slot};
+use super::workspace::{self, Location};
 use crate::actions::local::files::{FileTask, Operation};
 use crate::model::Output;
 
 pub fn run(
     task: FileTask,
     reviewed: Option<Digest>,
-    replacing: &Mutex<()>,
+    replace_lock: &Mutex<()>,
 ) -> Result<Output, Output> {
     let workspace = workspace::open(&task.workspace)?;
     match task.operation {
@@ -35,7 +35,7 @@ pub fn run(
             content,
             expected,
         } => {
-            let _turn = expected.map(|_| replacing.lock());
+            let _lock = expected.map(|_| replace_lock.lock());
             write(&workspace, path.as_ref(), &content, expected)
         }
         Operation::Move { from, to } => move_entry::run(&workspace, from.as_ref(), to.as_ref()),
@@ -47,12 +47,14 @@ pub fn run(
 
 fn read(workspace: &Dir, path: &Path, offset: u64, length: u64) -> Result<Output, Output> {
     let mut file = workspace::open_file(workspace, path)?;
-    // First, so that after a change in between it is the digest that is stale, and a write based on it fails.
+    // The digest is taken first. If the file changes before the read, the digest is stale and a write based on it
+    // fails.
     let digest = workspace::digest(&file)?;
-    let (size, mut bytes) = (file.metadata()?.len(), Vec::new());
+    let size = file.metadata()?.len();
+    let mut bytes = Vec::new();
     file.seek(SeekFrom::Start(offset.min(size)))?;
     file.take(length).read_to_end(&mut bytes)?;
-    // Text stays text where the length cuts a character in two.
+    // If the length cuts a character in two, that character is left out, so that the result is still text.
     if let Err(error) = str::from_utf8(&bytes)
         && error.error_len().is_none()
         && error.valid_up_to() > 0
@@ -68,8 +70,7 @@ fn read(workspace: &Dir, path: &Path, offset: u64, length: u64) -> Result<Output
     let output = Output::success()
         .with("content", content)
         .with("encoding", encoding)
-        .with("size", size);
-    let output = output
+        .with("size", size)
         .with("truncated", end < size)
         .with("digest", digest.map(String::from));
     Ok(if end < size {
@@ -87,22 +88,24 @@ fn write(
 ) -> Result<Output, Output> {
     match workspace.symlink_metadata(path) {
         Err(error) if error.kind() == io::ErrorKind::NotFound && expected.is_some() => {
-            return Err(stale());
+            return Err(digest_mismatch());
         }
         Err(error) if error.kind() == io::ErrorKind::NotFound => {
-            Slot::fill(workspace, path, |slot| put(slot, content, None))?;
+            Location::create_with(workspace, path, |location| {
+                write_atomically(location, content, None)
+            })?;
         }
         found => {
             let old = found
                 .map_err(Output::from)
                 .and_then(|_| workspace::open_file(workspace, path))?;
             if expected.is_some() && workspace::digest(&old)? != expected {
-                return Err(stale());
+                return Err(digest_mismatch());
             }
             // A link stays a link, and what it points to is replaced.
-            let slot = Slot::find(workspace, &workspace.canonicalize(path)?)?;
-            workspace::require_writable(&slot.folder, &slot.name, "The file")?;
-            put(&slot, content, Some(old.metadata()?))?;
+            let location = Location::find(workspace, &workspace.canonicalize(path)?)?;
+            workspace::require_writable(&location.folder, &location.name, "The file")?;
+            write_atomically(&location, content, Some(old.metadata()?))?;
         }
     }
     Ok(Output::success()
@@ -110,13 +113,17 @@ fn write(
         .with("digest", Digest::of_bytes(content).to_string()))
 }
 
-fn put(slot: &Slot, content: &[u8], old: Option<Metadata>) -> Result<(), Output> {
-    let draft = workspace::draft_name();
+fn write_atomically(
+    location: &Location,
+    content: &[u8],
+    old: Option<Metadata>,
+) -> Result<(), Output> {
+    let temporary = workspace::temporary_name();
     let mode = if old.is_some() { 0o600 } else { 0o666 };
-    let mut file = slot
+    let mut file = location
         .folder
         .open_with(
-            &draft,
+            &temporary,
             OpenOptions::new().write(true).create_new(true).mode(mode),
         )?
         .into_std();
@@ -128,12 +135,14 @@ fn put(slot: &Slot, content: &[u8], old: Option<Metadata>) -> Result<(), Output>
             file.set_permissions(PermissionsExt::from_mode(old.mode() & 0o777))?;
         }
         file.sync_all()?;
-        slot.folder.rename(&draft, &slot.folder, &slot.name)
+        location
+            .folder
+            .rename(&temporary, &location.folder, &location.name)
     };
-    Ok(replace().inspect_err(|_: &io::Error| drop(slot.folder.remove_file(&draft)))?)
+    Ok(replace().inspect_err(|_: &io::Error| drop(location.folder.remove_file(&temporary)))?)
 }
 
-fn stale() -> Output {
+fn digest_mismatch() -> Output {
     let message =
         "The file does not have `expected_digest`, so nothing was written. Read it again.";
     Output::failure(ResultCode::TargetChanged, message)
@@ -145,14 +154,14 @@ fn delete(
     recursive: bool,
     reviewed: Option<Digest>,
 ) -> Result<Output, Output> {
-    let slot = Slot::find(workspace, path)?;
-    let tree = Tree::read(&slot, recursive)?;
+    let location = Location::find(workspace, path)?;
+    let tree = Tree::read(&location, recursive)?;
     // Checked on the very listing that is removed.
-    if reviewed.is_some() && reviewed != Some(tree.identity(&slot.folder)?) {
+    if reviewed.is_some() && reviewed != Some(tree.identity(&location.folder)?) {
         return Err(Output::target_changed());
     }
     let mut removed = 0;
-    let output = match tree.remove(&slot.folder, &mut removed) {
+    let output = match tree.remove(&location.folder, &mut removed) {
         Ok(()) => Output::success(),
         Err(error) if removed == 0 => error.into(),
         Err(error) => {

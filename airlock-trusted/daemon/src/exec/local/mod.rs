@@ -1,4 +1,4 @@
-//! Carries out local actions. What they give goes to the agent's session, and is never stored or logged.
+//! Carries out local actions, whose output goes to the agent's session and is never stored or logged.
 
 mod commands;
 mod desktop;
@@ -22,8 +22,8 @@ use crate::model::Output;
 #[derive(Default)]
 pub(super) struct Runner {
     desktop: desktop::Desktop,
-    /// Held from checking a file's digest to replacing it, so that of two such writes only one wins.
-    replacing: Arc<Mutex<()>>,
+    /// This is held from checking a file's digest until replacing it, so that only one of two such writes succeeds.
+    replace_lock: Arc<Mutex<()>>,
 }
 
 impl Runner {
@@ -34,10 +34,10 @@ impl Runner {
     }
 
     async fn try_run(&self, plan: LocalPlan, stop: &CancellationToken) -> Result<Output, Output> {
-        let reviewed = plan.survey.map(|survey| survey.identity);
+        let reviewed = plan.survey.map(|snapshot| snapshot.identity);
         if let Some(reviewed) = reviewed
             && let Some(targets) = plan.errand.targets()
-            && !survey(targets)
+            && !snapshot(targets)
                 .await
                 .is_ok_and(|now| now.identity == reviewed)
         {
@@ -50,19 +50,19 @@ impl Runner {
             Task::Command(task) => commands::run(&task, stop).await,
             Task::Desktop(task) => self.desktop.run(task, stop).await,
             Task::File(task) => {
-                let replacing = self.replacing.clone();
-                off_thread(move || files::run(task, reviewed, &replacing)).await
+                let replace_lock = self.replace_lock.clone();
+                run_blocking(move || files::run(task, reviewed, &replace_lock)).await
             }
         }
     }
 }
 
-/// Looks at what an action would touch, and touches nothing. An error is how the action would end.
-pub(super) async fn survey(targets: Targets) -> Result<TargetSnapshot, Output> {
-    off_thread(move || target_snapshot::take(&targets)).await
+/// Records what an action would touch, and changes nothing. An error is the failure that the action would end in.
+pub(super) async fn snapshot(targets: Targets) -> Result<TargetSnapshot, Output> {
+    run_blocking(move || target_snapshot::take(&targets)).await
 }
 
-async fn off_thread<T: Send + 'static>(
+async fn run_blocking<T: Send + 'static>(
     work: impl FnOnce() -> Result<T, Output> + Send + 'static,
 ) -> Result<T, Output> {
     let lost = |_| {

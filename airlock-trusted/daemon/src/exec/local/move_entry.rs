@@ -1,4 +1,4 @@
-//! Moves an entry to a name that is free. Between file systems it is copied whole, and the source goes last.
+//! Moves an entry to a name that is free. Between file systems it is copied whole before the source is removed.
 
 use std::ffi::OsStr;
 use std::io;
@@ -9,16 +9,18 @@ use airlock_proto::local::ResultCode;
 use cap_std::fs::{Dir, OpenOptions, OpenOptionsExt};
 
 use super::tree::Tree;
-use super::workspace::{self, Slot};
+use super::workspace::{self, Location};
 use crate::model::Output;
 use crate::os;
 
 pub fn run(workspace: &Dir, from: &Path, to: &Path) -> Result<Output, Output> {
-    let from = Slot::find(workspace, from)?;
+    let from = Location::find(workspace, from)?;
     from.folder.symlink_metadata(&from.name)?;
-    Slot::fill(workspace, to, |to| {
+    Location::create_with(workspace, to, |to| {
         match os::rename_to_free_name((&from.folder, &from.name), (&to.folder, &to.name)) {
-            Err(error) if error.kind() == io::ErrorKind::CrossesDevices => across_mounts(&from, to),
+            Err(error) if error.kind() == io::ErrorKind::CrossesDevices => {
+                move_across_mounts(&from, to)
+            }
             renamed => Ok(renamed?),
         }
     })
@@ -32,25 +34,24 @@ pub fn run(workspace: &Dir, from: &Path, to: &Path) -> Result<Output, Output> {
     Ok(Output::success())
 }
 
-fn across_mounts(from: &Slot, to: &Slot) -> Result<(), Output> {
+fn move_across_mounts(from: &Location, to: &Location) -> Result<(), Output> {
     if to.folder.symlink_metadata(&to.name).is_ok() {
         return Err(io::Error::from(io::ErrorKind::AlreadyExists).into());
     }
-    let (tree, draft) = (Tree::read(from, true)?, workspace::draft_name());
-    let place = || {
-        copy(&tree, &from.folder, &to.folder, &draft)?;
+    let tree = Tree::read(from, true)?;
+    let temporary = workspace::temporary_name();
+    let copy_into_place = || {
+        copy(&tree, &from.folder, &to.folder, &temporary)?;
         if Tree::read(from, true)?.identity(&from.folder)? != tree.identity(&from.folder)? {
             return Err(Output::target_changed());
         }
-        os::rename_to_free_name((&to.folder, &draft), (&to.folder, &to.name))?;
+        os::rename_to_free_name((&to.folder, &temporary), (&to.folder, &to.name))?;
         Ok(to.folder.open(".")?.sync_all()?)
     };
-    place().inspect_err(|_| {
-        drop(
-            to.folder
-                .remove_file(&draft)
-                .or_else(|_| to.folder.remove_dir_all(&draft)),
-        )
+    copy_into_place().inspect_err(|_| {
+        if to.folder.remove_file(&temporary).is_err() {
+            let _ = to.folder.remove_dir_all(&temporary);
+        }
     })?;
     tree.remove(&from.folder, &mut 0).map_err(|error| {
         let message = format!(
@@ -66,14 +67,11 @@ fn copy(entry: &Tree, from: &Dir, to: &Dir, name: &OsStr) -> Result<(), Output> 
     }
     let (source, target) = if entry.kind.is_dir() {
         to.create_dir(name)?;
-        let (source, target) = (
-            workspace::open_subfolder(from, &entry.name)?,
-            workspace::open_subfolder(to, name)?,
-        );
-        entry
-            .children
-            .iter()
-            .try_for_each(|child| copy(child, &source, &target, &child.name))?;
+        let source = workspace::open_subfolder(from, &entry.name)?;
+        let target = workspace::open_subfolder(to, name)?;
+        for child in &entry.children {
+            copy(child, &source, &target, &child.name)?;
+        }
         (source.into_std_file(), target.into_std_file())
     } else {
         let mut source = workspace::open_file(from, &entry.name)?;

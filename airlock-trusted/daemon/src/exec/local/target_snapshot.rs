@@ -1,4 +1,5 @@
-//! Looks at an action's targets: what a reviewer is shown of them, and an identity that any change alters.
+//! Takes a snapshot of an action's targets, with a description for the reviewer and an identity that any change
+//! alters.
 
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
@@ -8,7 +9,7 @@ use airlock_proto::text::quoted;
 use cap_std::fs::{Dir, FileType, MetadataExt};
 
 use super::tree::{Stamp, Tree};
-use super::workspace::{self, DIGESTED_BYTES, Slot};
+use super::workspace::{self, Location, MAX_DIGEST_BYTES};
 use crate::actions::local::{Depth, TargetSnapshot, Targets};
 use crate::model::Output;
 
@@ -17,28 +18,29 @@ const NAMES_SHOWN: usize = 10;
 pub fn take(targets: &Targets) -> Result<TargetSnapshot, Output> {
     let workspace = workspace::open(&targets.workspace)?;
     if let (Depth::Removal { recursive }, [path]) = (targets.depth, targets.paths.as_slice()) {
-        return removal(&workspace, Path::new(path), recursive);
+        return snapshot_removal(&workspace, Path::new(path), recursive);
     }
-    // Past this many bytes in all, a file is bound by its change time instead.
-    let mut unread = if targets.depth == Depth::Content {
-        DIGESTED_BYTES
+    // Once this many bytes have been digested, further files are identified by their change time instead.
+    let mut digest_budget = if targets.depth == Depth::Content {
+        MAX_DIGEST_BYTES
     } else {
         0
     };
-    let (mut hasher, mut findings) = (blake3::Hasher::new(), Vec::new());
+    let mut hasher = blake3::Hasher::new();
+    let mut findings = Vec::new();
     for path in &targets.paths {
-        let found = look(&workspace, Path::new(path), &mut unread, &mut hasher);
-        findings.extend(match (targets.depth, found) {
-            (Depth::Content, Some((kind, text))) => {
-                kind.is_file().then(|| Condition::new("File", text))
+        let found = inspect_path(&workspace, Path::new(path), &mut digest_budget, &mut hasher);
+        match (targets.depth, found) {
+            (Depth::Content, Some((kind, text))) if kind.is_file() => {
+                findings.push(Condition::new("File", text))
             }
-            (Depth::Content, None) => None,
-            (_, Some((_, text))) => Some(Condition::new("Now", text)),
-            (_, None) => Some(Condition::new(
+            (Depth::Content, _) => {}
+            (_, Some((_, text))) => findings.push(Condition::new("Now", text)),
+            (_, None) => findings.push(Condition::new(
                 "Now",
                 format!("{}: not there", quoted(path)),
             )),
-        });
+        }
     }
     Ok(TargetSnapshot {
         identity: hasher.finalize().into(),
@@ -46,14 +48,14 @@ pub fn take(targets: &Targets) -> Result<TargetSnapshot, Output> {
     })
 }
 
-fn look(
+fn inspect_path(
     workspace: &Dir,
     path: &Path,
-    unread: &mut u64,
+    digest_budget: &mut u64,
     hasher: &mut blake3::Hasher,
 ) -> Option<(FileType, String)> {
-    // Where the path leads, as far as it exists.
-    let leads = |start: &Path| {
+    // The path is resolved as far as it exists.
+    let resolve_from = |start: &Path| {
         Some(
             workspace
                 .canonicalize(start)
@@ -63,7 +65,7 @@ fn look(
     };
     let real = path
         .ancestors()
-        .find_map(leads)
+        .find_map(resolve_from)
         .unwrap_or_else(|| path.to_owned());
     hasher.update(real.as_os_str().as_bytes()).update(b"\0");
     if let Ok(target) = workspace.read_link_contents(path) {
@@ -73,17 +75,18 @@ fn look(
         .metadata(path)
         .or_else(|_| workspace.symlink_metadata(path))
         .ok()?;
-    let content = workspace::open_file(workspace, path)
-        .ok()
-        .filter(|_| entry.len() < *unread);
-    match content.and_then(|file| workspace::digest(&file).ok()?) {
+    let digest = match workspace::open_file(workspace, path) {
+        Ok(file) if entry.len() < *digest_budget => workspace::digest(&file).ok().flatten(),
+        _ => None,
+    };
+    match digest {
         Some(digest) => {
-            *unread -= entry.len();
+            *digest_budget -= entry.len();
             hasher
                 .update(digest.to_string().as_bytes())
                 .update(&entry.mode().to_le_bytes());
         }
-        None if entry.is_dir() => Stamp::of_place(&entry).add_to(hasher),
+        None if entry.is_dir() => Stamp::of_inode(&entry).add_to(hasher),
         None => Stamp::of(&entry).add_to(hasher),
     }
     let size = if entry.is_file() {
@@ -95,61 +98,64 @@ fn look(
         entry.file_type(),
         format!(
             "{}: {}{size}{}",
-            shown(path),
+            quoted_path(path),
             kind(entry.file_type()),
-            detour(path, &real)
+            link_note(path, &real)
         ),
     ))
 }
 
-fn removal(workspace: &Dir, path: &Path, recursive: bool) -> Result<TargetSnapshot, Output> {
-    let slot = Slot::find(workspace, path)?;
-    let tree = Tree::read(&slot, recursive)?;
-    let (mut entries, mut bytes) = (0, 0);
-    tree.visit(&mut |entry| (entries, bytes) = (entries + 1, bytes + entry.bytes));
+fn snapshot_removal(
+    workspace: &Dir,
+    path: &Path,
+    recursive: bool,
+) -> Result<TargetSnapshot, Output> {
+    let location = Location::find(workspace, path)?;
+    let tree = Tree::read(&location, recursive)?;
+    let mut entries = 0;
+    let mut bytes = 0;
+    tree.visit(&mut |entry| {
+        entries += 1;
+        bytes += entry.bytes;
+    });
     let real = path
         .parent()
         .and_then(|parent| workspace.canonicalize(parent).ok())
         .unwrap_or_default()
-        .join(&slot.name);
+        .join(&location.name);
     let count = if entries == 1 {
         "1 entry".to_owned()
     } else {
         format!("{entries} entries")
     };
-    let stays = if tree.kind.is_symlink() {
+    let target_note = if tree.kind.is_symlink() {
         ". What it points to stays"
     } else {
         ""
     };
     let what = format!(
-        "{}{}: {count}, {bytes} bytes{stays}",
+        "{}{}: {count}, {bytes} bytes{target_note}",
         kind(tree.kind),
-        detour(path, &real)
+        link_note(path, &real)
     );
     let mut findings = vec![Condition::new("Deletes", what)];
-    findings.extend(
-        tree.children
-            .iter()
-            .take(NAMES_SHOWN)
-            .enumerate()
-            .map(|(n, child)| {
-                let slash = if child.kind.is_dir() { "/" } else { "" };
-                Condition::new(
-                    if n == 0 { "Holds" } else { "" },
-                    quoted(&format!("{}{slash}", child.name.display())),
-                )
-            }),
-    );
+    for (index, child) in tree.children.iter().take(NAMES_SHOWN).enumerate() {
+        let label = if index == 0 { "Holds" } else { "" };
+        let slash = if child.kind.is_dir() { "/" } else { "" };
+        let name = quoted(&format!("{}{slash}", child.name.display()));
+        findings.push(Condition::new(label, name));
+    }
     let more = tree.children.len().saturating_sub(NAMES_SHOWN);
-    findings.extend((more > 0).then(|| Condition::new("", format!("and {more} more"))));
+    if more > 0 {
+        findings.push(Condition::new("", format!("and {more} more")));
+    }
     Ok(TargetSnapshot {
-        identity: tree.identity(&slot.folder)?,
+        identity: tree.identity(&location.folder)?,
         findings,
     })
 }
 
-fn detour(path: &Path, real: &Path) -> String {
+fn link_note(path: &Path, real: &Path) -> String {
     let real = real
         .strip_prefix(".")
         .unwrap_or(real)
@@ -158,11 +164,11 @@ fn detour(path: &Path, real: &Path) -> String {
     if real == path || path == Path::new(".") {
         String::new()
     } else {
-        format!(", through a link, at {}", shown(real))
+        format!(", through a link, at {}", quoted_path(real))
     }
 }
 
-fn shown(path: &Path) -> String {
+fn quoted_path(path: &Path) -> String {
     quoted(&path.to_string_lossy())
 }
 

@@ -8,11 +8,11 @@ use jiff::Timestamp;
 use tokio_util::sync::CancellationToken;
 
 use super::commands::{exited, timed_out};
-use super::sandbox::{self, End, NotStarted, Wiring};
+use super::sandbox::{self, End, IoMode, NotStarted};
 use crate::actions::local::commands::CommandTask;
 use crate::model::Output;
 
-enum Fault {
+enum OutputError {
     Overflow,
     NotText,
 }
@@ -20,52 +20,53 @@ enum Fault {
 #[derive(Default)]
 struct Transcript {
     text: String,
-    /// The start of a character whose rest has not come yet.
+    /// This holds the first bytes of a character whose rest has not arrived yet.
     unfinished: Vec<u8>,
 }
 
 impl Transcript {
-    fn take(&mut self, bytes: &[u8]) -> ControlFlow<Fault> {
+    fn append(&mut self, bytes: &[u8]) -> ControlFlow<OutputError> {
         let room = OUTPUT_BYTES - self.text.len() - self.unfinished.len();
         self.unfinished.extend(bytes.iter().take(room));
-        let is_broken =
+        let is_invalid =
             str::from_utf8(&self.unfinished).is_err_and(|error| error.error_len().is_some());
-        let whole = self
+        let valid = self
             .unfinished
             .utf8_chunks()
             .next()
             .map_or("", |chunk| chunk.valid());
-        self.text.push_str(whole);
-        self.unfinished.drain(..whole.len());
-        match (is_broken, bytes.len() > room) {
-            (true, _) => ControlFlow::Break(Fault::NotText),
-            (false, true) => ControlFlow::Break(Fault::Overflow),
+        self.text.push_str(valid);
+        self.unfinished.drain(..valid.len());
+        match (is_invalid, bytes.len() > room) {
+            (true, _) => ControlFlow::Break(OutputError::NotText),
+            (false, true) => ControlFlow::Break(OutputError::Overflow),
             (false, false) => ControlFlow::Continue(()),
         }
     }
 }
 
 pub async fn run(task: &CommandTask, stop: &CancellationToken) -> Output {
-    let (started_at, mut transcript) = (Timestamp::now(), Transcript::default());
-    let take = |_, bytes: &[u8]| transcript.take(bytes);
-    let (ended, exit) = match sandbox::run(
+    let started_at = Timestamp::now();
+    let mut transcript = Transcript::default();
+    let on_output = |_, bytes: &[u8]| transcript.append(bytes);
+    let end = sandbox::run(
         &task.sandbox,
         &task.command,
-        Wiring::Terminal,
+        IoMode::Terminal,
         stop,
-        take,
+        on_output,
     )
-    .await
-    {
+    .await;
+    let (ended, exit) = match end {
         Ok(End::Exited(code)) if transcript.unfinished.is_empty() => (exited(code), Ok(code)),
-        Ok(End::Exited(_) | End::Refused(Fault::NotText)) => {
+        Ok(End::Exited(_) | End::Aborted(OutputError::NotText)) => {
             let message = "Its output is not UTF-8, so it was ended. Have it print text, such as through base64.";
             (
                 Output::failure(ResultCode::InvalidOutput, message),
                 Err(DenialCode::InvalidOutput),
             )
         }
-        Ok(End::Refused(Fault::Overflow)) => {
+        Ok(End::Aborted(OutputError::Overflow)) => {
             let message = format!(
                 "It was killed at the limit of {OUTPUT_BYTES} bytes of output. Have it print less."
             );

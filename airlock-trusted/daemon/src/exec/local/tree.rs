@@ -1,4 +1,4 @@
-//! An entry with all that it holds, as it was at one moment. Links are entries like any other.
+//! Lists an entry and everything under it, as they were at one moment. Links are listed and not followed.
 
 use std::ffi::{OsStr, OsString};
 use std::io;
@@ -9,36 +9,34 @@ use airlock_proto::local::ResultCode;
 use airlock_proto::text::quoted;
 use cap_std::fs::{Dir, FileType, Metadata, MetadataExt};
 
-use super::workspace::{Slot, open_subfolder, require_writable};
+use super::workspace::{Location, open_subfolder, require_writable};
 use crate::model::Output;
 
-const MOST_ENTRIES: usize = 250_000;
-const MOST_LEVELS: usize = 128;
+const MAX_ENTRIES: usize = 250_000;
+const MAX_LEVELS: usize = 128;
 
 pub struct Tree {
     pub name: OsString,
     pub kind: FileType,
     pub bytes: u64,
     stamp: Stamp,
-    /// In the order of their names.
+    /// These are sorted by name.
     pub children: Vec<Tree>,
 }
 
-/// Differs once an entry is replaced or changed.
+/// A stamp changes when its entry is replaced or modified.
 #[derive(Clone, Copy, PartialEq)]
 pub struct Stamp([u64; 5]);
 
 impl Stamp {
     pub fn of(entry: &Metadata) -> Self {
-        let (seconds, nanoseconds) = (
-            entry.ctime().cast_unsigned(),
-            entry.ctime_nsec().cast_unsigned(),
-        );
+        let seconds = entry.ctime().cast_unsigned();
+        let nanoseconds = entry.ctime_nsec().cast_unsigned();
         Self([entry.dev(), entry.ino(), entry.size(), seconds, nanoseconds])
     }
 
-    /// Which entry it is, whatever it holds.
-    pub fn of_place(entry: &Metadata) -> Self {
+    /// Identifies the entry only, so this stamp stays the same when its content changes.
+    pub fn of_inode(entry: &Metadata) -> Self {
         Self([entry.dev(), entry.ino(), 0, 0, 0])
     }
 
@@ -46,31 +44,30 @@ impl Stamp {
         hasher.update(self.0.map(u64::to_le_bytes).as_flattened());
     }
 
-    fn is_entry(self, now: &Metadata) -> bool {
+    fn is_same_inode(self, now: &Metadata) -> bool {
         self.0[..2] == Self::of(now).0[..2]
     }
 }
 
 impl Tree {
-    /// Fails where a folder would keep [`Self::remove`] from finishing.
-    pub fn read(slot: &Slot, recursive: bool) -> Result<Self, Output> {
-        let mut room = if recursive { MOST_ENTRIES } else { 0 };
-        let tree = Self::read_level(&slot.folder, &slot.name, &mut room, 0).map_err(|failure| {
-            match failure.code {
+    /// Lists the tree. It fails if a folder in it would keep [`Self::remove`] from finishing.
+    pub fn read(location: &Location, recursive: bool) -> Result<Self, Output> {
+        let mut entries_left = if recursive { MAX_ENTRIES } else { 0 };
+        let tree = Self::read_level(&location.folder, &location.name, &mut entries_left, 0)
+            .map_err(|failure| match failure.code {
                 Some(ResultCode::TooLarge) if !recursive => {
                     io::Error::from(io::ErrorKind::DirectoryNotEmpty).into()
                 }
                 _ => failure,
-            }
-        })?;
-        require_writable(&slot.folder, ".".as_ref(), "The folder that holds it")?;
+            })?;
+        require_writable(&location.folder, ".".as_ref(), "The folder that holds it")?;
         Ok(tree)
     }
 
     fn read_level(
         folder: &Dir,
         name: &OsStr,
-        room: &mut usize,
+        entries_left: &mut usize,
         level: usize,
     ) -> Result<Self, Output> {
         let entry = folder.symlink_metadata(name)?;
@@ -84,19 +81,17 @@ impl Tree {
             let inner = open_subfolder(folder, name)?;
             let names = inner
                 .entries()?
-                .take(*room + 1)
+                .take(*entries_left + 1)
                 .map(|entry| Ok(entry?.file_name()));
             let mut names = names.collect::<io::Result<Vec<_>>>()?;
-            *room = room
-                .checked_sub(names.len())
-                .filter(|_| level < MOST_LEVELS)
-                .ok_or_else(|| {
-                    let limit = format!("{MOST_ENTRIES} entries or {MOST_LEVELS} levels");
-                    Output::failure(
-                        ResultCode::TooLarge,
-                        format!("This is over the limit of {limit}. Do it in parts."),
-                    )
-                })?;
+            if names.len() > *entries_left || level >= MAX_LEVELS {
+                let limit = format!("{MAX_ENTRIES} entries or {MAX_LEVELS} levels");
+                return Err(Output::failure(
+                    ResultCode::TooLarge,
+                    format!("This is over the limit of {limit}. Do it in parts."),
+                ));
+            }
+            *entries_left -= names.len();
             if !names.is_empty() {
                 require_writable(
                     &inner,
@@ -105,10 +100,9 @@ impl Tree {
                 )?;
             }
             names.sort();
-            children = names
-                .iter()
-                .map(|name| Self::read_level(&inner, name, room, level + 1))
-                .collect::<Result<_, _>>()?;
+            for name in &names {
+                children.push(Self::read_level(&inner, name, entries_left, level + 1)?);
+            }
         }
         let bytes = if entry.is_file() { entry.len() } else { 0 };
         Ok(Self {
@@ -120,10 +114,10 @@ impl Tree {
         })
     }
 
-    /// Of every entry, and of the folder that holds the first.
+    /// Returns a digest of every entry, and of the folder that holds the top one.
     pub fn identity(&self, folder: &Dir) -> io::Result<Digest> {
         let mut hasher = blake3::Hasher::new();
-        Stamp::of_place(&folder.dir_metadata()?).add_to(&mut hasher);
+        Stamp::of_inode(&folder.dir_metadata()?).add_to(&mut hasher);
         self.visit(&mut |entry| {
             hasher
                 .update(entry.name.as_bytes())
@@ -134,21 +128,26 @@ impl Tree {
         Ok(hasher.finalize().into())
     }
 
-    pub fn visit(&self, see: &mut impl FnMut(&Self)) {
-        see(self);
-        self.children.iter().for_each(|child| child.visit(see));
+    pub fn visit(&self, visitor: &mut impl FnMut(&Self)) {
+        visitor(self);
+        for child in &self.children {
+            child.visit(visitor);
+        }
     }
 
-    /// Removes these very entries and counts them. It stops at one that has been replaced or added since.
+    /// Removes exactly the listed entries and counts them. It stops at one that has been replaced or added since.
     pub fn remove(&self, folder: &Dir, removed: &mut u64) -> io::Result<()> {
-        if !self.stamp.is_entry(&folder.symlink_metadata(&self.name)?) {
+        if !self
+            .stamp
+            .is_same_inode(&folder.symlink_metadata(&self.name)?)
+        {
             return Err(io::Error::other("An entry was replaced meanwhile"));
         }
         if self.kind.is_dir() {
             let inner = open_subfolder(folder, &self.name)?;
-            self.children
-                .iter()
-                .try_for_each(|child| child.remove(&inner, removed))?;
+            for child in &self.children {
+                child.remove(&inner, removed)?;
+            }
             folder.remove_dir(&self.name)?;
         } else {
             folder.remove_file(&self.name)?;
@@ -158,7 +157,7 @@ impl Tree {
     }
 }
 
-/// What changes between two system calls, which a test from outside can't time.
+/// These tests cover changes between two system calls, which a test from outside can't time.
 #[cfg(test)]
 mod tests {
     use std::fs;
@@ -168,10 +167,11 @@ mod tests {
     use super::super::workspace;
     use super::*;
 
-    fn listed(root: &Path) -> (Slot, Tree) {
-        let slot = Slot::find(&workspace::open(root).ok().unwrap(), "top".as_ref()).unwrap();
-        let tree = Tree::read(&slot, true).ok().unwrap();
-        (slot, tree)
+    fn listed(root: &Path) -> (Location, Tree) {
+        let location =
+            Location::find(&workspace::open(root).ok().unwrap(), "top".as_ref()).unwrap();
+        let tree = Tree::read(&location, true).ok().unwrap();
+        (location, tree)
     }
 
     fn root() -> tempfile::TempDir {
@@ -184,16 +184,17 @@ mod tests {
     #[test]
     fn an_entry_swapped_in_after_the_listing_changes_the_identity_and_is_not_removed() {
         let root = root();
-        let (file, other) = (root.path().join("top/file"), root.path().join("other"));
+        let file = root.path().join("top/file");
+        let other = root.path().join("other");
         fs::write(&other, "else").unwrap();
-        let (slot, tree) = listed(root.path());
+        let (location, tree) = listed(root.path());
 
         fs::rename(other, &file).unwrap();
 
-        let identity = |tree: &Tree| tree.identity(&slot.folder).unwrap();
+        let identity = |tree: &Tree| tree.identity(&location.folder).unwrap();
         assert_ne!(identity(&tree), identity(&listed(root.path()).1));
         assert!(
-            tree.remove(&slot.folder, &mut 0)
+            tree.remove(&location.folder, &mut 0)
                 .unwrap_err()
                 .to_string()
                 .contains("replaced")

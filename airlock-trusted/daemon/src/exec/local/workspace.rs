@@ -1,4 +1,4 @@
-//! A workspace as an open folder, which no path or link can lead out of.
+//! Opens a workspace as a folder handle, which no path or link can lead out of.
 
 use std::ffi::{OsStr, OsString};
 use std::fs::File;
@@ -16,7 +16,7 @@ use crate::model::Output;
 use crate::os;
 
 /// A larger file gets no digest, so that no call keeps the disk busy for long.
-pub const DIGESTED_BYTES: u64 = 256 * MIB as u64;
+pub const MAX_DIGEST_BYTES: u64 = 256 * MIB as u64;
 
 pub fn open(workspace: &Path) -> Result<Dir, Output> {
     os::open_folder_exactly(workspace)
@@ -29,13 +29,13 @@ pub fn open(workspace: &Path) -> Result<Dir, Output> {
         })
 }
 
-/// A name in an open folder. What it names is not followed.
-pub struct Slot {
+/// A location is a name in an open folder. If it names a link, the link is not followed.
+pub struct Location {
     pub folder: Dir,
     pub name: OsString,
 }
 
-impl Slot {
+impl Location {
     pub fn find(workspace: &Dir, path: &Path) -> io::Result<Self> {
         let name = path
             .file_name()
@@ -47,8 +47,8 @@ impl Slot {
         })
     }
 
-    /// Creates the folders on the way for `put`, and removes them again if that fails.
-    pub fn fill(
+    /// Creates any missing parent folders and calls `put`. If that fails, the new folders are removed again.
+    pub fn create_with(
         workspace: &Dir,
         path: &Path,
         put: impl FnOnce(&Self) -> Result<(), Output>,
@@ -64,18 +64,21 @@ impl Slot {
         } else {
             workspace.create_dir_all(parent(path))
         };
-        let slot = made
+        let location = made
             .and_then(|()| Self::find(workspace, path))
             .map_err(Output::from);
-        slot.and_then(|slot| put(&slot)).inspect_err(|_| {
-            missing
-                .iter()
-                .for_each(|folder| drop(workspace.remove_dir(folder)))
-        })
+        location
+            .and_then(|location| put(&location))
+            .inspect_err(|_| {
+                for folder in &missing {
+                    let _ = workspace.remove_dir(folder);
+                }
+            })
     }
 }
 
-/// A rename would replace a read-only file, and a removal would find a read-only folder only half-way.
+/// Checks for write access first. Otherwise a rename would replace a read-only file, and a removal would stop
+/// half-way at a read-only folder.
 pub fn require_writable(folder: &Dir, name: &OsStr, what: &str) -> Result<(), Output> {
     rustix::fs::accessat(folder, name, Access::WRITE_OK, AtFlags::empty()).map_err(|error| {
         match error {
@@ -96,12 +99,13 @@ fn parent(path: &Path) -> &Path {
         .unwrap_or(Path::new("."))
 }
 
-/// A name for something that is not ready yet.
-pub fn draft_name() -> OsString {
+/// Returns a random name for an entry that is still being written.
+pub fn temporary_name() -> OsString {
     format!(".airlock-{}", uuid::Uuid::new_v4().simple()).into()
 }
 
-/// Opens a regular file. Anything else is not even opened, and one that is swapped in can't block.
+/// Opens a regular file. Anything else is refused before opening, and a pipe that is swapped in meanwhile can't
+/// block.
 pub fn open_file(folder: &Dir, path: impl AsRef<Path>) -> Result<File, Output> {
     if !folder.metadata(&path)?.is_file() {
         return Err(not_a_file());
@@ -132,15 +136,12 @@ pub fn not_a_file() -> Output {
     )
 }
 
-/// None for a file over [`DIGESTED_BYTES`].
+/// Returns the file's digest, or `None` if it is over [`MAX_DIGEST_BYTES`].
 pub fn digest(file: &File) -> io::Result<Option<Digest>> {
-    if file.metadata()?.len() > DIGESTED_BYTES {
+    if file.metadata()?.len() > MAX_DIGEST_BYTES {
         return Ok(None);
     }
-    Ok(Some(
-        blake3::Hasher::new()
-            .update_reader(file.take(DIGESTED_BYTES))?
-            .finalize()
-            .into(),
-    ))
+    let mut hasher = blake3::Hasher::new();
+    hasher.update_reader(file.take(MAX_DIGEST_BYTES))?;
+    Ok(Some(hasher.finalize().into()))
 }

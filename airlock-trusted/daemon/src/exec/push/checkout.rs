@@ -13,13 +13,14 @@ use super::unavailable;
 use crate::actions::github::push::Order;
 use crate::actions::invalid;
 use crate::actions::local::commands::SHELL;
-use crate::exec::local::sandbox::{self, End, Stream, Wiring};
+use crate::exec::local::sandbox::{self, End, IoMode, Stream};
 use crate::model::CommandSpec;
 
 const TIMEOUT_SECONDS: u32 = 120;
-/// Takes git and the checkout. The ceiling keeps a plain folder from passing for the repository around it.
-/// To fetch a missing object, git would run a program that the checkout names, so it is allowed no way to fetch.
-const ENTER: &str = r#"
+/// This starts every script, and takes the paths of git and of the checkout. The ceiling stops git from mistaking a
+/// plain folder for the repository around it. Fetching is disabled, because git would fetch a missing object by
+/// running a program that the checkout names.
+const ENTER_CHECKOUT: &str = r#"
     export GIT_ALLOW_PROTOCOL= GIT_NO_LAZY_FETCH=1
     program=$1 && test -x "$program" || exit 100
     git() { "$program" --no-replace-objects -c 'safe.directory=*' "$@"; }
@@ -41,46 +42,45 @@ pub struct Checkout<'a> {
     pub stop: &'a CancellationToken,
 }
 
-/// Commits to leave out of a pack, with all that they hold.
+/// Lists the commits to leave out of a pack, along with everything that they contain.
 pub enum Omit {
     Only(Vec<String>),
     AlsoTracked(Vec<String>),
 }
 
-enum Overflow {
+enum OutputError {
     TooLarge,
-    Unwritten(io::Error),
+    WriteFailed(io::Error),
 }
 
 impl Checkout<'_> {
-    /// The commit's full id.
+    /// Returns the commit's full id.
     pub async fn resolve(&self) -> Result<String, Refusal> {
-        let (sha, mut listed) = (&self.order.push.sha, Vec::new());
+        let sha = &self.order.push.sha;
+        let mut listed = Vec::new();
         self.run(RESOLVE, vec![sha.clone()], &mut listed, 1024)
             .await?;
         let listed = String::from_utf8_lossy(&listed);
         let is_id =
             |id: &str| id.starts_with(sha) && id.bytes().all(|byte| byte.is_ascii_hexdigit());
-        Err(invalid(
-            match listed
-                .lines()
-                .filter_map(|line| line.strip_prefix("commit "))
-                .collect::<Vec<_>>()[..]
-            {
-                [id] if is_id(id) && id.len() == 40 => return Ok(id.to_owned()),
-                [id] if is_id(id) => {
-                    "the checkout names its commits by SHA-256, which GitHub does not take"
-                        .to_owned()
-                }
-                [_, _, ..] => format!(
-                    "`sha` {sha} is ambiguous, since several commits start with it; give the full id"
-                ),
-                _ => format!(
-                    "`sha` {sha} is no commit in {}; `git rev-parse HEAD` prints one",
-                    self.name()
-                ),
-            },
-        ))
+        let ids: Vec<&str> = listed
+            .lines()
+            .filter_map(|line| line.strip_prefix("commit "))
+            .collect();
+        let problem = match ids[..] {
+            [id] if is_id(id) && id.len() == 40 => return Ok(id.to_owned()),
+            [id] if is_id(id) => {
+                "the checkout names its commits by SHA-256, which GitHub does not take".to_owned()
+            }
+            [_, _, ..] => format!(
+                "`sha` {sha} is ambiguous, since several commits start with it; give the full id"
+            ),
+            _ => format!(
+                "`sha` {sha} is no commit in {}; `git rev-parse HEAD` prints one",
+                self.name()
+            ),
+        };
+        Err(invalid(problem))
     }
 
     pub async fn pack(
@@ -88,18 +88,16 @@ impl Checkout<'_> {
         commit: &str,
         omit: Omit,
         to: &Path,
-        room: u64,
+        max_bytes: u64,
     ) -> Result<(), Refusal> {
         let (tracked, omitted) = match omit {
             Omit::Only(commits) => (false, commits),
             Omit::AlsoTracked(commits) => (true, commits),
         };
-        let words = [commit.to_owned(), tracked.to_string()]
-            .into_iter()
-            .chain(omitted)
-            .collect();
+        let mut args = vec![commit.to_owned(), tracked.to_string()];
+        args.extend(omitted);
         let mut file = File::create(to).map_err(unavailable)?;
-        self.run(PACK, words, &mut file, room).await?;
+        self.run(PACK, args, &mut file, max_bytes).await?;
         tokio::task::spawn_blocking(move || file.sync_all())
             .await
             .map_err(unavailable)?
@@ -109,9 +107,9 @@ impl Checkout<'_> {
     async fn run(
         &self,
         script: &str,
-        words: Vec<String>,
+        args: Vec<String>,
         output: &mut impl Write,
-        mut room: u64,
+        mut max_bytes: u64,
     ) -> Result<(), Refusal> {
         let Order {
             push,
@@ -120,41 +118,49 @@ impl Checkout<'_> {
             most_mib,
             ..
         } = self.order;
-        let (program, path) = (
-            git.executable().to_string_lossy(),
-            format!("./{}", push.path.as_deref().unwrap_or(".")),
-        );
-        let start = ["-c", &format!("{ENTER}{script}"), "sh", &program, &path].map(str::to_owned);
+        let program = git.executable().to_string_lossy();
+        let path = format!("./{}", push.path.as_deref().unwrap_or("."));
+        let start = [
+            "-c",
+            &format!("{ENTER_CHECKOUT}{script}"),
+            "sh",
+            &program,
+            &path,
+        ]
+        .map(str::to_owned);
         let command = CommandSpec {
             executable: SHELL.into(),
-            argv: start.into_iter().chain(words).collect(),
+            argv: start.into_iter().chain(args).collect(),
             stdin: None,
             cwd: sandbox.reach.workspace.real.clone(),
             timeout_seconds: TIMEOUT_SECONDS,
         };
-        let mut complaint = Vec::new();
-        let take = |stream, bytes: &[u8]| {
+        let mut stderr = Vec::new();
+        let on_output = |stream, bytes: &[u8]| {
             if stream == Stream::Err {
-                complaint.extend(bytes.iter().take(400 - complaint.len()));
+                stderr.extend(bytes.iter().on_output(400 - stderr.len()));
                 return ControlFlow::Continue(());
             }
-            let Some(left) = room.checked_sub(bytes.len() as u64) else {
-                return ControlFlow::Break(Overflow::TooLarge);
+            let Some(left) = max_bytes.checked_sub(bytes.len() as u64) else {
+                return ControlFlow::Break(OutputError::TooLarge);
             };
-            room = left;
-            output.write_all(bytes).map_or_else(
-                |error| ControlFlow::Break(Overflow::Unwritten(error)),
-                ControlFlow::Continue,
-            )
+            max_bytes = left;
+            match output.write_all(bytes) {
+                Ok(()) => ControlFlow::Continue(()),
+                Err(error) => ControlFlow::Break(OutputError::WriteFailed(error)),
+            }
         };
-        let ended = sandbox::run(sandbox, &command, Wiring::Pipes, self.stop, take).await;
-        let said = excerpt(
-            String::from_utf8_lossy(&complaint)
+        let ended = sandbox::run(sandbox, &command, IoMode::Pipes, self.stop, on_output).await;
+        let last_error = excerpt(
+            String::from_utf8_lossy(&stderr)
                 .lines()
                 .last()
                 .unwrap_or_default(),
         );
-        Err(match ended.map_err(|cause| ErrorCode::Unavailable.because(format!("No request was made. {cause}")))? {
+        let end = ended.map_err(|cause| {
+            ErrorCode::Unavailable.because(format!("No request was made. {cause}"))
+        })?;
+        Err(match end {
             End::Exited(0) => return Ok(()),
             End::Exited(100) => ErrorCode::Unavailable.because(format!(
                 "No request was made: a push needs git at {program}, in a folder that the sandbox shows. Tell the user."
@@ -163,12 +169,12 @@ impl Checkout<'_> {
                 invalid(format!("{} is no git repository; give the top of a checkout as `path`", self.name()))
             }
             End::Exited(_) => {
-                invalid(format!("the repository is damaged, so git could not pack the commit ({said}); run `git fsck`"))
+                invalid(format!("the repository is damaged, so git could not pack the commit ({last_error}); run `git fsck`"))
             }
-            End::Refused(Overflow::TooLarge) => invalid(format!(
+            End::Aborted(OutputError::TooLarge) => invalid(format!(
                 "the commit's pack is too large: the limit is {most_mib} MiB for all of this agent's open pushes together"
             )),
-            End::Refused(Overflow::Unwritten(error)) => unavailable(error),
+            End::Aborted(OutputError::WriteFailed(error)) => unavailable(error),
             End::TimedOut => {
                 invalid(format!("git took over {TIMEOUT_SECONDS} s to read the checkout; push less at a time"))
             }

@@ -1,4 +1,4 @@
-//! Makes and removes the folders of pins.
+//! Creates and removes the pins and mirrors in each agent's git cache.
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
@@ -15,35 +15,33 @@ use crate::actions::github::push::GitCache;
 use crate::home::{self, Home, HomeError};
 use crate::model::Prepared;
 
-/// Of one agent's mirrors that lend to no pin. It takes no approval to have one made.
-const IDLE_MIRRORS: usize = 8;
+/// This many unused mirrors are kept for each agent. There is a limit because making one needs no approval.
+const MAX_UNUSED_MIRRORS: usize = 8;
 
-/// One agent's pushes are prepared one at a time, since they share its mirrors and its room.
-pub async fn turn(shelf: &GitCache) -> OwnedMutexGuard<()> {
-    static TURNS: Mutex<BTreeMap<PathBuf, Arc<tokio::sync::Mutex<()>>>> =
+/// Locks an agent's cache. Its pushes are prepared one at a time, since they share its mirrors and its size limit.
+pub async fn lock(cache: &GitCache) -> OwnedMutexGuard<()> {
+    static LOCKS: Mutex<BTreeMap<PathBuf, Arc<tokio::sync::Mutex<()>>>> =
         Mutex::new(BTreeMap::new());
-    let turn = TURNS
+    let lock = LOCKS
         .lock()
         .unwrap_or_else(PoisonError::into_inner)
-        .entry(shelf.0.clone())
+        .entry(cache.0.clone())
         .or_default()
         .clone();
-    turn.lock_owned().await
+    lock.lock_owned().await
 }
 
-/// The bytes that one more pack may have.
-pub fn room(shelf: &GitCache, most_mib: usize) -> u64 {
-    let packs = entries(&shelf.pins()).filter_map(|pin| repository::pack_of(&pin).metadata().ok());
-    (most_mib as u64)
+/// Returns how many bytes one more pack may have.
+pub fn free_bytes(cache: &GitCache, max_mib: usize) -> u64 {
+    let packs = entries(&cache.pins()).filter_map(|pin| repository::pack_of(&pin).metadata().ok());
+    (max_mib as u64)
         .saturating_mul(MIB as u64)
         .saturating_sub(packs.map(|pack| pack.len()).sum())
 }
 
-pub fn new_pin(shelf: &GitCache) -> Result<(TempDir, String), HomeError> {
-    let (pins, name) = (
-        shelf.pins(),
-        format!("{:016x}", uuid::Uuid::new_v4().as_u64_pair().1),
-    );
+pub fn new_pin(cache: &GitCache) -> Result<(TempDir, String), HomeError> {
+    let pins = cache.pins();
+    let name = format!("{:016x}", uuid::Uuid::new_v4().as_u64_pair().1);
     home::create_dir(&pins, 0o700)?;
     let folder = tempfile::Builder::new()
         .prefix(&name)
@@ -54,23 +52,23 @@ pub fn new_pin(shelf: &GitCache) -> Result<(TempDir, String), HomeError> {
     Ok((folder, name))
 }
 
-/// Of the mirrors that lend to no pin, only the latest stay, and none that is empty. No fetch may be under way.
-pub fn tidy(shelf: &GitCache) {
-    let lenders: String = entries(&shelf.pins())
+/// Removes the mirrors that no pin uses, except the most recent ones that are not empty. No fetch may be running.
+pub fn prune_mirrors(cache: &GitCache) {
+    let alternates: String = entries(&cache.pins())
         .filter_map(|pin| fs::read_to_string(pin.join("objects/info/alternates")).ok())
         .collect();
-    let lends = |mirror: &PathBuf| {
-        lenders.contains(&*mirror.file_name().unwrap_or_default().to_string_lossy())
+    let is_used = |mirror: &PathBuf| {
+        alternates.contains(&*mirror.file_name().unwrap_or_default().to_string_lossy())
     };
     let is_empty = |mirror: &PathBuf| {
         entries(&mirror.join("refs/airlock")).next().is_none()
             && !mirror.join("packed-refs").exists()
     };
-    let (empty, mut idle): (Vec<_>, Vec<_>) = entries(&shelf.mirror(""))
-        .filter(|mirror| !lends(mirror))
+    let (empty, mut unused): (Vec<_>, Vec<_>) = entries(&cache.mirror(""))
+        .filter(|mirror| !is_used(mirror))
         .partition(is_empty);
     // Each fetch writes this file anew.
-    idle.sort_by_cached_key(|mirror| {
+    unused.sort_by_cached_key(|mirror| {
         Reverse(
             mirror
                 .join("config")
@@ -79,13 +77,15 @@ pub fn tidy(shelf: &GitCache) {
                 .ok(),
         )
     });
-    for mirror in empty.iter().chain(idle.iter().skip(IDLE_MIRRORS)) {
+    for mirror in empty.iter().chain(unused.iter().skip(MAX_UNUSED_MIRRORS)) {
         let _ = fs::remove_dir_all(mirror);
     }
-    entries(&shelf.mirror("")).for_each(|mirror| remove_leftovers(&mirror));
+    for mirror in entries(&cache.mirror("")) {
+        remove_leftovers(&mirror);
+    }
 }
 
-/// A fetch that was cut off leaves its locks, which would stop the next, and the start of a pack.
+/// Removes what an interrupted fetch leaves: a partial pack, and lock files that would stop the next fetch.
 fn remove_leftovers(mirror: &Path) {
     for file in ["", "refs/airlock", "objects/pack"]
         .iter()
@@ -98,17 +98,18 @@ fn remove_leftovers(mirror: &Path) {
     }
 }
 
-/// What was pushed moves to the mirror, so that the next push need not copy it again.
+/// Removes a request's pin. What was pushed moves to the mirror, so that the next push need not copy it again.
 pub async fn release(home: Home, agent: String, prepared: Prepared, was_pushed: bool) {
     let Prepared::Pinned(pinned) = prepared else {
         return;
     };
-    let shelf = GitCache::of(&home, &agent);
-    let _turn = turn(&shelf).await;
+    let cache = GitCache::of(&home, &agent);
+    let _lock = lock(&cache).await;
     let removing = tokio::task::spawn_blocking(move || {
-        let (pin, mirror) = (shelf.pin(&pinned.pin), shelf.mirror(&pinned.mirror));
-        let link = |ending| {
-            let file = repository::pack_of(&pin).with_extension(ending);
+        let pin = cache.pin(&pinned.pin);
+        let mirror = cache.mirror(&pinned.mirror);
+        let link = |extension| {
+            let file = repository::pack_of(&pin).with_extension(extension);
             fs::hard_link(
                 &file,
                 mirror
@@ -120,7 +121,7 @@ pub async fn release(home: Home, agent: String, prepared: Prepared, was_pushed: 
             let _ = repository::set_ref(&mirror, "pushed", &pinned.commit);
         }
         let _ = fs::remove_dir_all(pin);
-        tidy(&shelf);
+        prune_mirrors(&cache);
     });
     let _ = removing.await;
 }
@@ -132,13 +133,13 @@ pub fn sweep(home: &Home, open: &[Prepared]) {
         .filter_map(Prepared::pinned)
         .map(|pinned| pinned.pin.as_str())
         .collect();
-    for shelf in entries(&GitCache::all(home)).map(GitCache) {
+    for cache in entries(&GitCache::all(home)).map(GitCache) {
         for pin in
-            entries(&shelf.pins()).filter(|pin| !needed.iter().any(|name| pin.ends_with(name)))
+            entries(&cache.pins()).filter(|pin| !needed.iter().any(|name| pin.ends_with(name)))
         {
             let _ = fs::remove_dir_all(pin);
         }
-        tidy(&shelf);
+        prune_mirrors(&cache);
     }
 }
 

@@ -1,4 +1,4 @@
-//! Asks the provider what it has. This only reads.
+//! Fetches what the provider has into a mirror, and changes nothing at the provider.
 
 use airlock_proto::message::{ErrorCode, Refusal};
 
@@ -8,7 +8,7 @@ use crate::actions::github::push::Push;
 
 const LISTING_BYTES: usize = 1024 * 1024;
 
-/// Where the provider has the branch, and its default branch. An empty repository has neither.
+/// Holds the provider's latest commits on the branch and on the default branch. An empty repository has neither.
 #[derive(Default)]
 pub struct Tips {
     pub branch: Option<String>,
@@ -36,16 +36,14 @@ pub async fn fetch(mirror: &Repository<'_>, push: &Push) -> Result<Tips, Refusal
             push.repo
         ))
     };
-    let online = async |words: &[&str]| {
+    let online = async |args: &[&str]| {
         mirror
-            .output(&mirror.git.logged_in(&mirror.path, words), LISTING_BYTES)
+            .output(&mirror.git.logged_in(&mirror.path, args), LISTING_BYTES)
             .await
             .ok_or_else(unreadable)
     };
-    let (remote, branch) = (
-        mirror.git.remote.as_str(),
-        format!("refs/heads/{}", push.branch),
-    );
+    let remote = mirror.git.remote.as_str();
+    let branch = format!("refs/heads/{}", push.branch);
     repository::create(&mirror.path).map_err(unavailable)?;
     let listing = online(&["ls-remote", "--", remote, "HEAD", &branch]).await?;
 
@@ -55,19 +53,19 @@ pub async fn fetch(mirror: &Repository<'_>, push: &Push) -> Result<Tips, Refusal
         ("HEAD", "refs/airlock/default", &mut tips.default),
     ]
     .into_iter()
-    .filter(|(theirs, ..)| {
+    .filter(|(remote_ref, ..)| {
         listing.lines().any(|line| {
             line.split_once('\t')
-                .is_some_and(|(_, name)| name == *theirs)
+                .is_some_and(|(_, name)| name == *remote_ref)
         })
     })
     .collect::<Vec<_>>();
     let refspecs: Vec<String> = wanted
         .iter()
-        .map(|(theirs, ours, _)| format!("+{theirs}:{ours}"))
+        .map(|(remote_ref, local_ref, _)| format!("+{remote_ref}:{local_ref}"))
         .collect();
     if !refspecs.is_empty() {
-        let start = [
+        let mut args = vec![
             "fetch",
             "--quiet",
             "--no-tags",
@@ -75,22 +73,13 @@ pub async fn fetch(mirror: &Repository<'_>, push: &Push) -> Result<Tips, Refusal
             "--",
             remote,
         ];
-        online(
-            &start
-                .into_iter()
-                .chain(refspecs.iter().map(String::as_str))
-                .collect::<Vec<_>>(),
-        )
-        .await?;
+        args.extend(refspecs.iter().map(String::as_str));
+        online(&args).await?;
     }
-    // What was fetched counts, since a branch may have moved since the listing.
-    for (_, ours, tip) in &mut wanted {
-        **tip = Some(
-            mirror
-                .read(&["rev-parse", "--verify", ours], 40)
-                .await
-                .ok_or_else(unreadable)?,
-        );
+    // The tips are read from the mirror, because a branch may have moved since the listing.
+    for (_, local_ref, tip) in &mut wanted {
+        let commit = mirror.read(&["rev-parse", "--verify", local_ref], 40).await;
+        **tip = Some(commit.ok_or_else(unreadable)?);
     }
     Ok(tips)
 }

@@ -1,5 +1,6 @@
-//! Prepares a push. The agent's repository is opened only in the sandbox, and all that leaves it is one pack.
-//! What is new in that pack is judged against what the provider has, never by the agent's word.
+//! Prepares a push by copying the commit into a pin, a repository that the agent can't change. The agent's
+//! repository is opened only in the sandbox, and only one pack leaves it. What is new in that pack is decided by
+//! what the provider has, never by what the agent claims.
 
 mod changes;
 mod checkout;
@@ -19,22 +20,22 @@ use crate::actions::github::push::Order;
 use crate::actions::invalid;
 use crate::model::{Pinned, Prepared};
 
-/// It goes on if the caller gives up, so that a long first fetch is not in vain.
+/// Pins the commit. The work continues if the caller gives up, so that a long first fetch is not wasted.
 pub(super) async fn pin(order: Order, stop: CancellationToken) -> Result<Preflight, Refusal> {
-    let turn = git_cache::turn(&order.shelf).await;
+    let lock = git_cache::lock(&order.shelf).await;
     let pinning = tokio::spawn(async move {
-        let pinned = pin_in_turn(&order, &stop).await;
-        git_cache::tidy(&order.shelf);
-        drop(turn);
+        let pinned = pin_while_locked(&order, &stop).await;
+        git_cache::prune_mirrors(&order.shelf);
+        drop(lock);
         pinned
     });
     pinning.await.map_err(unavailable)?
 }
 
-async fn pin_in_turn(order: &Order, stop: &CancellationToken) -> Result<Preflight, Refusal> {
+async fn pin_while_locked(order: &Order, stop: &CancellationToken) -> Result<Preflight, Refusal> {
     let checkout = Checkout { order, stop };
     let commit = checkout.resolve().await?;
-    let room = git_cache::room(&order.shelf, order.most_mib);
+    let max_bytes = git_cache::free_bytes(&order.shelf, order.most_mib);
     let (folder, name) = git_cache::new_pin(&order.shelf).map_err(unavailable)?;
     let pin = Repository {
         path: folder.path().to_owned(),
@@ -47,29 +48,18 @@ async fn pin_in_turn(order: &Order, stop: &CancellationToken) -> Result<Prefligh
         stop,
     };
 
-    // The agent's own idea of what the provider has only saves work: a wrong one leaves a gap, which is found below.
-    checkout
-        .pack(
-            &commit,
-            Omit::AlsoTracked(mirror.recent_commits().await),
-            &pin.pack(),
-            room,
-        )
-        .await?;
+    // The agent's remote-tracking branches are trusted only to save work. If they are wrong, objects are missing
+    // from the pack, and that is detected below.
+    let omit = Omit::AlsoTracked(mirror.recent_commits().await);
+    checkout.pack(&commit, omit, &pin.pack(), max_bytes).await?;
     pin.check_pack().await?;
     let tips = mirror::fetch(&mirror, &order.push).await?;
-    pin.borrow_from(&mirror).map_err(unavailable)?;
-    if !pin.take_pack(&commit, &tips.all()).await {
-        checkout
-            .pack(
-                &commit,
-                Omit::Only(mirror.recent_commits().await),
-                &pin.pack(),
-                room,
-            )
-            .await?;
+    pin.use_objects_of(&mirror).map_err(unavailable)?;
+    if !pin.import_pack(&commit, &tips.all()).await {
+        let omit = Omit::Only(mirror.recent_commits().await);
+        checkout.pack(&commit, omit, &pin.pack(), max_bytes).await?;
         pin.check_pack().await?;
-        if !pin.take_pack(&commit, &tips.all()).await {
+        if !pin.import_pack(&commit, &tips.all()).await {
             return Err(invalid(
                 "the commit needs objects that neither the checkout nor GitHub's branch has; fetch its whole history"
                     .to_owned(),
@@ -77,22 +67,17 @@ async fn pin_in_turn(order: &Order, stop: &CancellationToken) -> Result<Prefligh
         }
     }
 
-    let base = base(&pin, &commit, &tips).await?;
+    let base = find_base(&pin, &commit, &tips).await?;
     let found = changes::find(&pin, &commit, base.as_deref(), &tips.all()).await?;
-    pin.hold(&commit, &found.changes).map_err(unavailable)?;
-    let (commits, touches_workflows, mirror) = (
-        found.commits,
-        found.touches_workflows,
-        order.git.mirror_name(),
-    );
+    pin.save(&commit, &found.changes).map_err(unavailable)?;
     let pinned = Pinned {
         pin: name,
-        mirror,
+        mirror: order.git.mirror_name(),
         commit,
         head: tips.branch,
         base,
-        commits,
-        touches_workflows,
+        commits: found.commits,
+        touches_workflows: found.touches_workflows,
     };
     Ok(Preflight::Prepared {
         prepared: Prepared::Pinned(pinned.into()),
@@ -100,11 +85,15 @@ async fn pin_in_turn(order: &Order, stop: &CancellationToken) -> Result<Prefligh
     })
 }
 
-async fn base(pin: &Repository<'_>, commit: &str, tips: &Tips) -> Result<Option<String>, Refusal> {
+async fn find_base(
+    pin: &Repository<'_>,
+    commit: &str,
+    tips: &Tips,
+) -> Result<Option<String>, Refusal> {
     let Some(tip) = tips.branch.as_ref().or(tips.default.as_ref()) else {
         return Ok(None);
     };
-    let shared = pin.shared_commit(commit, tip).await?;
+    let shared = pin.merge_base(commit, tip).await?;
     match &tips.branch {
         Some(head) if shared.as_ref() != Some(head) => Err(invalid(
             "the branch has a commit on GitHub which this one does not contain, and Airlock never forces; \

@@ -1,4 +1,4 @@
-//! A bare repository of the daemon's. It has no hooks, and no settings but those written here.
+//! Manages the daemon's bare repositories, which have no hooks and only the settings written here.
 
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
@@ -25,9 +25,9 @@ pub struct Repository<'a> {
 }
 
 pub fn create(path: &Path) -> Result<(), HomeError> {
-    ["objects/pack", "objects/info", "refs/airlock"]
-        .iter()
-        .try_for_each(|name| home::create_dir(&path.join(name), 0o700))?;
+    for name in ["objects/pack", "objects/info", "refs/airlock"] {
+        home::create_dir(&path.join(name), 0o700)?;
+    }
     home::write_file(&path.join("config"), SETTINGS.as_bytes(), 0o600)?;
     home::write_file(&path.join("HEAD"), b"ref: refs/heads/none\n", 0o600)
 }
@@ -40,7 +40,7 @@ pub fn set_ref(repository: &Path, name: &str, commit: &str) -> Result<(), HomeEr
     )
 }
 
-/// Where a pin keeps what came from the agent.
+/// Returns the path of the pack in which a pin keeps the objects that came from the agent.
 pub fn pack_of(pin: &Path) -> PathBuf {
     pin.join("objects/pack").join(format!(
         "pack-{}.pack",
@@ -53,10 +53,9 @@ impl Repository<'_> {
         pack_of(&self.path)
     }
 
-    /// The first `keep` bytes that it prints, if it succeeds.
-    pub async fn read(&self, words: &[&str], keep: usize) -> Option<String> {
-        self.output(&self.git.offline(&self.path, words), keep)
-            .await
+    /// Runs git offline. If it succeeds, this returns the first `keep` bytes that it printed.
+    pub async fn read(&self, args: &[&str], keep: usize) -> Option<String> {
+        self.output(&self.git.offline(&self.path, args), keep).await
     }
 
     pub async fn output(&self, plan: &Plan, keep: usize) -> Option<String> {
@@ -81,15 +80,16 @@ impl Repository<'_> {
 
     /// Checks each object of the pack on its own. Git can't see the pack yet, since it has no index.
     pub async fn check_pack(&self) -> Result<(), Refusal> {
-        let (pack, index) = (self.pack(), self.path.join("trial.idx"));
-        let words = [
+        let pack = self.pack();
+        let index = self.path.join("trial.idx");
+        let args = [
             "index-pack",
             "--fsck-objects",
             "-o",
             &index.to_string_lossy(),
             &pack.to_string_lossy(),
         ];
-        match child::run(&self.git.offline(&self.path, &words), 0, self.stop)
+        match child::run(&self.git.offline(&self.path, &args), 0, self.stop)
             .await
             .end
         {
@@ -102,8 +102,8 @@ impl Repository<'_> {
         }
     }
 
-    pub fn borrow_from(&self, mirror: &Self) -> Result<(), HomeError> {
-        // Relative, so that the home can be moved.
+    pub fn use_objects_of(&self, mirror: &Self) -> Result<(), HomeError> {
+        // The path is relative, so that the home can be moved.
         let name = Path::new(mirror.path.file_name().unwrap_or_default());
         let objects = Path::new("../../../mirrors").join(name).join("objects");
         home::write_file(
@@ -113,14 +113,15 @@ impl Repository<'_> {
         )
     }
 
-    /// Indexes the pack, and gives whether all that the commit needs is then here.
-    pub async fn take_pack(&self, commit: &str, known: &[&str]) -> bool {
+    /// Indexes the pack, and returns whether every object that the commit needs is now here. If not, the pack is
+    /// removed.
+    pub async fn import_pack(&self, commit: &str, known: &[&str]) -> bool {
         let walk = [
             &["rev-list", "--quiet", "--objects", commit, "--not"],
             known,
         ]
         .concat();
-        let is_whole = self
+        let is_complete = self
             .read(
                 &["index-pack", "--strict", &self.pack().to_string_lossy()],
                 0,
@@ -128,15 +129,15 @@ impl Repository<'_> {
             .await
             .is_some()
             && self.read(&walk, 0).await.is_some();
-        if !is_whole {
-            for ending in ["idx", "rev", "pack"] {
-                let _ = std::fs::remove_file(self.pack().with_extension(ending));
+        if !is_complete {
+            for extension in ["idx", "rev", "pack"] {
+                let _ = std::fs::remove_file(self.pack().with_extension(extension));
             }
         }
-        is_whole
+        is_complete
     }
 
-    pub async fn shared_commit(&self, one: &str, other: &str) -> Result<Option<String>, Refusal> {
+    pub async fn merge_base(&self, one: &str, other: &str) -> Result<Option<String>, Refusal> {
         let finished = child::run(
             &self.git.offline(&self.path, &["merge-base", one, other]),
             40,
@@ -152,13 +153,10 @@ impl Repository<'_> {
         }
     }
 
-    pub fn hold(&self, commit: &str, changes: &PushChanges) -> Result<(), HomeError> {
+    pub fn save(&self, commit: &str, changes: &PushChanges) -> Result<(), HomeError> {
         set_ref(&self.path, "pin", commit)?;
         let file = self.path.join(Pinned::CHANGES_FILE);
-        home::write_file(
-            &file,
-            &serde_json::to_vec(changes).map_err(|error| home::at(&file)(error.into()))?,
-            0o600,
-        )
+        let json = serde_json::to_vec(changes).map_err(|error| home::at(&file)(error.into()))?;
+        home::write_file(&file, &json, 0o600)
     }
 }

@@ -1,4 +1,4 @@
-//! The applications that this daemon started. They outlive it, since they may hold a person's unsaved work.
+//! Tracks the applications that this daemon started. They outlive it, since they may hold a person's unsaved work.
 
 use std::collections::BTreeMap;
 use std::process::{Child, ExitStatus};
@@ -10,7 +10,7 @@ use rustix::process::{Pid, Signal, kill_process_group};
 use serde_json::{Value, json};
 use tokio::time::{sleep, timeout};
 
-use super::PAUSE;
+use super::POLL_INTERVAL;
 use super::program::{self, Env, Failure};
 use crate::actions::local::desktop::Launch;
 use crate::model::Output;
@@ -20,7 +20,8 @@ use crate::os;
 const START_TIME: Duration = Duration::from_secs(1);
 const CLOSE_TIME: Duration = Duration::from_secs(5);
 
-/// Each child leads a process group. It is reaped only once that is empty, so its number never names a stranger.
+/// Each child leads a process group. It is reaped only once the group is empty, so its id can't be reused by an
+/// unrelated process.
 #[derive(Default)]
 pub(super) struct Apps(Mutex<BTreeMap<String, Child>>);
 
@@ -36,7 +37,7 @@ impl Apps {
                 .map_err(|error| Failure::not_started(launch, &error))?;
             started.insert(name.clone(), child);
         }
-        match timeout(START_TIME, self.end_of(&name)).await {
+        match timeout(START_TIME, self.wait_for_exit(&name)).await {
             Ok(Some(status)) if status.code().is_some_and(|code| code != 0) => {
                 Err(Failure::exited(launch, status, b"").into())
             }
@@ -44,9 +45,9 @@ impl Apps {
         }
     }
 
-    /// Asks it to end, and never forces it.
+    /// Asks the application to exit, and never forces it.
     pub async fn close(&self, name: &str) -> Result<Output, Output> {
-        let absent = || {
+        let not_running = || {
             let message = "Airlock has not started this application, or it has ended. Only the user can close another.";
             Output::failure(ResultCode::NotFound, message)
         };
@@ -56,17 +57,17 @@ impl Apps {
                 .get(name)
                 .map(Pid::from_child)
                 .filter(|&group| os::group_is_alive(group));
-            kill_process_group(group.ok_or_else(absent)?, Signal::TERM)
+            kill_process_group(group.ok_or_else(not_running)?, Signal::TERM)
                 .map_err(std::io::Error::from)?;
         }
-        let stays = |_| {
+        let still_open = |_| {
             let message = "It was asked to close and is still open, perhaps to have work saved. Tell the user.";
             Output::failure(ResultCode::Timeout, message)
         };
-        timeout(CLOSE_TIME, self.end_of(name))
+        timeout(CLOSE_TIME, self.wait_for_exit(name))
             .await
             .map(|_| Output::success())
-            .map_err(stays)
+            .map_err(still_open)
     }
 
     pub fn list(&self, names: Vec<String>) -> Output {
@@ -75,7 +76,7 @@ impl Apps {
         Output::success().with("apps", names.into_iter().map(row).collect::<Value>())
     }
 
-    async fn end_of(&self, name: &str) -> Option<ExitStatus> {
+    async fn wait_for_exit(&self, name: &str) -> Option<ExitStatus> {
         loop {
             {
                 let mut started = self.started();
@@ -83,7 +84,7 @@ impl Apps {
                     return reap(&mut started, name);
                 }
             }
-            sleep(PAUSE).await;
+            sleep(POLL_INTERVAL).await;
         }
     }
 
@@ -92,7 +93,7 @@ impl Apps {
     }
 }
 
-/// Forgets one that has ended.
+/// Whether the application is still running. One that has ended is reaped and forgotten.
 fn is_running(started: &mut BTreeMap<String, Child>, name: &str) -> bool {
     let is_alive = started
         .get(name)

@@ -19,21 +19,21 @@ use crate::actions::local::desktop::{DesktopTask, Launch, Step};
 use crate::model::Output;
 
 const TIME_LIMIT: Duration = Duration::from_secs(20);
-/// Between two looks at something that announces no change.
-const PAUSE: Duration = Duration::from_millis(20);
+/// This is the time between two checks of something that gives no notice when it changes.
+const POLL_INTERVAL: Duration = Duration::from_millis(20);
 /// As base64 this is 5 MiB, which fits a frame and is the most that some models take.
-const PICTURE_BYTES: usize = 15 * MIB / 4;
+const MAX_PICTURE_BYTES: usize = 15 * MIB / 4;
 
 #[derive(Default)]
 pub(super) struct Desktop {
     apps: Apps,
-    /// Held from writing the clipboard to reading it back, and from aiming the pointer to pressing.
-    turn: Mutex<()>,
+    /// This is held from writing the clipboard until reading it back, and from moving the pointer until clicking.
+    input_lock: Mutex<()>,
 }
 
 impl Desktop {
     pub async fn run(&self, task: DesktopTask, stop: &CancellationToken) -> Result<Output, Output> {
-        let late = |_| {
+        let timed_out = |_| {
             let message = format!(
                 "The desktop did not answer within {} seconds, so this may or may not have happened. Tell the user.",
                 TIME_LIMIT.as_secs()
@@ -41,12 +41,12 @@ impl Desktop {
             Output::failure(ResultCode::Timeout, message)
         };
         let finished = stop
-            .run_until_cancelled(timeout(TIME_LIMIT, self.take(task.step, &task.env)))
+            .run_until_cancelled(timeout(TIME_LIMIT, self.run_step(task.step, &task.env)))
             .await;
-        finished.ok_or_else(Output::cancelled)?.map_err(late)?
+        finished.ok_or_else(Output::cancelled)?.map_err(timed_out)?
     }
 
-    async fn take(&self, step: Step, env: &Env) -> Result<Output, Output> {
+    async fn run_step(&self, step: Step, env: &Env) -> Result<Output, Output> {
         match step {
             Step::NoDisplay => Err(Output::failure(
                 ResultCode::NoDisplay,
@@ -61,15 +61,15 @@ impl Desktop {
                 copy,
                 paste: read_back,
             } => {
-                let _turn = self.turn.lock().await;
-                program::feed(&copy, env, text.as_bytes()).await?;
+                let _lock = self.input_lock.lock().await;
+                program::run_with_input(&copy, env, text.as_bytes()).await?;
                 // xclip returns before the process that it leaves behind has taken the clipboard over.
-                while !holds(&read_back, env, &text).await? {
-                    sleep(PAUSE).await;
+                while !clipboard_holds(&read_back, env, &text).await? {
+                    sleep(POLL_INTERVAL).await;
                 }
                 Ok(Output::success())
             }
-            Step::Browse(launch) => program::hand_off(&launch, env)
+            Step::Browse(launch) => program::start_detached(&launch, env)
                 .await
                 .map(|()| Output::success()),
             Step::Capture { png, jpeg } => capture(&png, &jpeg, env).await,
@@ -78,16 +78,16 @@ impl Desktop {
                 arrived,
                 press,
             } => {
-                let _turn = self.turn.lock().await;
+                let _lock = self.input_lock.lock().await;
                 // The pointer stops at the screen's edge, where a click would hit something else.
-                if !program::read(&aim, env, CONTENT_BYTES)
+                if !program::read_output(&aim, env, CONTENT_BYTES)
                     .await?
                     .starts_with(arrived.as_bytes())
                 {
                     let message = "The pointer can't reach that point, so nothing was clicked. Choose one on the screen.";
                     return Err(Output::failure(ResultCode::OffScreen, message));
                 }
-                program::read(&press, env, CONTENT_BYTES).await?;
+                program::read_output(&press, env, CONTENT_BYTES).await?;
                 Ok(Output::success())
             }
         }
@@ -95,21 +95,21 @@ impl Desktop {
 }
 
 async fn paste(launch: &Launch, env: &Env) -> Result<String, Output> {
-    /// How xclip and wl-paste say that nobody offers any text.
+    /// xclip and wl-paste print one of these when the clipboard has no text.
     const EMPTY: [&str; 4] = [
         "not available",
         "No selection",
         "Nothing is copied",
         "No suitable type",
     ];
-    match program::read(launch, env, CONTENT_BYTES).await {
+    match program::read_output(launch, env, CONTENT_BYTES).await {
         Ok(bytes) => String::from_utf8(bytes).map_err(|_| {
             Output::failure(
                 ResultCode::NotText,
                 "What the clipboard holds is not text. Ask the user to copy text.",
             )
         }),
-        Err(failure) if failure.says(&EMPTY) => Ok(String::new()),
+        Err(failure) if failure.stderr_contains(&EMPTY) => Ok(String::new()),
         Err(Failure::Overflow(_)) => Err(Output::failure(
             ResultCode::TooLarge,
             "The clipboard is over the limit of 1 MiB. Ask the user to copy less, or to save it as a file.",
@@ -118,8 +118,9 @@ async fn paste(launch: &Launch, env: &Env) -> Result<String, Output> {
     }
 }
 
-/// What was there before may be anything, so only a failure to look is an error.
-async fn holds(launch: &Launch, env: &Env, text: &str) -> Result<bool, Output> {
+/// Whether the clipboard holds this text. It may still hold anything else, so only a failure to read it is an
+/// error.
+async fn clipboard_holds(launch: &Launch, env: &Env, text: &str) -> Result<bool, Output> {
     match paste(launch, env).await {
         Err(Output {
             code: Some(ResultCode::NotText | ResultCode::TooLarge),
@@ -130,10 +131,10 @@ async fn holds(launch: &Launch, env: &Env, text: &str) -> Result<bool, Output> {
 }
 
 async fn capture(png: &Launch, jpeg: &Launch, env: &Env) -> Result<Output, Output> {
-    let (size, picture, mime_type) = match program::read(png, env, PICTURE_BYTES).await {
+    let (size, picture, mime_type) = match program::read_output(png, env, MAX_PICTURE_BYTES).await {
         Err(Failure::Overflow(start)) => (
             png_size(&start),
-            program::read(jpeg, env, PICTURE_BYTES).await?,
+            program::read_output(jpeg, env, MAX_PICTURE_BYTES).await?,
             "image/jpeg",
         ),
         picture => picture.map(|picture| (png_size(&picture), picture, "image/png"))?,
@@ -152,7 +153,7 @@ async fn capture(png: &Launch, jpeg: &Launch, env: &Env) -> Result<Output, Outpu
         .with("image", image))
 }
 
-/// A model may be shown a smaller copy, and needs the real size to aim a click.
+/// Reads a PNG's width and height. A model may be shown a smaller copy, and needs the real size to aim a click.
 fn png_size(png: &[u8]) -> Option<(u32, u32)> {
     let (width, rest) = png
         .strip_prefix(b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR")?

@@ -1,5 +1,5 @@
-//! Starts a desktop program. No supervisor stands between, since what it leaves behind is its work:
-//! the clipboard's owner, a browser.
+//! Starts desktop programs. They run without a supervisor, because they are meant to leave a process behind, such
+//! as the clipboard's owner or a browser.
 
 use std::collections::BTreeMap;
 use std::io::{self, ErrorKind};
@@ -20,11 +20,12 @@ use crate::os;
 
 pub(super) type Env = BTreeMap<String, String>;
 
-/// `xdg-open` may stay for as long as the browser does. If it has not failed by now, that is why.
-const HAND_OFF_TIME: Duration = Duration::from_secs(3);
-const COMPLAINT_BYTES: usize = 500;
-/// How the programs say that they can't reach the display, in lowercase.
-const UNREACHABLE: [&str; 4] = [
+/// `xdg-open` may run for as long as the browser does. If it has not failed after this long, it counts as a
+/// success.
+const DETACH_TIME: Duration = Duration::from_secs(3);
+const STDERR_BYTES: usize = 500;
+/// The programs print one of these, in any letter case, when they can't reach the display.
+const NO_DISPLAY_PHRASES: [&str; 4] = [
     "open display",
     "open x display",
     "connect to a wayland",
@@ -32,27 +33,27 @@ const UNREACHABLE: [&str; 4] = [
 ];
 
 pub(super) enum Failure {
-    /// It did not start, or could not be followed.
+    /// The program did not start, or reading from it or waiting for it failed.
     Broken(Output),
-    /// With the start of what it printed.
+    /// The program printed too much. This holds the start of its output.
     Overflow(Vec<u8>),
     Exited {
         program: String,
         status: ExitStatus,
-        complaint: String,
+        stderr: String,
     },
 }
 
 impl Failure {
-    pub fn exited(launch: &Launch, status: ExitStatus, complaint: &[u8]) -> Self {
-        let complaint = String::from_utf8_lossy(complaint)
+    pub fn exited(launch: &Launch, status: ExitStatus, stderr: &[u8]) -> Self {
+        let stderr = String::from_utf8_lossy(stderr)
             .split_whitespace()
             .collect::<Vec<_>>()
             .join(" ");
         Self::Exited {
             program: launch.executable.display().to_string(),
             status,
-            complaint,
+            stderr,
         }
     }
 
@@ -70,13 +71,13 @@ impl Failure {
         Self::Broken(Output::failure(ResultCode::SpawnFailed, message))
     }
 
-    pub fn says(&self, phrases: &[&str]) -> bool {
-        let Self::Exited { complaint, .. } = self else {
+    pub fn stderr_contains(&self, phrases: &[&str]) -> bool {
+        let Self::Exited { stderr, .. } = self else {
             return false;
         };
         phrases
             .iter()
-            .any(|phrase| complaint.to_lowercase().contains(&phrase.to_lowercase()))
+            .any(|phrase| stderr.to_lowercase().contains(&phrase.to_lowercase()))
     }
 }
 
@@ -92,7 +93,7 @@ impl From<io::Error> for Failure {
 impl From<Failure> for Output {
     fn from(failure: Failure) -> Self {
         match failure {
-            _ if failure.says(&UNREACHABLE) => Self::failure(
+            _ if failure.stderr_contains(&NO_DISPLAY_PHRASES) => Self::failure(
                 ResultCode::NoDisplay,
                 "Airlock can't reach the display: the desktop session has ended, or doesn't let it in. Tell the user.",
             ),
@@ -107,23 +108,23 @@ impl From<Failure> for Output {
             Failure::Exited {
                 program,
                 status,
-                complaint,
+                stderr,
             } => {
-                let said = if complaint.is_empty() {
-                    complaint
+                let detail = if stderr.is_empty() {
+                    stderr
                 } else {
-                    format!(": {}", safe(&complaint))
+                    format!(": {}", safe(&stderr))
                 };
                 Self::failure(
                     ResultCode::NonzeroExit,
-                    format!("{program} failed ({status}){said}. Tell the user."),
+                    format!("{program} failed ({status}){detail}. Tell the user."),
                 )
             }
         }
     }
 }
 
-/// With nothing of the daemon's: not its terminal, its folder, its streams or its other variables.
+/// Builds a command that inherits nothing from the daemon: no terminal, folder, streams or variables.
 pub(super) fn command(launch: &Launch, env: &Env) -> std::process::Command {
     let mut command = std::process::Command::new(&launch.executable);
     os::in_own_session(&mut command)
@@ -138,10 +139,14 @@ pub(super) fn command(launch: &Launch, env: &Env) -> std::process::Command {
     command
 }
 
-/// Runs a program to its end, and gives what it printed.
-pub(super) async fn read(launch: &Launch, env: &Env, limit: usize) -> Result<Vec<u8>, Failure> {
+/// Runs a program to its end, and returns what it printed.
+pub(super) async fn read_output(
+    launch: &Launch,
+    env: &Env,
+    limit: usize,
+) -> Result<Vec<u8>, Failure> {
     let mut running = Running::start(launch, env, Stdio::null(), Stdio::piped())?;
-    let printed = head(running.0.stdout.take(), limit + 1).await?;
+    let printed = read_at_most(running.0.stdout.take(), limit + 1).await?;
     if printed.len() > limit {
         return Err(Failure::Overflow(printed));
     }
@@ -149,28 +154,32 @@ pub(super) async fn read(launch: &Launch, env: &Env, limit: usize) -> Result<Vec
 }
 
 /// Runs a program to its end with this on its standard input.
-pub(super) async fn feed(launch: &Launch, env: &Env, input: &[u8]) -> Result<(), Failure> {
+pub(super) async fn run_with_input(
+    launch: &Launch,
+    env: &Env,
+    input: &[u8],
+) -> Result<(), Failure> {
     let mut running = Running::start(launch, env, Stdio::piped(), Stdio::null())?;
     if let Some(mut stdin) = running.0.stdin.take() {
-        // One that stops reading has failed, and its exit says why.
+        // A program that stops reading has failed, and its exit status says why.
         let _ = stdin.write_all(input).await;
     }
     running.finish(launch).await
 }
 
-/// Starts a program that may stay, and reports it only if it fails at once.
-pub(super) async fn hand_off(launch: &Launch, env: &Env) -> Result<(), Output> {
+/// Starts a program that may keep running, and reports an error only if it fails at once.
+pub(super) async fn start_detached(launch: &Launch, env: &Env) -> Result<(), Output> {
     let mut child = Command::from(command(launch, env))
         .spawn()
         .map_err(|error| Failure::not_started(launch, &error))?;
     let ended = tokio::spawn(async move { child.wait().await });
-    match timeout(HAND_OFF_TIME, ended).await {
+    match timeout(DETACH_TIME, ended).await {
         Ok(Ok(Ok(status))) if !status.success() => Err(Failure::exited(launch, status, b"").into()),
         _ => Ok(()),
     }
 }
 
-/// Dropped before its end, it is killed with all that it started.
+/// If this is dropped before the program ends, the program and all that it started are killed.
 struct Running(Child);
 
 impl Running {
@@ -189,20 +198,17 @@ impl Running {
     async fn finish(mut self, launch: &Launch) -> Result<(), Failure> {
         let status = self.0.wait().await?;
         if status.success() {
-            // What it left behind holds its standard error open, so that is read only after a failure.
+            // A process that it left behind may hold its standard error open, so that is read only after a failure.
             return Ok(());
         }
-        Err(Failure::exited(
-            launch,
-            status,
-            &head(self.0.stderr.take(), COMPLAINT_BYTES).await?,
-        ))
+        let stderr = read_at_most(self.0.stderr.take(), STDERR_BYTES).await?;
+        Err(Failure::exited(launch, status, &stderr))
     }
 }
 
 impl Drop for Running {
     fn drop(&mut self) {
-        // It has an id only until it is reaped, and so long no other group can have that number.
+        // The child has an id only until it is reaped, and until then no other group can have that number.
         if let Some(group) = self
             .0
             .id()
@@ -213,10 +219,10 @@ impl Drop for Running {
     }
 }
 
-async fn head(stream: Option<impl AsyncRead + Unpin>, most: usize) -> io::Result<Vec<u8>> {
+async fn read_at_most(stream: Option<impl AsyncRead + Unpin>, limit: usize) -> io::Result<Vec<u8>> {
     let mut bytes = Vec::new();
     if let Some(stream) = stream {
-        stream.take(most as u64).read_to_end(&mut bytes).await?;
+        stream.take(limit as u64).read_to_end(&mut bytes).await?;
     }
     Ok(bytes)
 }

@@ -1,4 +1,4 @@
-//! The system calls that a sandboxed command is refused, where namespaces alone would let it out.
+//! Builds the seccomp filter, which refuses the system calls that would let a command escape its namespaces.
 
 use std::io;
 use std::sync::LazyLock;
@@ -9,8 +9,8 @@ use seccompiler::{
     BackendError, BpfProgram, SeccompAction, SeccompCondition, SeccompFilter, SeccompRule,
 };
 
-const NEVER: [i64; 9] = [
-    // It opens sockets without a system call that could be filtered.
+const REFUSED_CALLS: [i64; 9] = [
+    // io_uring can open sockets without a system call that could be filtered.
     libc::SYS_io_uring_setup,
     libc::SYS_io_uring_enter,
     libc::SYS_io_uring_register,
@@ -23,17 +23,17 @@ const NEVER: [i64; 9] = [
     libc::SYS_process_vm_writev,
     libc::SYS_pidfd_getfd,
 ];
-/// The families that a network namespace confines.
-const FAMILIES: [i32; 3] = [libc::AF_INET, libc::AF_INET6, libc::AF_NETLINK];
-/// One of such a pair can still send to any socket file. A pair of streams can't.
-const UNCONNECTED: [i32; 2] = [libc::SOCK_DGRAM, libc::SOCK_RAW];
+/// A network namespace confines these socket families.
+const ALLOWED_FAMILIES: [i32; 3] = [libc::AF_INET, libc::AF_INET6, libc::AF_NETLINK];
+/// A socket from a pair of these types can still send to any socket file. One from a pair of streams can't.
+const DATAGRAM_TYPES: [i32; 2] = [libc::SOCK_DGRAM, libc::SOCK_RAW];
 const TYPE_BITS: u64 = 0xf;
 /// On x86-64, each call has a second number for the x32 ABI. Calls of any other ABI kill the process.
 pub const X32: i64 = 0x4000_0000;
-/// x32's own `ptrace` and `process_vm_writev`.
+/// These are x32's own numbers for `ptrace` and `process_vm_writev`.
 const X32_ONLY: [i64; 2] = [X32 | 521, X32 | 540];
 
-/// In the form that bubblewrap's `--seccomp` reads.
+/// Returns the filter in the form that bubblewrap's `--seccomp` reads.
 pub fn program() -> io::Result<Vec<u8>> {
     static COMPILED: LazyLock<Result<BpfProgram, BackendError>> = LazyLock::new(compile);
     COMPILED.as_ref().map(encode).map_err(io::Error::other)
@@ -41,22 +41,22 @@ pub fn program() -> io::Result<Vec<u8>> {
 
 pub fn encode(program: &BpfProgram) -> Vec<u8> {
     let mut bytes = Vec::new();
-    for step in program {
-        bytes.extend(
-            step.code
-                .to_ne_bytes()
-                .into_iter()
-                .chain([step.jt, step.jf])
-                .chain(step.k.to_ne_bytes()),
-        );
+    for instruction in program {
+        bytes.extend(instruction.code.to_ne_bytes());
+        bytes.extend([instruction.jt, instruction.jf]);
+        bytes.extend(instruction.k.to_ne_bytes());
     }
     bytes
 }
 
 fn compile() -> Result<BpfProgram, BackendError> {
     let is_not = |family| SeccompCondition::new(0, Dword, Ne, family as u64);
-    let other_family =
-        SeccompRule::new(FAMILIES.into_iter().map(is_not).collect::<Result<_, _>>()?)?;
+    let other_family = SeccompRule::new(
+        ALLOWED_FAMILIES
+            .into_iter()
+            .map(is_not)
+            .collect::<Result<_, _>>()?,
+    )?;
     let of_type = |kind| {
         SeccompRule::new(vec![SeccompCondition::new(
             1,
@@ -65,16 +65,16 @@ fn compile() -> Result<BpfProgram, BackendError> {
             kind as u64,
         )?])
     };
-    let unconnected = UNCONNECTED
+    let datagram_pairs = DATAGRAM_TYPES
         .into_iter()
         .map(of_type)
         .collect::<Result<_, _>>()?;
 
     let sockets = [
         (libc::SYS_socket, vec![other_family]),
-        (libc::SYS_socketpair, unconnected),
+        (libc::SYS_socketpair, datagram_pairs),
     ];
-    let refused = NEVER
+    let refused = REFUSED_CALLS
         .into_iter()
         .chain(X32_ONLY)
         .map(|call| (call, Vec::new()))

@@ -1,4 +1,4 @@
-//! What bubblewrap is told: the namespaces, the folders and the environment.
+//! Builds bubblewrap's flags, which set the namespaces, the folders and the environment.
 
 use std::collections::BTreeSet;
 use std::ffi::{OsStr, OsString};
@@ -7,7 +7,7 @@ use std::os::fd::{AsRawFd, OwnedFd};
 use std::path::{Component, Path, PathBuf};
 use std::sync::LazyLock;
 
-use super::{Wiring, filter};
+use super::{IoMode, filter};
 use crate::actions::local::commands::Sandbox;
 use crate::actions::{Folder, FolderAccess};
 use crate::config::SandboxMode;
@@ -16,7 +16,7 @@ use crate::os;
 const SYSTEM_FOLDERS: [&str; 8] = [
     "/usr", "/etc", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32",
 ];
-/// Those that exist, and where each leads.
+/// This lists the system folders that exist, each with its real path.
 static SYSTEM_LAYOUT: LazyLock<Vec<(&Path, PathBuf)>> = LazyLock::new(|| {
     SYSTEM_FOLDERS
         .iter()
@@ -37,13 +37,13 @@ const ENVIRONMENT: [(&str, &str); 5] = [
 
 #[derive(Default)]
 pub struct Flags {
-    pub words: Vec<OsString>,
-    /// The descriptors that the words name. bubblewrap closes them before the command starts.
+    pub args: Vec<OsString>,
+    /// The arguments refer to these descriptors. bubblewrap closes them before the command starts.
     pub descriptors: Vec<OwnedFd>,
 }
 
 impl Flags {
-    pub fn of(sandbox: &Sandbox, wiring: Wiring) -> io::Result<Self> {
+    pub fn of(sandbox: &Sandbox, io_mode: IoMode) -> io::Result<Self> {
         let mut flags = Self::default();
         flags.add([
             "--unshare-all",
@@ -66,9 +66,9 @@ impl Flags {
             "--tmpfs",
             HOME,
         ]);
-        flags.show_reach(&sandbox.reach)?;
+        flags.show_agent_folders(&sandbox.reach)?;
         flags.add(["--remount-ro", "/"]);
-        flags.set_environment(&sandbox.reach, wiring);
+        flags.set_environment(&sandbox.reach, io_mode);
 
         let (program, mut writer) = io::pipe()?;
         writer.write_all(&filter::program()?)?;
@@ -76,7 +76,7 @@ impl Flags {
         Ok(flags)
     }
 
-    /// The system's folders, read-only, with the secrets in them covered.
+    /// Shows the system's folders read-only, and hides the secrets in them.
     pub fn show_system(&mut self, secrets: &BTreeSet<PathBuf>) {
         let secrets = secrets
             .iter()
@@ -87,15 +87,18 @@ impl Flags {
                 self.add([Path::new("--symlink"), real, folder]);
             } else {
                 self.add([Path::new("--ro-bind"), real, folder]);
-                self.cover(&secrets, real, folder);
+                self.hide_secrets(&secrets, real, folder);
             }
         }
     }
 
-    fn cover(&mut self, secrets: &BTreeSet<PathBuf>, real: &Path, shown_at: &Path) {
-        let outermost = secrets
-            .iter()
-            .filter(|secret| !secret.ancestors().skip(1).any(|up| secrets.contains(up)));
+    fn hide_secrets(&mut self, secrets: &BTreeSet<PathBuf>, real: &Path, shown_at: &Path) {
+        let outermost = secrets.iter().filter(|secret| {
+            !secret
+                .ancestors()
+                .skip(1)
+                .any(|ancestor| secrets.contains(ancestor))
+        });
         for secret in outermost {
             let Ok(place) = secret.strip_prefix(real).map(|rest| shown_at.join(rest)) else {
                 continue;
@@ -114,8 +117,8 @@ impl Flags {
     }
 
     /// The workspace comes last, so that its mode holds wherever another folder overlaps it.
-    fn show_reach(&mut self, reach: &FolderAccess) -> io::Result<()> {
-        let folders = || reach.sandbox_read.iter().chain([&reach.workspace]);
+    fn show_agent_folders(&mut self, access: &FolderAccess) -> io::Result<()> {
+        let folders = || access.sandbox_read.iter().chain([&access.workspace]);
         let is_shown = |path: &Path| {
             let holds = |other: &Folder| {
                 path.starts_with(&other.real)
@@ -132,46 +135,47 @@ impl Flags {
                 folder.written.components().as_path(),
             ]);
         }
-        for folder in &reach.sandbox_read {
+        for folder in &access.sandbox_read {
             self.bind("--ro-bind-fd", &folder.real)?;
         }
-        let writable = reach.sandbox == SandboxMode::WorkspaceWrite;
-        self.bind(
-            if writable {
-                "--bind-fd"
-            } else {
-                "--ro-bind-fd"
-            },
-            &reach.workspace.real,
-        )
+        let writable = access.sandbox == SandboxMode::WorkspaceWrite;
+        let flag = if writable {
+            "--bind-fd"
+        } else {
+            "--ro-bind-fd"
+        };
+        self.bind(flag, &access.workspace.real)
     }
 
-    /// By descriptor, since an agent may have swapped the folder for a link since it was checked.
+    /// Mounts a folder by descriptor, because an agent may have swapped it for a link since it was checked.
     fn bind(&mut self, flag: &str, folder: &Path) -> io::Result<()> {
-        let unopened =
+        let cannot_open =
             |error| io::Error::other(format!("{} can't be opened: {error}", folder.display()));
         self.add_descriptor(
             flag,
-            os::open_folder_exactly(folder).map_err(unopened)?.into(),
+            os::open_folder_exactly(folder).map_err(cannot_open)?.into(),
         );
         self.add([folder]);
         Ok(())
     }
 
-    fn set_environment(&mut self, reach: &FolderAccess, wiring: Wiring) {
-        let programs = reach.sandbox_read.iter().filter_map(|folder| {
+    fn set_environment(&mut self, access: &FolderAccess, io_mode: IoMode) {
+        let mut path = String::new();
+        for folder in &access.sandbox_read {
             let bin = if folder.real.ends_with("bin") {
                 folder.real.clone()
             } else {
                 folder.real.join("bin")
             };
-            Some(format!(
-                "{}:",
-                bin.to_str().filter(|bin| !bin.contains(':'))?
-            ))
-        });
-        let path = programs.collect::<String>() + SYSTEM_PATH;
-        let terminal = if wiring == Wiring::Terminal {
+            if let Some(bin) = bin.to_str()
+                && !bin.contains(':')
+            {
+                path += bin;
+                path.push(':');
+            }
+        }
+        path += SYSTEM_PATH;
+        let terminal = if io_mode == IoMode::Terminal {
             "xterm"
         } else {
             "dumb"
@@ -189,9 +193,9 @@ impl Flags {
         self.descriptors.push(descriptor);
     }
 
-    pub fn add(&mut self, words: impl IntoIterator<Item = impl AsRef<OsStr>>) {
-        self.words
-            .extend(words.into_iter().map(|word| word.as_ref().to_owned()));
+    pub fn add(&mut self, args: impl IntoIterator<Item = impl AsRef<OsStr>>) {
+        self.args
+            .extend(args.into_iter().map(|arg| arg.as_ref().to_owned()));
     }
 }
 

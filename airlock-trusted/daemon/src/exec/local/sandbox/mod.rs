@@ -18,14 +18,14 @@ use crate::actions::local::commands::Sandbox;
 use crate::model::CommandSpec;
 use crate::os::Leader;
 
-/// Of what bubblewrap says when it fails.
-const COMPLAINT_BYTES: usize = 400;
+/// This much of bubblewrap's error message is kept.
+const ERROR_BYTES: usize = 400;
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Wiring {
-    /// With nothing to read.
+pub enum IoMode {
+    /// The output goes to two pipes, and the input is empty.
     Pipes,
-    /// A controlling terminal, all of whose output is [`Stream::Out`].
+    /// The command gets a controlling terminal, all of whose output is [`Stream::Out`].
     Terminal,
 }
 
@@ -35,13 +35,13 @@ pub enum Stream {
     Err,
 }
 
-pub enum End<Why> {
-    /// 128 and the number of a signal that ended it.
+pub enum End<Reason> {
+    /// If a signal ended the command, this is 128 plus the signal's number.
     Exited(i32),
     TimedOut,
     Stopped,
-    /// The caller would take no more output.
-    Refused(Why),
+    /// The caller refused to take more output.
+    Aborted(Reason),
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -54,7 +54,7 @@ pub enum NotStarted {
     )]
     Missing(String),
     #[error("Nothing ran, because the sandbox could not be prepared ({0}). Tell the user.")]
-    Unprepared(io::Error),
+    SetupFailed(io::Error),
     #[error(
         "Nothing ran, because the sandbox did not start ({0}). The owner needs bubblewrap 0.10 or newer, and must \
          allow it user namespaces: see `sysctl user.max_user_namespaces` and, on Ubuntu, bwrap's AppArmor profile."
@@ -62,34 +62,35 @@ pub enum NotStarted {
     Failed(String),
 }
 
-/// `take` is given the output as it comes. The command's `stdin` is not used.
-pub(in crate::exec) async fn run<Why>(
+/// Runs the command, and passes its output to `on_output` as it comes. The command's `stdin` is not used.
+pub(in crate::exec) async fn run<Reason>(
     sandbox: &Sandbox,
     command: &CommandSpec,
-    wiring: Wiring,
+    io_mode: IoMode,
     stop: &CancellationToken,
-    mut take: impl FnMut(Stream, &[u8]) -> ControlFlow<Why>,
-) -> Result<End<Why>, NotStarted> {
+    mut on_output: impl FnMut(Stream, &[u8]) -> ControlFlow<Reason>,
+) -> Result<End<Reason>, NotStarted> {
     let Started {
         mut bubblewrap,
         stdout,
         mut stderr,
-    } = start(sandbox, command, wiring).map_err(|error| match error.kind() {
+    } = start(sandbox, command, io_mode).map_err(|error| match error.kind() {
         io::ErrorKind::NotFound if !sandbox.bwrap.exists() => {
             NotStarted::Missing(sandbox.bwrap.display().to_string())
         }
-        _ => NotStarted::Unprepared(error),
+        _ => NotStarted::SetupFailed(error),
     })?;
-    let (mut stdout, mut first_words) = (Some(stdout), Vec::new());
+    let mut stdout = Some(stdout);
+    let mut first_output = Vec::new();
     let finish = async {
         while stdout.is_some() || stderr.is_some() {
             let (stream, bytes) = tokio::select! {
                 bytes = read(&mut stdout, &bubblewrap.process) => (Stream::Out, bytes),
                 bytes = read(&mut stderr, &bubblewrap.process) => (Stream::Err, bytes),
             };
-            first_words.extend(bytes.iter().take(COMPLAINT_BYTES - first_words.len()));
-            if let ControlFlow::Break(why) = take(stream, &bytes) {
-                return End::Refused(why);
+            first_output.extend(bytes.iter().take(ERROR_BYTES - first_output.len()));
+            if let ControlFlow::Break(reason) = on_output(stream, &bytes) {
+                return End::Aborted(reason);
             }
             // A command that never stops printing must not keep the thread.
             tokio::task::coop::consume_budget().await;
@@ -105,16 +106,17 @@ pub(in crate::exec) async fn run<Why>(
     bubblewrap.process.kill_group();
     bubblewrap.process.wait().await;
     match end {
-        end if bubblewrap.reached_the_command() => Ok(end),
+        end if bubblewrap.command_started() => Ok(end),
         End::Stopped => Err(NotStarted::Stopped),
-        _ if first_words.is_empty() => Err(NotStarted::Failed("it gave no reason".to_owned())),
+        _ if first_output.is_empty() => Err(NotStarted::Failed("it gave no reason".to_owned())),
         _ => Err(NotStarted::Failed(safe(
-            String::from_utf8_lossy(&first_words).trim(),
+            String::from_utf8_lossy(&first_output).trim(),
         ))),
     }
 }
 
-/// The next bytes. At the stream's end, which on a terminal is an error, it gives none and takes the stream away.
+/// Reads the next bytes. At the end of the stream, which a terminal reports as an error, it returns none and sets
+/// the stream to `None`.
 async fn read(stream: &mut Option<Receiver>, writer: &Leader) -> Vec<u8> {
     let Some(open) = stream else {
         return std::future::pending().await;
@@ -123,7 +125,8 @@ async fn read(stream: &mut Option<Receiver>, writer: &Leader) -> Vec<u8> {
     loop {
         let read = tokio::select! {
             ready = open.readable() => ready.and_then(|()| open.try_read_buf(&mut bytes)),
-            // All that the command wrote can be read now, so the kernel need not have taken the sandbox down.
+            // Everything that the command wrote is readable now, so there is no need to wait for the kernel to tear
+            // the sandbox down.
             Ok(()) = writer.ended() => {
                 writer.kill_group();
                 Ok(rustix::io::read(&*open, spare_capacity(&mut bytes)).unwrap_or(0))

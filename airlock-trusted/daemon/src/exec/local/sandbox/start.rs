@@ -1,4 +1,4 @@
-//! Starts bubblewrap, and tells its failure from the command's.
+//! Starts bubblewrap in a way that lets its own failure be told apart from the command's.
 
 use std::io::{self, Read};
 use std::os::fd::OwnedFd;
@@ -7,7 +7,7 @@ use std::path::Path;
 
 use tokio::net::unix::pipe::Receiver;
 
-use super::Wiring;
+use super::IoMode;
 use super::flags::Flags;
 use crate::actions::local::commands::{SHELL, Sandbox};
 use crate::home;
@@ -18,7 +18,8 @@ const COLUMNS: u16 = 80;
 const ROWS: u16 = 24;
 
 pub struct Bubblewrap {
-    /// Its group holds the first process of the pid namespace, with which the kernel kills all the others.
+    /// Its process group holds the first process of the pid namespace. When that dies, the kernel kills all the
+    /// others.
     pub process: Leader,
     report: UnixStream,
 }
@@ -31,45 +32,47 @@ pub struct Started {
 }
 
 /// The sandbox dies with the calling thread, so this is for the runtime's own threads and never a blocking task.
-pub fn start(sandbox: &Sandbox, command: &CommandSpec, wiring: Wiring) -> io::Result<Started> {
+pub fn start(sandbox: &Sandbox, command: &CommandSpec, io_mode: IoMode) -> io::Result<Started> {
     for path in sandbox.bwrap.ancestors().take(2) {
         home::check_not_shared(path).map_err(io::Error::other)?;
     }
-    let mut flags = Flags::of(sandbox, wiring)?;
+    let mut flags = Flags::of(sandbox, io_mode)?;
     flags.add([Path::new("--chdir"), &command.cwd]);
 
-    // The first thing inside reports that the sandbox stands. That write fails if the daemon died while it was
-    // being built, which is too early for --die-with-parent.
+    // The first thing that runs inside reports that the sandbox is ready. That write fails if the daemon died
+    // during the setup, which is too early for --die-with-parent.
     let (report, reporter) = UnixStream::pair()?;
     report.set_nonblocking(true)?;
-    let script = match wiring {
-        Wiring::Pipes => r#"echo >&0 && exec "$@" </dev/null"#,
-        // With a terminal for its own output, bubblewrap would take the time to mount it as /dev/console.
-        // The input goes by a name that exists inside, for programs that ask for it.
-        Wiring::Terminal => r#"exec <>/dev/tty && echo && exec "$@" >&2"#,
+    let script = match io_mode {
+        IoMode::Pipes => r#"echo >&0 && exec "$@" </dev/null"#,
+        // If bubblewrap's own output were a terminal, it would spend time mounting it as /dev/console. The input is
+        // opened as /dev/tty, so that a program that asks for its name gets one that exists inside.
+        IoMode::Terminal => r#"exec <>/dev/tty && echo && exec "$@" >&2"#,
     };
     flags.add(["--", SHELL, "-c", script, "sh"]);
     flags.add([&command.executable]);
     flags.add(&command.argv);
 
-    let (stdout, stderr, outlet) = match wiring {
-        Wiring::Pipes => {
-            let (out, err) = (io::pipe()?, io::pipe()?);
+    let (stdout, stderr, outlet) = match io_mode {
+        IoMode::Pipes => {
+            let (out_reader, out_writer) = io::pipe()?;
+            let (err_reader, err_writer) = io::pipe()?;
             (
-                out.0.into(),
-                Some(err.0.into()),
-                Outlet::Pipes(out.1.into(), err.1.into()),
+                out_reader.into(),
+                Some(err_reader.into()),
+                Outlet::Pipes(out_writer.into(), err_writer.into()),
             )
         }
-        Wiring::Terminal => {
+        IoMode::Terminal => {
             let (ours, theirs) = os::open_terminal(COLUMNS, ROWS)?;
             (ours, None, theirs)
         }
     };
-    let (stdout, stderr) = (receiver(stdout)?, stderr.map(receiver).transpose()?);
+    let stdout = receiver(stdout)?;
+    let stderr = stderr.map(receiver).transpose()?;
     let process = Leader::start(
         sandbox.bwrap.as_os_str(),
-        &flags.words,
+        &flags.args,
         reporter.into(),
         outlet,
         &flags.descriptors,
@@ -87,8 +90,8 @@ fn receiver(end: OwnedFd) -> io::Result<Receiver> {
 }
 
 impl Bubblewrap {
-    /// Ask once, when it has ended.
-    pub fn reached_the_command(&self) -> bool {
+    /// Whether the sandbox got as far as starting the command. Call this once, after bubblewrap has ended.
+    pub fn command_started(&self) -> bool {
         (&self.report)
             .read(&mut [0])
             .is_ok_and(|length| length == 1)
