@@ -71,7 +71,7 @@ pub async fn is_own_token(token: &str, registry: &Registry, stop: &CancellationT
 pub async fn try_sandbox(sandbox: Result<Sandbox, String>) -> Result<(), String> {
     let sandbox = sandbox?;
     let argv = vec!["-c".to_owned(), ":".to_owned()];
-    let cwd = sandbox.reach.workspace.real.clone();
+    let cwd = sandbox.folder_access.workspace.real.clone();
     let no_op = CommandSpec {
         executable: "/bin/sh".into(),
         argv,

@@ -10,7 +10,7 @@ use airlock_proto::text::{excerpt, quoted};
 use tokio_util::sync::CancellationToken;
 
 use super::unavailable;
-use crate::actions::github::push::Order;
+use crate::actions::github::push::PinJob;
 use crate::actions::invalid;
 use crate::actions::local::commands::SHELL;
 use crate::exec::local::sandbox::{self, End, IoMode, Stream};
@@ -38,7 +38,7 @@ const PACK: &str = r#"
     } | git -c pack.packSizeLimit=0 pack-objects --quiet --revs --delta-base-offset --stdout"#;
 
 pub struct Checkout<'a> {
-    pub order: &'a Order,
+    pub order: &'a PinJob,
     pub stop: &'a CancellationToken,
 }
 
@@ -111,11 +111,11 @@ impl Checkout<'_> {
         output: &mut impl Write,
         mut max_bytes: u64,
     ) -> Result<(), Refusal> {
-        let Order {
+        let PinJob {
             push,
             sandbox,
             git,
-            most_mib,
+            max_mib,
             ..
         } = self.order;
         let program = git.executable().to_string_lossy();
@@ -132,13 +132,13 @@ impl Checkout<'_> {
             executable: SHELL.into(),
             argv: start.into_iter().chain(args).collect(),
             stdin: None,
-            cwd: sandbox.reach.workspace.real.clone(),
+            cwd: sandbox.folder_access.workspace.real.clone(),
             timeout_seconds: TIMEOUT_SECONDS,
         };
         let mut stderr = Vec::new();
         let on_output = |stream, bytes: &[u8]| {
             if stream == Stream::Err {
-                stderr.extend(bytes.iter().on_output(400 - stderr.len()));
+                stderr.extend(bytes.iter().take(400 - stderr.len()));
                 return ControlFlow::Continue(());
             }
             let Some(left) = max_bytes.checked_sub(bytes.len() as u64) else {
@@ -172,7 +172,7 @@ impl Checkout<'_> {
                 invalid(format!("the repository is damaged, so git could not pack the commit ({last_error}); run `git fsck`"))
             }
             End::Aborted(OutputError::TooLarge) => invalid(format!(
-                "the commit's pack is too large: the limit is {most_mib} MiB for all of this agent's open pushes together"
+                "the commit's pack is too large: the limit is {max_mib} MiB for all of this agent's open pushes together"
             )),
             End::Aborted(OutputError::WriteFailed(error)) => unavailable(error),
             End::TimedOut => {

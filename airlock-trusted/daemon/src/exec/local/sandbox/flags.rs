@@ -66,9 +66,9 @@ impl Flags {
             "--tmpfs",
             HOME,
         ]);
-        flags.show_agent_folders(&sandbox.reach)?;
+        flags.show_agent_folders(&sandbox.folder_access)?;
         flags.add(["--remount-ro", "/"]);
-        flags.set_environment(&sandbox.reach, io_mode);
+        flags.set_environment(&sandbox.folder_access, io_mode);
 
         let (program, mut writer) = io::pipe()?;
         writer.write_all(&filter::program()?)?;

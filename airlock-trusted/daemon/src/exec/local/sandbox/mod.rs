@@ -16,7 +16,7 @@ use tokio_util::sync::CancellationToken;
 use self::start::{Started, start};
 use crate::actions::local::commands::Sandbox;
 use crate::model::CommandSpec;
-use crate::os::Leader;
+use crate::os::SessionLeader;
 
 /// This much of bubblewrap's error message is kept.
 const ERROR_BYTES: usize = 400;
@@ -117,7 +117,7 @@ pub(in crate::exec) async fn run<Reason>(
 
 /// Reads the next bytes. At the end of the stream, which a terminal reports as an error, it returns none and sets
 /// the stream to `None`.
-async fn read(stream: &mut Option<Receiver>, writer: &Leader) -> Vec<u8> {
+async fn read(stream: &mut Option<Receiver>, writer: &SessionLeader) -> Vec<u8> {
     let Some(open) = stream else {
         return std::future::pending().await;
     };

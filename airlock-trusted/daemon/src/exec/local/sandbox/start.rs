@@ -12,7 +12,7 @@ use super::flags::Flags;
 use crate::actions::local::commands::{SHELL, Sandbox};
 use crate::home;
 use crate::model::CommandSpec;
-use crate::os::{self, Leader, Outlet};
+use crate::os::{self, OutputTarget, SessionLeader};
 
 const COLUMNS: u16 = 80;
 const ROWS: u16 = 24;
@@ -20,7 +20,7 @@ const ROWS: u16 = 24;
 pub struct Bubblewrap {
     /// Its process group holds the first process of the pid namespace. When that dies, the kernel kills all the
     /// others.
-    pub process: Leader,
+    pub process: SessionLeader,
     report: UnixStream,
 }
 
@@ -53,14 +53,14 @@ pub fn start(sandbox: &Sandbox, command: &CommandSpec, io_mode: IoMode) -> io::R
     flags.add([&command.executable]);
     flags.add(&command.argv);
 
-    let (stdout, stderr, outlet) = match io_mode {
+    let (stdout, stderr, output_target) = match io_mode {
         IoMode::Pipes => {
             let (out_reader, out_writer) = io::pipe()?;
             let (err_reader, err_writer) = io::pipe()?;
             (
                 out_reader.into(),
                 Some(err_reader.into()),
-                Outlet::Pipes(out_writer.into(), err_writer.into()),
+                OutputTarget::Pipes(out_writer.into(), err_writer.into()),
             )
         }
         IoMode::Terminal => {
@@ -70,11 +70,11 @@ pub fn start(sandbox: &Sandbox, command: &CommandSpec, io_mode: IoMode) -> io::R
     };
     let stdout = receiver(stdout)?;
     let stderr = stderr.map(receiver).transpose()?;
-    let process = Leader::start(
+    let process = SessionLeader::start(
         sandbox.bwrap.as_os_str(),
         &flags.args,
         reporter.into(),
-        outlet,
+        output_target,
         &flags.descriptors,
     )?;
     Ok(Started {
