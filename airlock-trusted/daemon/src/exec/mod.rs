@@ -1,5 +1,5 @@
-//! Starts every process and causes every effect of the daemon's. An action needs a [`Permit`]. A probe only reads,
-//! and a notification runs one of the owner's commands.
+//! This is the only part of the daemon that starts a process or causes an effect. An action needs a [`Permit`]. A
+//! probe only reads, and a notification runs one of the owner's commands.
 
 mod child;
 pub mod local;

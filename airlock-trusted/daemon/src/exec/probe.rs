@@ -98,7 +98,7 @@ pub async fn prepare(
         Preparation::Snapshot(targets) => {
             Ok(local::snapshot(targets).await.map_or_else(Preflight::WouldFail, Preflight::Snapshot))
         }
-        Preparation::Pin(order) => push::pin(*order, stop.clone()).await,
+        Preparation::Pin(job) => push::pin(*job, stop.clone()).await,
         Preparation::WhoseAccount(owner) => match is_logged_in_as(&owner, &github::who_am_i(registry), stop).await {
             Some(true) => Ok(Prepared::OwnAccount.into()),
             Some(false) => Ok(Prepared::Nothing.into()),

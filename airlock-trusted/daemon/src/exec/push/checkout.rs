@@ -38,7 +38,7 @@ const PACK: &str = r#"
     } | git -c pack.packSizeLimit=0 pack-objects --quiet --revs --delta-base-offset --stdout"#;
 
 pub struct Checkout<'a> {
-    pub order: &'a PinJob,
+    pub job: &'a PinJob,
     pub stop: &'a CancellationToken,
 }
 
@@ -56,7 +56,7 @@ enum OutputError {
 impl Checkout<'_> {
     /// Returns the commit's full id.
     pub async fn resolve(&self) -> Result<String, Refusal> {
-        let sha = &self.order.push.sha;
+        let sha = &self.job.push.sha;
         let mut listed = Vec::new();
         self.run(RESOLVE, vec![sha.clone()], &mut listed, 1024)
             .await?;
@@ -117,7 +117,7 @@ impl Checkout<'_> {
             git,
             max_mib,
             ..
-        } = self.order;
+        } = self.job;
         let program = git.executable().to_string_lossy();
         let path = format!("./{}", push.path.as_deref().unwrap_or("."));
         let start = [
@@ -183,7 +183,7 @@ impl Checkout<'_> {
     }
 
     fn name(&self) -> String {
-        self.order
+        self.job
             .push
             .path
             .as_deref()

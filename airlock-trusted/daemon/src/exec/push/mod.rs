@@ -21,30 +21,30 @@ use crate::actions::invalid;
 use crate::model::{Pinned, Prepared};
 
 /// Pins the commit. The work continues if the caller gives up, so that a long first fetch is not wasted.
-pub(super) async fn pin(order: PinJob, stop: CancellationToken) -> Result<Preflight, Refusal> {
-    let lock = git_cache::lock(&order.cache).await;
+pub(super) async fn pin(job: PinJob, stop: CancellationToken) -> Result<Preflight, Refusal> {
+    let lock = git_cache::lock(&job.cache).await;
     let pinning = tokio::spawn(async move {
-        let pinned = pin_while_locked(&order, &stop).await;
-        git_cache::prune_mirrors(&order.cache);
+        let pinned = pin_while_locked(&job, &stop).await;
+        git_cache::prune_mirrors(&job.cache);
         drop(lock);
         pinned
     });
     pinning.await.map_err(unavailable)?
 }
 
-async fn pin_while_locked(order: &PinJob, stop: &CancellationToken) -> Result<Preflight, Refusal> {
-    let checkout = Checkout { order, stop };
+async fn pin_while_locked(job: &PinJob, stop: &CancellationToken) -> Result<Preflight, Refusal> {
+    let checkout = Checkout { job, stop };
     let commit = checkout.resolve().await?;
-    let max_bytes = git_cache::free_bytes(&order.cache, order.max_mib);
-    let (folder, name) = git_cache::new_pin(&order.cache).map_err(unavailable)?;
+    let max_bytes = git_cache::free_bytes(&job.cache, job.max_mib);
+    let (folder, name) = git_cache::new_pin(&job.cache).map_err(unavailable)?;
     let pin = Repository {
         path: folder.path().to_owned(),
-        git: &order.git,
+        git: &job.git,
         stop,
     };
     let mirror = Repository {
-        path: order.cache.mirror(&order.git.mirror_name()),
-        git: &order.git,
+        path: job.cache.mirror(&job.git.mirror_name()),
+        git: &job.git,
         stop,
     };
 
@@ -53,7 +53,7 @@ async fn pin_while_locked(order: &PinJob, stop: &CancellationToken) -> Result<Pr
     let omit = Omit::AlsoTracked(mirror.recent_commits().await);
     checkout.pack(&commit, omit, &pin.pack(), max_bytes).await?;
     pin.check_pack().await?;
-    let tips = mirror::fetch(&mirror, &order.push).await?;
+    let tips = mirror::fetch(&mirror, &job.push).await?;
     pin.use_objects_of(&mirror).map_err(unavailable)?;
     if !pin.import_pack(&commit, &tips.all()).await {
         let omit = Omit::Only(mirror.recent_commits().await);
@@ -72,7 +72,7 @@ async fn pin_while_locked(order: &PinJob, stop: &CancellationToken) -> Result<Pr
     pin.save(&commit, &found.changes).map_err(unavailable)?;
     let pinned = Pinned {
         pin: name,
-        mirror: order.git.mirror_name(),
+        mirror: job.git.mirror_name(),
         commit,
         head: tips.branch,
         base,

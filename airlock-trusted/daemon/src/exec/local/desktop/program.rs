@@ -20,7 +20,7 @@ use crate::os;
 
 pub(super) type Env = BTreeMap<String, String>;
 
-/// `xdg-open` may run for as long as the browser does. If it has not failed after this long, it counts as a
+/// `xdg-open` may run for as long as the browser does. If it has not failed after this long, that counts as a
 /// success.
 const DETACH_TIME: Duration = Duration::from_secs(3);
 const STDERR_BYTES: usize = 500;
