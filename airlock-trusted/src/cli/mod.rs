@@ -1,19 +1,19 @@
-//! The `airlock-trusted` command line.
+//! Parses the `airlock-trusted` command line and runs the command.
 
-mod accounts;
 mod args;
-mod bypasses;
-mod checking;
-mod confining;
-mod deciding;
-mod explaining;
-mod factor;
-mod listing;
-mod loading;
+mod bypass;
+mod check;
+mod config;
+mod confine;
+mod decide;
+mod explain;
+mod list;
 pub(crate) mod login;
-mod maintaining;
-mod notifying;
-pub(crate) mod starting;
+mod maintenance;
+mod notify;
+mod reviewer;
+pub(crate) mod start;
+mod totp;
 
 use std::io::{self, BufWriter, Write};
 use std::process::ExitCode;
@@ -31,7 +31,7 @@ use crate::demo;
 /// Every failure carries its own advice, so the command line only prints it.
 pub(crate) type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error>>;
 
-/// For the man pages and the completions.
+/// Returns the definition from which the man pages and the completions are generated.
 pub fn definition() -> clap::Command {
     Args::command()
 }
@@ -39,7 +39,7 @@ pub fn definition() -> clap::Command {
 pub fn main() -> ExitCode {
     match run(Args::parse()) {
         Ok(()) => ExitCode::SUCCESS,
-        Err(error) if reader_left(&*error) => ExitCode::FAILURE,
+        Err(error) if is_broken_pipe(&*error) => ExitCode::FAILURE,
         Err(error) => {
             let _ = writeln!(
                 io::stderr(),
@@ -51,8 +51,8 @@ pub fn main() -> ExitCode {
     }
 }
 
-/// As `head` does. That needs no message.
-fn reader_left(error: &(dyn std::error::Error + 'static)) -> bool {
+/// Whether the reader of the output has closed the pipe, as `head` does. That needs no message.
+fn is_broken_pipe(error: &(dyn std::error::Error + 'static)) -> bool {
     let cause = error
         .downcast_ref::<io::Error>()
         .or_else(|| error.source()?.downcast_ref());
@@ -66,27 +66,29 @@ fn run(args: Args) -> Result {
     }
     let home = Home::new(root);
     let is_usual_home = airlock_proto::home::usual().as_deref() == Some(home.root());
-    let elsewhere = args
-        .reviewer_socket
-        .or_else(|| login::system_socket(&home).filter(|_| is_usual_home));
+    let socket_override = match args.reviewer_socket {
+        None if is_usual_home => login::system_socket(&home),
+        given => given,
+    };
     let login = LoginOptions {
         home,
-        elsewhere,
+        socket_override,
         reviewer: args.reviewer,
         passphrase_file: args.passphrase_file,
     };
     let Some(verb) = args.verb else {
-        return starting::everything(&login);
+        return start::start_or_attach(&login);
     };
     match verb {
-        Verb::Init { reviewer_group } => starting::init(&login, reviewer_group.as_deref()),
-        Verb::Serve => starting::serve(&login.home),
-        Verb::Console => starting::attach(&login),
-        Verb::Confine(options) => confining::run(&login.home, options),
+        Verb::Init { reviewer_group } => start::init(&login, reviewer_group.as_deref()),
+        Verb::Serve => start::serve(&login.home),
+        Verb::Console => start::attach(&login),
+        Verb::Confine(options) => confine::run(&login.home, options),
         Verb::Demo => demo::run(),
         Verb::Reload => {
-            if let Reply::Overview(overview) = login.connect(View::Cli)?.0.call(Command::Reload)? {
-                listing::warn(&overview);
+            let (mut client, _) = login.connect(View::Cli)?;
+            if let Reply::Overview(overview) = client.call(Command::Reload)? {
+                list::print_blocking_notices(&overview);
             }
             say("The configuration was reloaded.")
         }
@@ -95,58 +97,60 @@ fn run(args: Args) -> Result {
             search,
             limit,
             json,
-        } => listing::list(
-            &login,
-            (all || search.is_some()).then(|| search.unwrap_or_default()),
-            limit,
-            json,
-        ),
-        Verb::Show { id, json } => listing::show(&login, id, json),
-        Verb::Log { id, limit, json } => listing::log(&login, id, limit, json),
+        } => {
+            // `--all` is a search for no words.
+            let search = match search {
+                None if all => Some(String::new()),
+                given => given,
+            };
+            list::list(&login, search, limit, json)
+        }
+        Verb::Show { id, json } => list::show(&login, id, json),
+        Verb::Log { id, limit, json } => list::log(&login, id, limit, json),
         Verb::Approve { id, plan } => {
-            deciding::run(&login, id, plan, |binding| Command::Approve { id, binding })
+            decide::execute(&login, id, plan, |binding| Command::Approve { id, binding })
         }
         Verb::Retry { id, plan, checked } => {
-            deciding::run(&login, id, plan, |binding| Command::Retry {
+            decide::execute(&login, id, plan, |binding| Command::Retry {
                 id,
                 binding,
                 checked,
             })
         }
         Verb::Deny { id, note } => {
-            deciding::end(&login, id, |binding| Command::Deny { id, binding, note })
+            decide::end(&login, id, |binding| Command::Deny { id, binding, note })
         }
         Verb::Close {
             id,
             note,
             manually_executed,
-        } => deciding::end(&login, id, |binding| Command::Close {
+        } => decide::end(&login, id, |binding| Command::Close {
             id,
             binding,
             note,
             manually_executed,
         }),
-        Verb::Verify { id } => deciding::verify(&login, id),
-        Verb::Doctor { json } => maintaining::doctor(&login.home, json),
-        Verb::Backup { to } => maintaining::back_up(&login.home, &to),
-        Verb::Restore { from, replace } => maintaining::restore(&login.home, &from, replace),
-        Verb::Check => checking::check(&login.home),
+        Verb::Verify { id } => decide::verify(&login, id),
+        Verb::Doctor { json } => maintenance::doctor(&login.home, json),
+        Verb::Backup { to } => maintenance::back_up(&login.home, &to),
+        Verb::Restore { from, replace } => maintenance::restore(&login.home, &from, replace),
+        Verb::Check => check::check(&login.home),
         Verb::Explain {
             action,
             arguments,
             agent,
             json,
-        } => explaining::explain(&login.home, agent, &action, arguments, json),
+        } => explain::explain(&login.home, agent, &action, arguments, json),
         Verb::Lift { id } => {
-            login
-                .connect(View::Cli)?
-                .0
-                .call(Command::LiftDenial { id })?;
-            say(format!("The agent may ask again for what {id} asked."))
+            let (mut client, _) = login.connect(View::Cli)?;
+            client.call(Command::LiftDenial { id })?;
+            say(format!(
+                "The denial of {id} is lifted, so the agent may ask again."
+            ))
         }
-        Verb::Reviewer(verb) => accounts::manage(&login, verb),
-        Verb::Bypass(verb) => bypasses::manage(&login, verb),
-        Verb::Notify(NotifyVerb::Test) => notifying::test(&login.home),
+        Verb::Reviewer(verb) => reviewer::manage(&login, verb),
+        Verb::Bypass(verb) => bypass::manage(&login, verb),
+        Verb::Notify(NotifyVerb::Test) => notify::test(&login.home),
         Verb::Export => Ok(admin::export(
             &login.home,
             BufWriter::new(io::stdout().lock()),

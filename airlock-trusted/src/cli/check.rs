@@ -1,0 +1,61 @@
+//! Implements `check`, which validates the configuration and runs nothing.
+
+use std::path::Path;
+
+use airlock_daemon::home::Home;
+use airlock_proto::text::safe;
+
+use super::config::load;
+use super::{Result, say};
+
+pub fn check(home: &Home) -> Result {
+    let registry = load(home)?.registry;
+    say(safe(&format!(
+        "{} is valid, with {} rule(s).",
+        home.config().display(),
+        registry.config.rules.len()
+    )))?;
+    for agent in registry.config.agents.keys() {
+        let held = registry.names_held_by(agent);
+        let actions = if held.is_empty() {
+            "nothing".to_owned()
+        } else {
+            held.join(", ")
+        };
+        say(format!("Agent {agent} may ask for: {actions}"))?;
+        for path in registry.desktop_programs(agent) {
+            warn_if_missing("its desktop actions need", &path)?;
+        }
+    }
+
+    let custom_actions = || registry.actions().filter(|action| !action.is_built_in());
+    let agents = &registry.config.agents;
+    for action in custom_actions() {
+        if !agents.values().any(|agent| agent.holds(&action.name)) {
+            say(format!(
+                "No agent holds {} yet. Add it to an agent's `actions`.",
+                action.name
+            ))?;
+        }
+    }
+    for action in custom_actions() {
+        let paths = action.trusted_paths(&registry);
+        for path in paths.executables.iter().chain(&paths.credentials) {
+            warn_if_missing(&format!("{} names", action.name), path)?;
+        }
+    }
+    for notify in &registry.config.notify {
+        warn_if_missing("a notification needs", &notify.command.executable)?;
+    }
+    Ok(())
+}
+
+fn warn_if_missing(who_needs_it: &str, path: &Path) -> Result {
+    if path.exists() {
+        return Ok(());
+    }
+    say(safe(&format!(
+        "Warning: {who_needs_it} {}, which is not there.",
+        path.display()
+    )))
+}
