@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use airlock_daemon::actions::Registry;
 use airlock_daemon::home::{self, Home, Others};
 use airlock_daemon::{os, server};
-use airlock_proto::home::SOCKET_FILE;
+use airlock_proto::home::{PUBLIC_KEY_FILE, SOCKET_FILE};
 use airlock_review::client;
 use rustix::fs::{Access, access};
 
@@ -68,13 +68,17 @@ pub fn missing_sockets(registry: &Registry) -> Vec<String> {
     if client::connect(&home.reviewer_socket()).is_err() {
         return Vec::new();
     }
-    let is_missing = |agent: &&str| !home.agent_dir(agent).join(SOCKET_FILE).exists();
-    let missing = registry.agent_names().into_iter().filter(is_missing);
-    missing
-        .map(|agent| {
-            format!("Agent {agent} has no socket. Run `airlock-trusted reload` to make it.")
-        })
-        .collect()
+    let mut warnings = Vec::new();
+    for agent in registry.agent_names() {
+        for (file, what) in [(SOCKET_FILE, "socket"), (PUBLIC_KEY_FILE, PUBLIC_KEY_FILE)] {
+            if !home.agent_dir(agent).join(file).exists() {
+                warnings.push(format!(
+                    "Agent {agent} has no {what}. Run `airlock-trusted reload` to make it."
+                ));
+            }
+        }
+    }
+    warnings
 }
 
 pub fn executable_problems(registry: &Registry) -> Vec<String> {

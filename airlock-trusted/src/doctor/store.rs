@@ -37,8 +37,8 @@ pub fn examine(home: &Home, checkup: &mut Checkup) {
     let changed = names(&faulty.accounts, RowFault::Tampered).map(|names| {
         format!(
             "Accounts were changed outside Airlock, {names}. They can't log in. Find out who can write to the \
-             home. Then run `airlock-trusted reviewer remove NAME`, or `reviewer reset NAME` for one who should \
-             have an account."
+             home. To give an account back, stop the daemon and run `airlock-trusted reviewer reset NAME`. \
+             To drop one, run `reviewer remove NAME`."
         )
     });
     checkup.check(

@@ -60,3 +60,50 @@ fn an_emptied_database_is_refused_until_it_is_restored() {
 fn a_deleted_database_is_refused_until_it_is_restored() {
     only_a_restore_brings_the_home_back(|database| fs::remove_file(database).unwrap());
 }
+
+#[test]
+fn a_database_whose_tables_were_emptied_is_refused_too() {
+    let mut gate = Gate::start();
+    gate.requester().ask_to_add("bob");
+    gate.stop();
+    let database = rusqlite::Connection::open(gate.home().join("private/airlock.db")).unwrap();
+    database
+        .execute_batch("DELETE FROM ledger; DELETE FROM requests; DELETE FROM reviewers")
+        .unwrap();
+
+    for command in [
+        &["serve"][..],
+        &["doctor"],
+        &["init", "--reviewer", REVIEWER],
+    ] {
+        gate.review(command)
+            .exits(1)
+            .says("airlock-trusted restore");
+    }
+}
+
+#[test]
+fn nothing_runs_once_a_file_of_the_database_was_removed_under_the_daemon() {
+    for file in ["private/airlock.db", "private/airlock.db-wal"] {
+        let gate = Gate::start();
+        let id = gate.requester().ask_to_add("bob");
+
+        fs::remove_file(gate.home().join(file)).unwrap();
+
+        gate.approve(id).exits(1).says("airlock-trusted restore");
+        assert_eq!(gate.requester().get(id).state, State::Pending);
+    }
+}
+
+#[test]
+fn a_lost_key_is_not_replaced() {
+    let gate = Gate::empty();
+    gate.init();
+    fs::remove_file(gate.home().join("private/signing.key")).unwrap();
+
+    for command in [&["serve"][..], &["init", "--reviewer", REVIEWER]] {
+        gate.review(command)
+            .exits(1)
+            .says("airlock-trusted restore");
+    }
+}

@@ -1,8 +1,11 @@
 //! Creates a home: folders, key, database, configuration and the first reviewer.
 
+use std::sync::Arc;
+
 use airlock_proto::reviewer::Rejection;
 
 use super::first_config;
+use crate::actions::Registry;
 use crate::auth::{self, PassphraseHash};
 use crate::config::Name;
 use crate::home::{self, Home};
@@ -26,13 +29,9 @@ pub fn init(
     passphrase: PassphraseHash,
     group: Option<&str>,
 ) -> Result<(), SetupError> {
-    let mut store = create_files(home, group)?;
-    Ok(auth::add_first_reviewer(
-        &mut store,
-        reviewer,
-        passphrase,
-        SystemClock.now(),
-    )?)
+    let (mut store, registry) = create_files(home, group)?;
+    auth::add_first_reviewer(&mut store, reviewer, passphrase, SystemClock.now())?;
+    Ok(write_agent_folders(&registry, &store)?)
 }
 
 /// Whether a home has had a reviewer. Only call this while no daemon runs.
@@ -40,7 +39,7 @@ pub fn is_set_up(home: &Home) -> Result<bool, StartError> {
     Ok(!Store::is_absent(home)? && Store::open(home, home.lock()?)?.has_had_reviewer())
 }
 
-fn create_files(home: &Home, group: Option<&str>) -> Result<Store, StartError> {
+fn create_files(home: &Home, group: Option<&str>) -> Result<(Store, Arc<Registry>), StartError> {
     // Other users may pass through, to reach the folder of an agent that runs as one of them.
     home::create_dir(home.root(), 0o711)?;
     home::create_dir(&home.private(), 0o700)?;
@@ -50,9 +49,12 @@ fn create_files(home: &Home, group: Option<&str>) -> Result<Store, StartError> {
         home::write_file(&home.config(), first_config::text(group).as_bytes(), 0o600)?;
     }
     let registry = Settings::load(home)?.registry;
-    let store = Store::create(home, lock)?;
+    Ok((Store::create(home, lock)?, registry))
+}
+
+fn write_agent_folders(registry: &Registry, store: &Store) -> Result<(), StartError> {
     for agent in registry.agent_names() {
-        AgentFolder::draft(&registry, agent, &store.public_key_pem()?)?.commit()?;
+        AgentFolder::draft(registry, agent, &store.public_key_pem()?)?.commit()?;
     }
-    Ok(store)
+    Ok(())
 }

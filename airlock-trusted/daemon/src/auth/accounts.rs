@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use super::{Auth, PassphraseHash, Reviewer};
 use crate::config::Name;
 use crate::model::{Account, Actor};
-use crate::store::Store;
+use crate::store::{RowFault, Store};
 
 /// Stores the first reviewer of a home, for whom no other reviewer can vouch.
 pub fn add_first_reviewer(
@@ -42,8 +42,11 @@ pub fn reset_reviewer(
     remove_factor: bool,
     now: Timestamp,
 ) -> Result<(), Rejection> {
-    let mut factor = valid_account(store, &name)?.and_then(|account| account.factor);
-    let factor_removed = remove_factor && factor.take().is_some();
+    let (factor, factor_removed) = match valid_account(store, &name)? {
+        Some(account) if remove_factor => (None, account.factor.is_some()),
+        Some(account) => (account.factor, false),
+        None => (None, true),
+    };
     let entry = Actor::from(Source::Recovery)
         .entry("reviewer_reset", now)
         .with("factor_removed", factor_removed);
@@ -83,17 +86,23 @@ pub(super) fn is_same_name(stored: &str, typed: &str) -> bool {
 }
 
 impl Auth<'_> {
+    /// It also replaces a row of exactly this name that was tampered with.
     pub fn add_reviewer(
         &mut self,
         by: &Reviewer,
-        name: String,
+        name: &str,
         hash: PassphraseHash,
     ) -> Result<(), Rejection> {
-        let name =
-            Name::try_from(name).map_err(|problem| RejectionCode::Invalid.because(problem))?;
-        if valid_account(self.store, &name)?.is_some() {
+        let name = Name::try_from(name.to_owned())
+            .map_err(|problem| RejectionCode::Invalid.because(problem))?;
+        let may_be_replaced = self
+            .faulty_accounts()?
+            .contains(&(name.to_string(), RowFault::Tampered));
+        if let Ok(stored) = find_name(self.store, &name)
+            && !may_be_replaced
+        {
             return Err(RejectionCode::Invalid.because(format!(
-                "There is already a reviewer {name}. Choose another name."
+                "There is already a reviewer {stored}. Choose another name."
             )));
         }
         let account = Account {

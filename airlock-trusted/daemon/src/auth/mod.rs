@@ -14,7 +14,7 @@ use self::login::LoginThrottles;
 pub use self::passphrase::PassphraseHash;
 pub use self::reviewer::{Entrance, Permission, Reviewer};
 use crate::os::Clock;
-use crate::store::Store;
+use crate::store::{RowFault, Store, StoreError};
 
 /// What is kept in memory between calls.
 #[derive(Default)]
@@ -25,7 +25,22 @@ pub struct AuthState {
 
 /// The state, together with the store and the clock for the length of one call.
 pub struct Auth<'a> {
-    pub state: &'a mut AuthState,
-    pub store: &'a mut Store,
-    pub clock: &'a dyn Clock,
+    state: &'a mut AuthState,
+    store: &'a mut Store,
+    clock: &'a dyn Clock,
+}
+
+impl<'a> Auth<'a> {
+    pub fn new(state: &'a mut AuthState, store: &'a mut Store, clock: &'a dyn Clock) -> Self {
+        Self {
+            state,
+            store,
+            clock,
+        }
+    }
+
+    /// The names whose rows can't be used.
+    pub fn faulty_accounts(&self) -> Result<Vec<(String, RowFault)>, StoreError> {
+        Ok(self.store.accounts()?.faulty)
+    }
 }

@@ -114,11 +114,7 @@ impl Gate {
 
     /// Lends the store and the clock, since accounts share the ledger with requests.
     pub fn lend_to<'a>(&'a mut self, state: &'a mut AuthState) -> Auth<'a> {
-        Auth {
-            state,
-            store: &mut self.store,
-            clock: &*self.clock,
-        }
+        Auth::new(state, &mut self.store, &*self.clock)
     }
 
     fn registry(&self) -> &Registry {

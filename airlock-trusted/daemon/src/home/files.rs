@@ -60,6 +60,9 @@ pub fn create_dir(path: &Path, mode: u32) -> Result<(), HomeError> {
     if path.is_dir() {
         return Ok(());
     }
+    if path.exists() {
+        return Err(HomeError::NotAFolder(path.to_owned()));
+    }
     let created = DirBuilder::new().recursive(true).mode(mode).create(path);
     created
         .and_then(|()| fs::set_permissions(path, Permissions::from_mode(mode)))

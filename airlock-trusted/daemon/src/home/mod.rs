@@ -22,7 +22,7 @@ pub enum HomeError {
     NotSetUp(PathBuf),
     #[error("the database {} is missing or empty, though its signing key is there. Nothing was changed. Bring a backup back with `airlock-trusted restore DIR --replace`. If there is none, move the home away and set up a new one.", .0.display())]
     DatabaseLost(PathBuf),
-    #[error("another daemon already serves {}. Attach to it with `airlock-trusted console`.", .0.display())]
+    #[error("another daemon already serves {}. Attach to it with `airlock-trusted console`. If its socket was removed, send it SIGHUP.", .0.display())]
     InUse(PathBuf),
     #[error("{}: {cause}. Check {}.", path.display(), if cause.kind() == io::ErrorKind::StorageFull { "the free space" } else { "the path and its permissions" })]
     Io { path: PathBuf, cause: io::Error },
@@ -32,6 +32,8 @@ pub enum HomeError {
     Mode { path: PathBuf, fix: &'static str },
     #[error("{} is over the limit of 1 MiB. Check that it is the right file.", .0.display())]
     TooLarge(PathBuf),
+    #[error("{} is a file, but Airlock needs a folder there. Move the file away.", .0.display())]
+    NotAFolder(PathBuf),
     #[error("{} is not UTF-8 text. Save it as UTF-8.", .0.display())]
     NotText(PathBuf),
     #[error("there is no group {0}. Create it, or correct `group` under [reviewers].")]

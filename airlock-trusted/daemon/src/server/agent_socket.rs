@@ -59,7 +59,7 @@ impl AgentSocket {
         let socket = self.clone();
         let daemon = daemon.clone();
         *lock(&self.file) =
-            Some(bound.accept(move |stream, uid| socket.welcome(&daemon, stream, uid)));
+            Some(bound.accept(move |stream, uid| socket.on_connection(&daemon, stream, uid)));
     }
 
     pub fn close(&self) {
@@ -78,7 +78,7 @@ impl AgentSocket {
         self.connections.load(Ordering::Relaxed)
     }
 
-    fn welcome(self: &Arc<Self>, daemon: &Arc<Daemon>, stream: Stream, uid: u32) {
+    fn on_connection(self: &Arc<Self>, daemon: &Arc<Daemon>, stream: Stream, uid: u32) {
         let session = Session {
             agent: self.agent.clone(),
             uid,

@@ -69,6 +69,17 @@ impl Core {
         Ok(())
     }
 
+    pub fn add_reviewer(
+        &mut self,
+        by: &Reviewer,
+        name: &str,
+        hash: PassphraseHash,
+    ) -> Result<(), Rejection> {
+        self.auth().add_reviewer(by, name, hash)?;
+        self.after_account_change(by, name);
+        Ok(())
+    }
+
     pub fn remove_reviewer(&mut self, by: &Reviewer, name: &str) -> Result<(), Rejection> {
         let name = self.auth().remove_reviewer(by, name)?;
         self.after_account_change(by, &name);

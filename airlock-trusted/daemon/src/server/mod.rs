@@ -31,7 +31,7 @@ use self::agent_socket::AgentSocket;
 pub(crate) use self::core::Core;
 use self::notices::Health;
 pub use self::notices::{display_notice, login_notice, shared_user_notice};
-use self::notifier::Lanes;
+use self::notifier::NotifyQueues;
 use self::page_port::ServedPage;
 pub use self::page_port::{PageEntrance, PageSetup, ServePage};
 pub use self::reviewer_session::{ReviewerSession, Watch};
@@ -58,7 +58,7 @@ struct Daemon {
     reviewer_socket: Mutex<Option<SocketFile>>,
     page: Mutex<Option<ServedPage>>,
     health: Mutex<Health>,
-    lanes: Mutex<Lanes>,
+    notify_queues: Mutex<NotifyQueues>,
     reviewers_online: AtomicUsize,
     /// One passphrase is hashed at a time, which bounds both guessing and memory.
     hashing: Semaphore,

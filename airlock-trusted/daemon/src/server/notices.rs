@@ -28,7 +28,7 @@ impl Core {
                 .iter()
                 .map(|(id, fault)| (id.to_string(), *fault))
                 .collect(),
-            accounts: self.auth().store.accounts()?.faulty,
+            accounts: self.auth().faulty_accounts()?,
         };
         Ok(Overview {
             queue: self.gate.queue(),
@@ -151,7 +151,7 @@ fn faulty_row_notices(faulty: &FaultyRows) -> Vec<Notice> {
     if !accounts.is_empty() {
         let advice = format!(
             "These reviewers can't log in: {}. Find out who can write to the home. Then run \
-             `airlock-trusted reviewer remove NAME`, or `reviewer reset NAME` for one who should have an account.",
+             `airlock-trusted reviewer remove NAME` or, to give the account back, stop the daemon and run `reviewer reset NAME`.",
             accounts.join(", ")
         );
         add("A reviewer's account was changed outside Airlock", advice);

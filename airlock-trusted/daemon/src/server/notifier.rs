@@ -1,4 +1,4 @@
-//! Sends notifications. Each command has a lane of its own, so that a slow one holds up nothing else.
+//! Sends notifications. Each command has a queue of its own, so that a slow one holds up nothing else.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -15,10 +15,10 @@ use crate::gate::Change;
 /// The pause after each notification. Whatever happens in it goes out as one notification.
 const PAUSE: Duration = Duration::from_secs(5);
 
-pub(super) type Lanes = BTreeMap<Notify, Lane>;
+pub(super) type NotifyQueues = BTreeMap<Notify, NotifyQueue>;
 
 #[derive(Default)]
-pub(super) struct Lane {
+pub(super) struct NotifyQueue {
     waiting: Option<NotificationEvent>,
     /// Whether a task is sending, or pausing.
     is_served: bool,
@@ -28,9 +28,9 @@ pub(super) struct Lane {
 
 impl Daemon {
     pub(super) fn notification_notices(&self, registry: &Registry) -> Vec<Notice> {
-        let lanes = lock(&self.lanes);
+        let notify_queues = lock(&self.notify_queues);
         let notice = |(notify, number): (&Notify, u32)| {
-            let failure = lanes.get(notify)?.failure.as_ref()?;
+            let failure = notify_queues.get(notify)?.failure.as_ref()?;
             Some(Notice {
                 headline: format!("Notification command {number} failed"),
                 advice: format!(
@@ -52,26 +52,26 @@ impl Daemon {
     pub(super) fn notify(self: &Arc<Self>, news: &NotificationEvent) {
         let registry = self.registry();
         let configured: BTreeSet<&Notify> = registry.config.notify.iter().collect();
-        let mut lanes = lock(&self.lanes);
-        lanes.retain(|notify, lane| lane.is_served || configured.contains(notify));
+        let mut notify_queues = lock(&self.notify_queues);
+        notify_queues.retain(|notify, queue| queue.is_served || configured.contains(notify));
         for notify in configured
             .into_iter()
             .filter(|notify| notify.on.contains(&news.occasion))
         {
-            let lane = lanes.entry(notify.clone()).or_default();
-            lane.waiting = Some(match lane.waiting.take() {
+            let queue = notify_queues.entry(notify.clone()).or_default();
+            queue.waiting = Some(match queue.waiting.take() {
                 Some(waiting) => waiting.merge(news.clone()),
                 None => news.clone(),
             });
-            if !std::mem::replace(&mut lane.is_served, true) {
-                tokio::spawn(self.clone().serve_lane(notify.clone()));
+            if !std::mem::replace(&mut queue.is_served, true) {
+                tokio::spawn(self.clone().serve_queue(notify.clone()));
             }
         }
     }
 
     /// Ends when nothing waits, so that an idle daemon sets no timer.
-    async fn serve_lane(self: Arc<Self>, notify: Notify) {
-        while let Some(notification) = self.next_in_lane(&notify) {
+    async fn serve_queue(self: Arc<Self>, notify: Notify) {
+        while let Some(notification) = self.next_in_queue(&notify) {
             let failure = notify::send(&notification, &self.closing).await.err();
             if self.closing.is_cancelled() {
                 return;
@@ -80,7 +80,10 @@ impl Daemon {
                 tracing::warn!("a notification was not sent: {failure}");
             }
             let before = std::mem::replace(
-                &mut lock(&self.lanes).entry(notify.clone()).or_default().failure,
+                &mut lock(&self.notify_queues)
+                    .entry(notify.clone())
+                    .or_default()
+                    .failure,
                 failure.clone(),
             );
             if before != failure {
@@ -90,15 +93,15 @@ impl Daemon {
         }
     }
 
-    fn next_in_lane(&self, notify: &Notify) -> Option<Notification> {
+    fn next_in_queue(&self, notify: &Notify) -> Option<Notification> {
         let registry = self.registry();
-        let mut lanes = lock(&self.lanes);
-        let lane = lanes.get_mut(notify)?;
-        let news = lane
+        let mut notify_queues = lock(&self.notify_queues);
+        let queue = notify_queues.get_mut(notify)?;
+        let news = queue
             .waiting
             .take()
             .filter(|_| registry.config.notify.contains(notify));
-        lane.is_served = news.is_some();
+        queue.is_served = news.is_some();
         Some(Notification::of(&news?, notify, &registry))
     }
 }

@@ -48,7 +48,7 @@ impl PageEntrance {
 
 #[derive(Debug, thiserror::Error)]
 #[error(
-    "the page can't listen on {address} ({cause}). Stop what holds that port, or set another `port` under [web]."
+    "the page can't listen on {address} ({cause}). Stop what holds that port, or set another `port` above 1023 under [web]."
 )]
 pub struct PortError {
     address: SocketAddr,

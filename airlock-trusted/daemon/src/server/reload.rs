@@ -59,7 +59,10 @@ impl Daemon {
         }
         let mut sockets = Vec::new();
         for agent in staged {
-            agent.folder.commit()?;
+            // Only renames are left. Stopping at one that fails would leave the earlier agents with rejected files.
+            if let Err(error) = agent.folder.commit() {
+                tracing::error!("an agent's files are out of date until the next reload: {error}");
+            }
             sockets.push((agent.socket, agent.bound));
         }
 

@@ -137,8 +137,7 @@ impl ReviewerSession {
             }
             Command::AddReviewer { name, passphrase } => {
                 let hash = self.hash(passphrase).await?;
-                self.core(|core| core.auth().add_reviewer(by, name, hash))?;
-                daemon.announce(Change::Setup);
+                self.core(|core| core.add_reviewer(by, &name, hash))?;
             }
             Command::RemoveReviewer { name } => {
                 self.core(|core| core.remove_reviewer(by, &name))?

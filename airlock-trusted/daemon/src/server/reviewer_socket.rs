@@ -21,9 +21,9 @@ use crate::home::{self, HomeError, Others};
 use crate::os;
 
 /// How many connections may be open that have not logged in yet.
-const MOST_STRANGERS: usize = 128;
+const MAX_ANONYMOUS: usize = 128;
 /// How much the daemon holds for a connection before its login, and how much more after it.
-const STRANGER_BYTES: usize = 16 * 1024;
+const ANONYMOUS_BYTES: usize = 16 * 1024;
 const REVIEWER_BYTES: usize = 1024 * MIB;
 
 impl Daemon {
@@ -73,9 +73,9 @@ fn listen(
     admits: fn(u32) -> bool,
 ) -> Result<SocketFile, HomeError> {
     let daemon = daemon.clone();
-    let strangers = Arc::new(Semaphore::new(MOST_STRANGERS));
+    let anonymous = Arc::new(Semaphore::new(MAX_ANONYMOUS));
     Ok(BoundSocket::bind(path, 0o600)?.accept(move |stream, uid| {
-        if let Ok(place) = strangers.clone().try_acquire_owned()
+        if let Ok(place) = anonymous.clone().try_acquire_owned()
             && admits(uid)
         {
             let daemon = daemon.clone();
@@ -91,7 +91,7 @@ fn listen(
 
 /// A connection has one try at logging in, with its first call.
 async fn log_in(daemon: &Arc<Daemon>, stream: Stream) -> Option<(ReviewerSession, Frames)> {
-    let budget = Arc::new(Semaphore::new(STRANGER_BYTES));
+    let budget = Arc::new(Semaphore::new(ANONYMOUS_BYTES));
     let mut frames = Frames::new(stream, budget.clone());
     let line = tokio::time::timeout(FRAME_TIME, frames.read())
         .await

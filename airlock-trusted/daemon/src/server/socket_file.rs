@@ -61,13 +61,13 @@ impl BoundSocket {
         Ok(Self { file, listener })
     }
 
-    /// Calls `welcome` with each connection and its peer's uid.
-    pub fn accept(self, welcome: impl Fn(Stream, u32) + Send + 'static) -> SocketFile {
+    /// Calls `on_connection` with each connection and its peer's uid.
+    pub fn accept(self, on_connection: impl Fn(Stream, u32) + Send + 'static) -> SocketFile {
         let Self { file, listener } = self;
         let accepting = tokio::spawn(async move {
             loop {
                 match accept_with_uid(&listener).await {
-                    Ok((stream, uid)) => welcome(stream, uid),
+                    Ok((stream, uid)) => on_connection(stream, uid),
                     Err(error) => {
                         // The daemon is most likely out of descriptors, and trying again at once would not help.
                         tracing::warn!("a connection could not be accepted: {error}");

@@ -32,10 +32,7 @@ pub enum StartError {
     Store(#[from] StoreError),
     #[error(transparent)]
     Port(#[from] PortError),
-    #[error(
-        "the ledger is empty. If the set-up was cut off, finish it with `airlock-trusted init`. If this home was in use, bring a backup back with `airlock-trusted restore DIR --replace`."
-    )]
-    EmptyLedger,
+
     #[error("the daemon could not start ({0}). Check the limits on threads and open files.")]
     System(#[from] io::Error),
 }
@@ -120,9 +117,7 @@ impl Daemon {
         let home_lock = home.lock()?;
         let settings = Arc::new(Settings::load(home)?);
         let store = Store::open(home, home_lock)?;
-        if store.is_empty()? {
-            return Err(StartError::EmptyLedger);
-        }
+
         for (name, _) in store.accounts()?.faulty {
             tracing::error!(reviewer = ?name, "the stored account can't be used and is set aside; run `airlock-trusted doctor`");
         }
@@ -141,7 +136,7 @@ impl Daemon {
             reviewer_socket: Default::default(),
             page: Default::default(),
             health: Default::default(),
-            lanes: Default::default(),
+            notify_queues: Default::default(),
             reviewers_online: 0.into(),
             hashing: Semaphore::new(1),
             verifying: Semaphore::new(8),

@@ -1,5 +1,7 @@
 //! Why the store did nothing.
 
+use std::path::PathBuf;
+
 use airlock_proto::message::{ErrorCode, Refusal};
 use airlock_proto::request::RequestId;
 use airlock_proto::reviewer::{Rejection, RejectionCode};
@@ -15,7 +17,7 @@ pub enum StoreError {
     #[error("Airlock's database can't be read or written ({0}). Check its disk, then try again.")]
     Database(rusqlite::Error),
     #[error(
-        "Airlock's database is damaged ({0}). Bring a backup back with `airlock-trusted restore DIR --replace`."
+        "the home's private/airlock.db is damaged ({0}). Bring a backup back with `airlock-trusted restore DIR --replace`. If there is none, move the home away and set up a new one."
     )]
     Corrupt(rusqlite::Error),
     #[error(
@@ -30,6 +32,10 @@ pub enum StoreError {
         "the signing key is not an Ed25519 key in PEM form. Restore private/signing.key from a backup."
     )]
     BadKey,
+    #[error("the signing key {} is missing. Bring a backup back with `airlock-trusted restore DIR --replace`. If there is none, move the home away and set up a new one.", .0.display())]
+    KeyLost(PathBuf),
+    #[error("{} was removed or replaced while Airlock had it open, so nothing more can be stored. Stop the daemon, and bring a backup back with `airlock-trusted restore DIR --replace`.", .0.display())]
+    FileRemoved(PathBuf),
     #[error(
         "{0} does not match its signature: the database or the key was changed outside Airlock. Restore both from a backup."
     )]
@@ -60,7 +66,7 @@ pub enum RowFault {
 }
 
 impl RowFault {
-    pub(super) fn of(self, what: impl ToString) -> StoreError {
+    pub(super) fn into_error(self, what: impl ToString) -> StoreError {
         match self {
             Self::Tampered => StoreError::Tampered(what.to_string()),
             Self::Unreadable => StoreError::Unreadable(what.to_string()),

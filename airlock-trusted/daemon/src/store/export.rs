@@ -21,7 +21,8 @@ pub fn export(home: &Home, now: Timestamp, mut out: impl Write) -> Result<(), St
     let mut progress = Progress::new(last.cast_unsigned());
     let mut statement =
         db.prepare("SELECT payload, signature, request_id FROM ledger ORDER BY seq")?;
-    let (mut rows, mut chain) = (statement.query([])?, Chain::default());
+    let mut rows = statement.query([])?;
+    let mut chain = Chain::default();
     while let Some(stored) = next_batch(&mut rows, &key)? {
         for (Stored { envelope, .. }, opened) in stored
             .iter()
@@ -61,7 +62,8 @@ impl Stored {
 }
 
 fn next_batch(rows: &mut Rows<'_>, key: &DeviceKey) -> rusqlite::Result<Option<Vec<Stored>>> {
-    let (mut stored, mut bytes) = (Vec::new(), 0);
+    let mut stored = Vec::new();
+    let mut bytes = 0;
     while stored.len() < batch::ENTRIES
         && bytes < batch::BYTES
         && let Some(row) = rows.next()?

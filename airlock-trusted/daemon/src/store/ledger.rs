@@ -69,11 +69,6 @@ pub(super) fn envelope(row: &Row<'_>, key: &DeviceKey) -> rusqlite::Result<Envel
 }
 
 impl Store {
-    /// Whether the ledger has no entry at all.
-    pub fn is_empty(&self) -> Result<bool, StoreError> {
-        Ok(head(&self.db)?.is_none())
-    }
-
     /// Stores an entry that belongs to no request.
     pub fn append(&mut self, entry: Entry) -> Result<(), StoreError> {
         self.write(|db, key| append(db, key, entry).map(drop))

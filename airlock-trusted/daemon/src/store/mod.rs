@@ -5,6 +5,7 @@ mod error;
 mod export;
 mod key;
 mod ledger;
+mod open_files;
 mod permit;
 mod record;
 mod requests;
@@ -23,6 +24,7 @@ use self::accounts::AccountHistory;
 pub use self::error::{RowFault, StoreError};
 pub use self::export::export;
 use self::key::DeviceKey;
+use self::open_files::OpenFiles;
 pub use self::permit::Permit;
 pub use self::record::Record;
 pub use self::requests::Filter;
@@ -37,6 +39,7 @@ pub struct Store {
     db: Connection,
     key: DeviceKey,
     account_history: AccountHistory,
+    open_files: OpenFiles,
     _lock: HomeLock,
 }
 
@@ -49,28 +52,34 @@ impl Store {
         if !home.has_database()? {
             return Ok(true);
         }
-        let db = connect(home, OpenFlags::SQLITE_OPEN_READ_WRITE)?;
-        Ok(format_version(&db)? == 0 || ledger::head(&db)?.is_none())
+        is_empty(&connect(home, OpenFlags::SQLITE_OPEN_READ_WRITE)?)
     }
 
-    /// Creates the store if it is absent, and opens it.
+    /// Creates a store in a home where it is absent. The caller must write the first entry at once, since a key
+    /// with an empty ledger is taken for a database that was lost.
     pub fn create(home: &Home, lock: HomeLock) -> Result<Self, StoreError> {
-        if Self::is_absent(home)? {
-            // The key comes last, so that a key without a database always means that the database was lost.
-            if !home.has_database()? {
-                home::write_file(&home.database(), b"", 0o600)?;
-            }
-            prepare_for_writing(&mut connect(home, OpenFlags::SQLITE_OPEN_READ_WRITE)?)?;
-            DeviceKey::create(&home.signing_key())?;
+        if !Self::is_absent(home)? {
+            return Self::open(home, lock);
         }
-        Self::open(home, lock)
+        if !home.has_database()? {
+            home::write_file(&home.database(), b"", 0o600)?;
+        }
+        let mut db = connect(home, OpenFlags::SQLITE_OPEN_READ_WRITE)?;
+        prepare_for_writing(&mut db)?;
+        DeviceKey::create(&home.signing_key())?;
+        Self::with(db, DeviceKey::read(&home.signing_key())?, lock)
     }
 
     pub fn open(home: &Home, lock: HomeLock) -> Result<Self, StoreError> {
         let (mut db, key) = open_existing(home, OpenFlags::SQLITE_OPEN_READ_WRITE)?;
         prepare_for_writing(&mut db)?;
+        Self::with(db, key, lock)
+    }
+
+    fn with(db: Connection, key: DeviceKey, lock: HomeLock) -> Result<Self, StoreError> {
         let store = Self {
             account_history: AccountHistory::read(&db)?,
+            open_files: OpenFiles::of(&db),
             db,
             key,
             _lock: lock,
@@ -97,6 +106,7 @@ impl Store {
         &mut self,
         change: impl FnOnce(&Transaction<'_>, &DeviceKey) -> Result<T, StoreError>,
     ) -> Result<T, StoreError> {
+        self.open_files.check()?;
         let transaction = self
             .db
             .transaction_with_behavior(TransactionBehavior::Immediate)?;
@@ -113,9 +123,12 @@ fn open_read_only(home: &Home) -> Result<(Connection, DeviceKey), StoreError> {
 
 fn open_existing(home: &Home, flags: OpenFlags) -> Result<(Connection, DeviceKey), StoreError> {
     home.require_set_up()?;
+    if !home.signing_key().exists() {
+        return Err(StoreError::KeyLost(home.signing_key()));
+    }
     let key = DeviceKey::read(&home.signing_key())?;
     let db = connect(home, flags)?;
-    if format_version(&db)? == 0 {
+    if is_empty(&db)? {
         return Err(HomeError::DatabaseLost(home.database()).into());
     }
     Ok((db, key))
@@ -131,6 +144,10 @@ fn connect(home: &Home, flags: OpenFlags) -> Result<Connection, StoreError> {
         return Err(StoreError::TooNew(format));
     }
     Ok(db)
+}
+
+fn is_empty(db: &Connection) -> Result<bool, StoreError> {
+    Ok(format_version(db)? == 0 || ledger::head(db)?.is_none())
 }
 
 fn format_version(db: &Connection) -> rusqlite::Result<u32> {

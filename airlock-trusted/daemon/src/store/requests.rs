@@ -36,7 +36,9 @@ impl Store {
             .db
             .prepare_cached(&format!("{SELECT_REQUESTS} WHERE id = ?"))?;
         let row = statement.query_row([id.to_string()], |row| Ok(checked_record(row, &self.key)));
-        row.optional()?.transpose().map_err(|fault| fault.of(id))
+        row.optional()?
+            .transpose()
+            .map_err(|fault| fault.into_error(id))
     }
 
     /// The newest request with this identity.

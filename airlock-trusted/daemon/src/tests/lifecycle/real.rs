@@ -3,7 +3,7 @@
 use std::fs;
 
 use airlock_proto::digest::Digest;
-use airlock_proto::ledger::{Entry, Envelope};
+use airlock_proto::ledger::{Entry, Envelope, PublicKey};
 use airlock_proto::local::ResultCode;
 use airlock_proto::request::{RequestId, State};
 use airlock_proto::reviewer::{Phase, Rejection, View};
@@ -180,14 +180,15 @@ impl Real<'_> {
     }
 
     /// Reads them from an export, which checks the ledger.
-    pub fn receipts(&mut self) -> Vec<Vec<State>> {
+    pub fn receipts(&self) -> Vec<Vec<State>> {
         let mut export = Vec::new();
         admin::export(&self.bench.scratch.home, &mut export).unwrap();
-        let auth = self.daemon.as_mut().unwrap().core.auth();
+        let pem = fs::read_to_string(self.bench.scratch.home.agent_dir("default").join("key.pub"));
+        let key = PublicKey::from_pem(&pem.unwrap()).unwrap();
         let open = |line| {
             serde_json::from_str::<Envelope>(line)
                 .unwrap()
-                .open(auth.store.public_key())
+                .open(&key)
                 .unwrap()
                 .0
         };
