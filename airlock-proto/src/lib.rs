@@ -5,6 +5,7 @@
 //! programs.
 
 pub mod catalog;
+pub mod cause;
 pub mod checkup;
 pub mod digest;
 pub mod frame;

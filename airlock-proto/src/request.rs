@@ -7,6 +7,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+use crate::cause::Cause;
 use crate::digest::Digest;
 use crate::text::excerpt;
 
@@ -141,9 +142,18 @@ pub struct RequestView {
     pub note: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub verification: Option<Verdict>,
-    /// The number of a created issue, pull request or release.
+    /// The number or id of what was created, such as an issue, a release or a workflow run.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub reference: Option<u64>,
+    /// Whether the effect was confirmed once, and a later check found something else.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub changed_since: bool,
+    /// Why the last attempt did not succeed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cause: Option<Cause>,
+    /// The parameter that GitHub found invalid.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cause_field: Option<String>,
     /// A local action's output.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub result: Option<Map<String, Value>>,

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use super::{Bypass, BypassScope};
+use crate::cause::{Cause, CauseKind, Remark};
 use crate::digest::Digest;
 use crate::ledger::Source;
 use crate::local::ResultCode;
@@ -79,6 +80,13 @@ pub struct Summary {
     pub state: State,
     pub phase: Phase,
     pub verification: Option<Verdict>,
+    /// Why the last attempt did not succeed.
+    pub cause: Option<Cause>,
+    pub attempt_count: usize,
+    /// Whether any attempt succeeded or is in doubt.
+    pub may_have_taken_effect: bool,
+    /// When a request that only a different one can mend closes by itself.
+    pub closes_at: Option<Timestamp>,
     pub created_at: Timestamp,
     pub expires_at: Timestamp,
     /// This increases with each change. A [`Review`] with a lower revision is out of date.
@@ -86,6 +94,20 @@ pub struct Summary {
 }
 
 impl Summary {
+    /// Whether a reviewer should retry or close it. A request that closes by itself calls for nobody's attention.
+    pub fn needs_attention(&self) -> bool {
+        self.phase == Phase::Attention
+            && self
+                .cause
+                .is_none_or(|cause| cause.kind() != CauseKind::NeedsAnotherRequest)
+    }
+
+    /// When it ends by itself, unless an attempt is running then.
+    pub fn deadline(&self) -> Timestamp {
+        self.closes_at
+            .map_or(self.expires_at, |at| at.min(self.expires_at))
+    }
+
     /// Returns the message for a reviewer whose decision came too late.
     pub fn why_not_decidable(&self) -> String {
         let id = self.id;
@@ -138,6 +160,9 @@ pub struct Review {
     pub transitions: Vec<Transition>,
     pub note: Option<String>,
     pub reference: Option<u64>,
+    pub remark: Option<Remark>,
+    /// Whether the effect was confirmed once, and a later check found something else.
+    pub changed_since: bool,
     /// A note to offer when closing, such as "GitHub refused this (422)".
     pub suggested_note: Option<String>,
     /// Whether an identical request would be denied automatically, until a reviewer lifts the
@@ -192,6 +217,11 @@ pub struct Attempt {
     pub status: AttemptStatus,
     pub code: Option<AttemptCode>,
     pub http_status: Option<u16>,
+    pub cause: Option<Cause>,
+    /// The parameter that GitHub found invalid.
+    pub cause_field: Option<String>,
+    /// How one of the owner's own commands exited, if it failed.
+    pub exit_code: Option<i32>,
     pub started_at: Timestamp,
 }
 

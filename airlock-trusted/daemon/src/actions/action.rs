@@ -11,7 +11,7 @@ use super::github::push::Push;
 use super::local::{Local, LocalPlan, Place};
 use super::own::OwnAction;
 use super::{AnyPlan, Check, IfAbsent, Param, Preparation, Registry, github};
-use crate::model::{Arguments, Prepared};
+use crate::model::{Arguments, OutputFormat, Prepared};
 
 pub struct Action {
     pub name: String,
@@ -186,7 +186,11 @@ impl Action {
     ) -> Result<AnyPlan, String> {
         Ok(match &self.behaviour {
             Behaviour::GitHub(parse) => {
-                github::plan(&*parse(arguments)?, prepared, place.registry).into()
+                let mut plan = github::plan(&*parse(arguments)?, prepared, place.registry);
+                if let OutputFormat::GitHubReply { params, .. } = &mut plan.output_format {
+                    params.extend(self.params.iter().map(|param| param.name.clone()));
+                }
+                plan.into()
             }
             Behaviour::Push => Push::parse(arguments)?.plan(prepared, place).into(),
             Behaviour::Own(own) => own.plan(arguments, &place.registry.home)?.into(),

@@ -22,6 +22,11 @@ pub struct Scope {
     /// When its first attempt began.
     pub since: Timestamp,
     pub earlier_effect: EarlierEffect,
+    /// The number or id that the reply to the last attempt gave.
+    pub made: Option<u64>,
+    /// Whether the last attempt was so recent that a list may not show its effect yet. An absence from a list then
+    /// gives `unknown` with the remark `NotSeenYet`, and the verifier looks again.
+    pub lists_may_lag: bool,
 }
 
 /// What an identical request did shortly before.

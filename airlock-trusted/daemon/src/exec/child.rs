@@ -15,7 +15,7 @@ use zeroize::Zeroizing;
 
 use super::supervisor::{self, Job};
 use crate::home::{self, Others};
-use crate::model::Plan;
+use crate::model::{OutputFormat, Plan};
 use crate::os;
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -100,6 +100,7 @@ fn encode_job(plan: &Plan) -> io::Result<Zeroizing<Vec<u8>>> {
         command: plan.command.clone(),
         env,
         memory_bytes: plan.memory_bytes,
+        reads_stderr: matches!(plan.output_format, OutputFormat::GitPush),
     })?);
     line.push(b'\n');
     Ok(line)

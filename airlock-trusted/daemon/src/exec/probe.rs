@@ -6,13 +6,12 @@ use std::sync::Arc;
 use airlock_proto::limits::MIB;
 use airlock_proto::message::{ErrorCode, Refusal};
 use airlock_proto::request::Verdict;
-use jiff::Timestamp;
 use tokio::runtime::Handle;
 use tokio_util::sync::CancellationToken;
 
 use super::child::{self, End};
 use super::local::sandbox::IoMode;
-use super::{http_status, local, push};
+use super::{local, push};
 use crate::actions::Preflight;
 use crate::actions::github::{self, ApiCall, Response, User};
 use crate::actions::local::commands::Sandbox;
@@ -22,6 +21,9 @@ use crate::model::{CommandSpec, Finding, Plan, Prepared};
 
 /// A longer reply is cut off, and so counts as no answer.
 const MAX_REPLY_BYTES: usize = 32 * MIB;
+
+/// `gh` exits like this, before it sends anything, when it has no login.
+pub(super) const GH_HAS_NO_LOGIN: End = End::Exited(Some(4));
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum GhLogin {
@@ -35,13 +37,14 @@ pub enum GhLogin {
 
 /// Asks GitHub who is logged in, in exactly the environment that an approved action gets.
 pub async fn check_login(registry: &Registry, stop: &CancellationToken) -> GhLogin {
-    /// `gh` exits with this code when it has no login.
-    const NEEDS_AUTHENTICATION: i32 = 4;
     let finished = child::run(&github::who_am_i(registry), 64, stop).await;
-    match (finished.end, http_status(&finished.output)) {
+    match (
+        finished.end,
+        Response::parse(&finished.output).map(|response| response.status),
+    ) {
         // An app's token works, but may not ask who it is.
         (End::Exited(Some(0)), _) | (_, Some(403)) => GhLogin::Works,
-        (End::Exited(Some(NEEDS_AUTHENTICATION)), _) | (_, Some(401)) => GhLogin::LoggedOut,
+        (GH_HAS_NO_LOGIN, _) | (_, Some(401)) => GhLogin::LoggedOut,
         (End::Missing, _) => GhLogin::NoExecutable,
         (End::NotStarted, _) => GhLogin::CannotStart,
         _ => GhLogin::Unreachable,
@@ -118,8 +121,7 @@ pub(super) async fn is_logged_in_as(
         Response {
             status: 200, body, ..
         } => Some(serde_json::from_slice::<User>(&body).ok()?.is(login)),
-        // An app has no account.
-        Response { status: 403, .. } => Some(false),
+        response if response.is_from_app_token() => Some(false),
         _ => None,
     }
 }
@@ -155,38 +157,12 @@ pub async fn verify(
     checking.await.unwrap_or(Verdict::Unknown.into())
 }
 
+/// Gives a reply only if it came whole.
 async fn get(plan: &Plan, stop: &CancellationToken) -> Option<Response> {
     let finished = child::run(plan, MAX_REPLY_BYTES, stop).await;
-    let (End::Exited(Some(code)), Some(status)) = (finished.end, http_status(&finished.output))
-    else {
+    let End::Exited(Some(code)) = finished.end else {
         return None;
     };
     // `gh` exits with 1 if a successful reply was cut off.
-    if status < 300 && code != 0 {
-        return None;
-    }
-    let mut headers = [httparse::EMPTY_HEADER; 128];
-    let after_status = finished.output.splitn(2, |byte| *byte == b'\n').nth(1)?;
-    let httparse::Status::Complete((length, headers)) =
-        httparse::parse_headers(after_status, &mut headers).ok()?
-    else {
-        return None;
-    };
-    let header = |name: &str| {
-        let found = headers
-            .iter()
-            .find(|header| header.name.eq_ignore_ascii_case(name))?;
-        str::from_utf8(found.value).ok()
-    };
-    let date = header("Date").and_then(|date| {
-        jiff::fmt::rfc2822::DateTimeParser::new()
-            .parse_timestamp(date)
-            .ok()
-    });
-    Some(Response {
-        status,
-        has_next_page: header("Link").is_some_and(|links| links.contains(r#"rel="next""#)),
-        skew: date.map(|date| date.duration_since(Timestamp::now())),
-        body: after_status.get(length..)?.to_vec(),
-    })
+    Response::parse(&finished.output).filter(|response| response.status >= 300 || code == 0)
 }

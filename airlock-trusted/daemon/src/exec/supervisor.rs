@@ -24,6 +24,8 @@ pub(super) struct Job {
     pub command: CommandSpec,
     pub env: Vec<(String, Zeroizing<String>)>,
     pub memory_bytes: Option<u64>,
+    /// Whether standard error goes to the daemon with standard output. Otherwise it is discarded.
+    pub reads_stderr: bool,
 }
 
 pub fn main() -> io::Result<()> {
@@ -54,6 +56,7 @@ fn start(lifeline: &UnixStream) -> io::Result<Child> {
         command,
         env,
         memory_bytes,
+        reads_stderr,
     } = serde_json::from_str(&line)?;
     if memory_bytes.is_some() {
         // It fails only where the limit is lower already.
@@ -77,6 +80,10 @@ fn start(lifeline: &UnixStream) -> io::Result<Child> {
         .envs(env.iter().map(|(name, value)| (name, value.as_str())))
         .current_dir(command.cwd)
         .stdin(stdin)
-        .stderr(Stdio::null())
+        .stderr(if reads_stderr {
+            io::stdout().into()
+        } else {
+            Stdio::null()
+        })
         .spawn()
 }

@@ -1,70 +1,161 @@
-//! The `next` of a result: what is true, and what the agent should do about it.
+//! Words the `next` of a result: what is true, and what the agent should do about it.
 
+use airlock_proto::cause::{Cause, CauseKind};
 use airlock_proto::ledger::Source;
 use airlock_proto::local::ResultCode;
 use airlock_proto::request::{State, Verdict};
+use airlock_proto::reviewer::Phase;
 
+use crate::model::Finding;
 use crate::store::Record;
 
-pub(super) fn next(record: &Record, has_result: bool, reviewer_online: bool) -> &'static str {
-    let finding = record.finding();
-    let verdict = finding.map(|finding| finding.verdict);
-    match record.state() {
-        State::Cancelled if record.ends_with_session() => {
-            "Not run. It was cancelled: don't try again unless the user asks."
-        }
-        State::Cancelled if record.ended_by() == Some(Source::Recovery) => {
-            "It was cancelled when Airlock was restored from a backup, and may have run before that. Check before asking again."
-        }
-        State::Closed
-            if record.ends_with_session() && record.ended_by() == Some(Source::Recovery) =>
-        {
-            "Airlock stopped while it ran, so it may have done part of its work. Don't try again unless the user asks."
-        }
-        State::Closed if record.result_code() == Some(ResultCode::Cancelled) => {
-            "It was stopped, and may have done part of its work. Don't try again unless the user asks."
-        }
-        State::Closed if record.ends_with_session() => {
-            "It did not succeed: see result. Correct the request before asking again."
-        }
-        State::Executed if record.ends_with_session() && has_result => "Done: see result.",
-        State::Executed if record.ends_with_session() => {
-            "Done. Its output is kept only for the session that asked, for a while."
-        }
-        State::Executed | State::Closed if finding.is_some_and(|finding| finding.invited) => {
-            "The invitation was seen, and the invitee must still accept it before they have access. Don't repeat it."
-        }
-        State::Executed | State::Closed | State::ManuallyExecuted
-            if verdict == Some(Verdict::Confirmed) =>
-        {
-            "The effect was seen. Don't repeat it."
-        }
-        State::Executed if verdict == Some(Verdict::Contradicted) => {
-            "The command succeeded but the effect is not there. Tell the user; it is not done."
-        }
-        State::Denied if record.ended_by() == Some(Source::Policy) => {
-            "Not run. A rule of the owner's denies it: don't send it again. Tell the user if it is needed."
-        }
+pub(super) fn next(record: &Record, has_result: bool, reviewer_online: bool) -> String {
+    if record.ends_with_session()
+        && let Some(advice) = with_result(record, has_result)
+    {
+        return advice.to_owned();
+    }
+    if let Some(finding) = record.finding()
+        && finding.verdict == Verdict::Confirmed
+    {
+        return confirmed(finding);
+    }
+    let advice = match record.state() {
         State::Pending if reviewer_online => "Not run. Waiting for a reviewer: call get_request.",
         State::Pending => {
             "Not run. No reviewer is online: tell the user that it awaits their approval in Airlock, then wait with get_request."
         }
+        State::Approved
+            if record.phase() == Phase::Attention
+                && let Some(cause) = record.cause() =>
+        {
+            return after_failure(record, cause);
+        }
         State::Approved => {
             "Approved, but not known to have run. Don't claim it and don't ask again; wait with get_request."
         }
-        State::Executed => {
-            "The command succeeded; the effect is unverified. Check before claiming it."
+        State::Executed => return executed(record.finding()),
+        State::Denied if record.ended_by() == Some(Source::Policy) => {
+            "Not run. A rule of the owner's denies it: don't send it again. Tell the user if it is needed."
         }
         State::Denied => {
             "Not run. It was denied: don't send it again. A changed request is fine if the note invites one."
         }
         State::Expired => "Not run. Nobody decided in time. Ask again only if the user wants it.",
-        State::Cancelled => "Not run. It was withdrawn. Ask again only if the user wants it.",
-        State::Closed => {
-            "No more attempts; it may or may not have taken effect. Read the note if there is one, check, then correct the request."
+        State::Cancelled if record.ended_by() == Some(Source::Recovery) => {
+            "It was cancelled when Airlock was restored from a backup, and may have run before that. Check before asking again."
         }
+        State::Cancelled => "Not run. It was withdrawn. Ask again only if the user wants it.",
+        State::Closed => return closed(record),
         State::ManuallyExecuted => {
             "The reviewer says that they did it by hand. Check before claiming it."
         }
+    };
+    advice.to_owned()
+}
+
+/// Advice on a request that has ended with a result code.
+fn with_result(record: &Record, has_result: bool) -> Option<&'static str> {
+    Some(match record.state() {
+        State::Cancelled => "Not run. It was cancelled: don't try again unless the user asks.",
+        State::Closed if record.ended_by() == Some(Source::Recovery) => {
+            "Airlock stopped while it ran, so it may have done part of its work. Don't try again unless the user asks."
+        }
+        State::Closed if record.result_code() == Some(ResultCode::Cancelled) => {
+            "It was stopped, and may have done part of its work. Don't try again unless the user asks."
+        }
+        State::Closed => "It did not succeed: see result. Correct the request before asking again.",
+        State::Executed if has_result => "Done: see result.",
+        State::Executed => "Done. Its output is kept only for the session that asked, for a while.",
+        _ => return None,
+    })
+}
+
+fn confirmed(finding: Finding) -> String {
+    match finding.remark {
+        _ if finding.changed_since => "The effect was seen at the time, and has been changed since. Don't repeat it unless the user asks.".to_owned(),
+        Some(remark) => format!("{} Don't repeat it.", remark.sentence()),
+        None => "The effect was seen. Don't repeat it.".to_owned(),
     }
+}
+
+fn executed(finding: Option<Finding>) -> String {
+    match finding {
+        Some(Finding {
+            verdict: Verdict::Contradicted,
+            ..
+        }) => "The command succeeded but the effect is not there. Tell the user; it is not done."
+            .to_owned(),
+        Some(Finding {
+            remark: Some(remark),
+            ..
+        }) => format!(
+            "The command succeeded. {} Don't repeat it, and check before claiming more.",
+            remark.sentence()
+        ),
+        _ => {
+            "The command succeeded; the effect is unverified. Check before claiming it.".to_owned()
+        }
+    }
+}
+
+/// Advice on a request that is still open after an attempt.
+fn after_failure(record: &Record, cause: Cause) -> String {
+    let why = explain(record, cause);
+    let wait = "Don't claim it and don't ask again; wait with get_request.";
+    if is_contradicted(record) && record.may_have_taken_effect() {
+        return format!(
+            "Not done: the verifier looked, and the effect is not there. {why} A reviewer can retry it. {wait}"
+        );
+    }
+    if record.may_have_taken_effect() {
+        return format!(
+            "Not known to have run, but it may have taken effect. {why} A reviewer will check. {wait}"
+        );
+    }
+    match cause.kind() {
+        CauseKind::NeedsAnotherRequest => {
+            format!("Not done. {why} This request closes by itself, so don't wait for it.")
+        }
+        CauseKind::CanBeMended | CauseKind::InDoubt => format!(
+            "Not done. {why} A reviewer can retry it: wait with get_request, or withdraw it with cancel_request."
+        ),
+    }
+}
+
+fn closed(record: &Record) -> String {
+    // After a restore, attempts that were made since the backup are not known.
+    let is_certain = record.ended_by() != Some(Source::Recovery);
+    let what = if is_certain && !record.may_have_taken_effect() {
+        "Not done, and there will be no more attempts."
+    } else if is_certain && is_contradicted(record) {
+        "Not done: the verifier looked, and the effect is not there. There will be no more attempts."
+    } else {
+        "No more attempts; it may or may not have taken effect. Check before you ask again."
+    };
+    let mut advice = what.to_owned();
+    if let Some(cause) = record.cause() {
+        advice = format!("{advice} {}", explain(record, cause));
+    }
+    if record.note().is_some() {
+        advice += " Read the note.";
+    }
+    advice
+}
+
+fn explain(record: &Record, cause: Cause) -> String {
+    match record
+        .attempts()
+        .last()
+        .and_then(|attempt| attempt.details.cause_field.as_ref())
+    {
+        Some(field) => format!("{} The fault is in `{field}`.", cause.for_agent()),
+        None => cause.for_agent().to_owned(),
+    }
+}
+
+fn is_contradicted(record: &Record) -> bool {
+    record
+        .finding()
+        .is_some_and(|finding| finding.verdict == Verdict::Contradicted)
 }

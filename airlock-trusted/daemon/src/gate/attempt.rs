@@ -1,23 +1,35 @@
 //! What happens to a request with no reviewer present: the end of a run, a restart, a deadline.
 
+use airlock_proto::cause::Cause;
 use airlock_proto::ledger::Source;
 use airlock_proto::request::{RequestId, State};
 use airlock_proto::reviewer::{AttemptCode, Phase};
 
 use super::Gate;
 use super::pending_writes::End;
-use crate::model::{LocalEnd, Outcome, Prepared};
+use crate::model::{Finding, LocalEnd, Outcome, Prepared};
 use crate::store::{Record, StoreError};
 
-const MOST_ATTEMPTS: usize = 5;
+pub(super) const MOST_ATTEMPTS: usize = 5;
 
 impl Gate {
     /// Stores how a run ended. If that fails, a success is not claimed, and the attempt is `persist_failed`.
     pub fn finish(&mut self, id: RequestId, outcome: Outcome) {
-        if !outcome.code.is_some_and(AttemptCode::is_before_start) {
+        let has_started = !outcome.code.is_some_and(AttemptCode::is_before_start);
+        let did_nothing = outcome
+            .details
+            .cause
+            .is_some_and(Cause::shows_nothing_was_done);
+        self.queue_write(id, End::Attempt(outcome, Source::Executor));
+        // After a refusal there is something to look for only if an earlier attempt is in doubt.
+        let is_earlier_in_doubt = || {
+            self.queue
+                .get(id)
+                .is_some_and(|request| request.may_have_taken_effect)
+        };
+        if !did_nothing || (has_started && is_earlier_in_doubt()) {
             self.verifications.unverified.insert(id);
         }
-        self.queue_write(id, End::Attempt(outcome, Source::Executor));
     }
 
     /// What was prepared for the requests that are not final. Any other prepared files can go.
@@ -48,7 +60,7 @@ impl Gate {
                 self.apply_pending_end(&mut record)?;
                 self.update_queue(&record);
             }
-            if record.is_in_doubt() && record.finding().is_none() {
+            if record.is_in_doubt() && record.finding().is_none_or(Finding::is_provisional) {
                 self.verifications.unverified.insert(id);
             }
             self.queue.update(record.summary());
@@ -56,7 +68,7 @@ impl Gate {
         Ok(())
     }
 
-    /// Ends a request that has no time or no attempts left.
+    /// Ends a request that has no time or no attempts left, or that only a different one can mend.
     pub(super) fn end_if_used_up(&self, record: &mut Record) -> Result<(), StoreError> {
         let now = self.now();
         let is_overdue = record.facts().expires_at <= now;
@@ -64,6 +76,9 @@ impl Gate {
             Phase::Deciding if is_overdue => (State::Expired, Source::Expiry),
             Phase::Attention if is_overdue => (State::Closed, Source::Expiry),
             Phase::Attention if record.attempts().len() >= MOST_ATTEMPTS => {
+                (State::Closed, Source::Executor)
+            }
+            Phase::Attention if record.closes_at().is_some_and(|at| at <= now) => {
                 (State::Closed, Source::Executor)
             }
             _ => return Ok(()),

@@ -8,10 +8,11 @@ use airlock_proto::request::{RequestId, State};
 use airlock_proto::reviewer::{Phase, Rejection, RejectionCode};
 
 use super::binding::{Fault, Subject};
+use super::review::suggested_note;
 use super::{Gate, Verified};
 use crate::actions::AnyPlan;
 use crate::auth::Reviewer;
-use crate::model::Actor;
+use crate::model::{Actor, Finding};
 use crate::os::later;
 use crate::store::{Permit, Record};
 
@@ -60,6 +61,9 @@ impl Gate {
         let record = self.load_in_phase(by, id, Phase::Attention)?;
         let in_doubt =
             record.is_in_doubt() && !verified.is_some_and(|verified| verified.clears(&record));
+        if in_doubt && !checked && record.finding().is_some_and(Finding::is_provisional) {
+            return Err(RejectionCode::NeedsCheck.because("The last attempt may have taken effect, and GitHub can take up to a minute to show that. Wait for the verifier, or check that it did not, before it runs again."));
+        }
         if in_doubt && !checked {
             return Err(RejectionCode::NeedsCheck.because(
                 "The last attempt may have taken effect, and the verifier can't tell. Check that it did not, before it runs again.",
@@ -129,6 +133,9 @@ impl Gate {
         manually_executed: bool,
     ) -> Result<(), Rejection> {
         let record = self.load_in_phase(by, id, Phase::Attention)?;
+        // A view offers this note before it knows how the request will end. It would deny that the thing was done.
+        let is_offered = |note: &String| Some(note.trim()) == suggested_note(&record).as_deref();
+        let note = note.filter(|note| !(manually_executed && is_offered(note)));
         let state = if manually_executed {
             State::ManuallyExecuted
         } else {

@@ -59,13 +59,16 @@ impl Gate {
 
     /// Puts a request's phase in the queue, and notifies the owner if it has begun to wait for a person.
     pub(super) fn update_queue(&mut self, record: &Record) {
+        let summary = record.summary();
         match record.phase() {
             phase if phase == self.queue.phase(record.id()) => {}
             Phase::Deciding => self.notify(Occasion::Pending, record),
-            Phase::Attention => self.notify(Occasion::Attention, record),
-            Phase::Running | Phase::Final => {}
+            Phase::Attention if summary.needs_attention() => {
+                self.notify(Occasion::Attention, record)
+            }
+            Phase::Attention | Phase::Running | Phase::Final => {}
         }
-        self.queue.update(record.summary());
+        self.queue.update(summary);
         self.announce_request(record);
     }
 

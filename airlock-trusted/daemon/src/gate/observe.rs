@@ -22,8 +22,19 @@ impl Gate {
     }
 
     /// Whether a call that waits for this request should go on waiting.
-    pub fn is_awaited(&self, session: &Session, id: RequestId) -> bool {
-        self.queue.is_open_for(&session.agent, id)
+    /// It stops at the end of any attempt after the first `attempts_reported`, so that the agent hears the cause.
+    pub fn is_awaited(&self, session: &Session, id: RequestId, attempts_reported: usize) -> bool {
+        self.queue.get(id).is_some_and(|request| {
+            let has_news =
+                request.phase == Phase::Attention && request.attempt_count > attempts_reported;
+            request.agent == *session.agent && !has_news
+        })
+    }
+
+    /// How many attempts a request has had, if the last has ended and the request is still open.
+    pub fn failed_attempts(&self, id: RequestId) -> Option<usize> {
+        let request = self.queue.get(id)?;
+        (request.phase == Phase::Attention).then_some(request.attempt_count)
     }
 
     pub fn get(
@@ -104,7 +115,7 @@ impl Gate {
             .collect())
     }
 
-    /// Withdraws a pending request, or stops a local one. Gives whether it is being stopped.
+    /// Withdraws a request that has done nothing, or stops a local one. Gives whether it is being stopped.
     pub fn cancel(&mut self, session: &Session, id: RequestId) -> Result<bool, Refusal> {
         let mut record = self.load_own(session, id)?;
         match record.state() {
@@ -117,6 +128,9 @@ impl Gate {
                 None,
                 self.now(),
             )?,
+            State::Approved if !record.may_have_taken_effect() => {
+                record.end(State::Closed, &Source::Requester.into(), None, self.now())?
+            }
             _ => return Ok(self.stop_signal(id).inspect(|stop| stop.cancel()).is_some()),
         }
         self.save(&mut record)?;
@@ -144,11 +158,19 @@ fn view(record: &Record, result: Option<Map<String, Value>>, reviewer_online: bo
         state: record.state(),
         created_at: facts.created_at,
         expires_at: facts.expires_at,
-        next: next(record, result.is_some(), reviewer_online).to_owned(),
+        next: next(record, result.is_some(), reviewer_online),
         note: record.note().map(str::to_owned),
         summary: facts.summary.clone(),
         verification: record.finding().map(|finding| finding.verdict),
         reference: record.finding().and_then(|finding| finding.reference),
+        changed_since: record
+            .finding()
+            .is_some_and(|finding| finding.changed_since),
+        cause: record.cause(),
+        cause_field: record
+            .attempts()
+            .last()
+            .and_then(|attempt| attempt.details.cause_field.clone()),
         result,
     }
 }

@@ -24,7 +24,6 @@ pub(super) struct PendingWrites {
 }
 
 /// Something that has ended, though the store doesn't know it yet.
-#[derive(Clone, Copy)]
 pub(super) enum End {
     /// An attempt, with who says how it ended. It shows at once, but never as a success until it is stored.
     Attempt(Outcome, Source),
@@ -88,8 +87,10 @@ impl Gate {
             return;
         };
         tracing::error!(%id, "the outcome of a run could not be stored: {error}");
-        if let Some(End::Attempt(outcome, _)) = self.pending_writes.ends.get_mut(&id) {
-            outcome.code.get_or_insert(AttemptCode::PersistFailed);
+        if let Some(End::Attempt(outcome, _)) = self.pending_writes.ends.get_mut(&id)
+            && outcome.code.is_none()
+        {
+            outcome.fail(AttemptCode::PersistFailed);
         }
         if let Ok(Some(record)) = self.load(id) {
             self.update_queue(&record);
@@ -110,8 +111,8 @@ impl Gate {
     pub(super) fn apply_pending_end(&self, record: &mut Record) -> Result<(), StoreError> {
         match self.pending_writes.ends.get(&record.id()) {
             // A commit that reported an error may have been stored all the same.
-            Some(&End::Attempt(outcome, source)) if record.phase() == Phase::Running => {
-                record.end_attempt(outcome, source, self.now())
+            Some(End::Attempt(outcome, source)) if record.phase() == Phase::Running => {
+                record.end_attempt(outcome.clone(), *source, self.now())
             }
             _ => Ok(()),
         }

@@ -21,7 +21,7 @@ impl Queue {
             return;
         }
         if request.phase != Phase::Running {
-            self.deadlines.insert((request.expires_at, request.id));
+            self.deadlines.insert((request.deadline(), request.id));
         }
         *self
             .counts
@@ -32,7 +32,7 @@ impl Queue {
 
     pub fn remove(&mut self, id: RequestId) {
         if let Some(request) = self.open.remove(&id) {
-            self.deadlines.remove(&(request.expires_at, id));
+            self.deadlines.remove(&(request.deadline(), id));
             self.counts
                 .entry((request.agent, request.phase))
                 .and_modify(|count| *count -= 1);
@@ -45,10 +45,8 @@ impl Queue {
             .map_or(Phase::Final, |request| request.phase)
     }
 
-    pub fn is_open_for(&self, agent: &str, id: RequestId) -> bool {
-        self.open
-            .get(&id)
-            .is_some_and(|request| request.agent == agent)
+    pub fn get(&self, id: RequestId) -> Option<&Summary> {
+        self.open.get(&id)
     }
 
     pub fn count(&self, agent: &str, phase: Phase) -> usize {

@@ -4,8 +4,9 @@ use std::collections::BTreeMap;
 
 use airlock_proto::ledger::Entry;
 use airlock_proto::request::RequestId;
-use airlock_proto::reviewer::{AttemptStatus, Rejection, Review, Summary, Transition};
+use airlock_proto::reviewer::{AttemptStatus, Phase, Rejection, Review, Summary, Transition};
 
+use super::attempt::MOST_ATTEMPTS;
 use super::{Gate, unknown_request};
 use crate::actions::AnyPlan;
 use crate::auth::Reviewer;
@@ -110,6 +111,11 @@ impl Gate {
             warnings.push(format!("The identical {id} may have run: its row {cause}."));
         }
         warnings.extend(details.warnings);
+        if record.phase() == Phase::Attention && record.attempts().len() + 1 == MOST_ATTEMPTS {
+            warnings.push(
+                "The next attempt is the last. If it fails too, the request closes.".to_owned(),
+            );
+        }
         let mut conditions: Vec<_> = planned
             .iter()
             .flatten()
@@ -143,6 +149,10 @@ impl Gate {
                 .collect(),
             note: record.note().map(str::to_owned),
             reference: record.finding().and_then(|finding| finding.reference),
+            remark: record.finding().and_then(|finding| finding.remark),
+            changed_since: record
+                .finding()
+                .is_some_and(|finding| finding.changed_since),
             suggested_note: suggested_note(record),
             denial_holds: record.denial_holds(self.now()),
             bypass_offer: self.bypass_offer(record),
@@ -162,7 +172,8 @@ fn transition(receipt: Entry) -> Option<Transition> {
     })
 }
 
-fn suggested_note(record: &Record) -> Option<String> {
+/// A note to offer to a reviewer who gives up on the request.
+pub(super) fn suggested_note(record: &Record) -> Option<String> {
     let attempt = record.attempts().last()?;
     match (attempt.status, attempt.http_status) {
         _ if record

@@ -23,6 +23,9 @@ const REVIEWER_CHECKS_A_MINUTE: usize = 30;
 /// The effect of an identical request that was attempted more than this long before can't be taken for this one's.
 const CONFUSABLE_WITHIN: Duration = Duration::from_secs(15);
 
+/// How long after a write GitHub's lists may still not show it.
+const LISTS_LAG: Duration = Duration::from_secs(60);
+
 #[derive(Default)]
 pub(super) struct Verifications {
     /// Requests whose last attempt has ended, and awaits its first verdict.
@@ -41,10 +44,13 @@ pub struct VerifyJob {
 }
 
 /// Which attempt a verdict is about, and who asked for it.
+#[derive(Clone)]
 pub struct VerifySubject {
     id: RequestId,
     attempts: usize,
     by: Actor,
+    /// Whether the verifier is looking again by itself, so that the same answer need not be stored again.
+    is_follow_up: bool,
 }
 
 /// Proof that the verifier has just answered about an attempt, and that its answer is stored.
@@ -83,6 +89,17 @@ impl Gate {
         }
         self.verifications.unverified.remove(&id);
         None
+    }
+
+    /// Gives another look at the same attempt, for as long as its verdict is only that nothing is seen yet.
+    pub fn follow_up_job(&mut self, subject: &VerifySubject) -> Option<VerifyJob> {
+        let record = self.load(subject.id).ok()??;
+        if record.attempts().len() != subject.attempts || !record.finding()?.is_provisional() {
+            return None;
+        }
+        let mut job = self.verify_job(&record, Source::Executor.into())?;
+        job.subject.is_follow_up = true;
+        Some(job)
     }
 
     /// Gives no job while an attempt is running.
@@ -159,15 +176,27 @@ impl Gate {
     pub fn store_verdict(
         &mut self,
         subject: VerifySubject,
-        finding: Finding,
+        mut finding: Finding,
     ) -> Result<Option<Verified>, StoreError> {
-        let VerifySubject { id, attempts, by } = subject;
+        let VerifySubject {
+            id,
+            attempts,
+            by,
+            is_follow_up,
+        } = subject;
         let Some(mut record) = self
             .load(id)?
             .filter(|record| record.attempts().len() == attempts)
         else {
             return Ok(None);
         };
+        if finding.verdict == Verdict::Confirmed && record.was_refused() {
+            // What was seen is not this request's work.
+            finding = Verdict::Unknown.into();
+        }
+        if is_follow_up && record.finding() == Some(finding) {
+            return Ok(None);
+        }
         record.add_finding(finding, &by, self.now());
         if finding.verdict == Verdict::Confirmed && record.phase() == Phase::Attention {
             record.end(State::Closed, &Source::Executor.into(), None, self.now())?;
@@ -219,6 +248,8 @@ impl Gate {
             scope: Scope {
                 since,
                 earlier_effect: self.earlier_effect(record, since),
+                made: record.attempts().last()?.details.made,
+                lists_may_lag: self.lists_may_lag(record),
             },
             registry: self.settings.registry.clone(),
             expects_effect: false,
@@ -226,8 +257,21 @@ impl Gate {
                 id: record.id(),
                 attempts: record.attempts().len(),
                 by,
+                is_follow_up: false,
             },
         })
+    }
+
+    fn lists_may_lag(&self, record: &Record) -> bool {
+        // A write whose check needs a list is answered with 201 or 204. A 200 means that `gh` followed a redirect.
+        let may_have_written = record.attempts().iter().any(|attempt| {
+            attempt.may_have_taken_effect()
+                && (attempt.code.is_some() || attempt.http_status != Some(200))
+        });
+        may_have_written
+            && record
+                .attempted_at()
+                .is_some_and(|at| self.now() < later(at, LISTS_LAG))
     }
 
     /// If the configuration has changed what would run, then its check would be about something else.
@@ -257,7 +301,14 @@ impl Gate {
                 return EarlierEffect::Unverified;
             };
             let finding = earlier.finding();
-            if let Some(made) = finding.and_then(|finding| finding.found) {
+            if !earlier.attempts().is_empty() && !earlier.may_have_taken_effect() {
+                before = earlier.facts().earlier;
+                continue;
+            }
+            if let Some(made) = finding
+                .and_then(|finding| finding.found)
+                .or_else(|| earlier.attempts().last()?.details.made)
+            {
                 return EarlierEffect::Made(made);
             }
             if earlier

@@ -1,5 +1,6 @@
 //! One run of a request, and what is kept of how it ended.
 
+use airlock_proto::cause::Cause;
 use airlock_proto::digest::Digest;
 use airlock_proto::ledger::Source;
 use airlock_proto::local::ResultCode;
@@ -13,6 +14,35 @@ pub struct Attempt {
     pub code: Option<AttemptCode>,
     pub http_status: Option<u16>,
     pub started_at: Timestamp,
+    #[serde(flatten)]
+    pub details: AttemptDetails,
+}
+
+/// What was learnt from a command's output before it was dropped. The first release stored none of this.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct AttemptDetails {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cause: Option<Cause>,
+    /// One of the action's own parameters, which GitHub found invalid.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cause_field: Option<String>,
+    /// How one of the owner's own commands exited, if it failed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub exit_code: Option<i32>,
+    /// The number or id of what the reply says was made.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub made: Option<u64>,
+}
+
+impl Attempt {
+    /// This is false only if the attempt never started or was refused.
+    pub fn may_have_taken_effect(&self) -> bool {
+        self.status != AttemptStatus::Failed
+            && !self
+                .details
+                .cause
+                .is_some_and(Cause::shows_nothing_was_done)
+    }
 }
 
 impl From<&Attempt> for reviewer::Attempt {
@@ -21,26 +51,39 @@ impl From<&Attempt> for reviewer::Attempt {
             status: attempt.status,
             code: attempt.code,
             http_status: attempt.http_status,
+            cause: attempt.details.cause,
+            cause_field: attempt.details.cause_field.clone(),
+            exit_code: attempt.details.exit_code,
             started_at: attempt.started_at,
         }
     }
 }
 
-/// All that survives of a credentialed run.
-#[derive(Clone, Copy, Debug)]
+/// All that is kept of a credentialed run. The default is a success.
+#[derive(Clone, Debug, Default)]
 pub struct Outcome {
     /// This is `None` if the command returned success.
     pub code: Option<AttemptCode>,
     pub http_status: Option<u16>,
+    pub details: AttemptDetails,
 }
 
 impl Outcome {
     /// An attempt that ended without a reply from the provider.
     pub fn failed(code: AttemptCode) -> Self {
-        Self {
-            code: Some(code),
-            http_status: None,
-        }
+        let mut outcome = Self::default();
+        outcome.fail(code);
+        outcome
+    }
+
+    /// Turns a success into a failure of which nothing more is known.
+    pub fn fail(&mut self, code: AttemptCode) {
+        self.code = Some(code);
+        self.details.cause = Some(if code.is_before_start() {
+            Cause::NotStarted
+        } else {
+            Cause::NoReply
+        });
     }
 }
 

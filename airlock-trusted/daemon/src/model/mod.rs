@@ -14,9 +14,9 @@ mod request;
 
 pub use self::account::{Account, AccountRow, Factor};
 pub use self::actor::Actor;
-pub use self::attempt::{Attempt, LocalEnd, Outcome};
+pub use self::attempt::{Attempt, AttemptDetails, LocalEnd, Outcome};
 pub use self::finding::Finding;
 pub use self::output::Output;
-pub use self::plan::{CommandSpec, Plan};
+pub use self::plan::{CommandSpec, OutputFormat, Plan};
 pub use self::prepared::{ChangeLine, Pinned, Prepared, PushChanges};
 pub use self::request::{Arguments, Facts, RequestRow};

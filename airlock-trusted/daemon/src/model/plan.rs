@@ -58,6 +58,25 @@ pub struct Plan {
     /// The most that each of its processes may allocate.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub memory_bytes: Option<u64>,
+    /// This decides nothing about the run, so the digest leaves it out.
+    #[serde(skip)]
+    pub output_format: OutputFormat,
+}
+
+/// How a command's output is read for a cause and an id, before it is dropped.
+#[derive(Clone, Default)]
+pub enum OutputFormat {
+    /// Nothing is read, and only the exit code counts.
+    #[default]
+    Unknown,
+    GitHubReply {
+        /// A JSON pointer to the number or id of what was made.
+        id_at: Option<&'static str>,
+        /// The action's parameters, which are all that `cause_field` can name.
+        params: Vec<String>,
+    },
+    /// What `git push` writes to standard error.
+    GitPush,
 }
 
 impl Plan {
@@ -84,6 +103,7 @@ impl Plan {
             speaks_http: false,
             only_as: None,
             memory_bytes: None,
+            output_format: OutputFormat::Unknown,
         }
     }
 

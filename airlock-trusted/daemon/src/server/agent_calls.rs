@@ -6,6 +6,7 @@ use std::time::Duration;
 use airlock_proto::limits::PROBE_TIME;
 use airlock_proto::message::{ErrorCode, Refusal};
 use airlock_proto::request::RequestId;
+use airlock_proto::reviewer::Phase;
 
 use super::Daemon;
 use crate::actions::{Preflight, Preparation};
@@ -55,12 +56,21 @@ impl Daemon {
         .map_err(late)?
     }
 
-    /// Returns when the request is final and has its first verdict, or when the wait is over.
-    pub(super) async fn await_outcome(&self, session: &Session, id: RequestId, wait: Duration) {
+    /// Returns when the request is final and has its first verdict, when an attempt fails of which the agent has not
+    /// heard, or when the wait is over.
+    pub(super) async fn await_outcome(
+        &self,
+        session: &Session,
+        id: RequestId,
+        attempts_reported: usize,
+        wait: Duration,
+    ) {
         let settled = async {
-            self.wait_while(id, |gate| gate.is_awaited(session, id))
+            self.wait_while(id, |gate| gate.is_awaited(session, id, attempts_reported))
                 .await;
-            self.await_first_verdict(id).await;
+            if self.gate(|gate| gate.phase(id)) == Phase::Final {
+                self.await_first_verdict(id).await;
+            }
         };
         let _ = tokio::time::timeout(wait, settled).await;
     }

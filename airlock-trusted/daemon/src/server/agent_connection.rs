@@ -1,5 +1,6 @@
 //! One agent's connection: create, observe, withdraw.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -44,6 +45,8 @@ struct Connection<'a> {
     under_way: Option<(u64, Created)>,
     watching: Option<Changes>,
     catalog: Catalog,
+    /// For each open request, how many failed attempts this connection has been told of.
+    attempts_reported: HashMap<RequestId, usize>,
 }
 
 /// What is left of a call when its wait is over.
@@ -68,6 +71,7 @@ pub(super) async fn serve(
         waits: FuturesUnordered::new(),
         under_way: None,
         watching: None,
+        attempts_reported: HashMap::new(),
         catalog: daemon.registry().catalog(&session.agent),
     };
     while connection.step(&mut setup).await.is_ok() {}
@@ -85,12 +89,11 @@ impl<'a> Connection<'a> {
         // This answer goes first, since a refusal of the whole connection would suggest that nothing was stored.
         if let Some((call, created)) = self.under_way.take() {
             self.daemon
-                .await_outcome(self.session, created.id, AT_ONCE)
+                .await_outcome(self.session, created.id, 0, AT_ONCE)
                 .await;
             let turn = self.socket.turn.lock().await;
-            return self
-                .send_in_turn(Some(answer(call, self.acknowledge(&created))), turn)
-                .await;
+            let reply = self.acknowledge(&created);
+            return self.send_in_turn(Some(answer(call, reply)), turn).await;
         }
         let answer = tokio::select! {
             () = self.daemon.closing.cancelled() => return Err(Broken::Closed),
@@ -199,8 +202,13 @@ impl<'a> Connection<'a> {
                 )));
             }
             Ask::Get { id, wait_seconds } => {
-                let outcome =
-                    daemon.await_outcome(session, id, Duration::from_secs(wait_seconds.into()));
+                let reported = self.attempts_reported.get(&id).copied().unwrap_or(0);
+                let outcome = daemon.await_outcome(
+                    session,
+                    id,
+                    reported,
+                    Duration::from_secs(wait_seconds.into()),
+                );
                 return self.answer_later(call, outcome.map(move |()| Ok(AfterWait::Report(id))));
             }
             Ask::Verify { id } => {
@@ -225,7 +233,7 @@ impl<'a> Connection<'a> {
             }
             Ask::Cancel { id } => {
                 if daemon.gate(|gate| gate.cancel(session, id))? {
-                    let stopped = daemon.await_outcome(session, id, STOPPING);
+                    let stopped = daemon.await_outcome(session, id, 0, STOPPING);
                     return self
                         .answer_later(call, stopped.map(move |()| Ok(AfterWait::Report(id))));
                 }
@@ -241,9 +249,17 @@ impl<'a> Connection<'a> {
         }))
     }
 
-    fn get(&self, id: RequestId) -> Result<Attested, Refusal> {
-        self.daemon
-            .gate(|gate| gate.get(self.session, id, self.daemon.reviewers_online() > 0))
+    fn get(&mut self, id: RequestId) -> Result<Attested, Refusal> {
+        let online = self.daemon.reviewers_online() > 0;
+        self.daemon.gate(|gate| {
+            let request = gate.get(self.session, id, online)?;
+            if let Some(attempts) = gate.failed_attempts(id) {
+                self.attempts_reported
+                    .retain(|id, _| gate.phase(*id) != Phase::Final);
+                self.attempts_reported.insert(id, attempts);
+            }
+            Ok(request)
+        })
     }
 
     fn resume(&mut self, call: u64, then: AfterWait) -> Result<Option<Reply>, Refusal> {
@@ -286,7 +302,7 @@ impl<'a> Connection<'a> {
         self.acknowledge(&created).map(Some)
     }
 
-    fn acknowledge(&self, created: &Created) -> Result<Reply, Refusal> {
+    fn acknowledge(&mut self, created: &Created) -> Result<Reply, Refusal> {
         let daemon = self.daemon;
         let id = created.id;
         let request = self.get(id).map_err(|_| {
@@ -301,6 +317,8 @@ impl<'a> Connection<'a> {
         } else {
             DEFAULT_WAIT_SECONDS
         });
+        // The caller goes on to wait, and must not wait for a failure that came before this reply.
+        self.attempts_reported.remove(&id);
         Ok(Reply::Created {
             request,
             wait_seconds,

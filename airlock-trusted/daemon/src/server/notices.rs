@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use airlock_proto::cause::Cause;
 use airlock_proto::reviewer::{AgentSummary, Notice, Overview, Review};
 
 use super::{Core, Daemon, lock};
@@ -9,7 +10,6 @@ use crate::actions::Registry;
 use crate::auth::Reviewer;
 use crate::exec::probe::{self, GhLogin};
 use crate::gate::Change;
-use crate::model::Outcome;
 use crate::os;
 use crate::store::{FaultyRows, RowFault, StoreError};
 
@@ -111,8 +111,8 @@ impl Daemon {
         }
     }
 
-    pub(super) fn recheck_gh_login_after(self: &Arc<Self>, outcome: Outcome) {
-        if outcome.http_status == Some(401) {
+    pub(super) fn recheck_gh_login_after(self: &Arc<Self>, cause: Option<Cause>) {
+        if cause == Some(Cause::NotLoggedIn) {
             tokio::spawn(self.clone().check_gh_login());
         } else {
             self.recheck_gh_login_if_failing();

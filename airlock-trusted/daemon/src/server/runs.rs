@@ -28,10 +28,11 @@ impl Daemon {
             match daemon.executor.run(permit, &daemon.stop_runs, stop).await {
                 Ended::Locally(output) => daemon.gate(|gate| gate.finish_with_output(id, output)),
                 Ended::Credentialed(outcome) => {
+                    let cause = outcome.details.cause;
                     daemon.gate(|gate| gate.finish(id, outcome));
                     drop(share);
                     daemon.verify_first(id);
-                    daemon.recheck_gh_login_after(outcome);
+                    daemon.recheck_gh_login_after(cause);
                 }
             }
         });

@@ -12,14 +12,31 @@ use crate::store::StoreError;
 
 /// How long a waiting call goes on waiting for the first verdict.
 const FIRST_VERDICT: Duration = Duration::from_secs(5);
-/// How long GitHub's lists get to catch up with a write that it accepted.
+/// The pause before a second look, if the first contradicts a command that succeeded.
 const LAG: Duration = Duration::from_secs(1);
+
+/// The pauses before the verifier looks again at what GitHub doesn't show yet. Together they are over a minute.
+const FOLLOW_UP_SECONDS: [u64; 7] = [1, 2, 4, 8, 12, 16, 20];
 
 impl Daemon {
     /// Checks an attempt that has just ended, if it may have taken effect.
     pub(super) fn verify_first(self: &Arc<Self>, id: RequestId) {
         if let Some(job) = self.gate(|gate| gate.first_verify_job(id)) {
-            tokio::spawn(self.clone().run_job(job));
+            tokio::spawn(self.clone().verify_until_settled(job));
+        }
+    }
+
+    async fn verify_until_settled(self: Arc<Self>, job: VerifyJob) {
+        let subject = job.subject.clone();
+        let _ = self.clone().run_job(job).await;
+        for seconds in FOLLOW_UP_SECONDS {
+            if self.gate(|gate| gate.follow_up_job(&subject)).is_none() {
+                return;
+            }
+            tokio::time::sleep(Duration::from_secs(seconds)).await;
+            if let Some(job) = self.gate(|gate| gate.follow_up_job(&subject)) {
+                let _ = self.clone().run_job(job).await;
+            }
         }
     }
 

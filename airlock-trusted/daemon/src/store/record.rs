@@ -1,5 +1,8 @@
 //! A request that was loaded from the store, or is about to be saved in it.
 
+use std::time::Duration;
+
+use airlock_proto::cause::{Cause, CauseKind};
 use airlock_proto::digest::Digest;
 use airlock_proto::ledger::{Entry, Source};
 use airlock_proto::local::ResultCode;
@@ -8,6 +11,10 @@ use airlock_proto::reviewer::{AttemptStatus, Phase, Summary};
 use jiff::Timestamp;
 
 use crate::model::{Actor, Attempt, CommandSpec, Facts, Finding, RequestRow};
+use crate::os::later;
+
+/// How long a reviewer can still retry a request that only a different one can mend.
+const CLOSES_AFTER: Duration = Duration::from_secs(60);
 
 /// Its row changes only together with the ledger entry that says so. See `transitions.rs`.
 pub struct Record {
@@ -109,7 +116,40 @@ impl Record {
 
     /// Whether it awaits a retry, and its last attempt may have taken effect.
     pub fn is_in_doubt(&self) -> bool {
-        self.state() == State::Approved && self.last_status() == Some(AttemptStatus::Uncertain)
+        self.phase() == Phase::Attention
+            && self
+                .attempts()
+                .last()
+                .is_some_and(Attempt::may_have_taken_effect)
+    }
+
+    /// Whether any attempt succeeded, is running or ended in doubt.
+    pub fn may_have_taken_effect(&self) -> bool {
+        self.attempts().iter().any(Attempt::may_have_taken_effect)
+    }
+
+    /// Whether the provider refused it, and no attempt can have taken effect.
+    pub fn was_refused(&self) -> bool {
+        !self.may_have_taken_effect()
+            && self
+                .attempts()
+                .iter()
+                .any(|attempt| attempt.status == AttemptStatus::Uncertain)
+    }
+
+    /// Why the last attempt did not succeed.
+    pub fn cause(&self) -> Option<Cause> {
+        self.attempts().last()?.details.cause
+    }
+
+    /// When a request that only a different one can mend closes by itself.
+    pub fn closes_at(&self) -> Option<Timestamp> {
+        if self.phase() != Phase::Attention
+            || self.cause()?.kind() != CauseKind::NeedsAnotherRequest
+        {
+            return None;
+        }
+        Some(later(self.attempted_at()?, CLOSES_AFTER))
     }
 
     pub fn phase(&self) -> Phase {
@@ -131,6 +171,10 @@ impl Record {
             state: self.state(),
             phase: self.phase(),
             verification: self.finding().map(|finding| finding.verdict),
+            cause: self.cause(),
+            attempt_count: self.attempts().len(),
+            may_have_taken_effect: self.may_have_taken_effect(),
+            closes_at: self.closes_at(),
             created_at: facts.created_at,
             expires_at: facts.expires_at,
             revision: self.row.revision,

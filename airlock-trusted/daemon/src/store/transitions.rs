@@ -8,7 +8,7 @@ use jiff::Timestamp;
 
 use super::{Record, StoreError};
 use crate::actions::AnyPlan;
-use crate::model::{Actor, Attempt, Finding, LocalEnd, Outcome};
+use crate::model::{Actor, Attempt, AttemptDetails, Finding, LocalEnd, Outcome};
 
 impl Record {
     /// Ends a request that is not running, in a state that claims no success of Airlock's.
@@ -47,18 +47,19 @@ impl Record {
         self.log(by.entry("binding_refused", at).with("cause", cause));
     }
 
-    /// Records a verdict, which changes no state. A number that was once found stays known.
-    pub fn add_finding(&mut self, mut finding: Finding, by: &Actor, at: Timestamp) {
+    /// Records a verdict, which changes no state.
+    pub fn add_finding(&mut self, finding: Finding, by: &Actor, at: Timestamp) {
+        let finding = self
+            .finding()
+            .map_or(finding, |earlier| earlier.followed_by(finding));
         let entry = by
             .entry("verification", at)
             .with("attempt", self.attempts().len())
             .with("verdict", finding.verdict)
-            .with("reference", finding.reference);
+            .with("reference", finding.reference)
+            .with("remark", finding.remark)
+            .with("changed_since", finding.changed_since.then_some(true));
         self.log(entry);
-        if let Some(earlier) = self.finding() {
-            finding.reference = finding.reference.or(earlier.reference);
-            finding.found = finding.found.or(earlier.found);
-        }
         self.row.finding = Some(finding);
     }
 
@@ -80,6 +81,7 @@ impl Record {
             code: None,
             http_status: None,
             started_at: at,
+            details: AttemptDetails::default(),
         });
         self.log(
             by.entry(State::Approved.as_str(), at)
@@ -109,10 +111,11 @@ impl Record {
             self.phase() == Phase::Running && !self.ends_with_session(),
             "the end of an attempt",
         )?;
+        let has_succeeded = outcome.code.is_none();
         self.set_outcome(outcome);
         self.row.attempted_at = Some(at);
         self.log(self.attempt_entry(source, at));
-        if outcome.code.is_none() {
+        if has_succeeded {
             self.row.state = State::Executed;
             self.log(Actor::from(source).entry(State::Executed.as_str(), at));
         }
@@ -134,7 +137,7 @@ impl Record {
         if is_running {
             self.set_outcome(Outcome {
                 code: end.code.map(AttemptCode::from),
-                http_status: None,
+                ..Outcome::default()
             });
         }
         self.row.state = state;
@@ -172,19 +175,23 @@ impl Record {
                 .map_or(AttemptStatus::Succeeded, AttemptCode::status);
             attempt.code = outcome.code;
             attempt.http_status = outcome.http_status;
+            attempt.details = outcome.details;
         }
     }
 
     fn attempt_entry(&self, source: Source, at: Timestamp) -> Entry {
-        let attempt = self.attempts().last();
-        Actor::from(source)
+        let entry = Actor::from(source)
             .entry("attempt", at)
-            .with("attempt", self.attempts().len())
-            .with("status", attempt.map(|attempt| attempt.status))
-            .with("code", attempt.and_then(|attempt| attempt.code))
-            .with(
-                "http_status",
-                attempt.and_then(|attempt| attempt.http_status),
-            )
+            .with("attempt", self.attempts().len());
+        let Some(attempt) = self.attempts().last() else {
+            return entry;
+        };
+        entry
+            .with("status", attempt.status)
+            .with("code", attempt.code)
+            .with("http_status", attempt.http_status)
+            .with("cause", attempt.details.cause)
+            .with("cause_field", &attempt.details.cause_field)
+            .with("exit_code", attempt.details.exit_code)
     }
 }

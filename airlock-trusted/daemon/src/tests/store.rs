@@ -10,11 +10,6 @@ use crate::actions::AnyPlan;
 use crate::model::{Actor, LocalEnd, Outcome, Plan};
 use crate::store::{Record, Store, StoreError};
 
-const SUCCESS: Outcome = Outcome {
-    code: None,
-    http_status: None,
-};
-
 fn with_pending_request() -> (Scratch, Store, RequestId) {
     let scratch = Scratch::new();
     let id = InProcess::open(&scratch)
@@ -68,7 +63,7 @@ fn a_request_that_never_ran_can_not_succeed_or_be_closed() {
     ] {
         assert_illegal(record.end(state, &reviewer(), None, now));
     }
-    assert_illegal(record.end_attempt(SUCCESS, Source::Executor, now));
+    assert_illegal(record.end_attempt(Outcome::default(), Source::Executor, now));
     assert_illegal(record.end_with_result(LocalEnd::cancelled(Source::Requester), now));
 
     assert_eq!(record.state(), State::Pending);
@@ -94,7 +89,7 @@ fn a_running_request_gets_no_second_permit_and_ends_only_with_its_attempt() {
     record
         .end_attempt(Outcome::failed(AttemptCode::Timeout), Source::Executor, now)
         .unwrap();
-    assert_illegal(record.end_attempt(SUCCESS, Source::Executor, now));
+    assert_illegal(record.end_attempt(Outcome::default(), Source::Executor, now));
     assert_illegal(record.end(State::Denied, &reviewer(), None, now));
 }
 

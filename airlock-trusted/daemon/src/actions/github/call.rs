@@ -6,7 +6,7 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::Value;
 
 use crate::actions::Registry;
-use crate::model::Plan;
+use crate::model::{OutputFormat, Plan};
 
 /// Everything but the unreserved characters is escaped, because `gh` expands `{repo}` and `:repo` anywhere and cuts
 /// at `#`.
@@ -61,6 +61,7 @@ pub struct ApiCall {
     method: &'static str,
     endpoint: Endpoint,
     body: Option<Value>,
+    id_at: Option<&'static str>,
 }
 
 impl ApiCall {
@@ -69,6 +70,7 @@ impl ApiCall {
             method: "GET",
             endpoint,
             body: None,
+            id_at: None,
         }
     }
 
@@ -77,6 +79,7 @@ impl ApiCall {
             method: "DELETE",
             endpoint,
             body: None,
+            id_at: None,
         }
     }
 
@@ -89,6 +92,15 @@ impl ApiCall {
             method,
             endpoint,
             body: Some(body),
+            id_at: None,
+        }
+    }
+
+    /// Says where in the reply the number or id of what was made is, as a JSON pointer such as `/number`.
+    pub fn returning_id_at(self, pointer: &'static str) -> Self {
+        Self {
+            id_at: Some(pointer),
+            ..self
         }
     }
 
@@ -127,6 +139,10 @@ impl ApiCall {
         let mut plan = Plan::new(&registry.home, &github.gh, argv, github.timeout_seconds.0);
         plan.command.stdin = self.body.map(|body| body.to_string());
         plan.speaks_http = true;
+        plan.output_format = OutputFormat::GitHubReply {
+            id_at: self.id_at,
+            params: Vec::new(),
+        };
         plan.settings = ["", "config.yml", "hosts.yml"]
             .map(|name| config_dir.join(name))
             .into();

@@ -126,7 +126,7 @@ impl Operation for Add {
             .iter()
             .any(|offered| offered == role);
         Ok(Finding {
-            invited,
+            remark: invited.then_some(airlock_proto::cause::Remark::Invited),
             ..Finding::confirmed_if(invited)
         })
     }

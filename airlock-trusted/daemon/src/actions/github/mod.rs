@@ -1,5 +1,6 @@
 //! The GitHub actions. Each one except the push is a single REST call through `gh api`, with a read-only check.
 
+mod api_cause;
 mod branches;
 mod call;
 mod collaborators;
@@ -11,6 +12,7 @@ mod reader;
 mod refs;
 mod releases;
 mod repositories;
+mod response;
 
 use airlock_proto::request::Verdict;
 use serde::de::{DeserializeOwned, IgnoredAny};
@@ -22,7 +24,8 @@ use crate::config::GitHub;
 use crate::model::{Arguments, Finding, Plan, Prepared};
 pub use call::{ApiCall, Endpoint};
 pub use names::NameKind;
-pub use reader::{Response, User};
+pub use reader::User;
+pub use response::Response;
 
 /// An action with its validated arguments.
 pub(super) trait Operation: Send + Sync {

@@ -4,7 +4,7 @@ use airlock_proto::request::Verdict;
 use jiff::{SignedDuration, Timestamp};
 use serde::de::DeserializeOwned;
 
-use super::Endpoint;
+use super::{Endpoint, Response};
 use crate::actions::{EarlierEffect, Scope};
 use crate::model::Finding;
 
@@ -17,14 +17,6 @@ const CLOCK_TOLERANCE: SignedDuration = SignedDuration::from_secs(5);
 pub struct Unsure;
 
 pub type Checked<T = Finding> = Result<T, Unsure>;
-
-pub struct Response {
-    pub status: u16,
-    pub has_next_page: bool,
-    /// How far GitHub's clock is ahead of ours.
-    pub skew: Option<SignedDuration>,
-    pub body: Vec<u8>,
-}
 
 pub struct Reader<'a> {
     fetch: &'a mut dyn FnMut(Endpoint) -> Option<Response>,
@@ -169,7 +161,7 @@ impl<'a> Reader<'a> {
         let response = self.fetch(Endpoint::root("user"))?;
         match response.status {
             200 => parse(&response.body).map(Some),
-            403 => Ok(None),
+            _ if response.is_from_app_token() => Ok(None),
             _ => Err(Unsure),
         }
     }

@@ -113,13 +113,9 @@ impl Real<'_> {
                     .push((review.binding.unwrap(), review.plan_digest));
             }
             Step::Finish { request, code } => match (self.requests[request], code) {
-                ((id, Task::Add(_)), code) => gate.finish(
-                    id,
-                    Outcome {
-                        code,
-                        http_status: None,
-                    },
-                ),
+                ((id, Task::Add(_)), code) => {
+                    gate.finish(id, code.map_or_else(Outcome::default, Outcome::failed))
+                }
                 ((id, _), None) => gate.finish_with_output(id, Output::success()),
                 ((id, _), Some(_)) => {
                     gate.finish_with_output(id, Output::failure(ResultCode::IoError, "It failed."))

@@ -1,12 +1,14 @@
 //! The `github.push` action, which pushes one of the agent's commits to one branch from a repository that the daemon
 //! owns.
 
+mod cause;
 mod git;
 mod pinned;
 
 use airlock_proto::request::Verdict;
 use serde::Deserialize;
 
+pub use self::cause::cause_of_failure;
 pub use self::git::{Git, GitCache};
 use super::call::encode_ref;
 use super::reader::{Checked, Reader, Unsure};
@@ -16,7 +18,7 @@ use crate::actions::local::Place;
 use crate::actions::local::commands::Sandbox;
 use crate::actions::{Action, Description, Param, ParamKind};
 use crate::config::{GitHub, SandboxMode};
-use crate::model::{Arguments, Pinned, Plan, Prepared};
+use crate::model::{Arguments, OutputFormat, Pinned, Plan, Prepared};
 
 pub(super) fn action() -> Action {
     Action {
@@ -107,10 +109,12 @@ impl Push {
         // Without a `+` it is never forced, and with a commit before the colon it never deletes.
         let refspec = format!("{commit}:refs/heads/{}", self.branch);
         let repository = GitCache::of(&place.registry.home, place.agent).pin(pin);
-        git.logged_in(
+        let mut plan = git.logged_in(
             &repository,
             &["push", "--no-follow-tags", "--", &git.remote, &refspec],
-        )
+        );
+        plan.output_format = OutputFormat::GitPush;
+        plan
     }
 
     pub fn check(self, prepared: &Prepared, github: &GitHub) -> Check {

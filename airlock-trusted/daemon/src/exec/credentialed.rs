@@ -1,0 +1,75 @@
+//! Runs a credentialed plan, and reduces what it prints to a cause and a number.
+
+use airlock_proto::cause::Cause;
+use airlock_proto::limits::MIB;
+use airlock_proto::reviewer::AttemptCode;
+use tokio_util::sync::CancellationToken;
+
+use super::child::{self, End};
+use super::probe;
+use crate::actions::github::{Response, push};
+use crate::model::{Outcome, OutputFormat, Plan};
+
+/// How much of the output is read. A reply that is longer keeps its status, but gives no id.
+const MAX_OUTPUT_BYTES: usize = 2 * MIB;
+
+/// When this returns, the child and all its descendants are gone.
+pub(super) async fn run(plan: Plan, stop: &CancellationToken) -> Outcome {
+    if let Some((login, who_am_i)) = plan.only_as.as_deref()
+        && probe::is_logged_in_as(login, who_am_i, stop).await != Some(true)
+    {
+        tracing::warn!(
+            "nothing was started, since GitHub did not confirm that gh is still logged in as {login}"
+        );
+        return Outcome::failed(AttemptCode::SpawnFailed);
+    }
+    let keep = match plan.output_format {
+        OutputFormat::Unknown => 0,
+        OutputFormat::GitHubReply { .. } | OutputFormat::GitPush => MAX_OUTPUT_BYTES,
+    };
+    let finished = child::run(&plan, keep, stop).await;
+    let mut outcome = attempt_code(finished.end).map_or_else(Outcome::default, Outcome::failed);
+    let has_failed = outcome.code.is_some_and(|code| !code.is_before_start());
+    let details = &mut outcome.details;
+    match &plan.output_format {
+        OutputFormat::GitHubReply { id_at, params } => match Response::parse(&finished.output) {
+            Some(response) => {
+                outcome.http_status = Some(response.status);
+                details.made = id_at.and_then(|pointer| response.id_at(pointer));
+                if has_failed {
+                    details.cause = Some(response.cause());
+                }
+                if details.cause == Some(Cause::Invalid) {
+                    details.cause_field = response.field_at_fault(params);
+                }
+            }
+            None if finished.end == probe::GH_HAS_NO_LOGIN => {
+                details.cause = Some(Cause::NotLoggedIn)
+            }
+            None => {}
+        },
+        OutputFormat::GitPush if has_failed => {
+            let (cause, http_status) = push::cause_of_failure(&finished.output);
+            details.cause = Some(cause);
+            outcome.http_status = http_status;
+        }
+        OutputFormat::Unknown if has_failed && let End::Exited(exit_code) = finished.end => {
+            details.cause = Some(Cause::CommandFailed);
+            details.exit_code = exit_code;
+        }
+        OutputFormat::GitPush | OutputFormat::Unknown => {}
+    }
+    outcome
+}
+
+fn attempt_code(end: End) -> Option<AttemptCode> {
+    match end {
+        End::Exited(Some(0)) => None,
+        End::Exited(_) => Some(AttemptCode::NonzeroExit),
+        End::Missing => Some(AttemptCode::MissingExecutable),
+        End::NotStarted => Some(AttemptCode::SpawnFailed),
+        End::TimedOut => Some(AttemptCode::Timeout),
+        End::Stopped => Some(AttemptCode::Cancelled),
+        End::Lost => Some(AttemptCode::Interrupted),
+    }
+}
