@@ -23,6 +23,9 @@ pub struct ActionSpec {
     pub destructive: bool,
     /// Whether the action reaches anything outside this machine.
     pub open_world: bool,
+    /// Arguments that are valid, with made-up values.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub example: Option<Map<String, Value>>,
 }
 
 /// Returns the name of the MCP tool that requests an action.

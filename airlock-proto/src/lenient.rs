@@ -84,6 +84,25 @@ pub fn choice<'a>(value: &Value, choices: &'a [impl AsRef<str>]) -> Result<&'a s
         })
 }
 
+/// Spells an argument's name as Airlock does, so that `pullNumber` and `pull-number` are
+/// `pull_number`.
+pub fn snake_case(name: &str) -> String {
+    let mut spelled = String::new();
+    let mut follows_lowercase = false;
+    for c in name.trim().chars() {
+        if c.is_ascii_uppercase() && follows_lowercase {
+            spelled.push('_');
+        }
+        follows_lowercase = c.is_ascii_lowercase();
+        spelled.push(if c == '-' {
+            '_'
+        } else {
+            c.to_ascii_lowercase()
+        });
+    }
+    spelled
+}
+
 /// Splits a `KEY=VALUE` argument from a command line.
 pub fn pair(text: &str) -> Result<(String, String), &'static str> {
     let (key, value) = text

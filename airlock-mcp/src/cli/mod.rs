@@ -1,5 +1,6 @@
 //! Parses the command lines of `airlock` and `airlock-mcp`, and runs the chosen command.
 
+mod actions;
 mod audit;
 mod doctor;
 mod output;
@@ -73,13 +74,13 @@ impl PathOptions {
 enum Command {
     /// Show the daemon and this agent's requests, or one request
     Status(status::Options),
-    /// Wait for a request's final state; exit 0 only if it was executed
+    /// Wait for a request's final state, and say why each attempt failed; exit 0 only if it was executed
     Wait { id: RequestId },
-    /// List what this agent may ask for
-    Actions,
+    /// List what this agent may ask for, or one action's parameters with an example
+    Actions { action: Option<String> },
     /// Ask for an action; exit 0 if the request was made and is not denied
     Request(requests::Options),
-    /// Withdraw a pending request
+    /// Withdraw a request that is pending, or whose attempts all did nothing
     Cancel { id: RequestId },
     /// Print a request's signed receipts as JSON Lines
     Receipts { id: RequestId },
@@ -144,7 +145,7 @@ async fn dispatch(
     match command {
         Command::Status(options) => status::run(&paths.link()?, &options, output).await,
         Command::Wait { id } => requests::wait(&paths.link()?, id, output).await,
-        Command::Actions => requests::actions(&paths.link()?, output).await,
+        Command::Actions { action } => actions::run(&paths.link()?, action, output).await,
         Command::Request(options) => requests::request(&paths.link()?, options, output).await,
         Command::Cancel { id } => requests::cancel(&paths.link()?, id, output).await,
         Command::Receipts { id } => requests::receipts(&paths.link()?, id).await,

@@ -90,14 +90,18 @@ pub fn json_line(value: &impl Serialize) -> String {
     safe_json(&json!(value)) + "\n"
 }
 
-pub fn describe(request: &RequestView) -> String {
-    // `next` is written for a model and names MCP tools, so they are replaced with shell commands.
-    let command = format!("`airlock wait {}`", request.id);
-    let next = request
+/// `next` is written for a model and names MCP tools, so they are replaced with shell commands.
+pub fn next_for_shell(request: &RequestView) -> String {
+    let wait = format!("`airlock wait {}`", request.id);
+    let cancel = format!("`airlock cancel {}`", request.id);
+    request
         .next
-        .replace("call get_request", &format!("run {command}"))
-        .replace("get_request", &command);
+        .replace("call get_request", &format!("run {wait}"))
+        .replace("get_request", &wait)
+        .replace("cancel_request", &cancel)
+}
 
+pub fn describe(request: &RequestView) -> String {
     let mut rows = Vec::new();
     let mut add_row = |name: &str, value: &str| rows.push((name.to_owned(), safe(value)));
     add_row("id", &request.id.to_string());
@@ -112,11 +116,20 @@ pub fn describe(request: &RequestView) -> String {
             &format!("{} (in {left})", time(request.expires_at)),
         );
     }
+    if let Some(cause) = request.cause {
+        add_row("cause", cause.as_str());
+    }
+    if let Some(field) = &request.cause_field {
+        add_row("cause_field", field);
+    }
     if let Some(note) = &request.note {
         add_row("note", note);
     }
     if let Some(verdict) = request.verification {
         add_row("verification", verdict.as_str());
+    }
+    if request.changed_since {
+        add_row("changed_since", "true");
     }
     if let Some(number) = request.reference {
         add_row("reference", &number.to_string());
@@ -126,7 +139,7 @@ pub fn describe(request: &RequestView) -> String {
             rows.extend(result_rows(name, value));
         }
     }
-    rows.push(("next".to_owned(), safe(&next)));
+    rows.push(("next".to_owned(), safe(&next_for_shell(request))));
 
     let width = rows.iter().map(|(name, _)| name.len()).max().unwrap_or(0);
     rows.iter()

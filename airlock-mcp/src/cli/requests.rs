@@ -1,21 +1,19 @@
-//! Runs the commands that make, follow and cancel a request, and the one that lists actions.
+//! Runs the commands that make, follow and cancel a request.
 
 use std::process::ExitCode;
+use std::time::{Duration, Instant};
 
-use airlock_proto::catalog::{ActionSpec, Catalog};
+use airlock_proto::cause::{Cause, CauseKind};
 use airlock_proto::lenient;
 use airlock_proto::limits::DEFAULT_WAIT_SECONDS;
 use airlock_proto::local::ResultCode;
 use airlock_proto::request::{RequestId, RequestView, State};
-use airlock_proto::table::table;
-use airlock_proto::text::safe;
-use serde_json::Value;
 
-use super::output::{Failure, Output, exit_code, json_line, print, print_notice};
+use super::output::{Failure, Output, exit_code, json_line, next_for_shell, print, print_notice};
 use crate::link::{Backoff, Created, Link};
 
 /// The options that every action takes. `airlock request` has a flag for each.
-const COMMON_OPTIONS: [&str; 4] = ["reason", "idempotency_key", "ttl_seconds", "wait_seconds"];
+pub const COMMON_OPTIONS: [&str; 4] = ["reason", "idempotency_key", "ttl_seconds", "wait_seconds"];
 
 #[derive(clap::Args)]
 #[command(
@@ -39,6 +37,17 @@ pub struct Options {
     /// How long to wait for a final state [default: 0; a local action is followed to its end]
     #[arg(long, value_name = "N")]
     wait_seconds: Option<String>,
+    /// Follow it until it has run or can't; exit 0 only if it was executed
+    #[arg(long, conflicts_with = "wait_seconds")]
+    wait: bool,
+}
+
+/// How long a request is followed.
+#[derive(Clone, Copy, PartialEq)]
+enum Until {
+    Final,
+    /// This also ends at a failure that only a different request can mend.
+    FinalOrRefused,
 }
 
 pub async fn request(link: &Link, options: Options, output: Output) -> Result<ExitCode, Failure> {
@@ -63,7 +72,16 @@ pub async fn request(link: &Link, options: Options, output: Output) -> Result<Ex
     } = link.create(options.action, arguments).await?;
     if is_local {
         // A local action is cancelled when its session ends, so this command waits for it.
-        return wait_until_final(link, request, output).await;
+        return follow(link, request, Until::Final, output).await;
+    }
+    if options.wait {
+        let request = if request.state.is_final() {
+            // It ran at once, and its verdict may still be on the way.
+            link.wait_for_outcome(request, DEFAULT_WAIT_SECONDS).await
+        } else {
+            request
+        };
+        return follow(link, request, Until::FinalOrRefused, output).await;
     }
     let request = link.wait_for_outcome(request, wait_seconds).await;
     output.request(&request)?;
@@ -71,12 +89,13 @@ pub async fn request(link: &Link, options: Options, output: Output) -> Result<Ex
 }
 
 pub async fn wait(link: &Link, id: RequestId, output: Output) -> Result<ExitCode, Failure> {
-    wait_until_final(link, link.get(id, 0).await?, output).await
+    follow(link, link.get(id, 0).await?, Until::Final, output).await
 }
 
-async fn wait_until_final(
+async fn follow(
     link: &Link,
     mut request: RequestView,
+    until: Until,
     output: Output,
 ) -> Result<ExitCode, Failure> {
     let id = request.id;
@@ -84,6 +103,7 @@ async fn wait_until_final(
         print_notice(&format!("{id} is {}; waiting", request.state));
     }
     let mut outage = None;
+    let mut failures = FailureReport::default();
     while !request.state.is_final() {
         // During an outage, ask without waiting, to learn at once when the daemon is back.
         let wait_seconds = if outage.is_some() {
@@ -91,15 +111,24 @@ async fn wait_until_final(
         } else {
             DEFAULT_WAIT_SECONDS
         };
+        let deadline = Instant::now() + Duration::from_secs(wait_seconds.into());
         match link.get(id, wait_seconds).await {
             Ok(newer) => {
                 request = newer;
-                outage = None;
+                if outage.take().is_some() || request.state.is_final() {
+                    continue;
+                }
+                let kind = request.cause.map(Cause::kind);
+                if until == Until::FinalOrRefused && kind == Some(CauseKind::NeedsAnotherRequest) {
+                    break;
+                }
+                failures.print_if_new(&request, Instant::now() < deadline);
             }
             Err(error) if error.is_outage() => {
                 if outage.is_none() {
                     print_notice("lost the connection to the daemon; waiting for it to come back");
                 }
+                failures.has_reconnected = true;
                 outage.get_or_insert_with(Backoff::default).pause().await;
             }
             Err(error) => return Err(error.into()),
@@ -109,6 +138,29 @@ async fn wait_until_final(
     Ok(exit_code(request.state == State::Executed))
 }
 
+/// Prints the cause of each failed attempt once. An agent never sees attempts, but the daemon ends
+/// a wait early for each failure of which this connection has not heard.
+#[derive(Default)]
+struct FailureReport {
+    last_cause: Option<Cause>,
+    /// A new connection is told of the last failure again.
+    has_reconnected: bool,
+}
+
+impl FailureReport {
+    fn print_if_new(&mut self, request: &RequestView, wait_ended_early: bool) {
+        let is_another_attempt = wait_ended_early && !self.has_reconnected;
+        if let Some(cause) = request.cause
+            && (is_another_attempt || self.last_cause != Some(cause))
+        {
+            let advice = next_for_shell(request);
+            print_notice(&format!("{}: {cause}. {advice}", request.id));
+        }
+        self.last_cause = request.cause;
+        self.has_reconnected = false;
+    }
+}
+
 pub async fn cancel(link: &Link, id: RequestId, output: Output) -> Result<ExitCode, Failure> {
     let request = link.cancel(id).await?;
     output.request(&request)?;
@@ -116,8 +168,11 @@ pub async fn cancel(link: &Link, id: RequestId, output: Output) -> Result<ExitCo
         .result
         .as_ref()
         .and_then(|result| result.get("code")?.as_str());
-    let is_cancelled =
-        request.state == State::Cancelled || code == Some(ResultCode::Cancelled.as_str());
+    let was_refused =
+        request.state == State::Closed && request.cause.is_some_and(Cause::shows_nothing_was_done);
+    let is_cancelled = was_refused
+        || request.state == State::Cancelled
+        || code == Some(ResultCode::Cancelled.as_str());
     if !is_cancelled {
         print_notice(&format!(
             "{id} is already {}, so it was not withdrawn",
@@ -132,57 +187,4 @@ pub async fn receipts(link: &Link, id: RequestId) -> Result<ExitCode, Failure> {
     let lines: String = receipts.iter().map(json_line).collect();
     print(&lines)?;
     Ok(ExitCode::SUCCESS)
-}
-
-pub async fn actions(link: &Link, output: Output) -> Result<ExitCode, Failure> {
-    let catalog = match link.catalog().await {
-        Err(error) if error.is_outage() => {
-            let cached = link.cached_catalog().ok_or(error)?;
-            print_notice("the daemon is down; these are the actions that it last offered");
-            cached
-        }
-        answer => answer?,
-    };
-    print(&output.render(&catalog, list_actions))?;
-    Ok(ExitCode::SUCCESS)
-}
-
-fn list_actions(catalog: &Catalog) -> String {
-    if catalog.actions.is_empty() {
-        return format!(
-            "The agent {} may not ask for any action. The daemon's owner can allow some in config.toml.\n",
-            safe(&catalog.agent)
-        );
-    }
-    let rows = catalog.actions.iter().map(|spec| {
-        [
-            spec.name.clone(),
-            parameter_summary(spec),
-            spec.description.clone(),
-        ]
-    });
-    table(["ACTION", "PARAMETERS", "DESCRIPTION"], rows)
-        + "\nAsk with: airlock request ACTION KEY=VALUE… --reason TEXT\n"
-}
-
-/// Lists the required parameters, and then the optional ones in brackets.
-fn parameter_summary(spec: &ActionSpec) -> String {
-    let required: Vec<&str> = match spec.input_schema.get("required") {
-        Some(Value::Array(names)) => names.iter().filter_map(Value::as_str).collect(),
-        _ => Vec::new(),
-    };
-    let mut words = Vec::new();
-    for &name in &required {
-        if !COMMON_OPTIONS.contains(&name) {
-            words.push(name.to_owned());
-        }
-    }
-    if let Some(Value::Object(properties)) = spec.input_schema.get("properties") {
-        for name in properties.keys().map(String::as_str) {
-            if !required.contains(&name) && !COMMON_OPTIONS.contains(&name) {
-                words.push(format!("[{name}]"));
-            }
-        }
-    }
-    words.join(" ")
 }

@@ -203,7 +203,7 @@ fn render_text(snapshot: &Snapshot) -> String {
         let summary = request.summary.clone();
         [
             request.id.to_string(),
-            request.state.to_string(),
+            state_cell(request),
             request.action.clone(),
             time(request.created_at),
             summary,
@@ -220,4 +220,15 @@ fn render_text(snapshot: &Snapshot) -> String {
         page += "There are older requests; --limit N shows more.\n";
     }
     page
+}
+
+/// The state, with what a reader of the list would otherwise miss.
+fn state_cell(request: &RequestView) -> String {
+    let state = request.state;
+    match (request.cause, &request.cause_field) {
+        _ if request.changed_since => format!("{state} (changed since)"),
+        (Some(cause), Some(field)) => format!("{state} ({cause}: {field})"),
+        (Some(cause), None) => format!("{state} ({cause})"),
+        (None, _) => state.to_string(),
+    }
 }

@@ -10,9 +10,14 @@ use serde_json::{Map, Value};
 /// How many unknown or repeated arguments a refusal names. Further unknown ones are only counted.
 const MAX_NAMES_SHOWN: usize = 10;
 
+/// The longest call that a refusal repeats.
+const MAX_CALL_BYTES: usize = 500;
+
 pub struct Arguments {
     unread: Map<String, Value>,
     accepted: Vec<&'static str>,
+    /// The arguments that were read without a problem.
+    valid: Map<String, Value>,
     problems: Vec<String>,
 }
 
@@ -21,15 +26,21 @@ impl Arguments {
         let mut unread = Map::new();
         let mut problems = Vec::new();
         for (name, value) in sent {
-            let name = name.trim();
-            let is_repeated = unread.insert(name.to_owned(), value).is_some();
-            if is_repeated && problems.len() < MAX_NAMES_SHOWN {
-                problems.push(format!("{} is given twice", excerpt(name)));
+            let name = usual_name(&name);
+            if lenient::is_unused(&value) && unread.contains_key(&name) {
+                continue;
+            }
+            let earlier = unread.insert(name.clone(), value.clone());
+            let differs =
+                earlier.is_some_and(|earlier| earlier != value && !lenient::is_unused(&earlier));
+            if differs && problems.len() < MAX_NAMES_SHOWN {
+                problems.push(format!("{} is given twice", excerpt(&name)));
             }
         }
         Self {
             unread,
             accepted: Vec::new(),
+            valid: Map::new(),
             problems,
         }
     }
@@ -45,7 +56,10 @@ impl Arguments {
             .remove(name)
             .filter(|value| !lenient::is_unused(value))?;
         match read(&value) {
-            Ok(parsed) => Some(parsed),
+            Ok(parsed) => {
+                self.valid.insert(name.to_owned(), value);
+                Some(parsed)
+            }
             Err(problem) => {
                 self.problems.push(format!("{name} {problem}"));
                 None
@@ -102,6 +116,31 @@ impl Arguments {
                 names.join(", ")
             ));
         }
-        ErrorCode::InvalidArguments.because(self.problems.join("; "))
+        let mut message = self.problems.join("; ");
+        if !message.is_empty() {
+            message += &self.working_call();
+        }
+        ErrorCode::InvalidArguments.because(message)
+    }
+
+    fn working_call(&self) -> String {
+        if self.accepted.contains(&"id") && !self.valid.contains_key("id") {
+            // An example id would only be refused as unknown.
+            return ". To find the id, call list_requests with: {}".to_owned();
+        }
+        let valid = Value::from(self.valid.clone()).to_string();
+        let shown = if valid.len() > MAX_CALL_BYTES {
+            "{}"
+        } else {
+            &valid
+        };
+        format!(". These arguments would be accepted: {shown}")
+    }
+}
+
+fn usual_name(typed: &str) -> String {
+    match lenient::snake_case(typed) {
+        name if name == "request_id" => "id".to_owned(),
+        name => name,
     }
 }

@@ -29,7 +29,7 @@ use transport::Stdio;
 const SHUTDOWN_GRACE: Duration = Duration::from_millis(600);
 
 const INSTRUCTIONS: &str = "Airlock runs actions for you once they are approved. An action tool makes a request; \
-    only the state `executed` means that it ran. Follow each result's `next`.";
+    only the state `executed` means that it ran, and `cause` says why it did not. Follow each result's `next`.";
 
 /// Serves until standard input ends.
 pub async fn serve(link: Link) -> Result<(), String> {

@@ -31,7 +31,7 @@ pub fn list(catalog: Catalog) -> Vec<Tool> {
         ),
         observing_tool(
             "get_request",
-            "Gives a request, waiting up to wait_seconds for its final state.",
+            "Gives a request, waiting up to wait_seconds for its final state or for an attempt to fail. `cause` says why one did.",
             json!({"id": id, "wait_seconds": integer_schema(&WAIT_SECONDS, DEFAULT_WAIT_SECONDS)}),
             &read_hints,
         ),
@@ -47,7 +47,7 @@ pub fn list(catalog: Catalog) -> Vec<Tool> {
         ),
         observing_tool(
             "cancel_request",
-            "Withdraws a pending request or stops a local command. It never interrupts an approved credentialed run.",
+            "Withdraws a request that is pending or was only refused, or stops a local command. It never interrupts an approved credentialed run.",
             json!({"id": id}),
             &cancel_hints,
         ),

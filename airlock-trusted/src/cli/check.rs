@@ -9,7 +9,8 @@ use super::config::load;
 use super::{Result, say};
 
 pub fn check(home: &Home) -> Result {
-    let registry = load(home)?.registry;
+    let settings = load(home)?;
+    let registry = &settings.registry;
     say(safe(&format!(
         "{} is valid, with {} rule(s).",
         home.config().display(),
@@ -28,6 +29,10 @@ pub fn check(home: &Home) -> Result {
         }
     }
 
+    for warning in settings.loose_rules() {
+        say(safe(&format!("Warning: {warning}")))?;
+    }
+
     let custom_actions = || registry.actions().filter(|action| !action.is_built_in());
     let agents = &registry.config.agents;
     for action in custom_actions() {
@@ -39,7 +44,7 @@ pub fn check(home: &Home) -> Result {
         }
     }
     for action in custom_actions() {
-        let paths = action.trusted_paths(&registry);
+        let paths = action.trusted_paths(registry);
         for path in paths.executables.iter().chain(&paths.credentials) {
             warn_if_missing(&format!("{} names", action.name), path)?;
         }

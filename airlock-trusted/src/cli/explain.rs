@@ -39,10 +39,15 @@ pub fn explain(
         )
     })?;
     let plan = action.plan(&arguments, &Prepared::Nothing, &registry.place(&agent))?;
+    let near_misses = match ruling.effect {
+        Effect::Review => settings.policy.near_misses(&agent, action, &arguments),
+        Effect::Allow | Effect::Deny => Vec::new(),
+    };
     if json {
         return say(safe_json(&json!({
             "agent": agent, "action": action.name, "arguments": arguments, "summary": description.summary,
-            "effect": ruling.effect, "rule": ruling.rule, "plan": plan.command(),
+            "effect": ruling.effect, "rule": ruling.rule, "only": ruling.only, "as_action": ruling.as_action,
+            "near_misses": near_misses, "plan": plan.command(),
             "plan_digest": plan.credentialed().map(|_| plan.digest()),
         })));
     }
@@ -67,14 +72,23 @@ pub fn explain(
             safe(&error.to_string())
         );
     }
+    for miss in near_misses {
+        text += &format!("\nNote: {}\n", safe(&miss));
+    }
     let outcome = match ruling.effect {
         Effect::Allow => "It would run without asking",
         Effect::Review => "A reviewer would be asked",
         Effect::Deny => "It would be denied",
     };
-    let decider = ruling
+    let mut decider = ruling
         .rule
         .unwrap_or_else(|| "default, since no rule matches".to_owned());
+    if ruling.only {
+        decider += ", which has `only = true`";
+    }
+    if let Some(older) = ruling.as_action {
+        decider += &format!(", since this has the effect of {older}");
+    }
     say(format!(
         "{text}\nFor agent {agent}: {}, by {decider}. {outcome}.",
         ruling.effect

@@ -12,6 +12,7 @@ pub fn examine(settings: &Settings, checkup: &mut Checkup) {
         checkup.warn("grants", rule_loopholes(settings, agent));
     }
     checkup.warn("grants", settings.ineffective_rules());
+    checkup.warn("grants", settings.loose_rules());
     checkup.warn("grants", shared_uids(registry));
     checkup.warn(
         "grants",

@@ -10,7 +10,7 @@ use super::Properties;
 use super::github::push::Push;
 use super::local::{Local, LocalPlan, Place};
 use super::own::OwnAction;
-use super::{AnyPlan, Check, IfAbsent, Param, Preparation, Registry, github};
+use super::{AnyPlan, Check, IfAbsent, Param, Preparation, Registry, SameEffect, github};
 use crate::model::{Arguments, OutputFormat, Prepared};
 
 pub struct Action {
@@ -21,6 +21,8 @@ pub struct Action {
     pub params: Vec<Param>,
     /// Whether it can remove or replace something.
     pub destructive: bool,
+    /// An older action that has the same effect, and whose deny and review rules therefore bind this one too.
+    pub same_effect: Option<SameEffect>,
     pub(super) behaviour: Behaviour,
 }
 
@@ -230,7 +232,7 @@ impl Action {
             .collect()
     }
 
-    pub fn spec(&self) -> ActionSpec {
+    pub fn spec(&self, place: &Place<'_>) -> ActionSpec {
         let params = || self.params.iter().chain(self.options());
         let properties: Map<String, Value> = params()
             .map(|param| (param.name.clone(), param.schema()))
@@ -265,6 +267,7 @@ impl Action {
             read_only: self.local().is_some_and(|local| local.traits.read_only),
             destructive: self.destructive,
             open_world: self.local().is_none_or(|local| local.traits.open_world),
+            example: self.example(place),
         }
     }
 }

@@ -1,8 +1,10 @@
 //! The actions, which turn parameters into a plan. Tool lists, validation and plans all come from here.
 
 mod action;
+mod aliases;
 mod boundary;
 mod check;
+mod example;
 mod folder_access;
 pub mod github;
 pub mod local;
@@ -13,6 +15,7 @@ mod plan;
 mod preparation;
 mod properties;
 mod registry;
+mod same_effect;
 mod validate;
 
 pub use self::action::{Action, Description, TrustedPaths};
@@ -24,4 +27,5 @@ pub use self::plan::AnyPlan;
 pub use self::preparation::{Preflight, Preparation, PreparedDetails};
 pub use self::properties::Properties;
 pub use self::registry::Registry;
+pub use self::same_effect::{Counterpart, SameEffect};
 pub use self::validate::{Options, Validated, invalid, listing};

@@ -105,7 +105,10 @@ impl Registry {
     pub fn catalog(&self, agent: &str) -> Catalog {
         Catalog {
             agent: agent.to_owned(),
-            actions: self.held_by(agent).map(Action::spec).collect(),
+            actions: self
+                .held_by(agent)
+                .map(|action| action.spec(&self.place(agent)))
+                .collect(),
         }
     }
 }

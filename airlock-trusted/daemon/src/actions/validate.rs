@@ -8,6 +8,7 @@ use airlock_proto::text::excerpt;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
+use super::aliases::Renamed;
 use super::{Action, IfAbsent, Param, ParamKind, Registry};
 use crate::model::Arguments;
 
@@ -68,7 +69,9 @@ impl Action {
         sent: &Map<String, Value>,
         registry: &Registry,
     ) -> Result<Validated, String> {
-        let mut problems = Vec::new();
+        let Renamed { sent, mut problems } = self.rename(sent, &registry.config.github.host);
+        let sent = &sent;
+        problems.extend(self.check_new_path(sent).err());
         let arguments = read_params(&self.params, sent, registry, &mut problems);
         let options = read_params(self.options(), sent, registry, &mut problems);
         problems.extend(self.unknown_names(sent));
@@ -95,7 +98,10 @@ impl Action {
             .map(|param| param.name.as_str())
             .collect();
         let unknown: Vec<String> = sent
-            .keys()
+            .iter()
+            // Some models fill in every argument that they know from another tool, with null.
+            .filter(|(_, value)| !value.is_null())
+            .map(|(name, _)| name)
             .filter(|name| !known.contains(&name.as_str()))
             .take(NAMED)
             .map(|name| excerpt(name))

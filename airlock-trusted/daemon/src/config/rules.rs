@@ -18,6 +18,9 @@ pub struct Rule {
     pub action: Option<Spanned<Glob>>,
     #[serde(default)]
     pub args: BTreeMap<String, Spanned<Value>>,
+    /// Whether every optional argument that `args` doesn't name must be left at its default.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub only: Option<Spanned<bool>>,
     #[serde(deserialize_with = "effect")]
     pub effect: Effect,
 }

@@ -4,6 +4,7 @@ use airlock_proto::message::{ErrorCode, Refusal};
 use airlock_proto::text::excerpt;
 use serde_json::{Map, Value};
 
+use super::fence::ForeignRepo;
 use super::{Ruling, Settings};
 use crate::actions::local::Place;
 use crate::actions::{Action, Description, Options, Preparation, Validated, invalid, listing};
@@ -27,27 +28,38 @@ impl Settings {
         sent: &Map<String, Value>,
     ) -> Result<Admitted<'_>, Refusal> {
         let action = self.held_action(agent, action)?;
+        self.admit_to(agent, action, sent).map_err(|mut refusal| {
+            if refusal.code == ErrorCode::InvalidArguments {
+                // Some harnesses lock every tool after a few refusals, so the next try has to work.
+                let place = self.registry.place(agent);
+                let mut calls = action.calls_like(sent, &place);
+                if let Some(call) =
+                    calls.find(|call| self.admit_to(agent, action, &call.arguments).is_ok())
+                {
+                    refusal.message += &format!(" {}", call.sentence());
+                }
+            }
+            refusal
+        })
+    }
+
+    fn admit_to<'a>(
+        &self,
+        agent: &str,
+        action: &'a Action,
+        sent: &Map<String, Value>,
+    ) -> Result<Admitted<'a>, Refusal> {
         let Validated {
             mut arguments,
             options,
         } = action.read(sent, &self.registry).map_err(invalid)?;
         let place = self.registry.place(agent);
-        action.check_new_path(sent).map_err(invalid)?;
         action
             .anchor_paths(&mut arguments, &place)
             .map_err(invalid)?;
         let description = action.describe(&arguments, &place).map_err(invalid)?;
         if let Some(repo) = self.policy.foreign_repo(agent, action, &arguments) {
-            let listed = self
-                .registry
-                .agent(agent)
-                .into_iter()
-                .flat_map(|agent| agent.repos.iter().flatten());
-            let listed: Vec<&str> = listed.map(|repo| repo.get_ref().as_str()).collect();
-            return Err(ErrorCode::NotPermitted.because(format!(
-                "This agent may not act on {repo}. Its repositories are: {}. If it has to be this one, tell the user.",
-                listing(&listed)
-            )));
+            return Err(self.refuse_repo(agent, &repo));
         }
         let ruling = self.policy.judge(agent, action, &arguments);
         Ok(Admitted {
@@ -57,6 +69,25 @@ impl Settings {
             description,
             ruling,
         })
+    }
+
+    fn refuse_repo(&self, agent: &str, repo: &ForeignRepo) -> Refusal {
+        let listed = self
+            .registry
+            .agent(agent)
+            .into_iter()
+            .flat_map(|agent| agent.repos.iter().flatten());
+        let listed: Vec<&str> = listed.map(|repo| repo.get_ref().as_str()).collect();
+        let advice = match repo {
+            ForeignRepo::Named(_) => "If it has to be this one, tell the user.".to_owned(),
+            ForeignRepo::UnknownOwner { parameter } => format!(
+                "Set `{parameter}` to an organisation, or to Airlock's own login, under which the copy is one of them. If there is none, tell the user."
+            ),
+        };
+        ErrorCode::NotPermitted.because(format!(
+            "This agent may not act on {repo}. Its repositories are: {}. {advice}",
+            listing(&listed)
+        ))
     }
 
     /// An action that doesn't exist and one that isn't held get the same answer.

@@ -76,6 +76,15 @@ impl Compiler<'_> {
             let cause = "an allow rule must name one `agent` and one `action`, without globs. Write a rule for each";
             return Err(self.source.error(spanned.span(), cause));
         }
+        if let Some(only) = &rule.only
+            && rule.effect != Effect::Allow
+        {
+            let cause = format!(
+                "`only` is for allow rules. Remove it: a {} rule applies whatever the other arguments are",
+                rule.effect
+            );
+            return Err(self.source.error(only.span(), cause));
+        }
         let mut agents = self.named(
             rule.agent.as_ref(),
             self.config.agents.keys().map(|name| &**name),
@@ -130,9 +139,10 @@ impl Compiler<'_> {
                 return Err(self.source.error(written.span(), problem));
             }
         }
+        let only = rule.only.as_ref().map(|only| *only.get_ref());
         Ok(left
             .into_iter()
-            .map(|(action, patterns)| (action.name.clone(), Conditions(patterns)))
+            .map(|(action, patterns)| (action.name.clone(), Conditions { patterns, only }))
             .collect())
     }
 

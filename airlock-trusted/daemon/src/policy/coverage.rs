@@ -6,7 +6,6 @@ use serde_json::Value;
 use super::pattern::as_text;
 use super::{Conditions, Pattern};
 use crate::actions::{Action, Param, Registry};
-use crate::config::Effect;
 use crate::model::Arguments;
 
 pub struct Coverage {
@@ -87,7 +86,10 @@ impl Coverage {
         }
         Ok(Self {
             arguments,
-            patterns: Some(Conditions(patterns)),
+            patterns: Some(Conditions {
+                patterns,
+                only: None,
+            }),
             ..Self::exactly(agent, action, &Arguments::new())
         })
     }
@@ -102,7 +104,7 @@ impl Coverage {
         }
         let folded = action.folded(arguments);
         match &self.patterns {
-            Some(patterns) => patterns.hold(&folded, Effect::Allow),
+            Some(patterns) => patterns.cover(action, &folded),
             None => folded == self.arguments,
         }
     }

@@ -4,22 +4,22 @@ mod admission;
 mod braces;
 mod bypasses;
 mod compile;
+mod conditions;
 mod conflicts;
 mod coverage;
+mod fence;
 mod pattern;
 mod settings;
 
 use std::collections::BTreeMap;
 
-use serde::Serialize;
-
 pub use self::admission::Admitted;
 pub use self::bypasses::{Bypasses, Grant};
+use self::conditions::Conditions;
 pub use self::coverage::Coverage;
 use self::pattern::Pattern;
 pub use self::settings::Settings;
-use crate::actions::github::NameKind;
-use crate::actions::{Action, ParamKind};
+use crate::actions::Action;
 use crate::config::Effect;
 use crate::model::Arguments;
 
@@ -39,85 +39,85 @@ struct Rule {
     actions: BTreeMap<String, Conditions>,
 }
 
-/// Patterns for parameters, all of which must match.
-struct Conditions(Vec<(String, Pattern)>);
-
-#[derive(Serialize)]
 pub struct Ruling {
     pub effect: Effect,
     /// This is `None` if the action's default applies.
     pub rule: Option<String>,
+    /// Whether that rule has `only = true`.
+    pub only: bool,
+    /// The older action that the rule names, if it binds this one only through that.
+    pub as_action: Option<&'static str>,
 }
 
 impl Policy {
     /// Applies the rules. The strictest matching rule wins, and the first one if several are equally strict.
     pub fn judge(&self, agent: &str, action: &Action, arguments: &Arguments) -> Ruling {
         let folded = action.folded(arguments);
-        let matching = self.rules.iter().filter(|rule| {
-            let names_agent = rule.agents.iter().any(|name| name == agent);
-            let conditions = rule.actions.get(&action.name);
-            names_agent
-                && conditions.is_some_and(|conditions| conditions.hold(&folded, rule.effect))
-        });
-        match matching.rev().max_by_key(|rule| rule.effect) {
-            Some(rule) => Ruling {
-                effect: rule.effect,
-                rule: Some(rule.label.clone()),
+        let rulings = self
+            .rules_of(agent)
+            .filter_map(|rule| rule.ruling(action, &folded));
+        let by_default = || Ruling {
+            effect: if action.properties().asks_by_default {
+                Effect::Review
+            } else {
+                Effect::Allow
             },
-            None => Ruling {
-                effect: if action.properties().asks_by_default {
-                    Effect::Review
-                } else {
-                    Effect::Allow
-                },
-                rule: None,
-            },
-        }
+            rule: None,
+            only: false,
+            as_action: None,
+        };
+        rulings
+            .rev()
+            .max_by_key(|ruling| ruling.effect)
+            .unwrap_or_else(by_default)
     }
 
-    /// The repository that these arguments name, if it is not in the agent's list.
-    pub fn foreign_repo(
-        &self,
-        agent: &str,
-        action: &Action,
-        arguments: &Arguments,
-    ) -> Option<String> {
-        let listed = self.repos.get(agent)?;
-        let is_repo = |kind: &ParamKind| {
-            matches!(kind, ParamKind::GitHub(NameKind::Repo | NameKind::NewRepo))
+    /// Explains each allow rule whose patterns match, but that doesn't cover some other argument.
+    pub fn near_misses(&self, agent: &str, action: &Action, arguments: &Arguments) -> Vec<String> {
+        let folded = action.folded(arguments);
+        let explain = |rule: &Rule| {
+            let conditions = rule.actions.get(&action.name)?;
+            if rule.effect != Effect::Allow || !conditions.patterns_cover(&folded) {
+                return None;
+            }
+            let (name, why) = conditions.uncovered(action, &folded)?;
+            Some(format!("{} does not cover `{name}`: {why}.", rule.label))
         };
-        let repo = action
-            .params
-            .iter()
-            .find(|param| is_repo(&param.kind))?
-            .effective(arguments)?;
-        if listed.iter().any(|pattern| pattern.covers(&repo)) {
-            return None;
-        }
-        Some(repo.as_str().unwrap_or_default().to_owned())
+        self.rules_of(agent).filter_map(explain).collect()
     }
 
     pub fn labels(&self) -> impl Iterator<Item = &str> {
         self.rules.iter().map(|rule| rule.label.as_str())
     }
+
+    fn rules_of<'a>(&'a self, agent: &'a str) -> impl DoubleEndedIterator<Item = &'a Rule> {
+        self.rules
+            .iter()
+            .filter(move |rule| rule.agents.iter().any(|name| name == agent))
+    }
 }
 
-impl Conditions {
-    /// An argument that was left out matches nothing.
-    pub fn hold(&self, folded: &Arguments, effect: Effect) -> bool {
-        self.0.iter().all(|(name, pattern)| {
-            folded.get(name).is_some_and(|value| {
-                let in_repo = || {
-                    folded
-                        .get("repo")
-                        .is_some_and(|repo| pattern.touches_head_in(value, repo))
-                };
-                if effect == Effect::Allow {
-                    pattern.covers(value)
-                } else {
-                    pattern.touches(value) || in_repo()
-                }
-            })
-        })
+impl Rule {
+    /// What this rule says of a request, if it matches.
+    fn ruling(&self, action: &Action, folded: &Arguments) -> Option<Ruling> {
+        let ruling = |conditions: &Conditions, as_action| Ruling {
+            effect: self.effect,
+            rule: Some(self.label.clone()),
+            only: conditions.only == Some(true),
+            as_action,
+        };
+        let own = self.actions.get(&action.name);
+        if self.effect == Effect::Allow {
+            let conditions = own.filter(|conditions| conditions.cover(action, folded))?;
+            return Some(ruling(conditions, None));
+        }
+        if let Some(conditions) = own.filter(|conditions| conditions.touch(folded)) {
+            return Some(ruling(conditions, None));
+        }
+        let older = action.same_effect.as_ref()?;
+        let conditions = self.actions.get(older.action)?;
+        conditions
+            .touch_through(older, folded)
+            .then(|| ruling(conditions, Some(older.action)))
     }
 }

@@ -94,6 +94,14 @@ impl Pattern {
         }
     }
 
+    /// Whether this matches a repository of that name whoever owns it, as `*` and `*/app` do.
+    pub fn covers_any_owner(&self, repo: &Value) -> bool {
+        self.alternatives.iter().any(|alternative| {
+            let text = &alternative.text;
+            (text == "*" || text.starts_with("*/")) && alternative.matches(&as_text(repo))
+        })
+    }
+
     /// The broad match, for denying or reviewing. Any item of a list may match, under any of its aliases.
     pub fn touches(&self, value: &Value) -> bool {
         if let Value::Array(items) = value {

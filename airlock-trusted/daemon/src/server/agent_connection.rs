@@ -249,7 +249,14 @@ impl<'a> Connection<'a> {
         }))
     }
 
-    fn get(&mut self, id: RequestId) -> Result<Attested, Refusal> {
+    fn get(&self, id: RequestId) -> Result<Attested, Refusal> {
+        let online = self.daemon.reviewers_online() > 0;
+        self.daemon.gate(|gate| gate.get(self.session, id, online))
+    }
+
+    /// Ends a wait. Only this counts as hearing of a failure, since a client also looks at a request just before it
+    /// waits, and doesn't pass that answer on.
+    fn report(&mut self, id: RequestId) -> Result<Attested, Refusal> {
         let online = self.daemon.reviewers_online() > 0;
         self.daemon.gate(|gate| {
             let request = gate.get(self.session, id, online)?;
@@ -265,7 +272,7 @@ impl<'a> Connection<'a> {
     fn resume(&mut self, call: u64, then: AfterWait) -> Result<Option<Reply>, Refusal> {
         check_uid(&self.daemon.registry(), self.session)?;
         match then {
-            AfterWait::Report(id) => Ok(Some(Reply::Request(self.get(id)?))),
+            AfterWait::Report(id) => Ok(Some(Reply::Request(self.report(id)?))),
             AfterWait::Create(asked, preflight) => self.create(call, asked, Some(preflight)),
         }
     }

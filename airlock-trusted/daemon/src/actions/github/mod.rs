@@ -88,6 +88,7 @@ fn action<O: Operation + DeserializeOwned + 'static>(
         description: description.to_owned(),
         params,
         destructive: false,
+        same_effect: None,
         behaviour: Behaviour::GitHub(parse),
     }
 }

@@ -69,6 +69,7 @@ fn action(name: &str, description: &str, params: Vec<Param>, local: Local) -> Ac
         description: description.to_owned(),
         params,
         destructive: local.traits.destructive,
+        same_effect: None,
         behaviour: Behaviour::Local(local),
     }
 }

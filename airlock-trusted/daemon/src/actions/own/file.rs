@@ -92,6 +92,7 @@ pub fn read(path: &Path, earlier: &[Action], host: &Host) -> Result<Action, Conf
         params,
         // Nothing is known of what the program does.
         destructive: true,
+        same_effect: None,
         behaviour: Behaviour::Own(Box::new(own)),
     })
 }

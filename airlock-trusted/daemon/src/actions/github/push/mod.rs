@@ -38,6 +38,7 @@ pub(super) fn action() -> Action {
             .implying("."),
         ],
         destructive: false,
+        same_effect: None,
         behaviour: Behaviour::Push,
     }
 }

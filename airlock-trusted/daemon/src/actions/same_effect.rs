@@ -1,0 +1,58 @@
+//! Relates a new action to an older one with the same effect, so that an upgrade leads round no rule.
+
+use serde_json::Value;
+
+use super::Action;
+use crate::model::Arguments;
+
+pub struct SameEffect {
+    /// The name of the older action.
+    pub action: &'static str,
+    /// Its parameters that need translating. Any other has the value of the new action's parameter of that name, or
+    /// counts as left out.
+    counterparts: &'static [(&'static str, Counterpart)],
+}
+
+/// What a parameter of the older action would be, for the same effect.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Counterpart {
+    /// It could be anything, so every pattern for it applies.
+    Unknown,
+    /// A repository of the same name, under the account that this parameter names. Without one it is unknown.
+    UnderOwner(&'static str),
+}
+
+impl SameEffect {
+    pub fn counterpart(&self, name: &str) -> Option<Counterpart> {
+        let found = self.counterparts.iter().find(|(other, _)| *other == name);
+        found.map(|(_, counterpart)| *counterpart)
+    }
+}
+
+impl Counterpart {
+    /// Gives the value of the older action's parameter `name`, or `None` if that can't be known.
+    pub fn value(self, name: &str, folded: &Arguments) -> Option<Value> {
+        let Self::UnderOwner(owner) = self else {
+            return None;
+        };
+        let owner = folded.get(owner)?.as_str()?;
+        let (_, repo) = folded.get(name)?.as_str()?.split_once('/')?;
+        Some(format!("{owner}/{repo}").into())
+    }
+}
+
+impl Action {
+    pub(super) fn with_effect_of(
+        self,
+        action: &'static str,
+        counterparts: &'static [(&'static str, Counterpart)],
+    ) -> Self {
+        Self {
+            same_effect: Some(SameEffect {
+                action,
+                counterparts,
+            }),
+            ..self
+        }
+    }
+}
