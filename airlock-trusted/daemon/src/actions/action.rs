@@ -155,6 +155,14 @@ impl Action {
         }
     }
 
+    /// Says why the provider is known to refuse these arguments. A stored request is not checked again.
+    pub(super) fn check_limits(&self, arguments: &Arguments) -> Result<(), String> {
+        match &self.behaviour {
+            Behaviour::GitHub(parse) => parse(arguments)?.check_limits(),
+            Behaviour::Push | Behaviour::Own(_) | Behaviour::Local(_) => Ok(()),
+        }
+    }
+
     /// What has to be looked up before a request is made. Some of it is needed only if a person will review it.
     pub fn preparation(
         &self,
@@ -163,9 +171,7 @@ impl Action {
         is_reviewed: bool,
     ) -> Result<Option<Preparation>, String> {
         match &self.behaviour {
-            Behaviour::GitHub(parse) => Ok(parse(arguments)?
-                .as_owner()
-                .map(|(owner, _)| Preparation::WhoseAccount(owner.to_owned()))),
+            Behaviour::GitHub(parse) => Ok(parse(arguments)?.preparation()),
             Behaviour::Push => Ok(Some(Preparation::Pin(
                 Push::parse(arguments)?.pin_job(place)?.into(),
             ))),
@@ -186,7 +192,7 @@ impl Action {
     ) -> Result<AnyPlan, String> {
         Ok(match &self.behaviour {
             Behaviour::GitHub(parse) => {
-                let mut plan = github::plan(&*parse(arguments)?, prepared, place.registry);
+                let mut plan = parse(arguments)?.plan(prepared, place.registry);
                 if let OutputFormat::GitHubReply { params, .. } = &mut plan.output_format {
                     params.extend(self.params.iter().map(|param| param.name.clone()));
                 }

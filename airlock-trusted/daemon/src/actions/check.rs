@@ -24,6 +24,8 @@ pub struct Scope {
     pub earlier_effect: EarlierEffect,
     /// The number or id that the reply to the last attempt gave.
     pub made: Option<u64>,
+    /// Whether GitHub answered the last attempt with 201 or 204, which a redirected read never gives.
+    pub was_accepted: bool,
     /// Whether the last attempt was so recent that a list may not show its effect yet. An absence from a list then
     /// gives `unknown` with the remark `NotSeenYet`, and the verifier looks again.
     pub lists_may_lag: bool,

@@ -3,6 +3,7 @@
 use airlock_proto::reviewer::{Changes, Condition};
 use tempfile::TempDir;
 
+use super::github::PullRef;
 use super::github::push::PinJob;
 use super::local::{Place, TargetSnapshot, Targets};
 use crate::model::{Arguments, Output, Prepared};
@@ -11,6 +12,10 @@ use crate::model::{Arguments, Output, Prepared};
 pub enum Preparation {
     /// Asks whether `gh` is logged in as this account.
     WhoseAccount(String),
+    /// Looks up the id under which GraphQL knows a pull request.
+    NodeIdOf(PullRef),
+    /// Refuses the request if other pull requests would merge with this one.
+    MergesAlone(PullRef),
     /// Looks at what a local action would touch, for a person to see and for the plan to bind.
     Snapshot(Targets),
     /// Copies a commit out of the workspace, and finds what it would add.

@@ -8,7 +8,7 @@ use airlock_proto::text::excerpt;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
-use super::{Action, IfAbsent, Param, ParamKind, Registry};
+use super::{Action, IfAbsent, Param, ParamKind, Registry, github};
 use crate::model::Arguments;
 
 /// A call that passed validation.
@@ -68,6 +68,8 @@ impl Action {
         sent: &Map<String, Value>,
         registry: &Registry,
     ) -> Result<Validated, String> {
+        let shortened = github::shorten_names(&self.params, sent, &registry.config.github.host);
+        let sent = shortened.as_ref().unwrap_or(sent);
         let mut problems = Vec::new();
         let arguments = read_params(&self.params, sent, registry, &mut problems);
         let options = read_params(self.options(), sent, registry, &mut problems);
@@ -75,6 +77,7 @@ impl Action {
         if !problems.is_empty() {
             return Err(problems.join("; "));
         }
+        self.check_limits(&arguments)?;
         let options = serde_json::from_value(options.into()).map_err(|error| error.to_string())?;
         Ok(Validated { arguments, options })
     }

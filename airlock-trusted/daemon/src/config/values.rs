@@ -79,6 +79,12 @@ impl Host {
             "https"
         }
     }
+
+    /// Whether its owner runs it, so that it may lack the newer parts of the API.
+    pub fn is_enterprise_server(&self) -> bool {
+        !["github.com", "github.localhost"].contains(&self.0.as_str())
+            && !self.0.ends_with(".ghe.com")
+    }
 }
 
 impl Default for Host {

@@ -7,21 +7,21 @@ use tokio_util::sync::CancellationToken;
 
 use super::child::{self, End};
 use super::probe;
+use super::pull_lookup::{self, LookupError};
 use crate::actions::github::{Response, push};
-use crate::model::{Outcome, OutputFormat, Plan};
+use crate::model::{Outcome, OutputFormat, Plan, Precondition};
 
 /// How much of the output is read. A reply that is longer keeps its status, but gives no id.
 const MAX_OUTPUT_BYTES: usize = 2 * MIB;
 
 /// When this returns, the child and all its descendants are gone.
 pub(super) async fn run(plan: Plan, stop: &CancellationToken) -> Outcome {
-    if let Some((login, who_am_i)) = plan.only_as.as_deref()
-        && probe::is_logged_in_as(login, who_am_i, stop).await != Some(true)
+    if let Some(precondition) = &plan.precondition
+        && let Err(cause) = check(precondition, stop).await
     {
-        tracing::warn!(
-            "nothing was started, since GitHub did not confirm that gh is still logged in as {login}"
-        );
-        return Outcome::failed(AttemptCode::SpawnFailed);
+        let mut outcome = Outcome::failed(AttemptCode::SpawnFailed);
+        outcome.details.cause = Some(cause);
+        return outcome;
     }
     let keep = match plan.output_format {
         OutputFormat::Unknown => 0,
@@ -60,6 +60,30 @@ pub(super) async fn run(plan: Plan, stop: &CancellationToken) -> Outcome {
         OutputFormat::GitPush | OutputFormat::Unknown => {}
     }
     outcome
+}
+
+async fn check(precondition: &Precondition, stop: &CancellationToken) -> Result<(), Cause> {
+    match precondition {
+        Precondition::LoggedInAs(account) => {
+            let (login, who_am_i) = &**account;
+            if probe::is_logged_in_as(login, who_am_i, stop).await == Some(true) {
+                return Ok(());
+            }
+            tracing::warn!(
+                "nothing was started, since GitHub did not confirm that gh is still logged in as {login}"
+            );
+            Err(Cause::NotStarted)
+        }
+        Precondition::MergesAlone(probes) => {
+            let checked = pull_lookup::check_merges_alone(probes, stop).await;
+            checked.map_err(|error| match error {
+                LookupError::Stacked => Cause::Conflict,
+                LookupError::NotFound => Cause::NotFound,
+                LookupError::Moved => Cause::Moved,
+                LookupError::NoAnswer => Cause::NotStarted,
+            })
+        }
+    }
 }
 
 fn attempt_code(end: End) -> Option<AttemptCode> {

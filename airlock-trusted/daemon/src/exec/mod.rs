@@ -6,6 +6,7 @@ mod credentialed;
 pub mod local;
 pub mod notify;
 pub mod probe;
+mod pull_lookup;
 pub mod push;
 pub mod supervisor;
 

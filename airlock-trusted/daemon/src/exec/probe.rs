@@ -11,7 +11,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::child::{self, End};
 use super::local::sandbox::IoMode;
-use super::{local, push};
+use super::{local, pull_lookup, push};
 use crate::actions::Preflight;
 use crate::actions::github::{self, ApiCall, Response, User};
 use crate::actions::local::commands::Sandbox;
@@ -102,6 +102,16 @@ pub async fn prepare(
             Ok(local::snapshot(targets).await.map_or_else(Preflight::WouldFail, Preflight::Snapshot))
         }
         Preparation::Pin(job) => push::pin(*job, stop.clone()).await,
+        Preparation::NodeIdOf(pull) => match pull_lookup::node_id(&pull, registry, stop).await {
+            Ok(id) => Ok(Prepared::PullRequest(id).into()),
+            Err(error) => Err(error.refusal(&pull)),
+        },
+        Preparation::MergesAlone(pull) => {
+            match pull_lookup::check_merges_alone(&pull.stack_probes(registry), stop).await {
+                Ok(()) => Ok(Prepared::Nothing.into()),
+                Err(error) => Err(error.refusal(&pull)),
+            }
+        }
         Preparation::WhoseAccount(owner) => match is_logged_in_as(&owner, &github::who_am_i(registry), stop).await {
             Some(true) => Ok(Prepared::OwnAccount.into()),
             Some(false) => Ok(Prepared::Nothing.into()),
@@ -158,7 +168,7 @@ pub async fn verify(
 }
 
 /// Gives a reply only if it came whole.
-async fn get(plan: &Plan, stop: &CancellationToken) -> Option<Response> {
+pub(super) async fn get(plan: &Plan, stop: &CancellationToken) -> Option<Response> {
     let finished = child::run(plan, MAX_REPLY_BYTES, stop).await;
     let End::Exited(Some(code)) = finished.end else {
         return None;

@@ -249,6 +249,7 @@ impl Gate {
                 since,
                 earlier_effect: self.earlier_effect(record, since),
                 made: record.attempts().last()?.details.made,
+                was_accepted: matches!(record.attempts().last()?.http_status, Some(201 | 204)),
                 lists_may_lag: self.lists_may_lag(record),
             },
             registry: self.settings.registry.clone(),
@@ -263,10 +264,12 @@ impl Gate {
     }
 
     fn lists_may_lag(&self, record: &Record) -> bool {
-        // A write whose check needs a list is answered with 201 or 204. A 200 means that `gh` followed a redirect.
+        // A write whose check can lag is answered with 201, 204 or an id. A bare 200 means that `gh` followed a redirect.
         let may_have_written = record.attempts().iter().any(|attempt| {
             attempt.may_have_taken_effect()
-                && (attempt.code.is_some() || attempt.http_status != Some(200))
+                && (attempt.code.is_some()
+                    || attempt.http_status != Some(200)
+                    || attempt.details.made.is_some())
         });
         may_have_written
             && record

@@ -76,6 +76,14 @@ impl Finding {
         })
     }
 
+    /// Confirms that the object with this number or id was made.
+    pub fn made(id: u64) -> Self {
+        Self {
+            found: Some(id),
+            ..Verdict::Confirmed.into()
+        }
+    }
+
     pub fn with_reference(self) -> Self {
         Self {
             reference: self.found,

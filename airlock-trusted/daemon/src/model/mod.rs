@@ -17,6 +17,6 @@ pub use self::actor::Actor;
 pub use self::attempt::{Attempt, AttemptDetails, LocalEnd, Outcome};
 pub use self::finding::Finding;
 pub use self::output::Output;
-pub use self::plan::{CommandSpec, OutputFormat, Plan};
-pub use self::prepared::{ChangeLine, Pinned, Prepared, PushChanges};
+pub use self::plan::{CommandSpec, OutputFormat, Plan, Precondition, StackProbes};
+pub use self::prepared::{ChangeLine, NodeId, Pinned, Prepared, PushChanges};
 pub use self::request::{Arguments, Facts, RequestRow};

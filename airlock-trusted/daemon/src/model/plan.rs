@@ -52,15 +52,33 @@ pub struct Plan {
     pub settings: Vec<PathBuf>,
     /// Whether the output starts with an HTTP status line.
     pub speaks_http: bool,
-    /// The account that `gh` must be logged in as, and the probe that asks just before the run.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub only_as: Option<Box<(String, Plan)>>,
+    #[serde(flatten)]
+    pub precondition: Option<Precondition>,
     /// The most that each of its processes may allocate.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub memory_bytes: Option<u64>,
     /// This decides nothing about the run, so the digest leaves it out.
     #[serde(skip)]
     pub output_format: OutputFormat,
+}
+
+/// Something that GitHub must confirm just before the run. If it doesn't, the command is never started.
+#[derive(Clone, Serialize)]
+pub enum Precondition {
+    /// The account that `gh` must be logged in as, and the probe that asks.
+    #[serde(rename = "only_as")]
+    LoggedInAs(Box<(String, Plan)>),
+    /// No other pull request may merge together with this one.
+    #[serde(rename = "only_alone")]
+    MergesAlone(Box<StackProbes>),
+}
+
+/// The probes that tell whether a pull request is stacked on others that are still open.
+#[derive(Clone, Serialize)]
+pub struct StackProbes {
+    pub pull: Plan,
+    /// This one runs only if the pull request is above the bottom of a stack.
+    pub stacks: Plan,
 }
 
 /// How a command's output is read for a cause and an id, before it is dropped.
@@ -101,7 +119,7 @@ impl Plan {
             secret_files: BTreeMap::new(),
             settings: Vec::new(),
             speaks_http: false,
-            only_as: None,
+            precondition: None,
             memory_bytes: None,
             output_format: OutputFormat::Unknown,
         }

@@ -11,6 +11,8 @@ pub enum Prepared {
     /// `gh` is logged in as the account that the request names.
     OwnAccount,
     Pinned(Box<Pinned>),
+    /// The id under which GraphQL knows the pull request that the request names.
+    PullRequest(NodeId),
 }
 
 impl Prepared {
@@ -18,6 +20,32 @@ impl Prepared {
         match self {
             Self::Pinned(pinned) => Some(pinned),
             _ => None,
+        }
+    }
+}
+
+/// An id of GitHub's GraphQL API. It comes from a reply, so nothing that isn't shaped like an id may become one.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(try_from = "String")]
+pub struct NodeId(String);
+
+impl NodeId {
+    const MAX_BYTES: usize = 100;
+
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+}
+
+impl TryFrom<String> for NodeId {
+    type Error = &'static str;
+
+    fn try_from(text: String) -> Result<Self, Self::Error> {
+        let is_base64 = |c: char| c.is_ascii_alphanumeric() || "_-+/=".contains(c);
+        if (1..=Self::MAX_BYTES).contains(&text.len()) && text.chars().all(is_base64) {
+            Ok(Self(text))
+        } else {
+            Err("not a node id")
         }
     }
 }

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::braces::expand;
 use crate::actions::ParamKind;
-use crate::actions::github::NameKind;
+use crate::actions::github::{BOT_SUFFIX, NameKind, roles};
 use crate::config::{Glob, Host};
 
 pub struct Pattern {
@@ -90,6 +90,11 @@ impl Pattern {
     pub fn covers(&self, value: &Value) -> bool {
         match value {
             Value::Array(items) => !items.is_empty() && items.iter().all(|item| self.covers(item)),
+            // A custom role can hold any permission, so a glob covers it only if it is written for custom roles.
+            Value::String(role) if self.names == Some(NameKind::Role) && roles::is_custom(role) => {
+                let mut alternatives = self.alternatives.iter();
+                alternatives.any(|custom| roles::is_custom(&custom.text) && custom.matches(role))
+            }
             value => self.matches(&as_text(value)),
         }
     }
@@ -164,8 +169,13 @@ impl Alternative {
             }
             _ => as_text(&kind.fold(&typed.into())),
         };
+        // As a glob, `helper[bot]` would match the user `helperb`.
+        let escaped = match kind {
+            ParamKind::GitHub(NameKind::LoginOrBot) => text.replace(BOT_SUFFIX, r"\[bot\]"),
+            _ => text.clone(),
+        };
         let glob =
-            AnyGlob::new(&text).map_err(|error| format!("is not a glob: {}", error.kind()))?;
+            AnyGlob::new(&escaped).map_err(|error| format!("is not a glob: {}", error.kind()))?;
         let alternative = Self {
             text,
             glob: Some(glob.compile_matcher()),
@@ -230,7 +240,13 @@ impl Alternative {
             {
                 Some("write the host in lowercase".to_owned())
             }
-            ParamKind::GitHub(NameKind::Login) if !only("") => {
+            ParamKind::GitHub(NameKind::Role)
+                if !roles::is_custom(&self.text)
+                    && !roles::STANDARD.iter().any(|(role, _)| self.matches(role)) =>
+            {
+                Some("it is one of pull, triage, push, maintain, admin or custom:NAME".to_owned())
+            }
+            ParamKind::GitHub(NameKind::Login | NameKind::LoginOrBot) if !only("") => {
                 Some("write the login alone, without @".to_owned())
             }
             ParamKind::GitHub(NameKind::Branch | NameKind::Head | NameKind::Tag)

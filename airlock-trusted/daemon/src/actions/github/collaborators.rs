@@ -1,12 +1,13 @@
 //! The actions that give and remove access to a repository.
 
+use airlock_proto::cause::Remark;
 use airlock_proto::request::Verdict;
 use serde::Deserialize;
 use serde_json::json;
 
 use super::reader::{Checked, Reader, Unsure};
-use super::{ApiCall, Endpoint, NameKind, Operation, User, action, destructive, repo_param};
-use crate::actions::{Action, Param, ParamKind};
+use super::{ApiCall, Endpoint, NameKind, Operation, User, action, destructive, repo_param, roles};
+use crate::actions::{Action, Param};
 use crate::model::Finding;
 
 /// What GitHub grants when no permission is sent.
@@ -14,8 +15,9 @@ const DEFAULT_PERMISSION: &str = "push";
 
 pub(super) fn actions() -> Vec<Action> {
     let user = || Param::required("user", NameKind::Login, "GitHub login");
-    let permissions = ParamKind::choice(&["pull", "triage", "push", "maintain", "admin"]);
-    let permission = Param::optional("permission", permissions, "").implying(DEFAULT_PERMISSION);
+    let role_names = "pull, triage, push, maintain, admin or custom:NAME";
+    let permission =
+        Param::optional("permission", NameKind::Role, role_names).implying(DEFAULT_PERMISSION);
     vec![
         destructive(action::<Add>(
             "add_collaborator",
@@ -59,9 +61,32 @@ fn invited_as(github: &mut Reader<'_>, repo: &str, user: &str) -> Checked<Vec<St
         .collect())
 }
 
+/// Whether the user is a collaborator in their own right, and not only through a team or the organisation.
+fn is_direct(github: &mut Reader<'_>, repo: &str, user: &str) -> Checked<bool> {
+    let list = Endpoint::repo(repo)
+        .join("collaborators")
+        .query("affiliation", "direct");
+    Ok(github
+        .all::<User>(&list)?
+        .iter()
+        .any(|found| found.is(user)))
+}
+
 #[derive(Deserialize)]
 struct Access {
+    /// The highest role from any source.
     role_name: String,
+}
+
+#[derive(Deserialize)]
+struct Repository {
+    owner: Option<Owner>,
+}
+
+#[derive(Deserialize)]
+struct Owner {
+    #[serde(rename = "type")]
+    kind: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -75,6 +100,38 @@ impl Add {
     fn permission(&self) -> &str {
         self.permission.as_deref().unwrap_or(DEFAULT_PERMISSION)
     }
+
+    /// Judges a direct collaborator by their role. Gives `None` if it shows that they lack the one asked for.
+    fn judge_role(&self, github: &mut Reader<'_>) -> Checked<Option<Finding>> {
+        let access: Access = github
+            .get(collaborator(&self.repo, &self.user).join("permission"))?
+            .ok_or(Unsure)?;
+        if roles::is_same(self.permission(), &access.role_name) {
+            return Ok(Some(Verdict::Confirmed.into()));
+        }
+        let (Some(asked), Some(held)) = (
+            roles::rank(self.permission()),
+            roles::rank(&access.role_name),
+        ) else {
+            // Nothing says whether a custom role hides the other one.
+            return Ok(Some(github.once_lists_are_current(Verdict::Unknown)));
+        };
+        if held < asked || self.is_personal(github)? {
+            return Ok(None);
+        }
+        // A higher role hides their own. Only GitHub's reply tells a team's role from one that was never replaced.
+        Ok(Some(if github.was_just_accepted() {
+            Finding::from(Verdict::Confirmed).with_remark(Remark::HigherRole)
+        } else {
+            github.once_lists_are_current(Verdict::Unknown)
+        }))
+    }
+
+    /// A person's repository has no teams, and GitHub ignores `permission` there.
+    fn is_personal(&self, github: &mut Reader<'_>) -> Checked<bool> {
+        let repo: Repository = github.get(Endpoint::repo(&self.repo))?.ok_or(Unsure)?;
+        Ok(repo.owner.and_then(|owner| owner.kind).as_deref() == Some("User"))
+    }
 }
 
 impl Operation for Add {
@@ -82,7 +139,7 @@ impl Operation for Add {
         ApiCall::send(
             "PUT",
             collaborator(&self.repo, &self.user),
-            json!({"permission": self.permission}),
+            json!({"permission": self.permission.as_deref().map(roles::api_name)}),
         )
     }
 
@@ -104,31 +161,38 @@ impl Operation for Add {
         if self.permission() == "admin" {
             warnings.push("An admin can delete the repository and give others access.");
         }
+        if roles::is_custom(self.permission()) {
+            warnings.push(
+                "What this custom role allows is not shown here: see the organisation's settings.",
+            );
+        }
         warnings
     }
 
     fn check(&self, github: &mut Reader<'_>) -> Checked {
-        let role = match self.permission() {
-            "pull" => "read",
-            "push" => "write",
-            other => other,
-        };
         // Membership is checked first, because everyone has the role `read` on a public repository.
-        if github.holds(collaborator(&self.repo, &self.user))? {
-            let access: Access = github
-                .get(collaborator(&self.repo, &self.user).join("permission"))?
-                .ok_or(Unsure)?;
-            if access.role_name == role {
-                return Ok(Verdict::Confirmed.into());
-            }
+        if github.holds(collaborator(&self.repo, &self.user))?
+            && is_direct(github, &self.repo, &self.user)?
+            && let Some(finding) = self.judge_role(github)?
+        {
+            return Ok(finding);
         }
-        let invited = invited_as(github, &self.repo, &self.user)?
+        let offered = invited_as(github, &self.repo, &self.user)?;
+        let invited = Finding::from(Verdict::Confirmed).with_remark(Remark::Invited);
+        if offered
             .iter()
-            .any(|offered| offered == role);
-        Ok(Finding {
-            remark: invited.then_some(airlock_proto::cause::Remark::Invited),
-            ..Finding::confirmed_if(invited)
-        })
+            .any(|role| roles::is_same(self.permission(), role))
+        {
+            return Ok(invited);
+        }
+        // An invitation to a custom role may name only the role that it is based on.
+        Ok(
+            match roles::is_custom(self.permission()) && !offered.is_empty() {
+                true if github.was_just_accepted() => invited,
+                true => Verdict::Unknown.into(),
+                false => github.not_listed(),
+            },
+        )
     }
 }
 
@@ -156,14 +220,18 @@ impl Operation for Remove {
     }
 
     fn check(&self, github: &mut Reader<'_>) -> Checked {
-        let direct: Vec<User> = github.all(
-            &Endpoint::repo(&self.repo)
-                .join("collaborators")
-                .query("affiliation", "direct"),
-        )?;
-        let is_gone = !direct.iter().any(|user| user.is(&self.user));
-        Ok(Finding::confirmed_if(
-            is_gone && invited_as(github, &self.repo, &self.user)?.is_empty(),
-        ))
+        let has_access = github.holds(collaborator(&self.repo, &self.user))?;
+        if (has_access && is_direct(github, &self.repo, &self.user)?)
+            || !invited_as(github, &self.repo, &self.user)?.is_empty()
+        {
+            return Ok(github.not_listed());
+        }
+        let removed = Finding::from(Verdict::Confirmed);
+        Ok(match has_access {
+            false => removed,
+            true if github.was_just_accepted() => removed.with_remark(Remark::AccessRemains),
+            // They may have been added so recently that the list doesn't show them yet.
+            true => github.once_lists_are_current(removed.with_remark(Remark::AccessRemains)),
+        })
     }
 }

@@ -1,31 +1,48 @@
-//! The GitHub actions. Each one except the push is a single REST call through `gh api`, with a read-only check.
+//! The GitHub actions. Each one except the push is a single call through `gh api`, with a read-only check.
 
 mod api_cause;
 mod branches;
 mod call;
 mod collaborators;
+mod comments;
+mod forks;
+mod issue_updates;
 mod issues;
+mod labels;
+mod limits;
+mod merges;
 mod names;
+mod pull_state;
 mod pulls;
 pub mod push;
+mod qualified;
 mod reader;
 mod refs;
 mod releases;
 mod repositories;
 mod response;
+mod review_requests;
+mod reviews;
+pub mod roles;
+mod workflows;
 
 use airlock_proto::request::Verdict;
 use serde::de::{DeserializeOwned, IgnoredAny};
 
 use self::reader::{Checked, Reader, Unsure};
 use super::action::Behaviour;
-use super::{Action, Description, Param, Registry, Scope};
+use super::{Action, Description, Param, Preparation, Registry, Scope};
 use crate::config::GitHub;
 use crate::model::{Arguments, Finding, Plan, Prepared};
 pub use call::{ApiCall, Endpoint};
-pub use names::NameKind;
+pub use names::{BOT_SUFFIX, NameKind};
+pub use pull_state::{Pull, PullRef, Stack};
+pub(super) use qualified::shorten_names;
 pub use reader::User;
 pub use response::Response;
+
+const PUBLISHES_TEXT: &str =
+    "Publishes this text under your name, and notifies anyone it mentions.";
 
 /// An action with its validated arguments.
 pub(super) trait Operation: Send + Sync {
@@ -46,12 +63,22 @@ pub(super) trait Operation: Send + Sync {
         None
     }
 
+    /// Says why GitHub is known to refuse these arguments. Only a new request is checked for this.
+    fn check_limits(&self) -> Result<(), String> {
+        Ok(())
+    }
+
     /// Runs only once the repository itself has been read, so that a 404 means absence.
     fn check(&self, github: &mut Reader<'_>) -> Checked;
 
-    /// Names an account, and the call to make instead when `gh` is logged in as that account.
-    fn as_owner(&self) -> Option<(&str, ApiCall)> {
+    /// What has to be looked up when the request is made.
+    fn preparation(&self) -> Option<Preparation> {
         None
+    }
+
+    /// An action overrides this if its plan depends on the host or on what was looked up.
+    fn plan(&self, _: &Prepared, registry: &Registry) -> Plan {
+        self.call().plan(registry)
     }
 }
 
@@ -61,7 +88,15 @@ pub(super) fn actions() -> impl Iterator<Item = Action> {
     let groups = [
         collaborators::actions(),
         issues::actions(),
+        issue_updates::actions(),
+        labels::actions(),
+        comments::actions(),
         pulls::actions(),
+        merges::actions(),
+        reviews::actions(),
+        review_requests::actions(),
+        workflows::actions(),
+        forks::actions(),
         releases::actions(),
         branches::actions(),
         repositories::actions(),
@@ -103,6 +138,14 @@ fn repo_param() -> Param {
     Param::required("repo", NameKind::Repo, "owner/name")
 }
 
+fn number_param() -> Param {
+    Param::required("number", NameKind::Number, "Of the issue or pull request")
+}
+
+fn pull_number_param() -> Param {
+    Param::required("number", NameKind::Number, "")
+}
+
 fn repo_of(arguments: &Arguments) -> &str {
     arguments
         .get("repo")
@@ -128,16 +171,6 @@ pub(super) fn describe(
 
 fn link(github: &GitHub, repo: &str, page: &str) -> String {
     format!("https://{}/{repo}{page}", github.host)
-}
-
-pub(super) fn plan(operation: &dyn Operation, prepared: &Prepared, registry: &Registry) -> Plan {
-    match operation.as_owner() {
-        Some((owner, call)) if *prepared == Prepared::OwnAccount => Plan {
-            only_as: Some(Box::new((owner.to_owned(), who_am_i(registry)))),
-            ..call.plan(registry)
-        },
-        _ => operation.call().plan(registry),
-    }
 }
 
 pub fn who_am_i(registry: &Registry) -> Plan {

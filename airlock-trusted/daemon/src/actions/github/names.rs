@@ -4,9 +4,11 @@ use airlock_proto::lenient;
 use airlock_proto::text::excerpt;
 use serde_json::Value;
 
-use super::refs;
+use super::{refs, roles};
 use crate::actions::param::text;
 use crate::config::Host;
+
+pub const BOT_SUFFIX: &str = "[bot]";
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum NameKind {
@@ -14,7 +16,13 @@ pub enum NameKind {
     /// A repository that doesn't exist yet, so its name keeps the letter case that was typed.
     NewRepo,
     Login,
-    /// The number of an issue, a pull request or a release.
+    /// A login, or an app's name followed by `[bot]`.
+    LoginOrBot,
+    /// A team's slug, without its organisation.
+    Team,
+    /// One of GitHub's roles in a repository, or `custom:NAME`.
+    Role,
+    /// The number of an issue or a pull request, or the id of a release, a run or a comment.
     Number,
     Label,
     Branch,
@@ -39,6 +47,9 @@ impl NameKind {
             Self::Repo => repo(&typed()?, host)?.to_lowercase().into(),
             Self::NewRepo => repo(&typed()?, host)?.into(),
             Self::Login => login(&typed()?, host)?.into(),
+            Self::LoginOrBot => login_or_bot(&typed()?, host)?.into(),
+            Self::Team => team(&typed()?)?.into(),
+            Self::Role => roles::read(&typed()?)?.into(),
             Self::Number => number(value)?.into(),
             Self::Label => typed()?.trim().into(),
             Self::Branch => refs::branch(&typed()?)?.into(),
@@ -60,7 +71,15 @@ impl NameKind {
     pub fn ignores_case(self) -> bool {
         matches!(
             self,
-            Self::Repo | Self::NewRepo | Self::Login | Self::Label | Self::Sha | Self::ShortSha
+            Self::Repo
+                | Self::NewRepo
+                | Self::Login
+                | Self::LoginOrBot
+                | Self::Team
+                | Self::Role
+                | Self::Label
+                | Self::Sha
+                | Self::ShortSha
         )
     }
 
@@ -68,6 +87,7 @@ impl NameKind {
     pub fn aliases(self, name: &str) -> Vec<String> {
         match self {
             Self::Head => Vec::from_iter(name.split_once(':').map(|(_, branch)| branch.to_owned())),
+            Self::LoginOrBot => Vec::from_iter(name.strip_suffix(BOT_SUFFIX).map(str::to_owned)),
             Self::Ref => ["", "refs/heads/", "refs/tags/"]
                 .map(|prefix| format!("{prefix}{}", refs::short(name)))
                 .into(),
@@ -82,11 +102,18 @@ impl NameKind {
     /// Whether a rule can't tell what this value stands for.
     pub fn is_opaque(self, name: &str) -> bool {
         self == Self::ShortSha && name.len() < 40
+            || self == Self::Role && roles::is_custom(name)
             || self == Self::Workflow && name.bytes().all(|byte| byte.is_ascii_digit())
     }
 }
 
 fn number(value: &Value) -> Result<i64, String> {
+    // A link that fits the request has become a number by now. This one is not repeated, since it may hold a token.
+    if value.as_str().is_some_and(|typed| typed.contains('/')) {
+        return Err(
+            "must be a whole number such as 7, or a link to that very thing in `repo`".to_owned(),
+        );
+    }
     let digits = value
         .as_str()
         .and_then(|typed| typed.trim().strip_prefix('#'))
@@ -120,7 +147,7 @@ fn input(typed: &str) -> Result<String, String> {
 }
 
 /// Returns `owner/name`, in the letter case that was typed.
-fn repo(typed: &str, host: &Host) -> Result<String, String> {
+pub(super) fn repo(typed: &str, host: &Host) -> Result<String, String> {
     let path = path_on_host(typed, host)?;
     match path.strip_suffix(".git").unwrap_or(path).split_once('/') {
         Some((owner, name)) if is_login(owner) && is_repo_name(name) => {
@@ -136,6 +163,12 @@ fn repo(typed: &str, host: &Host) -> Result<String, String> {
 /// Returns the login in lowercase.
 fn login(typed: &str, host: &Host) -> Result<String, String> {
     let path = path_on_host(typed, host)?;
+    if path.eq_ignore_ascii_case("@me") {
+        return Err(
+            "can't be @me, since Airlock may use another account than yours: give the login itself"
+                .to_owned(),
+        );
+    }
     match path.strip_prefix('@').unwrap_or(path) {
         login if is_login(login) => Ok(login.to_ascii_lowercase()),
         _ => Err(format!(
@@ -145,8 +178,41 @@ fn login(typed: &str, host: &Host) -> Result<String, String> {
     }
 }
 
+/// `gh` writes an app's account as `app/NAME`, and the API as `NAME[bot]`.
+fn login_or_bot(typed: &str, host: &Host) -> Result<String, String> {
+    let name = typed.trim().to_ascii_lowercase();
+    if name == "@copilot" {
+        return Err("can't be @copilot: give copilot-swe-agent[bot] as an assignee, or copilot-pull-request-reviewer[bot] as a reviewer".to_owned());
+    }
+    let name = name.strip_prefix('@').unwrap_or(&name);
+    match name.strip_suffix(BOT_SUFFIX).or(name.strip_prefix("app/")) {
+        Some(app) if is_login(app) => Ok(format!("{app}{BOT_SUFFIX}")),
+        _ if name
+            .split_once('/')
+            .is_some_and(|(owner, _)| is_login(owner)) =>
+        {
+            Err(format!(
+                "must be a login, not {}: a team can only be asked for a review, in `teams`",
+                excerpt(typed)
+            ))
+        }
+        _ => login(typed, host),
+    }
+}
+
+fn team(typed: &str) -> Result<String, String> {
+    let slug = typed.trim();
+    if is_repo_name(slug) {
+        return Ok(slug.to_ascii_lowercase());
+    }
+    Err(format!(
+        "must be the slug of a team of the repository's owner, such as core-team, not {}",
+        excerpt(typed)
+    ))
+}
+
 /// Returns the path of a URL on the configured host. Text that is not a URL is only trimmed.
-fn path_on_host<'a>(typed: &'a str, host: &Host) -> Result<&'a str, String> {
+pub(super) fn path_on_host<'a>(typed: &'a str, host: &Host) -> Result<&'a str, String> {
     let typed = typed.trim();
     let address = match typed.split_once("://") {
         Some((_scheme, rest)) => rest.split_once('/'),

@@ -1,17 +1,19 @@
-//! The actions that open and merge pull requests.
+//! The actions that open a pull request and mark a draft as ready.
 
-use airlock_proto::request::Verdict;
 use airlock_proto::text::excerpt;
 use jiff::Timestamp;
 use serde::Deserialize;
 use serde_json::json;
 
 use super::call::encode_ref;
-use super::issues::PUBLISHES_TEXT;
+use super::pull_state::pulls;
 use super::reader::{Checked, Likeness, Reader, Unsure, same_text};
-use super::{ApiCall, Endpoint, NameKind, Operation, action, destructive, repo_param};
-use crate::actions::{Action, Param, ParamKind};
-use crate::model::Finding;
+use super::{
+    ApiCall, Endpoint, NameKind, Operation, PUBLISHES_TEXT, Pull, PullRef, action, limits,
+    pull_number_param, repo_param,
+};
+use crate::actions::{Action, Param, ParamKind, Preparation, Registry};
+use crate::model::{Finding, Plan, Prepared};
 
 pub(super) fn actions() -> Vec<Action> {
     vec![
@@ -31,26 +33,12 @@ pub(super) fn actions() -> Vec<Action> {
                 Param::optional("draft", ParamKind::Boolean, "").implying(false),
             ],
         ),
-        destructive(action::<Merge>(
-            "merge_pull_request",
-            "Merge a GitHub pull request, if its head is still sha.",
-            vec![
-                repo_param(),
-                Param::required("number", NameKind::Number, ""),
-                Param::required("sha", NameKind::Sha, "The head commit, in full"),
-                Param::optional(
-                    "method",
-                    ParamKind::choice(&["merge", "squash", "rebase"]),
-                    "",
-                )
-                .implying("merge"),
-            ],
-        )),
+        action::<MarkReady>(
+            "mark_ready",
+            "Mark a draft GitHub pull request as ready for review.",
+            vec![repo_param(), pull_number_param()],
+        ),
     ]
-}
-
-fn pulls(repo: &str) -> Endpoint {
-    Endpoint::repo(repo).join("pulls")
 }
 
 #[derive(Deserialize)]
@@ -85,6 +73,7 @@ impl Operation for Create {
             pulls(repo),
             json!({"head": head, "base": base, "title": title, "body": body, "draft": draft}),
         )
+        .returning_id_at("/number")
     }
 
     fn summary(&self) -> String {
@@ -114,7 +103,19 @@ impl Operation for Create {
         vec![PUBLISHES_TEXT]
     }
 
+    fn check_limits(&self) -> Result<(), String> {
+        if self.head == self.base {
+            return Err("`head` and `base` are the same branch; for a branch of a fork, write `head` as owner:branch".to_owned());
+        }
+        limits::check_length("title", Some(&self.title), limits::TITLE_CHARS)
+    }
+
     fn check(&self, github: &mut Reader<'_>) -> Checked {
+        if let Some(number) = github.made() {
+            return Ok(github
+                .judge_made(pulls(&self.repo), number)?
+                .with_reference());
+        }
         // GitHub ignores a `head` that doesn't name its owner.
         let owner = self.repo.split('/').next().unwrap_or_default();
         let head = if self.head.contains(':') {
@@ -145,64 +146,51 @@ impl Operation for Create {
 }
 
 #[derive(Deserialize)]
-struct Merge {
-    repo: String,
-    number: u64,
-    sha: String,
-    method: Option<String>,
+struct MarkReady {
+    #[serde(flatten)]
+    pull: PullRef,
 }
 
-#[derive(Deserialize)]
-struct Pull {
-    head: Commit,
+/// The REST API can't do this. The query is fixed, and the id is passed beside it.
+fn mark_ready(node_id: &str) -> ApiCall {
+    const MUTATION: &str = "mutation($id: ID!) { markPullRequestReadyForReview(input: {pullRequestId: $id}) { pullRequest { isDraft } } }";
+    let body = json!({"query": MUTATION, "variables": {"id": node_id}});
+    ApiCall::send("POST", Endpoint::root("graphql"), body)
 }
 
-#[derive(Deserialize)]
-struct Commit {
-    sha: String,
-}
-
-impl Merge {
-    fn pull(&self) -> Endpoint {
-        pulls(&self.repo).join(self.number)
-    }
-}
-
-impl Operation for Merge {
+impl Operation for MarkReady {
+    /// If nothing was looked up, as in `explain`, the call names a placeholder.
     fn call(&self) -> ApiCall {
-        ApiCall::send(
-            "PUT",
-            self.pull().join("merge"),
-            json!({"sha": self.sha, "merge_method": self.method}),
-        )
+        mark_ready("NODE_ID")
+    }
+
+    fn preparation(&self) -> Option<Preparation> {
+        Some(Preparation::NodeIdOf(self.pull.clone()))
+    }
+
+    fn plan(&self, prepared: &Prepared, registry: &Registry) -> Plan {
+        match prepared {
+            Prepared::PullRequest(id) => mark_ready(id.as_str()).plan(registry),
+            _ => self.call().plan(registry),
+        }
     }
 
     fn summary(&self) -> String {
-        let verb = match self.method.as_deref() {
-            Some("squash") => "Squash and merge",
-            Some("rebase") => "Rebase and merge",
-            _ => "Merge",
-        };
-        format!(
-            "{verb} pull request {}#{} at commit {:.12}",
-            self.repo, self.number, self.sha
-        )
+        format!("Mark pull request {} as ready for review", self.pull)
     }
 
     fn page(&self) -> String {
-        format!("/pull/{}", self.number)
+        self.pull.page()
     }
 
     fn warnings(&self) -> Vec<&'static str> {
-        vec!["Publishes its changes to the base branch. They are not shown here: see the link."]
+        vec![
+            "Its code owners are asked for a review, workflows may start, and it can then be merged.",
+        ]
     }
 
     fn check(&self, github: &mut Reader<'_>) -> Checked {
-        if !github.holds(self.pull().join("merge"))? {
-            return Ok(Verdict::Contradicted.into());
-        }
-        // Someone else may have merged it at another commit.
-        let pull: Pull = github.get(self.pull())?.ok_or(Unsure)?;
-        Ok(Finding::confirmed_if(pull.head.sha == self.sha))
+        let pull: Pull = github.get(self.pull.endpoint())?.ok_or(Unsure)?;
+        Ok(Finding::confirmed_if(!pull.draft.ok_or(Unsure)?))
     }
 }

@@ -1,8 +1,9 @@
 //! Gives a check read-only access to GitHub. Anything that it can't be sure of ends as [`Unsure`].
 
+use airlock_proto::cause::Remark;
 use airlock_proto::request::Verdict;
 use jiff::{SignedDuration, Timestamp};
-use serde::de::DeserializeOwned;
+use serde::de::{DeserializeOwned, IgnoredAny};
 
 use super::{Endpoint, Response};
 use crate::actions::{EarlierEffect, Scope};
@@ -57,13 +58,48 @@ impl<'a> Reader<'a> {
             .unwrap_or(self.scope.since)
     }
 
-    /// Returns `None` for a 404.
+    /// The number or id that the reply to the attempt gave.
+    pub fn made(&self) -> Option<u64> {
+        self.scope.made
+    }
+
+    /// Whether GitHub itself said, within the last minute, that it had done the write.
+    pub fn was_just_accepted(&self) -> bool {
+        self.scope.was_accepted && self.scope.lists_may_lag
+    }
+
+    /// Gives this finding, unless the attempt is so recent that GitHub may not show its effect yet. Whatever is
+    /// concluded from a list that lacks the effect has to pass through here.
+    pub fn once_lists_are_current(&self, finding: impl Into<Finding>) -> Finding {
+        if self.scope.lists_may_lag {
+            Finding::from(Verdict::Unknown).with_remark(Remark::NotSeenYet)
+        } else {
+            finding.into()
+        }
+    }
+
+    /// The finding for an effect that a list does not show.
+    pub fn not_listed(&self) -> Finding {
+        self.once_lists_are_current(Verdict::Contradicted)
+    }
+
+    /// Looks for the object whose id the reply gave. It is this request's work however it was edited since.
+    pub fn judge_made(&mut self, collection: Endpoint, id: u64) -> Checked {
+        Ok(match self.get::<IgnoredAny>(collection.join(id))? {
+            Some(_) => Finding::made(id),
+            None => self.not_listed(),
+        })
+    }
+
+    /// Returns `None` for a 404, and for the 410 of something that was deleted.
     pub fn get<T: DeserializeOwned>(&mut self, endpoint: Endpoint) -> Checked<Option<T>> {
         match self.fetch(endpoint)? {
             Response {
                 status: 200, body, ..
             } => parse(&body).map(Some),
-            Response { status: 404, .. } => Ok(None),
+            Response {
+                status: 404 | 410, ..
+            } => Ok(None),
             _ => Err(Unsure),
         }
     }
@@ -124,12 +160,9 @@ impl<'a> Reader<'a> {
         match new.iter().find(|(_, likeness)| {
             *likeness == Likeness::Same && self.scope.earlier_effect != EarlierEffect::Unverified
         }) {
-            Some(&(id, _)) => Finding {
-                found: Some(id),
-                ..Verdict::Confirmed.into()
-            },
-            None if new.is_empty() => Verdict::Contradicted.into(),
-            None => Verdict::Unknown.into(),
+            Some(&(id, _)) => Finding::made(id),
+            None if new.is_empty() => self.not_listed(),
+            None => self.once_lists_are_current(Verdict::Unknown),
         }
     }
 
@@ -154,7 +187,7 @@ impl<'a> Reader<'a> {
     }
 
     /// Returns the account that made the write, if this login can tell. A GitHub App has no account.
-    fn writer(&mut self) -> Checked<Option<User>> {
+    pub fn writer(&mut self) -> Checked<Option<User>> {
         if !self.is_writer {
             return Ok(None);
         }

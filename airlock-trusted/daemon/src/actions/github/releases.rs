@@ -5,8 +5,8 @@ use jiff::Timestamp;
 use serde::Deserialize;
 use serde_json::json;
 
-use super::reader::{Checked, Likeness, Reader, Unsure, same_text};
-use super::{ApiCall, Endpoint, NameKind, Operation, action, repo_param};
+use super::reader::{Checked, Likeness, Reader, same_text};
+use super::{ApiCall, Endpoint, NameKind, Operation, action, limits, repo_param};
 use crate::actions::{Action, Param, ParamKind};
 use crate::model::Finding;
 
@@ -108,7 +108,7 @@ impl Operation for Create {
             "tag_name": tag, "target_commitish": target, "name": name, "body": body,
             "draft": draft, "prerelease": prerelease,
         });
-        ApiCall::send("POST", releases(repo), release)
+        ApiCall::send("POST", releases(repo), release).returning_id_at("/id")
     }
 
     fn summary(&self) -> String {
@@ -141,9 +141,24 @@ impl Operation for Create {
         warnings
     }
 
+    fn check_limits(&self) -> Result<(), String> {
+        limits::check_length("name", self.name.as_deref(), limits::RELEASE_NAME_CHARS)
+    }
+
     fn check(&self, github: &mut Reader<'_>) -> Checked {
+        if self.is_draft() && !github.is_writer {
+            // This login is shown no drafts, but the agent still needs the id to publish it.
+            return Ok(Finding {
+                reference: github.made(),
+                ..Verdict::Unknown.into()
+            });
+        }
+        if let Some(id) = github.made() {
+            return Ok(github
+                .judge_made(releases(&self.repo), id)?
+                .with_reference());
+        }
         let found: Vec<Release> = match self.is_draft() {
-            true if !github.is_writer => return Err(Unsure),
             true => github.all(&releases(&self.repo))?,
             false => github
                 .get(releases(&self.repo).join("tags").join(&self.tag))?

@@ -6,9 +6,11 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::reader::{Checked, Reader, Unsure};
-use super::{ApiCall, Endpoint, NameKind, Operation, action, destructive, repo_param};
-use crate::actions::{Action, Param, ParamKind};
-use crate::model::Finding;
+use super::{
+    ApiCall, Endpoint, NameKind, Operation, action, destructive, limits, repo_param, who_am_i,
+};
+use crate::actions::{Action, Param, ParamKind, Preparation, Registry};
+use crate::model::{Finding, Plan, Precondition, Prepared};
 
 pub(super) fn actions() -> Vec<Action> {
     let visibility = || {
@@ -79,14 +81,27 @@ impl Operation for Create {
         ApiCall::send("POST", endpoint, self.body(Some(&self.visibility)))
     }
 
-    /// `user/repos` creates it under whoever is logged in, and has no internal repositories.
-    fn as_owner(&self) -> Option<(&str, ApiCall)> {
+    /// A personal account has no internal repositories, so one of those needs no look-up.
+    fn preparation(&self) -> Option<Preparation> {
+        let owner = self.owner_and_name().0.to_owned();
+        (self.visibility != "internal").then_some(Preparation::WhoseAccount(owner))
+    }
+
+    /// `user/repos` creates it under whoever is logged in, so that is checked again before it runs.
+    fn plan(&self, prepared: &Prepared, registry: &Registry) -> Plan {
+        if *prepared != Prepared::OwnAccount {
+            return self.call().plan(registry);
+        }
         let call = ApiCall::send(
             "POST",
             Endpoint::root("user").join("repos"),
             self.body(None),
         );
-        (self.visibility != "internal").then_some((self.owner_and_name().0, call))
+        let account = (self.owner_and_name().0.to_owned(), who_am_i(registry));
+        Plan {
+            precondition: Some(Precondition::LoggedInAs(Box::new(account))),
+            ..call.plan(registry)
+        }
     }
 
     fn summary(&self) -> String {
@@ -103,6 +118,17 @@ impl Operation for Create {
             "internal" => vec!["Everyone in the enterprise will be able to see it."],
             _ => Vec::new(),
         }
+    }
+
+    fn check_limits(&self) -> Result<(), String> {
+        let description = self.description.as_deref();
+        if description.is_some_and(|text| text.trim().contains(char::is_control)) {
+            return Err(
+                "`description` must be one line, since GitHub takes no control characters in it"
+                    .to_owned(),
+            );
+        }
+        limits::check_length("description", description, limits::REPO_DESCRIPTION_CHARS)
     }
 
     fn check(&self, github: &mut Reader<'_>) -> Checked {

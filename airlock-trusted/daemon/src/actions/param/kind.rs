@@ -9,6 +9,7 @@ use airlock_proto::text::excerpt;
 use regex::Regex;
 use serde_json::{Value, json};
 
+use super::{Param, object};
 use crate::actions::github::NameKind;
 use crate::actions::local::commands::read_argv;
 use crate::actions::local::desktop::normal_url;
@@ -40,6 +41,8 @@ pub enum ParamKind {
     Url,
     /// An application's name, in any letter case.
     AppName,
+    /// An object with these fields and no others.
+    Object(Vec<Param>),
     /// An empty list counts as left out.
     List(Box<ParamKind>),
     /// A list that replaces another, so that an empty one means "none".
@@ -98,7 +101,8 @@ impl ParamKind {
     pub fn read(&self, value: &Value, host: &Host) -> Result<Value, String> {
         Ok(match self {
             Self::GitHub(kind) => kind.read(value, host)?,
-            Self::Choice(values) => lenient::choice(value, values)?.into(),
+            Self::Choice(values) => choice(value, values)?.into(),
+            Self::Object(fields) => object::read(fields, value, host)?,
             Self::Integer(range) => lenient::integer(value, range)?.into(),
             Self::Boolean => lenient::boolean(value)?.into(),
             Self::Text => text(value)?.into(),
@@ -140,11 +144,17 @@ impl ParamKind {
                     item.read(value, host)
                         .map_err(|problem| format!("item {n} {problem}"))
                 };
-                items(value)?
+                let list = items(value, item)?
                     .iter()
                     .zip(1..)
                     .map(read)
-                    .collect::<Result<Value, String>>()?
+                    .collect::<Result<Value, String>>()?;
+                if count_characters(&list) > TEXT_CHARS {
+                    return Err(format!(
+                        "is over the limit of {TEXT_CHARS} characters in all"
+                    ));
+                }
+                list
             }
         })
     }
@@ -181,6 +191,7 @@ impl ParamKind {
                 json!({"type": "integer", "minimum": range.start(), "maximum": range.end()})
             }
             Self::Boolean => json!({"type": "boolean"}),
+            Self::Object(fields) => object::schema(fields),
             Self::List(_) | Self::Replacement(_) | Self::Argv => {
                 json!({"type": "array", "items": self.item().schema()})
             }
@@ -198,11 +209,23 @@ pub(in crate::actions) fn text(value: &Value) -> Result<String, String> {
     }
 }
 
-/// Text on its own is one item, unless a comma or a bracket suggests that several were meant.
-fn items(value: &Value) -> Result<Vec<Value>, String> {
-    let is_one_item = value
-        .as_str()
-        .is_some_and(|text| !text.contains(',') && !text.trim_start().starts_with('['));
+/// `gh` writes `not planned` and `request-changes` where the API has an underscore.
+fn choice<'a>(value: &Value, choices: &'a [String]) -> Result<&'a str, String> {
+    lenient::choice(value, choices).or_else(|problem| {
+        let underscored = lenient::text(value)?.trim().replace([' ', '-'], "_");
+        lenient::choice(&underscored.into(), choices).map_err(|_| problem)
+    })
+}
+
+/// An object on its own is one item. So is text, unless a comma or a bracket suggests that several were meant.
+fn items(value: &Value, kind: &ParamKind) -> Result<Vec<Value>, String> {
+    let takes_objects = matches!(kind, ParamKind::Object(_));
+    let is_one_item = match value {
+        Value::Object(_) => takes_objects,
+        Value::String(text) if text.trim_start().starts_with('[') => false,
+        Value::String(text) => takes_objects || !text.contains(','),
+        _ => false,
+    };
     let items = if is_one_item {
         vec![value.clone()]
     } else {
@@ -211,11 +234,14 @@ fn items(value: &Value) -> Result<Vec<Value>, String> {
     if items.len() > LIST_ITEMS {
         return Err(format!("is over the limit of {LIST_ITEMS} items"));
     }
-    let mut characters = items.iter().filter_map(Value::as_str).flat_map(str::chars);
-    if characters.nth(TEXT_CHARS).is_some() {
-        return Err(format!(
-            "is over the limit of {TEXT_CHARS} characters in all"
-        ));
-    }
     Ok(items)
+}
+
+fn count_characters(value: &Value) -> usize {
+    match value {
+        Value::String(text) => text.chars().count(),
+        Value::Array(items) => items.iter().map(count_characters).sum(),
+        Value::Object(fields) => fields.values().map(count_characters).sum(),
+        _ => 0,
+    }
 }

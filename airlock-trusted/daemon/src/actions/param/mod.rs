@@ -1,6 +1,7 @@
 //! Defines a parameter of an action, and what it means to leave it out.
 
 mod kind;
+mod object;
 
 use airlock_proto::lenient;
 use serde_json::{Value, json};
