@@ -1,43 +1,89 @@
 //! Runs each GitHub action through the real `gh` against the stand-in, and verifies its effect.
 
+use airlock_proto::message::Ask;
+use airlock_proto::request::RequestId;
 use airlock_proto::request::State::{Approved, Executed};
 use airlock_proto::request::Verdict::{Confirmed, Contradicted, Unknown};
 use airlock_proto::reviewer::AttemptStatus;
-use airlock_tests::github::{ENTERPRISE_HOST, Fault, GitHub, HOST, Issue, Pull, Repo, Run};
-use airlock_tests::{Gate, Generation};
+use airlock_tests::github::{
+    ENTERPRISE_HOST, Fault, GhVersion, GitHub, HOST, Issue, Pull, Release, Repo, ReviewComment, Run,
+};
+use airlock_tests::{Gate, Generation, Reviewer};
 use serde_json::{Value, json};
 
 use crate::github::{ask, routes, state_and_verdict, with_real_gh, with_repo_and_reason};
 
-const SHA: &str = "abcdefabcdefabcdefabcdefabcdefabcdefabcd";
+pub const SHA: &str = "abcdefabcdefabcdefabcdefabcdefabcdefabcd";
 
-/// Gives `acme/app` something for each action to act on: issue 1, pull request 2 and so on.
-fn add_sample_data(github: &GitHub) {
+const REVIEW_COMMENT: u64 = 500;
+const DRAFT_RELEASE: u64 = 600;
+const FAILED_RUN: u64 = 7001;
+
+/// Gives `acme/app` something for each action to act on: issue 1, pull request 2, draft 3, pull request 4 into a
+/// branch with a merge queue, and so on.
+pub fn add_sample_data(github: &GitHub) {
     github.repo("acme/app", |repo| {
         repo.collaborators.insert("carol".into(), "write".into());
+        repo.add_team("core", "write", &["dave"]);
+        let branches = ["fix", "feature", "stale", "draft", "backport", "stable"];
         repo.branches
-            .extend(["fix", "feature", "stale"].map(|name| (name.into(), SHA.into())));
-        repo.workflows.insert("ci.yml".into());
+            .extend(branches.map(|name| (name.into(), SHA.into())));
+        repo.merge_queues.insert("stable".into());
+        assert_eq!(repo.add_finished_run("ci.yml", "failure"), FAILED_RUN);
         repo.open(Issue {
             title: "Old".into(),
             labels: vec!["stale".into()],
             ..Issue::default()
         });
-        let pull = Pull {
-            head: "fix".into(),
-            base: "main".into(),
-            ..Pull::default()
-        };
-        repo.open(Issue {
-            title: "Fix".into(),
-            pull: Some(pull),
-            ..Issue::default()
+        for (head, base) in [("fix", "main"), ("draft", "main"), ("backport", "stable")] {
+            let pull = Pull {
+                head: head.into(),
+                base: base.into(),
+                ..Pull::default()
+            };
+            repo.open(Issue {
+                title: "Fix".into(),
+                author: "carol".into(),
+                labels: vec!["needs/triage".into()],
+                pull: Some(pull),
+                ..Issue::default()
+            });
+        }
+        repo.pull(3).draft = true;
+        repo.pull(3).review_comments.push(ReviewComment {
+            id: REVIEW_COMMENT,
+            author: "dave".into(),
+            ..ReviewComment::default()
+        });
+        repo.releases.push(Release {
+            id: DRAFT_RELEASE,
+            tag: "v0".into(),
+            target: "main".into(),
+            name: None,
+            body: None,
+            prerelease: false,
+            created_at: jiff::Timestamp::UNIX_EPOCH,
+            published_at: None,
         });
     });
 }
 
-/// Lists one use of each action. `publish_release` needs the draft that is made before it.
-fn one_call_of_each_action() -> Vec<(&'static str, Value)> {
+pub fn with_sample_data() -> (GitHub, Gate) {
+    let (github, gate) = with_real_gh();
+    add_sample_data(&github);
+    (github, gate)
+}
+
+/// Makes the write of this request go wrong.
+pub fn fail_write(github: &GitHub, reviewer: &mut Reviewer, id: RequestId, fault: Fault) {
+    let argv = reviewer.open(id).plan.unwrap().argv;
+    let mut from_method = argv.iter().skip_while(|argument| *argument != "--method");
+    let method = from_method.nth(1).unwrap();
+    github.fail_once(&format!("{method} /{}", argv.last().unwrap()), fault);
+}
+
+/// Lists a use of each action, for the sample data.
+pub fn one_call_of_each_action() -> Vec<(&'static str, Value)> {
     vec![
         (
             "add_collaborator",
@@ -51,7 +97,7 @@ fn one_call_of_each_action() -> Vec<(&'static str, Value)> {
         ("comment", json!({"number": 1, "body": "Done"})),
         (
             "update_issue",
-            json!({"number": 1, "state": "closed", "title": "New", "labels": [], "assignees": ["bob"]}),
+            json!({"number": 1, "state": "closed", "state_reason": "not planned", "title": "New", "body": "Why", "labels": [], "assignees": ["bob"]}),
         ),
         (
             "create_pull_request",
@@ -59,8 +105,38 @@ fn one_call_of_each_action() -> Vec<(&'static str, Value)> {
         ),
         (
             "merge_pull_request",
-            json!({"number": 2, "sha": SHA, "method": "squash"}),
+            json!({"number": 2, "sha": SHA, "method": "squash", "title": "Fix it", "message": "At last"}),
         ),
+        (
+            "merge_pull_request",
+            json!({"number": 4, "sha": SHA, "queue": true}),
+        ),
+        (
+            "add_labels",
+            json!({"number": 3, "labels": ["bug", "good first issue"]}),
+        ),
+        (
+            "remove_label",
+            json!({"number": 3, "label": "needs/triage"}),
+        ),
+        ("mark_ready", json!({"number": 3})),
+        (
+            "request_reviewers",
+            json!({"number": 3, "reviewers": ["dave"], "teams": ["acme/core"]}),
+        ),
+        (
+            "review_pull_request",
+            json!({
+                "number": 3, "sha": SHA, "event": "REQUEST_CHANGES", "body": "Nearly",
+                "comments": [{"path": "src/a.rs", "line": 7, "body": "Why?", "side": "LEFT"}],
+            }),
+        ),
+        (
+            "reply_to_review",
+            json!({"number": 3, "comment": REVIEW_COMMENT, "body": "Fixed"}),
+        ),
+        ("rerun_workflow", json!({"run": FAILED_RUN})),
+        ("fork", json!({})),
         (
             "create_release",
             json!({"tag": "v1", "name": "One", "body": "Notes", "prerelease": true}),
@@ -69,7 +145,7 @@ fn one_call_of_each_action() -> Vec<(&'static str, Value)> {
             "create_release",
             json!({"tag": "v2", "target": "fix", "draft": true}),
         ),
-        ("publish_release", json!({"release": 1})),
+        ("publish_release", json!({"release": DRAFT_RELEASE})),
         (
             "dispatch_workflow",
             json!({"workflow": "ci.yml", "ref": "main", "inputs": ["level=a=b"]}),
@@ -87,15 +163,12 @@ fn one_call_of_each_action() -> Vec<(&'static str, Value)> {
 }
 
 /// Runs every action through MCP, and checks what is then on GitHub.
-fn work_through_mcp(github: &GitHub, gate: &Gate) {
+fn work_through_mcp(github: &GitHub, gate: &Gate, is_enterprise: bool) {
     add_sample_data(github);
     let mut mcp = gate.mcp(Generation::Handshake);
     let mut reviewer = gate.reviewer();
     let mut references = Vec::new();
     for (action, mut arguments) in one_call_of_each_action() {
-        if action == "publish_release" {
-            arguments["release"] = json!(references.last());
-        }
         arguments["wait_seconds"] = json!(0);
         let id = mcp
             .call(&format!("github_{action}"), with_repo_and_reason(arguments))
@@ -103,7 +176,7 @@ fn work_through_mcp(github: &GitHub, gate: &Gate) {
             .clone();
         reviewer.approve(id.as_str().unwrap().parse().unwrap());
         let request = mcp.call("get_request", json!({"id": id})).unwrap();
-        let verdict = if action == "dispatch_workflow" {
+        let verdict = if action == "dispatch_workflow" && is_enterprise {
             Unknown
         } else {
             Confirmed
@@ -123,10 +196,27 @@ fn work_through_mcp(github: &GitHub, gate: &Gate) {
         routes(github)
     );
     let [app, new] = ["acme/app", "acme/new"].map(|name| github.repo(name, |repo| repo.clone()));
-    let ([old, fix, issue, pull], [v1, v2]) = (&app.issues[..], &app.releases[..]) else {
+    let ([old, fix, draft, queued, issue, pull], [_, v1, v2]) =
+        (&app.issues[..], &app.releases[..])
+    else {
         panic!("{app:?}")
     };
-    assert_eq!(references, [3, 4, v1.id, v2.id]);
+    let mut made = vec![5, 6, v1.id, v2.id];
+    if !is_enterprise {
+        made.push(app.workflow_runs[1].id);
+    }
+    assert_eq!(references, made);
+    assert_eq!(
+        json!([old.state_reason, old.body]),
+        json!(["not_planned", "Why"])
+    );
+    assert_eq!(draft.labels, ["bug", "good first issue"]);
+    assert_was_reviewed(draft.pull.as_ref().unwrap());
+    let queued = queued.pull.as_ref().unwrap();
+    assert!(queued.queued && queued.merged.is_none());
+    assert_eq!(app.workflow_runs[0].reruns, [true]);
+    let parent = github.repo("owner/app", |fork| fork.parent.clone());
+    assert_eq!(parent.as_deref(), Some("acme/app"));
     assert_eq!(
         json!([
             app.collaborators,
@@ -152,12 +242,26 @@ fn work_through_mcp(github: &GitHub, gate: &Gate) {
     let fix = fix.pull.as_ref().unwrap();
     let pull = pull.pull.as_ref().unwrap();
     assert_eq!(
-        json!([pull.head, pull.base, pull.draft, fix.merged]),
-        json!(["feature", "main", true, ["squash", SHA]])
+        json!([
+            pull.head,
+            pull.base,
+            pull.draft,
+            fix.merged,
+            fix.merge_title,
+            fix.merge_message
+        ]),
+        json!([
+            "feature",
+            "main",
+            true,
+            ["squash", SHA],
+            "Fix it",
+            "At last"
+        ])
     );
     assert_eq!(
         json!([v1.name, v1.prerelease, v2.target, app.tags]),
-        json!(["One", true, "fix", ["v1", "v2"]])
+        json!(["One", true, "fix", ["v0", "v1"]])
     );
     assert_eq!(
         app.runs,
@@ -169,7 +273,7 @@ fn work_through_mcp(github: &GitHub, gate: &Gate) {
     );
     assert_eq!(
         app.branches.keys().collect::<Vec<_>>(),
-        ["feature", "fix", "main"]
+        ["backport", "draft", "feature", "fix", "main", "stable"]
     );
     assert_eq!(
         json!([
@@ -182,11 +286,36 @@ fn work_through_mcp(github: &GitHub, gate: &Gate) {
     );
 }
 
+fn assert_was_reviewed(pull: &Pull) {
+    assert_eq!(
+        json!([pull.draft, pull.requested_reviewers, pull.requested_teams]),
+        json!([false, ["dave"], ["core"]])
+    );
+    let ([review], [_, remark, reply]) = (&pull.reviews[..], &pull.review_comments[..]) else {
+        panic!("{pull:?}")
+    };
+    assert_eq!(
+        json!([review.state, review.commit, review.body]),
+        json!(["CHANGES_REQUESTED", SHA, "Nearly"])
+    );
+    assert_eq!(
+        json!([remark.path, remark.line, remark.side, remark.body]),
+        json!(["src/a.rs", 7, "LEFT", "Why?"])
+    );
+    assert_eq!(
+        json!([reply.in_reply_to, reply.body]),
+        json!([REVIEW_COMMENT, "Fixed"])
+    );
+}
+
 #[test]
 #[ignore = "needs gh"]
 fn each_action_runs_from_mcp_with_one_write_and_is_confirmed() {
-    let (github, gate) = with_real_gh();
-    work_through_mcp(&github, &gate);
+    for gh in GhVersion::both() {
+        let github = GitHub::start_with(gh);
+        let gate = Gate::start_with(|config| github.configure(config));
+        work_through_mcp(&github, &gate, false);
+    }
 }
 
 #[test]
@@ -199,40 +328,44 @@ fn each_action_does_the_same_on_an_enterprise_host() {
     );
     gate.hang_up("reloaded the configuration");
 
-    work_through_mcp(&github, &gate);
+    work_through_mcp(&github, &gate, true);
 
     for write in github.writes() {
         assert!(
-            write.header("host") == Some(ENTERPRISE_HOST) && write.path.starts_with("/api/v3/"),
+            write.header("host") == Some(ENTERPRISE_HOST)
+                && (write.path.starts_with("/api/v3/") || write.path == "/api/graphql"),
             "{write:?}"
         );
+        if write.path.ends_with("/dispatches") {
+            assert_eq!(write.json().get("return_run_details"), None);
+        }
     }
 }
 
 #[test]
 #[ignore = "needs gh"]
-fn no_action_is_confirmed_when_github_refused_it() {
-    let (github, gate) = with_real_gh();
-    add_sample_data(&github);
+fn no_action_is_confirmed_when_github_failed_to_do_it() {
+    let (github, gate) = with_sample_data();
     let mut reviewer = gate.reviewer();
     for (action, arguments) in one_call_of_each_action() {
+        let is_direct_merge = arguments.get("method").is_some();
         let id = ask(&gate, action, arguments);
-        let argv = reviewer.open(id).plan.unwrap().argv;
-        let method = argv
-            .iter()
-            .skip_while(|argument| *argument != "--method")
-            .nth(1)
-            .unwrap();
-        github.fail_once(
-            &format!("{method} /{}", argv.last().unwrap()),
-            Fault::Status(502),
-        );
+        fail_write(&github, &mut reviewer, id, Fault::Status(502));
 
-        // A repository that isn't there looks like one that is hidden.
-        let verdict = if ["dispatch_workflow", "create_repo"].contains(&action) {
-            Unknown
-        } else {
+        // The others need a list, which may still lag, or can't tell an absence from what is hidden.
+        let reads_one_object = [
+            "update_issue",
+            "add_labels",
+            "remove_label",
+            "mark_ready",
+            "publish_release",
+            "delete_branch",
+            "update_repo",
+        ];
+        let verdict = if is_direct_merge || reads_one_object.contains(&action) {
             Contradicted
+        } else {
+            Unknown
         };
         assert_eq!(
             state_and_verdict(&reviewer.execute(id)),
@@ -279,7 +412,7 @@ fn a_name_reaches_exactly_its_ref_whatever_it_holds() {
             (
                 "dispatch_workflow",
                 json!({"workflow": workflow, "ref": name}),
-                Unknown,
+                Confirmed,
             ),
             ("delete_branch", json!({"branch": name}), Confirmed),
         ] {
@@ -331,7 +464,7 @@ fn a_pull_request_whose_head_moved_after_the_request_is_not_merged() {
 
     assert_eq!(
         (state_and_verdict(&review), review.attempts[0].http_status),
-        ((Approved, Some(Contradicted)), Some(409))
+        ((Approved, None), Some(409))
     );
     assert!(github.repo("acme/app", |repo| !repo.issues[1].closed));
 
@@ -395,7 +528,10 @@ fn a_repository_that_was_there_before_does_not_confirm_its_creation() {
         .reviewer()
         .execute(ask(&gate, "create_repo", json!({"repo": "acme/old"})));
 
-    assert_eq!(state_and_verdict(&review), (Approved, Some(Contradicted)));
+    assert_eq!(state_and_verdict(&review), (Approved, None));
+    let id = review.request.id;
+    let checked = gate.requester().request(Ask::Verify { id }).unwrap();
+    assert_eq!(checked.verification, Some(Contradicted));
 }
 
 #[test]

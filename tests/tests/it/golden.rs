@@ -85,6 +85,46 @@ fn released_requests() -> Vec<(&'static str, Value, Value)> {
     ]
 }
 
+#[test]
+fn a_released_request_is_still_accepted_and_identical_to_its_twin() {
+    let gate = Gate::start();
+    let registry = Settings::load(&Home::new(gate.home())).unwrap().registry;
+    let beyond_githubs_limit = json!({"repo": "acme/app", "title": "t".repeat(300)});
+    let create_issue = registry.action("github.create_issue").unwrap();
+    let stored = beyond_githubs_limit.as_object().unwrap();
+    assert!(create_issue.accepts(stored, &registry));
+    assert!(
+        create_issue
+            .plan(stored, &Prepared::Nothing, &registry.place("default"))
+            .is_ok()
+    );
+    for (name, mut arguments, _) in released_requests() {
+        arguments["repo"] = "acme/app".into();
+        if let Some(action) = registry.action(name) {
+            assert!(
+                action.accepts(arguments.as_object().unwrap(), &registry),
+                "{name}"
+            );
+        }
+    }
+
+    let mut merge = json!({"repo": "acme/app", "number": 7, "sha": COMMIT, "method": "merge"});
+    let released = Digest::of_json(&json!(["default", "github.merge_pull_request", 1, merge]));
+    merge["reason"] = "It is ready.".into();
+    merge["queue"] = false.into();
+    gate.requester()
+        .create("github.merge_pull_request", merge)
+        .unwrap();
+    let db = rusqlite::Connection::open(gate.home().join("private/airlock.db")).unwrap();
+    let row: String = db
+        .query_row("SELECT record FROM requests", [], |row| row.get(0))
+        .unwrap();
+    assert_eq!(
+        serde_json::from_str::<Value>(&row).unwrap()["facts"]["identity"],
+        json!(released)
+    );
+}
+
 fn assert_matches_golden_file(name: &str, found: &str) {
     let path = Path::new(env!("CARGO_MANIFEST_DIR"))
         .join("golden")

@@ -143,9 +143,18 @@ pub fn plain(param: &Param) -> Value {
     let name = format!("given-{}", param.name);
     let item = match param.kind.item() {
         ParamKind::GitHub(NameKind::Repo | NameKind::NewRepo) => json!("plain-owner/plain-name"),
+        ParamKind::GitHub(NameKind::Number) if param.name == "comment" => json!(535_353),
         ParamKind::GitHub(NameKind::Number) => json!(424_242),
         ParamKind::GitHub(NameKind::Sha) => json!("a".repeat(40)),
         ParamKind::GitHub(NameKind::Input) => json!("name=value"),
+        ParamKind::GitHub(NameKind::Role) => json!("pull"),
+        ParamKind::Object(fields) => fields
+            .iter()
+            .map(|field| (field.name.clone(), plain(field)))
+            .collect(),
+        // These are the values that go with every other parameter of their action.
+        _ if param.name == "queue" => json!(false),
+        _ if param.name == "state_reason" => json!("reopened"),
         ParamKind::Choice(values) => json!(values[0]),
         ParamKind::Integer(range) => json!(range.start()),
         ParamKind::Boolean => json!(true),

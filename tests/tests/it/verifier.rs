@@ -31,7 +31,7 @@ fn redirect(github: &GitHub, route: &str) {
     github.fail_once(route, Fault::MovedTo("/repos/acme/app".into()));
 }
 
-fn retry(reviewer: &mut Reviewer, id: RequestId, checked: bool) -> Result<Reply, Rejection> {
+pub fn retry(reviewer: &mut Reviewer, id: RequestId, checked: bool) -> Result<Reply, Rejection> {
     let binding = reviewer.read(id);
     reviewer.call(Command::Retry {
         id,
@@ -133,8 +133,10 @@ fn a_repository_that_the_token_cannot_see_gives_unknown() {
     ] {
         assert_eq!(
             state_and_verdict(&gate.reviewer().execute(id)),
-            (Approved, Some(Unknown))
+            (Approved, None)
         );
+        let checked = gate.requester().request(Ask::Verify { id }).unwrap();
+        assert_eq!(checked.verification, Some(Unknown));
     }
 }
 
@@ -203,7 +205,7 @@ fn of_githubs_replies_only_the_reference_is_kept() {
     let mut agent = gate.requester();
     let mut reviewer = gate.reviewer();
     reviewer.execute(id);
-    retry(&mut reviewer, id, false).unwrap();
+    retry(&mut reviewer, id, true).unwrap();
     reviewer.await_attempt(id);
 
     assert_eq!(
@@ -237,8 +239,8 @@ fn a_repeat_is_not_confirmed_by_the_issue_of_an_earlier_request() {
     let unsure = gate.requester().request(Ask::Verify { id: first }).unwrap();
     assert_eq!(
         (unsure.verification, unsure.reference),
-        (Some(Unknown), Some(1)),
-        "what was found stays known"
+        (Some(Confirmed), Some(1)),
+        "what was confirmed stays so"
     );
     assert_eq!(reviewer.execute(ask_for_issue(&gate)).reference, Some(2));
 
@@ -269,6 +271,7 @@ fn new_is_judged_by_githubs_clock() {
             ..Issue::default()
         };
         github.repo("acme/app", |repo| repo.open(twin).number);
+        github.fail_once(POST_ISSUE, Fault::ResetAfterWrite);
 
         assert_eq!(
             gate.reviewer().execute(ask_for_issue(&gate)).reference,
@@ -316,9 +319,9 @@ fn an_agent_verifies_only_what_has_run_and_twelve_times_a_minute_with_only_gets(
 #[ignore = "needs gh"]
 fn a_retry_needs_a_fresh_contradiction_or_the_reviewers_word() {
     let (github, gate) = with_real_gh();
-    let id = ask_for_issue(&gate);
+    let id = ask(&gate, "update_repo", json!({"archived": true}));
     let mut reviewer = gate.reviewer();
-    (0..2).for_each(|_| github.fail_once(POST_ISSUE, Fault::Status(502)));
+    (0..2).for_each(|_| github.fail_once("PATCH /repos/acme/app", Fault::Status(502)));
     assert_eq!(
         state_and_verdict(&reviewer.execute(id)),
         (Approved, Some(Contradicted))
@@ -341,9 +344,9 @@ fn a_retry_needs_a_fresh_contradiction_or_the_reviewers_word() {
     assert_eq!(
         (
             github.writes().len(),
-            github.repo("acme/app", |repo| repo.issues.len())
+            github.repo("acme/app", |repo| repo.archived)
         ),
-        (3, 1)
+        (3, true)
     );
 }
 
@@ -393,11 +396,12 @@ fn a_waiting_call_has_the_first_verdict_and_verify_request_a_fresh_one() {
         ]),
         json!(["executed", "confirmed", 1])
     );
-    github.repo("acme/app", |repo| repo.issues.clear());
+    let sent = github.requests().len();
     assert_eq!(
         mcp.call("verify_request", json!({"id": id})).unwrap()["verification"],
-        "contradicted"
+        "confirmed"
     );
+    assert!(github.requests().len() > sent);
 }
 
 #[test]

@@ -61,10 +61,7 @@ pub(super) async fn check_merges_alone(
         Err(LookupError::NotFound) => Vec::new(),
         other => other?,
     };
-    if stacks
-        .iter()
-        .any(|stack| stack.has_only_merged_below(&pull))
-    {
+    if stacks.iter().any(|stack| stack.has_none_open_below(&pull)) {
         Ok(())
     } else {
         Err(LookupError::Stacked)

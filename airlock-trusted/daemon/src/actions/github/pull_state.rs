@@ -3,7 +3,6 @@
 use std::fmt;
 
 use serde::Deserialize;
-use serde::de::IgnoredAny;
 
 use super::{ApiCall, Endpoint};
 use crate::actions::Registry;
@@ -104,17 +103,16 @@ pub struct Stack {
 #[derive(Deserialize)]
 struct StackedPull {
     number: u64,
-    merged_at: Option<IgnoredAny>,
+    state: String,
 }
 
 impl Stack {
     /// This is false unless the stack and the pull request agree on its position.
-    pub fn has_only_merged_below(&self, pull: &Pull) -> bool {
+    pub fn has_none_open_below(&self, pull: &Pull) -> bool {
         let position = pull.stack.as_ref().and_then(|place| place.position);
         match position.and_then(|position| self.pull_requests.get(..position)) {
             Some([below @ .., own]) => {
-                Some(own.number) == pull.number
-                    && below.iter().all(|other| other.merged_at.is_some())
+                Some(own.number) == pull.number && below.iter().all(|other| other.state == "closed")
             }
             _ => false,
         }

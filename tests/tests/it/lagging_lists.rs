@@ -1,0 +1,167 @@
+//! Tests that verdicts stay true while GitHub's lists lag behind its writes, and after an effect is changed.
+
+use airlock_proto::message::Ask;
+use airlock_proto::request::RequestId;
+use airlock_proto::request::State::{Closed, Executed};
+use airlock_proto::request::Verdict::{Confirmed, Contradicted, Unknown};
+use airlock_proto::reviewer::RejectionCode::NeedsCheck;
+use airlock_tests::Gate;
+use airlock_tests::github::{Fault, GitHub};
+use serde_json::json;
+
+use crate::checks::rejected;
+use crate::github::{ask, state_and_verdict, with_real_gh};
+use crate::github_actions::{
+    add_sample_data, fail_write, one_call_of_each_action, with_sample_data,
+};
+use crate::verifier::retry;
+
+/// Runs every action while lists lag by 15 s. Gives the requests that can be confirmed in the end.
+fn run_each_action(github: &GitHub, gate: &Gate, loses_replies: bool) -> Vec<RequestId> {
+    github.lag_lists(15);
+    let mut reviewer = gate.reviewer();
+    let mut ids = Vec::new();
+    for (action, arguments) in one_call_of_each_action() {
+        let id = ask(gate, action, arguments);
+        if loses_replies {
+            fail_write(github, &mut reviewer, id, Fault::Status(502).after_write());
+        }
+        let verdict = reviewer.execute(id).request.verification;
+        if loses_replies && action == "create_issue" {
+            assert_eq!(verdict, Some(Unknown));
+            rejected(retry(&mut reviewer, id, false), NeedsCheck);
+        }
+        // Only the reply ties a run to its dispatch.
+        if loses_replies && action == "dispatch_workflow" {
+            assert_eq!(verdict, Some(Unknown));
+        } else {
+            ids.push(id);
+        }
+    }
+    ids
+}
+
+#[test]
+#[ignore = "needs gh"]
+fn with_lists_that_lag_no_verdict_is_wrong_and_nothing_is_made_twice() {
+    std::thread::scope(|scope| {
+        for (loses_replies, state) in [(false, Executed), (true, Closed)] {
+            scope.spawn(move || {
+                let (github, gate) = with_sample_data();
+                let ids = run_each_action(&github, &gate, loses_replies);
+
+                let mut agent = gate.requester();
+                let mut reviewer = gate.reviewer();
+                for id in ids {
+                    reviewer.wait_for("a verdict that is not unknown", |_| {
+                        (agent.get(id).verification != Some(Unknown)).then_some(())
+                    });
+                    let request = agent.get(id);
+                    assert_eq!(
+                        (request.state, request.verification),
+                        (state, Some(Confirmed)),
+                        "{request:?}"
+                    );
+                    assert!(
+                        !json!(gate.entries(id)).to_string().contains("contradicted"),
+                        "{request:?}"
+                    );
+                }
+                assert_eq!(github.writes().len(), one_call_of_each_action().len());
+            });
+        }
+    });
+}
+
+#[test]
+#[ignore = "needs gh"]
+fn a_draft_release_that_no_list_shows_yet_is_confirmed_with_its_id() {
+    let (github, gate) = with_real_gh();
+    github.hold_lists();
+
+    let id = ask(&gate, "create_release", json!({"tag": "v1", "draft": true}));
+    let review = gate.reviewer().execute(id);
+
+    assert_eq!(state_and_verdict(&review), (Executed, Some(Confirmed)));
+    assert_eq!(
+        review.reference,
+        Some(github.repo("acme/app", |repo| repo.releases[0].id))
+    );
+}
+
+#[test]
+#[ignore = "needs gh"]
+fn an_issue_that_was_closed_and_then_reopened_was_confirmed_and_has_changed_since() {
+    let (github, gate) = with_real_gh();
+    add_sample_data(&github);
+    let [closing, _] = ["closed", "open"].map(|state| {
+        let id = ask(&gate, "update_issue", json!({"number": 1, "state": state}));
+        gate.reviewer().execute(id).request.id
+    });
+
+    let request = json!(
+        gate.requester()
+            .request(Ask::Verify { id: closing })
+            .unwrap()
+    );
+
+    assert_eq!(
+        json!([request["verification"], request["changed_since"]]),
+        json!([Confirmed, true])
+    );
+}
+
+#[test]
+#[ignore = "needs gh"]
+fn what_was_made_is_confirmed_however_it_was_edited_since() {
+    let (github, gate) = with_real_gh();
+    add_sample_data(&github);
+    let ids = [
+        ("create_issue", json!({"title": "It crashes"})),
+        ("comment", json!({"number": 1, "body": "Done"})),
+        (
+            "create_pull_request",
+            json!({"head": "feature", "base": "main", "title": "Add it"}),
+        ),
+        ("create_release", json!({"tag": "v1", "body": "Notes"})),
+    ]
+    .map(|(action, arguments)| {
+        // The first look fails, so that no earlier confirmation stands.
+        github.fail_once("GET /repos/acme/app", Fault::Status(503));
+        let review = gate.reviewer().execute(ask(&gate, action, arguments));
+        assert_eq!(state_and_verdict(&review), (Executed, Some(Unknown)));
+        review.request.id
+    });
+    github.repo("acme/app", |repo| {
+        repo.issues
+            .iter_mut()
+            .for_each(|issue| issue.title = "Edited".into());
+        repo.issues[0].comments[0].body = "Edited".into();
+        repo.releases[1].body = None;
+    });
+
+    for id in ids {
+        let request = gate.requester().request(Ask::Verify { id }).unwrap();
+        assert_eq!(request.verification, Some(Confirmed), "{request:?}");
+    }
+}
+
+#[test]
+#[ignore = "needs gh"]
+fn a_closed_request_whose_effect_is_not_there_is_said_not_to_have_happened() {
+    let (github, gate) = with_real_gh();
+    add_sample_data(&github);
+    let mut reviewer = gate.reviewer();
+    let id = ask(&gate, "delete_branch", json!({"branch": "stale"}));
+    fail_write(&github, &mut reviewer, id, Fault::Status(502));
+    reviewer.execute(id);
+
+    gate.review(&["close", &id.to_string()]).success();
+
+    let request = gate.requester().get(id);
+    assert_eq!(
+        (request.state, request.verification),
+        (Closed, Some(Contradicted))
+    );
+    assert!(request.next.starts_with("Not done"), "{request:?}");
+}
