@@ -416,7 +416,10 @@ fn an_attempt_that_the_daemon_did_not_survive_is_verified_by_itself_after_the_re
     gate.kill();
     gate.serve();
 
-    let request = gate.requester().wait_until_final(id);
+    let mut agent = gate.requester();
+    let request = gate.reviewer().wait_for("the verdict", |_| {
+        Some(agent.get(id)).filter(|request| request.verification.is_some())
+    });
     assert_eq!(
         (request.state, request.verification, request.reference),
         (Closed, Some(Confirmed), Some(1))
@@ -520,8 +523,9 @@ fn an_own_action_that_now_points_elsewhere_is_not_checked_there() {
         let run = format!(
             "executable = '/bin/true'\nargv = []\nenv.CLUSTER = '{cluster}'\ntimeout_seconds = {timeout}"
         );
+        let verify = "executable = '/bin/sh'\nargv = ['-c', 'test $CLUSTER = staging']\ncontradicted_exit_codes = [1]";
         let action = format!(
-            "name = 'own.deploy'\ndescription = 'Deploy.'\n[run]\n{run}\n[verify]\nargv = []"
+            "name = 'own.deploy'\ndescription = 'Deploy.'\n[run]\n{run}\n[verify]\n{verify}"
         );
         gate.file(".airlock/actions/deploy.toml", action);
         gate.reload();
@@ -535,14 +539,13 @@ fn an_own_action_that_now_points_elsewhere_is_not_checked_there() {
         .id;
     gate.reviewer().execute(id);
 
-    for (cluster, verdict) in [("staging", Confirmed), ("production", Unknown)] {
+    // A look at production would contradict it, and so report a change.
+    for cluster in ["staging", "production"] {
         save(&gate, cluster, 60);
+        let request = gate.requester().request(Ask::Verify { id }).unwrap();
         assert_eq!(
-            gate.requester()
-                .request(Ask::Verify { id })
-                .unwrap()
-                .verification,
-            Some(verdict),
+            (request.verification, request.changed_since),
+            (Some(Confirmed), false),
             "{cluster}"
         );
     }
