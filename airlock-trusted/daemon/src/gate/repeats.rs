@@ -29,12 +29,14 @@ pub(super) enum Earlier {
 /// Two requests are identical if they have the same identity.
 pub(super) fn identity(session: &Session, admitted: &Admitted<'_>) -> Digest {
     let action = admitted.action;
-    let asked = json!([
-        &*session.agent,
-        action.name,
-        action.version,
-        action.folded(&admitted.arguments)
-    ]);
+    let mut arguments = action.folded(&admitted.arguments);
+    // A request that was stored before a parameter was added must stay identical to its twin.
+    for param in &action.params {
+        if param.is_added_later && !param.is_set_in(&admitted.arguments) {
+            arguments.remove(&param.name);
+        }
+    }
+    let asked = json!([&*session.agent, action.name, action.version, arguments]);
     if action.properties().outlives_session {
         Digest::of_json(&asked)
     } else {

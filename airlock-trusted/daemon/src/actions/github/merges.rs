@@ -33,7 +33,8 @@ pub(super) fn actions() -> Vec<Action> {
                 ParamKind::Boolean,
                 "Only add it to the merge queue",
             )
-            .implying(false),
+            .implying(false)
+            .added_later(),
         ],
     ))]
 }

@@ -67,6 +67,7 @@ impl Table {
             kind,
             description: self.description(),
             if_absent,
+            is_added_later: false,
         })
     }
 

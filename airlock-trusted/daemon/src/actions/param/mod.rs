@@ -17,6 +17,8 @@ pub struct Param {
     /// The agent's model reads this. It is empty if the name says enough.
     pub description: String,
     pub if_absent: IfAbsent,
+    /// Whether it was added to a released action. An allow rule or a bypass then covers it only by naming it.
+    pub is_added_later: bool,
 }
 
 /// What it means when a parameter is left out.
@@ -39,6 +41,7 @@ impl Param {
             kind: kind.into(),
             description,
             if_absent: IfAbsent::Refuse,
+            is_added_later: false,
         }
     }
 
@@ -61,6 +64,27 @@ impl Param {
             if_absent: IfAbsent::Implied(value.into()),
             ..self
         }
+    }
+
+    pub fn added_later(self) -> Self {
+        Self {
+            is_added_later: true,
+            ..self
+        }
+    }
+
+    pub fn is_optional(&self) -> bool {
+        self.if_absent != IfAbsent::Refuse
+    }
+
+    /// Whether these arguments give it a value other than the one that it has when it is left out.
+    pub fn is_set_in(&self, arguments: &Arguments) -> bool {
+        let default = match &self.if_absent {
+            IfAbsent::Default(value) | IfAbsent::Implied(value) => Some(self.kind.fold(value)),
+            IfAbsent::Refuse | IfAbsent::Nothing => None,
+        };
+        self.effective(arguments)
+            .is_some_and(|value| Some(value) != default)
     }
 
     /// Normalises the value that was sent, or returns `None` if the parameter is unused. An error names the
