@@ -44,3 +44,10 @@ fn build() -> PathBuf {
     );
     folder.to_owned()
 }
+
+/// The path of a file that `.ci/run` installs under `target/`. Panics if it is missing.
+pub fn installed(name: &str) -> PathBuf {
+    let path = PathBuf::from(format!("{}/../target/{name}", env!("CARGO_MANIFEST_DIR")));
+    path.canonicalize()
+        .unwrap_or_else(|_| panic!("target/{name} is missing. Run .ci/run, which installs it."))
+}

@@ -28,7 +28,7 @@ mod x11;
 pub use rustix::process::Signal;
 
 pub use authenticator::Authenticator;
-pub use binaries::binary;
+pub use binaries::{binary, installed};
 pub use browser::Browser;
 pub use camera::scan;
 pub use config::Config;

@@ -12,7 +12,7 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 
 use super::http::Response;
-use super::{GitHub, HOST, READ_TOKEN, Request, Server, TOKEN, routes};
+use super::{GitHub, HOST, READ_TOKEN, REPLY_MARK, Request, Server, TOKEN};
 use crate::watched::Watched;
 
 /// Runs git with an author and no other settings, and returns what it printed.
@@ -59,6 +59,37 @@ impl GitHub {
         address
     }
 
+    /// Makes a pre-receive hook print this text and [`REPLY_MARK`], and reject every push. Call
+    /// [`Self::serve_git`] first.
+    pub fn reject_pushes(&self, text: &str) {
+        let source = self.folder.path().join("pre-receive");
+        let script = format!("#!/bin/sh\ncat >&2 <<'END'\n{text}\n{REPLY_MARK}\nEND\nexit 1\n");
+        fs::write(&source, script).unwrap();
+        // Another process copies the script, because a file that this process had open for writing
+        // may be "busy" when it is run.
+        crate::run(
+            Command::new("install")
+                .arg("-D")
+                .arg(source)
+                .arg(self.hook()),
+        )
+        .success();
+    }
+
+    /// Undoes [`Self::reject_pushes`].
+    pub fn accept_pushes(&self) {
+        fs::remove_file(self.hook()).unwrap();
+    }
+
+    /// Answers the next push that has logged in with this HTTP status.
+    pub fn fail_push_once(&self, status: u16) {
+        self.server.with(|server| server.push_status = Some(status));
+    }
+
+    fn hook(&self) -> PathBuf {
+        self.git_dir().join("hooks/pre-receive")
+    }
+
     pub fn git_dir(&self) -> PathBuf {
         self.folder.path().join("git/acme/app.git")
     }
@@ -98,12 +129,7 @@ fn serve(mut stream: &TcpStream, root: &Path, server: &Watched<Server>) -> io::R
             path: path.to_owned(),
             ..request.clone()
         };
-        let response = match request.token() {
-            Some(TOKEN | READ_TOKEN) => {
-                server.with(|server| routes::answer(&mut server.world, &request))
-            }
-            _ => Response::error(401, "Bad credentials"),
-        };
+        let response = server.with(|server| server.work(&request));
         return response.write(now, stream);
     }
     let Some(path) = request.path.strip_prefix(&format!("http://{HOST}")) else {
@@ -125,6 +151,10 @@ fn serve(mut stream: &TcpStream, root: &Path, server: &Watched<Server>) -> io::R
                 .with_header("WWW-Authenticate", "Basic realm=git".into())
                 .write(now, stream);
         }
+    }
+
+    if writes && let Some(status) = server.with(|server| server.push_status.take()) {
+        return Response::error(status, "Injected fault").write(now, stream);
     }
 
     let query = request

@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use percent_encoding::percent_decode_str;
 use serde_json::{Value, json};
 
-use super::{ENTERPRISE_HOST, REPLY_MARK};
+use super::{ENTERPRISE_HOST, READ_TOKEN, REPLY_MARK, TOKEN};
 
 #[derive(Clone, Debug)]
 pub struct Request {
@@ -45,6 +45,20 @@ impl Request {
 
     pub fn token(&self) -> Option<&str> {
         self.header("authorization")?.split(' ').nth(1)
+    }
+
+    /// A GraphQL query is a POST, but changes nothing.
+    pub fn is_write(&self) -> bool {
+        if self.path.ends_with("/graphql")
+            && let Some(query) = self.json()["query"].as_str()
+        {
+            return query.trim_start().starts_with("mutation");
+        }
+        self.method != "GET"
+    }
+
+    pub(super) fn has_valid_token(&self) -> bool {
+        matches!(self.token(), Some(TOKEN | READ_TOKEN))
     }
 
     pub(super) fn is_to_enterprise(&self) -> bool {
@@ -129,9 +143,12 @@ fn decode(text: &str) -> String {
 }
 
 pub struct Response {
-    status: u16,
+    pub(super) status: u16,
     headers: Vec<(&'static str, String)>,
-    body: String,
+    pub(super) body: String,
+    /// Whether this is a page of a list, which may lag.
+    pub(super) is_list: bool,
+    is_cut_off: bool,
 }
 
 impl Response {
@@ -140,25 +157,45 @@ impl Response {
             status,
             headers: Vec::new(),
             body: String::new(),
+            is_list: false,
+            is_cut_off: false,
         }
     }
 
     pub fn error(status: u16, message: &str) -> Self {
-        Self::json(status, json!({"message": message}))
+        Self::error_with(status, json!({"message": message}))
     }
 
-    pub fn json(status: u16, mut body: Value) -> Self {
-        match &mut body {
-            Value::Array(items) => items
-                .iter_mut()
-                .for_each(|item| item["node_id"] = json!(REPLY_MARK)),
-            item => item["node_id"] = json!(REPLY_MARK),
+    pub fn error_with(status: u16, mut body: Value) -> Self {
+        if body.is_object() {
+            body["documentation_url"] = json!(REPLY_MARK);
         }
+        Self::json(status, body)
+    }
+
+    pub fn json(status: u16, body: Value) -> Self {
         Self {
             body: body.to_string(),
             ..Self::empty(status)
         }
         .with_header("Content-Type", "application/json".into())
+    }
+
+    /// Sends only half of the body that the headers promise.
+    pub fn cut_off(mut self) -> Self {
+        self.is_cut_off = true;
+        self
+    }
+
+    pub fn with_default_header(self, name: &'static str, value: String) -> Self {
+        if self
+            .headers
+            .iter()
+            .any(|(found, _)| found.eq_ignore_ascii_case(name))
+        {
+            return self;
+        }
+        self.with_header(name, value)
     }
 
     pub fn with_header(mut self, name: &'static str, value: String) -> Self {
@@ -171,6 +208,8 @@ impl Response {
             status,
             headers,
             body,
+            is_cut_off,
+            ..
         } = self;
         let date = now.strftime("%a, %d %b %Y %H:%M:%S GMT");
         let headers: String = headers
@@ -182,8 +221,12 @@ impl Response {
             body.len()
         );
         let mark = format!("X-GitHub-Request-Id: {REPLY_MARK}\r\n");
-        sink.write_all(
-            format!("HTTP/1.1 {status} Stand-in\r\n{fixed}{mark}{headers}\r\n{body}").as_bytes(),
-        )
+        let head = format!("HTTP/1.1 {status} Stand-in\r\n{fixed}{mark}{headers}\r\n");
+        let sent = if is_cut_off {
+            body.len() / 2
+        } else {
+            body.len()
+        };
+        sink.write_all(&[head.as_bytes(), &body.as_bytes()[..sent]].concat())
     }
 }

@@ -2,8 +2,12 @@
 //!
 //! To add a route, add its state to [`Repo`] and a match arm to one of the files in `routes/`.
 
+mod exchanges;
+mod fault;
+mod gh_version;
 mod git;
 pub(crate) mod http;
+mod lag;
 mod routes;
 mod state;
 
@@ -12,14 +16,22 @@ use std::os::unix::net::{UnixListener, UnixStream};
 use std::path::{Path, PathBuf};
 use std::thread;
 
+use jiff::SignedDuration;
 use tempfile::TempDir;
 
 use crate::Config;
 use crate::watched::Watched;
+use exchanges::Exchanges;
+pub use fault::Fault;
+pub use gh_version::GhVersion;
 pub use git::git;
 pub use http::Request;
 use http::Response;
-pub use state::{Comment, FIRST_COMMIT, Invitation, Issue, Pull, Release, Repo, Run, World};
+use lag::Lag;
+pub use state::{
+    Comment, FIRST_COMMIT, Invitation, Issue, Pull, Release, Repo, Review, ReviewComment, Run,
+    Team, WorkflowRun, World,
+};
 
 /// For this host, `gh` uses the same paths as for github.com.
 pub const HOST: &str = "github.localhost";
@@ -32,28 +44,21 @@ pub const READ_TOKEN: &str = "github_pat_onlyReadsFromTheStandIn";
 /// ends up.
 pub const REPLY_MARK: &str = "onlyARepliedFieldHoldsThis";
 
-#[derive(Clone, Debug)]
-pub enum Fault {
-    /// Answers with this status and changes nothing.
-    Status(u16),
-    /// Answers 301 with this path as the new address, and changes nothing.
-    MovedTo(String),
-    /// Does the work, then hangs up without an answer.
-    ResetAfterWrite,
-    /// Does the work, and never answers.
-    HangAfterWrite,
-}
-
 pub struct GitHub {
     server: Watched<Server>,
     folder: TempDir,
+    gh: GhVersion,
 }
 
 #[derive(Debug, Default)]
 struct Server {
     world: World,
     log: Vec<Request>,
+    exchanges: Exchanges,
+    lag: Lag,
     faults: Vec<(String, Fault)>,
+    /// The status with which the next push is answered.
+    push_status: Option<u16>,
     /// Connections that are kept open with no answer.
     hanging: Vec<UnixStream>,
     stopped: bool,
@@ -63,12 +68,22 @@ impl GitHub {
     /// Starts with the organisation `acme`, its repository `acme/app`, and a `gh` that is logged in
     /// as `owner`.
     pub fn start() -> Self {
+        Self::start_with(GhVersion::Debian)
+    }
+
+    /// Starts as [`Self::start`] does, for a gate that is to use this build of `gh`.
+    pub fn start_with(gh: GhVersion) -> Self {
         let github = Self {
             server: Watched::default(),
             folder: tempfile::tempdir().unwrap(),
+            gh,
         };
+        github
+            .server
+            .with(|server| server.exchanges = Exchanges::open());
         github.world(|world| {
             (world.login, world.organisations) = ("owner".into(), ["acme".into()].into());
+            world.scopes = Some(vec!["gist", "read:org", "repo", "workflow"]);
             world.repos.insert("acme/app".to_owned(), Repo::default());
         });
         github.write_settings(github.folder.path(), TOKEN);
@@ -90,11 +105,7 @@ impl GitHub {
 
     /// Makes a gate use the installed `gh`, and that `gh` use this server.
     pub fn configure(&self, config: &mut Config) {
-        let search_path = std::env::var_os("PATH").unwrap();
-        let mut candidates = std::env::split_paths(&search_path).map(|folder| folder.join("gh"));
-        config.gh = candidates
-            .find(|gh| gh.is_file())
-            .expect("this test needs gh in PATH");
+        config.gh = self.gh.path();
         config.gh_config_dir = self.folder.path().to_owned();
     }
 
@@ -121,7 +132,27 @@ impl GitHub {
 
     /// Reads or changes what the server holds.
     pub fn world<R>(&self, change: impl FnOnce(&mut World) -> R) -> R {
-        self.server.with(|server| change(&mut server.world))
+        self.server.with(|server| {
+            server.lag.remember(&server.world);
+            change(&mut server.world)
+        })
+    }
+
+    /// Makes lists show each later change only after this long by GitHub's clock, which
+    /// [`World::clock_ahead`] moves. A GET of one object stays current.
+    pub fn lag_lists(&self, seconds: i64) {
+        self.server
+            .with(|server| server.lag.delay = SignedDuration::from_secs(seconds));
+    }
+
+    /// Makes lists show the world as it is now, until [`Self::release_lists`].
+    pub fn hold_lists(&self) {
+        self.server
+            .with(|server| server.lag.held = Some(server.world.clone()));
+    }
+
+    pub fn release_lists(&self) {
+        self.server.with(|server| server.lag.held = None);
     }
 
     pub fn repo<R>(&self, name: &str, change: impl FnOnce(&mut Repo) -> R) -> R {
@@ -145,11 +176,11 @@ impl GitHub {
         });
     }
 
-    /// Returns the requests that were not GETs.
+    /// Returns the requests that were neither GETs nor GraphQL queries.
     pub fn writes(&self) -> Vec<Request> {
         self.requests()
             .into_iter()
-            .filter(|request| request.method != "GET")
+            .filter(Request::is_write)
             .collect()
     }
 
@@ -195,28 +226,54 @@ fn serve(stream: &UnixStream, server: &Watched<Server>) -> std::io::Result<()> {
 impl Server {
     fn answer(&mut self, request: &Request, stream: &UnixStream) -> Option<Response> {
         self.log.push(request.clone());
-        if !matches!(request.token(), Some(TOKEN | READ_TOKEN)) {
-            return Some(Response::error(401, "Bad credentials"));
-        }
-        let fault = self
+        let index = self
             .faults
             .iter()
             .position(|(route, _)| *route == request.route());
-        match fault.map(|index| self.faults.remove(index).1) {
-            None => Some(routes::answer(&mut self.world, request)),
-            Some(Fault::Status(status)) => Some(Response::error(status, "Injected fault")),
-            Some(Fault::MovedTo(path)) => {
-                Some(Response::empty(301).with_header("Location", request.url(&path)))
-            }
-            Some(Fault::HangAfterWrite) => {
-                routes::answer(&mut self.world, request);
-                self.hanging.push(stream.try_clone().unwrap());
-                None
-            }
-            Some(Fault::ResetAfterWrite) => {
-                routes::answer(&mut self.world, request);
-                None
-            }
+        let Some(index) = index.filter(|_| request.has_valid_token()) else {
+            return Some(self.work(request));
+        };
+        let (_, fault) = self.faults.remove(index);
+        if matches!(fault, Fault::HangAfterWrite) {
+            self.hanging.push(stream.try_clone().unwrap());
         }
+        let real = if fault.does_the_work() {
+            Some(self.work(request))
+        } else {
+            self.exchanges.record(request, None);
+            None
+        };
+        let response = fault.response(request, real)?;
+        Some(self.with_scopes(request, response))
+    }
+
+    /// Does what the request asks, and gives the reply that GitHub would.
+    fn work(&mut self, request: &Request) -> Response {
+        if request.is_write() {
+            self.lag.remember(&self.world);
+        }
+        let mut response = routes::answer(&mut self.world, request);
+        if response.is_list
+            && let Some(mut earlier) = self.lag.listed(&self.world)
+        {
+            response = routes::answer(&mut earlier, request);
+        }
+        self.exchanges.record(request, Some(&response));
+        self.with_scopes(request, response)
+    }
+
+    /// Only a classic token has scopes, and [`READ_TOKEN`] is a fine-grained one.
+    fn with_scopes(&self, request: &Request, response: Response) -> Response {
+        let (Some(scopes), Some(TOKEN)) = (&self.world.scopes, request.token()) else {
+            return response;
+        };
+        let accepted = if request.path.contains("/repos") {
+            "repo"
+        } else {
+            ""
+        };
+        response
+            .with_default_header("X-OAuth-Scopes", scopes.join(", "))
+            .with_default_header("X-Accepted-OAuth-Scopes", accepted.into())
     }
 }

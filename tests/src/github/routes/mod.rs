@@ -3,18 +3,29 @@
 //! A route that returns `None` answers 404.
 
 mod collaborators;
+mod graphql;
 mod issues;
+mod merges;
 mod pulls;
 mod refs;
 mod releases;
 mod repositories;
+mod reviews;
+mod workflows;
+
+use std::collections::BTreeSet;
+use std::sync::LazyLock;
 
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
-use super::TOKEN;
 use super::http::{Request, Response};
 use super::state::World;
+use super::{REPLY_MARK, TOKEN};
+
+/// A blank value for each field that GitHub always gives, as printed by `.ci/required_fields.py`.
+static REQUIRED_FIELDS: LazyLock<Value> =
+    LazyLock::new(|| serde_json::from_str(include_str!("../required_fields.json")).unwrap());
 
 /// A request with valid credentials.
 struct Call<'a> {
@@ -22,11 +33,15 @@ struct Call<'a> {
     method: &'a str,
     body: Value,
     login: String,
+    unknown_users: BTreeSet<String>,
     may_write: bool,
     now: Timestamp,
 }
 
 pub fn answer(world: &mut World, request: &Request) -> Response {
+    if !request.has_valid_token() {
+        return Response::error(401, "Bad credentials");
+    }
     let method = request.method.as_str();
     let may_write = request.token() == Some(TOKEN);
     let call = Call {
@@ -34,12 +49,15 @@ pub fn answer(world: &mut World, request: &Request) -> Response {
         method,
         body: request.json(),
         login: world.login.clone(),
+        unknown_users: world.unknown_users.clone(),
         may_write,
         now: world.now(),
     };
     let segments = request.segments();
     let segments: Vec<&str> = segments.iter().map(String::as_str).collect();
     let path = match segments.as_slice() {
+        ["api", "graphql"] if request.is_to_enterprise() => return graphql::answer(world, &call),
+        ["graphql"] if !request.is_to_enterprise() => return graphql::answer(world, &call),
         ["api", "v3", path @ ..] if request.is_to_enterprise() => Some(path),
         path => (!request.is_to_enterprise()).then_some(path),
     };
@@ -55,7 +73,15 @@ fn route(world: &mut World, call: &Call, path: &[&str]) -> Option<Response> {
         return forbidden.or_else(|| repositories::of_accounts(world, call, path));
     };
     let name = format!("{owner}/{name}").to_lowercase();
+    let lacks_scope = call.may_write
+        && world
+            .scopes
+            .as_ref()
+            .is_some_and(|scopes| !scopes.contains(&"repo"));
     let repo = world.repos.get_mut(&name)?;
+    if lacks_scope && (is_write || repo.visibility != "public") {
+        return None;
+    }
     if repo
         .hidden_from
         .iter()
@@ -65,6 +91,7 @@ fn route(world: &mut World, call: &Call, path: &[&str]) -> Option<Response> {
     }
     match path {
         _ if forbidden.is_some() => forbidden,
+        ["forks"] => repositories::forks(world, &name, call),
         _ if is_write && repo.archived && call.body["archived"] != false => Some(Response::error(
             403,
             "Repository was archived so is read-only.",
@@ -72,14 +99,56 @@ fn route(world: &mut World, call: &Call, path: &[&str]) -> Option<Response> {
         [] => repositories::answer(repo, &name, call),
         ["collaborators" | "invitations", ..] => collaborators::answer(repo, call, path),
         ["issues", path @ ..] => issues::answer(repo, call, path),
-        ["pulls", path @ ..] => pulls::answer(repo, owner, call, path),
+        ["pulls", _, "merge" | "merge-async", ..] | ["stacks", ..] => {
+            merges::answer(repo, call, path)
+        }
+        ["pulls", "comments", ..] | ["pulls", _, "reviews" | "comments", ..] => {
+            reviews::answer(repo, call, &path[1..])
+        }
+        ["pulls", path @ ..] => pulls::answer(repo, &name, call, path),
+        ["actions", path @ ..] => workflows::answer(repo, call, path),
         ["releases", path @ ..] => releases::answer(repo, call, path),
         _ => refs::answer(repo, call, path),
     }
 }
 
-fn invalid() -> Response {
-    Response::error(422, "Validation Failed")
+/// Completes an object of this schema. Each text that is filled in is [`REPLY_MARK`].
+fn object(schema: &str, mut given: Value) -> Value {
+    let fields = given.as_object_mut().unwrap();
+    for (name, blank) in REQUIRED_FIELDS[schema].as_object().unwrap() {
+        let filler = if blank == "" {
+            json!(REPLY_MARK)
+        } else {
+            blank.clone()
+        };
+        fields.entry(name).or_insert(filler);
+    }
+    given
+}
+
+fn user(login: &str) -> Value {
+    let kind = if login.ends_with("[bot]") {
+        "Bot"
+    } else {
+        "User"
+    };
+    json!({"login": login, "type": kind})
+}
+
+/// Refuses a field, with a code such as `invalid`, `missing_field` or `already_exists`.
+fn invalid(resource: &str, field: &str, code: &str) -> Response {
+    validation_failed(json!({"resource": resource, "field": field, "code": code}))
+}
+
+fn refused(resource: &str, message: &str) -> Response {
+    validation_failed(json!({"resource": resource, "code": "custom", "message": message}))
+}
+
+fn validation_failed(error: Value) -> Response {
+    Response::error_with(
+        422,
+        json!({"message": "Validation Failed", "errors": [error]}),
+    )
 }
 
 impl Call<'_> {
@@ -98,6 +167,17 @@ impl Call<'_> {
         serde_json::from_value(self.body[field].clone()).ok()
     }
 
+    /// Whether a value passes the query parameter of this name, if there is one.
+    fn wants(&self, name: &str, value: &str) -> bool {
+        self.request
+            .query(name)
+            .is_none_or(|wanted| wanted == value)
+    }
+
+    fn has_account(&self, login: &str) -> bool {
+        !self.unknown_users.contains(&login.to_lowercase())
+    }
+
     /// Whether something that last changed at this time passes the request's `since` filter.
     fn is_since(&self, at: Timestamp) -> bool {
         self.request
@@ -112,6 +192,15 @@ impl Call<'_> {
 
     /// Returns the requested page of a list, with links to the other pages.
     fn page(&self, items: impl Iterator<Item = Value>) -> Response {
+        self.page_in(items, |page, _| json!(page))
+    }
+
+    /// Like [`Self::page`], with a body that `wrap` makes from the page and the list's length.
+    fn page_in(
+        &self,
+        items: impl Iterator<Item = Value>,
+        wrap: impl FnOnce(Vec<&Value>, usize) -> Value,
+    ) -> Response {
         let request = self.request;
         let items = items.collect::<Vec<_>>();
         let number = |name| {
@@ -145,16 +234,9 @@ impl Call<'_> {
                 )
             })
             .collect();
-        let response = Response::json(
-            200,
-            json!(
-                items
-                    .iter()
-                    .skip(size * (page - 1))
-                    .take(size)
-                    .collect::<Vec<_>>()
-            ),
-        );
+        let shown = items.iter().skip(size * (page - 1)).take(size).collect();
+        let mut response = Response::json(200, wrap(shown, items.len()));
+        response.is_list = true;
         if links.is_empty() {
             response
         } else {

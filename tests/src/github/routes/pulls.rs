@@ -2,10 +2,11 @@
 
 use serde_json::{Value, json};
 
-use super::{Call, Response, invalid, issues};
+use super::{Call, Response, invalid, issues, object, refused, user};
 use crate::github::{Issue, Pull, Repo};
 
-pub fn answer(repo: &mut Repo, owner: &str, call: &Call, path: &[&str]) -> Option<Response> {
+pub fn answer(repo: &mut Repo, name: &str, call: &Call, path: &[&str]) -> Option<Response> {
+    let (owner, _) = name.split_once('/')?;
     Some(match (call.method, path) {
         ("GET", []) => {
             // A `head` that doesn't name its owner filters nothing.
@@ -27,22 +28,25 @@ pub fn answer(repo: &mut Repo, owner: &str, call: &Call, path: &[&str]) -> Optio
                     .iter()
                     .rev()
                     .filter(wanted)
-                    .filter_map(|found| pull(repo, found)),
+                    .filter_map(|found| simple_pull(repo, name, found)),
             )
         }
-        ("POST", []) => create(repo, owner, call).unwrap_or_else(invalid),
+        ("POST", []) => match create(repo, owner, call) {
+            Ok(new) => Response::json(201, whole_pull(repo, name, &new)?),
+            Err(refusal) => refusal,
+        },
         ("GET", [number]) => {
             let found = repo.issue(number)?.clone();
-            Response::json(200, pull(repo, &found)?)
+            Response::json(200, whole_pull(repo, name, &found)?)
         }
-        ("GET", [number, "merge"]) => repo
-            .issue(number)?
-            .pull
-            .as_ref()?
-            .merged
-            .as_ref()
-            .map(|_| Response::empty(204))?,
-        ("PUT", [number, "merge"]) => merge(repo, number, call)?,
+        ("GET", [number, "requested_reviewers"]) => {
+            let pull = repo.issue(number)?.pull.as_ref()?;
+            Response::json(
+                200,
+                json!({"users": requested_users(pull), "teams": requested_teams(pull)}),
+            )
+        }
+        ("POST", [number, "requested_reviewers"]) => request_reviewers(repo, name, number, call)?,
         _ => return None,
     })
 }
@@ -52,60 +56,87 @@ fn own_branch<'a>(owner: &str, head: &'a str) -> Option<&'a str> {
     whose.eq_ignore_ascii_case(owner).then_some(branch)
 }
 
-fn create(repo: &mut Repo, owner: &str, call: &Call) -> Option<Response> {
-    let (head, base) = (
-        own_branch(owner, &call.text("head")?)?.to_owned(),
-        call.text("base")?,
-    );
+fn create(repo: &mut Repo, owner: &str, call: &Call) -> Result<Issue, Response> {
+    let existing = |field: &str| {
+        let name = call.text(field).unwrap_or_default();
+        let branch = own_branch(owner, &name).filter(|branch| repo.branches.contains_key(*branch));
+        branch
+            .map(str::to_owned)
+            .ok_or_else(|| invalid("PullRequest", field, "invalid"))
+    };
+    let head = existing("head")?;
+    let base = existing("base")?;
+    if repo.branches[&head] == repo.branches[&base] {
+        return Err(refused(
+            "PullRequest",
+            &format!("No commits between {base} and {head}"),
+        ));
+    }
     let mut open = repo
         .issues
         .iter()
         .filter(|issue| !issue.closed)
         .filter_map(|issue| issue.pull.as_ref());
-    if repo.branches.get(&head)? == repo.branches.get(&base)?
-        || open.any(|pull| pull.head == head && pull.base == base)
-    {
-        return None;
+    if open.any(|pull| pull.head == head && pull.base == base) {
+        return Err(refused(
+            "PullRequest",
+            &format!("A pull request already exists for {owner}:{head}."),
+        ));
     }
     let between = Pull {
         head,
         base,
         draft: call.body["draft"] == true,
-        merged: None,
+        ..Pull::default()
     };
-    let new = repo
-        .open(Issue {
-            pull: Some(between),
-            ..issues::opened(call)?
-        })
-        .clone();
-    Some(Response::json(201, pull(repo, &new)?))
+    let new = Issue {
+        pull: Some(between),
+        ..issues::opened(call)?
+    };
+    Ok(repo.open(new).clone())
 }
 
-fn merge(repo: &mut Repo, number: &str, call: &Call) -> Option<Response> {
-    let between = repo.issue(number)?.pull.clone()?;
-    let sha = head_sha(repo, &between);
+fn request_reviewers(repo: &mut Repo, name: &str, number: &str, call: &Call) -> Option<Response> {
+    let users = call.names("reviewers").unwrap_or_default();
+    let teams = call.names("team_reviewers").unwrap_or_default();
+    let all_have_access = users
+        .iter()
+        .all(|login| login.ends_with("[bot]") || repo.role_of(login).is_some())
+        && teams
+            .iter()
+            .all(|slug| repo.teams.contains_key(&slug.to_lowercase()));
     let subject = repo.issue(number)?;
-    let method = call.text("merge_method").unwrap_or("merge".into());
-    if !["merge", "squash", "rebase"].contains(&method.as_str()) {
-        return Some(invalid());
-    } else if subject.closed || between.draft {
-        return Some(Response::error(405, "Pull Request is not mergeable"));
-    } else if call.text("sha").is_some_and(|expected| expected != sha) {
+    let pull = subject.pull.as_mut()?;
+    if users
+        .iter()
+        .any(|login| login.eq_ignore_ascii_case(&subject.author))
+    {
         return Some(Response::error(
-            409,
-            "Head branch was modified. Review and try the merge again.",
+            422,
+            "Review cannot be requested from pull request author.",
         ));
     }
-    let commit = format!("{:040x}", subject.number);
-    (subject.closed, subject.updated_at) = (true, call.now);
-    subject.pull.as_mut()?.merged = Some((method, sha));
-    repo.branches.insert(between.base, commit.clone());
-    Some(Response::json(200, json!({"merged": true, "sha": commit})))
+    if !all_have_access {
+        let message = format!(
+            "Reviews may only be requested from collaborators. One or more of the users or teams you specified \
+             is not a collaborator of the {name} repository."
+        );
+        return Some(Response::error(422, &message));
+    }
+    for (requested, names) in [
+        (&mut pull.requested_reviewers, users),
+        (&mut pull.requested_teams, teams),
+    ] {
+        requested.extend(names.iter().map(|name| name.to_lowercase()));
+        requested.sort();
+        requested.dedup();
+    }
+    let subject = subject.clone();
+    Some(Response::json(201, simple_pull(repo, name, &subject)?))
 }
 
 /// A pull request's head follows its branch until it is merged.
-fn head_sha(repo: &Repo, pull: &Pull) -> String {
+pub fn head_sha(repo: &Repo, pull: &Pull) -> String {
     pull.merged
         .as_ref()
         .map(|(_, sha)| sha)
@@ -114,12 +145,59 @@ fn head_sha(repo: &Repo, pull: &Pull) -> String {
         .unwrap_or_default()
 }
 
-fn pull(repo: &Repo, issue: &Issue) -> Option<Value> {
+pub fn node_id(number: usize) -> String {
+    format!("PR_kwDO{number}")
+}
+
+fn requested_users(pull: &Pull) -> Value {
+    pull.requested_reviewers
+        .iter()
+        .map(|login| user(login))
+        .collect()
+}
+
+fn requested_teams(pull: &Pull) -> Value {
+    pull.requested_teams
+        .iter()
+        .map(|slug| json!({"slug": slug, "name": slug}))
+        .collect()
+}
+
+fn fields(repo: &Repo, name: &str, issue: &Issue) -> Option<Value> {
     let pull = issue.pull.as_ref()?;
-    let mut shown = issues::issue(issue);
-    shown["merged_at"] = shown.as_object_mut()?.remove("pull_request")?["merged_at"].take();
-    shown["head"] = json!({"ref": pull.head, "sha": head_sha(repo, pull)});
-    shown["base"] = json!({"ref": pull.base});
+    let (owner, _) = name.split_once('/')?;
+    let end = |branch: &str, sha: String| json!({"ref": branch, "sha": sha, "label": format!("{owner}:{branch}"), "repo": {"full_name": name}});
+    let mut shown = issues::common_fields(issue);
+    shown["node_id"] = json!(node_id(issue.number));
+    shown["merged_at"] = json!(pull.merged.as_ref().map(|_| issue.updated_at));
+    shown["head"] = end(&pull.head, head_sha(repo, pull));
+    shown["base"] = end(
+        &pull.base,
+        repo.branches.get(&pull.base).cloned().unwrap_or_default(),
+    );
     shown["draft"] = json!(pull.draft);
+    shown["requested_reviewers"] = requested_users(pull);
+    shown["requested_teams"] = requested_teams(pull);
+    for (index, stack) in repo.stacks.iter().enumerate() {
+        if let Some(below) = stack.iter().position(|number| *number == issue.number) {
+            let base = &repo.issues[stack[0] - 1].pull.as_ref()?.base;
+            shown["stack"] = json!({
+                "id": index + 1, "number": index + 1, "size": stack.len(), "position": below + 1,
+                "base": {"ref": base, "sha": repo.branches.get(base)?},
+            });
+        }
+    }
     Some(shown)
+}
+
+fn simple_pull(repo: &Repo, name: &str, issue: &Issue) -> Option<Value> {
+    Some(object("pull-request-simple", fields(repo, name, issue)?))
+}
+
+fn whole_pull(repo: &Repo, name: &str, issue: &Issue) -> Option<Value> {
+    let pull = issue.pull.as_ref()?;
+    let mut shown = fields(repo, name, issue)?;
+    shown["merged"] = json!(pull.merged.is_some());
+    shown["mergeable"] = json!(!pull.conflicts);
+    Some(object("pull-request", shown))
 }

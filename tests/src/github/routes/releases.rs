@@ -4,7 +4,7 @@
 
 use serde_json::{Value, json};
 
-use super::{Call, Response, invalid};
+use super::{Call, Response, invalid, object};
 use crate::github::{Release, Repo};
 
 pub fn answer(repo: &mut Repo, call: &Call, path: &[&str]) -> Option<Response> {
@@ -22,9 +22,10 @@ pub fn answer(repo: &mut Repo, call: &Call, path: &[&str]) -> Option<Response> {
             200,
             release(shown.find(|found| found.id.to_string() == *id)?),
         ),
-        ("POST", []) => {
-            create(repo, call).map_or_else(invalid, |new| Response::json(201, release(&new)))
-        }
+        ("POST", []) => match create(repo, call) {
+            Ok(new) => Response::json(201, release(&new)),
+            Err(refusal) => refusal,
+        },
         ("PATCH", [id]) => {
             let index = repo
                 .releases
@@ -33,9 +34,9 @@ pub fn answer(repo: &mut Repo, call: &Call, path: &[&str]) -> Option<Response> {
             let mut found = repo.releases[index].clone();
             if call.body["draft"] == false
                 && found.published_at.is_none()
-                && publish(repo, &mut found, call).is_none()
+                && let Err(refusal) = publish(repo, &mut found, call)
             {
-                return Some(invalid());
+                return Some(refusal);
             }
             repo.releases[index] = found;
             Response::json(200, release(&repo.releases[index]))
@@ -50,10 +51,12 @@ fn published<'a>(repo: &'a Repo, tag: &str) -> Option<&'a Release> {
         .find(|found| found.tag == tag && found.published_at.is_some())
 }
 
-fn create(repo: &mut Repo, call: &Call) -> Option<Release> {
+fn create(repo: &mut Repo, call: &Call) -> Result<Release, Response> {
     let mut new = Release {
         id: repo.next_id(),
-        tag: call.text("tag_name")?,
+        tag: call
+            .text("tag_name")
+            .ok_or_else(|| invalid("Release", "tag_name", "missing_field"))?,
         target: call.text("target_commitish").unwrap_or("main".into()),
         name: call.text("name"),
         body: call.text("body"),
@@ -65,22 +68,24 @@ fn create(repo: &mut Repo, call: &Call) -> Option<Release> {
         publish(repo, &mut new, call)?;
     }
     repo.releases.push(new.clone());
-    Some(new)
+    Ok(new)
 }
 
-/// Returns `None` if the tag already has a release or can't be created.
-fn publish(repo: &mut Repo, draft: &mut Release, call: &Call) -> Option<()> {
+fn publish(repo: &mut Repo, draft: &mut Release, call: &Call) -> Result<(), Response> {
     let has_target = repo
         .branches
         .iter()
         .any(|(branch, sha)| [branch, sha].contains(&&draft.target));
-    if published(repo, &draft.tag).is_some() || !(has_target || repo.tags.contains(&draft.tag)) {
-        return None;
+    if published(repo, &draft.tag).is_some() {
+        return Err(invalid("Release", "tag_name", "already_exists"));
+    }
+    if !has_target && !repo.tags.contains(&draft.tag) {
+        return Err(invalid("Release", "target_commitish", "invalid"));
     }
     repo.tags.insert(draft.tag.clone());
     // Once a release is published, `created_at` is the time of its commit.
     (draft.created_at, draft.published_at) = (repo.created_at, Some(call.now));
-    Some(())
+    Ok(())
 }
 
 fn release(
@@ -95,8 +100,9 @@ fn release(
         published_at,
     }: &Release,
 ) -> Value {
-    json!({
+    let fields = json!({
         "id": id, "tag_name": tag, "target_commitish": target, "name": name, "body": body, "prerelease": prerelease,
         "draft": published_at.is_none(), "created_at": created_at, "published_at": published_at,
-    })
+    });
+    object("release", fields)
 }
