@@ -34,6 +34,7 @@ pub fn answer(repo: &mut Repo, call: &Call, path: &[&str]) -> Option<Response> {
         }
         ("POST", [number, "labels"]) => add_labels(repo.issue(number)?, call),
         ("DELETE", [number, "labels", name]) => remove_label(repo.issue(number)?, name, call),
+        ("GET", [number, "timeline"]) => call.page(timeline(repo.issue(number)?).into_iter()),
         ("GET", [number]) => Response::json(200, issue(repo.issue(number)?)),
         ("PATCH", [number]) => update(repo.issue(number)?, call),
         ("GET", [number, "comments"]) => call.page(
@@ -180,6 +181,17 @@ fn issue(issue: &Issue) -> Value {
             json!({"merged_at": pull.merged.as_ref().map(|_| issue.updated_at)});
     }
     object("issue", shown)
+}
+
+/// Of all that a timeline shows, only the merge queue's event is kept.
+fn timeline(issue: &Issue) -> Option<Value> {
+    let is_queued = issue.pull.as_ref()?.queued;
+    is_queued.then(|| {
+        json!({
+            "id": 1, "node_id": "AMQE_1", "url": "", "actor": user("owner"), "event": "added_to_merge_queue",
+            "commit_id": null, "commit_url": null, "created_at": issue.updated_at, "performed_via_github_app": null,
+        })
+    })
 }
 
 fn labels(issue: &Issue) -> Value {

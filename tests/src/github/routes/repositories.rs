@@ -100,8 +100,14 @@ fn fields(repo: &Repo, full_name: &str) -> Value {
     let id = full_name.bytes().fold(0_u32, |id, byte| {
         id.wrapping_mul(31).wrapping_add(byte.into())
     });
+    let mut account = user(owner);
+    account["type"] = json!(if owner == "acme" {
+        "Organization"
+    } else {
+        "User"
+    });
     json!({
-        "id": id, "name": name, "owner": user(owner), "full_name": full_name, "default_branch": "main",
+        "id": id, "name": name, "owner": account, "full_name": full_name, "default_branch": "main",
         "private": repo.visibility != "public", "visibility": repo.visibility, "fork": repo.parent.is_some(),
         "archived": repo.archived, "description": repo.description, "created_at": repo.created_at,
     })
