@@ -374,6 +374,7 @@ fn the_examples_in_the_first_configuration_work_when_uncommented() {
             "action =",
             "args =",
             "effect =",
+            "only =",
             "repos =",
             "command =",
         ]

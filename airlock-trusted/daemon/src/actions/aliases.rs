@@ -3,7 +3,7 @@
 use airlock_proto::lenient;
 use serde_json::{Map, Value};
 
-use super::github::NameKind;
+use super::github::{self, NameKind};
 use super::{Action, Param, ParamKind};
 use crate::config::Host;
 
@@ -78,6 +78,9 @@ impl Action {
             for (typed, owner) in owners {
                 renamed.join_owner(typed, repo, owner, host);
             }
+        }
+        if let Some(shortened) = github::shorten_names(&self.params, &renamed.sent, host) {
+            renamed.sent = shortened;
         }
         renamed
     }

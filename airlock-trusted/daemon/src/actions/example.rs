@@ -1,5 +1,6 @@
 //! Builds calls that would be accepted, for the catalog and for a refusal of arguments.
 
+use airlock_proto::text::safe_json;
 use regex_syntax::hir::{Class, Hir, HirKind};
 use serde_json::{Value, json};
 
@@ -49,7 +50,7 @@ impl ExampleCall {
         };
         format!(
             "These arguments would be accepted{advice}: {}",
-            json!(self.arguments)
+            safe_json(&json!(self.arguments))
         )
     }
 }
@@ -170,6 +171,11 @@ fn value_of(kind: &ParamKind, name: &str, place: &Place<'_>) -> Value {
                 .map_or_else(|| "editor".to_owned(), ToString::to_string)
                 .into()
         }
+        ParamKind::Object(fields) => {
+            let required = fields.iter().filter(|field| !field.is_optional());
+            let fields = required.map(|field| (field.name.clone(), example(field, place)));
+            Value::Object(fields.collect())
+        }
         ParamKind::List(item) | ParamKind::Replacement(item) => {
             json!([value_of(item, name, place)])
         }
@@ -181,7 +187,9 @@ fn name_of(kind: NameKind, param: &str, place: &Place<'_>) -> Value {
         NameKind::Repo | NameKind::NewRepo => {
             listed_repo(place).unwrap_or_else(|| "acme/app".into())
         }
-        NameKind::Login => "octocat".into(),
+        NameKind::Login | NameKind::LoginOrBot => "octocat".into(),
+        NameKind::Team => "my-team".into(),
+        NameKind::Role => "pull".into(),
         NameKind::Number => 41.into(),
         NameKind::Label => "bug".into(),
         NameKind::Branch if param == "base" => "main".into(),

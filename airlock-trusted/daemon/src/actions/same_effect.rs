@@ -18,6 +18,8 @@ pub struct SameEffect {
 pub enum Counterpart {
     /// It could be anything, so every pattern for it applies.
     Unknown,
+    /// It is unknown if this parameter is true, and otherwise has its own value.
+    UnknownIf(&'static str),
     /// A repository of the same name, under the account that this parameter names. Without one it is unknown.
     UnderOwner(&'static str),
 }
@@ -32,12 +34,16 @@ impl SameEffect {
 impl Counterpart {
     /// Gives the value of the older action's parameter `name`, or `None` if that can't be known.
     pub fn value(self, name: &str, folded: &Arguments) -> Option<Value> {
-        let Self::UnderOwner(owner) = self else {
-            return None;
-        };
-        let owner = folded.get(owner)?.as_str()?;
-        let (_, repo) = folded.get(name)?.as_str()?.split_once('/')?;
-        Some(format!("{owner}/{repo}").into())
+        match self {
+            Self::Unknown => None,
+            Self::UnknownIf(flag) if folded.get(flag) == Some(&Value::Bool(true)) => None,
+            Self::UnknownIf(_) => folded.get(name).cloned(),
+            Self::UnderOwner(owner) => {
+                let owner = folded.get(owner)?.as_str()?;
+                let (_, repo) = folded.get(name)?.as_str()?.split_once('/')?;
+                Some(format!("{owner}/{repo}").into())
+            }
+        }
     }
 }
 

@@ -78,6 +78,7 @@ impl Action {
         if !problems.is_empty() {
             return Err(problems.join("; "));
         }
+        self.check_limits(&arguments)?;
         let options = serde_json::from_value(options.into()).map_err(|error| error.to_string())?;
         Ok(Validated { arguments, options })
     }

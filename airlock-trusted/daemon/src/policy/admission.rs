@@ -81,7 +81,7 @@ impl Settings {
         let advice = match repo {
             ForeignRepo::Named(_) => "If it has to be this one, tell the user.".to_owned(),
             ForeignRepo::UnknownOwner { parameter } => format!(
-                "Set `{parameter}` to an organisation, or to Airlock's own login, under which the copy is one of them. If there is none, tell the user."
+                "Set `{parameter}` so that the copy is one of them. If it has to be Airlock's own account, tell the user."
             ),
         };
         ErrorCode::NotPermitted.because(format!(

@@ -1,7 +1,9 @@
 //! Matches a request's arguments against what a rule or a bypass says of them.
 
+use serde_json::Value;
+
 use super::Pattern;
-use crate::actions::{Action, Param, SameEffect};
+use crate::actions::{Action, Param, ParamKind, SameEffect};
 use crate::model::Arguments;
 
 pub(super) struct Conditions {
@@ -34,6 +36,11 @@ impl Conditions {
                 return None;
             } else if param.is_added_later {
                 "that parameter is newer than its action, so a rule has to name it"
+            } else if folded
+                .get(&param.name)
+                .is_some_and(|value| is_added_later(param, value))
+            {
+                "a rule has to name a custom role or an app"
             } else if param.is_optional() && self.only == Some(true) {
                 "the rule has `only = true` and doesn't name it"
             } else {
@@ -76,4 +83,12 @@ fn touches(pattern: &Pattern, name: &str, folded: &Arguments) -> bool {
         || folded
             .get("repo")
             .is_some_and(|repo| pattern.touches_head_in(value, repo))
+}
+
+fn is_added_later(param: &Param, value: &Value) -> bool {
+    match (param.kind.item(), value) {
+        (_, Value::Array(items)) => items.iter().any(|item| is_added_later(param, item)),
+        (ParamKind::GitHub(kind), Value::String(name)) => kind.is_added_later(name),
+        _ => false,
+    }
 }
