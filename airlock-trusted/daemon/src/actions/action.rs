@@ -10,8 +10,8 @@ use super::Properties;
 use super::github::push::Push;
 use super::local::{Local, LocalPlan, Place};
 use super::own::OwnAction;
-use super::{AnyPlan, Check, IfAbsent, Param, Preparation, Registry, github};
-use crate::model::{Arguments, Prepared};
+use super::{AnyPlan, Check, IfAbsent, Param, Preparation, Registry, SameEffect, github};
+use crate::model::{Arguments, OutputFormat, Prepared};
 
 pub struct Action {
     pub name: String,
@@ -21,6 +21,8 @@ pub struct Action {
     pub params: Vec<Param>,
     /// Whether it can remove or replace something.
     pub destructive: bool,
+    /// An older action that has the same effect, and whose deny and review rules therefore bind this one too.
+    pub same_effect: Option<SameEffect>,
     pub(super) behaviour: Behaviour,
 }
 
@@ -155,6 +157,14 @@ impl Action {
         }
     }
 
+    /// Says why the provider is known to refuse these arguments. A stored request is not checked again.
+    pub(super) fn check_limits(&self, arguments: &Arguments) -> Result<(), String> {
+        match &self.behaviour {
+            Behaviour::GitHub(parse) => parse(arguments)?.check_limits(),
+            Behaviour::Push | Behaviour::Own(_) | Behaviour::Local(_) => Ok(()),
+        }
+    }
+
     /// What has to be looked up before a request is made. Some of it is needed only if a person will review it.
     pub fn preparation(
         &self,
@@ -163,9 +173,7 @@ impl Action {
         is_reviewed: bool,
     ) -> Result<Option<Preparation>, String> {
         match &self.behaviour {
-            Behaviour::GitHub(parse) => Ok(parse(arguments)?
-                .as_owner()
-                .map(|(owner, _)| Preparation::WhoseAccount(owner.to_owned()))),
+            Behaviour::GitHub(parse) => Ok(parse(arguments)?.preparation()),
             Behaviour::Push => Ok(Some(Preparation::Pin(
                 Push::parse(arguments)?.pin_job(place)?.into(),
             ))),
@@ -186,7 +194,11 @@ impl Action {
     ) -> Result<AnyPlan, String> {
         Ok(match &self.behaviour {
             Behaviour::GitHub(parse) => {
-                github::plan(&*parse(arguments)?, prepared, place.registry).into()
+                let mut plan = parse(arguments)?.plan(prepared, place.registry);
+                if let OutputFormat::GitHubReply { params, .. } = &mut plan.output_format {
+                    params.extend(self.params.iter().map(|param| param.name.clone()));
+                }
+                plan.into()
             }
             Behaviour::Push => Push::parse(arguments)?.plan(prepared, place).into(),
             Behaviour::Own(own) => own.plan(arguments, &place.registry.home)?.into(),
@@ -226,7 +238,7 @@ impl Action {
             .collect()
     }
 
-    pub fn spec(&self) -> ActionSpec {
+    pub fn spec(&self, place: &Place<'_>) -> ActionSpec {
         let params = || self.params.iter().chain(self.options());
         let properties: Map<String, Value> = params()
             .map(|param| (param.name.clone(), param.schema()))
@@ -261,6 +273,7 @@ impl Action {
             read_only: self.local().is_some_and(|local| local.traits.read_only),
             destructive: self.destructive,
             open_world: self.local().is_none_or(|local| local.traits.open_world),
+            example: self.example(place),
         }
     }
 }
