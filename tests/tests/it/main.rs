@@ -32,6 +32,7 @@ mod github_actions;
 mod golden;
 mod guarded_tty;
 mod hermes;
+mod inspector;
 mod install;
 
 mod limits;
