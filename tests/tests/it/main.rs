@@ -34,6 +34,7 @@ mod github_input;
 mod golden;
 mod guarded_tty;
 mod hermes;
+mod inspector;
 mod install;
 
 mod lagging_lists;
