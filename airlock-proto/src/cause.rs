@@ -74,7 +74,13 @@ impl Cause {
         self.kind() != CauseKind::InDoubt
     }
 
-    /// Says what went wrong and what the reviewer can do.
+    /// Says only what went wrong, for when there is nothing left to do about it.
+    pub fn explanation(self) -> &'static str {
+        let text = self.for_reviewer();
+        text.find(". ").map_or(text, |end| &text[..=end])
+    }
+
+    /// Says what went wrong, in the first sentence, and then what the reviewer can do.
     pub fn for_reviewer(self) -> &'static str {
         match self {
             Self::Invalid => "GitHub found the request invalid. The agent has to correct it.",

@@ -102,6 +102,22 @@ impl Summary {
                 .is_none_or(|cause| cause.kind() != CauseKind::NeedsAnotherRequest)
     }
 
+    /// Says whether a request took effect, given that its last attempt did not succeed.
+    pub fn whether_it_happened(&self) -> &'static str {
+        match self.verification {
+            Some(Verdict::Confirmed) => "Done: the verifier saw its effect.",
+            _ if !self.may_have_taken_effect => "Not done.",
+            Some(Verdict::Contradicted) => {
+                "Not done: the verifier looked, and the effect is not there."
+            }
+            _ if self.cause.is_some_and(Cause::shows_nothing_was_done) => {
+                "The last attempt did nothing, but whether an earlier one did is not known."
+            }
+            _ if self.phase == Phase::Final => "Whether it took effect is not known.",
+            _ => "It may have taken effect.",
+        }
+    }
+
     /// When it ends by itself, unless an attempt is running then.
     pub fn deadline(&self) -> Timestamp {
         self.closes_at
@@ -231,7 +247,7 @@ named_enum! {
         Succeeded = "succeeded",
         /// The command certainly did not start.
         Failed = "failed",
-        /// The command may have taken effect.
+        /// The command started and did not succeed. It may have taken effect, unless its cause is a refusal.
         Uncertain = "uncertain",
     }
 }

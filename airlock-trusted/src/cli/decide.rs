@@ -4,7 +4,7 @@ use airlock_proto::digest::Digest;
 use airlock_proto::request::{RequestId, State};
 use airlock_proto::reviewer::{Command, Phase, RejectionCode, View};
 use airlock_review::client::{Client, ClientError};
-use airlock_review::layout::{effect, failure, outcome};
+use airlock_review::layout::{effect, failure, outcome, what_happened};
 
 use super::login::LoginOptions;
 use super::{Result, say};
@@ -78,12 +78,15 @@ fn report_attempt(client: &mut Client, id: RequestId) -> Result {
         .map(failure)
         .or(review.attempts.last().map(outcome))
         .unwrap_or_default();
+    let happened = what_happened(&review)
+        .map(|text| format!(" {text}"))
+        .unwrap_or_default();
     let next = match review.request.phase {
-        Phase::Attention => {
-            "Retry it with `airlock-trusted retry`, or give up with `airlock-trusted close`."
-                .to_owned()
+        Phase::Attention if review.request.needs_attention() => {
+            " The commands are `airlock-trusted retry` and `airlock-trusted close`.".to_owned()
         }
-        _ => format!("It is now {state}."),
+        Phase::Attention => String::new(),
+        _ => format!(" It is now {state}."),
     };
-    Err(format!("the attempt of {id} ended {attempt}{effect} {next}").into())
+    Err(format!("the attempt of {id} ended {attempt}{happened}{effect}{next}").into())
 }

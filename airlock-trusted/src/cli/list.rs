@@ -56,16 +56,17 @@ pub fn print_blocking_notices(overview: &Overview) {
 }
 
 fn list_row(request: Summary) -> [String; 5] {
-    let state = match (request.phase, request.verification) {
-        (Phase::Running, _) => "running".to_owned(),
-        (Phase::Attention, _) => "needs attention".to_owned(),
-        (_, Some(verdict)) => format!("{}, {verdict}", request.state),
-        (_, None) => request.state.to_string(),
-    };
+    let mut state = layout::status(&request).label.to_lowercase();
+    if let Some(cause) = request.cause {
+        state += &format!(" ({cause})");
+    }
+    if let (Phase::Final, Some(verdict)) = (request.phase, request.verification) {
+        state += &format!(", {verdict}");
+    }
     let time_left = if request.phase.awaits_reviewer() {
         duration(
             request
-                .expires_at
+                .deadline()
                 .duration_since(Timestamp::now())
                 .as_secs(),
         )
@@ -95,7 +96,7 @@ pub fn show(login: &LoginOptions, id: RequestId, json: bool) -> Result {
     let mut text = sections_text(&[layout::appendix(&review), layout::sections(&review)].concat());
     write!(text, "\nState: {}", review.request.state)?;
     if review.request.phase.awaits_reviewer() {
-        write!(text, ", until {}", time(review.request.expires_at))?;
+        write!(text, ", until {}", time(review.request.deadline()))?;
     }
     match (review.request.phase, review.plan_digest) {
         (Phase::Deciding, Some(plan)) => write!(
@@ -161,14 +162,18 @@ pub fn log(login: &LoginOptions, request: Option<RequestId>, limit: u32, json: b
 }
 
 fn log_row(entry: &Entry) -> [String; 6] {
-    const SHOWN_DETAILS: [&str; 9] = [
+    const SHOWN_DETAILS: [&str; 13] = [
         "agent",
         "action",
         "status",
         "code",
         "http_status",
         "verdict",
+        "remark",
+        "changed_since",
         "cause",
+        "cause_field",
+        "exit_code",
         "name",
         "note",
     ];

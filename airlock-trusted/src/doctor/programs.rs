@@ -1,7 +1,7 @@
 //! Runs `gh` and the sandbox as an approved request would, and looks for the desktop's programs.
 
 use airlock_daemon::actions::{Action, Registry};
-use airlock_daemon::exec::probe;
+use airlock_daemon::exec::probe::{self, GhLogin};
 use airlock_daemon::home::{self, Others};
 use airlock_daemon::server::login_notice;
 use airlock_proto::checkup::Checkup;
@@ -15,7 +15,8 @@ pub async fn github(registry: &Registry, checkup: &mut Checkup) {
         .flat_map(|agent| registry.held_by(agent))
         .any(|action| action.name.starts_with("github."))
     {
-        let notice = login_notice(probe::check_login(registry, &stop).await, registry);
+        let check = probe::check_login(registry, &stop).await;
+        let notice = login_notice(check.login, registry);
         let success = format!(
             "{} accepts it, in the environment that actions get.",
             registry.config.github.host
@@ -25,6 +26,9 @@ pub async fn github(registry: &Registry, checkup: &mut Checkup) {
             &success,
             notice.map(|notice| notice.to_string()),
         );
+        if check.login == GhLogin::Works {
+            scopes(&check.scopes, &registry.config.github.host, checkup);
+        }
     }
     for (agent, file) in agents
         .iter()
@@ -50,6 +54,31 @@ pub async fn github(registry: &Registry, checkup: &mut Checkup) {
             problem,
         );
     }
+}
+
+fn scopes(held: &[String], host: &str, checkup: &mut Checkup) {
+    const CHECK: &str = "gh scopes";
+    if held.is_empty() {
+        let unknown = "The token has none to read, as with a fine-grained one. Its permissions were not tried.";
+        return checkup.check(CHECK, unknown, None);
+    }
+    let has = |scope: &str| held.iter().any(|held| held == scope);
+    let without_repo = if has("public_repo") {
+        "every action on a private repository"
+    } else {
+        "every action"
+    };
+    let without_workflow =
+        "a push, a merge or a release that adds or changes a file in .github/workflows";
+    let needed = [("repo", without_repo), ("workflow", without_workflow)];
+    let warnings = needed.into_iter().filter(|(scope, _)| !has(scope)).map(|(scope, what)| {
+        format!(
+            "The token lacks `{scope}`, so {what} will fail. Add it with `gh auth refresh --hostname {host} --scopes \
+             {scope}`, or in the token's settings on GitHub."
+        )
+    });
+    checkup.warn(CHECK, warnings);
+    checkup.check(CHECK, "The token has `repo` and `workflow`.", None);
 }
 
 pub async fn sandbox(registry: &Registry, checkup: &mut Checkup) {

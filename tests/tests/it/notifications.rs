@@ -79,7 +79,7 @@ fn the_recipes_of_the_manual_deliver_an_agents_words_as_text() {
         "{text}"
     );
     assert!(
-        text.contains(r"＠all ＜!here＞ ＊b＊ a＆chat_id=1 {url} \u{202e}\u{200b} https：//x"),
+        text.contains("＠all ＜!here＞ ＊b＊ a＆chat_id=1 {url} ＼u{202e}＼u{200b} https：//x"),
         "{text}"
     );
     assert_eq!(slack.header("content-type"), Some("application/json"));

@@ -1,5 +1,6 @@
 //! Words a notification, and builds the plan that sends it.
 
+use airlock_proto::request::State;
 use airlock_proto::reviewer::Summary;
 use airlock_proto::text::safe;
 use serde_json::{Value, json};
@@ -66,6 +67,12 @@ impl Notification {
             Occasion::Attention => format!("A request of agent {agent} needs attention"),
             Occasion::Final => format!("A request of agent {agent} is {}", request.state),
         };
+        let happened = request.whether_it_happened();
+        let why = match (request.cause, request.state) {
+            (Some(cause), State::Approved) => format!(". {happened} {}", cause.for_reviewer()),
+            (Some(cause), State::Closed) => format!(". {} {happened}", cause.explanation()),
+            _ => String::new(),
+        };
         let more = if *count > 1 {
             format!(" (and {} more)", count - 1)
         } else {
@@ -73,10 +80,10 @@ impl Notification {
         };
         let event = json!({
             "event": occasion, "count": count, "request_id": request.id, "agent": agent,
-            "action": request.action, "state": request.state, "summary": summary,
+            "action": request.action, "state": request.state, "summary": summary, "cause": request.cause,
         });
         Self::new(
-            &format!("{what}: {summary}{more}"),
+            &format!("{what}: {summary}{why}{more}"),
             &format!("/requests/{}", request.id),
             event,
             notify,
@@ -151,6 +158,8 @@ impl Notification {
 
 /// Makes an agent's text safe to put in a notification. Characters that could form a mention, a link, markup or a
 /// `curl` file name are replaced with look-alikes, because receivers have no common way to escape them.
+/// So is every backslash, even in an escape that [`safe`] wrote: `notify-send`, `echo` and `printf` expand escapes, which
+/// could spell any of those characters.
 fn neutralise(text: &str) -> String {
     let shown = safe(text).replace("://", "：//");
     let mut characters: Vec<char> = shown.chars().take(SUMMARY_CHARACTERS + 1).collect();
@@ -164,7 +173,7 @@ fn neutralise(text: &str) -> String {
     let harmless = |(at, &c): (usize, &char)| match c {
         '_' if is_word(at.checked_sub(1)) && is_word(Some(at + 1)) => c,
         '"' => '”',
-        '@' | '<' | '>' | '&' | '*' | '_' | '~' | '`' | '[' | ']' | '|' => full_width(c),
+        '@' | '<' | '>' | '&' | '*' | '_' | '~' | '`' | '[' | ']' | '|' | '\\' => full_width(c),
         _ => c,
     };
     characters.iter().enumerate().map(harmless).collect()
@@ -186,8 +195,9 @@ mod tests {
         );
         assert_eq!(
             neutralise("<!here> @bob _a_ [b](https://c)\u{202e}"),
-            r"＜!here＞ ＠bob ＿a＿ ［b］(https：//c)\u{202e}"
+            "＜!here＞ ＠bob ＿a＿ ［b］(https：//c)＼u{202e}"
         );
+        assert_eq!(neutralise("\\074b\\076x\n"), "＼074b＼076x＼n");
         assert_eq!(neutralise(&"é".repeat(301)), "é".repeat(300) + "…");
     }
 }

@@ -33,22 +33,45 @@ pub enum GhLogin {
     /// There is no token within reach, or GitHub refused it.
     LoggedOut,
     Unreachable,
+    RateLimited,
+    /// GitHub answered with a 5xx status.
+    ProviderError,
+}
+
+impl GhLogin {
+    /// Whether the trouble can end without anybody doing anything.
+    pub fn may_pass(self) -> bool {
+        matches!(
+            self,
+            Self::Unreachable | Self::RateLimited | Self::ProviderError
+        )
+    }
+}
+
+pub struct LoginCheck {
+    pub login: GhLogin,
+    /// This is empty for a token that has permissions instead, such as a fine-grained one or an app's.
+    pub scopes: Vec<String>,
 }
 
 /// Asks GitHub who is logged in, in exactly the environment that an approved action gets.
-pub async fn check_login(registry: &Registry, stop: &CancellationToken) -> GhLogin {
-    let finished = child::run(&github::who_am_i(registry), 64, stop).await;
-    match (
-        finished.end,
-        Response::parse(&finished.output).map(|response| response.status),
-    ) {
-        // An app's token works, but may not ask who it is.
-        (End::Exited(Some(0)), _) | (_, Some(403)) => GhLogin::Works,
-        (GH_HAS_NO_LOGIN, _) | (_, Some(401)) => GhLogin::LoggedOut,
+pub async fn check_login(registry: &Registry, stop: &CancellationToken) -> LoginCheck {
+    let finished = child::run(&github::who_am_i(registry), MIB, stop).await;
+    let response = Response::parse(&finished.output);
+    let login = match (finished.end, &response) {
+        (End::Exited(Some(0)), _) => GhLogin::Works,
+        (_, Some(response)) if response.is_from_app_token() => GhLogin::Works,
+        (_, Some(response)) if response.is_rate_limited => GhLogin::RateLimited,
+        (_, Some(Response { status: 500.., .. })) => GhLogin::ProviderError,
+        (GH_HAS_NO_LOGIN, _) | (_, Some(Response { status: 401, .. })) => GhLogin::LoggedOut,
         (End::Missing, _) => GhLogin::NoExecutable,
         (End::NotStarted, _) => GhLogin::CannotStart,
         _ => GhLogin::Unreachable,
-    }
+    };
+    let scopes = response
+        .and_then(|response| response.scopes)
+        .unwrap_or_default();
+    LoginCheck { login, scopes }
 }
 
 /// Whether this is a token that `gh` has for the daemon, in its token file, its settings or a keyring.

@@ -134,8 +134,12 @@ impl Gate {
     ) -> Result<(), Rejection> {
         let record = self.load_in_phase(by, id, Phase::Attention)?;
         // A view offers this note before it knows how the request will end. It would deny that the thing was done.
-        let is_offered = |note: &String| Some(note.trim()) == suggested_note(&record).as_deref();
-        let note = note.filter(|note| !(manually_executed && is_offered(note)));
+        let note = match suggested_note(&record) {
+            Some(offered) if manually_executed => {
+                note.and_then(|note| without_offer(note, &offered))
+            }
+            _ => note,
+        };
         let state = if manually_executed {
             State::ManuallyExecuted
         } else {
@@ -233,5 +237,14 @@ impl Gate {
 
     pub(super) fn subject(&self, record: &Record) -> Subject {
         Subject::of(record, self.store.public_key())
+    }
+}
+
+/// Keeps only what the reviewer wrote after the note that was offered. The console puts a semicolon between the two.
+fn without_offer(note: String, offered: &str) -> Option<String> {
+    match note.trim().strip_prefix(offered) {
+        Some("" | ";") => None,
+        Some(rest) if let Some(own) = rest.strip_prefix(';') => Some(own.trim_start().to_owned()),
+        _ => Some(note),
     }
 }

@@ -37,11 +37,13 @@ pub struct AttemptDetails {
 impl Attempt {
     /// This is false only if the attempt never started or was refused.
     pub fn may_have_taken_effect(&self) -> bool {
-        self.status != AttemptStatus::Failed
-            && !self
-                .details
-                .cause
-                .is_some_and(Cause::shows_nothing_was_done)
+        match self.details.cause {
+            Some(cause) => !cause.shows_nothing_was_done(),
+            // The first release stored no cause, but its 4xx is a refusal all the same.
+            None => {
+                self.status != AttemptStatus::Failed && !matches!(self.http_status, Some(400..500))
+            }
+        }
     }
 }
 

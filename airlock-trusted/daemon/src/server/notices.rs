@@ -1,9 +1,11 @@
 //! The overview, and what reviewers should know about the set-up before they approve anything.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use airlock_proto::cause::Cause;
 use airlock_proto::reviewer::{AgentSummary, Notice, Overview, Review};
+use tokio_util::sync::{CancellationToken, DropGuard};
 
 use super::{Core, Daemon, lock};
 use crate::actions::Registry;
@@ -13,9 +15,15 @@ use crate::gate::Change;
 use crate::os;
 use crate::store::{FaultyRows, RowFault, StoreError};
 
+/// The pause before `gh`'s login is checked again after a trouble that may pass. It doubles each time.
+const FIRST_PAUSE: Duration = Duration::from_secs(2);
+const LONGEST_PAUSE: Duration = Duration::from_secs(300);
+
 #[derive(Default)]
 pub(super) struct Health {
     gh_login: Option<GhLogin>,
+    /// This is held while the login is checked again and again. Dropping it ends those checks and their timer.
+    rechecking: Option<DropGuard>,
     pub reload_error: Option<String>,
 }
 
@@ -71,6 +79,28 @@ impl Daemon {
 
     /// Finds out now whether `gh` is logged in, and not after somebody has approved a request.
     pub(super) async fn check_gh_login(self: Arc<Self>) {
+        self.update_gh_login().await;
+        let mut health = lock(&self.health);
+        if health.gh_login.is_some_and(GhLogin::may_pass) && health.rechecking.is_none() {
+            let cleared = self.closing.child_token();
+            health.rechecking = Some(cleared.clone().drop_guard());
+            tokio::spawn(self.clone().recheck_gh_login_until(cleared));
+        }
+    }
+
+    async fn recheck_gh_login_until(self: Arc<Self>, cleared: CancellationToken) {
+        let mut pause = FIRST_PAUSE;
+        while cleared
+            .run_until_cancelled(tokio::time::sleep(pause))
+            .await
+            .is_some()
+        {
+            self.update_gh_login().await;
+            pause = LONGEST_PAUSE.min(pause * 2);
+        }
+    }
+
+    async fn update_gh_login(&self) {
         let registry = self.registry();
         let uses_github = |agent: &str| {
             registry
@@ -78,18 +108,30 @@ impl Daemon {
                 .any(|action| action.name.starts_with("github."))
         };
         if !registry.agent_names().into_iter().any(uses_github) {
-            lock(&self.health).gh_login = None;
+            self.set_gh_login(None);
             return;
         }
-        let login = probe::check_login(&registry, &self.closing).await;
+        let login = probe::check_login(&registry, &self.closing).await.login;
         if self.closing.is_cancelled() || !Arc::ptr_eq(&registry, &self.registry()) {
+            return;
+        }
+        let before = self.set_gh_login(Some(login));
+        if before == Some(login) && login.may_pass() {
             return;
         }
         if let Some(notice) = login_notice(login, &registry) {
             tracing::warn!("{notice}");
         }
-        lock(&self.health).gh_login = Some(login);
         self.announce(Change::Setup);
+    }
+
+    /// Gives what it was before.
+    fn set_gh_login(&self, login: Option<GhLogin>) -> Option<GhLogin> {
+        let mut health = lock(&self.health);
+        if !login.is_some_and(GhLogin::may_pass) {
+            health.rechecking = None;
+        }
+        std::mem::replace(&mut health.gh_login, login)
     }
 
     /// Says in the review itself that approving it is likely to fail.
@@ -201,13 +243,28 @@ pub fn login_notice(login: GhLogin, registry: &Registry) -> Option<Notice> {
         GhLogin::Unreachable => (
             "gh could not reach GitHub".to_owned(),
             format!(
-                "Try `gh api --hostname {host} user`. Behind a proxy, set HTTPS_PROXY under [github.env] in {config}."
+                "Try `gh api --hostname {host} user`. Behind a proxy, set HTTPS_PROXY under [github.env] in {config}, \
+                 and run `airlock-trusted reload`."
             ),
         ),
+        GhLogin::RateLimited => (
+            "GitHub's rate limit was reached".to_owned(),
+            "GitHub actions will fail until the limit is lifted, which takes up to an hour."
+                .to_owned(),
+        ),
+        GhLogin::ProviderError => (
+            "GitHub reports an error of its own".to_owned(),
+            format!("GitHub actions may fail until {host} has recovered."),
+        ),
+    };
+    let then = if login.may_pass() {
+        "The daemon checks again by itself."
+    } else {
+        "Then run `airlock-trusted reload`."
     };
     Some(Notice {
         headline,
-        advice: format!("{advice} Then run `airlock-trusted reload`."),
+        advice: format!("{advice} {then}"),
         blocking: true,
     })
 }

@@ -173,7 +173,9 @@ impl Record {
             verification: self.finding().map(|finding| finding.verdict),
             cause: self.cause(),
             attempt_count: self.attempts().len(),
-            may_have_taken_effect: self.may_have_taken_effect(),
+            // After a restore, attempts that were made since the backup are not known.
+            may_have_taken_effect: self.may_have_taken_effect()
+                || self.ended_by() == Some(Source::Recovery),
             closes_at: self.closes_at(),
             created_at: facts.created_at,
             expires_at: facts.expires_at,

@@ -4,7 +4,8 @@ use std::fs;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use airlock_proto::reviewer::{BypassScope, BypassTerms, Rejection};
+use airlock_proto::cause::Cause;
+use airlock_proto::reviewer::{AttemptCode, BypassScope, BypassTerms, Rejection};
 use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
 use tempfile::TempDir;
@@ -15,6 +16,7 @@ use crate::auth::{Entrance, Reviewer};
 use crate::config::Name;
 use crate::gate::{Asked, Created, Gate, Intake, Session};
 use crate::home::{self, Home};
+use crate::model::Outcome;
 use crate::os::Clock;
 use crate::policy::Settings;
 use crate::server::Core;
@@ -26,6 +28,14 @@ const PASSPHRASE: &str = "correct horse";
 
 pub fn collaborator(user: &str) -> Value {
     json!({"repo": "acme/app", "user": user, "reason": "They joined the team."})
+}
+
+/// How an attempt ends when GitHub refuses it.
+pub fn refusal(cause: Cause) -> Outcome {
+    let mut outcome = Outcome::failed(AttemptCode::NonzeroExit);
+    outcome.http_status = Some(422);
+    outcome.details.cause = Some(cause);
+    outcome
 }
 
 /// Terms that let the agent add any collaborator for as long as a bypass can last.

@@ -3,5 +3,6 @@
 mod clocks;
 mod fixture;
 mod lifecycle;
+mod refusals;
 mod screen;
 mod store;

@@ -2,6 +2,7 @@
 
 mod changes;
 mod sentences;
+mod status;
 
 use airlock_proto::request::Verdict;
 use airlock_proto::reviewer::{Attempt, BypassScope, Condition, Review, ShownPlan, Transition};
@@ -9,7 +10,8 @@ use airlock_proto::text::{quoted, safe, time};
 use serde_json::{Map, Value};
 
 pub use self::changes::appendix;
-pub use self::sentences::{effect, failure, outcome};
+pub use self::sentences::{effect, ended_by, failure, outcome, what_happened};
+pub use self::status::{Status, StatusKind, status};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Section {
@@ -202,6 +204,14 @@ fn plan_sections(
 fn opening(review: &Review) -> Vec<Row> {
     let request = &review.request;
     let mut rows = vec![row("", &request.summary, Tone::Headline)];
+    if let Some(text) = what_happened(review) {
+        let tone = if request.needs_attention() {
+            Tone::Warning
+        } else {
+            Tone::Plain
+        };
+        rows.push(row("Outcome", text, tone));
+    }
     rows.push(row(
         "From",
         format!(
@@ -220,7 +230,10 @@ fn opening(review: &Review) -> Vec<Row> {
         rows.push(row("Note", quoted(note), Tone::Plain));
     }
     if let Some(effect) = effect(review) {
-        let tone = if request.verification == Some(Verdict::Confirmed) {
+        let is_as_asked = request.verification == Some(Verdict::Confirmed)
+            && review.remark.is_none()
+            && !review.changed_since;
+        let tone = if is_as_asked {
             Tone::Plain
         } else {
             Tone::Warning

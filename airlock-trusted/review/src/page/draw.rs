@@ -1,13 +1,13 @@
 //! Supplies the data for the templates, which escape all markup. Raw text goes through [`plain`] first.
 
-use airlock_proto::request::{State, Verdict};
+use airlock_proto::request::State;
 use airlock_proto::reviewer::{Bypass, BypassScope, Overview, Phase, Review, Summary};
 pub use airlock_proto::text::safe as plain;
 use askama::Template;
 use jiff::Timestamp;
 
 use super::refusal::Refusal;
-use crate::layout::{self, Section, Tone};
+use crate::layout::{self, Section, StatusKind, Tone};
 
 pub fn html(template: &impl Template) -> Result<String, Refusal> {
     template.render().map_err(Refusal::internal)
@@ -55,20 +55,15 @@ pub struct Row<'a>(pub &'a Summary);
 impl Row<'_> {
     /// Returns a short status, and the CSS class that colours it.
     fn status(&self) -> (&'static str, &'static str) {
-        match (self.0.phase, self.0.state) {
-            (Phase::Deciding, _) | (_, State::Pending) => ("Pending", "wait"),
-            (Phase::Attention, _) => ("Needs attention", "bad"),
-            (Phase::Running, _) | (_, State::Approved) => ("Running", "busy"),
-            (_, State::Executed) if self.0.verification == Some(Verdict::Contradicted) => {
-                ("Executed, but no effect", "bad")
-            }
-            (_, State::Executed) => ("Executed", "good"),
-            (_, State::ManuallyExecuted) => ("Done by hand", "good"),
-            (_, State::Denied) => ("Denied", "bad"),
-            (_, State::Expired) => ("Expired", "quiet"),
-            (_, State::Cancelled) => ("Withdrawn", "quiet"),
-            (_, State::Closed) => ("Closed", "quiet"),
-        }
+        let status = layout::status(self.0);
+        let class = match status.kind {
+            StatusKind::Waiting => "wait",
+            StatusKind::Busy => "busy",
+            StatusKind::Urgent | StatusKind::Bad => "bad",
+            StatusKind::Good => "good",
+            StatusKind::Quiet => "quiet",
+        };
+        (status.label, class)
     }
 }
 
@@ -127,7 +122,11 @@ impl<'a> Request<'a> {
                 transition.source?
             ))
         });
-        decision.unwrap_or_default() + what
+        let mut text = decision.unwrap_or_default() + what;
+        if let Some(happened) = layout::what_happened(self.review) {
+            text = format!("{text} {happened}");
+        }
+        text
     }
 }
 

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use airlock_proto::cause::Cause;
 use airlock_proto::request::{State, Verdict};
 use airlock_proto::reviewer::{AttemptCode, Phase};
 
@@ -24,6 +25,9 @@ pub const TURNS: &[&str] = &[
     "fifth attempt",
     "closed at its deadline",
     "interrupted",
+    "closed after a refusal",
+    "withdrawn after a refusal",
+    "not withdrawn while in doubt",
 ];
 
 /// What a step gives its caller.
@@ -56,7 +60,12 @@ struct Request {
     phase: Phase,
     deadline: u32,
     attempts: usize,
+    /// Whether the last attempt may have taken effect.
     in_doubt: bool,
+    /// Whether any attempt may have.
+    ever_in_doubt: bool,
+    /// When the last attempt's refusal closes the request.
+    closes_at: Option<u32>,
     attempted_at: Option<u32>,
     denied_at: Option<u32>,
 }
@@ -97,6 +106,11 @@ impl Model {
                 request: among(request, |phase| phase == Phase::Running)?,
                 code,
             },
+            Step::Refuse { request, cause } => Step::Refuse {
+                request: among(request, |phase| phase == Phase::Running)
+                    .filter(|n| self.requests[*n].session.is_none())?,
+                cause,
+            },
             Step::Cancel { request } => Step::Cancel {
                 request: among(request, |_| true)?,
             },
@@ -133,6 +147,10 @@ impl Model {
                     } else {
                         "closed at its deadline"
                     });
+                    request.end(State::Closed);
+                }
+                Phase::Attention if request.closes_at.is_some_and(|at| at <= self.now) => {
+                    self.turns.insert("closed after a refusal");
                     request.end(State::Closed);
                 }
                 _ => {}
@@ -188,10 +206,14 @@ impl Model {
                 });
             }
             Step::Finish { request, code } => self.finish(request, code),
-            Step::Cancel { request } if self.requests[request].phase == Phase::Deciding => {
-                self.requests[request].end(State::Cancelled);
+            Step::Refuse { request, cause } => {
+                let request = &mut self.requests[request];
+                request.phase = Phase::Attention;
+                request.in_doubt = false;
+                request.attempted_at = Some(self.now);
+                request.closes_at = (cause == Cause::Invalid).then_some(self.now + 60);
             }
-            Step::Cancel { .. } => {}
+            Step::Cancel { request } => self.withdraw(request),
             Step::Pass { seconds } => self.now += seconds,
             Step::Bypass { seconds, uses } => {
                 // For a new code.
@@ -258,6 +280,8 @@ impl Model {
             deadline: now + ttl,
             attempts: 0,
             in_doubt: false,
+            ever_in_doubt: false,
+            closes_at: None,
             attempted_at: None,
             denied_at: None,
         });
@@ -374,9 +398,26 @@ impl Model {
             None => request.end(State::Executed),
             Some(_) if request.session.is_some() => request.end(State::Closed),
             Some(code) => {
-                (request.phase, request.in_doubt) =
-                    (Phase::Attention, code != AttemptCode::SpawnFailed)
+                request.phase = Phase::Attention;
+                request.in_doubt = code != AttemptCode::SpawnFailed;
+                request.ever_in_doubt |= request.in_doubt;
+                request.closes_at = None;
             }
+        }
+    }
+
+    fn withdraw(&mut self, n: usize) {
+        let request = &mut self.requests[n];
+        match request.phase {
+            Phase::Deciding => request.end(State::Cancelled),
+            Phase::Attention if request.ever_in_doubt => {
+                self.turns.insert("not withdrawn while in doubt");
+            }
+            Phase::Attention => {
+                self.turns.insert("withdrawn after a refusal");
+                request.end(State::Closed);
+            }
+            Phase::Running | Phase::Final => {}
         }
     }
 

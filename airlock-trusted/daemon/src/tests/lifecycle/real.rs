@@ -18,7 +18,7 @@ use crate::gate::{Asked, Intake, Session};
 use crate::model::{Outcome, Output, Prepared};
 use crate::store::Permit;
 use crate::tests::fixture::{
-    ADD, Authenticator, InProcess, Scratch, bypass_for_adding, collaborator,
+    ADD, Authenticator, InProcess, Scratch, bypass_for_adding, collaborator, refusal,
 };
 
 /// What all stories share, since logging in is slow on purpose.
@@ -121,6 +121,9 @@ impl Real<'_> {
                     gate.finish_with_output(id, Output::failure(ResultCode::IoError, "It failed."))
                 }
             },
+            Step::Refuse { request, cause } => {
+                gate.finish(self.requests[request].0, refusal(cause))
+            }
             Step::Cancel { request } => {
                 _ = gate.cancel(&session, self.requests[request].0).unwrap()
             }

@@ -1,5 +1,6 @@
 //! What can happen, and how likely each is.
 
+use airlock_proto::cause::Cause;
 use airlock_proto::request::Verdict;
 use airlock_proto::reviewer::AttemptCode;
 use proptest::prelude::*;
@@ -59,6 +60,11 @@ pub enum Step {
         request: usize,
         code: Option<AttemptCode>,
     },
+    /// GitHub refuses a running attempt.
+    Refuse {
+        request: usize,
+        cause: Cause,
+    },
     Cancel {
         request: usize,
     },
@@ -80,8 +86,7 @@ pub enum Step {
 pub const VIEWS: usize = 2;
 
 pub fn story() -> impl Strategy<Value = Vec<Step>> {
-    let scene =
-        prop_oneof![10 => step().prop_map(|step| vec![step]), 5 => review(), 1 => retries()];
+    let scene = prop_oneof![10 => step().prop_map(|step| vec![step]), 5 => review(), 1 => retries(), 1 => refusal()];
     proptest::collection::vec(scene, 1..40).prop_map(|scenes| scenes.concat())
 }
 
@@ -129,6 +134,37 @@ fn retries() -> impl Strategy<Value = Vec<Step>> {
         .prop_map(move |times| [attempt(Decision::Approve), attempt(retry).repeat(times)].concat())
 }
 
+/// An attempt is refused, and then time passes, the agent withdraws the request or a reviewer retries it.
+fn refusal() -> impl Strategy<Value = Vec<Step>> {
+    let open = Step::Open {
+        view: 0,
+        request: 0,
+    };
+    let decide = move |decision| vec![open, on_newest(Decision::Ready), on_newest(decision)];
+    let then = select(vec![
+        vec![Step::Pass { seconds: 59 }],
+        vec![Step::Pass { seconds: 60 }],
+        vec![Step::Cancel { request: 0 }],
+        decide(Decision::Retry {
+            checked: false,
+            verdict: Verdict::Confirmed,
+        }),
+    ]);
+    (cause(), then).prop_map(move |(cause, then)| {
+        [
+            decide(Decision::Approve),
+            vec![Step::Refuse { request: 0, cause }],
+            then,
+        ]
+        .concat()
+    })
+}
+
+/// One that closes its request after a minute, and one that leaves it open.
+fn cause() -> impl Strategy<Value = Cause> {
+    select(&[Cause::Invalid, Cause::Forbidden][..])
+}
+
 fn step() -> impl Strategy<Value = Step> {
     let task = prop_oneof![3 => (0..3_u8).prop_map(Task::Add), 1 => any::<bool>().prop_map(|confirmed| Task::Local { confirmed })];
     let code = select(
@@ -147,7 +183,8 @@ fn step() -> impl Strategy<Value = Step> {
         2 => open(),
         3 => decide(),
         5 => (recent(), code).prop_map(|(request, code)| Step::Finish { request, code }),
-        1 => recent().prop_map(|request| Step::Cancel { request }),
+        2 => (recent(), cause()).prop_map(|(request, cause)| Step::Refuse { request, cause }),
+        2 => recent().prop_map(|request| Step::Cancel { request }),
         3 => select(&[1, 59, 60, 299, 300, 599, 600][..]).prop_map(|seconds| Step::Pass { seconds }),
         1 => (select(&[60, 600][..]), 1..3_u32).prop_map(|(seconds, uses)| Step::Bypass { seconds, uses }),
         1 => (0..VIEWS).prop_map(|view| Step::Disconnect { view }),

@@ -1,7 +1,6 @@
 //! Draws the rows of the queue and of the history.
 
-use airlock_proto::request::{State, Verdict};
-use airlock_proto::reviewer::{Phase, Summary};
+use airlock_proto::reviewer::Summary;
 use airlock_proto::text::{duration, safe};
 use jiff::Timestamp;
 use ratatui::style::Style;
@@ -9,6 +8,7 @@ use ratatui::text::{Line, Span};
 
 use super::{theme, wrap};
 use crate::console::state::{Console, Tab};
+use crate::layout::{self, StatusKind};
 
 /// Returns as many rows as fit around the selected one. With `tall`, each row takes three lines and
 /// a gap. Otherwise it takes one line.
@@ -90,24 +90,21 @@ pub fn lines(
 
 /// Returns a request's status, in at most nine characters, and its style.
 pub fn status(row: &Summary) -> (&'static str, Style) {
-    match (row.phase, row.state) {
-        (Phase::Deciding, _) => ("pending", theme::WARNING),
-        (Phase::Running, _) => ("running", theme::ACCENT),
-        (Phase::Attention, _) => ("attention", theme::BAD.bold()),
-        (_, State::Executed) if row.verification == Some(Verdict::Contradicted) => {
-            ("executed", theme::BAD)
-        }
-        (_, State::Executed) => ("executed", theme::GOOD),
-        (_, State::ManuallyExecuted) => ("by hand", theme::GOOD),
-        (_, State::Denied) => ("denied", theme::BAD),
-        (_, State::Pending | State::Approved) => ("ended", theme::QUIET),
-        (_, state) => (state.as_str(), theme::QUIET),
-    }
+    let status = layout::status(row);
+    let style = match status.kind {
+        StatusKind::Waiting => theme::WARNING,
+        StatusKind::Busy => theme::ACCENT,
+        StatusKind::Urgent => theme::BAD.bold(),
+        StatusKind::Good => theme::GOOD,
+        StatusKind::Bad => theme::BAD,
+        StatusKind::Quiet => theme::QUIET,
+    };
+    (status.word, style)
 }
 
 pub fn time_left(row: &Summary, clock: Timestamp) -> Option<Span<'static>> {
-    let seconds = row.expires_at.duration_since(clock).as_secs();
-    let style = if seconds < 60 {
+    let seconds = row.deadline().duration_since(clock).as_secs();
+    let style = if seconds < 60 && row.closes_at.is_none() {
         theme::BAD.bold()
     } else {
         theme::QUIET

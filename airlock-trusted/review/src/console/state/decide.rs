@@ -3,12 +3,14 @@
 use std::time::Instant;
 
 use airlock_proto::digest::Digest;
+use airlock_proto::ledger::Source;
 use airlock_proto::request::State;
 use airlock_proto::reviewer::{Command, Phase, Review};
 
 use super::key_guard::KeyTiming;
 use super::verify::is_closed_by_verifier;
 use super::{Console, Detail, MessageKind, Mode, Purpose, Tab, TextField};
+use crate::layout;
 
 /// Separates the suggested note from what the reviewer types after it. It is removed if nothing
 /// follows it.
@@ -33,7 +35,7 @@ impl Console {
                 }
                 Phase::Running => "it was approved and is running.",
                 Phase::Attention if phase != Phase::Attention => {
-                    "it needs attention. Press r to retry or c to close."
+                    "its attempt did not succeed. Press r to retry or c to close."
                 }
                 Phase::Deciding if phase != Phase::Deciding => {
                     "it has not run. Press a to approve or d to deny."
@@ -240,9 +242,17 @@ pub(super) fn why_not_waiting(review: &Review) -> String {
         _ if is_closed_by_verifier(&review.request) => {
             "the verifier saw its effect, which closed this request".to_owned()
         }
+        State::Closed if layout::ended_by(review) == Some(Source::Requester) => {
+            "the agent withdrew this request".to_owned()
+        }
+        _ if has_closed_by_itself(review) => "this request closed by itself".to_owned(),
         State::Closed | State::ManuallyExecuted => "this request was already closed".to_owned(),
         State::Pending | State::Approved | State::Executed => {
             format!("this request was already approved{by}")
         }
     }
+}
+
+pub(super) fn has_closed_by_itself(review: &Review) -> bool {
+    review.request.state == State::Closed && layout::ended_by(review) == Some(Source::Executor)
 }

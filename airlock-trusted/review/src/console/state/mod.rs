@@ -245,7 +245,7 @@ impl Console {
             .iter()
             .filter(|row| self.tab == Tab::Queue && row.phase.awaits_reviewer());
         let deadlines = counting
-            .map(|row| row.expires_at)
+            .map(|row| row.deadline())
             .chain(self.bypasses.iter().map(|bypass| bypass.expires_at));
         let countdowns = deadlines.filter_map(|deadline| until_countdown_changes(deadline, clock));
         let armed = match &self.mode {

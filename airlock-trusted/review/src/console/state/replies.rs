@@ -7,7 +7,7 @@ use airlock_proto::reviewer::{
     Command, Overview, Phase, Rejection, RejectionCode, Reply, Review, Summary,
 };
 
-use super::decide::why_not_waiting;
+use super::decide::{has_closed_by_itself, why_not_waiting};
 use super::verify::{CLOSED_BY_VERIFIER, is_closed_by_verifier};
 use super::{Console, Detail, Effect, MessageKind, Mode, Purpose, Tab};
 use crate::layout;
@@ -255,8 +255,13 @@ impl Console {
         if is_closed_by_verifier(&new.request) {
             self.report_closed_by_verifier();
         } else if new.request.phase == Phase::Final {
+            let kind = if has_closed_by_itself(new) {
+                MessageKind::Info
+            } else {
+                MessageKind::Error
+            };
             self.show_message(
-                MessageKind::Error,
+                kind,
                 format!(
                     "No longer waiting: {}. Press Enter to move on.",
                     why_not_waiting(new)
@@ -301,6 +306,10 @@ impl Console {
                     MessageKind::Error,
                     format!("Executed, but the effect is not there: {summary}"),
                 ),
+                _ if let Some(remark) = review.remark => self.show_message(
+                    MessageKind::Info,
+                    format!("Executed: {effect}{summary}. {}", remark.sentence()),
+                ),
                 Some(Verdict::Unknown) => {
                     self.show_message(MessageKind::Info, format!("Executed: {effect}{summary}"))
                 }
@@ -318,27 +327,14 @@ impl Console {
             (_, Phase::Final) => {
                 self.show_message(MessageKind::Error, format!("Ended as {state}: {summary}"))
             }
-            _ if self.queue.is_selected(*id) => {
-                let outcome = review
-                    .attempts
-                    .last()
-                    .map(layout::outcome)
-                    .unwrap_or_default();
-                let verdict = verification
-                    .map(|verdict| format!(" Effect {verdict}."))
-                    .unwrap_or_default();
-                self.show_message(
-                    MessageKind::Error,
-                    format!(
-                        "Needs attention: {}.{verdict}",
-                        outcome.trim_end_matches('.')
-                    ),
-                );
+            _ => {
+                let label = layout::status(&review.request).label;
+                let mut text = layout::what_happened(review).unwrap_or_default();
+                if !self.queue.is_selected(*id) {
+                    text = format!("{summary}. {text}");
+                }
+                self.show_message(MessageKind::Error, format!("{label}: {text}"));
             }
-            _ => self.show_message(
-                MessageKind::Error,
-                format!("Needs attention: {effect}{summary}"),
-            ),
         }
         if *state == State::Executed || is_verified {
             self.queue.remove(*id);

@@ -12,6 +12,7 @@ const PHRASES: &[(&str, Cause)] = &[
     ("`workflows` permission", Cause::MissingScope),
     ("gh001", Cause::TooLarge),
     ("exceeds maximum allowed size", Cause::TooLarge),
+    ("exceeds github's file size limit", Cause::TooLarge),
     ("gh008", Cause::LfsMissing),
     ("gh009", Cause::SecretDetected),
     ("cannot contain secrets", Cause::SecretDetected),
