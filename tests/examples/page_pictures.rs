@@ -66,7 +66,7 @@ fn main() {
     browser.press("Grant bypass");
     browser.wait_for("In force");
     take("bypasses");
-    site.gate.gh.fail(422);
+    site.gate.gh.fail(403);
     site.gate.reviewer().execute(eve);
     browser.visit(&format!("{}/requests/{eve}", site.origin()));
     browser.wait_for("Needs attention");

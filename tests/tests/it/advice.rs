@@ -39,7 +39,10 @@ fn on_a_credentialed_request() {
     );
     gate.gh.fail(500);
     reviewer.execute(failed);
-    advises(agent.get(failed), "Approved, but not known to have run");
+    advises(
+        agent.get(failed),
+        "Not known to have run, but it may have taken effect",
+    );
     gate.review(&["close", &failed.to_string()]).success();
     advises(
         agent.get(failed),

@@ -167,13 +167,13 @@ fn a_denial_reaches_the_agent_and_is_lifted_from_the_history() {
 #[test]
 fn a_failed_attempt_is_retried_on_the_reviewers_word_and_then_closed() {
     let gate = Gate::start();
-    gate.gh.fail(422);
+    gate.gh.fail(502);
     let mut agent = gate.requester();
     let id = agent.ask_to_add("bob");
     let console = tall_console(&gate);
     console.wait_for(ARMED);
     console.send("a");
-    console.wait_for("Needs attention: uncertain");
+    console.wait_for("Needs attention: It may have taken effect.");
     console.wait_for("r Retry");
     console.send("r");
     console.wait_for("y I checked: retry");
@@ -186,7 +186,7 @@ fn a_failed_attempt_is_retried_on_the_reviewers_word_and_then_closed() {
     console.send("\r");
     let request = agent.wait_until_final(id);
     assert_eq!(request.state, State::Closed);
-    assert!(request.note.unwrap().contains("422"));
+    assert!(request.note.unwrap().contains("502"));
 }
 
 #[test]

@@ -12,6 +12,7 @@ mod bindings;
 mod bypass_cli;
 mod bypass_console;
 mod bypasses;
+mod causes;
 mod chance;
 mod checks;
 mod cli;

@@ -132,7 +132,7 @@ fn what_ran_unasked_is_told_only_as_final_and_a_failed_attempt_as_attention() {
         (json!(["pending", asked, 1]), &json!(""))
     );
 
-    gate.gh.fail(422);
+    gate.gh.fail(403);
     gate.reviewer().execute(asked);
     gate.review(&["verify", &unasked.to_string()]).success();
     let denied = agent.create(ADD, collaborator("eve")).unwrap().id;
@@ -333,4 +333,41 @@ fn a_wrong_table_is_refused_without_repeating_its_secret() {
         let refusal = gate.trusted(&["check"]).exits(1).says(cause).text();
         assert!(!refusal.contains(SECRET), "{refusal}");
     }
+}
+
+#[test]
+#[ignore = "needs curl"]
+fn a_notification_has_the_cause_and_a_refusal_that_closes_asks_for_no_attention() {
+    let receiver = Receiver::start();
+    let gate = Gate::start_with(|config| {
+        config.notify = vec![posting(&receiver.origin, "on = ['attention']")];
+    });
+    let [closes, stays] = ["ann", "bob"].map(|user| gate.requester().ask_to_add(user));
+
+    for (id, status) in [(closes, 422), (stays, 403)] {
+        gate.gh.fail(status);
+        gate.reviewer().execute(id);
+    }
+
+    let event = receiver.next().json();
+    assert_eq!(event_summary(&event), json!(["attention", stays, 1]));
+    assert_eq!(event["cause"], "forbidden");
+    let text = event["text"].as_str().unwrap();
+    assert!(
+        text.contains("Not done. The token's account may not do this."),
+        "{text}"
+    );
+}
+
+#[test]
+#[ignore = "needs curl"]
+fn a_notification_has_no_backslash_for_its_command_to_expand() {
+    let receiver = Receiver::start();
+    let gate = Gate::start_with(|config| config.notify = vec![posting(&receiver.origin, "")]);
+
+    crate::github::ask(&gate, "create_issue", json!({"title": r"\074b\076x"}));
+
+    let event = receiver.next().json();
+    let text = event["text"].as_str().unwrap();
+    assert!(text.contains("＼074b") && !text.contains('\\'), "{text}");
 }

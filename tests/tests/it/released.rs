@@ -1,7 +1,10 @@
 //! Checks that the released `airlock-mcp` and `airlock` still do the main job against today's daemon.
 
+use std::io::{self, BufRead, BufReader, Write};
+use std::os::unix::net::{UnixListener, UnixStream};
 use std::path::Path;
 use std::process::Command;
+use std::{fs, thread};
 
 use airlock_tests::github::GitHub;
 use airlock_tests::{ADD, Gate, Generation, Mcp, Process, run};
@@ -86,4 +89,43 @@ fn the_released_command_line_does_the_main_job() {
         .says(id);
     assert_bob_was_added_once(&github);
     assert_the_released_audit_passes(&gate);
+}
+
+#[test]
+#[ignore = "needs the released binaries that .ci/run builds"]
+fn the_released_wait_does_not_spin_on_a_refused_request() {
+    let gate = Gate::start();
+    gate.gh.fail(403);
+    let id = gate.requester().ask_to_add("bob");
+    // A relay counts the calls that `airlock wait` makes.
+    let relay = gate.folder().join("relay.sock");
+    fs::copy(gate.key_file(), gate.folder().join("key.pub")).unwrap();
+    let listener = UnixListener::bind(&relay).unwrap();
+    let mut daemon = UnixStream::connect(gate.socket("default")).unwrap();
+    let counting = thread::spawn(move || {
+        let (client, _) = listener.accept().unwrap();
+        let mut replies = daemon.try_clone().unwrap();
+        let mut to_client = client.try_clone().unwrap();
+        thread::spawn(move || io::copy(&mut replies, &mut to_client));
+        let mut calls = 0;
+        for line in BufReader::new(client).lines().map_while(Result::ok) {
+            writeln!(daemon, "{line}").unwrap();
+            calls += usize::from(line.contains("wait_seconds"));
+        }
+        calls
+    });
+    let mut wait = released(&gate, "airlock");
+    let waiting = Process::spawn(
+        wait.env("AIRLOCK_SOCKET", relay)
+            .args(["wait", &id.to_string()]),
+    );
+    waiting.wait_for_stderr("the wait to begin", |text| text.find("waiting"));
+
+    gate.approve(id).exits(1);
+    gate.review(&["close", &id.to_string()]).success();
+
+    waiting.finish().exits(1).says("closed");
+    // One is the first look, one ends with the attempt and one with the request. On a slow machine one may time out.
+    let calls = counting.join().unwrap();
+    assert!((2..=4).contains(&calls), "{calls} calls");
 }

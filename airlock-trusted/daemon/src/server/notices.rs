@@ -121,6 +121,8 @@ impl Daemon {
         }
         if let Some(notice) = login_notice(login, &registry) {
             tracing::warn!("{notice}");
+        } else if before.is_some_and(|before| before != GhLogin::Works) {
+            tracing::info!("gh's login works again");
         }
         self.announce(Change::Setup);
     }

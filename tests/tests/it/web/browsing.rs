@@ -138,7 +138,7 @@ fn the_page_denies_retries_verifies_and_closes() {
     browser.wait_until("!document.querySelector('[data-do=lift]')");
     assert_ne!(agent.ask_to_add("bob"), denied);
 
-    site.gate.gh.fail(422);
+    site.gate.gh.fail(502);
     site.gate.gh.on_read("reply 500");
     site.gate.reviewer().execute(failing);
     browser.press("Back to the queue");
@@ -165,7 +165,7 @@ fn the_page_denies_retries_verifies_and_closes() {
     browser.wait_for("Closed by owner (web)");
     assert_eq!(
         agent.get(failing).note.as_deref(),
-        Some("GitHub refused this (422)")
+        Some("GitHub reported an error (502)")
     );
     assert_eq!(site.gate.gh.writes().len(), 2);
 }
@@ -331,4 +331,26 @@ fn a_push_shows_its_diff_as_text_and_is_approved_without_all_of_it() {
     browser.wait_until(ARMED);
     browser.press(APPROVE);
     browser.wait_for("It ran and succeeded");
+}
+
+#[test]
+#[ignore = "needs chromium and chromedriver"]
+fn a_refusal_says_why_and_asks_for_no_attention_but_can_be_retried() {
+    let mut site = Site::start();
+    site.gate.gh.fail(422);
+    let id = site.gate.requester().ask_to_add("bob");
+    site.gate.reviewer().execute(id);
+
+    let browser = Browser::log_in(&mut site, &format!("/requests/{id}"));
+
+    browser.wait_for("Not done. GitHub found the request invalid.");
+    let text = browser.text();
+    assert!(
+        !text.contains("Needs attention") && !text.contains("may have"),
+        "{text}"
+    );
+    site.gate.gh.succeed();
+    browser.scroll_to_end();
+    browser.press("Retry");
+    browser.wait_for("It ran and succeeded.");
 }

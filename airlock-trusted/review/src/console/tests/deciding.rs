@@ -7,7 +7,7 @@ use airlock_proto::reviewer::{Phase, RejectionCode, Reply};
 use crossterm::event::{Event, KeyCode};
 use serde_json::json;
 
-use super::harness::{Harness, end, fail, id, request};
+use super::harness::{Harness, add_attempt, end, fail, id, refuse, request};
 use crate::console::state::Input;
 
 #[test]
@@ -70,7 +70,7 @@ fn what_is_typed_stands_apart_from_the_suggested_note() {
     ui.press(KeyCode::Enter);
     assert_eq!(
         ui.answer(Ok(Reply::Done))["close"]["note"],
-        "GitHub refused this (422); typo"
+        "GitHub reported an error (502); typo"
     );
 }
 
@@ -81,7 +81,7 @@ fn a_failed_run_stays_on_screen_and_a_retry_asks_for_the_reviewers_word() {
     ui.answer(Ok(Reply::Done));
     ui.change(1, fail);
     ui.answer(Ok(Reply::Review(Box::new(ui.requests[0].clone()))));
-    ui.assert_shows("Needs attention: uncertain (nonzero_exit, HTTP 422)");
+    ui.assert_shows("Needs attention: It may have taken effect. GitHub reported an error");
     ui.type_in("r");
     ui.assert_refused("Not retried: the plan has only just appeared");
     ui.wait(1_000);
@@ -108,7 +108,7 @@ fn closing_offers_a_note_and_the_choice_of_by_hand() {
     let close = &ui.answer(Ok(Reply::Done))["close"];
     assert_eq!(
         (&close["note"], &close["manually_executed"]),
-        (&json!("GitHub refused this (422)"), &json!(true))
+        (&json!("GitHub reported an error (502)"), &json!(true))
     );
 }
 
@@ -160,4 +160,28 @@ fn quitting_asks_again_only_if_it_would_stop_a_run() {
     let mut ui = Harness::with(&["bob"]);
     ui.type_in("q");
     assert!(ui.has_quit);
+}
+
+#[test]
+fn a_refusal_that_closes_by_itself_asks_for_no_attention_but_can_be_retried() {
+    let mut ui = Harness::with(&["bob"]);
+    ui.change(1, refuse);
+    ui.wait(1_000);
+
+    ui.assert_shows("─ refused · ");
+    ui.assert_shows("Not done. GitHub found the request invalid.");
+    ui.assert_shows("`permission`");
+    assert!(!ui.screen().contains("attention"), "{}", ui.screen());
+    ui.type_in("r");
+    assert_eq!(ui.answer(Ok(Reply::Done))["retry"]["checked"], false);
+}
+
+#[test]
+fn an_attempt_of_the_first_release_is_explained_by_its_status() {
+    let mut ui = Harness::with(&["bob"]);
+
+    ui.change(1, |review| add_attempt(review, 422, None));
+
+    ui.assert_shows("Not done. GitHub refused it. Retry or close it.");
+    ui.assert_shows("refused (nonzero_exit, HTTP 422)");
 }

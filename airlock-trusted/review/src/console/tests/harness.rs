@@ -5,6 +5,7 @@
 
 use std::time::{Duration, Instant};
 
+use airlock_proto::cause::Cause;
 use airlock_proto::digest::Digest;
 use airlock_proto::request::{RequestId, State};
 use airlock_proto::reviewer::*;
@@ -106,15 +107,29 @@ pub fn end(review: &mut Review, state: State) {
     review.request.phase = Phase::Final;
 }
 
+/// Adds an attempt that leaves the request in doubt.
 pub fn fail(review: &mut Review) {
+    add_attempt(review, 502, Some(Cause::ProviderError));
+    review.request.may_have_taken_effect = true;
+    review.suggested_note = Some("GitHub reported an error (502)".into());
+}
+
+/// Adds an attempt after which the request closes by itself.
+pub fn refuse(review: &mut Review) {
+    add_attempt(review, 422, Some(Cause::Invalid));
+    review.attempts[0].cause_field = Some("permission".into());
+    review.request.closes_at = Some(START + Duration::from_secs(60));
+}
+
+pub fn add_attempt(review: &mut Review, http_status: u16, cause: Option<Cause>) {
     review.request.state = State::Approved;
     review.request.phase = Phase::Attention;
-    review.suggested_note = Some("GitHub refused this (422)".into());
+    review.request.cause = cause;
     review.attempts.push(Attempt {
         status: AttemptStatus::Uncertain,
         code: Some(AttemptCode::NonzeroExit),
-        http_status: Some(422),
-        cause: None,
+        http_status: Some(http_status),
+        cause,
         cause_field: None,
         exit_code: None,
         started_at: START,
