@@ -13,6 +13,7 @@ mod bindings;
 mod bypass_cli;
 mod bypass_console;
 mod bypasses;
+mod causes;
 mod chance;
 mod checks;
 mod cli;
