@@ -9,6 +9,9 @@ use serde_json::{Map, Value};
 pub struct Catalog {
     pub agent: String,
     pub actions: Vec<ActionSpec>,
+    /// The host on which the GitHub actions run. A released daemon leaves it out.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub github_host: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

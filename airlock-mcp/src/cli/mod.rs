@@ -3,7 +3,7 @@
 mod actions;
 mod audit;
 mod doctor;
-mod output;
+pub(crate) mod output;
 mod requests;
 mod status;
 
@@ -101,6 +101,9 @@ pub fn definitions() -> [clap::Command; 2] {
 }
 
 pub fn airlock() -> ExitCode {
+    if let Some(status) = crate::shims::run_by_name() {
+        return status;
+    }
     let Airlock {
         command,
         json,

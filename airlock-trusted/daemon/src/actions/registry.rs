@@ -109,6 +109,7 @@ impl Registry {
                 .held_by(agent)
                 .map(|action| action.spec(&self.place(agent)))
                 .collect(),
+            github_host: Some(self.config.github.host.to_string()),
         }
     }
 }

@@ -1,0 +1,28 @@
+//! Runs `airlock` as a stand-in for another program, when it was started under that program's name.
+//!
+//! A stand-in turns a habitual command into requests. It is as untrusted as the rest of this crate.
+
+#![allow(dead_code, reason = "no stand-in asks yet")]
+
+mod asker;
+mod gh;
+mod not_done;
+mod unfinished;
+
+use std::ffi::OsString;
+use std::path::Path;
+use std::process::ExitCode;
+
+type StandIn = fn(Vec<OsString>) -> ExitCode;
+
+/// Each is installed under its name, as a link to `airlock`.
+const STAND_INS: &[(&str, StandIn)] = &[("gh", gh::run)];
+
+/// Runs the stand-in that this process was started as, if it was started as one.
+pub fn run_by_name() -> Option<ExitCode> {
+    let mut words = std::env::args_os();
+    let started_as = words.next()?;
+    let name = Path::new(&started_as).file_name()?;
+    let (_, run) = STAND_INS.iter().find(|(known, _)| name == *known)?;
+    Some(run(words.collect()))
+}
