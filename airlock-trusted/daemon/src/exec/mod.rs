@@ -8,6 +8,7 @@ pub mod notify;
 pub mod probe;
 mod pull_lookup;
 pub mod push;
+pub mod source;
 pub mod supervisor;
 
 use tokio_util::sync::CancellationToken;

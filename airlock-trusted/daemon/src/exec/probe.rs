@@ -11,6 +11,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::child::{self, End};
 use super::local::sandbox::IoMode;
+use super::source::Source;
 use super::{local, pull_lookup, push};
 use crate::actions::Preflight;
 use crate::actions::github::{self, ApiCall, Response, User};
@@ -120,11 +121,15 @@ pub async fn prepare(
     registry: &Registry,
     stop: &CancellationToken,
 ) -> Result<Preflight, Refusal> {
+    let source = |origin| Source::new(origin, stop);
     match preparation {
         Preparation::Snapshot(targets) => {
             Ok(local::snapshot(targets).await.map_or_else(Preflight::WouldFail, Preflight::Snapshot))
         }
-        Preparation::Pin(job) => push::pin(*job, stop.clone()).await,
+        Preparation::Pin(job) => {
+            let source = source(&job.origin)?;
+            push::pin(*job, source, stop.clone()).await
+        }
         Preparation::NodeIdOf(pull) => match pull_lookup::node_id(&pull, registry, stop).await {
             Ok(id) => Ok(Prepared::PullRequest(id).into()),
             Err(error) => Err(error.refusal(&pull)),

@@ -46,6 +46,12 @@ impl Output {
         Self::failure(ResultCode::TargetChanged, message)
     }
 
+    /// What a failure says. This is empty for a success.
+    pub fn message(&self) -> &str {
+        let message = self.fields.get("message");
+        message.and_then(Value::as_str).unwrap_or_default()
+    }
+
     pub fn with(mut self, name: &str, value: impl Into<Value>) -> Self {
         self.fields.insert(name.to_owned(), value.into());
         self

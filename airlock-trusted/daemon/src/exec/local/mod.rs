@@ -9,7 +9,7 @@ pub mod sandbox;
 mod target_snapshot;
 mod terminal;
 mod tree;
-mod workspace;
+pub(super) mod workspace;
 
 use std::sync::{Arc, Mutex};
 

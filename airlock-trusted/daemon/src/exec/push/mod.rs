@@ -3,28 +3,32 @@
 //! what the provider has, never by what the agent claims.
 
 mod changes;
-mod checkout;
 mod git_cache;
 mod mirror;
 mod repository;
 
 use airlock_proto::message::{ErrorCode, Refusal};
+use airlock_proto::source::Revision;
 use tokio_util::sync::CancellationToken;
 
-use self::checkout::{Checkout, Omit};
 pub use self::git_cache::{release, sweep};
 use self::mirror::Tips;
 use self::repository::Repository;
+use super::source::Source;
 use crate::actions::Preflight;
 use crate::actions::github::push::PinJob;
 use crate::actions::invalid;
 use crate::model::{Pinned, Prepared};
 
 /// Pins the commit. The work continues if the caller gives up, so that a long first fetch is not wasted.
-pub(super) async fn pin(job: PinJob, stop: CancellationToken) -> Result<Preflight, Refusal> {
+pub(super) async fn pin(
+    job: PinJob,
+    source: Source,
+    stop: CancellationToken,
+) -> Result<Preflight, Refusal> {
     let lock = git_cache::lock(&job.cache).await;
     let pinning = tokio::spawn(async move {
-        let pinned = pin_while_locked(&job, &stop).await;
+        let pinned = pin_while_locked(&job, &source, &stop).await;
         git_cache::prune_mirrors(&job.cache);
         drop(lock);
         pinned
@@ -32,9 +36,13 @@ pub(super) async fn pin(job: PinJob, stop: CancellationToken) -> Result<Prefligh
     pinning.await.map_err(unavailable)?
 }
 
-async fn pin_while_locked(job: &PinJob, stop: &CancellationToken) -> Result<Preflight, Refusal> {
-    let checkout = Checkout { job, stop };
-    let commit = checkout.resolve().await?;
+async fn pin_while_locked(
+    job: &PinJob,
+    source: &Source,
+    stop: &CancellationToken,
+) -> Result<Preflight, Refusal> {
+    let commit = source.resolve(&Revision::of_sha(&job.push.sha)).await?;
+    source.recent_commits(&commit).await?;
     let max_bytes = git_cache::free_bytes(&job.cache, job.max_mib);
     let (folder, name) = git_cache::new_pin(&job.cache).map_err(unavailable)?;
     let pin = Repository {
@@ -48,16 +56,14 @@ async fn pin_while_locked(job: &PinJob, stop: &CancellationToken) -> Result<Pref
         stop,
     };
 
-    // The agent's remote-tracking branches are trusted only to save work. If they are wrong, objects are missing
-    // from the pack, and that is detected below.
-    let omit = Omit::AlsoTracked(mirror.recent_commits().await);
-    checkout.pack(&commit, omit, &pin.pack(), max_bytes).await?;
+    let omit = mirror.recent_commits().await;
+    source.pack(&commit, &omit, &pin.pack(), max_bytes).await?;
     pin.check_pack().await?;
     let tips = mirror::fetch(&mirror, &job.push).await?;
     pin.use_objects_of(&mirror).map_err(unavailable)?;
     if !pin.import_pack(&commit, &tips.all()).await {
-        let omit = Omit::Only(mirror.recent_commits().await);
-        checkout.pack(&commit, omit, &pin.pack(), max_bytes).await?;
+        let omit = mirror.recent_commits().await;
+        source.pack(&commit, &omit, &pin.pack(), max_bytes).await?;
         pin.check_pack().await?;
         if !pin.import_pack(&commit, &tips.all()).await {
             return Err(invalid(

@@ -100,10 +100,6 @@ impl Git {
         }
     }
 
-    pub fn executable(&self) -> &Path {
-        &self.plain.command.executable
-    }
-
     /// Names the mirror of this remote. The remote's letter case makes no difference.
     pub fn mirror_name(&self) -> String {
         Digest::of_bytes(self.remote.to_lowercase().as_bytes())

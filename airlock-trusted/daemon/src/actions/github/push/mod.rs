@@ -15,9 +15,8 @@ use super::reader::{Checked, Reader, Unsure};
 use super::{Check, Endpoint, NameKind, link, repo_param};
 use crate::actions::action::Behaviour;
 use crate::actions::local::Place;
-use crate::actions::local::commands::Sandbox;
-use crate::actions::{Action, Description, Param, ParamKind};
-use crate::config::{GitHub, SandboxMode};
+use crate::actions::{Action, Description, Origin, Param, ParamKind};
+use crate::config::GitHub;
 use crate::model::{Arguments, OutputFormat, Pinned, Plan, Prepared};
 
 pub(super) fn action() -> Action {
@@ -55,8 +54,7 @@ pub struct Push {
 /// Everything that the executor needs to pin a commit, which means copying it out of the agent's reach.
 pub struct PinJob {
     pub push: Push,
-    /// The only place where the agent's repository is opened.
-    pub sandbox: Sandbox,
+    pub origin: Origin,
     pub git: Git,
     pub cache: GitCache,
     /// The size limit for the packs of all the agent's open pushes together.
@@ -69,9 +67,6 @@ impl Push {
     }
 
     pub fn describe(&self, place: &Place<'_>) -> Result<Description, String> {
-        place.folder_access().map_err(|cause| {
-            format!("{cause} to push from; only the user can give it one, as its `workspace`")
-        })?;
         let Self {
             repo, branch, sha, ..
         } = self;
@@ -88,13 +83,12 @@ impl Push {
 
     pub fn pin_job(self, place: &Place<'_>) -> Result<PinJob, String> {
         let registry = place.registry;
-        let mut sandbox = place.sandbox()?;
-        sandbox.folder_access.sandbox = SandboxMode::ReadOnly;
+        let origin = Origin::new(place, self.path.as_deref());
         let git = Git::new(registry, &self.repo);
         let cache = GitCache::of(&registry.home, place.agent);
         Ok(PinJob {
             push: self,
-            sandbox,
+            origin,
             git,
             cache,
             max_mib: registry.config.limits.max_push_mib.0,
