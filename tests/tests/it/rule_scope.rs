@@ -190,6 +190,36 @@ fn a_deny_rule_binds_a_newer_action_with_the_same_effect() {
 }
 
 #[test]
+fn a_deny_rule_binds_the_newer_ways_to_post_to_run_and_to_ask_for_review() {
+    let gate = with_rule("deny", "github.comment", "body = '*ghp_*'", "");
+    let review = "review_pull_request number=1 sha=SHA event=comment";
+    assert_effects(
+        &gate,
+        "deny",
+        &[
+            "reply_to_review number=1 comment=2 body=ghp_x",
+            &format!("{review} body=ghp_x"),
+            &format!(r#"{review} body=ok comments=[{{"path":"a","line":1,"body":"ghp_x"}}]"#),
+        ],
+    );
+    assert_effects(&gate, "review", &[&format!("{review} body=ok")]);
+
+    let gate = with_rule(
+        "deny",
+        "github.dispatch_workflow",
+        "repo = 'acme/app', workflow = 'deploy.yml'",
+        "",
+    );
+    assert_effects(&gate, "deny", &["rerun_workflow run=7"]);
+    assert_effects(&gate, "review", &["rerun_workflow repo=a/b run=7"]);
+
+    for (draft, effect) in [("draft = false", "deny"), ("draft = true", "review")] {
+        let gate = with_rule("deny", "github.create_pull_request", draft, "");
+        assert_effects(&gate, effect, &["mark_ready number=1"]);
+    }
+}
+
+#[test]
 fn repos_fences_the_destination_of_a_fork() {
     let mut gate = Gate::empty();
     gate.config.agent(
@@ -245,7 +275,6 @@ fn the_first_examples_carry_a_pull_request_and_nothing_else() {
         "comment number=1 body=Hi",
         "request_reviewers number=1 reviewers=bob",
         "reply_to_review number=1 comment=2 body=Done",
-        "mark_ready number=1",
     ];
     assert_effects(&gate, "allow", &steps);
     for step in steps {
@@ -256,6 +285,7 @@ fn the_first_examples_carry_a_pull_request_and_nothing_else() {
         "review",
         &[
             "push branch=main sha=SHA",
+            "mark_ready number=1",
             "create_pull_request head=agent/fix base=main title=Fix",
             "create_pull_request head=other:agent/fix base=main title=Fix draft=true",
             "add_labels number=1 labels=bug labels=automerge",

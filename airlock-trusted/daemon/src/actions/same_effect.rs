@@ -22,6 +22,10 @@ pub enum Counterpart {
     UnknownIf(&'static str),
     /// A repository of the same name, under the account that this parameter names. Without one it is unknown.
     UnderOwner(&'static str),
+    /// It is always false.
+    False,
+    /// Its own value, and the field of the same name in each object of this list.
+    AlsoIn(&'static str),
 }
 
 impl SameEffect {
@@ -42,6 +46,22 @@ impl Counterpart {
                 let owner = folded.get(owner)?.as_str()?;
                 let (_, repo) = folded.get(name)?.as_str()?.split_once('/')?;
                 Some(format!("{owner}/{repo}").into())
+            }
+            Self::False => Some(false.into()),
+            Self::AlsoIn(list) => {
+                let objects = folded.get(list).and_then(Value::as_array);
+                let fields = objects
+                    .into_iter()
+                    .flatten()
+                    .filter_map(|object| object.get(name));
+                Some(
+                    folded
+                        .get(name)
+                        .into_iter()
+                        .chain(fields)
+                        .cloned()
+                        .collect(),
+                )
             }
         }
     }

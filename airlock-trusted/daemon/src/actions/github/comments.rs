@@ -35,7 +35,8 @@ pub(super) fn actions() -> Vec<Action> {
                 ),
                 body(),
             ],
-        ),
+        )
+        .with_effect_of("github.comment", &[]),
     ]
 }
 

@@ -12,7 +12,7 @@ use super::{
     ApiCall, Endpoint, NameKind, Operation, PUBLISHES_TEXT, Pull, PullRef, action, limits,
     pull_number_param, repo_param,
 };
-use crate::actions::{Action, Param, ParamKind, Preparation, Registry};
+use crate::actions::{Action, Counterpart, Param, ParamKind, Preparation, Registry};
 use crate::model::{Finding, Plan, Prepared};
 
 pub(super) fn actions() -> Vec<Action> {
@@ -37,6 +37,14 @@ pub(super) fn actions() -> Vec<Action> {
             "mark_ready",
             "Mark a draft GitHub pull request as ready for review.",
             vec![repo_param(), pull_number_param()],
+        )
+        .with_effect_of(
+            "github.create_pull_request",
+            &[
+                ("draft", Counterpart::False),
+                ("head", Counterpart::Unknown),
+                ("base", Counterpart::Unknown),
+            ],
         ),
     ]
 }

@@ -10,7 +10,7 @@ use super::{
     ApiCall, Endpoint, NameKind, Operation, PUBLISHES_TEXT, PullRef, User, action,
     pull_number_param, repo_param,
 };
-use crate::actions::{Action, Param, ParamKind};
+use crate::actions::{Action, Counterpart, Param, ParamKind};
 
 pub(super) fn actions() -> Vec<Action> {
     let comment = ParamKind::Object(vec![
@@ -19,19 +19,25 @@ pub(super) fn actions() -> Vec<Action> {
         Param::required("body", ParamKind::Text, ""),
         Param::optional("side", ParamKind::choice(&["left", "right"]), ""),
     ]);
-    let events = ParamKind::choice(&["approve", "request_changes", "comment"]);
-    vec![action::<Submit>(
-        "review_pull_request",
-        "Review a GitHub pull request.",
-        vec![
-            repo_param(),
-            pull_number_param(),
-            Param::required("sha", NameKind::Sha, "The commit reviewed, in full"),
-            Param::required("event", events, ""),
-            Param::optional("body", ParamKind::Text, "Needed unless approving"),
-            Param::optional("comments", ParamKind::list(comment), ""),
-        ],
-    )]
+    let events = ParamKind::choice(&["comment", "approve", "request_changes"]);
+    vec![
+        action::<Submit>(
+            "review_pull_request",
+            "Review a GitHub pull request.",
+            vec![
+                repo_param(),
+                pull_number_param(),
+                Param::required("sha", NameKind::Sha, "The commit reviewed, in full"),
+                Param::required("event", events, ""),
+                Param::optional("body", ParamKind::Text, "Needed unless approving"),
+                Param::optional("comments", ParamKind::list(comment), ""),
+            ],
+        )
+        .with_effect_of(
+            "github.comment",
+            &[("body", Counterpart::AlsoIn("comments"))],
+        ),
+    ]
 }
 
 #[derive(Deserialize)]

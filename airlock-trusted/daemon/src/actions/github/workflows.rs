@@ -10,7 +10,7 @@ use serde_json::{Map, Value, json};
 use super::call::encode;
 use super::reader::{Checked, Likeness, Reader, Unsure};
 use super::{ApiCall, Endpoint, NameKind, Operation, action, destructive, limits, repo_param};
-use crate::actions::{Action, Param, ParamKind, Registry};
+use crate::actions::{Action, Counterpart, Param, ParamKind, Registry};
 use crate::model::{Plan, Prepared};
 
 pub(super) fn actions() -> Vec<Action> {
@@ -37,7 +37,16 @@ pub(super) fn actions() -> Vec<Action> {
                 Param::required("run", NameKind::Number, "Its id"),
                 Param::optional("failed_only", ParamKind::Boolean, "").defaulting(true),
             ],
-        )),
+        ))
+        // A run's id doesn't say what it ran.
+        .with_effect_of(
+            "github.dispatch_workflow",
+            &[
+                ("workflow", Counterpart::Unknown),
+                ("ref", Counterpart::Unknown),
+                ("inputs", Counterpart::Unknown),
+            ],
+        ),
     ]
 }
 
