@@ -154,6 +154,9 @@ pub struct RequestView {
     /// The parameter that GitHub found invalid.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub cause_field: Option<String>,
+    /// Whether it was attempted, and every attempt was refused or never started.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub nothing_was_done: bool,
     /// A local action's output.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub result: Option<Map<String, Value>>,

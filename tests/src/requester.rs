@@ -155,12 +155,15 @@ impl Requester {
 
     #[track_caller]
     pub fn wait_until_final(&mut self, id: RequestId) -> RequestView {
-        let request = self
-            .request(Ask::Get {
-                id,
-                wait_seconds: 50,
-            })
-            .unwrap();
+        let mut wait = || {
+            let wait_seconds = 50;
+            self.request(Ask::Get { id, wait_seconds }).unwrap()
+        };
+        let mut request = wait();
+        // The first wait also ends for an attempt of which this connection has not heard.
+        if !request.state.is_final() && request.cause.is_some() {
+            request = wait();
+        }
         assert!(request.state.is_final(), "still waiting: {request:?}");
         request
     }

@@ -168,8 +168,7 @@ pub async fn cancel(link: &Link, id: RequestId, output: Output) -> Result<ExitCo
         .result
         .as_ref()
         .and_then(|result| result.get("code")?.as_str());
-    let was_refused =
-        request.state == State::Closed && request.cause.is_some_and(Cause::shows_nothing_was_done);
+    let was_refused = request.state == State::Closed && request.nothing_was_done;
     let is_cancelled = was_refused
         || request.state == State::Cancelled
         || code == Some(ResultCode::Cancelled.as_str());

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use super::{Bypass, BypassScope};
-use crate::cause::{Cause, CauseKind, Remark};
+use crate::cause::{Cause, Remark};
 use crate::digest::Digest;
 use crate::ledger::Source;
 use crate::local::ResultCode;
@@ -96,10 +96,7 @@ pub struct Summary {
 impl Summary {
     /// Whether a reviewer should retry or close it. A request that closes by itself calls for nobody's attention.
     pub fn needs_attention(&self) -> bool {
-        self.phase == Phase::Attention
-            && self
-                .cause
-                .is_none_or(|cause| cause.kind() != CauseKind::NeedsAnotherRequest)
+        self.phase == Phase::Attention && self.closes_at.is_none()
     }
 
     /// Says whether a request took effect, given that its last attempt did not succeed.

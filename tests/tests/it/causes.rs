@@ -436,14 +436,8 @@ fn doing_it_by_hand_drops_the_note_that_github_refused_it() {
 #[ignore = "needs gh"]
 fn a_closed_request_whose_effect_is_not_there_was_not_done() {
     let (github, gate) = with_real_gh();
-    github.fail_once(
-        "DELETE /repos/acme/app/collaborators/bob",
-        Fault::Status(502),
-    );
-    github.repo("acme/app", |repo| {
-        repo.collaborators.insert("bob".into(), "write".into())
-    });
-    let id = ask(&gate, "remove_collaborator", json!({"user": "bob"}));
+    github.fail_once("PATCH /repos/acme/app", Fault::Status(502));
+    let id = ask(&gate, "update_repo", json!({"visibility": "public"}));
     gate.approve(id)
         .exits(1)
         .says("Not done: the verifier looked");

@@ -6,7 +6,7 @@ use airlock_tests::github::Fault;
 use airlock_tests::{ADD, Gate, Signal, Terminal, binary, collaborator};
 use serde_json::json;
 
-use crate::github::{PUT_BOB, with_real_gh};
+use crate::github::{ask, with_real_gh};
 
 /// The footer shows this text, without brackets, once the approval key is accepted.
 pub const ARMED: &str = "a Approve and execute";
@@ -193,7 +193,7 @@ fn a_failed_attempt_is_retried_on_the_reviewers_word_and_then_closed() {
 #[ignore = "needs gh"]
 fn the_verdict_follows_an_approval_and_v_gets_a_fresh_one_in_the_history() {
     let (github, gate) = with_real_gh();
-    gate.requester().ask_to_add("bob");
+    ask(&gate, "update_repo", json!({"archived": true}));
     let console = tall_console(&gate);
     console.wait_for(ARMED);
     console.send("a");
@@ -201,9 +201,9 @@ fn the_verdict_follows_an_approval_and_v_gets_a_fresh_one_in_the_history() {
     console.send("h");
     console.wait_for("/ Search");
     console.wait_for("v Verify");
-    github.repo("acme/app", |repo| repo.invitations.clear());
+    github.repo("acme/app", |repo| repo.archived = false);
     console.send("v");
-    console.wait_for("✗ Effect contradicted");
+    console.wait_for("Effect confirmed then, and changed since");
     assert_eq!(github.writes().len(), 1);
 }
 
@@ -219,9 +219,10 @@ fn a_retry_runs_unasked_if_the_effect_is_absent_and_not_at_all_if_it_is_there() 
         ),
     ] {
         let (github, gate) = with_real_gh();
-        github.fail_once(PUT_BOB, fault);
+        github.fail_once("PATCH /repos/acme/app", fault);
         github.fail_once("GET /repos/acme/app", Fault::Status(503));
-        gate.reviewer().execute(gate.requester().ask_to_add("bob"));
+        gate.reviewer()
+            .execute(ask(&gate, "update_repo", json!({"archived": true})));
         let console = tall_console(&gate);
         console.wait_for("r Retry");
         console.send("r");

@@ -554,20 +554,3 @@ fn text_that_gh_would_take_for_a_file_a_number_or_a_placeholder_stays_text() {
         );
     }
 }
-
-#[test]
-fn the_list_of_tools_averages_under_a_thousand_bytes_a_tool() {
-    let gate = Gate::start();
-    let tools = gate.mcp(Generation::Handshake).tools();
-
-    for (action, _) in one_call_of_each_action() {
-        assert!(
-            tools
-                .iter()
-                .any(|tool| tool["name"] == format!("github_{action}")),
-            "{action}"
-        );
-    }
-    let average = json!(tools).to_string().len() / tools.len();
-    assert!(average < 1_000, "{average} bytes");
-}

@@ -165,3 +165,55 @@ fn a_closed_request_whose_effect_is_not_there_is_said_not_to_have_happened() {
     );
     assert!(request.next.starts_with("Not done"), "{request:?}");
 }
+
+#[test]
+#[ignore = "needs gh"]
+fn a_look_that_github_does_not_answer_is_followed_by_another() {
+    let (github, gate) = with_real_gh();
+    let id = ask(&gate, "create_issue", json!({"title": "Flaky test"}));
+    github.fail_once(
+        "POST /repos/acme/app/issues",
+        Fault::Status(502).after_write(),
+    );
+    github.fail_once("GET /repos/acme/app", Fault::Status(502));
+
+    let first = gate.reviewer().execute(id).request.verification;
+
+    assert_eq!(first, Some(Unknown));
+    let request = gate.requester().wait_until_final(id);
+    assert_eq!(
+        (request.state, request.verification),
+        (Closed, Some(Confirmed))
+    );
+}
+
+#[test]
+#[ignore = "needs gh"]
+fn a_refusal_after_an_attempt_in_doubt_settles_nothing() {
+    let (github, gate) = with_real_gh();
+    github.hold_lists();
+    let id = ask(&gate, "create_issue", json!({"title": "Flaky test"}));
+    github.fail_once(
+        "POST /repos/acme/app/issues",
+        Fault::Status(502).after_write(),
+    );
+    let mut reviewer = gate.reviewer();
+    reviewer.execute(id);
+    github.fail_once("POST /repos/acme/app/issues", Fault::Status(422));
+
+    gate.review(&[
+        "retry",
+        &id.to_string(),
+        "--checked",
+        "--plan",
+        gate.show(id)["plan_digest"].as_str().unwrap(),
+    ])
+    .exits(1);
+
+    let shown = gate.show(id);
+    assert_eq!(shown["attempts"][1]["cause"], "invalid");
+    assert!(shown["closes_at"].is_null(), "{shown}");
+    assert!(shown["suggested_note"].is_null(), "{shown}");
+    gate.review(&["close", &id.to_string()]).success();
+    gate.airlock(&["cancel", &id.to_string()]).exits(1);
+}

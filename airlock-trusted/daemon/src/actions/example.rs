@@ -18,6 +18,8 @@ pub struct ExampleCall {
     pub arguments: Arguments,
     /// The arguments whose values are not the agent's own.
     pub made_up: Vec<String>,
+    /// An argument that the agent sent, and that doesn't go with the others.
+    pub left_out: Option<String>,
 }
 
 impl ExampleCall {
@@ -33,6 +35,7 @@ impl ExampleCall {
     fn without(mut self, param: &Param) -> Self {
         self.arguments.remove(&param.name);
         self.made_up.retain(|name| *name != param.name);
+        self.left_out = Some(param.name.clone());
         self
     }
 
@@ -48,8 +51,12 @@ impl ExampleCall {
         } else {
             format!(" (put your own values in {})", names.join(", "))
         };
+        let without = match &self.left_out {
+            Some(name) => format!("Leaving out `{name}` changes what is asked for. "),
+            None => String::new(),
+        };
         format!(
-            "These arguments would be accepted{advice}: {}",
+            "{without}These arguments would be accepted{advice}: {}",
             safe_json(&json!(self.arguments))
         )
     }

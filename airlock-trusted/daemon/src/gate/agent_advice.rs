@@ -1,6 +1,6 @@
 //! Words the `next` of a result: what is true, and what the agent should do about it.
 
-use airlock_proto::cause::{Cause, CauseKind};
+use airlock_proto::cause::Cause;
 use airlock_proto::ledger::Source;
 use airlock_proto::local::ResultCode;
 use airlock_proto::request::{State, Verdict};
@@ -103,7 +103,12 @@ fn executed(finding: Option<Finding>) -> String {
 fn after_failure(record: &Record, cause: Cause) -> String {
     let why = explain(record, cause);
     let wait = "Don't claim it and don't ask again; wait with get_request.";
-    if is_contradicted(record) && record.may_have_taken_effect() {
+    if record.closes_at().is_some() && !record.may_have_taken_effect() {
+        return format!(
+            "Not done. {why} This request closes by itself, so don't wait for it. To send the very same one again, first withdraw this with cancel_request."
+        );
+    }
+    if record.is_contradicted() && record.may_have_taken_effect() {
         return format!(
             "Not done: the verifier looked, and the effect is not there. {why} A reviewer can retry it. {wait}"
         );
@@ -113,14 +118,9 @@ fn after_failure(record: &Record, cause: Cause) -> String {
             "Not known to have run, but it may have taken effect. {why} A reviewer will check. {wait}"
         );
     }
-    match cause.kind() {
-        CauseKind::NeedsAnotherRequest => {
-            format!("Not done. {why} This request closes by itself, so don't wait for it.")
-        }
-        CauseKind::CanBeMended | CauseKind::InDoubt => format!(
-            "Not done. {why} A reviewer can retry it: wait with get_request, or withdraw it with cancel_request."
-        ),
-    }
+    format!(
+        "Not done. {why} A reviewer can retry it: wait with get_request, or withdraw it with cancel_request."
+    )
 }
 
 fn closed(record: &Record) -> String {
@@ -128,7 +128,7 @@ fn closed(record: &Record) -> String {
     let is_certain = record.ended_by() != Some(Source::Recovery);
     let what = if is_certain && !record.may_have_taken_effect() {
         "Not done, and there will be no more attempts."
-    } else if is_certain && is_contradicted(record) {
+    } else if is_certain && record.is_contradicted() {
         "Not done: the verifier looked, and the effect is not there. There will be no more attempts."
     } else {
         "No more attempts; it may or may not have taken effect. Check before you ask again."
@@ -152,10 +152,4 @@ fn explain(record: &Record, cause: Cause) -> String {
         Some(field) => format!("{} The fault is in `{field}`.", cause.for_agent()),
         None => cause.for_agent().to_owned(),
     }
-}
-
-fn is_contradicted(record: &Record) -> bool {
-    record
-        .finding()
-        .is_some_and(|finding| finding.verdict == Verdict::Contradicted)
 }

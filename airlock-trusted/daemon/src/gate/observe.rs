@@ -171,6 +171,7 @@ fn view(record: &Record, result: Option<Map<String, Value>>, reviewer_online: bo
             .attempts()
             .last()
             .and_then(|attempt| attempt.details.cause_field.clone()),
+        nothing_was_done: record.cause().is_some() && !record.summary().may_have_taken_effect,
         result,
     }
 }

@@ -183,9 +183,10 @@ pub(super) fn suggested_note(record: &Record) -> Option<String> {
         {
             Some("The command could not be started, so nothing was done".to_owned())
         }
-        (AttemptStatus::Uncertain, Some(status @ 400..500)) => {
+        (_, Some(status)) if record.was_refused() => {
             Some(format!("GitHub refused this ({status})"))
         }
+        (_, None) if record.was_refused() => Some("GitHub refused this".to_owned()),
         (AttemptStatus::Uncertain, Some(status @ 500..)) => {
             Some(format!("GitHub reported an error ({status})"))
         }

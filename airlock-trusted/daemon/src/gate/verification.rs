@@ -57,15 +57,20 @@ pub struct VerifySubject {
 pub struct Verified {
     id: RequestId,
     attempts: usize,
-    verdict: Verdict,
+    finding: Finding,
 }
 
 impl Verified {
+    /// Whether GitHub answered, and may only be behind.
+    pub fn is_provisional(&self) -> bool {
+        self.finding.is_provisional()
+    }
+
     /// Whether this shows that the request's last attempt had no effect.
     pub(super) fn clears(&self, record: &Record) -> bool {
         self.id == record.id()
             && self.attempts == record.attempts().len()
-            && self.verdict == Verdict::Contradicted
+            && self.finding.verdict == Verdict::Contradicted
     }
 }
 
@@ -91,10 +96,15 @@ impl Gate {
         None
     }
 
-    /// Gives another look at the same attempt, for as long as its verdict is only that nothing is seen yet.
+    /// Gives another look at the same attempt, for as long as the verifier can't tell and GitHub may only be behind.
     pub fn follow_up_job(&mut self, subject: &VerifySubject) -> Option<VerifyJob> {
         let record = self.load(subject.id).ok()??;
-        if record.attempts().len() != subject.attempts || !record.finding()?.is_provisional() {
+        let finding = record.finding()?;
+        // A look that GitHub did not answer says nothing either, so it doesn't end the looks.
+        let is_too_early = finding.verdict == Verdict::Unknown && self.lists_may_lag(&record);
+        if record.attempts().len() != subject.attempts
+            || !(finding.is_provisional() || is_too_early)
+        {
             return None;
         }
         let mut job = self.verify_job(&record, Source::Executor.into())?;
@@ -208,7 +218,7 @@ impl Gate {
         Ok(Some(Verified {
             id,
             attempts,
-            verdict: finding.verdict,
+            finding,
         }))
     }
 

@@ -16,7 +16,9 @@ const FIRST_VERDICT: Duration = Duration::from_secs(5);
 const LAG: Duration = Duration::from_secs(1);
 
 /// The pauses before the verifier looks again at what GitHub doesn't show yet. Together they are over a minute.
-const FOLLOW_UP_SECONDS: [u64; 7] = [1, 2, 4, 8, 12, 16, 20];
+const FOLLOW_UP_SECONDS: &[u64] = &[1, 2, 4, 8, 12, 16, 20];
+/// The same after a look that told nothing, as when GitHub is failing or limiting the rate.
+const SLOW_FOLLOW_UP_SECONDS: &[u64] = &[15, 20, 28];
 
 impl Daemon {
     /// Checks an attempt that has just ended, if it may have taken effect.
@@ -28,8 +30,11 @@ impl Daemon {
 
     async fn verify_until_settled(self: Arc<Self>, job: VerifyJob) {
         let subject = job.subject.clone();
-        let _ = self.clone().run_job(job).await;
-        for seconds in FOLLOW_UP_SECONDS {
+        let pauses = match self.clone().run_job(job).await {
+            Ok(Some(first)) if first.is_provisional() => FOLLOW_UP_SECONDS,
+            _ => SLOW_FOLLOW_UP_SECONDS,
+        };
+        for &seconds in pauses {
             if self.gate(|gate| gate.follow_up_job(&subject)).is_none() {
                 return;
             }

@@ -6,7 +6,7 @@ use airlock_proto::cause::{Cause, CauseKind};
 use airlock_proto::digest::Digest;
 use airlock_proto::ledger::{Entry, Source};
 use airlock_proto::local::ResultCode;
-use airlock_proto::request::{RequestId, State};
+use airlock_proto::request::{RequestId, State, Verdict};
 use airlock_proto::reviewer::{AttemptStatus, Phase, Summary};
 use jiff::Timestamp;
 
@@ -142,10 +142,18 @@ impl Record {
         self.attempts().last()?.details.cause
     }
 
-    /// When a request that only a different one can mend closes by itself.
+    /// Whether the verifier has looked for its effect, and it is not there.
+    pub fn is_contradicted(&self) -> bool {
+        self.finding()
+            .is_some_and(|finding| finding.verdict == Verdict::Contradicted)
+    }
+
+    /// When a request that only a different one can mend closes by itself. One that an earlier attempt has left in
+    /// doubt waits for a reviewer.
     pub fn closes_at(&self) -> Option<Timestamp> {
         if self.phase() != Phase::Attention
             || self.cause()?.kind() != CauseKind::NeedsAnotherRequest
+            || (self.may_have_taken_effect() && !self.is_contradicted())
         {
             return None;
         }

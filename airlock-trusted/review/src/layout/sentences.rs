@@ -101,6 +101,13 @@ pub fn outcome(attempt: &Attempt) -> String {
         let cause = attempt.cause.map_or(code.as_str(), Cause::as_str);
         return format!("refused ({cause}{facts}). Nothing was done.");
     }
+    if attempt.status == AttemptStatus::Failed
+        && let Some(cause) = attempt.cause.filter(|cause| *cause != Cause::NotStarted)
+    {
+        return format!(
+            "not started ({cause}). Airlock's last check before the command failed; nothing ran."
+        );
+    }
     let what = match code {
         AttemptCode::MissingExecutable => "The executable is not there",
         AttemptCode::SpawnFailed => "The command could not be started",

@@ -44,7 +44,7 @@ fn a_request_arrives_is_approved_on_a_phone_and_gh_runs_once() {
     browser.scroll_to_end();
     browser.press(APPROVE);
     browser.wait_for("Approved by owner (web). It ran and succeeded.");
-    browser.wait_for("The verifier saw it");
+    browser.wait_for("confirmed. The invitation was seen");
 
     assert_eq!(
         browser.value("[innerWidth, decisions]"),

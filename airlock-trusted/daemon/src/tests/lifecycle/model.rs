@@ -211,7 +211,8 @@ impl Model {
                 request.phase = Phase::Attention;
                 request.in_doubt = false;
                 request.attempted_at = Some(self.now);
-                request.closes_at = (cause == Cause::Invalid).then_some(self.now + 60);
+                let closes = cause == Cause::Invalid && !request.ever_in_doubt;
+                request.closes_at = closes.then_some(self.now + 60);
             }
             Step::Cancel { request } => self.withdraw(request),
             Step::Pass { seconds } => self.now += seconds,

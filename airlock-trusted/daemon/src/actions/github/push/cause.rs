@@ -6,18 +6,19 @@
 use airlock_proto::cause::Cause;
 
 /// Phrases in the reason for a rejected ref or in the server's lines, in lower case. The first that fits wins.
+/// A code keeps its colon, which no branch's name can hold.
 const PHRASES: &[(&str, Cause)] = &[
     ("(internal server error)", Cause::ProviderError),
     ("`workflow` scope", Cause::MissingScope),
     ("`workflows` permission", Cause::MissingScope),
-    ("gh001", Cause::TooLarge),
+    ("gh001:", Cause::TooLarge),
     ("exceeds maximum allowed size", Cause::TooLarge),
     ("exceeds github's file size limit", Cause::TooLarge),
-    ("gh008", Cause::LfsMissing),
-    ("gh009", Cause::SecretDetected),
+    ("gh008:", Cause::LfsMissing),
+    ("gh009:", Cause::SecretDetected),
     ("cannot contain secrets", Cause::SecretDetected),
-    ("gh006", Cause::Protected),
-    ("gh013", Cause::Protected),
+    ("gh006:", Cause::Protected),
+    ("gh013:", Cause::Protected),
     ("protected branch", Cause::Protected),
     ("(fetch first)", Cause::HeadMoved),
     ("(non-fast-forward)", Cause::HeadMoved),
@@ -88,5 +89,14 @@ mod tests {
                 "{output}"
             );
         }
+    }
+
+    #[test]
+    fn a_branchs_name_does_not_choose_the_cause() {
+        let output = " ! [rejected]  1234 -> gh0012-fix (fetch first)";
+        assert_eq!(
+            cause_of_failure(output.as_bytes()),
+            (Cause::HeadMoved, None)
+        );
     }
 }
