@@ -22,4 +22,5 @@ pub mod reviewer;
 pub mod source;
 pub mod table;
 pub mod text;
+pub mod transfer;
 pub mod tty;

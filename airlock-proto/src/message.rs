@@ -7,6 +7,7 @@ use crate::catalog::Catalog;
 use crate::ledger::{Envelope, PublicKey, ReceiptError};
 use crate::named_enum;
 use crate::request::{RequestId, RequestView, State};
+use crate::transfer::{Need, Part};
 
 /// One frame from a requester. Calls on a connection may overlap; `id` pairs each with its answer.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -39,6 +40,16 @@ pub enum Ask {
         action: String,
         arguments: Map<String, Value>,
     },
+    /// Works like `Create`, and offers to send the checkout or file that the argument `path` names.
+    /// Only this call is ever sent an [`Answer::Need`].
+    CreateWithSource {
+        action: String,
+        arguments: Map<String, Value>,
+        /// The checkout that the requester works in, unless `path` is absolute.
+        working_checkout: Option<String>,
+    },
+    /// Answers an [`Answer::Need`]. The reply is [`Reply::Supplied`], once the part has been taken.
+    Supply { transfer: u64, part: Part },
     /// The reply is [`Reply::Request`]. It comes when the request is final and has its first
     /// verdict, or after `wait_seconds`.
     Get { id: RequestId, wait_seconds: u32 },
@@ -72,6 +83,12 @@ pub enum Answer {
         refusal: Refusal,
     },
     Event(Event),
+    /// The call `id` stays open until this has been answered with [`Ask::Supply`].
+    Need {
+        id: u64,
+        transfer: u64,
+        need: Need,
+    },
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -98,6 +115,7 @@ pub enum Reply {
     },
     Receipts(Vec<Envelope>),
     Watching,
+    Supplied,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -72,10 +72,14 @@ impl Machine {
     /// A command that runs a script as this user, in their home. Further arguments become `$1` and
     /// so on.
     pub fn command(&self, user: &str, script: &str) -> Command {
+        self.command_in(&["--mount", "--pid", "--net"], user, script)
+    }
+
+    fn command_in(&self, namespaces: &[&str], user: &str, script: &str) -> Command {
         let mut command = as_root();
-        command.args([
-            "nsenter", "--target", &self.pid, "--mount", "--pid", "--net",
-        ]);
+        command
+            .args(["nsenter", "--target", &self.pid])
+            .args(namespaces);
         command.args([
             "setpriv",
             "--reuid",
@@ -98,8 +102,18 @@ impl Machine {
     /// contains `ready`.
     #[track_caller]
     pub fn start(&mut self, user: &str, script: &str, ready: &str) {
-        self.services
-            .push(Process::spawn(&mut self.command(user, script)));
+        self.start_service(self.command(user, script), ready);
+    }
+
+    /// Like [`Machine::start`], but on the test's own loopback, where the stand-in serves git.
+    #[track_caller]
+    pub fn start_beside_the_test(&mut self, user: &str, script: &str, ready: &str) {
+        self.start_service(self.command_in(&["--mount", "--pid"], user, script), ready);
+    }
+
+    #[track_caller]
+    fn start_service(&mut self, mut command: Command, ready: &str) {
+        self.services.push(Process::spawn(&mut command));
         self.services
             .last()
             .unwrap()

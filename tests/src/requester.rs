@@ -77,6 +77,7 @@ impl Requester {
                 Answer::Reply { reply, .. } => return Some(Ok(*reply)),
                 Answer::Refusal { refusal, .. } => return Some(Err(refusal)),
                 Answer::Event(_) => {}
+                need @ Answer::Need { .. } => panic!("nothing was offered: {need:?}"),
             }
         }
     }

@@ -10,6 +10,7 @@ use airlock_proto::request::{RequestId, RequestView, State};
 use serde::Serialize;
 use serde_json::{Map, Value};
 
+use super::supply::Offer;
 use super::{Link, LinkError, Session};
 
 /// Whether the daemon is running. Its JSON form is the result of the `get_status` tool.
@@ -66,21 +67,21 @@ impl Link {
         // Read the key first. Without it, the request would be made but its receipt couldn't be
         // checked.
         let key = self.key()?;
-        let created = session
-            .call(Ask::Create { action, arguments })
-            .await
-            .and_then(|reply| match reply {
-                Reply::Created {
-                    request,
-                    wait_seconds,
-                    is_local,
-                } => Ok(Created {
-                    request: check_receipt(request, &key)?,
-                    wait_seconds,
-                    is_local,
-                }),
-                _ => Err(LinkError::unreadable()),
-            });
+        let created =
+            ask_to_create(&session, action, arguments)
+                .await
+                .and_then(|reply| match reply {
+                    Reply::Created {
+                        request,
+                        wait_seconds,
+                        is_local,
+                    } => Ok(Created {
+                        request: check_receipt(request, &key)?,
+                        wait_seconds,
+                        is_local,
+                    }),
+                    _ => Err(LinkError::unreadable()),
+                });
         let mut created = created.map_err(|error| match error {
             LinkError::Refused(_) => error,
             cause => LinkError::Untrusted(format!(
@@ -193,6 +194,29 @@ impl Link {
             return Err(bad_receipt(id, ReceiptError::OtherSubject));
         }
         check_receipt(request, &self.key()?)
+    }
+}
+
+/// While the call is open, this sends what the daemon needs from its `path`.
+async fn ask_to_create(
+    session: &Session,
+    action: String,
+    arguments: Map<String, Value>,
+) -> Result<Reply, LinkError> {
+    let Some(offer) = Offer::of(&action, &arguments) else {
+        return session.call(Ask::Create { action, arguments }).await;
+    };
+    let ask = Ask::CreateWithSource {
+        action,
+        arguments,
+        working_checkout: offer.working_checkout(),
+    };
+    let (need_sender, needs) = tokio::sync::mpsc::unbounded_channel();
+    let sent = session.send(ask, Some(need_sender))?;
+    tokio::select! {
+        biased;
+        reply = sent.reply() => reply,
+        never = offer.serve(session, needs) => never,
     }
 }
 

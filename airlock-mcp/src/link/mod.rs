@@ -5,6 +5,7 @@ mod calls;
 mod error;
 mod guarded_tty;
 mod session;
+mod supply;
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;

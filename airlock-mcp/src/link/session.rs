@@ -11,6 +11,7 @@ use std::time::Duration;
 use airlock_proto::frame;
 use airlock_proto::limits::PROBE_TIME;
 use airlock_proto::message::{Answer, Ask, Call, ErrorCode, Event, Reply, Status};
+use airlock_proto::transfer::Need;
 use futures_util::StreamExt;
 use interprocess::local_socket::GenericFilePath;
 use interprocess::local_socket::tokio::{Stream, prelude::*};
@@ -27,11 +28,32 @@ use super::LinkError;
 /// wait, the total is under a minute.
 const REPLY_TIMEOUT: Duration = Duration::from_secs(8);
 
-type ReplySender = oneshot::Sender<Result<Reply, LinkError>>;
+/// Takes each need of a call, with the number of its transfer.
+type NeedSender = mpsc::UnboundedSender<(u64, Need)>;
+
+/// Where the frames about one call go.
+struct Caller {
+    reply: oneshot::Sender<Result<Reply, LinkError>>,
+    needs: Option<NeedSender>,
+}
+
+pub(super) struct SentCall {
+    reply: oneshot::Receiver<Result<Reply, LinkError>>,
+    time_limit: Duration,
+}
+
+impl SentCall {
+    pub async fn reply(self) -> Result<Reply, LinkError> {
+        match tokio::time::timeout(self.time_limit, self.reply).await {
+            Ok(Ok(reply)) => reply,
+            _ => Err(LinkError::Lost),
+        }
+    }
+}
 
 #[derive(Clone)]
 pub struct Session {
-    calls: mpsc::UnboundedSender<(Ask, ReplySender)>,
+    calls: mpsc::UnboundedSender<(Ask, Caller)>,
     /// This is notified when the catalog changes, and closed when the session ends.
     pub catalog_changed: watch::Receiver<()>,
     /// This is notified when the status changes, but only after [`Ask::Watch`] has been sent.
@@ -81,20 +103,30 @@ impl Session {
     /// Sends `ask` once and waits for the reply. Dropping the future stops the wait, and the
     /// session stays usable.
     pub(super) async fn call(&self, ask: Ask) -> Result<Reply, LinkError> {
+        self.send(ask, None)?.reply().await
+    }
+
+    /// Calls reach the daemon in the order in which they are sent.
+    pub(super) fn send(&self, ask: Ask, needs: Option<NeedSender>) -> Result<SentCall, LinkError> {
         let wait = match ask {
             Ask::Get { wait_seconds, .. } => Duration::from_secs(wait_seconds.into()),
             // The daemon may run a read-only check before it answers these.
-            Ask::Verify { .. } | Ask::Create { .. } | Ask::CreateUnattended { .. } => PROBE_TIME,
+            Ask::Verify { .. }
+            | Ask::Create { .. }
+            | Ask::CreateUnattended { .. }
+            | Ask::CreateWithSource { .. } => PROBE_TIME,
+            // On a slow connection, this waits behind the parts before it.
+            Ask::Supply { .. } => PROBE_TIME,
             _ => Duration::ZERO,
         };
-        let (caller, answer) = oneshot::channel();
+        let (reply, answer) = oneshot::channel();
         self.calls
-            .send((ask, caller))
+            .send((ask, Caller { reply, needs }))
             .map_err(|_| LinkError::Lost)?;
-        match tokio::time::timeout(wait + REPLY_TIMEOUT, answer).await {
-            Ok(Ok(answer)) => answer,
-            _ => Err(LinkError::Lost),
-        }
+        Ok(SentCall {
+            reply: answer,
+            time_limit: wait + REPLY_TIMEOUT,
+        })
     }
 }
 
@@ -120,8 +152,8 @@ async fn connect(socket: &Path) -> io::Result<UnixStream> {
 
 /// Owns the socket, and hands each answer to the call that it belongs to.
 struct Connection {
-    queue: mpsc::UnboundedReceiver<(Ask, ReplySender)>,
-    callers: HashMap<u64, ReplySender>,
+    queue: mpsc::UnboundedReceiver<(Ask, Caller)>,
+    callers: HashMap<u64, Caller>,
     catalog: watch::Sender<()>,
     status: watch::Sender<()>,
 }
@@ -132,10 +164,10 @@ impl Connection {
         tracing::debug!("disconnected");
         self.queue.close();
         for caller in self.callers.into_values() {
-            let _ = caller.send(Err(close_reason.clone()));
+            let _ = caller.reply.send(Err(close_reason.clone()));
         }
         while let Ok((_unsent, caller)) = self.queue.try_recv() {
-            let _ = caller.send(Err(close_reason.clone()));
+            let _ = caller.reply.send(Err(close_reason.clone()));
         }
     }
 
@@ -158,7 +190,7 @@ impl Connection {
                         }
                         Err(error) => {
                             let refusal = ErrorCode::LimitReached.because(error.to_string());
-                            let _ = caller.send(Err(refusal.into()));
+                            let _ = caller.reply.send(Err(refusal.into()));
                         }
                     }
                 }
@@ -187,13 +219,21 @@ impl Connection {
             Answer::Refusal { id: None, refusal } => return Err(refusal.into()),
             Answer::Event(Event::CatalogChanged) => self.catalog.send_replace(()),
             Answer::Event(Event::StatusChanged) => self.status.send_replace(()),
+            Answer::Need { id, transfer, need } => {
+                // A need that is not for an open call with an offer gets no answer.
+                if let Some(caller) = self.callers.get(&id)
+                    && let Some(needs) = &caller.needs
+                {
+                    let _ = needs.send((transfer, need));
+                }
+            }
         }
         Ok(())
     }
 
     fn answer(&mut self, id: u64, answer: Result<Reply, LinkError>) {
         if let Some(caller) = self.callers.remove(&id) {
-            let _ = caller.send(answer);
+            let _ = caller.reply.send(answer);
         }
     }
 }

@@ -4,6 +4,7 @@ mod arguments;
 mod catalog_watcher;
 mod client_input;
 mod guarded_tty;
+mod progress;
 mod tools;
 mod transport;
 
@@ -19,6 +20,7 @@ use rmcp::model::{
 use rmcp::service::{RequestContext, ServerInitializeError, SubscriptionContext};
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
 use serde_json::json;
+use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
 use crate::link::Link;
@@ -161,13 +163,19 @@ impl ServerHandler for Server {
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
         let arguments = call.arguments.unwrap_or_default();
-        let outcome = tools::call(
+        let (stage, latest_stage) = watch::channel("Waiting for Airlock's daemon".to_owned());
+        let calling = tools::call(
             &self.link,
             call.name.trim(),
             arguments,
+            &stage,
             self.abandoned(&context),
-        )
-        .await;
+        );
+        let outcome = tokio::select! {
+            biased;
+            outcome = calling => outcome,
+            never = progress::report(&context, latest_stage) => never,
+        };
         let refused = outcome.as_ref().err().map(|refusal| refusal.code.as_str());
         tracing::debug!(tool = %excerpt(&call.name), refused, "answered a call");
         let result = match outcome {

@@ -10,6 +10,7 @@ use airlock_proto::message::Refusal;
 use airlock_proto::request::{RequestView, State};
 use rmcp::model::{CallToolResult, ContentBlock, Tool, ToolAnnotations};
 use serde_json::{Map, Value, json};
+use tokio::sync::watch;
 
 use super::arguments::Arguments;
 use crate::link::{Created, Link};
@@ -67,11 +68,12 @@ pub fn list(catalog: Catalog) -> Vec<Tool> {
 }
 
 /// Runs one tool. If `abandoned` completes, any wait ends early with the last known state, and a
-/// local action is cancelled.
+/// local action is cancelled. `stage` is told what the call is waiting for.
 pub async fn call(
     link: &Link,
     tool: &str,
     sent: Map<String, Value>,
+    stage: &watch::Sender<String>,
     abandoned: impl Future<Output = ()>,
 ) -> Result<Value, Refusal> {
     Ok(match tool {
@@ -89,6 +91,7 @@ pub async fn call(
                     link,
                     last_seen,
                     wait.unwrap_or(DEFAULT_WAIT_SECONDS),
+                    stage,
                     abandoned
                 )
                 .await
@@ -109,6 +112,9 @@ pub async fn call(
         "verify_request" => json!(link.verify(Arguments::new(sent).finish_with_id()?).await?),
         // Any other name is sent to the daemon, which knows the actions and their parameters.
         action => {
+            stage.send_replace(
+                "Preparing the request, which may have to read from GitHub".to_owned(),
+            );
             let Created {
                 request,
                 wait_seconds,
@@ -120,7 +126,7 @@ pub async fn call(
                     let _ = link.cancel(request.id).await;
                 }
             };
-            json!(wait_for_outcome(link, request.clone(), wait_seconds, abandoned).await)
+            json!(wait_for_outcome(link, request.clone(), wait_seconds, stage, abandoned).await)
         }
     })
 }
@@ -145,8 +151,10 @@ async fn wait_for_outcome(
     link: &Link,
     last_seen: RequestView,
     wait: u32,
+    stage: &watch::Sender<String>,
     abandoned: impl Future<Output = ()>,
 ) -> RequestView {
+    stage.send_replace(format!("Waiting for the outcome of {}", last_seen.id));
     tokio::select! {
         biased;
         latest = link.wait_for_outcome(last_seen.clone(), wait) => latest,

@@ -123,22 +123,23 @@ pub fn executable_problems(registry: &Registry) -> Vec<String> {
 
 /// Lists the programs that the configuration needs, except the desktop's, which depend on the display.
 fn needed_programs(registry: &Registry) -> BTreeSet<PathBuf> {
-    let held = registry.config.agents.keys().flat_map(|agent| {
-        // With no workspace there is nothing to push.
-        registry.held_by(agent).filter(move |action| {
-            action.name != "github.push" || registry.folder_access(agent).is_some()
-        })
+    let bwrap = registry.config.sandbox.bwrap.to_path_buf();
+    let bwrap = &bwrap;
+    let of_actions = registry.config.agents.keys().flat_map(|agent| {
+        let credentialed = registry
+            .held_by(agent)
+            .filter(|action| action.local().is_none());
+        // Only a push from a workspace uses the sandbox.
+        credentialed
+            .flat_map(|action| action.trusted_paths(registry).executables)
+            .filter(move |program| program != bwrap || registry.folder_access(agent).is_some())
     });
-    let credentialed = held.filter(|action| action.local().is_none());
     let notifiers = registry
         .config
         .notify
         .iter()
         .map(|notify| notify.command.executable.clone());
-    credentialed
-        .flat_map(|action| action.trusted_paths(registry).executables)
-        .chain(notifiers)
-        .collect()
+    of_actions.chain(notifiers).collect()
 }
 
 /// Reports each step of a path that another user can write to, since that user could replace the file.

@@ -11,7 +11,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::child::{self, End};
 use super::local::sandbox::IoMode;
-use super::source::Source;
+use super::source::{Caller, Source};
 use super::{local, pull_lookup, push};
 use crate::actions::Preflight;
 use crate::actions::github::{self, ApiCall, Response, User};
@@ -118,10 +118,11 @@ pub async fn try_sandbox(sandbox: Result<Sandbox, String>) -> Result<(), String>
 
 pub async fn prepare(
     preparation: Preparation,
+    caller: Option<&Caller>,
     registry: &Registry,
     stop: &CancellationToken,
 ) -> Result<Preflight, Refusal> {
-    let source = |origin| Source::new(origin, stop);
+    let source = |origin| Source::new(origin, caller, stop);
     match preparation {
         Preparation::Snapshot(targets) => {
             Ok(local::snapshot(targets).await.map_or_else(Preflight::WouldFail, Preflight::Snapshot))

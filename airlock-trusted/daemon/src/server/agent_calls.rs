@@ -11,6 +11,7 @@ use airlock_proto::reviewer::Phase;
 use super::Daemon;
 use crate::actions::{Preflight, Preparation};
 use crate::exec::probe;
+use crate::exec::source::Caller;
 use crate::gate::{Asked, Created, Intake, Session};
 
 pub(super) enum Creation {
@@ -44,13 +45,24 @@ impl Daemon {
         )
     }
 
-    pub(super) async fn prepare(&self, preparation: Preparation) -> Result<Preflight, Refusal> {
+    pub(super) async fn prepare(
+        &self,
+        preparation: Preparation,
+        caller: Option<Caller>,
+    ) -> Result<Preflight, Refusal> {
+        // A preparation may outlive its call, but must not go on waiting for the caller.
+        let _ends_transfers = caller.as_ref().map(|caller| caller.ended.drop_guard_ref());
         let late = |_| {
             ErrorCode::Unavailable.because(format!("No request was made: the checks that come first did not finish in {} s. Try again, or tell the user.", PROBE_TIME.as_secs()))
         };
         tokio::time::timeout(
             PROBE_TIME,
-            probe::prepare(preparation, &self.registry(), &self.closing),
+            probe::prepare(
+                preparation,
+                caller.as_ref(),
+                &self.registry(),
+                &self.closing,
+            ),
         )
         .await
         .map_err(late)?

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use airlock_proto::catalog::Catalog;
 use airlock_proto::frame::{self, FrameError};
@@ -16,7 +16,7 @@ use airlock_proto::text::excerpt;
 use futures_util::future::BoxFuture;
 use futures_util::stream::FuturesUnordered;
 use futures_util::{FutureExt, StreamExt, TryFutureExt};
-use tokio::sync::MutexGuard;
+use tokio::sync::{MutexGuard, mpsc};
 
 use super::agent_calls::Creation;
 use super::agent_socket::{AgentSocket, MOST_PREPARING, check_uid};
@@ -24,6 +24,7 @@ use super::frames::{Broken, Frames};
 use super::socket_file::Stream;
 use super::{Changes, Daemon};
 use crate::actions::Preflight;
+use crate::exec::source::{Caller, Transfers};
 use crate::gate::{Asked, Change, Created, Session};
 
 /// How many calls may be waiting at once on one connection.
@@ -47,12 +48,25 @@ struct Connection<'a> {
     catalog: Catalog,
     /// For each open request, how many failed attempts this connection has been told of.
     attempts_reported: HashMap<RequestId, usize>,
+    transfers: Transfers,
+    /// The needs of those transfers, and the answers to their parts.
+    transfer_frames: mpsc::UnboundedReceiver<Answer>,
 }
 
 /// What is left of a call when its wait is over.
 enum AfterWait {
     Report(RequestId),
-    Create(Asked, Preflight),
+    Create(Asked, Stage),
+}
+
+/// How far a call that creates a request has come.
+enum Stage {
+    /// There is a caller if the call offers to send what its `path` names.
+    New(Option<Caller>),
+    Prepared {
+        preflight: Preflight,
+        took: Duration,
+    },
 }
 
 pub(super) async fn serve(
@@ -62,6 +76,7 @@ pub(super) async fn serve(
     stream: Stream,
 ) {
     let mut setup = daemon.subscribe();
+    let (transfers, transfer_frames) = Transfers::new();
     let mut connection = Connection {
         daemon,
         socket,
@@ -72,6 +87,8 @@ pub(super) async fn serve(
         under_way: None,
         watching: None,
         attempts_reported: HashMap::new(),
+        transfers,
+        transfer_frames,
         catalog: daemon.registry().catalog(&session.agent),
     };
     while connection.step(&mut setup).await.is_ok() {}
@@ -92,8 +109,12 @@ impl<'a> Connection<'a> {
                 .await_outcome(self.session, created.id, 0, AT_ONCE)
                 .await;
             let turn = self.socket.turn.lock().await;
-            let reply = self.acknowledge(&created);
+            let reply = self.acknowledge(&created, Duration::ZERO);
             return self.send_in_turn(Some(answer(call, reply)), turn).await;
+        }
+        // These go out before more is read, so that a sender who floods can't make them pile up.
+        if let Ok(frame) = self.transfer_frames.try_recv() {
+            return self.send(frame).await;
         }
         let answer = tokio::select! {
             () = self.daemon.closing.cancelled() => return Err(Broken::Closed),
@@ -115,6 +136,7 @@ impl<'a> Connection<'a> {
                 let resumed = then.and_then(|then| self.resume(call, then));
                 return self.send_in_turn(resumed.transpose().map(|result| answer(call, result)), turn).await;
             }
+            Some(frame) = self.transfer_frames.recv() => Some(frame),
             () = status_change(&mut self.watching, self.session) => Some(Answer::Event(Event::StatusChanged)),
             () = setup.next(|change| matches!(change, Change::Setup)) => {
                 let registry = self.daemon.registry();
@@ -167,7 +189,14 @@ impl<'a> Connection<'a> {
         let registry = daemon.registry();
         check_uid(&registry, session)?;
         let online = daemon.reviewers_online() > 0;
-        let can_wait = matches!(ask, Ask::Create { .. });
+        let message = (call, self.frames_read);
+        let can_wait = !matches!(ask, Ask::CreateUnattended { .. });
+        let asked = |action, sent| Asked {
+            message,
+            action,
+            sent,
+            can_wait,
+        };
         Ok(Some(match ask {
             Ask::Status => Reply::Status(Status {
                 agent: session.agent.to_string(),
@@ -180,16 +209,19 @@ impl<'a> Connection<'a> {
             }),
             Ask::Catalog => Reply::Catalog(registry.catalog(&session.agent)),
             Ask::Create { action, arguments } | Ask::CreateUnattended { action, arguments } => {
-                return self.create(
-                    call,
-                    Asked {
-                        message: (call, self.frames_read),
-                        action,
-                        sent: arguments,
-                        can_wait,
-                    },
-                    None,
-                );
+                return self.create(call, asked(action, arguments), Stage::New(None));
+            }
+            Ask::CreateWithSource {
+                action,
+                arguments,
+                working_checkout,
+            } => {
+                let caller = Caller::new(&self.transfers, call, working_checkout);
+                return self.create(call, asked(action, arguments), Stage::New(Some(caller)));
+            }
+            Ask::Supply { transfer, part } => {
+                self.transfers.deliver(call, transfer, part)?;
+                return Ok(None);
             }
             Ask::Get {
                 id,
@@ -273,18 +305,17 @@ impl<'a> Connection<'a> {
         check_uid(&self.daemon.registry(), self.session)?;
         match then {
             AfterWait::Report(id) => Ok(Some(Reply::Request(self.report(id)?))),
-            AfterWait::Create(asked, preflight) => self.create(call, asked, Some(preflight)),
+            AfterWait::Create(asked, stage) => self.create(call, asked, stage),
         }
     }
 
-    fn create(
-        &mut self,
-        call: u64,
-        asked: Asked,
-        preflight: Option<Preflight>,
-    ) -> Result<Option<Reply>, Refusal> {
+    fn create(&mut self, call: u64, asked: Asked, stage: Stage) -> Result<Option<Reply>, Refusal> {
         let daemon = self.daemon;
         let socket = self.socket;
+        let (caller, preflight, took) = match stage {
+            Stage::New(caller) => (caller, None, Duration::ZERO),
+            Stage::Prepared { preflight, took } => (None, Some(preflight), took),
+        };
         let created = match daemon.create(self.session, &asked, preflight)? {
             Creation::Done(created) => created,
             Creation::Prepare(preparation) => {
@@ -294,9 +325,14 @@ impl<'a> Connection<'a> {
                     ))
                 })?;
                 return self.answer_later(call, async move {
-                    let preflight = daemon.prepare(preparation).await;
+                    let began = Instant::now();
+                    let preflight = daemon.prepare(preparation, caller).await?;
                     drop(place);
-                    Ok(AfterWait::Create(asked, preflight?))
+                    let took = began.elapsed();
+                    Ok(AfterWait::Create(
+                        asked,
+                        Stage::Prepared { preflight, took },
+                    ))
                 });
             }
         };
@@ -306,10 +342,11 @@ impl<'a> Connection<'a> {
             self.under_way = Some((call, created));
             return Ok(None);
         }
-        self.acknowledge(&created).map(Some)
+        self.acknowledge(&created, took).map(Some)
     }
 
-    fn acknowledge(&mut self, created: &Created) -> Result<Reply, Refusal> {
+    /// The time that the call `took` so far counts against its wait, since harnesses give up after about a minute.
+    fn acknowledge(&mut self, created: &Created, took: Duration) -> Result<Reply, Refusal> {
         let daemon = self.daemon;
         let id = created.id;
         let request = self.get(id).map_err(|_| {
@@ -324,6 +361,9 @@ impl<'a> Connection<'a> {
         } else {
             DEFAULT_WAIT_SECONDS
         });
+        let longest_call = Duration::from_secs(WAIT_SECONDS.end().unsigned_abs());
+        let seconds_left = longest_call.saturating_sub(took).as_secs();
+        let wait_seconds = wait_seconds.min(seconds_left.try_into().unwrap_or(u32::MAX));
         // The caller goes on to wait, and must not wait for a failure that came before this reply.
         self.attempts_reported.remove(&id);
         Ok(Reply::Created {

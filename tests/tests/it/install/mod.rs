@@ -2,6 +2,7 @@
 
 mod cargo;
 mod deb;
+mod pushing;
 mod users;
 
 use std::fs;

@@ -5,7 +5,7 @@ use airlock_tests::{Gate, Machine, run};
 
 use super::{ASK, approve, assert_done_once, review, set_up, text};
 
-const HOME: &str = "/var/home/owner/.airlock";
+pub const HOME: &str = "/var/home/owner/.airlock";
 
 /// The user `owner` runs the daemon. Each agent has the name of the user who may connect as it.
 fn machine_with(github: &GitHub, users: &[&str], agents: &[&str]) -> Machine {
@@ -13,13 +13,40 @@ fn machine_with(github: &GitHub, users: &[&str], agents: &[&str]) -> Machine {
     machine.install_binaries();
     machine.add_users(users);
     set_up(&machine, github, "owner", "");
+    add_agents(&machine, agents);
+    machine.start("owner", "airlock-trusted serve", "ready");
+    machine
+}
+
+pub fn add_agents(machine: &Machine, agents: &[&str]) {
     let add = r#"for name; do printf '[agents.%s]\nactions = ["github.*"]\nuids = [%s]\n' $name $(id -u $name); done"#;
     run(machine
         .command("owner", &format!("{add} >>.airlock/config.toml"))
         .args(agents))
     .success();
-    machine.start("owner", "airlock-trusted serve", "ready");
+}
+
+/// Starts sshd, and forwards the socket of the agent `owner` to the user `far`.
+pub fn forward_over_ssh(machine: &mut Machine) {
     machine
+        .sh(
+            "owner",
+            "mkdir .ssh; ssh-keygen -q -t ed25519 -N '' -f .ssh/id_ed25519",
+        )
+        .success();
+    let sshd = r#"
+        mkdir /run/sshd; ssh-keygen -q -t ed25519 -N '' -f /run/host_key
+        install -m 644 /var/home/owner/.ssh/id_ed25519.pub /run/keys
+        echo "127.0.0.1 $(cat /run/host_key.pub)" >/var/home/owner/.ssh/known_hosts
+        /usr/sbin/sshd -De -f /dev/null -h /run/host_key -o ListenAddress=127.0.0.1 -o AuthorizedKeysFile=/run/keys"#;
+    machine.start("root", sshd, "Server listening");
+    let forward = r#"
+        cd .airlock/agents/owner
+        ssh far@127.0.0.1 mkdir -p .airlock/agents/default
+        tar -c key.pub catalog.json boundary.json | ssh far@127.0.0.1 tar -xC .airlock/agents/default
+        ssh -o ExitOnForwardFailure=yes -R /var/home/far/.airlock/agents/default/requester.sock:$PWD/requester.sock \
+            far@127.0.0.1 'echo forwarding >&2; cat'"#;
+    machine.start("owner", forward, "forwarding");
 }
 
 #[test]
@@ -98,25 +125,7 @@ fn an_agent_s_user_can_request_and_observe_and_nothing_else() {
 fn a_request_crosses_a_real_sshd() {
     let github = GitHub::start();
     let mut machine = machine_with(&github, &["owner", "far"], &["owner"]);
-    machine
-        .sh(
-            "owner",
-            "mkdir .ssh; ssh-keygen -q -t ed25519 -N '' -f .ssh/id_ed25519",
-        )
-        .success();
-    let sshd = r#"
-        mkdir /run/sshd; ssh-keygen -q -t ed25519 -N '' -f /run/host_key
-        install -m 644 /var/home/owner/.ssh/id_ed25519.pub /run/keys
-        echo "127.0.0.1 $(cat /run/host_key.pub)" >/var/home/owner/.ssh/known_hosts
-        /usr/sbin/sshd -De -f /dev/null -h /run/host_key -o ListenAddress=127.0.0.1 -o AuthorizedKeysFile=/run/keys"#;
-    machine.start("root", sshd, "Server listening");
-    let forward = r#"
-        cd .airlock/agents/owner
-        ssh far@127.0.0.1 mkdir -p .airlock/agents/default
-        tar -c key.pub catalog.json boundary.json | ssh far@127.0.0.1 tar -xC .airlock/agents/default
-        ssh -o ExitOnForwardFailure=yes -R /var/home/far/.airlock/agents/default/requester.sock:$PWD/requester.sock \
-            far@127.0.0.1 'echo forwarding >&2; cat'"#;
-    machine.start("owner", forward, "forwarding");
+    forward_over_ssh(&mut machine);
 
     // The remote user can reach the daemon only through the tunnel.
     machine

@@ -93,8 +93,12 @@ impl Action {
         Ok(())
     }
 
-    /// Makes each path relative to the workspace, so that rules see only one form of it.
+    /// Makes each path relative to the workspace, so that rules see only one form of it. Without a workspace, a
+    /// path names something on the agent's side, which the daemon never opens.
     pub fn anchor_paths(&self, arguments: &mut Arguments, place: &Place<'_>) -> Result<(), String> {
+        let Ok(FolderAccess { workspace, .. }) = place.folder_access() else {
+            return Ok(());
+        };
         for param in self
             .params
             .iter()
@@ -103,12 +107,12 @@ impl Action {
             let Some(serde_json::Value::String(path)) = arguments.get_mut(&param.name) else {
                 continue;
             };
-            let workspace = &place.folder_access()?.workspace;
             *path = workspace.within(path).ok_or_else(|| {
                 format!(
-                    "`{}` is outside the workspace, which is {}",
+                    "`{}` is outside the workspace, which is {}, so Airlock won't open {}",
                     param.name,
-                    quoted(&workspace.real.to_string_lossy())
+                    quoted(&workspace.real.to_string_lossy()),
+                    quoted(path)
                 )
             })?;
         }

@@ -16,7 +16,7 @@ pub fn normal_path(typed: &str) -> Result<String, String> {
     }
     if typed == "~" || typed.starts_with("~/") || typed.starts_with("file://") {
         return Err(
-            "starts with ~ or file://, which are not expanded: make it relative to the workspace"
+            "starts with ~ or file://, which are not expanded: write it out in full, or make it relative to the workspace"
                 .to_owned(),
         );
     }

@@ -1,9 +1,11 @@
 //! Reads an agent's commits and files, from its workspace or from the connection that asked. All that comes from
 //! either is hostile, so it is bounded here and checked by the caller.
 
+mod caller;
 mod output;
 mod refusals;
 mod resolve;
+mod transfers;
 mod workspace;
 
 use std::collections::BTreeSet;
@@ -12,12 +14,15 @@ use std::path::Path;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use airlock_proto::limits::MIB;
-use airlock_proto::message::Refusal;
+use airlock_proto::message::{ErrorCode, Refusal};
 use airlock_proto::source::{GitQuery, LISTED_COMMITS, ObjectId};
+use airlock_proto::transfer::Need;
 use tokio_util::sync::CancellationToken;
 
+pub use self::caller::Caller;
 use self::output::{Failure, Output};
 use self::refusals::unavailable;
+pub use self::transfers::Transfers;
 use crate::actions::local::commands::Sandbox;
 use crate::actions::{Origin, invalid};
 
@@ -25,10 +30,19 @@ const LISTING_BYTES: u64 = MIB as u64;
 
 pub struct Source {
     origin: Origin,
-    sandbox: Sandbox,
+    kind: Kind,
     stop: CancellationToken,
     /// The ids that the checkout has named. No other is ever named to it, so it learns none from the daemon.
     offered: Mutex<BTreeSet<ObjectId>>,
+}
+
+enum Kind {
+    Workspace {
+        sandbox: Box<Sandbox>,
+        /// The checkout that the caller says it works in.
+        working_checkout: Option<String>,
+    },
+    Caller(Caller),
 }
 
 /// What a question's git printed.
@@ -38,10 +52,27 @@ struct Listing {
 }
 
 impl Source {
-    pub fn new(origin: &Origin, stop: &CancellationToken) -> Result<Self, Refusal> {
-        let no_workspace = || invalid("this agent has no workspace".to_owned());
+    /// An agent that has a workspace is read from there alone, whatever its call offers.
+    pub fn new(
+        origin: &Origin,
+        caller: Option<&Caller>,
+        stop: &CancellationToken,
+    ) -> Result<Self, Refusal> {
+        let kind = match (&origin.workspace, caller) {
+            (Some(sandbox), _) => Kind::Workspace {
+                sandbox: sandbox.clone().into(),
+                working_checkout: caller.and_then(|caller| caller.working_checkout.clone()),
+            },
+            (None, Some(caller)) => Kind::Caller(caller.clone()),
+            (None, None) => {
+                return Err(ErrorCode::InvalidArguments.because(
+                    "No request was made: this agent has no workspace, and its airlock-mcp or airlock is too old to \
+                     send a commit or a file itself. Tell the user to update it, or to give this agent a `workspace`.",
+                ));
+            }
+        };
         Ok(Self {
-            sandbox: origin.workspace.clone().ok_or_else(no_workspace)?,
+            kind,
             origin: origin.clone(),
             stop: stop.clone(),
             offered: Mutex::default(),
@@ -85,8 +116,14 @@ impl Source {
     /// Copies the regular file that the request's `path` names. A failure leaves no file.
     #[allow(dead_code, reason = "no action sends a file yet")]
     pub async fn copy_file(&self, to: &Path, max_bytes: u64) -> Result<(), Refusal> {
+        self.check_same_checkout()?;
         let mut output = create(to, max_bytes)?;
-        let written = workspace::copy_file(&self.sandbox, &self.origin.path, &mut output).await;
+        let written = match &self.kind {
+            Kind::Workspace { sandbox, .. } => {
+                workspace::copy_file(sandbox, &self.origin.path, &mut output).await
+            }
+            Kind::Caller(caller) => caller.receive(Need::File, &mut output).await.map(drop),
+        };
         keep(output, to, written)
             .await
             .map_err(|failure| self.refusal(failure, "the file"))
@@ -113,7 +150,12 @@ impl Source {
         query: GitQuery,
         output: &mut Output<impl std::io::Write>,
     ) -> Result<String, Failure> {
-        workspace::run_git(&self.sandbox, &self.origin, &query, output, &self.stop).await
+        match &self.kind {
+            Kind::Workspace { sandbox, .. } => {
+                workspace::run_git(sandbox, &self.origin, &query, output, &self.stop).await
+            }
+            Kind::Caller(caller) => caller.receive(Need::Git(query), output).await,
+        }
     }
 
     fn offered(&self) -> MutexGuard<'_, BTreeSet<ObjectId>> {

@@ -1,14 +1,13 @@
 //! Tells the agent why its checkout or file could not be read, and what to do.
 
+use std::path::Path;
+
 use airlock_proto::message::{ErrorCode, Refusal};
 use airlock_proto::text::{excerpt, quoted};
 
-use super::Source;
 use super::output::Failure;
+use super::{Kind, Source};
 use crate::actions::invalid;
-
-const SHOW_FOLDER: &str =
-    "only the user can show that folder to Airlock, by adding it to this agent's `sandbox_read`";
 
 impl Source {
     /// `what` names the thing that was being read.
@@ -37,8 +36,12 @@ impl Source {
             return format!("git can't read the commit, because {cause}");
         }
         if stderr.contains("not a git repository") {
+            let wanted = match self.kind {
+                Kind::Workspace { .. } => "the top of a checkout",
+                Kind::Caller(_) => "a checkout's absolute path",
+            };
             return format!(
-                "{} is no git repository; give the top of a checkout as `path`",
+                "{} is no git repository; give {wanted} as `path`",
                 self.name()
             );
         }
@@ -48,24 +51,67 @@ impl Source {
         )
     }
 
-    /// Recognises a checkout that keeps its objects in a folder which the sandbox doesn't show.
+    /// Recognises a checkout that keeps its objects in a folder which git can't see.
     pub(super) fn hidden_objects(&self, stderr: &str) -> Option<String> {
         let what = if stderr.contains("not a git repository: ") || stderr.contains("gitfile") {
-            "is a linked worktree or a submodule whose repository is outside the workspace"
-        } else if stderr.contains("alternate") {
-            "borrows objects from a repository outside the workspace, as a clone made with --reference does"
+            "is a linked worktree or a submodule of a repository"
+        } else if stderr.contains("alternate object") || stderr.contains("info/alternates") {
+            "borrows objects, as a clone made with --reference does, from a repository"
         } else {
             return None;
         };
-        Some(format!("{} {what}; {SHOW_FOLDER}", self.name()))
+        let whereabouts = match self.kind {
+            Kind::Workspace { .. } => {
+                "outside the workspace; only the user can show that folder to Airlock, in this agent's `sandbox_read`"
+            }
+            Kind::Caller(_) => "that can't be opened where the agent runs; make it readable there",
+        };
+        Some(format!("{} {what} {whereabouts}", self.name()))
+    }
+
+    /// Refuses to read from the workspace what the caller meant to take from its own checkout.
+    pub(super) fn check_same_checkout(&self) -> Result<(), Refusal> {
+        self.other_checkout()
+            .map_or(Ok(()), |cause| Err(invalid(cause)))
+    }
+
+    pub(super) fn other_checkout(&self) -> Option<String> {
+        let Kind::Workspace {
+            sandbox,
+            working_checkout: Some(checkout),
+        } = &self.kind
+        else {
+            return None;
+        };
+        let workspace = &sandbox.folder_access.workspace;
+        let advice = match workspace.within(checkout) {
+            Some(inside) if inside == "." || inside == self.origin.path => return None,
+            Some(_) => "give an absolute `path` to say which is meant",
+            None => {
+                "it sends from there alone, so work there, or give an absolute `path` inside it"
+            }
+        };
+        Some(format!(
+            "this was asked from the checkout {}, but the agent's workspace is {}; {advice}",
+            quoted_path(Path::new(checkout)),
+            quoted_path(&workspace.real)
+        ))
     }
 
     pub(super) fn name(&self) -> String {
-        match self.origin.path.as_str() {
-            "." => "the workspace".to_owned(),
-            path => quoted(path),
+        match (self.origin.path.as_str(), &self.kind) {
+            (".", Kind::Workspace { .. }) => "the workspace".to_owned(),
+            (".", Kind::Caller(_)) => "the working directory".to_owned(),
+            (path, _) => quoted(path),
         }
     }
+}
+
+/// The caller may send a path of any length.
+fn quoted_path(path: &Path) -> String {
+    const MAX_CHARS: usize = 500;
+    let start: String = path.to_string_lossy().chars().take(MAX_CHARS).collect();
+    quoted(&start)
 }
 
 pub fn unavailable(cause: impl std::fmt::Display) -> Refusal {

@@ -10,6 +10,10 @@ use crate::actions::invalid;
 impl Source {
     /// Returns the object's full id. Only a [`Revision::Tag`] may name something other than a commit.
     pub async fn resolve(&self, revision: &Revision) -> Result<String, Refusal> {
+        // An id means the same commit in every checkout, and a name doesn't.
+        if !matches!(revision, Revision::Id(_)) {
+            self.check_same_checkout()?;
+        }
         let candidates = match revision {
             Revision::Id(start) if !start.is_full() => {
                 let query = GitQuery::IdsStartingWith(start.clone());
@@ -35,7 +39,10 @@ impl Source {
             ([_, _, ..], Revision::Id(start)) => format!(
                 "`sha` {start} is ambiguous, since several commits start with it; give the full id"
             ),
-            _ => match self.hidden_objects(&listing.stderr) {
+            _ => match self
+                .other_checkout()
+                .or_else(|| self.hidden_objects(&listing.stderr))
+            {
                 Some(cause) => format!("{}, and {cause}", self.absent(revision)),
                 None => format!("{}; {}", self.absent(revision), advice(revision)),
             },
