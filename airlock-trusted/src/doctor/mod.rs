@@ -2,6 +2,7 @@
 
 mod files;
 mod grants;
+mod namespaces;
 mod programs;
 mod store;
 

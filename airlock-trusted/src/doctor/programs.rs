@@ -7,6 +7,8 @@ use airlock_daemon::server::login_notice;
 use airlock_proto::checkup::Checkup;
 use tokio_util::sync::CancellationToken;
 
+use super::namespaces;
+
 pub async fn github(registry: &Registry, checkup: &mut Checkup) {
     let agents = &registry.config.agents;
     let stop = CancellationToken::new();
@@ -106,15 +108,26 @@ pub async fn sandbox(registry: &Registry, checkup: &mut Checkup) {
             problems.push(problem);
         }
     }
+    let mut has_failed = !problems.is_empty();
     if !tried {
         // Nothing in the configuration depends on it, but `confine` does.
         let error = probe::try_sandbox(registry.bare_sandbox()).await.err();
+        has_failed = error.is_some();
         checkup.warn(
             "sandbox",
             error.map(|cause| format!("No action needs it, but `confine` does. {cause}")),
         );
     }
     checkup.check("sandbox", "A command ran in it.", problems);
+    // A program that another user could have replaced is not run again.
+    if has_failed
+        && bwrap
+            .ancestors()
+            .take(2)
+            .all(|path| home::check_not_shared(path).is_ok())
+    {
+        checkup.warn("sandbox", namespaces::steps(bwrap));
+    }
 }
 
 pub fn desktop(registry: &Registry, checkup: &mut Checkup) {

@@ -32,8 +32,12 @@ fn the_package_installs_and_a_member_of_the_group_approves_in_the_console() {
     let install = r#"
         cd "$1"; sha256sum --check SHA256SUMS
         mkdir /var/unpacked; tar -xzf *.tar.gz -C /var/unpacked --strip-components=1; /var/unpacked/bin/airlock --version
+        rm -rf /etc/apparmor.d/abi/4.0 /usr/bin/aa-enabled
         dpkg --path-include='*' --install *.deb
-        dpkg --path-include='*' --install *.deb"#;
+        test ! -L /etc/apparmor.d/airlock-trusted
+        mkdir -p /etc/apparmor.d/abi; touch /etc/apparmor.d/abi/4.0
+        dpkg --path-include='*' --install *.deb
+        grep userns /etc/apparmor.d/airlock-trusted"#;
     run(machine.command("root", install).arg(release.path())).success();
     machine
         .sh(
@@ -128,7 +132,7 @@ fn the_package_installs_and_a_member_of_the_group_approves_in_the_console() {
     console.send("q");
 
     machine
-        .sh("root", "dpkg --purge airlock; test ! -e /usr/bin/airlock")
+        .sh("root", "dpkg --purge airlock; test ! -e /usr/bin/airlock; test ! -L /etc/apparmor.d/airlock-trusted")
         .success()
         .says("/var/lib/airlock was kept");
 }

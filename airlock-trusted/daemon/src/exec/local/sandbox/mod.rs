@@ -56,8 +56,8 @@ pub enum NotStarted {
     #[error("Nothing ran, because the sandbox could not be prepared ({0}). Tell the user.")]
     SetupFailed(io::Error),
     #[error(
-        "Nothing ran, because the sandbox did not start ({0}). The owner needs bubblewrap 0.10 or newer, and must \
-         allow it user namespaces: see `sysctl user.max_user_namespaces` and, on Ubuntu, bwrap's AppArmor profile."
+        "Nothing ran, because the sandbox did not start ({0}). It needs user namespaces, and bubblewrap 0.10 or an \
+         older one that has --bind-fd. `airlock-trusted doctor` gives the owner the steps."
     )]
     Failed(String),
 }
