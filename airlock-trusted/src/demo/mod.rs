@@ -53,6 +53,7 @@ pub fn run() -> Result {
     let workspace = scratch.path().join("project");
     let passphrase = set_up(&home, &workspace)?;
     let daemon = Running::start(&home, Sockets::All(serve_page))?;
+    daemon.trust_agents_of_own_user();
     let login = LoginOptions {
         home,
         socket_override: None,

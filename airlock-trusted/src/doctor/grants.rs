@@ -3,7 +3,7 @@
 use airlock_daemon::actions::Registry;
 use airlock_daemon::config::SandboxMode;
 use airlock_daemon::policy::Settings;
-use airlock_daemon::server::{display_notice, shared_user_notice};
+use airlock_daemon::server::{display_notice, recorded_shared_user_notice};
 use airlock_proto::checkup::Checkup;
 
 pub fn examine(settings: &Settings, checkup: &mut Checkup) {
@@ -21,7 +21,12 @@ pub fn examine(settings: &Settings, checkup: &mut Checkup) {
     checkup.check("grants", "None cancels another.", []);
     checkup.warn(
         "boundary",
-        shared_user_notice(registry).map(|notice| notice.to_string()),
+        recorded_shared_user_notice(registry).map(|notice| notice.to_string()),
+    );
+    checkup.check(
+        "boundary",
+        "No agent has asked unconfined as this user since the daemon last started.",
+        [],
     );
 }
 

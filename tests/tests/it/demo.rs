@@ -23,6 +23,7 @@ fn demo(gate: &Gate) -> Terminal {
         "{}",
         demo.text()
     );
+    assert!(!demo.text().contains("daemon's user"), "{}", demo.text());
     demo
 }
 

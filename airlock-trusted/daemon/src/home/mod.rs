@@ -94,6 +94,26 @@ impl Home {
         self.private().join("run")
     }
 
+    /// Holds an empty file for each agent that has asked for something unconfined, as the daemon's user.
+    pub fn unconfined_agents(&self) -> PathBuf {
+        self.private().join("unconfined")
+    }
+
+    /// Where `agent token` saves an agent's read-only token.
+    pub fn read_token(&self, agent: &str) -> PathBuf {
+        self.private().join(format!("{agent}.read-token"))
+    }
+
+    /// Holds the home and temporary folders of each harness that runs confined.
+    pub fn scratch(&self) -> PathBuf {
+        self.private().join("scratch")
+    }
+
+    /// Holds the work that confined harnesses left outside their workspaces.
+    pub fn kept(&self) -> PathBuf {
+        self.0.join("kept")
+    }
+
     pub fn agent_dir(&self, agent: &str) -> PathBuf {
         airlock_proto::home::agent_dir(&self.0, agent)
     }

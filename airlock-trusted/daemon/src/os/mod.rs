@@ -3,6 +3,7 @@
 #![allow(unsafe_code)]
 
 mod clock;
+mod peer;
 mod spawn;
 
 use std::ffi::OsStr;
@@ -21,6 +22,7 @@ use rustix::termios;
 use rustix::time::{ClockId, clock_gettime};
 
 pub use clock::{Clock, SystemClock, later};
+pub use peer::{peer_has_left, peer_is_cut_off_from};
 pub use spawn::{OutputTarget, SessionLeader, open_terminal};
 
 /// The path of the running program, which stays valid after an upgrade replaced its file.

@@ -312,6 +312,7 @@ impl<'a> Connection<'a> {
     fn create(&mut self, call: u64, asked: Asked, stage: Stage) -> Result<Option<Reply>, Refusal> {
         let daemon = self.daemon;
         let socket = self.socket;
+        daemon.note_request_of(self.session);
         let (caller, preflight, took) = match stage {
             Stage::New(caller) => (caller, None, Duration::ZERO),
             Stage::Prepared { preflight, took } => (None, Some(preflight), took),

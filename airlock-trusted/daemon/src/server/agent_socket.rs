@@ -96,8 +96,10 @@ impl AgentSocket {
             return;
         }
         let counted = CountedConnection::new(self, daemon);
+        let unconfined = daemon.note_if_unconfined(&stream, &session);
         tokio::spawn(async move {
             agent_connection::serve(&counted.daemon, &counted.socket, session, stream).await;
+            drop(unconfined);
             drop(counted)
         });
     }

@@ -15,6 +15,7 @@ mod reviewer_socket;
 mod runs;
 mod socket_file;
 mod startup;
+mod unconfined;
 mod verifier;
 
 use std::collections::BTreeMap;
@@ -30,7 +31,7 @@ pub(crate) use self::agent_folder::AgentFolder;
 use self::agent_socket::AgentSocket;
 pub(crate) use self::core::Core;
 use self::notices::Health;
-pub use self::notices::{display_notice, login_notice, shared_user_notice};
+pub use self::notices::{display_notice, login_notice};
 use self::notifier::NotifyQueues;
 use self::page_port::ServedPage;
 pub use self::page_port::{PageEntrance, PageSetup, ServePage};
@@ -38,6 +39,8 @@ pub use self::reviewer_session::{ReviewerSession, Watch};
 pub use self::reviewer_socket::group_id;
 use self::socket_file::SocketFile;
 pub use self::startup::{Running, Sockets, StartError};
+use self::unconfined::Unconfined;
+pub use self::unconfined::recorded_shared_user_notice;
 use crate::actions::Registry;
 use crate::exec::Executor;
 use crate::gate::{Change, Gate};
@@ -58,6 +61,7 @@ struct Daemon {
     reviewer_socket: Mutex<Option<SocketFile>>,
     page: Mutex<Option<ServedPage>>,
     health: Mutex<Health>,
+    unconfined: Mutex<Unconfined>,
     notify_queues: Mutex<NotifyQueues>,
     reviewers_online: AtomicUsize,
     /// One passphrase is hashed at a time, which bounds both guessing and memory.

@@ -12,7 +12,6 @@ use crate::actions::Registry;
 use crate::auth::Reviewer;
 use crate::exec::probe::{self, GhLogin};
 use crate::gate::Change;
-use crate::os;
 use crate::store::{FaultyRows, RowFault, StoreError};
 
 /// The pause before `gh`'s login is checked again after a trouble that may pass. It doubles each time.
@@ -63,7 +62,7 @@ impl Daemon {
         notices.append(&mut overview.notices);
         notices.extend(self.notification_notices(&registry));
         notices.extend(display_notice(&registry));
-        notices.extend(shared_user_notice(&registry));
+        notices.extend(self.shared_user_notice());
         overview.notices = notices;
         overview.page = lock(&self.page)
             .as_ref()
@@ -268,26 +267,6 @@ pub fn login_notice(login: GhLogin, registry: &Registry) -> Option<Notice> {
         headline,
         advice: format!("{advice} {then}"),
         blocking: true,
-    })
-}
-
-pub fn shared_user_notice(registry: &Registry) -> Option<Notice> {
-    let shares = |uids: &[u32]| uids.contains(&os::own_uid()) || uids.contains(&0);
-    let agents: Vec<&str> = registry
-        .config
-        .agents
-        .iter()
-        .filter(|(_, agent)| shares(&agent.uids))
-        .map(|(name, _)| &**name)
-        .collect();
-    (!agents.is_empty()).then(|| Notice {
-        headline: "An agent shares the daemon's user".to_owned(),
-        advice: format!(
-            "Unconfined, a hostile one can take gh's token. Start the agent ({}) with `airlock-trusted confine -- \
-             COMMAND`, in a container, or as another user named in its `uids`.",
-            agents.join(", ")
-        ),
-        blocking: false,
     })
 }
 

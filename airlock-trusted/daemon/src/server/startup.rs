@@ -83,6 +83,11 @@ impl Running {
         })
     }
 
+    /// Leaves out the notice about unconfined agents. The demo's agent is its own, and its home holds no login.
+    pub fn trust_agents_of_own_user(&self) {
+        lock(&self.daemon.unconfined).are_trusted = true;
+    }
+
     fn start_on(runtime: Runtime, home: &Home, sockets: Sockets) -> Result<Self, StartError> {
         os::hide_memory()?;
         os::return_freed_memory();
@@ -95,6 +100,7 @@ impl Running {
         let inside = running.runtime.enter();
         if let Sockets::All(_) = sockets {
             let registry = daemon.registry();
+            daemon.forget_unconfined_requests();
             daemon.listen_for(&registry, || {})?;
             tokio::spawn(daemon.clone().check_gh_login());
             for id in daemon.gate(|gate| gate.unverified()) {
@@ -136,6 +142,7 @@ impl Daemon {
             reviewer_socket: Default::default(),
             page: Default::default(),
             health: Default::default(),
+            unconfined: Default::default(),
             notify_queues: Default::default(),
             reviewers_online: 0.into(),
             hashing: Semaphore::new(1),
