@@ -7,12 +7,13 @@ use airlock_daemon::config::Agent;
 use airlock_daemon::exec::local::sandbox::flags::{Flags, SYSTEM_PATH};
 use airlock_proto::harness::Harness;
 
-use super::logins::HomeFile;
 use super::mounts::Mounts;
-use super::programs::{AIRLOCK_PROGRAMS, TOOLCHAIN_VARIABLES};
+use super::programs::AIRLOCK_PROGRAMS;
+use super::{HomeFile, toolchains};
 
 const COMMON_VARIABLES: &str = "USER LOGNAME SHELL TERM COLORTERM TERM_PROGRAM NO_COLOR LANG LANGUAGE TZ EDITOR VISUAL PAGER \
-    GIT_AUTHOR_NAME GIT_AUTHOR_EMAIL GIT_COMMITTER_NAME GIT_COMMITTER_EMAIL \
+    GIT_AUTHOR_NAME GIT_AUTHOR_EMAIL GIT_COMMITTER_NAME GIT_COMMITTER_EMAIL EMAIL GIT_EDITOR GIT_PAGER \
+    GIT_LFS_SKIP_SMUDGE GIT_TERMINAL_PROMPT \
     HTTP_PROXY HTTPS_PROXY ALL_PROXY NO_PROXY http_proxy https_proxy all_proxy no_proxy";
 const CERTIFICATE_VARIABLES: [&str; 5] = [
     "SSL_CERT_FILE",
@@ -48,11 +49,12 @@ pub fn set(flags: &mut Flags, agent: &Agent, harness: Option<Harness>, home: &Pa
         names.extend(model_variables(harness).split_whitespace());
         names.push(harness.state_variable());
     }
-    names.extend(CERTIFICATE_VARIABLES.into_iter().chain(TOOLCHAIN_VARIABLES));
+    names.extend(CERTIFICATE_VARIABLES);
     names.extend(agent.pass_env.iter().map(|name| &**name));
     let is_passed = |name: &OsStr| {
-        name.to_str()
-            .is_some_and(|name| name.starts_with("LC_") || names.contains(&name))
+        name.to_str().is_some_and(|name| {
+            name.starts_with("LC_") || names.contains(&name) || toolchains::is_passed_variable(name)
+        })
     };
     let overrides = [
         ("HOME".into(), home.into()),
@@ -81,7 +83,7 @@ pub fn show_network_files(mounts: &mut Mounts) {
 /// it.
 pub fn profile() -> HomeFile {
     (
-        ".profile",
+        ".profile".into(),
         format!(
             "export PATH={}\n",
             shlex::try_quote(&search_path()).unwrap_or_default()

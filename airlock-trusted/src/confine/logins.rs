@@ -1,71 +1,82 @@
-//! Writes the sandbox's `git` and `gh` settings, which hold the owner's name and at most a read-only token.
+//! Writes the sandbox's `git` and `gh` settings, whose only login is the agent's read-only token.
 //!
 //! They are files, because harnesses keep `GH_TOKEN` from the commands that they run.
 
 use std::fs;
 use std::path::Path;
-use std::process::{Command, Stdio};
 
 use airlock_daemon::actions::Registry;
-use airlock_daemon::config::{Agent, GitHub};
-use airlock_daemon::exec::local::sandbox::flags::SYSTEM_PATH;
+use airlock_daemon::config::{Agent, GitHub, Host};
 use airlock_daemon::home::{self, Others};
 use zeroize::Zeroizing;
 
-use super::{Result, refuse};
+use super::git::{self, setting};
+use super::mounts::Mounts;
+use super::{HomeFile, Result, refuse};
 
-/// Holds a file's path in the home folder, and its content.
-pub type HomeFile = (&'static str, Zeroizing<String>);
+const GIT_LOGIN: &str = ".airlock/git/read-only-login";
+/// Without this, git would ask on the harness's terminal for a name and a password.
+const NO_LOGIN: &str = "echo 'This agent has no token to read private repositories with. The user can give it one with: \
+    airlock-trusted agent token' >&2; echo quit=true";
 
-const IDENTITY: [(&str, &str); 3] = [
-    ("user", "name"),
-    ("user", "email"),
-    ("init", "defaultBranch"),
-];
-const GIT_LOGIN: &str = ".config/git/read-only-login";
-
-pub fn files(registry: &Registry, agent: &Agent, workspace: &Path) -> Result<Vec<HomeFile>> {
-    // An empty helper cancels those of /etc/gitconfig.
-    let mut git = identity(workspace) + "[credential]\n\thelper =\n";
-    let Some(file) = &agent.github_read_token_file else {
-        return Ok(vec![(".gitconfig", git.into())]);
-    };
+pub fn files(mounts: &mut Mounts, registry: &Registry, agent: &Agent) -> Result<Vec<HomeFile>> {
     let github = &registry.config.github;
     let host = &github.host;
-    let token = read_token(file.get_ref(), github)?;
     let origin = format!("{}://{host}", host.scheme());
-    let helper = quoted(&format!(
-        "!f() {{ test $1 != get || cat ~/{GIT_LOGIN}; }}; f"
-    ));
-    git += &format!("[credential \"{origin}\"]\n\thelper = {helper}\n");
-    git += &format!(
-        "[url \"{origin}/\"]\n\tinsteadOf = git@{host}:\n\tinsteadOf = ssh://git@{host}/\n"
+    let (mut settings, mut files) = git::copy_settings(mounts, github);
+    let answer = match &agent.github_read_token_file {
+        Some(file) => {
+            files.extend(token_files(&read_token(file.get_ref(), github)?, host));
+            format!("cat ~/{GIT_LOGIN}")
+        }
+        None => NO_LOGIN.to_owned(),
+    };
+    // An empty helper cancels those of /etc/gitconfig.
+    settings += &setting("credential.helper", "");
+    settings += &setting(
+        &format!("credential.{origin}.helper"),
+        &format!("!f() {{ test $1 = get || return 0; {answer}; }}; f"),
     );
-    let token = token.as_str();
-    Ok(vec![
-        (".gitconfig", git.into()),
+    for over_ssh in [format!("git@{host}:"), format!("ssh://git@{host}/")] {
+        settings += &setting(&format!("url.{origin}/.insteadOf"), &over_ssh);
+    }
+    files.push((".gitconfig".into(), settings.into()));
+    Ok(files)
+}
+
+pub fn is_token_char(c: char) -> bool {
+    c.is_ascii_alphanumeric() || "_-.".contains(c)
+}
+
+fn token_files(token: &str, host: &Host) -> [HomeFile; 3] {
+    [
         (
-            GIT_LOGIN,
+            GIT_LOGIN.into(),
             format!("username=x-access-token\npassword={token}\n").into(),
         ),
         // Without a version, gh first asks GitHub whose token this is.
         (
-            ".config/gh/config.yml",
+            ".config/gh/config.yml".into(),
             "version: \"1\"\n".to_owned().into(),
         ),
         (
-            ".config/gh/hosts.yml",
+            ".config/gh/hosts.yml".into(),
             format!("{host}:\n  user: x-access-token\n  oauth_token: \"{token}\"\n").into(),
         ),
-    ])
+    ]
 }
 
 fn read_token(file: &Path, github: &GitHub) -> Result<Zeroizing<String>> {
+    if !file.exists() {
+        return refuse(format!(
+            "the agent's token file {} is gone. Save a token with `airlock-trusted agent token`",
+            file.display()
+        ));
+    }
     let token = Zeroizing::new(home::read_trusted(file, Others::KeepOut)?.trim().to_owned());
-    let is_token_char = |c: char| c.is_ascii_alphanumeric() || "_-.".contains(c);
     if token.is_empty() || !token.chars().all(is_token_char) {
         return refuse(format!(
-            "{} must hold a token and nothing else. Paste one into it",
+            "{} must hold a token and nothing else. Save one with `airlock-trusted agent token`",
             file.display()
         ));
     }
@@ -86,40 +97,4 @@ fn read_token(file: &Path, github: &GitHub) -> Result<Zeroizing<String>> {
         ));
     }
     Ok(token)
-}
-
-/// Reads the owner's git identity. It runs in the workspace so that `includeIf` applies. It uses the system's
-/// `git`, because `PATH` may lead to a folder that the agent can write to.
-fn identity(workspace: &Path) -> String {
-    let setting = |(section, key): (&str, &str)| {
-        let mut git = Command::new(which::which_in("git", Some(SYSTEM_PATH), "/").ok()?);
-        git.args([
-            "config",
-            "--global",
-            "--includes",
-            "--get",
-            &format!("{section}.{key}"),
-        ])
-        .current_dir(workspace);
-        let output = git
-            .stdin(Stdio::null())
-            .output()
-            .ok()
-            .filter(|output| output.status.success())?;
-        Some(format!(
-            "[{section}]\n\t{key} = {}\n",
-            quoted(String::from_utf8_lossy(&output.stdout).trim_end())
-        ))
-    };
-    IDENTITY.into_iter().filter_map(setting).collect()
-}
-
-fn quoted(value: &str) -> String {
-    format!(
-        "\"{}\"",
-        value
-            .replace('\\', r"\\")
-            .replace('"', "\\\"")
-            .replace('\n', r"\n")
-    )
 }

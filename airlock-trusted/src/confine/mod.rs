@@ -1,11 +1,22 @@
 //! Runs a harness under bubblewrap, with its terminal and the network but none of the owner's credentials.
 
+mod checkout;
 mod environment;
+mod git;
+mod job_control;
+mod links;
 mod logins;
+mod mise;
 mod mounts;
+mod owner_files;
 mod programs;
+mod resolve;
 mod restrictions;
+mod scratch;
+mod secrets;
 mod start;
+mod toolchains;
+mod warnings;
 
 use std::ffi::OsString;
 use std::fs::{self, File};
@@ -20,8 +31,20 @@ use airlock_daemon::home::{self, HomeError};
 use airlock_daemon::os;
 use airlock_proto::harness::Harness;
 use airlock_proto::home::{DEFAULT_AGENT, USUAL_HOME, agent_dir};
+use zeroize::Zeroizing;
 
+pub use self::logins::is_token_char;
 use self::mounts::Mounts;
+use self::owner_files::{in_home, read_text};
+use self::scratch::Scratch;
+use self::warnings::{list_some, warn};
+
+/// How far down links are looked for. That reaches `skills/NAME/SKILL.md` and `.claude/settings.json`.
+const STATE_DEPTH: usize = 3;
+const WORKSPACE_DEPTH: usize = 2;
+
+/// Holds the path of a file that is written for the sandbox, and its content. A relative path is in the home folder.
+type HomeFile = (PathBuf, Zeroizing<String>);
 
 /// The command line adds these to the agent's configuration.
 pub struct Options {
@@ -66,12 +89,23 @@ pub fn run(registry: &Registry, name: &str, options: &Options) -> Result<u8> {
 
     let mut mounts = Mounts::new(registry)?;
     let start_in = grant_folders(&mut mounts, agent, harness, options)?;
-    programs::show_toolchains(&mut mounts);
+    checkout::show_repository(&mut mounts, agent, &start_in);
+    toolchains::show(&mut mounts, &start_in);
     programs::show_installation(&mut mounts, &program);
     programs::show_airlock(&mut mounts);
     environment::show_network_files(&mut mounts);
     show_agent_folder(&mut mounts, registry, name)?;
+    let mut files = logins::files(&mut mounts, registry, agent)?;
+    files.extend(mise::copy_settings(&mut mounts, &start_in));
+    files.push(environment::profile());
 
+    toolchains::warn_of_what_is_missing(&mounts);
+    links::warn_of_broken(&mounts, &start_in, WORKSPACE_DEPTH);
+    if let Some(harness) = harness {
+        links::warn_of_broken(&mounts, &harness.state_folder(mounts.home()), STATE_DEPTH);
+    }
+
+    let scratch = Scratch::create(&registry.home, mounts.real_home())?;
     let mut flags = Flags::default();
     flags.add([
         "--unshare-all",
@@ -81,10 +115,9 @@ pub fn run(registry: &Registry, name: &str, options: &Options) -> Result<u8> {
         "ALL",
         "--die-with-parent",
     ]);
-    mounts.add_to_flags(&mut flags)?;
-    let files = logins::files(registry, agent, &start_in)?;
-    for (name, content) in files.iter().chain([&environment::profile()]) {
-        let path = mounts.real_home().join(name);
+    mounts.add_to_flags(&mut flags, &scratch)?;
+    for (name, content) in &files {
+        let path = mounts.resolve_inside(&mounts.real_home().join(name));
         if !mounts.is_shown(&path) {
             flags.add(["--perms", "0600"]);
             flags.add_descriptor("--file", os::file_in_memory(content.as_bytes())?);
@@ -99,7 +132,6 @@ pub fn run(registry: &Registry, name: &str, options: &Options) -> Result<u8> {
     ]);
     environment::set(&mut flags, agent, harness, mounts.home());
     flags.add_descriptor("--seccomp", os::file_in_memory(&restrictions::filter()?)?);
-    restrictions::close_abstract_sockets()?;
     start::run(
         &registry.config.sandbox.bwrap,
         flags,
@@ -154,10 +186,17 @@ fn grant_folders(
     }
     mounts.grant(&grants).or_else(refuse)?;
     let workspace = fs::canonicalize(&workspace)?;
-    Ok(current_dir
-        .ok()
-        .filter(|current_dir| current_dir.starts_with(&workspace))
-        .unwrap_or(workspace))
+    match current_dir {
+        Ok(current_dir) if current_dir.starts_with(&workspace) => Ok(current_dir),
+        _ => {
+            warn(format!(
+                "Starting in {}, and not in the current folder, because that is the agent's `workspace`. It can push \
+                 from there alone. To work in any checkout, remove `workspace` from its table in config.toml.",
+                workspace.display()
+            ));
+            Ok(workspace)
+        }
+    }
 }
 
 fn create_empty_json(path: &Path) -> io::Result<()> {

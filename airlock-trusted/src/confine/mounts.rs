@@ -9,6 +9,8 @@ use airlock_daemon::exec::local::sandbox::flags::{Flags, is_system};
 use airlock_daemon::os;
 use airlock_proto::home::USUAL_HOME;
 
+use super::resolve::ResolvedPath;
+use super::scratch::Scratch;
 use super::{Result, refuse};
 
 /// A mounted folder may hold none of these, and none of Airlock's secrets. Relative paths are in the home folder.
@@ -24,7 +26,6 @@ const PRIVATE: [&str; 9] = [
     "/tmp",
 ];
 const PRIVATE_VARIABLES: [&str; 3] = ["SSH_AUTH_SOCK", "XDG_RUNTIME_DIR", "GH_CONFIG_DIR"];
-const MAX_LINKS: usize = 40;
 
 pub struct Mounts<'a> {
     registry: &'a Registry,
@@ -36,40 +37,6 @@ pub struct Mounts<'a> {
     links: BTreeMap<PathBuf, PathBuf>,
     /// Each entry is a real folder and another path at which it also appears.
     extra_paths: Vec<(PathBuf, PathBuf)>,
-}
-
-/// Holds the real path that a path leads to, and the links on the way there.
-struct ResolvedPath {
-    real: PathBuf,
-    links: Vec<(PathBuf, PathBuf)>,
-}
-
-impl ResolvedPath {
-    fn of(path: &Path) -> Self {
-        let mut resolved = Self {
-            real: PathBuf::new(),
-            links: Vec::new(),
-        };
-        resolved.follow(path);
-        resolved
-    }
-
-    fn follow(&mut self, path: &Path) {
-        for name in path.components().filter(|name| *name != Component::CurDir) {
-            if name == Component::ParentDir {
-                self.real.pop();
-                continue;
-            }
-            self.real.push(name);
-            if let Ok(target) = self.real.read_link()
-                && self.links.len() < MAX_LINKS
-            {
-                self.links.push((self.real.clone(), target.clone()));
-                self.real.pop();
-                self.follow(&target);
-            }
-        }
-    }
 }
 
 impl<'a> Mounts<'a> {
@@ -210,7 +177,19 @@ impl<'a> Mounts<'a> {
                 .any(|ancestor| self.mounts.contains_key(ancestor))
     }
 
-    pub fn add_to_flags(&self, flags: &mut Flags) -> io::Result<()> {
+    /// Whether a path leads to the same place inside as it does outside.
+    pub fn is_there_inside(&self, path: &Path) -> bool {
+        let ResolvedPath { real, links } = ResolvedPath::of(path);
+        let is_there = |link: &PathBuf| self.is_shown(link) || self.links.contains_key(link);
+        (self.is_shown(&real) || real == Path::new("/dev/null"))
+            && links.iter().all(|(link, _)| is_there(link))
+    }
+
+    pub fn agent_can_change(&self, path: &Path) -> bool {
+        self.agent_can_redirect(path) || self.is_writable(&ResolvedPath::of(path).real)
+    }
+
+    pub fn add_to_flags(&self, flags: &mut Flags, scratch: &Scratch) -> io::Result<()> {
         flags.show_system(&self.registry.secrets);
         flags.add([
             "--ro-bind-try",
@@ -221,8 +200,7 @@ impl<'a> Mounts<'a> {
             "--dev",
             "/dev",
         ]);
-        flags.add(["--tmpfs", "/tmp", "--tmpfs", "/var/tmp", "--tmpfs"]);
-        flags.add([&self.real_home]);
+        scratch.add_to_flags(flags);
         let mut mounts = self.mounts.clone();
         for (real, at) in &self.extra_paths {
             let at = self.resolve_inside(at);
@@ -254,7 +232,7 @@ impl<'a> Mounts<'a> {
     }
 
     /// Resolves a path as the sandbox will, following only the links that exist there.
-    fn resolve_inside(&self, path: &Path) -> PathBuf {
+    pub fn resolve_inside(&self, path: &Path) -> PathBuf {
         let mut resolved = PathBuf::new();
         for name in path.components() {
             resolved.push(name);

@@ -1,4 +1,4 @@
-//! Shows a confined harness the programs that it may run: itself, Airlock's clients and the usual toolchains.
+//! Shows a confined harness the programs that it may run: itself and Airlock's clients.
 
 use std::ffi::OsStr;
 use std::fs::File;
@@ -10,20 +10,6 @@ use super::{Result, refuse};
 
 /// This folder comes first in the sandbox's `PATH`.
 pub const AIRLOCK_PROGRAMS: &str = "/run/airlock/bin";
-/// Each names a toolchain's folder, and is passed on.
-pub const TOOLCHAIN_VARIABLES: [&str; 6] = [
-    "RUSTUP_HOME",
-    "NVM_DIR",
-    "PYENV_ROOT",
-    "JAVA_HOME",
-    "GOROOT",
-    "VOLTA_HOME",
-];
-/// Relative paths are in the home folder. No tool keeps a registry token in any of these.
-const TOOLCHAINS: &str = "/opt /nix/store /home/linuxbrew/.linuxbrew .nix-profile .local/bin .cargo/bin .rustup go/bin \
-    .nvm .volta .bun/bin .deno/bin .local/share/fnm .local/share/pnpm .pyenv .local/share/uv/python \
-    .local/share/uv/tools .local/share/pipx/venvs .local/pipx/venvs .rbenv .sdkman/candidates .asdf \
-    .local/share/mise";
 /// This is enough for a script, its interpreter, and the real interpreter behind a shim.
 const MAX_INTERPRETERS: usize = 4;
 
@@ -34,17 +20,6 @@ pub fn find(program: &OsStr) -> Result<PathBuf> {
             "there is no program {}. Install it, or give its path",
             program.display()
         )),
-    }
-}
-
-pub fn show_toolchains(mounts: &mut Mounts) {
-    for folder in TOOLCHAINS.split_whitespace() {
-        mounts.show_if_allowed(&mounts.home().join(folder));
-    }
-    for variable in TOOLCHAIN_VARIABLES {
-        if let Some(folder) = std::env::var_os(variable) {
-            mounts.show_if_allowed(Path::new(&folder));
-        }
     }
 }
 

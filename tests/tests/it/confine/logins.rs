@@ -68,7 +68,7 @@ fn git_has_the_owners_name_and_none_of_the_owners_logins() {
     let output = run(&mut shell(&gate, script))
         .success()
         .says("Zoë \"Z\" O'Neil; #1 <zoe@example.org>");
-    assert!(!output.text().contains("secret"), "{}", output.text());
+    assert!(!output.stdout.contains("secret"), "{}", output.stdout);
 }
 
 #[test]
