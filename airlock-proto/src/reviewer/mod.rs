@@ -149,7 +149,8 @@ pub enum Command {
         id: String,
     },
     /// Reads the configuration again, as SIGHUP does. The reply is [`Reply::Overview`], once the
-    /// login has been checked.
+    /// login has been checked. The daemon's own user may also send it in place of a login, and then gets
+    /// [`Reply::Done`].
     Reload,
 }
 

@@ -59,13 +59,7 @@ impl Client {
         credentials: &Credentials,
         view: View,
     ) -> Result<Self, ClientError> {
-        let stream = connect(socket)?;
-        let answers = Answers(BufReader::new(stream.try_clone()?));
-        let mut client = Self {
-            reviewer: String::new(),
-            calls: Calls { stream, last_id: 0 },
-            answers,
-        };
+        let mut client = Self::before_login(socket)?;
         let Credentials {
             reviewer,
             passphrase,
@@ -78,6 +72,21 @@ impl Client {
             Reply::LoggedIn { reviewer } => Ok(Self { reviewer, ..client }),
             _ => Err(ClientError::Garbled),
         }
+    }
+
+    /// Has the daemon read its configuration again. Its own user needs no login for that.
+    pub fn reload_as_owner(socket: &Path) -> Result<(), ClientError> {
+        Self::before_login(socket)?.call(Command::Reload).map(drop)
+    }
+
+    fn before_login(socket: &Path) -> Result<Self, ClientError> {
+        let stream = connect(socket)?;
+        let answers = Answers(BufReader::new(stream.try_clone()?));
+        Ok(Self {
+            reviewer: String::new(),
+            calls: Calls { stream, last_id: 0 },
+            answers,
+        })
     }
 
     pub fn call(&mut self, command: Command) -> Result<Reply, ClientError> {

@@ -50,6 +50,9 @@ pub enum Verb {
     Demo,
     /// Run a harness in a sandbox, out of reach of your credentials
     Confine(super::confine::Confine),
+    /// Set up an agent
+    #[command(subcommand)]
+    Agent(AgentVerb),
     /// Have the running daemon read its configuration again
     Reload,
     /// List the requests that are not final
@@ -168,6 +171,20 @@ pub enum Verb {
         /// Print JSON
         #[arg(long)]
         json: bool,
+    },
+}
+
+#[derive(Subcommand)]
+pub enum AgentVerb {
+    /// Save a read-only GitHub token from standard input, for the agent to read private repositories with
+    ///
+    /// Make a fine-grained token at https://github.com/settings/personal-access-tokens/new, for the repositories
+    /// that the agent may read, with read-only access to Contents, Issues, Pull requests, Actions and Commit
+    /// statuses. `confine` hands it to gh and git. This command needs no daemon and no login.
+    Token {
+        /// Whose token it is; optional when there is one agent, or one called default
+        #[arg(long, value_name = "NAME")]
+        agent: Option<String>,
     },
 }
 

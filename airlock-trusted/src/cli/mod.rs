@@ -1,9 +1,11 @@
 //! Parses the `airlock-trusted` command line and runs the command.
 
+mod agent_token;
 mod args;
 mod bypass;
 mod check;
 mod config;
+mod config_edit;
 mod confine;
 mod decide;
 mod explain;
@@ -24,7 +26,7 @@ use airlock_proto::reviewer::{Command, Reply, View};
 use airlock_proto::text::safe;
 use clap::{CommandFactory, Parser};
 
-use self::args::{Args, NotifyVerb, Verb};
+use self::args::{AgentVerb, Args, NotifyVerb, Verb};
 use self::login::LoginOptions;
 use crate::demo;
 
@@ -84,6 +86,7 @@ fn run(args: Args) -> Result {
         Verb::Serve => start::serve(&login.home),
         Verb::Console => start::attach(&login),
         Verb::Confine(options) => confine::run(&login.home, options),
+        Verb::Agent(AgentVerb::Token { agent }) => agent_token::save(&login.home, agent),
         Verb::Demo => demo::run(),
         Verb::Reload => {
             let (mut client, _) = login.connect(View::Cli)?;

@@ -49,8 +49,18 @@ pub(super) fn text(reviewer_group: Option<&str>) -> String {
     )
 }
 
+/// Passes over stand-ins and version managers' shims, which don't work in the bare environment that actions get.
 fn find_program(program: &str) -> Option<PathBuf> {
-    which::which(program).ok().filter(|path| path.is_absolute())
+    let is_shim = |path: &Path| {
+        path.parent()
+            .is_some_and(|folder| folder.ends_with("shims"))
+            || path
+                .canonicalize()
+                .is_ok_and(|real| real.ends_with("airlock"))
+    };
+    which::which_all(program)
+        .ok()?
+        .find(|path| path.is_absolute() && !is_shim(path))
 }
 
 fn variable(name: &str) -> Option<String> {

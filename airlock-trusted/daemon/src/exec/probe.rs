@@ -1,6 +1,7 @@
 //! Runs the read-only commands that need no permit. Only a verdict and a number are kept from each.
 
 use std::ops::ControlFlow;
+use std::path::Path;
 use std::sync::Arc;
 
 use airlock_proto::limits::MIB;
@@ -57,7 +58,18 @@ pub struct LoginCheck {
 
 /// Asks GitHub who is logged in, in exactly the environment that an approved action gets.
 pub async fn check_login(registry: &Registry, stop: &CancellationToken) -> LoginCheck {
-    let finished = child::run(&github::who_am_i(registry), MIB, stop).await;
+    ask_who_is_logged_in(&github::who_am_i(registry), stop).await
+}
+
+/// Asks GitHub the same with the token in this file, in place of the daemon's login.
+pub async fn check_token(file: &Path, registry: &Registry, stop: &CancellationToken) -> LoginCheck {
+    let mut who_am_i = github::who_am_i(registry);
+    who_am_i.secret_files = github::token_variables(file);
+    ask_who_is_logged_in(&who_am_i, stop).await
+}
+
+async fn ask_who_is_logged_in(who_am_i: &Plan, stop: &CancellationToken) -> LoginCheck {
+    let finished = child::run(who_am_i, MIB, stop).await;
     let response = Response::parse(&finished.output);
     let login = match (finished.end, &response) {
         (End::Exited(Some(0)), _) => GhLogin::Works,

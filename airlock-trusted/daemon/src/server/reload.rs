@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use airlock_proto::reviewer::{Rejection, RejectionCode};
+
 use super::agent_socket::AgentSocket;
 use super::socket_file::BoundSocket;
 use super::{AgentFolder, Daemon, StartError, lock};
@@ -30,6 +32,12 @@ impl Daemon {
         lock(&self.health).reload_error = reloaded.as_ref().err().map(ToString::to_string);
         self.announce(Change::Setup);
         reloaded
+    }
+
+    pub(super) fn reload_on_request(self: &Arc<Self>) -> Result<(), Rejection> {
+        self.reload().map_err(|error| {
+            RejectionCode::Invalid.because(format!("The old configuration stays in force: {error}"))
+        })
     }
 
     fn load_and_apply(self: &Arc<Self>) -> Result<(), StartError> {

@@ -164,10 +164,7 @@ impl ReviewerSession {
             Command::RevokeBypass { id } => self.gate(|gate| gate.revoke_bypass(by, &id))?,
             Command::Reload => {
                 self.check()?;
-                daemon.reload().map_err(|error| {
-                    RejectionCode::Invalid
-                        .because(format!("The old configuration stays in force: {error}"))
-                })?;
+                daemon.reload_on_request()?;
                 daemon.clone().check_gh_login().await;
                 return self.overview();
             }

@@ -1,4 +1,5 @@
-//! The sockets for the console and the command line. Reaching one is not enough: each connection logs in.
+//! The sockets for the console and the command line. Reaching one is not enough: each connection logs in,
+//! except one that only has the configuration read again.
 
 use std::os::unix::fs::{FileTypeExt, lchown};
 use std::path::Path;
@@ -26,15 +27,21 @@ const MAX_ANONYMOUS: usize = 128;
 const ANONYMOUS_BYTES: usize = 16 * 1024;
 const REVIEWER_BYTES: usize = 1024 * MIB;
 
+/// Who may connect to a socket.
+#[derive(Clone, Copy, PartialEq)]
+enum Audience {
+    /// The daemon's user and root.
+    Owner,
+    Group,
+}
+
 impl Daemon {
     /// Opens the socket in the home, unless its file is already there.
     pub(super) fn open_reviewer_socket(self: &Arc<Self>) -> Result<(), HomeError> {
         let mut socket = lock(&self.reviewer_socket);
         if !socket.as_ref().is_some_and(SocketFile::is_present) {
             let path = self.registry().home.reviewer_socket();
-            *socket = Some(listen(self, &path, |uid| {
-                [0, os::own_uid()].contains(&uid)
-            })?);
+            *socket = Some(listen(self, &path, Audience::Owner)?);
         }
         Ok(())
     }
@@ -54,7 +61,7 @@ impl Daemon {
         {
             return Err(HomeError::SocketTaken(socket.to_path_buf()));
         }
-        let listening = listen(self, socket, |_| true)?;
+        let listening = listen(self, socket, Audience::Group)?;
         lchown(&**socket, None, Some(gid)).map_err(|_| HomeError::NotInGroup(group.clone()))?;
         os::chmod_socket(socket, 0o660).map_err(home::at(socket))?;
         Ok(listening)
@@ -67,20 +74,16 @@ pub fn group_id(group: &str) -> Result<u32, HomeError> {
         .ok_or_else(|| HomeError::NoGroup(excerpt(group)))
 }
 
-fn listen(
-    daemon: &Arc<Daemon>,
-    path: &Path,
-    admits: fn(u32) -> bool,
-) -> Result<SocketFile, HomeError> {
+fn listen(daemon: &Arc<Daemon>, path: &Path, audience: Audience) -> Result<SocketFile, HomeError> {
     let daemon = daemon.clone();
     let anonymous = Arc::new(Semaphore::new(MAX_ANONYMOUS));
     Ok(BoundSocket::bind(path, 0o600)?.accept(move |stream, uid| {
         if let Ok(place) = anonymous.clone().try_acquire_owned()
-            && admits(uid)
+            && (audience == Audience::Group || [0, os::own_uid()].contains(&uid))
         {
             let daemon = daemon.clone();
             tokio::spawn(async move {
-                if let Some((session, frames)) = log_in(&daemon, stream).await {
+                if let Some((session, frames)) = log_in(&daemon, stream, audience).await {
                     drop(place);
                     let _ = serve(&session, frames).await;
                 }
@@ -90,7 +93,11 @@ fn listen(
 }
 
 /// A connection has one try at logging in, with its first call.
-async fn log_in(daemon: &Arc<Daemon>, stream: Stream) -> Option<(ReviewerSession, Frames)> {
+async fn log_in(
+    daemon: &Arc<Daemon>,
+    stream: Stream,
+    audience: Audience,
+) -> Option<(ReviewerSession, Frames)> {
     let budget = Arc::new(Semaphore::new(ANONYMOUS_BYTES));
     let mut frames = Frames::new(stream, budget.clone());
     let line = tokio::time::timeout(FRAME_TIME, frames.read())
@@ -111,6 +118,15 @@ async fn log_in(daemon: &Arc<Daemon>, stream: Stream) -> Option<(ReviewerSession
                 &Entrance::Socket(view),
             )
             .await
+        }
+        // The owner can do the same with SIGHUP, except to a daemon that shares its process with the console.
+        Command::Reload if audience == Audience::Owner => {
+            let result = daemon.reload_on_request().map(|()| Reply::Done);
+            if result.is_ok() {
+                tokio::spawn(daemon.clone().check_gh_login());
+            }
+            let _ = send(&mut frames, &Answer::To { id, result }).await;
+            return None;
         }
         _ => Err(RejectionCode::LoginFailed.because("Log in first.")),
     };

@@ -1,5 +1,6 @@
 //! Tests `airlock-trusted confine`, with a shell in the harness's place.
 
+mod agent_token;
 mod boundary;
 mod checkouts;
 mod everyday_work;

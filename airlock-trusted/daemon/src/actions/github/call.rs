@@ -1,6 +1,7 @@
 //! Turns a REST call into a `gh api` command.
 
-use std::path::Path;
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::Value;
@@ -159,11 +160,16 @@ impl ApiCall {
             ("GH_TELEMETRY", "0"),
         ]);
         if let Some(file) = token_file {
-            // Which of the two `gh` reads depends on the host and on its own version.
-            plan.secret_files = ["GH_TOKEN", "GH_ENTERPRISE_TOKEN"]
-                .map(|name| (name.to_owned(), file.to_path_buf()))
-                .into();
+            plan.secret_files = token_variables(file);
         }
         plan
     }
+}
+
+/// Names the variables that give `gh` the token in this file. Which one it reads depends on the host and on its own
+/// version.
+pub fn token_variables(file: &Path) -> BTreeMap<String, PathBuf> {
+    ["GH_TOKEN", "GH_ENTERPRISE_TOKEN"]
+        .map(|name| (name.to_owned(), file.to_owned()))
+        .into()
 }

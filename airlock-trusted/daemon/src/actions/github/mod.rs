@@ -34,7 +34,7 @@ use super::action::Behaviour;
 use super::{Action, Description, Param, Preparation, Registry, Scope};
 use crate::config::GitHub;
 use crate::model::{Arguments, Finding, Plan, Prepared};
-pub use call::{ApiCall, Endpoint};
+pub use call::{ApiCall, Endpoint, token_variables};
 pub use names::{BOT_SUFFIX, NameKind};
 pub use pull_state::{Pull, PullRef, Stack};
 pub(super) use qualified::shorten_names;
