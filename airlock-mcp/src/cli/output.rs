@@ -94,11 +94,15 @@ pub fn json_line(value: &impl Serialize) -> String {
 pub fn next_for_shell(request: &RequestView) -> String {
     let wait = format!("`airlock wait {}`", request.id);
     let cancel = format!("`airlock cancel {}`", request.id);
-    request
+    let next = request
         .next
         .replace("call get_request", &format!("run {wait}"))
         .replace("get_request", &wait)
-        .replace("cancel_request", &cancel)
+        .replace("cancel_request", &cancel);
+    if next.contains(&wait) {
+        return format!("{next} If a sandbox blocks that command, call the get_request tool.");
+    }
+    next
 }
 
 pub fn describe(request: &RequestView) -> String {

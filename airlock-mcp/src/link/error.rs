@@ -34,7 +34,7 @@ fn advice(socket: &Path, cause: io::ErrorKind) -> String {
         NotFound | ConnectionRefused => {
             "it is not running there. Its owner starts it with `airlock-trusted`; then try again.".to_owned()
         }
-        PermissionDenied => "this user may not open that socket. Tell the daemon's owner.".to_owned(),
+        PermissionDenied => "this user may not open that socket, or a harness's sandbox blocks it. In a sandbox, use Airlock's MCP tools instead, and get_request to wait. Otherwise tell the daemon's owner.".to_owned(),
         InvalidInput => "a socket's path is limited to 107 bytes. Name a shorter one with --socket.".to_owned(),
         other => format!("{other}. Check the path, and that `airlock-trusted` is running."),
     }

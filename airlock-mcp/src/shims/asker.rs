@@ -1,11 +1,9 @@
 //! Makes a stand-in's requests, and waits for each as a tool call does.
 
-use std::time::{Duration, Instant};
-
 use airlock_proto::digest::Digest;
 use airlock_proto::home;
 use airlock_proto::lenient;
-use airlock_proto::limits::{DEFAULT_WAIT_SECONDS, TTL_SECONDS};
+use airlock_proto::limits::{PAGE_SIZE, TTL_SECONDS};
 use airlock_proto::message::ErrorCode;
 use airlock_proto::request::{RequestView, State, Verdict};
 use airlock_proto::text::time;
@@ -14,8 +12,9 @@ use tokio::runtime::Runtime;
 
 use super::not_done::NotDone;
 use super::unfinished::Unfinished;
+use super::waiting::wait;
 use crate::cli::output::print_notice;
-use crate::link::{Backoff, Created, Link, LinkError};
+use crate::link::{Created, Link, LinkError};
 
 const REASON_VARIABLE: &str = "AIRLOCK_REASON";
 pub const WAIT_VARIABLE: &str = "AIRLOCK_WAIT_SECONDS";
@@ -30,6 +29,12 @@ pub struct Asker {
     unfinished: Unfinished,
     /// The steps of this command that have run.
     done: Vec<Digest>,
+}
+
+/// A request that has been made, and not yet waited for.
+pub struct Started {
+    step: Digest,
+    created: Created,
 }
 
 impl Asker {
@@ -70,27 +75,34 @@ impl Asker {
         action: &str,
         arguments: Map<String, Value>,
     ) -> Result<RequestView, NotDone> {
-        self.ask_with_content(action, arguments, None)
+        let started = self.start(action, arguments, None)?;
+        self.complete(started)
     }
 
-    /// Works like `ask`, for a request whose arguments name something that can change, such as a
-    /// file. `content` tells one version of it from another.
-    pub fn ask_with_content(
-        &mut self,
+    /// Makes the request without waiting for it. If the arguments name something that can change,
+    /// `content` tells one version of it from another.
+    pub fn start(
+        &self,
         action: &str,
         mut arguments: Map<String, Value>,
         content: Option<Digest>,
-    ) -> Result<RequestView, NotDone> {
-        let socket = self.link.socket().to_string_lossy();
-        let step = Digest::of_json(&json!([socket, action, arguments, content]));
+    ) -> Result<Started, NotDone> {
+        let step = self.step(action, &arguments, content);
         arguments.insert("reason".to_owned(), self.reason.as_str().into());
-        let request = self.runtime.block_on(async {
-            let created = match self.take_up(step, action, &arguments).await? {
-                Some(earlier) => earlier,
-                None => self.create(step, action, arguments).await?,
-            };
-            Ok::<_, LinkError>(self.wait(created).await)
+        let created = self.runtime.block_on(async {
+            match self.take_up(step, action, &arguments).await? {
+                Some(earlier) => Ok(earlier),
+                None => self.create(step, action, arguments).await,
+            }
         })?;
+        Ok(Started { step, created })
+    }
+
+    /// Waits for a request. It is `Ok` only if the request has run.
+    pub fn complete(&mut self, started: Started) -> Result<RequestView, NotDone> {
+        let Started { step, created } = started;
+        let waiting = wait(&self.link, created, self.wait_seconds);
+        let request = self.runtime.block_on(waiting);
         if has_run(&request) {
             self.done.push(step);
             return Ok(request);
@@ -104,11 +116,40 @@ impl Asker {
         })
     }
 
+    /// Whether an earlier run asked for this, and ended before its command had succeeded.
+    pub fn is_unfinished(&self, action: &str, arguments: &Map<String, Value>) -> bool {
+        let step = self.step(action, arguments, None);
+        self.unfinished.key_of(step).is_some()
+    }
+
+    /// Counts a step that turned out to be needless as done, since an earlier run may have asked for it.
+    pub fn skip(&mut self, action: &str, arguments: &Map<String, Value>) {
+        self.done.push(self.step(action, arguments, None));
+    }
+
+    /// Returns this agent's latest requests that were executed, newest first.
+    pub fn lately_executed(&self) -> Result<Vec<RequestView>, NotDone> {
+        let listing = self
+            .link
+            .list(Some(State::Executed), *PAGE_SIZE.end() as u32, None);
+        Ok(self.runtime.block_on(listing)?.requests)
+    }
+
     /// Ends the command, so that running it again makes new requests.
     pub fn finish(self) {
         for step in self.done {
             self.unfinished.forget(step);
         }
+    }
+
+    fn step(
+        &self,
+        action: &str,
+        arguments: &Map<String, Value>,
+        content: Option<Digest>,
+    ) -> Digest {
+        let socket = self.link.socket().to_string_lossy();
+        Digest::of_json(&json!([socket, action, arguments, content]))
     }
 
     /// Finds the request that an earlier run made for this step, unless that one no longer counts.
@@ -165,43 +206,6 @@ impl Asker {
         }
         created
     }
-
-    /// Waits until the request is final, an attempt fails, or the time is up.
-    async fn wait(&self, created: Created) -> RequestView {
-        let mut request = created.request;
-        let seconds = self.wait_seconds.unwrap_or(created.wait_seconds);
-        let deadline = Instant::now() + Duration::from_secs(seconds.into());
-        if request.state == State::Pending && seconds > 0 {
-            print_notice(&format!(
-                "{} awaits approval; waiting up to {seconds} s: {}",
-                request.id, request.summary
-            ));
-        }
-        let mut backoff = Backoff::default();
-        while !request.state.is_final() && Instant::now() < deadline {
-            let left = deadline.saturating_duration_since(Instant::now());
-            let turn = (left.as_secs_f32().ceil() as u32).min(DEFAULT_WAIT_SECONDS);
-            match self.link.get(request.id, turn).await {
-                Ok(newer) if newer.state.is_final() || newer.cause.is_some() => return newer,
-                Ok(newer) => request = newer,
-                Err(error) if error.is_outage() && Instant::now() < deadline => {
-                    request.next = last_seen_advice(&error);
-                    backoff.pause().await;
-                }
-                Err(error) => {
-                    request.next = last_seen_advice(&error);
-                    return request;
-                }
-            }
-        }
-        if !request.state.is_final() {
-            return request;
-        }
-        // The verdict brings the number of what was made, and may still be on the way.
-        self.link
-            .wait_for_outcome(request, DEFAULT_WAIT_SECONDS)
-            .await
-    }
 }
 
 /// A write whose reply was lost has run too, once the verifier has seen its effect.
@@ -223,12 +227,6 @@ fn ended_without_effect(request: &RequestView) -> bool {
         State::Closed => was_refused && !has_run(request),
         _ => false,
     }
-}
-
-fn last_seen_advice(error: &LinkError) -> String {
-    format!(
-        "This is the last state seen, and it may have changed. The request is stored: check it with get_request. {error}"
-    )
 }
 
 fn variable(name: &str) -> Option<String> {

@@ -2,12 +2,11 @@
 //!
 //! A stand-in turns a habitual command into requests. It is as untrusted as the rest of this crate.
 
-#![allow(dead_code, reason = "no stand-in asks yet")]
-
 mod asker;
 mod gh;
 mod not_done;
 mod unfinished;
+mod waiting;
 
 use std::ffi::OsString;
 use std::path::Path;

@@ -25,6 +25,12 @@ impl From<String> for NotDone {
     }
 }
 
+impl From<&str> for NotDone {
+    fn from(message: &str) -> Self {
+        Self::Message(message.to_owned())
+    }
+}
+
 impl From<LinkError> for NotDone {
     fn from(error: LinkError) -> Self {
         Self::Message(error.to_string())

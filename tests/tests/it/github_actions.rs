@@ -201,7 +201,8 @@ fn work_through_mcp(github: &GitHub, gate: &Gate, is_enterprise: bool) {
     else {
         panic!("{app:?}")
     };
-    let mut made = vec![5, 6, v1.id, v2.id];
+    let comment = old.comments.last().unwrap().id;
+    let mut made = vec![5, comment, 6, v1.id, v2.id];
     if !is_enterprise {
         made.push(app.workflow_runs[1].id);
     }

@@ -10,6 +10,21 @@ const MAX_INPUTS: usize = 25;
 
 pub fn answer(repo: &mut Repo, call: &Call, path: &[&str]) -> Option<Response> {
     Some(match (call.method, path) {
+        ("GET", ["workflows"]) => {
+            // Workflows count up from 1, and `ci.yml` is named "The ci workflow".
+            let listed = repo.workflows.iter().zip(1..).map(|(file, id)| {
+                let name = format!("The {} workflow", file.trim_end_matches(".yml"));
+                let path = workflow_path(file);
+                object(
+                    "workflow",
+                    json!({"id": id, "name": name, "path": path, "state": "active"}),
+                )
+            });
+            call.page_in(
+                listed,
+                |page, total| json!({"total_count": total, "workflows": page}),
+            )
+        }
         ("GET", ["workflows", workflow]) => {
             let path = workflow_path(repo.workflows.get(*workflow)?);
             Response::json(

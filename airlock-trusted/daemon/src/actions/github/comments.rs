@@ -113,10 +113,11 @@ impl Operation for Comment {
     }
 
     fn check(&self, github: &mut Reader<'_>) -> Checked {
-        match github.made() {
-            Some(id) => github.judge_made(issues(&self.repo).join("comments"), id),
-            None => search(github, self.comments(), &self.body, None),
-        }
+        let finding = match github.made() {
+            Some(id) => github.judge_made(issues(&self.repo).join("comments"), id)?,
+            None => search(github, self.comments(), &self.body, None)?,
+        };
+        Ok(finding.with_reference())
     }
 }
 

@@ -1,0 +1,50 @@
+//! Waits for a stand-in's request, also across a restart of the daemon.
+
+use std::time::{Duration, Instant};
+
+use airlock_proto::limits::DEFAULT_WAIT_SECONDS;
+use airlock_proto::request::{RequestView, State};
+
+use crate::cli::output::print_notice;
+use crate::link::{Backoff, Created, Link, LinkError};
+
+/// Waits until the request is final, an attempt fails, or the time is up.
+pub async fn wait(link: &Link, created: Created, wait_seconds: Option<u32>) -> RequestView {
+    let mut request = created.request;
+    let seconds = wait_seconds.unwrap_or(created.wait_seconds);
+    let deadline = Instant::now() + Duration::from_secs(seconds.into());
+    if request.state == State::Pending && seconds > 0 {
+        print_notice(&format!(
+            "{} awaits approval; waiting up to {seconds} s: {}",
+            request.id, request.summary
+        ));
+    }
+    let mut backoff = Backoff::default();
+    while !request.state.is_final() && Instant::now() < deadline {
+        let left = deadline.saturating_duration_since(Instant::now());
+        let turn = (left.as_secs_f32().ceil() as u32).min(DEFAULT_WAIT_SECONDS);
+        match link.get(request.id, turn).await {
+            Ok(newer) if newer.state.is_final() || newer.cause.is_some() => return newer,
+            Ok(newer) => request = newer,
+            Err(error) if error.is_outage() && Instant::now() < deadline => {
+                request.next = last_seen_advice(&error);
+                backoff.pause().await;
+            }
+            Err(error) => {
+                request.next = last_seen_advice(&error);
+                return request;
+            }
+        }
+    }
+    if !request.state.is_final() {
+        return request;
+    }
+    // The verdict brings the number of what was made, and may still be on the way.
+    link.wait_for_outcome(request, DEFAULT_WAIT_SECONDS).await
+}
+
+fn last_seen_advice(error: &LinkError) -> String {
+    format!(
+        "This is the last state seen, and it may have changed. The request is stored: check it with get_request. {error}"
+    )
+}
