@@ -172,7 +172,11 @@ pub async fn cancel(link: &Link, id: RequestId, output: Output) -> Result<ExitCo
     let is_cancelled = was_refused
         || request.state == State::Cancelled
         || code == Some(ResultCode::Cancelled.as_str());
-    if !is_cancelled {
+    if !is_cancelled && request.state == State::Approved && request.cause.is_some() {
+        print_notice(&format!(
+            "{id} was not withdrawn, since an attempt may have taken effect. Only a reviewer can close it"
+        ));
+    } else if !is_cancelled {
         print_notice(&format!(
             "{id} is already {}, so it was not withdrawn",
             request.state

@@ -5,7 +5,7 @@ use std::process::ExitCode;
 
 use airlock_proto::lenient;
 use airlock_proto::limits::{DEFAULT_PAGE_SIZE, PAGE_SIZE};
-use airlock_proto::request::{RequestId, RequestView, State};
+use airlock_proto::request::{RequestId, RequestView, State, Verdict};
 use airlock_proto::table::table;
 use airlock_proto::text::{safe, time};
 use serde::Serialize;
@@ -227,6 +227,9 @@ fn state_cell(request: &RequestView) -> String {
     let state = request.state;
     match (request.cause, &request.cause_field) {
         _ if request.changed_since => format!("{state} (changed since)"),
+        (Some(_), _) if request.verification == Some(Verdict::Confirmed) => {
+            format!("{state} (confirmed)")
+        }
         (Some(cause), Some(field)) => format!("{state} ({cause}: {field})"),
         (Some(cause), None) => format!("{state} ({cause})"),
         (None, _) => state.to_string(),

@@ -60,7 +60,7 @@ fn list_row(request: Summary) -> [String; 5] {
     if let Some(cause) = request.cause {
         state += &format!(" ({cause})");
     }
-    if let (Phase::Final, Some(verdict)) = (request.phase, request.verification) {
+    if let Some(verdict) = request.verification {
         state += &format!(", {verdict}");
     }
     let time_left = if request.phase.awaits_reviewer() {

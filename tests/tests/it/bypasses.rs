@@ -305,3 +305,19 @@ fn an_agents_argument_is_never_offered_as_a_pattern() {
         Some(BypassScope::Like(wild))
     );
 }
+
+#[test]
+fn more_like_a_commenting_review_does_not_offer_approvals() {
+    let gate = Gate::start();
+    let sent = json!({
+        "repo": "acme/app", "number": 1, "sha": "0".repeat(40), "event": "comment", "body": "Hi", "reason": "Why",
+    });
+    let request = gate.requester().create("github.review_pull_request", sent);
+
+    let offer = gate.reviewer().open(request.unwrap().id).bypass_offer;
+
+    let Some(BypassScope::Stated { args, .. }) = offer else {
+        panic!("{offer:?}")
+    };
+    assert!(args.contains(&("event".to_owned(), "comment".to_owned())));
+}

@@ -523,3 +523,21 @@ fn the_doctor_says_what_fails_without_a_scope() {
         assert!(found["detail"].as_str().unwrap().contains(says), "{found}");
     }
 }
+
+#[test]
+#[ignore = "needs gh"]
+fn a_reply_that_names_no_field_can_still_show_which_is_at_fault() {
+    let (github, gate) = with_real_gh();
+    let body = json!({"message": "Label does not exist"});
+    let fault = Fault::Reply {
+        status: 404,
+        body,
+        headers: Vec::new(),
+    };
+    github.fail_once("DELETE /repos/acme/app/issues/1/labels/bug", fault);
+    let id = ask(&gate, "remove_label", json!({"number": 1, "label": "bug"}));
+
+    let (result, _) = assert_cause(&gate, id, Cause::Invalid);
+
+    assert_eq!(result["cause_field"], "label");
+}

@@ -117,3 +117,12 @@ fn all_built_in_tools_average_under_1000_bytes() {
     println!("{} tools, {average} bytes each", tools.len());
     assert!(average < 1000);
 }
+
+#[test]
+fn a_choice_that_was_cut_short_is_completed_in_the_example() {
+    let sent = json!({"repo": "acme/app", "number": 1, "state": "clos", "reason": "Why"});
+    let refusal = Gate::start()
+        .requester()
+        .create("github.update_issue", sent);
+    assert!(refusal.unwrap_err().message.contains(r#""state":"closed""#));
+}

@@ -143,8 +143,24 @@ fn corrected_argument(
             call.arguments.insert(param.name.clone(), value);
             call
         }
-        Ok(Some(_)) | Err(_) => call.with_example(param, place),
+        Ok(Some(_)) | Err(_) => {
+            call = call.with_example(param, place);
+            if let Some(choice) = nearest_choice(&param.kind, sent) {
+                call.arguments.insert(param.name.clone(), choice.into());
+            }
+            call
+        }
     }
+}
+
+/// Finds the choice that a wrong value is short for, such as `closed` for `close`.
+fn nearest_choice(kind: &ParamKind, sent: Option<&Value>) -> Option<String> {
+    let ParamKind::Choice(choices) = kind else {
+        return None;
+    };
+    let sent = sent?.as_str()?.trim().to_lowercase();
+    let is_near = |choice: &&String| choice.starts_with(&sent) || sent.starts_with(choice.as_str());
+    choices.iter().find(is_near).cloned()
 }
 
 fn example(param: &Param, place: &Place<'_>) -> Value {

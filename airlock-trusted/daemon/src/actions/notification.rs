@@ -37,6 +37,10 @@ impl NotificationEvent {
     }
 
     pub fn merge(self, later: Self) -> Self {
+        // Newer news of the one request that waits makes the older untrue.
+        if self.count == 1 && self.request.id == later.request.id {
+            return later;
+        }
         let count = self.count + later.count;
         let most_urgent = if later.occasion < self.occasion {
             later

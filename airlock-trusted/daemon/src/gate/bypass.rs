@@ -9,8 +9,10 @@ use airlock_proto::reviewer::{
     BYPASS_SECONDS, Bypass, BypassScope, BypassTerms, Phase, Rejection, RejectionCode,
 };
 use airlock_proto::text::excerpt;
+use serde_json::Value;
 
 use super::{Change, Gate};
+use crate::actions::ParamKind;
 use crate::actions::local::secret_digest;
 use crate::auth::{FreshFactor, Reviewer};
 use crate::config::Glob;
@@ -121,10 +123,21 @@ impl Gate {
         if repeats_may_run || repo.is_some_and(|repo| !Glob::is_literal(repo)) {
             return Some(BypassScope::Like(facts.id));
         }
+        let mut args = Vec::from_iter(repo.map(|repo| ("repo".to_owned(), repo.to_owned())));
+        // A choice that must be made says what kind of thing is done, as a review's `event` does.
+        for param in &self.registry().action(&facts.action)?.params {
+            if !param.is_optional()
+                && matches!(param.kind, ParamKind::Choice(_))
+                && let Some(chosen) = facts.arguments.get(&param.name).and_then(Value::as_str)
+                && Glob::is_literal(chosen)
+            {
+                args.push((param.name.clone(), chosen.to_owned()));
+            }
+        }
         Some(BypassScope::Stated {
             agent: facts.agent.clone(),
             action: facts.action.clone(),
-            args: Vec::from_iter(repo.map(|repo| ("repo".to_owned(), repo.to_owned()))),
+            args,
         })
     }
 

@@ -99,7 +99,7 @@ pub fn outcome(attempt: &Attempt) -> String {
     };
     if was_refused(attempt) {
         let cause = attempt.cause.map_or(code.as_str(), Cause::as_str);
-        return format!("refused ({cause}{facts}). Nothing was done.");
+        return format!("refused ({cause}{facts}).");
     }
     if attempt.status == AttemptStatus::Failed
         && let Some(cause) = attempt.cause.filter(|cause| *cause != Cause::NotStarted)

@@ -41,6 +41,9 @@ const PHRASES: &[(&str, Cause)] = &[
     // These two pass within a minute or so, and a retry then works.
     ("base branch was modified", Cause::Rejected),
     ("head branch is out of date", Cause::Rejected),
+    // This comes with a 403, but no permission would help.
+    ("already running", Cause::Rejected),
+    ("label does not exist", Cause::Invalid),
     ("already exists", Cause::AlreadyExists),
     ("already_exists", Cause::AlreadyExists),
     ("protected branch", Cause::Protected),
@@ -63,6 +66,13 @@ const FIELD_NAMES: &[(&str, &str)] = &[
     ("label", "labels"),
 ];
 
+/// Phrases that name the parameter at fault where the reply has no `field`.
+const FIELD_PHRASES: &[(&str, &str)] = &[
+    ("your own pull request", "event"),
+    ("only be requested from collaborators", "reviewers"),
+    ("label does not exist", "label"),
+];
+
 impl Response {
     /// Call this only if `gh` failed.
     pub fn cause(&self) -> Cause {
@@ -79,11 +89,14 @@ impl Response {
     /// The parameter that the reply finds fault with, if it is one of these.
     pub fn field_at_fault(&self, params: &[String]) -> Option<String> {
         let body = self.json()?;
-        let mut fields = body["errors"]
-            .as_array()?
+        let text = self.error_text();
+        let errors = body["errors"].as_array().into_iter().flatten();
+        let named = errors.filter_map(|error| error["field"].as_str());
+        let implied = FIELD_PHRASES
             .iter()
-            .filter_map(|error| error["field"].as_str());
-        fields.find_map(|field| {
+            .filter(|(phrase, _)| text.contains(phrase))
+            .map(|(_, field)| *field);
+        named.chain(implied).find_map(|field| {
             let renamed = FIELD_NAMES
                 .iter()
                 .find(|(theirs, _)| *theirs == field)
