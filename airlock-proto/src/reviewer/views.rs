@@ -197,6 +197,16 @@ pub struct Changes {
     pub files: Vec<Condition>,
     pub diff: String,
     pub messages: String,
+    /// An annotated tag's name, tagger and message, as they are sent.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub annotation: Option<String>,
+    /// The commits that a force takes off the branch, in the form of `commits`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub removed: Vec<Condition>,
+    /// The commits that come with the branch which a new branch or a tag leaves, and that the
+    /// default branch lacks.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub inherited: Vec<Condition>,
 }
 
 /// One labelled fact about a plan, such as where it runs.

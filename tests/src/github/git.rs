@@ -94,7 +94,7 @@ impl GitHub {
         self.folder.path().join("git/acme/app.git")
     }
 
-    /// Updates the REST API's branches after a test has changed [`Self::git_dir`].
+    /// Updates the REST API's branches and tags after a test has changed [`Self::git_dir`].
     pub fn read_branches(&self) {
         read_branches(&self.git_dir(), &self.server);
     }
@@ -103,18 +103,19 @@ impl GitHub {
 fn read_branches(repository: &Path, server: &Watched<Server>) {
     let listed = git(
         repository,
-        &[
-            "for-each-ref",
-            "--format=%(refname:strip=2) %(objectname)",
-            "refs/heads",
-        ],
+        &["for-each-ref", "--format=%(refname) %(objectname)"],
     );
-    let branches = listed
-        .lines()
-        .filter_map(|line| line.split_once(' '))
-        .map(|(name, id)| (name.into(), id.into()));
+    let refs_in = |folder: &str| {
+        let refs = listed
+            .lines()
+            .filter_map(|line| line.strip_prefix(folder)?.split_once(' '));
+        refs.map(|(name, id)| (name.into(), id.into())).collect()
+    };
     server.with(|server| {
-        server.world.repos.get_mut("acme/app").unwrap().branches = branches.collect()
+        let repo = server.world.repos.get_mut("acme/app").unwrap();
+        repo.branches = refs_in("refs/heads/");
+        repo.tag_objects = refs_in("refs/tags/");
+        repo.tags.extend(repo.tag_objects.keys().cloned());
     });
 }
 

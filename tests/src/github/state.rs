@@ -62,6 +62,8 @@ pub struct Repo {
     /// The commit that each branch is at, by branch name.
     pub branches: BTreeMap<String, String>,
     pub tags: BTreeSet<String>,
+    /// The object of each tag that the git repository has.
+    pub tag_objects: BTreeMap<String, String>,
     /// The file names of the workflows.
     pub workflows: BTreeSet<String>,
     /// What each dispatch asked for. Each also adds one of `workflow_runs`.
@@ -227,6 +229,7 @@ impl Default for Repo {
             releases: Vec::new(),
             branches: [("main".into(), FIRST_COMMIT.into())].into(),
             tags: BTreeSet::new(),
+            tag_objects: BTreeMap::new(),
             workflows: BTreeSet::new(),
             runs: Vec::new(),
             last_id: 7_000,

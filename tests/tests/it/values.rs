@@ -231,7 +231,9 @@ fn no_value_adds_a_segment_a_query_a_flag_or_a_placeholder_to_a_github_call() {
     let actions: Vec<&Action> = settings
         .registry
         .actions()
-        .filter(|action| action.name.starts_with("github.") && action.name != "github.push")
+        .filter(|action| {
+            action.name.starts_with("github.") && !action.name.starts_with("github.push")
+        })
         .collect();
     assert!(actions.len() > 10);
     for action in actions {

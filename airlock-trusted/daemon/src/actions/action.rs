@@ -165,6 +165,14 @@ impl Action {
         }
     }
 
+    /// What has to be looked up before a request can be judged, or be compared with earlier ones.
+    pub fn resolution(&self, arguments: &Arguments, place: &Place<'_>) -> Option<Preparation> {
+        match &self.behaviour {
+            Behaviour::Push => Push::parse(arguments).ok()?.resolution(place),
+            _ => None,
+        }
+    }
+
     /// What has to be looked up before a request is made. Some of it is needed only if a person will review it.
     pub fn preparation(
         &self,

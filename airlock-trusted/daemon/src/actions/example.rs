@@ -218,7 +218,7 @@ fn name_of(kind: NameKind, param: &str, place: &Place<'_>) -> Value {
         NameKind::Branch if param == "base" => "main".into(),
         NameKind::Branch | NameKind::Head | NameKind::Ref => "my-branch".into(),
         NameKind::Tag => "v1.2.3".into(),
-        NameKind::Sha | NameKind::ShortSha => "0123456789abcdef0123456789abcdef01234567".into(),
+        NameKind::Sha | NameKind::Commit => "0123456789abcdef0123456789abcdef01234567".into(),
         NameKind::Workflow => "ci.yml".into(),
         NameKind::Input => "name=value".into(),
     }

@@ -1,12 +1,14 @@
 //! Describes what has to be looked up before a request can have a plan, and what the answer means for the request.
 
 use airlock_proto::reviewer::{Changes, Condition};
+use airlock_proto::source::Revision;
 use tempfile::TempDir;
 
+use super::Origin;
 use super::github::PullRef;
 use super::github::push::PinJob;
 use super::local::{Place, TargetSnapshot, Targets};
-use crate::model::{Arguments, Output, Prepared};
+use crate::model::{Arguments, Output, Pinned, Prepared};
 
 /// A read-only probe that runs when the request is made.
 pub enum Preparation {
@@ -18,12 +20,16 @@ pub enum Preparation {
     MergesAlone(PullRef),
     /// Looks at what a local action would touch, for a person to see and for the plan to bind.
     Snapshot(Targets),
+    /// Finds the object that a name such as `HEAD` stands for in the checkout.
+    Resolve(Box<Origin>, Revision),
     /// Copies a commit out of the workspace, and finds what it would add.
     Pin(Box<PinJob>),
 }
 
 /// What a [`Preparation`] found.
 pub enum Preflight {
+    /// The full id of the object that the request names. The request has still to be judged and prepared.
+    Resolved(String),
     /// This is stored with the request.
     Prepared {
         prepared: Prepared,
@@ -52,8 +58,21 @@ impl Preflight {
             Self::Prepared { prepared, .. } => prepared
                 .pinned()
                 .is_some_and(|pinned| pinned.touches_workflows),
-            Self::Snapshot(_) | Self::WouldFail(_) => false,
+            Self::Resolved(_) | Self::Snapshot(_) | Self::WouldFail(_) => false,
         }
+    }
+
+    /// The id of what the request sends, if it sends something. Two requests that differ in it are not identical.
+    pub fn object(&self) -> Option<&str> {
+        match self {
+            Self::Resolved(object) => Some(object),
+            Self::Prepared { prepared, .. } => prepared.pinned().map(Pinned::object),
+            Self::Snapshot(_) | Self::WouldFail(_) => None,
+        }
+    }
+
+    pub fn is_complete(&self) -> bool {
+        !matches!(self, Self::Resolved(_))
     }
 }
 
@@ -87,11 +106,24 @@ impl Prepared {
         self.pinned().is_some()
     }
 
-    /// Replaces an abbreviated commit id with the full one, so that the agent can't later make it mean another
-    /// commit.
+    /// What the agent should know about what it sends, whatever becomes of the request.
+    pub fn advice(&self) -> Option<&'static str> {
+        self.pinned()?.sends_lfs_pointers.then_some(
+            "It has Git LFS pointers, and Airlock does not send the files that they stand for: tell the user, who can run `git lfs push`.",
+        )
+    }
+
+    /// Replaces the abbreviated commit id of an older request with the full one, so that the agent can't later make
+    /// it mean another commit.
     pub fn resolve(&self, arguments: &mut Arguments) {
         if let Some(pinned) = self.pinned() {
-            arguments.insert("sha".to_owned(), pinned.commit.clone().into());
+            put_full_id(arguments, pinned.object());
         }
     }
+}
+
+/// Puts an object's id in place of the name that the agent gave for it. Returns false if no argument takes an id.
+pub fn put_full_id(arguments: &mut Arguments, object: &str) -> bool {
+    let sha = arguments.get_mut("sha");
+    sha.map(|sha| *sha = object.into()).is_some()
 }

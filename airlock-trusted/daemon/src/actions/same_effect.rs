@@ -20,6 +20,8 @@ pub enum Counterpart {
     Unknown,
     /// It is unknown if this parameter is true, and otherwise has its own value.
     UnknownIf(&'static str),
+    /// It has the value of this parameter.
+    Renamed(&'static str),
     /// A repository of the same name, under the account that this parameter names. Without one it is unknown.
     UnderOwner(&'static str),
     /// It is always false.
@@ -42,6 +44,7 @@ impl Counterpart {
             Self::Unknown => None,
             Self::UnknownIf(flag) if folded.get(flag) == Some(&Value::Bool(true)) => None,
             Self::UnknownIf(_) => folded.get(name).cloned(),
+            Self::Renamed(other) => folded.get(other).cloned(),
             Self::UnderOwner(owner) => {
                 let owner = folded.get(owner)?.as_str()?;
                 let (_, repo) = folded.get(name)?.as_str()?.split_once('/')?;

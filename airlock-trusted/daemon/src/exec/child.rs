@@ -38,11 +38,22 @@ pub(super) struct Finished {
 /// Keeps the first `keep` bytes of standard output and discards the rest.
 pub(super) async fn run(plan: &Plan, keep: usize, stop: &CancellationToken) -> Finished {
     let mut output = Zeroizing::new(Vec::new());
+    let end = stream(plan, stop, |bytes| {
+        let room = keep - output.len();
+        output.extend_from_slice(&bytes[..bytes.len().min(room)]);
+    })
+    .await;
+    Finished { end, output }
+}
+
+/// Passes on standard output as it comes.
+pub(super) async fn stream(
+    plan: &Plan,
+    stop: &CancellationToken,
+    on_output: impl FnMut(&[u8]),
+) -> End {
     if stop.is_cancelled() {
-        return Finished {
-            end: End::NotStarted,
-            output,
-        };
+        return End::NotStarted;
     }
     let started = encode_job(plan).and_then(|job| Ok((job, start_supervisor()?)));
     let (job, (mut supervisor, lifeline)) = match started {
@@ -52,17 +63,14 @@ pub(super) async fn run(plan: &Plan, keep: usize, stop: &CancellationToken) -> F
                 "{} was not started: {error}",
                 plan.command.executable.display()
             );
-            return Finished {
-                end: End::NotStarted,
-                output,
-            };
+            return End::NotStarted;
         }
     };
     let stdout = supervisor.stdout.take();
     let finish = async {
         let (report, _) = tokio::join!(
             send_job_and_await_report(lifeline, &job),
-            read_output(stdout, keep, &mut output)
+            read_output(stdout, on_output)
         );
         report
     };
@@ -74,7 +82,7 @@ pub(super) async fn run(plan: &Plan, keep: usize, stop: &CancellationToken) -> F
         () = tokio::time::sleep(Duration::from_secs(plan.command.timeout_seconds.into())) => End::TimedOut,
     };
     let _ = supervisor.wait().await;
-    Finished { end, output }
+    end
 }
 
 fn encode_job(plan: &Plan) -> io::Result<Zeroizing<Vec<u8>>> {
@@ -100,7 +108,7 @@ fn encode_job(plan: &Plan) -> io::Result<Zeroizing<Vec<u8>>> {
         command: plan.command.clone(),
         env,
         memory_bytes: plan.memory_bytes,
-        reads_stderr: matches!(plan.output_format, OutputFormat::GitPush),
+        reads_stderr: matches!(plan.output_format, OutputFormat::GitMessages),
     })?);
     line.push(b'\n');
     Ok(line)
@@ -129,14 +137,16 @@ async fn send_job_and_await_report(mut lifeline: UnixStream, job: &[u8]) -> io::
 
 async fn read_output(
     stdout: Option<ChildStdout>,
-    keep: usize,
-    output: &mut Vec<u8>,
+    mut on_output: impl FnMut(&[u8]),
 ) -> io::Result<()> {
     let Some(mut stdout) = stdout else {
         return Ok(());
     };
-    (&mut stdout).take(keep as u64).read_to_end(output).await?;
-    tokio::io::copy(&mut stdout, &mut tokio::io::sink())
-        .await
-        .map(drop)
+    let mut chunk = Zeroizing::new(vec![0; 16 * 1024]);
+    loop {
+        match stdout.read(&mut chunk).await? {
+            0 => return Ok(()),
+            length => on_output(&chunk[..length]),
+        }
+    }
 }

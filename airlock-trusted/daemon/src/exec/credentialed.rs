@@ -25,7 +25,7 @@ pub(super) async fn run(plan: Plan, stop: &CancellationToken) -> Outcome {
     }
     let keep = match plan.output_format {
         OutputFormat::Unknown => 0,
-        OutputFormat::GitHubReply { .. } | OutputFormat::GitPush => MAX_OUTPUT_BYTES,
+        OutputFormat::GitHubReply { .. } | OutputFormat::GitMessages => MAX_OUTPUT_BYTES,
     };
     let finished = child::run(&plan, keep, stop).await;
     let mut outcome = attempt_code(finished.end).map_or_else(Outcome::default, Outcome::failed);
@@ -48,7 +48,7 @@ pub(super) async fn run(plan: Plan, stop: &CancellationToken) -> Outcome {
             }
             None => {}
         },
-        OutputFormat::GitPush if has_failed => {
+        OutputFormat::GitMessages if has_failed => {
             let (cause, http_status) = push::cause_of_failure(&finished.output);
             details.cause = Some(cause);
             outcome.http_status = http_status;
@@ -57,7 +57,7 @@ pub(super) async fn run(plan: Plan, stop: &CancellationToken) -> Outcome {
             details.cause = Some(Cause::CommandFailed);
             details.exit_code = exit_code;
         }
-        OutputFormat::GitPush | OutputFormat::Unknown => {}
+        OutputFormat::GitMessages | OutputFormat::Unknown => {}
     }
     outcome
 }

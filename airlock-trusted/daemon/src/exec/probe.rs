@@ -17,7 +17,7 @@ use super::{local, pull_lookup, push};
 use crate::actions::Preflight;
 use crate::actions::github::{self, ApiCall, Response, User};
 use crate::actions::local::commands::Sandbox;
-use crate::actions::{Check, Preparation, Registry, Scope};
+use crate::actions::{Check, Origin, Preparation, Registry, Scope};
 use crate::home::{self, Others};
 use crate::model::{CommandSpec, Finding, Plan, Prepared};
 
@@ -134,10 +134,13 @@ pub async fn prepare(
     registry: &Registry,
     stop: &CancellationToken,
 ) -> Result<Preflight, Refusal> {
-    let source = |origin| Source::new(origin, caller, stop);
+    let source = |origin: &Origin| Source::new(origin, caller, stop);
     match preparation {
         Preparation::Snapshot(targets) => {
             Ok(local::snapshot(targets).await.map_or_else(Preflight::WouldFail, Preflight::Snapshot))
+        }
+        Preparation::Resolve(origin, revision) => {
+            Ok(Preflight::Resolved(source(&origin)?.resolve(&revision).await?))
         }
         Preparation::Pin(job) => {
             let source = source(&job.origin)?;

@@ -10,6 +10,14 @@ use crate::model::Finding;
 use crate::store::Record;
 
 pub(super) fn next(record: &Record, has_result: bool, reviewer_online: bool) -> String {
+    let advice = on_state(record, has_result, reviewer_online);
+    match record.facts().prepared.advice() {
+        Some(more) => format!("{advice} {more}"),
+        None => advice,
+    }
+}
+
+fn on_state(record: &Record, has_result: bool, reviewer_online: bool) -> String {
     if record.ends_with_session()
         && let Some(advice) = with_result(record, has_result)
     {

@@ -54,6 +54,13 @@ impl Gate {
     ) -> Result<Intake, Refusal> {
         let settings = self.settings.clone();
         let mut admitted = settings.admit(&session.agent, &asked.action, &asked.sent)?;
+        let place = settings.registry.place(&session.agent);
+        if let Some(object) = preflight.as_ref().and_then(Preflight::object) {
+            settings.resolve(&session.agent, &mut admitted, object)?;
+        } else if let Some(resolution) = admitted.action.resolution(&admitted.arguments, &place) {
+            self.count_write(session)?;
+            return Ok(Intake::Prepare(resolution));
+        }
         let wait_seconds = admitted.options.wait_seconds;
         let properties = admitted.action.properties();
         let created = |id| Created {
@@ -82,10 +89,11 @@ impl Gate {
         self.check_room(session, &admitted, asked.can_wait)?;
         if preflight.is_none() {
             self.count_write(session)?;
-            let place = settings.registry.place(&session.agent);
-            if let Some(preparation) = admitted.preparation(&place).map_err(invalid)? {
-                return Ok(Intake::Prepare(preparation));
-            }
+        }
+        if !preflight.as_ref().is_some_and(Preflight::is_complete)
+            && let Some(preparation) = admitted.preparation(&place).map_err(invalid)?
+        {
+            return Ok(Intake::Prepare(preparation));
         }
 
         let facts = Facts {
@@ -181,7 +189,7 @@ impl Gate {
             }
             Some(Preflight::Snapshot(found)) => snapshot = Some(found),
             Some(Preflight::WouldFail(output)) => failure = Some(output),
-            None => {}
+            Some(Preflight::Resolved(_)) | None => {}
         }
         let properties = admitted.action.properties();
         if let Some(obstacle) = self.screen_obstacle(properties, facts.id) {

@@ -36,7 +36,15 @@ pub(super) fn identity(session: &Session, admitted: &Admitted<'_>) -> Digest {
             arguments.remove(&param.name);
         }
     }
-    let asked = json!([&*session.agent, action.name, action.version, arguments]);
+    let mut asked = vec![
+        json!(&*session.agent),
+        json!(action.name),
+        json!(action.version),
+        json!(arguments),
+    ];
+    if let Some(object) = &admitted.object {
+        asked.push(json!(object));
+    }
     if action.properties().outlives_session {
         Digest::of_json(&asked)
     } else {

@@ -93,8 +93,8 @@ pub enum OutputFormat {
         /// The action's parameters, which are all that `cause_field` can name.
         params: Vec<String>,
     },
-    /// What `git push` writes to standard error.
-    GitPush,
+    /// What `git` writes to standard error.
+    GitMessages,
 }
 
 impl Plan {

@@ -60,11 +60,44 @@ pub struct Pinned {
     pub commit: String,
     /// The commit that the branch was at on GitHub, if the branch existed.
     pub head: Option<String>,
-    /// What the diff is against: that head or, for a new branch, where it leaves the default branch.
+    /// What the diff is against: that head or, for a new branch or a tag, where it leaves another branch.
     pub base: Option<String>,
     pub commits: u64,
     /// Whether the diff, or any commit on the way, changes a workflow.
     pub touches_workflows: bool,
+    /// If a tag is pushed, this is its object. That of a light tag is the commit.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub tag: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub default_branch: Option<String>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_default_branch: bool,
+    /// The branch that a new branch or a tag leaves, unless that is the default branch.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub leaves: Option<BranchLeft>,
+    /// If it is a force, this is how many commits it takes off the branch.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub removes: Option<u64>,
+    /// Only pointers that the agent itself sent count, since the agent is told of this.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub sends_lfs_pointers: bool,
+    /// This is false for a request of the first release, whose plan runs `gh` twice and must keep its digest.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub reads_token_once: bool,
+}
+
+impl Pinned {
+    /// What the branch or the tag is to point to.
+    pub fn object(&self) -> &str {
+        self.tag.as_ref().unwrap_or(&self.commit)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct BranchLeft {
+    pub name: String,
+    /// How many commits come with it that the default branch lacks.
+    pub inherited: u64,
 }
 
 /// What a push would add. It is stored in a file beside the pinned commit.
@@ -78,6 +111,15 @@ pub struct PushChanges {
     pub files: Vec<ChangeLine>,
     pub diff: String,
     pub messages: String,
+    /// An annotated tag's name, tagger and message, as they are sent.
+    #[serde(default)]
+    pub annotation: Option<String>,
+    /// The commits that a force takes off the branch.
+    #[serde(default)]
+    pub removed: Vec<ChangeLine>,
+    /// The commits that come with the branch that is left, and that the default branch lacks.
+    #[serde(default)]
+    pub inherited: Vec<ChangeLine>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -109,6 +151,9 @@ impl From<PushChanges> for Changes {
             files: shown(stored.files),
             diff: stored.diff,
             messages: stored.messages,
+            annotation: stored.annotation,
+            removed: shown(stored.removed),
+            inherited: shown(stored.inherited),
         }
     }
 }

@@ -7,7 +7,9 @@ use serde_json::{Map, Value};
 use super::fence::ForeignRepo;
 use super::{Ruling, Settings};
 use crate::actions::local::Place;
-use crate::actions::{Action, Description, Options, Preparation, Validated, invalid, listing};
+use crate::actions::{
+    Action, Description, Options, Preparation, Validated, invalid, listing, put_full_id,
+};
 use crate::config::Effect;
 use crate::model::Arguments;
 
@@ -18,6 +20,8 @@ pub struct Admitted<'a> {
     pub options: Options,
     pub description: Description,
     pub ruling: Ruling,
+    /// The id of what it sends, where no argument holds that. A tag has only its name as an argument.
+    pub object: Option<String>,
 }
 
 impl Settings {
@@ -68,7 +72,27 @@ impl Settings {
             options,
             description,
             ruling,
+            object: None,
         })
+    }
+
+    /// Describes and judges a call again, now that the id of what it sends is known.
+    pub fn resolve(
+        &self,
+        agent: &str,
+        admitted: &mut Admitted<'_>,
+        object: &str,
+    ) -> Result<(), Refusal> {
+        if !put_full_id(&mut admitted.arguments, object) {
+            admitted.object = Some(object.to_owned());
+        }
+        let place = self.registry.place(agent);
+        let action = admitted.action;
+        admitted.description = action
+            .describe(&admitted.arguments, &place)
+            .map_err(invalid)?;
+        admitted.ruling = self.policy.judge(agent, action, &admitted.arguments);
+        Ok(())
     }
 
     fn refuse_repo(&self, agent: &str, repo: &ForeignRepo) -> Refusal {

@@ -1,6 +1,7 @@
 //! Matches one argument against a rule's pattern. A pattern that could never match is an error, since a typo would
 //! silently switch the rule off.
 
+use airlock_proto::source::ObjectId;
 use airlock_proto::text::excerpt;
 use globset::{Glob as AnyGlob, GlobMatcher};
 use serde_json::Value;
@@ -198,10 +199,15 @@ impl Alternative {
     }
 
     fn exact(written: &Value, kind: &ParamKind, host: &Host) -> Result<Self, String> {
-        Ok(Self {
-            text: as_text(&kind.fold(&kind.read(written, host)?)),
-            glob: None,
-        })
+        let text = as_text(&kind.fold(&kind.read(written, host)?));
+        let is_commit = matches!(kind, ParamKind::GitHub(NameKind::Commit));
+        if is_commit && ObjectId::try_from(text.clone()).is_err() {
+            return Err(
+                "must be a commit's id, since a request's HEAD or branch is turned into one first"
+                    .to_owned(),
+            );
+        }
+        Ok(Self { text, glob: None })
     }
 
     fn matches(&self, text: &str) -> bool {

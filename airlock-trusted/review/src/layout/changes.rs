@@ -1,16 +1,23 @@
 //! Lays out the commits, the files and the diff of a push.
 
 use airlock_proto::reviewer::{Changes, Condition, Review};
+use airlock_proto::text::quoted;
 
 use super::{Row, Section, Tone, row};
 
-pub(super) fn summary(changes: &Changes) -> [Section; 2] {
-    let rows = |list: &[Condition]| {
-        list.iter()
-            .map(|item| row(&item.label, &item.text, Tone::Plain))
-            .collect()
-    };
+pub(super) fn summary(changes: &Changes) -> [Section; 4] {
+    // Each line is quoted, so that a tag's message can't be mistaken for a part of the review.
+    let annotation = changes.annotation.iter().flat_map(|text| text.split('\n'));
+    let annotation = annotation.map(|line| row("", quoted(line), Tone::Exact));
     [
+        Section {
+            title: "Tag",
+            rows: annotation.collect(),
+        },
+        Section {
+            title: "Commits that go",
+            rows: rows(&changes.removed),
+        },
         Section {
             title: "Commits",
             rows: rows(&changes.commits),
@@ -22,7 +29,13 @@ pub(super) fn summary(changes: &Changes) -> [Section; 2] {
     ]
 }
 
-/// Returns the diff and the commit messages, which views show after the plan. A reviewer can
+fn rows(list: &[Condition]) -> Vec<Row> {
+    list.iter()
+        .map(|item| row(&item.label, &item.text, Tone::Plain))
+        .collect()
+}
+
+/// Returns the diff, the messages and the inherited commits, which views show after the plan. A reviewer can
 /// approve without having scrolled through them.
 pub fn appendix(review: &Review) -> Vec<Section> {
     let Some(changes) = &review.changes else {
@@ -45,6 +58,10 @@ pub fn appendix(review: &Review) -> Vec<Section> {
         Section {
             title: "Messages",
             rows: messages.collect(),
+        },
+        Section {
+            title: "Inherited commits",
+            rows: rows(&changes.inherited),
         },
     ];
     sections

@@ -11,10 +11,14 @@ pub fn answer(repo: &mut Repo, call: &Call, path: &[&str]) -> Option<Response> {
             let (name, sha) = repo.branches.get_key_value(&name.join("/"))?;
             reference(&format!("refs/heads/{name}"), sha)
         }
-        ("GET", ["git", "ref", "tags", name @ ..]) => reference(
-            &format!("refs/tags/{}", repo.tags.get(&name.join("/"))?),
-            FIRST_COMMIT,
-        ),
+        ("GET", ["git", "ref", "tags", name @ ..]) => {
+            let name = repo.tags.get(&name.join("/"))?;
+            let sha = repo
+                .tag_objects
+                .get(name)
+                .map_or(FIRST_COMMIT, String::as_str);
+            reference(&format!("refs/tags/{name}"), sha)
+        }
         ("DELETE", ["git", "refs", "heads", name @ ..]) => delete(repo, &name.join("/")),
         _ => return None,
     })

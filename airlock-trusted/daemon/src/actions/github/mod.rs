@@ -1,4 +1,4 @@
-//! The GitHub actions. Each one except the push is a single call through `gh api`, with a read-only check.
+//! The GitHub actions. Each one except the pushes is a single call through `gh api`, with a read-only check.
 
 mod api_cause;
 mod branches;
@@ -100,7 +100,7 @@ pub(super) fn actions() -> impl Iterator<Item = Action> {
         releases::actions(),
         branches::actions(),
         repositories::actions(),
-        vec![push::action()],
+        push::actions(),
     ];
     groups.into_iter().flatten()
 }

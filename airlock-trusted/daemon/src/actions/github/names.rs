@@ -32,8 +32,8 @@ pub enum NameKind {
     /// A branch, a tag or a commit, by its short or its full name.
     Ref,
     Sha,
-    /// A commit in the workspace, by its full or abbreviated id.
-    ShortSha,
+    /// A commit in the checkout: its full or abbreviated id, `HEAD` or a branch. A stored request has the full id.
+    Commit,
     /// A workflow's file name or id.
     Workflow,
     /// `name=value`.
@@ -62,7 +62,7 @@ impl NameKind {
             Self::Tag => refs::tag(&typed()?)?.into(),
             Self::Ref => refs::any(&typed()?)?.into(),
             Self::Sha => refs::sha(&typed()?)?.into(),
-            Self::ShortSha => refs::short_sha(&typed()?)?.into(),
+            Self::Commit => refs::commit(&typed()?)?.into(),
             Self::Workflow => workflow(&typed()?)?.into(),
             Self::Input => input(&typed()?)?.into(),
         })
@@ -79,7 +79,7 @@ impl NameKind {
                 | Self::Role
                 | Self::Label
                 | Self::Sha
-                | Self::ShortSha
+                | Self::Commit
         )
     }
 
@@ -88,6 +88,9 @@ impl NameKind {
         match self {
             Self::Head => Vec::from_iter(name.split_once(':').map(|(_, branch)| branch.to_owned())),
             Self::LoginOrBot => Vec::from_iter(name.strip_suffix(BOT_SUFFIX).map(str::to_owned)),
+            Self::Commit => (4..name.len())
+                .filter_map(|digits| Some(name.get(..digits)?.to_owned()))
+                .collect(),
             Self::Ref => ["", "refs/heads/", "refs/tags/"]
                 .map(|prefix| format!("{prefix}{}", refs::short(name)))
                 .into(),
@@ -111,7 +114,7 @@ impl NameKind {
 
     /// Whether a rule can't tell what this value stands for.
     pub fn is_opaque(self, name: &str) -> bool {
-        self == Self::ShortSha && name.len() < 40
+        self == Self::Commit && refs::sha(name).is_err()
             || self == Self::Role && roles::is_custom(name)
             || self == Self::Workflow && name.bytes().all(|byte| byte.is_ascii_digit())
     }

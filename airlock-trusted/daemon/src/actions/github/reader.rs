@@ -106,17 +106,21 @@ impl<'a> Reader<'a> {
 
     /// The commit that a branch is at, if it exists.
     pub fn branch_head(&mut self, repo: Endpoint, branch: &str) -> Checked<Option<String>> {
-        let Some(found) = self.get::<serde_json::Value>(
-            repo.join("git").join("ref").join("heads").join_ref(branch),
-        )?
-        else {
+        self.ref_object(repo, &format!("refs/heads/{branch}"))
+    }
+
+    /// The object that a ref points to, if it exists. `name` starts with `refs/`.
+    pub fn ref_object(&mut self, repo: Endpoint, name: &str) -> Checked<Option<String>> {
+        let below_refs = name.strip_prefix("refs/").ok_or(Unsure)?;
+        let endpoint = repo.join("git").join("ref").join_ref(below_refs);
+        let Some(found) = self.get::<serde_json::Value>(endpoint)? else {
             return Ok(None);
         };
-        if found["ref"] != format!("refs/heads/{branch}") {
+        if found["ref"] != name {
             return Err(Unsure);
         }
-        let commit = found["object"]["sha"].as_str().ok_or(Unsure)?;
-        Ok(Some(commit.to_owned()))
+        let object = found["object"]["sha"].as_str().ok_or(Unsure)?;
+        Ok(Some(object.to_owned()))
     }
 
     /// Asks an endpoint that answers 204 for yes and 404 for no.

@@ -68,13 +68,24 @@ pub fn sha(typed: &str) -> Result<String, String> {
     })
 }
 
-pub fn short_sha(typed: &str) -> Result<String, String> {
-    hex(typed, 4).ok_or_else(|| {
-        format!(
-            "must be a commit's id, as `git rev-parse HEAD` prints it, not {}",
+/// Accepts a commit's id or the start of one, `HEAD`, or a branch by its short or its full name.
+pub fn commit(typed: &str) -> Result<String, String> {
+    if let Some(id) = hex(typed, 4) {
+        return Ok(id);
+    }
+    let name = typed.trim();
+    if name.eq_ignore_ascii_case("HEAD") || name == "@" {
+        return Ok("HEAD".to_owned());
+    }
+    let is_too_long_for_an_id =
+        name.len() > 40 && name.bytes().all(|byte| byte.is_ascii_hexdigit());
+    match branch(name.strip_prefix("refs/heads/").unwrap_or(name)) {
+        Ok(_) if !is_too_long_for_an_id => Ok(name.to_owned()),
+        _ => Err(format!(
+            "must be HEAD, a branch, or a commit's id as `git rev-parse` prints it, not {}",
             excerpt(typed)
-        )
-    })
+        )),
+    }
 }
 
 /// A commit's id or its start, in lowercase.

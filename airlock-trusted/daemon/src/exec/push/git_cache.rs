@@ -4,41 +4,81 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError, Weak};
+use std::time::Duration;
 
 use airlock_proto::limits::MIB;
+use airlock_proto::message::Refusal;
 use tempfile::TempDir;
 use tokio::sync::OwnedMutexGuard;
 
 use super::repository;
 use crate::actions::github::push::GitCache;
+use crate::actions::invalid;
 use crate::home::{self, Home, HomeError};
-use crate::model::Prepared;
+use crate::model::{Pinned, Prepared};
 
 /// This many unused mirrors are kept for each agent. There is a limit because making one needs no approval.
 const MAX_UNUSED_MIRRORS: usize = 8;
+/// A mirror with this many packs takes no more from pins. The next push then has to fetch, which makes git merge them.
+const MAX_PACKS: usize = 60;
+/// How often the size limit is checked while a copy is arriving.
+const CHECK_EVERY: Duration = Duration::from_millis(50);
 
-/// Locks an agent's cache. Its pushes are prepared one at a time, since they share its mirrors and its size limit.
-pub async fn lock(cache: &GitCache) -> OwnedMutexGuard<()> {
-    static LOCKS: Mutex<BTreeMap<PathBuf, Arc<tokio::sync::Mutex<()>>>> =
+/// Locks a mirror while it is fetched into, or an agent's whole cache for the moment in which mirrors come and go.
+pub async fn lock(folder: &Path) -> OwnedMutexGuard<()> {
+    lock_of(folder).lock_owned().await
+}
+
+fn lock_of(folder: &Path) -> Arc<tokio::sync::Mutex<()>> {
+    static LOCKS: Mutex<BTreeMap<PathBuf, Weak<tokio::sync::Mutex<()>>>> =
         Mutex::new(BTreeMap::new());
-    let lock = LOCKS
-        .lock()
-        .unwrap_or_else(PoisonError::into_inner)
-        .entry(cache.0.clone())
-        .or_default()
-        .clone();
-    lock.lock_owned().await
+    let mut locks = LOCKS.lock().unwrap_or_else(PoisonError::into_inner);
+    locks.retain(|_, lock| lock.strong_count() > 0);
+    let lock = locks
+        .get(folder)
+        .and_then(Weak::upgrade)
+        .unwrap_or_default();
+    locks.insert(folder.to_owned(), Arc::downgrade(&lock));
+    lock
 }
 
-/// Returns how many bytes one more pack may have.
+/// Returns how many bytes one more copy may have.
 pub fn free_bytes(cache: &GitCache, max_mib: usize) -> u64 {
-    let packs = entries(&cache.pins()).filter_map(|pin| repository::pack_of(&pin).metadata().ok());
-    (max_mib as u64)
-        .saturating_mul(MIB as u64)
-        .saturating_sub(packs.map(|pack| pack.len()).sum())
+    limit_bytes(max_mib).saturating_sub(used_bytes(cache))
 }
 
+/// Waits for a copy into a pin. It is stopped if those that arrive side by side exceed the limit together.
+pub async fn within_limit(
+    cache: &GitCache,
+    max_mib: usize,
+    copying: impl Future<Output = Result<(), Refusal>>,
+) -> Result<(), Refusal> {
+    let mut copying = std::pin::pin!(copying);
+    loop {
+        let ended = tokio::time::timeout(CHECK_EVERY, &mut copying).await.ok();
+        let has_ended = ended.transpose()?.is_some();
+        if used_bytes(cache) > limit_bytes(max_mib) {
+            return Err(invalid(format!(
+                "it is too large: the limit is {max_mib} MiB for all of this agent's open pushes and uploads together"
+            )));
+        }
+        if has_ended {
+            return Ok(());
+        }
+    }
+}
+
+fn limit_bytes(max_mib: usize) -> u64 {
+    (max_mib as u64).saturating_mul(MIB as u64)
+}
+
+fn used_bytes(cache: &GitCache) -> u64 {
+    let packs = entries(&cache.pins()).filter_map(|pin| repository::pack_of(&pin).metadata().ok());
+    packs.map(|pack| pack.len()).sum()
+}
+
+/// Returns an empty folder and its name.
 pub fn new_pin(cache: &GitCache) -> Result<(TempDir, String), HomeError> {
     let pins = cache.pins();
     let name = format!("{:016x}", uuid::Uuid::new_v4().as_u64_pair().1);
@@ -48,14 +88,22 @@ pub fn new_pin(cache: &GitCache) -> Result<(TempDir, String), HomeError> {
         .rand_bytes(0)
         .tempdir_in(&pins)
         .map_err(home::at(&pins))?;
-    repository::create(folder.path())?;
     Ok((folder, name))
 }
 
-/// Removes the mirrors that no pin uses, except the most recent ones that are not empty. No fetch may be running.
-pub fn prune_mirrors(cache: &GitCache) {
+/// Removes the mirrors that no pin uses, except the most recent ones that are not empty.
+pub async fn prune(cache: GitCache) {
+    let lock = lock(&cache.0).await;
+    let pruning = tokio::task::spawn_blocking(move || {
+        prune_while_locked(&cache);
+        drop(lock);
+    });
+    let _ = pruning.await;
+}
+
+fn prune_while_locked(cache: &GitCache) {
     let alternates: String = entries(&cache.pins())
-        .filter_map(|pin| fs::read_to_string(pin.join("objects/info/alternates")).ok())
+        .filter_map(|pin| repository::lender_of(&pin))
         .collect();
     let is_used = |mirror: &PathBuf| {
         alternates.contains(&*mirror.file_name().unwrap_or_default().to_string_lossy())
@@ -67,7 +115,7 @@ pub fn prune_mirrors(cache: &GitCache) {
     let (empty, mut unused): (Vec<_>, Vec<_>) = entries(&cache.mirror(""))
         .filter(|mirror| !is_used(mirror))
         .partition(is_empty);
-    // Each fetch writes this file anew.
+    // Each push touches this file.
     unused.sort_by_cached_key(|mirror| {
         Reverse(
             mirror
@@ -78,52 +126,72 @@ pub fn prune_mirrors(cache: &GitCache) {
         )
     });
     for mirror in empty.iter().chain(unused.iter().skip(MAX_UNUSED_MIRRORS)) {
-        let _ = fs::remove_dir_all(mirror);
+        if let Ok(_no_fetch) = lock_of(mirror).try_lock() {
+            let _ = fs::remove_dir_all(mirror);
+        }
     }
     for mirror in entries(&cache.mirror("")) {
-        remove_leftovers(&mirror);
+        if let Ok(_no_fetch) = lock_of(&mirror).try_lock() {
+            remove_partial_packs(&mirror);
+        }
     }
 }
 
 /// Removes what an interrupted fetch leaves: a partial pack, and lock files that would stop the next fetch.
-fn remove_leftovers(mirror: &Path) {
-    for file in ["", "refs/airlock", "objects/pack"]
-        .iter()
-        .flat_map(|folder| entries(&mirror.join(folder)))
-    {
+pub fn remove_leftovers(mirror: &Path) {
+    remove_partial_packs(mirror);
+    let mut files: Vec<PathBuf> = entries(mirror)
+        .filter(|path| !path.ends_with("objects"))
+        .collect();
+    while let Some(path) = files.pop() {
+        if path.is_dir() {
+            files.extend(entries(&path));
+        } else if has_extension(&path, "lock") {
+            let _ = fs::remove_file(path);
+        }
+    }
+}
+
+fn remove_partial_packs(mirror: &Path) {
+    for file in entries(&mirror.join("objects/pack")) {
         let name = file.file_name().unwrap_or_default().to_string_lossy();
-        if name.ends_with(".lock") || name.starts_with("tmp_") {
+        if name.starts_with("tmp_") {
             let _ = fs::remove_file(&file);
         }
     }
 }
 
-/// Removes a request's pin. What was pushed moves to the mirror, so that the next push need not copy it again.
+/// Removes a request's pin. What was pushed moves to the mirror, so that the next push need not fetch it.
 pub async fn release(home: Home, agent: String, prepared: Prepared, was_pushed: bool) {
     let Prepared::Pinned(pinned) = prepared else {
         return;
     };
     let cache = GitCache::of(&home, &agent);
-    let _lock = lock(&cache).await;
+    let _lock = lock(&cache.0).await;
     let removing = tokio::task::spawn_blocking(move || {
-        let pin = cache.pin(&pinned.pin);
-        let mirror = cache.mirror(&pinned.mirror);
-        let link = |extension| {
-            let file = repository::pack_of(&pin).with_extension(extension);
-            fs::hard_link(
-                &file,
-                mirror
-                    .join("objects/pack")
-                    .join(file.file_name().unwrap_or_default()),
-            )
-        };
-        if was_pushed && link("pack").and_then(|()| link("idx")).is_ok() {
-            let _ = repository::set_ref(&mirror, "pushed", &pinned.commit);
+        if was_pushed {
+            move_to_mirror(&cache, &pinned);
         }
-        let _ = fs::remove_dir_all(pin);
-        prune_mirrors(&cache);
+        let _ = fs::remove_dir_all(cache.pin(&pinned.pin));
+        prune_while_locked(&cache);
     });
     let _ = removing.await;
+}
+
+/// A failure here only costs the next push a fetch.
+fn move_to_mirror(cache: &GitCache, pinned: &Pinned) {
+    let mirror = cache.mirror(&pinned.mirror);
+    let packs = mirror.join("objects/pack");
+    let link = |extension| {
+        let file = repository::pack_of(&cache.pin(&pinned.pin)).with_extension(extension);
+        fs::hard_link(&file, packs.join(file.file_name().unwrap_or_default()))
+    };
+    let count = entries(&packs)
+        .filter(|file| has_extension(file, "pack"))
+        .count();
+    if count < MAX_PACKS && link("pack").and_then(|()| link("idx")).is_ok() {
+        let _ = repository::set_ref(&mirror, "pushed", pinned.object());
+    }
 }
 
 /// Removes what a daemon that was killed left behind, such as pins that no request needs.
@@ -139,8 +207,12 @@ pub fn sweep(home: &Home, open: &[Prepared]) {
         {
             let _ = fs::remove_dir_all(pin);
         }
-        prune_mirrors(&cache);
+        prune_while_locked(&cache);
     }
+}
+
+fn has_extension(path: &Path, extension: &str) -> bool {
+    path.extension().is_some_and(|found| found == extension)
 }
 
 fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {

@@ -1,85 +1,116 @@
-//! Fetches what the provider has into a mirror, and changes nothing at the provider.
+//! Keeps a mirror of the provider's branches and tags, and changes nothing at the provider.
 
-use airlock_proto::message::{ErrorCode, Refusal};
+use std::collections::BTreeSet;
 
-use super::repository::{self, Repository};
-use super::unavailable;
-use crate::actions::github::push::Push;
+use airlock_proto::message::Refusal;
 
-const LISTING_BYTES: usize = 1024 * 1024;
+use super::provider_refs::{LISTING_BYTES, ProviderRefs, unreadable};
+use super::repository::{Repository, range};
+use super::{git_cache, unavailable};
 
-/// Holds the provider's latest commits on the branch and on the default branch. An empty repository has neither.
-#[derive(Default)]
-pub struct Tips {
-    pub branch: Option<String>,
-    pub default: Option<String>,
+/// What the provider has, all of which is now in the mirror.
+pub struct Mirrored {
+    pub refs: ProviderRefs,
+    /// Those of the agent's commits that the provider has too. It holds no id that the agent didn't offer.
+    pub shared: Vec<String>,
 }
 
-impl Tips {
-    pub fn all(&self) -> Vec<&str> {
-        self.branch
-            .iter()
-            .chain(&self.default)
-            .map(String::as_str)
-            .collect()
+/// Brings the mirror up to date with the listed refs, and finds which of the offered commits they contain.
+pub async fn update(
+    mirror: &Repository,
+    listed: ProviderRefs,
+    offered: &[String],
+) -> Result<Mirrored, Refusal> {
+    if let Some(shared) = find_shared(mirror, &listed, offered).await {
+        return Ok(Mirrored {
+            refs: listed,
+            shared,
+        });
     }
+    // The fetch goes on if the caller gives up, so that a long first one is not wasted.
+    let lock = git_cache::lock(&mirror.path).await;
+    let fetching = tokio::spawn({
+        let mirror = mirror.clone();
+        async move {
+            let fetched = fetch(&mirror).await;
+            drop(lock);
+            fetched
+        }
+    });
+    let mut refs = fetching.await.map_err(unavailable)??;
+    refs.default = listed.default;
+    let shared = find_shared(mirror, &refs, offered).await;
+    let shared = shared.ok_or_else(|| unavailable("git could not read the mirror"))?;
+    Ok(Mirrored { refs, shared })
 }
 
-pub async fn fetch(mirror: &Repository<'_>, push: &Push) -> Result<Tips, Refusal> {
-    let unreadable = || {
-        tracing::warn!(
-            "git could not read {}. Check the name, gh's login and `github.env`",
-            mirror.git.remote
-        );
-        ErrorCode::Unavailable.because(format!(
-            "No request was made: Airlock could not read {} from GitHub. Check its name; if that is right, tell the user.",
-            push.repo
-        ))
-    };
-    let online = async |args: &[&str]| {
+/// Returns the refs as they were fetched, because a branch may have moved since it was listed.
+async fn fetch(mirror: &Repository) -> Result<ProviderRefs, Refusal> {
+    git_cache::remove_leftovers(&mirror.path);
+    // With `--progress`, a server that is busy keeps talking, and so is not taken for a silent one.
+    let args = [
+        "fetch",
+        "--progress",
+        "--prune",
+        "--no-tags",
+        "--no-write-fetch-head",
+        "--",
+        &mirror.git.remote,
+        "+refs/heads/*:refs/airlock/heads/*",
+        "+refs/tags/*:refs/airlock/tags/*",
+    ];
+    let fetched = async {
         mirror
-            .output(&mirror.git.logged_in(&mirror.path, args), LISTING_BYTES)
-            .await
-            .ok_or_else(unreadable)
+            .read(&mirror.git.logged_in(&mirror.path, &args), 0)
+            .await?;
+        let show = mirror.command(&["show-ref", "--dereference"]);
+        ProviderRefs::parse(&mirror.read(&show, LISTING_BYTES).await?, "refs/airlock/")
     };
-    let remote = mirror.git.remote.as_str();
-    let branch = format!("refs/heads/{}", push.branch);
-    repository::create(&mirror.path).map_err(unavailable)?;
-    let listing = online(&["ls-remote", "--", remote, "HEAD", &branch]).await?;
+    let refs = fetched.await;
+    git_cache::remove_leftovers(&mirror.path);
+    refs.ok_or_else(|| unreadable(mirror))
+}
 
-    let mut tips = Tips::default();
-    let mut wanted = [
-        (branch.as_str(), "refs/airlock/branch", &mut tips.branch),
-        ("HEAD", "refs/airlock/default", &mut tips.default),
-    ]
-    .into_iter()
-    .filter(|(remote_ref, ..)| {
-        listing.lines().any(|line| {
-            line.split_once('\t')
-                .is_some_and(|(_, name)| name == *remote_ref)
-        })
-    })
-    .collect::<Vec<_>>();
-    let refspecs: Vec<String> = wanted
-        .iter()
-        .map(|(remote_ref, local_ref, _)| format!("+{remote_ref}:{local_ref}"))
-        .collect();
-    if !refspecs.is_empty() {
-        let mut args = vec![
-            "fetch",
-            "--quiet",
-            "--no-tags",
-            "--no-write-fetch-head",
-            "--",
-            remote,
-        ];
-        args.extend(refspecs.iter().map(String::as_str));
-        online(&args).await?;
+/// Returns `None` if the mirror lacks something that the refs point to.
+async fn find_shared(
+    mirror: &Repository,
+    refs: &ProviderRefs,
+    offered: &[String],
+) -> Option<Vec<String>> {
+    let tips = refs.tips();
+    if tips.is_empty() {
+        return Some(Vec::new());
     }
-    // The tips are read from the mirror, because a branch may have moved since the listing.
-    for (_, local_ref, tip) in &mut wanted {
-        let commit = mirror.read(&["rev-parse", "--verify", local_ref], 40).await;
-        **tip = Some(commit.ok_or_else(unreadable)?);
-    }
-    Ok(tips)
+    let offered = || offered.iter().map(String::as_str);
+    let describe = mirror.command_with_input(
+        &[
+            "cat-file",
+            "--buffer",
+            "--batch-check=%(objectname) %(objecttype)",
+        ],
+        range(offered().chain(tips.iter().copied()), []),
+    );
+    // The mirror also keeps commits that the provider has since dropped, and those don't count.
+    let list_dropped = mirror.command_with_input(
+        &["rev-list", "--ignore-missing", "--stdin"],
+        range(offered(), tips.iter().copied()),
+    );
+
+    let mut commits = BTreeSet::new();
+    let mut missing_tips = tips.clone();
+    let mut dropped = BTreeSet::new();
+    let (described, listed) = tokio::join!(
+        mirror.stream_lines(&describe, |line| match line.split_once(' ') {
+            None | Some((_, "missing")) => {}
+            Some((id, kind)) => {
+                missing_tips.remove(id);
+                if kind == "commit" {
+                    commits.insert(id.to_owned());
+                }
+            }
+        }),
+        mirror.stream_lines(&list_dropped, |id| _ = dropped.insert(id.to_owned())),
+    );
+    let shared = offered().filter(|id| commits.contains(*id) && !dropped.contains(*id));
+    (described && listed && missing_tips.is_empty()).then(|| shared.map(str::to_owned).collect())
 }

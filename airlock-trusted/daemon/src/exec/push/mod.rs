@@ -1,112 +1,159 @@
-//! Prepares a push by copying the commit into a pin, a repository that the agent can't change. The agent's
-//! repository is opened only in the sandbox, and only one pack leaves it. What is new in that pack is decided by
-//! what the provider has, never by what the agent claims.
+//! Prepares a push by copying the commit into a pin, a repository that the agent can't change. Only one pack comes
+//! from the agent. What is new in it is decided by what the provider has, never by what the agent claims.
 
+mod base;
 mod changes;
+mod comparison;
+mod diff;
+mod fields;
+mod file_change;
 mod git_cache;
+mod history;
+mod import;
+mod lfs;
 mod mirror;
+mod pack_index;
+mod paths;
+mod provider_refs;
 mod repository;
+mod tag;
+mod target;
 
 use airlock_proto::message::{ErrorCode, Refusal};
-use airlock_proto::source::Revision;
 use tokio_util::sync::CancellationToken;
 
 pub use self::git_cache::{release, sweep};
-use self::mirror::Tips;
+use self::import::Import;
+use self::mirror::Mirrored;
+use self::provider_refs::ProviderRefs;
 use self::repository::Repository;
 use super::source::Source;
 use crate::actions::Preflight;
-use crate::actions::github::push::PinJob;
-use crate::actions::invalid;
-use crate::model::{Pinned, Prepared};
+use crate::actions::github::push::{PinJob, Target};
+use crate::model::{Pinned, Prepared, PushChanges};
 
-/// Pins the commit. The work continues if the caller gives up, so that a long first fetch is not wasted.
+struct Pinning<'a> {
+    job: &'a PinJob,
+    /// The name of the pin.
+    name: String,
+    pin: Repository,
+    mirror: Repository,
+}
+
 pub(super) async fn pin(
     job: PinJob,
     source: Source,
     stop: CancellationToken,
 ) -> Result<Preflight, Refusal> {
-    let lock = git_cache::lock(&job.cache).await;
-    let pinning = tokio::spawn(async move {
-        let pinned = pin_while_locked(&job, &source, &stop).await;
-        git_cache::prune_mirrors(&job.cache);
-        drop(lock);
-        pinned
-    });
-    pinning.await.map_err(unavailable)?
+    let pinned = pin_in_new_folder(&job, &source, &stop).await;
+    git_cache::prune(job.cache).await;
+    pinned
 }
 
-async fn pin_while_locked(
+async fn pin_in_new_folder(
     job: &PinJob,
     source: &Source,
     stop: &CancellationToken,
 ) -> Result<Preflight, Refusal> {
-    let commit = source.resolve(&Revision::of_sha(&job.push.sha)).await?;
-    source.recent_commits(&commit).await?;
-    let max_bytes = git_cache::free_bytes(&job.cache, job.max_mib);
+    let repository = |path| Repository {
+        path,
+        git: job.git.clone(),
+        stop: stop.clone(),
+    };
     let (folder, name) = git_cache::new_pin(&job.cache).map_err(unavailable)?;
-    let pin = Repository {
-        path: folder.path().to_owned(),
-        git: &job.git,
-        stop,
+    let pinning = Pinning {
+        job,
+        name,
+        pin: repository(folder.path().to_owned()),
+        mirror: repository(job.cache.mirror(&job.git.mirror_name())),
     };
-    let mirror = Repository {
-        path: job.cache.mirror(&job.git.mirror_name()),
-        git: &job.git,
-        stop,
-    };
-
-    let omit = mirror.recent_commits().await;
-    source.pack(&commit, &omit, &pin.pack(), max_bytes).await?;
-    pin.check_pack().await?;
-    let tips = mirror::fetch(&mirror, &job.push).await?;
-    pin.use_objects_of(&mirror).map_err(unavailable)?;
-    if !pin.import_pack(&commit, &tips.all()).await {
-        let omit = mirror.recent_commits().await;
-        source.pack(&commit, &omit, &pin.pack(), max_bytes).await?;
-        pin.check_pack().await?;
-        if !pin.import_pack(&commit, &tips.all()).await {
-            return Err(invalid(
-                "the commit needs objects that neither the checkout nor GitHub's branch has; fetch its whole history"
-                    .to_owned(),
-            ));
-        }
-    }
-
-    let base = find_base(&pin, &commit, &tips).await?;
-    let found = changes::find(&pin, &commit, base.as_deref(), &tips.all()).await?;
-    pin.save(&commit, &found.changes).map_err(unavailable)?;
-    let pinned = Pinned {
-        pin: name,
-        mirror: job.git.mirror_name(),
-        commit,
-        head: tips.branch,
-        base,
-        commits: found.commits,
-        touches_workflows: found.touches_workflows,
-    };
+    pinning.create().await?;
+    let (object, provider) = pinning.receive(source).await?;
+    let (pinned, changes) = pinning.inspect(&object, &provider).await?;
+    let saving = tokio::task::spawn_blocking(move || pinning.pin.save_pin(&object, &changes));
+    saving.await.map_err(unavailable)?.map_err(unavailable)?;
     Ok(Preflight::Prepared {
         prepared: Prepared::Pinned(pinned.into()),
         files: Some(folder),
     })
 }
 
-async fn find_base(
-    pin: &Repository<'_>,
-    commit: &str,
-    tips: &Tips,
-) -> Result<Option<String>, Refusal> {
-    let Some(tip) = tips.branch.as_ref().or(tips.default.as_ref()) else {
-        return Ok(None);
-    };
-    let shared = pin.merge_base(commit, tip).await?;
-    match &tips.branch {
-        Some(head) if shared.as_ref() != Some(head) => Err(invalid(
-            "the branch has a commit on GitHub which this one does not contain, and Airlock never forces; \
-             fetch it, then merge or rebase"
-                .to_owned(),
-        )),
-        _ => Ok(shared),
+impl Pinning<'_> {
+    /// Once the pin names the mirror, the mirror is not pruned.
+    async fn create(&self) -> Result<(), Refusal> {
+        let _lock = git_cache::lock(&self.job.cache.0).await;
+        self.pin.create_pin(&self.mirror).map_err(unavailable)?;
+        self.mirror.create_mirror().map_err(unavailable)
+    }
+
+    /// Asks the provider what it has, and the agent for the rest. Returns the id of the commit or tag to push.
+    async fn receive(&self, source: &Source) -> Result<(String, Mirrored), Refusal> {
+        let target = &self.job.push.target;
+        let ask_agent = async {
+            let object = source.resolve(&target.revision()).await?;
+            let offered = source.recent_commits(&object).await?;
+            Ok::<_, Refusal>((object, offered))
+        };
+        // A fault in the checkout is reported first, whichever answer comes sooner.
+        let ask_provider = async { Ok(ProviderRefs::list(&self.mirror).await) };
+        let ((object, offered), listed) = tokio::try_join!(ask_agent, ask_provider)?;
+        let provider = mirror::update(&self.mirror, listed?, &offered).await?;
+        target::check(target, &object, &provider.refs)?;
+
+        let PinJob { cache, max_mib, .. } = self.job;
+        let pack = self.pin.pack();
+        let max_bytes = git_cache::free_bytes(cache, *max_mib);
+        let packing = source.pack(&object, &provider.shared, &pack, max_bytes);
+        git_cache::within_limit(cache, *max_mib, packing).await?;
+        Ok((object, provider))
+    }
+
+    /// Checks the pack, and works out the review.
+    async fn inspect(
+        &self,
+        object: &str,
+        provider: &Mirrored,
+    ) -> Result<(Pinned, PushChanges), Refusal> {
+        let pin = &self.pin;
+        let target = &self.job.push.target;
+        let refs = &provider.refs;
+        let import = Import {
+            pin,
+            mirror: &self.mirror,
+            object,
+            provider,
+        };
+        let index = import.index().await?;
+        // Nothing that the comparison finds is told before the pack is known to be complete.
+        let compare = async { Ok(target::compare(pin, target, object, refs).await) };
+        let ((), compared) = tokio::try_join!(import.check_complete(&index), compare)?;
+        let (pushed, comparison) = compared?;
+
+        let mut pointers = comparison.diff.lfs.pointers.keys();
+        let pinned = Pinned {
+            pin: self.name.clone(),
+            mirror: self.job.git.mirror_name(),
+            commit: pushed.commit.clone(),
+            head: target
+                .branch()
+                .and_then(|name| refs.head_of(name))
+                .map(str::to_owned),
+            base: comparison.base.clone(),
+            commits: comparison.added.count,
+            touches_workflows: comparison.touches_workflows,
+            tag: matches!(target, Target::Tag { .. }).then(|| object.to_owned()),
+            default_branch: refs.default.clone(),
+            is_default_branch: target.branch().is_some_and(|name| refs.is_default(name)),
+            leaves: comparison.leaves.as_ref().map(|branch| branch.stored()),
+            removes: comparison.removed.as_ref().map(|removed| removed.count),
+            sends_lfs_pointers: pointers.any(|blob| index.contains(blob)),
+            reads_token_once: true,
+        };
+        let changes = PushChanges {
+            annotation: pushed.annotation,
+            ..changes::describe(pin, &pushed.commit, comparison).await
+        };
+        Ok((pinned, changes))
     }
 }
 

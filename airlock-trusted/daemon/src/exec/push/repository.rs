@@ -1,41 +1,43 @@
 //! Manages the daemon's bare repositories, which have no hooks and only the settings written here.
 
-use std::os::unix::ffi::OsStrExt;
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 
-use airlock_proto::message::Refusal;
 use tokio_util::sync::CancellationToken;
 
-use super::unavailable;
 use crate::actions::github::push::Git;
-use crate::actions::invalid;
 use crate::exec::child::{self, End};
 use crate::home::{self, HomeError};
 use crate::model::{Pinned, Plan, PushChanges};
 
-/// Pins borrow a mirror's objects, so none is ever pruned.
-const SETTINGS: &str = "[core]\nbare = true\nfsync = all\nquotePath = false\n\
-                        [gc]\npruneExpire = never\nautoDetach = false\n[fetch]\nunpackLimit = 1\n";
-const LIST_BYTES: usize = 64 * 1024;
+const HEAD: &str = "ref: refs/heads/none\n";
+const ALTERNATES_FILE: &str = "objects/info/alternates";
+const FOLDERS: [&str; 3] = ["objects/pack", "objects/info", "refs/airlock"];
 
-pub struct Repository<'a> {
+#[derive(Clone)]
+pub struct Repository {
     pub path: PathBuf,
-    pub git: &'a Git,
-    pub stop: &'a CancellationToken,
+    pub git: Git,
+    pub stop: CancellationToken,
 }
 
-pub fn create(path: &Path) -> Result<(), HomeError> {
-    for name in ["objects/pack", "objects/info", "refs/airlock"] {
-        home::create_dir(&path.join(name), 0o700)?;
-    }
-    home::write_file(&path.join("config"), SETTINGS.as_bytes(), 0o600)?;
-    home::write_file(&path.join("HEAD"), b"ref: refs/heads/none\n", 0o600)
+/// Pins borrow a mirror's objects, so none is ever pruned. Git streams a file over the threshold and doesn't diff it.
+fn settings(git: &Git) -> String {
+    format!(
+        "[core]\nbare = true\nfsync = all\nquotePath = false\nbigFileThreshold = 16m\n\
+         [gc]\npruneExpire = never\nautoDetach = false\n\
+         [fetch]\nunpackLimit = 1\n\
+         [http]\nproactiveAuth = basic\nlowSpeedLimit = 1\nlowSpeedTime = {}\n",
+        git.silence_seconds
+    )
 }
 
-pub fn set_ref(repository: &Path, name: &str, commit: &str) -> Result<(), HomeError> {
+pub fn set_ref(repository: &Path, name: &str, object: &str) -> Result<(), HomeError> {
     home::write_file(
         &repository.join("refs/airlock").join(name),
-        format!("{commit}\n").as_bytes(),
+        format!("{object}\n").as_bytes(),
         0o600,
     )
 }
@@ -48,115 +50,118 @@ pub fn pack_of(pin: &Path) -> PathBuf {
     ))
 }
 
-impl Repository<'_> {
+/// Returns the path of the mirror's objects, if this pin borrows from one.
+pub fn lender_of(pin: &Path) -> Option<String> {
+    fs::read_to_string(pin.join(ALTERNATES_FILE)).ok()
+}
+
+/// Words the commits of `include` that none of `exclude` contains, for a command with `--stdin`.
+pub fn range<'a>(
+    include: impl IntoIterator<Item = &'a str>,
+    exclude: impl IntoIterator<Item = &'a str>,
+) -> String {
+    let included = include.into_iter().map(|id| format!("{id}\n"));
+    let excluded = exclude.into_iter().map(|id| format!("^{id}\n"));
+    included.chain(excluded).collect()
+}
+
+impl Repository {
     pub fn pack(&self) -> PathBuf {
         pack_of(&self.path)
     }
 
-    /// Runs git offline. If it succeeds, this returns the first `keep` bytes that it printed.
-    pub async fn read(&self, args: &[&str], keep: usize) -> Option<String> {
-        self.output(&self.git.offline(&self.path, args), keep).await
+    /// Makes this a mirror, unless it is one already.
+    pub fn create_mirror(&self) -> Result<(), HomeError> {
+        self.create_folders()?;
+        let config = self.path.join("config");
+        home::write_file(&config, settings(&self.git).as_bytes(), 0o600)?;
+        home::write_file(&self.path.join("HEAD"), HEAD.as_bytes(), 0o600)?;
+        // The mirrors that were used last are the ones that are kept.
+        File::open(&config)
+            .and_then(|file| file.set_modified(std::time::SystemTime::now()))
+            .map_err(home::at(&config))
     }
 
-    pub async fn output(&self, plan: &Plan, keep: usize) -> Option<String> {
-        let finished = child::run(plan, keep, self.stop).await;
+    /// Makes this empty folder a pin that borrows the mirror's objects. It is durable only after [`Self::save_pin`].
+    pub fn create_pin(&self, mirror: &Self) -> Result<(), HomeError> {
+        self.create_folders()?;
+        // The path is relative, so that the home can be moved.
+        let name = mirror.path.file_name().unwrap_or_default().display();
+        let objects = format!("../../../mirrors/{name}/objects");
+        self.write_new(ALTERNATES_FILE, objects.as_bytes())?;
+        self.write_new("config", settings(&self.git).as_bytes())?;
+        self.write_new("HEAD", HEAD.as_bytes())
+    }
+
+    /// Stores the review, and waits until the whole pin is on the disk.
+    pub fn save_pin(&self, object: &str, changes: &PushChanges) -> Result<(), HomeError> {
+        let json =
+            serde_json::to_vec(changes).map_err(|error| home::at(&self.path)(error.into()))?;
+        self.write_new("refs/airlock/pin", format!("{object}\n").as_bytes())?;
+        self.write_new(Pinned::CHANGES_FILE, &json)?;
+        sync_tree(&self.path)
+            .and_then(|()| File::open(self.path.join(".."))?.sync_all())
+            .map_err(home::at(&self.path))
+    }
+
+    /// Plans a git command that gets no credential.
+    pub fn command(&self, args: &[&str]) -> Plan {
+        self.git.offline(&self.path, args)
+    }
+
+    /// Plans a git command that gets no credential, and that reads this from its standard input.
+    pub fn command_with_input(&self, args: &[&str], input: String) -> Plan {
+        let mut plan = self.command(args);
+        plan.command.stdin = Some(input);
+        plan
+    }
+
+    /// If the command succeeds, this returns the first `keep` bytes that it printed.
+    pub async fn read(&self, plan: &Plan, keep: usize) -> Option<String> {
+        let finished = child::run(plan, keep, &self.stop).await;
         (finished.end == End::Exited(Some(0)))
             .then(|| String::from_utf8_lossy(&finished.output).into_owned())
     }
 
-    pub async fn recent_commits(&self) -> Vec<String> {
-        if !self.path.exists() {
-            return Vec::new();
-        }
-        let listed = self
-            .read(&["rev-list", "--all", "--max-count=1000"], LIST_BYTES)
-            .await;
-        listed
-            .unwrap_or_default()
-            .lines()
-            .map(str::to_owned)
-            .collect()
+    /// Passes on what the command prints as it comes, and returns whether it succeeded.
+    pub async fn stream(&self, plan: &Plan, on_output: impl FnMut(&[u8])) -> bool {
+        child::stream(plan, &self.stop, on_output).await == End::Exited(Some(0))
     }
 
-    /// Checks each object of the pack on its own. Git can't see the pack yet, since it has no index.
-    pub async fn check_pack(&self) -> Result<(), Refusal> {
-        let pack = self.pack();
-        let index = self.path.join("trial.idx");
-        let args = [
-            "index-pack",
-            "--fsck-objects",
-            "-o",
-            &index.to_string_lossy(),
-            &pack.to_string_lossy(),
-        ];
-        match child::run(&self.git.offline(&self.path, &args), 0, self.stop)
-            .await
-            .end
-        {
-            End::Exited(Some(0)) => std::fs::remove_file(index).map_err(unavailable),
-            End::Exited(_) => Err(invalid(
-                "the commit's pack is corrupt, or holds an object that `git fsck` refuses"
-                    .to_owned(),
-            )),
-            end => Err(unavailable(format!("git index-pack: {end:?}"))),
-        }
-    }
-
-    pub fn use_objects_of(&self, mirror: &Self) -> Result<(), HomeError> {
-        // The path is relative, so that the home can be moved.
-        let name = Path::new(mirror.path.file_name().unwrap_or_default());
-        let objects = Path::new("../../../mirrors").join(name).join("objects");
-        home::write_file(
-            &self.path.join("objects/info/alternates"),
-            objects.as_os_str().as_bytes(),
-            0o600,
-        )
-    }
-
-    /// Indexes the pack, and returns whether every object that the commit needs is now here. If not, the pack is
-    /// removed.
-    pub async fn import_pack(&self, commit: &str, known: &[&str]) -> bool {
-        let walk = [
-            &["rev-list", "--quiet", "--objects", commit, "--not"],
-            known,
-        ]
-        .concat();
-        let is_complete = self
-            .read(
-                &["index-pack", "--strict", &self.pack().to_string_lossy()],
-                0,
-            )
-            .await
-            .is_some()
-            && self.read(&walk, 0).await.is_some();
-        if !is_complete {
-            for extension in ["idx", "rev", "pack"] {
-                let _ = std::fs::remove_file(self.pack().with_extension(extension));
+    /// Like [`Self::stream`], for a command that prints short lines.
+    pub async fn stream_lines(&self, plan: &Plan, mut on_line: impl FnMut(&str)) -> bool {
+        let mut lines = super::fields::Fields::new(1024);
+        self.stream(plan, |mut bytes| {
+            while let Some(line) = lines.next(&mut bytes, b'\n') {
+                on_line(&line);
             }
-        }
-        is_complete
+        })
+        .await
     }
 
-    pub async fn merge_base(&self, one: &str, other: &str) -> Result<Option<String>, Refusal> {
-        let finished = child::run(
-            &self.git.offline(&self.path, &["merge-base", one, other]),
-            40,
-            self.stop,
-        )
-        .await;
-        match finished.end {
-            End::Exited(Some(0)) => {
-                Ok(Some(String::from_utf8_lossy(&finished.output).into_owned()))
-            }
-            End::Exited(Some(1)) => Ok(None),
-            end => Err(unavailable(format!("git merge-base: {end:?}"))),
-        }
+    fn create_folders(&self) -> Result<(), HomeError> {
+        FOLDERS
+            .iter()
+            .try_for_each(|name| home::create_dir(&self.path.join(name), 0o700))
     }
 
-    pub fn save(&self, commit: &str, changes: &PushChanges) -> Result<(), HomeError> {
-        set_ref(&self.path, "pin", commit)?;
-        let file = self.path.join(Pinned::CHANGES_FILE);
-        let json = serde_json::to_vec(changes).map_err(|error| home::at(&file)(error.into()))?;
-        home::write_file(&file, &json, 0o600)
+    fn write_new(&self, name: &str, content: &[u8]) -> Result<(), HomeError> {
+        let path = self.path.join(name);
+        File::options()
+            .write(true)
+            .create_new(true)
+            .mode(0o600)
+            .open(&path)
+            .and_then(|mut file| file.write_all(content))
+            .map_err(home::at(&path))
     }
+}
+
+fn sync_tree(path: &Path) -> io::Result<()> {
+    if path.is_dir() {
+        for entry in fs::read_dir(path)? {
+            sync_tree(&entry?.path())?;
+        }
+    }
+    File::open(path)?.sync_all()
 }

@@ -42,12 +42,20 @@ impl GitCache {
     }
 }
 
+#[derive(Clone)]
 pub struct Git {
+    pub repo: String,
     pub remote: String,
+    /// A connection on which nothing comes for this long is given up.
+    pub silence_seconds: u32,
     /// The base of commands that get no credential.
     plain: Plan,
     /// The base of commands that get what `gh` needs to find its token.
     with_login: Plan,
+    /// The setting that has git ask `gh` for the token, without its value.
+    helper_key: String,
+    /// A shell command that prints the login for git.
+    print_login: String,
 }
 
 impl Git {
@@ -83,20 +91,17 @@ impl Git {
                 .entry("GIT_SSL_CAINFO".to_owned())
                 .or_insert(certificates);
         }
-        // `gh auth git-credential` would refuse plain HTTP. Git appends an argument to the helper, and the `#`
-        // comments it out.
+        // `gh auth git-credential` would refuse plain HTTP.
         let gh = github.gh.to_string_lossy().replace('\'', r"'\''");
         let token = format!("$('{gh}' auth token --hostname {})", github.host);
-        let helper = format!(
-            "credential.{site}.helper=!echo username=x-access-token; echo password={token} #"
-        );
-        with_login.command.argv = ["-c", &helper, "-c", "http.followRedirects=false"]
-            .map(str::to_owned)
-            .into();
         Self {
+            repo: repo.to_owned(),
             remote: format!("{site}/{repo}.git"),
+            silence_seconds: github.timeout_seconds.0,
             plain,
             with_login,
+            helper_key: format!("credential.{site}.helper"),
+            print_login: format!("echo username=x-access-token; echo password={token}"),
         }
     }
 
@@ -113,8 +118,22 @@ impl Git {
         command(&self.plain, repository, words)
     }
 
+    /// Git calls the helper again to store a login that worked. This one runs `gh` only when git wants the token.
     pub fn logged_in(&self, repository: &Path, words: &[&str]) -> Plan {
-        command(&self.with_login, repository, words)
+        let helper = format!("f() {{ [ $1 = get ] || exit; {}; }}; f", self.print_login);
+        self.with_helper(&helper, repository, words)
+    }
+
+    /// The first release's form of [`Self::logged_in`], which the plans of its requests must keep. Git appends an
+    /// argument to the helper, and the `#` comments it out.
+    pub(super) fn logged_in_as_released(&self, repository: &Path, words: &[&str]) -> Plan {
+        self.with_helper(&format!("{} #", self.print_login), repository, words)
+    }
+
+    fn with_helper(&self, helper: &str, repository: &Path, words: &[&str]) -> Plan {
+        let helper = format!("{}=!{helper}", self.helper_key);
+        let settings = ["-c", &helper, "-c", "http.followRedirects=false"];
+        command(&self.with_login, repository, &[&settings, words].concat())
     }
 }
 

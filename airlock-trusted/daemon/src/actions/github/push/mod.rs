@@ -1,53 +1,86 @@
-//! The `github.push` action, which pushes one of the agent's commits to one branch from a repository that the daemon
-//! owns.
+//! The actions `github.push` and `github.push_tag`, which push one of the agent's commits or tags from a repository
+//! that the daemon owns.
 
 mod cause;
 mod git;
 mod pinned;
+mod target;
 
 use airlock_proto::request::Verdict;
 use serde::Deserialize;
 
 pub use self::cause::cause_of_failure;
 pub use self::git::{Git, GitCache};
+pub use self::target::Target;
 use super::call::encode_ref;
 use super::reader::{Checked, Reader, Unsure};
 use super::{Check, Endpoint, NameKind, link, repo_param};
 use crate::actions::action::Behaviour;
 use crate::actions::local::Place;
-use crate::actions::{Action, Description, Origin, Param, ParamKind};
+use crate::actions::{Action, Counterpart, Description, Origin, Param, ParamKind, Preparation};
 use crate::config::GitHub;
 use crate::model::{Arguments, OutputFormat, Pinned, Plan, Prepared};
 
-pub(super) fn action() -> Action {
-    Action {
+pub(super) fn actions() -> Vec<Action> {
+    let path = || {
+        Param::optional(
+            "path",
+            ParamKind::Path,
+            "The checkout, within the workspace",
+        )
+        .implying(".")
+    };
+    let push = Action {
         name: "github.push".to_owned(),
         version: 1,
-        description: "Push a commit from the workspace to a branch on GitHub. It never forces."
+        description: "Push a commit to a branch on GitHub. It forces only with `replaces`."
             .to_owned(),
         params: vec![
             repo_param(),
             Param::required("branch", NameKind::Branch, "Created if it is not there"),
-            Param::required("sha", NameKind::ShortSha, "From git rev-parse HEAD"),
+            Param::required(
+                "sha",
+                NameKind::Commit,
+                "A commit's id, HEAD or a local branch",
+            ),
+            path(),
             Param::optional(
-                "path",
-                ParamKind::Path,
-                "The checkout, within the workspace",
+                "replaces",
+                NameKind::Sha,
+                "After an amend or a rebase: the full id of the head to overwrite",
             )
-            .implying("."),
+            .added_later(),
+        ],
+        destructive: true,
+        same_effect: None,
+        behaviour: Behaviour::Push,
+    };
+    let push_tag = Action {
+        name: "github.push_tag".to_owned(),
+        version: 1,
+        description: "Push a tag of the checkout to GitHub. It never moves one.".to_owned(),
+        params: vec![
+            repo_param(),
+            Param::required("tag", NameKind::Tag, ""),
+            path(),
         ],
         destructive: false,
         same_effect: None,
         behaviour: Behaviour::Push,
-    }
+    };
+    // Git takes a tag in place of a branch of the same name.
+    let as_push = &[
+        ("branch", Counterpart::Renamed("tag")),
+        ("sha", Counterpart::Unknown),
+    ];
+    vec![push, push_tag.with_effect_of("github.push", as_push)]
 }
 
 #[derive(Deserialize)]
 pub struct Push {
     pub repo: String,
-    pub branch: String,
-    /// It may be abbreviated.
-    pub sha: String,
+    #[serde(flatten)]
+    pub target: Target,
     pub path: Option<String>,
 }
 
@@ -67,18 +100,24 @@ impl Push {
     }
 
     pub fn describe(&self, place: &Place<'_>) -> Result<Description, String> {
-        let Self {
-            repo, branch, sha, ..
-        } = self;
+        place.folder_access().map_err(|cause| {
+            format!("{cause} to push from; only the user can give it one, as its `workspace`")
+        })?;
+        let page = match &self.target {
+            Target::Branch { branch, .. } => format!("/tree/{}", encode_ref(branch)),
+            Target::Tag { tag } => format!("/releases/tag/{}", encode_ref(tag)),
+        };
         Ok(Description {
-            summary: format!("Push {} to branch {branch} of {repo}", short(sha)),
-            link: Some(link(
-                &place.registry.config.github,
-                repo,
-                &format!("/tree/{}", encode_ref(branch)),
-            )),
-            warnings: Vec::new(),
+            summary: self.target.summary(&self.repo),
+            link: Some(link(&place.registry.config.github, &self.repo, &page)),
+            warnings: Vec::from_iter(self.target.warning().map(str::to_owned)),
         })
+    }
+
+    /// Asks the checkout what a name stands for now. A full id needs no asking.
+    pub fn resolution(&self, place: &Place<'_>) -> Option<Preparation> {
+        let origin = || Origin::new(place, self.path.as_deref()).into();
+        (!self.target.has_full_id()).then(|| Preparation::Resolve(origin(), self.target.revision()))
     }
 
     pub fn pin_job(self, place: &Place<'_>) -> Result<PinJob, String> {
@@ -97,18 +136,30 @@ impl Push {
 
     /// If nothing is pinned, as in `explain`, the plan names a placeholder repository.
     pub fn plan(&self, prepared: &Prepared, place: &Place<'_>) -> Plan {
-        let (pin, commit) = prepared
-            .pinned()
-            .map_or(("PIN", &self.sha), |pinned| (&pinned.pin, &pinned.commit));
+        let (pin, object) = match (prepared.pinned(), &self.target) {
+            (Some(pinned), _) => (pinned.pin.as_str(), pinned.object()),
+            (None, Target::Branch { sha, .. }) => ("PIN", sha.as_str()),
+            (None, Target::Tag { .. }) => ("PIN", "TAG"),
+        };
         let git = Git::new(place.registry, &self.repo);
-        // Without a `+` it is never forced, and with a commit before the colon it never deletes.
-        let refspec = format!("{commit}:refs/heads/{}", self.branch);
+        let name = self.target.full_name();
+        let lease = self
+            .target
+            .replaces()
+            .map(|head| format!("--force-with-lease={name}:{head}"));
+        // Without a `+`, only the lease can force it. With an id before the colon it never deletes.
+        let refspec = format!("{object}:{name}");
+        let mut words = vec!["push", "--no-follow-tags"];
+        words.extend(lease.as_deref());
+        words.extend(["--", &git.remote, &refspec]);
         let repository = GitCache::of(&place.registry.home, place.agent).pin(pin);
-        let mut plan = git.logged_in(
-            &repository,
-            &["push", "--no-follow-tags", "--", &git.remote, &refspec],
-        );
-        plan.output_format = OutputFormat::GitPush;
+        let mut plan = match prepared.pinned() {
+            Some(pinned) if !pinned.reads_token_once => {
+                git.logged_in_as_released(&repository, &words)
+            }
+            _ => git.logged_in(&repository, &words),
+        };
+        plan.output_format = OutputFormat::GitMessages;
         plan
     }
 
@@ -121,10 +172,10 @@ impl Push {
     }
 
     fn verify(&self, pinned: &Pinned, github: &mut Reader<'_>) -> Checked {
-        match github.branch_head(Endpoint::repo(&self.repo), &self.branch)? {
-            Some(head) if head == pinned.commit => Ok(Verdict::Confirmed.into()),
-            head if head == pinned.head => Ok(Verdict::Contradicted.into()),
-            // Somebody else moved the branch, either before or after the push.
+        match github.ref_object(Endpoint::repo(&self.repo), &self.target.full_name())? {
+            Some(object) if object == pinned.object() => Ok(Verdict::Confirmed.into()),
+            object if object == pinned.head => Ok(Verdict::Contradicted.into()),
+            // Somebody else moved it, either before or after the push.
             _ => Err(Unsure),
         }
     }

@@ -13,17 +13,51 @@ impl Pinned {
     pub const CHANGES_FILE: &str = "changes.json";
 
     pub(in crate::actions) fn details(&self) -> PreparedDetails {
-        let base = match (&self.head, &self.base) {
-            (Some(head), _) => format!("{head}, the head of this branch on GitHub"),
-            (None, Some(base)) => {
-                format!("{base}, where this new branch leaves GitHub's default branch")
+        let mut conditions = Vec::new();
+        match &self.tag {
+            Some(tag) if *tag == self.commit => {
+                conditions.push(Condition::new("Tag", "A light tag, which has no message"));
             }
-            (None, None) => {
-                "None: this new branch shares no commit with GitHub's default branch".to_owned()
-            }
+            Some(tag) => conditions.push(Condition::new("Tag", format!("{tag}, an annotated tag"))),
+            None => {}
+        }
+        conditions.push(Condition::new("Base", self.describe_base()));
+        if let Some(count) = self.removes {
+            conditions.push(Condition::new("Removes", commits(count)));
+        }
+        let adds = format!("{}, up to {}", commits(self.commits), self.commit);
+        conditions.push(Condition::new("Adds", adds));
+        PreparedDetails {
+            warnings: self.warnings(),
+            conditions,
+        }
+    }
+
+    fn describe_base(&self) -> String {
+        let new = if self.tag.is_some() {
+            "tag"
+        } else {
+            "new branch"
         };
-        let plural = if self.commits == 1 { "" } else { "s" };
-        let adds = format!("{} commit{plural}, up to {}", self.commits, self.commit);
+        let left = match &self.leaves {
+            Some(branch) => format!("the branch {}", branch.name),
+            None => self.describe_default(),
+        };
+        match (&self.head, &self.base) {
+            (Some(head), _) => format!("{head}, the head of this branch on GitHub"),
+            (None, Some(base)) => format!("{base}, where this {new} leaves {left}"),
+            (None, None) => format!("None: this {new} shares no commit with {left}"),
+        }
+    }
+
+    fn describe_default(&self) -> String {
+        match &self.default_branch {
+            Some(name) => format!("the default branch {name}"),
+            None => "GitHub's default branch".to_owned(),
+        }
+    }
+
+    fn warnings(&self) -> Vec<String> {
         let mut warnings = Vec::new();
         if self.touches_workflows {
             warnings.push(
@@ -31,10 +65,26 @@ impl Pinned {
                     .to_owned(),
             );
         }
-        PreparedDetails {
-            warnings,
-            conditions: vec![Condition::new("Base", base), Condition::new("Adds", adds)],
+        if self.is_default_branch {
+            warnings
+                .push("It goes straight to the default branch, without a pull request.".to_owned());
         }
+        if let Some(count @ 1..) = self.removes {
+            warnings.push(format!(
+                "It takes {} off the branch. The diff is against the old head.",
+                commits(count)
+            ));
+        }
+        if let Some(branch) = self.leaves.as_ref().filter(|branch| branch.inherited > 0) {
+            warnings.push(format!(
+                "It also holds {} from {} that {} lacks, and that may never have been reviewed. \
+                 The diff leaves that out: see \"Inherited commits\" at the end.",
+                commits(branch.inherited),
+                branch.name,
+                self.describe_default()
+            ));
+        }
+        warnings
     }
 
     /// Returns `None` once the pin is gone.
@@ -58,4 +108,9 @@ impl Pinned {
             .pin(&self.pin)
             .join(Self::CHANGES_FILE)
     }
+}
+
+fn commits(count: u64) -> String {
+    let plural = if count == 1 { "" } else { "s" };
+    format!("{count} commit{plural}")
 }
