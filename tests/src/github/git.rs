@@ -86,6 +86,19 @@ impl GitHub {
         self.server.with(|server| server.push_status = Some(status));
     }
 
+    /// Keeps the next git request whose path ends like this open, and never answers it.
+    pub fn silence_git_once(&self, path_end: &str) {
+        self.server
+            .with(|server| server.git_goes_silent_at = Some(path_end.to_owned()));
+    }
+
+    pub fn wait_until_git_is_silent(&self) {
+        self.server
+            .wait("a git request to get no answer", |server| {
+                server.git_goes_silent_at.is_none().then_some(())
+            });
+    }
+
     fn hook(&self) -> PathBuf {
         self.git_dir().join("hooks/pre-receive")
     }
@@ -154,6 +167,16 @@ fn serve(mut stream: &TcpStream, root: &Path, server: &Watched<Server>) -> io::R
         }
     }
 
+    let kept = stream.try_clone()?;
+    let is_silent = server.with(|server| {
+        let fault = server
+            .git_goes_silent_at
+            .take_if(|end| path.ends_with(&*end));
+        fault.map(|_| server.silent_git.push(kept)).is_some()
+    });
+    if is_silent {
+        return Ok(());
+    }
     if writes && let Some(status) = server.with(|server| server.push_status.take()) {
         return Response::error(status, "Injected fault").write(now, stream);
     }

@@ -61,6 +61,9 @@ struct Server {
     push_status: Option<u16>,
     /// Connections that are kept open with no answer.
     hanging: Vec<UnixStream>,
+    /// The next git request whose path ends like this gets no answer.
+    git_goes_silent_at: Option<String>,
+    silent_git: Vec<std::net::TcpStream>,
     stopped: bool,
 }
 

@@ -9,7 +9,7 @@ use airlock_proto::message::Refusal;
 use airlock_proto::request::{RequestId, RequestView, State, Verdict};
 use airlock_proto::reviewer::{BypassScope, BypassTerms};
 use airlock_tests::github::{GitHub, TOKEN, git};
-use airlock_tests::{Config, DEADLINE, Gate};
+use airlock_tests::{Config, DEADLINE, Gate, Output};
 use serde_json::{Value, json};
 
 use crate::bypasses::granted;
@@ -77,6 +77,18 @@ impl Project {
             state_and_verdict(&self.gate.reviewer().execute(id)).0,
             State::Executed
         );
+    }
+
+    /// Pushes as a colleague would, without Airlock.
+    pub fn push_directly(&self, refspec: &str) {
+        self.git(&["push", "--force", "origin", refspec]);
+        self.github.read_branches();
+    }
+
+    /// Returns what `airlock-trusted show` prints.
+    #[track_caller]
+    pub fn shown(&self, id: RequestId) -> Output {
+        self.gate.review(&["show", &id.to_string()]).success()
     }
 
     /// Lists the stand-in's refs, except `main`.

@@ -1,6 +1,10 @@
 //! Tests what a reviewer is shown of a push.
 
+use std::fs::{self, Permissions};
+use std::os::unix::fs::PermissionsExt;
+
 use airlock_proto::request::State;
+use serde_json::json;
 
 use crate::push::Project;
 
@@ -128,4 +132,56 @@ fn whatever_is_cut_from_a_large_push_is_named_and_a_small_one_is_whole() {
     ] {
         assert!(warnings.contains(cut), "{cut:?} is not in: {warnings}");
     }
+}
+
+#[test]
+#[ignore = "needs gh, git and bubblewrap"]
+fn a_pointer_a_binary_and_a_change_of_mode_are_each_named() {
+    let project = Project::start(|_| {});
+    let pointer = |digit: &str, size: u64| {
+        let oid = digit.repeat(64);
+        format!("version https://git-lfs.github.com/spec/v1\noid sha256:{oid}\nsize {size}\n")
+    };
+    project.commit("run.sh", "true\n");
+    project.commit("old name", "The same text\n");
+    project.commit("old.psd", pointer("1", 2_000));
+    project.push_directly("HEAD:main");
+    let quoting = format!("An example:\n{}", pointer("2", 1));
+    let plain = project.commit("notes", quoting);
+    let asked = project.try_push(json!({"branch": "plain", "sha": plain}));
+    assert!(!asked.unwrap().next.contains("LFS"));
+
+    let workspace = project.gate.workspace();
+    fs::set_permissions(workspace.join("run.sh"), Permissions::from_mode(0o755)).unwrap();
+    std::os::unix::fs::symlink("/etc/hostname", workspace.join("link")).unwrap();
+    project.git(&["mv", "old name", "new name"]);
+    project.git(&["rm", "README"]);
+    project.commit("big.bin", vec![0; 20_000_000]);
+    project.commit("long", "line\n".repeat(120_000));
+    project.commit("old.psd", pointer("3", 2_000));
+    project.commit("video.mp4", pointer("4", 734_000_000));
+    let asked = project.try_push(json!({"branch": "fix", "sha": "HEAD"}));
+
+    let asked = asked.unwrap();
+    assert!(asked.next.contains("Git LFS"), "{}", asked.next);
+    let changes = project.gate.reviewer().open(asked.id).changes.unwrap();
+    let files = changes.files.iter();
+    let files: Vec<String> = files
+        .map(|row| format!("{} {}", row.label, row.text))
+        .collect();
+    assert_eq!(
+        files,
+        [
+            "+0 -1 README (deleted)",
+            "binary big.bin, which the diff does not show (20.0 MB)",
+            "+1 -0 link (new symbolic link)",
+            "+120000 -0 long",
+            "+0 -0 old name => new name",
+            "+4 -0 notes",
+            "+1 -1 old.psd (a Git LFS pointer to 2.0 kB, which is not sent)",
+            "+0 -0 run.sh (mode 100644 to 100755, from plain file to executable)",
+            "+3 -0 video.mp4 (a Git LFS pointer to 734.0 MB, which is not sent)",
+        ]
+    );
+    assert!(changes.warnings.join(" ").contains("git lfs push"));
 }

@@ -45,27 +45,27 @@ impl Daemon {
         )
     }
 
+    /// A call may need several preparations. The time that the earlier ones `took` counts against this one.
     pub(super) async fn prepare(
         &self,
         preparation: Preparation,
-        caller: Option<Caller>,
+        caller: Option<&Caller>,
+        took: Duration,
     ) -> Result<Preflight, Refusal> {
         // A preparation may outlive its call, but must not go on waiting for the caller.
-        let _ends_transfers = caller.as_ref().map(|caller| caller.ended.drop_guard_ref());
+        let ends_transfers = caller.map(|caller| caller.ended.drop_guard_ref());
         let late = |_| {
             ErrorCode::Unavailable.because(format!("No request was made: the checks that come first did not finish in {} s. Try again, or tell the user.", PROBE_TIME.as_secs()))
         };
-        tokio::time::timeout(
-            PROBE_TIME,
-            probe::prepare(
-                preparation,
-                caller.as_ref(),
-                &self.registry(),
-                &self.closing,
-            ),
-        )
-        .await
-        .map_err(late)?
+        let registry = self.registry();
+        let preparing = probe::prepare(preparation, caller, &registry, &self.closing);
+        let preflight = tokio::time::timeout(PROBE_TIME.saturating_sub(took), preparing)
+            .await
+            .map_err(late)??;
+        if let Some(guard) = ends_transfers.filter(|_| !preflight.is_complete()) {
+            guard.disarm();
+        }
+        Ok(preflight)
     }
 
     /// Returns when the request is final and has its first verdict, when an attempt fails of which the agent has not

@@ -64,6 +64,7 @@ enum Stage {
     /// There is a caller if the call offers to send what its `path` names.
     New(Option<Caller>),
     Prepared {
+        caller: Option<Caller>,
         preflight: Preflight,
         took: Duration,
     },
@@ -315,7 +316,11 @@ impl<'a> Connection<'a> {
         daemon.note_request_of(self.session);
         let (caller, preflight, took) = match stage {
             Stage::New(caller) => (caller, None, Duration::ZERO),
-            Stage::Prepared { preflight, took } => (None, Some(preflight), took),
+            Stage::Prepared {
+                caller,
+                preflight,
+                took,
+            } => (caller, Some(preflight), took),
         };
         let created = match daemon.create(self.session, &asked, preflight)? {
             Creation::Done(created) => created,
@@ -327,12 +332,16 @@ impl<'a> Connection<'a> {
                 })?;
                 return self.answer_later(call, async move {
                     let began = Instant::now();
-                    let preflight = daemon.prepare(preparation, caller).await?;
+                    let preflight = daemon.prepare(preparation, caller.as_ref(), took).await?;
                     drop(place);
-                    let took = began.elapsed();
+                    let took = took + began.elapsed();
                     Ok(AfterWait::Create(
                         asked,
-                        Stage::Prepared { preflight, took },
+                        Stage::Prepared {
+                            caller,
+                            preflight,
+                            took,
+                        },
                     ))
                 });
             }

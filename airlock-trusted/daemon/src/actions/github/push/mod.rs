@@ -22,14 +22,7 @@ use crate::config::GitHub;
 use crate::model::{Arguments, OutputFormat, Pinned, Plan, Prepared};
 
 pub(super) fn actions() -> Vec<Action> {
-    let path = || {
-        Param::optional(
-            "path",
-            ParamKind::Path,
-            "The checkout, within the workspace",
-        )
-        .implying(".")
-    };
+    let path = || Param::optional("path", ParamKind::Path, "The top of the checkout").implying(".");
     let push = Action {
         name: "github.push".to_owned(),
         version: 1,
@@ -100,9 +93,6 @@ impl Push {
     }
 
     pub fn describe(&self, place: &Place<'_>) -> Result<Description, String> {
-        place.folder_access().map_err(|cause| {
-            format!("{cause} to push from; only the user can give it one, as its `workspace`")
-        })?;
         let page = match &self.target {
             Target::Branch { branch, .. } => format!("/tree/{}", encode_ref(branch)),
             Target::Tag { tag } => format!("/releases/tag/{}", encode_ref(tag)),
