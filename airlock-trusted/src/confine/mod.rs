@@ -132,12 +132,14 @@ pub fn run(registry: &Registry, name: &str, options: &Options) -> Result<u8> {
     ]);
     environment::set(&mut flags, agent, harness, mounts.home());
     flags.add_descriptor("--seccomp", os::file_in_memory(&restrictions::filter()?)?);
-    start::run(
+    let status = start::run(
         &registry.config.sandbox.bwrap,
         flags,
         &program,
         &options.arguments,
-    )
+    )?;
+    scratch.warn_of_changed_settings(&files)?;
+    Ok(status)
 }
 
 /// Grants the workspace, the harness's state and the folders that the owner named. Returns the folder to start in.

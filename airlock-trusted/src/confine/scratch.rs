@@ -10,13 +10,22 @@ use airlock_daemon::exec::local::sandbox::flags::Flags;
 use airlock_daemon::home::{self, Home};
 use cap_std::fs::{Dir, Permissions, PermissionsExt};
 
-use super::{Result, list_some, warn};
+use super::{HomeFile, Result, list_some, warn};
 
 const HOME: &str = "home";
 /// Each is a folder's name in the scratch folder, and its path in the sandbox.
 const TEMPORARY: [(&str, &str); 2] = [("tmp", "/tmp"), ("var-tmp", "/var/tmp")];
 /// Go's module cache is the one usual cache whose name is not hidden.
 const GO_CACHE: &str = "go";
+/// Commands such as `git config --global` change these, and report success.
+const SETTINGS: [&str; 6] = [
+    ".gitconfig",
+    ".profile",
+    ".bash_profile",
+    ".bashrc",
+    ".zshrc",
+    ".npmrc",
+];
 const MAX_WORKTREE_DEPTH: usize = 6;
 
 pub struct Scratch {
@@ -71,6 +80,32 @@ impl Scratch {
     fn places(&self) -> impl Iterator<Item = (&str, &Path)> {
         let temporary = TEMPORARY.map(|(name, inside)| (name, Path::new(inside)));
         temporary.into_iter().chain([(HOME, &*self.real_home)])
+    }
+
+    /// Names the settings in the home folder that differ from those that the run was `given`.
+    pub fn warn_of_changed_settings(&self, given: &[HomeFile]) -> io::Result<()> {
+        let root = Dir::from_std_file(self.folder.try_clone()?);
+        let is_changed = |name: &&str| {
+            let given = given.iter().find(|(path, _)| path == Path::new(name));
+            let given = given.map_or("", |(_, content)| content);
+            let path = Path::new(HOME).join(name);
+            match root.symlink_metadata(&path) {
+                Ok(found) if found.is_file() && found.len() > 0 => {
+                    found.len() != given.len() as u64
+                        || root.read(&path).is_ok_and(|now| now != given.as_bytes())
+                }
+                _ => false,
+            }
+        };
+        let changed = SETTINGS.into_iter().filter(is_changed);
+        let changed: Vec<String> = changed.map(|name| format!("~/{name}")).collect();
+        if !changed.is_empty() {
+            warn(format!(
+                "What was changed in {} lasted only for this run. To keep it, make the change outside.",
+                list_some(&changed)
+            ));
+        }
+        Ok(())
     }
 
     fn keep_work(&self) -> Result {

@@ -1,8 +1,12 @@
 //! Tests `airlock-trusted agent token`.
 
 use std::fs;
+use std::io::{self, Write};
 use std::os::unix::fs::{PermissionsExt, symlink};
+use std::os::unix::net::UnixStream;
+use std::path::PathBuf;
 
+use airlock_proto::reviewer::{Call, Command};
 use airlock_tests::github::{GitHub, READ_TOKEN, TOKEN};
 use airlock_tests::{Gate, Output, Terminal, run};
 
@@ -138,4 +142,26 @@ fn a_token_that_writes_or_is_no_token_changes_nothing_and_the_refusal_says_how_t
         .says("no agent");
     save(&gate, &[], READ_TOKEN).success().says("accepts it");
     assert!(github.writes().is_empty());
+}
+
+#[test]
+fn only_the_owners_socket_takes_a_reload_without_a_login() {
+    let gid = rustix::process::getegid().as_raw();
+    let gate = Gate::start_with(|config| {
+        config.line(
+            "reviewers",
+            &format!("group = '{gid}'\nsocket = '~/group.sock'"),
+        );
+    });
+    let answer_at = |socket: PathBuf| {
+        let mut stream = UnixStream::connect(socket).unwrap();
+        let call = Call {
+            id: 1,
+            command: Command::Reload,
+        };
+        writeln!(stream, "{}", serde_json::to_string(&call).unwrap()).unwrap();
+        io::read_to_string(stream).unwrap()
+    };
+    assert!(answer_at(gate.folder().join("group.sock")).contains("Log in first"));
+    assert!(answer_at(gate.reviewer_socket()).contains("done"));
 }

@@ -35,14 +35,16 @@ fn from_another_checkout_it_says_that_it_starts_in_the_workspace_and_why() {
 fn worktrees_and_files_outside_the_workspace_are_kept_and_named_and_caches_are_not() {
     let gate = with_checkout();
     let script = "set -e; git worktree add -q ../wt; echo unsaved >../wt/new; git worktree add -q /var/tmp/far
-                  echo plan >~/notes.md; echo junk >/tmp/junk
+                  echo plan >~/notes.md; echo junk >/tmp/junk; git config --global core.abbrev 9
                   mkdir -p ~/.cache/x ~/go/pkg/mod; echo junk | tee ~/.cache/x/y >~/go/pkg/mod/y; chmod -R a-w ~/go";
     let home = gate.folder().display();
     let output = run(&mut shell(&gate, script)).success().says(&format!(
         "wrote {home}/notes.md, {home}/wt, /var/tmp/far outside"
     ));
     let kept = kept_folder(&gate);
-    output.says(kept.to_str().unwrap());
+    output
+        .says(kept.to_str().unwrap())
+        .says("changed in ~/.gitconfig lasted only for this run");
     assert_eq!(
         outside(
             &gate,

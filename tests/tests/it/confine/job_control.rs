@@ -55,3 +55,24 @@ fn with_no_shell_to_continue_it_the_harness_goes_on() {
     let mut terminal = Terminal::spawn(shell(&gate, "kill -STOP $$; exit 3"), 80, 24);
     assert_eq!(terminal.finish(), Some(3));
 }
+
+#[test]
+#[ignore = "needs bubblewrap and bash"]
+fn a_harness_with_a_process_group_of_its_own_gets_the_terminal_back() {
+    let gate = Gate::start();
+    put(&gate, "workspace/rc", "PS1='inner> '");
+    let mut bash = gate.program("bash");
+    bash.args(["--norc", "-i"]).env("PS1", "[$?]> ");
+    bash.current_dir(gate.workspace());
+    let terminal = Terminal::spawn(bash, 200, 24);
+    let program = binary("airlock-trusted");
+    terminal.send(&format!(
+        "{} confine -- bash --rcfile rc -i\r",
+        program.display()
+    ));
+    terminal.wait_for("inner>");
+    terminal.send("suspend; read line; echo \"got $line\"\r");
+    terminal.wait_for("[148]>");
+    terminal.send("fg\rhello\r");
+    terminal.wait_for("got hello");
+}
