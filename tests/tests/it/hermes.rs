@@ -24,7 +24,7 @@ fn a_confined_hermes_cannot_read_the_token_and_gets_its_work_done_through_airloc
         assert!(
             hermes.model.prompt()["messages"]
                 .to_string()
-                .contains("Use Airlock, not gh or git push")
+                .contains("Writes to GitHub go through Airlock")
         );
 
         let login = gate.config.gh_config_dir.join("hosts.yml");
