@@ -29,6 +29,7 @@ mod doctors;
 mod faults;
 mod files;
 mod flood;
+mod gh;
 mod github;
 mod github_actions;
 mod github_input;
