@@ -187,6 +187,7 @@ impl Asker {
                 time(request.created_at),
                 request.summary
             ));
+            print_notice("Once this command has succeeded, running it again asks anew.");
         }
         Ok(Some(earlier))
     }

@@ -2,6 +2,7 @@
 
 use std::process::ExitCode;
 
+use airlock_proto::cause::{Cause, CauseKind};
 use airlock_proto::request::RequestView;
 
 use super::asker::WAIT_VARIABLE;
@@ -38,6 +39,11 @@ impl From<LinkError> for NotDone {
 }
 
 impl NotDone {
+    /// Whether there is a request that may still run.
+    pub fn is_worth_waiting_for(&self) -> bool {
+        matches!(self, Self::Request { request, .. } if may_still_run(request))
+    }
+
     /// Prints the whole account to standard error, and returns the status to exit with.
     pub fn report(&self) -> ExitCode {
         match self {
@@ -49,6 +55,11 @@ impl NotDone {
         }
         ExitCode::FAILURE
     }
+}
+
+fn may_still_run(request: &RequestView) -> bool {
+    let is_hopeless = request.cause.map(Cause::kind) == Some(CauseKind::NeedsAnotherRequest);
+    !request.state.is_final() && !is_hopeless
 }
 
 fn report_request(request: &RequestView, is_remembered: bool) {
@@ -63,7 +74,7 @@ fn report_request(request: &RequestView, is_remembered: bool) {
         print_notice(&format!("the reviewer's note: {note}"));
     }
     print_notice(&next_for_shell(request));
-    let is_worth_waiting_for = !request.state.is_final() && request.next.contains("get_request");
+    let is_worth_waiting_for = may_still_run(request);
     if is_worth_waiting_for && is_remembered {
         print_notice(&format!(
             "Running the same command again takes up this request, and makes no second one. {WAIT_VARIABLE}=600 makes it wait longer."

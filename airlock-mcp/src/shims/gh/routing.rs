@@ -103,7 +103,6 @@ pub fn route(words: &[String]) -> Route<'_> {
         _ if has(&["-h"]) => Route::Help(path),
         [_, verb, ..] if READING_VERBS.contains(&verb) => Route::Read,
         ["repo" | "gist", "clone", ..]
-        | ["repo", "sync"]
         | ["repo", "gitignore" | "license", ..]
         | [
             "repo",
@@ -111,6 +110,8 @@ pub fn route(words: &[String]) -> Route<'_> {
             "list" | "ls" | "view",
             ..,
         ] => Route::Read,
+        // With no destination, this updates the checkout.
+        ["repo", "sync"] if words.len() == 2 => Route::Read,
         ["issue", "develop", ..] if has(&["--list", "-l"]) => Route::Read,
         ["pr" | "issue" | "release" | "repo" | "run" | "workflow"] => Route::Help(path),
         _ => Route::Refused(refusal(&path)),

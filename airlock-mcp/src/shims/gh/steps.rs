@@ -141,7 +141,7 @@ impl Plan {
                 Ok(None) => {}
                 Err(not_done) => {
                     let status = not_done.report();
-                    self.report_stop(index, done.first());
+                    self.report_stop(index, done.first(), not_done.is_worth_waiting_for());
                     return Ok(status);
                 }
             }
@@ -166,7 +166,7 @@ impl Plan {
         show(&printed)
     }
 
-    fn report_stop(&self, index: usize, first: Option<&RequestView>) {
+    fn report_stop(&self, index: usize, first: Option<&RequestView>, may_go_on: bool) {
         if self.steps.len() == 1 {
             return;
         }
@@ -190,7 +190,7 @@ impl Plan {
         {
             print_notice(&format!("The first step made {url}{number}"));
         }
-        if index + 1 < self.steps.len() {
+        if may_go_on && index + 1 < self.steps.len() {
             print_notice("The remaining steps are asked for only if this command is run again.");
         }
     }

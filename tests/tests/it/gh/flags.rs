@@ -35,7 +35,7 @@ fn listed_flags(rig: &Rig, gh: GhVersion, command: &str) -> Vec<(String, Vec<Str
     let script = format!("'{}' {command} --help", gh.path().display());
     let help = run(&mut rig.shell(&script)).success().stdout;
     let (_, flags) = help.split_once("FLAGS\n").unwrap();
-    let line = Regex::new(r"(?m)^  (?:(-\w), |    )--([\w-]+)( \S+)?  ").unwrap();
+    let line = Regex::new(r"(?m)^ {2,6}(?:(-\w), )?--([\w-]+)( \S+)?  ").unwrap();
     let found = line.captures_iter(flags).map(|flag| {
         let mut spellings = vec![format!("--{}", &flag[2])];
         spellings.extend(flag.get(1).map(|short| short.as_str().to_owned()));

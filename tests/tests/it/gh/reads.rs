@@ -72,6 +72,7 @@ fn any_other_write_names_its_action_or_says_that_there_is_none() {
     let select = replace_gh(&rig, "echo reached");
     for (script, text) in [
         ("gh repo fork", "github.fork"),
+        ("gh repo sync --force acme/app", "github.push"),
         ("gh repo new x --private", "github.create_repo"),
         ("gh release edit v0 --draft=false", "github.publish_release"),
         ("gh repo delete acme/app --yes", "no built-in action"),

@@ -122,3 +122,20 @@ fn a_file_that_cannot_be_uploaded_stops_the_release_before_it_is_drafted() {
         rig.assert_refused(&format!("gh release create v1 {files}"), text);
     }
 }
+
+#[test]
+#[ignore = "needs gh"]
+fn an_agent_with_a_workspace_names_its_files_from_the_current_folder() {
+    let mut rig = with_built_files();
+    let lines = format!(
+        "actions = ['github.*']\nworkspace = '{}'",
+        rig.checkout().display()
+    );
+    rig.gate.config.agent("default", &lines);
+    rig.gate.reload();
+
+    rig.approving("cd dist; gh release create v1 a.tgz")
+        .success();
+
+    assert_eq!(assets(&rig), ["a.tgz: bytes of a.tgz"]);
+}
