@@ -15,6 +15,8 @@ use crate::model::{Pinned, Plan, PushChanges};
 const HEAD: &str = "ref: refs/heads/none\n";
 const ALTERNATES_FILE: &str = "objects/info/alternates";
 const FOLDERS: [&str; 3] = ["objects/pack", "objects/info", "refs/airlock"];
+/// A push may be silent for this many times as long as a fetch, since the provider checks it before it answers.
+const PATIENCE_OF_A_PUSH: u32 = 4;
 
 #[derive(Clone)]
 pub struct Repository {
@@ -24,13 +26,12 @@ pub struct Repository {
 }
 
 /// Pins borrow a mirror's objects, so none is ever pruned. Git streams a file over the threshold and doesn't diff it.
-fn settings(git: &Git) -> String {
+fn settings(silence_seconds: u32) -> String {
     format!(
         "[core]\nbare = true\nfsync = all\nquotePath = false\nbigFileThreshold = 16m\n\
          [gc]\npruneExpire = never\nautoDetach = false\n\
          [fetch]\nunpackLimit = 1\n\
-         [http]\nproactiveAuth = basic\nlowSpeedLimit = 1\nlowSpeedTime = {}\n",
-        git.silence_seconds
+         [http]\nproactiveAuth = basic\nlowSpeedLimit = 1\nlowSpeedTime = {silence_seconds}\n"
     )
 }
 
@@ -74,7 +75,8 @@ impl Repository {
     pub fn create_mirror(&self) -> Result<(), HomeError> {
         self.create_folders()?;
         let config = self.path.join("config");
-        home::write_file(&config, settings(&self.git).as_bytes(), 0o600)?;
+        let settings = settings(self.git.silence_seconds);
+        home::write_file(&config, settings.as_bytes(), 0o600)?;
         home::write_file(&self.path.join("HEAD"), HEAD.as_bytes(), 0o600)?;
         // The mirrors that were used last are the ones that are kept.
         File::open(&config)
@@ -89,7 +91,8 @@ impl Repository {
         let name = mirror.path.file_name().unwrap_or_default().display();
         let objects = format!("../../../mirrors/{name}/objects");
         self.write_new(ALTERNATES_FILE, objects.as_bytes())?;
-        self.write_new("config", settings(&self.git).as_bytes())?;
+        let settings = settings(self.git.silence_seconds * PATIENCE_OF_A_PUSH);
+        self.write_new("config", settings.as_bytes())?;
         self.write_new("HEAD", HEAD.as_bytes())
     }
 
