@@ -8,15 +8,18 @@ mod crowd;
 mod footprint;
 mod million;
 mod peer;
+mod push;
 mod timing;
 mod tty_exec;
 
-const BENCHMARKS: [(&str, fn()); 10] = [
+const BENCHMARKS: [(&str, fn()); 12] = [
     ("start", calls::start),
     ("create", calls::create),
     ("local_call", calls::local_call),
     ("decision", calls::decision),
     ("tty_exec", tty_exec::run),
+    ("push_commit", push::one_commit),
+    ("push_large", push::large_file),
     ("agents", crowd::agents),
     ("flood", crowd::flood),
     ("idle", footprint::idle),

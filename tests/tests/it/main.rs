@@ -58,6 +58,8 @@ mod push_force;
 mod push_imports;
 mod push_names;
 mod push_review;
+mod push_senders;
+mod push_sources;
 mod push_tags;
 mod queued_writes;
 mod released;
