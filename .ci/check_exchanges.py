@@ -119,12 +119,14 @@ class Description:
             "/api/graphql" if exchange["enterprise"] else "/graphql",
         ):
             return GRAPHQL
-        prefix = "/api/v3" if exchange["enterprise"] else ""
-        if not path.startswith(prefix):
-            return None
         for route in self.routes:
-            if route.method == method and route.pattern.fullmatch(
-                path.removeprefix(prefix)
+            # Only an upload has a server of its own.
+            root = "/api/uploads" if "servers" in route.operation else "/api/v3"
+            prefix = root if exchange["enterprise"] else ""
+            if (
+                route.method == method
+                and path.startswith(prefix)
+                and route.pattern.fullmatch(path.removeprefix(prefix))
             ):
                 return route.operation
         return None
@@ -165,7 +167,8 @@ class Description:
             if described.get("required"):
                 yield "body is missing"
         elif schema is None:
-            yield "body is not described"
+            if "application/octet-stream" not in described.get("content", {}):
+                yield "body is not described"
         else:
             yield from self.misfits(json.loads(body), schema, "body")
 

@@ -22,6 +22,7 @@ OBJECTS = [
     "pull-request-simple",
     "pull-request-stack-minimal",
     "release",
+    "release-asset",
     "repository-invitation",
     "workflow",
     "workflow-dispatch-response",

@@ -19,6 +19,7 @@ pub mod message;
 pub mod progress;
 pub mod request;
 pub mod reviewer;
+pub mod shims;
 pub mod source;
 pub mod table;
 pub mod text;

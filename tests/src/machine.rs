@@ -19,7 +19,7 @@ const BOOT: &str = r#"
         mount -n -t overlay -o "lowerdir=/$folder,upperdir=$0/$folder,workdir=$0/$folder.work" overlay "/$folder"
     done
     mount -t tmpfs -o mode=755 run /run
-    ip link set lo up
+    if [ "$*" = --net ]; then ip link set lo up; fi
     echo "$pid"
     read -r _ || :
 "#;
@@ -36,13 +36,23 @@ pub struct Machine {
 
 impl Machine {
     pub fn boot() -> Self {
+        Self::boot_with(&["--net"])
+    }
+
+    /// Boots a machine that shares the test's loopback, on which the stand-in serves git.
+    pub fn boot_with_shared_loopback() -> Self {
+        Self::boot_with(&[])
+    }
+
+    fn boot_with(namespaces: &[&str]) -> Self {
         let layers = tempfile::tempdir().unwrap();
         let mut unshare = as_root();
         unshare
-            .args([
-                "unshare", "--mount", "--pid", "--net", "--fork", "sh", "-ec", BOOT,
-            ])
-            .arg(layers.path());
+            .args(["unshare", "--mount", "--pid", "--fork"])
+            .args(namespaces)
+            .args(["sh", "-ec", BOOT])
+            .arg(layers.path())
+            .args(namespaces);
         let init = Process::spawn(&mut unshare);
         let pid = init.wait_for_stdout("the machine to boot", |text| {
             Some(text.strip_suffix('\n')?.to_owned())

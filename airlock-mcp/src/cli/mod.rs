@@ -5,6 +5,7 @@ mod audit;
 mod doctor;
 pub(crate) mod output;
 mod requests;
+mod shims;
 mod status;
 
 use std::path::PathBuf;
@@ -91,6 +92,8 @@ enum Command {
     Doctor,
     /// Register the MCP server, and a short skill, with a harness
     Connect(crate::connect::Options),
+    /// Install stand-ins through which `gh` and `git push` ask, and print the variables to set
+    Shims(shims::Options),
     /// Serve MCP on standard input and output, as airlock-mcp does
     Mcp,
 }
@@ -155,6 +158,7 @@ async fn dispatch(
         Command::Audit(options) => audit::run(&options, output),
         Command::Doctor => doctor::run(&paths.link()?, output).await,
         Command::Connect(options) => connect(&options, paths, output),
+        Command::Shims(options) => shims::run(&paths.link()?, options, output).await,
         Command::Mcp => crate::server::serve(paths.link()?)
             .await
             .map(|()| ExitCode::SUCCESS)

@@ -1,5 +1,7 @@
 //! Makes a stand-in's requests, and waits for each as a tool call does.
 
+use std::time::Instant;
+
 use airlock_proto::digest::Digest;
 use airlock_proto::home;
 use airlock_proto::lenient;
@@ -35,6 +37,8 @@ pub struct Asker {
 pub struct Started {
     step: Digest,
     created: Created,
+    /// The wait counts from here, so that the waits of several requests don't add up.
+    at: Instant,
 }
 
 impl Asker {
@@ -95,13 +99,14 @@ impl Asker {
                 None => self.create(step, action, arguments).await,
             }
         })?;
-        Ok(Started { step, created })
+        let at = Instant::now();
+        Ok(Started { step, created, at })
     }
 
     /// Waits for a request. It is `Ok` only if the request has run.
     pub fn complete(&mut self, started: Started) -> Result<RequestView, NotDone> {
-        let Started { step, created } = started;
-        let waiting = wait(&self.link, created, self.wait_seconds);
+        let Started { step, created, at } = started;
+        let waiting = wait(&self.link, created, at, self.wait_seconds);
         let request = self.runtime.block_on(waiting);
         if has_run(&request) {
             self.done.push(step);

@@ -4,6 +4,7 @@
 
 mod asker;
 mod gh;
+mod git_remote;
 mod not_done;
 mod unfinished;
 mod waiting;
@@ -12,10 +13,12 @@ use std::ffi::OsString;
 use std::path::Path;
 use std::process::ExitCode;
 
+use airlock_proto::shims::{GH, GIT_REMOTE_HELPER};
+
 type StandIn = fn(Vec<OsString>) -> ExitCode;
 
 /// Each is installed under its name, as a link to `airlock`.
-const STAND_INS: &[(&str, StandIn)] = &[("gh", gh::run)];
+const STAND_INS: &[(&str, StandIn)] = &[(GH, gh::run), (GIT_REMOTE_HELPER, git_remote::run)];
 
 /// Runs the stand-in that this process was started as, if it was started as one.
 pub fn run_by_name() -> Option<ExitCode> {

@@ -8,19 +8,27 @@ use airlock_proto::request::{RequestView, State};
 use crate::cli::output::print_notice;
 use crate::link::{Backoff, Created, Link, LinkError};
 
-/// Waits until the request is final, an attempt fails, or the time is up.
-pub async fn wait(link: &Link, created: Created, wait_seconds: Option<u32>) -> RequestView {
+/// Waits until the request is final, an attempt fails, or the time from `since` is up.
+pub async fn wait(
+    link: &Link,
+    created: Created,
+    since: Instant,
+    wait_seconds: Option<u32>,
+) -> RequestView {
     let mut request = created.request;
     let seconds = wait_seconds.unwrap_or(created.wait_seconds);
-    let deadline = Instant::now() + Duration::from_secs(seconds.into());
-    if request.state == State::Pending && seconds > 0 {
+    let deadline = since + Duration::from_secs(seconds.into());
+    if request.state == State::Pending && Instant::now() < deadline {
         print_notice(&format!(
             "{} awaits approval; waiting up to {seconds} s: {}",
             request.id, request.summary
         ));
     }
     let mut backoff = Backoff::default();
-    while !request.state.is_final() && Instant::now() < deadline {
+    // It looks at least once, since the time may have gone in waiting for another request.
+    let mut has_looked = false;
+    while !request.state.is_final() && (!has_looked || Instant::now() < deadline) {
+        has_looked = true;
         let left = deadline.saturating_duration_since(Instant::now());
         let turn = (left.as_secs_f32().ceil() as u32).min(DEFAULT_WAIT_SECONDS);
         match link.get(request.id, turn).await {

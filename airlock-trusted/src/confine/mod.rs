@@ -14,6 +14,7 @@ mod resolve;
 mod restrictions;
 mod scratch;
 mod secrets;
+mod shims;
 mod start;
 mod toolchains;
 mod warnings;
@@ -98,6 +99,7 @@ pub fn run(registry: &Registry, name: &str, options: &Options) -> Result<u8> {
     let mut files = logins::files(&mut mounts, registry, agent)?;
     files.extend(mise::copy_settings(&mut mounts, &start_in));
     files.push(environment::profile());
+    files.push(shims::install(&mut mounts, registry, &start_in));
 
     toolchains::warn_of_what_is_missing(&mounts);
     links::warn_of_broken(&mounts, &start_in, WORKSPACE_DEPTH);

@@ -170,6 +170,10 @@ impl<'a> Mounts<'a> {
         self.links.entry(at).or_insert(target);
     }
 
+    pub fn has_link(&self, at: &Path) -> bool {
+        self.links.contains_key(at)
+    }
+
     pub fn is_shown(&self, real: &Path) -> bool {
         is_system(real) && !real.starts_with(&self.real_home)
             || real

@@ -47,6 +47,7 @@ impl GitHub {
         fs::create_dir_all(self.git_dir()).unwrap();
         git(&self.git_dir(), &["init", "--bare"]);
         self.read_branches();
+        server.with(|server| server.git_dir = Some(self.git_dir()));
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let address = format!("http://{}", listener.local_addr().unwrap());
         thread::spawn(move || {

@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use percent_encoding::percent_decode_str;
 use serde_json::{Value, json};
 
-use super::{ENTERPRISE_HOST, READ_TOKEN, REPLY_MARK, TOKEN};
+use super::{ENTERPRISE_HOST, HOST, READ_TOKEN, REPLY_MARK, TOKEN};
 
 #[derive(Clone, Debug)]
 pub struct Request {
@@ -63,6 +63,15 @@ impl Request {
 
     pub(super) fn is_to_enterprise(&self) -> bool {
         self.header("host") == Some(ENTERPRISE_HOST)
+    }
+
+    /// Whether it went to the address at which GitHub takes a release's files.
+    pub(super) fn is_upload(&self) -> bool {
+        if self.is_to_enterprise() {
+            self.path.starts_with("/api/uploads/")
+        } else {
+            self.header("host") == Some(&format!("uploads.{HOST}"))
+        }
     }
 
     /// Returns the URL of another path on the host that this request went to.

@@ -6,6 +6,7 @@ mod exchanges;
 mod fault;
 mod gh_version;
 mod git;
+mod git_effects;
 pub(crate) mod http;
 mod lag;
 mod routes;
@@ -29,8 +30,8 @@ pub use http::Request;
 use http::Response;
 use lag::Lag;
 pub use state::{
-    Comment, FIRST_COMMIT, Invitation, Issue, Pull, Release, Repo, Review, ReviewComment, Run,
-    Team, WorkflowRun, World,
+    Asset, Comment, FIRST_COMMIT, Invitation, Issue, Pull, Release, Repo, Review, ReviewComment,
+    Run, Team, WorkflowRun, World,
 };
 
 /// For this host, `gh` uses the same paths as for github.com.
@@ -59,6 +60,8 @@ struct Server {
     faults: Vec<(String, Fault)>,
     /// The status with which the next push is answered.
     push_status: Option<u16>,
+    /// The git repository of `acme/app`, once it is served.
+    git_dir: Option<PathBuf>,
     /// Connections that are kept open with no answer.
     hanging: Vec<UnixStream>,
     /// The next git request whose path ends like this gets no answer.
@@ -256,6 +259,12 @@ impl Server {
             self.lag.remember(&self.world);
         }
         let mut response = routes::answer(&mut self.world, request);
+        if let Some(git_dir) = &self.git_dir
+            && request.is_write()
+            && response.status < 300
+        {
+            git_effects::apply(git_dir, request, &mut self.world);
+        }
         if response.is_list
             && let Some(mut earlier) = self.lag.listed(&self.world)
         {

@@ -59,6 +59,7 @@ pub struct Repo {
     /// The issues and pull requests, oldest first. Their numbers count up from 1 in this order.
     pub issues: Vec<Issue>,
     pub releases: Vec<Release>,
+    pub assets: Vec<Asset>,
     /// The commit that each branch is at, by branch name.
     pub branches: BTreeMap<String, String>,
     pub tags: BTreeSet<String>,
@@ -186,6 +187,15 @@ pub struct Release {
     pub published_at: Option<Timestamp>,
 }
 
+#[derive(Clone, Debug)]
+pub struct Asset {
+    pub id: u64,
+    pub release: u64,
+    pub name: String,
+    pub content: Vec<u8>,
+    pub created_at: Timestamp,
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct Run {
     pub workflow: String,
@@ -227,6 +237,7 @@ impl Default for Repo {
             invitations: Vec::new(),
             issues: Vec::new(),
             releases: Vec::new(),
+            assets: Vec::new(),
             branches: [("main".into(), FIRST_COMMIT.into())].into(),
             tags: BTreeSet::new(),
             tag_objects: BTreeMap::new(),

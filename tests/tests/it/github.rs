@@ -22,6 +22,11 @@ pub fn with_real_gh() -> (GitHub, Gate) {
 /// Asks for a GitHub action, in `acme/app` unless the arguments name a repository.
 #[track_caller]
 pub fn ask(gate: &Gate, action: &str, arguments: Value) -> RequestId {
+    if action == "upload_asset" {
+        return crate::assets::ask_to_upload(gate, gate.folder(), arguments)
+            .unwrap()
+            .id;
+    }
     gate.requester()
         .create(&format!("github.{action}"), with_repo_and_reason(arguments))
         .unwrap()

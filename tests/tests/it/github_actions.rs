@@ -16,8 +16,10 @@ use crate::github::{ask, routes, state_and_verdict, with_real_gh, with_repo_and_
 pub const SHA: &str = "abcdefabcdefabcdefabcdefabcdefabcdefabcd";
 
 const REVIEW_COMMENT: u64 = 500;
-const DRAFT_RELEASE: u64 = 600;
+pub const DRAFT_RELEASE: u64 = 600;
 const FAILED_RUN: u64 = 7001;
+/// Any file will do as an asset.
+const ASSET: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/Cargo.toml");
 
 /// Gives `acme/app` something for each action to act on: issue 1, pull request 2, draft 3, pull request 4 into a
 /// branch with a merge queue, and so on.
@@ -79,7 +81,13 @@ pub fn fail_write(github: &GitHub, reviewer: &mut Reviewer, id: RequestId, fault
     let argv = reviewer.open(id).plan.unwrap().argv;
     let mut from_method = argv.iter().skip_while(|argument| *argument != "--method");
     let method = from_method.nth(1).unwrap();
-    github.fail_once(&format!("{method} /{}", argv.last().unwrap()), fault);
+    // An upload names a whole address, with a query.
+    let endpoint = argv
+        .last()
+        .unwrap()
+        .trim_start_matches("http://uploads.github.localhost/");
+    let path = endpoint.split('?').next().unwrap();
+    github.fail_once(&format!("{method} /{path}"), fault);
 }
 
 /// Lists a use of each action, for the sample data.
@@ -145,6 +153,10 @@ pub fn one_call_of_each_action() -> Vec<(&'static str, Value)> {
             "create_release",
             json!({"tag": "v2", "target": "fix", "draft": true}),
         ),
+        (
+            "upload_asset",
+            json!({"release": DRAFT_RELEASE, "path": ASSET}),
+        ),
         ("publish_release", json!({"release": DRAFT_RELEASE})),
         (
             "dispatch_workflow",
@@ -202,11 +214,12 @@ fn work_through_mcp(github: &GitHub, gate: &Gate, is_enterprise: bool) {
         panic!("{app:?}")
     };
     let comment = old.comments.last().unwrap().id;
-    let mut made = vec![5, comment, 6, v1.id, v2.id];
+    let mut made = vec![5, comment, 6, v1.id, v2.id, app.assets[0].id];
     if !is_enterprise {
         made.push(app.workflow_runs[1].id);
     }
     assert_eq!(references, made);
+    assert_eq!(app.assets[0].content, std::fs::read(ASSET).unwrap());
     assert_eq!(
         json!([old.state_reason, old.body]),
         json!(["not_planned", "Why"])
@@ -334,7 +347,9 @@ fn each_action_does_the_same_on_an_enterprise_host() {
     for write in github.writes() {
         assert!(
             write.header("host") == Some(ENTERPRISE_HOST)
-                && (write.path.starts_with("/api/v3/") || write.path == "/api/graphql"),
+                && (write.path.starts_with("/api/v3/")
+                    || write.path.starts_with("/api/uploads/")
+                    || write.path == "/api/graphql"),
             "{write:?}"
         );
         if write.path.ends_with("/dispatches") {

@@ -7,11 +7,12 @@ use airlock_proto::catalog::ActionSpec;
 use serde_json::{Map, Value, json};
 
 use super::Properties;
+use super::github::Upload;
 use super::github::push::Push;
 use super::local::{Local, LocalPlan, Place};
 use super::own::OwnAction;
 use super::{AnyPlan, Check, IfAbsent, Param, Preparation, Registry, SameEffect, github};
-use crate::model::{Arguments, OutputFormat, Prepared};
+use crate::model::{Arguments, OutputFormat, Plan, Prepared};
 
 pub struct Action {
     pub name: String,
@@ -29,6 +30,7 @@ pub struct Action {
 pub(super) enum Behaviour {
     GitHub(github::Parse),
     Push,
+    Upload,
     Own(Box<OwnAction>),
     Local(Local),
 }
@@ -63,6 +65,7 @@ impl Action {
                 &registry.config.github,
             )),
             Behaviour::Push => Push::parse(arguments)?.describe(place),
+            Behaviour::Upload => Ok(Upload::parse(arguments)?.describe(&registry.config.github)),
             Behaviour::Own(own) => own.describe(arguments, &registry.home),
             Behaviour::Local(local) => Ok(local.task(arguments, place)?.description),
         }
@@ -122,7 +125,7 @@ impl Action {
 
     pub fn trusted_paths(&self, registry: &Registry) -> TrustedPaths {
         match &self.behaviour {
-            Behaviour::GitHub(_) => {
+            Behaviour::GitHub(_) | Behaviour::Upload => {
                 let github = &registry.config.github;
                 let logins = [
                     Some(&github.config_dir),
@@ -157,10 +160,19 @@ impl Action {
         }
     }
 
+    /// Adds the arguments whose defaults depend on the others.
+    pub fn fill_in(&self, arguments: &mut Arguments) -> Result<(), String> {
+        match &self.behaviour {
+            Behaviour::Upload => Upload::fill_in_name(arguments),
+            _ => Ok(()),
+        }
+    }
+
     /// Says why the provider is known to refuse these arguments. A stored request is not checked again.
     pub(super) fn check_limits(&self, arguments: &Arguments) -> Result<(), String> {
         match &self.behaviour {
             Behaviour::GitHub(parse) => parse(arguments)?.check_limits(),
+            Behaviour::Upload => Upload::parse(arguments)?.check_limits(),
             Behaviour::Push | Behaviour::Own(_) | Behaviour::Local(_) => Ok(()),
         }
     }
@@ -185,6 +197,9 @@ impl Action {
             Behaviour::Push => Ok(Some(Preparation::Pin(
                 Push::parse(arguments)?.pin_job(place)?.into(),
             ))),
+            Behaviour::Upload => Ok(Some(Preparation::Copy(
+                Upload::parse(arguments)?.copy_job(place).into(),
+            ))),
             Behaviour::Local(local) if is_reviewed => Ok(local
                 .task(arguments, place)?
                 .targets()
@@ -202,11 +217,10 @@ impl Action {
     ) -> Result<AnyPlan, String> {
         Ok(match &self.behaviour {
             Behaviour::GitHub(parse) => {
-                let mut plan = parse(arguments)?.plan(prepared, place.registry);
-                if let OutputFormat::GitHubReply { params, .. } = &mut plan.output_format {
-                    params.extend(self.params.iter().map(|param| param.name.clone()));
-                }
-                plan.into()
+                self.with_param_names(parse(arguments)?.plan(prepared, place.registry))
+            }
+            Behaviour::Upload => {
+                self.with_param_names(Upload::parse(arguments)?.plan(prepared, place))
             }
             Behaviour::Push => Push::parse(arguments)?.plan(prepared, place).into(),
             Behaviour::Own(own) => own.plan(arguments, &place.registry.home)?.into(),
@@ -215,6 +229,14 @@ impl Action {
                 snapshot: None,
             })),
         })
+    }
+
+    /// Lets a refusal by GitHub name the parameter at fault.
+    fn with_param_names(&self, mut plan: Plan) -> AnyPlan {
+        if let OutputFormat::GitHubReply { params, .. } = &mut plan.output_format {
+            params.extend(self.params.iter().map(|param| param.name.clone()));
+        }
+        plan.into()
     }
 
     pub fn check(
@@ -231,6 +253,9 @@ impl Action {
             ))),
             Behaviour::Push => Ok(Check::GitHub(
                 Push::parse(arguments)?.check(prepared, &registry.config.github),
+            )),
+            Behaviour::Upload => Ok(Check::GitHub(
+                Upload::parse(arguments)?.check(prepared, &registry.config.github),
             )),
             Behaviour::Own(own) => own.check(arguments, &registry.home),
             Behaviour::Local(_) => Ok(Check::None),

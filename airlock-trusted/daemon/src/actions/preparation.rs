@@ -5,8 +5,8 @@ use airlock_proto::source::Revision;
 use tempfile::TempDir;
 
 use super::Origin;
-use super::github::PullRef;
 use super::github::push::PinJob;
+use super::github::{CopyJob, PullRef};
 use super::local::{Place, TargetSnapshot, Targets};
 use crate::model::{Arguments, Output, Pinned, Prepared};
 
@@ -24,6 +24,8 @@ pub enum Preparation {
     Resolve(Box<Origin>, Revision),
     /// Copies a commit out of the workspace, and finds what it would add.
     Pin(Box<PinJob>),
+    /// Copies a file that is to be uploaded.
+    Copy(Box<CopyJob>),
 }
 
 /// What a [`Preparation`] found.
@@ -85,9 +87,11 @@ pub struct PreparedDetails {
 
 impl Prepared {
     pub fn details(&self) -> PreparedDetails {
-        self.pinned()
-            .map(|pinned| pinned.details())
-            .unwrap_or_default()
+        match self {
+            Self::Pinned(pinned) => pinned.details(),
+            Self::CopiedFile(copy) => copy.details(),
+            _ => PreparedDetails::default(),
+        }
     }
 
     /// What the request would change, for as long as its files are kept.
@@ -97,13 +101,16 @@ impl Prepared {
 
     /// Says why the request can't run, if what was prepared for it is gone.
     pub fn check_files(&self, place: &Place<'_>) -> Result<(), String> {
-        self.pinned()
-            .map_or(Ok(()), |pinned| pinned.check_files(place))
+        match self {
+            Self::Pinned(pinned) => pinned.check_files(place),
+            Self::CopiedFile(copy) => copy.check_files(place),
+            _ => Ok(()),
+        }
     }
 
     /// Whether there are files to remove once the request has ended.
     pub fn has_files(&self) -> bool {
-        self.pinned().is_some()
+        self.pin().is_some()
     }
 
     /// What the agent should know about what it sends, whatever becomes of the request.
@@ -118,6 +125,9 @@ impl Prepared {
     pub fn resolve(&self, arguments: &mut Arguments) {
         if let Some(pinned) = self.pinned() {
             put_full_id(arguments, pinned.object());
+        }
+        if let Some(copy) = self.copied_file() {
+            arguments.insert("sha256".to_owned(), copy.sha256.clone().into());
         }
     }
 }

@@ -10,6 +10,7 @@ mod pull_lookup;
 pub mod push;
 pub mod source;
 pub mod supervisor;
+mod upload;
 
 use tokio_util::sync::CancellationToken;
 

@@ -13,7 +13,7 @@ use tokio_util::sync::CancellationToken;
 use super::child::{self, End};
 use super::local::sandbox::IoMode;
 use super::source::{Caller, Source};
-use super::{local, pull_lookup, push};
+use super::{local, pull_lookup, push, upload};
 use crate::actions::Preflight;
 use crate::actions::github::{self, ApiCall, Response, User};
 use crate::actions::local::commands::Sandbox;
@@ -145,6 +145,10 @@ pub async fn prepare(
         Preparation::Pin(job) => {
             let source = source(&job.origin)?;
             push::pin(*job, source, stop.clone()).await
+        }
+        Preparation::Copy(job) => {
+            let source = source(&job.origin)?;
+            upload::copy(*job, source).await
         }
         Preparation::NodeIdOf(pull) => match pull_lookup::node_id(&pull, registry, stop).await {
             Ok(id) => Ok(Prepared::PullRequest(id).into()),

@@ -13,6 +13,7 @@ pub enum Prepared {
     Pinned(Box<Pinned>),
     /// The id under which GraphQL knows the pull request that the request names.
     PullRequest(NodeId),
+    CopiedFile(Box<CopiedFile>),
 }
 
 impl Prepared {
@@ -22,6 +23,31 @@ impl Prepared {
             _ => None,
         }
     }
+
+    pub fn copied_file(&self) -> Option<&CopiedFile> {
+        match self {
+            Self::CopiedFile(copy) => Some(copy),
+            _ => None,
+        }
+    }
+
+    /// The name of the folder that holds the request's files, if it has any.
+    pub fn pin(&self) -> Option<&str> {
+        match self {
+            Self::Pinned(pinned) => Some(&pinned.pin),
+            Self::CopiedFile(copy) => Some(&copy.pin),
+            Self::Nothing | Self::OwnAccount | Self::PullRequest(_) => None,
+        }
+    }
+}
+
+/// A file that the daemon has copied, so that the agent can't change it after asking.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct CopiedFile {
+    /// The name of the folder that holds the copy.
+    pub pin: String,
+    pub bytes: u64,
+    pub sha256: String,
 }
 
 /// An id of GitHub's GraphQL API. It comes from a reply, so nothing that isn't shaped like an id may become one.

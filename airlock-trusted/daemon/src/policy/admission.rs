@@ -61,6 +61,7 @@ impl Settings {
         action
             .anchor_paths(&mut arguments, &place)
             .map_err(invalid)?;
+        action.fill_in(&mut arguments).map_err(invalid)?;
         let description = action.describe(&arguments, &place).map_err(invalid)?;
         if let Some(repo) = self.policy.foreign_repo(agent, action, &arguments) {
             return Err(self.refuse_repo(agent, &repo));

@@ -2,6 +2,7 @@
 //!
 //! A route that returns `None` answers 404.
 
+mod assets;
 mod collaborators;
 mod graphql;
 mod issues;
@@ -58,6 +59,7 @@ pub fn answer(world: &mut World, request: &Request) -> Response {
     let path = match segments.as_slice() {
         ["api", "graphql"] if request.is_to_enterprise() => return graphql::answer(world, &call),
         ["graphql"] if !request.is_to_enterprise() => return graphql::answer(world, &call),
+        ["api", "uploads", path @ ..] if request.is_to_enterprise() => Some(path),
         ["api", "v3", path @ ..] if request.is_to_enterprise() => Some(path),
         path => (!request.is_to_enterprise()).then_some(path),
     };
@@ -107,6 +109,9 @@ fn route(world: &mut World, call: &Call, path: &[&str]) -> Option<Response> {
         }
         ["pulls", path @ ..] => pulls::answer(repo, &name, call, path),
         ["actions", path @ ..] => workflows::answer(repo, call, path),
+        ["releases", "assets", _] | ["releases", _, "assets"] if path[1] != "tags" => {
+            assets::answer(repo, call, &path[1..])
+        }
         ["releases", path @ ..] => releases::answer(repo, call, path),
         _ => refs::answer(repo, call, path),
     }

@@ -4,6 +4,7 @@ mod cargo;
 mod deb;
 mod pushing;
 mod users;
+mod usual_work;
 
 use std::fs;
 use std::os::unix::fs::PermissionsExt;

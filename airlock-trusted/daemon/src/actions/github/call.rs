@@ -7,6 +7,7 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::Value;
 
 use crate::actions::Registry;
+use crate::config::Host;
 use crate::model::{OutputFormat, Plan};
 
 /// Everything but the unreserved characters is escaped, because `gh` expands `{repo}` and `:repo` anywhere and cuts
@@ -58,10 +59,16 @@ pub fn encode_ref(name: &str) -> String {
     name.split('/').map(encode).collect::<Vec<_>>().join("/")
 }
 
+enum Body {
+    Json(Value),
+    /// `gh` reads it in pieces, and sends its length first, which an upload needs.
+    File(PathBuf),
+}
+
 pub struct ApiCall {
     method: &'static str,
     endpoint: Endpoint,
-    body: Option<Value>,
+    body: Option<Body>,
     id_at: Option<&'static str>,
 }
 
@@ -92,7 +99,23 @@ impl ApiCall {
         Self {
             method,
             endpoint,
-            body: Some(body),
+            body: Some(Body::Json(body)),
+            id_at: None,
+        }
+    }
+
+    /// Posts a file. GitHub takes uploads at another address than the rest of its API.
+    pub fn upload(endpoint: Endpoint, file: PathBuf, host: &Host) -> Self {
+        let scheme = host.scheme();
+        let root = if host.is_enterprise_server() {
+            format!("{scheme}://{host}/api/uploads")
+        } else {
+            format!("{scheme}://uploads.{host}")
+        };
+        Self {
+            method: "POST",
+            endpoint: Endpoint(format!("{root}/{}", endpoint.0)),
+            body: Some(Body::File(file)),
             id_at: None,
         }
     }
@@ -129,7 +152,12 @@ impl ApiCall {
             "--include",
         ];
         argv.extend(["--header", "X-GitHub-Api-Version: 2022-11-28"]);
-        if self.method != "GET" {
+        let file;
+        if let Some(Body::File(path)) = &self.body {
+            file = path.to_string_lossy();
+            argv.extend(["--header", "Content-Type: application/octet-stream"]);
+            argv.extend(["--input", &file]);
+        } else if self.method != "GET" {
             // This is passed even with no body. Without `--input`, a 307 repeats the write at an address that nobody
             // reviewed.
             argv.extend(["--input", "-"]);
@@ -138,7 +166,9 @@ impl ApiCall {
 
         let argv = argv.into_iter().map(str::to_owned).collect();
         let mut plan = Plan::new(&registry.home, &github.gh, argv, github.timeout_seconds.0);
-        plan.command.stdin = self.body.map(|body| body.to_string());
+        if let Some(Body::Json(body)) = &self.body {
+            plan.command.stdin = Some(body.to_string());
+        }
         plan.speaks_http = true;
         plan.output_format = OutputFormat::GitHubReply {
             id_at: self.id_at,

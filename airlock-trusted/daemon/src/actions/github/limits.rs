@@ -2,6 +2,7 @@
 
 pub const TITLE_CHARS: usize = 256;
 pub const RELEASE_NAME_CHARS: usize = 255;
+pub const ASSET_NAME_CHARS: usize = 255;
 pub const REPO_DESCRIPTION_CHARS: usize = 350;
 pub const ASSIGNEES: usize = 10;
 pub const WORKFLOW_INPUTS: usize = 25;

@@ -1,6 +1,7 @@
 //! The GitHub actions. Each one except the pushes is a single call through `gh api`, with a read-only check.
 
 mod api_cause;
+mod assets;
 mod branches;
 mod call;
 mod collaborators;
@@ -34,6 +35,7 @@ use super::action::Behaviour;
 use super::{Action, Description, Param, Preparation, Registry, Scope};
 use crate::config::GitHub;
 use crate::model::{Arguments, Finding, Plan, Prepared};
+pub use assets::{CopyJob, Upload};
 pub use call::{ApiCall, Endpoint, token_variables};
 pub use names::{BOT_SUFFIX, NameKind};
 pub use pull_state::{Pull, PullRef, Stack};
@@ -98,6 +100,7 @@ pub(super) fn actions() -> impl Iterator<Item = Action> {
         workflows::actions(),
         forks::actions(),
         releases::actions(),
+        vec![assets::action()],
         branches::actions(),
         repositories::actions(),
         push::actions(),

@@ -74,8 +74,10 @@ fn limit_bytes(max_mib: usize) -> u64 {
 }
 
 fn used_bytes(cache: &GitCache) -> u64 {
-    let packs = entries(&cache.pins()).filter_map(|pin| repository::pack_of(&pin).metadata().ok());
-    packs.map(|pack| pack.len()).sum()
+    let copies = entries(&cache.pins())
+        .flat_map(|pin| entries(&cache.upload_folder(&pin)).chain([repository::pack_of(&pin)]))
+        .filter_map(|file| file.metadata().ok());
+    copies.map(|copy| copy.len()).sum()
 }
 
 /// Returns an empty folder and its name.
@@ -163,10 +165,13 @@ fn remove_partial_packs(mirror: &Path) {
 
 /// Removes a request's pin. What was pushed moves to the mirror, so that the next push need not fetch it.
 pub async fn release(home: Home, agent: String, prepared: Prepared, was_pushed: bool) {
+    let cache = GitCache::of(&home, &agent);
     let Prepared::Pinned(pinned) = prepared else {
+        if let Some(pin) = prepared.pin().map(|name| cache.pin(name)) {
+            let _ = tokio::task::spawn_blocking(move || fs::remove_dir_all(pin)).await;
+        }
         return;
     };
-    let cache = GitCache::of(&home, &agent);
     let _lock = lock(&cache.0).await;
     let removing = tokio::task::spawn_blocking(move || {
         if was_pushed {
@@ -196,11 +201,7 @@ fn move_to_mirror(cache: &GitCache, pinned: &Pinned) {
 
 /// Removes what a daemon that was killed left behind, such as pins that no request needs.
 pub fn sweep(home: &Home, open: &[Prepared]) {
-    let needed: Vec<&str> = open
-        .iter()
-        .filter_map(Prepared::pinned)
-        .map(|pinned| pinned.pin.as_str())
-        .collect();
+    let needed: Vec<&str> = open.iter().filter_map(Prepared::pin).collect();
     for cache in entries(&GitCache::all(home)).map(GitCache) {
         for pin in
             entries(&cache.pins()).filter(|pin| !needed.iter().any(|name| pin.ends_with(name)))

@@ -7,7 +7,7 @@ mod comparison;
 mod diff;
 mod fields;
 mod file_change;
-mod git_cache;
+pub(super) mod git_cache;
 mod history;
 mod import;
 mod lfs;

@@ -21,7 +21,7 @@ use tokio_util::sync::CancellationToken;
 
 pub use self::caller::Caller;
 use self::output::{Failure, Output};
-use self::refusals::unavailable;
+pub(super) use self::refusals::unavailable;
 pub use self::transfers::Transfers;
 use crate::actions::local::commands::Sandbox;
 use crate::actions::{Origin, invalid};
@@ -114,7 +114,6 @@ impl Source {
     }
 
     /// Copies the regular file that the request's `path` names. A failure leaves no file.
-    #[allow(dead_code, reason = "no action sends a file yet")]
     pub async fn copy_file(&self, to: &Path, max_bytes: u64) -> Result<(), Refusal> {
         self.check_same_checkout()?;
         let mut output = create(to, max_bytes)?;

@@ -36,6 +36,11 @@ impl GitCache {
         self.pins().join(name)
     }
 
+    /// The folder in a pin that holds the copy of a file to upload.
+    pub fn upload_folder(&self, pin: impl AsRef<Path>) -> PathBuf {
+        self.pins().join(pin).join("upload")
+    }
+
     /// The repository that holds what was fetched, and the packs of the pushes that succeeded.
     pub fn mirror(&self, name: &str) -> PathBuf {
         self.0.join("mirrors").join(name)
