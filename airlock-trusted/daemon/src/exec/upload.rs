@@ -18,13 +18,13 @@ const TOO_MANY_BYTES: u64 = 2 << 30;
 const CHUNK_BYTES: usize = 64 * 1024;
 
 pub(super) async fn copy(job: CopyJob, source: Source) -> Result<Preflight, Refusal> {
-    let _lock = git_cache::lock(&job.cache).await;
     let max_bytes = git_cache::free_bytes(&job.cache, job.origin.max_mib);
     let (folder, pin) = git_cache::new_pin(&job.cache).map_err(unavailable)?;
     let upload_folder = job.cache.upload_folder(&pin);
     fs::create_dir(&upload_folder).map_err(unavailable)?;
     let incoming = upload_folder.join("incoming");
-    source.copy_file(&incoming, max_bytes).await?;
+    let copying = source.copy_file(&incoming, max_bytes);
+    git_cache::within_limit(&job.cache, job.origin.max_mib, copying).await?;
 
     let bytes = incoming.metadata().map_err(unavailable)?.len();
     check_size(bytes)?;
