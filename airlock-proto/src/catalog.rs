@@ -12,6 +12,9 @@ pub struct Catalog {
     /// The host on which the GitHub actions run. A released daemon leaves it out.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub github_host: Option<String>,
+    /// Whether the daemon takes batches. One that is too old for them leaves this out.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub batches: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

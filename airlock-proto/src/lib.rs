@@ -4,6 +4,7 @@
 //! Nothing here stores data, signs or starts a process, so it is safe to link into an agent's
 //! programs.
 
+pub mod batch;
 pub mod catalog;
 pub mod cause;
 pub mod checkup;
@@ -11,6 +12,7 @@ pub mod digest;
 pub mod frame;
 pub mod harness;
 pub mod home;
+mod id;
 pub mod ledger;
 pub mod lenient;
 pub mod limits;

@@ -28,6 +28,11 @@ pub const TEXT_CHARS: usize = 65_536;
 pub const CONTENT_BYTES: usize = MIB;
 pub const LIST_ITEMS: usize = 100;
 
+/// How many steps a batch may have.
+pub const BATCH_STEPS: RangeInclusive<usize> = 2..=50;
+/// How many requests one decision may name.
+pub const DECIDED_TOGETHER: usize = 100;
+
 pub const TTL_SECONDS: RangeInclusive<i64> = 1..=7 * 24 * 3600;
 pub const WAIT_SECONDS: RangeInclusive<i64> = 0..=50;
 pub const DEFAULT_WAIT_SECONDS: u32 = 25;

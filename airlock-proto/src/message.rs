@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+use crate::batch::{AttestedBatch, BatchId, Step};
 use crate::catalog::Catalog;
 use crate::ledger::{Envelope, PublicKey, ReceiptError};
 use crate::named_enum;
@@ -41,13 +42,26 @@ pub enum Ask {
         arguments: Map<String, Value>,
     },
     /// Works like `Create`, and offers to send the checkout or file that the argument `path` names.
-    /// Only this call is ever sent an [`Answer::Need`].
+    /// Only a call that makes such an offer is ever sent an [`Answer::Need`].
     CreateWithSource {
         action: String,
         arguments: Map<String, Value>,
         /// The checkout that the requester works in, unless `path` is absolute.
         working_checkout: Option<String>,
     },
+    /// Creates a request for every step, or for none. The reply is [`Reply::BatchCreated`].
+    ///
+    /// `options` holds `reason`, `independent`, `idempotency_key`, `ttl_seconds` and `wait_seconds`,
+    /// exactly as they were sent.
+    CreateBatch {
+        steps: Vec<Step>,
+        options: Map<String, Value>,
+    },
+    /// The reply is [`Reply::Batch`]. It comes when every step is final and has its first verdict,
+    /// when an attempt has failed and nothing else is under way, or after `wait_seconds`.
+    GetBatch { id: BatchId, wait_seconds: u32 },
+    /// Cancels every step that can still be cancelled. The reply is [`Reply::Batch`].
+    CancelBatch { id: BatchId },
     /// Answers an [`Answer::Need`]. The reply is [`Reply::Supplied`], once the part has been taken.
     Supply { transfer: u64, part: Part },
     /// The reply is [`Reply::Request`]. It comes when the request is final and has its first
@@ -88,6 +102,9 @@ pub enum Answer {
         id: u64,
         transfer: u64,
         need: Need,
+        /// The step of a batch whose `path` is meant. The first step is 1.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        step: Option<usize>,
     },
 }
 
@@ -109,6 +126,12 @@ pub enum Reply {
         is_local: bool,
     },
     Request(Attested),
+    /// The batch was stored. The caller should now wait up to `wait_seconds` with [`Ask::GetBatch`].
+    BatchCreated {
+        batch: AttestedBatch,
+        wait_seconds: u32,
+    },
+    Batch(AttestedBatch),
     Requests {
         requests: Vec<Attested>,
         next_cursor: Option<String>,

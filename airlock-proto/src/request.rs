@@ -1,15 +1,13 @@
 //! Defines a request as the agent sees it, which never includes its plan, binding or attempts.
 
-use std::fmt;
-use std::str::FromStr;
-
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+use crate::batch::{Place, Queued};
 use crate::cause::Cause;
 use crate::digest::Digest;
-use crate::text::excerpt;
+pub use crate::id::{BadId, RequestId};
 
 /// Defines a fieldless enum whose variants have the same names in JSON, in the database and on
 /// screen.
@@ -69,61 +67,6 @@ named_enum! {
     Verdict { Confirmed = "confirmed", Contradicted = "contradicted", Unknown = "unknown" }
 }
 
-/// A request's id, written as `req_` and 16 hexadecimal digits.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-#[serde(try_from = "String", into = "String")]
-pub struct RequestId(u64);
-
-#[derive(Debug, thiserror::Error)]
-#[error("{0} is not a request id; one looks like req_0123456789abcdef")]
-pub struct BadRequestId(String);
-
-impl RequestId {
-    pub fn random() -> Self {
-        let (high, low) = uuid::Uuid::new_v4().as_u64_pair();
-        Self(high ^ low)
-    }
-}
-
-impl FromStr for RequestId {
-    type Err = BadRequestId;
-
-    fn from_str(text: &str) -> Result<Self, BadRequestId> {
-        let lowercase = text.trim().to_ascii_lowercase();
-        let digits = lowercase
-            .strip_prefix("req_")
-            .filter(|digits| digits.len() == 16 && !digits.starts_with('+'));
-        let number = digits.and_then(|digits| u64::from_str_radix(digits, 16).ok());
-        number.map(Self).ok_or_else(|| BadRequestId(excerpt(text)))
-    }
-}
-
-impl TryFrom<String> for RequestId {
-    type Error = BadRequestId;
-
-    fn try_from(text: String) -> Result<Self, BadRequestId> {
-        text.parse()
-    }
-}
-
-impl From<RequestId> for String {
-    fn from(id: RequestId) -> Self {
-        id.to_string()
-    }
-}
-
-impl fmt::Display for RequestId {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "req_{:016x}", self.0)
-    }
-}
-
-impl fmt::Debug for RequestId {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        fmt::Display::fmt(self, f)
-    }
-}
-
 /// A request as it is returned by every tool that makes or looks up one.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct RequestView {
@@ -137,6 +80,12 @@ pub struct RequestView {
     pub next: String,
     /// How the arguments were understood, in one line.
     pub summary: String,
+    /// Its place in its batch, if it is a step of one.
+    #[serde(flatten)]
+    pub place: Option<Place>,
+    /// This is set while it needs no decision, and only waits for its turn to run.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub queued: Option<Queued>,
     /// The note that the reviewer left.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub note: Option<String>,

@@ -219,7 +219,9 @@ impl Connection {
             Answer::Refusal { id: None, refusal } => return Err(refusal.into()),
             Answer::Event(Event::CatalogChanged) => self.catalog.send_replace(()),
             Answer::Event(Event::StatusChanged) => self.status.send_replace(()),
-            Answer::Need { id, transfer, need } => {
+            Answer::Need {
+                id, transfer, need, ..
+            } => {
                 // A need that is not for an open call with an offer gets no answer.
                 if let Some(caller) = self.callers.get(&id)
                     && let Some(needs) = &caller.needs

@@ -2,20 +2,24 @@
 //!
 //! To decide a request, a view opens it, draws the [`Review`], sends [`Command::Ready`] and then
 //! sends the decision, all on one connection. The last two carry the review's binding, a token that
-//! ties the decision to what was shown.
+//! ties the decision to what was shown. The commands that end in `Together` do the same for the
+//! steps of a batch, or for any requests that the reviewer has marked.
 //!
 //! Text in these types is not escaped, so a view must make it safe before showing it.
 
+mod batch;
 mod bypass;
 mod views;
 
 use serde::{Deserialize, Serialize};
 use zeroize::Zeroizing;
 
+use crate::batch::BatchId;
 use crate::digest::Digest;
 use crate::ledger::Entry;
 use crate::named_enum;
 use crate::request::RequestId;
+pub use batch::*;
 pub use bypass::*;
 pub use views::*;
 
@@ -97,6 +101,32 @@ pub enum Command {
         binding: Digest,
         note: Option<String>,
         manually_executed: bool,
+    },
+    /// The reply is [`Reply::Batch`]. Each step is as [`Command::Open`] would give it.
+    OpenBatch {
+        id: BatchId,
+    },
+    /// Works like [`Command::Ready`] for each request.
+    ReadyTogether {
+        requests: Vec<Shown>,
+    },
+    /// Approves all of these pending requests or none. [`Reply::Done`] means that the decision is
+    /// stored. Each request is then [`Phase::Queued`] until its turn comes.
+    ///
+    /// Unless its batch is independent, a step can be approved only if each step before it is
+    /// named too, or is already queued, running or executed. Steps that are left out stay pending.
+    ApproveTogether {
+        requests: Vec<Bound>,
+    },
+    /// Denies all of these pending requests or none.
+    DenyTogether {
+        requests: Vec<Bound>,
+        note: Option<String>,
+    },
+    /// Waits until none of these is running, or can start without another decision. The reply is
+    /// [`Reply::Reviews`], in the same order, with the first verdicts that arrive soon.
+    AwaitTogether {
+        ids: Vec<RequestId>,
     },
     /// Lets the agent ask again for something that was just denied.
     LiftDenial {
@@ -181,6 +211,8 @@ pub enum Reply {
     },
     Log(Vec<Entry>),
     Review(Box<Review>),
+    Reviews(Vec<Review>),
+    Batch(BatchReview),
     Enrolment(Enrolment),
     Granted(Box<Bypass>),
     BypassChoices(Vec<BypassChoice>),

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use super::{Bypass, BypassScope};
+use crate::batch::{Place, Queued};
 use crate::cause::{Cause, Remark};
 use crate::digest::Digest;
 use crate::ledger::Source;
@@ -57,6 +58,8 @@ named_enum! {
     Phase {
         /// It waits for a reviewer to approve or deny it.
         Deciding = "deciding",
+        /// It is pending but needs no decision, and runs when its turn comes.
+        Queued = "queued",
         Running = "running",
         /// An attempt failed or is uncertain, and it waits for a reviewer to retry or close it.
         Attention = "attention",
@@ -79,6 +82,12 @@ pub struct Summary {
     pub summary: String,
     pub state: State,
     pub phase: Phase,
+    /// Its place in its batch, if it is a step of one.
+    #[serde(flatten)]
+    pub place: Option<Place>,
+    /// This is set while it needs no decision, and only waits for its turn to run.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub queued: Option<Queued>,
     pub verification: Option<Verdict>,
     /// Why the last attempt did not succeed.
     pub cause: Option<Cause>,
@@ -125,6 +134,16 @@ impl Summary {
     pub fn why_not_decidable(&self) -> String {
         let id = self.id;
         match (self.state, self.phase) {
+            (State::Cancelled, _) if self.cause == Some(Cause::EarlierStep) => {
+                format!(
+                    "{id} is cancelled, since an earlier step of its batch did not go through. Nothing ran."
+                )
+            }
+            (_, Phase::Queued) => {
+                format!(
+                    "{id} needs no decision, and runs in its turn. This decision changed nothing."
+                )
+            }
             (State::Cancelled, _) => {
                 format!(
                     "The agent withdrew {id}, or its session ended: it is cancelled, and nothing ran."

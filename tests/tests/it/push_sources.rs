@@ -274,11 +274,13 @@ fn a_daemon_gets_nothing_but_what_the_open_call_offers() {
         let id = calls.next().unwrap().id;
         let send = |answer: Answer| writeln!(&stream, "{}", json!(answer)).unwrap();
         send(Answer::Need {
+            step: None,
             id: id + 1,
             transfer: 1,
             need: Need::File,
         });
         send(Answer::Need {
+            step: None,
             id,
             transfer: 2,
             need,

@@ -104,6 +104,7 @@ impl Registry {
 
     pub fn catalog(&self, agent: &str) -> Catalog {
         Catalog {
+            batches: true,
             agent: agent.to_owned(),
             actions: self
                 .held_by(agent)

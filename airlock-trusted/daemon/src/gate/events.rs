@@ -66,7 +66,7 @@ impl Gate {
             Phase::Attention if summary.needs_attention() => {
                 self.notify(Occasion::Attention, record)
             }
-            Phase::Attention | Phase::Running | Phase::Final => {}
+            Phase::Attention | Phase::Queued | Phase::Running | Phase::Final => {}
         }
         self.queue.update(summary);
         self.announce_request(record);

@@ -152,6 +152,8 @@ impl Gate {
 fn view(record: &Record, result: Option<Map<String, Value>>, reviewer_online: bool) -> RequestView {
     let facts = record.facts();
     RequestView {
+        place: None,
+        queued: None,
         id: facts.id,
         action: facts.action.clone(),
         digest: facts.digest,

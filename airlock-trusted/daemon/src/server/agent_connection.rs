@@ -220,6 +220,9 @@ impl<'a> Connection<'a> {
                 let caller = Caller::new(&self.transfers, call, working_checkout);
                 return self.create(call, asked(action, arguments), Stage::New(Some(caller)));
             }
+            Ask::CreateBatch { .. } | Ask::GetBatch { .. } | Ask::CancelBatch { .. } => {
+                return Err(ErrorCode::Unavailable.because("This daemon has no batches."));
+            }
             Ask::Supply { transfer, part } => {
                 self.transfers.deliver(call, transfer, part)?;
                 return Ok(None);

@@ -121,6 +121,13 @@ impl ReviewerSession {
                 note,
                 manually_executed,
             } => self.gate(|gate| gate.close(by, id, binding, note, manually_executed))?,
+            Command::OpenBatch { .. }
+            | Command::ReadyTogether { .. }
+            | Command::ApproveTogether { .. }
+            | Command::DenyTogether { .. }
+            | Command::AwaitTogether { .. } => {
+                return Err(RejectionCode::Unavailable.because("This daemon has no batches."));
+            }
             Command::LiftDenial { id } => self.gate(|gate| gate.lift_denial(by, id))?,
             Command::Verify { id } => {
                 let job = self.gate(|gate| gate.verify_job_for_reviewer(by, id))?;
@@ -271,6 +278,11 @@ pub(crate) fn permission_for(command: &Command) -> Permission {
         | Command::Retry { .. }
         | Command::Deny { .. }
         | Command::Close { .. }
+        | Command::OpenBatch { .. }
+        | Command::ReadyTogether { .. }
+        | Command::ApproveTogether { .. }
+        | Command::DenyTogether { .. }
+        | Command::AwaitTogether { .. }
         | Command::LiftDenial { .. }
         | Command::Verify { .. }
         | Command::AwaitAttempt { .. }

@@ -172,6 +172,8 @@ impl Record {
     pub fn summary(&self) -> Summary {
         let facts = self.facts();
         Summary {
+            place: None,
+            queued: None,
             id: facts.id,
             agent: facts.agent.clone(),
             action: facts.action.clone(),

@@ -159,7 +159,7 @@ impl Record {
         }
         let from = match self.phase() {
             Phase::Running | Phase::Attention => self.phase().as_str(),
-            Phase::Deciding | Phase::Final => self.state().as_str(),
+            Phase::Deciding | Phase::Queued | Phase::Final => self.state().as_str(),
         };
         Err(StoreError::IllegalTransition {
             id: self.id(),

@@ -27,6 +27,7 @@ pub fn status(request: &Summary) -> Status {
     use StatusKind::{Bad, Busy, Good, Quiet, Urgent, Waiting};
     let (word, label, kind) = match (request.phase, request.state) {
         (Phase::Deciding, _) => ("pending", "Pending", Waiting),
+        (Phase::Queued, _) => ("queued", "Waits for its turn", Busy),
         (Phase::Running, _) => ("running", "Running", Busy),
         (Phase::Attention, _) if request.needs_attention() => {
             ("attention", "Needs attention", Urgent)

@@ -48,6 +48,7 @@ impl Transfers {
             id: call,
             transfer,
             need,
+            step: None,
         });
         parts
     }

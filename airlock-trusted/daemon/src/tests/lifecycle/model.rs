@@ -418,7 +418,7 @@ impl Model {
                 self.turns.insert("withdrawn after a refusal");
                 request.end(State::Closed);
             }
-            Phase::Running | Phase::Final => {}
+            Phase::Queued | Phase::Running | Phase::Final => {}
         }
     }
 

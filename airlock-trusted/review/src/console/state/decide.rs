@@ -33,6 +33,7 @@ impl Console {
                         why_not_waiting(&detail.review)
                     ));
                 }
+                Phase::Queued => "it needs no decision, and runs in its turn.",
                 Phase::Running => "it was approved and is running.",
                 Phase::Attention if phase != Phase::Attention => {
                     "its attempt did not succeed. Press r to retry or c to close."

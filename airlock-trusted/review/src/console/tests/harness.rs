@@ -50,6 +50,8 @@ pub fn request(number: u64, user: &str) -> Review {
     let argv = "api --hostname github.com --method PUT --include --header X-GitHub-Api-Version:2022-11-28 --input -";
     Review {
         request: Summary {
+            place: None,
+            queued: None,
             id: id(number),
             agent: "default".into(),
             action: "github.add_collaborator".into(),
