@@ -4,31 +4,157 @@
 
 use std::fmt::Write;
 
-use unicode_properties::{GeneralCategory, UnicodeGeneralCategory};
+use unicode_properties::{EmojiStatus, GeneralCategory, UnicodeEmoji, UnicodeGeneralCategory};
 
-/// Writes control, invisible and direction-changing characters as escapes, and leaves the rest.
+/// The flags of England, Scotland and Wales, which are the only emoji that are spelt with tag characters.
+const TAGGED_FLAGS: [&str; 3] = [
+    "\u{1f3f4}\u{e0067}\u{e0062}\u{e0065}\u{e006e}\u{e0067}\u{e007f}",
+    "\u{1f3f4}\u{e0067}\u{e0062}\u{e0073}\u{e0063}\u{e0074}\u{e007f}",
+    "\u{1f3f4}\u{e0067}\u{e0062}\u{e0077}\u{e006c}\u{e0073}\u{e007f}",
+];
+
+/// Writes control, invisible and direction-changing characters as escapes, and leaves the rest. An invisible
+/// character stays only where an emoji or a script needs it.
 ///
 /// Applying it twice changes nothing. Use [`quoted`] where two values must never look alike.
 pub fn safe(text: &str) -> String {
     let mut shown = String::with_capacity(text.len());
-    for c in text.chars() {
-        match c {
-            '\n' => shown.push_str("\\n"),
-            '\r' => shown.push_str("\\r"),
-            '\t' => shown.push_str("\\t"),
-            c if is_hidden(c) => drop(write!(shown, "\\u{{{:04x}}}", u32::from(c))),
-            c => shown.push(c),
+    let mut chars = text.chars();
+    while let Some(c) = chars.next() {
+        if !is_hidden(c) {
+            shown.push(c);
+            continue;
+        }
+        let rest = chars.as_str();
+        if let Some(after_flag) = skip_flag_tags(&shown, c, rest) {
+            shown.push(c);
+            shown.push_str(&rest[..rest.len() - after_flag.len()]);
+            chars = after_flag.chars();
+        } else if shapes_neighbours(&shown, c, rest.chars().next()) {
+            shown.push(c);
+        } else {
+            push_escape(&mut shown, c);
         }
     }
     shown
 }
 
+/// Writes every hidden character as an escape, even one that belongs to an emoji or a script.
+pub fn strictly_safe(text: &str) -> String {
+    let mut shown = String::with_capacity(text.len());
+    for c in text.chars() {
+        if is_hidden(c) {
+            push_escape(&mut shown, c);
+        } else {
+            shown.push(c);
+        }
+    }
+    shown
+}
+
+fn push_escape(shown: &mut String, c: char) {
+    match c {
+        '\n' => shown.push_str("\\n"),
+        '\r' => shown.push_str("\\r"),
+        '\t' => shown.push_str("\\t"),
+        c => drop(write!(shown, "\\u{{{:04x}}}", u32::from(c))),
+    }
+}
+
+/// If `c` is the first tag of a flag, returns what follows that flag.
+fn skip_flag_tags<'a>(before: &str, c: char, rest: &'a str) -> Option<&'a str> {
+    let flag = before.chars().next_back()?;
+    TAGGED_FLAGS
+        .iter()
+        .find_map(|known| rest.strip_prefix(known.strip_prefix(flag)?.strip_prefix(c)?))
+}
+
+/// Whether a hidden character is part of an emoji or of a word, where it changes how that is drawn.
+fn shapes_neighbours(before: &str, c: char, after: Option<char>) -> bool {
+    let Some(last) = before.chars().next_back() else {
+        return false;
+    };
+    let is_picture = |c: char| !c.is_ascii() && c.is_emoji_char();
+    let is_arabic = |c: char| c.is_alphabetic() && matches!(c, '\u{0620}'..='\u{06ff}');
+    let is_after_virama = matches!(
+        last,
+        '\u{094d}'
+            | '\u{09cd}'
+            | '\u{0a4d}'
+            | '\u{0acd}'
+            | '\u{0b4d}'
+            | '\u{0bcd}'
+            | '\u{0c4d}'
+            | '\u{0ccd}'
+            | '\u{0d4d}'
+            | '\u{0dca}'
+    );
+    match c {
+        // This selector draws a symbol as an emoji, or a digit as a key.
+        '\u{fe0f}' if last.is_ascii() => last.is_emoji_char() && after == Some('\u{20e3}'),
+        '\u{fe0f}' => matches!(
+            last.emoji_status(),
+            EmojiStatus::EmojiOther | EmojiStatus::EmojiModifierBase
+        ),
+        // The joiner makes one emoji of several, and the non-joiner parts a Persian word.
+        '\u{200d}' => {
+            is_after_virama
+                || (is_picture(last) || last == '\u{fe0f}') && after.is_some_and(is_picture)
+        }
+        '\u{200c}' => is_after_virama || is_arabic(last) && after.is_some_and(is_arabic),
+        // These choose the form of a Mongolian letter.
+        '\u{180b}'..='\u{180f}' => matches!(last, '\u{1820}'..='\u{18aa}'),
+        // This is the space of Chinese and Japanese.
+        '\u{3000}' => {
+            let is_wide = |c: char| matches!(c, '\u{3001}'..='\u{9fff}') && !is_hidden(c);
+            is_wide(last) && after.is_some_and(is_wide)
+        }
+        _ => false,
+    }
+}
+
 /// Puts a value in double quotes, escaped so that different values never look the same.
 pub fn quoted(text: &str) -> String {
-    format!(
-        "\"{}\"",
-        safe(&text.replace('\\', "\\\\").replace('"', "\\\""))
-    )
+    format!("\"{}\"", safe(&escape_quotes(text)))
+}
+
+/// Quotes a value with the escapes of [`strictly_safe`].
+pub fn strictly_quoted(text: &str) -> String {
+    format!("\"{}\"", strictly_safe(&escape_quotes(text)))
+}
+
+fn escape_quotes(text: &str) -> String {
+    text.replace('\\', "\\\\").replace('"', "\\\"")
+}
+
+/// Writes one word of a command. It is quoted unless it is made of plain ASCII characters alone.
+pub fn word(text: &str) -> String {
+    let is_plain = |c: char| c.is_ascii_alphanumeric() || "_-./:=@%+,".contains(c);
+    if !text.is_empty() && text.chars().all(is_plain) {
+        text.to_owned()
+    } else {
+        strictly_quoted(text)
+    }
+}
+
+/// Writes one line of a text that is shown in a frame, with its quotes and backslashes as they are.
+///
+/// A tab, a carriage return and a space at the end get a visible mark. Whatever would pass for such a mark, or
+/// for an escape, is itself escaped.
+pub fn framed_line(line: &str) -> String {
+    let line = line.replace("\\u{", "\\u{005c}u{");
+    let end_of_text = line.trim_end_matches([' ', '\t', '\r']).len();
+    let mut marked = String::with_capacity(line.len());
+    for (at, c) in line.char_indices() {
+        match c {
+            '\t' => marked.push_str("⇥   "),
+            '\r' => marked.push('␍'),
+            ' ' if at >= end_of_text => marked.push('␣'),
+            '⇥' | '␍' | '␣' => push_escape(&mut marked, c),
+            c => marked.push(c),
+        }
+    }
+    safe(&marked)
 }
 
 /// Quotes the start of a value, for a summary or a message that must stay short.
@@ -112,6 +238,47 @@ mod tests {
     fn ordinary_text_in_any_script_stays_readable() {
         let text = "naïve 日本語 Привет مرحبا हिन्दी 🎉 <b>x</b>";
         assert_eq!(safe(text), text);
+    }
+
+    #[test]
+    fn emoji_and_words_keep_the_invisible_characters_that_shape_them() {
+        let flag = TAGGED_FLAGS[1];
+        let text = format!(
+            "❤\u{fe0f} 👩\u{200d}💻 🏳\u{fe0f}\u{200d}🌈 1\u{fe0f}\u{20e3} {flag} می\u{200c}خواهم क्\u{200d}ष"
+        );
+        assert_eq!(safe(&text), text);
+        assert!(!strictly_safe(&text).contains(is_hidden));
+    }
+
+    #[test]
+    fn the_same_characters_are_escapes_anywhere_else() {
+        assert_eq!(
+            safe("a\u{200d}b 1\u{fe0f} ❤\u{fe0f}\u{fe0f} 🏴\u{e0067}\u{e007f} 🎉\u{200d}"),
+            "a\\u{200d}b 1\\u{fe0f} ❤\u{fe0f}\\u{fe0f} 🏴\\u{e0067}\\u{e007f} 🎉\\u{200d}"
+        );
+    }
+
+    #[test]
+    fn any_character_may_stand_beside_a_joiner() {
+        for c in '\0'..=char::MAX {
+            let shown = safe(&format!("{c}\u{200d}{c}"));
+            assert_eq!(safe(&shown), shown);
+        }
+    }
+
+    #[test]
+    fn a_framed_line_reads_as_it_was_written_and_has_no_double() {
+        let code = r#"print("a\tb\r\n", 'C:\users')"#;
+        assert_eq!(framed_line(code), code);
+        for (one, other) in [
+            ("a\u{202e}", r"a\u{202e}"),
+            ("a ", "a"),
+            ("a ", "a␣"),
+            ("\ta", "⇥   a"),
+            ("a\r", "a␍"),
+        ] {
+            assert_ne!(framed_line(one), framed_line(other).trim_end());
+        }
     }
 
     #[test]

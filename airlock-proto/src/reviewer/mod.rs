@@ -9,6 +9,7 @@
 
 mod batch;
 mod bypass;
+mod subject;
 mod views;
 
 use serde::{Deserialize, Serialize};
@@ -21,6 +22,7 @@ use crate::named_enum;
 use crate::request::RequestId;
 pub use batch::*;
 pub use bypass::*;
+pub use subject::*;
 pub use views::*;
 
 pub type Passphrase = Zeroizing<String>;
@@ -66,6 +68,12 @@ pub enum Command {
     /// decision.
     Open {
         id: RequestId,
+    },
+    /// Fetches the subjects of reviews that have [`Subject::Loading`]. The reply is [`Reply::Subjects`].
+    /// It comes within seconds and has at least one of them, so a view asks again for the rest. No decision
+    /// waits for it.
+    Subjects {
+        ids: Vec<RequestId>,
     },
     /// Reports that the plan with this digest has been shown to its end.
     Ready {
@@ -213,6 +221,8 @@ pub enum Reply {
     Review(Box<Review>),
     Reviews(Vec<Review>),
     Batch(BatchReview),
+    /// None of these is [`Subject::Loading`].
+    Subjects(Vec<(RequestId, Subject)>),
     Enrolment(Enrolment),
     Granted(Box<Bypass>),
     BypassChoices(Vec<BypassChoice>),

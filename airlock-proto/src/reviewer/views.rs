@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::{Bypass, BypassScope};
+use super::{Bypass, BypassScope, Subject};
 use crate::batch::{Place, Queued};
 use crate::cause::{Cause, Remark};
 use crate::digest::Digest;
@@ -100,6 +100,11 @@ pub struct Summary {
     pub expires_at: Timestamp,
     /// This increases with each change. A [`Review`] with a lower revision is out of date.
     pub revision: u64,
+    /// The latest approval, denial, closing or withdrawal, with who made it and when.
+    #[serde(default)]
+    pub decision: Option<Transition>,
+    #[serde(default)]
+    pub ended_at: Option<Timestamp>,
 }
 
 impl Summary {
@@ -175,6 +180,12 @@ pub struct Review {
     pub arguments: Map<String, Value>,
     pub link: Option<String>,
     pub warnings: Vec<String>,
+    /// What the request points at. A request that has no subject, or awaits no decision, has `None`.
+    #[serde(default)]
+    pub subject: Option<Subject>,
+    /// What the request would post or write, in the order in which to show it.
+    #[serde(default)]
+    pub content: Vec<Field>,
     /// An identical request that was attempted shortly before this one.
     pub earlier: Option<Summary>,
     /// The plan that an approval would run or, once the request is final, the plan that last ran.
@@ -204,6 +215,15 @@ pub struct Review {
     pub bypass_offer: Option<BypassScope>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub binding: Option<Digest>,
+}
+
+/// One part of what a request would post or write.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Field {
+    pub name: String,
+    pub value: Value,
+    /// Whether it is written for people to read, as a title or a body is.
+    pub is_prose: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

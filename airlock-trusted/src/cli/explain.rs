@@ -53,6 +53,7 @@ pub fn explain(
     }
     let command = plan.command().map(Into::into);
     let preview = layout::Preview {
+        content: &[],
         summary: &description.summary,
         link: description.link.as_deref(),
         warnings: &description.warnings,

@@ -135,6 +135,8 @@ impl Gate {
             arguments,
             link: description.link,
             warnings,
+            subject: None,
+            content: Vec::new(),
             earlier: earlier.map(|earlier| earlier.summary()),
             plan: command.map(Into::into),
             plan_digest,

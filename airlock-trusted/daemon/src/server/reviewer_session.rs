@@ -95,6 +95,7 @@ impl ReviewerSession {
                 daemon.warn_of_gh_login(&mut review);
                 return Ok(Reply::Review(review.into()));
             }
+            Command::Subjects { .. } => return Ok(Reply::Subjects(Vec::new())),
             Command::Ready {
                 id,
                 binding,
@@ -273,6 +274,7 @@ pub(crate) fn permission_for(command: &Command) -> Permission {
         | Command::History { .. }
         | Command::Log { .. }
         | Command::Open { .. }
+        | Command::Subjects { .. }
         | Command::Ready { .. }
         | Command::Approve { .. }
         | Command::Retry { .. }

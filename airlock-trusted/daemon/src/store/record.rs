@@ -190,6 +190,8 @@ impl Record {
             created_at: facts.created_at,
             expires_at: facts.expires_at,
             revision: self.row.revision,
+            decision: None,
+            ended_at: None,
         }
     }
 

@@ -4,7 +4,10 @@ use airlock_proto::cause::Cause;
 use airlock_proto::ledger::Source;
 use airlock_proto::local::ResultCode;
 use airlock_proto::request::{State, Verdict};
-use airlock_proto::reviewer::{Attempt, AttemptCode, AttemptStatus, Phase, Review};
+use airlock_proto::reviewer::{
+    Attempt, AttemptCode, AttemptStatus, Phase, Review, Summary, Transition,
+};
+use airlock_proto::text::safe;
 
 /// Describes the verifier's latest verdict, if there is one.
 pub fn effect(review: &Review) -> Option<String> {
@@ -73,56 +76,124 @@ pub fn ended_by(review: &Review) -> Option<Source> {
     last.source.filter(|_| last.state.is_final())
 }
 
-/// Explains why a local action did not succeed.
-pub fn failure(code: ResultCode) -> String {
-    let meaning = match code {
-        ResultCode::TargetChanged => {
-            "What it names changed after the request was made, so nothing was touched"
+/// Says whether a request that awaits no decision happened, and who decided it. It suits a footer.
+pub fn ending(review: &Review) -> String {
+    let request = &review.request;
+    let what = match request.state {
+        State::Pending if request.phase == Phase::Queued => "It waits for its turn.".to_owned(),
+        State::Pending => "It waits for a decision.".to_owned(),
+        State::Approved => what_happened(review).unwrap_or_else(|| "Running now.".to_owned()),
+        State::Executed if request.verification == Some(Verdict::Contradicted) => {
+            "It ran, but the verifier looked, and the effect is not there.".to_owned()
         }
-        ResultCode::Cancelled => "The agent stopped it, or its session ended",
-        _ => "It did not succeed, and the agent was told why",
+        State::Executed => "It ran and succeeded.".to_owned(),
+        State::Denied => "Nothing ran.".to_owned(),
+        State::Expired => "It expired, and nothing ran.".to_owned(),
+        State::Cancelled => match request.cause {
+            Some(cause) => format!("Nothing ran. {}", cause.explanation()),
+            None => "The agent withdrew it, or its session ended. Nothing ran.".to_owned(),
+        },
+        State::Closed => {
+            let why = review.result_code.map(failure).or(what_happened(review));
+            let why = why.unwrap_or_else(|| request.whether_it_happened().to_owned());
+            format!("{why} There will be no more attempts.")
+        }
+        State::ManuallyExecuted => "A reviewer did it by hand.".to_owned(),
     };
-    format!("{code}. {meaning}.")
+    match who_decided(request) {
+        Some(who) if request.state != State::Cancelled => format!("{who}. {what}"),
+        _ => what,
+    }
 }
 
-/// Describes how one attempt went.
+/// Says who made the latest decision, such as `Approved by dana on the page`. Its time is in `request.decision`.
+pub fn who_decided(request: &Summary) -> Option<String> {
+    request.decision.as_ref().map(describe_transition)
+}
+
+pub(super) fn describe_transition(transition: &Transition) -> String {
+    let is_automatic = matches!(transition.source, Some(Source::Policy | Source::Bypass));
+    let verb = match transition.state {
+        State::Pending => "Asked",
+        State::Approved if is_automatic => "Allowed",
+        State::Approved => "Approved",
+        State::Executed => "Executed",
+        State::Denied => "Denied",
+        State::Expired => "Expired",
+        State::Cancelled if transition.source == Some(Source::Requester) => "Withdrawn",
+        State::Cancelled => "Cancelled",
+        State::Closed => "Closed",
+        State::ManuallyExecuted => "Marked as done by hand",
+    };
+    let reviewer = transition.reviewer.as_deref().unwrap_or("a reviewer");
+    let who = match (transition.source, &transition.rule) {
+        (Some(Source::Console), _) => format!(" by {reviewer} in the console"),
+        (Some(Source::Cli), _) => format!(" by {reviewer} on the command line"),
+        (Some(Source::Web), _) => format!(" by {reviewer} on the page"),
+        (Some(Source::Requester), _) => " by the agent".to_owned(),
+        (Some(Source::Policy), Some(rule)) => format!(" by {rule}"),
+        (Some(Source::Policy), None) => " without asking".to_owned(),
+        (Some(Source::Bypass), Some(id)) => format!(" by the bypass {id}"),
+        (Some(Source::Bypass), None) => " by a bypass".to_owned(),
+        (Some(Source::Recovery), _) => " after a restart or a restore".to_owned(),
+        (Some(Source::Expiry | Source::Executor) | None, _) => String::new(),
+    };
+    safe(&format!("{verb}{who}"))
+}
+
+/// Explains why a local action did not succeed.
+pub fn failure(code: ResultCode) -> String {
+    match code {
+        ResultCode::TargetChanged => {
+            "What it names changed after the request was made, so nothing was touched.".to_owned()
+        }
+        ResultCode::Cancelled => "The agent stopped it, or its session ended.".to_owned(),
+        ResultCode::Timeout => "It ran out of time.".to_owned(),
+        ResultCode::SpawnFailed => "It could not be started.".to_owned(),
+        ResultCode::NonzeroExit => "The command reported an error.".to_owned(),
+        other => {
+            let why = other.as_str().replace('_', " ");
+            format!("It did not succeed ({why}), and the agent was told why.")
+        }
+    }
+}
+
+/// Describes how one attempt went, in one sentence.
 pub fn outcome(attempt: &Attempt) -> String {
-    let mut facts = String::new();
+    let mut facts = Vec::new();
+    if let Some(cause) = attempt.cause.filter(|_| was_refused(attempt)) {
+        facts.push(cause.as_str().replace('_', " "));
+    }
     if let Some(status) = attempt.http_status {
-        facts += &format!(", HTTP {status}");
+        facts.push(format!("HTTP {status}"));
     }
     if let Some(code) = attempt.exit_code {
-        facts += &format!(", exit code {code}");
+        facts.push(format!("exit code {code}"));
     }
-    let Some(code) = attempt.code else {
-        return format!("{}{facts}", attempt.status);
+    let has_failed_check = attempt.status == AttemptStatus::Failed
+        && attempt
+            .cause
+            .is_some_and(|cause| cause != Cause::NotStarted);
+    let what = match attempt.code {
+        None if attempt.status == AttemptStatus::Running => "Running",
+        None => "Succeeded",
+        Some(_) if was_refused(attempt) => "Refused",
+        Some(_) if has_failed_check => {
+            "Nothing ran: Airlock's last check before the command failed"
+        }
+        Some(AttemptCode::MissingExecutable) => "Nothing ran: the executable is not there",
+        Some(AttemptCode::SpawnFailed) => "Nothing ran: the command could not be started",
+        Some(AttemptCode::NonzeroExit) => "In doubt: the command reported an error",
+        Some(AttemptCode::Timeout) => "In doubt: the command ran out of time",
+        Some(AttemptCode::Cancelled) => "In doubt: the command was stopped",
+        Some(AttemptCode::Interrupted) => "In doubt: the run was cut off",
+        Some(AttemptCode::PersistFailed) => "In doubt: the outcome could not be stored",
     };
-    if was_refused(attempt) {
-        let cause = attempt.cause.map_or(code.as_str(), Cause::as_str);
-        return format!("refused ({cause}{facts}).");
-    }
-    if attempt.status == AttemptStatus::Failed
-        && let Some(cause) = attempt.cause.filter(|cause| *cause != Cause::NotStarted)
-    {
-        return format!(
-            "not started ({cause}). Airlock's last check before the command failed; nothing ran."
-        );
-    }
-    let what = match code {
-        AttemptCode::MissingExecutable => "The executable is not there",
-        AttemptCode::SpawnFailed => "The command could not be started",
-        AttemptCode::NonzeroExit => "The command reported an error",
-        AttemptCode::Timeout => "The command ran out of time",
-        AttemptCode::Cancelled => "The command was stopped",
-        AttemptCode::Interrupted => "The run was cut off",
-        AttemptCode::PersistFailed => "The outcome could not be stored",
-    };
-    let meaning = if attempt.status == AttemptStatus::Failed {
-        "; nothing ran"
+    if facts.is_empty() {
+        format!("{what}.")
     } else {
-        ""
-    };
-    format!("{} ({code}{facts}). {what}{meaning}.", attempt.status)
+        format!("{what} ({}).", facts.join(", "))
+    }
 }
 
 fn was_refused(attempt: &Attempt) -> bool {

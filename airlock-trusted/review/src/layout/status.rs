@@ -1,5 +1,8 @@
 //! Names a request's status in a word or two, for the lists and headers of every view.
+//!
+//! Once a request was attempted, its status says whether it happened.
 
+use airlock_proto::cause::Cause;
 use airlock_proto::request::{State, Verdict};
 use airlock_proto::reviewer::{Phase, Summary};
 
@@ -25,31 +28,55 @@ pub enum StatusKind {
 
 pub fn status(request: &Summary) -> Status {
     use StatusKind::{Bad, Busy, Good, Quiet, Urgent, Waiting};
+    let is_contradicted = request.verification == Some(Verdict::Contradicted);
+    let is_not_done = is_contradicted || !request.may_have_taken_effect;
     let (word, label, kind) = match (request.phase, request.state) {
         (Phase::Deciding, _) => ("pending", "Pending", Waiting),
         (Phase::Queued, _) => ("queued", "Waits for its turn", Busy),
         (Phase::Running, _) => ("running", "Running", Busy),
-        (Phase::Attention, _) if request.needs_attention() => {
-            ("attention", "Needs attention", Urgent)
-        }
-        (Phase::Attention, _) => ("refused", "Refused", Quiet),
-        (_, State::Executed) if request.verification == Some(Verdict::Contradicted) => {
-            ("executed", "Executed, but no effect", Bad)
-        }
+        (Phase::Attention, _) if !request.needs_attention() => ("refused", "Refused", Quiet),
+        (Phase::Attention, _) if is_not_done => ("attention", "Needs attention: not done", Urgent),
+        (Phase::Attention, _) => ("attention", "Needs attention: in doubt", Urgent),
+        (_, State::Executed) if is_contradicted => ("no effect", "Executed, but no effect", Bad),
         (_, State::Executed) => ("executed", "Executed", Good),
         (_, State::ManuallyExecuted) => ("by hand", "Done by hand", Good),
         (_, State::Denied) => ("denied", "Denied", Bad),
         (_, State::Expired) => ("expired", "Expired", Quiet),
-        (_, State::Cancelled) => ("cancelled", "Withdrawn", Quiet),
+        (_, State::Cancelled) if request.cause == Some(Cause::EarlierStep) => {
+            ("not run", "Not run", Quiet)
+        }
+        (_, State::Cancelled) => ("withdrawn", "Withdrawn", Quiet),
         (_, State::Closed) if request.verification == Some(Verdict::Confirmed) => {
-            ("closed", "Closed", Good)
+            ("done", "Done, as verified", Good)
         }
-        (_, State::Closed) if !request.may_have_taken_effect => {
-            ("not done", "Closed, not done", Quiet)
-        }
-        (_, State::Closed) => ("closed", "Closed", Quiet),
+        (_, State::Closed) if is_not_done => ("not done", "Not done", Bad),
+        (_, State::Closed) => ("in doubt", "Failed, effect unknown", Bad),
         // A view has seen it leave the queue, and has yet to learn how it ended.
-        (_, State::Pending | State::Approved) => ("ended", "Ended", Quiet),
+        (_, State::Pending | State::Approved) => ("…", "Finishing", Quiet),
     };
     Status { word, label, kind }
+}
+
+/// The status of a batch. A step that is still open speaks for it, and after that how much of it happened.
+pub fn status_of_all<'a>(steps: impl IntoIterator<Item = &'a Summary>) -> Status {
+    use StatusKind::{Bad, Busy, Good, Urgent, Waiting};
+    let statuses: Vec<Status> = steps.into_iter().map(status).collect();
+    let first_with = |kind| statuses.iter().copied().find(|status| status.kind == kind);
+    if let Some(open) = [Urgent, Busy, Waiting].into_iter().find_map(first_with) {
+        return open;
+    }
+    let done = statuses.iter().filter(|status| status.kind == Good).count();
+    if done > 0 && done < statuses.len() {
+        return Status {
+            word: "partly",
+            label: "Partly done",
+            kind: Bad,
+        };
+    }
+    let telling = first_with(Bad).or(statuses.first().copied());
+    telling.unwrap_or(Status {
+        word: "empty",
+        label: "No steps",
+        kind: StatusKind::Quiet,
+    })
 }

@@ -88,7 +88,7 @@ impl<'a> Request<'a> {
 
     /// Only the link that the registry made is drawn as a link. An address in an agent's text stays text.
     fn is_link(&self, row: &layout::Row) -> bool {
-        row.tone == Tone::Quiet
+        row.tone == Tone::Link
             && row.text.starts_with("https://")
             && self.review.link.as_ref() == Some(&row.text)
     }
@@ -142,11 +142,11 @@ pub fn exact_coverage(review: &Review) -> Vec<layout::Row> {
 pub fn class(tone: &Tone) -> &'static str {
     match tone {
         Tone::Headline => "headline",
-        Tone::Plain => "plain",
-        Tone::Claim => "claim",
+        Tone::Plain | Tone::Prose => "plain",
+        Tone::Claim | Tone::Fetched => "claim",
         Tone::Warning => "warning",
         Tone::Exact => "exact",
-        Tone::Quiet => "quiet",
+        Tone::Quiet | Tone::Link => "quiet",
         Tone::Added => "added",
         Tone::Removed => "removed",
         Tone::Context => "context",

@@ -19,12 +19,12 @@ pub const BAD: Style = Style::new().red();
 pub fn for_tone(tone: Tone) -> (Style, Style) {
     match tone {
         Tone::Headline => (STRONG, STRONG),
-        Tone::Plain | Tone::Context => (QUIET, PLAIN),
-        Tone::Claim => (QUIET, PLAIN.italic()),
+        Tone::Plain | Tone::Context | Tone::Prose => (QUIET, PLAIN),
+        Tone::Claim | Tone::Fetched => (QUIET, PLAIN.italic()),
         Tone::Warning => (WARNING.bold(), WARNING),
         Tone::Exact | Tone::Added => (QUIET, GOOD),
         Tone::Removed => (QUIET, BAD),
         Tone::Marker => (QUIET, KEY),
-        Tone::Quiet => (QUIET, QUIET),
+        Tone::Quiet | Tone::Link => (QUIET, QUIET),
     }
 }

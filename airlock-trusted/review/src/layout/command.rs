@@ -1,0 +1,67 @@
+//! Lays out the exact command in a few rows, and in full for whoever asks to see it raw.
+
+use airlock_proto::reviewer::{Field, ShownPlan};
+use airlock_proto::text::{safe_json, strictly_quoted, strictly_safe, word};
+use serde_json::{Map, Value};
+
+use super::content::{Input, input};
+use super::rows::{Part, Row, Section, Tone, row, without_empty};
+
+pub(super) fn rows(plan: &ShownPlan, content: &[Field]) -> Vec<Row> {
+    vec![
+        row("Command", words(plan).join(" "), Tone::Exact),
+        row("Runs", circumstances(plan, content), Tone::Quiet),
+    ]
+}
+
+/// The program and its arguments, each of them bare or in quotes.
+pub(super) fn words(plan: &ShownPlan) -> Vec<String> {
+    let mut words = vec![word(&plan.executable.to_string_lossy())];
+    words.extend(plan.argv.iter().map(|argument| word(argument)));
+    words
+}
+
+/// Says where the command runs, for how long, and what it is given to read.
+pub(super) fn circumstances(plan: &ShownPlan, content: &[Field]) -> String {
+    let input = match input(plan, content) {
+        None => String::new(),
+        Some(Input::AllFields) => ", with the content above as its JSON input".to_owned(),
+        Some(Input::OneField(name)) => format!(", with {} above as its input", word(name)),
+        Some(Input::Apart(_)) => ", with the input above".to_owned(),
+    };
+    format!(
+        "in {}, for at most {} s{input}",
+        word(&plan.cwd.to_string_lossy()),
+        plan.timeout_seconds
+    )
+}
+
+/// Here every hidden character is an escape, even one that belongs to an emoji.
+pub(super) fn raw(plan: Option<&ShownPlan>, arguments: &Map<String, Value>) -> Vec<Section> {
+    let Some(plan) = plan else {
+        let json = safe_json(&Value::Object(arguments.clone()));
+        let rows = vec![row("Arguments", json, Tone::Exact)];
+        return vec![Section::new(Part::RawBody, rows)];
+    };
+    let program = strictly_quoted(&plan.executable.to_string_lossy());
+    let mut words = vec![row("Program", program, Tone::Exact)];
+    for (argument, number) in plan.argv.iter().zip(1..) {
+        let label = format!("{number}");
+        words.push(row(&label, strictly_quoted(argument), Tone::Exact));
+    }
+    let body = plan.stdin.iter().map(|stdin| {
+        // A JSON object on one line has its own escapes, and reads better without a second set.
+        let is_json = !stdin.contains(|c: char| c.is_ascii_control())
+            && serde_json::from_str::<Map<String, Value>>(stdin).is_ok();
+        let text = if is_json {
+            strictly_safe(stdin)
+        } else {
+            strictly_quoted(stdin)
+        };
+        row("As sent", text, Tone::Exact)
+    });
+    without_empty(vec![
+        Section::new(Part::RawBody, body.collect()),
+        Section::new(Part::RawCommand, words),
+    ])
+}

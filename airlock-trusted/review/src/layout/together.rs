@@ -1,0 +1,166 @@
+//! Says once what several steps have in common, so that each step's own rows stand out.
+
+use airlock_proto::reviewer::Review;
+
+use super::request::reason;
+use super::rows::{Part, Row, Section, Tone, row, without_empty};
+use super::{Layout, Step, command};
+
+/// These stand for the words in which steps of one kind differ. A real word with such brackets is quoted.
+const PLACEHOLDERS: [&str; 3] = ["‹A›", "‹B›", "‹C›"];
+
+pub(super) fn share(layout: &mut Layout, reviews: &[Review]) {
+    let steps = &mut layout.steps;
+    let warnings = share_warnings(steps);
+    let asker = share_asker(steps, reviews);
+    let commands = share_commands(steps, reviews);
+    for step in steps {
+        step.sections.retain(|section| !section.rows.is_empty());
+    }
+    layout.opening = without_empty(vec![Section::new(Part::Warnings, warnings)]);
+    layout.closing = without_empty(vec![
+        Section::new(Part::Asker, asker),
+        Section::new(Part::Command, commands),
+    ]);
+}
+
+fn rows_of(step: &mut Step, part: Part) -> Option<&mut Vec<Row>> {
+    let mut sections = step.sections.iter_mut();
+    Some(&mut sections.find(|section| section.part == part)?.rows)
+}
+
+/// Only a warning that every step has is moved. Any other stays beside what it is about.
+fn share_warnings(steps: &mut [Step]) -> Vec<Row> {
+    let first = steps
+        .first_mut()
+        .and_then(|step| rows_of(step, Part::Warnings));
+    let mut shared = first.cloned().unwrap_or_default();
+    for step in steps.iter_mut() {
+        let own = rows_of(step, Part::Warnings);
+        shared.retain(|warning| own.as_ref().is_some_and(|own| own.contains(warning)));
+    }
+    for step in steps {
+        if let Some(own) = rows_of(step, Part::Warnings) {
+            own.retain(|warning| !shared.contains(warning));
+        }
+    }
+    for warning in &mut shared {
+        warning.text = format!("In every step: {}", warning.text);
+    }
+    shared
+}
+
+fn share_asker(steps: &mut [Step], reviews: &[Review]) -> Vec<Row> {
+    let Some(first) = reviews.first() else {
+        return Vec::new();
+    };
+    let is_alike = |review: &Review| {
+        review.request.agent == first.request.agent && review.reason == first.reason
+    };
+    if !reviews.iter().all(is_alike) {
+        return Vec::new();
+    }
+    for step in steps {
+        step.sections.retain(|section| section.part != Part::Asker);
+    }
+    let mut actions: Vec<&str> = Vec::new();
+    for review in reviews {
+        if !actions.contains(&review.request.action.as_str()) {
+            actions.push(&review.request.action);
+        }
+    }
+    let from = format!(
+        "agent {} · {} · asked at",
+        first.request.agent,
+        actions.join(", ")
+    );
+    let mut rows = vec![row("From", from, Tone::Plain).at(first.request.created_at)];
+    rows.extend(reason(first));
+    rows
+}
+
+/// Steps whose commands have the same program and length, and run in the same way.
+struct Kind<'a> {
+    action: &'a str,
+    circumstances: String,
+    /// Each step's place in the list, with the words of its command.
+    members: Vec<(usize, Vec<String>)>,
+}
+
+fn share_commands(steps: &mut [Step], reviews: &[Review]) -> Vec<Row> {
+    let mut kinds: Vec<Kind> = Vec::new();
+    for (place, review) in reviews.iter().enumerate() {
+        let Some(plan) = &review.plan else { continue };
+        let words = command::words(plan);
+        let circumstances = command::circumstances(plan, &review.content);
+        let same_kind = kinds.iter_mut().find(|kind| {
+            let (_, first) = &kind.members[0];
+            kind.action == review.request.action
+                && kind.circumstances == circumstances
+                && first.len() == words.len()
+                && first.first() == words.first()
+        });
+        match same_kind {
+            Some(kind) => kind.members.push((place, words)),
+            None => kinds.push(Kind {
+                action: &review.request.action,
+                circumstances,
+                members: vec![(place, words)],
+            }),
+        }
+    }
+    let shared = kinds.iter().map(|kind| kind.share(steps));
+    shared.flatten().collect()
+}
+
+impl Kind<'_> {
+    /// Leaves each step with only the words in which it differs, and returns the rows that they share.
+    fn share(&self, steps: &mut [Step]) -> Vec<Row> {
+        let [(_, first), _, ..] = self.members.as_slice() else {
+            return Vec::new();
+        };
+        let differs = |&at: &usize| self.members.iter().any(|(_, words)| words[at] != first[at]);
+        let differing: Vec<usize> = (0..first.len()).filter(differs).collect();
+        if differing.len() > PLACEHOLDERS.len() {
+            return Vec::new();
+        }
+        let mut numbers = Vec::new();
+        for (place, words) in &self.members {
+            let step = &mut steps[*place];
+            numbers.push(step.number);
+            if let Some(rows) = rows_of(step, Part::Command) {
+                let own = PLACEHOLDERS.iter().zip(&differing);
+                *rows = own
+                    .map(|(name, &at)| row(name, &words[at], Tone::Exact))
+                    .collect();
+            }
+        }
+        let mut pattern = first.clone();
+        for (name, &at) in PLACEHOLDERS.iter().zip(&differing) {
+            pattern[at] = (*name).to_owned();
+        }
+        let own_words = match &PLACEHOLDERS[..differing.len()] {
+            [] => String::new(),
+            names => format!(", with its own {}", names.join(", ")),
+        };
+        let who = format!("{} each run this{own_words}:", ranges(&numbers));
+        vec![
+            row("Steps", who, Tone::Plain),
+            row("Command", pattern.join(" "), Tone::Exact),
+            row("Runs", &self.circumstances, Tone::Quiet),
+        ]
+    }
+}
+
+/// Writes rising numbers such as `1 to 3, 5, 6`.
+fn ranges(numbers: &[usize]) -> String {
+    let runs = numbers.chunk_by(|one, next| one + 1 == *next);
+    let runs = runs.map(|run| match run {
+        [first, _, .., last] => format!("{first} to {last}"),
+        few => {
+            let few: Vec<String> = few.iter().map(usize::to_string).collect();
+            few.join(", ")
+        }
+    });
+    runs.collect::<Vec<_>>().join(", ")
+}
