@@ -23,7 +23,7 @@ const SESSION_VARIABLES: [&str; 5] = [
 #[derive(Clone)]
 pub struct NotificationEvent {
     pub occasion: Occasion,
-    request: Summary,
+    request: Box<Summary>,
     count: u64,
 }
 
@@ -31,7 +31,7 @@ impl NotificationEvent {
     pub fn new(occasion: Occasion, request: Summary) -> Self {
         Self {
             occasion,
-            request,
+            request: Box::new(request),
             count: 1,
         }
     }

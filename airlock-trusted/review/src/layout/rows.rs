@@ -1,7 +1,7 @@
 //! Defines the sections and rows that a layout is made of.
 
 use airlock_proto::text::safe;
-use jiff::{Timestamp, Zoned};
+use jiff::{Timestamp, ZonedDateTime};
 
 use super::times::local_time;
 
@@ -161,7 +161,7 @@ impl Tone {
 
 impl Row {
     /// The text with its time, in the time zone of `now`.
-    pub fn text_with_time(&self, now: &Zoned) -> String {
+    pub fn text_with_time(&self, now: &ZonedDateTime) -> String {
         match self.at {
             Some(at) => format!("{} {}", self.text, local_time(at, now)),
             None => self.text.clone(),
