@@ -10,7 +10,7 @@ use super::pending_writes::End;
 use crate::model::{Finding, LocalEnd, Outcome, Prepared};
 use crate::store::{Record, StoreError};
 
-pub(super) const MOST_ATTEMPTS: usize = 5;
+pub(super) const MAX_ATTEMPTS: usize = 5;
 
 impl Gate {
     /// Stores how a run ended. If that fails, a success is not claimed, and the attempt is `persist_failed`.
@@ -75,7 +75,7 @@ impl Gate {
         let (state, source) = match record.phase() {
             Phase::Deciding if is_overdue => (State::Expired, Source::Expiry),
             Phase::Attention if is_overdue => (State::Closed, Source::Expiry),
-            Phase::Attention if record.attempts().len() >= MOST_ATTEMPTS => {
+            Phase::Attention if record.attempts().len() >= MAX_ATTEMPTS => {
                 (State::Closed, Source::Executor)
             }
             Phase::Attention if record.closes_at().is_some_and(|at| at <= now) => {

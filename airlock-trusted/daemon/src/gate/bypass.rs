@@ -20,7 +20,7 @@ use crate::policy::{Coverage, Grant};
 use crate::store::Record;
 
 const USES: RangeInclusive<u32> = 1..=1000;
-const MOST_BYPASSES: usize = 32;
+const MAX_BYPASSES: usize = 32;
 
 /// Terms that can be granted.
 pub struct CheckedTerms {
@@ -34,9 +34,9 @@ impl Gate {
     pub fn check_bypass_terms(&mut self, terms: BypassTerms) -> Result<CheckedTerms, Rejection> {
         require_within(&BYPASS_SECONDS, terms.seconds, "seconds")?;
         require_within(&USES, terms.uses, "uses")?;
-        if self.bypasses.all().len() >= MOST_BYPASSES {
+        if self.bypasses.all().len() >= MAX_BYPASSES {
             return Err(Rejection::no_bypass(format!(
-                "{MOST_BYPASSES} are in force, which is the limit. Revoke one"
+                "{MAX_BYPASSES} are in force, which is the limit. Revoke one"
             )));
         }
         let coverage = match terms.scope {

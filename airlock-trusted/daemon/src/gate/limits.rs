@@ -7,7 +7,7 @@ use super::{Gate, Session};
 use crate::actions::Properties;
 
 /// How many file actions of one agent may run at once.
-const MOST_FILE_ACTIONS: usize = 64;
+const MAX_FILE_ACTIONS: usize = 64;
 
 impl Gate {
     pub(super) fn check_pending_limit(&self, agent: &str) -> Result<(), Refusal> {
@@ -44,7 +44,7 @@ impl Gate {
                 "commands",
             )
         } else {
-            (file_actions, MOST_FILE_ACTIONS, "file actions")
+            (file_actions, MAX_FILE_ACTIONS, "file actions")
         };
         if count < limit {
             return Ok(());

@@ -6,14 +6,14 @@ use airlock_proto::ledger::Entry;
 use airlock_proto::request::RequestId;
 use airlock_proto::reviewer::{AttemptStatus, Phase, Rejection, Review, Summary, Transition};
 
-use super::attempt::MOST_ATTEMPTS;
+use super::attempt::MAX_ATTEMPTS;
 use super::{Gate, unknown_request};
 use crate::actions::AnyPlan;
 use crate::auth::Reviewer;
 use crate::store::{Filter, Record, RowFault};
 
 /// The most rows in one page of the history or the log.
-const MOST_ROWS: u32 = 1_000;
+const MAX_ROWS: u32 = 1_000;
 
 impl Gate {
     pub fn queue(&self) -> Vec<Summary> {
@@ -36,7 +36,7 @@ impl Gate {
             before,
             ..Filter::default()
         };
-        let page = self.store.page(&filter, limit.min(MOST_ROWS))?;
+        let page = self.store.page(&filter, limit.min(MAX_ROWS))?;
         let mut requests = Vec::new();
         for (id, _) in &page.ids {
             if let Some(record) = self.load_intact(*id)? {
@@ -52,7 +52,7 @@ impl Gate {
     }
 
     pub fn log(&mut self, request: Option<RequestId>, limit: u32) -> Result<Vec<Entry>, Rejection> {
-        let entries = self.store.last_entries(request, limit.min(MOST_ROWS))?;
+        let entries = self.store.last_entries(request, limit.min(MAX_ROWS))?;
         match request {
             Some(id) if entries.is_empty() => Err(unknown_request(id)),
             _ => Ok(entries),
@@ -111,7 +111,7 @@ impl Gate {
             warnings.push(format!("The identical {id} may have run: its row {cause}."));
         }
         warnings.extend(details.warnings);
-        if record.phase() == Phase::Attention && record.attempts().len() + 1 == MOST_ATTEMPTS {
+        if record.phase() == Phase::Attention && record.attempts().len() + 1 == MAX_ATTEMPTS {
             warnings.push(
                 "The next attempt is the last. If it fails too, the request closes.".to_owned(),
             );

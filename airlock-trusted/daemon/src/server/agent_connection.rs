@@ -19,7 +19,7 @@ use futures_util::{FutureExt, StreamExt, TryFutureExt};
 use tokio::sync::{MutexGuard, mpsc};
 
 use super::agent_calls::Creation;
-use super::agent_socket::{AgentSocket, MOST_PREPARING, check_uid};
+use super::agent_socket::{AgentSocket, MAX_PREPARING, check_uid};
 use super::frames::{Broken, Frames};
 use super::socket_file::Stream;
 use super::{Changes, Daemon};
@@ -28,7 +28,7 @@ use crate::exec::source::{Caller, Transfers};
 use crate::gate::{Asked, Change, Created, Session};
 
 /// How many calls may be waiting at once on one connection.
-const MOST_WAITS: usize = 128;
+const MAX_WAITS: usize = 128;
 /// How long a cancellation waits for the command to be gone.
 const STOPPING: Duration = Duration::from_secs(5);
 /// Output that comes this soon is sent in the reply that creates the request, which saves a round trip.
@@ -330,7 +330,7 @@ impl<'a> Connection<'a> {
             Creation::Prepare(preparation) => {
                 let place = socket.preparing.try_acquire().map_err(|_| {
                     ErrorCode::LimitReached.because(format!(
-                        "This agent is at its limit of {MOST_PREPARING} requests being looked into. Let one be made first."
+                        "This agent is at its limit of {MAX_PREPARING} requests being looked into. Let one be made first."
                     ))
                 })?;
                 return self.answer_later(call, async move {
@@ -391,9 +391,9 @@ impl<'a> Connection<'a> {
         call: u64,
         then: impl Future<Output = Result<AfterWait, Refusal>> + Send + 'a,
     ) -> Result<Option<Reply>, Refusal> {
-        if self.waits.len() >= MOST_WAITS {
+        if self.waits.len() >= MAX_WAITS {
             return Err(ErrorCode::LimitReached.because(format!(
-                "This connection is at its limit of {MOST_WAITS} waiting calls. Let one end first."
+                "This connection is at its limit of {MAX_WAITS} waiting calls. Let one end first."
             )));
         }
         self.waits

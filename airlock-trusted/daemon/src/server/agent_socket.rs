@@ -17,7 +17,7 @@ use crate::gate::{Change, Session};
 use crate::home::{Home, HomeError};
 
 /// How many requests of one agent may wait for a probe at once.
-pub(super) const MOST_PREPARING: usize = 4;
+pub(super) const MAX_PREPARING: usize = 4;
 
 pub(super) struct AgentSocket {
     agent: Arc<str>,
@@ -40,7 +40,7 @@ impl AgentSocket {
             connections: 0.into(),
             buffer: Arc::new(Semaphore::new(AGENT_BUFFER_BYTES)),
             turn: tokio::sync::Mutex::new(()),
-            preparing: Semaphore::new(MOST_PREPARING),
+            preparing: Semaphore::new(MAX_PREPARING),
         }
     }
 

@@ -56,7 +56,7 @@ impl Store {
     }
 
     pub fn page(&self, filter: &Filter<'_>, limit: u32) -> Result<Page, StoreError> {
-        const MOST_WORDS: usize = 16;
+        const MAX_WORDS: usize = 16;
         let before = filter
             .before
             .and_then(|n| i64::try_from(n).ok())
@@ -68,7 +68,7 @@ impl Store {
         if let Some(state) = filter.state {
             terms.push(("state = ?", state.to_string().into()));
         }
-        let words = filter.search.split_whitespace().take(MOST_WORDS);
+        let words = filter.search.split_whitespace().take(MAX_WORDS);
         terms.extend(words.map(|word| ("instr(words, ?)", word.to_lowercase().into())));
         let (conditions, mut values): (Vec<_>, Vec<_>) = terms.into_iter().unzip();
         values.push((i64::from(limit) + 1).into());
