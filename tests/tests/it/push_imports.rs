@@ -136,7 +136,7 @@ fn naming_an_object_neither_pushes_it_nor_shows_whether_the_mirror_has_it() {
             sends: &[],
         };
         let (omitted, asked) = claim.push(&project);
-        assert_eq!(omitted, [start.clone()]);
+        assert_eq!(omitted, std::slice::from_ref(&start));
         refusals.push(refused(asked, InvalidArguments, "whole history"));
     }
     for guessed in [&private, &dropped, &unknown] {

@@ -56,7 +56,7 @@ struct Connection<'a> {
 /// What is left of a call when its wait is over.
 enum AfterWait {
     Report(RequestId),
-    Create(Asked, Stage),
+    Create(Asked, Box<Stage>),
 }
 
 /// How far a call that creates a request has come.
@@ -306,7 +306,7 @@ impl<'a> Connection<'a> {
         check_uid(&self.daemon.registry(), self.session)?;
         match then {
             AfterWait::Report(id) => Ok(Some(Reply::Request(self.report(id)?))),
-            AfterWait::Create(asked, stage) => self.create(call, asked, stage),
+            AfterWait::Create(asked, stage) => self.create(call, asked, *stage),
         }
     }
 
@@ -337,11 +337,11 @@ impl<'a> Connection<'a> {
                     let took = took + began.elapsed();
                     Ok(AfterWait::Create(
                         asked,
-                        Stage::Prepared {
+                        Box::new(Stage::Prepared {
                             caller,
                             preflight,
                             took,
-                        },
+                        }),
                     ))
                 });
             }
