@@ -118,8 +118,9 @@ pub fn run(registry: &Registry, name: &str, options: &Options) -> Result<u8> {
         "--die-with-parent",
     ]);
     mounts.add_to_flags(&mut flags, &scratch)?;
+    let path_inside = |name| mounts.resolve_inside(&mounts.real_home().join(name));
     for (name, content) in &files {
-        let path = mounts.resolve_inside(&mounts.real_home().join(name));
+        let path = path_inside(name);
         if !mounts.is_shown(&path) {
             flags.add(["--perms", "0600"]);
             flags.add_descriptor("--file", os::file_in_memory(content.as_bytes())?);
@@ -141,6 +142,9 @@ pub fn run(registry: &Registry, name: &str, options: &Options) -> Result<u8> {
         &options.arguments,
     )?;
     scratch.warn_of_changed_settings(&files)?;
+    for (name, content) in &files {
+        scratch.remove_if_unchanged(&path_inside(name), content)?;
+    }
     Ok(status)
 }
 

@@ -89,13 +89,9 @@ impl Scratch {
             let given = given.iter().find(|(path, _)| path == Path::new(name));
             let given = given.map_or("", |(_, content)| content);
             let path = Path::new(HOME).join(name);
-            match root.symlink_metadata(&path) {
-                Ok(found) if found.is_file() && found.len() > 0 => {
-                    found.len() != given.len() as u64
-                        || root.read(&path).is_ok_and(|now| now != given.as_bytes())
-                }
-                _ => false,
-            }
+            let found = root.symlink_metadata(&path);
+            found.is_ok_and(|found| found.is_file() && found.len() > 0)
+                && !holds(&root, &path, given)
         };
         let changed = SETTINGS.into_iter().filter(is_changed);
         let changed: Vec<String> = changed.map(|name| format!("~/{name}")).collect();
@@ -104,6 +100,18 @@ impl Scratch {
                 "What was changed in {} lasted only for this run. To keep it, make the change outside.",
                 list_some(&changed)
             ));
+        }
+        Ok(())
+    }
+
+    /// Removes a file that the run was given at this path in the sandbox, unless the run changed it.
+    pub fn remove_if_unchanged(&self, inside: &Path, given: &str) -> io::Result<()> {
+        let root = Dir::from_std_file(self.folder.try_clone()?);
+        if let Ok(relative) = inside.strip_prefix(&self.real_home) {
+            let path = Path::new(HOME).join(relative);
+            if holds(&root, &path, given) {
+                root.remove_file(path)?;
+            }
         }
         Ok(())
     }
@@ -185,6 +193,13 @@ impl Drop for Scratch {
             ));
         }
     }
+}
+
+/// Whether this is a plain file with exactly that content.
+fn holds(root: &Dir, path: &Path, content: &str) -> bool {
+    let found = root.symlink_metadata(path);
+    found.is_ok_and(|found| found.is_file() && found.len() == content.len() as u64)
+        && root.read(path).is_ok_and(|now| now == content.as_bytes())
 }
 
 /// Visits a folder, and those below each folder for which `enter` returns true.

@@ -1,7 +1,11 @@
 //! Puts the stand-ins for `gh` and `git push` in the sandbox, so that those commands ask by themselves.
 
+use std::io::{self, Read};
 use std::path::Path;
 use std::process::{Command, Stdio};
+use std::sync::mpsc;
+use std::thread;
+use std::time::Duration;
 
 use airlock_daemon::actions::Registry;
 use airlock_daemon::exec::local::sandbox::flags::SYSTEM_PATH;
@@ -15,6 +19,10 @@ use super::warnings::warn;
 /// git reads this file before `~/.gitconfig`, and of two rules for one address the first wins. It is a file because
 /// harnesses keep variables such as `GIT_CONFIG_KEY_0` from the commands that they run.
 const GIT_SETTINGS: &str = ".config/git/config";
+
+/// The agent can write a checkout's settings, and can have them include a pipe that never ends.
+const SETTINGS_TIME: Duration = Duration::from_secs(2);
+const MAX_SETTINGS_BYTES: u64 = 64 * 1024;
 
 /// Links each stand-in to the `airlock` in the same folder, and returns the settings that lead git to its own.
 pub fn install(mounts: &mut Mounts, registry: &Registry, start_in: &Path) -> HomeFile {
@@ -46,6 +54,18 @@ pub fn install(mounts: &mut Mounts, registry: &Registry, start_in: &Path) -> Hom
 fn checkouts_settings(folder: &Path) -> Option<String> {
     let mut git = Command::new(which::which_in("git", Some(SYSTEM_PATH), "/").ok()?);
     git.args(BYPASS_QUERY).env("GIT_CONFIG_GLOBAL", "/dev/null");
-    let output = git.current_dir(folder).stdin(Stdio::null()).output().ok()?;
-    Some(String::from_utf8_lossy(&output.stdout).into_owned())
+    git.current_dir(folder).stdin(Stdio::null());
+    let mut git = git
+        .stdout(Stdio::piped())
+        .stderr(Stdio::null())
+        .spawn()
+        .ok()?;
+    let (sender, receiver) = mpsc::channel();
+    if let Some(output) = git.stdout.take() {
+        thread::spawn(move || sender.send(io::read_to_string(output.take(MAX_SETTINGS_BYTES))));
+    }
+    let settings = receiver.recv_timeout(SETTINGS_TIME);
+    let _ = git.kill();
+    let _ = git.wait();
+    settings.ok()?.ok()
 }

@@ -23,6 +23,10 @@ pub fn apply(git_dir: &Path, request: &Request, world: &mut World) {
             let pull = repo.pull(number.parse().unwrap()).clone();
             let (_, head) = pull.merged.unwrap();
             let base = format!("refs/heads/{}", pull.base);
+            if git(git_dir, &["rev-list", "--ignore-missing", "-1", &head]).is_empty() {
+                // The test made this pull request up, with no commits.
+                return;
+            }
             let tree = git(git_dir, &["merge-tree", "--write-tree", &base, &head]);
             let merge = git(
                 git_dir,

@@ -38,7 +38,7 @@ fn a_confined_hermes_cannot_read_the_token_and_gets_its_work_done_through_airloc
         }
         hermes
             .terminal(&format!(
-                "gh auth token --hostname {HOST} > token && airlock status"
+                "/usr/bin/gh auth token --hostname {HOST} > token && airlock status"
             ))
             .success();
         assert_eq!(

@@ -156,6 +156,16 @@ fn naming_an_object_neither_pushes_it_nor_shows_whether_the_mirror_has_it() {
 
     refusals.dedup();
     assert_eq!(refusals.len(), 1, "{refusals:?}");
+
+    // A tree that no commit leads to names a guessed file.
+    for guessed in [&private, &unknown] {
+        let tree = project.git(&["rev-parse", &format!("{guessed}^{{tree}}")]);
+        let claim = Claim {
+            sends: &[&tree],
+            ..honest
+        };
+        refused(claim.push(&project).1, InvalidArguments, "don't belong");
+    }
 }
 
 #[test]

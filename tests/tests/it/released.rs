@@ -1,4 +1,4 @@
-//! Checks that the released `airlock-mcp` and `airlock` still do the main job against today's daemon.
+//! Checks that today's daemon serves the released `airlock-mcp` and `airlock`, and takes over from the released daemon.
 
 use std::io::{self, BufRead, BufReader, Write};
 use std::os::unix::net::{UnixListener, UnixStream};
@@ -7,10 +7,11 @@ use std::process::Command;
 use std::{fs, thread};
 
 use airlock_tests::github::GitHub;
-use airlock_tests::{ADD, Gate, Generation, Mcp, Process, run};
+use airlock_tests::{ADD, Gate, Generation, Mcp, Process, REVIEWER, run};
 use serde_json::json;
 
 use crate::checks::bob_with;
+use crate::push::Project;
 
 /// A command for one of the binaries that `.ci/run` builds from the released commit.
 fn released(gate: &Gate, name: &str) -> Command {
@@ -128,4 +129,27 @@ fn the_released_wait_does_not_spin_on_a_refused_request() {
     // One is the first look, one ends with the attempt and one with the request. On a slow machine one may time out.
     let calls = counting.join().unwrap();
     assert!((2..=4).contains(&calls), "{calls} calls");
+}
+
+#[test]
+#[ignore = "needs gh, git, bubblewrap and the released binaries that .ci/run builds"]
+fn a_push_that_the_released_daemon_took_can_be_approved_after_an_upgrade() {
+    let mut project = Project::start(|_| {});
+    let gate = &mut project.gate;
+    gate.stop();
+    fs::remove_dir_all(gate.home()).unwrap();
+    gate.write_config();
+    let mut init = released(gate, "airlock-trusted");
+    init.args(["init", "--reviewer", REVIEWER, "--passphrase-file"]);
+    run(init.arg(gate.passphrase_file())).success();
+    gate.serve_with(released(gate, "airlock-trusted").arg("serve"));
+    let commit = project.commit("a", "one\n");
+    let id = project.ask("fix", &commit[..10]);
+
+    project.gate.restart();
+
+    assert!(project.shown(id).stdout.contains("+one"));
+    project.execute(id);
+    assert_eq!(project.refs(), format!("refs/heads/fix {commit}"));
+    project.execute(project.ask("fix", &project.commit("b", "two\n")));
 }

@@ -308,7 +308,7 @@ fn where_user_namespaces_are_forbidden_nothing_runs_and_the_message_says_so() {
         assert!(
             result["code"] == "spawn_failed"
                 && message.contains("bwrap: ")
-                && message.contains("allow"),
+                && message.contains("user namespaces"),
             "{result}"
         );
     }

@@ -76,7 +76,7 @@ fn hermes_fixes_an_issue_and_releases_it() {
             .says("Typo 41");
         online("git fetch origin").success().says("origin/main");
         online("git switch -c fix origin/main && echo Hello > greeting && git commit -am 'Fix the greeting'").success();
-        online("git push origin fix").exits(128).says("403");
+        online("git push origin fix").exits(1).says("is pending");
         let sha = project.git(&["rev-parse", "fix"]);
 
         // The reviewer is away, so this wait ends first.

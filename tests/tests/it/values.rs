@@ -9,6 +9,7 @@ use airlock_daemon::home::Home;
 use airlock_daemon::model::{Arguments, Plan, Prepared};
 use airlock_daemon::policy::Settings;
 use airlock_proto::message::ErrorCode;
+use airlock_proto::transfer::PathKind;
 use airlock_tests::Gate;
 use percent_encoding::percent_decode_str;
 use proptest::prelude::*;
@@ -231,9 +232,9 @@ fn no_value_adds_a_segment_a_query_a_flag_or_a_placeholder_to_a_github_call() {
     let actions: Vec<&Action> = settings
         .registry
         .actions()
-        .filter(|action| {
-            action.name.starts_with("github.") && !action.name.starts_with("github.push")
-        })
+        .filter(|action| action.name.starts_with("github."))
+        // Those that send a checkout or a file have tests of their own.
+        .filter(|action| PathKind::of_action(&action.name).is_none())
         .collect();
     assert!(actions.len() > 10);
     for action in actions {

@@ -181,6 +181,10 @@ impl Action {
     pub fn resolution(&self, arguments: &Arguments, place: &Place<'_>) -> Option<Preparation> {
         match &self.behaviour {
             Behaviour::Push => Push::parse(arguments).ok()?.resolution(place),
+            Behaviour::Upload => {
+                let job = Upload::parse(arguments).ok()?.copy_job(place);
+                Some(Preparation::Copy(job.into()))
+            }
             _ => None,
         }
     }
@@ -197,14 +201,11 @@ impl Action {
             Behaviour::Push => Ok(Some(Preparation::Pin(
                 Push::parse(arguments)?.pin_job(place)?.into(),
             ))),
-            Behaviour::Upload => Ok(Some(Preparation::Copy(
-                Upload::parse(arguments)?.copy_job(place).into(),
-            ))),
             Behaviour::Local(local) if is_reviewed => Ok(local
                 .task(arguments, place)?
                 .targets()
                 .map(Preparation::Snapshot)),
-            Behaviour::Own(_) | Behaviour::Local(_) => Ok(None),
+            Behaviour::Own(_) | Behaviour::Local(_) | Behaviour::Upload => Ok(None),
         }
     }
 

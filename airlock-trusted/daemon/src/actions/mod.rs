@@ -26,7 +26,7 @@ pub use self::notification::{Notification, NotificationEvent};
 pub use self::origin::Origin;
 pub use self::param::{IfAbsent, Param, ParamKind};
 pub use self::plan::AnyPlan;
-pub use self::preparation::{Preflight, Preparation, PreparedDetails, put_full_id};
+pub use self::preparation::{ContentId, Preflight, Preparation, PreparedDetails};
 pub use self::properties::Properties;
 pub use self::registry::Registry;
 pub use self::same_effect::{Counterpart, SameEffect};

@@ -8,7 +8,7 @@ use super::Origin;
 use super::github::push::PinJob;
 use super::github::{CopyJob, PullRef};
 use super::local::{Place, TargetSnapshot, Targets};
-use crate::model::{Arguments, Output, Pinned, Prepared};
+use crate::model::{Arguments, Output, Prepared};
 
 /// A read-only probe that runs when the request is made.
 pub enum Preparation {
@@ -22,7 +22,7 @@ pub enum Preparation {
     Snapshot(Targets),
     /// Finds the object that a name such as `HEAD` stands for in the checkout.
     Resolve(Box<Origin>, Revision),
-    /// Copies a commit out of the workspace, and finds what it would add.
+    /// Copies a commit out of the checkout, and finds what it would add.
     Pin(Box<PinJob>),
     /// Copies a file that is to be uploaded.
     Copy(Box<CopyJob>),
@@ -64,11 +64,11 @@ impl Preflight {
         }
     }
 
-    /// The id of what the request sends, if it sends something. Two requests that differ in it are not identical.
-    pub fn object(&self) -> Option<&str> {
+    /// What the request sends, if it sends something.
+    pub fn content(&self) -> Option<ContentId<'_>> {
         match self {
-            Self::Resolved(object) => Some(object),
-            Self::Prepared { prepared, .. } => prepared.pinned().map(Pinned::object),
+            Self::Resolved(object) => Some(ContentId::GitObject(object)),
+            Self::Prepared { prepared, .. } => prepared.content(),
             Self::Snapshot(_) | Self::WouldFail(_) => None,
         }
     }
@@ -120,20 +120,34 @@ impl Prepared {
         )
     }
 
-    /// Replaces the abbreviated commit id of an older request with the full one, so that the agent can't later make
-    /// it mean another commit.
-    pub fn resolve(&self, arguments: &mut Arguments) {
-        if let Some(pinned) = self.pinned() {
-            put_full_id(arguments, pinned.object());
-        }
-        if let Some(copy) = self.copied_file() {
-            arguments.insert("sha256".to_owned(), copy.sha256.clone().into());
+    pub fn content(&self) -> Option<ContentId<'_>> {
+        match self {
+            Self::Pinned(pinned) => Some(ContentId::GitObject(pinned.object())),
+            Self::CopiedFile(copy) => Some(ContentId::File(&copy.sha256)),
+            _ => None,
         }
     }
 }
 
-/// Puts an object's id in place of the name that the agent gave for it. Returns false if no argument takes an id.
-pub fn put_full_id(arguments: &mut Arguments, object: &str) -> bool {
-    let sha = arguments.get_mut("sha");
-    sha.map(|sha| *sha = object.into()).is_some()
+/// Identifies what a request sends. Two requests that differ in it are not identical.
+#[derive(Clone, Copy)]
+pub enum ContentId<'a> {
+    /// The full id of a commit or a tag.
+    GitObject(&'a str),
+    /// The SHA-256 of a file.
+    File(&'a str),
+}
+
+impl<'a> ContentId<'a> {
+    /// Writes this into the arguments, so that the agent can't later make them mean something else. Returns the id if
+    /// no argument takes it.
+    pub fn put_in(self, arguments: &mut Arguments) -> Option<&'a str> {
+        let (name, id) = match self {
+            Self::GitObject(id) if !arguments.contains_key("sha") => return Some(id),
+            Self::GitObject(id) => ("sha", id),
+            Self::File(digest) => ("sha256", digest),
+        };
+        arguments.insert(name.to_owned(), id.into());
+        None
+    }
 }

@@ -153,7 +153,10 @@ impl Gate {
             .current_action(&record)
             .map_err(|obstacle| RejectionCode::Invalid.because(obstacle))?;
         let mut arguments = self.arguments(&record).clone();
-        record.facts().prepared.resolve(&mut arguments);
+        // A push of the first release may hold an abbreviated id.
+        if let Some(content) = record.facts().prepared.content() {
+            content.put_in(&mut arguments);
+        }
         Ok(Coverage::exactly(&record.facts().agent, action, &arguments))
     }
 

@@ -55,8 +55,8 @@ impl Gate {
         let settings = self.settings.clone();
         let mut admitted = settings.admit(&session.agent, &asked.action, &asked.sent)?;
         let place = settings.registry.place(&session.agent);
-        if let Some(object) = preflight.as_ref().and_then(Preflight::object) {
-            settings.resolve(&session.agent, &mut admitted, object)?;
+        if let Some(content) = preflight.as_ref().and_then(Preflight::content) {
+            settings.resolve(&session.agent, &mut admitted, content)?;
         } else if let Some(resolution) = admitted.action.resolution(&admitted.arguments, &place) {
             self.count_write(session)?;
             return Ok(Intake::Prepare(resolution));
@@ -203,7 +203,7 @@ impl Gate {
         record.unsaved_key = admitted.options.idempotency_key;
         let permit = self.commit_new(session, &mut record, admitted.ruling.effect, failure, by)?;
         if let Some(files) = &mut prepared_files {
-            files.disable_cleanup(true);
+            files.disable_cleanup(!record.state().is_final());
         }
         Ok(permit)
     }

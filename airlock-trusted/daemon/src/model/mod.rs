@@ -18,5 +18,7 @@ pub use self::attempt::{Attempt, AttemptDetails, LocalEnd, Outcome};
 pub use self::finding::Finding;
 pub use self::output::Output;
 pub use self::plan::{CommandSpec, OutputFormat, Plan, Precondition, StackProbes};
-pub use self::prepared::{BranchLeft, ChangeLine, CopiedFile, NodeId, Pinned, Prepared, PushChanges};
+pub use self::prepared::{
+    BranchLeft, ChangeLine, CopiedFile, NodeId, Pinned, Prepared, PushChanges,
+};
 pub use self::request::{Arguments, Facts, RequestRow};

@@ -8,7 +8,7 @@ use super::fence::ForeignRepo;
 use super::{Ruling, Settings};
 use crate::actions::local::Place;
 use crate::actions::{
-    Action, Description, Options, Preparation, Validated, invalid, listing, put_full_id,
+    Action, ContentId, Description, Options, Preparation, Validated, invalid, listing,
 };
 use crate::config::Effect;
 use crate::model::Arguments;
@@ -82,11 +82,9 @@ impl Settings {
         &self,
         agent: &str,
         admitted: &mut Admitted<'_>,
-        object: &str,
+        content: ContentId<'_>,
     ) -> Result<(), Refusal> {
-        if !put_full_id(&mut admitted.arguments, object) {
-            admitted.object = Some(object.to_owned());
-        }
+        admitted.object = content.put_in(&mut admitted.arguments).map(str::to_owned);
         let place = self.registry.place(agent);
         let action = admitted.action;
         admitted.description = action

@@ -61,7 +61,7 @@ fn upload(repo: &mut Repo, release: u64, call: &Call) -> Option<Response> {
     Some(Response::json(201, asset(&new, call)))
 }
 
-fn asset(found: &Asset, call: &Call) -> Value {
+pub(super) fn asset(found: &Asset, call: &Call) -> Value {
     let sha256: String = Sha256::digest(&found.content)
         .iter()
         .map(|byte| format!("{byte:02x}"))

@@ -4,10 +4,16 @@
 
 use serde_json::{Value, json};
 
+use super::assets::asset;
 use super::{Call, Response, invalid, object};
 use crate::github::{Release, Repo};
 
 pub fn answer(repo: &mut Repo, call: &Call, path: &[&str]) -> Option<Response> {
+    let uploaded = repo.assets.clone();
+    let release = |found: &Release| {
+        let own = uploaded.iter().filter(|file| file.release == found.id);
+        release(found, own.map(|file| asset(file, call)).collect())
+    };
     let mut shown = repo
         .releases
         .iter()
@@ -99,10 +105,11 @@ fn release(
         created_at,
         published_at,
     }: &Release,
+    assets: Vec<Value>,
 ) -> Value {
     let fields = json!({
         "id": id, "tag_name": tag, "target_commitish": target, "name": name, "body": body, "prerelease": prerelease,
-        "draft": published_at.is_none(), "created_at": created_at, "published_at": published_at,
+        "draft": published_at.is_none(), "created_at": created_at, "published_at": published_at, "assets": assets,
     });
     object("release", fields)
 }

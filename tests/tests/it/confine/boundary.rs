@@ -25,7 +25,7 @@ fn of_the_home_folder_only_the_workspace_and_the_agents_folder_are_there() {
         .map(|name| format!("./.airlock/agents/default/{name}\n"));
     assert_eq!(
         found,
-        agent.concat() + "./.cargo/bin/cargo\n./.gitconfig\n./.profile\n"
+        agent.concat() + "./.cargo/bin/cargo\n./.config/git/config\n./.gitconfig\n./.profile\n"
     );
     for path in ["~/.airlock/agents/default/key.pub", "~/.cargo/bin/cargo"] {
         run(&mut shell(&gate, &format!("touch {path}")))

@@ -179,3 +179,15 @@ fn a_setting_that_links_into_dotfiles_is_not_followed_and_the_warning_names_read
         .says("An agent must not reach that");
     assert!(!refused.stderr.contains("--read"), "{}", refused.stderr);
 }
+
+#[test]
+#[ignore = "needs bubblewrap and git"]
+fn a_checkout_whose_settings_never_end_does_not_hold_up_the_start() {
+    let gate = with_checkout();
+    let include_pipe =
+        "cd workspace; mkfifo pipe; printf '[include]\\npath = ../pipe\\n' >>.git/config";
+    outside(&gate, include_pipe);
+    run(&mut shell(&gate, "echo started"))
+        .success()
+        .says("started");
+}

@@ -73,6 +73,7 @@ fn a_harness_with_a_process_group_of_its_own_gets_the_terminal_back() {
     terminal.wait_for("inner>");
     terminal.send("suspend; read line; echo \"got $line\"\r");
     terminal.wait_for("[148]>");
-    terminal.send("fg\rhello\r");
+    // The outer shell may still have the terminal in raw mode, where a carriage return ends no line.
+    terminal.send("fg\rhello\n");
     terminal.wait_for("got hello");
 }

@@ -135,11 +135,6 @@ fn the_current_branch_names_its_pull_request_and_is_deleted_after_the_merge() {
     rig.approving("gh pr create -f && gh pr comment -b Hi")
         .success()
         .says("/pull/6#issuecomment-");
-    let head = rig.git("rev-parse HEAD");
-    git(
-        &rig.github.git_dir(),
-        &["update-ref", "refs/heads/main", &head],
-    );
     rig.approving("gh pr merge --rebase --delete-branch")
         .success();
 
@@ -147,7 +142,8 @@ fn the_current_branch_names_its_pull_request_and_is_deleted_after_the_merge() {
         rig.app(|repo| repo.pull(6).merged.is_some() && !repo.branches.contains_key("fix-the_bug"))
     );
     assert_eq!(rig.git("branch"), "* main");
-    assert_eq!(rig.git("rev-parse HEAD"), head);
+    let merged = git(&rig.github.git_dir(), &["rev-parse", "main"]);
+    assert_eq!(rig.git("rev-parse HEAD"), merged);
 }
 
 #[test]

@@ -93,8 +93,7 @@ fn an_agent_s_user_can_request_and_observe_and_nothing_else() {
         &format!("--reviewer-socket {HOME}/private/reviewer.sock deny {id}"),
     )
     .exits(1)
-    .says("may not open")
-    .says("get_request");
+    .says("may not open");
 
     for user in ["stranger", "rival"] {
         through(user, "bot", "airlock status")

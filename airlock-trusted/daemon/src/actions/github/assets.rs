@@ -109,10 +109,10 @@ impl Upload {
     }
 
     pub fn describe(&self, github: &GitHub) -> Description {
-        let mut warnings = vec![
-            "Whoever can see the release can download this file. Its content and the release's tag are not shown here."
-                .to_owned(),
-        ];
+        let mut warnings = vec![format!(
+            "Whoever can see the release can download this file. Its content is not shown here. The agent names it as {}.",
+            quoted(&self.path)
+        )];
         if self.may_be_renamed() {
             warnings.push("GitHub may change the unusual characters in this name.".to_owned());
         }

@@ -10,11 +10,11 @@ use std::time::Duration;
 use airlock_proto::limits::MIB;
 use airlock_proto::message::Refusal;
 use tempfile::TempDir;
-use tokio::sync::OwnedMutexGuard;
+use tokio::sync::{OwnedMutexGuard, OwnedSemaphorePermit, Semaphore};
 
 use super::repository;
 use crate::actions::github::push::GitCache;
-use crate::actions::invalid;
+use crate::exec::source::too_large;
 use crate::home::{self, Home, HomeError};
 use crate::model::{Pinned, Prepared};
 
@@ -22,6 +22,8 @@ use crate::model::{Pinned, Prepared};
 const MAX_UNUSED_MIRRORS: usize = 8;
 /// A mirror with this many packs takes no more from pins. The next push then has to fetch, which makes git merge them.
 const MAX_PACKS: usize = 60;
+/// This many fetches run at once for each agent. A fetch needs no approval, and outlives its call.
+const MAX_FETCHES: usize = 4;
 /// How often the size limit is checked while a copy is arriving.
 const CHECK_EVERY: Duration = Duration::from_millis(50);
 
@@ -30,17 +32,28 @@ pub async fn lock(folder: &Path) -> OwnedMutexGuard<()> {
     lock_of(folder).lock_owned().await
 }
 
+/// Waits until the agent that owns this mirror has room for one more fetch. The room is taken until the result is dropped.
+pub async fn room_to_fetch(mirror: &Path) -> Option<OwnedSemaphorePermit> {
+    static FETCHES: ByFolder<Semaphore> = Mutex::new(BTreeMap::new());
+    let fetches = shared(&FETCHES, mirror.parent()?, || Semaphore::new(MAX_FETCHES));
+    fetches.acquire_owned().await.ok()
+}
+
 fn lock_of(folder: &Path) -> Arc<tokio::sync::Mutex<()>> {
-    static LOCKS: Mutex<BTreeMap<PathBuf, Weak<tokio::sync::Mutex<()>>>> =
-        Mutex::new(BTreeMap::new());
-    let mut locks = LOCKS.lock().unwrap_or_else(PoisonError::into_inner);
-    locks.retain(|_, lock| lock.strong_count() > 0);
-    let lock = locks
-        .get(folder)
-        .and_then(Weak::upgrade)
-        .unwrap_or_default();
-    locks.insert(folder.to_owned(), Arc::downgrade(&lock));
-    lock
+    static LOCKS: ByFolder<tokio::sync::Mutex<()>> = Mutex::new(BTreeMap::new());
+    shared(&LOCKS, folder, Default::default)
+}
+
+/// Holds one value for each folder, for as long as anybody uses it.
+type ByFolder<T> = Mutex<BTreeMap<PathBuf, Weak<T>>>;
+
+fn shared<T>(values: &ByFolder<T>, folder: &Path, new: impl FnOnce() -> T) -> Arc<T> {
+    let mut values = values.lock().unwrap_or_else(PoisonError::into_inner);
+    values.retain(|_, value| value.strong_count() > 0);
+    let value = values.get(folder).and_then(Weak::upgrade);
+    let value = value.unwrap_or_else(|| Arc::new(new()));
+    values.insert(folder.to_owned(), Arc::downgrade(&value));
+    value
 }
 
 /// Returns how many bytes one more copy may have.
@@ -59,9 +72,7 @@ pub async fn within_limit(
         let ended = tokio::time::timeout(CHECK_EVERY, &mut copying).await.ok();
         let has_ended = ended.transpose()?.is_some();
         if used_bytes(cache) > limit_bytes(max_mib) {
-            return Err(invalid(format!(
-                "it is too large: the limit is {max_mib} MiB for all of this agent's open pushes and uploads together"
-            )));
+            return Err(too_large("it", max_mib));
         }
         if has_ended {
             return Ok(());

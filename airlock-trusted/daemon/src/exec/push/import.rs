@@ -12,7 +12,7 @@ use super::repository::{Repository, range};
 use super::unavailable;
 use crate::actions::invalid;
 use crate::exec::child::{self, End};
-use crate::model::OutputFormat;
+use crate::model::{OutputFormat, Plan};
 
 /// The file in a pin that lists the mirror's objects while a flawed pack is looked into.
 const MIRRORED_FILE: &str = "mirrored";
@@ -49,19 +49,19 @@ impl Import<'_> {
         }
     }
 
-    /// Checks that the agent sent every object that the push needs, apart from those in the history that it builds on.
+    /// Checks that the agent sent every object that the push needs, apart from those in the history that it builds on,
+    /// and that it sent no others.
     ///
     /// It is not enough that git can find them. The mirror also holds objects that the agent has never had, and some
     /// that the provider has dropped. Naming one must neither push it nor show that it exists.
     pub async fn check_complete(&self, index: &PackIndex) -> Result<(), Refusal> {
-        let walk = |revisions| {
-            let args = ["rev-list", "--objects", "--no-object-names", "--stdin"];
-            self.pin.command_with_input(&args, revisions)
-        };
         let mut left_out = BTreeSet::new();
-        let needed = walk(range([self.object], self.provider.refs.tips()));
+        let mut sent = 0;
+        let needed = self.walk(range([self.object], self.provider.refs.tips()));
         let note_if_left_out = |id: &str| {
-            if left_out.len() < MAX_LEFT_OUT && !index.contains(id) {
+            if index.contains(id) {
+                sent += 1;
+            } else if left_out.len() < MAX_LEFT_OUT {
                 left_out.insert(id.to_owned());
             }
         };
@@ -69,19 +69,42 @@ impl Import<'_> {
         let is_plausible = is_connected && left_out.len() < MAX_LEFT_OUT;
         if is_plausible && !left_out.is_empty() {
             // The agent's git may have seen that a file is back as it was long ago, and so left it out.
-            let shared = walk(range(self.provider.shared.iter().map(String::as_str), []));
+            let shared = self.walk(range(self.provider.shared.iter().map(String::as_str), []));
             self.pin
                 .stream_lines(&shared, |id| _ = left_out.remove(id))
                 .await;
         }
-        if is_plausible && left_out.is_empty() {
+        if !is_plausible || !left_out.is_empty() {
+            return Err(invalid(
+                "the commit needs objects that are neither in the checkout nor in what it shares with GitHub; \
+                 fetch its whole history"
+                    .to_owned(),
+            ));
+        }
+        if sent == index.object_count() {
+            return Ok(());
+        }
+        self.check_nothing_else_was_sent(index).await
+    }
+
+    /// Git looks up what a stray object names too, so its verdict on one would show what the mirror holds.
+    async fn check_nothing_else_was_sent(&self, index: &PackIndex) -> Result<(), Refusal> {
+        let mut sent = 0;
+        let history = self.walk(range([self.object], []));
+        let count = |id: &str| sent += u32::from(index.contains(id));
+        if self.pin.stream_lines(&history, count).await && sent == index.object_count() {
             return Ok(());
         }
         Err(invalid(
-            "the commit needs objects that are neither in the checkout nor in what it shares with GitHub; \
-             fetch its whole history"
+            "the pack holds objects that don't belong to the commit; ask again with Airlock's own tools"
                 .to_owned(),
         ))
+    }
+
+    /// Plans a command that lists the ids of all objects in this range.
+    fn walk(&self, revisions: String) -> Plan {
+        let args = ["rev-list", "--objects", "--no-object-names", "--stdin"];
+        self.pin.command_with_input(&args, revisions)
     }
 
     /// Checks the pack again, and passes over the objects that the provider has already accepted.

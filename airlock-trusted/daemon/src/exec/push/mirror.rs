@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use airlock_proto::message::Refusal;
 
-use super::provider_refs::{LISTING_BYTES, ProviderRefs, unreadable};
+use super::provider_refs::{LISTING_BYTES, ProviderRefs};
 use super::repository::{Repository, range};
 use super::{git_cache, unavailable};
 
@@ -29,11 +29,12 @@ pub async fn update(
     }
     // The fetch goes on if the caller gives up, so that a long first one is not wasted.
     let lock = git_cache::lock(&mirror.path).await;
+    let room = git_cache::room_to_fetch(&mirror.path).await;
     let fetching = tokio::spawn({
         let mirror = mirror.clone();
         async move {
             let fetched = fetch(&mirror).await;
-            drop(lock);
+            drop((lock, room));
             fetched
         }
     });
@@ -64,11 +65,11 @@ async fn fetch(mirror: &Repository) -> Result<ProviderRefs, Refusal> {
             .read(&mirror.git.logged_in(&mirror.path, &args), 0)
             .await?;
         let show = mirror.command(&["show-ref", "--dereference"]);
-        ProviderRefs::parse(&mirror.read(&show, LISTING_BYTES).await?, "refs/airlock/")
+        mirror.read(&show, LISTING_BYTES).await
     };
-    let refs = fetched.await;
+    let listing = fetched.await;
     git_cache::remove_leftovers(&mirror.path);
-    refs.ok_or_else(|| unreadable(mirror))
+    ProviderRefs::from_listing(mirror, listing, "refs/airlock/")
 }
 
 /// Returns `None` if the mirror lacks something that the refs point to.

@@ -19,7 +19,7 @@ mod repository;
 mod tag;
 mod target;
 
-use airlock_proto::message::{ErrorCode, Refusal};
+use airlock_proto::message::Refusal;
 use tokio_util::sync::CancellationToken;
 
 pub use self::git_cache::{release, sweep};
@@ -27,7 +27,7 @@ use self::import::Import;
 use self::mirror::Mirrored;
 use self::provider_refs::ProviderRefs;
 use self::repository::Repository;
-use super::source::Source;
+use super::source::{Source, unavailable};
 use crate::actions::Preflight;
 use crate::actions::github::push::{PinJob, Target};
 use crate::model::{Pinned, Prepared, PushChanges};
@@ -100,11 +100,12 @@ impl Pinning<'_> {
         let provider = mirror::update(&self.mirror, listed?, &offered).await?;
         target::check(target, &object, &provider.refs)?;
 
-        let PinJob { cache, max_mib, .. } = self.job;
+        let cache = &self.job.cache;
+        let max_mib = self.job.origin.max_mib;
         let pack = self.pin.pack();
-        let max_bytes = git_cache::free_bytes(cache, *max_mib);
+        let max_bytes = git_cache::free_bytes(cache, max_mib);
         let packing = source.pack(&object, &provider.shared, &pack, max_bytes);
-        git_cache::within_limit(cache, *max_mib, packing).await?;
+        git_cache::within_limit(cache, max_mib, packing).await?;
         Ok((object, provider))
     }
 
@@ -155,11 +156,4 @@ impl Pinning<'_> {
         };
         Ok((pinned, changes))
     }
-}
-
-fn unavailable(cause: impl std::fmt::Display) -> Refusal {
-    tracing::warn!("a push could not be prepared: {cause}");
-    ErrorCode::Unavailable.because(
-        "No request was made: Airlock could not store a copy of the commit. Tell the user.",
-    )
 }

@@ -33,6 +33,10 @@ impl PackIndex {
         })
     }
 
+    pub fn object_count(&self) -> u32 {
+        self.counts.last().copied().unwrap_or_default()
+    }
+
     /// An id that is malformed, or whose place can't be read, counts as absent.
     pub fn contains(&self, id: &str) -> bool {
         parse_id(id).is_some_and(|id| self.search(id).unwrap_or(false))

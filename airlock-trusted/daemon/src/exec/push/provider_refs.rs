@@ -31,16 +31,26 @@ impl ProviderRefs {
         let mut plan = git.logged_in(&mirror.path, &[&command[..], &operands].concat());
         plan.command.timeout_seconds = git.silence_seconds;
         let listing = mirror.read(&plan, LISTING_BYTES).await;
-        let refs = listing.and_then(|listing| Self::parse(&listing, "refs/"));
-        refs.ok_or_else(|| unreadable(mirror))
+        Self::from_listing(mirror, listing, "refs/")
     }
 
-    /// Reads what `git ls-remote` or `git show-ref` printed. Only the names that start with `prefix` count.
-    pub fn parse(listing: &str, prefix: &str) -> Option<Self> {
+    /// Reads what `git ls-remote` or `git show-ref` printed, if it succeeded. Only the names that start with `prefix` count.
+    pub fn from_listing(
+        mirror: &Repository,
+        listing: Option<String>,
+        prefix: &str,
+    ) -> Result<Self, Refusal> {
+        let listing = listing.ok_or_else(|| unreadable(mirror))?;
         if listing.len() >= LISTING_BYTES {
-            tracing::warn!("the repository has too many branches and tags to push to it");
-            return None;
+            return Err(ErrorCode::LimitReached.because(format!(
+                "No request was made: {} has more branches and tags than Airlock can list, which is about 50,000. Tell the user.",
+                mirror.git.repo
+            )));
         }
+        Self::parse(&listing, prefix).ok_or_else(|| unreadable(mirror))
+    }
+
+    fn parse(listing: &str, prefix: &str) -> Option<Self> {
         let mut refs = Self::default();
         let mut default_head = None;
         for line in listing.lines() {
@@ -96,7 +106,7 @@ impl ProviderRefs {
     }
 }
 
-pub fn unreadable(mirror: &Repository) -> Refusal {
+fn unreadable(mirror: &Repository) -> Refusal {
     let git = &mirror.git;
     tracing::warn!(
         "git could not read {}, or heard nothing from it for {} s. Check the name, gh's login and `github.env`",

@@ -21,7 +21,7 @@ use tokio_util::sync::CancellationToken;
 
 pub use self::caller::Caller;
 use self::output::{Failure, Output};
-pub(super) use self::refusals::unavailable;
+pub(super) use self::refusals::{too_large, unavailable};
 pub use self::transfers::Transfers;
 use crate::actions::local::commands::Sandbox;
 use crate::actions::{Origin, invalid};

@@ -15,10 +15,7 @@ impl Source {
         match failure {
             Failure::Refused(refusal) => refusal,
             Failure::WriteFailed(error) => unavailable(error),
-            Failure::TooLarge => invalid(format!(
-                "{what} is too large: the limit is {} MiB for all of this agent's open pushes and uploads together",
-                self.origin.max_mib
-            )),
+            Failure::TooLarge => too_large(what, self.origin.max_mib),
             Failure::Unreadable(advice) => ErrorCode::InvalidArguments.because(format!(
                 "No request was made: {} can't be read. {advice}",
                 self.name()
@@ -112,6 +109,12 @@ fn quoted_path(path: &Path) -> String {
     const MAX_CHARS: usize = 500;
     let start: String = path.to_string_lossy().chars().take(MAX_CHARS).collect();
     quoted(&start)
+}
+
+pub fn too_large(what: &str, max_mib: usize) -> Refusal {
+    invalid(format!(
+        "{what} is too large: the limit is {max_mib} MiB for all of this agent's open pushes and uploads together"
+    ))
 }
 
 pub fn unavailable(cause: impl std::fmt::Display) -> Refusal {

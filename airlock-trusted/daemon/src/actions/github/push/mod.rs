@@ -83,8 +83,6 @@ pub struct PinJob {
     pub origin: Origin,
     pub git: Git,
     pub cache: GitCache,
-    /// The size limit for the packs of all the agent's open pushes together.
-    pub max_mib: usize,
 }
 
 impl Push {
@@ -120,7 +118,6 @@ impl Push {
             origin,
             git,
             cache,
-            max_mib: registry.config.limits.max_push_mib.0,
         })
     }
 
