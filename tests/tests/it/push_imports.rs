@@ -158,11 +158,20 @@ fn naming_an_object_neither_pushes_it_nor_shows_whether_the_mirror_has_it() {
     assert_eq!(refusals.len(), 1, "{refusals:?}");
 
     // A tree that no commit leads to names a guessed file.
+    let commit = project.git(&[
+        "commit-tree",
+        &format!("{start}^{{tree}}"),
+        "-p",
+        &start,
+        "-m",
+        "Empty",
+    ]);
     for guessed in [&private, &unknown] {
         let tree = project.git(&["rev-parse", &format!("{guessed}^{{tree}}")]);
         let claim = Claim {
-            sends: &[&tree],
-            ..honest
+            commit: &commit,
+            holds: &[&commit, &start],
+            sends: &[&commit, &tree],
         };
         refused(claim.push(&project).1, InvalidArguments, "don't belong");
     }
