@@ -79,3 +79,12 @@ macro_rules! id_type {
 
 id_type!(RequestId, "request", "req_");
 id_type!(BatchId, "batch", "bat_");
+
+impl BatchId {
+    /// Returns the id of one of this batch's steps. The first step is 1.
+    pub fn step(self, number: usize) -> RequestId {
+        let hash = blake3::hash(format!("{self} {number}").as_bytes());
+        let start = hash.as_bytes().first_chunk().copied();
+        RequestId(u64::from_be_bytes(start.unwrap_or_default()))
+    }
+}

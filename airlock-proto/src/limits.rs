@@ -30,6 +30,8 @@ pub const LIST_ITEMS: usize = 100;
 
 /// How many steps a batch may have.
 pub const BATCH_STEPS: RangeInclusive<usize> = 2..=50;
+/// How large the arguments of all its steps may be, as JSON.
+pub const BATCH_BYTES: usize = 4 * MIB;
 /// How many requests one decision may name.
 pub const DECIDED_TOGETHER: usize = 100;
 

@@ -41,7 +41,7 @@ pub use offline::offline;
 pub use page::{Http, Response, Site, free_port};
 pub use process::{Output, Process, run};
 pub use receiver::Receiver;
-pub use requester::{ADD, REMOVE, Requester, collaborator};
+pub use requester::{ADD, REMOVE, Requester, batch_of, collaborator};
 pub use reviewer::Reviewer;
 pub use scripted_gh::{GhCall, Hold, ScriptedGh};
 pub use terminal::Terminal;

@@ -4,6 +4,7 @@ use std::io::{BufRead, BufReader, ErrorKind, Write};
 use std::os::unix::net::UnixStream;
 use std::path::Path;
 
+use airlock_proto::batch::{BatchId, BatchView, Step};
 use airlock_proto::ledger::PublicKey;
 use airlock_proto::message::{Answer, Ask, Call, Refusal, Reply, Status};
 use airlock_proto::request::{RequestId, RequestView, State};
@@ -17,6 +18,23 @@ pub const REMOVE: &str = "github.remove_collaborator";
 /// The arguments of [`ADD`] or [`REMOVE`] for this user and `acme/app`.
 pub fn collaborator(user: &str) -> Value {
     json!({"repo": "acme/app", "user": user, "reason": "They work on this release."})
+}
+
+/// The call that asks for a batch of these actions with their arguments.
+pub fn batch_of(steps: &[(&str, Value)], mut options: Value) -> Ask {
+    let step = |(action, arguments): &(&str, Value)| Step {
+        action: (*action).to_owned(),
+        arguments: arguments.as_object().unwrap().clone(),
+        source: None,
+    };
+    let options = options.as_object_mut().unwrap();
+    options
+        .entry("reason")
+        .or_insert(json!("The release needs all of this."));
+    Ask::CreateBatch {
+        steps: steps.iter().map(step).collect(),
+        options: options.clone(),
+    }
 }
 
 pub struct Requester {
@@ -122,6 +140,40 @@ impl Requester {
             action: action.to_owned(),
             arguments: arguments.as_object().unwrap().clone(),
         })
+    }
+
+    /// Makes a call that gives a batch, and checks its receipts.
+    #[track_caller]
+    pub fn batch(&mut self, ask: Ask) -> Result<BatchView, Refusal> {
+        match self.call(ask)? {
+            Reply::BatchCreated { batch, .. } | Reply::Batch(batch) => {
+                Ok(batch.check(&self.key).unwrap())
+            }
+            other => panic!("not a batch: {other:?}"),
+        }
+    }
+
+    /// Asks for a batch of these actions with their arguments. It has a reason unless `options` gives one.
+    #[track_caller]
+    pub fn create_batch(
+        &mut self,
+        steps: &[(&str, Value)],
+        options: Value,
+    ) -> Result<BatchView, Refusal> {
+        self.batch(batch_of(steps, options))
+    }
+
+    /// Asks to add these users to `acme/app`, in one batch.
+    #[track_caller]
+    pub fn ask_to_add_all(&mut self, users: &[&str], options: Value) -> BatchView {
+        let step = |user| (ADD, json!({"repo": "acme/app", "user": user}));
+        let steps: Vec<_> = users.iter().map(step).collect();
+        self.create_batch(&steps, options).unwrap()
+    }
+
+    #[track_caller]
+    pub fn get_batch(&mut self, id: BatchId, wait_seconds: u32) -> BatchView {
+        self.batch(Ask::GetBatch { id, wait_seconds }).unwrap()
     }
 
     /// Asks for a local action that needs no person, and returns its `result`.

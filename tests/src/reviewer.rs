@@ -6,7 +6,7 @@ use std::thread;
 
 use airlock_proto::digest::Digest;
 use airlock_proto::request::RequestId;
-use airlock_proto::reviewer::{Answer, Command, Overview, Rejection, Reply, Review, View};
+use airlock_proto::reviewer::{Answer, Bound, Command, Overview, Rejection, Reply, Review, View};
 use airlock_review::client::{Calls, Client, ClientError, Credentials};
 
 use crate::watched::Watched;
@@ -129,6 +129,28 @@ impl Reviewer {
             note: Some(note.to_owned()),
         })
         .unwrap();
+    }
+
+    /// Reads each of these requests, and approves them in one decision. It doesn't wait for them to run.
+    #[track_caller]
+    pub fn approve_together(&mut self, ids: &[RequestId]) -> Result<Reply, Rejection> {
+        let requests = ids
+            .iter()
+            .map(|&id| Bound {
+                id,
+                binding: self.read(id),
+            })
+            .collect();
+        self.call(Command::ApproveTogether { requests })
+    }
+
+    /// Waits until none of these can go on without another decision.
+    #[track_caller]
+    pub fn await_together(&mut self, ids: &[RequestId]) -> Vec<Review> {
+        match self.call(Command::AwaitTogether { ids: ids.to_vec() }) {
+            Ok(Reply::Reviews(reviews)) => reviews,
+            other => panic!("not reviews: {other:?}"),
+        }
     }
 
     /// Goes online, and waits until `found` returns a value for the overview.

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use airlock_proto::batch::AnyId;
 use airlock_proto::digest::Digest;
 use airlock_proto::request::RequestId;
 use clap::{Parser, Subcommand};
@@ -77,16 +78,16 @@ pub enum Verb {
         #[arg(long)]
         json: bool,
     },
-    /// Approve and execute a request; exits 0 only if it was executed
+    /// Approve and execute a request, or a batch's pending steps; exits 0 only if all was executed
     Approve {
-        id: RequestId,
+        id: AnyId,
         /// The digest that `show` printed: confirms that you read that plan
         #[arg(long, value_name = "DIGEST")]
         plan: Digest,
     },
-    /// Deny a pending request
+    /// Deny a pending request, or a batch's pending steps
     Deny {
-        id: RequestId,
+        id: AnyId,
         /// What the agent is told
         #[arg(long, value_name = "TEXT")]
         note: Option<String>,

@@ -4,7 +4,7 @@ use airlock_proto::digest::Digest;
 use airlock_proto::request::{RequestId, State};
 use airlock_proto::reviewer::{Command, Phase, RejectionCode, View};
 use airlock_review::client::{Client, ClientError};
-use airlock_review::layout::{effect, failure, outcome, what_happened};
+use airlock_review::layout::{effect, ending, failure, outcome, what_happened};
 
 use super::login::LoginOptions;
 use super::{Result, say};
@@ -72,6 +72,10 @@ fn report_attempt(client: &mut Client, id: RequestId) -> Result {
         .unwrap_or_default();
     if state == State::Executed {
         return say(format!("{id} is {state}.{effect}"));
+    }
+    if review.attempts.is_empty() {
+        // A step of a batch starts only in its turn, which may never have come.
+        return Err(format!("{id} was not started. {}", ending(&review)).into());
     }
     let attempt = review
         .result_code

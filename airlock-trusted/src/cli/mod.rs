@@ -8,6 +8,7 @@ mod config;
 mod config_edit;
 mod confine;
 mod decide;
+mod decide_batch;
 mod explain;
 mod list;
 pub(crate) mod login;
@@ -22,6 +23,7 @@ use std::process::ExitCode;
 
 use airlock_daemon::admin;
 use airlock_daemon::home::Home;
+use airlock_proto::batch::AnyId;
 use airlock_proto::reviewer::{Command, Reply, View};
 use airlock_proto::text::safe;
 use clap::{CommandFactory, Parser};
@@ -110,9 +112,12 @@ fn run(args: Args) -> Result {
         }
         Verb::Show { id, json } => list::show(&login, id, json),
         Verb::Log { id, limit, json } => list::log(&login, id, limit, json),
-        Verb::Approve { id, plan } => {
-            decide::execute(&login, id, plan, |binding| Command::Approve { id, binding })
-        }
+        Verb::Approve { id, plan } => match id {
+            AnyId::Request(id) => {
+                decide::execute(&login, id, plan, |binding| Command::Approve { id, binding })
+            }
+            AnyId::Batch(id) => decide_batch::approve(&login, id, plan),
+        },
         Verb::Retry { id, plan, checked } => {
             decide::execute(&login, id, plan, |binding| Command::Retry {
                 id,
@@ -120,9 +125,12 @@ fn run(args: Args) -> Result {
                 checked,
             })
         }
-        Verb::Deny { id, note } => {
-            decide::end(&login, id, |binding| Command::Deny { id, binding, note })
-        }
+        Verb::Deny { id, note } => match id {
+            AnyId::Request(id) => {
+                decide::end(&login, id, |binding| Command::Deny { id, binding, note })
+            }
+            AnyId::Batch(id) => decide_batch::deny(&login, id, note),
+        },
         Verb::Close {
             id,
             note,

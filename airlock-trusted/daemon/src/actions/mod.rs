@@ -2,10 +2,12 @@
 
 mod action;
 mod aliases;
+mod batch_options;
 mod boundary;
 mod check;
 mod example;
 mod folder_access;
+mod footprint;
 pub mod github;
 pub mod local;
 mod notification;
@@ -20,8 +22,10 @@ mod same_effect;
 mod validate;
 
 pub use self::action::{Action, Description, TrustedPaths};
+pub use self::batch_options::BatchOptions;
 pub use self::check::{Check, EarlierEffect, Scope};
 pub use self::folder_access::{Access, Folder, FolderAccess};
+pub use self::footprint::Footprint;
 pub use self::notification::{Notification, NotificationEvent};
 pub use self::origin::Origin;
 pub use self::param::{IfAbsent, Param, ParamKind};

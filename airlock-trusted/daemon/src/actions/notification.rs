@@ -24,6 +24,8 @@ const SESSION_VARIABLES: [&str; 5] = [
 pub struct NotificationEvent {
     pub occasion: Occasion,
     request: Box<Summary>,
+    /// For a batch that has ended, how many of its steps were executed.
+    pub executed_steps: Option<usize>,
     count: u64,
 }
 
@@ -32,13 +34,17 @@ impl NotificationEvent {
         Self {
             occasion,
             request: Box::new(request),
+            executed_steps: None,
             count: 1,
         }
     }
 
     pub fn merge(self, later: Self) -> Self {
         // Newer news of the one request that waits makes the older untrue.
-        if self.count == 1 && self.request.id == later.request.id {
+        let is_same_batch = self.request.batch().is_some()
+            && self.request.batch() == later.request.batch()
+            && later.occasion == Occasion::Final;
+        if self.count == 1 && (self.request.id == later.request.id || is_same_batch) {
             return later;
         }
         let count = self.count + later.count;
@@ -62,14 +68,26 @@ impl Notification {
         let NotificationEvent {
             occasion,
             request,
+            executed_steps,
             count,
         } = event;
         let agent = neutralise(&request.agent);
         let summary = neutralise(&request.summary);
-        let what = match occasion {
-            Occasion::Pending => format!("Agent {agent} asks"),
-            Occasion::Attention => format!("A request of agent {agent} needs attention"),
-            Occasion::Final => format!("A request of agent {agent} is {}", request.state),
+        let what = match (occasion, request.place) {
+            (Occasion::Pending, None) => format!("Agent {agent} asks"),
+            (Occasion::Pending, Some(place)) => format!(
+                "Agent {agent} asks for a batch of {} steps. Step {}",
+                place.step_count, place.step
+            ),
+            (Occasion::Attention, _) => format!("A request of agent {agent} needs attention"),
+            (Occasion::Final, None) => format!("A request of agent {agent} is {}", request.state),
+            (Occasion::Final, Some(place)) => format!(
+                "A batch of agent {agent} has ended, with {} of its {} steps executed. Step {} is {}",
+                executed_steps.unwrap_or_default(),
+                place.step_count,
+                place.step,
+                request.state
+            ),
         };
         let happened = request.whether_it_happened();
         let why = match (request.cause, request.state) {
@@ -82,13 +100,18 @@ impl Notification {
         } else {
             String::new()
         };
-        let event = json!({
+        let mut event = json!({
             "event": occasion, "count": count, "request_id": request.id, "agent": agent,
             "action": request.action, "state": request.state, "summary": summary, "cause": request.cause,
         });
+        let mut page = request.id.to_string();
+        if let Some(batch) = request.batch() {
+            event["batch"] = json!(batch);
+            page = batch.to_string();
+        }
         Self::new(
             &format!("{what}: {summary}{why}{more}"),
-            &format!("/requests/{}", request.id),
+            &format!("/requests/{page}"),
             event,
             notify,
             registry,

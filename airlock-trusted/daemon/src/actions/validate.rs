@@ -118,7 +118,7 @@ impl Action {
     }
 }
 
-fn read_params(
+pub(super) fn read_params(
     params: &[Param],
     sent: &Map<String, Value>,
     registry: &Registry,

@@ -29,6 +29,9 @@ fn on_state(record: &Record, has_result: bool, reviewer_online: bool) -> String 
         return confirmed(finding);
     }
     let advice = match record.state() {
+        State::Pending if record.phase() == Phase::Queued => {
+            "Not run yet. It needs no further decision, and runs in its turn. Don't ask again; wait with get_request."
+        }
         State::Pending if reviewer_online => "Not run. Waiting for a reviewer: call get_request.",
         State::Pending => {
             "Not run. No reviewer is online: tell the user that it awaits their approval in Airlock, then wait with get_request."
@@ -52,6 +55,9 @@ fn on_state(record: &Record, has_result: bool, reviewer_online: bool) -> String 
         State::Expired => "Not run. Nobody decided in time. Ask again only if the user wants it.",
         State::Cancelled if record.ended_by() == Some(Source::Recovery) => {
             "It was cancelled when Airlock was restored from a backup, and may have run before that. Check before asking again."
+        }
+        State::Cancelled if let Some(cause) = record.cause() => {
+            return format!("Not run. {}", cause.for_agent());
         }
         State::Cancelled => "Not run. It was withdrawn. Ask again only if the user wants it.",
         State::Closed => return closed(record),

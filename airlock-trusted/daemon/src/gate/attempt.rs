@@ -7,7 +7,7 @@ use airlock_proto::reviewer::{AttemptCode, Phase};
 
 use super::Gate;
 use super::pending_writes::End;
-use crate::model::{Finding, LocalEnd, Outcome, Prepared};
+use crate::model::{Finding, LocalEnd, Outcome, Prepared, StepOf};
 use crate::store::{Record, StoreError};
 
 pub(super) const MAX_ATTEMPTS: usize = 5;
@@ -28,7 +28,7 @@ impl Gate {
                 .is_some_and(|request| request.may_have_taken_effect)
         };
         if !did_nothing || (has_started && is_earlier_in_doubt()) {
-            self.verifications.unverified.insert(id);
+            self.expect_verdict(id);
         }
     }
 
@@ -61,7 +61,16 @@ impl Gate {
                 self.update_queue(&record);
             }
             if record.is_in_doubt() && record.finding().is_none_or(Finding::is_provisional) {
-                self.verifications.unverified.insert(id);
+                self.expect_verdict(id);
+            }
+            // The daemon may have stopped between the end of a step and the cancelling of the rest.
+            if record.state() == State::Pending
+                && let Some(previous) = record.facts().step.and_then(StepOf::previous)
+                && self
+                    .load_intact(previous.id())?
+                    .is_some_and(|previous| previous.stops_batch())
+            {
+                self.pending_writes.add_stopped_batch(previous);
             }
             self.queue.update(record.summary());
         }
@@ -73,7 +82,7 @@ impl Gate {
         let now = self.now();
         let is_overdue = record.facts().expires_at <= now;
         let (state, source) = match record.phase() {
-            Phase::Deciding if is_overdue => (State::Expired, Source::Expiry),
+            Phase::Deciding | Phase::Queued if is_overdue => (State::Expired, Source::Expiry),
             Phase::Attention if is_overdue => (State::Closed, Source::Expiry),
             Phase::Attention if record.attempts().len() >= MAX_ATTEMPTS => {
                 (State::Closed, Source::Executor)

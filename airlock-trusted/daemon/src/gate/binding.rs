@@ -4,13 +4,15 @@ use std::collections::{HashMap, VecDeque};
 
 use airlock_proto::digest::Digest;
 use airlock_proto::ledger::PublicKey;
+use airlock_proto::limits::DECIDED_TOGETHER;
 use airlock_proto::named_enum;
 use serde_json::json;
 
 use crate::store::Record;
 
-/// A view that browses a long queue forgets its oldest bindings.
-const KEPT_PER_CONNECTION: usize = 256;
+/// A view that browses a long queue forgets its oldest bindings. This leaves room to open the largest decision
+/// several times over.
+const KEPT_PER_CONNECTION: usize = 10 * DECIDED_TOGETHER;
 
 /// They live in memory, so that a disconnect or a restart ends them.
 #[derive(Default)]

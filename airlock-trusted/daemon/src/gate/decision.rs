@@ -1,13 +1,14 @@
-//! A reviewer's decisions.
+//! A reviewer's decisions, on one request or on several together.
 
 use std::time::Duration;
 
 use airlock_proto::digest::Digest;
-use airlock_proto::limits::NOTE_BYTES;
+use airlock_proto::limits::{DECIDED_TOGETHER, NOTE_BYTES};
 use airlock_proto::request::{RequestId, State};
-use airlock_proto::reviewer::{Phase, Rejection, RejectionCode};
+use airlock_proto::reviewer::{Bound, Phase, Rejection, RejectionCode, Shown};
 
 use super::binding::{Fault, Subject};
+use super::lineup::Clearance;
 use super::review::suggested_note;
 use super::{Gate, Verified};
 use crate::actions::AnyPlan;
@@ -20,33 +21,87 @@ use crate::store::{Permit, Record};
 const DENIAL_HOLDS: Duration = Duration::from_secs(300);
 
 impl Gate {
-    /// Notes that the view has shown the whole of the plan with this digest.
-    pub fn ready(
-        &mut self,
-        by: &Reviewer,
-        id: RequestId,
-        binding: Digest,
-        seen: Digest,
-    ) -> Result<(), Rejection> {
-        let mut record = self.load_existing(id)?;
+    /// Notes that the view has shown the whole of each of these plans.
+    pub fn ready(&mut self, by: &Reviewer, requests: &[Shown]) -> Result<(), Rejection> {
+        check_count(requests.len())?;
+        for shown in requests {
+            self.mark_ready(by, shown)
+                .map_err(naming(shown.id, requests.len()))?;
+        }
+        Ok(())
+    }
+
+    fn mark_ready(&mut self, by: &Reviewer, shown: &Shown) -> Result<(), Rejection> {
+        let mut record = self.load_existing(shown.id)?;
         if !record.phase().awaits_reviewer() {
             return Err(RejectionCode::AlreadyDecided.because(record.summary().why_not_decidable()));
         }
         self.judge_again(&mut record)?;
-        let marked =
-            self.bindings
-                .mark_ready(by.connection(), binding, self.subject(&record), seen);
-        marked.map_err(|fault| self.refuse(by, record, fault))
+        let subject = self.subject(&record);
+        self.bindings
+            .mark_ready(by.connection(), shown.binding, subject, shown.plan_digest)
+            .map_err(|fault| self.refuse(by, &mut record, fault))
     }
 
+    /// Approves all of these or none. This is the privileged path: it rebuilds each plan, spends each binding, signs
+    /// and commits.
+    ///
+    /// A request that stands alone gets its permit at once. Any others are queued, and each gets its own from
+    /// [`Self::start_next`].
     pub fn approve(
         &mut self,
         by: &Reviewer,
-        id: RequestId,
-        binding: Digest,
-    ) -> Result<Permit, Rejection> {
-        let record = self.load_in_phase(by, id, Phase::Deciding)?;
-        self.authorise(by, record, binding, false)
+        requests: &[Bound],
+    ) -> Result<Option<Permit>, Rejection> {
+        let named = self.load_pending(by, requests)?;
+        let ids: Vec<RequestId> = requests.iter().map(|request| request.id).collect();
+        for (record, _) in &named {
+            self.check_turn(record, &ids)?;
+        }
+        let mut plans = Vec::new();
+        for (mut record, binding) in named {
+            let plan = self
+                .spend_to_run(by, &mut record, binding)
+                .map_err(naming(record.id(), ids.len()))?;
+            plans.push((record, plan));
+        }
+
+        let stands_alone =
+            |(record, _): &mut (Record, _)| ids.len() == 1 && record.facts().step.is_none();
+        if let Some((mut record, plan)) = plans.pop_if(stands_alone) {
+            return Ok(Some(self.permit(&mut record, plan, &by.actor(), false)?));
+        }
+        self.queue_approved(by, plans)?;
+        Ok(None)
+    }
+
+    /// Commits the decision, and queues the requests in the order in which they were asked for.
+    fn queue_approved(
+        &mut self,
+        by: &Reviewer,
+        mut plans: Vec<(Record, AnyPlan)>,
+    ) -> Result<(), Rejection> {
+        plans.sort_by_key(|(record, _)| {
+            let facts = record.facts();
+            (
+                facts.created_at,
+                facts.step.map(|step| (step.batch, step.number)),
+            )
+        });
+        self.write_pending_entries()?;
+        let now = self.now();
+        let approvals = self.store.approve_together(&plans, &by.actor(), now)?;
+        let group = plans
+            .iter()
+            .zip(approvals)
+            .map(|((record, _), approval)| self.member(record, Clearance::Approved(approval)));
+        let group = group.collect();
+        self.lineup.add(group);
+        for (mut record, _) in plans {
+            record.queued = self.lineup.queued(record.id());
+            self.update_queue(&record);
+        }
+        Ok(())
     }
 
     /// After an uncertain attempt, either the verifier has just contradicted it or the reviewer has `checked`.
@@ -58,7 +113,7 @@ impl Gate {
         verified: Option<Verified>,
         checked: bool,
     ) -> Result<Permit, Rejection> {
-        let record = self.load_in_phase(by, id, Phase::Attention)?;
+        let mut record = self.load_in_phase(by, id, Phase::Attention)?;
         let in_doubt =
             record.is_in_doubt() && !verified.is_some_and(|verified| verified.clears(&record));
         if in_doubt && !checked && record.finding().is_some_and(Finding::is_provisional) {
@@ -69,30 +124,27 @@ impl Gate {
                 "The last attempt may have taken effect, and the verifier can't tell. Check that it did not, before it runs again.",
             ));
         }
-        self.authorise(by, record, binding, in_doubt)
+        let plan = self.spend_to_run(by, &mut record, binding)?;
+        Ok(self.permit(&mut record, plan, &by.actor(), in_doubt)?)
     }
 
-    /// This is the privileged path. It rebuilds the plan, checks the binding, signs and commits.
-    fn authorise(
+    /// Rebuilds the plan, and gives it if this binding is ready and was issued for just that plan.
+    fn spend_to_run(
         &mut self,
         by: &Reviewer,
-        mut record: Record,
+        record: &mut Record,
         binding: Digest,
-        checked: bool,
-    ) -> Result<Permit, Rejection> {
-        let plan = self.judge_again(&mut record)?;
-        let subject = self.subject(&record);
-        if let Err(fault) =
-            self.bindings
-                .spend_to_run(by.connection(), binding, subject, plan.digest())
-        {
-            return Err(self.refuse(by, record, fault));
-        }
-        Ok(self.permit(&mut record, plan, &by.actor(), checked)?)
+    ) -> Result<AnyPlan, Rejection> {
+        let plan = self.judge_again(record)?;
+        let subject = self.subject(record);
+        self.bindings
+            .spend_to_run(by.connection(), binding, subject, plan.digest())
+            .map_err(|fault| self.refuse(by, record, fault))?;
+        Ok(plan)
     }
 
     /// Gives the plan under the configuration in force. A request that a rule now denies ends here.
-    fn judge_again(&mut self, record: &mut Record) -> Result<AnyPlan, Rejection> {
+    pub(super) fn judge_again(&mut self, record: &mut Record) -> Result<AnyPlan, Rejection> {
         let Some(rule) = self.denying_rule(record) else {
             return self
                 .current_plan(record)
@@ -113,15 +165,15 @@ impl Gate {
         Err(RejectionCode::AlreadyDecided.because(message))
     }
 
+    /// Denies all of these or none, with one note.
     pub fn deny(
         &mut self,
         by: &Reviewer,
-        id: RequestId,
-        binding: Digest,
+        requests: &[Bound],
         note: Option<String>,
     ) -> Result<(), Rejection> {
-        let record = self.load_in_phase(by, id, Phase::Deciding)?;
-        self.end(by, record, binding, State::Denied, note)
+        let named = self.load_pending(by, requests)?;
+        self.end(by, named, State::Denied, note)
     }
 
     pub fn close(
@@ -145,7 +197,7 @@ impl Gate {
         } else {
             State::Closed
         };
-        self.end(by, record, binding, state, note)
+        self.end(by, vec![(record, binding)], state, note)
     }
 
     pub fn lift_denial(&mut self, by: &Reviewer, id: RequestId) -> Result<(), Rejection> {
@@ -167,8 +219,7 @@ impl Gate {
     fn end(
         &mut self,
         by: &Reviewer,
-        mut record: Record,
-        binding: Digest,
+        named: Vec<(Record, Digest)>,
         state: State,
         note: Option<String>,
     ) -> Result<(), Rejection> {
@@ -180,17 +231,40 @@ impl Gate {
                 "The note is over the limit of {NOTE_BYTES} bytes. Shorten it."
             )));
         }
-        if let Err(fault) =
+        let count = named.len();
+        let mut ended = Vec::new();
+        for (mut record, binding) in named {
+            let subject = self.subject(&record);
             self.bindings
-                .spend_to_end(by.connection(), binding, self.subject(&record))
-        {
-            return Err(self.refuse(by, record, fault));
+                .spend_to_end(by.connection(), binding, subject)
+                .map_err(|fault| self.refuse(by, &mut record, fault))
+                .map_err(naming(record.id(), count))?;
+            record.end(state, &by.actor(), note.clone(), self.now())?;
+            if state == State::Denied {
+                record.hold_denial(later(self.now(), DENIAL_HOLDS));
+            }
+            ended.push(record);
         }
-        record.end(state, &by.actor(), note, self.now())?;
-        if state == State::Denied {
-            record.hold_denial(later(self.now(), DENIAL_HOLDS));
+        Ok(self.save_all(&mut ended)?)
+    }
+
+    /// Loads the requests that a decision names, each with its binding.
+    fn load_pending(
+        &mut self,
+        by: &Reviewer,
+        requests: &[Bound],
+    ) -> Result<Vec<(Record, Digest)>, Rejection> {
+        check_count(requests.len())?;
+        let mut named: Vec<(Record, Digest)> = Vec::new();
+        for &Bound { id, binding } in requests {
+            if named.iter().any(|(record, _)| record.id() == id) {
+                return Err(RejectionCode::Invalid.because(format!(
+                    "Nothing was decided: {id} is named twice. Name each request once."
+                )));
+            }
+            named.push((self.load_in_phase(by, id, Phase::Deciding)?, binding));
         }
-        Ok(self.save(&mut record)?)
+        Ok(named)
     }
 
     /// Loads the request, if it is in the phase that this decision is for and its deadline is ahead.
@@ -200,7 +274,7 @@ impl Gate {
         id: RequestId,
         phase: Phase,
     ) -> Result<Record, Rejection> {
-        let record = self.load_existing(id)?;
+        let mut record = self.load_existing(id)?;
         // The request has normally expired by now, but that write may have failed.
         if record.phase().awaits_reviewer() && record.facts().expires_at <= self.now() {
             return Err(RejectionCode::AlreadyDecided
@@ -211,14 +285,14 @@ impl Gate {
             Phase::Deciding => Err(RejectionCode::Invalid.because(format!(
                 "{id} has not been attempted yet. Approve or deny it instead."
             ))),
-            _ => Err(self.refuse(by, record, Fault::Late)),
+            _ => Err(self.refuse(by, &mut record, Fault::Late)),
         }
     }
 
     /// Records a decision that didn't count. The request stays as it is.
-    fn refuse(&mut self, by: &Reviewer, mut record: Record, fault: Fault) -> Rejection {
+    fn refuse(&mut self, by: &Reviewer, record: &mut Record, fault: Fault) -> Rejection {
         record.log_refused_binding(&by.actor(), fault.as_str(), self.now());
-        if let Err(error) = self.save(&mut record) {
+        if let Err(error) = self.save(record) {
             tracing::error!(id = %record.id(), "a refused decision could not be recorded: {error}");
         }
         let cause = match fault {
@@ -237,6 +311,27 @@ impl Gate {
 
     pub(super) fn subject(&self, record: &Record) -> Subject {
         Subject::of(record, self.store.public_key())
+    }
+}
+
+fn check_count(count: usize) -> Result<(), Rejection> {
+    if (1..=DECIDED_TOGETHER).contains(&count) {
+        return Ok(());
+    }
+    Err(RejectionCode::Invalid.because(format!(
+        "Nothing was decided: a decision names 1 to {DECIDED_TOGETHER} requests, not {count}. Choose again."
+    )))
+}
+
+/// Makes a rejection say which of several requests it is about.
+fn naming(id: RequestId, count: usize) -> impl FnOnce(Rejection) -> Rejection {
+    move |rejection| {
+        if count == 1 || rejection.message.contains(&id.to_string()) {
+            return rejection;
+        }
+        rejection
+            .code
+            .because(format!("{id}: {}", rejection.message))
     }
 }
 

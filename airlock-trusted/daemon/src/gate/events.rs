@@ -3,13 +3,14 @@
 use std::sync::Arc;
 
 use airlock_proto::request::{RequestId, State};
-use airlock_proto::reviewer::Phase;
+use airlock_proto::reviewer::{Phase, Summary};
 use tokio::sync::broadcast;
 
 use super::Gate;
+use super::turns::step_of;
 use crate::actions::NotificationEvent;
 use crate::config::Occasion;
-use crate::model::Prepared;
+use crate::model::{Prepared, StepOf};
 use crate::store::Record;
 
 /// Wakes waiting calls and views. A listener that misses one looks again anyway.
@@ -57,23 +58,39 @@ impl Gate {
         });
     }
 
-    /// Puts a request's phase in the queue, and notifies the owner if it has begun to wait for a person.
     pub(super) fn update_queue(&mut self, record: &Record) {
-        let summary = record.summary();
-        match record.phase() {
-            phase if phase == self.queue.phase(record.id()) => {}
-            Phase::Deciding => self.notify(Occasion::Pending, record),
-            Phase::Attention if summary.needs_attention() => {
-                self.notify(Occasion::Attention, record)
-            }
-            Phase::Attention | Phase::Queued | Phase::Running | Phase::Final => {}
-        }
-        self.queue.update(summary);
-        self.announce_request(record);
+        self.put_in_queue(record.summary());
+        self.follow_step(record);
     }
 
+    /// Notifies the owner if the request has begun to wait for a person, unless its batch was waiting already.
+    pub(super) fn put_in_queue(&mut self, request: Summary) {
+        match request.phase {
+            phase if phase == self.queue.phase(request.id) => {}
+            Phase::Deciding if !self.has_other_step(&request, Phase::awaits_reviewer) => {
+                self.notify(NotificationEvent::new(Occasion::Pending, request.clone()));
+            }
+            Phase::Attention if request.needs_attention() => {
+                self.notify(NotificationEvent::new(Occasion::Attention, request.clone()));
+            }
+            _ => {}
+        }
+        let change = Change::Request {
+            id: request.id,
+            agent: request.agent.as_str().into(),
+        };
+        self.queue.update(request);
+        self.announce(change);
+    }
+
+    /// A batch is reported once, when its last open step ends.
     pub(super) fn report_end(&mut self, record: &Record) {
-        self.notify(Occasion::Final, record);
+        let request = record.summary();
+        if !self.has_other_step(&request, |phase| phase != Phase::Final) {
+            let mut event = NotificationEvent::new(Occasion::Final, request);
+            event.executed_steps = record.facts().step.map(|step| self.count_executed(step));
+            self.notify(event);
+        }
         let facts = record.facts();
         if facts.prepared.has_files() {
             self.events.push(Event::ReleaseFiles {
@@ -84,16 +101,27 @@ impl Gate {
         }
     }
 
-    fn notify(&mut self, occasion: Occasion, record: &Record) {
+    fn has_other_step(&self, request: &Summary, is_wanted: fn(Phase) -> bool) -> bool {
+        let steps = step_of(request).into_iter().flat_map(StepOf::all);
+        steps
+            .map(StepOf::id)
+            .any(|id| id != request.id && is_wanted(self.phase(id)))
+    }
+
+    fn count_executed(&self, step: StepOf) -> usize {
+        let steps = step
+            .all()
+            .filter_map(|step| self.store.load(step.id()).ok()?);
+        steps.filter(|step| step.state() == State::Executed).count()
+    }
+
+    fn notify(&mut self, event: NotificationEvent) {
         let commands = &self.registry().config.notify;
         if commands
             .iter()
-            .any(|command| command.on.contains(&occasion))
+            .any(|command| command.on.contains(&event.occasion))
         {
-            self.events.push(Event::Notify(NotificationEvent::new(
-                occasion,
-                record.summary(),
-            )));
+            self.events.push(Event::Notify(event));
         }
     }
 }

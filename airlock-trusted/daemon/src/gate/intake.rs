@@ -5,6 +5,7 @@ use std::time::Duration;
 use airlock_proto::digest::Digest;
 use airlock_proto::message::{ErrorCode, Refusal};
 use airlock_proto::request::{RequestId, State};
+use jiff::Timestamp;
 use serde_json::{Map, Value, json};
 
 use super::repeats::{Earlier, identity};
@@ -45,6 +46,16 @@ pub struct Created {
     pub properties: Properties,
 }
 
+/// A call that is to become a request, and who decides it.
+pub(super) struct Draft<'a> {
+    pub admitted: Admitted<'a>,
+    pub identity: Digest,
+    /// An identical request that was attempted lately.
+    earlier: Option<RequestId>,
+    /// The rule or the bypass that decides it, unless a person does.
+    by: Actor,
+}
+
 impl Gate {
     pub fn create(
         &mut self,
@@ -54,10 +65,9 @@ impl Gate {
     ) -> Result<Intake, Refusal> {
         let settings = self.settings.clone();
         let mut admitted = settings.admit(&session.agent, &asked.action, &asked.sent)?;
-        let place = settings.registry.place(&session.agent);
-        if let Some(content) = preflight.as_ref().and_then(Preflight::content) {
-            settings.resolve(&session.agent, &mut admitted, content)?;
-        } else if let Some(resolution) = admitted.action.resolution(&admitted.arguments, &place) {
+        if let Some(resolution) =
+            settings.resolve_with(&session.agent, &mut admitted, preflight.as_ref())?
+        {
             self.count_write(session)?;
             return Ok(Intake::Prepare(resolution));
         }
@@ -75,36 +85,59 @@ impl Gate {
             Earlier::WasAttempted(id) => Some(id),
             Earlier::None => None,
         };
-        let mut by = Actor::policy(admitted.ruling.rule.clone());
-        if earlier.is_some() || preflight.as_ref().is_some_and(Preflight::calls_for_review) {
-            // This goes to a person, whatever allows it.
-            admitted.ruling.effect = admitted.ruling.effect.max(Effect::Review);
-        } else if let Some(bypass) = self
-            .bypasses
-            .covering(&session.agent, &admitted, &*self.clock)
-        {
-            admitted.ruling.effect = Effect::Allow;
-            by = bypass;
-        }
-        self.check_room(session, &admitted, asked.can_wait)?;
+        let needs_person = preflight.as_ref().is_some_and(Preflight::calls_for_review);
+        let draft = self.draft(session, admitted, identity, earlier, needs_person);
+        self.check_room(session, &draft.admitted, asked.can_wait)?;
         if preflight.is_none() {
             self.count_write(session)?;
         }
+        let place = settings.registry.place(&session.agent);
         if !preflight.as_ref().is_some_and(Preflight::is_complete)
-            && let Some(preparation) = admitted.preparation(&place).map_err(invalid)?
+            && let Some(preparation) = draft.admitted.preparation(&place).map_err(invalid)?
         {
             return Ok(Intake::Prepare(preparation));
         }
 
-        let facts = Facts {
-            earlier,
-            ..self.facts(session, asked, &admitted, identity)
-        };
+        let facts = draft.facts(session, asked.message, self.now());
         let id = facts.id;
         let permit = self
-            .store_new(session, facts, admitted, preflight, &by)
+            .store_new(session, facts, draft.admitted, preflight, &draft.by)
             .inspect_err(|_| self.memory.forget(id))?;
         Ok(Intake::Taken(created(id), permit))
+    }
+
+    /// A repeat of an `earlier` attempt goes to a person whatever allows it, as one does that `needs_person`.
+    pub(super) fn draft<'a>(
+        &self,
+        session: &Session,
+        mut admitted: Admitted<'a>,
+        identity: Digest,
+        earlier: Option<RequestId>,
+        needs_person: bool,
+    ) -> Draft<'a> {
+        let Admitted {
+            action,
+            arguments,
+            ruling,
+            ..
+        } = &mut admitted;
+        let mut by = Actor::policy(ruling.rule.clone());
+        if earlier.is_some() || needs_person {
+            ruling.effect = ruling.effect.max(Effect::Review);
+        } else if ruling.effect == Effect::Review
+            && let Some(bypass) =
+                self.bypasses
+                    .covering(&session.agent, action, arguments, &*self.clock)
+        {
+            ruling.effect = Effect::Allow;
+            by = bypass;
+        }
+        Draft {
+            admitted,
+            identity,
+            earlier,
+            by,
+        }
     }
 
     fn check_room(
@@ -114,59 +147,12 @@ impl Gate {
         can_wait: bool,
     ) -> Result<(), Refusal> {
         match admitted.ruling.effect {
-            Effect::Review if can_wait => self.check_pending_limit(&session.agent),
+            Effect::Review if can_wait => self.check_pending_limit(&session.agent, 1),
             Effect::Review => Err(ErrorCode::NotPermitted.because(
                 "This needs a reviewer's approval, which this call can't wait for. Ask with the tool instead.",
             )),
             Effect::Allow => self.check_running_limit(&session.agent, admitted.action.properties()),
             Effect::Deny => Ok(()),
-        }
-    }
-
-    fn facts(
-        &self,
-        session: &Session,
-        asked: &Asked,
-        admitted: &Admitted<'_>,
-        identity: Digest,
-    ) -> Facts {
-        let Admitted {
-            action,
-            arguments,
-            options,
-            ..
-        } = admitted;
-        let properties = action.properties();
-        let subject =
-            json!({"action": action.name, "version": action.version, "arguments": arguments});
-        let (digest, arguments) = if properties.stores_arguments {
-            (Digest::of_json(&subject), arguments.clone())
-        } else {
-            (secret_digest(&subject), action.preview(arguments))
-        };
-        let default_ttl = if properties.outlives_session {
-            DEFAULT_TTL_SECONDS
-        } else {
-            SESSION_TTL_SECONDS
-        };
-        let ttl = Duration::from_secs(options.ttl_seconds.unwrap_or(default_ttl).into());
-        let now = self.now();
-        Facts {
-            id: RequestId::random(),
-            agent: session.agent.to_string(),
-            action: action.name.clone(),
-            version: action.version,
-            digest,
-            identity,
-            summary: admitted.description.summary.clone(),
-            arguments,
-            reason: options.reason.clone(),
-            message: asked.message,
-            created_at: now,
-            expires_at: later(now, ttl),
-            earlier: None,
-            prepared: Prepared::Nothing,
-            session: (!properties.outlives_session).then(|| session.id.clone()),
         }
     }
 
@@ -230,9 +216,52 @@ impl Gate {
             Effect::Allow if let Ok(plan) = self.current_plan(record) => {
                 return Ok(Some(self.permit(record, plan, by, false)?));
             }
-            Effect::Allow | Effect::Review => self.check_pending_limit(&session.agent)?,
+            Effect::Allow | Effect::Review => self.check_pending_limit(&session.agent, 1)?,
         }
         self.save(record)?;
         Ok(None)
+    }
+}
+
+impl Draft<'_> {
+    pub fn facts(&self, session: &Session, message: (u64, u64), now: Timestamp) -> Facts {
+        let Admitted {
+            action,
+            arguments,
+            options,
+            ..
+        } = &self.admitted;
+        let properties = action.properties();
+        let subject =
+            json!({"action": action.name, "version": action.version, "arguments": arguments});
+        let (digest, arguments) = if properties.stores_arguments {
+            (Digest::of_json(&subject), arguments.clone())
+        } else {
+            (secret_digest(&subject), action.preview(arguments))
+        };
+        let default_ttl = if properties.outlives_session {
+            DEFAULT_TTL_SECONDS
+        } else {
+            SESSION_TTL_SECONDS
+        };
+        let ttl = Duration::from_secs(options.ttl_seconds.unwrap_or(default_ttl).into());
+        Facts {
+            id: RequestId::random(),
+            agent: session.agent.to_string(),
+            action: action.name.clone(),
+            version: action.version,
+            digest,
+            identity: self.identity,
+            summary: self.admitted.description.summary.clone(),
+            arguments,
+            reason: options.reason.clone(),
+            message,
+            created_at: now,
+            expires_at: later(now, ttl),
+            earlier: self.earlier,
+            prepared: Prepared::Nothing,
+            session: (!properties.outlives_session).then(|| session.id.clone()),
+            step: None,
+        }
     }
 }

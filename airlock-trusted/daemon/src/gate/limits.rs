@@ -10,10 +10,17 @@ use crate::actions::Properties;
 const MAX_FILE_ACTIONS: usize = 64;
 
 impl Gate {
-    pub(super) fn check_pending_limit(&self, agent: &str) -> Result<(), Refusal> {
+    pub(super) fn check_pending_limit(&self, agent: &str, new: usize) -> Result<(), Refusal> {
         let limit = self.registry().config.limits.max_pending.0;
-        if self.queue.count(agent, Phase::Deciding) < limit {
+        let pending = self.pending_count(agent);
+        if pending + new <= limit {
             return Ok(());
+        }
+        if pending < limit {
+            return Err(ErrorCode::LimitReached.because(format!(
+                "{new} steps would take this agent over its limit of {limit} pending requests, which leaves room for {}. Ask for fewer, or wait for a decision.",
+                limit - pending
+            )));
         }
         Err(ErrorCode::LimitReached.because(format!(
             "This agent is at its limit of {limit} pending requests. Wait for a decision, or withdraw one with cancel_request."
@@ -54,9 +61,17 @@ impl Gate {
         )))
     }
 
-    /// Counts one more write against the agent's limits for a minute and for a day.
     pub(super) fn count_write(&mut self, session: &Session) -> Result<(), Refusal> {
+        self.count_writes(session, 1)
+    }
+
+    /// Counts all of these writes or none against the agent's limits for a minute and for a day.
+    pub(super) fn count_writes(&mut self, session: &Session, count: usize) -> Result<(), Refusal> {
         let quota = self.quotas.entry(session.agent.to_string()).or_default();
-        quota.admit(&self.settings.registry.config.limits, self.clock.uptime())
+        quota.admit(
+            count,
+            &self.settings.registry.config.limits,
+            self.clock.uptime(),
+        )
     }
 }

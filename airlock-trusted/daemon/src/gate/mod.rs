@@ -4,6 +4,10 @@
 
 mod agent_advice;
 mod attempt;
+mod batch_advice;
+mod batch_intake;
+mod batch_repeats;
+mod batches;
 mod binding;
 mod bypass;
 mod current_plan;
@@ -11,6 +15,7 @@ mod decision;
 mod events;
 mod intake;
 mod limits;
+mod lineup;
 mod observe;
 mod pending_writes;
 mod queue;
@@ -20,27 +25,30 @@ mod restoring;
 mod review;
 mod screen_guard;
 mod session_requests;
+mod turns;
 mod verification;
 
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
 use airlock_proto::ledger::Source;
-use airlock_proto::request::RequestId;
+use airlock_proto::request::{RequestId, State};
 use airlock_proto::reviewer::{Rejection, RejectionCode};
 use jiff::Timestamp;
 use tokio::sync::broadcast;
 
+pub use self::batch_intake::{AskedBatch, BatchIntake};
 use self::binding::Bindings;
 pub use self::events::{Change, Event};
 pub use self::intake::{Asked, Created, Intake};
+use self::lineup::Lineup;
 use self::pending_writes::PendingWrites;
 use self::queue::Queue;
 use self::quota::Quota;
 pub use self::restoring::{EndedByRestore, end_after_restore};
 use self::session_requests::SessionMemory;
 use self::verification::Verifications;
-pub use self::verification::{Verified, VerifyJob};
+pub use self::verification::{FIRST_VERDICT, Verified, VerifyJob};
 use crate::actions::local::desktop::Screen;
 use crate::actions::{AnyPlan, Registry};
 use crate::auth::{Auth, AuthState};
@@ -55,6 +63,7 @@ pub struct Gate {
     settings: Arc<Settings>,
     bypasses: Bypasses,
     queue: Queue,
+    lineup: Lineup,
     memory: SessionMemory,
     bindings: Bindings,
     quotas: HashMap<String, Quota>,
@@ -88,6 +97,7 @@ impl Gate {
             settings: settings.clone(),
             bypasses: Bypasses::default(),
             queue: Queue::default(),
+            lineup: Lineup::default(),
             memory: SessionMemory::default(),
             bindings: Bindings::default(),
             quotas: HashMap::new(),
@@ -129,7 +139,10 @@ impl Gate {
     fn load(&mut self, id: RequestId) -> Result<Option<Record>, StoreError> {
         let mut loaded = self.store.load(id);
         match &mut loaded {
-            Ok(Some(record)) => self.apply_pending_end(record)?,
+            Ok(Some(record)) => {
+                record.queued = self.lineup.queued(id);
+                self.apply_pending_end(record)?;
+            }
             Err(error) if let Some(fault) = error.row_fault() => self.set_aside(id, fault),
             _ => {}
         }
@@ -158,16 +171,23 @@ impl Gate {
         };
         tracing::error!(%id, "the stored request {cause} and is set aside");
         self.queue.remove(id);
+        self.lineup.remove(id);
         self.announce(Change::Setup);
     }
 
     fn save(&mut self, record: &mut Record) -> Result<(), StoreError> {
-        let is_ending = record.is_ending();
-        self.store.save(record)?;
-        if is_ending {
-            self.report_end(record);
+        self.save_all(std::slice::from_mut(record))
+    }
+
+    fn save_all(&mut self, records: &mut [Record]) -> Result<(), StoreError> {
+        let endings: Vec<bool> = records.iter().map(Record::is_ending).collect();
+        self.store.save_all(records)?;
+        for (record, is_ending) in records.iter_mut().zip(endings) {
+            if is_ending {
+                self.report_end(record);
+            }
+            self.after_commit(record);
         }
-        self.after_commit(record);
         Ok(())
     }
 
@@ -203,6 +223,9 @@ impl Gate {
         self.pending_writes.note_saved(record);
         if record.state().is_final() {
             self.memory.forget(id);
+        }
+        if record.state() != State::Pending && record.queued.is_some() {
+            self.lineup.remove(id);
         }
         self.update_queue(record);
     }

@@ -14,7 +14,7 @@ use crate::store::{Filter, Record};
 
 impl Gate {
     pub fn pending_count(&self, agent: &str) -> usize {
-        self.queue.count(agent, Phase::Deciding)
+        self.queue.count(agent, Phase::Deciding) + self.queue.count(agent, Phase::Queued)
     }
 
     pub fn phase(&self, id: RequestId) -> Phase {
@@ -44,10 +44,20 @@ impl Gate {
         reviewer_online: bool,
     ) -> Result<Attested, Refusal> {
         let record = self.load_own(session, id)?;
-        let result = self.memory.result(&record, Some(session));
+        self.attest(&record, session, reviewer_online)
+    }
+
+    /// Gives what the agent sees of a request, with the output that is kept for this session.
+    pub(super) fn attest(
+        &self,
+        record: &Record,
+        session: &Session,
+        reviewer_online: bool,
+    ) -> Result<Attested, Refusal> {
+        let result = self.memory.result(record, Some(session));
         Ok(Attested::new(
-            view(&record, result, reviewer_online),
-            self.store.receipt(&record)?,
+            view(record, result, reviewer_online),
+            self.store.receipt(record)?,
         ))
     }
 
@@ -151,9 +161,10 @@ impl Gate {
 
 fn view(record: &Record, result: Option<Map<String, Value>>, reviewer_online: bool) -> RequestView {
     let facts = record.facts();
+    let summary = record.summary();
     RequestView {
-        place: None,
-        queued: None,
+        place: summary.place,
+        queued: summary.queued,
         id: facts.id,
         action: facts.action.clone(),
         digest: facts.digest,
@@ -173,7 +184,7 @@ fn view(record: &Record, result: Option<Map<String, Value>>, reviewer_online: bo
             .attempts()
             .last()
             .and_then(|attempt| attempt.details.cause_field.clone()),
-        nothing_was_done: record.cause().is_some() && !record.summary().may_have_taken_effect,
+        nothing_was_done: record.cause().is_some() && !summary.may_have_taken_effect,
         result,
     }
 }

@@ -8,7 +8,7 @@ use airlock_proto::request::RequestId;
 use airlock_proto::reviewer::{AttemptCode, Phase};
 
 use super::{Change, Gate};
-use crate::model::{LocalEnd, Outcome};
+use crate::model::{LocalEnd, Outcome, StepOf};
 use crate::store::{Record, StoreError};
 
 /// How soon a write that failed is tried again, if no call comes first.
@@ -19,6 +19,8 @@ pub(super) struct PendingWrites {
     /// Ledger entries that belong to no request, oldest first.
     entries: VecDeque<Entry>,
     ends: HashMap<RequestId, End>,
+    /// Steps that did not go through, and whose dependents are still to be cancelled.
+    stopped_batches: VecDeque<StepOf>,
     /// The uptime before which a write that failed is not tried again.
     paused_until: Duration,
 }
@@ -38,6 +40,14 @@ impl PendingWrites {
 
     pub fn add_end(&mut self, id: RequestId, end: End) {
         self.ends.insert(id, end);
+    }
+
+    pub fn add_stopped_batch(&mut self, step: StepOf) {
+        self.stopped_batches.push_back(step);
+    }
+
+    fn is_empty(&self) -> bool {
+        self.entries.is_empty() && self.ends.is_empty() && self.stopped_batches.is_empty()
     }
 
     /// A loaded record already has the end of its attempt, so any save stores that.
@@ -65,9 +75,9 @@ impl Gate {
         }
     }
 
-    /// How long it is until [`Self::catch_up`] has work, if it ever will.
+    /// How long it is until [`Self::catch_up`] or [`Self::start_next`] has work, if nothing else happens.
     pub fn next_due(&self) -> Option<Duration> {
-        if !self.pending_writes.entries.is_empty() || !self.pending_writes.ends.is_empty() {
+        if !self.pending_writes.is_empty() {
             return Some(RETRY_AFTER);
         }
         let next_deadline = self.queue.next_deadline().map(|(deadline, _)| {
@@ -77,7 +87,13 @@ impl Gate {
                 .unwrap_or(RETRY_AFTER)
         });
         let next_bypass_end = self.bypasses.next_end(&*self.clock);
-        next_deadline.into_iter().chain(next_bypass_end).min()
+        let next_turn = self
+            .next_verdict_limit()
+            .filter(|_| self.lineup.has_waiting());
+        [next_deadline, next_bypass_end, next_turn]
+            .into_iter()
+            .flatten()
+            .min()
     }
 
     /// Stores an end now or, if the store fails, as soon as it works again.
@@ -128,6 +144,10 @@ impl Gate {
         {
             self.write_due_changes(id)?;
         }
+        while let Some(&step) = self.pending_writes.stopped_batches.front() {
+            self.cancel_dependents(step)?;
+            self.pending_writes.stopped_batches.pop_front();
+        }
         Ok(())
     }
 
@@ -137,6 +157,7 @@ impl Gate {
             self.pending_writes.ends.remove(&id);
             self.memory.forget(id);
             self.queue.remove(id);
+            self.lineup.remove(id);
             return Ok(());
         };
         if let Some(&End::Request(end)) = self.pending_writes.ends.get(&id)

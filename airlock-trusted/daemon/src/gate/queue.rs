@@ -68,7 +68,10 @@ impl Queue {
 
     pub fn oldest_first(&self) -> Vec<Summary> {
         let mut requests: Vec<Summary> = self.open.values().cloned().collect();
-        requests.sort_by_key(|request| (request.created_at, request.revision));
+        requests.sort_by_key(|request| {
+            let step = request.place.map(|place| (place.batch, place.step));
+            (request.created_at, step, request.revision)
+        });
         requests
     }
 }

@@ -26,25 +26,39 @@ pub(super) struct Rate(VecDeque<Duration>);
 impl Rate {
     /// Counts one more, unless there have been `limit` already.
     pub fn admit(&mut self, limit: usize, uptime: Duration) -> bool {
+        self.admit_all(1, limit, uptime)
+    }
+
+    fn admit_all(&mut self, count: usize, limit: usize, uptime: Duration) -> bool {
         while self.0.pop_front_if(|at| *at + MINUTE <= uptime).is_some() {}
-        let has_room = self.0.len() < limit;
+        let has_room = self.0.len() + count <= limit;
         if has_room {
-            self.0.push_back(uptime);
+            self.0.extend(std::iter::repeat_n(uptime, count));
         }
         has_room
     }
 }
 
 impl Quota {
-    /// Counts one more write, or names the limit that forbids it.
-    pub fn admit(&mut self, limits: &Limits, uptime: Duration) -> Result<(), Refusal> {
+    /// Counts more writes, or names the limit that forbids them.
+    pub fn admit(
+        &mut self,
+        count: usize,
+        limits: &Limits,
+        uptime: Duration,
+    ) -> Result<(), Refusal> {
         if self.day_began.is_none_or(|began| began + DAY <= uptime) {
             self.day_began = Some(uptime);
             self.bytes_today = 0;
         }
         let rate = limits.requests_per_minute.0;
         let mib = limits.stored_mib_per_day.0;
-        if !self.writes.admit(rate, uptime) {
+        if count > rate {
+            return Err(ErrorCode::LimitReached.because(format!(
+                "{count} steps are over this agent's limit of {rate} new requests a minute. Ask for fewer."
+            )));
+        }
+        if !self.writes.admit_all(count, rate, uptime) {
             let message = format!(
                 "This agent is at its limit of {rate} new requests a minute. Wait a minute, then ask again."
             );
@@ -77,23 +91,23 @@ mod tests {
             ..Limits::default()
         };
         let mut quota = Quota::default();
-        quota.admit(&limits, Duration::ZERO).unwrap();
+        quota.admit(1, &limits, Duration::ZERO).unwrap();
         assert!(
             quota
-                .admit(&limits, MINUTE / 2)
+                .admit(1, &limits, MINUTE / 2)
                 .unwrap_err()
                 .message
                 .contains("1 new requests a minute")
         );
-        quota.admit(&limits, MINUTE).unwrap();
+        quota.admit(1, &limits, MINUTE).unwrap();
         quota.count_bytes(MIB);
         assert!(
             quota
-                .admit(&limits, DAY / 2)
+                .admit(1, &limits, DAY / 2)
                 .unwrap_err()
                 .message
                 .contains("1 MiB stored a day")
         );
-        quota.admit(&limits, DAY).unwrap();
+        quota.admit(1, &limits, DAY).unwrap();
     }
 }

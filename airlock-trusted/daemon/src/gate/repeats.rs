@@ -89,7 +89,8 @@ impl Gate {
         } else if latest.denial_holds(self.now()) {
             Ok(Earlier::Answers(id))
         } else if guards_repeats {
-            self.find_recent_attempt(latest)
+            let attempted = self.find_recent_attempt(latest)?;
+            Ok(attempted.map_or(Earlier::None, Earlier::WasAttempted))
         } else {
             Ok(Earlier::None)
         }
@@ -111,7 +112,10 @@ impl Gate {
     }
 
     /// Finds the identical request that was attempted lately, even if one that never ran came after it.
-    fn find_recent_attempt(&mut self, latest: Record) -> Result<Earlier, Refusal> {
+    pub(super) fn find_recent_attempt(
+        &mut self,
+        latest: Record,
+    ) -> Result<Option<RequestId>, Refusal> {
         let (id, attempted) = match latest.facts().earlier {
             Some(id) if latest.attempts().is_empty() => (id, self.load_intact(id)?),
             _ => (latest.id(), Some(latest)),
@@ -121,10 +125,6 @@ impl Gate {
                 .attempted_at()
                 .is_some_and(|at| self.now() < later(at, REPEAT_WINDOW))
         };
-        Ok(if attempted.is_none_or(is_recent) {
-            Earlier::WasAttempted(id)
-        } else {
-            Earlier::None
-        })
+        Ok(attempted.is_none_or(is_recent).then_some(id))
     }
 }

@@ -83,10 +83,8 @@ impl Gate {
             Some(id) => self.load_intact(id)?,
             None => None,
         };
-        let planned = record
-            .phase()
-            .awaits_reviewer()
-            .then(|| self.current_plan(record));
+        let may_run = record.phase().awaits_reviewer() || record.phase() == Phase::Queued;
+        let planned = may_run.then(|| self.current_plan(record));
         let (command, plan_digest) = match &planned {
             Some(Ok(plan)) => (plan.command(), Some(plan.digest())),
             Some(Err(_)) => (None, None),

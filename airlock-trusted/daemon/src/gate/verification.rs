@@ -1,6 +1,6 @@
 //! When the verifier may look, and what its verdict changes. A verdict never makes a request `executed`.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -18,6 +18,9 @@ use crate::model::{Actor, Finding};
 use crate::os::later;
 use crate::store::{Record, StoreError};
 
+/// How long a waiting call, or the next step of a batch, waits for the first verdict.
+pub const FIRST_VERDICT: Duration = Duration::from_secs(5);
+
 const AGENT_CHECKS_A_MINUTE: usize = 12;
 const REVIEWER_CHECKS_A_MINUTE: usize = 30;
 /// The effect of an identical request that was attempted more than this long before can't be taken for this one's.
@@ -28,8 +31,9 @@ const LISTS_LAG: Duration = Duration::from_secs(60);
 
 #[derive(Default)]
 pub(super) struct Verifications {
-    /// Requests whose last attempt has ended, and awaits its first verdict.
-    pub unverified: BTreeSet<RequestId>,
+    /// Requests whose last attempt has ended, and awaits its first verdict. Each has the uptime at which the next
+    /// step stops waiting for that.
+    pub unverified: BTreeMap<RequestId, Duration>,
     reviewer_checks: Rate,
 }
 
@@ -76,11 +80,29 @@ impl Verified {
 
 impl Gate {
     pub fn unverified(&self) -> Vec<RequestId> {
-        self.verifications.unverified.iter().copied().collect()
+        self.verifications.unverified.keys().copied().collect()
     }
 
     pub fn awaits_verdict(&self, id: RequestId) -> bool {
-        self.verifications.unverified.contains(&id)
+        self.verifications.unverified.contains_key(&id)
+    }
+
+    pub(super) fn expect_verdict(&mut self, id: RequestId) {
+        let limit = self.clock.uptime() + FIRST_VERDICT;
+        self.verifications.unverified.insert(id, limit);
+    }
+
+    /// Whether the first verdict is still worth waiting for.
+    pub(super) fn is_verdict_near(&self, id: RequestId) -> bool {
+        let limit = self.verifications.unverified.get(&id);
+        limit.is_some_and(|limit| self.clock.uptime() < *limit)
+    }
+
+    /// How long it is until the next verdict stops being worth waiting for.
+    pub(super) fn next_verdict_limit(&self) -> Option<Duration> {
+        let uptime = self.clock.uptime();
+        let limits = self.verifications.unverified.values();
+        limits.filter_map(|limit| limit.checked_sub(uptime)).min()
     }
 
     /// Gives the check that follows an attempt without being asked for.
@@ -212,9 +234,11 @@ impl Gate {
             record.end(State::Closed, &Source::Executor.into(), None, self.now())?;
         }
         self.verifications.unverified.remove(&id);
-        // A call that waits for the verdict is woken even if it could not be stored.
-        self.save(&mut record)
-            .inspect_err(|_| self.announce_request(&record))?;
+        // A verdict that could not be stored still wakes the calls that wait for it, and still stops a batch.
+        self.save(&mut record).inspect_err(|_| {
+            self.follow_step(&record);
+            self.announce_request(&record);
+        })?;
         Ok(Some(Verified {
             id,
             attempts,

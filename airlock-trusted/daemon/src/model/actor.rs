@@ -9,6 +9,8 @@ pub struct Actor {
     pub reviewer: Option<String>,
     /// The label of a rule, or the id of a bypass.
     pub rule: Option<String>,
+    /// The `seq` of the entry in which the reviewer approved several requests together.
+    pub decision: Option<u64>,
 }
 
 impl From<Source> for Actor {
@@ -17,6 +19,7 @@ impl From<Source> for Actor {
             source,
             reviewer: None,
             rule: None,
+            decision: None,
         }
     }
 }
@@ -36,12 +39,13 @@ impl Actor {
             source,
             reviewer,
             rule,
+            decision,
         } = self.clone();
         Entry {
             source: Some(source),
             reviewer,
             rule,
-            ..Entry::new(kind, at)
+            ..Entry::new(kind, at).with("decision", decision)
         }
     }
 }

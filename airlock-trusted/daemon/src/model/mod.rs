@@ -11,6 +11,7 @@ mod output;
 mod plan;
 mod prepared;
 mod request;
+mod step;
 
 pub use self::account::{Account, AccountRow, Factor};
 pub use self::actor::Actor;
@@ -22,3 +23,4 @@ pub use self::prepared::{
     BranchLeft, ChangeLine, CopiedFile, NodeId, Pinned, Prepared, PushChanges,
 };
 pub use self::request::{Arguments, Facts, RequestRow};
+pub use self::step::StepOf;

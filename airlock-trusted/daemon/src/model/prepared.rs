@@ -110,6 +110,9 @@ pub struct Pinned {
     /// This is false for a request of the first release, whose plan runs `gh` twice and must keep its digest.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub reads_token_once: bool,
+    /// The repository that stood in for a fork which an earlier step was still to make.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub parent: Option<String>,
 }
 
 impl Pinned {

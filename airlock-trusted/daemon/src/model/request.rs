@@ -1,5 +1,6 @@
 //! A request, as it is stored and sealed.
 
+use airlock_proto::cause::Cause;
 use airlock_proto::digest::Digest;
 use airlock_proto::ledger::Source;
 use airlock_proto::local::ResultCode;
@@ -8,7 +9,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::{Attempt, CommandSpec, Finding, Prepared};
+use super::{Attempt, CommandSpec, Finding, Prepared, StepOf};
 
 /// An action's arguments in their normal form, with defaults filled in.
 pub type Arguments = Map<String, Value>;
@@ -39,6 +40,8 @@ pub struct Facts {
     /// The session with which the request ends, unless it outlives its session.
     #[serde(default)]
     pub session: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub step: Option<StepOf>,
 }
 
 /// The sealed JSON of a request. Only the store changes it.
@@ -58,6 +61,9 @@ pub struct RequestRow {
     /// Who or what ended the request, unless a successful command did.
     #[serde(default)]
     pub ended_by: Option<Source>,
+    /// Why it was cancelled, if Airlock did that by itself.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cancelled_for: Option<Cause>,
     /// When the last attempt ended, or when it began if it is still running.
     pub attempted_at: Option<Timestamp>,
     /// Until this time, an identical request gets this denial back.
@@ -80,6 +86,7 @@ impl RequestRow {
             note: None,
             finding: None,
             ended_by: None,
+            cancelled_for: None,
             attempted_at: None,
             denial_holds_until: None,
             receipt_seq: 0,

@@ -8,7 +8,7 @@ use super::fence::ForeignRepo;
 use super::{Ruling, Settings};
 use crate::actions::local::Place;
 use crate::actions::{
-    Action, ContentId, Description, Options, Preparation, Validated, invalid, listing,
+    Action, ContentId, Description, Options, Preflight, Preparation, Validated, invalid, listing,
 };
 use crate::config::Effect;
 use crate::model::Arguments;
@@ -75,6 +75,21 @@ impl Settings {
             ruling,
             object: None,
         })
+    }
+
+    /// Applies what has been looked up so far. Gives the look-up that has still to come before the call can be judged.
+    pub fn resolve_with(
+        &self,
+        agent: &str,
+        admitted: &mut Admitted<'_>,
+        preflight: Option<&Preflight>,
+    ) -> Result<Option<Preparation>, Refusal> {
+        let Some(content) = preflight.and_then(Preflight::content) else {
+            let place = self.registry.place(agent);
+            return Ok(admitted.action.resolution(&admitted.arguments, &place));
+        };
+        self.resolve(agent, admitted, content)?;
+        Ok(None)
     }
 
     /// Describes and judges a call again, now that the id of what it sends is known.

@@ -8,9 +8,9 @@ use airlock_proto::ledger::Source;
 use airlock_proto::reviewer::Bypass;
 use jiff::Timestamp;
 
-use super::{Admitted, Coverage};
-use crate::config::Effect;
-use crate::model::Actor;
+use super::Coverage;
+use crate::actions::Action;
+use crate::model::{Actor, Arguments};
 use crate::os::{Clock, later};
 
 #[derive(Default)]
@@ -81,26 +81,21 @@ impl Bypasses {
         &self.0
     }
 
-    /// Finds a bypass that lets this request run without review, and returns the actor in whose name it runs.
+    /// Finds a bypass for a request that would otherwise be reviewed, and returns the actor in whose name it runs.
     pub fn covering(
         &self,
         agent: &str,
-        admitted: &Admitted<'_>,
+        action: &Action,
+        arguments: &Arguments,
         clock: &dyn Clock,
     ) -> Option<Actor> {
-        if admitted.ruling.effect != Effect::Review {
-            return None;
-        }
         let grant = self.0.iter().find(|grant| {
-            !grant.time_left(clock).is_zero()
-                && grant
-                    .coverage
-                    .covers(agent, admitted.action, &admitted.arguments)
+            !grant.time_left(clock).is_zero() && grant.coverage.covers(agent, action, arguments)
         })?;
         Some(Actor {
-            source: Source::Bypass,
             reviewer: Some(grant.reviewer.clone()),
             rule: Some(grant.id.clone()),
+            ..Source::Bypass.into()
         })
     }
 

@@ -1,5 +1,6 @@
 //! An agent's calls that need more than the gate: a probe, a run, or a wait.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -12,7 +13,7 @@ use super::Daemon;
 use crate::actions::{Preflight, Preparation};
 use crate::exec::probe;
 use crate::exec::source::Caller;
-use crate::gate::{Asked, Created, Intake, Session};
+use crate::gate::{Asked, AskedBatch, BatchIntake, Created, Intake, Session};
 
 pub(super) enum Creation {
     Done(Created),
@@ -27,10 +28,6 @@ impl Daemon {
         asked: &Asked,
         preflight: Option<Preflight>,
     ) -> Result<Creation, Refusal> {
-        let stopping = || {
-            ErrorCode::Unavailable
-                .because("The daemon is stopping, so no request was made. Ask again later.")
-        };
         let share = self.share_of_runs().ok_or_else(stopping)?;
         Ok(
             match self.gate(|gate| gate.create(session, asked, preflight))? {
@@ -43,6 +40,17 @@ impl Daemon {
                 }
             },
         )
+    }
+
+    pub(super) fn create_batch(
+        self: &Arc<Self>,
+        session: &Session,
+        asked: &mut AskedBatch,
+    ) -> Result<BatchIntake, Refusal> {
+        let _share = self.share_of_runs().ok_or_else(stopping)?;
+        let intake = self.gate(|gate| gate.create_batch(session, asked))?;
+        self.start_queued();
+        Ok(intake)
     }
 
     /// A call may need several preparations. The time that the earlier ones `took` counts against this one.
@@ -81,8 +89,26 @@ impl Daemon {
             self.wait_while(id, |gate| gate.is_awaited(session, id, attempts_reported))
                 .await;
             if self.gate(|gate| gate.phase(id)) == Phase::Final {
-                self.await_first_verdict(id).await;
+                self.await_first_verdicts(&[id]).await;
             }
+        };
+        let _ = tokio::time::timeout(wait, settled).await;
+    }
+
+    /// Works like [`Self::await_outcome`] for all the steps of a batch.
+    pub(super) async fn await_steps(
+        &self,
+        steps: &[RequestId],
+        attempts_reported: &HashMap<RequestId, usize>,
+        wait: Duration,
+    ) {
+        let reported = |id| attempts_reported.get(&id).copied().unwrap_or(0);
+        let settled = async {
+            self.wait_while_any(|gate| gate.are_awaited(steps, reported))
+                .await;
+            let mut ended = steps.to_vec();
+            self.gate(|gate| ended.retain(|id| gate.phase(*id) == Phase::Final));
+            self.await_first_verdicts(&ended).await;
         };
         let _ = tokio::time::timeout(wait, settled).await;
     }
@@ -104,4 +130,9 @@ impl Daemon {
             .map_err(late)??;
         Ok(())
     }
+}
+
+fn stopping() -> Refusal {
+    ErrorCode::Unavailable
+        .because("The daemon is stopping, so no request was made. Ask again later.")
 }

@@ -86,8 +86,10 @@ impl Core {
         Ok(())
     }
 
-    /// The account's bypasses end. The gate announces that, which also makes the views check their logins.
+    /// The account's bypasses end, as do its approvals that have not run yet. The gate announces that, which also
+    /// makes the views check their logins.
     fn after_account_change(&mut self, by: &Reviewer, name: &str) {
+        self.gate.void_approvals_of(name);
         self.gate.revoke_bypasses_of(by, name);
     }
 }

@@ -116,6 +116,16 @@ impl Daemon {
             changes.next(|change| matches!(change, Change::Request { id: changed, .. } if *changed == id)).await;
         }
     }
+
+    /// Works like [`Self::wait_while`], for a question that any request's change may answer.
+    async fn wait_while_any(&self, waiting: impl Fn(&mut Gate) -> bool) {
+        let mut changes = self.subscribe();
+        while self.gate(&waiting) {
+            changes
+                .next(|change| !matches!(change, Change::ReviewersOnline))
+                .await;
+        }
+    }
 }
 
 struct Changes(broadcast::Receiver<Change>);

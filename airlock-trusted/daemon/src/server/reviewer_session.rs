@@ -4,9 +4,10 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::Duration;
 
+use airlock_proto::limits::DECIDED_TOGETHER;
 use airlock_proto::request::RequestId;
 use airlock_proto::reviewer::{
-    BypassChoice, Command, Passphrase, Phase, Rejection, RejectionCode, Reply,
+    Bound, BypassChoice, Command, Passphrase, Rejection, RejectionCode, Reply, Shown,
 };
 
 use super::{Changes, Core, Daemon};
@@ -96,12 +97,32 @@ impl ReviewerSession {
                 return Ok(Reply::Review(review.into()));
             }
             Command::Subjects { .. } => return Ok(Reply::Subjects(Vec::new())),
+            Command::OpenBatch { id } => {
+                let mut batch = self.gate(|gate| gate.open_batch(by, id))?;
+                for step in &mut batch.steps {
+                    daemon.warn_of_gh_login(step);
+                }
+                return Ok(Reply::Batch(batch));
+            }
             Command::Ready {
                 id,
                 binding,
                 plan_digest,
-            } => self.gate(|gate| gate.ready(by, id, binding, plan_digest))?,
-            Command::Approve { id, binding } => self.run(|gate| gate.approve(by, id, binding))?,
+            } => {
+                let shown = Shown {
+                    id,
+                    binding,
+                    plan_digest,
+                };
+                self.gate(|gate| gate.ready(by, &[shown]))?;
+            }
+            Command::ReadyTogether { requests } => self.gate(|gate| gate.ready(by, &requests))?,
+            Command::Approve { id, binding } => {
+                self.run(|gate| gate.approve(by, &[Bound { id, binding }]))?;
+            }
+            Command::ApproveTogether { requests } => {
+                self.run(|gate| gate.approve(by, &requests))?
+            }
             Command::Retry {
                 id,
                 binding,
@@ -111,10 +132,13 @@ impl ReviewerSession {
                     Some(job) => daemon.verify(job).await?,
                     None => None,
                 };
-                self.run(|gate| gate.retry(by, id, binding, verified, checked))?;
+                self.run(|gate| gate.retry(by, id, binding, verified, checked).map(Some))?;
             }
             Command::Deny { id, binding, note } => {
-                self.gate(|gate| gate.deny(by, id, binding, note))?
+                self.gate(|gate| gate.deny(by, &[Bound { id, binding }], note))?
+            }
+            Command::DenyTogether { requests, note } => {
+                self.gate(|gate| gate.deny(by, &requests, note))?
             }
             Command::Close {
                 id,
@@ -122,13 +146,6 @@ impl ReviewerSession {
                 note,
                 manually_executed,
             } => self.gate(|gate| gate.close(by, id, binding, note, manually_executed))?,
-            Command::OpenBatch { .. }
-            | Command::ReadyTogether { .. }
-            | Command::ApproveTogether { .. }
-            | Command::DenyTogether { .. }
-            | Command::AwaitTogether { .. } => {
-                return Err(RejectionCode::Unavailable.because("This daemon has no batches."));
-            }
             Command::LiftDenial { id } => self.gate(|gate| gate.lift_denial(by, id))?,
             Command::Verify { id } => {
                 let job = self.gate(|gate| gate.verify_job_for_reviewer(by, id))?;
@@ -136,12 +153,13 @@ impl ReviewerSession {
                 return self.review(id);
             }
             Command::AwaitAttempt { id } => {
-                self.check()?;
-                daemon
-                    .wait_while(id, |gate| gate.phase(id) == Phase::Running)
-                    .await;
-                daemon.await_first_verdict(id).await;
+                self.await_runs(&[id]).await?;
                 return self.review(id);
+            }
+            Command::AwaitTogether { ids } => {
+                self.await_runs(&ids).await?;
+                let reviews = self.gate(|gate| ids.iter().map(|id| gate.review(*id)).collect())?;
+                return Ok(Reply::Reviews(reviews));
             }
             Command::AddReviewer { name, passphrase } => {
                 let hash = self.hash(passphrase).await?;
@@ -200,13 +218,30 @@ impl ReviewerSession {
 
     fn run(
         &self,
-        decide: impl FnOnce(&mut Gate) -> Result<Permit, Rejection>,
+        decide: impl FnOnce(&mut Gate) -> Result<Option<Permit>, Rejection>,
     ) -> Result<(), Rejection> {
         let Some(share) = self.daemon.share_of_runs() else {
             return Err(RejectionCode::Unavailable
                 .because("The daemon is stopping, so nothing was decided. Start it again."));
         };
-        self.daemon.execute(self.gate(decide)?, share);
+        match self.gate(decide)? {
+            Some(permit) => self.daemon.execute(permit, share),
+            None => self.daemon.start_queued(),
+        }
+        Ok(())
+    }
+
+    async fn await_runs(&self, ids: &[RequestId]) -> Result<(), Rejection> {
+        self.check()?;
+        if ids.len() > DECIDED_TOGETHER {
+            return Err(RejectionCode::Invalid.because(format!(
+                "One call waits for at most {DECIDED_TOGETHER} requests. Wait in several calls."
+            )));
+        }
+        self.daemon
+            .wait_while_any(|gate| ids.iter().any(|id| gate.is_under_way(*id)))
+            .await;
+        self.daemon.await_first_verdicts(ids).await;
         Ok(())
     }
 

@@ -6,7 +6,7 @@ use tokio::sync::OwnedRwLockReadGuard;
 
 use super::{Daemon, Sockets};
 use crate::exec::{Ended, push};
-use crate::gate::{Change, Event};
+use crate::gate::{Change, Event, Gate};
 use crate::store::Permit;
 
 /// A stop waits until every share is dropped.
@@ -31,14 +31,24 @@ impl Daemon {
                     let cause = outcome.details.cause;
                     daemon.gate(|gate| gate.finish(id, outcome));
                     drop(share);
-                    daemon.verify_first(id);
                     daemon.recheck_gh_login_after(cause);
+                    daemon.await_turn_to_verify(id).await;
+                    daemon.verify_first(id);
                 }
             }
         });
     }
 
-    /// Wakes the gate when a write is due, and handles its events. With nothing open, this sets no timer.
+    /// Starts each queued request whose turn has come.
+    pub(super) fn start_queued(self: &Arc<Self>) {
+        while let Some(share) = self.share_of_runs()
+            && let Some(permit) = self.gate(Gate::start_next)
+        {
+            self.execute(permit, share);
+        }
+    }
+
+    /// Wakes the gate when a write or a turn is due, and handles its events. With nothing open, this sets no timer.
     pub(super) async fn follow_gate(self: Arc<Self>) {
         let mut changes = self.subscribe();
         loop {
@@ -47,6 +57,7 @@ impl Daemon {
             for event in events {
                 self.handle(event);
             }
+            self.start_queued();
             match due {
                 Some(wait) => drop(tokio::time::timeout(wait, changed).await),
                 None => changed.await,

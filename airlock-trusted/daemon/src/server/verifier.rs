@@ -7,11 +7,11 @@ use airlock_proto::request::{RequestId, Verdict};
 
 use super::Daemon;
 use crate::exec::probe;
-use crate::gate::{Verified, VerifyJob};
+use crate::gate::{FIRST_VERDICT, Verified, VerifyJob};
 use crate::store::StoreError;
 
-/// How long a waiting call goes on waiting for the first verdict.
-const FIRST_VERDICT: Duration = Duration::from_secs(5);
+/// How long the first check may be put off for the sake of the requests that were approved with this one.
+const MAX_DELAY: Duration = Duration::from_secs(10);
 /// The pause before a second look, if the first contradicts a command that succeeded.
 const LAG: Duration = Duration::from_secs(1);
 
@@ -26,6 +26,12 @@ impl Daemon {
         if let Some(job) = self.gate(|gate| gate.first_verify_job(id)) {
             tokio::spawn(self.clone().verify_until_settled(job));
         }
+    }
+
+    /// Lets the rest of a group run first, unless it needs this verdict.
+    pub(super) async fn await_turn_to_verify(&self, id: RequestId) {
+        let waiting = self.wait_while_any(|gate| gate.delays_verdict(id));
+        let _ = tokio::time::timeout(MAX_DELAY, waiting).await;
     }
 
     async fn verify_until_settled(self: Arc<Self>, job: VerifyJob) {
@@ -55,12 +61,13 @@ impl Daemon {
             .unwrap_or(Ok(None))
     }
 
-    pub(super) async fn await_first_verdict(&self, id: RequestId) {
-        let _ = tokio::time::timeout(
-            FIRST_VERDICT,
-            self.wait_while(id, |gate| gate.awaits_verdict(id)),
-        )
-        .await;
+    pub(super) async fn await_first_verdicts(&self, ids: &[RequestId]) {
+        let waiting = async {
+            for &id in ids {
+                self.wait_while(id, |gate| gate.awaits_verdict(id)).await;
+            }
+        };
+        let _ = tokio::time::timeout(FIRST_VERDICT, waiting).await;
     }
 
     async fn run_job(self: Arc<Self>, job: VerifyJob) -> Result<Option<Verified>, StoreError> {

@@ -1,6 +1,7 @@
 //! The database and the signed ledger. Only a commit made here gives a [`Permit`].
 
 mod accounts;
+mod approval;
 mod error;
 mod export;
 mod key;
@@ -21,6 +22,7 @@ use rusqlite::{Connection, OpenFlags, Transaction, TransactionBehavior};
 use rusqlite_migration::{M, Migrations};
 
 use self::accounts::AccountHistory;
+pub use self::approval::Approval;
 pub use self::error::{RowFault, StoreError};
 pub use self::export::export;
 use self::key::DeviceKey;

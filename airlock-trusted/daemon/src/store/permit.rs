@@ -1,11 +1,11 @@
 //! The proof that an approval is on disk.
 
-use airlock_proto::request::RequestId;
+use airlock_proto::request::{RequestId, State};
 use jiff::Timestamp;
 
 use super::{Record, Store, StoreError};
 use crate::actions::AnyPlan;
-use crate::model::Actor;
+use crate::model::{Actor, StepOf};
 
 /// Allows one run of one plan. It exists only once the receipt and the attempt are committed, and
 /// running consumes it.
@@ -62,11 +62,27 @@ impl Store {
         checked: bool,
         at: Timestamp,
     ) -> Result<Permit, StoreError> {
+        self.require_turn(record)?;
         record.begin_attempt(&plan, by, checked, at)?;
         self.save(record)?;
         Ok(Permit {
             request: record.id(),
             plan,
         })
+    }
+
+    /// Refuses a step whose previous step is not executed, whatever the gate has decided.
+    fn require_turn(&self, record: &Record) -> Result<(), StoreError> {
+        let Some(previous) = record.facts().step.and_then(StepOf::previous) else {
+            return Ok(());
+        };
+        match self.load(previous.id())? {
+            Some(previous) if previous.state() == State::Executed => Ok(()),
+            _ => Err(StoreError::IllegalTransition {
+                id: record.id(),
+                from: "waiting for an earlier step",
+                to: State::Approved.as_str(),
+            }),
+        }
     }
 }

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use airlock_proto::batch::Queued;
 use airlock_proto::cause::{Cause, CauseKind};
 use airlock_proto::digest::Digest;
 use airlock_proto::ledger::{Entry, Source};
@@ -27,11 +28,13 @@ pub struct Record {
     pub unsaved_key: Option<String>,
     /// What saving this copy has added to the database, for the agent's daily limit.
     pub bytes_written: usize,
+    /// Why it needs no decision, while it is pending. The gate knows this, and it is never stored.
+    pub queued: Option<Queued>,
 }
 
 impl Record {
     pub fn new(facts: Facts) -> Self {
-        let receipt = Actor::from(Source::Requester)
+        let mut receipt = Actor::from(Source::Requester)
             .entry(State::Pending.as_str(), facts.created_at)
             .with("agent", &facts.agent)
             .with("action", &facts.action)
@@ -39,12 +42,20 @@ impl Record {
             .with("arguments", &facts.arguments)
             .with("reason", &facts.reason)
             .with("expires_at", facts.expires_at);
+        if let Some(step) = facts.step {
+            receipt = receipt
+                .with("batch", step.batch)
+                .with("step", step.number)
+                .with("step_count", step.count)
+                .with("independent", step.independent);
+        }
         let mut record = Self {
             row: RequestRow::pending(facts),
             stored_seal: None,
             unsaved: Vec::new(),
             unsaved_key: None,
             bytes_written: 0,
+            queued: None,
         };
         record.log(receipt);
         record
@@ -57,6 +68,7 @@ impl Record {
             unsaved: Vec::new(),
             unsaved_key: None,
             bytes_written: 0,
+            queued: None,
         }
     }
 
@@ -137,9 +149,22 @@ impl Record {
                 .any(|attempt| attempt.status == AttemptStatus::Uncertain)
     }
 
-    /// Why the last attempt did not succeed.
+    /// Why the last attempt did not succeed, or why there was none.
     pub fn cause(&self) -> Option<Cause> {
-        self.attempts().last()?.details.cause
+        match self.attempts().last() {
+            Some(attempt) => attempt.details.cause,
+            None => self.row.cancelled_for,
+        }
+    }
+
+    /// Whether the steps that depend on it may run.
+    pub fn has_gone_through(&self) -> bool {
+        self.state() == State::Executed && !self.is_contradicted()
+    }
+
+    /// Whether the steps that depend on it never can.
+    pub fn stops_batch(&self) -> bool {
+        self.state().is_final() && !self.has_gone_through()
     }
 
     /// Whether the verifier has looked for its effect, and it is not there.
@@ -162,6 +187,7 @@ impl Record {
 
     pub fn phase(&self) -> Phase {
         match (self.state(), self.last_status()) {
+            (State::Pending, _) if self.queued.is_some() => Phase::Queued,
             (State::Pending, _) => Phase::Deciding,
             (State::Approved, Some(AttemptStatus::Running)) => Phase::Running,
             (State::Approved, _) => Phase::Attention,
@@ -172,8 +198,8 @@ impl Record {
     pub fn summary(&self) -> Summary {
         let facts = self.facts();
         Summary {
-            place: None,
-            queued: None,
+            place: facts.step.map(Into::into),
+            queued: self.queued.filter(|_| self.state() == State::Pending),
             id: facts.id,
             agent: facts.agent.clone(),
             action: facts.action.clone(),

@@ -26,8 +26,23 @@ pub struct Page {
 impl Store {
     /// Commits a record with its new entries.
     pub fn save(&mut self, record: &mut Record) -> Result<(), StoreError> {
-        let seal = self.write(|db, key| write_record(db, key, record))?;
-        record.stored_seal = Some(seal);
+        self.save_all(std::slice::from_mut(record))
+    }
+
+    /// Commits all of these records or none.
+    pub fn save_all(&mut self, records: &mut [Record]) -> Result<(), StoreError> {
+        if records.is_empty() {
+            return Ok(());
+        }
+        let seals: Vec<String> = self.write(|db, key| {
+            records
+                .iter_mut()
+                .map(|record| write_record(db, key, record))
+                .collect()
+        })?;
+        for (record, seal) in records.iter_mut().zip(seals) {
+            record.stored_seal = Some(seal);
+        }
         Ok(())
     }
 

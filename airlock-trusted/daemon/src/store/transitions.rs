@@ -1,5 +1,6 @@
 //! Every change that a request can go through. Each writes its ledger entry, and an illegal one is refused.
 
+use airlock_proto::cause::Cause;
 use airlock_proto::ledger::{Entry, Source};
 use airlock_proto::local::ResultCode;
 use airlock_proto::request::State;
@@ -20,7 +21,7 @@ impl Record {
         at: Timestamp,
     ) -> Result<(), StoreError> {
         let is_legal = match state {
-            State::Denied | State::Expired | State::Cancelled => self.phase() == Phase::Deciding,
+            State::Denied | State::Expired | State::Cancelled => self.state() == State::Pending,
             State::Closed | State::ManuallyExecuted => self.phase() == Phase::Attention,
             State::Pending | State::Approved | State::Executed => false,
         };
@@ -30,6 +31,23 @@ impl Record {
         self.row.note = note;
         self.row.ended_by = Some(by.source);
         Ok(())
+    }
+
+    /// Cancels a pending step, because one that it depends on did not go through.
+    pub fn cancel_after_earlier_step(&mut self, at: Timestamp) -> Result<(), StoreError> {
+        let state = State::Cancelled;
+        self.require(self.state() == State::Pending, state.as_str())?;
+        self.row.state = state;
+        self.row.ended_by = Some(Source::Executor);
+        self.row.cancelled_for = Some(Cause::EarlierStep);
+        let receipt = Actor::from(Source::Executor).entry(state.as_str(), at);
+        self.log(receipt.with("cause", Cause::EarlierStep));
+        Ok(())
+    }
+
+    /// Records that a request which was queued needs a decision again.
+    pub fn log_lapse(&mut self, by: &Actor, cause: &str, at: Timestamp) {
+        self.log(by.entry("approval_lapsed", at).with("cause", cause));
     }
 
     /// Makes an identical request get this one's denial back for a while.

@@ -18,10 +18,10 @@ fn start_attempt(daemon: &mut InProcess, by: &Reviewer, id: RequestId) {
     let gate = &mut daemon.core.gate;
     let review = gate.open_review(by, id).unwrap();
     let binding = review.binding.unwrap();
-    gate.ready(by, id, binding, review.plan_digest.unwrap())
-        .unwrap();
+    gate.ready(by, &[review.shown().unwrap()]).unwrap();
     let permit = if review.attempts.is_empty() {
-        gate.approve(by, id, binding)
+        gate.approve(by, &[review.bound().unwrap()])
+            .map(Option::unwrap)
     } else {
         gate.retry(by, id, binding, None, false)
     };

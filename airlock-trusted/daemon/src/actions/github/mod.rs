@@ -6,6 +6,7 @@ mod branches;
 mod call;
 mod collaborators;
 mod comments;
+mod earlier_steps;
 mod forks;
 mod issue_updates;
 mod issues;

@@ -31,7 +31,7 @@ pub fn action(typed: &str, earlier: &[Action]) -> Result<String, String> {
             excerpt(typed)
         ));
     }
-    if OBSERVING_TOOLS.contains(&tool.as_str()) {
+    if OBSERVING_TOOLS.contains(&tool.as_str()) || tool == "request_batch" {
         return Err(format!(
             "{tool} is one of Airlock's own tools. Choose another name"
         ));

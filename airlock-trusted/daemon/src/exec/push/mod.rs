@@ -29,11 +29,13 @@ use self::provider_refs::ProviderRefs;
 use self::repository::Repository;
 use super::source::{Source, unavailable};
 use crate::actions::Preflight;
-use crate::actions::github::push::{PinJob, Target};
+use crate::actions::github::push::{Git, NewRepository, PinJob, Target};
 use crate::model::{Pinned, Prepared, PushChanges};
 
 struct Pinning<'a> {
     job: &'a PinJob,
+    /// This is set if the repository doesn't exist yet, and an earlier step of the batch makes it.
+    new_repository: Option<&'a NewRepository>,
     /// The name of the pin.
     name: String,
     pin: Repository,
@@ -55,17 +57,26 @@ async fn pin_in_new_folder(
     source: &Source,
     stop: &CancellationToken,
 ) -> Result<Preflight, Refusal> {
-    let repository = |path| Repository {
+    let repository = |git: &Git, path| Repository {
         path,
-        git: job.git.clone(),
+        git: git.clone(),
         stop: stop.clone(),
     };
+    let mirror_of = |git: &Git| repository(git, job.cache.mirror(&git.mirror_name()));
+    let mut new_repository = job.new_repository.as_ref();
+    if new_repository.is_some() && ProviderRefs::list(&mirror_of(&job.git)).await.is_ok() {
+        new_repository = None;
+    }
     let (folder, name) = git_cache::new_pin(&job.cache).map_err(unavailable)?;
     let pinning = Pinning {
         job,
+        new_repository,
         name,
-        pin: repository(folder.path().to_owned()),
-        mirror: repository(job.cache.mirror(&job.git.mirror_name())),
+        pin: repository(&job.git, folder.path().to_owned()),
+        mirror: match new_repository {
+            Some(NewRepository::ForkOf(parent)) => mirror_of(parent),
+            Some(NewRepository::Empty) | None => mirror_of(&job.git),
+        },
     };
     pinning.create().await?;
     let (object, provider) = pinning.receive(source).await?;
@@ -95,10 +106,16 @@ impl Pinning<'_> {
             Ok::<_, Refusal>((object, offered))
         };
         // A fault in the checkout is reported first, whichever answer comes sooner.
-        let ask_provider = async { Ok(ProviderRefs::list(&self.mirror).await) };
+        let ask_provider = async {
+            Ok(match self.new_repository {
+                Some(NewRepository::Empty) => Ok(ProviderRefs::default()),
+                Some(NewRepository::ForkOf(_)) | None => ProviderRefs::list(&self.mirror).await,
+            })
+        };
         let ((object, offered), listed) = tokio::try_join!(ask_agent, ask_provider)?;
         let provider = mirror::update(&self.mirror, listed?, &offered).await?;
-        target::check(target, &object, &provider.refs)?;
+        let refs = provider.refs.without(&self.job.deleted_branches);
+        target::check(target, &object, &refs)?;
 
         let cache = &self.job.cache;
         let max_mib = self.job.origin.max_mib;
@@ -117,7 +134,7 @@ impl Pinning<'_> {
     ) -> Result<(Pinned, PushChanges), Refusal> {
         let pin = &self.pin;
         let target = &self.job.push.target;
-        let refs = &provider.refs;
+        let refs = &provider.refs.without(&self.job.deleted_branches);
         let import = Import {
             pin,
             mirror: &self.mirror,
@@ -133,7 +150,7 @@ impl Pinning<'_> {
         let mut pointers = comparison.diff.lfs.pointers.keys();
         let pinned = Pinned {
             pin: self.name.clone(),
-            mirror: self.job.git.mirror_name(),
+            mirror: self.mirror.git.mirror_name(),
             commit: pushed.commit.clone(),
             head: target
                 .branch()
@@ -149,6 +166,10 @@ impl Pinning<'_> {
             removes: comparison.removed.as_ref().map(|removed| removed.count),
             sends_lfs_pointers: pointers.any(|blob| index.contains(blob)),
             reads_token_once: true,
+            parent: match self.new_repository {
+                Some(NewRepository::ForkOf(parent)) => Some(parent.repo.clone()),
+                Some(NewRepository::Empty) | None => None,
+            },
         };
         let changes = PushChanges {
             annotation: pushed.annotation,

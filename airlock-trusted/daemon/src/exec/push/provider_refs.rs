@@ -10,7 +10,7 @@ use super::repository::Repository;
 /// This is enough for some 50,000 branches and tags.
 pub const LISTING_BYTES: usize = 4 * MIB;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct ProviderRefs {
     /// The name of the default branch. An empty repository has none.
     pub default: Option<String>,
@@ -78,6 +78,14 @@ impl ProviderRefs {
         }
         // Without the name of the default branch, a force on it could not be refused.
         (default_head.is_none() || refs.default.is_some()).then_some(refs)
+    }
+
+    /// The refs as they will be once these branches are deleted. The default branch can't be.
+    pub fn without(&self, deleted: &[String]) -> Self {
+        let mut refs = self.clone();
+        refs.branches
+            .retain(|name, _| self.is_default(name) || !deleted.contains(name));
+        refs
     }
 
     pub fn is_default(&self, branch: &str) -> bool {

@@ -21,6 +21,8 @@ const SENDING_TIME: Duration = PROBE_TIME.saturating_sub(Duration::from_secs(1))
 pub struct Caller {
     transfers: Transfers,
     call: u64,
+    /// The step whose `path` is meant, if the call asks for a batch.
+    step: Option<usize>,
     /// The checkout that the caller says it works in, if its `path` is not absolute.
     pub(super) working_checkout: Option<String>,
     deadline: Instant,
@@ -29,10 +31,16 @@ pub struct Caller {
 }
 
 impl Caller {
-    pub fn new(transfers: &Transfers, call: u64, working_checkout: Option<String>) -> Self {
+    pub fn new(
+        transfers: &Transfers,
+        call: u64,
+        step: Option<usize>,
+        working_checkout: Option<String>,
+    ) -> Self {
         Self {
             transfers: transfers.clone(),
             call,
+            step,
             working_checkout,
             deadline: Instant::now() + SENDING_TIME,
             ended: CancellationToken::new(),
@@ -48,7 +56,7 @@ impl Caller {
         if self.ended.is_cancelled() {
             return Err(gone());
         }
-        let mut parts = self.transfers.begin(self.call, need);
+        let mut parts = self.transfers.begin(self.call, self.step, need);
         loop {
             let delivery = tokio::select! {
                 biased;

@@ -37,7 +37,12 @@ impl Transfers {
 
     /// Sends a need for this call, and returns the parts that answer it. They end early if the sender has too many
     /// in flight.
-    pub(super) fn begin(&self, call: u64, need: Need) -> mpsc::Receiver<Delivery> {
+    pub(super) fn begin(
+        &self,
+        call: u64,
+        step: Option<usize>,
+        need: Need,
+    ) -> mpsc::Receiver<Delivery> {
         let (receiver, parts) = mpsc::channel(PARTS_IN_FLIGHT);
         let mut open = self.lock();
         open.receivers.retain(|_, receiver| !receiver.is_closed());
@@ -48,7 +53,7 @@ impl Transfers {
             id: call,
             transfer,
             need,
-            step: None,
+            step,
         });
         parts
     }

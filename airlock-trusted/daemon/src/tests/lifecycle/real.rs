@@ -6,7 +6,7 @@ use airlock_proto::digest::Digest;
 use airlock_proto::ledger::{Entry, Envelope, PublicKey};
 use airlock_proto::local::ResultCode;
 use airlock_proto::request::{RequestId, State};
-use airlock_proto::reviewer::{Phase, Rejection, View};
+use airlock_proto::reviewer::{Bound, Phase, Rejection, Shown, View};
 use serde_json::json;
 
 use super::model::Effect;
@@ -251,16 +251,23 @@ impl Real<'_> {
         let (binding, shown) = self.bindings[binding];
         match decision {
             Decision::Ready => gate
-                .ready(by, id, binding, shown.unwrap_or(binding))
+                .ready(
+                    by,
+                    &[Shown {
+                        id,
+                        binding,
+                        plan_digest: shown.unwrap_or(binding),
+                    }],
+                )
                 .map(|()| None),
-            Decision::Approve => gate.approve(by, id, binding).map(Some),
+            Decision::Approve => gate.approve(by, &[Bound { id, binding }]),
             Decision::Retry { checked, verdict } => {
                 let job = gate.verify_job_before_retry(by, id)?;
                 let verified =
                     job.and_then(|job| gate.store_verdict(job.subject, verdict.into()).unwrap());
                 gate.retry(by, id, binding, verified, checked).map(Some)
             }
-            Decision::Deny => gate.deny(by, id, binding, None).map(|()| None),
+            Decision::Deny => gate.deny(by, &[Bound { id, binding }], None).map(|()| None),
             Decision::Close { by_hand } => {
                 gate.close(by, id, binding, None, by_hand).map(|()| None)
             }

@@ -64,7 +64,7 @@ pub struct Git {
 }
 
 impl Git {
-    pub(super) fn new(registry: &Registry, repo: &str) -> Self {
+    pub(in crate::actions) fn new(registry: &Registry, repo: &str) -> Self {
         let github = &registry.config.github;
         let scheme = github.host.scheme();
         let site = format!("{scheme}://{}", github.host);

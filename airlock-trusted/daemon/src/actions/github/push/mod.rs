@@ -83,6 +83,16 @@ pub struct PinJob {
     pub origin: Origin,
     pub git: Git,
     pub cache: GitCache,
+
+    /// What the repository will be, if an earlier step of the batch makes it.
+    pub new_repository: Option<NewRepository>,
+    /// The branches that earlier steps of the batch delete.
+    pub deleted_branches: Vec<String>,
+}
+
+pub enum NewRepository {
+    Empty,
+    ForkOf(Box<Git>),
 }
 
 impl Push {
@@ -118,6 +128,8 @@ impl Push {
             origin,
             git,
             cache,
+            new_repository: None,
+            deleted_branches: Vec::new(),
         })
     }
 

@@ -65,6 +65,11 @@ impl Pinned {
                     .to_owned(),
             );
         }
+        if let Some(parent) = &self.parent {
+            warnings.push(format!(
+                "The fork did not exist when this was asked, so it is compared with {parent}."
+            ));
+        }
         if self.is_default_branch {
             warnings
                 .push("It goes straight to the default branch, without a pull request.".to_owned());

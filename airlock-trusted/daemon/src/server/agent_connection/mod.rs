@@ -1,31 +1,36 @@
 //! One agent's connection: create, observe, withdraw.
 
+mod answers;
+mod batches;
+mod creation;
+
 use std::collections::HashMap;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
+use airlock_proto::batch::BatchId;
 use airlock_proto::catalog::Catalog;
-use airlock_proto::frame::{self, FrameError};
-use airlock_proto::limits::{DEFAULT_WAIT_SECONDS, WAIT_SECONDS};
+use airlock_proto::frame;
+use airlock_proto::limits::WAIT_SECONDS;
 use airlock_proto::message::{
     Answer, Ask, Attested, Call, ErrorCode, Event, Refusal, Reply, Status,
 };
 use airlock_proto::request::RequestId;
 use airlock_proto::reviewer::Phase;
-use airlock_proto::text::excerpt;
 use futures_util::future::BoxFuture;
 use futures_util::stream::FuturesUnordered;
 use futures_util::{FutureExt, StreamExt, TryFutureExt};
 use tokio::sync::{MutexGuard, mpsc};
 
-use super::agent_calls::Creation;
-use super::agent_socket::{AgentSocket, MAX_PREPARING, check_uid};
+use self::answers::{answer, over_limit, unreadable};
+use self::batches::BatchCall;
+use self::creation::Stage;
+use super::agent_socket::{AgentSocket, check_uid};
 use super::frames::{Broken, Frames};
 use super::socket_file::Stream;
 use super::{Changes, Daemon};
-use crate::actions::Preflight;
 use crate::exec::source::{Caller, Transfers};
-use crate::gate::{Asked, Change, Created, Session};
+use crate::gate::{Asked, AskedBatch, Change, Created, Gate, Session};
 
 /// How many calls may be waiting at once on one connection.
 const MAX_WAITS: usize = 128;
@@ -56,18 +61,9 @@ struct Connection<'a> {
 /// What is left of a call when its wait is over.
 enum AfterWait {
     Report(RequestId),
+    ReportBatch(BatchId),
     Create(Asked, Box<Stage>),
-}
-
-/// How far a call that creates a request has come.
-enum Stage {
-    /// There is a caller if the call offers to send what its `path` names.
-    New(Option<Caller>),
-    Prepared {
-        caller: Option<Caller>,
-        preflight: Preflight,
-        took: Duration,
-    },
+    CreateBatch(BatchCall),
 }
 
 pub(super) async fn serve(
@@ -217,11 +213,12 @@ impl<'a> Connection<'a> {
                 arguments,
                 working_checkout,
             } => {
-                let caller = Caller::new(&self.transfers, call, working_checkout);
+                let caller = Caller::new(&self.transfers, call, None, working_checkout);
                 return self.create(call, asked(action, arguments), Stage::New(Some(caller)));
             }
-            Ask::CreateBatch { .. } | Ask::GetBatch { .. } | Ask::CancelBatch { .. } => {
-                return Err(ErrorCode::Unavailable.because("This daemon has no batches."));
+            Ask::CreateBatch { steps, options } => {
+                let asked = AskedBatch::new(message, steps, options)?;
+                return self.create_batch(call, BatchCall::new(asked, &self.transfers, call));
             }
             Ask::Supply { transfer, part } => {
                 self.transfers.deliver(call, transfer, part)?;
@@ -231,7 +228,9 @@ impl<'a> Connection<'a> {
                 id,
                 wait_seconds: 0,
             } => Reply::Request(self.get(id)?),
-            Ask::Get { wait_seconds, .. } if !WAIT_SECONDS.contains(&wait_seconds.into()) => {
+            Ask::Get { wait_seconds, .. } | Ask::GetBatch { wait_seconds, .. }
+                if !WAIT_SECONDS.contains(&wait_seconds.into()) =>
+            {
                 let most = WAIT_SECONDS.end();
                 return Err(ErrorCode::InvalidArguments.because(format!(
                     "`wait_seconds` is over the limit of {most}. Wait in several calls."
@@ -246,6 +245,15 @@ impl<'a> Connection<'a> {
                     Duration::from_secs(wait_seconds.into()),
                 );
                 return self.answer_later(call, outcome.map(move |()| Ok(AfterWait::Report(id))));
+            }
+            Ask::GetBatch {
+                id,
+                wait_seconds: 0,
+            } => Reply::Batch(self.get_batch(id)?),
+            Ask::GetBatch { id, wait_seconds } => return self.await_batch(call, id, wait_seconds),
+            Ask::CancelBatch { id } => {
+                daemon.gate(|gate| gate.cancel_batch(session, id))?;
+                Reply::Batch(self.get_batch(id)?)
             }
             Ask::Verify { id } => {
                 return self.answer_later(
@@ -296,11 +304,7 @@ impl<'a> Connection<'a> {
         let online = self.daemon.reviewers_online() > 0;
         self.daemon.gate(|gate| {
             let request = gate.get(self.session, id, online)?;
-            if let Some(attempts) = gate.failed_attempts(id) {
-                self.attempts_reported
-                    .retain(|id, _| gate.phase(*id) != Phase::Final);
-                self.attempts_reported.insert(id, attempts);
-            }
+            note_reported(&mut self.attempts_reported, gate, id);
             Ok(request)
         })
     }
@@ -309,81 +313,10 @@ impl<'a> Connection<'a> {
         check_uid(&self.daemon.registry(), self.session)?;
         match then {
             AfterWait::Report(id) => Ok(Some(Reply::Request(self.report(id)?))),
+            AfterWait::ReportBatch(id) => Ok(Some(Reply::Batch(self.report_batch(id)?))),
+            AfterWait::CreateBatch(batch) => self.create_batch(call, batch),
             AfterWait::Create(asked, stage) => self.create(call, asked, *stage),
         }
-    }
-
-    fn create(&mut self, call: u64, asked: Asked, stage: Stage) -> Result<Option<Reply>, Refusal> {
-        let daemon = self.daemon;
-        let socket = self.socket;
-        daemon.note_request_of(self.session);
-        let (caller, preflight, took) = match stage {
-            Stage::New(caller) => (caller, None, Duration::ZERO),
-            Stage::Prepared {
-                caller,
-                preflight,
-                took,
-            } => (caller, Some(preflight), took),
-        };
-        let created = match daemon.create(self.session, &asked, preflight)? {
-            Creation::Done(created) => created,
-            Creation::Prepare(preparation) => {
-                let place = socket.preparing.try_acquire().map_err(|_| {
-                    ErrorCode::LimitReached.because(format!(
-                        "This agent is at its limit of {MAX_PREPARING} requests being looked into. Let one be made first."
-                    ))
-                })?;
-                return self.answer_later(call, async move {
-                    let began = Instant::now();
-                    let preflight = daemon.prepare(preparation, caller.as_ref(), took).await?;
-                    drop(place);
-                    let took = took + began.elapsed();
-                    Ok(AfterWait::Create(
-                        asked,
-                        Box::new(Stage::Prepared {
-                            caller,
-                            preflight,
-                            took,
-                        }),
-                    ))
-                });
-            }
-        };
-        let is_under_way = created.properties.returns_output
-            && daemon.gate(|gate| gate.phase(created.id)) == Phase::Running;
-        if is_under_way && asked.can_wait {
-            self.under_way = Some((call, created));
-            return Ok(None);
-        }
-        self.acknowledge(&created, took).map(Some)
-    }
-
-    /// The time that the call `took` so far counts against its wait, since harnesses give up after about a minute.
-    fn acknowledge(&mut self, created: &Created, took: Duration) -> Result<Reply, Refusal> {
-        let daemon = self.daemon;
-        let id = created.id;
-        let request = self.get(id).map_err(|_| {
-            ErrorCode::Unavailable.because(format!(
-                "{id} was stored, but can't be read back. Don't ask again; tell the user."
-            ))
-        })?;
-        let is_unattended =
-            daemon.reviewers_online() == 0 && daemon.gate(|gate| gate.phase(id)).awaits_reviewer();
-        let wait_seconds = created.wait_seconds.unwrap_or(if is_unattended {
-            0
-        } else {
-            DEFAULT_WAIT_SECONDS
-        });
-        let longest_call = Duration::from_secs(WAIT_SECONDS.end().unsigned_abs());
-        let seconds_left = longest_call.saturating_sub(took).as_secs();
-        let wait_seconds = wait_seconds.min(seconds_left.try_into().unwrap_or(u32::MAX));
-        // The caller goes on to wait, and must not wait for a failure that came before this reply.
-        self.attempts_reported.remove(&id);
-        Ok(Reply::Created {
-            request,
-            wait_seconds,
-            is_local: !created.properties.outlives_session,
-        })
     }
 
     fn answer_later(
@@ -400,49 +333,13 @@ impl<'a> Connection<'a> {
             .push(Box::pin(then.map(move |then| (call, then))));
         Ok(None)
     }
-
-    async fn send(&mut self, answer: Answer) -> Result<(), Broken> {
-        let line = frame::encode(&answer);
-        let (id, acknowledgement) = match answer {
-            Answer::Reply { id, reply } => (
-                Some(id),
-                without_output(*reply).map(|brief| self::answer(id, Ok(brief))),
-            ),
-            _ => (None, None),
-        };
-        let written = match line {
-            Ok(line) => self.frames.write(&line).await,
-            Err(_) => Err(Broken::TooLong),
-        };
-        match written {
-            Err(broken @ (Broken::TooLong | Broken::OverBudget)) => {
-                let instead =
-                    frame::encode(&acknowledgement.unwrap_or_else(|| over_limit(id, &broken)));
-                self.frames
-                    .write_unbudgeted(&instead.map_err(|_| Broken::Closed)?)
-                    .await
-            }
-            written => written,
-        }
-    }
 }
 
-/// Shortens a reply that is too large, since a request that was stored must not be answered with a refusal.
-/// The agent can ask for the output again.
-fn without_output(reply: Reply) -> Option<Reply> {
-    let Reply::Created {
-        request,
-        wait_seconds,
-        is_local,
-    } = reply
-    else {
-        return None;
-    };
-    Some(Reply::Created {
-        request: request.without_result(),
-        wait_seconds,
-        is_local,
-    })
+fn note_reported(reported: &mut HashMap<RequestId, usize>, gate: &Gate, id: RequestId) {
+    if let Some(attempts) = gate.failed_attempts(id) {
+        reported.retain(|id, _| gate.phase(*id) != Phase::Final);
+        reported.insert(id, attempts);
+    }
 }
 
 async fn status_change(watching: &mut Option<Changes>, session: &Session) {
@@ -456,46 +353,4 @@ async fn status_change(watching: &mut Option<Changes>, session: &Session) {
             Change::Setup => false,
         })
         .await;
-}
-
-fn answer(id: u64, result: Result<Reply, Refusal>) -> Answer {
-    match result {
-        Ok(reply) => Answer::Reply {
-            id,
-            reply: reply.into(),
-        },
-        Err(refusal) => Answer::Refusal {
-            id: Some(id),
-            refusal,
-        },
-    }
-}
-
-fn over_limit(id: Option<u64>, broken: &Broken) -> Answer {
-    Answer::Refusal {
-        id,
-        refusal: ErrorCode::LimitReached.because(format!("Refused: {broken}.")),
-    }
-}
-
-/// Names the call if it can, so that the requester doesn't go on waiting for it.
-fn unreadable(line: &[u8], error: &FrameError) -> Answer {
-    #[derive(serde::Deserialize)]
-    struct OnlyId {
-        id: u64,
-    }
-    let refusal = match error {
-        // The parser's message repeats the input, which may be of any length.
-        FrameError::Malformed(cause) => ErrorCode::InvalidArguments.because(format!(
-            "This is not a call that a requester can make ({}). Use airlock-mcp or airlock of the daemon's version.",
-            excerpt(&cause.to_string())
-        )),
-        limit => ErrorCode::LimitReached.because(format!("Refused: {limit}.")),
-    };
-    Answer::Refusal {
-        id: serde_json::from_slice::<OnlyId>(line)
-            .ok()
-            .map(|only| only.id),
-        refusal,
-    }
 }
