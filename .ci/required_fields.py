@@ -9,7 +9,9 @@ from pathlib import Path
 from typing import Any
 
 OBJECTS = [
+    "check-run",
     "collaborator",
+    "combined-commit-status",
     "full-repository",
     "git-ref",
     "issue",
@@ -24,6 +26,7 @@ OBJECTS = [
     "release",
     "release-asset",
     "repository-invitation",
+    "simple-commit-status",
     "workflow",
     "workflow-dispatch-response",
     "workflow-run",

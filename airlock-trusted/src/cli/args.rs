@@ -71,9 +71,12 @@ pub enum Verb {
         #[arg(long)]
         json: bool,
     },
-    /// Show a request with its exact plan, and the plan's digest
+    /// Show a request or a batch with its exact plan, and the plan's digest
     Show {
-        id: RequestId,
+        id: AnyId,
+        /// Print the body exactly as it is sent, and the command word by word
+        #[arg(long, conflicts_with = "json")]
+        raw: bool,
         /// Print JSON
         #[arg(long)]
         json: bool,

@@ -92,5 +92,5 @@ fn report_attempt(client: &mut Client, id: RequestId) -> Result {
         Phase::Attention => String::new(),
         _ => format!(" It is now {state}."),
     };
-    Err(format!("the attempt of {id} ended {attempt}{happened}{effect}{next}").into())
+    Err(format!("the attempt of {id} did not succeed. {attempt}{happened}{effect}{next}").into())
 }

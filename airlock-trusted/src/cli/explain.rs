@@ -11,7 +11,7 @@ use airlock_review::layout;
 use serde_json::json;
 
 use super::config::{choose_agent, load};
-use super::list::sections_text;
+use super::show::plain_text;
 use super::{Result, say};
 
 pub fn explain(
@@ -53,7 +53,7 @@ pub fn explain(
     }
     let command = plan.command().map(Into::into);
     let preview = layout::Preview {
-        content: &[],
+        content: &action.content(&arguments, plan.command()),
         summary: &description.summary,
         link: description.link.as_deref(),
         warnings: &description.warnings,
@@ -61,7 +61,7 @@ pub fn explain(
         conditions: &plan.conditions(),
         arguments: &arguments,
     };
-    let mut text = sections_text(&layout::preview(&preview));
+    let mut text = plain_text().sections(&layout::preview(&preview));
     if let Some(Preparation::WhoseAccount(owner)) =
         action.preparation(&arguments, &registry.place(&agent), false)?
     {

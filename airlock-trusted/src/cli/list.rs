@@ -1,17 +1,14 @@
-//! Implements `list`, `show` and `log`.
-
-use std::fmt::Write;
+//! Implements `list` and `log`.
 
 use airlock_proto::ledger::Entry;
 use airlock_proto::request::RequestId;
-use airlock_proto::reviewer::{Command, Overview, Phase, Reply, Review, Summary, View};
+use airlock_proto::reviewer::{Command, Overview, Reply, Summary, View};
 use airlock_proto::table::table;
 use airlock_proto::text::{duration, safe, safe_json, time};
 use airlock_review::client::ClientError;
-use airlock_review::layout::{self, Section};
-use jiff::Timestamp;
+use airlock_review::layout;
+use jiff::ZonedDateTime;
 use serde_json::json;
-use unicode_width::UnicodeWidthStr;
 
 use super::login::LoginOptions;
 use super::{Result, bypass, say};
@@ -21,6 +18,8 @@ pub fn list(login: &LoginOptions, search: Option<String>, limit: u32, json: bool
     let (mut client, _) = login.connect(View::Cli)?;
     let overview = client.overview()?;
     bypass::print_active(&overview.bypasses, json)?;
+    let is_history = search.is_some();
+    let now = ZonedDateTime::now();
     let (requests, if_empty) = match search {
         Some(search) => match client.call(Command::History {
             search,
@@ -41,9 +40,13 @@ pub fn list(login: &LoginOptions, search: Option<String>, limit: u32, json: bool
     match requests.as_slice() {
         _ if json => say(safe_json(&json!(requests))),
         [] => say(if_empty),
+        _ if is_history => say(table(
+            ["ID", "STATE", "AGENT", "DECIDED", "SUMMARY"],
+            requests.iter().map(|request| history_row(request, &now)),
+        )),
         _ => say(table(
             ["ID", "STATE", "AGENT", "LEFT", "SUMMARY"],
-            requests.into_iter().map(list_row),
+            requests.iter().map(|request| queue_row(request, &now)),
         )),
     }
 }
@@ -55,96 +58,43 @@ pub fn print_blocking_notices(overview: &Overview) {
     }
 }
 
-fn list_row(request: Summary) -> [String; 5] {
-    let mut state = layout::status(&request).label.to_lowercase();
+fn queue_row(request: &Summary, now: &ZonedDateTime) -> [String; 5] {
+    let time_left = if request.phase.awaits_reviewer() {
+        duration(request.deadline().duration_since(now.timestamp()).as_secs())
+    } else {
+        String::new()
+    };
+    row(request, time_left)
+}
+
+fn history_row(request: &Summary, now: &ZonedDateTime) -> [String; 5] {
+    let decided = match layout::who_decided(request).zip(request.decision.as_ref()) {
+        Some((who, decision)) => format!("{who} at {}", layout::local_time(decision.at, now)),
+        None => String::new(),
+    };
+    row(request, decided)
+}
+
+fn row(request: &Summary, when: String) -> [String; 5] {
+    let mut state = layout::status(request).label.to_lowercase();
     if let Some(cause) = request.cause {
-        state += &format!(" ({cause})");
+        state += &format!(" ({})", layout::cause_in_brief(cause));
     }
     if let Some(verdict) = request.verification {
         state += &format!(", {verdict}");
     }
-    let time_left = if request.phase.awaits_reviewer() {
-        duration(
-            request
-                .deadline()
-                .duration_since(Timestamp::now())
-                .as_secs(),
-        )
-    } else {
-        String::new()
-    };
+    let mut summary = request.summary.clone();
+    if let Some(place) = request.place {
+        let batch = place.batch;
+        summary = format!("{batch} {}/{}: {summary}", place.step, place.step_count);
+    }
     [
         request.id.to_string(),
         state,
-        request.agent,
-        time_left,
-        request.summary,
+        request.agent.clone(),
+        when,
+        summary,
     ]
-}
-
-pub fn show(login: &LoginOptions, id: RequestId, json: bool) -> Result {
-    let (mut client, _) = login.connect(View::Cli)?;
-    let review = Review {
-        binding: None,
-        ..client.review(Command::Open { id })?
-    };
-    bypass::print_active(&client.overview()?.bypasses, json)?;
-    if json {
-        return say(safe_json(&json!(review)));
-    }
-    // The diff comes first here, so that the plan is what stays on screen.
-    let mut text = sections_text(&[layout::appendix(&review), layout::sections(&review)].concat());
-    write!(text, "\nState: {}", review.request.state)?;
-    if review.request.phase.awaits_reviewer() {
-        write!(text, ", until {}", time(review.request.deadline()))?;
-    }
-    match (review.request.phase, review.plan_digest) {
-        (Phase::Deciding, Some(plan)) => write!(
-            text,
-            "\nTo approve and execute: airlock-trusted approve {id} --plan {plan}"
-        )?,
-        (Phase::Attention, Some(plan)) => {
-            write!(
-                text,
-                "\nTo run it again: airlock-trusted retry {id} --plan {plan}"
-            )?;
-            write!(
-                text,
-                "\n  If it asks you to confirm that the last attempt had no effect, add --checked."
-            )?;
-            write!(text, "\nTo give up: airlock-trusted close {id} --note TEXT")?;
-        }
-        _ => {}
-    }
-    say(text)
-}
-
-pub fn sections_text(sections: &[Section]) -> String {
-    const LABEL_WIDTH: usize = 11;
-    let mut text = String::new();
-    for section in sections {
-        if !section.title.is_empty() {
-            text += &format!("\n{}\n", section.title);
-        }
-        let is_diff = section
-            .rows
-            .first()
-            .is_some_and(|row| row.tone == layout::Tone::Marker);
-        for row in &section.rows {
-            let padding = " ".repeat(if is_diff {
-                0
-            } else {
-                LABEL_WIDTH.saturating_sub(row.label.width())
-            });
-            match row.tone {
-                layout::Tone::Headline => {
-                    text += &format!("{}{}\n", if text.is_empty() { "" } else { "\n" }, row.text)
-                }
-                _ => text += &format!("  {}{padding} {}\n", row.label, row.text),
-            }
-        }
-    }
-    text
 }
 
 pub fn log(login: &LoginOptions, request: Option<RequestId>, limit: u32, json: bool) -> Result {

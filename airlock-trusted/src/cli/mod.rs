@@ -15,6 +15,7 @@ pub(crate) mod login;
 mod maintenance;
 mod notify;
 mod reviewer;
+mod show;
 pub(crate) mod start;
 mod totp;
 
@@ -64,6 +65,7 @@ fn is_broken_pipe(error: &(dyn std::error::Error + 'static)) -> bool {
 }
 
 fn run(args: Args) -> Result {
+    let repeated_options = show::RepeatedOptions::of(&args);
     let root = airlock_proto::home::locate(args.home.as_deref())?;
     if root.to_str().is_none() {
         return Err("the home's path is not UTF-8. Choose another with --home.".into());
@@ -110,7 +112,14 @@ fn run(args: Args) -> Result {
             };
             list::list(&login, search, limit, json)
         }
-        Verb::Show { id, json } => list::show(&login, id, json),
+        Verb::Show { id, json, raw } => {
+            let format = match (json, raw) {
+                (true, _) => show::Format::Json,
+                (_, true) => show::Format::Raw,
+                _ => show::Format::Text,
+            };
+            show::show(&login, id, format, &repeated_options)
+        }
         Verb::Log { id, limit, json } => list::log(&login, id, limit, json),
         Verb::Approve { id, plan } => match id {
             AnyId::Request(id) => {

@@ -30,8 +30,8 @@ pub use http::Request;
 use http::Response;
 use lag::Lag;
 pub use state::{
-    Asset, Comment, FIRST_COMMIT, Invitation, Issue, Pull, Release, Repo, Review, ReviewComment,
-    Run, Team, WorkflowRun, World,
+    Asset, Checks, Comment, FIRST_COMMIT, Invitation, Issue, Pull, Release, Repo, Review,
+    ReviewComment, Run, Team, WorkflowRun, World,
 };
 
 /// For this host, `gh` uses the same paths as for github.com.

@@ -65,12 +65,22 @@ pub struct Repo {
     pub tags: BTreeSet<String>,
     /// The object of each tag that the git repository has.
     pub tag_objects: BTreeMap<String, String>,
+    /// The check runs and the statuses of each commit, by its id.
+    pub checks: BTreeMap<String, Checks>,
     /// The file names of the workflows.
     pub workflows: BTreeSet<String>,
     /// What each dispatch asked for. Each also adds one of `workflow_runs`.
     pub runs: Vec<Run>,
     pub workflow_runs: Vec<WorkflowRun>,
     last_id: u64,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Checks {
+    /// Each check run's name, with its conclusion once it has ended.
+    pub runs: Vec<(String, Option<&'static str>)>,
+    /// Each status's context, with `success`, `pending`, `failure` or `error`.
+    pub statuses: Vec<(String, &'static str)>,
 }
 
 #[derive(Clone, Debug)]
@@ -115,6 +125,10 @@ pub struct Pull {
     pub head: String,
     pub base: String,
     pub draft: bool,
+    pub commits: u64,
+    pub changed_files: u64,
+    pub additions: u64,
+    pub deletions: u64,
     /// Once it is merged, this holds the merge method and the head commit at that time.
     pub merged: Option<(String, String)>,
     pub merge_title: Option<String>,
@@ -241,6 +255,7 @@ impl Default for Repo {
             branches: [("main".into(), FIRST_COMMIT.into())].into(),
             tags: BTreeSet::new(),
             tag_objects: BTreeMap::new(),
+            checks: BTreeMap::new(),
             workflows: BTreeSet::new(),
             runs: Vec::new(),
             last_id: 7_000,

@@ -72,6 +72,18 @@ pub fn count(gate: &Gate, id: RequestId, kind: &str) -> usize {
         .count()
 }
 
+/// The ledger's entry for the start of a request's first attempt.
+#[track_caller]
+pub fn first_attempt_entry(gate: &Gate, id: RequestId) -> Value {
+    let entries = gate.entries(id);
+    serde_json::json!(
+        entries
+            .iter()
+            .find(|entry| entry.kind == "attempt")
+            .unwrap()
+    )
+}
+
 /// The regular files under a folder that hold this text.
 pub fn files_holding(folder: &Path, text: &str) -> Vec<PathBuf> {
     let mut found = Vec::new();

@@ -3,10 +3,14 @@
 use std::fs::{self, Permissions};
 use std::os::unix::fs::PermissionsExt;
 
+use airlock_proto::digest::Digest;
 use airlock_proto::request::State;
+use airlock_review::layout::Layout;
 use serde_json::json;
 
+use crate::checks::first_attempt_entry;
 use crate::push::Project;
+use crate::show_rows::rows_of;
 
 #[test]
 #[ignore = "needs gh, git and bubblewrap"]
@@ -173,15 +177,82 @@ fn a_pointer_a_binary_and_a_change_of_mode_are_each_named() {
         files,
         [
             "+0 -1 README (deleted)",
-            "binary big.bin, which the diff does not show (20.0 MB)",
+            "binary big.bin, which the diff does not show (new; 20.0 MB)",
             "+1 -0 link (new symbolic link)",
-            "+120000 -0 long",
-            "+0 -0 old name => new name",
-            "+4 -0 notes",
+            "+120000 -0 long (new)",
+            "+0 -0 old name => new name (renamed)",
+            "+4 -0 notes (new)",
             "+1 -1 old.psd (a Git LFS pointer to 2.0 kB, which is not sent)",
             "+0 -0 run.sh (mode 100644 to 100755, from plain file to executable)",
-            "+3 -0 video.mp4 (a Git LFS pointer to 734.0 MB, which is not sent)",
+            "+3 -0 video.mp4 (new; a Git LFS pointer to 734.0 MB, which is not sent)",
         ]
     );
     assert!(changes.warnings.join(" ").contains("git lfs push"));
+}
+
+#[test]
+#[ignore = "needs gh, git and bubblewrap"]
+fn the_diff_marks_each_file_and_numbers_its_lines_and_no_line_passes_for_a_header() {
+    let project = Project::start(|_| {});
+    let numbered: String = (1..=30).map(|n| format!("line {n}\n")).collect();
+    project.commit("edited", &numbered);
+    project.commit("run.sh", "true\n");
+    project.commit("a b/old name", "The same text\n");
+    project.commit("becomes a link", "A file\n");
+    project.push_directly("HEAD:main");
+    let workspace = project.gate.workspace();
+    fs::set_permissions(workspace.join("run.sh"), Permissions::from_mode(0o755)).unwrap();
+    fs::remove_file(workspace.join("becomes a link")).unwrap();
+    std::os::unix::fs::symlink("edited", workspace.join("becomes a link")).unwrap();
+    project.git(&["mv", "a b/old name", "a b/new name"]);
+    project.git(&["rm", "README"]);
+    project.commit(
+        "edited",
+        numbered.replace("line 20\n", "twenty\nand a half\n"),
+    );
+    let forged = "diff --git a/x b/x\ndeleted file mode 100644\n@@ -1 +1 @@\n++ b/x\n";
+    let id = project.ask("fix", &project.commit("new\nfile", forged));
+
+    let layout = Layout::of(&project.gate.reviewer().open(id));
+
+    let files = layout.steps[0].diff.iter().map(|file| {
+        let marks = file.description();
+        format!("{} +{} -{} {marks}", file.path, file.added, file.removed)
+    });
+    assert_eq!(
+        files.collect::<Vec<_>>(),
+        [
+            "README +0 -1 deleted",
+            "a b/new name +0 -0 renamed from a b/old name",
+            "becomes a link +1 -1 mode changed, symbolic link",
+            "edited +2 -1 ",
+            r#""new\nfile" +4 -0 new"#,
+            "run.sh +0 -0 mode changed, executable",
+        ]
+    );
+    rows_of(&project.gate, id)
+        .has("19 19 line 19\n20 -line 20\n20 +twenty\n21 +and a half\n21 22 line 21");
+}
+
+#[test]
+#[ignore = "needs gh, git and bubblewrap"]
+fn the_ledger_has_the_commits_the_files_and_the_digest_of_the_diff() {
+    let project = Project::start(|_| {});
+    let commit = project.commit("notes", "onlyInTheDiff\n");
+    let id = project.ask("fix", &commit);
+    let diff = project.gate.reviewer().open(id).changes.unwrap().diff;
+
+    project.execute(id);
+
+    let entry = first_attempt_entry(&project.gate, id);
+    assert_eq!(
+        entry["commits"],
+        json!([format!("{commit:.10} Change notes (Agent)")])
+    );
+    assert_eq!(entry["files"], json!(["+1 -0 notes (new)"]));
+    assert_eq!(
+        entry["diff_digest"],
+        json!(Digest::of_bytes(diff.as_bytes()))
+    );
+    assert!(!entry.to_string().contains("onlyInTheDiff"));
 }

@@ -2,7 +2,7 @@
 
 use airlock_proto::request::State;
 use airlock_proto::reviewer::{Command, RejectionCode};
-use airlock_tests::{ADD, Gate};
+use airlock_tests::{ADD, Gate, REVIEWER, binary, run};
 use serde_json::json;
 
 use crate::checks::{bob_with, rejected};
@@ -44,7 +44,7 @@ fn hidden_characters_are_shown_as_escapes_and_other_text_as_it_is() {
 }
 
 #[test]
-fn show_prints_each_argument_quoted_on_its_own_row_and_cuts_nothing() {
+fn show_cuts_nothing_and_its_raw_form_quotes_each_argument_on_its_own_row() {
     let gate = Gate::start();
     let repo = format!("acme/{}", "r".repeat(100));
     let reason = "0123456789".repeat(200);
@@ -63,11 +63,81 @@ fn show_prints_each_argument_quoted_on_its_own_row_and_cuts_nothing() {
             .contains(&reason),
         "{shown}"
     );
+    let argv = gate.reviewer().open(id).plan.unwrap().argv;
+    assert!(shown.replace('"', "").contains(&argv.join(" ")), "{shown}");
+    let shown = gate
+        .review(&["show", &id.to_string(), "--raw"])
+        .success()
+        .stdout;
     let mut rows = shown.lines();
-    for argument in gate.reviewer().open(id).plan.unwrap().argv {
+    for argument in argv {
         assert!(
             rows.any(|row| row.ends_with(&format!(" \"{argument}\""))),
             "{argument} is not in:\n{shown}"
+        );
+    }
+}
+
+#[test]
+fn the_command_that_show_suggests_works_with_the_home_and_the_reviewer_that_were_given() {
+    let gate = Gate::start();
+    let id = gate.requester().ask_to_add("bob");
+    let elsewhere = gate.folder().join("another home");
+    std::fs::create_dir(&elsewhere).unwrap();
+    let home = elsewhere.join("../.airlock");
+    let mut show = gate.review_command(&["show", &id.to_string(), "--reviewer", REVIEWER]);
+    let shown = run(show.arg("--home").arg(home))
+        .success()
+        .says("--reviewer owner")
+        .stdout;
+    let (_, words) = shown.split_once("execute: airlock-trusted").unwrap();
+
+    let line = format!(r#""$0" {} --passphrase-file passphrase"#, words.trim());
+    let mut shell = gate.program("sh");
+    shell.env("HOME", elsewhere).args(["-c", &line]);
+    run(shell.arg(binary("airlock-trusted"))).success();
+
+    assert_eq!(gate.requester().get(id).state, State::Executed);
+}
+
+#[test]
+fn the_history_says_whether_each_request_happened_and_who_decided_in_local_time() {
+    let gate = Gate::start();
+    let mut agent = gate.requester();
+    let withdrawn = agent.ask_to_add("bob");
+    agent.cancel(withdrawn);
+    let refused = agent.ask_to_add("carol");
+    gate.gh.fail(403);
+    gate.approve(refused).exits(1);
+    let in_doubt = agent.ask_to_add("dave");
+    gate.gh.fail(502);
+    gate.approve(in_doubt).exits(1);
+    for id in [refused, in_doubt] {
+        gate.review(&["close", &id.to_string(), "--note", "No"])
+            .success();
+    }
+
+    let mut list = gate.review_command(&["list", "--all"]);
+    let listed = run(list.env("TZ", "PST8")).success().stdout;
+
+    for (id, state, decision) in [
+        (withdrawn, "withdrawn", "Withdrawn by the agent at"),
+        (
+            refused,
+            "not done (forbidden)",
+            "Closed by owner on the command line at",
+        ),
+        (in_doubt, "effect unknown", "Closed by owner"),
+    ] {
+        let row = listed
+            .lines()
+            .find(|row| row.contains(&id.to_string()))
+            .unwrap();
+        assert!(
+            [state, decision, " PST"]
+                .iter()
+                .all(|text| row.contains(text)),
+            "{row}"
         );
     }
 }

@@ -2,10 +2,11 @@
 //!
 //! The `display` fuzz target includes this file too.
 
-/// The characters are listed here, so that the check doesn't depend on the table that it checks.
+/// The characters are listed here, so that the check doesn't depend on the table that it checks. The two joiners
+/// are not among them, since emoji and some scripts need those.
 pub fn steers_a_terminal(c: char) -> bool {
     c.is_control()
-        || matches!(c, '\u{61c}' | '\u{200b}'..='\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+        || matches!(c, '\u{61c}' | '\u{200b}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
 /// Reads quoted text back, as a careful reviewer would.

@@ -7,8 +7,8 @@ use airlock_proto::catalog::ActionSpec;
 use serde_json::{Map, Value, json};
 
 use super::Properties;
-use super::github::Upload;
 use super::github::push::Push;
+use super::github::{SubjectProbe, Upload};
 use super::local::{Local, LocalPlan, Place};
 use super::own::OwnAction;
 use super::{AnyPlan, Check, IfAbsent, Param, Preparation, Registry, SameEffect, github};
@@ -68,6 +68,15 @@ impl Action {
             Behaviour::Upload => Ok(Upload::parse(arguments)?.describe(&registry.config.github)),
             Behaviour::Own(own) => own.describe(arguments, &registry.home),
             Behaviour::Local(local) => Ok(local.task(arguments, place)?.description),
+        }
+    }
+
+    /// Says how to read what a request points at, if its arguments name that only by a number.
+    pub fn subject(&self, arguments: &Arguments) -> Option<SubjectProbe> {
+        match &self.behaviour {
+            Behaviour::GitHub(parse) => parse(arguments).ok()?.subject(),
+            Behaviour::Upload => Some(Upload::parse(arguments).ok()?.subject()),
+            Behaviour::Push | Behaviour::Own(_) | Behaviour::Local(_) => None,
         }
     }
 

@@ -5,6 +5,7 @@ mod aliases;
 mod batch_options;
 mod boundary;
 mod check;
+mod content;
 mod example;
 mod folder_access;
 mod footprint;

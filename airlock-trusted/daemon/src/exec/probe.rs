@@ -1,4 +1,4 @@
-//! Runs the read-only commands that need no permit. Only a verdict and a number are kept from each.
+//! Runs the read-only commands that need no permit. Only typed fields are kept from what they print.
 
 use std::ops::ControlFlow;
 use std::path::Path;
@@ -7,6 +7,8 @@ use std::sync::Arc;
 use airlock_proto::limits::MIB;
 use airlock_proto::message::{ErrorCode, Refusal};
 use airlock_proto::request::Verdict;
+use airlock_proto::reviewer::{FetchedSubject, Subject, SubjectFailure};
+use jiff::Timestamp;
 use tokio::runtime::Handle;
 use tokio_util::sync::CancellationToken;
 
@@ -15,7 +17,7 @@ use super::local::sandbox::IoMode;
 use super::source::{Caller, Source};
 use super::{local, pull_lookup, push, upload};
 use crate::actions::Preflight;
-use crate::actions::github::{self, ApiCall, Response, User};
+use crate::actions::github::{self, ApiCall, Response, SubjectProbe, User};
 use crate::actions::local::commands::Sandbox;
 use crate::actions::{Check, Origin, Preparation, Registry, Scope};
 use crate::home::{self, Others};
@@ -213,6 +215,30 @@ pub async fn verify(
         },
     });
     checking.await.unwrap_or(Verdict::Unknown.into())
+}
+
+/// Reads a subject with the login that writes, since a read-only one is shown no drafts.
+pub async fn subject(
+    probe: SubjectProbe,
+    registry: Arc<Registry>,
+    stop: CancellationToken,
+) -> Subject {
+    let runtime = Handle::current();
+    let reading = tokio::task::spawn_blocking(move || {
+        probe.run(&mut |endpoint| {
+            if stop.is_cancelled() {
+                return None;
+            }
+            runtime.block_on(get(&ApiCall::get(endpoint).plan(&registry), &stop))
+        })
+    });
+    match reading.await.unwrap_or(Err(SubjectFailure::Unreadable)) {
+        Ok(facts) => Subject::Fetched(Box::new(FetchedSubject {
+            at: Timestamp::now(),
+            facts,
+        })),
+        Err(failure) => Subject::Failed(failure),
+    }
 }
 
 /// Gives a reply only if it came whole.

@@ -25,6 +25,7 @@ mod restoring;
 mod review;
 mod screen_guard;
 mod session_requests;
+mod shown;
 mod turns;
 mod verification;
 
@@ -47,6 +48,7 @@ use self::queue::Queue;
 use self::quota::Quota;
 pub use self::restoring::{EndedByRestore, end_after_restore};
 use self::session_requests::SessionMemory;
+use self::shown::SentSubjects;
 use self::verification::Verifications;
 pub use self::verification::{FIRST_VERDICT, Verified, VerifyJob};
 use crate::actions::local::desktop::Screen;
@@ -66,6 +68,7 @@ pub struct Gate {
     lineup: Lineup,
     memory: SessionMemory,
     bindings: Bindings,
+    sent_subjects: SentSubjects,
     quotas: HashMap<String, Quota>,
     verifications: Verifications,
     screen: Screen,
@@ -100,6 +103,7 @@ impl Gate {
             lineup: Lineup::default(),
             memory: SessionMemory::default(),
             bindings: Bindings::default(),
+            sent_subjects: SentSubjects::default(),
             quotas: HashMap::new(),
             verifications: Verifications::default(),
             screen: Screen::default(),
@@ -200,9 +204,10 @@ impl Gate {
         checked: bool,
     ) -> Result<Permit, StoreError> {
         self.write_pending_entries()?;
+        let shown = self.shown(record, by);
         let permit = self
             .store
-            .authorise(record, plan, by, checked, self.clock.now())?;
+            .authorise(record, plan, &shown, by, checked, self.clock.now())?;
         self.bypasses.count_use(by);
         self.remove_ended_bypasses();
         self.verifications.unverified.remove(&record.id());
@@ -223,6 +228,7 @@ impl Gate {
         self.pending_writes.note_saved(record);
         if record.state().is_final() {
             self.memory.forget(id);
+            self.sent_subjects.forget(id);
         }
         if record.state() != State::Pending && record.queued.is_some() {
             self.lineup.remove(id);

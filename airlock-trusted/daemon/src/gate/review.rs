@@ -3,13 +3,16 @@
 use std::collections::BTreeMap;
 
 use airlock_proto::ledger::Entry;
-use airlock_proto::request::RequestId;
-use airlock_proto::reviewer::{AttemptStatus, Phase, Rejection, Review, Summary, Transition};
+use airlock_proto::request::{RequestId, State};
+use airlock_proto::reviewer::{
+    AttemptStatus, Phase, Rejection, Review, Subject, Summary, Transition,
+};
 
 use super::attempt::MAX_ATTEMPTS;
 use super::{Gate, unknown_request};
-use crate::actions::AnyPlan;
+use crate::actions::{AnyPlan, Description};
 use crate::auth::Reviewer;
+use crate::model::Decision;
 use crate::store::{Filter, Record, RowFault};
 
 /// The most rows in one page of the history or the log.
@@ -40,7 +43,7 @@ impl Gate {
         let mut requests = Vec::new();
         for (id, _) in &page.ids {
             if let Some(record) = self.load_intact(*id)? {
-                requests.push(record.summary());
+                requests.push(self.summary_with_decision(&record));
             }
         }
         let next = page
@@ -92,34 +95,16 @@ impl Gate {
         };
         let arguments = self.arguments(record).clone();
         let place = self.registry().place(&facts.agent);
-        let description = self
-            .current_action(record)
-            .and_then(|action| action.describe(&arguments, &place))
-            .unwrap_or_default();
-        let details = facts.prepared.details();
-
-        let mut warnings = description.warnings;
-        if let Some(id) = facts.earlier
-            && earlier.is_none()
-        {
-            let cause = match self.set_aside.get(&id) {
-                Some(RowFault::Unreadable) => "can't be read by this version",
-                _ => "was changed outside Airlock",
-            };
-            warnings.push(format!("The identical {id} may have run: its row {cause}."));
-        }
-        warnings.extend(details.warnings);
-        if record.phase() == Phase::Attention && record.attempts().len() + 1 == MAX_ATTEMPTS {
-            warnings.push(
-                "The next attempt is the last. If it fails too, the request closes.".to_owned(),
-            );
-        }
+        let action = self.current_action(record).ok();
+        let content = action.map(|action| action.content(&arguments, command));
+        let has_subject = matches!(planned, Some(Ok(_)))
+            && action.is_some_and(|action| action.subject(&arguments).is_some());
         let mut conditions: Vec<_> = planned
             .iter()
             .flatten()
             .flat_map(AnyPlan::conditions)
             .collect();
-        conditions.extend(details.conditions);
+        conditions.extend(facts.prepared.details().conditions);
         let changes = if record.state().is_final() {
             None
         } else {
@@ -128,13 +113,13 @@ impl Gate {
         let receipts = self.store.receipts(facts.id)?;
 
         Ok(Review {
-            request: record.summary(),
+            request: self.summary_with_decision(record),
             reason: facts.reason.clone(),
             arguments,
-            link: description.link,
-            warnings,
-            subject: None,
-            content: Vec::new(),
+            link: self.description(record).link,
+            warnings: self.warnings(record),
+            subject: has_subject.then_some(Subject::Loading),
+            content: content.unwrap_or_default(),
             earlier: earlier.map(|earlier| earlier.summary()),
             plan: command.map(Into::into),
             plan_digest,
@@ -158,6 +143,50 @@ impl Gate {
             bypass_offer: self.bypass_offer(record),
             binding: None,
         })
+    }
+
+    /// A row from an earlier version doesn't say who decided, but its receipts do.
+    fn summary_with_decision(&self, record: &Record) -> Summary {
+        let mut summary = record.summary();
+        if summary.decision.is_none() && record.state() != State::Pending {
+            for (receipt, _) in self.store.receipts(record.id()).unwrap_or_default() {
+                if let Some(decision) = Decision::in_entry(&receipt) {
+                    summary.decision = Some(decision.into());
+                }
+                summary.ended_at = Some(receipt.at).filter(|_| record.state().is_final());
+            }
+        }
+        summary
+    }
+
+    fn description(&self, record: &Record) -> Description {
+        let place = self.registry().place(&record.facts().agent);
+        self.current_action(record)
+            .and_then(|action| action.describe(self.arguments(record), &place))
+            .unwrap_or_default()
+    }
+
+    /// The warnings of a review, apart from those of its subject and its diff.
+    pub(super) fn warnings(&self, record: &Record) -> Vec<String> {
+        let facts = record.facts();
+        let mut warnings = self.description(record).warnings;
+        if let Some((id, fault)) = facts
+            .earlier
+            .and_then(|id| self.set_aside.get_key_value(&id))
+        {
+            let cause = match fault {
+                RowFault::Unreadable => "can't be read by this version",
+                RowFault::Tampered => "was changed outside Airlock",
+            };
+            warnings.push(format!("The identical {id} may have run: its row {cause}."));
+        }
+        warnings.extend(facts.prepared.details().warnings);
+        if record.phase() == Phase::Attention && record.attempts().len() + 1 == MAX_ATTEMPTS {
+            warnings.push(
+                "The next attempt is the last. If it fails too, the request closes.".to_owned(),
+            );
+        }
+        warnings
     }
 }
 

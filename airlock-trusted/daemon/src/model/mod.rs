@@ -6,16 +6,19 @@
 mod account;
 mod actor;
 mod attempt;
+mod decision;
 mod finding;
 mod output;
 mod plan;
 mod prepared;
 mod request;
+mod shown;
 mod step;
 
 pub use self::account::{Account, AccountRow, Factor};
 pub use self::actor::Actor;
 pub use self::attempt::{Attempt, AttemptDetails, LocalEnd, Outcome};
+pub use self::decision::Decision;
 pub use self::finding::Finding;
 pub use self::output::Output;
 pub use self::plan::{CommandSpec, OutputFormat, Plan, Precondition, StackProbes};
@@ -23,4 +26,5 @@ pub use self::prepared::{
     BranchLeft, ChangeLine, CopiedFile, NodeId, Pinned, Prepared, PushChanges,
 };
 pub use self::request::{Arguments, Facts, RequestRow};
+pub use self::shown::Shown;
 pub use self::step::StepOf;

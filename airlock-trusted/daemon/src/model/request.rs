@@ -9,7 +9,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::{Attempt, CommandSpec, Finding, Prepared, StepOf};
+use super::{Attempt, CommandSpec, Decision, Finding, Prepared, StepOf};
 
 /// An action's arguments in their normal form, with defaults filled in.
 pub type Arguments = Map<String, Value>;
@@ -64,6 +64,10 @@ pub struct RequestRow {
     /// Why it was cancelled, if Airlock did that by itself.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub cancelled_for: Option<Cause>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub decision: Option<Decision>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub ended_at: Option<Timestamp>,
     /// When the last attempt ended, or when it began if it is still running.
     pub attempted_at: Option<Timestamp>,
     /// Until this time, an identical request gets this denial back.
@@ -87,6 +91,8 @@ impl RequestRow {
             finding: None,
             ended_by: None,
             cancelled_for: None,
+            decision: None,
+            ended_at: None,
             attempted_at: None,
             denial_holds_until: None,
             receipt_seq: 0,

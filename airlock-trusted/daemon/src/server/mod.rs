@@ -15,6 +15,7 @@ mod reviewer_socket;
 mod runs;
 mod socket_file;
 mod startup;
+mod subjects;
 mod unconfined;
 mod verifier;
 
@@ -68,6 +69,8 @@ struct Daemon {
     hashing: Semaphore,
     /// Bounds the verifier's processes, and the replies that it holds.
     verifying: Semaphore,
+    /// Bounds the processes that fetch subjects.
+    fetching_subjects: Arc<Semaphore>,
     /// Each run holds a share until its outcome is stored, so that a stop can wait for them all.
     runs: Arc<RwLock<()>>,
     /// Cancelled first at a stop. After that, nothing new is taken on.

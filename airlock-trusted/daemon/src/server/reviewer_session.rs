@@ -96,7 +96,7 @@ impl ReviewerSession {
                 daemon.warn_of_gh_login(&mut review);
                 return Ok(Reply::Review(review.into()));
             }
-            Command::Subjects { .. } => return Ok(Reply::Subjects(Vec::new())),
+
             Command::OpenBatch { id } => {
                 let mut batch = self.gate(|gate| gate.open_batch(by, id))?;
                 for step in &mut batch.steps {
@@ -104,6 +104,7 @@ impl ReviewerSession {
                 }
                 return Ok(Reply::Batch(batch));
             }
+            Command::Subjects { ids } => return self.subjects(ids).await,
             Command::Ready {
                 id,
                 binding,
@@ -253,6 +254,20 @@ impl ReviewerSession {
 
     fn review(&self, id: RequestId) -> Result<Reply, Rejection> {
         Ok(Reply::Review(self.gate(|gate| gate.review(id))?.into()))
+    }
+
+    async fn subjects(&self, ids: Vec<RequestId>) -> Result<Reply, Rejection> {
+        let probes = self.gate(|gate| {
+            let ids = ids.into_iter().take(DECIDED_TOGETHER);
+            Ok(ids.map(|id| (id, gate.subject_probe(id))).collect())
+        })?;
+        let subjects = self.daemon.fetch_subjects(probes).await;
+        self.gate(|gate| {
+            for (id, subject) in &subjects {
+                gate.note_subject_sent(&self.reviewer, *id, subject);
+            }
+            Ok(Reply::Subjects(subjects))
+        })
     }
 
     fn bypass_choices(&self) -> Result<Reply, Rejection> {

@@ -147,6 +147,7 @@ impl Daemon {
             reviewers_online: 0.into(),
             hashing: Semaphore::new(1),
             verifying: Semaphore::new(8),
+            fetching_subjects: Semaphore::new(super::subjects::MAX_PROBES).into(),
             runs: Arc::default(),
             closing: CancellationToken::new(),
             stop_runs: CancellationToken::new(),

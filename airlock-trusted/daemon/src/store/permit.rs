@@ -5,7 +5,7 @@ use jiff::Timestamp;
 
 use super::{Record, Store, StoreError};
 use crate::actions::AnyPlan;
-use crate::model::{Actor, StepOf};
+use crate::model::{Actor, Shown, StepOf};
 
 /// Allows one run of one plan. It exists only once the receipt and the attempt are committed, and
 /// running consumes it.
@@ -58,12 +58,14 @@ impl Store {
         &mut self,
         record: &mut Record,
         plan: AnyPlan,
+        shown: &Shown,
         by: &Actor,
         checked: bool,
         at: Timestamp,
     ) -> Result<Permit, StoreError> {
         self.require_turn(record)?;
-        record.begin_attempt(&plan, by, checked, at)?;
+
+        record.begin_attempt(&plan, shown, by, checked, at)?;
         self.save(record)?;
         Ok(Permit {
             request: record.id(),

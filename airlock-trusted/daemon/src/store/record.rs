@@ -11,7 +11,7 @@ use airlock_proto::request::{RequestId, State, Verdict};
 use airlock_proto::reviewer::{AttemptStatus, Phase, Summary};
 use jiff::Timestamp;
 
-use crate::model::{Actor, Attempt, CommandSpec, Facts, Finding, RequestRow};
+use crate::model::{Actor, Attempt, CommandSpec, Decision, Facts, Finding, RequestRow};
 use crate::os::later;
 
 /// How long a reviewer can still retry a request that only a different one can mend.
@@ -216,8 +216,8 @@ impl Record {
             created_at: facts.created_at,
             expires_at: facts.expires_at,
             revision: self.row.revision,
-            decision: None,
-            ended_at: None,
+            decision: self.row.decision.clone().map(Into::into),
+            ended_at: self.row.ended_at,
         }
     }
 
@@ -231,6 +231,12 @@ impl Record {
 
     /// Adds an entry about this request to what the next save writes.
     pub(super) fn log(&mut self, entry: Entry) {
+        if let Some(decision) = Decision::in_entry(&entry) {
+            self.row.decision = Some(decision);
+        }
+        if entry.state().is_some_and(State::is_final) {
+            self.row.ended_at = Some(entry.at);
+        }
         self.unsaved.push(Entry {
             request_id: Some(self.id()),
             request_digest: Some(self.facts().digest),

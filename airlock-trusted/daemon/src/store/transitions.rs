@@ -9,7 +9,7 @@ use jiff::Timestamp;
 
 use super::{Record, StoreError};
 use crate::actions::AnyPlan;
-use crate::model::{Actor, Attempt, AttemptDetails, Finding, LocalEnd, Outcome};
+use crate::model::{Actor, Attempt, AttemptDetails, Finding, LocalEnd, Outcome, Shown};
 
 impl Record {
     /// Ends a request that is not running, in a state that claims no success of Airlock's.
@@ -85,6 +85,7 @@ impl Record {
     pub(super) fn begin_attempt(
         &mut self,
         plan: &AnyPlan,
+        shown: &Shown,
         by: &Actor,
         checked: bool,
         at: Timestamp,
@@ -112,7 +113,7 @@ impl Record {
                 .with("executable", &command.executable)
                 .with("argv", &command.argv)
                 .with("stdin", &command.stdin);
-            self.log(entry);
+            self.log(shown.add_to(entry));
             self.row.last_command = Some(command.clone());
         }
         Ok(())

@@ -32,7 +32,14 @@ fn authorise(scratch: &Scratch, store: &mut Store, record: &mut Record) -> Resul
         1,
     ));
     store
-        .authorise(record, plan, &reviewer(), false, Timestamp::now())
+        .authorise(
+            record,
+            plan,
+            &Default::default(),
+            &reviewer(),
+            false,
+            Timestamp::now(),
+        )
         .map(drop)
 }
 

@@ -5,35 +5,46 @@ use airlock_proto::text::{safe_json, strictly_quoted, strictly_safe, word};
 use serde_json::{Map, Value};
 
 use super::content::{Input, input};
+use super::placeholders::Placeholders;
 use super::rows::{Part, Row, Section, Tone, row, without_empty};
 
 pub(super) fn rows(plan: &ShownPlan, content: &[Field]) -> Vec<Row> {
-    vec![
-        row("Command", words(plan).join(" "), Tone::Exact),
-        row("Runs", circumstances(plan, content), Tone::Quiet),
-    ]
+    let mut rows = vec![row("Command", words(plan, content).join(" "), Tone::Exact)];
+    rows.extend(circumstances(plan, content));
+    rows
 }
 
 /// The program and its arguments, each of them bare or in quotes.
-pub(super) fn words(plan: &ShownPlan) -> Vec<String> {
+pub(super) fn words(plan: &ShownPlan, content: &[Field]) -> Vec<String> {
+    let placeholders = match input(plan, content) {
+        Some(Input::AllFields) => Placeholders::none(),
+        _ => Placeholders::find(plan, content),
+    };
     let mut words = vec![word(&plan.executable.to_string_lossy())];
-    words.extend(plan.argv.iter().map(|argument| word(argument)));
+    words.extend(
+        plan.argv
+            .iter()
+            .map(|argument| placeholders.write(argument)),
+    );
     words
 }
 
-/// Says where the command runs, for how long, and what it is given to read.
-pub(super) fn circumstances(plan: &ShownPlan, content: &[Field]) -> String {
-    let input = match input(plan, content) {
-        None => String::new(),
-        Some(Input::AllFields) => ", with the content above as its JSON input".to_owned(),
-        Some(Input::OneField(name)) => format!(", with {} above as its input", word(name)),
-        Some(Input::Apart(_)) => ", with the input above".to_owned(),
-    };
-    format!(
-        "in {}, for at most {} s{input}",
+/// Says what the command is given to read, where it runs, and for how long.
+pub(super) fn circumstances(plan: &ShownPlan, content: &[Field]) -> Vec<Row> {
+    let place = format!(
+        "in {}, for at most {} s",
         word(&plan.cwd.to_string_lossy()),
         plan.timeout_seconds
-    )
+    );
+    let input = input(plan, content).map(|input| match input {
+        Input::AllFields if content.is_empty() => row("Input", "{}", Tone::Exact),
+        Input::AllFields => row("Input", "the request's content, as JSON", Tone::Quiet),
+        Input::AroundFields(text) => row("Input", text, Tone::Exact),
+        Input::Apart(_) => row("Input", "‹input›", Tone::Exact),
+    });
+    let mut rows = Vec::from_iter(input);
+    rows.push(row("Runs", place, Tone::Quiet));
+    rows
 }
 
 /// Here every hidden character is an escape, even one that belongs to an emoji.

@@ -4,6 +4,7 @@ use airlock_proto::reviewer::{Field, ShownPlan};
 use airlock_proto::text::{framed_line, quoted, word};
 use serde_json::{Map, Value};
 
+use super::placeholders::Placeholders;
 use super::rows::{Frame, Row, Tone, row};
 
 /// Whatever the content leaves out is added to it, so no part of a command's input or arguments goes unseen.
@@ -39,21 +40,17 @@ pub(super) fn rows(
 }
 
 /// How a command's standard input relates to the content.
-#[derive(PartialEq)]
 pub(super) enum Input<'a> {
     /// It is one JSON object of all the fields, written in the usual way.
     AllFields,
-    /// It is the text of the field with this name.
-    OneField(&'a str),
-    /// It is this text, which the content does not give exactly.
+    /// It holds texts of the content. This is how it is written, with their names in their places.
+    AroundFields(String),
+    /// It is this text, which is shown as one more part of the content.
     Apart(&'a str),
 }
 
-pub(super) fn input<'a>(plan: &'a ShownPlan, content: &'a [Field]) -> Option<Input<'a>> {
+pub(super) fn input<'a>(plan: &'a ShownPlan, content: &[Field]) -> Option<Input<'a>> {
     let stdin = plan.stdin.as_deref()?;
-    if let Some(field) = content.iter().find(|field| field.value == stdin) {
-        return Some(Input::OneField(&field.name));
-    }
     let fields = content
         .iter()
         .map(|field| (field.name.clone(), field.value.clone()));
@@ -63,8 +60,12 @@ pub(super) fn input<'a>(plan: &'a ShownPlan, content: &'a [Field]) -> Option<Inp
         let rewritten = sent.to_string();
         sent == fields && rewritten == stdin
     });
-    Some(if is_all_fields {
-        Input::AllFields
+    if is_all_fields {
+        return Some(Input::AllFields);
+    }
+    let placeholders = Placeholders::find(plan, content);
+    Some(if placeholders.are_in(stdin) {
+        Input::AroundFields(placeholders.write(stdin))
     } else {
         Input::Apart(stdin)
     })

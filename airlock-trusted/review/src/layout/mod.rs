@@ -6,6 +6,8 @@ mod command;
 mod content;
 mod diff;
 mod edits;
+mod placeholders;
+mod plain_text;
 mod request;
 mod rows;
 mod sentences;
@@ -13,15 +15,19 @@ mod status;
 mod subject;
 mod times;
 mod together;
+pub mod wrap;
 
 use airlock_proto::request::RequestId;
 use airlock_proto::reviewer::Review;
 
 pub use self::bypass::coverage;
 pub use self::diff::{DiffLine, FileDiff, FileMark, Hunk, LineKind};
+pub use self::plain_text::PlainText;
 pub use self::request::{Preview, preview};
 pub use self::rows::{Frame, Part, Row, Section, Tone};
-pub use self::sentences::{effect, ended_by, ending, failure, outcome, what_happened, who_decided};
+pub use self::sentences::{
+    cause_in_brief, effect, ended_by, ending, failure, outcome, what_happened, who_decided,
+};
 pub use self::status::{Status, StatusKind, status, status_of_all};
 pub use self::subject::{subject, subject_warnings};
 pub use self::times::local_time;
@@ -35,7 +41,7 @@ pub struct Layout {
     /// The warnings that several steps share. A single request has none.
     pub opening: Vec<Section>,
     pub steps: Vec<Step>,
-    /// Who asks and why, and the commands, where several steps share them. A single request has none.
+    /// When the subjects were fetched, who asks and why, and the commands, where several steps share them. A single request has none.
     pub closing: Vec<Section>,
 }
 

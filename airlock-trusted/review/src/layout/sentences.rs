@@ -158,11 +158,16 @@ pub fn failure(code: ResultCode) -> String {
     }
 }
 
+/// Names a cause in a few words, such as `head moved`.
+pub fn cause_in_brief(cause: Cause) -> String {
+    cause.as_str().replace('_', " ")
+}
+
 /// Describes how one attempt went, in one sentence.
 pub fn outcome(attempt: &Attempt) -> String {
     let mut facts = Vec::new();
     if let Some(cause) = attempt.cause.filter(|_| was_refused(attempt)) {
-        facts.push(cause.as_str().replace('_', " "));
+        facts.push(cause_in_brief(cause));
     }
     if let Some(status) = attempt.http_status {
         facts.push(format!("HTTP {status}"));

@@ -57,12 +57,13 @@ pub fn status(request: &Summary) -> Status {
     Status { word, label, kind }
 }
 
-/// The status of a batch. A step that is still open speaks for it, and after that how much of it happened.
+/// The status of a batch. A step that needs a reviewer speaks for it, then one that is under way, and after
+/// that how much of it happened.
 pub fn status_of_all<'a>(steps: impl IntoIterator<Item = &'a Summary>) -> Status {
     use StatusKind::{Bad, Busy, Good, Urgent, Waiting};
     let statuses: Vec<Status> = steps.into_iter().map(status).collect();
     let first_with = |kind| statuses.iter().copied().find(|status| status.kind == kind);
-    if let Some(open) = [Urgent, Busy, Waiting].into_iter().find_map(first_with) {
+    if let Some(open) = [Urgent, Waiting, Busy].into_iter().find_map(first_with) {
         return open;
     }
     let done = statuses.iter().filter(|status| status.kind == Good).count();

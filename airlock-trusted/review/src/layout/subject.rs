@@ -12,7 +12,7 @@ use super::request::warning;
 use super::rows::{Frame, Part, Row, Section, Tone, count, row};
 
 /// A longer list of checks or files ends with how many more there are.
-const MOST_NAMES: usize = 5;
+const MAX_LISTED: usize = 5;
 
 pub fn subject(subject: &Subject) -> Section {
     let rows = match subject {
@@ -207,7 +207,7 @@ pub(super) fn all_names(names: &[Name]) -> String {
 }
 
 fn first_names(names: &[Name]) -> String {
-    match names.split_at_checked(MOST_NAMES) {
+    match names.split_at_checked(MAX_LISTED) {
         Some((first, rest @ [_, ..])) => format!("{} and {} more", all_names(first), rest.len()),
         _ => all_names(names),
     }

@@ -12,6 +12,7 @@ const PLACEHOLDERS: [&str; 3] = ["‹A›", "‹B›", "‹C›"];
 pub(super) fn share(layout: &mut Layout, reviews: &[Review]) {
     let steps = &mut layout.steps;
     let warnings = share_warnings(steps);
+    let source = share_time_of_fetching(steps);
     let asker = share_asker(steps, reviews);
     let commands = share_commands(steps, reviews);
     for step in steps {
@@ -19,6 +20,7 @@ pub(super) fn share(layout: &mut Layout, reviews: &[Review]) {
     }
     layout.opening = without_empty(vec![Section::new(Part::Warnings, warnings)]);
     layout.closing = without_empty(vec![
+        Section::new(Part::Subject, Vec::from_iter(source)),
         Section::new(Part::Asker, asker),
         Section::new(Part::Command, commands),
     ]);
@@ -48,6 +50,17 @@ fn share_warnings(steps: &mut [Step]) -> Vec<Row> {
         warning.text = format!("In every step: {}", warning.text);
     }
     shared
+}
+
+/// A fetched subject ends with the row that has its time. The earliest of those stands for all.
+fn share_time_of_fetching(steps: &mut [Step]) -> Option<Row> {
+    let times = steps.iter_mut().filter_map(|step| {
+        let rows = rows_of(step, Part::Subject)?;
+        rows.pop_if(|row| row.at.is_some())?.at
+    });
+    let text =
+        "Others wrote what is shown from GitHub, and earlier steps may change it. It was so at";
+    Some(row("Fetched", text, Tone::Quiet).at(times.min()?))
 }
 
 fn share_asker(steps: &mut [Step], reviews: &[Review]) -> Vec<Row> {
@@ -82,7 +95,7 @@ fn share_asker(steps: &mut [Step], reviews: &[Review]) -> Vec<Row> {
 /// Steps whose commands have the same program and length, and run in the same way.
 struct Kind<'a> {
     action: &'a str,
-    circumstances: String,
+    circumstances: Vec<Row>,
     /// Each step's place in the list, with the words of its command.
     members: Vec<(usize, Vec<String>)>,
 }
@@ -91,7 +104,7 @@ fn share_commands(steps: &mut [Step], reviews: &[Review]) -> Vec<Row> {
     let mut kinds: Vec<Kind> = Vec::new();
     for (place, review) in reviews.iter().enumerate() {
         let Some(plan) = &review.plan else { continue };
-        let words = command::words(plan);
+        let words = command::words(plan, &review.content);
         let circumstances = command::circumstances(plan, &review.content);
         let same_kind = kinds.iter_mut().find(|kind| {
             let (_, first) = &kind.members[0];
@@ -144,11 +157,12 @@ impl Kind<'_> {
             names => format!(", with its own {}", names.join(", ")),
         };
         let who = format!("{} each run this{own_words}:", ranges(&numbers));
-        vec![
+        let mut rows = vec![
             row("Steps", who, Tone::Plain),
             row("Command", pattern.join(" "), Tone::Exact),
-            row("Runs", &self.circumstances, Tone::Quiet),
-        ]
+        ];
+        rows.extend(self.circumstances.iter().cloned());
+        rows
     }
 }
 

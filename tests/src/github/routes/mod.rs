@@ -3,6 +3,7 @@
 //! A route that returns `None` answers 404.
 
 mod assets;
+mod checks;
 mod collaborators;
 mod graphql;
 mod issues;
@@ -108,6 +109,7 @@ fn route(world: &mut World, call: &Call, path: &[&str]) -> Option<Response> {
             reviews::answer(repo, call, &path[1..])
         }
         ["pulls", path @ ..] => pulls::answer(repo, &name, call, path),
+        ["commits", sha, kind] => checks::answer(repo, call, sha, kind),
         ["actions", path @ ..] => workflows::answer(repo, call, path),
         ["releases", "assets", _] | ["releases", _, "assets"] if path[1] != "tags" => {
             assets::answer(repo, call, &path[1..])

@@ -199,5 +199,9 @@ fn whole_pull(repo: &Repo, name: &str, issue: &Issue) -> Option<Value> {
     let mut shown = fields(repo, name, issue)?;
     shown["merged"] = json!(pull.merged.is_some());
     shown["mergeable"] = json!(!pull.conflicts);
+    shown["commits"] = json!(pull.commits);
+    shown["changed_files"] = json!(pull.changed_files);
+    shown["additions"] = json!(pull.additions);
+    shown["deletions"] = json!(pull.deletions);
     Some(object("pull-request", shown))
 }

@@ -145,6 +145,7 @@ fn run(run: &WorkflowRun) -> Value {
         "queued"
     };
     let fields = json!({
+        "display_title": format!("A {} to {}", run.event, run.branch),
         "id": run.id, "path": workflow_path(&run.workflow), "event": run.event, "head_branch": run.branch,
         "head_sha": run.sha, "actor": user(&run.actor), "triggering_actor": user(&run.actor),
         "run_attempt": run.attempt, "status": status, "conclusion": run.conclusion,

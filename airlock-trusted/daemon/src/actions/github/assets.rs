@@ -12,6 +12,7 @@ use serde::de::IgnoredAny;
 
 use super::push::GitCache;
 use super::reader::{Checked, Likeness, Reader, Unsure};
+use super::subject::{ReleaseUse, SubjectProbe};
 use super::{ApiCall, Check, Endpoint, NameKind, limits, link, repo_param};
 use crate::actions::action::Behaviour;
 use crate::actions::local::Place;
@@ -126,6 +127,11 @@ impl Upload {
             link: Some(link(github, &self.repo, "/releases")),
             warnings,
         }
+    }
+
+    pub fn subject(&self) -> SubjectProbe {
+        let name = self.name().to_owned();
+        SubjectProbe::Release(self.release(), ReleaseUse::Upload { name })
     }
 
     pub fn copy_job(self, place: &Place<'_>) -> CopyJob {

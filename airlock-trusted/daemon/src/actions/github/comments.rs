@@ -8,6 +8,7 @@ use serde_json::json;
 use super::issues::issues;
 use super::pull_state::pulls;
 use super::reader::{Checked, Likeness, Reader, may_be_rewritten, same_text};
+use super::subject::{IssueChange, SubjectProbe};
 use super::{
     ApiCall, Endpoint, NameKind, Operation, PUBLISHES_TEXT, User, action, number_param,
     pull_number_param, repo_param,
@@ -104,6 +105,11 @@ impl Operation for Comment {
         )
     }
 
+    fn subject(&self) -> Option<SubjectProbe> {
+        let issue = issues(&self.repo).join(self.number);
+        Some(SubjectProbe::Issue(issue, IssueChange::default()))
+    }
+
     fn page(&self) -> String {
         format!("/issues/{}", self.number)
     }
@@ -149,6 +155,11 @@ impl Operation for Reply {
             self.number,
             excerpt(&self.body)
         )
+    }
+
+    fn subject(&self) -> Option<SubjectProbe> {
+        let comment = pulls(&self.repo).join("comments").join(self.comment);
+        Some(SubjectProbe::ReviewComment(comment))
     }
 
     fn page(&self) -> String {

@@ -9,6 +9,7 @@ use serde_json::json;
 use super::issues::issues;
 use super::labels::Label;
 use super::reader::{Checked, Reader, Unsure, may_be_rewritten, same_names, same_text};
+use super::subject::{IssueChange, NamesChange, SubjectProbe};
 use super::{
     ApiCall, BOT_SUFFIX, NameKind, Operation, PUBLISHES_TEXT, User, action, destructive, limits,
     number_param, repo_param,
@@ -112,6 +113,17 @@ impl Operation for Update {
             self.number,
             self.changes().join("; ")
         )
+    }
+
+    fn subject(&self) -> Option<SubjectProbe> {
+        let issue = issues(&self.repo).join(self.number);
+        let change = IssueChange {
+            title: self.title.clone(),
+            body: self.body.clone(),
+            labels: self.labels.clone().map(NamesChange::Replace),
+            assignees: self.assignees.clone().map(NamesChange::Replace),
+        };
+        Some(SubjectProbe::Issue(issue, change))
     }
 
     fn page(&self) -> String {

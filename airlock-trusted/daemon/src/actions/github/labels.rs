@@ -6,6 +6,7 @@ use serde_json::json;
 
 use super::issues::issues;
 use super::reader::{Checked, Reader, Unsure};
+use super::subject::{IssueChange, NamesChange, SubjectProbe};
 use super::{ApiCall, NameKind, Operation, action, destructive, limits, number_param, repo_param};
 use crate::actions::{Action, Counterpart, Param, ParamKind};
 use crate::model::Finding;
@@ -82,6 +83,11 @@ impl Operation for Add {
         )
     }
 
+    fn subject(&self) -> Option<SubjectProbe> {
+        let issue = issues(&self.repo).join(self.number);
+        Some(SubjectProbe::Issue(issue, IssueChange::default()))
+    }
+
     fn page(&self) -> String {
         format!("/issues/{}", self.number)
     }
@@ -125,6 +131,15 @@ impl Operation for Remove {
             self.repo,
             self.number
         )
+    }
+
+    fn subject(&self) -> Option<SubjectProbe> {
+        let issue = issues(&self.repo).join(self.number);
+        let change = IssueChange {
+            labels: Some(NamesChange::Remove(self.label.clone())),
+            ..IssueChange::default()
+        };
+        Some(SubjectProbe::Issue(issue, change))
     }
 
     fn page(&self) -> String {

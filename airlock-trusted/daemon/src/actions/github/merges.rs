@@ -7,6 +7,7 @@ use serde_json::json;
 
 use super::issues::issues;
 use super::reader::{Checked, Reader, Unsure};
+use super::subject::{PullUse, SubjectProbe};
 use super::{
     ApiCall, NameKind, Operation, Pull, PullRef, action, destructive, pull_number_param, repo_param,
 };
@@ -133,6 +134,14 @@ impl Operation for Merge {
         }
     }
 
+    fn subject(&self) -> Option<SubjectProbe> {
+        let sha = self.sha.clone();
+        Some(SubjectProbe::Pull(
+            self.pull.clone(),
+            PullUse::Merge { sha },
+        ))
+    }
+
     fn page(&self) -> String {
         self.pull.page()
     }
@@ -142,9 +151,7 @@ impl Operation for Merge {
         if self.queue {
             warnings.push("This only enqueues it. The queue merges it later, with no further approval, if its checks pass.");
         }
-        warnings.push(
-            "Publishes its changes to the base branch. They are not shown here: see the link.",
-        );
+        warnings.push("Publishes its changes to the base branch. See the link for them.");
         if self.title.is_some() || self.message.is_some() {
             warnings.push(
                 "The commit's text stays in the history, and can close the issues that it names.",

@@ -26,6 +26,7 @@ mod response;
 mod review_requests;
 mod reviews;
 pub mod roles;
+mod subject;
 mod workflows;
 
 use airlock_proto::request::Verdict;
@@ -43,6 +44,7 @@ pub use pull_state::{Pull, PullRef, Stack};
 pub(super) use qualified::shorten_names;
 pub use reader::User;
 pub use response::Response;
+pub use subject::SubjectProbe;
 
 const PUBLISHES_TEXT: &str =
     "Publishes this text under your name, and notifies anyone it mentions.";
@@ -54,11 +56,16 @@ pub(super) trait Operation: Send + Sync {
     /// One line that a tired person understands.
     fn summary(&self) -> String;
 
-    /// The path of the web page that shows the subject, relative to the repository's page.
+    /// The path of the web page that shows what it acts on, relative to the repository's page.
     fn page(&self) -> String;
 
     fn warnings(&self) -> Vec<&'static str> {
         Vec::new()
+    }
+
+    /// An action that names something by a bare number says here how to read what that is.
+    fn subject(&self) -> Option<SubjectProbe> {
+        None
     }
 
     /// Says what is wrong with this combination of arguments, if anything is.

@@ -8,6 +8,7 @@ use serde_json::json;
 use super::call::encode_ref;
 use super::pull_state::pulls;
 use super::reader::{Checked, Likeness, Reader, Unsure, same_text};
+use super::subject::{PullUse, SubjectProbe};
 use super::{
     ApiCall, Endpoint, NameKind, Operation, PUBLISHES_TEXT, Pull, PullRef, action, limits,
     pull_number_param, repo_param,
@@ -185,6 +186,10 @@ impl Operation for MarkReady {
 
     fn summary(&self) -> String {
         format!("Mark pull request {} as ready for review", self.pull)
+    }
+
+    fn subject(&self) -> Option<SubjectProbe> {
+        Some(SubjectProbe::Pull(self.pull.clone(), PullUse::Other))
     }
 
     fn page(&self) -> String {

@@ -6,6 +6,7 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::reader::{Checked, Likeness, Reader, same_text};
+use super::subject::{ReleaseUse, SubjectProbe};
 use super::{ApiCall, Endpoint, NameKind, Operation, action, limits, repo_param};
 use crate::actions::{Action, Param, ParamKind};
 use crate::model::Finding;
@@ -194,15 +195,17 @@ impl Operation for Publish {
         )
     }
 
+    fn subject(&self) -> Option<SubjectProbe> {
+        let draft = releases(&self.repo).join(self.release);
+        Some(SubjectProbe::Release(draft, ReleaseUse::Publish))
+    }
+
     fn page(&self) -> String {
         "/releases".to_owned()
     }
 
     fn warnings(&self) -> Vec<&'static str> {
-        vec![
-            PUBLISHES,
-            "The draft's tag and text are not shown here: see the link.",
-        ]
+        vec![PUBLISHES]
     }
 
     fn check(&self, github: &mut Reader<'_>) -> Checked {

@@ -7,6 +7,7 @@ use serde_json::json;
 
 use super::reader::{Checked, Reader, Unsure};
 use super::reviews::{Review, reviews};
+use super::subject::{PullUse, SubjectProbe};
 use super::{
     ApiCall, BOT_SUFFIX, Endpoint, NameKind, Operation, PullRef, User, action, pull_number_param,
     repo_param,
@@ -70,6 +71,10 @@ impl Operation for Request {
             self.pull,
             excerpt(&names.join(", "))
         )
+    }
+
+    fn subject(&self) -> Option<SubjectProbe> {
+        Some(SubjectProbe::Pull(self.pull.clone(), PullUse::Other))
     }
 
     fn page(&self) -> String {

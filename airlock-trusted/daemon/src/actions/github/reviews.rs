@@ -6,6 +6,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::reader::{Checked, Likeness, Reader, same_text};
+use super::subject::{PullUse, SubjectProbe};
 use super::{
     ApiCall, Endpoint, NameKind, Operation, PUBLISHES_TEXT, PullRef, User, action,
     pull_number_param, repo_param,
@@ -164,6 +165,14 @@ impl Operation for Submit {
             "{verb} pull request {} at commit {:.12}{comments}{text}",
             self.pull, self.sha
         )
+    }
+
+    fn subject(&self) -> Option<SubjectProbe> {
+        let sha = self.sha.clone();
+        Some(SubjectProbe::Pull(
+            self.pull.clone(),
+            PullUse::Review { sha },
+        ))
     }
 
     fn page(&self) -> String {

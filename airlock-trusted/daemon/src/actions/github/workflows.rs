@@ -9,6 +9,7 @@ use serde_json::{Map, Value, json};
 
 use super::call::encode;
 use super::reader::{Checked, Likeness, Reader, Unsure};
+use super::subject::SubjectProbe;
 use super::{ApiCall, Endpoint, NameKind, Operation, action, destructive, limits, repo_param};
 use crate::actions::{Action, Counterpart, Param, ParamKind, Registry};
 use crate::model::{Plan, Prepared};
@@ -173,6 +174,10 @@ impl Operation for Rerun {
             "every job"
         };
         format!("Rerun {jobs} of workflow run {} of {}", self.run, self.repo)
+    }
+
+    fn subject(&self) -> Option<SubjectProbe> {
+        Some(SubjectProbe::WorkflowRun(runs(&self.repo).join(self.run)))
     }
 
     fn page(&self) -> String {

@@ -7,6 +7,7 @@ const PLAIN: &str = "100644";
 
 pub struct FileChange {
     path: String,
+    is_renamed: bool,
     old_mode: String,
     new_mode: String,
     /// The id of the new content.
@@ -21,6 +22,7 @@ impl FileChange {
         let word = |place| record.split(' ').nth(place).unwrap_or_default().to_owned();
         Self {
             path,
+            is_renamed: word(4).starts_with('R'),
             old_mode: word(0),
             new_mode: word(1),
             blob: word(3),
@@ -43,7 +45,13 @@ impl FileChange {
             }
         };
         let pointer = |bytes| format!("a Git LFS pointer to {}, which is not sent", size(bytes));
-        let notes = [self.mode_note(), bytes.map(size), lfs_bytes.map(pointer)];
+        let renamed = self.is_renamed.then(|| "renamed".to_owned());
+        let notes = [
+            renamed,
+            self.mode_note(),
+            bytes.map(size),
+            lfs_bytes.map(pointer),
+        ];
         let notes: Vec<String> = notes.into_iter().flatten().collect();
         if !notes.is_empty() {
             text += &format!(" ({})", notes.join("; "));
@@ -54,7 +62,7 @@ impl FileChange {
     fn mode_note(&self) -> Option<String> {
         match (self.old_mode.as_str(), self.new_mode.as_str()) {
             (_, ABSENT) => Some("deleted".to_owned()),
-            (ABSENT, PLAIN) => None,
+            (ABSENT, PLAIN) => Some("new".to_owned()),
             (ABSENT, new) => Some(format!("new {}", kind(new))),
             (old, new) if old == new => None,
             (old, new) => Some(format!(

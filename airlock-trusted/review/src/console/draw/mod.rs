@@ -7,7 +7,6 @@ mod pages;
 mod plan;
 mod qr_code;
 mod theme;
-pub(super) mod wrap;
 
 use std::rc::Rc;
 use std::time::Instant;
@@ -25,6 +24,7 @@ use ratatui::widgets::{Block, BorderType, Borders, Padding, Widget};
 use self::qr_code::QrPanel;
 use super::state::{Console, Mode, Tab, Viewport};
 use crate::layout::Section;
+pub(super) use crate::layout::wrap;
 
 /// On a screen smaller than this no request is shown, so none can be approved.
 const MIN_WIDTH: u16 = 40;

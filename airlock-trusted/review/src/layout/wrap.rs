@@ -49,21 +49,29 @@ fn wrap(text: &str, width: usize, at_spaces: bool) -> Vec<String> {
     let mut lines = Vec::new();
     loop {
         let fit = count_fitting(rest.iter(), width).max(1).min(rest.len());
-        let may_break = at_spaces && fit < rest.len();
-        let space = if may_break {
-            rest[..=fit].iter().rposition(|(cell, _)| cell == " ")
+        let space = if at_spaces && fit < rest.len() {
+            space_to_break_at(&rest[..=fit])
         } else {
             None
         };
-        let (end, next) = space
-            .filter(|&at| at > 0)
-            .map_or((fit, fit), |at| (at, at + 1));
+        let (end, next) = space.map_or((fit, fit), |at| (at, at + 1));
         lines.push(join(&rest[..end]));
         rest = &rest[next..];
         if rest.is_empty() {
             return lines;
         }
     }
+}
+
+/// Finds the last space that a line break can stand for without hiding anything. `cells` is one more than fit.
+///
+/// It is the first space of its run, so the others stay in sight on the next line. It doesn't follow a word that
+/// fills the line alone, which would look like a longer word that was split.
+fn space_to_break_at(cells: &[(Cow<'_, str>, usize)]) -> Option<usize> {
+    let is_space = |at: usize| cells[at].0 == " ";
+    let mut ends_of_words = (1..cells.len()).filter(|&at| is_space(at) && !is_space(at - 1));
+    let first = ends_of_words.next().filter(|at| at + 1 < cells.len())?;
+    ends_of_words.next_back().or(Some(first))
 }
 
 /// Keeps the start of a text, with an ellipsis where it was cut. Use this for lists and titles, and
@@ -136,6 +144,21 @@ mod tests {
             words("one two three abcdefghijkl", 8),
             ["one two", "three", "abcdefgh", "ijkl"]
         );
+    }
+
+    #[test]
+    fn texts_that_differ_only_in_their_spaces_are_wrapped_differently() {
+        let mut seen = std::collections::HashSet::new();
+        for length in 0..11 {
+            for spaces in 0..1_u32 << length {
+                let chars = (0..length).map(|at| if spaces >> at & 1 == 1 { ' ' } else { 'a' });
+                let text: String = chars.chain(['a']).collect();
+                let lines = words(&text, 4);
+                let visible: Vec<String> =
+                    lines.iter().map(|line| line.trim_end().into()).collect();
+                assert!(seen.insert(visible), "{text:?} looks like another text");
+            }
+        }
     }
 
     #[test]
