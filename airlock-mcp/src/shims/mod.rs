@@ -3,6 +3,7 @@
 //! A stand-in turns a habitual command into requests. It is as untrusted as the rest of this crate.
 
 mod asker;
+mod checkout;
 mod gh;
 mod git_remote;
 mod not_done;

@@ -10,8 +10,9 @@ use super::context::Context;
 use super::flags::{self, Flag, Parsed};
 use super::repo::Address;
 use super::routing::NO_ACTION;
-use super::{Result, api_actions, checkout, graphql, input, real_gh};
+use super::{Result, api_actions, graphql, input, real_gh};
 use crate::shims::asker::Asker;
+use crate::shims::checkout;
 
 const FLAGS: &[Flag] = &[
     Flag::switch("allow-escape-sequences"),

@@ -3,10 +3,11 @@
 use airlock_proto::text::excerpt;
 
 use super::Result;
-use super::checkout::{self, Remote};
 use super::reads;
+use super::remotes::{self, Remote};
 use super::repo::Repo;
 use crate::shims::asker::Asker;
+use crate::shims::checkout;
 
 pub struct Context<'a> {
     pub asker: &'a Asker,
@@ -32,7 +33,7 @@ impl<'a> Context<'a> {
         Ok(Self {
             asker,
             named: flag.map(str::to_owned).or_else(|| variable("GH_REPO")),
-            remotes: checkout::remotes(&host),
+            remotes: remotes::on_host(&host),
             host,
         })
     }
@@ -123,7 +124,7 @@ impl<'a> Context<'a> {
             Some(Head {
                 repo: match known {
                     Some(known) => known.repo.clone(),
-                    None => checkout::repo_on(&self.host, remote)?,
+                    None => remotes::repo_on(&self.host, remote)?,
                 },
                 branch: branch.to_owned(),
                 remote: known.map(|known| known.name.clone()),

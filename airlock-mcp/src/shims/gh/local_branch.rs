@@ -1,8 +1,8 @@
 //! Deletes a pull request's branch from the checkout, for `--delete-branch`.
 
 use super::Result;
-use super::checkout::{commit_of, current_branch, git};
 use crate::cli::output::print_notice;
+use crate::shims::checkout::{commit_of, current_branch, git};
 
 pub struct LocalBranch {
     pub name: String,

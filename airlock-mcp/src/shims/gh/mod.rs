@@ -5,7 +5,7 @@
 
 mod api;
 mod api_actions;
-mod checkout;
+
 mod commands;
 mod context;
 mod flags;
@@ -15,6 +15,7 @@ mod local_branch;
 mod login_advice;
 mod reads;
 mod real_gh;
+mod remotes;
 mod repo;
 mod routing;
 mod selector;

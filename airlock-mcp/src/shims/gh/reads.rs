@@ -5,10 +5,10 @@ use std::process::{Command, Stdio};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
-use super::checkout::output_of;
 use super::login_advice::{READ_TOKEN, copy_without_advice};
 use super::real_gh;
 use super::repo::{Repo, encode};
+use crate::shims::checkout::output_of;
 use crate::shims::not_done::NotDone;
 
 pub type Read<T> = Result<T, Unread>;

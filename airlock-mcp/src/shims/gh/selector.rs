@@ -4,11 +4,11 @@ use airlock_proto::text::excerpt;
 use serde_json::{Value, json};
 
 use super::Result;
-use super::checkout;
 use super::context::Context;
 use super::reads::{self, Issue, Pull, Read, Unread};
 use super::repo::{Address, Repo};
 use super::steps::Step;
+use crate::shims::checkout;
 
 /// An issue or a pull request.
 pub struct Subject {

@@ -1,8 +1,8 @@
 //! Runs `git-remote-airlock`, the remote helper through which `git push` becomes requests.
 
 mod address;
-mod checkout;
 mod protocol;
+mod refs;
 mod remote;
 mod requests;
 
@@ -15,6 +15,7 @@ use self::protocol::{Command, Lease, Refspec, Setting};
 use self::remote::Remote;
 use self::requests::Requests;
 use super::asker::Asker;
+use super::checkout;
 use super::not_done::NotDone;
 use crate::cli::output::{print, print_notice};
 
@@ -60,7 +61,7 @@ impl Helper {
             url,
             remote: Remote {
                 refs: Default::default(),
-                tracked: checkout::tracked_branches(remote_name),
+                tracked: refs::tracked_branches(remote_name),
             },
             requests: Requests { asker, repo, path },
             is_dry_run: false,
@@ -108,7 +109,7 @@ impl Helper {
         if checkout::is_mirror(&self.remote_name) {
             return Err(refusal_of("--mirror"));
         }
-        self.remote.refs = checkout::remote_refs(&self.url).unwrap_or_else(|| {
+        self.remote.refs = refs::remote_refs(&self.url).unwrap_or_else(|| {
             print_notice(&format!(
                 "{} can't be read from here, so this push goes by what was last fetched",
                 self.requests.repo

@@ -1,7 +1,8 @@
 //! Holds what the agent knows of the remote, and decides which change each pushed ref asks for.
 
-use super::checkout::{self, Refs};
 use super::protocol::{Lease, Refspec};
+use super::refs::Refs;
+use crate::shims::checkout;
 
 const BRANCHES: &str = "refs/heads/";
 const TAGS: &str = "refs/tags/";

@@ -6,11 +6,12 @@ use super::{
     ATTACH, BODY, BODY_FILE, Command, EDITOR, INTERACTIVE, MILESTONE, TEMPLATE, TITLE, WEB, fill,
     people, unsupported_switch, unsupported_value,
 };
+use crate::shims::checkout;
 use crate::shims::gh::context::{Context, Head};
 use crate::shims::gh::flags::{Flag, Parsed};
 use crate::shims::gh::repo::Repo;
 use crate::shims::gh::steps::{Condition, Link, Plan, Step};
-use crate::shims::gh::{Result, checkout, input, reads};
+use crate::shims::gh::{Result, input, reads};
 
 const ASSIGNEE: Flag = Flag::list("assignee").short('a');
 const LABEL: Flag = Flag::list("label").short('l');

@@ -1,7 +1,7 @@
 //! Takes a pull request's title and body from its commits, for `--fill` and its variants.
 
+use crate::shims::checkout::{self, Commit};
 use crate::shims::gh::Result;
-use crate::shims::gh::checkout::{self, Commit};
 use crate::shims::gh::context::Context;
 use crate::shims::gh::repo::Repo;
 

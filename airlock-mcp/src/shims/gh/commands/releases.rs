@@ -4,12 +4,13 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::{Command, TITLE, assets, unsupported_switch, unsupported_value};
+use crate::shims::checkout;
 use crate::shims::gh::context::Context;
 use crate::shims::gh::flags::{Flag, Parsed};
 use crate::shims::gh::reads::{self, Read, Unread};
 use crate::shims::gh::repo::{Repo, encode};
 use crate::shims::gh::steps::{Condition, Link, Plan, Step};
-use crate::shims::gh::{Result, checkout, input};
+use crate::shims::gh::{Result, input};
 
 const CREATE_RELEASE: &str = "github.create_release";
 const OWN_NOTES: &str = "the reviewer has to see the notes that are published. Write them, and pass --notes or --notes-file.";
