@@ -47,3 +47,6 @@ pub const OBSERVING_TOOLS: [&str; 5] = [
     "cancel_request",
     "verify_request",
 ];
+
+/// The built-in tool that asks for a batch. No action may have this name either.
+pub const BATCH_TOOL: &str = "request_batch";

@@ -9,8 +9,7 @@ use airlock_proto::text::{excerpt, safe};
 use serde_json::Value;
 
 use super::output::{Failure, Output, print, print_notice};
-use super::requests::COMMON_OPTIONS;
-use crate::link::{Link, LinkError};
+use crate::link::{COMMON_OPTIONS, Link, LinkError};
 
 struct Parameter<'a> {
     name: &'a str,
@@ -64,6 +63,7 @@ fn list_actions(catalog: &Catalog) -> String {
     });
     table(["ACTION", "PARAMETERS", "DESCRIPTION"], rows)
         + "\nAsk with: airlock request ACTION KEY=VALUE… --reason TEXT\n"
+        + "For several steps with one approval: airlock batch FILE --reason TEXT\n"
         + "For one action's parameters and an example: airlock actions ACTION\n"
 }
 

@@ -2,7 +2,11 @@
 
 mod actions;
 mod audit;
+mod batch;
+mod describe;
 mod doctor;
+mod follow;
+pub(crate) mod input;
 pub(crate) mod output;
 mod requests;
 mod shims;
@@ -11,6 +15,7 @@ mod status;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
+use airlock_proto::batch::AnyId;
 use airlock_proto::home;
 use airlock_proto::request::RequestId;
 use clap::{Args, CommandFactory, Parser, Subcommand};
@@ -73,16 +78,18 @@ impl PathOptions {
 
 #[derive(Subcommand)]
 enum Command {
-    /// Show the daemon and this agent's requests, or one request
+    /// Show the daemon and this agent's requests, or one request or batch
     Status(status::Options),
-    /// Wait for a request's final state, and say why each attempt failed; exit 0 only if it was executed
-    Wait { id: RequestId },
+    /// Wait for a request or a batch to end, and say why each attempt failed; exit 0 only if all of it was executed
+    Wait { id: AnyId },
     /// List what this agent may ask for, or one action's parameters with an example
     Actions { action: Option<String> },
     /// Ask for an action; exit 0 if the request was made and is not denied
     Request(requests::Options),
-    /// Withdraw a request that is pending, or whose attempts all did nothing
-    Cancel { id: RequestId },
+    /// Ask for several actions with one approval; exit 0 if the batch was made and no step is denied
+    Batch(batch::Options),
+    /// Withdraw a request that is pending or whose attempts all did nothing, or all such steps of a batch
+    Cancel { id: AnyId },
     /// Print a request's signed receipts as JSON Lines
     Receipts { id: RequestId },
     /// Check an exported ledger, offline
@@ -150,9 +157,10 @@ async fn dispatch(
 ) -> Result<ExitCode, Failure> {
     match command {
         Command::Status(options) => status::run(&paths.link()?, &options, output).await,
-        Command::Wait { id } => requests::wait(&paths.link()?, id, output).await,
+        Command::Wait { id } => follow::wait(&paths.link()?, id, output).await,
         Command::Actions { action } => actions::run(&paths.link()?, action, output).await,
         Command::Request(options) => requests::request(&paths.link()?, options, output).await,
+        Command::Batch(options) => batch::run(&paths.link()?, options, output).await,
         Command::Cancel { id } => requests::cancel(&paths.link()?, id, output).await,
         Command::Receipts { id } => requests::receipts(&paths.link()?, id).await,
         Command::Audit(options) => audit::run(&options, output),

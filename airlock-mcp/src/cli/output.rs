@@ -3,14 +3,16 @@
 use std::io::{self, Write};
 use std::process::ExitCode;
 
+use airlock_proto::batch::AnyId;
 use airlock_proto::message::Refusal;
-use airlock_proto::request::RequestView;
-use airlock_proto::text::{duration, safe, safe_json, time};
-use jiff::Timestamp;
+use airlock_proto::text::{safe, safe_json};
 use serde::Serialize;
-use serde_json::{Value, json};
+use serde_json::json;
 
-use crate::link::LinkError;
+use super::describe::describe;
+use crate::link::{LinkError, View};
+
+const CANCEL_ANY: &str = "`airlock cancel ID`";
 
 #[derive(Debug, thiserror::Error)]
 pub enum Failure {
@@ -38,8 +40,8 @@ impl Output {
         }
     }
 
-    pub fn request(self, request: &RequestView) -> io::Result<()> {
-        print(&self.render(request, describe))
+    pub fn view(self, view: &View) -> io::Result<()> {
+        print(&self.render(view, describe))
     }
 
     pub fn fail(self, failure: &Failure) -> ExitCode {
@@ -50,7 +52,7 @@ impl Output {
                 &json!({ "error": Refusal::from(error.clone()) }),
             ));
         }
-        print_notice(&failure.to_string());
+        print_notice(&refusal_for_shell(&failure.to_string()));
         ExitCode::FAILURE
     }
 }
@@ -91,11 +93,16 @@ pub fn json_line(value: &impl Serialize) -> String {
 }
 
 /// `next` is written for a model and names MCP tools, so they are replaced with shell commands.
-pub fn next_for_shell(request: &RequestView) -> String {
-    let wait = format!("`airlock wait {}`", request.id);
-    let cancel = format!("`airlock cancel {}`", request.id);
-    let next = request
-        .next
+pub fn next_for_shell(next: &str, id: AnyId) -> String {
+    let wait = format!("`airlock wait {id}`");
+    let cancel = match id {
+        AnyId::Request(id) => format!("`airlock cancel {id}`"),
+        // The advice may be about one step, and the batch's id would withdraw them all.
+        AnyId::Batch(_) => CANCEL_ANY.to_owned(),
+    };
+    let next = next
+        .replace(&format!("get_request with {id}"), "get_request")
+        .replace(&format!("get_request on {id}"), "get_request")
         .replace("call get_request", &format!("run {wait}"))
         .replace("get_request", &wait)
         .replace("cancel_request", &cancel);
@@ -105,71 +112,6 @@ pub fn next_for_shell(request: &RequestView) -> String {
     next
 }
 
-pub fn describe(request: &RequestView) -> String {
-    let mut rows = Vec::new();
-    let mut add_row = |name: &str, value: &str| rows.push((name.to_owned(), safe(value)));
-    add_row("id", &request.id.to_string());
-    add_row("action", &request.action);
-    add_row("summary", &request.summary);
-    add_row("state", request.state.as_str());
-    add_row("created", &time(request.created_at));
-    if !request.state.is_final() {
-        let left = duration(request.expires_at.as_second() - Timestamp::now().as_second());
-        add_row(
-            "expires",
-            &format!("{} (in {left})", time(request.expires_at)),
-        );
-    }
-    if let Some(cause) = request.cause {
-        add_row("cause", cause.as_str());
-    }
-    if let Some(field) = &request.cause_field {
-        add_row("cause_field", field);
-    }
-    if let Some(note) = &request.note {
-        add_row("note", note);
-    }
-    if let Some(verdict) = request.verification {
-        add_row("verification", verdict.as_str());
-    }
-    if request.changed_since {
-        add_row("changed_since", "true");
-    }
-    if let Some(number) = request.reference {
-        add_row("reference", &number.to_string());
-    }
-    if let Some(result) = &request.result {
-        for (name, value) in result {
-            rows.extend(result_rows(name, value));
-        }
-    }
-    rows.push(("next".to_owned(), safe(&next_for_shell(request))));
-
-    let width = rows.iter().map(|(name, _)| name.len()).max().unwrap_or(0);
-    rows.iter()
-        .map(|(name, value)| format!("{name:width$}  {value}\n"))
-        .collect()
-}
-
-/// Turns one field of a result into rows, one for each line of its text. Only the first row has a
-/// label, so a line of output can't be mistaken for another field.
-fn result_rows(name: &str, value: &Value) -> Vec<(String, String)> {
-    let lines = match value {
-        _ if name == "image" => vec!["Shown only with --json, as base64".to_owned()],
-        Value::String(text) => text
-            .lines()
-            .map(|line| safe(&line.replace('\t', "    ")))
-            .collect(),
-        _ => vec![safe_json(value)],
-    };
-    let mut rows = Vec::new();
-    for line in lines {
-        let label = if rows.is_empty() {
-            format!("result.{}", safe(name))
-        } else {
-            String::new()
-        };
-        rows.push((label, line));
-    }
-    rows
+pub fn refusal_for_shell(message: &str) -> String {
+    message.replace("cancel_request", CANCEL_ANY)
 }

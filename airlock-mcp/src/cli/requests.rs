@@ -1,19 +1,17 @@
-//! Runs the commands that make, follow and cancel a request.
+//! Runs the commands that make and withdraw a request, and print its receipts.
 
 use std::process::ExitCode;
-use std::time::{Duration, Instant};
 
-use airlock_proto::cause::{Cause, CauseKind};
+use airlock_proto::batch::AnyId;
 use airlock_proto::lenient;
 use airlock_proto::limits::DEFAULT_WAIT_SECONDS;
 use airlock_proto::local::ResultCode;
 use airlock_proto::request::{RequestId, RequestView, State};
+use serde_json::{Map, Value};
 
-use super::output::{Failure, Output, exit_code, json_line, next_for_shell, print, print_notice};
-use crate::link::{Backoff, Created, Link};
-
-/// The options that every action takes. `airlock request` has a flag for each.
-pub const COMMON_OPTIONS: [&str; 4] = ["reason", "idempotency_key", "ttl_seconds", "wait_seconds"];
+use super::follow::{Until, follow};
+use super::output::{Failure, Output, exit_code, json_line, print, print_notice};
+use crate::link::{COMMON_OPTIONS, Created, Link};
 
 #[derive(clap::Args)]
 #[command(
@@ -25,6 +23,12 @@ pub struct Options {
     /// The action's parameters; repeat a key, or give a JSON array, for a list
     #[arg(value_name = "KEY=VALUE", value_parser = lenient::pair)]
     parameters: Vec<(String, String)>,
+    #[command(flatten)]
+    common: CommonOptions,
+}
+
+#[derive(clap::Args)]
+pub struct CommonOptions {
     /// The reason to show the reviewer; a credentialed action needs one
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     reason: Option<String>,
@@ -42,147 +46,87 @@ pub struct Options {
     wait: bool,
 }
 
-/// How long a request is followed.
-#[derive(Clone, Copy, PartialEq)]
-enum Until {
-    Final,
-    /// This also ends at a failure that only a different request can mend.
-    FinalOrRefused,
+impl CommonOptions {
+    /// Returns the arguments of a call: these options, with the action's parameters.
+    pub fn with(&self, mut pairs: Vec<(String, String)>) -> Map<String, Value> {
+        let flags = [
+            &self.reason,
+            &self.idempotency_key,
+            &self.ttl_seconds,
+            &self.wait_seconds,
+        ];
+        for (name, flag) in COMMON_OPTIONS.into_iter().zip(flags) {
+            if let Some(value) = flag {
+                pairs.push((name.to_owned(), value.clone()));
+            }
+        }
+        let mut arguments = lenient::arguments(pairs);
+        arguments.entry("wait_seconds").or_insert(0.into());
+        arguments
+    }
 }
 
 pub async fn request(link: &Link, options: Options, output: Output) -> Result<ExitCode, Failure> {
-    let flags = [
-        options.reason,
-        options.idempotency_key,
-        options.ttl_seconds,
-        options.wait_seconds,
-    ];
-    let mut pairs = options.parameters;
-    for (name, flag) in COMMON_OPTIONS.into_iter().zip(flags) {
-        if let Some(value) = flag {
-            pairs.push((name.to_owned(), value));
-        }
-    }
-    let mut arguments = lenient::arguments(pairs);
-    arguments.entry("wait_seconds").or_insert(0.into());
-    let Created {
-        request,
-        wait_seconds,
-        is_local,
-    } = link.create(options.action, arguments).await?;
-    if is_local {
-        // A local action is cancelled when its session ends, so this command waits for it.
-        return follow(link, request, Until::Final, output).await;
-    }
-    if options.wait {
-        let request = if request.state.is_final() {
-            // It ran at once, and its verdict may still be on the way.
-            link.wait_for_outcome(request, DEFAULT_WAIT_SECONDS).await
-        } else {
-            request
-        };
-        return follow(link, request, Until::FinalOrRefused, output).await;
-    }
-    let request = link.wait_for_outcome(request, wait_seconds).await;
-    output.request(&request)?;
-    Ok(exit_code(request.state != State::Denied))
+    let arguments = options.common.with(options.parameters);
+    let created = link.create(options.action, arguments).await?;
+    report_created(link, created, &options.common, output).await
 }
 
-pub async fn wait(link: &Link, id: RequestId, output: Output) -> Result<ExitCode, Failure> {
-    follow(link, link.get(id, 0).await?, Until::Final, output).await
-}
-
-async fn follow(
+/// Waits as the options say, and prints what was made.
+pub async fn report_created(
     link: &Link,
-    mut request: RequestView,
-    until: Until,
+    created: Created,
+    options: &CommonOptions,
     output: Output,
 ) -> Result<ExitCode, Failure> {
-    let id = request.id;
-    if request.state == State::Pending {
-        print_notice(&format!("{id} is {}; waiting", request.state));
+    let Created {
+        mut view,
+        wait_seconds,
+        is_local,
+    } = created;
+    if is_local {
+        // A local action is cancelled when its session ends, so this command waits for it.
+        return follow(link, view, Until::Final, output).await;
     }
-    let mut outage = None;
-    let mut failures = FailureReport::default();
-    while !request.state.is_final() {
-        // During an outage, ask without waiting, to learn at once when the daemon is back.
-        let wait_seconds = if outage.is_some() {
-            0
+    if options.wait {
+        if view.is_final() {
+            // It ran at once, and its verdict may still be on the way.
+            view = link.wait_for_outcome(view, DEFAULT_WAIT_SECONDS).await;
+        }
+        return follow(link, view, Until::FinalOrRefused, output).await;
+    }
+    let view = link.wait_for_outcome(view, wait_seconds).await;
+    output.view(&view)?;
+    Ok(exit_code(!view.has_any(State::Denied)))
+}
+
+pub async fn cancel(link: &Link, id: AnyId, output: Output) -> Result<ExitCode, Failure> {
+    let view = link.cancel_any(id).await?;
+    output.view(&view)?;
+    for request in view
+        .requests()
+        .iter()
+        .filter(|request| !is_withdrawn(request))
+    {
+        let RequestView { id, state, .. } = request;
+        print_notice(&if *state == State::Approved && request.cause.is_some() {
+            format!(
+                "{id} was not withdrawn, since an attempt may have taken effect. Only a reviewer can close it"
+            )
         } else {
-            DEFAULT_WAIT_SECONDS
-        };
-        let deadline = Instant::now() + Duration::from_secs(wait_seconds.into());
-        match link.get(id, wait_seconds).await {
-            Ok(newer) => {
-                request = newer;
-                if outage.take().is_some() || request.state.is_final() {
-                    continue;
-                }
-                let kind = request.cause.map(Cause::kind);
-                if until == Until::FinalOrRefused && kind == Some(CauseKind::NeedsAnotherRequest) {
-                    break;
-                }
-                failures.print_if_new(&request, Instant::now() < deadline);
-            }
-            Err(error) if error.is_outage() => {
-                if outage.is_none() {
-                    print_notice("lost the connection to the daemon; waiting for it to come back");
-                }
-                failures.has_reconnected = true;
-                outage.get_or_insert_with(Backoff::default).pause().await;
-            }
-            Err(error) => return Err(error.into()),
-        }
+            format!("{id} is already {state}, so it was not withdrawn")
+        });
     }
-    output.request(&request)?;
-    Ok(exit_code(request.state == State::Executed))
+    Ok(exit_code(view.requests().iter().all(is_withdrawn)))
 }
 
-/// Prints the cause of each failed attempt once. An agent never sees attempts, but the daemon ends
-/// a wait early for each failure of which this connection has not heard.
-#[derive(Default)]
-struct FailureReport {
-    last_cause: Option<Cause>,
-    /// A new connection is told of the last failure again.
-    has_reconnected: bool,
-}
-
-impl FailureReport {
-    fn print_if_new(&mut self, request: &RequestView, wait_ended_early: bool) {
-        let is_another_attempt = wait_ended_early && !self.has_reconnected;
-        if let Some(cause) = request.cause
-            && (is_another_attempt || self.last_cause != Some(cause))
-        {
-            let advice = next_for_shell(request);
-            print_notice(&format!("{}: {cause}. {advice}", request.id));
-        }
-        self.last_cause = request.cause;
-        self.has_reconnected = false;
-    }
-}
-
-pub async fn cancel(link: &Link, id: RequestId, output: Output) -> Result<ExitCode, Failure> {
-    let request = link.cancel(id).await?;
-    output.request(&request)?;
+fn is_withdrawn(request: &RequestView) -> bool {
     let code = request
         .result
         .as_ref()
         .and_then(|result| result.get("code")?.as_str());
     let was_refused = request.state == State::Closed && request.nothing_was_done;
-    let is_cancelled = was_refused
-        || request.state == State::Cancelled
-        || code == Some(ResultCode::Cancelled.as_str());
-    if !is_cancelled && request.state == State::Approved && request.cause.is_some() {
-        print_notice(&format!(
-            "{id} was not withdrawn, since an attempt may have taken effect. Only a reviewer can close it"
-        ));
-    } else if !is_cancelled {
-        print_notice(&format!(
-            "{id} is already {}, so it was not withdrawn",
-            request.state
-        ));
-    }
-    Ok(exit_code(is_cancelled))
+    was_refused || request.state == State::Cancelled || code == Some(ResultCode::Cancelled.as_str())
 }
 
 pub async fn receipts(link: &Link, id: RequestId) -> Result<ExitCode, Failure> {

@@ -3,23 +3,25 @@
 use std::io::{self, IsTerminal};
 use std::process::ExitCode;
 
+use airlock_proto::batch::AnyId;
 use airlock_proto::lenient;
 use airlock_proto::limits::{DEFAULT_PAGE_SIZE, PAGE_SIZE};
-use airlock_proto::request::{RequestId, RequestView, State, Verdict};
+use airlock_proto::request::{RequestView, State};
 use airlock_proto::table::table;
 use airlock_proto::text::{safe, time};
 use serde::Serialize;
 
-use super::output::{Failure, Output, describe, exit_code, ignore_broken_pipe, print, try_print};
-use crate::link::{Backoff, DaemonStatus, Link, LinkError, Page};
+use super::describe::{describe, place_in_words, state_cell};
+use super::output::{Failure, Output, exit_code, ignore_broken_pipe, print, try_print};
+use crate::link::{Backoff, DaemonStatus, Link, LinkError, Page, View};
 
 const CLEAR_SCREEN: &str = "\x1b[H\x1b[2J";
 
 #[derive(clap::Args)]
 pub struct Options {
-    /// Show only this request
-    id: Option<RequestId>,
-    /// Show it again at each change; with an ID, until that request is final
+    /// Show only this request or batch
+    id: Option<AnyId>,
+    /// Show it again at each change; with an ID, until it is final
     #[arg(long)]
     watch: bool,
     /// List only the requests in this state
@@ -40,7 +42,7 @@ fn parse_state(text: &str) -> Result<State, String> {
 #[derive(Serialize)]
 #[serde(untagged)]
 enum Snapshot {
-    One(Box<RequestView>),
+    One(View),
     All {
         #[serde(flatten)]
         daemon: DaemonStatus,
@@ -112,8 +114,8 @@ async fn watch(link: &Link, options: &Options, output: Output) -> Result<ExitCod
             }
             shown = page;
         }
-        if let Snapshot::One(request) = &snapshot
-            && request.state.is_final()
+        if let Snapshot::One(view) = &snapshot
+            && view.is_final()
         {
             return Ok(ExitCode::SUCCESS);
         }
@@ -137,7 +139,7 @@ async fn take_snapshot(
     output: Output,
 ) -> Result<Snapshot, LinkError> {
     if let Some(id) = options.id {
-        return Ok(Snapshot::One(Box::new(link.get(id, 0).await?)));
+        return Ok(Snapshot::One(link.get_any(id, 0).await?));
     }
     let daemon = link.daemon_status().await?;
     if let DaemonStatus::Down { next } = daemon {
@@ -172,7 +174,7 @@ async fn take_snapshot(
 
 fn render_text(snapshot: &Snapshot) -> String {
     let (status, requests, has_more) = match snapshot {
-        Snapshot::One(request) => return describe(request),
+        Snapshot::One(view) => return describe(view),
         Snapshot::All {
             daemon: DaemonStatus::Down { next },
             ..
@@ -200,7 +202,10 @@ fn render_text(snapshot: &Snapshot) -> String {
         return page + "No requests. `airlock actions` lists what this agent may ask for.\n";
     }
     let row = |request: &RequestView| {
-        let summary = request.summary.clone();
+        let summary = match request.place {
+            Some(place) => format!("{} ({})", request.summary, place_in_words(place)),
+            None => request.summary.clone(),
+        };
         [
             request.id.to_string(),
             state_cell(request),
@@ -220,18 +225,4 @@ fn render_text(snapshot: &Snapshot) -> String {
         page += "There are older requests; --limit N shows more.\n";
     }
     page
-}
-
-/// The state, with what a reader of the list would otherwise miss.
-fn state_cell(request: &RequestView) -> String {
-    let state = request.state;
-    match (request.cause, &request.cause_field) {
-        _ if request.changed_since => format!("{state} (changed since)"),
-        (Some(_), _) if request.verification == Some(Verdict::Confirmed) => {
-            format!("{state} (confirmed)")
-        }
-        (Some(cause), Some(field)) => format!("{state} ({cause}: {field})"),
-        (Some(cause), None) => format!("{state} ({cause})"),
-        (None, _) => state.to_string(),
-    }
 }

@@ -2,6 +2,8 @@
 //!
 //! A request's state is returned only after its signed receipt has been checked.
 
+use std::fmt::Display;
+
 use airlock_proto::catalog::Catalog;
 use airlock_proto::home::PUBLIC_KEY_FILE;
 use airlock_proto::ledger::{Envelope, PublicKey, ReceiptError};
@@ -10,8 +12,11 @@ use airlock_proto::request::{RequestId, RequestView, State};
 use serde::Serialize;
 use serde_json::{Map, Value};
 
-use super::supply::Offer;
-use super::{Link, LinkError, Session};
+use super::supply::{Offer, call_offering};
+use super::{Link, LinkError, Session, View};
+
+/// The options that every action takes, as does a batch.
+pub const COMMON_OPTIONS: [&str; 4] = ["reason", "idempotency_key", "ttl_seconds", "wait_seconds"];
 
 /// Whether the daemon is running. Its JSON form is the result of the `get_status` tool.
 #[derive(Serialize)]
@@ -22,7 +27,7 @@ pub enum DaemonStatus {
 }
 
 pub struct Created {
-    pub request: RequestView,
+    pub view: View,
     /// How long the caller should now wait for the outcome.
     pub wait_seconds: u32,
     /// Whether this is a local action, which is cancelled when the session ends.
@@ -51,10 +56,7 @@ impl Link {
     }
 
     pub async fn catalog(&self) -> Result<Catalog, LinkError> {
-        let Reply::Catalog(catalog) = self.call(Ask::Catalog).await? else {
-            return Err(LinkError::unreadable());
-        };
-        Ok(catalog)
+        self.session().await?.catalog().await
     }
 
     /// Creates a request. The call is never retried, because that could create a second one.
@@ -76,22 +78,16 @@ impl Link {
                         wait_seconds,
                         is_local,
                     } => Ok(Created {
-                        request: check_receipt(request, &key)?,
+                        view: check_receipt(request, &key)?.into(),
                         wait_seconds,
                         is_local,
                     }),
                     _ => Err(LinkError::unreadable()),
                 });
-        let mut created = created.map_err(|error| match error {
-            LinkError::Refused(_) => error,
-            cause => LinkError::Untrusted(format!(
-                "The request may have been stored: look for it (list_requests, or `airlock status`) before \
-                 asking again. {cause}"
-            )),
-        })?;
-        if created.is_local && created.request.state.is_final() {
+        let mut created = created.map_err(LinkError::after_asking)?;
+        if created.is_local && created.view.is_final() {
             // Fetch the result, in case the reply had no room for it.
-            created.request = self.wait_for_outcome(created.request, 1).await;
+            created.view = self.wait_for_outcome(created.view, 1).await;
         }
         Ok(created)
     }
@@ -100,28 +96,6 @@ impl Link {
     pub async fn get(&self, id: RequestId, wait_seconds: u32) -> Result<RequestView, LinkError> {
         self.call_for_request(id, Ask::Get { id, wait_seconds })
             .await
-    }
-
-    /// Waits for the outcome of a request that is known to exist. If the call fails, this returns
-    /// the last state seen, with advice in `next`.
-    pub async fn wait_for_outcome(&self, last_seen: RequestView, wait_seconds: u32) -> RequestView {
-        let awaits_verdict = matches!(last_seen.state, State::Executed | State::Closed)
-            && last_seen.verification.is_none()
-            && last_seen.result.is_none();
-        let is_finished = last_seen.state.is_final() && !awaits_verdict;
-        if is_finished || wait_seconds == 0 {
-            return last_seen;
-        }
-        match self.get(last_seen.id, wait_seconds).await {
-            Ok(latest) => latest,
-            Err(error) => RequestView {
-                next: format!(
-                    "This is the last state seen, and it may have changed. The request is stored: \
-                     don't ask again and don't claim it; check it with get_request. {error}"
-                ),
-                ..last_seen
-            },
-        }
     }
 
     pub async fn verify(&self, id: RequestId) -> Result<RequestView, LinkError> {
@@ -211,13 +185,7 @@ async fn ask_to_create(
         arguments,
         working_checkout: offer.working_checkout(),
     };
-    let (need_sender, needs) = tokio::sync::mpsc::unbounded_channel();
-    let sent = session.send(ask, Some(need_sender))?;
-    tokio::select! {
-        biased;
-        reply = sent.reply() => reply,
-        never = offer.serve(session, needs) => never,
-    }
+    call_offering(session, ask, &[Some(offer)]).await
 }
 
 pub(super) fn check_receipt(request: Attested, key: &PublicKey) -> Result<RequestView, LinkError> {
@@ -225,7 +193,7 @@ pub(super) fn check_receipt(request: Attested, key: &PublicKey) -> Result<Reques
     request.check(key).map_err(|cause| bad_receipt(id, cause))
 }
 
-fn bad_receipt(id: RequestId, cause: ReceiptError) -> LinkError {
+pub(super) fn bad_receipt(id: impl Display, cause: ReceiptError) -> LinkError {
     LinkError::Untrusted(format!(
         "The state of {id} is not known, because its receipt fails the check: {cause}. Tell the daemon's owner; \
          {PUBLIC_KEY_FILE} beside the socket must be this daemon's."

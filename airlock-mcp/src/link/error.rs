@@ -20,6 +20,10 @@ pub enum LinkError {
     Lost,
     #[error(transparent)]
     Refused(#[from] Refusal),
+    #[error(
+        "Airlock's daemon is an older version, which has no batches. Nothing was done. Ask for each step by itself, or have its owner upgrade it and start it again."
+    )]
+    NoBatches,
     /// The daemon's answer could not be read or verified.
     #[error("{0}")]
     Untrusted(String),
@@ -48,12 +52,23 @@ impl LinkError {
         )
     }
 
+    /// Once a call that creates something has been sent, only a refusal shows that it made nothing.
+    pub(super) fn after_asking(self) -> Self {
+        match self {
+            Self::Refused(_) => self,
+            cause => Self::Untrusted(format!(
+                "The request may have been stored: look for it (list_requests, or `airlock status`) before \
+                 asking again. {cause}"
+            )),
+        }
+    }
+
     /// Whether the error is one that a stopped or restarting daemon would cause.
     pub fn is_outage(&self) -> bool {
         match self {
             Self::Down { .. } | Self::Lost => true,
             Self::Refused(refusal) => refusal.code == ErrorCode::Unavailable,
-            Self::Untrusted(_) => false,
+            Self::NoBatches | Self::Untrusted(_) => false,
         }
     }
 }

@@ -1,11 +1,14 @@
 //! Talks to the daemon over one shared connection, which is opened on first use and reopened after
 //! it is lost.
 
+mod batches;
 mod calls;
 mod error;
 mod guarded_tty;
 mod session;
+mod steps;
 mod supply;
+mod view;
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -15,9 +18,11 @@ use airlock_proto::home::{CATALOG_FILE, PUBLIC_KEY_FILE};
 use airlock_proto::ledger::PublicKey;
 use tokio::sync::{Mutex, Notify};
 
-pub use calls::{Created, DaemonStatus, Page};
+pub use calls::{COMMON_OPTIONS, Created, DaemonStatus, Page};
 pub use error::LinkError;
 pub use session::Session;
+pub use steps::read_steps;
+pub use view::{View, awaits_verdict, needs_another_request};
 
 pub struct Link {
     socket: PathBuf,

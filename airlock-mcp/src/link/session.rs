@@ -8,6 +8,7 @@ use std::path::Path;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
+use airlock_proto::catalog::Catalog;
 use airlock_proto::frame;
 use airlock_proto::limits::PROBE_TIME;
 use airlock_proto::message::{Answer, Ask, Call, ErrorCode, Event, Reply, Status};
@@ -28,8 +29,15 @@ use super::LinkError;
 /// wait, the total is under a minute.
 const REPLY_TIMEOUT: Duration = Duration::from_secs(8);
 
-/// Takes each need of a call, with the number of its transfer.
-type NeedSender = mpsc::UnboundedSender<(u64, Need)>;
+/// Something that the daemon needs before it can answer a call.
+pub(super) struct Needed {
+    pub transfer: u64,
+    pub need: Need,
+    /// The step of a batch that it is for. The first step is 1.
+    pub step: Option<usize>,
+}
+
+type NeedSender = mpsc::UnboundedSender<Needed>;
 
 /// Where the frames about one call go.
 struct Caller {
@@ -60,6 +68,8 @@ pub struct Session {
     pub status_changed: watch::Receiver<()>,
     /// The daemon's id for this session. It is set by the first status reply.
     pub(super) id: Arc<OnceLock<String>>,
+    /// It is set by the first catalog, and holds for as long as that daemon runs.
+    takes_batches: Arc<OnceLock<bool>>,
 }
 
 impl Session {
@@ -85,6 +95,7 @@ impl Session {
             catalog_changed,
             status_changed,
             id: Arc::default(),
+            takes_batches: Arc::default(),
         })
     }
 
@@ -100,6 +111,21 @@ impl Session {
         Ok(status)
     }
 
+    pub(super) async fn catalog(&self) -> Result<Catalog, LinkError> {
+        let Reply::Catalog(catalog) = self.call(Ask::Catalog).await? else {
+            return Err(LinkError::unreadable());
+        };
+        self.takes_batches.get_or_init(|| catalog.batches);
+        Ok(catalog)
+    }
+
+    pub(super) async fn takes_batches(&self) -> Result<bool, LinkError> {
+        match self.takes_batches.get() {
+            Some(known) => Ok(*known),
+            None => Ok(self.catalog().await?.batches),
+        }
+    }
+
     /// Sends `ask` once and waits for the reply. Dropping the future stops the wait, and the
     /// session stays usable.
     pub(super) async fn call(&self, ask: Ask) -> Result<Reply, LinkError> {
@@ -109,10 +135,13 @@ impl Session {
     /// Calls reach the daemon in the order in which they are sent.
     pub(super) fn send(&self, ask: Ask, needs: Option<NeedSender>) -> Result<SentCall, LinkError> {
         let wait = match ask {
-            Ask::Get { wait_seconds, .. } => Duration::from_secs(wait_seconds.into()),
+            Ask::Get { wait_seconds, .. } | Ask::GetBatch { wait_seconds, .. } => {
+                Duration::from_secs(wait_seconds.into())
+            }
             // The daemon may run a read-only check before it answers these.
             Ask::Verify { .. }
             | Ask::Create { .. }
+            | Ask::CreateBatch { .. }
             | Ask::CreateUnattended { .. }
             | Ask::CreateWithSource { .. } => PROBE_TIME,
             // On a slow connection, this waits behind the parts before it.
@@ -220,13 +249,20 @@ impl Connection {
             Answer::Event(Event::CatalogChanged) => self.catalog.send_replace(()),
             Answer::Event(Event::StatusChanged) => self.status.send_replace(()),
             Answer::Need {
-                id, transfer, need, ..
+                id,
+                transfer,
+                need,
+                step,
             } => {
                 // A need that is not for an open call with an offer gets no answer.
                 if let Some(caller) = self.callers.get(&id)
                     && let Some(needs) = &caller.needs
                 {
-                    let _ = needs.send((transfer, need));
+                    let _ = needs.send(Needed {
+                        transfer,
+                        need,
+                        step,
+                    });
                 }
             }
         }

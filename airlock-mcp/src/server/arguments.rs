@@ -1,9 +1,12 @@
 //! Parses the arguments of the built-in tools, such as `get_request`, and reports all of their
 //! problems in one refusal.
 
+use std::fmt::Display;
+use std::str::FromStr;
+
 use airlock_proto::lenient;
 use airlock_proto::message::{ErrorCode, Refusal};
-use airlock_proto::request::RequestId;
+
 use airlock_proto::text::excerpt;
 use serde_json::{Map, Value};
 
@@ -68,14 +71,14 @@ impl Arguments {
     }
 
     /// Reads the required `id` and reports any problems. Call it after reading the other arguments.
-    pub fn finish_with_id(mut self) -> Result<RequestId, Refusal> {
+    pub fn finish_with_id<Id: FromStr<Err: Display>>(mut self) -> Result<Id, Refusal> {
         if self.unread.get("id").is_none_or(lenient::is_unused) {
             self.problems
                 .push("id is required (list_requests shows the ids)".to_owned());
         }
         let id = self.optional("id", |value| {
             lenient::text(value)?
-                .parse()
+                .parse::<Id>()
                 .map_err(|error| format!("{error}"))
         });
         let refusal = self.refusal();
@@ -140,7 +143,7 @@ impl Arguments {
 
 fn usual_name(typed: &str) -> String {
     match lenient::snake_case(typed) {
-        name if name == "request_id" => "id".to_owned(),
+        name if name == "request_id" || name == "batch_id" => "id".to_owned(),
         name => name,
     }
 }

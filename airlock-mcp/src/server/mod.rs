@@ -1,6 +1,7 @@
 //! Serves MCP on standard input and output, in every protocol revision that rmcp supports.
 
 mod arguments;
+mod batch_tool;
 mod catalog_watcher;
 mod client_input;
 mod guarded_tty;
@@ -31,7 +32,8 @@ use transport::Stdio;
 const SHUTDOWN_GRACE: Duration = Duration::from_millis(600);
 
 const INSTRUCTIONS: &str = "Airlock runs actions for you once they are approved. An action tool makes a request; \
-    only the state `executed` means that it ran, and `cause` says why it did not. Follow each result's `next`.";
+    only the state `executed` means that it ran, and `cause` says why it did not. Follow each result's `next`. \
+    Whenever you know several steps, ask for them together with request_batch.";
 
 /// Serves until standard input ends.
 pub async fn serve(link: Link) -> Result<(), String> {

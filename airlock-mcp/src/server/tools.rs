@@ -3,20 +3,23 @@
 
 use std::ops::RangeInclusive;
 
-use airlock_proto::catalog::{ActionSpec, Catalog, tool_name};
+use airlock_proto::catalog::{ActionSpec, BATCH_TOOL, Catalog, tool_name};
 use airlock_proto::lenient;
 use airlock_proto::limits::{DEFAULT_PAGE_SIZE, DEFAULT_WAIT_SECONDS, PAGE_SIZE, WAIT_SECONDS};
 use airlock_proto::message::Refusal;
-use airlock_proto::request::{RequestView, State};
+use airlock_proto::request::State;
 use rmcp::model::{CallToolResult, ContentBlock, Tool, ToolAnnotations};
 use serde_json::{Map, Value, json};
 use tokio::sync::watch;
 
 use super::arguments::Arguments;
-use crate::link::{Created, Link};
+use super::batch_tool;
+use crate::link::{Created, Link, View};
 
 pub fn list(catalog: Catalog) -> Vec<Tool> {
     let id = json!({"type": "string", "description": "The request's id: req_…"});
+    let any_id =
+        json!({"type": "string", "description": "A request's id (req_…) or a batch's (bat_…)"});
     let read_hints = ToolAnnotations::new().read_only(true).open_world(false);
     let cancel_hints = ToolAnnotations::new()
         .read_only(false)
@@ -32,8 +35,8 @@ pub fn list(catalog: Catalog) -> Vec<Tool> {
         ),
         observing_tool(
             "get_request",
-            "Gives a request, waiting up to wait_seconds for its final state or for an attempt to fail. `cause` says why one did.",
-            json!({"id": id, "wait_seconds": integer_schema(&WAIT_SECONDS, DEFAULT_WAIT_SECONDS)}),
+            "Gives a request or a batch, waiting up to wait_seconds for its final state or for an attempt to fail. `cause` says why one did.",
+            json!({"id": any_id, "wait_seconds": integer_schema(&WAIT_SECONDS, DEFAULT_WAIT_SECONDS)}),
             &read_hints,
         ),
         observing_tool(
@@ -48,8 +51,8 @@ pub fn list(catalog: Catalog) -> Vec<Tool> {
         ),
         observing_tool(
             "cancel_request",
-            "Withdraws a request that is pending or was only refused, or stops a local command. It never interrupts an approved credentialed run.",
-            json!({"id": id}),
+            "Withdraws a request that is pending or was only refused, or all such steps of a batch, or stops a local command. It never interrupts an approved credentialed run.",
+            json!({"id": any_id}),
             &cancel_hints,
         ),
         observing_tool(
@@ -59,10 +62,12 @@ pub fn list(catalog: Catalog) -> Vec<Tool> {
             &read_hints.clone().open_world(true),
         ),
     ];
+    let batch = batch_tool::describe(&catalog);
     catalog
         .actions
         .into_iter()
         .map(action_tool)
+        .chain(batch)
         .chain(observing)
         .collect()
 }
@@ -72,7 +77,7 @@ pub fn list(catalog: Catalog) -> Vec<Tool> {
 pub async fn call(
     link: &Link,
     tool: &str,
-    sent: Map<String, Value>,
+    mut sent: Map<String, Value>,
     stage: &watch::Sender<String>,
     abandoned: impl Future<Output = ()>,
 ) -> Result<Value, Refusal> {
@@ -85,7 +90,7 @@ pub async fn call(
             let mut arguments = Arguments::new(sent);
             let wait =
                 arguments.optional("wait_seconds", |value| parse_count(value, &WAIT_SECONDS));
-            let last_seen = link.get(arguments.finish_with_id()?, 0).await?;
+            let last_seen = link.get_any(arguments.finish_with_id()?, 0).await?;
             json!(
                 wait_for_outcome(
                     link,
@@ -108,25 +113,37 @@ pub async fn call(
             let limit = limit.unwrap_or(DEFAULT_PAGE_SIZE);
             json!(link.list(state.flatten(), limit, cursor).await?)
         }
-        "cancel_request" => json!(link.cancel(Arguments::new(sent).finish_with_id()?).await?),
+        "cancel_request" => json!(
+            link.cancel_any(Arguments::new(sent).finish_with_id()?)
+                .await?
+        ),
         "verify_request" => json!(link.verify(Arguments::new(sent).finish_with_id()?).await?),
+        BATCH_TOOL => {
+            let steps = batch_tool::take_steps(&mut sent)?;
+            stage
+                .send_replace("Preparing the steps, which may have to read from GitHub".to_owned());
+            let Created {
+                view, wait_seconds, ..
+            } = link.create_batch(steps, sent).await?;
+            json!(wait_for_outcome(link, view, wait_seconds, stage, abandoned).await)
+        }
         // Any other name is sent to the daemon, which knows the actions and their parameters.
         action => {
             stage.send_replace(
                 "Preparing the request, which may have to read from GitHub".to_owned(),
             );
             let Created {
-                request,
+                view,
                 wait_seconds,
                 is_local,
             } = link.create(action.to_owned(), sent).await?;
             let abandoned = async {
                 abandoned.await;
                 if is_local {
-                    let _ = link.cancel(request.id).await;
+                    let _ = link.cancel_any(view.id()).await;
                 }
             };
-            json!(wait_for_outcome(link, request.clone(), wait_seconds, stage, abandoned).await)
+            json!(wait_for_outcome(link, view.clone(), wait_seconds, stage, abandoned).await)
         }
     })
 }
@@ -149,12 +166,12 @@ pub fn tool_result(mut request: Value) -> CallToolResult {
 
 async fn wait_for_outcome(
     link: &Link,
-    last_seen: RequestView,
+    last_seen: View,
     wait: u32,
     stage: &watch::Sender<String>,
     abandoned: impl Future<Output = ()>,
-) -> RequestView {
-    stage.send_replace(format!("Waiting for the outcome of {}", last_seen.id));
+) -> View {
+    stage.send_replace(format!("Waiting for the outcome of {}", last_seen.id()));
     tokio::select! {
         biased;
         latest = link.wait_for_outcome(last_seen.clone(), wait) => latest,

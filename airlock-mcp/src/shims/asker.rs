@@ -1,44 +1,66 @@
-//! Makes a stand-in's requests, and waits for each as a tool call does.
-
-use std::time::Instant;
+//! Is a stand-in's way to the daemon, from the start of its command until that has succeeded.
 
 use airlock_proto::digest::Digest;
 use airlock_proto::home;
 use airlock_proto::lenient;
 use airlock_proto::limits::{PAGE_SIZE, TTL_SECONDS};
-use airlock_proto::message::ErrorCode;
-use airlock_proto::request::{RequestView, State, Verdict};
-use airlock_proto::text::time;
+use airlock_proto::request::{RequestView, State};
 use serde_json::{Map, Value, json};
 use tokio::runtime::Runtime;
 
 use super::not_done::NotDone;
-use super::unfinished::Unfinished;
-use super::waiting::wait;
-use crate::cli::output::print_notice;
-use crate::link::{Created, Link, LinkError};
+use super::outcome::{Outcome, has_run};
+use super::sequence::Sequence;
+use super::unfinished::{Earlier, Unfinished};
+use crate::link::Link;
 
 const REASON_VARIABLE: &str = "AIRLOCK_REASON";
 pub const WAIT_VARIABLE: &str = "AIRLOCK_WAIT_SECONDS";
 
-/// Asks for the steps of one command. Call [`Asker::finish`] once all of them have run.
+/// One action that a command needs.
+#[derive(Clone, PartialEq)]
+pub struct Call {
+    pub action: &'static str,
+    pub arguments: Map<String, Value>,
+    /// If the arguments name something that can change, this tells one version of it from another.
+    pub content: Option<Digest>,
+}
+
+impl Call {
+    /// An argument that is null is left out.
+    pub fn new(action: &'static str, arguments: Value) -> Self {
+        let mut arguments = match arguments {
+            Value::Object(arguments) => arguments,
+            _ => Map::new(),
+        };
+        arguments.retain(|_, value| !value.is_null());
+        Self {
+            action,
+            arguments,
+            content: None,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum Order {
+    /// A call runs only once those before it have.
+    #[default]
+    InTurn,
+    /// Every call is tried.
+    Independent,
+}
+
+/// Asks for the calls of one command. Call [`Asker::finish`] once all of them have run.
 pub struct Asker {
     runtime: Runtime,
     link: Link,
     reason: String,
-    /// Without this, the daemon says how long to wait.
+    /// Without this, it waits as long as a tool call does.
     wait_seconds: Option<u32>,
     unfinished: Unfinished,
-    /// The steps of this command that have run.
+    /// The calls of this command that have run.
     done: Vec<Digest>,
-}
-
-/// A request that has been made, and not yet waited for.
-pub struct Started {
-    step: Digest,
-    created: Created,
-    /// The wait counts from here, so that the waits of several requests don't add up.
-    at: Instant,
 }
 
 impl Asker {
@@ -71,65 +93,49 @@ impl Asker {
         catalog.github_host.ok_or_else(|| advice.to_owned().into())
     }
 
-    /// Makes one request and waits for it. It is `Ok` only if the request has run.
+    /// Asks for these calls together, and waits for them.
     ///
-    /// If an earlier run of the command left this request unfinished, that one is taken up again.
-    pub fn ask(
-        &mut self,
-        action: &str,
-        arguments: Map<String, Value>,
-    ) -> Result<RequestView, NotDone> {
-        let started = self.start(action, arguments, None)?;
-        self.complete(started)
-    }
-
-    /// Makes the request without waiting for it. If the arguments name something that can change,
-    /// `content` tells one version of it from another.
-    pub fn start(
-        &self,
-        action: &str,
-        mut arguments: Map<String, Value>,
-        content: Option<Digest>,
-    ) -> Result<Started, NotDone> {
-        let step = self.step(action, &arguments, content);
-        arguments.insert("reason".to_owned(), self.reason.as_str().into());
-        let created = self.runtime.block_on(async {
-            match self.take_up(step, action, &arguments).await? {
-                Some(earlier) => Ok(earlier),
-                None => self.create(step, action, arguments).await,
+    /// What an earlier run of the command left unfinished is taken up again.
+    pub fn ask(&mut self, calls: &[Call], order: Order) -> Outcome {
+        let mut sequence = Sequence {
+            link: &self.link,
+            unfinished: &self.unfinished,
+            reason: &self.reason,
+            order,
+            calls: calls.iter().map(|call| (call, self.digest(call))).collect(),
+            requests: vec![None; calls.len()],
+        };
+        let error = self.runtime.block_on(sequence.run(self.wait_seconds)).err();
+        let mut is_remembered = true;
+        for ((_, digest), request) in sequence.calls.iter().zip(&sequence.requests) {
+            match request {
+                Some(request) if has_run(request) => self.done.push(*digest),
+                Some(request) if request.state.is_final() => self.unfinished.forget(*digest),
+                Some(_) => is_remembered &= self.unfinished.find(*digest).is_some(),
+                None => {}
             }
-        })?;
-        let at = Instant::now();
-        Ok(Started { step, created, at })
-    }
-
-    /// Waits for a request. It is `Ok` only if the request has run.
-    pub fn complete(&mut self, started: Started) -> Result<RequestView, NotDone> {
-        let Started { step, created, at } = started;
-        let waiting = wait(&self.link, created, at, self.wait_seconds);
-        let request = self.runtime.block_on(waiting);
-        if has_run(&request) {
-            self.done.push(step);
-            return Ok(request);
         }
-        if request.state.is_final() {
-            self.unfinished.forget(step);
+        Outcome {
+            requests: sequence.requests,
+            order,
+            error: error.map(NotDone::from),
+            is_remembered,
         }
-        Err(NotDone::Request {
-            is_remembered: self.unfinished.key_of(step).is_some(),
-            request: Box::new(request),
-        })
     }
 
     /// Whether an earlier run asked for this, and ended before its command had succeeded.
-    pub fn is_unfinished(&self, action: &str, arguments: &Map<String, Value>) -> bool {
-        let step = self.step(action, arguments, None);
-        self.unfinished.key_of(step).is_some()
+    pub fn is_unfinished(&self, call: &Call) -> bool {
+        self.unfinished.find(self.digest(call)).is_some()
     }
 
-    /// Counts a step that turned out to be needless as done, since an earlier run may have asked for it.
-    pub fn skip(&mut self, action: &str, arguments: &Map<String, Value>) {
-        self.done.push(self.step(action, arguments, None));
+    /// Counts a call that turned out to be needless as done. If it was asked for and has done
+    /// nothing, it is withdrawn, so that no reviewer has to look at it.
+    pub fn skip(&mut self, call: &Call) {
+        let digest = self.digest(call);
+        if let Some(Earlier::Request(id)) = self.unfinished.find(digest) {
+            let _ = self.runtime.block_on(self.link.cancel(id));
+        }
+        self.done.push(digest);
     }
 
     /// Returns this agent's latest requests that were executed, newest first.
@@ -142,96 +148,14 @@ impl Asker {
 
     /// Ends the command, so that running it again makes new requests.
     pub fn finish(self) {
-        for step in self.done {
-            self.unfinished.forget(step);
+        for digest in self.done {
+            self.unfinished.forget(digest);
         }
     }
 
-    fn step(
-        &self,
-        action: &str,
-        arguments: &Map<String, Value>,
-        content: Option<Digest>,
-    ) -> Digest {
+    fn digest(&self, call: &Call) -> Digest {
         let socket = self.link.socket().to_string_lossy();
-        Digest::of_json(&json!([socket, action, arguments, content]))
-    }
-
-    /// Finds the request that an earlier run made for this step, unless that one no longer counts.
-    async fn take_up(
-        &self,
-        step: Digest,
-        action: &str,
-        arguments: &Map<String, Value>,
-    ) -> Result<Option<Created>, LinkError> {
-        let Some(key) = self.unfinished.key_of(step) else {
-            return Ok(None);
-        };
-        let mut arguments = arguments.clone();
-        arguments.insert("idempotency_key".to_owned(), key.into());
-        let mut earlier = match self.link.create(action.to_owned(), arguments).await {
-            // A name in the arguments, such as HEAD, now means something else.
-            Err(LinkError::Refused(refusal)) if refusal.code == ErrorCode::IdempotencyConflict => {
-                return Ok(None);
-            }
-            created => created?,
-        };
-        if has_run(&earlier.request)
-            && let Ok(checked) = self.link.verify(earlier.request.id).await
-        {
-            earlier.request = checked;
-        }
-        let request = &earlier.request;
-        if request.changed_since || ended_without_effect(request) {
-            return Ok(None);
-        }
-        if has_run(request) {
-            print_notice(&format!(
-                "{}, asked for at {}, has already done this, so it is not done again: {}",
-                request.id,
-                time(request.created_at),
-                request.summary
-            ));
-            print_notice("Once this command has succeeded, running it again asks anew.");
-        }
-        Ok(Some(earlier))
-    }
-
-    async fn create(
-        &self,
-        step: Digest,
-        action: &str,
-        mut arguments: Map<String, Value>,
-    ) -> Result<Created, LinkError> {
-        // The key is saved first, because a harness may kill this process at any moment.
-        let key = self.unfinished.remember(step);
-        arguments.insert("idempotency_key".to_owned(), key.into());
-        let created = self.link.create(action.to_owned(), arguments).await;
-        if let Err(LinkError::Refused(_) | LinkError::Down { .. }) = created {
-            self.unfinished.forget(step);
-        }
-        created
-    }
-}
-
-/// A write whose reply was lost has run too, once the verifier has seen its effect.
-fn has_run(request: &RequestView) -> bool {
-    match request.verification {
-        Some(Verdict::Confirmed) => request.state.is_final(),
-        Some(Verdict::Contradicted) => false,
-        Some(Verdict::Unknown) | None => request.state == State::Executed,
-    }
-}
-
-/// A denial is left out, because the agent has yet to read its note.
-fn ended_without_effect(request: &RequestView) -> bool {
-    let was_refused = request
-        .cause
-        .is_some_and(|cause| cause.shows_nothing_was_done());
-    match request.state {
-        State::Expired | State::Cancelled => true,
-        State::Closed => was_refused && !has_run(request),
-        _ => false,
+        Digest::of_json(&json!([socket, call.action, call.arguments, call.content]))
     }
 }
 

@@ -7,6 +7,8 @@ mod checkout;
 mod gh;
 mod git_remote;
 mod not_done;
+mod outcome;
+mod sequence;
 mod unfinished;
 mod waiting;
 

@@ -1,7 +1,7 @@
-//! Remembers the idempotency keys of commands that ended before all of their requests had run.
+//! Remembers what was asked for by commands that ended before all of their requests had run.
 //!
 //! The daemon can't tell a command that is run again after a late approval from one that is meant
-//! to be repeated. A key that is kept only until its command succeeds tells them apart.
+//! to be repeated. A record that is kept only until its command succeeds tells them apart.
 
 use std::ffi::OsString;
 use std::fs;
@@ -19,9 +19,20 @@ use airlock_proto::request::RequestId;
 const KEPT_FOR: Duration = Duration::from_secs(2 * 24 * 3600);
 const KEY_PREFIX: &str = "stand-in-";
 
-/// Holds one file for each step, which is named by the step's digest.
+/// What is known of a call that was made before.
+pub enum Earlier {
+    /// It was about to be sent with this idempotency key, and no reply was seen.
+    Key(String),
+    Request(RequestId),
+}
+
+pub fn new_key() -> String {
+    format!("{KEY_PREFIX}{}", RequestId::random())
+}
+
+/// Holds one file for each call, which is named by the call's digest.
 pub struct Unfinished {
-    /// A key goes into the first of these that can be written to.
+    /// A record goes into the first of these that can be written to.
     folders: Vec<PathBuf>,
 }
 
@@ -36,33 +47,34 @@ impl Unfinished {
         Self { folders }
     }
 
-    pub fn key_of(&self, step: Digest) -> Option<String> {
-        self.files_of(step).find_map(|file| read_key(&file))
+    pub fn find(&self, call: Digest) -> Option<Earlier> {
+        self.files_of(call).find_map(|file| read_record(&file))
     }
 
-    /// Returns a new key for the step, and saves it if any folder allows that.
-    pub fn remember(&self, step: Digest) -> String {
-        self.forget(step);
-        let key = format!("{KEY_PREFIX}{}", RequestId::random());
+    /// Saves the record if any folder allows that.
+    pub fn remember(&self, call: Digest, earlier: &Earlier) {
+        let text = match earlier {
+            Earlier::Key(key) => key.clone(),
+            Earlier::Request(id) => id.to_string(),
+        };
         for folder in &self.folders {
-            if write_key(folder, step, &key).is_ok() {
-                remove_old_keys(folder);
+            if write_record(folder, call, &text).is_ok() {
+                remove_old_records(folder);
                 break;
             }
         }
-        key
     }
 
-    pub fn forget(&self, step: Digest) {
-        for file in self.files_of(step) {
+    pub fn forget(&self, call: Digest) {
+        for file in self.files_of(call) {
             let _ = fs::remove_file(file);
         }
     }
 
-    fn files_of(&self, step: Digest) -> impl Iterator<Item = PathBuf> {
+    fn files_of(&self, call: Digest) -> impl Iterator<Item = PathBuf> {
         self.folders
             .iter()
-            .map(move |folder| folder.join(step.to_string()))
+            .map(move |folder| folder.join(call.to_string()))
     }
 }
 
@@ -90,30 +102,33 @@ fn age(file: &Path) -> Option<Duration> {
     metadata.is_file().then_some(age)
 }
 
-fn read_key(file: &Path) -> Option<String> {
+fn read_record(file: &Path) -> Option<Earlier> {
     if age(file)? > KEPT_FOR {
         return None;
     }
-    let mut key = String::new();
+    let mut text = String::new();
     let opened = fs::File::open(file).ok()?;
     let mut start = opened.take(IDEMPOTENCY_KEY_BYTES as u64);
-    start.read_to_string(&mut key).ok()?;
-    key.starts_with(KEY_PREFIX).then_some(key)
+    start.read_to_string(&mut text).ok()?;
+    if text.starts_with(KEY_PREFIX) {
+        return Some(Earlier::Key(text));
+    }
+    text.parse().ok().map(Earlier::Request)
 }
 
-fn write_key(folder: &Path, step: Digest, key: &str) -> io::Result<()> {
+fn write_record(folder: &Path, call: Digest, text: &str) -> io::Result<()> {
     fs::create_dir_all(folder)?;
     let mut file = tempfile::NamedTempFile::new_in(folder)?;
-    file.write_all(key.as_bytes())?;
-    file.persist(folder.join(step.to_string()))?;
+    file.write_all(text.as_bytes())?;
+    file.persist(folder.join(call.to_string()))?;
     Ok(())
 }
 
-fn remove_old_keys(folder: &Path) {
+fn remove_old_records(folder: &Path) {
     for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
         let name = entry.file_name();
-        let is_key = name.to_string_lossy().parse::<Digest>().is_ok();
-        if is_key && age(&entry.path()).is_some_and(|age| age > KEPT_FOR) {
+        let is_record = name.to_string_lossy().parse::<Digest>().is_ok();
+        if is_record && age(&entry.path()).is_some_and(|age| age > KEPT_FOR) {
             let _ = fs::remove_file(entry.path());
         }
     }

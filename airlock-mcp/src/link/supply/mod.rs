@@ -8,12 +8,55 @@ use std::io::{self, Read};
 use std::path::PathBuf;
 
 use airlock_proto::lenient;
+use airlock_proto::message::{Ask, Reply};
 use airlock_proto::transfer::{Ending, Need, PART_BYTES, PathKind};
 use serde_json::{Map, Value};
 use tokio::sync::mpsc;
 
 use self::sender::Sender;
+use super::session::Needed;
 use super::{LinkError, Session};
+
+const NOT_OFFERED: &str = "this call doesn't offer that";
+
+/// Makes a call, and answers its needs while it is open. A batch has an entry in `offers` for each
+/// step, and any other call has one entry.
+pub async fn call_offering(
+    session: &Session,
+    ask: Ask,
+    offers: &[Option<Offer>],
+) -> Result<Reply, LinkError> {
+    let (need_sender, needs) = mpsc::unbounded_channel();
+    let sent = session.send(ask, Some(need_sender))?;
+    tokio::select! {
+        biased;
+        reply = sent.reply() => reply,
+        never = serve(session, offers, needs) => never,
+    }
+}
+
+/// Answers each need in turn, and never returns.
+async fn serve<Never>(
+    session: &Session,
+    offers: &[Option<Offer>],
+    mut needs: mpsc::UnboundedReceiver<Needed>,
+) -> Never {
+    while let Some(Needed {
+        transfer,
+        need,
+        step,
+    }) = needs.recv().await
+    {
+        let index = step.unwrap_or(1).checked_sub(1);
+        let sender = Sender::new(session, transfer);
+        // If the daemon takes no more, its answer to the call says why.
+        let _ = match index.and_then(|index| offers.get(index)?.as_ref()) {
+            Some(offer) => offer.answer(need, sender).await,
+            None => sender.end(unreadable(NOT_OFFERED)).await,
+        };
+    }
+    std::future::pending().await
+}
 
 /// The checkout or file that a call names.
 pub struct Offer {
@@ -48,26 +91,13 @@ impl Offer {
         Some(top.to_string_lossy().into_owned())
     }
 
-    /// Answers each need in turn, and never returns.
-    pub async fn serve<Never>(
-        &self,
-        session: &Session,
-        mut needs: mpsc::UnboundedReceiver<(u64, Need)>,
-    ) -> Never {
-        while let Some((transfer, need)) = needs.recv().await {
-            // If the daemon takes no more, its answer to the call says why.
-            let _ = self.answer(need, Sender::new(session, transfer)).await;
-        }
-        std::future::pending().await
-    }
-
     async fn answer(&self, need: Need, mut sender: Sender<'_>) -> Result<(), LinkError> {
         let ending = match (need, self.kind) {
             (Need::Git(query), PathKind::Checkout) => {
                 git::send_output(&self.path, &query, &mut sender).await?
             }
             (Need::File, PathKind::File) => self.send_file(&mut sender).await?,
-            _ => unreadable("this call doesn't offer that"),
+            _ => unreadable(NOT_OFFERED),
         };
         sender.end(ending).await
     }

@@ -11,6 +11,7 @@ use super::flags::{self, Flag, Parsed};
 use super::repo::Address;
 use super::routing::NO_ACTION;
 use super::{Result, api_actions, graphql, input, real_gh};
+use crate::cli::input::decode;
 use crate::shims::asker::Asker;
 use crate::shims::checkout;
 
@@ -172,6 +173,6 @@ impl Body {
         if is_standard_input {
             self.consumed.get_or_insert_with(|| content.clone());
         }
-        input::decode(content, path)
+        Ok(decode(content, path)?)
     }
 }

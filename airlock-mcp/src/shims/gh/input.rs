@@ -1,40 +1,18 @@
 //! Reads the text that a command takes from a flag, a file or standard input.
 
-use std::fs::File;
-use std::io::{self, Read};
-
-use airlock_proto::limits::{CONTENT_BYTES, MIB};
-use airlock_proto::text::quoted;
+use airlock_proto::limits::CONTENT_BYTES;
 
 use super::Result;
 use super::flags::Parsed;
+use crate::cli::input;
 
 /// Reads a file, or standard input for `-`.
 pub fn bytes(path: &str) -> Result<Vec<u8>> {
-    let mut content = Vec::new();
-    let limit = CONTENT_BYTES as u64 + 1;
-    let read = if path == "-" {
-        io::stdin().take(limit).read_to_end(&mut content)
-    } else {
-        File::open(path).and_then(|file| file.take(limit).read_to_end(&mut content))
-    };
-    read.map_err(|error| format!("{} can't be read: {error}.", name(path)))?;
-    if content.len() > CONTENT_BYTES {
-        let most = CONTENT_BYTES / MIB;
-        return Err(format!("{} is over {most} MiB. Shorten it.", name(path)).into());
-    }
-    Ok(content)
+    Ok(input::bytes(path, CONTENT_BYTES)?)
 }
 
 pub fn text(path: &str) -> Result<String> {
-    decode(bytes(path)?, path)
-}
-
-/// Takes out the byte order mark and the line ends that an editor on Windows leaves.
-pub fn decode(content: Vec<u8>, path: &str) -> Result<String> {
-    let text = String::from_utf8(content)
-        .map_err(|_| format!("{} is not UTF-8 text. Save it as that.", name(path)))?;
-    Ok(text.trim_start_matches('\u{feff}').replace("\r\n", "\n"))
+    Ok(input::decode(bytes(path)?, path)?)
 }
 
 /// Returns the text of a flag such as `--body`, or of the file that `--body-file` names.
@@ -55,12 +33,4 @@ pub fn refuse_empty(flag: &str, text: Option<&str>) -> Result<()> {
         .into());
     }
     Ok(())
-}
-
-fn name(path: &str) -> String {
-    if path == "-" {
-        "Standard input".to_owned()
-    } else {
-        quoted(path)
-    }
 }

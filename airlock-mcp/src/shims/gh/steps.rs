@@ -1,21 +1,23 @@
-//! Holds what a command has to ask for as a list of steps, and asks for them in order.
+//! Holds what a command has to ask for as a list of steps, and asks for them with as few approvals
+//! as they allow.
 
+use std::ops::Range;
 use std::process::ExitCode;
 
 use airlock_proto::request::{RequestView, Verdict};
 use airlock_proto::text::safe_json;
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
 use super::local_branch::LocalBranch;
 use super::reads::{self, Unread};
 use super::repo::Repo;
 use super::{Result, show};
 use crate::cli::output::print_notice;
-use crate::shims::asker::Asker;
+use crate::shims::asker::{Asker, Call, Order};
+use crate::shims::outcome::{Outcome, has_run};
 
 pub struct Step {
-    action: &'static str,
-    arguments: Map<String, Value>,
+    call: Call,
     /// The parameter that takes the number or id of what the first step made.
     needs: Option<&'static str>,
     condition: Condition,
@@ -41,23 +43,28 @@ pub enum Link {
 #[derive(Default)]
 pub struct Plan {
     pub steps: Vec<Step>,
+    pub order: Order,
     pub links: Vec<Link>,
     /// This is deleted once every step has run.
     pub local_branch: Option<LocalBranch>,
 }
 
+/// How far a command has come.
+struct Progress {
+    /// For each step, whether it has run or was needless.
+    is_done: Vec<bool>,
+    /// The number or id of what the first step made.
+    reference: Option<u64>,
+}
+
 impl Step {
     /// An argument that is null is left out.
     pub fn new(action: &'static str, repo: &Repo, arguments: Value) -> Self {
-        let mut arguments = match arguments {
-            Value::Object(arguments) => arguments,
-            _ => Map::new(),
-        };
-        arguments.retain(|_, value| !value.is_null());
-        arguments.insert("repo".to_owned(), repo.to_string().into());
+        let mut call = Call::new(action, arguments);
+        call.arguments
+            .insert("repo".to_owned(), repo.to_string().into());
         Self {
-            action,
-            arguments,
+            call,
             needs: None,
             condition: Condition::Always,
         }
@@ -72,22 +79,27 @@ impl Step {
         Self { condition, ..self }
     }
 
-    /// Returns the request that ran, or `None` if none was needed.
-    fn run(&self, asker: &mut Asker, first: Option<&RequestView>) -> Result<Option<RequestView>> {
-        let mut arguments = self.arguments.clone();
+    /// Fills in the number or id of what the first step made, if this step needs it.
+    fn call(&self, reference: Option<u64>) -> Result<Call> {
+        let mut call = self.call.clone();
         if let Some(parameter) = self.needs {
-            let reference = first.and_then(|first| first.reference).ok_or(
+            let reference = reference.ok_or(
                 "The first step has run, but the number of what it made is not known yet. Run the same command again to go on.",
             )?;
-            arguments.insert(parameter.to_owned(), json!(reference));
+            call.arguments
+                .insert(parameter.to_owned(), json!(reference));
         }
-        if let Some(why) = self.why_needless() {
-            print_notice(&format!("{why}, so {} is not asked for.", self.action));
-            asker.skip(self.action, &arguments);
-            return Ok(None);
-        }
-        let request = asker.ask(self.action, arguments)?;
-        Ok(Some(request))
+        Ok(call)
+    }
+
+    /// Skips the step if it is needless, and returns whether it did.
+    fn skip_if_needless(&self, call: &Call, asker: &mut Asker) -> bool {
+        let Some(why) = self.why_needless() else {
+            return false;
+        };
+        print_notice(&format!("{why}, so {} is not needed.", call.action));
+        asker.skip(call);
+        true
     }
 
     fn why_needless(&self) -> Option<String> {
@@ -110,6 +122,11 @@ impl Plan {
         }
     }
 
+    pub fn independent(self) -> Self {
+        let order = Order::Independent;
+        Self { order, ..self }
+    }
+
     pub fn printing(mut self, link: Link) -> Self {
         self.links.push(link);
         self
@@ -117,8 +134,8 @@ impl Plan {
 
     pub fn describe(&self) -> String {
         let mut text = "Nothing was asked. Without --dry-run, these would be:\n".to_owned();
-        for step in &self.steps {
-            text += &format!("{} {}\n", step.action, safe_json(&json!(step.arguments)));
+        for Step { call, .. } in &self.steps {
+            text += &format!("{} {}\n", call.action, safe_json(&json!(call.arguments)));
         }
         text
     }
@@ -126,34 +143,45 @@ impl Plan {
     pub fn run(self, mut asker: Asker) -> Result<ExitCode> {
         for step in &self.steps {
             if let Condition::Taken(message) = &step.condition
-                && !asker.is_unfinished(step.action, &step.arguments)
+                && !asker.is_unfinished(&step.call)
             {
                 return Err(format!("{message}\nNothing was asked.").into());
             }
         }
-        let mut done: Vec<RequestView> = Vec::new();
-        for (index, step) in self.steps.iter().enumerate() {
-            match step.run(&mut asker, done.first()) {
-                Ok(Some(request)) => {
-                    report_done(&request);
-                    done.push(request);
+        let mut progress = Progress {
+            is_done: vec![false; self.steps.len()],
+            reference: None,
+        };
+        // A batch holds only complete requests, so what needs the first step's result waits for it.
+        let count = self.steps.len();
+        let split = self
+            .steps
+            .iter()
+            .position(|step| step.needs.is_some())
+            .unwrap_or(count);
+        for stage in [0..split, split..count] {
+            let has_later_stage = stage.end < count;
+            let outcome = self.run_stage(stage.clone(), &mut asker, &mut progress)?;
+            if progress.is_done[stage].contains(&false) {
+                outcome.report();
+                self.report_stop(&progress);
+                let has_unasked = has_later_stage || outcome.requests.contains(&None);
+                if has_unasked && outcome.is_worth_waiting_for() {
+                    print_notice(
+                        "The remaining steps are asked for only if this command is run again.",
+                    );
                 }
-                Ok(None) => {}
-                Err(not_done) => {
-                    let status = not_done.report();
-                    self.report_stop(index, done.first(), not_done.is_worth_waiting_for());
-                    return Ok(status);
-                }
+                return Ok(ExitCode::FAILURE);
             }
         }
         asker.finish();
         if let Some(branch) = &self.local_branch {
             branch.delete()?;
         }
-        let reference = done.first().and_then(|first| first.reference);
+
         let mut printed = String::new();
         for link in &self.links {
-            match (link, reference) {
+            match (link, progress.reference) {
                 (Link::Known(url), _) => printed += &format!("{url}\n"),
                 (Link::BeforeReference(url), Some(number)) => {
                     printed += &format!("{url}{number}\n");
@@ -166,32 +194,74 @@ impl Plan {
         show(&printed)
     }
 
-    fn report_stop(&self, index: usize, first: Option<&RequestView>, may_go_on: bool) {
+    /// Asks for these steps together, and notes in `progress` which of them are done.
+    fn run_stage(
+        &self,
+        stage: Range<usize>,
+        asker: &mut Asker,
+        progress: &mut Progress,
+    ) -> Result<Outcome> {
+        let mut indexes = Vec::new();
+        let mut calls = Vec::new();
+        for index in stage {
+            let step = &self.steps[index];
+            let call = step.call(progress.reference)?;
+            // The same issue or label may have been typed twice.
+            if calls.contains(&call) || step.skip_if_needless(&call, asker) {
+                progress.is_done[index] = true;
+            } else {
+                indexes.push(index);
+                calls.push(call);
+            }
+        }
+        let outcome = asker.ask(&calls, self.order);
+        for ((index, call), request) in indexes.into_iter().zip(&calls).zip(&outcome.requests) {
+            let Some(request) = request else { continue };
+            if has_run(request) {
+                report_done(request);
+                progress.is_done[index] = true;
+                if index == 0 {
+                    progress.reference = request.reference;
+                }
+            } else if request.nothing_was_done {
+                // An earlier step may have made it needless, as when a merge takes its branch along.
+                progress.is_done[index] = self.steps[index].skip_if_needless(call, asker);
+            }
+        }
+        Ok(outcome)
+    }
+
+    fn report_stop(&self, progress: &Progress) {
         if self.steps.len() == 1 {
             return;
         }
-        let names = |steps: &[Step]| {
-            let actions: Vec<&str> = steps.iter().map(|step| step.action).collect();
-            match actions[..] {
+        let names = |wanted: bool| {
+            let steps = self.steps.iter().zip(&progress.is_done);
+            let actions: Vec<&str> = steps
+                .filter(|(_, is_done)| **is_done == wanted)
+                .map(|(step, _)| step.call.action)
+                .collect();
+            let counted: Vec<String> = actions
+                .chunk_by(|one, other| one == other)
+                .map(|same| match same.len() {
+                    1 => same[0].to_owned(),
+                    count => format!("{} ({count} times)", same[0]),
+                })
+                .collect();
+            match counted[..] {
                 [] => "none".to_owned(),
-                _ => actions.join(", "),
+                _ => counted.join(", "),
             }
         };
         print_notice(&format!(
-            "Stopped at step {} of {}, {}. Done: {}. Not asked for yet: {}.",
-            index + 1,
-            self.steps.len(),
-            self.steps[index].action,
-            names(&self.steps[..index]),
-            names(&self.steps[index + 1..])
+            "Done: {}. Not done: {}.",
+            names(true),
+            names(false)
         ));
         if let [Link::BeforeReference(url)] = &self.links[..]
-            && let Some(number) = first.and_then(|first| first.reference)
+            && let Some(number) = progress.reference
         {
             print_notice(&format!("The first step made {url}{number}"));
-        }
-        if may_go_on && index + 1 < self.steps.len() {
-            print_notice("The remaining steps are asked for only if this command is run again.");
         }
     }
 }

@@ -30,7 +30,7 @@ struct Helper {
     requests: Requests,
     is_dry_run: bool,
     leases: Vec<Lease>,
-    batch: Vec<Refspec>,
+    refspecs: Vec<Refspec>,
     has_failed: bool,
 }
 
@@ -66,7 +66,7 @@ impl Helper {
             requests: Requests { asker, repo, path },
             is_dry_run: false,
             leases: Vec::new(),
-            batch: Vec::new(),
+            refspecs: Vec::new(),
             has_failed: false,
         })
     }
@@ -79,10 +79,10 @@ impl Helper {
                 Command::Option(setting) => self.set(setting)?.to_owned(),
                 Command::ListForPush => self.list()?,
                 Command::Push(refspec) => {
-                    self.batch.push(refspec);
+                    self.refspecs.push(refspec);
                     continue;
                 }
-                Command::EmptyLine if self.batch.is_empty() => break,
+                Command::EmptyLine if self.refspecs.is_empty() => break,
                 Command::EmptyLine => self.push(),
             };
             print(&answer).map_err(lost)?;
@@ -129,21 +129,21 @@ impl Helper {
         Ok(listing + "\n")
     }
 
-    /// Answers a batch with one line for each of its refs.
+    /// Answers with one line for each ref that git has sent.
     fn push(&mut self) -> String {
-        let batch = std::mem::take(&mut self.batch);
+        let refspecs = std::mem::take(&mut self.refspecs);
         // git doesn't tell a helper of `--mirror`, which shows only in refs such as these.
-        let has_other_refs = batch
+        let has_other_refs = refspecs
             .iter()
             .any(|refspec| !remote::is_branch_or_tag(&refspec.destination));
         let outcomes = if has_other_refs {
             let reason = "Airlock pushes only branches and tags, so no other ref and no --mirror; nothing was asked for";
-            vec![Err(reason.to_owned()); batch.len()]
+            vec![Err(reason.to_owned()); refspecs.len()]
         } else {
-            self.outcomes_of(&batch)
+            self.outcomes_of(&refspecs)
         };
         let mut answer = String::new();
-        for (refspec, outcome) in batch.iter().zip(outcomes) {
+        for (refspec, outcome) in refspecs.iter().zip(outcomes) {
             self.has_failed |= outcome.is_err();
             answer += &match outcome {
                 Ok(()) => format!("ok {}\n", refspec.destination),
@@ -153,28 +153,30 @@ impl Helper {
         answer + "\n"
     }
 
-    /// Makes every request before it waits for any, so that a reviewer sees them together.
-    fn outcomes_of(&mut self, batch: &[Refspec]) -> Vec<Result<(), String>> {
-        let changes = batch.iter().map(|refspec| {
+    /// Asks for every ref that is not refused here.
+    fn outcomes_of(&mut self, refspecs: &[Refspec]) -> Vec<Result<(), String>> {
+        let mut outcomes = Vec::new();
+        let mut calls = Vec::new();
+        for refspec in refspecs {
             let name = &refspec.destination;
             let lease = self.leases.iter().find(|lease| lease.name == *name);
-            let change = self
-                .remote
-                .change_for(refspec, lease)
-                .map_err(str::to_owned)?;
-            Ok((change, self.remote.refs.get(name)))
-        });
-        if self.is_dry_run {
-            let announce = |(change, _)| print_notice(&self.requests.describe(&change));
-            return changes.map(|change| change.map(announce)).collect();
+            let change = self.remote.change_for(refspec, lease);
+            if let Ok(change) = &change {
+                calls.push(self.requests.call_for(change, self.remote.refs.get(name)));
+            }
+            outcomes.push(change.map(drop).map_err(str::to_owned));
         }
-        let started: Vec<Result<_, String>> = changes
-            .map(|change| change.map(|(change, head)| self.requests.start(&change, head)))
-            .collect();
-        started
-            .into_iter()
-            .map(|started| self.requests.complete(started?))
-            .collect()
+        if self.is_dry_run {
+            for call in &calls {
+                print_notice(&requests::describe(call));
+            }
+            return outcomes;
+        }
+        let asked = outcomes.iter_mut().filter(|outcome| outcome.is_ok());
+        for (outcome, result) in asked.zip(self.requests.ask(&calls)) {
+            *outcome = result;
+        }
+        outcomes
     }
 }
 

@@ -7,7 +7,7 @@ pub enum Command {
     Capabilities,
     Option(Setting),
     ListForPush,
-    /// One ref of a batch, which an empty line ends.
+    /// One ref of a list, which an empty line ends.
     Push(Refspec),
     EmptyLine,
 }

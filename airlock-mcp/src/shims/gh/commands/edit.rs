@@ -87,6 +87,10 @@ fn plan_issues(parsed: &Parsed, context: &Context) -> Result<Plan> {
         plan.steps.extend(steps);
         plan.links.push(Link::Known(subject.url("issues")));
     }
+    if parsed.operands.len() > 1 {
+        // As in `gh`, one issue's failure doesn't stop the others.
+        plan = plan.independent();
+    }
     refuse_idle(plan)
 }
 

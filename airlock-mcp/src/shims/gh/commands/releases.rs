@@ -163,7 +163,7 @@ fn plan_upload(parsed: &Parsed, context: &Context) -> Result<Plan> {
         };
         steps.push(asset.upload(&repo, Some(id)).when(condition));
     }
-    Ok(Plan::new(steps))
+    Ok(Plan::new(steps).independent())
 }
 
 fn published(repo: &Repo, tag: &str) -> Read<Release> {
