@@ -1,7 +1,5 @@
 //! Measures how long one call takes.
 
-use std::io::Write;
-use std::process::{Command, Stdio};
 use std::time::Duration;
 
 use airlock_proto::message::{Answer, Ask};
@@ -10,7 +8,7 @@ use airlock_proto::reviewer::Command as Decision;
 use airlock_tests::Gate;
 use airlock_tests::github::GitHub;
 
-use crate::client::{BareStore, Lines, raise_limits};
+use crate::client::{BareStore, Lines, raise_limits, run_bare};
 use crate::timing::{compare, target, timed};
 
 pub fn start() {
@@ -72,27 +70,7 @@ pub fn decision() {
         .open(gate.requester().ask_to_add("bare"))
         .plan
         .unwrap();
-    let mut alone = || {
-        let mut gh = Command::new(&plan.executable);
-        gh.args(&plan.argv)
-            .env_clear()
-            .env("HOME", gate.folder())
-            .env("GH_CONFIG_DIR", &gate.config.gh_config_dir);
-        gh.envs([("GH_NO_UPDATE_NOTIFIER", "1"), ("GH_TELEMETRY", "0")])
-            .stdin(Stdio::piped())
-            .stdout(Stdio::null());
-        let call = timed(|| {
-            let mut child = gh.spawn().unwrap();
-            child
-                .stdin
-                .take()
-                .unwrap()
-                .write_all(plan.stdin.as_deref().unwrap_or_default().as_bytes())
-                .unwrap();
-            assert!(child.wait().unwrap().success());
-        });
-        call + bare.commit() + bare.commit()
-    };
+    let mut alone = || timed(|| run_bare(&gate, &plan)) + bare.commit() + bare.commit();
     let mut approved = || {
         count += 1;
         let mut agent = gate.requester();

@@ -5,7 +5,8 @@ use std::path::Path;
 use std::process::{Child, ChildStdout, Command, Stdio};
 use std::time::Duration;
 
-use airlock_tests::Config;
+use airlock_proto::reviewer::ShownPlan;
+use airlock_tests::{Config, Gate};
 use serde_json::{Value, json};
 
 use crate::timing::timed;
@@ -14,6 +15,27 @@ pub fn raise_limits(config: &mut Config) {
     for limit in ["max_pending", "requests_per_minute", "stored_mib_per_day"] {
         config.limit(limit, 1_000_000);
     }
+}
+
+/// Runs a plan's `gh` as a person would, without Airlock.
+pub fn run_bare(gate: &Gate, plan: &ShownPlan) {
+    let mut gh = Command::new(&plan.executable)
+        .args(&plan.argv)
+        .env_clear()
+        .env("HOME", gate.folder())
+        .env("GH_CONFIG_DIR", &gate.config.gh_config_dir)
+        .envs([("GH_NO_UPDATE_NOTIFIER", "1"), ("GH_TELEMETRY", "0")])
+        .stdin(Stdio::piped())
+        .stdout(Stdio::null())
+        .spawn()
+        .unwrap();
+    let input = plan.stdin.as_deref().unwrap_or_default();
+    gh.stdin
+        .take()
+        .unwrap()
+        .write_all(input.as_bytes())
+        .unwrap();
+    assert!(gh.wait().unwrap().success());
 }
 
 /// A running program that answers each line of input with a line of output.

@@ -2,6 +2,7 @@
 //!
 //! `cargo bench -p airlock-tests -- WORD` runs the benchmarks whose name contains the word.
 
+mod batch;
 mod calls;
 mod client;
 mod crowd;
@@ -12,11 +13,12 @@ mod push;
 mod timing;
 mod tty_exec;
 
-const BENCHMARKS: [(&str, fn()); 12] = [
+const BENCHMARKS: [(&str, fn()); 13] = [
     ("start", calls::start),
     ("create", calls::create),
     ("local_call", calls::local_call),
     ("decision", calls::decision),
+    ("batch", batch::run),
     ("tty_exec", tty_exec::run),
     ("push_commit", push::one_commit),
     ("push_large", push::large_file),

@@ -16,10 +16,19 @@ pub fn timed(work: impl FnOnce()) -> Duration {
 
 /// Returns the median time of each contender. The first contender is the baseline.
 pub fn compare(rounds: usize, contenders: &mut [(&str, Round<'_>)]) -> Vec<Duration> {
+    compare_after(WARM_UP_ROUNDS, rounds, contenders)
+}
+
+/// Like [`compare`], for rounds so long that fewer of them warm everything up.
+pub fn compare_after(
+    warm_up: usize,
+    rounds: usize,
+    contenders: &mut [(&str, Round<'_>)],
+) -> Vec<Duration> {
     let mut times = vec![Vec::new(); contenders.len()];
-    for round in 0..WARM_UP_ROUNDS + rounds {
+    for round in 0..warm_up + rounds {
         for ((_, contender), times) in contenders.iter_mut().zip(&mut times) {
-            times.extend(Some(contender()).filter(|_| round >= WARM_UP_ROUNDS));
+            times.extend(Some(contender()).filter(|_| round >= warm_up));
         }
     }
     times.iter_mut().for_each(|times| times.sort());

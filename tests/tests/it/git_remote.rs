@@ -118,7 +118,7 @@ impl Agent {
         self.run_approved(&format!("git push {words}"), count)
     }
 
-    /// Approves this many requests, which must all be open at once, while the script waits.
+    /// Approves this many requests, which must be one batch if there are several, while the script waits.
     #[track_caller]
     fn run_approved(&self, script: &str, count: usize) -> (Output, Vec<Review>) {
         let mut reviewer = self.gate.reviewer();
@@ -130,8 +130,11 @@ impl Agent {
         });
         let ids = self.pending();
         assert_eq!(ids.len(), count);
-        let reviews = ids.into_iter().map(|id| reviewer.execute(id)).collect();
-        (pushing.finish().success(), reviews)
+        reviewer.approve_together(&ids).unwrap();
+        let reviews = reviewer.await_together(&ids);
+        let output = pushing.finish().success();
+        assert_eq!(output.stderr.matches("awaits approval").count(), 1);
+        (output, reviews)
     }
 
     fn pending(&self) -> Vec<RequestId> {
@@ -358,6 +361,42 @@ fn the_same_push_ends_well_after_a_late_approval_whether_or_not_github_can_be_re
         }
         assert_eq!(agent.on_github("heads/fix"), "");
     }
+}
+
+#[test]
+#[ignore = "needs git and gh"]
+fn a_reviewer_may_leave_a_ref_out_and_the_next_push_takes_up_the_rest() {
+    let agent = Agent::start();
+    let words = "origin fix:refs/heads/a fix:refs/heads/b fix:refs/heads/c";
+    agent.push(words).exits(1).says("`airlock wait bat_");
+    let ids = agent.pending();
+    let mut reviewer = agent.gate.reviewer();
+    reviewer.execute(ids[1]);
+
+    agent.push(words).exits(1);
+    assert_eq!(agent.pending(), [ids[0], ids[2]]);
+
+    reviewer.deny(ids[0], "Not a");
+    reviewer.execute(ids[2]);
+    agent.push(words).exits(1).says("Not a");
+    assert_eq!(agent.gate.requester().list().len(), 3);
+    assert_eq!(agent.on_github("heads/a"), "");
+    assert_eq!(agent.git(&["rev-parse", "origin/c"]), agent.head());
+}
+
+#[test]
+#[ignore = "needs git and gh"]
+fn a_ref_that_a_rule_allows_is_pushed_while_the_others_wait_for_an_absent_reviewer() {
+    let agent = Agent::start_with(|config| {
+        config.rule("allow", "github.push", "branch = 'wip/*'");
+        config.rule("deny", "github.push", "branch = 'release'");
+    });
+    agent.assert_refused("origin fix fix:refs/heads/release", "at step 2");
+
+    let output = run(&mut agent.shell("git push origin fix fix:refs/heads/wip/x"));
+
+    output.exits(1).says("is pending").says("[new branch]");
+    assert_eq!(agent.on_github("heads/wip/x"), agent.head());
 }
 
 #[test]

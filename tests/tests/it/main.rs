@@ -4,6 +4,7 @@
 
 mod action_reference;
 mod advice;
+mod agent_batches;
 mod agent_commands;
 mod asking;
 mod assets;

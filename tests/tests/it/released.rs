@@ -10,6 +10,7 @@ use airlock_tests::github::GitHub;
 use airlock_tests::{ADD, Gate, Generation, Mcp, Process, REVIEWER, run};
 use serde_json::json;
 
+use crate::agent_batches::adding;
 use crate::checks::bob_with;
 use crate::push::Project;
 
@@ -152,4 +153,44 @@ fn a_push_that_the_released_daemon_took_can_be_approved_after_an_upgrade() {
     project.execute(id);
     assert_eq!(project.refs(), format!("refs/heads/fix {commit}"));
     project.execute(project.ask("fix", &project.commit("b", "two\n")));
+}
+
+#[test]
+#[ignore = "needs the released binaries that .ci/run builds"]
+fn the_released_daemon_is_said_to_have_no_batches() {
+    let mut gate = Gate::empty();
+    gate.write_config();
+    let mut init = released(&gate, "airlock-trusted");
+    init.args(["init", "--reviewer", REVIEWER, "--passphrase-file"]);
+    run(init.arg(gate.passphrase_file())).success();
+    gate.serve_with(released(&gate, "airlock-trusted").arg("serve"));
+    let steps = adding(&["bob", "eve"]);
+    let file = gate.file("steps.json", steps.to_string());
+    let id = "bat_0123456789abcdef";
+
+    for words in [
+        &["batch", &file, "--reason", "New hires"][..],
+        &["wait", id],
+        &["status", id, "--watch"],
+        &["cancel", id],
+    ] {
+        gate.airlock(words).exits(1).says("has no batches");
+    }
+    let mut mcp = gate.mcp(Generation::Handshake);
+    assert!(
+        mcp.tools()
+            .iter()
+            .all(|tool| tool["name"] != "request_batch")
+    );
+    let refusal = mcp.call(
+        "request_batch",
+        json!({"steps": steps, "reason": "New hires"}),
+    );
+    assert!(
+        refusal
+            .unwrap_err()
+            .to_string()
+            .contains("each step by itself")
+    );
+    assert_eq!(gate.requester().list(), []);
 }

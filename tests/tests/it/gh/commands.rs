@@ -68,8 +68,7 @@ fn issue_and_workflow_commands_become_requests() {
     check(&Rig::start(), &[
         (r#"gh issue new -t T -b B -l '"a,b",c' -a Bob"#,
          &[r#"POST issues {"body":"B","labels":["a,b","c"],"title":"T"}"#, r#"PATCH issues/5 {"assignees":["bob"]}"#], "issues/5"),
-        ("gh issue edit 1 2 --add-label x",
-         &[r#"POST issues/1/labels {"labels":["x"]}"#, r#"POST issues/2/labels {"labels":["x"]}"#], "issues/1 issues/2"),
+        ("gh issue edit 1 1 --add-label x", &[r#"POST issues/1/labels {"labels":["x"]}"#], "issues/1 issues/1"),
         ("gh issue edit 1 --add-assignee bob,carol && gh issue edit 1 --add-assignee @me --remove-assignee BOB",
          &[r#"PATCH issues/1 {"assignees":["bob","carol"]}"#, r#"PATCH issues/1 {"assignees":["carol","owner"]}"#], "issues/1 issues/1"),
         ("gh issue close 1 -r 'not planned' -c Sorry && gh issue close 1 -c Again && gh issue reopen 1 -c Back",

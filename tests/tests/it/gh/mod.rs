@@ -1,5 +1,6 @@
 //! Tests the `gh` stand-in, with the real `gh` behind it and on the daemon's side.
 
+mod batches;
 mod checkout;
 mod commands;
 mod flags;
@@ -14,7 +15,7 @@ use std::os::unix::fs::symlink;
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
 
-use airlock_proto::request::RequestId;
+use airlock_proto::request::{RequestId, State};
 use airlock_tests::github::{GhVersion, GitHub, HOST, READ_TOKEN, Repo, git};
 use airlock_tests::{Gate, Output, Reviewer, binary};
 
@@ -135,12 +136,20 @@ impl Rig {
         airlock_tests::run(&mut self.shell(script))
     }
 
-    /// Runs a script, and approves each request that it waits for.
+    /// Runs a script, and approves each request or batch that it waits for.
     fn approving(&self, script: &str) -> Output {
-        self.deciding(script, |reviewer, id| reviewer.approve(id))
+        self.deciding(script, |reviewer, ids| match ids {
+            [id] => reviewer.approve(*id),
+            _ => drop(reviewer.approve_together(ids).unwrap()),
+        })
     }
 
-    fn deciding(&self, script: &str, mut decide: impl FnMut(&mut Reviewer, RequestId)) -> Output {
+    /// `decide` gets the one request that the script waits for, or the pending steps of its batch.
+    fn deciding(
+        &self,
+        script: &str,
+        mut decide: impl FnMut(&mut Reviewer, &[RequestId]),
+    ) -> Output {
         let mut shell = self.shell(script);
         shell.env("AIRLOCK_WAIT_SECONDS", "60").stdin(Stdio::null());
         let mut child = shell
@@ -152,7 +161,7 @@ impl Rig {
         for line in BufReader::new(child.stderr.take().unwrap()).lines() {
             let line = line.unwrap();
             if line.contains("awaits approval") || line.contains("is pending; waiting") {
-                decide(&mut self.reviewer.borrow_mut(), id_in(&line));
+                decide(&mut self.reviewer.borrow_mut(), &self.awaited_in(&line));
             }
             writeln!(stderr, "{line}").unwrap();
         }
@@ -162,6 +171,33 @@ impl Rig {
             stdout: String::from_utf8(output.stdout).unwrap(),
             stderr: String::from_utf8(stderr).unwrap(),
         }
+    }
+
+    /// Returns the request that this text names, or the pending steps of the batch that it names.
+    #[track_caller]
+    fn awaited_in(&self, text: &str) -> Vec<RequestId> {
+        let Some(start) = text.rfind("bat_") else {
+            return vec![id_in(text)];
+        };
+        let id = text[start..start + 20].parse().unwrap();
+        let steps = self.gate.requester().get_batch(id, 0).requests;
+        let pending = steps.iter().filter(|step| step.state == State::Pending);
+        pending.map(|step| step.id).collect()
+    }
+
+    /// Approves all that a command left waiting, and waits for the verdicts.
+    #[track_caller]
+    fn approve_all_late(&self, output: &Output) {
+        let ids = self.awaited_in(&output.stderr);
+        let mut reviewer = self.reviewer.borrow_mut();
+        reviewer.approve_together(&ids).unwrap();
+        reviewer.await_together(&ids);
+    }
+
+    /// Returns the state of each request, oldest first.
+    fn states(&self) -> Vec<State> {
+        let requests = self.gate.requester().list();
+        requests.iter().rev().map(|request| request.state).collect()
     }
 
     /// Approves a request after its command has ended, and waits for its verdict.

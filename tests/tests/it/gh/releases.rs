@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use super::{APP, Rig, id_in};
+use super::{APP, Rig};
 
 fn with_built_files() -> Rig {
     let rig = Rig::start();
@@ -43,6 +43,7 @@ fn a_release_with_assets_is_drafted_filled_and_then_published() {
     );
 
     assert_eq!(output.stdout, format!("{APP}/releases/tag/v1\n"));
+    assert_eq!(output.stderr.matches("awaits approval").count(), 2);
     assert_eq!(
         assets(&rig),
         ["a.tgz: bytes of a.tgz", "b.tgz: bytes of b.tgz"]
@@ -54,8 +55,8 @@ fn a_release_with_assets_is_drafted_filled_and_then_published() {
 fn a_release_whose_every_step_is_approved_late_is_made_once() {
     let rig = with_built_files();
     let script = "gh release create v1 dist/a.tgz";
-    for _ in 0..3 {
-        rig.approve_late(id_in(&rig.alone(script).exits(1).stderr));
+    for _ in 0..2 {
+        rig.approve_all_late(&rig.alone(script).exits(1));
     }
 
     rig.alone(script).success().says("/releases/tag/v1");

@@ -93,21 +93,19 @@ fn a_command_of_several_steps_says_where_it_stopped_and_goes_on_from_there() {
     rig.approve_late(id_in(
         &rig.alone(script)
             .exits(1)
-            .says("Stopped at step 1 of 3")
+            .says("remaining steps are asked for only if this command is run again")
             .stderr,
     ));
 
     let second = rig
         .alone(script)
         .exits(1)
-        .says("Done: github.create_pull_request. Not asked for yet: github.request_reviewers.")
+        .says("Done: github.create_pull_request. Not done: github.add_labels, github.request_reviewers.")
         .says(&format!("The first step made {APP}/pull/5"));
-    rig.approve_late(id_in(&second.stderr));
+    rig.approve_all_late(&second);
 
-    let last = rig.assert_writes(
-        script,
-        &[r#"POST pulls/5/requested_reviewers {"reviewers":["carol"]}"#],
-    );
+    let last = rig.assert_writes(script, &[]);
+    assert_eq!(rig.writes().len(), 3);
     assert_eq!(last.stdout, format!("{APP}/pull/5\n"));
     rig.assert_refused(script, "already exists");
 }
@@ -131,22 +129,19 @@ fn what_was_withdrawn_or_has_been_undone_is_asked_for_again() {
 fn a_denial_shows_the_note_and_stops_the_later_steps() {
     let rig = Rig::start();
 
-    rig.deciding("gh issue close 1 -c Bye", |reviewer, id| {
-        reviewer.deny(id, "Keep it\u{1b}[2J open")
+    rig.deciding("gh issue close 1 -c Bye", |reviewer, ids| {
+        reviewer.deny(ids[0], "Keep it\u{1b}[2J open")
     })
     .exits(1)
     .says("is denied")
     .says(r"the reviewer's note: Keep it\u{001b}[2J open")
-    .says("Not asked for yet: github.update_issue");
+    .says("Not done: github.comment, github.update_issue");
 
-    let states: Vec<State> = rig
-        .gate
-        .requester()
-        .list()
-        .iter()
-        .map(|request| request.state)
-        .collect();
-    assert_eq!(states, [State::Denied]);
+    assert_eq!(rig.states(), [State::Denied, State::Cancelled]);
+    rig.alone("gh issue close 1 -c Bye")
+        .exits(1)
+        .says("is denied");
+    assert_eq!(rig.states().len(), 2);
 }
 
 #[test]
