@@ -43,7 +43,10 @@ fn describe_batch(batch: &BatchView) -> String {
         "SUMMARY",
     ];
     let steps = table(header, (1..).zip(&batch.requests).map(row));
-    let mut text = format!("id    {}\n\n{steps}\n", batch.id);
+    let mut text = format!(
+        "id    {}\n\n{steps}For one step in full: airlock status ID\n\n",
+        batch.id
+    );
     // Steps that were denied together have the same note.
     let mut notes: Vec<&String> = batch
         .requests

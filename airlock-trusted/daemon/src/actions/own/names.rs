@@ -1,6 +1,6 @@
 //! Validates the names of an owner's action and of its parameters.
 
-use airlock_proto::catalog::{OBSERVING_TOOLS, tool_name};
+use airlock_proto::catalog::{BATCH_TOOL, OBSERVING_TOOLS, tool_name};
 use airlock_proto::text::excerpt;
 
 use crate::actions::{Action, validate};
@@ -31,7 +31,7 @@ pub fn action(typed: &str, earlier: &[Action]) -> Result<String, String> {
             excerpt(typed)
         ));
     }
-    if OBSERVING_TOOLS.contains(&tool.as_str()) || tool == "request_batch" {
+    if OBSERVING_TOOLS.contains(&tool.as_str()) || tool == BATCH_TOOL {
         return Err(format!(
             "{tool} is one of Airlock's own tools. Choose another name"
         ));
