@@ -74,28 +74,32 @@ fn a_plain_script_goes_from_a_branch_to_a_release_with_an_asset() {
 
     let confine = r#"cd app; HTTP_PROXY="$1" airlock-trusted confine -- sh .git/work.sh"#;
     let script = Process::spawn(machine.command("ann", confine).arg(&proxy));
-    let waiting = Regex::new("(req_[0-9a-f]{16}) awaits approval").unwrap();
+    let waiting = Regex::new("((?:req|bat)_[0-9a-f]{16}) awaits approval").unwrap();
+    // Each of these takes one approval.
     let expected = [
         "push",
         "create_pull_request",
         "push",
         "push",
         "comment",
-        "merge_pull_request",
-        "delete_branch",
+        "merge_pull_request, delete_branch",
         "push_tag",
         "create_release",
-        "upload_asset",
-        "publish_release",
+        "upload_asset, publish_release",
     ];
-    for (index, action) in expected.into_iter().enumerate() {
-        let id = script.wait_for_stderr(action, |said| {
+    for (index, actions) in expected.into_iter().enumerate() {
+        let id = script.wait_for_stderr(actions, |said| {
             Some(waiting.captures_iter(said).nth(index)?[1].to_owned())
         });
         let shown = review(&machine, "ann", &format!("show {id} --json"))
             .success()
             .json();
-        assert_eq!(text(&shown, "action"), format!("github.{action}"));
+        let steps = shown["steps"]
+            .as_array()
+            .cloned()
+            .unwrap_or_else(|| vec![shown.clone()]);
+        let names: Vec<_> = steps.iter().map(|step| text(step, "action")).collect();
+        assert_eq!(names.join(", ").replace("github.", ""), actions);
         assert_eq!(
             shown["arguments"]["replaces"].is_string(),
             index == 2,
