@@ -1,5 +1,6 @@
 //! What the store refuses, whatever the gate asks of it.
 
+use airlock_proto::batch::BatchId;
 use airlock_proto::ledger::Source;
 use airlock_proto::request::{RequestId, State};
 use airlock_proto::reviewer::AttemptCode;
@@ -7,7 +8,7 @@ use jiff::Timestamp;
 
 use super::fixture::{ADD, InProcess, Scratch, collaborator};
 use crate::actions::AnyPlan;
-use crate::model::{Actor, LocalEnd, Outcome, Plan};
+use crate::model::{Actor, Facts, LocalEnd, Outcome, Plan, StepOf};
 use crate::store::{Record, Store, StoreError};
 
 fn with_pending_request() -> (Scratch, Store, RequestId) {
@@ -115,4 +116,35 @@ fn a_denied_request_gets_no_permit_even_through_a_copy_from_before_the_denial() 
 
     assert_eq!(load(&store, id).state(), State::Denied);
     assert_eq!(store.receipts(id).unwrap().len(), 2);
+}
+
+#[test]
+fn a_step_gets_no_permit_until_the_one_before_it_is_executed() {
+    let (scratch, mut store, id) = with_pending_request();
+    let batch = BatchId::random();
+    let mut steps = [1, 2].map(|number| {
+        let step = StepOf {
+            batch,
+            number,
+            count: 2,
+            independent: false,
+        };
+        Record::new(Facts {
+            id: step.id(),
+            step: Some(step),
+            ..load(&store, id).facts().clone()
+        })
+    });
+    store.save_all(&mut steps).unwrap();
+    let [first, second] = &mut steps;
+
+    assert_illegal(authorise(&scratch, &mut store, second));
+    authorise(&scratch, &mut store, first).unwrap();
+    assert_illegal(authorise(&scratch, &mut store, second));
+
+    first
+        .end_attempt(Outcome::default(), Source::Executor, Timestamp::now())
+        .unwrap();
+    store.save(first).unwrap();
+    authorise(&scratch, &mut store, second).unwrap();
 }

@@ -8,7 +8,7 @@ use std::sync::Mutex;
 use airlock_proto::message::{Ask, ErrorCode, Reply};
 use airlock_proto::request::{RequestId, State};
 use airlock_proto::reviewer::{self, Command, Phase, Review};
-use airlock_tests::{Gate, Requester, Reviewer};
+use airlock_tests::{Gate, Requester, Reviewer, batch_of};
 use serde_json::{Value, json};
 
 use super::rig::{MARK, RUN, RUNS_FILE, WRITE};
@@ -41,6 +41,24 @@ impl<'a> Agent<'a> {
             MARK,
             json!({"name": name, "reason": "To see what survives."}),
         )
+    }
+
+    /// Asks for a batch with one mark in each step, and gives the steps' ids.
+    pub fn ask_to_mark_all(&mut self, names: &[&str], independent: bool) -> Option<Vec<RequestId>> {
+        let steps: Vec<_> = names
+            .iter()
+            .map(|name| (MARK, json!({"name": name})))
+            .collect();
+        self.connection
+            .send(batch_of(&steps, json!({"independent": independent})));
+        let batch = match self.connection.try_answer()? {
+            Ok(Reply::BatchCreated { batch, .. }) => batch.check(&self.gate.key()).unwrap(),
+            Err(refusal) if refusal.code == ErrorCode::Unavailable => return None,
+            other => panic!("a good batch was refused: {other:?}"),
+        };
+        let states = batch.requests.iter().map(|step| (step.id, step.state));
+        self.observed.lock().unwrap().reported.extend(states);
+        Some(batch.requests.iter().map(|step| step.id).collect())
     }
 
     pub fn write_file(&mut self, name: &str) -> Option<State> {
@@ -150,6 +168,36 @@ impl<'a> Owner<'a> {
             .reported
             .push((id, State::Approved));
         Some(())
+    }
+
+    /// Approves these pending requests in one decision, and waits until none of them can go on.
+    pub fn execute_together(&mut self, ids: &[RequestId]) -> Option<Vec<Review>> {
+        let reviews = ids.iter().map(|&id| self.review(Command::Open { id }));
+        let reviews: Vec<Review> = reviews.collect::<Option<_>>()?;
+        let requests = reviews.iter().map(Review::shown).collect::<Option<_>>()?;
+        self.call(Command::ReadyTogether { requests })?;
+        for id in ids {
+            *self
+                .observed
+                .lock()
+                .unwrap()
+                .approvals
+                .entry(*id)
+                .or_default() += 1;
+        }
+        let requests = reviews.iter().map(Review::bound).collect::<Option<_>>()?;
+        self.call(Command::ApproveTogether { requests })?;
+
+        let reviewer::Reply::Reviews(reviews) =
+            self.call(Command::AwaitTogether { ids: ids.to_vec() })?
+        else {
+            panic!("not reviews")
+        };
+        let states = reviews
+            .iter()
+            .map(|review| (review.request.id, review.request.state));
+        self.observed.lock().unwrap().reported.extend(states);
+        Some(reviews)
     }
 
     pub fn deny(&mut self, id: RequestId) -> Option<()> {

@@ -5,13 +5,13 @@ use std::sync::Mutex;
 
 use airlock_proto::ledger::Entry;
 use airlock_proto::request::{RequestId, State};
-use airlock_proto::reviewer::Phase;
 
+use super::batch_invariants;
 use super::clients::{Agent, Observations, Owner};
 use super::rig::{RUNS_FILE, Rig};
 
 /// Starts the daemon again, has the reviewer approve all that is left, kills it, and checks the
-/// five invariants.
+/// invariants.
 pub fn recover_and_check(rig: &mut Rig, observed: &Mutex<Observations>) {
     // Effects are compared with the receipts from before the restart, so that a later approval
     // can't hide a missing one.
@@ -31,7 +31,7 @@ pub fn recover_and_check(rig: &mut Rig, observed: &Mutex<Observations>) {
     let mut agent = Agent::connect(&rig.gate, observed);
     let mut owner = Owner::log_in(&rig.gate, observed);
     for open in owner.queue() {
-        assert_ne!(open.phase, Phase::Running, "a run was resumed: {open:?}");
+        assert!(open.phase.awaits_reviewer(), "a run was resumed: {open:?}");
         // A retry is refused if the verifier finds the effect.
         if !open.summary.contains("hangs") {
             owner.approve(open.id);
@@ -48,6 +48,7 @@ pub fn recover_and_check(rig: &mut Rig, observed: &Mutex<Observations>) {
     rig.kill();
 
     let ledger = audited_ledger(rig);
+    batch_invariants::check(&ledger, &rig.marks());
     let requests = requests(&ledger);
     let observed = observed.lock().unwrap();
     let states_of = |id| {

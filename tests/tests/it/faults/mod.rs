@@ -1,5 +1,6 @@
 //! Kills the real daemon and makes its writes fail, as `docs/reliability.md` describes.
 
+mod batch_invariants;
 mod clients;
 mod invariants;
 mod random;

@@ -95,6 +95,21 @@ fn one_request(
 ) -> Option<()> {
     if choice % 8 < 3 {
         agent.write_file(name)?;
+    } else if choice % 8 == 7 {
+        let middle = if (choice / 8).is_multiple_of(4) {
+            "fails"
+        } else {
+            "works"
+        };
+        let names = [
+            format!("works-{name}-a"),
+            format!("{middle}-{name}-b"),
+            format!("works-{name}-c"),
+        ];
+        let independent = (choice / 32).is_multiple_of(2);
+        let ids = agent.ask_to_mark_all(&names.each_ref().map(String::as_str), independent)?;
+        step();
+        owner.execute_together(&ids)?;
     } else {
         let id = agent.ask_to_mark(&format!(
             "{}-{name}",

@@ -168,6 +168,11 @@ impl Rig {
         self.gate.file("collected", marks);
     }
 
+    /// What [`MARK`] has noted, in the order in which it happened.
+    pub fn marks(&self) -> String {
+        fs::read_to_string(self.gate.folder().join("marks")).unwrap()
+    }
+
     fn collected(&self) -> String {
         fs::read_to_string(self.gate.folder().join("collected")).unwrap_or_default()
     }
@@ -176,8 +181,7 @@ impl Rig {
     /// been killed.
     pub fn effect_counts(&self) -> BTreeMap<String, EffectCounts> {
         let mut by_name = BTreeMap::<_, EffectCounts>::new();
-        let marks =
-            fs::read_to_string(self.gate.folder().join("marks")).unwrap() + &self.collected();
+        let marks = self.marks() + &self.collected();
         for (kind, name) in marks.lines().map(|line| line.split_once(' ').unwrap()) {
             let counts = by_name.entry(name.to_owned()).or_default();
             if kind == "effect" {

@@ -6,6 +6,7 @@ use std::sync::mpsc::channel;
 use std::thread;
 
 use airlock_proto::request::{State, Verdict};
+use airlock_proto::reviewer::Review;
 use airlock_tests::Signal;
 
 use super::clients::{Agent, Observations, Owner};
@@ -21,6 +22,8 @@ const TRIES: usize = 10;
 enum Story {
     /// A request is created, approved, run and verified.
     Reviewed,
+    /// A batch of two steps is created and approved, and each step is run and verified in its turn.
+    Batch,
     /// A file is written without a review.
     Local,
     /// A file is written by a command in the sandbox.
@@ -112,6 +115,20 @@ impl Sweep {
                 };
                 trace(tracer, fault, move || {
                     story() == Some((State::Executed, Some(Verdict::Confirmed)))
+                })
+            }
+            Story::Batch => {
+                let mut agent = connect();
+                let mut owner = Owner::log_in(&rig.gate, observed);
+                trace(tracer, fault, move || {
+                    let steps = agent
+                        .ask_to_mark_all(&["first", "second"], false)
+                        .and_then(|ids| owner.execute_together(&ids));
+                    let is_confirmed = |step: &Review| {
+                        step.request.state == State::Executed
+                            && step.request.verification == Some(Verdict::Confirmed)
+                    };
+                    steps.is_some_and(|steps| steps.iter().all(is_confirmed))
                 })
             }
             Story::Local => {
@@ -206,6 +223,8 @@ fn check_points(story: Story, points: &[Point]) {
     let count = |kind| points.iter().filter(|point| point.kind == kind).count();
     let (commits, spawns) = match story {
         Story::Reviewed => (4, 2),
+        // The request and the decision, then each step's receipt, outcome and verdict.
+        Story::Batch => (8, 4),
         Story::Local => (2, 0),
         Story::Sandboxed | Story::Recovery => (2, 1),
     };
@@ -271,6 +290,7 @@ macro_rules! sweeps {
 
 sweeps! {
     a_reviewed_request: Sweep::new(Story::Reviewed);
+    a_batch: Sweep::new(Story::Batch);
     a_local_action: Sweep::new(Story::Local);
     a_sandboxed_command: Sweep::new(Story::Sandboxed);
     recovery: Sweep::after_a_crash();

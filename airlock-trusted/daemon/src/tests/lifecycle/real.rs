@@ -2,6 +2,7 @@
 
 use std::fs;
 
+use airlock_proto::batch;
 use airlock_proto::digest::Digest;
 use airlock_proto::ledger::{Entry, Envelope, PublicKey};
 use airlock_proto::local::ResultCode;
@@ -10,12 +11,12 @@ use airlock_proto::reviewer::{Bound, Phase, Rejection, Shown, View};
 use serde_json::json;
 
 use super::model::Effect;
-use super::steps::{Decision, Rule, Setup, Step, Task, VIEWS};
+use super::steps::{Batch, Decision, Rule, Setup, Step, Task, VIEWS};
 use crate::actions::Preflight;
 use crate::admin;
 use crate::auth::{Entrance, Reviewer};
-use crate::gate::{Asked, Intake, Session};
-use crate::model::{Outcome, Output, Prepared};
+use crate::gate::{Asked, AskedBatch, BatchIntake, Gate, Intake, Session};
+use crate::model::{Arguments, Outcome, Output, Prepared};
 use crate::store::Permit;
 use crate::tests::fixture::{
     ADD, Authenticator, InProcess, Scratch, bypass_for_adding, collaborator, refusal,
@@ -34,8 +35,15 @@ pub struct Real<'a> {
     daemon: Option<InProcess>,
     sessions: u32,
     requests: Vec<(RequestId, Task)>,
-    /// Each with the digest of the plan that was shown.
-    bindings: Vec<(Digest, Option<Digest>)>,
+    bindings: Vec<Opened>,
+}
+
+/// What one opening of a review gave.
+#[derive(Clone, Copy)]
+struct Opened {
+    view: usize,
+    bound: Bound,
+    plan_digest: Option<Digest>,
 }
 
 impl Bench {
@@ -68,7 +76,8 @@ impl Bench {
 
     fn configure(&self, setup: Setup) {
         let timeout = if setup.longer_timeout { 60 } else { 30 };
-        let mut tables = format!("[github]\ntimeout_seconds = {timeout}\n");
+        let mut tables =
+            format!("[github]\ntimeout_seconds = {timeout}\n[limits]\nmax_running = 100\n");
         tables +=
             "[[rules]]\neffect = 'review'\naction = 'fs.read_file'\nargs.path = 'confirmed'\n";
         if let Some(rule) = setup.rule {
@@ -82,7 +91,18 @@ impl Bench {
 }
 
 impl Real<'_> {
+    /// Takes the step, and then starts whatever has its turn, as the server does.
     pub fn take(&mut self, step: Step) -> Effect {
+        let effect = self.apply(step);
+        while self.gate().start_next().is_some() {}
+        effect
+    }
+
+    fn gate(&mut self) -> &mut Gate {
+        &mut self.daemon.as_mut().unwrap().core.gate
+    }
+
+    fn apply(&mut self, step: Step) -> Effect {
         let session = Session {
             agent: "default".into(),
             uid: 0,
@@ -99,18 +119,38 @@ impl Real<'_> {
                 view,
                 request,
             } => {
-                return match self.decide(decision, binding, view.unwrap(), request.unwrap()) {
-                    Ok(Some(permit)) => Effect::Run(self.number(permit.request())),
-                    Ok(None) => Effect::Done,
-                    Err(_) => Effect::Refused,
+                let decided = self.decide(decision, binding, view.unwrap(), request.unwrap());
+                return self.effect_of(decided);
+            }
+            Step::CreateBatch(batch) => return self.create_batch(&session, batch),
+            Step::DecideTogether { approves, count } => {
+                let opened = &self.bindings[self.bindings.len() - count..];
+                let by = &views[opened[count - 1].view];
+                let requests: Vec<Bound> = opened.iter().map(|opened| opened.bound).collect();
+                let decided = if approves {
+                    gate.approve(by, &requests)
+                } else {
+                    gate.deny(by, &requests, None).map(|()| None)
                 };
+                return self.effect_of(decided);
+            }
+            Step::CancelBatch { request } => {
+                let step = gate.review(self.requests[request].0).unwrap().request;
+                gate.cancel_batch(&session, step.batch().unwrap()).unwrap();
+            }
+            Step::Verify { request, verdict } => {
+                let job = gate.first_verify_job(self.requests[request].0).unwrap();
+                gate.store_verdict(job.subject, verdict.into()).unwrap();
             }
             Step::Open { view, request } => {
                 let review = gate
                     .open_review(&views[view], self.requests[request].0)
                     .unwrap();
-                self.bindings
-                    .push((review.binding.unwrap(), review.plan_digest));
+                self.bindings.push(Opened {
+                    view,
+                    bound: review.bound().unwrap(),
+                    plan_digest: review.plan_digest,
+                });
             }
             Step::Finish { request, code } => match (self.requests[request], code) {
                 ((id, Task::Add(_)), code) => {
@@ -161,7 +201,7 @@ impl Real<'_> {
 
     /// Reads each request from the store, and checks that the queue in memory agrees.
     pub fn standing(&mut self) -> Vec<(State, Phase)> {
-        let gate = &mut self.daemon.as_mut().unwrap().core.gate;
+        let gate = self.gate();
         gate.catch_up();
         let stored = gate.history("", None, 1000).unwrap().0;
         assert!(
@@ -203,15 +243,8 @@ impl Real<'_> {
     }
 
     fn create(&mut self, session: &Session, task: Task, ttl: u32) -> Effect {
-        let (action, mut sent) = match task {
-            Task::Add(user) => (ADD, collaborator(&format!("user{user}"))),
-            Task::Local { confirmed } => (
-                "fs.read_file",
-                json!({"path": if confirmed { "confirmed" } else { "a" }}),
-            ),
-        };
-        sent["ttl_seconds"] = ttl.into();
-        let sent = sent.as_object().unwrap().clone();
+        let (action, mut sent) = call_for(task);
+        sent.insert("ttl_seconds".to_owned(), ttl.into());
         let asked = Asked {
             message: (1, 1),
             action: action.to_owned(),
@@ -219,23 +252,53 @@ impl Real<'_> {
             can_wait: true,
         };
         let preflight = Some(Preflight::from(Prepared::Nothing));
-        let Intake::Taken(created, permit) = self
-            .daemon
-            .as_mut()
-            .unwrap()
-            .core
-            .gate
-            .create(session, &asked, preflight)
-            .unwrap()
+        let Intake::Taken(created, permit) =
+            self.gate().create(session, &asked, preflight).unwrap()
         else {
             panic!("it wants another probe")
         };
-        if !self.requests.contains(&(created.id, task)) {
-            self.requests.push((created.id, task));
-        }
+        self.remember(created.id, task);
         permit.map_or(Effect::Request(self.number(created.id)), |permit| {
             Effect::Run(self.number(permit.request()))
         })
+    }
+
+    fn create_batch(&mut self, session: &Session, batch: Batch) -> Effect {
+        let tasks = batch.tasks();
+        let step = |task: &Task| {
+            let (action, arguments) = call_for(*task);
+            batch::Step {
+                action: action.to_owned(),
+                arguments,
+                source: None,
+            }
+        };
+        let options = json!({"reason": "The team has grown.", "independent": batch.independent, "ttl_seconds": batch.ttl});
+        let options = options.as_object().unwrap().clone();
+        let mut asked = AskedBatch::new((1, 1), tasks.iter().map(step).collect(), options).unwrap();
+        let id = match self.gate().create_batch(session, &mut asked) {
+            Ok(BatchIntake::Taken { id, .. }) => id,
+            Ok(BatchIntake::Prepare(_)) => panic!("it wants a probe"),
+            Err(_) => return Effect::Refused,
+        };
+        for (number, task) in (1..).zip(tasks) {
+            self.remember(id.step(number), task);
+        }
+        Effect::Request(self.number(id.step(1)))
+    }
+
+    fn remember(&mut self, id: RequestId, task: Task) {
+        if !self.requests.contains(&(id, task)) {
+            self.requests.push((id, task));
+        }
+    }
+
+    fn effect_of(&self, decided: Result<Option<Permit>, Rejection>) -> Effect {
+        match decided {
+            Ok(Some(permit)) => Effect::Run(self.number(permit.request())),
+            Ok(None) => Effect::Done,
+            Err(_) => Effect::Refused,
+        }
     }
 
     fn decide(
@@ -248,7 +311,8 @@ impl Real<'_> {
         let gate = &mut self.daemon.as_mut().unwrap().core.gate;
         let by = &self.bench.views[view];
         let id = self.requests[n].0;
-        let (binding, shown) = self.bindings[binding];
+        let shown = self.bindings[binding].plan_digest;
+        let binding = self.bindings[binding].bound.binding;
         match decision {
             Decision::Ready => gate
                 .ready(
@@ -280,4 +344,15 @@ impl Real<'_> {
             .position(|(known, _)| *known == id)
             .unwrap()
     }
+}
+
+fn call_for(task: Task) -> (&'static str, Arguments) {
+    let (action, sent) = match task {
+        Task::Add(user) => (ADD, collaborator(&format!("user{user}"))),
+        Task::Local { confirmed } => (
+            "fs.read_file",
+            json!({"path": if confirmed { "confirmed" } else { "a" }}),
+        ),
+    };
+    (action, sent.as_object().unwrap().clone())
 }

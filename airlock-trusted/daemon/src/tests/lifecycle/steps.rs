@@ -4,16 +4,31 @@ use airlock_proto::cause::Cause;
 use airlock_proto::request::Verdict;
 use airlock_proto::reviewer::AttemptCode;
 use proptest::prelude::*;
-use proptest::sample::select;
+use proptest::sample::{select, subsequence};
 
 /// So few that asking twice is common.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Task {
-    /// Credentialed, for one of three users. Rules are about the first.
+    /// Credentialed, for one of a few users. Rules are about the first.
     Add(u8),
     Local {
         confirmed: bool,
     },
+}
+
+/// A batch adds the first `count` of these users, who all differ.
+#[derive(Clone, Copy, Debug)]
+pub struct Batch {
+    users: [u8; 3],
+    count: usize,
+    pub independent: bool,
+    pub ttl: u32,
+}
+
+impl Batch {
+    pub fn tasks(self) -> Vec<Task> {
+        self.users.map(Task::Add)[..self.count].to_vec()
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -45,6 +60,7 @@ pub enum Step {
         task: Task,
         ttl: u32,
     },
+    CreateBatch(Batch),
     Open {
         view: usize,
         request: usize,
@@ -56,9 +72,19 @@ pub enum Step {
         view: Option<usize>,
         request: Option<usize>,
     },
+    /// Approves or denies the requests of the `count` newest bindings.
+    DecideTogether {
+        approves: bool,
+        count: usize,
+    },
     Finish {
         request: usize,
         code: Option<AttemptCode>,
+    },
+    /// The first verdict on an executed request comes.
+    Verify {
+        request: usize,
+        verdict: Verdict,
     },
     /// GitHub refuses a running attempt.
     Refuse {
@@ -66,6 +92,10 @@ pub enum Step {
         cause: Cause,
     },
     Cancel {
+        request: usize,
+    },
+    /// Withdraws the batch of which this request is a step.
+    CancelBatch {
         request: usize,
     },
     Pass {
@@ -86,7 +116,7 @@ pub enum Step {
 pub const VIEWS: usize = 2;
 
 pub fn story() -> impl Strategy<Value = Vec<Step>> {
-    let scene = prop_oneof![10 => step().prop_map(|step| vec![step]), 5 => review(), 1 => retries(), 1 => refusal()];
+    let scene = prop_oneof![10 => step().prop_map(|step| vec![step]), 5 => review(), 1 => retries(), 1 => refusal(), 3 => batch()];
     proptest::collection::vec(scene, 1..40).prop_map(|scenes| scenes.concat())
 }
 
@@ -160,6 +190,96 @@ fn refusal() -> impl Strategy<Value = Vec<Step>> {
     })
 }
 
+/// A batch is asked for, some of the requests that wait are decided together, and things go on from there.
+fn batch() -> impl Strategy<Value = Vec<Step>> {
+    let marked = prop_oneof![3 => Just(vec![2, 1, 0]), 2 => subsequence(vec![2, 1, 0], 1..=2)];
+    let before = proptest::option::weighted(0.4, prop_oneof![reload(), bypass()]);
+    let between = proptest::option::weighted(0.2, step());
+    let approves = proptest::bool::weighted(0.85);
+    let reload = proptest::option::weighted(0.4, reload());
+    let after = (reload, proptest::collection::vec(progress(), 0..6))
+        .prop_map(|(reload, progress)| [Vec::from_iter(reload), progress.concat()].concat());
+    (before, create_batch(), marked, between, approves, after).prop_map(
+        |(before, create, marked, between, approves, after)| {
+            let mut steps = Vec::from_iter(before);
+            steps.push(create);
+            for &request in &marked {
+                steps.extend([Step::Open { view: 0, request }, on_newest(Decision::Ready)]);
+            }
+            steps.extend(between);
+            steps.push(Step::DecideTogether {
+                approves,
+                count: marked.len(),
+            });
+            [steps, after].concat()
+        },
+    )
+}
+
+/// Most often, a running step succeeds and its verdict comes, in time or not.
+fn progress() -> impl Strategy<Value = Vec<Step>> {
+    let succeeds = Step::Finish {
+        request: 0,
+        code: None,
+    };
+    let pause = select(&[4, 5][..]).prop_map(|seconds| Step::Pass { seconds });
+    prop_oneof![
+        6 => prop_oneof![2 => verify(), 1 => pause].prop_map(move |then| vec![succeeds, then]),
+
+        3 => step().prop_map(|step| vec![step]),
+    ]
+}
+
+fn create_batch() -> impl Strategy<Value = Step> {
+    let users = select(
+        &[
+            [0, 1, 2],
+            [3, 0, 4],
+            [5, 0, 6],
+            [6, 7, 0],
+            [7, 8, 9],
+            [10, 11, 12],
+        ][..],
+    );
+    let count = select(&[2, 3, 3][..]);
+    (users, count, proptest::bool::weighted(0.25), ttl()).prop_map(
+        |(users, count, independent, ttl)| {
+            Step::CreateBatch(Batch {
+                users,
+                count,
+                independent,
+                ttl,
+            })
+        },
+    )
+}
+
+fn ttl() -> impl Strategy<Value = u32> {
+    select(&[60, 600, 86_400][..])
+}
+
+fn verdict() -> impl Strategy<Value = Verdict> {
+    select(&[Verdict::Confirmed, Verdict::Contradicted, Verdict::Unknown][..])
+}
+
+fn verify() -> impl Strategy<Value = Step> {
+    (recent(), verdict()).prop_map(|(request, verdict)| Step::Verify { request, verdict })
+}
+
+fn bypass() -> impl Strategy<Value = Step> {
+    (select(&[60, 600][..]), 1..3_u32).prop_map(|(seconds, uses)| Step::Bypass { seconds, uses })
+}
+
+fn reload() -> impl Strategy<Value = Step> {
+    let rule = select(&[None, Some(Rule::Allow), Some(Rule::Deny)][..]);
+    (any::<bool>(), rule).prop_map(|(longer_timeout, rule)| {
+        Step::Reload(Setup {
+            longer_timeout,
+            rule,
+        })
+    })
+}
+
 /// One that closes its request after a minute, and one that leaves it open.
 fn cause() -> impl Strategy<Value = Cause> {
     select(&[Cause::Invalid, Cause::Forbidden][..])
@@ -174,22 +294,21 @@ fn step() -> impl Strategy<Value = Step> {
             Some(AttemptCode::Timeout),
         ][..],
     );
-    let setup = (
-        any::<bool>(),
-        select(&[None, Some(Rule::Allow), Some(Rule::Deny)][..]),
-    );
     prop_oneof![
-        10 => (task, select(&[60, 600, 86_400][..])).prop_map(|(task, ttl)| Step::Create { task, ttl }),
+        10 => (task, ttl()).prop_map(|(task, ttl)| Step::Create { task, ttl }),
+        1 => create_batch(),
         2 => open(),
         3 => decide(),
         5 => (recent(), code).prop_map(|(request, code)| Step::Finish { request, code }),
         2 => (recent(), cause()).prop_map(|(request, cause)| Step::Refuse { request, cause }),
+        1 => verify(),
         2 => recent().prop_map(|request| Step::Cancel { request }),
+        1 => recent().prop_map(|request| Step::CancelBatch { request }),
         3 => select(&[1, 59, 60, 299, 300, 599, 600][..]).prop_map(|seconds| Step::Pass { seconds }),
-        1 => (select(&[60, 600][..]), 1..3_u32).prop_map(|(seconds, uses)| Step::Bypass { seconds, uses }),
+        1 => bypass(),
         1 => (0..VIEWS).prop_map(|view| Step::Disconnect { view }),
         1 => Just(Step::EndSession),
-        3 => setup.prop_map(|(longer_timeout, rule)| Step::Reload(Setup { longer_timeout, rule })),
+        3 => reload(),
         1 => Just(Step::Restart),
     ]
 }
@@ -199,11 +318,10 @@ fn open() -> impl Strategy<Value = Step> {
 }
 
 fn decide() -> impl Strategy<Value = Step> {
-    let verdict = select(&[Verdict::Confirmed, Verdict::Contradicted, Verdict::Unknown][..]);
     let decision = prop_oneof![
         1 => Just(Decision::Ready),
         6 => Just(Decision::Approve),
-        4 => (any::<bool>(), verdict).prop_map(|(checked, verdict)| Decision::Retry { checked, verdict }),
+        4 => (any::<bool>(), verdict()).prop_map(|(checked, verdict)| Decision::Retry { checked, verdict }),
         2 => Just(Decision::Deny),
         2 => any::<bool>().prop_map(|by_hand| Decision::Close { by_hand }),
     ];

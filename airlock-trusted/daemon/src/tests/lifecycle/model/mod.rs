@@ -1,11 +1,14 @@
 //! The lifecycle as the manual describes it, with no store, signature or digest.
 
+mod batches;
+
 use std::collections::BTreeSet;
 
 use airlock_proto::cause::Cause;
 use airlock_proto::request::{State, Verdict};
 use airlock_proto::reviewer::{AttemptCode, Phase};
 
+use self::batches::{Clearance, Place};
 use super::steps::{Decision, Rule, Setup, Step, Task};
 
 /// The less common turns, each of which some story must take.
@@ -28,6 +31,24 @@ pub const TURNS: &[&str] = &[
     "closed after a refusal",
     "withdrawn after a refusal",
     "not withdrawn while in doubt",
+    "batch asked twice",
+    "step is open already",
+    "step denied by a rule",
+    "out of turn",
+    "approved together",
+    "denied together",
+    "step approved",
+    "step allowed",
+    "step bypassed",
+    "step denied in its turn",
+    "plan changed before its turn",
+    "no longer allowed",
+    "held for a verdict",
+    "verdict came too late",
+    "contradicted step stops the rest",
+    "earlier step ended",
+    "earlier step failed",
+    "queued at a restart",
 ];
 
 /// What a step gives its caller.
@@ -68,6 +89,12 @@ struct Request {
     closes_at: Option<u32>,
     attempted_at: Option<u32>,
     denied_at: Option<u32>,
+    place: Option<Place>,
+    /// What lets it run, while it is queued.
+    clearance: Option<Clearance>,
+    /// Until when the next step waits for its first verdict, if that is still to come.
+    verdict_due: Option<u32>,
+    is_contradicted: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -81,6 +108,30 @@ struct Binding {
 }
 
 impl Request {
+    fn new(task: Task, session: Option<u32>, deadline: u32) -> Self {
+        Self {
+            task,
+            session,
+            receipts: vec![State::Pending],
+            phase: Phase::Deciding,
+            deadline,
+            attempts: 0,
+            in_doubt: false,
+            ever_in_doubt: false,
+            closes_at: None,
+            attempted_at: None,
+            denied_at: None,
+            place: None,
+            clearance: None,
+            verdict_due: None,
+            is_contradicted: false,
+        }
+    }
+
+    fn is_pending(&self) -> bool {
+        matches!(self.phase, Phase::Deciding | Phase::Queued)
+    }
+
     fn end(&mut self, state: State) {
         self.receipts.push(state);
         self.phase = Phase::Final;
@@ -114,6 +165,24 @@ impl Model {
             Step::Cancel { request } => Step::Cancel {
                 request: among(request, |_| true)?,
             },
+            Step::CancelBatch { request } => Step::CancelBatch {
+                request: among(request, |_| true).filter(|n| self.requests[*n].place.is_some())?,
+            },
+            Step::Verify { request, verdict } => {
+                let unverified = (0..self.requests.len())
+                    .rev()
+                    .filter(|n| self.requests[*n].verdict_due.is_some());
+                Step::Verify {
+                    request: unverified.cycle().nth(request)?,
+                    verdict,
+                }
+            }
+            Step::DecideTogether { count, .. } => {
+                let bindings = &self.bindings[self.bindings.len().checked_sub(count)?..];
+                // A local action may touch anything, and so holds up the others. The model leaves that out.
+                let is_local = |binding: &Binding| self.requests[binding.request].session.is_some();
+                (!bindings.iter().any(is_local)).then_some(step)?
+            }
             Step::Decide {
                 decision,
                 binding,
@@ -138,9 +207,17 @@ impl Model {
 
     pub fn take(&mut self, step: Step) -> Effect {
         let effect = self.apply(step);
+        self.end_what_is_used_up();
+        self.take_turns();
+        effect
+    }
+
+    fn end_what_is_used_up(&mut self) {
         for request in &mut self.requests {
             match request.phase {
-                Phase::Deciding if request.deadline <= self.now => request.end(State::Expired),
+                Phase::Deciding | Phase::Queued if request.deadline <= self.now => {
+                    request.end(State::Expired)
+                }
                 Phase::Attention if request.deadline <= self.now || request.attempts == 5 => {
                     self.turns.insert(if request.attempts == 5 {
                         "fifth attempt"
@@ -156,7 +233,6 @@ impl Model {
                 _ => {}
             }
         }
-        effect
     }
 
     pub fn standing(&self) -> Vec<(State, Phase)> {
@@ -184,6 +260,20 @@ impl Model {
     fn apply(&mut self, step: Step) -> Effect {
         match step {
             Step::Create { task, ttl } => return self.create(task, ttl),
+            Step::CreateBatch(batch) => return self.create_batch(batch).unwrap_or(Effect::Refused),
+            Step::DecideTogether { approves, count } => {
+                return self
+                    .decide_together(approves, count)
+                    .unwrap_or(Effect::Refused);
+            }
+            Step::CancelBatch { request } => {
+                self.steps_with(request).for_each(|n| self.withdraw(n))
+            }
+            Step::Verify { request, verdict } => {
+                let request = &mut self.requests[request];
+                request.verdict_due = None;
+                request.is_contradicted = verdict == Verdict::Contradicted;
+            }
             Step::Decide {
                 decision,
                 binding,
@@ -230,6 +320,7 @@ impl Model {
             Step::Restart => {
                 self.end_session();
                 self.bypasses.clear();
+                self.forget_turns();
                 self.bindings
                     .iter_mut()
                     .for_each(|binding| binding.usable = false);
@@ -253,11 +344,7 @@ impl Model {
         if let Some(latest) = self.requests.iter().rposition(is_identical) {
             let is_open = self.requests[latest].phase != Phase::Final
                 && task != Task::Local { confirmed: false };
-            if is_open
-                || self.requests[latest]
-                    .denied_at
-                    .is_some_and(|at| now < at + 300)
-            {
+            if is_open || self.denial_holds(&self.requests[latest]) {
                 self.turns.insert(if is_open {
                     "asked twice"
                 } else {
@@ -266,26 +353,9 @@ impl Model {
                 return Effect::Request(latest);
             }
         }
-        let is_recent = |request: &Request| request.attempted_at.is_some_and(|at| now < at + 600);
-        let is_repeat = session.is_none()
-            && self
-                .requests
-                .iter()
-                .any(|old| is_identical(old) && is_recent(old));
+        let is_repeat = session.is_none() && self.was_attempted_lately(task);
         let new = self.requests.len();
-        self.requests.push(Request {
-            task,
-            session,
-            receipts: vec![State::Pending],
-            phase: Phase::Deciding,
-            deadline: now + ttl,
-            attempts: 0,
-            in_doubt: false,
-            ever_in_doubt: false,
-            closes_at: None,
-            attempted_at: None,
-            denied_at: None,
-        });
+        self.requests.push(Request::new(task, session, now + ttl));
         let bypass = self
             .bypasses
             .iter_mut()
@@ -303,6 +373,16 @@ impl Model {
             (None, None) => {}
         }
         Effect::Request(new)
+    }
+
+    fn denial_holds(&self, request: &Request) -> bool {
+        request.denied_at.is_some_and(|at| self.now < at + 300)
+    }
+
+    fn was_attempted_lately(&self, task: Task) -> bool {
+        self.requests
+            .iter()
+            .any(|old| old.task == task && old.attempted_at.is_some_and(|at| self.now < at + 600))
     }
 
     fn decide(
@@ -335,6 +415,39 @@ impl Model {
             }
             _ => {}
         }
+        if decision == Decision::Approve {
+            self.check_turn(n, &[n])?;
+        }
+        let shown = self.spend(decision, binding, view, n)?;
+        match decision {
+            Decision::Ready => {
+                self.bindings[binding] = Binding {
+                    ready: true,
+                    ..shown.plan.and(Some(shown))?
+                }
+            }
+            Decision::Deny => self.deny(n),
+            Decision::Close { by_hand: true } => self.requests[n].end(State::ManuallyExecuted),
+            Decision::Close { by_hand: false } => self.requests[n].end(State::Closed),
+            Decision::Approve => return Some(self.approve(&[n])),
+            Decision::Retry { .. } => return Some(self.run(n, "retried")),
+        }
+        Some(Effect::Done)
+    }
+
+    fn deny(&mut self, n: usize) {
+        self.requests[n].denied_at = Some(self.now);
+        self.requests[n].end(State::Denied);
+    }
+
+    /// Judges the request again and uses up the binding. Gives the binding as it was, if it is good for this decision.
+    fn spend(
+        &mut self,
+        decision: Decision,
+        binding: usize,
+        view: usize,
+        n: usize,
+    ) -> Option<Binding> {
         let (says_no, plan) = (
             matches!(decision, Decision::Deny | Decision::Close { .. }),
             self.plan(n),
@@ -358,27 +471,14 @@ impl Model {
             return self.refuse("other subject");
         }
         match decision {
-            Decision::Ready => {
-                self.bindings[binding] = Binding {
-                    ready: true,
-                    ..shown.plan.and(Some(shown))?
-                }
-            }
-            Decision::Deny => {
-                self.requests[n].denied_at = Some(self.now);
-                self.requests[n].end(State::Denied);
-            }
-            Decision::Close { by_hand: true } => self.requests[n].end(State::ManuallyExecuted),
-            Decision::Close { by_hand: false } => self.requests[n].end(State::Closed),
-            _ if !shown.ready => return self.refuse("not ready"),
-            _ if shown.plan != plan => return self.refuse("other plan"),
-            Decision::Approve => return Some(self.run(n, "approved")),
-            Decision::Retry { .. } => return Some(self.run(n, "retried")),
+            Decision::Ready | Decision::Deny | Decision::Close { .. } => Some(shown),
+            _ if !shown.ready => self.refuse("not ready"),
+            _ if shown.plan != plan => self.refuse("other plan"),
+            Decision::Approve | Decision::Retry { .. } => Some(shown),
         }
-        Some(Effect::Done)
     }
 
-    fn refuse(&mut self, turn: &'static str) -> Option<Effect> {
+    fn refuse<T>(&mut self, turn: &'static str) -> Option<T> {
         self.turns.insert(turn);
         None
     }
@@ -396,7 +496,10 @@ impl Model {
         let request = &mut self.requests[n];
         request.attempted_at = Some(self.now);
         match code {
-            None => request.end(State::Executed),
+            None => {
+                request.end(State::Executed);
+                request.verdict_due = request.session.is_none().then_some(self.now + 5);
+            }
             Some(_) if request.session.is_some() => request.end(State::Closed),
             Some(code) => {
                 request.phase = Phase::Attention;
@@ -410,7 +513,7 @@ impl Model {
     fn withdraw(&mut self, n: usize) {
         let request = &mut self.requests[n];
         match request.phase {
-            Phase::Deciding => request.end(State::Cancelled),
+            Phase::Deciding | Phase::Queued => request.end(State::Cancelled),
             Phase::Attention if request.ever_in_doubt => {
                 self.turns.insert("not withdrawn while in doubt");
             }
@@ -418,7 +521,7 @@ impl Model {
                 self.turns.insert("withdrawn after a refusal");
                 request.end(State::Closed);
             }
-            Phase::Queued | Phase::Running | Phase::Final => {}
+            Phase::Running | Phase::Final => {}
         }
     }
 
