@@ -11,6 +11,7 @@ mod assets;
 mod attempts;
 mod audit;
 mod backup;
+mod batches;
 mod bindings;
 mod bypass_cli;
 mod bypass_console;

@@ -95,6 +95,26 @@ fn the_released_command_line_does_the_main_job() {
 
 #[test]
 #[ignore = "needs the released binaries that .ci/run builds"]
+fn the_released_programs_read_a_batchs_steps_and_audit_its_ledger() {
+    let gate = Gate::start();
+    let users = ["ann", "bob", "cy"];
+    let batch = gate.requester().ask_to_add_all(&users, json!({}));
+    gate.gh.fail(403);
+    gate.approve(batch.id).exits(1);
+    gate.requester().cancel(batch.requests[0].id);
+
+    let last = batch.requests[2].id.to_string();
+    run(released(&gate, "airlock").args(["wait", &last]))
+        .exits(1)
+        .says("cancelled");
+    run(released(&gate, "airlock").arg("status"))
+        .success()
+        .says(&last);
+    assert_the_released_audit_passes(&gate);
+}
+
+#[test]
+#[ignore = "needs the released binaries that .ci/run builds"]
 fn the_released_wait_does_not_spin_on_a_refused_request() {
     let gate = Gate::start();
     gate.gh.fail(403);
