@@ -8,7 +8,7 @@ use airlock_proto::text::{duration, safe, safe_json, time};
 use airlock_review::client::ClientError;
 use airlock_review::layout;
 use jiff::ZonedDateTime;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::login::LoginOptions;
 use super::{Result, bypass, say};
@@ -112,9 +112,12 @@ pub fn log(login: &LoginOptions, request: Option<RequestId>, limit: u32, json: b
 }
 
 fn log_row(entry: &Entry) -> [String; 6] {
-    const SHOWN_DETAILS: [&str; 13] = [
+    const SHOWN_DETAILS: [&str; 16] = [
         "agent",
         "action",
+        "batch",
+        "step",
+        "decision",
         "status",
         "code",
         "http_status",
@@ -133,6 +136,9 @@ fn log_row(entry: &Entry) -> [String; 6] {
     }
     if let Some(rule) = &entry.rule {
         details.push(rule.clone());
+    }
+    if let Some(Value::Array(approved)) = entry.details.get("approves") {
+        details.push(format!("approves={}", approved.len()));
     }
     for name in SHOWN_DETAILS {
         if let Some(value) = entry.details.get(name) {

@@ -9,6 +9,7 @@ use std::path::Path;
 use airlock_daemon::home::{Home, create_dir};
 use airlock_daemon::model::Prepared;
 use airlock_daemon::policy::Settings;
+use airlock_proto::batch::BatchId;
 use airlock_proto::digest::{Digest, canonical_json};
 use airlock_tests::{ADD, Authenticator, Gate, collaborator};
 use regex::Regex;
@@ -199,7 +200,7 @@ fn without_what_varies(gate: &Gate, text: &str) -> String {
     let patterns = [
         (r"\d{4}-\d\d-\d\dT[\d:.]+Z", "TIME"),
         (r"\b[0-9a-f]{64}\b", "DIGEST"),
-        (r"(req|ses)_[0-9a-f]+", "${1}_ID"),
+        (r"(req|ses|bat)_[0-9a-f]+", "${1}_ID"),
         (r#"(\$argon2id\$[^$]+\$[^$]+\$)[^"]+"#, "${1}HASH"),
         (r#""(secret|spent|uids)":\[[\d,]+\]"#, r#""$1":[NUMBERS]"#),
     ];
@@ -213,18 +214,20 @@ fn without_what_varies(gate: &Gate, text: &str) -> String {
     text
 }
 
+fn stored_column(gate: &Gate, sql: &str) -> String {
+    let db = rusqlite::Connection::open(gate.home().join("private/airlock.db")).unwrap();
+    let mut statement = db.prepare(sql).unwrap();
+    let rows = statement
+        .query_map([], |row| row.get::<_, String>(0))
+        .unwrap();
+    let lines: String = rows.map(|row| row.unwrap() + "\n").collect();
+    without_what_varies(gate, &lines)
+}
+
 #[test]
 fn rows_and_payloads_are_written_as_they_were() {
     let gate = gate_with_a_history();
-    let db = rusqlite::Connection::open(gate.home().join("private/airlock.db")).unwrap();
-    let column = |sql: &str| {
-        let mut statement = db.prepare(sql).unwrap();
-        let rows = statement
-            .query_map([], |row| row.get::<_, String>(0))
-            .unwrap();
-        let lines: String = rows.map(|row| row.unwrap() + "\n").collect();
-        without_what_varies(&gate, &lines)
-    };
+    let column = |sql| stored_column(&gate, sql);
 
     assert_matches_golden_file(
         "requests.txt",
@@ -234,5 +237,32 @@ fn rows_and_payloads_are_written_as_they_were() {
     assert_matches_golden_file(
         "ledger.txt",
         &column("SELECT CAST(payload AS TEXT) FROM ledger ORDER BY seq"),
+    );
+}
+
+#[test]
+fn a_batchs_rows_and_payloads_are_written_as_they_were() {
+    let gate = Gate::start();
+    let mut agent = gate.requester();
+    let batch = agent.ask_to_add_all(&["ann", "bob"], json!({}));
+    gate.gh.fail(403);
+    gate.approve(batch.id).exits(1);
+    agent.cancel(batch.requests[0].id);
+
+    let rows = stored_column(&gate, "SELECT record FROM requests ORDER BY n");
+    let payloads = stored_column(
+        &gate,
+        "SELECT CAST(payload AS TEXT) FROM ledger WHERE seq > 2 ORDER BY seq",
+    );
+    assert_matches_golden_file("batch.txt", &(rows + &payloads));
+}
+
+/// A batch has no row, so its stored steps are found only by these ids.
+#[test]
+fn a_batchs_id_gives_the_ids_of_steps_that_it_gave() {
+    let batch: BatchId = "bat_0123456789abcdef".parse().unwrap();
+    assert_matches_golden_file(
+        "step_ids.txt",
+        &format!("{}\n{}\n", batch.step(1), batch.step(50)),
     );
 }

@@ -12,7 +12,7 @@ use super::attempt::MAX_ATTEMPTS;
 use super::{Gate, unknown_request};
 use crate::actions::{AnyPlan, Description};
 use crate::auth::Reviewer;
-use crate::model::Decision;
+use crate::model::{Decision, Lapse};
 use crate::store::{Filter, Record, RowFault};
 
 /// The most rows in one page of the history or the log.
@@ -181,6 +181,7 @@ impl Gate {
             warnings.push(format!("The identical {id} may have run: its row {cause}."));
         }
         warnings.extend(facts.prepared.details().warnings);
+        warnings.extend(record.lapse().and_then(Lapse::warning));
         if record.phase() == Phase::Attention && record.attempts().len() + 1 == MAX_ATTEMPTS {
             warnings.push(
                 "The next attempt is the last. If it fails too, the request closes.".to_owned(),

@@ -1,28 +1,15 @@
 //! Gives a queued request its permit when its turn comes, and stops a batch whose step did not go through.
 
 use airlock_proto::batch::Place;
-use airlock_proto::ledger::Source;
-use airlock_proto::named_enum;
+
 use airlock_proto::request::{RequestId, State};
 use airlock_proto::reviewer::{Phase, Rejection, RejectionCode, Summary};
 
 use super::Gate;
 use super::lineup::Clearance;
 use crate::config::Effect;
-use crate::model::{Actor, StepOf};
+use crate::model::{Actor, Lapse, StepOf};
 use crate::store::{Permit, Record, StoreError};
-
-named_enum! {
-    /// Why a queued request did not run, and needs a new decision.
-    Lapse {
-        EarlierStep = "earlier_step",
-        /// Its plan is another now, or can't be built.
-        PlanChanged = "plan_changed",
-        NoLongerAllowed = "no_longer_allowed",
-        ReviewerChanged = "reviewer_changed",
-        StoreFailed = "store_failed",
-    }
-}
 
 impl From<StoreError> for Lapse {
     fn from(error: StoreError) -> Self {
@@ -212,13 +199,12 @@ impl Gate {
     }
 
     fn log_lapses(&mut self, returned: &[(RequestId, Lapse)]) -> Result<(), StoreError> {
-        let by = Actor::from(Source::Executor);
         let mut records = Vec::new();
         for (id, cause) in returned {
             if let Some(mut record) = self.load_intact(*id)?
                 && record.state() == State::Pending
             {
-                record.log_lapse(&by, cause.as_str(), self.now());
+                record.log_lapse(*cause, self.now());
                 records.push(record);
             }
         }

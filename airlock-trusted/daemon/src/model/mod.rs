@@ -8,6 +8,7 @@ mod actor;
 mod attempt;
 mod decision;
 mod finding;
+mod lapse;
 mod output;
 mod plan;
 mod prepared;
@@ -20,6 +21,7 @@ pub use self::actor::Actor;
 pub use self::attempt::{Attempt, AttemptDetails, LocalEnd, Outcome};
 pub use self::decision::Decision;
 pub use self::finding::Finding;
+pub use self::lapse::Lapse;
 pub use self::output::Output;
 pub use self::plan::{CommandSpec, OutputFormat, Plan, Precondition, StackProbes};
 pub use self::prepared::{

@@ -9,7 +9,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::{Attempt, CommandSpec, Decision, Finding, Prepared, StepOf};
+use super::{Attempt, CommandSpec, Decision, Finding, Lapse, Prepared, StepOf};
 
 /// An action's arguments in their normal form, with defaults filled in.
 pub type Arguments = Map<String, Value>;
@@ -68,6 +68,9 @@ pub struct RequestRow {
     pub decision: Option<Decision>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub ended_at: Option<Timestamp>,
+    /// Why it last went back to the reviewers while it waited for its turn.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub lapse: Option<Lapse>,
     /// When the last attempt ended, or when it began if it is still running.
     pub attempted_at: Option<Timestamp>,
     /// Until this time, an identical request gets this denial back.
@@ -91,6 +94,7 @@ impl RequestRow {
             finding: None,
             ended_by: None,
             cancelled_for: None,
+            lapse: None,
             decision: None,
             ended_at: None,
             attempted_at: None,

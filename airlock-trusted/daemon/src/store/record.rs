@@ -11,7 +11,7 @@ use airlock_proto::request::{RequestId, State, Verdict};
 use airlock_proto::reviewer::{AttemptStatus, Phase, Summary};
 use jiff::Timestamp;
 
-use crate::model::{Actor, Attempt, CommandSpec, Decision, Facts, Finding, RequestRow};
+use crate::model::{Actor, Attempt, CommandSpec, Decision, Facts, Finding, Lapse, RequestRow};
 use crate::os::later;
 
 /// How long a reviewer can still retry a request that only a different one can mend.
@@ -155,6 +155,11 @@ impl Record {
             Some(attempt) => attempt.details.cause,
             None => self.row.cancelled_for,
         }
+    }
+
+    /// Why it is still pending, though it had been queued to run.
+    pub fn lapse(&self) -> Option<Lapse> {
+        self.row.lapse.filter(|_| self.state() == State::Pending)
     }
 
     /// Whether the steps that depend on it may run.

@@ -9,7 +9,7 @@ use jiff::Timestamp;
 
 use super::{Record, StoreError};
 use crate::actions::AnyPlan;
-use crate::model::{Actor, Attempt, AttemptDetails, Finding, LocalEnd, Outcome, Shown};
+use crate::model::{Actor, Attempt, AttemptDetails, Finding, Lapse, LocalEnd, Outcome, Shown};
 
 impl Record {
     /// Ends a request that is not running, in a state that claims no success of Airlock's.
@@ -46,8 +46,10 @@ impl Record {
     }
 
     /// Records that a request which was queued needs a decision again.
-    pub fn log_lapse(&mut self, by: &Actor, cause: &str, at: Timestamp) {
-        self.log(by.entry("approval_lapsed", at).with("cause", cause));
+    pub fn log_lapse(&mut self, cause: Lapse, at: Timestamp) {
+        self.row.lapse = Some(cause);
+        let entry = Actor::from(Source::Executor).entry("approval_lapsed", at);
+        self.log(entry.with("cause", cause));
     }
 
     /// Makes an identical request get this one's denial back for a while.

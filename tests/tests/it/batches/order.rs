@@ -213,6 +213,8 @@ fn a_step_whose_plan_changed_after_the_approval_does_not_run() {
     );
     assert_eq!(users_written(&gate), ["ann"]);
     assert_eq!(lapses(&gate), json!(["plan_changed", "earlier_step"]));
+    gate.review(&["show", &batch.id.to_string()])
+        .says("its plan had changed");
     gate.approve(batch.id).success();
     assert_eq!(users_written(&gate), USERS);
 }

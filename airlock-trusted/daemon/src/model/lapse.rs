@@ -1,0 +1,30 @@
+//! Why a request that waited for its turn did not run, and needs a new decision.
+
+use airlock_proto::named_enum;
+
+named_enum! {
+    Lapse {
+        EarlierStep = "earlier_step",
+        /// Its plan is another now, or can't be built.
+        PlanChanged = "plan_changed",
+        NoLongerAllowed = "no_longer_allowed",
+        ReviewerChanged = "reviewer_changed",
+        StoreFailed = "store_failed",
+    }
+}
+
+impl Lapse {
+    /// Tells the reviewer why the request is back. An earlier step that held it up says so itself.
+    pub fn warning(self) -> Option<String> {
+        let why = match self {
+            Self::EarlierStep => return None,
+            Self::PlanChanged => "its plan had changed",
+            Self::NoLongerAllowed => "no rule or bypass allowed it any longer",
+            Self::ReviewerChanged => "the account that approved it was changed or removed",
+            Self::StoreFailed => "its receipt could not be stored",
+        };
+        Some(format!(
+            "It was to run in its turn, but {why}, so it did not."
+        ))
+    }
+}
