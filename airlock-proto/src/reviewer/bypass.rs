@@ -6,7 +6,7 @@ use std::ops::RangeInclusive;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{Rejection, RejectionCode};
+use super::{Condition, Rejection, RejectionCode};
 use crate::request::RequestId;
 use crate::text::{duration, quoted, safe};
 
@@ -48,6 +48,14 @@ pub enum BypassScope {
     },
 }
 
+/// A bypass to suggest to a reviewer who wants more requests like one to run without review.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct BypassOffer {
+    pub scope: BypassScope,
+    /// The arguments that the agent could still choose, as in [`Bypass::free`].
+    pub free: Vec<Condition>,
+}
+
 /// A bypass that is in force.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Bypass {
@@ -59,6 +67,9 @@ pub struct Bypass {
     pub args: Vec<(String, String)>,
     /// Whether `args` holds the exact values of all the arguments, rather than patterns.
     pub exact: bool,
+    /// The arguments that the agent may choose. The text of each lists its values, or is empty if there are many.
+    #[serde(default)]
+    pub free: Vec<Condition>,
     pub uses_left: u32,
     pub expires_at: Timestamp,
 }

@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::{Bypass, BypassScope, Subject};
+use super::{Bypass, BypassOffer, BypassScope, Subject};
 use crate::batch::{Place, Queued};
 use crate::cause::{Cause, Remark};
 use crate::digest::Digest;
@@ -211,7 +211,10 @@ pub struct Review {
     /// Whether an identical request would be denied automatically, until a reviewer lifts the
     /// denial.
     pub denial_holds: bool,
-    /// The bypass to suggest to a reviewer who wants similar requests to run without review.
+    /// The bypasses to suggest to a reviewer who wants similar requests to run without review, the narrowest first.
+    #[serde(default)]
+    pub bypass_offers: Vec<BypassOffer>,
+    /// The scope of the first offer, for scripts that read only this field.
     pub bypass_offer: Option<BypassScope>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub binding: Option<Digest>,

@@ -88,7 +88,10 @@ fn warn_if_too_narrow(client: &mut Client, id: RequestId) -> Result {
     {
         let args: String = args
             .iter()
-            .map(|(name, pattern)| format!(" --arg {name}={pattern}"))
+            .map(|(name, pattern)| {
+                let pattern = shlex::try_quote(pattern).unwrap_or_default();
+                format!(" --arg {name}={pattern}")
+            })
             .collect();
         eprintln!(
             "--like is of little use here: for ten minutes after this runs, an identical request always goes to a person.\n\

@@ -6,17 +6,14 @@ use std::time::Duration;
 use airlock_proto::ledger::Entry;
 use airlock_proto::request::RequestId;
 use airlock_proto::reviewer::{
-    BYPASS_SECONDS, Bypass, BypassScope, BypassTerms, Phase, Rejection, RejectionCode,
+    BYPASS_SECONDS, Bypass, BypassOffer, BypassScope, BypassTerms, Phase, Rejection, RejectionCode,
 };
 use airlock_proto::text::excerpt;
-use serde_json::Value;
 
 use super::{Change, Gate};
-use crate::actions::ParamKind;
 use crate::actions::local::secret_digest;
 use crate::auth::{FreshFactor, Reviewer};
-use crate::config::Glob;
-use crate::policy::{Coverage, Grant};
+use crate::policy::{Coverage, Grant, bypass_offers};
 use crate::store::Record;
 
 const USES: RangeInclusive<u32> = 1..=1000;
@@ -107,38 +104,28 @@ impl Gate {
         }
     }
 
-    /// What a view suggests for "more like this one".
+    /// What a view suggests for "more like this one", the narrowest first.
     ///
-    /// That is the same action in the same repository, since an identical request would go to a person anyway.
-    /// It is the exact arguments where repeats may run, or where the agent's `repo` would be read as a pattern.
-    pub(super) fn bypass_offer(&self, record: &Record) -> Option<BypassScope> {
-        if record.phase() != Phase::Deciding {
-            return None;
-        }
+    /// That is the exact arguments only where repeats may run, or where they can't be written as patterns.
+    pub(super) fn bypass_offers(&self, record: &Record) -> Vec<BypassOffer> {
         let facts = record.facts();
-        let repo = facts.arguments.get("repo").and_then(|repo| repo.as_str());
-        let repeats_may_run = self
-            .properties_of(record)
-            .is_some_and(|properties| !properties.guards_repeats);
-        if repeats_may_run || repo.is_some_and(|repo| !Glob::is_literal(repo)) {
-            return Some(BypassScope::Like(facts.id));
+        let Some(action) = self.registry().action(&facts.action) else {
+            return Vec::new();
+        };
+        if record.phase() != Phase::Deciding {
+            return Vec::new();
         }
-        let mut args = Vec::from_iter(repo.map(|repo| ("repo".to_owned(), repo.to_owned())));
-        // A choice that must be made says what kind of thing is done, as a review's `event` does.
-        for param in &self.registry().action(&facts.action)?.params {
-            if !param.is_optional()
-                && matches!(param.kind, ParamKind::Choice(_))
-                && let Some(chosen) = facts.arguments.get(&param.name).and_then(Value::as_str)
-                && Glob::is_literal(chosen)
-            {
-                args.push((param.name.clone(), chosen.to_owned()));
-            }
+        let mut offers = Vec::new();
+        if action.properties().guards_repeats {
+            offers = bypass_offers(self.registry(), &facts.agent, action, &facts.arguments);
         }
-        Some(BypassScope::Stated {
-            agent: facts.agent.clone(),
-            action: facts.action.clone(),
-            args,
-        })
+        if offers.is_empty() {
+            offers.push(BypassOffer {
+                scope: BypassScope::Like(facts.id),
+                free: Vec::new(),
+            });
+        }
+        offers
     }
 
     fn coverage_like(&mut self, id: RequestId) -> Result<Coverage, Rejection> {

@@ -111,6 +111,7 @@ impl Gate {
             facts.prepared.changes(&place)
         };
         let receipts = self.store.receipts(facts.id)?;
+        let bypass_offers = self.bypass_offers(record);
 
         Ok(Review {
             request: self.summary_with_decision(record),
@@ -140,7 +141,8 @@ impl Gate {
                 .is_some_and(|finding| finding.changed_since),
             suggested_note: suggested_note(record),
             denial_holds: record.denial_holds(self.now()),
-            bypass_offer: self.bypass_offer(record),
+            bypass_offer: bypass_offers.first().map(|offer| offer.scope.clone()),
+            bypass_offers,
             binding: None,
         })
     }

@@ -52,6 +52,7 @@ impl Grant {
             action: self.coverage.action.clone(),
             args: self.coverage.pairs(),
             exact: self.coverage.is_exact(),
+            free: self.coverage.free.clone(),
             uses_left: self.uses_left,
             expires_at: later(clock.now(), self.time_left(clock)),
         }

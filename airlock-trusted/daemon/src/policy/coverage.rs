@@ -1,11 +1,13 @@
 //! Decides which requests a bypass covers.
 
+use airlock_proto::reviewer::Condition;
 use airlock_proto::text::excerpt;
 use serde_json::Value;
 
 use super::pattern::as_text;
 use super::{Conditions, Pattern};
-use crate::actions::{Action, Param, Registry};
+use crate::actions::github::{NameKind, roles};
+use crate::actions::{Action, Param, ParamKind, Registry};
 use crate::model::Arguments;
 
 pub struct Coverage {
@@ -14,6 +16,8 @@ pub struct Coverage {
     version: u32,
     /// The exact arguments, or the patterns as they were typed.
     pub arguments: Arguments,
+    /// The arguments that may have any value.
+    pub free: Vec<Condition>,
     /// This is `None` if the arguments must match exactly.
     patterns: Option<Conditions>,
 }
@@ -27,6 +31,7 @@ impl Coverage {
             action: action.name.clone(),
             version: action.version,
             arguments,
+            free: Vec::new(),
             patterns: None,
         }
     }
@@ -84,8 +89,15 @@ impl Coverage {
             ));
             arguments.insert(param.name.clone(), written);
         }
+        let free = action
+            .params
+            .iter()
+            .filter(|param| !param.is_added_later && !arguments.contains_key(&param.name))
+            .map(|param| Condition::new(&param.name, values_of(param).join(", ")))
+            .collect();
         Ok(Self {
             arguments,
+            free,
             patterns: Some(Conditions {
                 patterns,
                 only: None,
@@ -123,6 +135,16 @@ impl Coverage {
             .iter()
             .map(|(name, value)| (name.clone(), shown(value)))
             .collect()
+    }
+}
+
+/// Lists the values that a parameter can take, if they are few.
+fn values_of(param: &Param) -> Vec<&str> {
+    match param.kind.item() {
+        ParamKind::Choice(values) => values.iter().map(String::as_str).collect(),
+        ParamKind::Boolean => vec!["true", "false"],
+        ParamKind::GitHub(NameKind::Role) => roles::STANDARD.map(|(role, _)| role).into(),
+        _ => Vec::new(),
     }
 }
 

@@ -8,6 +8,7 @@ mod conditions;
 mod conflicts;
 mod coverage;
 mod fence;
+mod offers;
 mod pattern;
 mod settings;
 
@@ -17,6 +18,7 @@ pub use self::admission::Admitted;
 pub use self::bypasses::{Bypasses, Grant};
 use self::conditions::Conditions;
 pub use self::coverage::Coverage;
+pub use self::offers::bypass_offers;
 use self::pattern::Pattern;
 pub use self::settings::Settings;
 use crate::actions::Action;

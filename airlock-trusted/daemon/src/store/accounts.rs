@@ -59,6 +59,11 @@ impl AccountHistory {
         Ok(history)
     }
 
+    /// Every name that has ever had an account.
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.0.keys().map(String::as_str)
+    }
+
     fn note(&mut self, entry: AccountEntry) {
         let needed_revision = self
             .0

@@ -11,6 +11,7 @@ mod permit;
 mod record;
 mod requests;
 mod row_check;
+mod search;
 mod snapshot;
 mod transitions;
 

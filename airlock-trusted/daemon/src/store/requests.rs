@@ -2,10 +2,10 @@
 
 use airlock_proto::digest::Digest;
 use airlock_proto::request::{RequestId, State};
-use rusqlite::types::Value;
 use rusqlite::{Connection, OptionalExtension, Params, params, params_from_iter};
 
 use super::row_check::{SELECT_REQUESTS, checked_record};
+use super::search::{Condition, search_words};
 use super::{DeviceKey, Record, Store, StoreError, ledger};
 
 #[derive(Default)]
@@ -71,26 +71,29 @@ impl Store {
     }
 
     pub fn page(&self, filter: &Filter<'_>, limit: u32) -> Result<Page, StoreError> {
-        const MAX_WORDS: usize = 16;
         let before = filter
             .before
             .and_then(|n| i64::try_from(n).ok())
             .unwrap_or(i64::MAX);
-        let mut terms = vec![("n < ?", Value::from(before))];
+        let mut conditions = vec![Condition::new("n < ?", before)];
         if let Some(agent) = filter.agent {
-            terms.push(("agent = ?", agent.to_owned().into()));
+            conditions.push(Condition::new("agent = ?", agent.to_owned()));
         }
         if let Some(state) = filter.state {
-            terms.push(("state = ?", state.to_string().into()));
+            conditions.push(Condition::new("state = ?", state.to_string()));
         }
-        let words = filter.search.split_whitespace().take(MAX_WORDS);
-        terms.extend(words.map(|word| ("instr(words, ?)", word.to_lowercase().into())));
-        let (conditions, mut values): (Vec<_>, Vec<_>) = terms.into_iter().unzip();
+        conditions.extend(self.search_conditions(filter.search));
+        let mut terms = Vec::new();
+        let mut values = Vec::new();
+        for condition in conditions {
+            terms.push(condition.sql);
+            values.extend(condition.values);
+        }
         values.push((i64::from(limit) + 1).into());
 
         let sql = format!(
             "SELECT id, n FROM requests WHERE {} ORDER BY n DESC LIMIT ?",
-            conditions.join(" AND ")
+            terms.join(" AND ")
         );
         let mut statement = self.db.prepare_cached(&sql)?;
         let mut rows = statement
@@ -193,19 +196,4 @@ fn write_record(
         record.bytes_written += words.len() + json.len() + ROW_BYTES;
     }
     Ok(seal)
-}
-
-/// The text in which a search of the history looks.
-fn search_words(record: &Record) -> String {
-    let facts = record.facts();
-    let words = [
-        &facts.id.to_string(),
-        &facts.agent,
-        &facts.action,
-        record.state().as_str(),
-        &facts.summary,
-        facts.reason.as_deref().unwrap_or_default(),
-        record.note().unwrap_or_default(),
-    ];
-    words.join(" ").to_lowercase()
 }

@@ -1,21 +1,33 @@
 //! Lays out what a bypass would allow.
 
-use airlock_proto::reviewer::{BypassScope, Review};
+use airlock_proto::reviewer::{BypassOffer, BypassScope, Condition, Review};
 use airlock_proto::text::quoted;
 
 use super::content::arguments;
-use super::rows::{Part, Section, Tone, row};
+use super::rows::{Part, Row, Section, Tone, row};
 
-/// Lays out everything that a bypass with this scope would allow.
-pub fn coverage(review: &Review, scope: &BypassScope) -> Vec<Section> {
-    let headline = |agent: &str, action: &str| {
-        let text = format!("Let agent {agent} run {action} without asking");
-        row("", text, Tone::Headline)
-    };
+/// Lays out everything that this bypass would allow.
+pub fn coverage(review: &Review, offer: &BypassOffer) -> Vec<Section> {
+    let request = &review.request;
+    let headline = format!(
+        "Let agent {} run {} without asking",
+        request.agent, request.action
+    );
+    let mut rows = vec![row("", headline, Tone::Headline)];
+    rows.extend(bypass_limits(review, offer));
+    rows.push(row(
+        "Note",
+        "Deny rules still hold, and this request still waits for your decision.",
+        Tone::Quiet,
+    ));
+    vec![Section::new(Part::Summary, rows)]
+}
+
+/// Lays out which arguments this bypass would hold fixed, and which stay free.
+pub fn bypass_limits(review: &Review, offer: &BypassOffer) -> Vec<Row> {
     let mut rows = Vec::new();
-    match scope {
+    match &offer.scope {
         BypassScope::Like(_) => {
-            rows.push(headline(&review.request.agent, &review.request.action));
             rows.push(row("Arguments", "exactly these and no others", Tone::Plain));
             rows.extend(arguments(&review.arguments));
             rows.push(row(
@@ -24,27 +36,22 @@ pub fn coverage(review: &Review, scope: &BypassScope) -> Vec<Section> {
                 Tone::Warning,
             ));
         }
-        BypassScope::Stated {
-            agent,
-            action,
-            args,
-        } => {
-            let allowed = if args.is_empty() {
-                "any"
-            } else {
-                "these, with any value for all the others"
-            };
-            rows.push(headline(agent, action));
-            rows.push(row("Arguments", allowed, Tone::Warning));
+        BypassScope::Stated { args, .. } => {
             for (name, pattern) in args {
                 rows.push(row(name, quoted(pattern), Tone::Exact));
             }
+            rows.extend(stays_free(&offer.free));
         }
     }
-    rows.push(row(
-        "Note",
-        "Deny rules still hold, and this request still waits for your decision.",
-        Tone::Quiet,
-    ));
-    vec![Section::new(Part::Summary, rows)]
+    rows
+}
+
+/// Names the arguments that the agent may choose under a bypass, if there are any.
+pub fn stays_free(free: &[Condition]) -> Option<Row> {
+    let describe = |argument: &Condition| match argument.text.as_str() {
+        "" => format!("any {}", argument.label),
+        values => format!("any {} ({values})", argument.label),
+    };
+    let text: Vec<_> = free.iter().map(describe).collect();
+    (!text.is_empty()).then(|| row("Stays free", text.join(", "), Tone::Warning))
 }

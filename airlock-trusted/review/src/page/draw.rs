@@ -1,7 +1,7 @@
 //! Supplies the data for the templates, which escape all markup. Raw text goes through [`plain`] first.
 
 use airlock_proto::request::State;
-use airlock_proto::reviewer::{Bypass, BypassScope, Overview, Phase, Review, Summary};
+use airlock_proto::reviewer::{Bypass, Overview, Phase, Review, Summary};
 pub use airlock_proto::text::safe as plain;
 use askama::Template;
 use jiff::Timestamp;
@@ -132,9 +132,9 @@ impl<'a> Request<'a> {
 
 /// Describes what a bypass with the exact arguments of this request would cover.
 pub fn exact_coverage(review: &Review) -> Vec<layout::Row> {
-    let sections = layout::coverage(review, &BypassScope::Like(review.request.id));
-    sections
-        .into_iter()
+    let offers = review.bypass_offers.iter();
+    offers
+        .flat_map(|offer| layout::coverage(review, offer))
         .flat_map(|section| section.rows)
         .collect()
 }

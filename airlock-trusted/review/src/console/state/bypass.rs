@@ -39,8 +39,8 @@ impl Console {
         let offer = self
             .detail
             .as_ref()
-            .and_then(|detail| Some((&detail.review, detail.review.bypass_offer.clone()?)));
-        let Some((review, scope)) = offer else {
+            .and_then(|detail| Some((&detail.review, detail.review.bypass_offers.first()?)));
+        let Some((review, offer)) = offer else {
             return self.show_message(
                 MessageKind::Error,
                 "No bypass: first select a pending request. The bypass will cover requests like it.",
@@ -52,7 +52,8 @@ impl Console {
                 "A bypass needs a second factor. Press t to enrol one.",
             );
         }
-        let sections = layout::coverage(review, &scope).into();
+        let sections = layout::coverage(review, offer).into();
+        let scope = offer.scope.clone();
         let seconds = TextField::with_text("300".to_owned());
         let uses = TextField::with_text("10".to_owned());
         let fields = vec![seconds, uses];

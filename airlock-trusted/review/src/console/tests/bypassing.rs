@@ -2,7 +2,9 @@
 
 use std::time::Duration;
 
-use airlock_proto::reviewer::{Bypass, BypassScope, Enrolment, RejectionCode, Reply};
+use airlock_proto::reviewer::{
+    Bypass, BypassOffer, BypassScope, Condition, Enrolment, RejectionCode, Reply,
+};
 use crossterm::event::KeyCode;
 use insta::assert_snapshot;
 use serde_json::json;
@@ -13,7 +15,9 @@ use crate::console::state::Input;
 fn offered(scope: BypassScope, command: &str) -> Harness {
     let mut review = request(1, "bob");
     review.arguments.insert("command".into(), command.into());
-    review.bypass_offer = Some(scope);
+    review.bypass_offer = Some(scope.clone());
+    let free = vec![Condition::new("user", "")];
+    review.bypass_offers = vec![BypassOffer { scope, free }];
     let mut ui = Harness::new(80, 24, vec![review]);
     ui.overview.has_factor = true;
     ui.input(Input::Changed);
@@ -41,6 +45,7 @@ fn bypass(id: &str) -> Bypass {
         action: "github.comment".into(),
         args: vec![("repo".into(), "acme/*".into())],
         exact: false,
+        free: Vec::new(),
         uses_left: 3,
         expires_at: START + Duration::from_secs(300),
     }

@@ -103,6 +103,7 @@ pub fn request(number: u64, user: &str) -> Review {
         changed_since: false,
         suggested_note: None,
         denial_holds: false,
+        bypass_offers: Vec::new(),
         bypass_offer: None,
         binding: None,
     }
