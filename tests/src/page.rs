@@ -22,6 +22,8 @@ pub struct Site {
     pub gate: Gate,
     pub app: Authenticator,
     pub port: u16,
+    /// The port in the page's origin.
+    public_port: u16,
 }
 
 impl Site {
@@ -33,15 +35,30 @@ impl Site {
         let port = free_port();
         let gate =
             Gate::start_with(|config| configure(config.line("web", &format!("port = {port}"))));
+        Self::of(gate, port)
+    }
+
+    /// Starts a site that browsers reach through a proxy on this port.
+    pub fn start_behind(public_port: u16, configure: impl FnOnce(&mut Config)) -> Self {
+        let origin = format!("origin = 'http://localhost:{public_port}'");
+        Self {
+            public_port,
+            ..Self::start_with(|config| configure(config.line("web", &origin)))
+        }
+    }
+
+    /// Takes a gate that already serves its page on this port.
+    pub fn of(gate: Gate, port: u16) -> Self {
         Self {
             app: Authenticator::enrol(&mut gate.reviewer()),
             gate,
             port,
+            public_port: port,
         }
     }
 
     pub fn origin(&self) -> String {
-        format!("http://localhost:{}", self.port)
+        format!("http://localhost:{}", self.public_port)
     }
 
     /// Returns a client that is not logged in, but sends the same `Host` and `Origin` as the page

@@ -1,62 +1,11 @@
 //! Passes the page's calls on to the reviewer API.
 
-use airlock_proto::request::RequestId;
-use airlock_proto::reviewer::{Command, RejectionCode, Reply, Review};
-use axum::response::Html;
-use serde::Deserialize;
+use airlock_proto::batch::AnyId;
+use airlock_proto::limits::DECIDED_TOGETHER;
+use airlock_proto::reviewer::{Command, Overview, Rejection, RejectionCode, Reply, Review};
 
-use super::draw::{self, HistoryRows, Row};
 use super::logins::{Call, PageLogin};
 use super::refusal::Refusal;
-
-const HISTORY_ROWS: u32 = 50;
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Open {
-    id: String,
-}
-
-/// Draws a request, with a new binding if it awaits a decision.
-pub async fn open(Call(login, Open { id }): Call<Open>) -> Result<Html<String>, Refusal> {
-    draw::html(&draw::Request::of(&review(&login, &id).await?)).map(Html)
-}
-
-/// Opens a request for review. `id` comes from a URL, so it may be anything.
-pub async fn review(login: &PageLogin, id: &str) -> Result<Review, Refusal> {
-    let id = id
-        .parse::<RequestId>()
-        .map_err(|error| RejectionCode::UnknownRequest.because(format!("{error}.")))?;
-    match login.session.perform(Command::Open { id }).await? {
-        Reply::Review(review) => Ok(*review),
-        _ => Err(Refusal::internal("the daemon sent no review")),
-    }
-}
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Search {
-    search: String,
-    before: Option<u64>,
-}
-
-pub async fn history(
-    Call(login, Search { search, before }): Call<Search>,
-) -> Result<Html<String>, Refusal> {
-    let command = Command::History {
-        search,
-        before,
-        limit: HISTORY_ROWS,
-    };
-    match login.session.perform(command).await? {
-        Reply::History { requests, next } => draw::html(&HistoryRows {
-            rows: requests.iter().map(Row).collect(),
-            next,
-        })
-        .map(Html),
-        _ => Err(Refusal::internal("the daemon sent no history")),
-    }
-}
 
 /// Passes on the commands that the page's buttons send. A grant has a route of its own, which stops a replay.
 pub async fn command(Call(login, command): Call<Command>) -> Result<(), Refusal> {
@@ -67,6 +16,9 @@ pub async fn command(Call(login, command): Call<Command>) -> Result<(), Refusal>
         | Retry { .. }
         | Deny { .. }
         | Close { .. }
+        | ReadyTogether { .. }
+        | ApproveTogether { .. }
+        | DenyTogether { .. }
         | LiftDenial { .. }
         | Verify { .. }
         | RevokeBypass { .. } => Ok(login.session.perform(command).await.map(drop)?),
@@ -74,4 +26,44 @@ pub async fn command(Call(login, command): Call<Command>) -> Result<(), Refusal>
             .because("The page can't do this. Use the console or the command line.")
             .into()),
     }
+}
+
+pub async fn overview(login: &PageLogin) -> Result<Overview, Refusal> {
+    match login.session.perform(Command::Overview).await? {
+        Reply::Overview(overview) => Ok(*overview),
+        _ => Err(Refusal::internal("the daemon sent no overview")),
+    }
+}
+
+/// Opens a request, or every step of a batch.
+pub async fn open(login: &PageLogin, id: AnyId) -> Result<Vec<Review>, Refusal> {
+    let command = match id {
+        AnyId::Request(id) => Command::Open { id },
+        AnyId::Batch(id) => Command::OpenBatch { id },
+    };
+    match login.session.perform(command).await? {
+        Reply::Review(review) => Ok(vec![*review]),
+        Reply::Batch(batch) => Ok(batch.steps),
+        _ => Err(Refusal::internal("the daemon sent no review")),
+    }
+}
+
+/// Reads ids that have commas between them. They come from a URL, so they may be anything.
+pub fn parse_ids(list: &str) -> Result<Vec<AnyId>, Rejection> {
+    check_count(list.split(',').count())?;
+    list.split(',').map(parse_id).collect()
+}
+
+pub fn parse_id(id: &str) -> Result<AnyId, Rejection> {
+    id.parse()
+        .map_err(|error| RejectionCode::UnknownRequest.because(format!("{error}.")))
+}
+
+pub fn check_count(count: usize) -> Result<(), Rejection> {
+    if count <= DECIDED_TOGETHER {
+        return Ok(());
+    }
+    Err(RejectionCode::Invalid.because(format!(
+        "At most {DECIDED_TOGETHER} requests are reviewed together. Go back and mark fewer."
+    )))
 }

@@ -14,42 +14,40 @@ use super::{Site, draw};
 
 const FRAME_PATHS: [&str; 4] = ["/", "/requests/{id}", "/history", "/bypasses"];
 
+/// Gives an asset's path, type and text.
+macro_rules! asset {
+    ($name:literal, $type:expr) => {
+        (
+            concat!("/assets/", $name),
+            $type,
+            include_str!(concat!("assets/", $name)),
+        )
+    };
+}
+
 const SCRIPT: &str = "text/javascript; charset=utf-8";
-const ASSETS: [(&str, &str, &str); 10] = [
-    (
-        "/assets/icon.svg",
-        "image/svg+xml",
-        include_str!("assets/icon.svg"),
-    ),
-    (
-        "/assets/page.css",
-        "text/css; charset=utf-8",
-        include_str!("assets/page.css"),
-    ),
-    ("/assets/main.js", SCRIPT, include_str!("assets/main.js")),
-    (
-        "/assets/daemon.js",
-        SCRIPT,
-        include_str!("assets/daemon.js"),
-    ),
-    ("/assets/dom.js", SCRIPT, include_str!("assets/dom.js")),
-    ("/assets/queue.js", SCRIPT, include_str!("assets/queue.js")),
-    (
-        "/assets/request.js",
-        SCRIPT,
-        include_str!("assets/request.js"),
-    ),
-    ("/assets/guard.js", SCRIPT, include_str!("assets/guard.js")),
-    (
-        "/assets/history.js",
-        SCRIPT,
-        include_str!("assets/history.js"),
-    ),
-    (
-        "/assets/bypasses.js",
-        SCRIPT,
-        include_str!("assets/bypasses.js"),
-    ),
+const ASSETS: &[(&str, &str, &str)] = &[
+    asset!("icon.svg", "image/svg+xml"),
+    asset!("page.css", "text/css; charset=utf-8"),
+    asset!("bypasses.js", SCRIPT),
+    asset!("connection.js", SCRIPT),
+    asset!("controls.js", SCRIPT),
+    asset!("daemon.js", SCRIPT),
+    asset!("decision.js", SCRIPT),
+    asset!("diff.js", SCRIPT),
+    asset!("dom.js", SCRIPT),
+    asset!("double-tap.js", SCRIPT),
+    asset!("guard.js", SCRIPT),
+    asset!("header.js", SCRIPT),
+    asset!("history.js", SCRIPT),
+    asset!("main.js", SCRIPT),
+    asset!("messages.js", SCRIPT),
+    asset!("patch.js", SCRIPT),
+    asset!("queue.js", SCRIPT),
+    asset!("refresh.js", SCRIPT),
+    asset!("review.js", SCRIPT),
+    asset!("subjects.js", SCRIPT),
+    asset!("times.js", SCRIPT),
 ];
 
 #[derive(Template)]
@@ -63,7 +61,7 @@ pub fn routes() -> Router<Arc<Site>> {
     for path in FRAME_PATHS {
         router = router.route(path, get(frame));
     }
-    for (path, content_type, text) in ASSETS {
+    for &(path, content_type, text) in ASSETS {
         router = router.route(
             path,
             get(async move || ([(CONTENT_TYPE, content_type)], text)),
@@ -76,5 +74,4 @@ async fn frame(State(site): State<Arc<Site>>) -> Result<Html<String>, Refusal> {
     draw::html(&Frame {
         origin: &site.origin,
     })
-    .map(Html)
 }

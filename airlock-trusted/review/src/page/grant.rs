@@ -1,30 +1,35 @@
 //! Draws and handles the form that grants a bypass.
 
+use std::collections::HashMap;
+
 use airlock_proto::lenient;
 use airlock_proto::request::RequestId;
 use airlock_proto::reviewer::{
-    BYPASS_SECONDS, BypassScope, BypassTerms, Command, Rejection, Reply, Review,
+    BYPASS_SECONDS, BypassChoice, BypassScope, BypassTerms, Command, Rejection, Reply, Review,
 };
 use airlock_proto::text::excerpt;
 use askama::Template;
 use axum::response::Html;
 use serde::Deserialize;
 
+use super::calls;
+use super::draw::{self, plain};
 use super::logins::Call;
 use super::refusal::Refusal;
-use super::{calls, draw};
+use super::sections::Lines;
+use crate::layout;
 
-#[derive(Default, Template)]
+#[derive(Template)]
 #[template(path = "grant.html")]
 struct Form {
-    /// This lists each agent with the actions that it holds.
-    choices: Vec<(String, Vec<String>)>,
-    /// This is an agent and an action, with a space between them.
-    chosen: String,
-    args: String,
-    /// If this is set, the bypass covers this request's exact arguments and the three fields above are not used.
-    exactly: Option<Review>,
-    most_seconds: u32,
+    choices: Vec<BypassChoice>,
+    /// If this is set, the reviewer picks one of its offers in place of stating the terms.
+    like: Option<Review>,
+    max_seconds: u32,
+}
+
+fn as_json(scope: &BypassScope) -> String {
+    serde_json::to_string(scope).unwrap_or_default()
 }
 
 #[derive(Deserialize)]
@@ -33,45 +38,31 @@ pub struct Offer {
     like: Option<String>,
 }
 
-/// Draws the form, filled in with what the gate suggests for more requests like this one.
+/// Draws the form, with what the gate suggests for more requests like this one.
 pub async fn offer(Call(login, offer): Call<Offer>) -> Result<Html<String>, Refusal> {
     let Reply::BypassChoices(choices) = login.session.perform(Command::BypassChoices).await? else {
         return Err(Refusal::internal("the daemon sent no list of actions"));
     };
-    let choices = choices
-        .into_iter()
-        .map(|choice| (choice.agent, choice.actions))
-        .collect();
-    let mut form = Form {
-        choices,
-        most_seconds: *BYPASS_SECONDS.end(),
-        ..Form::default()
+    let reviews = match offer.like {
+        Some(id) => calls::open(&login, calls::parse_id(&id)?).await?,
+        None => Vec::new(),
     };
-    if let Some(id) = offer.like {
-        let review = calls::review(&login, &id).await?;
-        match review.bypass_offer {
-            Some(BypassScope::Like(_)) => form.exactly = Some(review),
-            Some(BypassScope::Stated {
-                agent,
-                action,
-                args,
-            }) => {
-                form.chosen = format!("{agent} {action}");
-                form.args = args
-                    .iter()
-                    .map(|(name, pattern)| format!("{name}={pattern}\n"))
-                    .collect();
-            }
-            None => {}
-        }
-    }
-    draw::html(&form).map(Html)
+    draw::html(&Form {
+        choices,
+        like: reviews
+            .into_iter()
+            .find(|review| !review.bypass_offers.is_empty()),
+        max_seconds: *BYPASS_SECONDS.end(),
+    })
 }
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct SubmittedForm {
+    /// The offer that was picked. It takes the place of the next three fields.
+    scope: Option<BypassScope>,
     like: Option<RequestId>,
+    /// This is an agent and an action, with a space between them.
     #[serde(default)]
     chosen: String,
     #[serde(default)]
@@ -83,36 +74,38 @@ pub struct SubmittedForm {
     nonce: u64,
 }
 
+/// Remembers, by its nonce, what became of each form that a login has sent.
+#[derive(Default)]
+pub struct SentForms(tokio::sync::Mutex<HashMap<u64, Fate>>);
+
+enum Fate {
+    Granted,
+    Refused,
+}
+
 pub async fn grant(Call(login, form): Call<SubmittedForm>) -> Result<(), Refusal> {
-    let SubmittedForm {
-        like,
-        chosen,
-        args,
-        seconds,
-        uses,
-        code,
-        nonce,
-    } = form;
-    if !login.use_nonce(nonce) {
-        return Err(Rejection::no_bypass(
-            "this form was already sent. Look at the bypasses in force",
-        )
-        .into());
-    }
-    let scope = match like {
-        Some(id) => BypassScope::Like(id),
-        None => parse_scope(&chosen, &args)?,
+    let mut sent = login.sent_forms.0.lock().await;
+    match sent.get(&form.nonce) {
+        Some(Fate::Granted) => return Err(Refusal::already_granted()),
+        Some(Fate::Refused) => {
+            let problem = "this form was already sent, and was refused then. Try again";
+            return Err(Rejection::no_bypass(problem).into());
+        }
+        None => sent.insert(form.nonce, Fate::Refused),
     };
-    let code = Some(code).filter(|code| !code.trim().is_empty());
+    let scope = match form.scope.or(form.like.map(BypassScope::Like)) {
+        Some(scope) => scope,
+        None => parse_scope(&form.chosen, &form.args)?,
+    };
     let terms = BypassTerms {
         scope,
-        seconds,
-        uses,
+        seconds: form.seconds,
+        uses: form.uses,
     };
-    login
-        .session
-        .perform(Command::GrantBypass { terms, code })
-        .await?;
+    let code = Some(form.code).filter(|code| !code.trim().is_empty());
+    let command = Command::GrantBypass { terms, code };
+    login.session.perform(command).await?;
+    sent.insert(form.nonce, Fate::Granted);
     Ok(())
 }
 

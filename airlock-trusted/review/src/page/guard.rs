@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
+use airlock_proto::text::excerpt;
 use axum::extract::{Request, State};
 use axum::http::header::{HOST, ORIGIN};
-use axum::http::{HeaderMap, HeaderName, HeaderValue, Method, StatusCode};
+use axum::http::{HeaderMap, HeaderName, HeaderValue, Method};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 
@@ -40,35 +41,42 @@ pub async fn guard(State(site): State<Arc<Site>>, request: Request, next: Next) 
 
 impl Site {
     fn check_host_and_origin(&self, method: &Method, headers: &HeaderMap) -> Result<(), Refusal> {
-        // This doesn't name the origin, since the reader may be a site that pointed its own name at loopback.
-        if !single_header(headers, HOST).is_some_and(|host| self.is_own_host(host)) {
-            return Err(Refusal::new(
-                StatusCode::FORBIDDEN,
-                "This Host is not the page's. Use the address that the console shows, or set `origin` under [web].",
-            ));
+        let host = single_header(headers, HOST).unwrap_or_default();
+        if !self.is_own_host(host) {
+            // This doesn't name the origin, since the reader may be a site that pointed its own name at loopback.
+            return Err(Refusal::wrong_address(format!(
+                "Airlock was reached with the Host {}, which is not the page's. If that is the address in your browser, \
+                 use the one that the console shows, or set `origin` under [web]. If not, have your proxy pass on the browser's Host.",
+                excerpt(host)
+            )));
         }
-        if ![Method::GET, Method::HEAD].contains(method)
-            && single_header(headers, ORIGIN) != Some(&self.origin)
-        {
-            let message = format!(
-                "This did not come from the page's Origin, and did nothing. Open {}.",
+        if [Method::GET, Method::HEAD].contains(method) {
+            return Ok(());
+        }
+        match single_header(headers, ORIGIN) {
+            Some(origin) if origin == self.origin => Ok(()),
+            Some(_) => Err(Refusal::wrong_address(format!(
+                "This came from another Origin than the page's, and did nothing. The page is at {}. Log in there.",
                 self.origin
-            );
-            return Err(Refusal::new(StatusCode::FORBIDDEN, message));
+            ))),
+            None => Err(Refusal::wrong_address(
+                "This came without an Origin header, and did nothing. Have your proxy pass that header on."
+                    .to_owned(),
+            )),
         }
-        Ok(())
     }
 
-    /// A proxy passes on either the name that the browser used or the address that it connects to.
+    /// A proxy passes on the name that the browser used, with or without its port, or the address that it connects to.
     fn is_own_host(&self, host: &str) -> bool {
-        let public = self
-            .origin
-            .split_once("://")
-            .map(|(_, host)| host.to_owned());
+        let public = self.origin.split_once("://").unwrap_or_default().1;
+        let without_port = match public.rsplit_once(':') {
+            Some((name, port)) if port.parse::<u16>().is_ok() => name,
+            _ => public,
+        };
         let local = ["localhost", "127.0.0.1", "[::1]"].map(|name| format!("{name}:{}", self.port));
-        public
-            .iter()
-            .chain(&local)
+        [public, without_port]
+            .into_iter()
+            .chain(local.iter().map(String::as_str))
             .any(|own| own.eq_ignore_ascii_case(host))
     }
 }

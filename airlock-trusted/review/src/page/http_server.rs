@@ -35,12 +35,24 @@ pub fn serve(listeners: Vec<Arc<TcpListener>>, router: Router, stop: Cancellatio
 
 /// A connection carries one request. It is closed after ten seconds unless it shows a login.
 #[derive(Clone, Default)]
-pub struct Connection(Arc<Notify>);
+pub struct Connection {
+    logged_in: Arc<Notify>,
+    closed: CancellationToken,
+}
 
 impl Connection {
     /// Call this once the request has come in whole, with a good login.
     pub fn mark_logged_in(&self) {
-        self.0.notify_one();
+        self.logged_in.notify_one();
+    }
+
+    /// Closes the connection when `reason` ends, even if a write is stuck because nobody reads.
+    pub fn close_after(&self, reason: impl Future<Output = ()> + Send + 'static) {
+        let closed = self.closed.clone();
+        tokio::spawn(async move {
+            closed.run_until_cancelled(reason).await;
+            closed.cancel();
+        });
     }
 }
 
@@ -76,6 +88,7 @@ impl HttpServer {
 
     async fn answer(self: Arc<Self>, stream: TcpStream, permit: OwnedSemaphorePermit) {
         let connection = Connection::default();
+        let _closes = connection.closed.clone().drop_guard();
         let router = TowerToHyperService::new(self.router.clone());
         let service = service_fn(|mut request: hyper::Request<hyper::body::Incoming>| {
             request.extensions_mut().insert(connection.clone());
@@ -87,9 +100,9 @@ impl HttpServer {
         let _logged_in_permit = tokio::select! {
             _ = &mut serving => return,
             () = tokio::time::sleep(FRAME_TIME) => return,
-            permit = async { connection.0.notified().await; self.logged_in.acquire().await } => permit,
+            permit = async { connection.logged_in.notified().await; self.logged_in.acquire().await } => permit,
         };
         drop(permit);
-        let _ = serving.await;
+        connection.closed.run_until_cancelled(serving).await;
     }
 }

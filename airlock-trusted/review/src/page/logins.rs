@@ -3,7 +3,7 @@
 //!
 //! There is no cookie, because a browser would send it to every other port of `localhost` too.
 
-use std::collections::{HashSet, VecDeque};
+use std::collections::VecDeque;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use airlock_proto::reviewer::{Passphrase, Rejection, RejectionCode};
@@ -13,10 +13,12 @@ use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use serde::Deserialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
+use tokio::sync::broadcast;
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 use zeroize::Zeroizing;
 
+use super::grant::SentForms;
 use super::http_server::Connection;
 use super::refusal::Refusal;
 use super::{Session, Site};
@@ -25,6 +27,7 @@ const LOGIN_HEADER: &str = "airlock-login";
 const MAX_BODY_BYTES: usize = 64 * 1024;
 /// A login beyond this many ends the oldest.
 const MAX_LOGINS: usize = 64;
+const MAX_UNREAD_PONGS: usize = 16;
 
 pub struct PageLogin {
     pub session: Box<dyn Session>,
@@ -33,17 +36,14 @@ pub struct PageLogin {
     /// Changes are pushed until this time. The daemon decides whether the login is still valid.
     expires_at: Instant,
     logged_out: CancellationToken,
-    nonces: Mutex<HashSet<u64>>,
+    /// Carries the number of each watch that a page has answered.
+    pub pongs: broadcast::Sender<u64>,
+    pub sent_forms: SentForms,
 }
 
 impl PageLogin {
     pub async fn ended(&self) {
         let _ = tokio::time::timeout_at(self.expires_at, self.logged_out.cancelled()).await;
-    }
-
-    /// Records a nonce, and returns false if this login has sent it before.
-    pub fn use_nonce(&self, nonce: u64) -> bool {
-        lock(&self.nonces).insert(nonce)
     }
 }
 
@@ -156,7 +156,8 @@ async fn create_login(site: Arc<Site>, credentials: Credentials) -> Result<Strin
         expires_at: Instant::now() + session.lasts(),
         session,
         logged_out: CancellationToken::new(),
-        nonces: Mutex::default(),
+        pongs: broadcast::Sender::new(MAX_UNREAD_PONGS),
+        sent_forms: SentForms::default(),
     });
     Ok(secret)
 }

@@ -10,8 +10,11 @@ mod frame;
 mod grant;
 mod guard;
 mod http_server;
+mod lists;
 mod logins;
 mod refusal;
+mod review;
+mod sections;
 mod watch;
 
 use std::sync::Arc;
@@ -54,8 +57,11 @@ fn router(site: Arc<Site>) -> Router {
         .route("/api/login", post(logins::log_in))
         .route("/api/logout", post(logins::log_out))
         .route("/api/watch", post(watch::watch))
-        .route("/api/open", post(calls::open))
-        .route("/api/history", post(calls::history))
+        .route("/api/pong", post(watch::pong))
+        .route("/api/open", post(review::open))
+        .route("/api/subjects", post(review::subjects))
+        .route("/api/history", post(lists::history))
+        .route("/api/rows", post(lists::rows))
         .route("/api/command", post(calls::command))
         .route("/api/offer", post(grant::offer))
         .route("/api/grant", post(grant::grant))

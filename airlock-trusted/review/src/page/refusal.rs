@@ -5,11 +5,20 @@ use airlock_proto::text::safe;
 use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
 
-pub struct Refusal(StatusCode, Rejection);
+pub struct Refusal {
+    status: StatusCode,
+    /// The page's scripts tell refusals apart by this.
+    code: &'static str,
+    message: String,
+}
 
 impl Refusal {
     pub fn new(status: StatusCode, message: impl Into<String>) -> Self {
-        Self(status, RejectionCode::Invalid.because(message))
+        Self {
+            status,
+            code: RejectionCode::Invalid.as_str(),
+            message: message.into(),
+        }
     }
 
     pub fn not_found() -> Self {
@@ -17,6 +26,23 @@ impl Refusal {
             StatusCode::NOT_FOUND,
             "There is nothing at this address. The queue is at /.",
         )
+    }
+
+    /// No call can work from where this one came.
+    pub fn wrong_address(message: String) -> Self {
+        Self {
+            code: "wrong_address",
+            ..Self::new(StatusCode::FORBIDDEN, message)
+        }
+    }
+
+    pub fn already_granted() -> Self {
+        let message =
+            "This form was already sent, and its bypass was granted then. No second one was added.";
+        Self {
+            code: "already_granted",
+            ..Self::new(StatusCode::BAD_REQUEST, message)
+        }
     }
 
     /// Reports an error that is Airlock's own fault.
@@ -29,9 +55,9 @@ impl Refusal {
 }
 
 impl From<Rejection> for Refusal {
-    fn from(rejection: Rejection) -> Self {
+    fn from(Rejection { code, message }: Rejection) -> Self {
         use RejectionCode::*;
-        let status = match rejection.code {
+        let status = match code {
             LoginFailed => StatusCode::UNAUTHORIZED,
             Throttled => StatusCode::TOO_MANY_REQUESTS,
             Invalid => StatusCode::BAD_REQUEST,
@@ -40,13 +66,17 @@ impl From<Rejection> for Refusal {
             NeedsCode | NeedsFactor => StatusCode::FORBIDDEN,
             Unavailable => StatusCode::SERVICE_UNAVAILABLE,
         };
-        Self(status, rejection)
+        Self {
+            status,
+            code: code.as_str(),
+            message,
+        }
     }
 }
 
 impl IntoResponse for Refusal {
     fn into_response(self) -> Response {
-        let Self(status, Rejection { code, message }) = self;
-        (status, [("airlock-refusal", code.as_str())], safe(&message)).into_response()
+        let headers = [("airlock-refusal", self.code)];
+        (self.status, headers, safe(&self.message)).into_response()
     }
 }

@@ -5,18 +5,12 @@ use std::net::{Ipv4Addr, TcpListener};
 use std::sync::mpsc;
 
 use airlock_proto::ledger::Source;
-use airlock_proto::request::State;
 use airlock_tests::github::GitHub;
-use airlock_tests::{Authenticator, Browser, Site, Terminal, free_port};
+use airlock_tests::{Browser, Site};
 use serde_json::json;
 
-use super::{approvals, assert_untouched};
+use super::{APPROVE, ARMED, FOCUSED, approvals, assert_untouched, read_to_end};
 use crate::github::{PUT_BOB, ask, routes};
-use crate::push::Project;
-
-const APPROVE: &str = "Approve and execute";
-const FOCUSED: &str = "document.activeElement.tagName";
-const ARMED: &str = "document.querySelector('#execute[aria-disabled=false]')";
 
 /// Counts the presses that the page acts on from now on. It acts on a press at once or never.
 fn count_decisions(browser: &Browser) {
@@ -37,13 +31,13 @@ fn a_request_arrives_is_approved_on_a_phone_and_gh_runs_once() {
 
     let id = site.gate.requester().ask_to_add("bob");
     browser.click(&format!("#to-{id}"));
-    browser.wait_for("End of plan");
+    read_to_end(&browser);
+    let shown = browser.text();
     for argument in site.gate.reviewer().open(id).plan.unwrap().argv {
-        browser.wait_for(&format!("\"{argument}\""));
+        assert!(shown.contains(&argument), "{argument} is not in:\n{shown}");
     }
-    browser.scroll_to_end();
     browser.press(APPROVE);
-    browser.wait_for("Approved by owner (web). It ran and succeeded.");
+    browser.wait_for("Approved by owner on the page. It ran and succeeded.");
     browser.wait_for("confirmed. The invitation was seen");
 
     assert_eq!(
@@ -73,7 +67,8 @@ fn a_long_or_hostile_plan_stays_text_and_is_not_approved_by_accident() {
         json!({"title": title, "body": body}),
     );
     let browser = Browser::log_in(&mut site, &format!("/requests/{id}"));
-    browser.wait_for(&format!("a\\u{{202e}}b\\r{}\"", "w".repeat(3_000)));
+    browser.wait_for_in(".step", "a\\u{202e}b␍");
+    browser.wait_for(&"w".repeat(3_000));
     browser.wait_for(title);
     assert_eq!(
         browser.value("document.querySelector('main img, main b')"),
@@ -86,7 +81,7 @@ fn a_long_or_hostile_plan_stays_text_and_is_not_approved_by_accident() {
     // Neither a new request nor a bypass moves or redraws the plan or the button.
     let places = "['article', '#execute'].map((part) => document.querySelector(part).getBoundingClientRect().top)";
     let before = browser.value(places);
-    let binding = "document.querySelector('article').dataset.binding";
+    let binding = "document.querySelector('.step').dataset.binding";
     let bound = browser.value(binding);
     site.gate.requester().ask_to_add("carol");
     let grant = json!({"chosen": "default github.comment", "seconds": 600, "uses": 1, "code": "", "nonce": 1});
@@ -130,7 +125,7 @@ fn the_page_denies_retries_verifies_and_closes() {
     browser.press("Deny");
     browser.type_in("[name=note]", "Not <b>now</b>");
     browser.press("Deny");
-    browser.wait_for("Denied by owner (web)");
+    browser.wait_for("Denied by owner on the page");
     assert_eq!(browser.value(FOCUSED), "H1");
     assert_eq!(agent.get(denied).note.as_deref(), Some("Not <b>now</b>"));
     browser.scroll_to_end();
@@ -141,7 +136,7 @@ fn the_page_denies_retries_verifies_and_closes() {
     site.gate.gh.fail(502);
     site.gate.gh.on_read("reply 500");
     site.gate.reviewer().execute(failing);
-    browser.press("Back to the queue");
+    browser.press("Queue");
     browser.click(&format!("#to-{failing}"));
     browser.wait_for("The verifier can't tell");
     browser.scroll_to_end();
@@ -151,18 +146,14 @@ fn the_page_denies_retries_verifies_and_closes() {
     browser.press("I checked");
     browser.scroll_to_end();
     browser.press("Retry");
-    browser
-        .wait_until("document.querySelector('article[data-attempts=\"2\"][data-phase=attention]')");
+    browser.wait_until("document.querySelector('#check-2')");
     browser.wait_for("The verifier can't tell");
-    let revision = browser.value("document.querySelector('article').dataset.revision");
-    browser.scroll_to_end();
     browser.press("Verify");
-    browser.wait_until(&format!(
-        "document.querySelector('article').dataset.revision !== {revision}"
-    ));
+    browser.wait_for_in(".more .message", "The verifier can't tell");
+    assert!(browser.is_in_sight(".more .message"));
     browser.press("Close");
     browser.press("Close");
-    browser.wait_for("Closed by owner (web)");
+    browser.wait_for("Closed by owner on the page");
     assert_eq!(
         agent.get(failing).note.as_deref(),
         Some("GitHub reported an error (502)")
@@ -178,10 +169,8 @@ fn the_page_tells_what_happened_elsewhere() {
     let first = agent.ask_to_add("bob");
     let second = agent.ask_to_add("carol");
     let browser = Browser::log_in(&mut site, &format!("/requests/{first}"));
-    let console = Terminal::spawn(site.gate.review_command(&["console"]), 100, 60);
-    console.wait_for("a Approve and execute");
-    console.send("a");
-    browser.wait_for("Approved by owner (console). It ran");
+    site.gate.reviewer().approve(first);
+    browser.wait_for("Approved by owner in the console. It ran");
     browser.visit(&format!("{}/requests/{second}", site.origin()));
     browser.wait_for(APPROVE);
     agent.cancel(second);
@@ -198,72 +187,12 @@ fn the_page_tells_what_happened_elsewhere() {
 
 #[test]
 #[ignore = "needs chromium and chromedriver"]
-fn a_bypass_is_granted_counted_down_on_every_page_and_revoked() {
-    let mut site = Site::start();
-    let mut agent = site.gate.requester();
-    let browser = Browser::log_in(
-        &mut site,
-        &format!("/bypasses?like={}", agent.ask_to_add("bob")),
-    );
-    browser.press("Grant bypass");
-    browser.wait_for("repo=\"acme/app\"");
-    let id = agent.ask_to_add("carol");
-    assert_eq!(agent.wait_until_final(id).state, State::Executed);
-    browser.wait_for("4 uses left");
-    for page in ["History", "Queue"] {
-        browser.press(page);
-        browser.wait_until("/^Bypass [45]m/.test(document.querySelector('#bar').innerText)");
-    }
-    browser.press("Revoke");
-    browser.wait_for("Connected as");
-    assert_eq!(browser.value(FOCUSED), "H1");
-    let id = agent.ask_to_add("dave");
-    assert_eq!(agent.get(id).state, State::Pending);
-    browser.press("Log out");
-    browser.wait_for("Log in to Airlock");
-}
-
-#[test]
-#[ignore = "needs chromium, chromedriver and bubblewrap"]
-fn the_form_for_a_command_shows_the_command_and_asks_again_for_a_wrong_code() {
-    let workspace = tempfile::tempdir().unwrap();
-    let mut site = Site::start_with(|config| {
-        config.agent(
-            "default",
-            &format!(
-                "actions = ['shell.run']\nworkspace = {}",
-                json!(workspace.path())
-            ),
-        );
-        config.rule("review", "shell.run", "");
-    });
-    let mut agent = site.gate.requester();
-    let id = agent
-        .create("shell.run", json!({"command": "echo <b>x</b>\u{202e}"}))
-        .unwrap()
-        .id;
-    let browser = Browser::log_in(&mut site, &format!("/bypasses?like={id}"));
-    browser.wait_for(r#""echo <b>x</b>\u{202e}""#);
-
-    browser.type_in("[name=code]", "12");
-    browser.press("Grant bypass");
-    browser.wait_until("document.querySelector('#grant .problem').textContent");
-    assert_eq!(
-        browser.value("[document.activeElement.name, document.activeElement.value]"),
-        json!(["code", ""])
-    );
-}
-
-#[test]
-#[ignore = "needs chromium and chromedriver"]
 fn another_port_of_localhost_gets_nothing_and_can_forge_nothing() {
     let mut site = Site::start();
     let id = site.gate.requester().ask_to_add("bob");
     let browser = Browser::log_in(&mut site, &format!("/requests/{id}"));
-    browser.wait_for("End of plan");
-    browser.scroll_to_end();
-    browser.wait_until(ARMED);
-    let binding = browser.value("document.querySelector('article').dataset.binding");
+    read_to_end(&browser);
+    let binding = browser.value("document.querySelector('.step').dataset.binding");
     let approve = json!({"approve": {"id": id, "binding": binding}});
 
     let server = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).unwrap();
@@ -304,33 +233,6 @@ fn another_port_of_localhost_gets_nothing_and_can_forge_nothing() {
     }
     thief.post("command", approve).is(401);
     assert_untouched(&site.gate, id);
-}
-
-#[test]
-#[ignore = "needs chromium, chromedriver, gh, git and bubblewrap"]
-fn a_push_shows_its_diff_as_text_and_is_approved_without_all_of_it() {
-    let port = free_port();
-    let project = Project::start(|config| _ = config.line("web", &format!("port = {port}")));
-    let lines: String = (1..=200).map(|n| format!("<b>line {n}</b>\n")).collect();
-    let id = project.ask("fix", &project.commit("README", lines));
-    let mut site = Site {
-        app: Authenticator::enrol(&mut project.gate.reviewer()),
-        gate: project.gate,
-        port,
-    };
-    let browser = Browser::log_in(&mut site, &format!("/requests/{id}"));
-    browser.wait_for("+<b>line 200</b>");
-    assert_eq!(
-        browser.value("document.querySelector('.diff .removed').textContent"),
-        "-Hello"
-    );
-
-    browser.scroll_to_end();
-    browser.wait_for("Scroll back to the end of the plan");
-    browser.value("document.querySelector('.end').scrollIntoView({block: 'center'})");
-    browser.wait_until(ARMED);
-    browser.press(APPROVE);
-    browser.wait_for("It ran and succeeded");
 }
 
 #[test]

@@ -3,64 +3,119 @@
 import { parse } from "./dom.js";
 
 const KEY = "airlock-login";
-const MAX_RETRY_DELAY = 10_000;
+// The slowest call is a retry, which waits for the verifier first.
+const LONGEST_CALL = 60_000;
+const LOGIN_ENDERS = ["login_failed", "wrong_address"];
+
+/** The daemon answered, and did nothing. */
+export class Refusal extends Error {
+  /**
+   * @param {string} code
+   * @param {string} message
+   */
+  constructor(code, message) {
+    super(message);
+    this.code = code;
+  }
+}
+
+/** The call or its answer was lost, so it may have taken effect. */
+export class NoAnswer extends Error {
+  constructor() {
+    super("No answer came from Airlock. Check the connection, then check whether it took effect.");
+  }
+}
+
+/** @type {Set<AbortController>} */
+const openCalls = new Set();
 
 export const isLoggedIn = () => localStorage.getItem(KEY) !== null;
+export const randomNumber = () => crypto.getRandomValues(new Uint32Array(1))[0];
 
-async function post(name, body, signal) {
+/**
+ * @param {unknown} error
+ * @param {string} code
+ */
+export const isRefusal = (error, code) => error instanceof Refusal && error.code === code;
+
+/**
+ * Gives the response if it is a success. A refusal that no later call could escape ends the login.
+ * @param {string} name
+ * @param {object} body
+ * @param {AbortSignal} signal
+ */
+export async function post(name, body, signal) {
   const secret = localStorage.getItem(KEY);
   const headers = { "content-type": "application/json", [KEY]: secret ?? "" };
-  const options = { method: "POST", headers, body: JSON.stringify(body), redirect: "error", signal };
-  const response = await fetch(`/api/${name}`, options).catch(() => null);
-  signal?.throwIfAborted();
-  if (response?.ok) return response;
-  const code = response?.headers.get("airlock-refusal");
-  if (!code) throw new Error("No answer came from Airlock. Check the connection, then check whether it took effect.");
-  const error = Object.assign(new Error(await response.text()), { code });
-  if (code === "login_failed" && name !== "login" && secret === localStorage.getItem(KEY)) clearLogin(error.message);
-  throw error;
+  const options = { method: "POST", headers, body: JSON.stringify(body), signal };
+  const response = await fetch(`/api/${name}`, { ...options, redirect: "error" });
+  if (response.ok) return response;
+  // An error without this header is a proxy's.
+  const code = response.headers.get("airlock-refusal");
+  if (!code) throw new NoAnswer();
+  const refusal = new Refusal(code, await response.text());
+  if (LOGIN_ENDERS.includes(code) && secret && secret === localStorage.getItem(KEY)) forgetLogin(refusal.message);
+  throw refusal;
 }
 
-function clearLogin(why) {
-  localStorage.removeItem(KEY);
-  dispatchEvent(new CustomEvent("loggedout", { detail: why }));
+/**
+ * Gives the text of the answer. It never waits for ever.
+ * @param {string} name
+ * @param {object} body
+ * @param {AbortSignal} [leaveSignal] Aborts when the answer is no longer wanted.
+ */
+export async function call(name, body, leaveSignal) {
+  leaveSignal?.throwIfAborted();
+  const control = new AbortController();
+  const giveUp = () => control.abort();
+  const timer = setTimeout(giveUp, LONGEST_CALL);
+  leaveSignal?.addEventListener("abort", giveUp);
+  openCalls.add(control);
+  try {
+    return await (await post(name, body, control.signal)).text();
+  } catch (error) {
+    leaveSignal?.throwIfAborted();
+    throw error instanceof Refusal ? error : new NoAnswer();
+  } finally {
+    clearTimeout(timer);
+    leaveSignal?.removeEventListener("abort", giveUp);
+    openCalls.delete(control);
+  }
 }
 
-export const call = async (name, body, signal) => (await post(name, body, signal)).text();
-export const fetchHtml = async (name, body, signal) => parse(await call(name, body, signal));
+export function giveUpOpenCalls() {
+  for (const control of openCalls) control.abort();
+}
+
+/**
+ * @param {string} name
+ * @param {object} body
+ * @param {AbortSignal} leaveSignal
+ */
+export const fetchHtml = async (name, body, leaveSignal) => parse(await call(name, body, leaveSignal));
+
+/**
+ * @param {string} name
+ * @param {object} fields
+ */
 export const command = (name, fields) => call("command", { [name]: fields });
 
+/** @param {object} credentials */
 export async function logIn(credentials) {
   localStorage.setItem(KEY, await call("login", credentials));
 }
 
+// The browser forgets the login at once, whether or not the daemon can be told.
 export async function logOut() {
-  await call("logout", {});
-  clearLogin("");
-}
-
-// Calls `onUpdate` with each live update, and with null when the connection is lost, until `signal` aborts.
-export async function watch(signal, onUpdate) {
-  for (let delay = 250; !signal.aborted; delay = Math.min(delay * 2, MAX_RETRY_DELAY)) {
-    try {
-      for await (const html of events(await post("watch", {}, signal))) {
-        delay = 250;
-        onUpdate(parse(html).firstElementChild);
-      }
-    } catch {
-      // The loop reconnects after any error.
-    }
-    if (!signal.aborted) onUpdate(null);
-    await new Promise((resume) => setTimeout(resume, delay));
+  const told = call("logout", {}).catch((error) => error);
+  forgetLogin("");
+  if ((await told) instanceof NoAnswer && !isLoggedIn()) {
+    forgetLogin("This browser has forgotten the login. Airlock did not answer, so there it lasts until it runs out.");
   }
 }
 
-async function* events(response) {
-  const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
-  let rest = "";
-  for (let chunk = await reader.read(); !chunk.done; chunk = await reader.read()) {
-    const parts = (rest + chunk.value).split("\n\n");
-    rest = parts.pop();
-    yield* parts.map((part) => JSON.parse(part.slice("data: ".length)));
-  }
+/** @param {string} why */
+function forgetLogin(why) {
+  localStorage.removeItem(KEY);
+  dispatchEvent(new CustomEvent("loggedout", { detail: why }));
 }

@@ -1,70 +1,66 @@
-// Keeps a request from being approved by accident. The button is enabled once the end of the plan has been on screen
-// and the request has been visible for half a second. A press that began before then is ignored.
+// Keeps a request from being approved by accident. The guard opens once the end of the plan has been reached and the
+// review has been in front for half a second.
 
-import { find } from "./dom.js";
+import { find, lookFor } from "./dom.js";
 
-const ENABLE_DELAY = 500;
+const DELAY = 500;
 
-// `report` tells the daemon that the plan was seen, and `execute` sends the decision. The listeners are removed when
-// `signal` aborts.
-export function guard(article, signal, report, execute) {
-  const button = find("#execute", article);
-  const hint = find("#hint", article);
-  const end = find(".end", article);
-  const bar = find(".decision", article);
-  const on = (target, type, listener) => target.addEventListener(type, listener, { signal });
-  let seen = false;
-  let reported = false;
-  let delayOver = false;
-  let pressedEarly = false;
-  let timer;
-  const isArmed = () => reported && delayOver;
-  // A diff follows the plan, so a jump to the bottom can pass its end without showing it.
-  const isScrolledPast = () =>
-    end.getBoundingClientRect().top < Math.max(0, find("header").getBoundingClientRect().bottom);
+export class Guard {
+  isSeen = false;
+  #isDelayOver = false;
+  #timer = 0;
+  #root;
+  #onChange;
 
-  function draw() {
-    button.ariaDisabled = String(!isArmed());
-    const advice = `Scroll ${isScrolledPast() ? "back " : ""}to the end of the plan first.`;
-    hint.textContent = seen ? "This runs once, exactly as shown." : advice;
+  /**
+   * @param {HTMLElement} root
+   * @param {AbortSignal} signal
+   * @param {() => void} onChange
+   */
+  constructor(root, signal, onChange) {
+    this.#root = root;
+    this.#onChange = onChange;
+    const look = () => this.look();
+    const delay = () => this.delay();
+    addEventListener("scroll", look, { signal });
+    visualViewport?.addEventListener("scroll", look, { signal });
+    visualViewport?.addEventListener("resize", look, { signal });
+    root.addEventListener("toggle", look, { signal, capture: true });
+    // A press may be meant for whatever covered the button a moment ago.
+    addEventListener("focus", delay, { signal });
+    document.addEventListener("visibilitychange", delay, { signal });
+    root.addEventListener("close", delay, { signal, capture: true });
   }
 
-  async function checkSeen() {
-    const covered = document.hidden || find("dialog", article).open;
-    const visibleBottom = Math.min(bar.getBoundingClientRect().top, visualViewport.offsetTop + visualViewport.height);
-    if (seen || covered) return;
-    seen = !isScrolledPast() && end.getBoundingClientRect().top <= visibleBottom;
-    draw();
-    if (!seen) return;
-    reported = await report();
-    draw();
+  get isOpen() {
+    return this.isSeen && this.#isDelayOver;
   }
 
-  function restart() {
-    clearTimeout(timer);
-    delayOver = false;
-    if (!document.hidden) timer = setTimeout(endDelay, ENABLE_DELAY);
-    draw();
-    checkSeen();
+  // The review has changed, and has to be read again.
+  reset() {
+    this.isSeen = false;
+    this.delay();
   }
 
-  function endDelay() {
-    delayOver = true;
-    draw();
+  delay() {
+    clearTimeout(this.#timer);
+    this.#isDelayOver = false;
+    if (!document.hidden) {
+      this.#timer = setTimeout(() => {
+        this.#isDelayOver = true;
+        this.#onChange();
+      }, DELAY);
+    }
+    this.#onChange();
+    this.look();
   }
 
-  on(window, "scroll", checkSeen);
-  on(visualViewport, "scroll", checkSeen);
-  on(visualViewport, "resize", checkSeen);
-  // The delay starts again, because a press may be meant for whatever covered the button a moment ago.
-  on(window, "focus", restart);
-  on(document, "visibilitychange", restart);
-  on(find("dialog", article), "close", restart);
-  on(button, "pointerdown", () => (pressedEarly = !isArmed()));
-  on(button, "keydown", (event) => (pressedEarly = event.repeat || !isArmed()));
-  on(button, "click", () => {
-    if (isArmed() && !pressedEarly) execute(button);
-    pressedEarly = false;
-  });
-  restart();
+  look() {
+    const end = lookFor(".end", this.#root);
+    if (this.isSeen || !end || document.hidden || lookFor("dialog[open]", this.#root)) return;
+    const windowBottom = visualViewport ? visualViewport.offsetTop + visualViewport.height : innerHeight;
+    const visibleBottom = Math.min(find("footer", this.#root).getBoundingClientRect().top, windowBottom);
+    this.isSeen = end.getBoundingClientRect().top <= visibleBottom;
+    if (this.isSeen) this.#onChange();
+  }
 }

@@ -1,68 +1,65 @@
 // Logs in, shows the page that the URL names, and passes each live update to it.
 
 import { bypassesPage, revoke } from "./bypasses.js";
-import { isLoggedIn, logIn, logOut, watch } from "./daemon.js";
-import {
-  announce,
-  copyIfChanged,
-  fillTimes,
-  find,
-  findAll,
-  onPress,
-  onSubmit,
-  setClock,
-  showError,
-  showPage,
-} from "./dom.js";
+import { watch } from "./connection.js";
+import { onPress, onSubmit } from "./controls.js";
+import { isLoggedIn, logIn, logOut } from "./daemon.js";
+import { closest, find, findAs, showPage } from "./dom.js";
+import { ignoreDoubleTaps } from "./double-tap.js";
+import { prepareHeader, trackHeaderHeight, updateHeader } from "./header.js";
 import { historyPage } from "./history.js";
-import { queuePage, waiting } from "./queue.js";
-import { requestPage } from "./request.js";
+import { clearMessages, showError } from "./messages.js";
+import { queuePage } from "./queue.js";
+import { reviewPage } from "./review.js";
+import { countDown, setClock } from "./times.js";
 
-// Each page function takes a signal that aborts when the page is left. It may return a handler for live updates.
-const PAGES = { "": queuePage, requests: requestPage, history: historyPage, bypasses: bypassesPage };
+/**
+ * Shows a page, and gives the function that takes its live updates. The signal aborts when the page is left.
+ * @typedef {(leaveSignal: AbortSignal) => (live: HTMLElement) => void} Page
+ */
+
+/** @type {Record<string, Page>} */
+const PAGES = { "": queuePage, requests: reviewPage, history: historyPage, bypasses: bypassesPage };
 const { origin } = document.documentElement.dataset;
 
 let currentPage = new AbortController();
 let currentWatch = new AbortController();
+/** @type {ReturnType<Page> | null} */
 let updatePage = null;
+/** @type {HTMLElement | null} */
 let live = null;
 
 function route() {
   currentPage.abort();
   currentPage = new AbortController();
   updatePage = null;
+  clearMessages();
   find("header").hidden = !isLoggedIn();
   if (!isLoggedIn()) return loginPage();
-  for (const link of findAll("nav a")) link.ariaCurrent = link.pathname === location.pathname ? "page" : null;
+  prepareHeader();
   updatePage = PAGES[location.pathname.split("/")[1]](currentPage.signal);
-  if (live) updatePage?.(live);
+  if (live) updatePage(live);
 }
 
 // The URL is not changed, so a link to a request still leads there after the login.
 function loginPage() {
   live = null;
   document.title = "Airlock";
-  const form = find("form", showPage("login"));
-  onSubmit(form, async (credentials) => {
-    form.elements.code.value = "";
-    await logIn(credentials);
-    start();
+  onSubmit(showPage("login"), {
+    async logIn(credentials, form) {
+      findAs(HTMLInputElement, ".code", form).value = "";
+      await logIn(credentials);
+      start();
+    },
   });
 }
 
+/** @param {HTMLElement | null} pushed */
 function onUpdate(pushed) {
-  find("#offline").hidden = pushed !== null;
-  find("#bar").hidden = pushed === null;
+  if (pushed) setClock(Number(pushed.dataset.now));
+  updateHeader(pushed);
   if (!pushed) return;
-  const known = live && new Set(waiting(live).map((row) => row.id));
   live = pushed;
-  setClock(Number(live.dataset.now));
-  copyIfChanged(find("#bar"), find("#bar", live));
-  const rows = waiting(live);
-  find("#count").textContent = rows.length || "";
-  document.title = rows.length ? `(${rows.length}) Airlock` : "Airlock";
-  const arrival = known && rows.findLast((row) => !known.has(row.id));
-  if (arrival) announce(`Waiting for you: ${find(".summary", arrival).textContent}`);
   updatePage?.(live);
 }
 
@@ -81,27 +78,34 @@ function start() {
   listen();
 }
 
+/** @param {MouseEvent} event */
 function followLink(event) {
-  const link = event.target.closest("a");
-  if (link?.origin !== origin || link.target || event.ctrlKey || event.metaKey || event.shiftKey) return;
+  const link = closest(event.target, "a");
+  if (!(link instanceof HTMLAnchorElement) || link.origin !== origin) return;
+  if (link.target || event.ctrlKey || event.metaKey || event.shiftKey) return;
   event.preventDefault();
-  if (link.href !== location.href) history.pushState(null, "", link.href);
+  if (link.href === location.href) history.replaceState(null, "");
+  else history.pushState(null, "", link.href);
   route();
 }
 
 if (location.origin === origin) {
+  // A review must start at its top. The history puts its own place back.
+  history.scrollRestoration = "manual";
+  ignoreDoubleTaps();
+  trackHeaderHeight();
   addEventListener("click", followLink);
   addEventListener("popstate", route);
   addEventListener("storage", start);
   addEventListener("online", listen);
-  addEventListener("loggedout", ({ detail }) => {
+  addEventListener("loggedout", (event) => {
     start();
-    showError(detail);
+    showError(find("main [data-messages]"), /** @type {CustomEvent<string>} */ (event).detail);
   });
   document.addEventListener("visibilitychange", listen);
   onPress(document.body, { logOut, revoke });
-  setInterval(fillTimes, 1000);
+  setInterval(() => countDown(document), 1000);
   start();
 } else {
-  find("a", showPage("elsewhere")).href = origin + location.pathname;
+  findAs(HTMLAnchorElement, "a", showPage("elsewhere")).href = origin + location.pathname;
 }

@@ -1,60 +1,29 @@
-//! Drives a real Chromium, which can reach only `localhost`, over WebDriver.
+//! Drives a real Chromium or Firefox over WebDriver.
 
-use std::process::Command;
+mod driver;
 
-use base64::Engine;
+use base64::Engine as _;
 use base64::engine::general_purpose::STANDARD;
 use serde_json::{Value, json};
-use tempfile::TempDir;
 
-use crate::{DEADLINE, Http, PASSPHRASE, Process, Site};
-
-const FLAGS: [&str; 10] = [
-    "--headless",
-    // Chromium's sandbox refuses to start as root, and only the tests' pages are loaded.
-    "--no-sandbox",
-    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE localhost",
-    "--no-proxy-server",
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-gpu",
-    "--disable-dev-shm-usage",
-    "--hide-scrollbars",
-    // With a pipe, Chromium exits when its driver does.
-    "--remote-debugging-pipe",
-];
+use self::driver::Driver;
+pub use self::driver::{Engine, TIME_ZONE};
+use crate::{DEADLINE, Http, PASSPHRASE, Site};
 
 pub struct Browser {
+    engine: Engine,
     http: Http,
     session: String,
-    _driver: Process,
-    _home: TempDir,
+    _driver: Driver,
 }
 
 impl Browser {
     /// Starts a browser whose screen has the size of a phone's.
-    pub fn start() -> Self {
-        let home = tempfile::tempdir().unwrap();
-        let mut command = Command::new("/usr/bin/chromedriver");
-        command
-            .arg("--port=0")
-            .env_clear()
-            .env("PATH", "/usr/bin:/bin")
-            .env("HOME", home.path());
-        let driver = Process::spawn(command.env("TMPDIR", home.path()));
-        let port = driver.wait_for_stdout("the driver's port", |text| {
-            text.split_once("successfully on port ")?
-                .1
-                .split_once('.')?
-                .0
-                .parse()
-                .ok()
-        });
-        let options = json!({
-            "goog:chromeOptions": {"binary": "/usr/bin/chromium", "args": FLAGS},
-            "timeouts": {"script": DEADLINE.as_secs() * 1000 / 2},
-        });
-        let http = Http::to(port);
+    pub fn start(engine: Engine) -> Self {
+        let driver = Driver::start(engine);
+        let mut options = driver.capabilities.clone();
+        options["timeouts"] = json!({"script": DEADLINE.as_secs() * 1000 * 3 / 4});
+        let http = Http::to(driver.port);
         let body = json!({"capabilities": {"alwaysMatch": options}}).to_string();
         let answer: Value =
             serde_json::from_str(&http.send("POST", "/session", &body).is(200).body).unwrap();
@@ -63,18 +32,22 @@ impl Browser {
             answer["value"]["sessionId"].as_str().unwrap()
         );
         let browser = Self {
+            engine,
             http,
             session,
             _driver: driver,
-            _home: home,
         };
         browser.resize(390, 844);
         browser
     }
 
-    /// Goes to this path of the page, and logs in there.
+    /// Goes to this path of the page in Chromium, and logs in there.
     pub fn log_in(site: &mut Site, path: &str) -> Self {
-        let browser = Self::start();
+        Self::log_in_with(Engine::Chromium, site, path)
+    }
+
+    pub fn log_in_with(engine: Engine, site: &mut Site, path: &str) -> Self {
+        let browser = Self::start(engine);
         browser.visit(&(site.origin() + path));
         browser.submit_login(site);
         browser
@@ -88,11 +61,17 @@ impl Browser {
     }
 
     pub fn resize(&self, width: u32, height: u32) {
-        let screen = json!({"width": width, "height": height, "deviceScaleFactor": 1, "mobile": width < 600});
+        let mut screen = json!({"width": width, "height": height});
+        if self.engine == Engine::Firefox {
+            self.call("window/rect", screen);
+            return;
+        }
+        screen["deviceScaleFactor"] = json!(1);
+        screen["mobile"] = json!(width < 600);
         self.emulate("setDeviceMetricsOverride", screen);
     }
 
-    /// Sets the preferred colour scheme to `light` or `dark`.
+    /// Sets Chromium's preferred colour scheme to `light` or `dark`.
     pub fn prefer(&self, scheme: &str) {
         self.emulate(
             "setEmulatedMedia",
@@ -152,18 +131,102 @@ impl Browser {
     /// Clicks the link or button that starts with this text, once it is there and enabled.
     #[track_caller]
     pub fn press(&self, text: &str) {
-        let element = self.element(&format!(
-            "[...(document.querySelector('dialog[open]') ?? document).querySelectorAll('a, button, label, option')]
-                .find((found) => found.innerText.trim().startsWith({}) && found.ariaDisabled !== 'true')",
-            json!(text)
-        ));
-        self.call(&format!("{element}/click"), json!({}));
+        self.click_on(&control(text));
     }
 
     /// Clicks an element, even if it is disabled.
     #[track_caller]
     pub fn click(&self, selector: &str) {
-        self.call(&format!("{}/click", self.selected(selector)), json!({}));
+        self.click_on(&format!("document.querySelector({})", json!(selector)));
+    }
+
+    /// Scrolls to the element if it is covered, and waits until a tap on it can't be taken for a double tap.
+    #[track_caller]
+    fn click_on(&self, expression: &str) {
+        self.wait_until(&format!(
+            "((found) => {{
+                if (!found) return false;
+                dispatchEvent(new Event('wheel'));
+                const {{x, y, width, height}} = found.getClientRects()[0];
+                const onTop = document.elementFromPoint(x + width / 2, y + height / 2);
+                if (!found.contains(onTop)) found.scrollIntoView({{block: 'center'}});
+                return !found.hasAttribute('data-settling');
+            }})({expression})"
+        ));
+        self.call(&format!("{}/click", self.element(expression)), json!({}));
+    }
+
+    /// Presses a button, and taps the same spot again at the worst moment, which is just as another control gets there.
+    /// Returns the text of that control, and whether it acted.
+    #[track_caller]
+    pub fn double_tap(&self, selector: &str) -> (String, bool) {
+        self.value(
+            "void addEventListener('click', ({target, clientX, clientY}) => {
+                const first = target.closest('a, button');
+                const watcher = new MutationObserver(() => {
+                    const second = document.elementFromPoint(clientX, clientY)?.closest('a, button');
+                    if (!second || second === first) return;
+                    watcher.disconnect();
+                    const [address, text] = [location.href, second.innerText];
+                    second.dispatchEvent(new MouseEvent('click', {clientX, clientY, detail: 1, bubbles: true, cancelable: true}));
+                    const acted = location.href !== address || second.hasAttribute('aria-busy');
+                    document.body.dataset.secondTap = JSON.stringify([text, acted]);
+                });
+                watcher.observe(document, {subtree: true, childList: true});
+                delete document.body.dataset.secondTap;
+            }, {once: true})",
+        );
+        self.click(selector);
+        let second = self.wait_until("document.body.dataset.secondTap");
+        serde_json::from_str(second.as_str().unwrap()).unwrap()
+    }
+
+    /// Whether all of an element is in the window, with nothing over its middle.
+    #[track_caller]
+    pub fn is_in_sight(&self, selector: &str) -> bool {
+        self.selected(selector);
+        let answer = self.value(&format!(
+            "((found) => {{
+                const {{top, bottom, left, right}} = found.getBoundingClientRect();
+                const onTop = document.elementFromPoint((left + right) / 2, (top + bottom) / 2);
+                return top > -1 && left > -1 && bottom < innerHeight + 1 && right < innerWidth + 1 && found.contains(onTop);
+            }})(document.querySelector({}))",
+            json!(selector)
+        ));
+        answer == true
+    }
+
+    /// The text that an element shows, once it is there.
+    #[track_caller]
+    pub fn text_of(&self, selector: &str) -> String {
+        let text = format!("document.querySelector({})?.innerText", json!(selector));
+        self.wait_until(&text).as_str().unwrap().to_owned()
+    }
+
+    #[track_caller]
+    pub fn wait_for_in(&self, selector: &str, text: &str) {
+        self.wait_until(&format!(
+            "document.querySelector({})?.innerText.includes({})",
+            json!(selector),
+            json!(text)
+        ));
+    }
+
+    /// Picks an option of a `select`. WebDriver's own click would scroll the page first, which no finger does.
+    #[track_caller]
+    pub fn choose(&self, selector: &str, text: &str) {
+        self.value(&format!(
+            "((select) => {{
+                [...select.options].find((option) => option.text === {}).selected = true;
+                select.dispatchEvent(new Event('change', {{bubbles: true}}));
+            }})(document.querySelector({}))",
+            json!(text),
+            json!(selector)
+        ));
+    }
+
+    pub fn go_back(&self) {
+        self.call("back", json!({}));
     }
 
     #[track_caller]
@@ -193,7 +256,7 @@ impl Browser {
         self.value("scrollTo(0, document.documentElement.scrollHeight)");
     }
 
-    /// Returns a screenshot as WebP.
+    /// Returns a screenshot of Chromium as WebP.
     pub fn picture(&self) -> Vec<u8> {
         let capture =
             json!({"cmd": "Page.captureScreenshot", "params": {"format": "webp", "quality": 80}});
@@ -255,10 +318,19 @@ impl Browser {
     }
 }
 
+/// An expression for the visible and enabled control that starts with this text.
+fn control(text: &str) -> String {
+    format!(
+        "[...(document.querySelector('dialog[open]') ?? document).querySelectorAll('a, button, label, summary')]
+            .find((found) => found.checkVisibility() && found.innerText.trim().startsWith({}) && found.ariaDisabled !== 'true')",
+        json!(text)
+    )
+}
+
 impl Drop for Browser {
+    /// Firefox would outlive its driver. The thread keeps a failure here from aborting a test that is already failing.
     fn drop(&mut self) {
-        if !std::thread::panicking() {
-            self.http.send("DELETE", &self.session, "");
-        }
+        let end_session = || self.http.send("DELETE", &self.session, "");
+        std::thread::scope(|scope| drop(scope.spawn(end_session).join()));
     }
 }

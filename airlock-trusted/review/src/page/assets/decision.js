@@ -1,0 +1,184 @@
+// Runs a review's footer: which requests are ticked, whether they can be approved yet, and what is sent.
+
+import { onPress, onSubmit, runAction } from "./controls.js";
+import { command, isRefusal, NoAnswer } from "./daemon.js";
+import { checkboxes, closest, find, findAll, findAs, lookFor, setText } from "./dom.js";
+import { Guard } from "./guard.js";
+import { isOnline, rememberDecision } from "./header.js";
+import { clearConnectionErrors } from "./messages.js";
+
+/**
+ * Gives the function to call whenever the review has been drawn.
+ * @param {HTMLElement} root
+ * @param {AbortSignal} leaveSignal
+ * @param {() => Promise<void>} reload
+ */
+export function handleDecisions(root, leaveSignal, reload) {
+  const guard = new Guard(root, leaveSignal, draw);
+  /** @type {string | undefined} */
+  let required;
+  let pressedEarly = false;
+
+  const awaited = () => lookFor("article", root)?.dataset.awaits;
+  const undecided = () => findAll(`.step[data-phase=${awaited()}]`, root);
+  const ticked = () => undecided().filter((step) => checkboxes(".chosen", step).every((box) => box.checked));
+  const isArmed = () => guard.isOpen && obstacle() === null;
+  const dialog = () => findAs(HTMLDialogElement, "dialog", root);
+
+  // Says why nothing can be approved, however much has been read.
+  function obstacle() {
+    const blocked = ticked().find((step) => !step.dataset.plan);
+    if (!isOnline()) return "There is no connection. You can decide once it is back.";
+    if (ticked().length === 0) return "Tick a request to approve it.";
+    if (!blocked) return null;
+    if (!lookFor(".chosen", root)) return "This can't run at the moment.";
+    return `Number ${blocked.dataset.number} can't run at the moment. Untick it to approve the others.`;
+  }
+
+  function draw() {
+    if (!awaited()) return;
+    const count = ticked().length;
+    const total = undecided().length;
+    const areSeveral = lookFor(".chosen", root) !== null;
+    const promise = `${count > 1 ? "Each" : "This"} runs once, exactly as shown.`;
+    setText(find("#hint", root), obstacle() ?? (guard.isSeen ? promise : "Scroll to the end of the plan first."));
+    for (const label of findAll(".how-many", root)) setText(label, areSeveral ? howMany(count, total) : "");
+    const button = find("#execute", root);
+    button.setAttribute("aria-disabled", String(!isArmed()));
+    button.hidden = count === 0;
+    find("#onward", root).hidden = count > 0 && awaited() === "deciding";
+  }
+
+  // The reviewer may have scrolled past a subject before its warnings arrived.
+  function repeatLateWarnings() {
+    const place = lookFor("#late-warnings", root);
+    const warned = ticked().flatMap((step) => {
+      const warnings = lookFor(".subject", step)?.dataset.warnings;
+      return warnings ? [{ number: step.dataset.number, warnings }] : [];
+    });
+    let text = warned.map(({ warnings }) => warnings).join("");
+    if (warned.length > 1) text = `There are warnings in ${warned.map(({ number }) => number).join(", ")}.`;
+    else if (warned.length === 1 && lookFor(".chosen", root)) text = `${warned[0].number}: ${text}`;
+    if (!place || place.textContent === text) return;
+    place.textContent = text;
+    guard.delay();
+  }
+
+  /** @param {HTMLElement[]} steps */
+  async function execute(steps) {
+    // The bindings are read before anything is awaited, so both calls are about the drawing that was pressed.
+    const requests = steps.map(bound);
+    const shown = steps.map((step) => ({ ...bound(step), plan_digest: step.dataset.plan }));
+    const check = lookFor(".check", root);
+    await command("ready_together", { requests: shown });
+    if (!check) return command("approve_together", { requests });
+    const { checked } = findAs(HTMLInputElement, "input", check);
+    return command("retry", { ...requests[0], checked }).catch((error) => {
+      if (isRefusal(error, "needs_check")) check.hidden = false;
+      throw error;
+    });
+  }
+
+  /**
+   * @param {HTMLElement[]} steps
+   * @param {import("./controls.js").Fields} fields
+   */
+  function refuse(steps, { note, byHand }) {
+    if (awaited() === "deciding") return command("deny_together", { requests: steps.map(bound), note });
+    return command("close", { ...bound(steps[0]), note, manually_executed: Boolean(byHand) });
+  }
+
+  /**
+   * @param {HTMLElement[]} steps
+   * @param {(steps: HTMLElement[]) => Promise<unknown>} send
+   */
+  async function decide(steps, send) {
+    const { pathname } = location;
+    const ids = steps.map((step) => step.dataset.id ?? "");
+    const requiredAtPress = required;
+    try {
+      await send(steps);
+    } catch (error) {
+      // The bindings may be used up, so the review is loaded again in any case.
+      const reloaded = reload();
+      if (!(error instanceof NoAnswer)) {
+        await reloaded;
+        throw error;
+      }
+      rememberDecision(pathname, ids);
+      // If the review has changed since, it already says what happened.
+      if (required === requiredAtPress) throw error;
+      return;
+    }
+    rememberDecision(pathname, ids);
+    await reload();
+    root.querySelector("dialog")?.close();
+  }
+
+  /**
+   * @template {"pointerdown" | "keydown" | "click"} Type
+   * @param {Type} type
+   * @param {(event: HTMLElementEventMap[Type], button: HTMLElement) => void} listener
+   */
+  function onExecuteButton(type, listener) {
+    root.addEventListener(type, (event) => {
+      const button = closest(event.target, "#execute");
+      if (button) listener(event, button);
+    });
+  }
+
+  // A press that began before the button was armed is ignored.
+  onExecuteButton("pointerdown", () => (pressedEarly = !isArmed()));
+  onExecuteButton("keydown", (event) => (pressedEarly = event.repeat || !isArmed()));
+  onExecuteButton("click", (_, button) => {
+    if (isArmed() && !pressedEarly) runAction(button, () => decide(ticked(), execute));
+    pressedEarly = false;
+  });
+  onPress(root, { refuse: () => dialog().showModal(), back: () => dialog().close() });
+  onSubmit(root, {
+    refuse: (fields) => decide(ticked().length > 0 ? ticked() : undecided(), (steps) => refuse(steps, fields)),
+  });
+  root.addEventListener("change", ({ target }) => {
+    if (!(target instanceof HTMLInputElement && target.matches(".chosen"))) return;
+    keepInTurn(target, root);
+    repeatLateWarnings();
+    draw();
+  });
+  addEventListener("connectionchange", () => guard.delay(), { signal: leaveSignal });
+
+  return () => {
+    const before = required;
+    required = find("article", root).dataset.required;
+    repeatLateWarnings();
+    draw();
+    if (required === before) return guard.look();
+    clearConnectionErrors();
+    guard.reset();
+  };
+}
+
+/** @param {HTMLElement} step */
+const bound = ({ dataset }) => ({ id: dataset.id, binding: dataset.binding });
+
+/**
+ * Ends the label of a button. With nothing ticked, Deny is about all that is left.
+ * @param {number} count
+ * @param {number} total
+ */
+function howMany(count, total) {
+  if (count === 0) return " the rest";
+  return count === total ? ` ${count}` : ` ${count} of ${total}`;
+}
+
+/**
+ * In a batch that runs in order, a tick takes the steps before it along, and an untick those after it.
+ * @param {HTMLInputElement} changed
+ * @param {HTMLElement} root
+ */
+function keepInTurn(changed, root) {
+  const batch = closest(changed, ".step")?.dataset.orderedIn;
+  if (!batch) return;
+  const boxes = checkboxes(`[data-ordered-in=${batch}] .chosen`, root);
+  const place = boxes.indexOf(changed);
+  for (const box of changed.checked ? boxes.slice(0, place) : boxes.slice(place)) box.checked = changed.checked;
+}

@@ -1,0 +1,181 @@
+//! Draws the review of one request, of a batch, or of the requests that a reviewer marked.
+
+use airlock_proto::batch::{AnyId, Place};
+use airlock_proto::digest::Digest;
+use airlock_proto::request::RequestId;
+use airlock_proto::reviewer::{Command, Phase, Reply, Review, Subject};
+use askama::Template;
+use axum::response::Html;
+use jiff::Timestamp;
+use serde::Deserialize;
+
+use super::calls;
+use super::draw::{self, colour, plain};
+use super::logins::Call;
+use super::refusal::Refusal;
+use super::sections::{Lines, SectionView};
+use crate::layout::{self, Layout, Part, Status, Step};
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Open {
+    /// The ids of requests and batches, with commas between them.
+    id: String,
+}
+
+/// Draws a review, with a new binding for each request that awaits a decision.
+pub async fn open(Call(login, Open { id }): Call<Open>) -> Result<Html<String>, Refusal> {
+    let ids = calls::parse_ids(&id)?;
+    let mut reviews: Vec<Review> = Vec::new();
+    for id in &ids {
+        for review in calls::open(&login, *id).await? {
+            let is_same = |other: &Review| other.request.id == review.request.id;
+            if !reviews.iter().any(is_same) {
+                reviews.push(review);
+            }
+        }
+        calls::check_count(reviews.len())?;
+    }
+    let batch = match (ids.as_slice(), reviews.first()) {
+        ([AnyId::Batch(_)], Some(first)) => first.request.place,
+        _ => None,
+    };
+    draw::html(&ReviewView {
+        layout: Layout::together(&reviews),
+        reviews: &reviews,
+        batch,
+    })
+}
+
+#[derive(Template)]
+#[template(path = "review.html")]
+struct ReviewView<'a> {
+    reviews: &'a [Review],
+    layout: Layout,
+    /// The place of the first step, if the reviews are exactly one batch.
+    batch: Option<Place>,
+}
+
+impl ReviewView<'_> {
+    fn only(&self) -> Option<&Review> {
+        match self.reviews {
+            [only] => Some(only),
+            _ => None,
+        }
+    }
+
+    fn steps(&self) -> impl Iterator<Item = (&Step, &Review)> {
+        self.layout.steps.iter().zip(self.reviews)
+    }
+
+    fn title(&self) -> String {
+        match (self.only(), self.batch) {
+            (Some(only), _) => plain(&only.request.summary),
+            (None, Some(_)) => format!("Batch of {} steps", self.reviews.len()),
+            (None, None) => format!("{} requests", self.reviews.len()),
+        }
+    }
+
+    fn how_they_run(&self) -> &'static str {
+        match self.batch {
+            Some(place) if place.independent => {
+                "Each is tried, whatever becomes of the others. Untick one to leave it out."
+            }
+            Some(_) => {
+                "They run in order, each only if those before it worked. Untick one to stop before it."
+            }
+            None => "They are decided together. Untick one to leave it out.",
+        }
+    }
+
+    fn status(&self) -> Status {
+        layout::status_of_all(self.reviews.iter().map(|review| &review.request))
+    }
+
+    /// What the buttons decide. A failed attempt is retried or closed only on its own page.
+    fn awaited(&self) -> Option<Phase> {
+        match self.only() {
+            Some(only) => Some(only.request.phase).filter(|phase| phase.awaits_reviewer()),
+            None => {
+                let mut phases = self.reviews.iter().map(|review| review.request.phase);
+                phases.find(|phase| *phase == Phase::Deciding)
+            }
+        }
+    }
+
+    fn is_deciding(&self) -> bool {
+        self.awaited() == Some(Phase::Deciding)
+    }
+
+    fn deadline(&self) -> Option<Timestamp> {
+        let requests = self.reviews.iter().map(|review| &review.request);
+        requests
+            .filter(|request| request.phase.awaits_reviewer())
+            .map(|request| request.deadline())
+            .min()
+    }
+
+    /// This changes whenever the reviewer has to read the review again.
+    fn required(&self) -> Digest {
+        let sections = self.layout.sections();
+        let rows: Vec<_> = sections
+            .filter(|section| section.part.must_be_seen())
+            .flat_map(|section| &section.rows)
+            .map(|row| (&row.label, &row.text))
+            .collect();
+        let states: Vec<_> = self
+            .reviews
+            .iter()
+            .map(|review| (review.request.phase, review.plan_digest))
+            .collect();
+        Digest::of_json(&(rows, states))
+    }
+
+    /// Says what became of the requests, once any of them has been decided.
+    fn outcome(&self) -> Option<String> {
+        if let Some(only) = self.only() {
+            let is_decided = !only.request.phase.awaits_reviewer();
+            return is_decided.then(|| plain(&layout::ending(only)));
+        }
+        let mut requests = self.reviews.iter().map(|review| &review.request);
+        if requests.all(|request| request.phase == Phase::Deciding) {
+            return None;
+        }
+        let mut counts: Vec<(&str, usize)> = Vec::new();
+        for review in self.reviews {
+            let label = layout::status(&review.request).label;
+            match counts.iter_mut().find(|(counted, _)| *counted == label) {
+                Some((_, count)) => *count += 1,
+                None => counts.push((label, 1)),
+            }
+        }
+        let total = self.reviews.len();
+        let sentences: Vec<_> = counts
+            .iter()
+            .map(|(label, count)| format!("{label}: {count} of {total}."))
+            .collect();
+        Some(sentences.join(" "))
+    }
+}
+
+fn can_verify(review: &Review) -> bool {
+    !review.attempts.is_empty() && review.plan.is_some() && review.request.phase != Phase::Running
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Wanted {
+    ids: Vec<RequestId>,
+}
+
+#[derive(Template)]
+#[template(path = "subjects.html")]
+struct Subjects(Vec<(RequestId, Subject)>);
+
+/// Draws at least one of these subjects, each to take the place of its placeholder in a review.
+pub async fn subjects(Call(login, Wanted { ids }): Call<Wanted>) -> Result<Html<String>, Refusal> {
+    match login.session.perform(Command::Subjects { ids }).await? {
+        Reply::Subjects(subjects) => draw::html(&Subjects(subjects)),
+        _ => Err(Refusal::internal("the daemon sent no subjects")),
+    }
+}

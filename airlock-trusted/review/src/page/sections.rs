@@ -1,0 +1,110 @@
+//! Draws the sections of a layout, and the files of a push.
+
+use askama::Template;
+
+use crate::layout::{FileDiff, FileMark, Frame, Part, Row, Section, Tone};
+
+/// A diff of more lines than this starts with its files folded.
+const MAX_UNFOLDED_LINES: usize = 40;
+
+#[derive(Template)]
+#[template(path = "lines.html")]
+pub struct Lines<'a>(pub &'a [Row]);
+
+impl Lines<'_> {
+    /// Each block is one row, or all the lines of one frame.
+    fn blocks(&self) -> impl Iterator<Item = &[Row]> {
+        self.0.chunk_by(|row, next| {
+            row.frame.is_some() && row.frame == next.frame && next.label.is_empty()
+        })
+    }
+}
+
+#[derive(Template)]
+#[template(path = "section.html")]
+pub struct SectionView<'a> {
+    section: &'a Section,
+    diff: &'a [FileDiff],
+}
+
+impl<'a> SectionView<'a> {
+    pub fn of(section: &'a Section) -> Self {
+        Self { section, diff: &[] }
+    }
+
+    /// The list of files gets their diffs, so that the plan ends after them and Approve is never far above.
+    pub fn with_diff(section: &'a Section, diff: &'a [FileDiff]) -> Self {
+        match section.part {
+            Part::Files => Self { section, diff },
+            _ => Self::of(section),
+        }
+    }
+
+    fn files(&self) -> Vec<File<'a>> {
+        let rows = self.section.rows.iter();
+        rows.zip(self.diff)
+            .map(|(row, diff)| File { row, diff })
+            .collect()
+    }
+
+    /// The rows that are neither a file with a diff nor the headline, which has a place of its own.
+    fn lines(&self) -> Lines<'a> {
+        let rows = self.section.rows.get(self.diff.len()..);
+        match rows.unwrap_or_default() {
+            [first, rest @ ..] if first.tone == Tone::Headline => Lines(rest),
+            rows => Lines(rows),
+        }
+    }
+
+    fn starts_unfolded(&self) -> bool {
+        let hunks = self.diff.iter().flat_map(|file| &file.hunks);
+        hunks.map(|hunk| hunk.lines.len()).sum::<usize>() <= MAX_UNFOLDED_LINES
+    }
+}
+
+struct File<'a> {
+    row: &'a Row,
+    diff: &'a FileDiff,
+}
+
+impl File<'_> {
+    /// What the list of files says besides the path, such as a size.
+    fn notes(&self) -> &str {
+        let text = &self.row.text;
+        text.strip_prefix(&self.diff.path).unwrap_or(text)
+    }
+
+    /// The marks that the list of files doesn't already give.
+    fn marks(&self) -> Vec<String> {
+        let is_said = |word: &str| self.notes().contains(word) || self.row.label == word;
+        let marks = self.diff.marks.iter();
+        marks
+            .filter_map(|mark| match &self.diff.old_path {
+                Some(old) if *mark == FileMark::Renamed => Some(format!("renamed from {old}")),
+                _ if is_said(mark.word()) => None,
+                _ => Some(mark.word().to_owned()),
+            })
+            .collect()
+    }
+}
+
+fn frame_class(frame: &Frame) -> &'static str {
+    match frame {
+        Frame::Content => "content",
+        Frame::Fetched => "others",
+    }
+}
+
+fn class(tone: &Tone) -> &'static str {
+    match tone {
+        Tone::Headline | Tone::Plain | Tone::Fetched | Tone::Prose => "plain",
+        Tone::Claim => "claim",
+        Tone::Warning => "warning",
+        Tone::Exact => "exact",
+        Tone::Quiet | Tone::Link => "quiet",
+        Tone::Added => "added",
+        Tone::Removed => "removed",
+        Tone::Context => "context",
+        Tone::Marker => "marker",
+    }
+}
