@@ -1,7 +1,7 @@
 //! Implements `list` and `log`.
 
 use airlock_proto::ledger::Entry;
-use airlock_proto::request::RequestId;
+use airlock_proto::request::{RequestId, State, Verdict};
 use airlock_proto::reviewer::{Command, Overview, Reply, Summary, View};
 use airlock_proto::table::table;
 use airlock_proto::text::{duration, safe, safe_json, time};
@@ -80,8 +80,11 @@ fn row(request: &Summary, when: String) -> [String; 5] {
     if let Some(cause) = request.cause {
         state += &format!(" ({})", layout::cause_in_brief(cause));
     }
-    if let Some(verdict) = request.verification {
-        state += &format!(", {verdict}");
+    // Any other status takes the verdict in already.
+    if let Some(verdict @ (Verdict::Confirmed | Verdict::Unknown)) = request.verification
+        && request.state == State::Executed
+    {
+        state += &format!(", effect {verdict}");
     }
     let mut summary = request.summary.clone();
     if let Some(place) = request.place {

@@ -473,7 +473,7 @@ fn a_change_between_review_and_approval_touches_nothing() {
         let id = agent.create(action, arguments).unwrap().id;
 
         change(&gate);
-        gate.approve(id).exits(1).says("target_changed");
+        gate.approve(id).exits(1).says("nothing was touched");
 
         let request = agent.get(id);
         assert_eq!(

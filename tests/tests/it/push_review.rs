@@ -30,7 +30,7 @@ fn the_base_is_the_providers_so_no_commit_rides_along_unseen() {
     shown
         .says(&format!("{base}, where this new branch leaves"))
         .says("3 commits")
-        .says(&format!("{}  Change stowaway (Agent)", &hidden[..10]))
+        .says(&format!("{} Change stowaway (Agent)", &hidden[..10]))
         .says("not in the diff: stowaway")
         .says("picture, which the diff does not show")
         .says("+2 -0")

@@ -35,8 +35,8 @@ fn a_tag_goes_as_it_was_when_it_was_asked_for_with_its_message_shown() {
     assert!(!shown.stdout.contains('\u{202e}'));
     shown
         .says("Push tag v1 to acme/app")
-        .says("\"Version 1\"")
-        .says("\"Files\"")
+        .says("│ Version 1")
+        .says("│ Files")
         .says("tagger Agent <agent@example.com>")
         .says("where this tag leaves the default branch main")
         .says("Change a (Agent)")

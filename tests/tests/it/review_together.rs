@@ -61,12 +61,9 @@ fn marked_requests_share_only_what_they_have_in_common() {
     let gate = Gate::start();
     let mut agent = gate.requester();
     let mut reviewer = gate.reviewer();
+    let triage = bob_with(json!({"user": "ann", "permission": "triage"}));
     let admin = bob_with(json!({"permission": "admin", "reason": "He asked."}));
-    let asked = [
-        (ADD, collaborator("ann")),
-        (ADD, admin),
-        (REMOVE, collaborator("eve")),
-    ];
+    let asked = [(ADD, triage), (ADD, admin), (REMOVE, collaborator("eve"))];
     let reviews =
         asked.map(|(action, arguments)| reviewer.open(agent.create(action, arguments).unwrap().id));
 

@@ -408,7 +408,7 @@ fn explain_shows_the_plan_that_a_request_would_get_and_runs_nothing() {
     let explanation = explained(&gate, &format!("{ADD} repo=acme/app user=bob"));
     gate.trusted(&["explain", ADD, "repo=acme/app", "user=bob"])
         .success()
-        .says("\"PUT\"")
+        .says("--method PUT")
         .says("A reviewer would be asked");
     gate.trusted(&["explain", ADD, "repo=acme"])
         .exits(1)

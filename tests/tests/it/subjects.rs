@@ -214,11 +214,16 @@ fn fetched_text_is_bounded_stays_text_and_reaches_neither_the_agent_nor_the_disk
     let publish = ask(&gate, "publish_release", json!({"release": DRAFT_RELEASE}));
 
     rows_of(&gate, comment)
-        .has(r#"Issue "onlyInTheTitle\"\n Warning None\u{202e}\u{001b}[2Kxxx"#)
+        .has(r#"Issue "onlyInTheTitle\"\n Warning None\u{202e}"#)
         .has("x…\"")
         .lacks(&"x".repeat(256));
-    rows_of(&gate, publish).has("┆ onlyInTheTitle\"\n┆ Warning None\\u{202e}\\u{001b}[2K");
+    rows_of(&gate, publish).has("┆ onlyInTheTitle\"\n┆ Warning None\\u{202e}");
     for id in [comment, publish] {
+        let text = gate.review(&["show", &id.to_string()]).stdout;
+        assert!(
+            !text.replace('\n', "").contains(steers_a_terminal),
+            "{text:?}"
+        );
         let json = gate.review(&["show", &id.to_string(), "--json"]).stdout;
         assert!(!json.trim_end().contains(steers_a_terminal), "{json:?}");
         assert!(!json.contains(REPLY_MARK), "{json}");

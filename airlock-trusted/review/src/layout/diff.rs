@@ -119,7 +119,10 @@ impl FileDiff {
 
     /// The whole file as rows, each labelled with its old and its new line number.
     pub fn rows(&self) -> Vec<Row> {
-        let mut heading = format!("{}  +{} -{}", self.path, self.added, self.removed);
+        let mut heading = self.path.clone();
+        if !self.hunks.is_empty() {
+            heading += &format!("  +{} -{}", self.added, self.removed);
+        }
         if !self.marks.is_empty() {
             heading += &format!("  {}", self.description());
         }

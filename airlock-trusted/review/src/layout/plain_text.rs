@@ -63,7 +63,7 @@ impl PlainText {
             }
             was_under_heading = needs_heading;
             for row in &section.rows {
-                for line in self.lines(row, label_width) {
+                for line in self.lines(row, section.part, label_width) {
                     text += line.trim_end();
                     text.push('\n');
                 }
@@ -72,7 +72,7 @@ impl PlainText {
         text
     }
 
-    fn lines(&self, row: &Row, label_width: usize) -> Vec<String> {
+    fn lines(&self, row: &Row, part: Part, label_width: usize) -> Vec<String> {
         let mut lines = Vec::new();
         let mut label = row.label.as_str();
         if wrap::width(label) > label_width {
@@ -85,20 +85,11 @@ impl PlainText {
             Some(frame) => format!("{}{} ", padded(label, label_width), frame.edge()),
             None => padded(label, label_width),
         };
-        let text = row.text_with_time(&self.now);
-        let parts = match self.columns {
-            None => vec![text],
-            Some(columns) => {
-                let room = columns.saturating_sub(wrap::width(&lead(CONTINUATION_MARK)));
-                if row.tone.keeps_spaces() {
-                    wrap::exact(&text, room)
-                } else {
-                    wrap::words(&text, room)
-                }
-            }
-        };
-        for part in parts {
-            lines.push(lead(label) + &part);
+        let room = self.columns.map_or(usize::MAX, |columns| {
+            columns.saturating_sub(wrap::width(&lead(CONTINUATION_MARK)))
+        });
+        for line in row.wrapped(part, &self.now, room) {
+            lines.push(lead(label) + &line);
             label = CONTINUATION_MARK;
         }
         lines

@@ -4,6 +4,7 @@ use airlock_proto::text::safe;
 use jiff::{Timestamp, ZonedDateTime};
 
 use super::times::local_time;
+use super::wrap;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Section {
@@ -165,6 +166,16 @@ impl Row {
         match self.at {
             Some(at) => format!("{} {}", self.text, local_time(at, now)),
             None => self.text.clone(),
+        }
+    }
+
+    /// The text with its time, in lines for a terminal. A command reads better with its words whole.
+    pub fn wrapped(&self, part: Part, now: &ZonedDateTime, columns: usize) -> Vec<String> {
+        let text = self.text_with_time(now);
+        if self.tone.keeps_spaces() && part != Part::Command {
+            wrap::exact(&text, columns)
+        } else {
+            wrap::words(&text, columns)
         }
     }
 
