@@ -6,6 +6,7 @@ use std::io::{self, Read};
 use std::path::PathBuf;
 use std::time::Duration;
 
+use airlock_proto::message::{Answer, Ask};
 use airlock_proto::request::{RequestId, State};
 use airlock_tests::github::{GitHub, HOST, git};
 use airlock_tests::{Gate, Generation, Reviewer, run};
@@ -98,39 +99,50 @@ impl Project {
     }
 }
 
-fn approve(reviewer: &mut Reviewer, asked: &Value) {
+/// Returns once the request is executed, without waiting for the verifier.
+fn approve(gate: &Gate, reviewer: &mut Reviewer, asked: &Value) {
     let id: RequestId = asked["id"].as_str().unwrap().parse().unwrap();
-    assert_eq!(reviewer.execute(id).request.state, State::Executed);
+    let mut agent = gate.requester();
+    let mut watcher = gate.requester();
+    watcher.call(Ask::Watch).unwrap();
+    reviewer.approve(id);
+    while agent.get(id).state != State::Executed {
+        assert!(matches!(watcher.receive(), Some(Answer::Event(_))));
+    }
 }
 
 pub fn one_commit() {
     let project = Project::start();
     git(&project.checkout, &["branch", "plain"]);
     git(&project.checkout, &["branch", "asked"]);
-    let mut agent = project.gate.mcp(Generation::Handshake);
-    let mut reviewer = project.gate.reviewer();
-    let mut waiter = project.gate.requester();
-
-    let mut plain = || project.plain_push();
-    let mut through_airlock = || {
-        let arguments = project.arguments("asked");
-        let mut asked = Value::Null;
-        let took = timed(|| {
-            asked = agent.call("github_push", arguments).unwrap();
-            approve(&mut reviewer, &asked);
-        });
-        // The verifier must not slow the baseline's next round.
-        waiter.wait_until_final(asked["id"].as_str().unwrap().parse().unwrap());
-        took
+    let through_airlock = || {
+        let mut agent = project.gate.mcp(Generation::Handshake);
+        let mut reviewer = project.gate.reviewer();
+        let mut waiter = project.gate.requester();
+        let project = &project;
+        move || {
+            let arguments = project.arguments("asked");
+            let mut asked = Value::Null;
+            let took = timed(|| {
+                asked = agent.call("github_push", arguments).unwrap();
+                approve(&project.gate, &mut reviewer, &asked);
+            });
+            // The verifier must not slow the next round.
+            waiter.wait_until_final(asked["id"].as_str().unwrap().parse().unwrap());
+            took
+        }
     };
+
+    // The plain push moves a branch at the stand-in, so the push that follows it must fetch first.
     let medians = compare(
-        40,
+        30,
         &mut [
-            ("plain git push", &mut plain),
-            ("asked and approved", &mut through_airlock),
+            ("plain git push", &mut || project.plain_push()),
+            ("after someone else's push", &mut through_airlock()),
+            ("asked and approved", &mut through_airlock()),
         ],
     );
-    target(medians[1], medians[0] * 3);
+    target(medians[2], medians[0] * 3);
 }
 
 pub fn large_file() {
@@ -148,7 +160,7 @@ pub fn large_file() {
 
     let mut asked = Value::Null;
     let asking = timed(|| asked = agent.call("github_push", arguments).unwrap());
-    let approving = timed(|| approve(&mut reviewer, &asked));
+    let approving = timed(|| approve(&project.gate, &mut reviewer, &asked));
 
     println!("  asked in {asking:.2?}, and pushed in {approving:.2?}");
     for (name, pid) in [
