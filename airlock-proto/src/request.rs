@@ -137,6 +137,9 @@ pub struct RequestView {
     pub next: String,
     /// How the arguments were understood, in one line.
     pub summary: String,
+    /// What the agent should know even if the request succeeds. `next` says it too.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub warning: Option<String>,
     /// The note that the reviewer left.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub note: Option<String>,

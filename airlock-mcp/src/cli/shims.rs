@@ -7,7 +7,7 @@ use std::process::{Command, ExitCode};
 use std::{env, fs};
 
 use airlock_proto::home::{self, DEFAULT_AGENT, SOCKET_FILE};
-use airlock_proto::shims::{self, BYPASS_QUERY, PROGRAMS};
+use airlock_proto::shims::{self, BYPASS_QUERY, PROGRAMS, SKIP_LFS_UPLOADS};
 use airlock_proto::text::excerpt;
 
 use super::output::{Failure, Output, print, print_notice};
@@ -146,6 +146,7 @@ fn variables(folder: &str, socket: &Path) -> Result<BTreeMap<String, String>, St
             .filter(|other| !other.is_empty() && *other != folder),
     );
     variables.insert("PATH".to_owned(), folders.join(":"));
+    variables.insert(SKIP_LFS_UPLOADS.0.to_owned(), SKIP_LFS_UPLOADS.1.to_owned());
 
     let settings = format!("{folder}/{GIT_SETTINGS_FILE}");
     let count = git_setting_count()?;

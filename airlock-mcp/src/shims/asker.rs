@@ -109,6 +109,9 @@ impl Asker {
         let waiting = wait(&self.link, created, at, self.wait_seconds);
         let request = self.runtime.block_on(waiting);
         if has_run(&request) {
+            if let Some(warning) = &request.warning {
+                print_notice(warning);
+            }
             self.done.push(step);
             return Ok(request);
         }

@@ -6,6 +6,7 @@ use std::path::Path;
 use airlock_daemon::config::Agent;
 use airlock_daemon::exec::local::sandbox::flags::{Flags, SYSTEM_PATH};
 use airlock_proto::harness::Harness;
+use airlock_proto::shims::SKIP_LFS_UPLOADS;
 
 use super::mounts::Mounts;
 use super::programs::AIRLOCK_PROGRAMS;
@@ -59,6 +60,7 @@ pub fn set(flags: &mut Flags, agent: &Agent, harness: Option<Harness>, home: &Pa
     let overrides = [
         ("HOME".into(), home.into()),
         ("PATH".into(), search_path().into()),
+        (SKIP_LFS_UPLOADS.0.into(), SKIP_LFS_UPLOADS.1.into()),
     ];
     for (name, value) in std::env::vars_os()
         .filter(|(name, _)| is_passed(name))

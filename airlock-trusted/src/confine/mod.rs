@@ -138,7 +138,7 @@ pub fn run(registry: &Registry, name: &str, options: &Options) -> Result<u8> {
     let status = start::run(
         &registry.config.sandbox.bwrap,
         flags,
-        &program,
+        &shims::stand_in_for(&options.program).unwrap_or(program),
         &options.arguments,
     )?;
     scratch.warn_of_changed_settings(&files)?;

@@ -1,7 +1,8 @@
 //! Puts the stand-ins for `gh` and `git push` in the sandbox, so that those commands ask by themselves.
 
+use std::ffi::OsStr;
 use std::io::{self, Read};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::sync::mpsc;
 use std::thread;
@@ -47,6 +48,12 @@ pub fn install(mounts: &mut Mounts, registry: &Registry, start_in: &Path) -> Hom
         ));
     }
     (GIT_SETTINGS.into(), shims::git_settings(host).into())
+}
+
+/// Returns the stand-in that this command's name leads to in the sandbox, if there is one.
+pub fn stand_in_for(command: &OsStr) -> Option<PathBuf> {
+    let name = PROGRAMS.into_iter().find(|name| *name == command)?;
+    Some(Path::new(AIRLOCK_PROGRAMS).join(name))
 }
 
 /// It uses the system's `git`, because `PATH` may lead to a folder that the agent can write to. The owner's own

@@ -445,3 +445,18 @@ fn a_push_fails_with_the_cause_while_the_daemon_is_down() {
     assert_ne!(output.code, Some(0));
     assert_eq!(agent.on_github("heads/fix"), "");
 }
+
+#[test]
+#[ignore = "needs gh, git and git-lfs"]
+fn a_checkout_with_lfs_pushes_its_pointers_and_hears_that_the_files_stay_behind() {
+    let agent = Agent::start();
+    let script =
+        "git lfs install --local && git lfs track '*.bin' && echo large >a.bin && git add -A";
+    run(&mut agent.shell(script)).success();
+    agent.commit("Add a large file");
+
+    let (output, _) = agent.push_approved("origin fix", 1);
+
+    output.says("Airlock does not send the files");
+    assert_eq!(agent.on_github("heads/fix"), agent.head());
+}

@@ -17,7 +17,7 @@ const ADVICE_MARKS: [&str; 5] = [
 /// Returns the answer to every `gh auth` command.
 pub fn status() -> String {
     format!(
-        "gh works through Airlock here. A write needs no token: it becomes a request, which the user approves.\nOnly reads need one. {READ_TOKEN}\n"
+        "gh works through Airlock here. A write needs no token: it becomes a request, which the user approves.\nOnly reads need one, and `gh api user` shows whether there is one. {READ_TOKEN}\n"
     )
 }
 

@@ -159,6 +159,7 @@ fn view(record: &Record, result: Option<Map<String, Value>>, reviewer_online: bo
         created_at: facts.created_at,
         expires_at: facts.expires_at,
         next: next(record, result.is_some(), reviewer_online),
+        warning: facts.prepared.advice().map(str::to_owned),
         note: record.note().map(str::to_owned),
         summary: facts.summary.clone(),
         verification: record.finding().map(|finding| finding.verdict),

@@ -138,3 +138,13 @@ fn no_workspace_may_hold_a_read_token() {
     gate.write_config();
     gate.trusted(&["check"]).exits(1).says("overlaps");
 }
+
+#[test]
+#[ignore = "needs bubblewrap and gh"]
+fn gh_as_the_confined_command_itself_is_the_stand_in() {
+    let gate = Gate::start();
+
+    let output = run(gate.confine().args(["--", "gh", "auth", "status"]));
+
+    output.success().says("works through Airlock");
+}

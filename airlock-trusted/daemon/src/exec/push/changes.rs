@@ -96,15 +96,13 @@ fn not_in_the_diff(comparison: &Comparison, see_all: &str) -> Vec<String> {
         return Vec::new();
     }
     let why = if comparison.added.builds_on_start || comparison.removed.is_none() {
-        "Changed and changed back"
+        "Changed and changed back, so in its history but not in the diff"
     } else {
-        "Changed by the new commits and left as the old head has it"
+        "The new commits change these files too, but they end up as in the old head, so the diff omits them"
     };
     let names = hidden.join(", ");
     let shortened = truncate(&names);
-    let mut warnings = vec![format!(
-        "{why}, so in its history but not in the diff: {shortened}"
-    )];
+    let mut warnings = vec![format!("{why}: {shortened}")];
     if shortened != names {
         warnings.push(format!(
             "That list of {} files is cut. {see_all}",
