@@ -58,7 +58,11 @@ def write_copy(mutants: list[Mutant]) -> None:
     files[f"{SOURCE}/switch.rs"] = switch.replace(b"@FOLDER@", bytes(SWITCH))
     files[f"{SOURCE}/lib.rs"] += b"mod switch;\n"
     for file, old, new in [
-        ("airlock-trusted/daemon/Cargo.toml", b"workspace = true\n", b'rust.unused = "allow"'),
+        (
+            "airlock-trusted/daemon/Cargo.toml",
+            b"workspace = true\n",
+            b'rust.unused = "allow"',
+        ),
         # The binaries are built here, once, and not by every test.
         ("tests/src/binaries.rs", b'env!("CARGO")', b'"true"'),
     ]:
