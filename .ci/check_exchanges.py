@@ -29,6 +29,7 @@ ACCESS_STATUSES = {401, 403, 404}
 # GitHub refuses an unknown ref or input this way, but describes no failure of this route.
 UNDESCRIBED_STATUSES = {("actions/create-workflow-dispatch", 422)}
 BASIC_ERROR = {"$ref": "#/components/schemas/basic-error"}
+VALIDATION_ERROR = {"$ref": "#/components/schemas/validation-error"}
 # The description has no GraphQL, so only its envelope is checked.
 GRAPHQL_REQUEST = {
     "type": "object",
@@ -180,7 +181,7 @@ class Description:
             return
         schema = json_schema(self.resolve(described or {}))
         if schema is None and status >= 400:
-            schema = BASIC_ERROR
+            schema = VALIDATION_ERROR if status == 422 and described else BASIC_ERROR
         if schema is None:
             if body:
                 yield "reply is not described"

@@ -35,20 +35,17 @@ impl Browser {
     /// Starts a browser whose screen has the size of a phone's.
     pub fn start() -> Self {
         let home = tempfile::tempdir().unwrap();
+        // Left to itself, the driver picks a port that is free for IPv6, and fails if IPv4's is taken.
+        let port = crate::free_port();
         let mut command = Command::new("/usr/bin/chromedriver");
         command
-            .arg("--port=0")
+            .arg(format!("--port={port}"))
             .env_clear()
             .env("PATH", "/usr/bin:/bin")
             .env("HOME", home.path());
         let driver = Process::spawn(command.env("TMPDIR", home.path()));
-        let port = driver.wait_for_stdout("the driver's port", |text| {
-            text.split_once("successfully on port ")?
-                .1
-                .split_once('.')?
-                .0
-                .parse()
-                .ok()
+        driver.wait_for_stdout("the driver's start", |text| {
+            text.contains("successfully on port").then_some(())
         });
         let options = json!({
             "goog:chromeOptions": {"binary": "/usr/bin/chromium", "args": FLAGS},

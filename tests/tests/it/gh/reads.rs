@@ -20,7 +20,7 @@ fn a_read_gives_what_the_real_gh_gives() {
         for arguments in [
             "--version",
             "api 'repos/{owner}/{repo}/issues/1' --jq .title",
-            "api -X get repos/acme/app/pulls -f head=acme:fix -q '.[].number'",
+            "api -X GET repos/acme/app/pulls -f head=acme:fix -q '.[].number'",
             "api repos/acme/app/issues/99 --silent",
             "run view 1",
         ] {
