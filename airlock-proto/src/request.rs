@@ -86,6 +86,9 @@ pub struct RequestView {
     /// This is set while it needs no decision, and only waits for its turn to run.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub queued: Option<Queued>,
+    /// What the agent should know even if the request succeeds. `next` says it too.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub warning: Option<String>,
     /// The note that the reviewer left.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub note: Option<String>,

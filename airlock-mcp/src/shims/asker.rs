@@ -12,6 +12,7 @@ use super::not_done::NotDone;
 use super::outcome::{Outcome, has_run};
 use super::sequence::Sequence;
 use super::unfinished::{Earlier, Unfinished};
+use crate::cli::output::print_notice;
 use crate::link::Link;
 
 const REASON_VARIABLE: &str = "AIRLOCK_REASON";
@@ -109,7 +110,12 @@ impl Asker {
         let mut is_remembered = true;
         for ((_, digest), request) in sequence.calls.iter().zip(&sequence.requests) {
             match request {
-                Some(request) if has_run(request) => self.done.push(*digest),
+                Some(request) if has_run(request) => {
+                    if let Some(warning) = &request.warning {
+                        print_notice(warning);
+                    }
+                    self.done.push(*digest);
+                }
                 Some(request) if request.state.is_final() => self.unfinished.forget(*digest),
                 Some(_) => is_remembered &= self.unfinished.find(*digest).is_some(),
                 None => {}

@@ -7,7 +7,7 @@ use std::process::Command;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use crate::{Process, installed};
+use crate::{Process, free_port, installed};
 
 /// Every browser runs here, so that a time which is written in UTC stands out.
 pub const TIME_ZONE: &str = "America/Los_Angeles";
@@ -56,7 +56,9 @@ impl Driver {
 
     fn for_chromium() -> Self {
         let home = tempfile::tempdir().unwrap();
-        let process = spawn(Command::new("/usr/bin/chromedriver").arg("--port=0"), &home);
+        // Left to itself, the driver picks a port that is free for IPv6, and fails if IPv4's is taken.
+        let port = format!("--port={}", free_port());
+        let process = spawn(Command::new("/usr/bin/chromedriver").arg(port), &home);
         Self {
             port: port_after(&process, "successfully on port "),
             capabilities: json!({"goog:chromeOptions": {"binary": "/usr/bin/chromium", "args": CHROMIUM_FLAGS}}),
