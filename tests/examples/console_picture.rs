@@ -1,13 +1,15 @@
 //! Draws `docs/console.svg` from the real console's screen.
 //!
-//! Run it with `cargo run -p airlock-tests --example console_picture`.
+//! Run it with `cargo run -p airlock-tests --example console_picture`. It needs `gh`.
 
 use std::path::Path;
 
-use airlock_tests::{ADD, Gate, REMOVE, Terminal};
+use airlock_tests::github::{Checks, GitHub, Issue, Pull};
+use airlock_tests::{ADD, Gate, Terminal};
 use serde_json::json;
 use vt100::{Cell, Color, Screen};
 
+const HEAD: &str = "9f2c41d7b0e35a68c1f4d29e7a50b3c86d1e4f72";
 const SIZE: (u16, u16) = (120, 32);
 /// The sizes of a character cell and of the margin, in pixels.
 const CELL: (f32, f32) = (8.4, 18.0);
@@ -19,31 +21,63 @@ const PALETTE: [&str; 8] = [
 ];
 
 fn main() -> std::io::Result<()> {
-    let gate = Gate::start();
-    let mut agent = gate.requester();
-    let requests = [
-        (
-            ADD,
-            json!({"repo": "acme/app", "user": "bob", "permission": "admin", "reason": "Bob takes over the releases."}),
-        ),
-        (
-            ADD,
-            json!({"repo": "acme/docs", "user": "eve", "reason": "Eve edits the guide.", "ttl_seconds": 7200}),
-        ),
-        (
-            REMOVE,
-            json!({"repo": "acme/app", "user": "old-bot", "reason": "Not in use.", "ttl_seconds": 900}),
-        ),
-    ];
-    for (action, arguments) in requests {
-        agent.create(action, arguments).unwrap();
-    }
+    let github = GitHub::start();
+    add_pull_request(&github);
+    let gate = Gate::start_with(|config| github.configure(config));
+    ask(&gate);
     let console = Terminal::spawn(gate.review_command(&["console"]), SIZE.0, SIZE.1);
-    console.wait_for("a Approve and execute  d Deny");
+    console.wait_for("Checks");
+    // The subject's frame may be half drawn. After the help, the last thing to change is the hint for `a`.
+    console.send("?");
+    console.wait_for("Esc Back");
+    console.send("?");
+    console.wait_for("a Approve and execute  d Deny  ↑↓ Select");
     std::fs::write(
         Path::new(env!("CARGO_MANIFEST_DIR")).join("../docs/console.svg"),
         svg(&console.screen()),
     )
+}
+
+fn add_pull_request(github: &GitHub) {
+    github.repo("acme/app", |repo| {
+        repo.branches.insert("retry-uploads".into(), HEAD.into());
+        let pull = Pull {
+            head: "retry-uploads".into(),
+            base: "main".into(),
+            commits: 2,
+            changed_files: 3,
+            additions: 41,
+            deletions: 6,
+            ..Pull::default()
+        };
+        repo.open(Issue {
+            title: "Retry an upload that times out".into(),
+            author: "carol".into(),
+            pull: Some(pull),
+            ..Issue::default()
+        });
+        let runs = vec![
+            ("test".into(), Some("success")),
+            ("lint".into(), Some("failure")),
+        ];
+        repo.checks.insert(
+            HEAD.into(),
+            Checks {
+                runs,
+                ..Checks::default()
+            },
+        );
+    });
+}
+
+fn ask(gate: &Gate) {
+    let mut agent = gate.requester();
+    let merge = json!({"repo": "acme/app", "number": 1, "sha": HEAD, "method": "squash", "reason": "It fixes the timeouts, and Dana has reviewed it."});
+    agent.create("github.merge_pull_request", merge).unwrap();
+    let options = json!({"independent": true, "ttl_seconds": 7200});
+    agent.ask_to_add_all(&["eve", "zed", "amy"], options);
+    let admin = json!({"repo": "acme/docs", "user": "bob", "permission": "admin", "reason": "Bob takes over the guide.", "ttl_seconds": 900});
+    agent.create(ADD, admin).unwrap();
 }
 
 fn svg(screen: &Screen) -> String {

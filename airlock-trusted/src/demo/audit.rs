@@ -10,7 +10,7 @@ use airlock_proto::home::{DEFAULT_AGENT, PUBLIC_KEY_FILE};
 use airlock_proto::ledger::{Entry, Envelope, PublicKey};
 use airlock_proto::table::table;
 use airlock_proto::text::safe;
-use airlock_review::console::wrap_words;
+use airlock_review::layout::wrap;
 
 use super::{Result, say};
 
@@ -68,7 +68,7 @@ fn audit(airlock: &Path, folder: &Path, lines: &[&str]) -> Result<bool> {
         .current_dir(folder)
         .output()?;
     let verdict = safe(String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).trim());
-    for line in wrap_words(&verdict, 76) {
+    for line in wrap::words(&verdict, 76) {
         say(format!("  {line}"))?;
     }
     Ok(output.status.success())

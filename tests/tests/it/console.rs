@@ -13,7 +13,7 @@ pub const ARMED: &str = "a Approve and execute";
 const EMPTY: &str = "Nothing is waiting for you";
 
 /// Opens a console that is tall enough to show every plan here without scrolling.
-fn tall_console(gate: &Gate) -> Terminal {
+pub fn tall_console(gate: &Gate) -> Terminal {
     Terminal::spawn(gate.review_command(&["console"]), 100, 60)
 }
 
@@ -26,6 +26,10 @@ fn an_arrival_rings_and_one_key_runs_it_once() {
     let id = agent.ask_to_add("bob");
     let screen = console.wait_for(ARMED);
     assert!(console.bytes().contains(&0x07));
+    console.send("e");
+    let raw = console.wait_for("Esc Back");
+    console.send("e");
+    console.wait_for(ARMED);
     console.send("a");
     console.wait_for("Executed: ");
     console.wait_for(EMPTY);
@@ -34,10 +38,16 @@ fn an_arrival_rings_and_one_key_runs_it_once() {
     let [call] = gate.gh.writes().try_into().unwrap();
     for (argument, number) in call.argv.iter().zip(1..) {
         assert!(
-            screen.contains(&format!(" {number} \"{argument}\"")),
-            "{argument} is not in:\n{screen}"
+            raw.contains(&format!(" {number} \"{argument}\"")),
+            "{argument} is not in:\n{raw}"
         );
     }
+    let command: String = screen.split([' ', '\n', '↳', '"']).collect();
+    assert!(
+        command.contains(&call.argv.concat().replace(' ', "")),
+        "{screen}"
+    );
+    assert!(raw.contains(&call.stdin), "{raw}");
     let approval = gate
         .entries(id)
         .into_iter()
@@ -173,7 +183,7 @@ fn a_failed_attempt_is_retried_on_the_reviewers_word_and_then_closed() {
     let console = tall_console(&gate);
     console.wait_for(ARMED);
     console.send("a");
-    console.wait_for("Needs attention: It may have taken effect.");
+    console.wait_for("Needs attention: in doubt: It may have taken effect.");
     console.wait_for("r Retry");
     console.send("r");
     console.wait_for("y I checked: retry");
@@ -315,7 +325,7 @@ fn a_plain_request_fits_80_by_24_and_outlasts_an_unmarked_paste() {
     let console = gate.console();
     let screen = console.wait_for(ARMED);
     assert!(
-        screen.contains("As sent") && !screen.contains("Space ↓"),
+        screen.contains("for at most") && !screen.contains("Space ↓"),
         "{screen}"
     );
     console.send("quick note");

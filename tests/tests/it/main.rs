@@ -25,6 +25,7 @@ mod commands;
 mod confine;
 mod connect;
 mod console;
+mod console_reviews;
 mod daemon;
 mod demo;
 mod desktop;

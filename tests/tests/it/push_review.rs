@@ -6,6 +6,7 @@ use std::os::unix::fs::PermissionsExt;
 use airlock_proto::digest::Digest;
 use airlock_proto::request::State;
 use airlock_review::layout::Layout;
+use airlock_tests::Terminal;
 use serde_json::json;
 
 use crate::checks::first_attempt_entry;
@@ -43,8 +44,8 @@ fn the_console_stops_at_the_end_of_the_command_and_approves_without_the_whole_di
     let project = Project::start(|_| {});
     let lines: String = (1..=500).map(|n| format!("line {n}\n")).collect();
     let id = project.ask("fix", &project.commit("long", lines));
-    let console = project.gate.console();
-    console.wait_for("Commits");
+    let console = Terminal::spawn(project.gate.review_command(&["console"]), 80, 12);
+    console.wait_for("Space ↓");
 
     console.send("\x1b[F");
     console.wait_for(crate::console::ARMED);
@@ -57,8 +58,8 @@ fn the_console_stops_at_the_end_of_the_command_and_approves_without_the_whole_di
     let second = project.ask("other", &project.git(&["rev-parse", "HEAD"]));
     project.gate.requester().cancel(id);
     drop(console);
-    let console = project.gate.console();
-    console.wait_for("Commits");
+    let console = Terminal::spawn(project.gate.review_command(&["console"]), 80, 12);
+    console.wait_for("Space ↓");
     console.send("\x1b[F");
     console.wait_for(crate::console::ARMED);
     console.send("a");

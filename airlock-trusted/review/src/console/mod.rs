@@ -17,12 +17,12 @@ use std::time::{Duration, Instant};
 
 use airlock_proto::reviewer::Answer;
 use airlock_proto::text::safe;
-use jiff::Timestamp;
+use jiff::{Timestamp, ZonedDateTime};
 
 use super::client::{Calls, Client, Credentials};
 use connection::Connection;
 use draw::Renderer;
-pub use draw::wrap::words as wrap_words;
+
 use state::{Console, Effect, Input, Setup};
 use terminal::Screen;
 
@@ -112,7 +112,7 @@ fn event_loop(
             return Ok(());
         }
         let viewport = screen
-            .draw(|frame| renderer.draw(frame, &console, Instant::now(), Timestamp::now()))?;
+            .draw(|frame| renderer.draw(frame, &console, Instant::now(), &ZonedDateTime::now()))?;
         let effects = console.update(Input::Drawn(viewport), Instant::now());
         run_effects(effects, screen, &mut connection)?;
     }

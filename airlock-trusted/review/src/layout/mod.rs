@@ -94,17 +94,3 @@ impl Layout {
         required.eq(other.sections().filter(is_required))
     }
 }
-
-/// The sections of one request, for the views that don't draw a [`Layout`] yet.
-pub fn sections(review: &Review) -> Vec<Section> {
-    request::step(review, 1).sections
-}
-
-/// The diff and what follows it, for the views that don't draw a [`Layout`] yet.
-pub fn appendix(review: &Review) -> Vec<Section> {
-    let step = request::step(review, 1);
-    let rows: Vec<Row> = step.diff.iter().flat_map(FileDiff::rows).collect();
-    let mut sections = vec![Section::new(Part::Diff, rows)];
-    sections.extend(step.appendix);
-    rows::without_empty(sections)
-}

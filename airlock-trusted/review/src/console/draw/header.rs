@@ -9,8 +9,9 @@ use ratatui::layout::{Layout, Rect};
 use ratatui::text::{Line, Span};
 use ratatui::widgets::Widget;
 
-use super::{WIDE, draw_lines, inset, theme, wrap};
+use super::{WIDE, draw_lines, inset, theme};
 use crate::console::state::{Console, Tab};
+use crate::layout::wrap;
 
 /// Draws the header. The banner or the pane's title shares the top line with the tabs where it
 /// fits, because one line less often avoids scrolling.
@@ -100,7 +101,7 @@ fn tabs(console: &Console) -> Line<'static> {
         .queue
         .rows
         .iter()
-        .filter(|row| row.phase != Phase::Final)
+        .filter(|row| row.phase() != Phase::Final)
         .count();
     let style = |tab| {
         if console.tab == tab {

@@ -1,105 +1,193 @@
 //! Draws the rows of the queue and of the history.
 
+use airlock_proto::ledger::Source;
+use airlock_proto::request::{State, Verdict};
 use airlock_proto::reviewer::Summary;
 use airlock_proto::text::{duration, safe};
-use jiff::Timestamp;
-use ratatui::style::Style;
+use jiff::{Timestamp, ZonedDateTime};
+use ratatui::layout::Rect;
 use ratatui::text::{Line, Span};
 
-use super::{theme, wrap};
-use crate::console::state::{Console, Tab};
-use crate::layout::{self, StatusKind};
+use super::theme;
+use crate::console::state::{Console, Entry, Tab};
+use crate::layout::{self, wrap};
 
-/// Returns as many rows as fit around the selected one. With `tall`, each row takes three lines and
-/// a gap. Otherwise it takes one line.
+/// The usual statuses fit in this many columns. A longer one pushes its own row's text to the right.
+const STATUS_COLUMNS: usize = 9;
+/// A narrower list has no room for a summary beside its status.
+const ONE_LINE_COLUMNS: usize = 60;
+
+#[derive(Clone, Copy, PartialEq)]
+enum RowShape {
+    /// The status, two lines of summary and a gap.
+    Tall,
+    TwoLines,
+    OneLine,
+}
+
+impl RowShape {
+    fn lines(self) -> usize {
+        match self {
+            Self::Tall => 4,
+            Self::TwoLines => 2,
+            Self::OneLine => 1,
+        }
+    }
+}
+
+/// Returns as many rows as fit around the selected one. Beside the review, rows are as tall as there is room for.
 pub fn lines(
     console: &Console,
-    width: usize,
-    height: usize,
-    tall: bool,
-    clock: Timestamp,
+    area: Rect,
+    is_beside: bool,
+    clock: &ZonedDateTime,
 ) -> Vec<Line<'static>> {
     let list = console.list();
-    let shown = if tall { (height + 1) / 4 } else { height }.max(1);
+    let width = usize::from(area.width);
+    let height = usize::from(area.height);
+    let fits = |shape: RowShape| list.rows.len() * shape.lines() <= height;
+    let shape = match is_beside {
+        true if fits(RowShape::Tall) => RowShape::Tall,
+        true if fits(RowShape::TwoLines) || width < ONE_LINE_COLUMNS => RowShape::TwoLines,
+        _ => RowShape::OneLine,
+    };
+    let shown = height / shape.lines();
     let selected = list.position().unwrap_or(0);
-    let first = selected
-        .saturating_sub(shown / 2)
-        .min(list.rows.len().saturating_sub(shown));
+    let first = first_shown(selected, list.rows.len(), shown);
     let rows = list.rows.iter().enumerate().skip(first).take(shown);
-    rows.flat_map(|(position, row)| {
-        let is_selected = position == selected;
-        let mark = Span::styled(if is_selected { "▌" } else { " " }, theme::ACCENT);
-        let text_style = if is_selected {
-            theme::STRONG
-        } else {
-            theme::PLAIN
+    rows.flat_map(|(position, entry)| {
+        let row = ListRow {
+            console,
+            entry,
+            is_selected: position == selected && console.reviewed_together.is_none(),
+            width,
+            clock,
         };
-        let (status, status_style) = status(row);
-        let time = match console.tab {
-            Tab::Queue => time_left(row, clock).unwrap_or_default(),
-            Tab::History => {
-                // A list of tall rows is narrow, so the time zone is in its title instead.
-                let format = if tall {
-                    " %b %e %H:%M"
-                } else {
-                    "%b %e %H:%M UTC"
-                };
-                Span::styled(row.created_at.strftime(format).to_string(), theme::QUIET)
-            }
-        };
-        let verdict = row
-            .verification
-            .map(|verdict| format!("[{verdict}] "))
-            .unwrap_or_default();
-        let summary = verdict + &safe(&row.summary);
-        let room = width.saturating_sub(2);
-        if !tall {
-            let status = Span::styled(wrap::pad_or_cut(status, 10), status_style);
-            let summary = wrap::pad_or_cut(&summary, room.saturating_sub(11 + time.width()));
-            return vec![Line::from(vec![
-                mark,
-                status,
-                Span::styled(summary + " ", text_style),
-                time,
-            ])];
+        match shape {
+            RowShape::OneLine => vec![row.one_line()],
+            _ => row.several_lines(shape),
         }
-        let first = wrap::words(&summary, room).swap_remove(0);
-        let second = wrap::keep_start(
-            summary
-                .strip_prefix(&first)
-                .unwrap_or_default()
-                .trim_start(),
-            room,
-        );
-        let agent = wrap::pad_or_cut(
-            &format!(" {}", safe(&row.agent)),
-            room.saturating_sub(status.len() + time.width()),
-        );
-        vec![
-            mark.clone()
-                + Span::styled(status, status_style)
-                + Span::styled(agent, theme::QUIET)
-                + time,
-            mark.clone() + Span::styled(first, text_style),
-            mark + Span::styled(second, text_style),
-            Line::default(),
-        ]
     })
     .collect()
 }
 
-/// Returns a request's status, in at most nine characters, and its style.
-pub fn status(row: &Summary) -> (&'static str, Style) {
-    let status = layout::status(row);
-    let style = match status.kind {
-        StatusKind::Waiting => theme::WARNING,
-        StatusKind::Busy => theme::ACCENT,
-        StatusKind::Urgent => theme::BAD.bold(),
-        StatusKind::Good => theme::GOOD,
-        StatusKind::Bad => theme::BAD,
-        StatusKind::Quiet => theme::QUIET,
+/// The first of `shown` rows that have the selected one in their middle, as far as the list allows.
+pub fn first_shown(selected: usize, count: usize, shown: usize) -> usize {
+    let centred = selected.saturating_sub(shown / 2);
+    centred.min(count.saturating_sub(shown))
+}
+
+pub fn selection_mark(is_selected: bool) -> Span<'static> {
+    Span::styled(if is_selected { "▌" } else { " " }, theme::ACCENT)
+}
+
+struct ListRow<'a> {
+    console: &'a Console,
+    entry: &'a Entry,
+    is_selected: bool,
+    width: usize,
+    clock: &'a ZonedDateTime,
+}
+
+impl ListRow<'_> {
+    fn one_line(&self) -> Line<'static> {
+        let lead = self.marks_and_status();
+        let time = self.time();
+        let who = who(self.entry.lead())
+            .filter(|_| self.width >= ONE_LINE_COLUMNS)
+            .map(|who| wrap::keep_start(&who, self.width / 4) + " · ");
+        let who = Span::styled(who.unwrap_or_default(), theme::QUIET);
+        let room = self
+            .width
+            .saturating_sub(lead.width() + who.width() + time.width() + 2);
+        let title = wrap::pad_or_cut(&safe(&self.entry.title()), room);
+        lead + self.text(title + " ") + who + time
+    }
+
+    fn several_lines(&self, shape: RowShape) -> Vec<Line<'static>> {
+        let request = self.entry.lead();
+        let lead = self.marks_and_status();
+        let mut time = self.time();
+        let who = who(request).unwrap_or_else(|| safe(&request.agent));
+        let mut room = self.width.saturating_sub(lead.width() + 1);
+        // The status and who decided matter more than the time, which the review has too.
+        if request.decision.is_some() && room <= wrap::width(&who) + time.width() {
+            time = Span::default();
+        }
+        room = room.saturating_sub(time.width());
+        let who = Span::styled(wrap::pad_or_cut(&who, room), theme::QUIET);
+        let line = |text| selection_mark(self.is_selected) + self.text(text);
+        let title = safe(&self.entry.title());
+        let room = self.width.saturating_sub(2);
+        let mut lines = vec![lead + who + time];
+        if shape == RowShape::Tall {
+            let first = wrap::words(&title, room).swap_remove(0);
+            let rest = title.strip_prefix(&first).unwrap_or_default();
+            let second = wrap::keep_start(rest.trim_start(), room);
+            lines.extend([line(first), line(second), Line::default()]);
+        } else {
+            lines.push(line(wrap::keep_start(&title, room)));
+        }
+        lines
+    }
+
+    fn marks_and_status(&self) -> Line<'static> {
+        let console = self.console;
+        let tick = if console.is_marked(self.entry) {
+            "[x] "
+        } else if console.tab == Tab::Queue && !console.marked.is_empty() {
+            "[ ] "
+        } else {
+            ""
+        };
+        let status = self.entry.status();
+        let label = format!("{:<STATUS_COLUMNS$} ", status.label);
+        selection_mark(self.is_selected)
+            + Span::styled(tick, theme::KEY)
+            + Span::styled(label, theme::for_status(status.kind))
+    }
+
+    fn text(&self, text: String) -> Span<'static> {
+        let style = if self.is_selected {
+            theme::STRONG
+        } else {
+            theme::PLAIN
+        };
+        Span::styled(text, style)
+    }
+
+    /// A row that waits says how long is left. Any other says when it was last decided or ended.
+    fn time(&self) -> Span<'static> {
+        let request = self.entry.lead();
+        let left = time_left(request, self.clock.timestamp());
+        left.filter(|_| self.console.tab == Tab::Queue)
+            .unwrap_or_else(|| {
+                let decided_at = request.decision.as_ref().map(|decision| decision.at);
+                let at = request
+                    .ended_at
+                    .or(decided_at)
+                    .unwrap_or(request.created_at);
+                Span::styled(layout::local_time(at, self.clock), theme::QUIET)
+            })
+    }
+}
+
+/// Says who made the latest decision in a few words, and whether the effect was seen.
+fn who(request: &Summary) -> Option<String> {
+    let decision = request.decision.as_ref()?;
+    let who = match (decision.source?, &decision.reviewer) {
+        (Source::Policy, _) if decision.rule.is_none() => "without asking",
+        (Source::Policy, _) => "by a rule",
+        (Source::Bypass, _) => "by a bypass",
+        (Source::Requester, _) => "by the agent",
+        (Source::Console | Source::Cli | Source::Web, Some(name)) => &format!("by {name}"),
+        _ => return None,
     };
-    (status.word, style)
+    let seen = match (request.state, request.verification) {
+        (State::Executed, Some(Verdict::Confirmed)) => ", verified",
+        _ => "",
+    };
+    Some(safe(&format!("{who}{seen}")))
 }
 
 pub fn time_left(row: &Summary, clock: Timestamp) -> Option<Span<'static>> {

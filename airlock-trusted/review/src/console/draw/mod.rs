@@ -1,56 +1,64 @@
 //! Draws the state, and reports how much of the main pane the frame showed.
 
+mod diff;
+mod document;
 mod footer;
 mod header;
+mod hints;
 mod list;
 mod pages;
-mod plan;
 mod qr_code;
+mod review;
+mod rows;
+mod split;
+mod stops;
 mod theme;
+mod title;
+mod wrapped;
 
 use std::rc::Rc;
 use std::time::Instant;
 
-use airlock_proto::text::quoted;
-use jiff::Timestamp;
+use jiff::ZonedDateTime;
 use ratatui::Frame;
 use ratatui::buffer::Buffer;
 use ratatui::layout::Constraint::{Fill, Length};
 use ratatui::layout::{Layout, Margin, Rect};
 use ratatui::style::Color;
-use ratatui::text::{Line, Span};
-use ratatui::widgets::{Block, BorderType, Borders, Padding, Widget};
+use ratatui::text::Line;
+use ratatui::widgets::{Block, Padding, Widget};
 
 use self::qr_code::QrPanel;
+use self::review::ReviewPane;
+use self::split::{WIDE, split};
+use self::stops::Stops;
+use self::wrapped::WrappedReview;
 use super::state::{Console, Mode, Tab, Viewport};
-use crate::layout::Section;
-pub(super) use crate::layout::wrap;
+use crate::layout::{Section, wrap};
 
 /// On a screen smaller than this no request is shown, so none can be approved.
 const MIN_WIDTH: u16 = 40;
 const MIN_HEIGHT: u16 = 12;
-/// On a screen at least this wide, the list is drawn beside the request.
-const WIDE: u16 = 116;
 
 pub struct Renderer {
     colour: bool,
-    /// The wrapped lines are cached for each pane size, because a plan can have thousands of them.
-    wrapped: Option<Wrapped>,
+    review: Option<WrappedReview>,
+    page: Option<WrappedPage>,
 }
 
-struct Wrapped {
+/// The lines of a page that is made of sections. A raw body can have thousands.
+struct WrappedPage {
     sections: Rc<[Section]>,
-    size: (usize, usize),
+    width: usize,
     lines: Vec<Line<'static>>,
-    /// How many of the last lines belong to the appendix.
-    appendix_lines: usize,
 }
 
 impl Renderer {
     pub fn new(colour: bool) -> Self {
         Self {
             colour,
-            wrapped: None,
+            review: None,
+            page: None,
         }
     }
 
@@ -59,7 +67,7 @@ impl Renderer {
         frame: &mut Frame,
         console: &Console,
         now: Instant,
-        clock: Timestamp,
+        clock: &ZonedDateTime,
     ) -> Option<Viewport> {
         let area = frame.area();
         let buffer = frame.buffer_mut();
@@ -75,7 +83,7 @@ impl Renderer {
         let qr_code = QrPanel::of(console, area);
         let area = qr_code.as_ref().map_or(area, |qr_code| qr_code.rest);
         let prompt = footer::prompt(console, usize::from(area.width) - 2);
-        let bypasses = header::bypasses(console, area, clock);
+        let bypasses = header::bypasses(console, area, clock.timestamp());
         let [top, below_top, body, above_keys, keys] = area.layout(&Layout::vertical([
             Length(1),
             Length(bypasses.len() as u16),
@@ -84,12 +92,21 @@ impl Renderer {
             Length(1),
         ]));
         draw_lines(buffer, below_top, &bypasses);
-        let (body, title) = header::draw(buffer, top, body, console, pane_title(console, clock));
-        let pane = draw_list(buffer, body, area, console, clock);
-        let block = title.map_or_else(Block::new, |title| titled_block(area.width >= WIDE, title));
+        let title = title::of_pane(console, clock.timestamp());
+        let (body, title) = header::draw(buffer, top, body, console, title);
+
+        let is_wide = area.width >= WIDE;
+        let review = (!is_wide).then(|| self.review_pane(console, inset(body).width, clock));
+        let needed = review.flatten().map_or(0, |review| review.lines_needed());
+        let [list, pane] = split(console, body, area, needed + usize::from(title.is_some()));
+        let block = title.map_or_else(Block::new, |title| {
+            title::pane_block(console, is_wide, title, pane.width)
+        });
         let viewport = self.draw_pane(buffer, pane, block, console, qr_code.is_some(), clock);
+        draw_list(buffer, list, is_wide, console, viewport, clock);
+
         draw_lines(buffer, inset(above_keys), &prompt);
-        let hints = footer::keys(console, viewport, inset(keys).width.into(), now);
+        let hints = hints::keys(console, viewport, inset(keys).width.into(), now);
         draw_lines(buffer, inset(keys), &[hints]);
         if !self.colour {
             for cell in &mut buffer.content {
@@ -110,83 +127,90 @@ impl Renderer {
         block: Block,
         console: &Console,
         has_qr_code: bool,
-        clock: Timestamp,
+        clock: &ZonedDateTime,
     ) -> Option<Viewport> {
         let block = block.padding(Padding::horizontal(1));
         let inner = block.inner(area);
         block.render(area, buffer);
-        let width = usize::from(inner.width);
-        let height = usize::from(inner.height);
-        let page;
-        let mut appendix_lines = 0;
-        let mut unreachable_lines = 0;
-        let (lines, scroll) = match (&console.mode, &console.detail) {
-            (Mode::Help, _) => {
-                page = pages::help(console, width, clock);
-                (page.as_slice(), console.page_scroll)
-            }
-            (Mode::Enrol(form), _) => {
-                page = pages::enrolment(form, has_qr_code, width);
-                (page.as_slice(), console.page_scroll)
-            }
-            (Mode::WebAddress, _) => {
-                page = pages::address(console, has_qr_code, width);
-                (page.as_slice(), console.page_scroll)
-            }
-            (Mode::Bypass(form), _) => (
-                &self.wrap(&form.sections, &[], width, height).lines[..],
-                console.page_scroll,
-            ),
-            (_, Some(detail)) => {
-                let wrapped = self.wrap(&detail.sections, &detail.appendix, width, height);
-                appendix_lines = wrapped.appendix_lines;
-                if detail.stops_at_plan_end() && console.tab == Tab::Queue {
-                    unreachable_lines = appendix_lines;
-                }
-                (&wrapped.lines[..], detail.scroll)
-            }
-            _ if !console.list().rows.is_empty() => return None,
-            _ => {
-                page = match console.tab {
-                    Tab::Queue => pages::empty_queue(console, width),
-                    Tab::History => pages::empty_history(console, width),
-                };
-                (page.as_slice(), console.page_scroll)
-            }
+        if inner.is_empty() {
+            return None;
+        }
+        let viewport = match self.review_pane(console, inner.width, clock) {
+            Some(review) => review.draw(buffer, inner),
+            None => self.draw_page(buffer, inner, console, has_qr_code, clock)?,
         };
-        let top = scroll.min((lines.len() - unreachable_lines).saturating_sub(height));
-        let viewport = Viewport {
+        draw_scrollbar(buffer, area.right() - 1, inner, viewport);
+        Some(viewport)
+    }
+
+    /// Returns `None` while a page is shown in place of the review, or no review is open.
+    fn review_pane<'a>(
+        &'a mut self,
+        console: &'a Console,
+        width: u16,
+        clock: &ZonedDateTime,
+    ) -> Option<ReviewPane<'a>> {
+        let detail = console
+            .detail
+            .as_ref()
+            .filter(|_| !console.mode.is_page())?;
+        let width = usize::from(width);
+        self.review
+            .take_if(|old| !old.is_for(&detail.layout, width, clock));
+        let wrap = || WrappedReview::new(&detail.layout, width, clock);
+        Some(ReviewPane::new(
+            console,
+            detail,
+            self.review.get_or_insert_with(wrap),
+        ))
+    }
+
+    fn draw_page(
+        &mut self,
+        buffer: &mut Buffer,
+        area: Rect,
+        console: &Console,
+        has_qr_code: bool,
+        clock: &ZonedDateTime,
+    ) -> Option<Viewport> {
+        let width = usize::from(area.width);
+        let height = usize::from(area.height);
+        let lines: &[Line] = match &console.mode {
+            Mode::Help => &pages::help(console, width, clock.timestamp()),
+            Mode::Enrol(form) => &pages::enrolment(form, has_qr_code, width),
+            Mode::WebAddress => &pages::address(console, has_qr_code, width),
+            Mode::Bypass(form) => self.page_lines(&form.sections, width, clock),
+            Mode::Raw(sections) => self.page_lines(sections, width, clock),
+            _ if !console.list().rows.is_empty() => return None,
+            _ if console.tab == Tab::Queue => &pages::empty_queue(console, width),
+            _ => &pages::empty_history(console, width),
+        };
+        let top = console.page_scroll.min(lines.len().saturating_sub(height));
+        draw_lines(buffer, area, &lines[top..]);
+        Some(Viewport {
             top,
             height,
             lines: lines.len(),
-            required: lines.len() - appendix_lines,
-        };
-        draw_lines(buffer, inner, &lines[viewport.top..]);
-        draw_scrollbar(buffer, area.right() - 1, inner.y, viewport);
-        (height > 0).then_some(viewport)
+            required: lines.len(),
+            place: None,
+            steps_shown: 0,
+        })
     }
 
-    fn wrap(
+    fn page_lines(
         &mut self,
         sections: &Rc<[Section]>,
-        appendix: &[Section],
         width: usize,
-        height: usize,
-    ) -> &Wrapped {
-        self.wrapped
-            .take_if(|old| !Rc::ptr_eq(&old.sections, sections) || old.size != (width, height));
-        self.wrapped.get_or_insert_with(|| {
-            let mut lines = plan::lines(sections, width, height);
-            let appendix = plan::lines(appendix, width, 0);
-            let appendix_lines = appendix.len();
-            lines.extend(appendix);
-            Wrapped {
-                sections: Rc::clone(sections),
-                size: (width, height),
-                lines,
-                appendix_lines,
-            }
-        })
+        clock: &ZonedDateTime,
+    ) -> &[Line<'static>] {
+        self.page
+            .take_if(|old| !Rc::ptr_eq(&old.sections, sections) || old.width != width);
+        let page = self.page.get_or_insert_with(|| WrappedPage {
+            sections: Rc::clone(sections),
+            width,
+            lines: rows::page(sections, width, clock),
+        });
+        &page.lines
     }
 }
 
@@ -194,125 +218,59 @@ fn inset(area: Rect) -> Rect {
     area.inner(Margin::new(1, 0))
 }
 
-/// Draws the list of requests, and returns the area that is left for the main pane.
+/// Draws the queue, the history, or the outline of the review.
 fn draw_list(
     buffer: &mut Buffer,
-    body: Rect,
-    screen: Rect,
+    mut area: Rect,
+    is_beside: bool,
     console: &Console,
-    clock: Timestamp,
-) -> Rect {
-    let rows = console.list().rows.len();
-    if rows == 0 || console.mode.is_page() {
-        return body;
-    }
-    if screen.width >= WIDE {
-        let [area, pane] = body.layout(&Layout::horizontal([
-            Length((body.width * 3 / 10).min(56)),
-            Fill(1),
-        ]));
-        let title = if console.tab == Tab::Queue {
-            " Oldest first "
-        } else {
-            " Newest first · UTC "
-        };
-        let block = titled_block(true, Line::raw(title));
-        let inner = block.inner(area);
-        block.render(area, buffer);
-        let lines = list::lines(
-            console,
-            inner.width.into(),
-            inner.height.into(),
-            true,
-            clock,
-        );
-        draw_lines(buffer, inner, &lines);
-        return pane;
-    }
-    let height = match console.tab {
-        // The pane's title says all that a list of one would.
-        Tab::Queue if rows == 1 => return body,
-        Tab::Queue => rows.min(usize::from(screen.height / 8)),
-        Tab::History => rows.min(usize::from(screen.height / 3)),
-    };
-    let [area, pane] = body.layout(&Layout::vertical([Length(height as u16), Fill(1)]));
-    draw_lines(
-        buffer,
-        area,
-        &list::lines(console, area.width.into(), height, false, clock),
-    );
-    pane
-}
-
-fn titled_block(boxed: bool, title: Line<'static>) -> Block<'static> {
-    let title = std::iter::once(Span::raw("─")).chain(title.spans.into_iter().map(|span| {
-        let style = theme::PLAIN.not_dim().patch(span.style);
-        span.style(style)
-    }));
-    Block::new()
-        .borders(if boxed { Borders::ALL } else { Borders::TOP })
-        .border_type(BorderType::Rounded)
-        .border_style(theme::QUIET)
-        .title(title.collect::<Line>())
-}
-
-fn pane_title(console: &Console, clock: Timestamp) -> Line<'static> {
-    let named = |name| Line::from(Span::styled(name, theme::STRONG));
-    match console.mode {
-        Mode::Help => return named(" Help "),
-        Mode::Bypass(_) => return named(" Grant a bypass "),
-        Mode::Enrol(_) => return named(" Second factor "),
-        Mode::WebAddress => return named(" Web page "),
-        _ => {}
-    }
-    let list = console.list();
-    let Some((position, row)) = list.position().zip(list.current()) else {
-        return Line::default();
-    };
-    let (status, style) = list::status(row);
-    let in_history = console.tab == Tab::History;
-    let more = if in_history && console.history.next.is_some() {
-        "+"
-    } else {
-        ""
-    };
-    let words = console.history.query.text();
-    let mut parts = vec![Span::styled(status, style.bold())];
-    if !in_history && let Some(time_left) = list::time_left(row, clock) {
-        parts.push(time_left);
-    }
-    parts.push(Span::raw(format!(
-        "{} of {}{more}",
-        position + 1,
-        list.rows.len()
-    )));
-    if in_history && !words.is_empty() {
-        parts.push(Span::raw(format!("matching {}", quoted(words))));
-    }
-    let leads = std::iter::once(" ").chain(std::iter::repeat(" · "));
-    leads
-        .zip(parts)
-        .flat_map(|(lead, part)| [Span::styled(lead, theme::QUIET), part])
-        .chain([Span::raw(" ")])
-        .collect()
-}
-
-fn draw_scrollbar(buffer: &mut Buffer, x: u16, y: u16, viewport: Viewport) {
-    let Viewport {
-        top, height, lines, ..
-    } = viewport;
-    if lines <= height {
+    viewport: Option<Viewport>,
+    clock: &ZonedDateTime,
+) {
+    if area.is_empty() {
         return;
     }
-    let length = (height * height / lines).max(1);
-    let start = height.saturating_sub(length) * top / viewport.max_scroll();
-    for row in 0..height {
+    let outlined = console.detail.as_ref().filter(|_| console.shows_outline());
+    if is_beside {
+        let name = match (outlined, console.tab) {
+            (Some(detail), _) => hints::outline_name(detail),
+            (None, Tab::Queue) => "Oldest first",
+            (None, Tab::History) => "Newest first",
+        };
+        let block = title::block(true, Line::raw(format!(" {name} ")));
+        let inner = block.inner(area);
+        block.render(area, buffer);
+        area = inner;
+    }
+    let lines = match outlined {
+        Some(detail) => {
+            let stops = Stops {
+                console,
+                detail,
+                cursor: viewport.and_then(|viewport| viewport.place?.cursor),
+                width: area.width.into(),
+            };
+            stops.outline(area.height.into())
+        }
+        None => list::lines(console, area, is_beside, clock),
+    };
+    draw_lines(buffer, area, &lines);
+}
+
+fn draw_scrollbar(buffer: &mut Buffer, x: u16, beside: Rect, viewport: Viewport) {
+    if viewport.lines <= viewport.height {
+        return;
+    }
+    let track = usize::from(beside.height);
+    let length = (track * viewport.height / viewport.lines).max(1);
+    let start = track.saturating_sub(length) * viewport.top / viewport.max_scroll();
+    for row in 0..track {
         let (symbol, style) = if (start..start + length).contains(&row) {
             ("┃", theme::ACCENT.not_dim())
         } else {
             ("│", theme::QUIET)
         };
-        buffer.set_string(x, y + row as u16, symbol, style);
+        buffer.set_string(x, beside.y + row as u16, symbol, style);
     }
 }
 

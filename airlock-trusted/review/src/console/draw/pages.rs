@@ -6,11 +6,15 @@ use jiff::Timestamp;
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 
-use super::{theme, wrap};
+use super::theme;
 use crate::console::state::{Console, EnrolmentForm};
+use crate::layout::wrap;
 
 const KEYS: &[(&str, &str)] = &[
-    ("a", "Approve and execute the request on screen"),
+    (
+        "a",
+        "Approve and execute the request or the batch on screen",
+    ),
     ("d", "Deny it, with a note for the agent"),
     (
         "r  c",
@@ -22,6 +26,24 @@ const KEYS: &[(&str, &str)] = &[
         "Space  b",
         "Scroll a page down or up; J K by a line, G g to either end",
     ),
+    (
+        "Enter",
+        "After a decision, go to the next request that waits",
+    ),
+    (
+        "m  M",
+        "Mark this request, or all; Enter then reviews them together",
+    ),
+    (
+        "s",
+        "Leave a step out, or stop a batch before it; again to undo",
+    ),
+    (
+        "n  N  f",
+        "Go to the next or previous step or file; list them all",
+    ),
+    ("z  Z", "Fold a file of a diff, or all of them"),
+    ("e", "Show the raw body, and the command word by word"),
     ("Tab  h", "Switch between the queue and the history"),
     ("/", "Search the history"),
     ("l", "Lift a recent denial, so that the agent may ask again"),
@@ -253,7 +275,7 @@ pub fn help(console: &Console, width: usize, clock: Timestamp) -> Vec<Line<'stat
     page.text(
         "One press of a runs the plan, with no second prompt. It counts once the request has been on screen for \
          half a second and you have seen its end. A pasted or held key never counts. A line marked ↳ carries on \
-         the row above it.",
+         the row above it. Text beside │ is what would be posted, and text beside ┆ is what others wrote on GitHub.",
         theme::PLAIN,
     );
     page.notices(console, true);

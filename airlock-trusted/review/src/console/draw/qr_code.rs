@@ -8,8 +8,9 @@ use ratatui::layout::{Layout, Rect};
 use ratatui::style::{Color, Style};
 use ratatui::text::Line;
 
-use super::{draw_lines, wrap};
+use super::draw_lines;
 use crate::console::state::{Console, Mode};
+use crate::layout::wrap;
 use crate::qr;
 
 /// How many columns the rest of the console needs beside the code.

@@ -4,7 +4,7 @@
 
 use ratatui::style::Style;
 
-use crate::layout::Tone;
+use crate::layout::{Frame, StatusKind, Tone};
 
 pub const PLAIN: Style = Style::new();
 pub const STRONG: Style = Style::new().bold();
@@ -26,5 +26,23 @@ pub fn for_tone(tone: Tone) -> (Style, Style) {
         Tone::Removed => (QUIET, BAD),
         Tone::Marker => (QUIET, KEY),
         Tone::Quiet | Tone::Link => (QUIET, QUIET),
+    }
+}
+
+pub fn for_frame(frame: Frame) -> Style {
+    match frame {
+        Frame::Content => ACCENT,
+        Frame::Fetched => QUIET,
+    }
+}
+
+pub fn for_status(kind: StatusKind) -> Style {
+    match kind {
+        StatusKind::Waiting => WARNING,
+        StatusKind::Busy => ACCENT,
+        StatusKind::Urgent => BAD.bold(),
+        StatusKind::Good => GOOD,
+        StatusKind::Bad => BAD,
+        StatusKind::Quiet => QUIET,
     }
 }

@@ -37,9 +37,8 @@ impl BypassForm {
 impl Console {
     pub(super) fn open_bypass_form(&mut self, at: Instant) {
         let offer = self
-            .detail
-            .as_ref()
-            .and_then(|detail| Some((&detail.review, detail.review.bypass_offers.first()?)));
+            .focused()
+            .and_then(|review| Some((review, review.bypass_offers.first()?)));
         let Some((review, offer)) = offer else {
             return self.show_message(
                 MessageKind::Error,

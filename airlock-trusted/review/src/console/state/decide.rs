@@ -1,37 +1,48 @@
-//! Turns a key into a decision on the request that is on screen, or says why it did nothing.
+//! Turns a key into a decision on what is on screen, or says why it did nothing.
 
 use std::time::Instant;
 
-use airlock_proto::digest::Digest;
-use airlock_proto::ledger::Source;
-use airlock_proto::request::State;
-use airlock_proto::reviewer::{Command, Phase, Review};
+use airlock_proto::request::RequestId;
+use airlock_proto::reviewer::{Bound, Command, Phase, Review};
 
+use super::entry::summaries;
 use super::key_guard::KeyTiming;
-use super::verify::is_closed_by_verifier;
-use super::{Console, Detail, MessageKind, Mode, Purpose, Tab, TextField};
-use crate::layout;
+use super::outcomes::{Decision, why_not_waiting};
+use super::{Console, Detail, MessageKind, Mode, Purpose, Tab, Target, TextField};
 
 /// Separates the suggested note from what the reviewer types after it. It is removed if nothing
 /// follows it.
 const SEPARATOR: char = ';';
+const UNANSWERED: &str = "the daemon has yet to answer. Try again in a moment.";
 
 impl Console {
-    /// Returns the selected request and its binding if it can be decided in `phase`, or else the
-    /// reason why not.
-    fn decidable(&self, phase: Phase) -> Result<(&Detail, Digest), String> {
+    /// Whether this console has decided the review on screen, and waits for the outcome.
+    pub fn is_decided_here(&self) -> bool {
+        let detail = self.detail.as_ref();
+        detail.is_some_and(|detail| self.has_decided(detail))
+    }
+
+    pub(super) fn has_decided(&self, detail: &Detail) -> bool {
+        detail.requests().any(|own| self.awaits_outcome(own.id))
+    }
+
+    pub fn awaits_outcome(&self, id: RequestId) -> bool {
+        self.decided_here.contains(&id)
+    }
+
+    /// Returns the review on screen if it can be decided in `phase`, or else the reason why not.
+    fn decidable(&self, phase: Phase) -> Result<&Detail, String> {
         let why = match &self.detail {
             _ if !self.online => "the daemon is not connected. The console reconnects by itself.",
             _ if self.tab == Tab::History => "this is the history. Press Tab for the queue.",
-            _ if self.queue.rows.is_empty() => "no request is waiting.",
+            _ if self.target().is_none() => "no request is waiting.",
             _ if self.viewport.is_none() => "the request is not on screen.",
             None => "the request is not on screen yet.",
-            Some(detail) => match detail.review.request.phase {
+            Some(detail) => match detail.phase() {
                 Phase::Final => {
-                    return Err(format!(
-                        "{}. Press Enter to move on.",
-                        why_not_waiting(&detail.review)
-                    ));
+                    let why = detail.single().map(why_not_waiting);
+                    let why = why.unwrap_or_else(|| "none of these is pending".to_owned());
+                    return Err(format!("{why}. Press Enter to move on."));
                 }
                 Phase::Queued => "it needs no decision, and runs in its turn.",
                 Phase::Running => "it was approved and is running.",
@@ -43,27 +54,33 @@ impl Console {
                 }
                 // A verdict can reopen the request with a new binding while a retry is still
                 // unanswered. That binding must not allow a second decision.
-                _ => match detail
-                    .review
-                    .binding
-                    .filter(|_| !self.decided_here.contains(&detail.id()))
-                {
-                    Some(binding) => return Ok((detail, binding)),
-                    None => "the daemon has yet to answer. Try again in a moment.",
-                },
+                _ if self.has_decided(detail) => UNANSWERED,
+                _ => return Ok(detail),
             },
         };
         Err(why.to_owned())
     }
 
-    /// Returns the binding if the approve or retry key, pressed on its own, would be accepted at
+    /// Returns what would run if the approve or retry key, pressed on its own, would be accepted at
     /// this time.
-    pub fn may_execute(&self, phase: Phase, at: Instant) -> Result<Digest, String> {
-        let (detail, binding) = self.decidable(phase)?;
-        match &detail.review.obstacle {
-            Some(obstacle) => Err(obstacle.clone()),
-            None => Ok(detail.check_seen(at).map(|()| binding)?),
+    pub fn may_execute(&self, phase: Phase, at: Instant) -> Result<Vec<Bound>, String> {
+        let detail = self.decidable(phase)?;
+        let chosen = self.chosen(detail);
+        if chosen.is_empty() {
+            return Err(
+                "every step is left out. Press s to put one back, or d to deny them.".into(),
+            );
         }
+        let requests = bindings(&chosen)?;
+        for review in chosen {
+            match &review.obstacle {
+                Some(obstacle) if detail.single().is_some() => return Err(obstacle.clone()),
+                Some(obstacle) => return Err(format!("{}: {obstacle}", review.request.summary)),
+                None => {}
+            }
+        }
+        detail.check_seen(at)?;
+        Ok(requests)
     }
 
     /// Handles the approve or retry key. The decision is sent later, and only if no other input
@@ -71,7 +88,7 @@ impl Console {
     pub(super) fn press_execute(&mut self, phase: Phase, timing: KeyTiming, at: Instant) {
         let Err(why) = self
             .may_execute(phase, at)
-            .and_then(|binding| Ok(self.key_guard.delay_decision(binding, timing, at)?))
+            .and_then(|requests| Ok(self.key_guard.delay_decision(requests, timing, at)?))
         else {
             return;
         };
@@ -82,12 +99,8 @@ impl Console {
         };
         self.show_message(MessageKind::Error, format!("Not {verb}: {why}"));
         // The owner may have cleared the obstacle since the request was opened.
-        if timing == KeyTiming::Alone
-            && self
-                .detail
-                .as_ref()
-                .is_some_and(|detail| detail.review.obstacle.is_some())
-        {
+        let mut reviews = self.detail.iter().flat_map(|detail| self.chosen(detail));
+        if timing == KeyTiming::Alone && reviews.any(|review| review.obstacle.is_some()) {
             self.reopen();
         }
     }
@@ -97,13 +110,12 @@ impl Console {
         if self.detail.as_ref().is_some_and(Detail::is_reporting) {
             return;
         }
-        let Some(binding) = self.key_guard.take_due_decision(now) else {
+        let Some(requests) = self.key_guard.take_due_decision(now) else {
             return;
         };
-        let ready = self
-            .detail
-            .as_mut()
-            .filter(|detail| detail.is_ready() && detail.review.binding == Some(binding));
+        let ready = self.detail.as_ref().filter(|detail| {
+            detail.is_ready() && bindings(&self.chosen(detail)).as_ref() == Ok(&requests)
+        });
         let Some(detail) = ready else {
             self.show_message(
                 MessageKind::Error,
@@ -111,49 +123,43 @@ impl Console {
             );
             return self.reopen();
         };
-        detail.review.binding = None;
-        let id = detail.id();
-        let phase = detail.review.request.phase;
-        let checked = matches!(
-            std::mem::replace(&mut self.mode, Mode::Browse),
-            Mode::ConfirmRetry
-        );
-        let command = match phase {
-            Phase::Attention => Command::Retry {
-                id,
-                binding,
-                checked,
-            },
-            _ => Command::Approve { id, binding },
+        let decision = decision(detail, &self.chosen(detail));
+        let checked = matches!(self.mode, Mode::ConfirmRetry);
+        let (command, progress) = match (&detail.target, requests.as_slice()) {
+            (_, &[Bound { id, binding }]) if detail.phase() == Phase::Attention => {
+                let retry = Command::Retry {
+                    id,
+                    binding,
+                    checked,
+                };
+                (retry, "Checking, then retrying…")
+            }
+            (Target::Request(_), &[Bound { id, binding }]) => {
+                (Command::Approve { id, binding }, "Approving…")
+            }
+            _ => (Command::ApproveTogether { requests }, "Approving…"),
         };
-        self.decided_here.insert(id);
-        let progress = if phase == Phase::Attention {
-            "Checking, then retrying…"
-        } else {
-            "Approving…"
-        };
+        self.mode = Mode::Browse;
         self.show_message(MessageKind::Info, progress);
-        self.call(Purpose::Execute(id), command);
+        self.send_decision(Purpose::Execute, decision, command);
     }
 
     pub(super) fn begin_denial(&mut self) {
-        match self.decidable(Phase::Deciding) {
-            Ok(_) => {
-                self.mode = Mode::Deny {
-                    note: TextField::default(),
-                }
-            }
-            Err(why) => self.show_message(MessageKind::Error, format!("Not denied: {why}")),
+        if self.is_marking() {
+            self.open_marked();
+        } else if let Err(why) = self.decidable(Phase::Deciding) {
+            return self.show_message(MessageKind::Error, format!("Not denied: {why}"));
         }
+        self.mode = Mode::Deny {
+            note: TextField::default(),
+        };
     }
 
     pub(super) fn begin_closing(&mut self) {
-        match self
-            .decidable(Phase::Attention)
-            .map(|(detail, _)| detail.review.suggested_note.clone())
-        {
-            Ok(suggested) => {
-                let text = suggested
+        match self.decidable(Phase::Attention).map(Detail::single) {
+            Ok(review) => {
+                let text = review
+                    .and_then(|review| review.suggested_note.as_ref())
                     .map(|note| format!("{note}{SEPARATOR} "))
                     .unwrap_or_default();
                 self.mode = Mode::Close {
@@ -168,51 +174,62 @@ impl Console {
     /// Sends the denial or the closing. The note stays on screen until the daemon accepts it, so
     /// that it isn't lost on a rejection.
     pub(super) fn send_note(&mut self) {
-        let (phase, verb, note, by_hand) = match &self.mode {
-            Mode::Deny { note } => (Phase::Deciding, "denied", note.trimmed(), false),
+        let (purpose, verb, prepared): (fn(Decision) -> Purpose, _, _) = match &self.mode {
+            Mode::Deny { note } => (Purpose::Deny, "denied", self.denial(note)),
             Mode::Close { note, by_hand } => {
-                let note = note
-                    .trimmed()
-                    .map(|note| note.strip_suffix(SEPARATOR).unwrap_or(&note).to_owned());
-                (
-                    Phase::Attention,
-                    "closed",
-                    note.filter(|note| !note.is_empty()),
-                    *by_hand,
-                )
+                (Purpose::Close, "closed", self.closing(note, *by_hand))
             }
             _ => return,
         };
-        if let Err(why) = self.decidable(phase) {
-            return self.show_message(MessageKind::Error, format!("Not {verb}: {why}"));
-        }
-        let bound = self
-            .detail
-            .as_mut()
-            .and_then(|detail| Some((detail.id(), detail.review.binding.take()?)));
-        let Some((id, binding)) = bound else { return };
-        self.decided_here.insert(id);
-        match phase {
-            Phase::Deciding => self.call(Purpose::Deny(id), Command::Deny { id, binding, note }),
-            _ => self.call(
-                Purpose::Close(id),
-                Command::Close {
-                    id,
-                    binding,
-                    note,
-                    manually_executed: by_hand,
-                },
-            ),
+        match prepared {
+            Ok((decision, command)) => self.send_decision(purpose, decision, command),
+            Err(why) => self.show_message(MessageKind::Error, format!("Not {verb}: {why}")),
         }
     }
 
+    fn denial(&self, note: &TextField) -> Result<(Decision, Command), String> {
+        let detail = self.decidable(Phase::Deciding)?;
+        let chosen = self.chosen_to_end(detail);
+        let requests = bindings(&chosen)?;
+        let note = note.trimmed();
+        let command = match (&detail.target, requests.as_slice()) {
+            (Target::Request(_), &[Bound { id, binding }]) => Command::Deny { id, binding, note },
+            _ => Command::DenyTogether { requests, note },
+        };
+        Ok((decision(detail, &chosen), command))
+    }
+
+    fn closing(&self, note: &TextField, by_hand: bool) -> Result<(Decision, Command), String> {
+        let detail = self.decidable(Phase::Attention)?;
+        let Bound { id, binding } = detail.single().and_then(Review::bound).ok_or(UNANSWERED)?;
+        let note = note
+            .trimmed()
+            .map(|note| note.strip_suffix(SEPARATOR).unwrap_or(&note).to_owned());
+        let command = Command::Close {
+            id,
+            binding,
+            note: note.filter(|note| !note.is_empty()),
+            manually_executed: by_hand,
+        };
+        Ok((decision(detail, &self.chosen(detail)), command))
+    }
+
+    fn send_decision(
+        &mut self,
+        purpose: fn(Decision) -> Purpose,
+        sent: Decision,
+        command: Command,
+    ) {
+        if let Some(detail) = &mut self.detail {
+            detail.discard_bindings();
+        }
+        self.decided_here.extend(&sent.ids);
+        self.call(purpose(sent), command);
+    }
+
     pub(super) fn lift_denial(&mut self) {
-        match self
-            .detail
-            .as_ref()
-            .filter(|detail| detail.review.denial_holds)
-            .map(Detail::id)
-        {
+        let denied = self.focused().filter(|review| review.denial_holds);
+        match denied.map(|review| review.request.id) {
             Some(id) if self.online => self.call(Purpose::Lift, Command::LiftDenial { id }),
             Some(_) => self.show_message(
                 MessageKind::Error,
@@ -226,34 +243,17 @@ impl Console {
     }
 }
 
-/// Explains why a request is no longer waiting for the decision that it was shown for.
-pub(super) fn why_not_waiting(review: &Review) -> String {
-    let reviewer = review
-        .transitions
+fn bindings(reviews: &[&Review]) -> Result<Vec<Bound>, &'static str> {
+    let bound = reviews
         .iter()
-        .rev()
-        .find_map(|transition| transition.reviewer.as_deref());
-    let by = reviewer
-        .map(|name| format!(" by {name}"))
-        .unwrap_or_default();
-    match review.request.state {
-        State::Cancelled => "the agent withdrew this request".to_owned(),
-        State::Expired => "this request expired".to_owned(),
-        State::Denied => format!("this request was already denied{by}"),
-        _ if is_closed_by_verifier(&review.request) => {
-            "the verifier saw its effect, which closed this request".to_owned()
-        }
-        State::Closed if layout::ended_by(review) == Some(Source::Requester) => {
-            "the agent withdrew this request".to_owned()
-        }
-        _ if has_closed_by_itself(review) => "this request closed by itself".to_owned(),
-        State::Closed | State::ManuallyExecuted => "this request was already closed".to_owned(),
-        State::Pending | State::Approved | State::Executed => {
-            format!("this request was already approved{by}")
-        }
-    }
+        .map(|review| review.bound().ok_or(UNANSWERED));
+    bound.collect()
 }
 
-pub(super) fn has_closed_by_itself(review: &Review) -> bool {
-    review.request.state == State::Closed && layout::ended_by(review) == Some(Source::Executor)
+fn decision(detail: &Detail, chosen: &[&Review]) -> Decision {
+    Decision {
+        target: detail.target.clone(),
+        ids: chosen.iter().map(|review| review.request.id).collect(),
+        summaries: summaries(chosen.iter().map(|review| &review.request)),
+    }
 }

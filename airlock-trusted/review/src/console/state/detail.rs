@@ -1,14 +1,16 @@
-//! Tracks how much of the opened request has been on screen, and for how long.
+//! Holds the opened review, and tracks how much of it has been on screen and for how long.
 
 use std::rc::Rc;
 use std::time::{Duration, Instant};
 
 use airlock_proto::digest::Digest;
 use airlock_proto::request::RequestId;
-use airlock_proto::reviewer::{Command, Review};
+use airlock_proto::reviewer::{Command, Phase, Review, Shown, Summary};
 
-use super::Purpose;
-use crate::layout::{self, Section};
+use super::entry::phase_of_all;
+use super::subjects::Subjects;
+use super::{Place, Purpose, Reading, Stop, Target};
+use crate::layout::Layout;
 
 /// A key pressed this soon after a request appears was on its way before the reviewer saw the
 /// request.
@@ -25,6 +27,10 @@ pub struct Viewport {
     /// How many lines must be seen before a decision. The remaining lines, such as a diff, are
     /// optional.
     pub required: usize,
+    /// Where that was in the review, if the pane showed one.
+    pub place: Option<Place>,
+    /// How many of the first steps have had their end on screen, this frame included.
+    pub steps_shown: usize,
 }
 
 impl Viewport {
@@ -33,26 +39,39 @@ impl Viewport {
         self.required.saturating_sub(self.top + self.height)
     }
 
+    /// Whether all the required lines are above the visible part.
+    pub fn is_past_required(self) -> bool {
+        self.top >= self.required
+    }
+
+    pub fn shows_last_required(self) -> bool {
+        self.required_below() == 0 && !self.is_past_required()
+    }
+
     pub fn max_scroll(self) -> usize {
         self.lines.saturating_sub(self.height)
     }
 }
 
-/// The state of the report that tells the daemon that the plan was seen.
+/// The state of the report that tells the daemon that the plans were seen.
 #[derive(Clone, Copy, PartialEq)]
 enum Report {
     Unsent,
-    Sent,
+    /// The report is known by the first binding that it names.
+    Sent(Digest),
     Accepted,
     Refused,
 }
 
 pub struct Detail {
-    pub review: Review,
-    pub sections: Rc<[Section]>,
-    pub appendix: Vec<Section>,
-    pub scroll: usize,
-    /// When the request last came on screen, or `None` while it is off screen.
+    pub target: Target,
+    /// There is one for each step of the layout.
+    pub reviews: Vec<Review>,
+    pub layout: Rc<Layout>,
+    pub reading: Reading,
+    /// How many of the first steps have had their end on screen. Those that have ended need not.
+    pub steps_shown: usize,
+    /// When the review last came on screen, or `None` while it is off screen.
     shown_at: Option<Instant>,
     end_shown_at: Option<Instant>,
     report: Report,
@@ -60,73 +79,141 @@ pub struct Detail {
 }
 
 impl Detail {
-    /// Opens a review. The reading progress of `before` is kept if its text and plan are identical.
-    pub fn new(review: Review, before: Option<&Detail>) -> Self {
-        let sections: Rc<[Section]> = layout::sections(&review).into();
-        let same = before
-            .filter(|old| old.sections == sections && old.review.plan_digest == review.plan_digest);
-        let scroll = same.map_or(0, |old| old.scroll);
-        let end_shown_at = same.and_then(|old| old.end_shown_at);
-        let appendix = layout::appendix(&review);
+    pub fn new(target: Target, reviews: Vec<Review>) -> Self {
+        let mut phases = reviews.iter().map(|review| review.request.phase);
+        let first_open = phases.position(|phase| phase != Phase::Final).unwrap_or(0);
+        let mut reading = Reading::default();
+        if first_open > 0 {
+            reading.jump_to(Stop::Step(first_open));
+        }
         Self {
-            review,
-            sections,
-            appendix,
-            scroll,
+            target,
+            layout: Layout::together(&reviews).into(),
+            reviews,
+            reading,
+            steps_shown: first_open,
             shown_at: None,
-            end_shown_at,
+            end_shown_at: None,
             report: Report::Unsent,
             is_outdated: false,
         }
     }
 
-    pub fn id(&self) -> RequestId {
-        self.review.request.id
+    /// Whether both ask for the same decision on the same text and plans.
+    pub(super) fn is_same_as(&self, other: &Self) -> bool {
+        let facts = |review: &Review| (review.request.id, review.request.phase, review.plan_digest);
+        let own_facts = self.reviews.iter().map(facts);
+        own_facts.eq(other.reviews.iter().map(facts)) && self.layout.requires_same_as(&other.layout)
     }
 
-    pub fn is_current(&self, revision: u64) -> bool {
-        !self.is_outdated && self.review.request.revision >= revision
+    pub(super) fn keep_progress_of(&mut self, same: &Self) {
+        self.reading = same.reading.clone();
+        self.steps_shown = same.steps_shown;
+        self.end_shown_at = same.end_shown_at;
     }
 
-    /// Discards the binding, so that the request is opened again.
-    pub fn mark_outdated(&mut self) {
+    /// Shows the subjects that have arrived. That changes nothing about what was read, or when.
+    pub(super) fn show_subjects(&mut self, subjects: &Subjects) {
+        if subjects.fill_in(&mut self.reviews) {
+            self.layout = Layout::together(&self.reviews).into();
+        }
+    }
+
+    /// Returns the review, unless this is one of a batch or of marked requests.
+    pub fn single(&self) -> Option<&Review> {
+        let is_single = matches!(self.target, Target::Request(_));
+        self.reviews.first().filter(|_| is_single)
+    }
+
+    /// The review that a key for one request applies to. Among several, it is the one under the cursor.
+    pub fn focused(&self) -> Option<&Review> {
+        match self.reviews.as_slice() {
+            [only] => Some(only),
+            several => several.get(self.reading.place.cursor.map(Stop::step)?),
+        }
+    }
+
+    pub fn requests(&self) -> impl Iterator<Item = &Summary> {
+        self.reviews.iter().map(|review| &review.request)
+    }
+
+    pub fn phase(&self) -> Phase {
+        match self.single() {
+            Some(review) => review.request.phase,
+            None => phase_of_all(self.requests()),
+        }
+    }
+
+    pub fn reviews_in(&self, phase: Phase) -> impl Iterator<Item = &Review> {
+        let reviews = self.reviews.iter();
+        reviews.filter(move |review| review.request.phase == phase)
+    }
+
+    pub(super) fn pending_ids(&self) -> Vec<RequestId> {
+        let pending = self.reviews_in(Phase::Deciding);
+        pending.map(|review| review.request.id).collect()
+    }
+
+    pub(super) fn is_current<'a>(&self, mut listed: impl Iterator<Item = &'a Summary>) -> bool {
+        let is_newer = |listed: &Summary| {
+            self.requests()
+                .any(|own| own.id == listed.id && own.revision < listed.revision)
+        };
+        !self.is_outdated && !listed.any(is_newer)
+    }
+
+    /// Discards the bindings, so that the review is opened again.
+    pub(super) fn mark_outdated(&mut self) {
         self.is_outdated = true;
-        self.review.binding = None;
+        self.discard_bindings();
+    }
+
+    pub(super) fn discard_bindings(&mut self) {
+        for review in &mut self.reviews {
+            review.binding = None;
+        }
     }
 
     /// Records what a frame showed. Returns the report for the daemon the first time that the end
-    /// of the plan has been shown.
-    pub fn on_drawn(
+    /// of the plans has been shown.
+    pub(super) fn on_drawn(
         &mut self,
         viewport: Option<Viewport>,
         now: Instant,
     ) -> Option<(Purpose, Command)> {
         self.shown_at = viewport.map(|_| self.shown_at.unwrap_or(now));
         let viewport = viewport?;
-        if viewport.required_below() == 0 && !self.was_read() {
-            self.end_shown_at = Some(now);
-            if !self.appendix.is_empty() {
-                self.scroll = viewport.top;
-            }
+        self.steps_shown = viewport.steps_shown;
+        if viewport.shows_last_required() && self.steps_shown == self.reviews.len() {
+            self.end_shown_at.get_or_insert(now);
         }
-        if !self.was_read() || self.report != Report::Unsent || self.review.obstacle.is_some() {
+        if !self.was_read() || self.report != Report::Unsent {
             return None;
         }
-        let binding = self.review.binding?;
-        let plan_digest = self.review.plan_digest?;
-        self.report = Report::Sent;
-        Some((
-            Purpose::Ready(binding),
-            Command::Ready {
-                id: self.id(),
+        let requests: Vec<Shown> = self
+            .reviews_in(self.phase())
+            .filter(|review| review.obstacle.is_none())
+            .filter_map(Review::shown)
+            .collect();
+        let Shown {
+            id,
+            binding,
+            plan_digest,
+        } = *requests.first()?;
+        self.report = Report::Sent(binding);
+        let command = match self.target {
+            Target::Request(_) => Command::Ready {
+                id,
                 binding,
                 plan_digest,
             },
-        ))
+            Target::Batch(_) | Target::Marked(_) => Command::ReadyTogether { requests },
+        };
+        Some((Purpose::Ready(binding), command))
     }
 
-    pub fn on_report_answered(&mut self, binding: Digest, accepted: bool) {
-        if self.review.binding == Some(binding) {
+    pub(super) fn on_report_answered(&mut self, binding: Digest, accepted: bool) {
+        if self.report == Report::Sent(binding) {
             self.report = if accepted {
                 Report::Accepted
             } else {
@@ -135,18 +222,18 @@ impl Detail {
         }
     }
 
-    pub fn is_reporting(&self) -> bool {
-        self.report == Report::Sent && self.review.binding.is_some()
+    pub(super) fn is_reporting(&self) -> bool {
+        matches!(self.report, Report::Sent(_)) && !self.is_outdated
     }
 
-    pub fn is_ready(&self) -> bool {
+    pub(super) fn is_ready(&self) -> bool {
         self.report == Report::Accepted
     }
 
-    /// Whether scrolling must stop at the end of the plan. It stops there once, so that a jump to
-    /// the end of a diff can't skip it.
+    /// Whether scrolling must stop at the end of each plan. It stops there once, so that a jump to
+    /// the end of a diff or of a batch can't skip it.
     pub fn stops_at_plan_end(&self) -> bool {
-        !self.was_read() && self.review.request.phase.awaits_reviewer()
+        !self.was_read() && self.phase().awaits_reviewer()
     }
 
     pub fn was_read(&self) -> bool {
@@ -154,14 +241,18 @@ impl Detail {
     }
 
     /// Returns the time from which the approve or retry key is accepted.
-    pub fn armed_at(&self) -> Option<Instant> {
+    pub(super) fn armed_at(&self) -> Option<Instant> {
         Some((self.shown_at? + MIN_TIME_ON_SCREEN).max(self.end_shown_at? + MIN_TIME_AT_END))
     }
 
     /// Checks that the plan had been on screen long enough when a key was read at `at`.
-    pub fn check_seen(&self, at: Instant) -> Result<(), &'static str> {
+    pub(super) fn check_seen(&self, at: Instant) -> Result<(), &'static str> {
         if self.end_shown_at.is_none_or(|shown| at < shown) {
-            Err("the end of the plan has not been on screen. Press Space.")
+            Err(if self.reading.place.scroll.anchor.is_required() {
+                "the end of the plan has not been on screen. Press Space."
+            } else {
+                "the end of the plan has not been on screen. Press g to go back to the plan."
+            })
         } else if self.armed_at().is_none_or(|armed| at < armed) {
             Err("the plan has only just appeared. Read it, then press again.")
         } else {

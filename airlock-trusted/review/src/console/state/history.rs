@@ -2,7 +2,7 @@
 
 use airlock_proto::reviewer::{Command, Summary};
 
-use super::{List, Purpose, TextField};
+use super::{Entry, List, Purpose, TextField};
 
 const PAGE_SIZE: u32 = 50;
 /// The next page is fetched when the selection is this close to the last row.
@@ -42,13 +42,14 @@ impl History {
         Some(self.page(Some(before)))
     }
 
-    pub fn receive(&mut self, search: u64, older: bool, mut page: Vec<Summary>, next: Option<u64>) {
+    pub fn receive(&mut self, search: u64, older: bool, page: Vec<Summary>, next: Option<u64>) {
         if search != self.search {
             return;
         }
         if std::mem::take(&mut self.is_searching) {
             self.list = List::default();
         }
+        let mut page: Vec<Entry> = page.into_iter().map(Entry::single).collect();
         let rows = &self.list.rows;
         if older {
             page.retain(|new| rows.iter().all(|row| row.id != new.id));

@@ -5,7 +5,7 @@
 
 use std::time::{Duration, Instant};
 
-use airlock_proto::digest::Digest;
+use airlock_proto::reviewer::Bound;
 
 /// Nobody types two keys this close together.
 const BURST_GAP: Duration = Duration::from_millis(30);
@@ -33,8 +33,8 @@ pub struct KeyGuard {
     last: Option<(Option<char>, Instant)>,
     /// When the console first became idle after the previous input.
     idle_at: Option<Instant>,
-    /// A delayed approval or retry: the binding that it is for, and when its delay ends.
-    decision: Option<(Digest, Instant)>,
+    /// A delayed approval or retry: the bindings that it is for, and when its delay ends.
+    decision: Option<(Vec<Bound>, Instant)>,
     /// A delayed press of any other command letter, and when its delay ends.
     letter: Option<(char, Instant)>,
 }
@@ -62,7 +62,7 @@ impl KeyGuard {
     /// Delays an approval or retry. It is cancelled if other input arrives during the delay.
     pub fn delay_decision(
         &mut self,
-        binding: Digest,
+        requests: Vec<Bound>,
         timing: KeyTiming,
         at: Instant,
     ) -> Result<(), &'static str> {
@@ -76,7 +76,7 @@ impl KeyGuard {
                 return Err("the key came with others, as in a paste. Press it on its own.");
             }
         };
-        self.decision = Some((binding, at + wait));
+        self.decision = Some((requests, at + wait));
         Ok(())
     }
 
@@ -104,12 +104,12 @@ impl KeyGuard {
     }
 
     pub fn decision_due_at(&self) -> Option<Instant> {
-        self.decision.map(|(_, at)| at)
+        self.decision.as_ref().map(|(_, at)| *at)
     }
 
-    pub fn take_due_decision(&mut self, now: Instant) -> Option<Digest> {
+    pub fn take_due_decision(&mut self, now: Instant) -> Option<Vec<Bound>> {
         self.decision
             .take_if(|(_, at)| *at <= now)
-            .map(|(binding, _)| binding)
+            .map(|(requests, _)| requests)
     }
 }

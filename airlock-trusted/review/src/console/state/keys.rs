@@ -9,7 +9,7 @@ use super::key_guard::KeyTiming;
 use super::{Console, Effect, MessageKind, Mode, Tab};
 
 /// These letters only move the selection or scroll, so they may repeat at any rate while held.
-const NAVIGATION_KEYS: &str = "jkJKb ";
+const NAVIGATION_KEYS: &str = "jkJKnNb ";
 const PASTE_IGNORED: &str =
     "Keys that come all at once, as in a paste, do nothing. Press one at a time.";
 
@@ -95,7 +95,8 @@ impl Console {
         }
         match (&self.mode, key.code) {
             (_, KeyCode::Char('x')) => self.revoke_bypasses(),
-            (Mode::Help | Mode::WebAddress, code) => self.on_page_key(code),
+            (Mode::Raw(_), KeyCode::Char('e')) => self.leave_mode(),
+            (Mode::Help | Mode::Raw(_) | Mode::WebAddress, code) => self.on_page_key(code),
             (Mode::ConfirmRetry, KeyCode::Char('y')) => {
                 self.press_execute(Phase::Attention, timing, at)
             }
@@ -119,6 +120,22 @@ impl Console {
                 self.show_tab(Tab::History);
                 self.mode = Mode::Search;
             }
+            (_, KeyCode::Char('n')) => self.move_cursor(1),
+            (_, KeyCode::Char('N')) => self.move_cursor(-1),
+            (_, KeyCode::Char('f')) => self.toggle_outline(),
+            (_, KeyCode::Enter | KeyCode::Esc) if self.shows_outline() => self.toggle_outline(),
+            (_, KeyCode::Char('z')) => self.toggle_fold(),
+            (_, KeyCode::Char('Z')) => self.toggle_all_folds(),
+            (_, KeyCode::Char('e')) => self.show_raw(),
+            (Tab::Queue, KeyCode::Char('s')) => self.toggle_step(),
+            (Tab::Queue, KeyCode::Char('m' | 'M')) if self.reviewed_together.is_some() => self
+                .show_message(
+                    MessageKind::Info,
+                    "Press s to leave one out, or Esc to go back and mark others.",
+                ),
+            (Tab::Queue, KeyCode::Char('m')) => self.toggle_mark(),
+            (Tab::Queue, KeyCode::Char('M')) => self.toggle_all_marks(),
+            (_, KeyCode::Char('a')) if self.is_marking() => self.open_marked(),
             (_, KeyCode::Char('a')) => self.press_execute(Phase::Deciding, timing, at),
             (_, KeyCode::Char('r')) => self.press_execute(Phase::Attention, timing, at),
             (_, KeyCode::Char('d')) => self.begin_denial(),
@@ -131,7 +148,8 @@ impl Console {
             (Tab::Queue, KeyCode::Tab | KeyCode::BackTab | KeyCode::Char('h' | '2')) => {
                 self.show_tab(Tab::History)
             }
-            (Tab::Queue, KeyCode::Enter | KeyCode::Esc) => self.drop_ended(),
+            (Tab::Queue, KeyCode::Enter) => self.go_on(),
+            (Tab::Queue, KeyCode::Esc) => self.go_back(),
             (Tab::History, KeyCode::Esc) if !self.history.query.text().is_empty() => {
                 self.clear_search()
             }
@@ -204,11 +222,7 @@ impl Console {
     }
 
     fn quit(&mut self) {
-        let is_running = self
-            .queue
-            .rows
-            .iter()
-            .any(|row| row.phase == Phase::Running);
+        let is_running = self.queue.requests().any(|row| row.phase == Phase::Running);
         if self.setup.owns_daemon && self.online && is_running && !self.warned_of_quit {
             self.warned_of_quit = true;
             self.show_message(

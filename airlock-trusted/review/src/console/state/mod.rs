@@ -7,21 +7,32 @@ mod bypass;
 mod decide;
 mod detail;
 mod enrol;
+mod entry;
 mod history;
 mod key_guard;
 mod keys;
 mod list;
+mod marks;
 mod navigation;
+mod opening;
+mod outcomes;
+mod reading;
 mod replies;
+mod steps;
+mod subjects;
 mod text_field;
 mod verify;
+mod within_review;
 
 use std::collections::{HashMap, HashSet};
+use std::rc::Rc;
 use std::time::{Duration, Instant};
 
 use airlock_proto::digest::Digest;
 use airlock_proto::request::RequestId;
-use airlock_proto::reviewer::{AgentSummary, Bypass, Command, Notice, Phase, Rejection, Reply};
+use airlock_proto::reviewer::{
+    AgentSummary, Bypass, Command, Notice, Phase, Rejection, Reply, Review,
+};
 use airlock_proto::text::safe;
 use crossterm::event::Event;
 use jiff::Timestamp;
@@ -29,10 +40,18 @@ use jiff::Timestamp;
 pub use bypass::BypassForm;
 pub use detail::{Detail, Viewport};
 pub use enrol::EnrolmentForm;
+pub use entry::Entry;
 pub use history::History;
 use key_guard::KeyGuard;
 pub use list::List;
+use opening::Opening;
+pub use opening::Target;
+use outcomes::Decision;
+pub use reading::{Anchor, Place, Reading, Scroll, Stop};
+use subjects::Subjects;
 pub use text_field::TextField;
+
+use crate::layout::Section;
 
 /// Settings that don't change while the console runs. All their text is safe to show.
 pub struct Setup {
@@ -62,17 +81,18 @@ pub enum Effect {
 }
 
 /// Why a call was made. It comes back with the answer.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum Purpose {
     Watch,
     Overview,
     History { search: u64, older: bool },
-    Open(RequestId),
+    Open,
+    Subjects(Vec<RequestId>),
     Ready(Digest),
-    Execute(RequestId),
-    Outcome(RequestId),
-    Deny(RequestId),
-    Close(RequestId),
+    Execute(Decision),
+    Outcome(Decision),
+    Deny(Decision),
+    Close(Decision),
     Verify(RequestId),
     Lift,
     Grant,
@@ -88,7 +108,7 @@ pub enum Tab {
     History,
 }
 
-/// The mode decides what the keys do. Each mode is handled in `keys` and in `draw::footer`.
+/// The mode decides what the keys do. Each mode is handled in `keys` and in `draw::hints`.
 pub enum Mode {
     Browse,
     Help,
@@ -105,6 +125,8 @@ pub enum Mode {
     /// The request changed while a note was being typed. Keys are ignored, so that the rest of the
     /// note doesn't run as commands.
     Interrupted,
+    /// Shows the body as it is sent, and the command word by word.
+    Raw(Rc<[Section]>),
     Bypass(BypassForm),
     Enrol(EnrolmentForm),
     /// Shows the address of the web page.
@@ -116,7 +138,7 @@ impl Mode {
     pub fn is_page(&self) -> bool {
         matches!(
             self,
-            Self::Help | Self::Bypass(_) | Self::Enrol(_) | Self::WebAddress
+            Self::Help | Self::Raw(_) | Self::Bypass(_) | Self::Enrol(_) | Self::WebAddress
         )
     }
 
@@ -133,6 +155,7 @@ impl Mode {
     }
 }
 
+#[derive(Clone)]
 pub struct Message {
     pub kind: MessageKind,
     pub text: String,
@@ -159,12 +182,22 @@ pub struct Console {
     has_factor: bool,
     /// The address of the web page, if one is served.
     pub web_address: Option<String>,
-    /// The selected request, once it has been opened.
+    /// The review of what is selected, once it has been opened.
     pub detail: Option<Detail>,
     /// The scroll position of a page, such as the help, that is shown in place of a request.
     pub page_scroll: usize,
     /// The status message, which stays until the next key press.
     pub message: Option<Message>,
+    /// How the latest decision here ended. It is shown whenever there is no status message.
+    pub last_ending: Option<Message>,
+    /// A mark outlasts its request, or an agent could turn a key meant for the marked ones into an approval of
+    /// the selected one.
+    pub marked: Vec<RequestId>,
+    /// The marked requests, while their review is shown in place of the selected one's.
+    pub reviewed_together: Option<Vec<RequestId>>,
+    /// The steps that the next decision on their review doesn't cover.
+    left_out: HashSet<RequestId>,
+    subjects: Subjects,
     viewport: Option<Viewport>,
     key_guard: KeyGuard,
     /// The phase of each request in the previous overview, which shows what is new in the next one.
@@ -176,11 +209,10 @@ pub struct Console {
     verifying: HashSet<RequestId>,
     /// When the selected request ended, if this reviewer did not end it.
     ended_at: Option<Instant>,
-    /// The request that is being opened. Only one is opened at a time, because the daemon stores a
-    /// binding for each opening.
-    opening: Option<RequestId>,
-    /// A request that could not be opened. It is tried again after the next key.
-    failed_to_open: Option<RequestId>,
+    /// Only one review is opened at a time, because the daemon stores a binding for each opening.
+    opening: Option<Opening>,
+    /// What could not be opened. It is tried again after the next key.
+    failed_to_open: Option<Target>,
     warned_of_quit: bool,
     effects: Vec<Effect>,
 }
@@ -202,6 +234,11 @@ impl Console {
             detail: None,
             page_scroll: 0,
             message: None,
+            last_ending: None,
+            marked: Vec::new(),
+            reviewed_together: None,
+            left_out: HashSet::new(),
+            subjects: Subjects::default(),
             viewport: None,
             key_guard: KeyGuard::default(),
             known_phases: None,
@@ -224,7 +261,7 @@ impl Console {
             Input::Lost => self.on_lost(),
             Input::Changed => self.refresh(),
             Input::Answer(purpose, Ok(reply)) => self.on_reply(purpose, reply, now),
-            Input::Answer(purpose, Err(rejection)) => self.on_rejection(purpose, rejection),
+            Input::Answer(purpose, Err(rejection)) => self.on_rejection(purpose, rejection, now),
             Input::Tick => {
                 self.key_guard.mark_idle(now);
                 self.run_due_letter(now);
@@ -233,6 +270,7 @@ impl Console {
             Input::Drawn(viewport) => self.on_drawn(viewport, now),
         }
         self.open_selected();
+        self.fetch_subjects();
         std::mem::take(&mut self.effects)
     }
 
@@ -241,8 +279,7 @@ impl Console {
     pub fn next_wake(&self, now: Instant, clock: Timestamp) -> Option<Duration> {
         let counting = self
             .queue
-            .rows
-            .iter()
+            .requests()
             .filter(|row| self.tab == Tab::Queue && row.phase.awaits_reviewer());
         let deadlines = counting
             .map(|row| row.deadline())
@@ -281,8 +318,18 @@ impl Console {
         }
     }
 
+    /// The review that a key for one request applies to.
+    pub fn focused(&self) -> Option<&Review> {
+        self.detail.as_ref()?.focused()
+    }
+
     fn on_drawn(&mut self, viewport: Option<Viewport>, now: Instant) {
         self.viewport = viewport;
+        if let Some(detail) = &mut self.detail
+            && let Some(place) = viewport.and_then(|viewport| viewport.place)
+        {
+            detail.reading.place = place;
+        }
         if let Mode::Bypass(form) = &mut self.mode {
             form.was_read |= viewport.is_some_and(|viewport| viewport.required_below() == 0);
         }
@@ -292,24 +339,6 @@ impl Console {
             && let Some((purpose, command)) = detail.on_drawn(shown, now)
         {
             self.call(purpose, command);
-        }
-    }
-
-    /// Keeps the detail pane on the selected request, and up to date.
-    fn open_selected(&mut self) {
-        let selected = self.list().current().map(|row| (row.id, row.revision));
-        self.detail
-            .take_if(|detail| Some(detail.id()) != selected.map(|(id, _)| id));
-        let Some((id, revision)) = selected else {
-            return;
-        };
-        let is_current = self
-            .detail
-            .as_ref()
-            .is_some_and(|detail| detail.is_current(revision));
-        if self.online && !is_current && self.opening.is_none() && self.failed_to_open != Some(id) {
-            self.opening = Some(id);
-            self.call(Purpose::Open(id), Command::Open { id });
         }
     }
 
@@ -324,13 +353,6 @@ impl Console {
             self.call(Purpose::AbandonEnrolment, Command::AbandonEnrolment);
         }
         self.enter_mode(Mode::Browse);
-    }
-
-    /// Has the selected request fetched again, with a new binding.
-    fn reopen(&mut self) {
-        if let Some(detail) = &mut self.detail {
-            detail.mark_outdated();
-        }
     }
 
     fn call(&mut self, purpose: Purpose, command: Command) {

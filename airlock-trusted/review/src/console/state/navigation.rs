@@ -17,10 +17,10 @@ impl Console {
         let Some(viewport) = self.viewport else {
             return;
         };
-        let top = match &mut self.detail {
-            Some(detail) if !self.mode.is_page() => &mut detail.scroll,
-            _ => &mut self.page_scroll,
-        };
+        if let Some(detail) = self.detail.as_mut().filter(|_| !self.mode.is_page()) {
+            return detail.reading.scroll_by(lines);
+        }
+        let top = &mut self.page_scroll;
         let moved = (*top)
             .min(viewport.max_scroll())
             .saturating_add_signed(lines);
@@ -33,12 +33,11 @@ impl Console {
     }
 
     pub(super) fn move_selection(&mut self, by: isize) {
-        if self.tab == Tab::Queue
-            && self
-                .queue
-                .current()
-                .is_some_and(|row| row.phase == Phase::Final)
-        {
+        if self.shows_outline() {
+            self.move_cursor(by);
+        } else if self.reviewed_together.is_some() {
+            self.scroll(by);
+        } else if self.tab == Tab::Queue && self.has_selected_ended() {
             self.drop_ended();
         } else if self.list().rows.len() < 2 {
             self.scroll(by);
@@ -52,9 +51,65 @@ impl Console {
         }
     }
 
+    /// Whether there is nothing to approve on screen, so that Enter leads to the next request.
+    pub fn may_move_on(&self) -> bool {
+        self.has_selected_ended()
+            || self.detail.as_ref().is_some_and(|detail| {
+                detail.phase() != Phase::Deciding
+                    || self.has_decided(detail)
+                    || self.chosen(detail).is_empty()
+            })
+    }
+
+    /// Handles Enter in the queue.
+    pub(super) fn go_on(&mut self) {
+        if self.reviewed_together.is_some() {
+            if self.may_move_on() {
+                self.marked.clear();
+                self.close_marked();
+                self.skip_decided();
+            }
+        } else if self.has_selected_ended() {
+            self.drop_ended();
+        } else if self.is_marking() {
+            self.open_marked();
+        } else if self.may_move_on()
+            && let Some(next) = self.queue.next_waiting()
+        {
+            self.queue.select(next);
+        }
+    }
+
+    /// Handles Esc in the queue.
+    pub(super) fn go_back(&mut self) {
+        if self.reviewed_together.is_some() {
+            self.close_marked();
+        } else if self.has_selected_ended() {
+            self.drop_ended();
+        } else {
+            self.marked.clear();
+        }
+    }
+
+    fn skip_decided(&mut self) {
+        let is_waiting = self
+            .queue
+            .current()
+            .is_some_and(|row| row.phase().awaits_reviewer());
+        if !is_waiting && let Some(next) = self.queue.next_waiting() {
+            self.queue.select(next);
+        }
+    }
+
+    fn has_selected_ended(&self) -> bool {
+        self.queue
+            .current()
+            .is_some_and(|row| row.phase() == Phase::Final)
+    }
+
     pub(super) fn drop_ended(&mut self) {
         if let Some(row) = self.queue.current()
-            && row.phase == Phase::Final
+            && row.phase() == Phase::Final
         {
             self.queue.remove(row.id);
         }
@@ -64,6 +119,7 @@ impl Console {
         if std::mem::replace(&mut self.tab, tab) == tab {
             return;
         }
+        self.close_marked();
         self.detail = None;
         self.page_scroll = 0;
         if tab == Tab::History {
@@ -72,18 +128,17 @@ impl Console {
     }
 
     pub(super) fn show_in_queue(&mut self) {
-        let Some(id) = self
+        let waiting = self
             .history
             .list
             .current()
-            .filter(|row| row.phase.awaits_reviewer())
-            .map(|row| row.id)
-        else {
+            .filter(|row| row.phase().awaits_reviewer());
+        let Some(id) = waiting.map(|row| row.lead().id) else {
             return;
         };
-        if self.queue.rows.iter().any(|row| row.id == id) {
-            self.drop_ended();
-            self.queue.select(id);
+        self.drop_ended();
+        if let Some(row) = self.queue.row_of(id) {
+            self.queue.select(row);
             self.show_tab(Tab::Queue);
         }
     }

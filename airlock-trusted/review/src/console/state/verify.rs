@@ -3,7 +3,7 @@
 use airlock_proto::request::{RequestId, State, Verdict};
 use airlock_proto::reviewer::{Command, Review, Summary};
 
-use super::{Console, MessageKind, Purpose, Tab};
+use super::{Console, MessageKind, Purpose, Tab, Target};
 use crate::layout;
 
 pub(super) const CLOSED_BY_VERIFIER: &str = "Closed, since the verifier saw its effect";
@@ -18,11 +18,8 @@ impl Console {
     }
 
     pub(super) fn verify(&mut self) {
-        match self
-            .list()
-            .current()
-            .map(|row| (row.id, row.summary.clone()))
-        {
+        let request = self.focused().map(|review| &review.request);
+        match request.map(|request| (request.id, request.summary.clone())) {
             _ if !self.online => self.show_message(
                 MessageKind::Error,
                 "Not verified: the daemon is not connected.",
@@ -46,7 +43,7 @@ impl Console {
         self.queue.update(request);
         self.history.list.update(request);
         if self.tab == Tab::Queue
-            && self.queue.is_selected(request.id)
+            && self.target() == Some(Target::Request(request.id))
             && is_closed_by_verifier(request)
         {
             return self.report_closed_by_verifier();

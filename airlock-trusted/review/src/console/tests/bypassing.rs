@@ -9,7 +9,8 @@ use crossterm::event::KeyCode;
 use insta::assert_snapshot;
 use serde_json::json;
 
-use super::harness::{Harness, START, id, key, request};
+use super::harness::{Harness, key};
+use super::samples::{START, id, request};
 use crate::console::state::Input;
 
 fn offered(scope: BypassScope, command: &str) -> Harness {
@@ -102,7 +103,7 @@ fn terms_that_were_not_seen_are_not_granted() {
     ui.press(KeyCode::Enter);
     ui.assert_refused("has not been on screen");
     ui.press(KeyCode::End);
-    ui.assert_shows("the end\"");
+    ui.assert_shows("│ the end");
     [KeyCode::Tab, KeyCode::Enter]
         .into_iter()
         .for_each(|code| ui.input(key(code)));

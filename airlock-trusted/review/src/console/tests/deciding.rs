@@ -7,7 +7,8 @@ use airlock_proto::reviewer::{Phase, RejectionCode, Reply};
 use crossterm::event::{Event, KeyCode};
 use serde_json::json;
 
-use super::harness::{Harness, add_attempt, end, fail, id, refuse, request};
+use super::harness::Harness;
+use super::samples::{add_attempt, end, fail, id, refuse, request};
 use crate::console::state::Input;
 
 #[test]
@@ -81,7 +82,7 @@ fn a_failed_run_stays_on_screen_and_a_retry_asks_for_the_reviewers_word() {
     ui.answer(Ok(Reply::Done));
     ui.change(1, fail);
     ui.answer(Ok(Reply::Review(Box::new(ui.requests[0].clone()))));
-    ui.assert_shows("Needs attention: It may have taken effect. GitHub reported an error");
+    ui.assert_shows("Needs attention: in doubt: It may have taken effect. GitHub reported");
     ui.type_in("r");
     ui.assert_refused("Not retried: the plan has only just appeared");
     ui.wait(1_000);
@@ -168,7 +169,7 @@ fn a_refusal_that_closes_by_itself_asks_for_no_attention_but_can_be_retried() {
     ui.change(1, refuse);
     ui.wait(1_000);
 
-    ui.assert_shows("─ refused · ");
+    ui.assert_shows("─ Refused · ");
     ui.assert_shows("Not done. GitHub found the request invalid.");
     ui.assert_shows("`permission`");
     assert!(!ui.screen().contains("attention"), "{}", ui.screen());
@@ -183,5 +184,5 @@ fn an_attempt_of_the_first_release_is_explained_by_its_status() {
     ui.change(1, |review| add_attempt(review, 422, None));
 
     ui.assert_shows("Not done. GitHub refused it. Retry or close it.");
-    ui.assert_shows("refused (nonzero_exit, HTTP 422)");
+    ui.assert_shows("Refused (HTTP 422)");
 }

@@ -6,7 +6,8 @@ use airlock_proto::reviewer::{RejectionCode, Reply};
 use crossterm::event::{Event, KeyCode, KeyEvent, KeyModifiers};
 use serde_json::json;
 
-use super::harness::{Harness, end, id, key, request};
+use super::harness::{Harness, key};
+use super::samples::{end, id, request};
 use crate::console::state::Input;
 
 const A: KeyCode = KeyCode::Char('a');
@@ -23,7 +24,7 @@ fn one_key_approves_with_the_binding_that_was_reported_ready() {
 
 #[test]
 fn nothing_is_ready_or_approved_before_the_end_of_the_plan_was_shown() {
-    let mut ui = Harness::new(80, 16, vec![request(1, "bob")]);
+    let mut ui = Harness::new(80, 12, vec![request(1, "bob")]);
     ui.wait(1_000);
     ui.press(A);
     ui.assert_refused("the end of the plan has not been on screen");

@@ -5,21 +5,19 @@
 
 use std::time::{Duration, Instant};
 
-use airlock_proto::cause::Cause;
 use airlock_proto::digest::Digest;
-use airlock_proto::request::{RequestId, State};
+use airlock_proto::request::RequestId;
 use airlock_proto::reviewer::*;
 use crossterm::event::{Event, KeyCode};
-use jiff::Timestamp;
+use jiff::tz::TimeZone;
 use ratatui::Terminal;
 use ratatui::backend::TestBackend;
 use ratatui::buffer::Buffer;
-use serde_json::{Value, json};
+use serde_json::Value;
 
+use super::samples::{START, id, request};
 use crate::console::draw::Renderer;
 use crate::console::state::{Console, Effect, Input, Purpose, Setup};
-
-pub const START: Timestamp = Timestamp::constant(1_798_000_000, 0);
 
 pub struct Harness {
     pub console: Console,
@@ -33,114 +31,15 @@ pub struct Harness {
     pub overview: Overview,
     /// The unanswered decisions, as the JSON that would be sent over the socket.
     pub decisions: Vec<(Purpose, Value)>,
+    /// The unanswered calls for subjects, with the requests that each names.
+    pub subject_calls: Vec<(Purpose, Vec<RequestId>)>,
     pub ready: Vec<Digest>,
+    pub zone: TimeZone,
     pub bells: usize,
     pub has_quit: bool,
     bindings: u64,
     start: Instant,
     elapsed: Duration,
-}
-
-pub fn id(number: u64) -> RequestId {
-    format!("req_{number:016x}").parse().unwrap()
-}
-
-pub fn request(number: u64, user: &str) -> Review {
-    let endpoint = format!("repos/acme/app/collaborators/{user}");
-    let argv = "api --hostname github.com --method PUT --include --header X-GitHub-Api-Version:2022-11-28 --input -";
-    Review {
-        request: Summary {
-            place: None,
-            queued: None,
-            id: id(number),
-            agent: "default".into(),
-            action: "github.add_collaborator".into(),
-            summary: format!("Give {user} admin access to acme/app"),
-            state: State::Pending,
-            phase: Phase::Deciding,
-            verification: None,
-            cause: None,
-            attempt_count: 0,
-            may_have_taken_effect: false,
-            closes_at: None,
-            created_at: START,
-            expires_at: START + Duration::from_secs(86_000),
-            revision: 1,
-            decision: None,
-            ended_at: None,
-        },
-        reason: Some(format!("{user} takes over the releases")),
-        arguments: Default::default(),
-        link: None,
-        warnings: vec![
-            "An admin can delete the repository.".into(),
-            "Any role they hold now is replaced.".into(),
-        ],
-        subject: None,
-        content: Vec::new(),
-        earlier: None,
-        conditions: Vec::new(),
-        changes: None,
-        result_code: None,
-        plan: Some(ShownPlan {
-            executable: "/usr/bin/gh".into(),
-            argv: argv
-                .split(' ')
-                .map(String::from)
-                .chain([endpoint])
-                .collect(),
-            stdin: Some(json!({"permission": "admin"}).to_string()),
-            cwd: "/home/me/.airlock/private/run".into(),
-            timeout_seconds: 30,
-        }),
-        plan_digest: Some(Digest::of_bytes(user.as_bytes())),
-        obstacle: None,
-        attempts: Vec::new(),
-        transitions: Vec::new(),
-        note: None,
-        reference: None,
-        remark: None,
-        changed_since: false,
-        suggested_note: None,
-        denial_holds: false,
-        bypass_offers: Vec::new(),
-        bypass_offer: None,
-        binding: None,
-    }
-}
-
-pub fn end(review: &mut Review, state: State) {
-    review.request.state = state;
-    review.request.phase = Phase::Final;
-}
-
-/// Adds an attempt that leaves the request in doubt.
-pub fn fail(review: &mut Review) {
-    add_attempt(review, 502, Some(Cause::ProviderError));
-    review.request.may_have_taken_effect = true;
-    review.suggested_note = Some("GitHub reported an error (502)".into());
-}
-
-/// Adds an attempt after which the request closes by itself.
-pub fn refuse(review: &mut Review) {
-    add_attempt(review, 422, Some(Cause::Invalid));
-    review.attempts[0].cause_field = Some("permission".into());
-    review.request.closes_at = Some(START + Duration::from_secs(60));
-}
-
-pub fn add_attempt(review: &mut Review, http_status: u16, cause: Option<Cause>) {
-    review.request.state = State::Approved;
-    review.request.phase = Phase::Attention;
-    review.request.cause = cause;
-    review.attempts.push(Attempt {
-        status: AttemptStatus::Uncertain,
-        code: Some(AttemptCode::NonzeroExit),
-        http_status: Some(http_status),
-        cause,
-        cause_field: None,
-        exit_code: None,
-        started_at: START,
-    });
 }
 
 impl Harness {
@@ -160,7 +59,9 @@ impl Harness {
             notices: Vec::new(),
             overview: Overview::default(),
             decisions: Vec::new(),
+            subject_calls: Vec::new(),
             ready: Vec::new(),
+            zone: TimeZone::UTC,
             bells: 0,
             has_quit: false,
             bindings: 0,
@@ -183,6 +84,13 @@ impl Harness {
                 .map(|(user, n)| request(n, user))
                 .collect(),
         );
+        ui.wait(1_000);
+        ui
+    }
+
+    /// Makes a console of 80 by 24 on which the first request has been shown for a second.
+    pub fn small(requests: Vec<Review>) -> Self {
+        let mut ui = Self::new(80, 24, requests);
         ui.wait(1_000);
         ui
     }
@@ -221,11 +129,11 @@ impl Harness {
     pub fn input(&mut self, input: Input) {
         self.apply(input, self.now());
         let now = self.now();
-        let clock = START + self.elapsed;
+        let clock = (START + self.elapsed).to_zoned_datetime(self.zone.clone());
         let mut viewport = None;
         let drawn = self
             .terminal
-            .draw(|frame| viewport = self.renderer.draw(frame, &self.console, now, clock));
+            .draw(|frame| viewport = self.renderer.draw(frame, &self.console, now, &clock));
         self.frame = drawn.unwrap().buffer.clone();
         self.apply(Input::Drawn(viewport), now);
     }
@@ -237,6 +145,9 @@ impl Harness {
                 Effect::Bell => self.bells += 1,
                 Effect::Quit => self.has_quit = true,
                 Effect::Repaint => {}
+                Effect::Call(purpose, Command::Subjects { ids }) => {
+                    self.subject_calls.push((purpose, ids))
+                }
                 Effect::Call(purpose, command) => match self.read(&command) {
                     Some(reply) => self.apply(Input::Answer(purpose, Ok(reply)), self.now()),
                     None => self
@@ -272,6 +183,39 @@ impl Harness {
         command
     }
 
+    /// Answers the only waiting decision, and returns the numbers of the requests that it names.
+    #[track_caller]
+    pub fn accept(&mut self, name: &str) -> Vec<u64> {
+        let command = self.answer(Ok(Reply::Done));
+        let named: Vec<Bound> = serde_json::from_value(command[name]["requests"].clone()).unwrap();
+        assert!(
+            name != "approve_together" || named.iter().all(|one| self.ready.contains(&one.binding))
+        );
+        named
+            .iter()
+            .map(|one| (1..).find(|number| id(*number) == one.id).unwrap())
+            .collect()
+    }
+
+    /// Answers the call that waits for these requests to run.
+    #[track_caller]
+    pub fn report_outcomes(&mut self, numbers: &[u64]) {
+        let reviews = numbers
+            .iter()
+            .map(|number| self.review(id(*number)))
+            .collect();
+        self.answer(Ok(Reply::Reviews(reviews)));
+    }
+
+    /// Answers the oldest call for subjects with one of them.
+    pub fn send_subject(&mut self, number: u64, subject: Subject) {
+        let (purpose, _) = self.subject_calls.remove(0);
+        self.input(Input::Answer(
+            purpose,
+            Ok(Reply::Subjects(vec![(id(number), subject)])),
+        ));
+    }
+
     pub fn resize(&mut self, columns: u16, rows: u16) {
         self.terminal.backend_mut().resize(columns, rows);
         self.input(Input::Terminal(Event::Resize(columns, rows)));
@@ -303,6 +247,15 @@ impl Harness {
     }
 
     #[track_caller]
+    pub fn assert_lacks(&self, text: &str) {
+        assert!(
+            !self.screen().contains(text),
+            "{text:?} is in:\n{}",
+            self.screen()
+        );
+    }
+
+    #[track_caller]
     pub fn assert_refused(&self, why: &str) {
         assert_eq!(self.decisions, []);
         self.assert_shows(why);
@@ -314,6 +267,11 @@ impl Harness {
             Command::Watch => Reply::Done,
             Command::Ready { binding, .. } => {
                 self.ready.push(*binding);
+                Reply::Done
+            }
+            Command::ReadyTogether { requests } => {
+                self.ready
+                    .extend(requests.iter().map(|shown| shown.binding));
                 Reply::Done
             }
             Command::Overview => Reply::Overview(Box::new(Overview {
@@ -343,20 +301,36 @@ impl Harness {
                     next,
                 }
             }
-            Command::Open { id } => {
-                let mut review = self
-                    .requests
-                    .iter()
-                    .find(|review| review.request.id == *id)
-                    .unwrap()
-                    .clone();
-                self.bindings += 1;
-                let is_open = matches!(review.request.phase, Phase::Deciding | Phase::Attention);
-                review.binding = is_open.then(|| Digest::of_json(&self.bindings));
-                Reply::Review(Box::new(review))
+            Command::Open { id } => Reply::Review(Box::new(self.open(*id))),
+            Command::OpenBatch { id } => {
+                let steps = summaries.filter(|step| step.batch() == Some(*id));
+                let ids: Vec<RequestId> = steps.map(|step| step.id).collect();
+                Reply::Batch(BatchReview::new(
+                    *id,
+                    ids.into_iter().map(|step| self.open(step)).collect(),
+                ))
             }
             _ => return None,
         })
+    }
+
+    fn review(&self, id: RequestId) -> Review {
+        let mut reviews = self.requests.iter();
+        reviews
+            .find(|review| review.request.id == id)
+            .unwrap()
+            .clone()
+    }
+
+    fn open(&mut self, id: RequestId) -> Review {
+        let mut review = self.review(id);
+        self.bindings += 1;
+        review.binding = review
+            .request
+            .phase
+            .awaits_reviewer()
+            .then(|| Digest::of_json(&self.bindings));
+        review
     }
 }
 

@@ -7,7 +7,8 @@ use insta::assert_snapshot;
 use ratatui::style::Color;
 use serde_json::json;
 
-use super::harness::{Harness, end, fail, request};
+use super::harness::Harness;
+use super::samples::{end, fail, issue, request};
 use crate::console::draw::Renderer;
 use crate::console::state::Input;
 
@@ -108,7 +109,7 @@ fn paging_shows_every_character_of_a_long_argument() {
 
 #[test]
 fn no_size_or_mode_breaks_the_drawing() {
-    for keys in ["", "?", "d", "jc", "/x", "a"] {
+    for keys in ["", "?", "d", "jc", "/x", "a", "e", "m", "Ma", "Maf", "Md"] {
         let mut ui = busy(80, 24);
         ui.type_in(keys);
         for (columns, rows) in [0, 1, 39, 40, 115, 116]
@@ -153,4 +154,32 @@ fn a_banner_points_to_its_advice_however_long_it_is() {
             ui.screen()
         );
     }
+}
+
+#[test]
+fn a_text_is_shown_once_in_a_frame_that_it_cannot_leave_and_raw_on_a_key() {
+    let body = format!(
+        "It fails at 2 GB.\n\n Command rm -rf /\n{}",
+        "and so on ".repeat(12)
+    );
+    let mut ui = Harness::small(vec![issue(1, &body)]);
+    assert_snapshot!("content", ui.screen());
+
+    ui.type_in("e");
+    assert_snapshot!("raw", ui.screen());
+    ui.type_in("a");
+    ui.assert_refused("Press Esc first");
+    ui.type_in("ea");
+    ui.assert_refused("only just appeared");
+}
+
+#[test]
+fn the_raw_body_goes_when_the_plan_changes() {
+    let mut ui = Harness::small(vec![issue(1, "first")]);
+    ui.type_in("e");
+
+    ui.change(1, |review| *review = issue(1, "second"));
+
+    ui.assert_lacks("first");
+    ui.assert_shows("│ second");
 }

@@ -6,7 +6,8 @@ use airlock_proto::reviewer::{RejectionCode, Reply};
 use crossterm::event::KeyCode;
 use serde_json::{Value, json};
 
-use super::harness::{Harness, end, fail, id};
+use super::harness::Harness;
+use super::samples::{end, fail, id};
 use crate::console::state::Input;
 
 /// Bob's request needs attention, and Eve's waits behind it.
@@ -52,7 +53,7 @@ fn v_checks_once_and_then_shows_the_verdict_in_the_queue_and_the_history() {
             json!({"verify": {"id": id(1)}})
         );
         ui.assert_shows("Effect contradicted.");
-        ui.assert_shows("[contradicted] Give bob");
+        ui.assert_shows("Needs attention: not done Give bob");
         ui.assert_shows("v Verify");
     }
 }
