@@ -59,7 +59,7 @@ fn no_line_of_a_body_leaves_its_frame_however_narrow_the_terminal_is() {
         let mut terminal = Terminal::spawn(show, columns, 100);
         assert_eq!(terminal.finish(), Some(0));
         let screen = terminal.screen();
-        let rows: Vec<String> = screen.rows(0, columns.into()).collect();
+        let rows: Vec<String> = screen.rows(0, columns).collect();
         let first = rows
             .iter()
             .position(|row| row.starts_with("  body"))
