@@ -116,7 +116,7 @@ pub enum Step {
 pub const VIEWS: usize = 2;
 
 pub fn story() -> impl Strategy<Value = Vec<Step>> {
-    let scene = prop_oneof![10 => step().prop_map(|step| vec![step]), 5 => review(), 1 => retries(), 1 => refusal(), 3 => batch()];
+    let scene = prop_oneof![10 => step().prop_map(|step| vec![step]), 5 => review(), 1 => retries(), 1 => refusal(), 3 => batch(), 1 => reload_between_steps()];
     proptest::collection::vec(scene, 1..40).prop_map(|scenes| scenes.concat())
 }
 
@@ -214,6 +214,34 @@ fn batch() -> impl Strategy<Value = Vec<Step>> {
             [steps, after].concat()
         },
     )
+}
+
+/// The settings change while the first step runs. The second is the one that rules are about.
+fn reload_between_steps() -> impl Strategy<Value = Vec<Step>> {
+    (20..200_u8, reload()).prop_map(|(user, reload)| {
+        let batch = Batch {
+            users: [user, 0, user + 1],
+            count: 3,
+            independent: false,
+            ttl: 86_400,
+        };
+        let read = |request| [Step::Open { view: 0, request }, on_newest(Decision::Ready)];
+        let mut steps = vec![Step::Reload(Setup::default()), Step::CreateBatch(batch)];
+        steps.extend([2, 1, 0].into_iter().flat_map(read));
+        steps.extend([
+            Step::DecideTogether {
+                approves: true,
+                count: 3,
+            },
+            reload,
+            Step::Finish {
+                request: 0,
+                code: None,
+            },
+            Step::Pass { seconds: 5 },
+        ]);
+        steps
+    })
 }
 
 /// Most often, a running step succeeds and its verdict comes, in time or not.

@@ -174,11 +174,15 @@ impl Model {
                 }
                 None => true,
             },
-            Phase::Attention => {
-                self.lapse(n, "earlier step failed");
+            _ => {
+                if self
+                    .before(n)
+                    .any(|earlier| self.requests[earlier].phase == Phase::Attention)
+                {
+                    self.lapse(n, "earlier step failed");
+                }
                 false
             }
-            Phase::Deciding | Phase::Queued | Phase::Running => false,
         }
     }
 
