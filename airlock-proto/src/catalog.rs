@@ -1,5 +1,7 @@
 //! Describes the actions that one agent may request.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
@@ -23,7 +25,8 @@ pub struct ActionSpec {
     pub name: String,
     pub version: u32,
     pub description: String,
-    /// A flat JSON Schema object, with `reason` and the other options that every action takes.
+    /// A JSON Schema object, with `reason` and the other options that every action takes. It is flat, unless it
+    /// is a server's.
     pub input_schema: Map<String, Value>,
     pub read_only: bool,
     pub destructive: bool,
@@ -32,6 +35,21 @@ pub struct ActionSpec {
     /// Arguments that are valid, with made-up values.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub example: Option<Map<String, Value>>,
+    /// Whether it is another server's tool, whose arguments must have exactly the types of its schema.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_server_tool: bool,
+    /// The names of those of Airlock's options whose usual name is one of the tool's own parameters.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub renamed_options: BTreeMap<String, String>,
+}
+
+impl ActionSpec {
+    /// Returns the name under which this action takes one of Airlock's options, such as `reason`.
+    pub fn option_name<'a>(&'a self, option: &'a str) -> &'a str {
+        self.renamed_options
+            .get(option)
+            .map_or(option, String::as_str)
+    }
 }
 
 /// Returns the name of the MCP tool that requests an action.

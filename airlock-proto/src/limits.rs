@@ -45,3 +45,9 @@ pub const PROBE_TIME: Duration = Duration::from_secs(45);
 /// How many requests one page of a listing may hold.
 pub const PAGE_SIZE: RangeInclusive<i64> = 1..=100;
 pub const DEFAULT_PAGE_SIZE: u32 = 20;
+
+/// How much of an own action's or a tool's output goes to the agent.
+pub const OUTPUT_BYTES: usize = MIB;
+/// How many values that output may hold, and how deeply nested. The rest of a frame is for the reply around it.
+pub const OUTPUT_VALUES: usize = 60_000;
+pub const OUTPUT_DEPTH: usize = 22;

@@ -109,7 +109,7 @@ pub struct RequestView {
     /// Whether it was attempted, and every attempt was refused or never started.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub nothing_was_done: bool,
-    /// A local action's output.
+    /// The output of an action that returns it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub result: Option<Map<String, Value>>,
 }

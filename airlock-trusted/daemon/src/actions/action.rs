@@ -101,12 +101,15 @@ impl Action {
 
     pub fn properties(&self) -> Properties {
         let Some(Local { traits, .. }) = self.local() else {
-            return Properties::CREDENTIALED;
+            return self
+                .own()
+                .map_or(Properties::CREDENTIALED, |own| own.properties);
         };
         Properties {
             outlives_session: false,
             stores_arguments: false,
             returns_output: true,
+            read_only: false,
             asks_by_default: traits.asks_by_default,
             guards_repeats: false,
             has_verifier: false,
@@ -313,10 +316,13 @@ impl Action {
                 .into_iter()
                 .map(|(key, value)| (key.to_owned(), value))
                 .collect(),
-            read_only: self.local().is_some_and(|local| local.traits.read_only),
+            read_only: self.properties().read_only
+                || self.local().is_some_and(|local| local.traits.read_only),
             destructive: self.destructive,
             open_world: self.local().is_none_or(|local| local.traits.open_world),
             example: self.example(place),
+            is_server_tool: false,
+            renamed_options: Default::default(),
         }
     }
 }

@@ -1,5 +1,7 @@
 //! How an action behaves. The gate asks for these properties, and never which action it has.
 
+use crate::model::OwnerMarks;
+
 #[derive(Clone, Copy)]
 pub struct Properties {
     /// Whether a request stays open after the agent's session ends, and can be attempted again.
@@ -8,6 +10,8 @@ pub struct Properties {
     pub stores_arguments: bool,
     /// Whether the agent gets the output.
     pub returns_output: bool,
+    /// Whether the owner has said that it changes nothing, so that a failure needs nobody's attention.
+    pub read_only: bool,
     /// Whether a person is asked when no rule matches.
     pub asks_by_default: bool,
     /// Whether the same request soon after an attempt goes to a person, whatever allows it.
@@ -21,15 +25,28 @@ pub struct Properties {
 }
 
 impl Properties {
-    /// The properties of every action that runs with a credential.
-    pub const CREDENTIALED: Self = Self {
-        outlives_session: true,
-        stores_arguments: true,
-        returns_output: false,
-        asks_by_default: true,
-        guards_repeats: true,
-        has_verifier: true,
-        starts_process: true,
-        uses_screen: false,
-    };
+    /// The properties of a built-in action that runs with a credential.
+    pub const CREDENTIALED: Self = Self::credentialed(false, false);
+
+    pub const fn credentialed(returns_output: bool, read_only: bool) -> Self {
+        Self {
+            outlives_session: true,
+            stores_arguments: true,
+            returns_output,
+            read_only,
+            asks_by_default: !read_only,
+            guards_repeats: !read_only,
+            has_verifier: !read_only,
+            starts_process: true,
+            uses_screen: false,
+        }
+    }
+
+    /// A local action has none, since the owner doesn't define it.
+    pub fn marks(self) -> OwnerMarks {
+        OwnerMarks {
+            returns_output: self.returns_output && self.outlives_session,
+            read_only: self.read_only,
+        }
+    }
 }

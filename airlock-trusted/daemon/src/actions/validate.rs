@@ -54,11 +54,12 @@ fn options_with(no_reason: IfAbsent) -> [Param; 4] {
 }
 
 impl Action {
-    /// A local action needs no reason.
+    /// A local action needs no reason, nor does one that only reads.
     pub(super) fn options(&self) -> &'static [Param] {
-        static LOCAL: LazyLock<[Param; 4]> = LazyLock::new(|| options_with(IfAbsent::Nothing));
-        if self.local().is_some() {
-            &*LOCAL
+        static REASON_OPTIONAL: LazyLock<[Param; 4]> =
+            LazyLock::new(|| options_with(IfAbsent::Nothing));
+        if self.local().is_some() || self.properties().read_only {
+            &*REASON_OPTIONAL
         } else {
             options()
         }

@@ -1,4 +1,4 @@
-//! Runs one plan under a supervisor, with a timeout. What the child prints never leaves `exec`.
+//! Runs one plan under a supervisor, with a timeout. What the child prints leaves `exec` only as an `Answer`.
 
 use std::io;
 use std::os::fd::OwnedFd;
@@ -7,15 +7,15 @@ use std::process::Stdio;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
-use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
+use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::net::UnixStream;
-use tokio::process::{Child, ChildStdout, Command};
+use tokio::process::{Child, Command};
 use tokio_util::sync::CancellationToken;
 use zeroize::Zeroizing;
 
-use super::supervisor::{self, Job};
+use super::supervisor::{self, Job, Stderr};
 use crate::home::{self, Others};
-use crate::model::{OutputFormat, Plan};
+use crate::model::{Answer, OutputFormat, Plan, Secrets};
 use crate::os;
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -38,12 +38,29 @@ pub(super) struct Finished {
 /// Keeps the first `keep` bytes of standard output and discards the rest.
 pub(super) async fn run(plan: &Plan, keep: usize, stop: &CancellationToken) -> Finished {
     let mut output = Zeroizing::new(Vec::new());
-    let end = stream(plan, stop, |bytes| {
+    let end = stream(plan, stop, keep_in(&mut output, keep)).await;
+    Finished { end, output }
+}
+
+/// There is an answer only if the child exited by itself.
+pub(super) async fn run_for_agent(plan: &Plan, stop: &CancellationToken) -> (End, Option<Answer>) {
+    let mut stdout = Zeroizing::new(Vec::new());
+    let mut stderr = Zeroizing::new(Vec::new());
+    let on_stdout = keep_in(&mut stdout, Answer::BYTES_TO_READ);
+    let on_stderr = keep_in(&mut stderr, Answer::BYTES_TO_READ);
+    let (end, secrets) = supervise(plan, stop, on_stdout, on_stderr).await;
+    let End::Exited(Some(exit_code)) = end else {
+        return (end, None);
+    };
+    let answer = Answer::of_command(exit_code, &stdout, &stderr, &secrets);
+    (end, Some(answer))
+}
+
+fn keep_in(output: &mut Vec<u8>, keep: usize) -> impl FnMut(&[u8]) {
+    move |bytes| {
         let room = keep - output.len();
         output.extend_from_slice(&bytes[..bytes.len().min(room)]);
-    })
-    .await;
-    Finished { end, output }
+    }
 }
 
 /// Passes on standard output as it comes.
@@ -52,25 +69,37 @@ pub(super) async fn stream(
     stop: &CancellationToken,
     on_output: impl FnMut(&[u8]),
 ) -> End {
+    supervise(plan, stop, on_output, |_| {}).await.0
+}
+
+/// Also gives the secrets that the child was started with, since their files may change while it runs.
+async fn supervise(
+    plan: &Plan,
+    stop: &CancellationToken,
+    on_stdout: impl FnMut(&[u8]),
+    on_stderr: impl FnMut(&[u8]),
+) -> (End, Secrets) {
     if stop.is_cancelled() {
-        return End::NotStarted;
+        return (End::NotStarted, Secrets::default());
     }
     let started = encode_job(plan).and_then(|job| Ok((job, start_supervisor()?)));
-    let (job, (mut supervisor, lifeline)) = match started {
+    let ((job, secrets), (mut supervisor, lifeline)) = match started {
         Ok(started) => started,
         Err(error) => {
             tracing::warn!(
                 "{} was not started: {error}",
                 plan.command.executable.display()
             );
-            return End::NotStarted;
+            return (End::NotStarted, Secrets::default());
         }
     };
     let stdout = supervisor.stdout.take();
+    let stderr = supervisor.stderr.take();
     let finish = async {
-        let (report, _) = tokio::join!(
+        let (report, ..) = tokio::join!(
             send_job_and_await_report(lifeline, &job),
-            read_output(stdout, on_output)
+            read_output(stdout, on_stdout),
+            read_output(stderr, on_stderr)
         );
         report
     };
@@ -82,10 +111,10 @@ pub(super) async fn stream(
         () = tokio::time::sleep(Duration::from_secs(plan.command.timeout_seconds.into())) => End::TimedOut,
     };
     let _ = supervisor.wait().await;
-    end
+    (end, secrets)
 }
 
-fn encode_job(plan: &Plan) -> io::Result<Zeroizing<Vec<u8>>> {
+fn encode_job(plan: &Plan) -> io::Result<(Zeroizing<Vec<u8>>, Secrets)> {
     plan.check_files().map_err(io::Error::other)?;
     home::create_dir(&plan.command.cwd, 0o700).map_err(io::Error::other)?;
     let mut env: Vec<_> = plan
@@ -104,14 +133,23 @@ fn encode_job(plan: &Plan) -> io::Result<Zeroizing<Vec<u8>>> {
             Zeroizing::new(secret.trim_end_matches(['\r', '\n']).to_owned()),
         ));
     }
+    let secrets = Secrets::new(
+        env[plan.env.len()..]
+            .iter()
+            .map(|(_, value)| value.as_str()),
+    );
     let mut line = Zeroizing::new(serde_json::to_vec(&Job {
         command: plan.command.clone(),
         env,
         memory_bytes: plan.memory_bytes,
-        reads_stderr: matches!(plan.output_format, OutputFormat::GitMessages),
+        stderr: match plan.output_format {
+            OutputFormat::GitMessages => Stderr::WithStdout,
+            OutputFormat::ForAgent => Stderr::Apart,
+            OutputFormat::Unknown | OutputFormat::GitHubReply { .. } => Stderr::Discarded,
+        },
     })?);
     line.push(b'\n');
-    Ok(line)
+    Ok((line, secrets))
 }
 
 fn start_supervisor() -> io::Result<(Child, UnixStream)> {
@@ -123,7 +161,7 @@ fn start_supervisor() -> io::Result<(Child, UnixStream)> {
         .env_clear()
         .stdin(OwnedFd::from(theirs))
         .stdout(Stdio::piped())
-        .stderr(Stdio::null())
+        .stderr(Stdio::piped())
         .spawn()?;
     Ok((supervisor, lifeline))
 }
@@ -136,15 +174,15 @@ async fn send_job_and_await_report(mut lifeline: UnixStream, job: &[u8]) -> io::
 }
 
 async fn read_output(
-    stdout: Option<ChildStdout>,
+    pipe: Option<impl AsyncRead + Unpin>,
     mut on_output: impl FnMut(&[u8]),
 ) -> io::Result<()> {
-    let Some(mut stdout) = stdout else {
+    let Some(mut pipe) = pipe else {
         return Ok(());
     };
     let mut chunk = Zeroizing::new(vec![0; 16 * 1024]);
     loop {
-        match stdout.read(&mut chunk).await? {
+        match pipe.read(&mut chunk).await? {
             0 => return Ok(()),
             length => on_output(&chunk[..length]),
         }

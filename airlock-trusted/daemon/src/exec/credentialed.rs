@@ -1,4 +1,4 @@
-//! Runs a credentialed plan, and reduces what it prints to a cause and a number.
+//! Runs a credentialed plan, and reduces what it prints to a cause and a number, unless it is for the agent.
 
 use airlock_proto::cause::Cause;
 use airlock_proto::limits::MIB;
@@ -24,6 +24,7 @@ pub(super) async fn run(plan: Plan, stop: &CancellationToken) -> Outcome {
         return outcome;
     }
     let keep = match plan.output_format {
+        OutputFormat::ForAgent => return run_for_agent(&plan, stop).await,
         OutputFormat::Unknown => 0,
         OutputFormat::GitHubReply { .. } | OutputFormat::GitMessages => MAX_OUTPUT_BYTES,
     };
@@ -57,7 +58,19 @@ pub(super) async fn run(plan: Plan, stop: &CancellationToken) -> Outcome {
             details.cause = Some(Cause::CommandFailed);
             details.exit_code = exit_code;
         }
-        OutputFormat::GitMessages | OutputFormat::Unknown => {}
+        OutputFormat::GitMessages | OutputFormat::Unknown | OutputFormat::ForAgent => {}
+    }
+    outcome
+}
+
+async fn run_for_agent(plan: &Plan, stop: &CancellationToken) -> Outcome {
+    let (end, answer) = child::run_for_agent(plan, stop).await;
+    let mut outcome = match answer {
+        Some(answer) => Outcome::answered(answer),
+        None => attempt_code(end).map_or_else(Outcome::default, Outcome::failed),
+    };
+    if let End::Exited(exit_code) = end {
+        outcome.details.exit_code = exit_code.filter(|code| *code != 0);
     }
     outcome
 }

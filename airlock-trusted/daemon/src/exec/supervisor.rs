@@ -24,8 +24,16 @@ pub(super) struct Job {
     pub command: CommandSpec,
     pub env: Vec<(String, Zeroizing<String>)>,
     pub memory_bytes: Option<u64>,
-    /// Whether standard error goes to the daemon with standard output. Otherwise it is discarded.
-    pub reads_stderr: bool,
+    pub stderr: Stderr,
+}
+
+/// Where the child's standard error goes.
+#[derive(Serialize, Deserialize)]
+pub(super) enum Stderr {
+    Discarded,
+    WithStdout,
+    /// To the supervisor's own standard error.
+    Apart,
 }
 
 pub fn main() -> io::Result<()> {
@@ -56,7 +64,7 @@ fn start(lifeline: &UnixStream) -> io::Result<Child> {
         command,
         env,
         memory_bytes,
-        reads_stderr,
+        stderr,
     } = serde_json::from_str(&line)?;
     if memory_bytes.is_some() {
         // It fails only where the limit is lower already.
@@ -80,10 +88,10 @@ fn start(lifeline: &UnixStream) -> io::Result<Child> {
         .envs(env.iter().map(|(name, value)| (name, value.as_str())))
         .current_dir(command.cwd)
         .stdin(stdin)
-        .stderr(if reads_stderr {
-            io::stdout().into()
-        } else {
-            Stdio::null()
+        .stderr(match stderr {
+            Stderr::Discarded => Stdio::null(),
+            Stderr::WithStdout => io::stdout().into(),
+            Stderr::Apart => Stdio::inherit(),
         })
         .spawn()
 }

@@ -6,10 +6,37 @@ use airlock_proto::local::ResultCode;
 use airlock_proto::request::{State, Verdict};
 use airlock_proto::reviewer::Phase;
 
-use crate::model::Finding;
+use super::kept_results::Delivery;
+use crate::model::{Attempt, Finding};
 use crate::store::Record;
 
-pub(super) fn next(record: &Record, has_result: bool, reviewer_online: bool) -> String {
+/// What a batch's advice says of one step. The step's own says where its output is.
+pub(super) fn about_step(record: &Record, reviewer_online: bool) -> String {
+    advise(record, false, reviewer_online)
+}
+
+pub(super) fn next(record: &Record, delivery: Delivery, reviewer_online: bool) -> String {
+    let advice = advise(record, delivery == Delivery::Included, reviewer_online);
+    if record.output().is_none() || !record.state().is_final() {
+        return advice;
+    }
+    let on_output = match delivery {
+        Delivery::Included if record.state() == State::Executed => {
+            "Read the result before claiming anything: a failure may be reported there as text."
+        }
+        Delivery::Included => "Read the result.",
+        Delivery::LeftOut => "For its result, call get_request.",
+        Delivery::Missing if record.facts().marks.read_only => {
+            "Its output is gone. Ask again if you still need it."
+        }
+        Delivery::Missing => {
+            "Its output is gone: that is kept for an hour at most, and not across a restart. Asking again would run it again."
+        }
+    };
+    format!("{advice} {on_output}")
+}
+
+fn advise(record: &Record, has_result: bool, reviewer_online: bool) -> String {
     let advice = on_state(record, has_result, reviewer_online);
     match record.facts().prepared.advice() {
         Some(more) => format!("{advice} {more}"),
@@ -45,6 +72,7 @@ fn on_state(record: &Record, has_result: bool, reviewer_online: bool) -> String 
         State::Approved => {
             "Approved, but not known to have run. Don't claim it and don't ask again; wait with get_request."
         }
+        State::Executed if record.output().is_some() && !record.is_contradicted() => "It ran.",
         State::Executed => return executed(record.finding()),
         State::Denied if record.ended_by() == Some(Source::Policy) => {
             "Not run. A rule of the owner's denies it: don't send it again. Tell the user if it is needed."
@@ -138,6 +166,21 @@ fn after_failure(record: &Record, cause: Cause) -> String {
 }
 
 fn closed(record: &Record) -> String {
+    if let Some(cause) = record.cause()
+        && record.facts().marks.read_only
+    {
+        return format!(
+            "It did not succeed, and it only reads, so asking again is safe. {}",
+            explain(record, cause)
+        );
+    }
+    if record
+        .attempts()
+        .last()
+        .is_some_and(Attempt::was_answered_with_failure)
+    {
+        return "It ran and reported an error, and may have done part of its work. There will be no more attempts.".to_owned();
+    }
     // After a restore, attempts that were made since the backup are not known.
     let is_certain = record.ended_by() != Some(Source::Recovery);
     let what = if is_certain && !record.may_have_taken_effect() {

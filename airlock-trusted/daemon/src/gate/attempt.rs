@@ -6,6 +6,7 @@ use airlock_proto::request::{RequestId, State};
 use airlock_proto::reviewer::{AttemptCode, Phase};
 
 use super::Gate;
+use super::kept_results::{Audience, KEPT_FOR};
 use super::pending_writes::End;
 use crate::model::{Finding, LocalEnd, Outcome, Prepared, StepOf};
 use crate::store::{Record, StoreError};
@@ -14,7 +15,15 @@ pub(super) const MAX_ATTEMPTS: usize = 5;
 
 impl Gate {
     /// Stores how a run ended. If that fails, a success is not claimed, and the attempt is `persist_failed`.
-    pub fn finish(&mut self, id: RequestId, outcome: Outcome) {
+    pub fn finish(&mut self, id: RequestId, mut outcome: Outcome) {
+        let request = self.queue.get(id);
+        let action = request.and_then(|request| self.registry().action(&request.action));
+        let has_verifier = action.is_none_or(|action| action.properties().has_verifier);
+        if let Some(answer) = outcome.answer.take() {
+            let until = self.clock.uptime() + KEPT_FOR;
+            let recipient = request.map(|request| (&*request.agent, Audience::Agent { until }));
+            outcome.details.output = Some(self.results.keep(id, answer.into_result(), recipient));
+        }
         let has_started = !outcome.code.is_some_and(AttemptCode::is_before_start);
         let did_nothing = outcome
             .details
@@ -27,7 +36,7 @@ impl Gate {
                 .get(id)
                 .is_some_and(|request| request.may_have_taken_effect)
         };
-        if !did_nothing || (has_started && is_earlier_in_doubt()) {
+        if has_verifier && (!did_nothing || (has_started && is_earlier_in_doubt())) {
             self.expect_verdict(id);
         }
     }
@@ -60,7 +69,12 @@ impl Gate {
                 self.apply_pending_end(&mut record)?;
                 self.update_queue(&record);
             }
-            if record.is_in_doubt() && record.finding().is_none_or(Finding::is_provisional) {
+            if record.is_in_doubt()
+                && record.finding().is_none_or(Finding::is_provisional)
+                && self
+                    .properties_of(&record)
+                    .is_none_or(|action| action.has_verifier)
+            {
                 self.expect_verdict(id);
             }
             // The daemon may have stopped between the end of a step and the cancelling of the rest.
@@ -77,7 +91,7 @@ impl Gate {
         Ok(())
     }
 
-    /// Ends a request that has no time or no attempts left, or that only a different one can mend.
+    /// Ends a request that has no time or no attempts left, or whose time to close by itself has come.
     pub(super) fn end_if_used_up(&self, record: &mut Record) -> Result<(), StoreError> {
         let now = self.now();
         let is_overdue = record.facts().expires_at <= now;

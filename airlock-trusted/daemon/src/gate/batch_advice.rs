@@ -12,7 +12,11 @@ pub(super) fn next(id: BatchId, steps: &[Record], reviewer_online: bool) -> Stri
     let count = |is_counted: fn(&Record) -> bool| steps.iter().filter(|s| is_counted(s)).count();
     let total = steps.len();
     if count(Record::has_gone_through) == total {
-        return if count(is_confirmed) == total {
+        return if count(|step| step.output().is_some()) > 0 {
+            format!(
+                "All {total} steps were executed. Read each step's result and next before claiming it."
+            )
+        } else if count(is_confirmed) == total {
             format!(
                 "All {total} steps were executed, and their effects were seen. Don't repeat them."
             )
@@ -30,7 +34,7 @@ pub(super) fn next(id: BatchId, steps: &[Record], reviewer_online: bool) -> Stri
     }];
     let mut setbacks = (1..).zip(steps).filter(|(_, step)| is_setback(step));
     if let Some((number, step)) = setbacks.next() {
-        let advice = agent_advice::next(step, false, reviewer_online);
+        let advice = agent_advice::about_step(step, reviewer_online);
         sentences.push(format!("Step {number}: {advice}"));
         let others: Vec<String> = setbacks.map(|(number, _)| number.to_string()).collect();
         if !others.is_empty() {

@@ -150,6 +150,9 @@ impl Gate {
         preflight: Option<&Preflight>,
         before: &[Draft<'_>],
     ) -> Result<Draft<'a>, Refusal> {
+        if admitted.action.properties().read_only && admitted.ruling.effect == Effect::Allow {
+            return Ok(self.draft(session, admitted, identity, None, false));
+        }
         if let Some(twin) = before.iter().position(|draft| draft.identity == identity) {
             return Err(invalid(format!(
                 "it is identical to step {}; leave one of them out",

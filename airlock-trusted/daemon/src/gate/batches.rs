@@ -2,6 +2,7 @@
 
 use airlock_proto::batch::{AttestedBatch, BatchId};
 use airlock_proto::ledger::Source;
+use airlock_proto::limits::MIB;
 use airlock_proto::message::{ErrorCode, Refusal};
 use airlock_proto::request::{RequestId, State};
 use airlock_proto::reviewer::{BatchReview, Phase, Rejection, RejectionCode};
@@ -9,8 +10,11 @@ use airlock_proto::reviewer::{BatchReview, Phase, Rejection, RejectionCode};
 use super::batch_advice::next;
 use super::{Gate, Session};
 use crate::auth::Reviewer;
-use crate::model::{Actor, StepOf};
+use crate::model::{Actor, Room, StepOf};
 use crate::store::{Record, StoreError};
+
+/// How much of a frame the steps' outputs may take. Their receipts need the rest.
+const RESULT_BYTES: usize = 2 * MIB;
 
 impl Gate {
     /// The ids of the steps of one of this agent's batches. Another agent's looks like one that doesn't exist.
@@ -32,8 +36,11 @@ impl Gate {
     ) -> Result<AttestedBatch, Refusal> {
         let steps = self.load_own_steps(session, id)?;
         let mut requests = Vec::new();
+        let mut room = Room::of_bytes(RESULT_BYTES);
         for step in &steps {
-            requests.push(self.attest(step, session, reviewer_online)?);
+            let result = self.results.get(step, session);
+            let result = result.filter(|result| room.take(&result.clone().into()));
+            requests.push(self.attest(step, session, result, reviewer_online)?);
         }
         let next = next(id, &steps, reviewer_online);
         Ok(AttestedBatch::new(id, requests, next))

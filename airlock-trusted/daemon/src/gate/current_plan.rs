@@ -38,6 +38,7 @@ impl Gate {
         match self.registry().action(&facts.action) {
             Some(action)
                 if action.version == facts.version
+                    && action.properties().marks() == facts.marks
                     && action.accepts(self.arguments(record), self.registry()) =>
             {
                 Ok(action)

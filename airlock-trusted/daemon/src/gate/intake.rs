@@ -262,6 +262,7 @@ impl Draft<'_> {
             prepared: Prepared::Nothing,
             session: (!properties.outlives_session).then(|| session.id.clone()),
             step: None,
+            marks: properties.marks(),
         }
     }
 }

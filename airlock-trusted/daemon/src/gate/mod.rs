@@ -14,6 +14,7 @@ mod current_plan;
 mod decision;
 mod events;
 mod intake;
+mod kept_results;
 mod limits;
 mod lineup;
 mod observe;
@@ -42,6 +43,7 @@ pub use self::batch_intake::{AskedBatch, BatchIntake};
 use self::binding::Bindings;
 pub use self::events::{Change, Event};
 pub use self::intake::{Asked, Created, Intake};
+use self::kept_results::KeptResults;
 use self::lineup::Lineup;
 use self::pending_writes::PendingWrites;
 use self::queue::Queue;
@@ -67,6 +69,7 @@ pub struct Gate {
     queue: Queue,
     lineup: Lineup,
     memory: SessionMemory,
+    results: KeptResults,
     bindings: Bindings,
     sent_subjects: SentSubjects,
     quotas: HashMap<String, Quota>,
@@ -102,6 +105,7 @@ impl Gate {
             queue: Queue::default(),
             lineup: Lineup::default(),
             memory: SessionMemory::default(),
+            results: KeptResults::default(),
             bindings: Bindings::default(),
             sent_subjects: SentSubjects::default(),
             quotas: HashMap::new(),

@@ -8,6 +8,7 @@ use airlock_proto::reviewer::Phase;
 use serde_json::{Map, Value};
 
 use super::agent_advice::next;
+use super::kept_results::Delivery;
 use super::{Gate, Session};
 use crate::model::LocalEnd;
 use crate::store::{Filter, Record};
@@ -44,21 +45,20 @@ impl Gate {
         reviewer_online: bool,
     ) -> Result<Attested, Refusal> {
         let record = self.load_own(session, id)?;
-        self.attest(&record, session, reviewer_online)
+        let result = self.results.get(&record, session);
+        self.attest(&record, session, result, reviewer_online)
     }
 
-    /// Gives what the agent sees of a request, with the output that is kept for this session.
+    /// Gives what the agent sees of a request, with its output if the reply has room for that.
     pub(super) fn attest(
         &self,
         record: &Record,
         session: &Session,
+        result: Option<Map<String, Value>>,
         reviewer_online: bool,
     ) -> Result<Attested, Refusal> {
-        let result = self.memory.result(record, Some(session));
-        Ok(Attested::new(
-            view(record, result, reviewer_online),
-            self.store.receipt(record)?,
-        ))
+        let view = self.view(record, session, result, reviewer_online);
+        Ok(Attested::new(view, self.store.receipt(record)?))
     }
 
     /// A page ends early where large receipts would overfill a frame.
@@ -107,7 +107,7 @@ impl Gate {
                 let receipt = self.store.receipt(&record)?;
                 bytes += receipt.payload_len();
                 requests.push(Attested::new(
-                    view(&record, self.memory.result(&record, None), reviewer_online),
+                    self.view(&record, session, None, reviewer_online),
                     receipt,
                 ));
             }
@@ -157,35 +157,51 @@ impl Gate {
                 ))
             })
     }
-}
 
-fn view(record: &Record, result: Option<Map<String, Value>>, reviewer_online: bool) -> RequestView {
-    let facts = record.facts();
-    let summary = record.summary();
-    RequestView {
-        place: summary.place,
-        queued: summary.queued,
-        id: facts.id,
-        action: facts.action.clone(),
-        digest: facts.digest,
-        state: record.state(),
-        created_at: facts.created_at,
-        expires_at: facts.expires_at,
-        next: next(record, result.is_some(), reviewer_online),
-        warning: facts.prepared.advice().map(str::to_owned),
-        note: record.note().map(str::to_owned),
-        summary: facts.summary.clone(),
-        verification: record.finding().map(|finding| finding.verdict),
-        reference: record.finding().and_then(|finding| finding.reference),
-        changed_since: record
-            .finding()
-            .is_some_and(|finding| finding.changed_since),
-        cause: record.cause(),
-        cause_field: record
-            .attempts()
-            .last()
-            .and_then(|attempt| attempt.details.cause_field.clone()),
-        nothing_was_done: record.cause().is_some() && !summary.may_have_taken_effect,
-        result,
+    fn view(
+        &self,
+        record: &Record,
+        session: &Session,
+        result: Option<Map<String, Value>>,
+        reviewer_online: bool,
+    ) -> RequestView {
+        let delivery = match result {
+            Some(_) => Delivery::Included,
+            None if self.results.has(record, session) => Delivery::LeftOut,
+            None => Delivery::Missing,
+        };
+        // A local action's code is stored, so every session gets that.
+        let result = result.or_else(|| {
+            let code = record.result_code()?.as_str();
+            Some(Map::from_iter([("code".to_owned(), code.into())]))
+        });
+        let facts = record.facts();
+        let summary = record.summary();
+        RequestView {
+            place: summary.place,
+            queued: summary.queued,
+            id: facts.id,
+            action: facts.action.clone(),
+            digest: facts.digest,
+            state: record.state(),
+            created_at: facts.created_at,
+            expires_at: facts.expires_at,
+            next: next(record, delivery, reviewer_online),
+            warning: facts.prepared.advice().map(str::to_owned),
+            note: record.note().map(str::to_owned),
+            summary: facts.summary.clone(),
+            verification: record.finding().map(|finding| finding.verdict),
+            reference: record.finding().and_then(|finding| finding.reference),
+            changed_since: record
+                .finding()
+                .is_some_and(|finding| finding.changed_since),
+            cause: record.cause(),
+            cause_field: record
+                .attempts()
+                .last()
+                .and_then(|attempt| attempt.details.cause_field.clone()),
+            nothing_was_done: record.cause().is_some() && !summary.may_have_taken_effect,
+            result,
+        }
     }
 }

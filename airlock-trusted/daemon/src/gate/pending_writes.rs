@@ -65,6 +65,7 @@ impl Gate {
     pub fn catch_up(&mut self) {
         self.remove_ended_bypasses();
         let began = self.clock.uptime();
+        self.results.drop_expired(began);
         if self.pending_writes.paused_until <= began
             && let Err(error) = self.write_what_is_due()
         {
@@ -90,7 +91,11 @@ impl Gate {
         let next_turn = self
             .next_verdict_limit()
             .filter(|_| self.lineup.has_waiting());
-        [next_deadline, next_bypass_end, next_turn]
+        let next_expiry = self
+            .results
+            .next_expiry()
+            .map(|until| until.saturating_sub(self.clock.uptime()));
+        [next_deadline, next_bypass_end, next_turn, next_expiry]
             .into_iter()
             .flatten()
             .min()

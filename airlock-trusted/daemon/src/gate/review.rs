@@ -172,6 +172,9 @@ impl Gate {
     pub(super) fn warnings(&self, record: &Record) -> Vec<String> {
         let facts = record.facts();
         let mut warnings = self.description(record).warnings;
+        if facts.marks.returns_output {
+            warnings.push("The agent will see the output.".to_owned());
+        }
         if let Some((id, fault)) = facts
             .earlier
             .and_then(|id| self.set_aside.get_key_value(&id))

@@ -1,6 +1,6 @@
 //! The part of a request that is never stored and ends with its session: its exact arguments and its output.
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::HashMap;
 
 use airlock_proto::ledger::Source;
 use airlock_proto::limits::MIB;
@@ -10,22 +10,19 @@ use airlock_proto::reviewer::Phase;
 use serde_json::{Map, Value};
 use tokio_util::sync::CancellationToken;
 
+use super::kept_results::Audience;
 use super::pending_writes::End;
 use super::{Gate, Session};
 use crate::actions::Properties;
-use crate::actions::local::{TargetSnapshot, secret_digest};
+use crate::actions::local::TargetSnapshot;
 use crate::model::{Arguments, LocalEnd, Output};
-use crate::store::Record;
 
-/// How much of one agent's arguments is held, and again how much of its results.
+/// How much of one agent's arguments is held.
 const HELD_BYTES: usize = 16 * MIB;
-const KEPT_RESULTS: usize = 256;
 
 #[derive(Default)]
 pub(super) struct SessionMemory {
     open: HashMap<RequestId, HeldRequest>,
-    /// Each agent's results, oldest first.
-    results: HashMap<String, VecDeque<KeptResult>>,
 }
 
 /// A request that is not final.
@@ -38,13 +35,6 @@ pub(super) struct HeldRequest {
     is_orphaned: bool,
     bytes: usize,
     stop: CancellationToken,
-}
-
-struct KeptResult {
-    id: RequestId,
-    session: String,
-    result: Map<String, Value>,
-    bytes: usize,
 }
 
 impl SessionMemory {
@@ -95,36 +85,6 @@ impl SessionMemory {
     pub fn forget(&mut self, id: RequestId) {
         self.open.remove(&id);
     }
-
-    /// Only the session that asked gets the output. The agent's other sessions get the code alone.
-    pub fn result(&self, record: &Record, session: Option<&Session>) -> Option<Map<String, Value>> {
-        if record.state().is_final()
-            && let Some(session) = session
-            && let Some(results) = self.results.get(&record.facts().agent)
-            && let Some(kept) = results
-                .iter()
-                .rfind(|kept| kept.id == record.id() && kept.session == session.id)
-        {
-            return Some(kept.result.clone());
-        }
-        let code = record.result_code()?;
-        Some(Map::from_iter([("code".to_owned(), code.as_str().into())]))
-    }
-
-    fn keep(&mut self, session: &Session, id: RequestId, result: Map<String, Value>, bytes: usize) {
-        let results = self.results.entry(session.agent.to_string()).or_default();
-        results.push_back(KeptResult {
-            id,
-            session: session.id.clone(),
-            result,
-            bytes,
-        });
-        while results.len() > KEPT_RESULTS
-            || results.iter().map(|kept| kept.bytes).sum::<usize>() > HELD_BYTES
-        {
-            results.pop_front();
-        }
-    }
 }
 
 impl Gate {
@@ -146,9 +106,7 @@ impl Gate {
 
     /// Cancels what a session had pending, stops what it had running, and forgets its outputs.
     pub fn end_session(&mut self, session: &Session) {
-        if let Some(results) = self.memory.results.get_mut(&*session.agent) {
-            results.retain(|kept| kept.session != session.id);
-        }
+        self.results.end_session(session);
         let ended: Vec<_> = self
             .memory
             .open
@@ -173,14 +131,11 @@ impl Gate {
     ) -> LocalEnd {
         let code = output.code;
         let result = output.into_result(session.map_or("", |session| &session.id), id);
-        let digest = secret_digest(&result);
-        let bytes = json_length(&result);
-        if let Some(session) = session {
-            self.memory.keep(session, id, result, bytes);
-        }
+        let recipient =
+            session.map(|session| (&*session.agent, Audience::Session(session.id.clone())));
         LocalEnd {
             code,
-            output: Some((digest, bytes)),
+            output: Some(self.results.keep(id, result, recipient)),
             source: Source::Executor,
         }
     }

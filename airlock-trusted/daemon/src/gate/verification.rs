@@ -253,7 +253,7 @@ impl Gate {
             .is_some_and(|properties| !properties.has_verifier)
         {
             return Err(format!(
-                "{id} is a local action, which has no verifier. Its state and result say how it went."
+                "{id} has no verifier. Its state and result say how it went."
             ));
         }
         if record.attempts().is_empty() {

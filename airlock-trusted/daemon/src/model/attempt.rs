@@ -8,6 +8,8 @@ use airlock_proto::reviewer::{self, AttemptCode, AttemptStatus};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use super::Answer;
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Attempt {
     pub status: AttemptStatus,
@@ -32,9 +34,24 @@ pub struct AttemptDetails {
     /// The number or id of what the reply says was made.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub made: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub output: Option<OutputDigest>,
+}
+
+/// All that is stored of the output that an agent was given.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct OutputDigest {
+    /// It is keyed, so that a short output can't be found by guessing.
+    pub digest: Digest,
+    pub bytes: usize,
 }
 
 impl Attempt {
+    /// Whether the command or the server itself said that it failed, in output that the agent was given.
+    pub fn was_answered_with_failure(&self) -> bool {
+        self.details.output.is_some() && self.code == Some(AttemptCode::NonzeroExit)
+    }
+
     /// This is false only if the attempt never started or was refused.
     pub fn may_have_taken_effect(&self) -> bool {
         match self.details.cause {
@@ -68,9 +85,22 @@ pub struct Outcome {
     pub code: Option<AttemptCode>,
     pub http_status: Option<u16>,
     pub details: AttemptDetails,
+    /// This goes to the agent from memory, and is never stored.
+    pub answer: Option<Answer>,
 }
 
 impl Outcome {
+    /// An attempt whose output goes to the agent. If that reports a failure, the request closes with it.
+    pub fn answered(answer: Answer) -> Self {
+        let mut outcome = Self::default();
+        if answer.has_failed {
+            outcome.code = Some(AttemptCode::NonzeroExit);
+            outcome.details.cause = Some(Cause::CommandFailed);
+        }
+        outcome.answer = Some(answer);
+        outcome
+    }
+
     /// An attempt that ended without a reply from the provider.
     pub fn failed(code: AttemptCode) -> Self {
         let mut outcome = Self::default();
@@ -94,8 +124,7 @@ impl Outcome {
 pub struct LocalEnd {
     /// This is `None` if the action succeeded.
     pub code: Option<ResultCode>,
-    /// The keyed digest and the length of the output that the agent was given.
-    pub output: Option<(Digest, usize)>,
+    pub output: Option<OutputDigest>,
     pub source: Source,
 }
 

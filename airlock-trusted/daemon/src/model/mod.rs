@@ -5,6 +5,7 @@
 
 mod account;
 mod actor;
+mod answer;
 mod attempt;
 mod decision;
 mod finding;
@@ -13,12 +14,14 @@ mod output;
 mod plan;
 mod prepared;
 mod request;
+mod secrets;
 mod shown;
 mod step;
 
 pub use self::account::{Account, AccountRow, Factor};
 pub use self::actor::Actor;
-pub use self::attempt::{Attempt, AttemptDetails, LocalEnd, Outcome};
+pub use self::answer::{Answer, Room};
+pub use self::attempt::{Attempt, AttemptDetails, LocalEnd, Outcome, OutputDigest};
 pub use self::decision::Decision;
 pub use self::finding::Finding;
 pub use self::lapse::Lapse;
@@ -27,6 +30,7 @@ pub use self::plan::{CommandSpec, OutputFormat, Plan, Precondition, StackProbes}
 pub use self::prepared::{
     BranchLeft, ChangeLine, CopiedFile, NodeId, Pinned, Prepared, PushChanges,
 };
-pub use self::request::{Arguments, Facts, RequestRow};
+pub use self::request::{Arguments, Facts, OwnerMarks, RequestRow};
+pub use self::secrets::Secrets;
 pub use self::shown::Shown;
 pub use self::step::StepOf;

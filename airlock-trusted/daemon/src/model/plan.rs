@@ -81,7 +81,7 @@ pub struct StackProbes {
     pub stacks: Plan,
 }
 
-/// How a command's output is read for a cause and an id, before it is dropped.
+/// What is read from a command's output before it is dropped.
 #[derive(Clone, Default)]
 pub enum OutputFormat {
     /// Nothing is read, and only the exit code counts.
@@ -95,6 +95,8 @@ pub enum OutputFormat {
     },
     /// What `git` writes to standard error.
     GitMessages,
+    /// Both streams go to the agent.
+    ForAgent,
 }
 
 impl Plan {

@@ -42,6 +42,18 @@ pub struct Facts {
     pub session: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub step: Option<StepOf>,
+    #[serde(flatten)]
+    pub marks: OwnerMarks,
+}
+
+/// What the owner had said of an own action or a server's tool when it was asked for.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct OwnerMarks {
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub returns_output: bool,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub read_only: bool,
 }
 
 /// The sealed JSON of a request. Only the store changes it.

@@ -11,7 +11,9 @@ use airlock_proto::request::{RequestId, State, Verdict};
 use airlock_proto::reviewer::{AttemptStatus, Phase, Summary};
 use jiff::Timestamp;
 
-use crate::model::{Actor, Attempt, CommandSpec, Decision, Facts, Finding, Lapse, RequestRow};
+use crate::model::{
+    Actor, Attempt, CommandSpec, Decision, Facts, Finding, Lapse, OutputDigest, RequestRow,
+};
 use crate::os::later;
 
 /// How long a reviewer can still retry a request that only a different one can mend.
@@ -109,6 +111,11 @@ impl Record {
         self.row.result_code
     }
 
+    /// What is stored of the last attempt's output, if that was for the agent.
+    pub fn output(&self) -> Option<OutputDigest> {
+        self.attempts().last()?.details.output
+    }
+
     pub fn note(&self) -> Option<&str> {
         self.row.note.as_deref()
     }
@@ -178,11 +185,17 @@ impl Record {
             .is_some_and(|finding| finding.verdict == Verdict::Contradicted)
     }
 
-    /// When a request that only a different one can mend closes by itself. One that an earlier attempt has left in
-    /// doubt waits for a reviewer.
+    /// When a request closes by itself after a failed attempt. That is at once if it only reads, or if the agent is
+    /// given the failure as its result. It is a little later if only a different request can mend it, unless an
+    /// earlier attempt has left it in doubt.
     pub fn closes_at(&self) -> Option<Timestamp> {
-        if self.phase() != Phase::Attention
-            || self.cause()?.kind() != CauseKind::NeedsAnotherRequest
+        if self.phase() != Phase::Attention {
+            return None;
+        }
+        if self.facts().marks.read_only || self.attempts().last()?.was_answered_with_failure() {
+            return self.attempted_at();
+        }
+        if self.cause()?.kind() != CauseKind::NeedsAnotherRequest
             || (self.may_have_taken_effect() && !self.is_contradicted())
         {
             return None;

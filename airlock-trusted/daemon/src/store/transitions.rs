@@ -9,7 +9,9 @@ use jiff::Timestamp;
 
 use super::{Record, StoreError};
 use crate::actions::AnyPlan;
-use crate::model::{Actor, Attempt, AttemptDetails, Finding, Lapse, LocalEnd, Outcome, Shown};
+use crate::model::{
+    Actor, Attempt, AttemptDetails, Finding, Lapse, LocalEnd, Outcome, OutputDigest, Shown,
+};
 
 impl Record {
     /// Ends a request that is not running, in a state that claims no success of Airlock's.
@@ -27,7 +29,8 @@ impl Record {
         };
         self.require(is_legal, state.as_str())?;
         self.row.state = state;
-        self.log(by.entry(state.as_str(), at).with("note", &note));
+        let receipt = by.entry(state.as_str(), at).with("note", &note);
+        self.log(with_output(receipt, self.output()));
         self.row.note = note;
         self.row.ended_by = Some(by.source);
         Ok(())
@@ -138,7 +141,8 @@ impl Record {
         self.log(self.attempt_entry(source, at));
         if has_succeeded {
             self.row.state = State::Executed;
-            self.log(Actor::from(source).entry(State::Executed.as_str(), at));
+            let receipt = Actor::from(source).entry(State::Executed.as_str(), at);
+            self.log(with_output(receipt, self.output()));
         }
         Ok(())
     }
@@ -164,13 +168,11 @@ impl Record {
         self.row.state = state;
         self.row.result_code = end.code;
         self.row.ended_by = Some(end.source);
-        let (digest, bytes) = end.output.unzip();
+
         let receipt = Actor::from(end.source)
             .entry(state.as_str(), at)
-            .with("code", end.code)
-            .with("output_digest", digest)
-            .with("output_bytes", bytes);
-        self.log(receipt);
+            .with("code", end.code);
+        self.log(with_output(receipt, end.output));
         Ok(())
     }
 
@@ -207,7 +209,7 @@ impl Record {
         let Some(attempt) = self.attempts().last() else {
             return entry;
         };
-        entry
+        with_output(entry, attempt.details.output)
             .with("status", attempt.status)
             .with("code", attempt.code)
             .with("http_status", attempt.http_status)
@@ -215,4 +217,10 @@ impl Record {
             .with("cause_field", &attempt.details.cause_field)
             .with("exit_code", attempt.details.exit_code)
     }
+}
+
+fn with_output(entry: Entry, output: Option<OutputDigest>) -> Entry {
+    entry
+        .with("output_digest", output.map(|output| output.digest))
+        .with("output_bytes", output.map(|output| output.bytes))
 }

@@ -82,14 +82,19 @@ impl Command {
             .timeout_seconds
             .map(|seconds| seconds.0)
             .or(run.map(|run| run.timeout_seconds));
+        let argv: Vec<Template> = table
+            .argv
+            .iter()
+            .map(|text| read(text, argument))
+            .collect::<Result<_, _>>()?;
+        for (pair, template) in table.argv.windows(2).zip(argv.iter().skip(1)) {
+            check_gap(pair[0].get_ref(), pair[1].get_ref(), template)
+                .map_err(|cause| source.error(pair[1].span(), cause))?;
+        }
         Ok(Self {
             executable,
             environment,
-            argv: table
-                .argv
-                .iter()
-                .map(|text| read(text, argument))
-                .collect::<Result<_, _>>()?,
+            argv,
             stdin: table
                 .stdin
                 .as_ref()
@@ -187,8 +192,19 @@ fn argument(text: &str, params: &[Param]) -> Result<Template, String> {
     for param in params.iter().filter(|param| template.uses(&param.name)) {
         let name = &param.name;
         let placeholder = format!("{{{}}}", param.name);
-        if matches!(param.kind, ParamKind::List(_)) && !template.is_only(name) {
+        if matches!(param.kind, ParamKind::List(_))
+            && template.uses_as_text(name)
+            && !template.is_only(name)
+        {
             return Err(list_problem(name));
+        }
+        if let Some(optional) = template
+            .left_out_without()
+            .filter(|optional| optional != name)
+        {
+            return Err(format!(
+                "this argument is left out without `{optional}`, and `{name}` would be lost with it. Give each its own argument"
+            ));
         }
         let is_open = matches!(param.kind, ParamKind::Text | ParamKind::Pattern { .. });
         if is_open
@@ -217,27 +233,40 @@ fn argument(text: &str, params: &[Param]) -> Result<Template, String> {
     Ok(template)
 }
 
+/// Refuses `["--option", "{optional}"]`, where the option would take the next argument as its value.
+fn check_gap(before: &str, text: &str, template: &Template) -> Result<(), String> {
+    let may_take_value = before.starts_with('-') && before != "--" && !before.contains('=');
+    match template.left_out_without() {
+        Some(name) if may_take_value && !text.starts_with('-') => Err(format!(
+            "without `{name}`, {before} could take the next argument as its value. Join the two, as in \"--option={{{name}}}\", or change their order"
+        )),
+        _ => Ok(()),
+    }
+}
+
 fn input(text: &str, params: &[Param]) -> Result<Template, String> {
     let template = Template::parse(text, params)?;
-    match params
-        .iter()
-        .find(|param| matches!(param.kind, ParamKind::List(_)) && template.uses(&param.name))
-    {
+    match params.iter().find(|param| {
+        matches!(param.kind, ParamKind::List(_)) && template.uses_as_text(&param.name)
+    }) {
         Some(list) => Err(list_problem(&list.name)),
         None => Ok(template),
     }
 }
 
 fn list_problem(name: &str) -> String {
-    format!("`{name}` is a list, so \"{{{name}}}\" must be a whole argument")
+    format!(
+        "`{name}` is a list, so \"{{{name}}}\" must be a whole argument. Elsewhere, write {{{name}:json}}"
+    )
 }
 
 /// Refuses a placeholder in text that is used as it is written, where it would silently stay unfilled.
 fn refuse_placeholders(text: &str, params: &[Param]) -> Result<(), String> {
-    match params
-        .iter()
-        .find(|param| text.contains(&format!("{{{}}}", param.name)))
-    {
+    match params.iter().find(|param| {
+        ["", ":json"]
+            .iter()
+            .any(|form| text.contains(&format!("{{{}{form}}}", param.name)))
+    }) {
         Some(param) => Err(format!(
             "`{}` can't be filled in here, only in `argv` and `stdin`",
             param.name

@@ -10,7 +10,7 @@ use super::command::{self, Command};
 use super::template::Template;
 use super::{OwnAction, names, params};
 use crate::actions::action::Behaviour;
-use crate::actions::{Action, Param};
+use crate::actions::{Action, Param, ParamKind, Properties};
 use crate::config::{ConfigError, Host, SourceFile};
 
 #[derive(Deserialize)]
@@ -20,6 +20,10 @@ struct File {
     version: Option<u32>,
     description: Spanned<String>,
     summary: Option<Spanned<String>>,
+    #[serde(default)]
+    output: bool,
+    #[serde(default)]
+    read_only: bool,
     #[serde(default)]
     warnings: Vec<Spanned<String>>,
     #[serde(default)]
@@ -43,6 +47,18 @@ pub fn read(path: &Path, earlier: &[Action], host: &Host) -> Result<Action, Conf
         .map(|(name, table)| table.read(name, host, source))
         .collect::<Result<Vec<_>, _>>()?;
 
+    let is_repo = |param: &Param| matches!(param.kind, ParamKind::GitHub(_));
+    let mut repos = tables
+        .iter()
+        .zip(&params)
+        .filter(|(_, param)| is_repo(param));
+    if let Some(((second, _), _)) = repos.nth(1) {
+        return Err(source.error(
+            second.span(),
+            "an action can have only one parameter of the type repo. Make this a string with a `pattern`",
+        ));
+    }
+
     let run = Command::read(&file.run, None, &params, source)?;
     if let Some(codes) = &file.run.get_ref().contradicted_exit_codes {
         return Err(source.error(codes.span(), "this belongs under [verify]"));
@@ -55,6 +71,14 @@ pub fn read(path: &Path, earlier: &[Action], host: &Host) -> Result<Action, Conf
         return Err(source.error(
             unused.span(),
             format!("{cause}. Use it in `argv` or `stdin`, or remove it"),
+        ));
+    }
+    if let Some(table) = &file.verify
+        && file.read_only
+    {
+        return Err(source.error(
+            table.span(),
+            "a `read_only` action has no effect to verify. Remove one of the two",
         ));
     }
     let verify = file
@@ -80,6 +104,11 @@ pub fn read(path: &Path, earlier: &[Action], host: &Host) -> Result<Action, Conf
     let own = OwnAction {
         file: path.to_owned(),
         digest,
+        properties: Properties {
+            // An action that answers is not given a verdict of `unknown` beside its result.
+            has_verifier: verify.is_some() || !(file.output || file.read_only),
+            ..Properties::credentialed(file.output, file.read_only)
+        },
         summary,
         warnings,
         run,
@@ -90,8 +119,8 @@ pub fn read(path: &Path, earlier: &[Action], host: &Host) -> Result<Action, Conf
         version: file.version.unwrap_or(1),
         description,
         params,
-        // Nothing is known of what the program does.
-        destructive: true,
+        // Only the owner knows what the program does.
+        destructive: !file.read_only,
         same_effect: None,
         behaviour: Behaviour::Own(Box::new(own)),
     })

@@ -13,15 +13,16 @@ use airlock_proto::digest::Digest;
 
 use self::command::Command;
 use self::template::Template;
-use super::{Check, Description, TrustedPaths};
+use super::{Check, Description, Properties, TrustedPaths};
 use crate::home::Home;
-use crate::model::{Arguments, Plan};
+use crate::model::{Arguments, OutputFormat, Plan};
 pub(super) use folder::load;
 
 pub(super) struct OwnAction {
     pub file: PathBuf,
     /// Names this version of the file in the ledger.
     pub digest: Digest,
+    pub properties: Properties,
     summary: Template,
     warnings: Vec<Template>,
     run: Command,
@@ -45,7 +46,11 @@ impl OwnAction {
     }
 
     pub fn plan(&self, arguments: &Arguments, home: &Home) -> Result<Plan, String> {
-        self.run.plan(arguments, home)
+        let mut plan = self.run.plan(arguments, home)?;
+        if self.properties.returns_output {
+            plan.output_format = OutputFormat::ForAgent;
+        }
+        Ok(plan)
     }
 
     pub fn check(&self, arguments: &Arguments, home: &Home) -> Result<Check, String> {

@@ -8,6 +8,7 @@ use serde_json::Value;
 use toml::Spanned;
 
 use super::names;
+use crate::actions::github::NameKind;
 use crate::actions::{IfAbsent, Param, ParamKind};
 use crate::config::{ConfigError, Host, SourceFile};
 
@@ -29,6 +30,7 @@ pub struct Table {
     min: Option<Spanned<i64>>,
     max: Option<Spanned<i64>>,
     default: Option<Spanned<Value>>,
+    optional: Option<Spanned<bool>>,
 }
 
 #[derive(Clone, Copy, PartialEq, Deserialize)]
@@ -40,6 +42,7 @@ enum Type {
     Integer,
     Boolean,
     List,
+    Repo,
 }
 
 impl Table {
@@ -54,13 +57,30 @@ impl Table {
             return Err(source.error(span, format!("this is only for the type {types}")));
         }
         let kind = self.kind(name, source)?;
-        let if_absent = match &self.default {
-            Some(written) => {
+        let optional = self
+            .optional
+            .as_ref()
+            .filter(|optional| *optional.get_ref());
+        let if_absent = match (&self.default, optional) {
+            (Some(_), Some(optional)) => {
+                return Err(source.error(
+                    optional.span(),
+                    "a parameter with a `default` can be left out already. Keep one of the two",
+                ));
+            }
+            (None, Some(optional)) if self.kind == Type::Repo => {
+                return Err(source.error(
+                    optional.span(),
+                    "an agent's `repos` can't fence a repository that is left out. Give it a `default` instead",
+                ));
+            }
+            (None, Some(_)) => IfAbsent::Nothing,
+            (Some(written), None) => {
                 IfAbsent::Default(default(written.get_ref(), &kind, host).map_err(|problem| {
                     source.error(written.span(), format!("the default {problem}"))
                 })?)
             }
-            None => IfAbsent::Refuse,
+            (None, None) => IfAbsent::Refuse,
         };
         Ok(Param {
             name: name.get_ref().clone(),
@@ -121,6 +141,7 @@ impl Table {
             Type::String => pattern()?,
             Type::List => ParamKind::list(pattern()?),
             Type::Text => ParamKind::Text,
+            Type::Repo => NameKind::Repo.into(),
             Type::Boolean => ParamKind::Boolean,
             Type::Enum => {
                 let values = self
@@ -150,6 +171,9 @@ impl Table {
     /// The pattern goes in the description, since harnesses drop a schema's `pattern` or read it in another dialect.
     fn description(&self) -> String {
         let own = self.description.trim();
+        if own.is_empty() && self.kind == Type::Repo {
+            return "owner/name".to_owned();
+        }
         let Some(pattern) = &self.pattern else {
             return own.to_owned();
         };

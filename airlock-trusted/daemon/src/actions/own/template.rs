@@ -4,7 +4,7 @@
 use airlock_proto::text::excerpt;
 use serde_json::Value;
 
-use crate::actions::{Param, ParamKind};
+use crate::actions::{IfAbsent, Param, ParamKind};
 use crate::model::Arguments;
 use crate::os::ARGUMENT_BYTES;
 
@@ -15,7 +15,15 @@ pub struct Template(Vec<Piece>);
 
 enum Piece {
     Literal(String),
-    Placeholder { name: String, is_free_text: bool },
+    Placeholder(Placeholder),
+}
+
+struct Placeholder {
+    name: String,
+    is_free_text: bool,
+    is_optional: bool,
+    /// Whether it was written as `{name:json}`.
+    is_json: bool,
 }
 
 impl Template {
@@ -37,6 +45,8 @@ impl Template {
                     let (name, after) = rest
                         .split_once('}')
                         .ok_or(format!("a {{ is never closed. {ESCAPES}"))?;
+                    let is_json = name.ends_with(":json");
+                    let name = name.strip_suffix(":json").unwrap_or(name);
                     let param = params.iter().find(|param| param.name == name).ok_or_else(
                         || {
                             format!(
@@ -45,11 +55,12 @@ impl Template {
                             )
                         },
                     )?;
-                    let is_free_text = matches!(param.kind, ParamKind::Text);
-                    template.0.push(Piece::Placeholder {
+                    template.0.push(Piece::Placeholder(Placeholder {
                         name: name.to_owned(),
-                        is_free_text,
-                    });
+                        is_free_text: matches!(param.kind, ParamKind::Text),
+                        is_optional: param.if_absent == IfAbsent::Nothing,
+                        is_json,
+                    }));
                     characters = after.chars();
                 }
                 '}' => return Err(format!("a }} closes nothing. {ESCAPES}")),
@@ -69,19 +80,43 @@ impl Template {
         self.0.iter().any(|piece| piece.name() == Some(name))
     }
 
+    /// Whether it holds `{name}`, as opposed to `{name:json}`.
+    pub fn uses_as_text(&self, name: &str) -> bool {
+        self.placeholders().any(|it| it.name == name && !it.is_json)
+    }
+
+    /// The optional parameter without which this argument is left out.
+    pub fn left_out_without(&self) -> Option<&str> {
+        let optional = self.placeholders().find(|it| it.is_optional && !it.is_json);
+        optional.map(|it| it.name.as_str())
+    }
+
     pub fn is_only(&self, name: &str) -> bool {
         self.0.len() == 1 && self.uses(name)
     }
 
     /// Fills in the values exactly, for standard input.
     pub fn text(&self, arguments: &Arguments) -> Result<String, String> {
-        self.fill(arguments, |name, value, _| exact(name, value))
+        self.fill(arguments, |placeholder, value| match value {
+            _ if placeholder.is_json => Ok(value.to_string()),
+            Value::Null => Ok(String::new()),
+            _ => exact(&placeholder.name, value),
+        })
     }
 
-    /// Fills in one argument, or one for each item of a list.
+    /// Fills in one argument, or one for each item of a list, or none if its optional parameter is left out.
     pub fn arguments(&self, arguments: &Arguments) -> Result<Vec<String>, String> {
+        if self
+            .left_out_without()
+            .is_some_and(|name| !arguments.contains_key(name))
+        {
+            return Ok(Vec::new());
+        }
         let leader = self.0.first().and_then(Piece::name);
-        let filled = match leader.and_then(|name| Some((name, arguments.get(name)?.as_array()?))) {
+        let filled = match leader
+            .filter(|name| self.uses_as_text(name))
+            .and_then(|name| Some((name, arguments.get(name)?.as_array()?)))
+        {
             Some((name, items)) => items
                 .iter()
                 .map(|item| exact(name, item))
@@ -110,7 +145,11 @@ impl Template {
 
     /// One line for a reviewer, in which the agent's free text is quoted so that it can't pass for the owner's.
     pub fn sentence(&self, arguments: &Arguments) -> Result<String, String> {
-        self.fill(arguments, |name, value, is_free_text| {
+        self.fill(arguments, |placeholder, value| {
+            if value.is_null() {
+                return Ok("none".to_owned());
+            }
+            let name = &placeholder.name;
             let text = match value.as_array() {
                 Some(items) if items.is_empty() => "none".to_owned(),
                 Some(items) => items
@@ -121,7 +160,7 @@ impl Template {
                 None => exact(name, value)?,
             };
             let is_long = text.chars().nth(SUMMARY_VALUE_CHARS).is_some();
-            Ok(if is_free_text || is_long {
+            Ok(if placeholder.is_free_text || is_long {
                 excerpt(&text)
             } else {
                 text
@@ -132,19 +171,24 @@ impl Template {
     fn fill(
         &self,
         arguments: &Arguments,
-        render: impl Fn(&str, &Value, bool) -> Result<String, String>,
+        render: impl Fn(&Placeholder, &Value) -> Result<String, String>,
     ) -> Result<String, String> {
         let fill = |piece: &Piece| match piece {
             Piece::Literal(text) => Ok(text.clone()),
-            Piece::Placeholder { name, is_free_text } => render(
-                name,
-                arguments
-                    .get(name)
-                    .ok_or_else(|| format!("`{name}` is required"))?,
-                *is_free_text,
-            ),
+            Piece::Placeholder(placeholder) => match arguments.get(&placeholder.name) {
+                Some(value) => render(placeholder, value),
+                None if placeholder.is_optional => render(placeholder, &Value::Null),
+                None => Err(format!("`{}` is required", placeholder.name)),
+            },
         };
         self.0.iter().map(fill).collect()
+    }
+
+    fn placeholders(&self) -> impl Iterator<Item = &Placeholder> {
+        self.0.iter().filter_map(|piece| match piece {
+            Piece::Literal(_) => None,
+            Piece::Placeholder(placeholder) => Some(placeholder),
+        })
     }
 
     fn names(&self) -> String {
@@ -168,7 +212,7 @@ impl Piece {
     fn name(&self) -> Option<&str> {
         match self {
             Self::Literal(_) => None,
-            Self::Placeholder { name, .. } => Some(name),
+            Self::Placeholder(placeholder) => Some(&placeholder.name),
         }
     }
 }
