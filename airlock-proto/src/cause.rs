@@ -28,6 +28,14 @@ named_enum! {
         NoReply = "no_reply",
         CommandFailed = "command_failed",
         EarlierStep = "earlier_step",
+        ServerNotStarted = "server_not_started",
+        ToolChanged = "tool_changed",
+        ServerExited = "server_exited",
+        ServerTimeout = "server_timeout",
+        BadReply = "bad_reply",
+        ReplyTooLarge = "reply_too_large",
+        Flooded = "flooded",
+        NeedsInput = "needs_input",
     }
 }
 
@@ -65,8 +73,18 @@ impl Cause {
             | Self::ChecksPending
             | Self::ReviewRequired
             | Self::Rejected
-            | Self::NotStarted => CauseKind::CanBeMended,
-            Self::ProviderError | Self::NoReply | Self::CommandFailed => CauseKind::InDoubt,
+            | Self::NotStarted
+            | Self::ServerNotStarted
+            | Self::ToolChanged => CauseKind::CanBeMended,
+            Self::ProviderError
+            | Self::NoReply
+            | Self::CommandFailed
+            | Self::ServerExited
+            | Self::ServerTimeout
+            | Self::BadReply
+            | Self::ReplyTooLarge
+            | Self::Flooded
+            | Self::NeedsInput => CauseKind::InDoubt,
         }
     }
 
@@ -147,6 +165,30 @@ impl Cause {
             Self::EarlierStep => {
                 "An earlier step of its batch did not go through. The agent has to ask again."
             }
+            Self::ServerNotStarted => {
+                "The server did not get ready, so the call was not sent. `airlock-trusted doctor` shows why; then retry."
+            }
+            Self::ToolChanged => {
+                "The server's tool is no longer the one that was trusted, so the call was not sent. Look at the change with `airlock-trusted server trust NAME`, then retry."
+            }
+            Self::ServerExited => {
+                "The server ended before it answered. Check what it did before you retry."
+            }
+            Self::ServerTimeout => {
+                "The server did not answer within its `timeout_seconds`. Check what it did before you retry."
+            }
+            Self::BadReply => {
+                "The server printed something that is not an MCP message, and was stopped. Check what it did before you retry."
+            }
+            Self::ReplyTooLarge => {
+                "The server's answer was too large to read, and it was stopped. Check what it did before you retry."
+            }
+            Self::Flooded => {
+                "The server sent a flood of messages in place of an answer, and was stopped. Check what it did before you retry."
+            }
+            Self::NeedsInput => {
+                "The server asked for more input, which Airlock never gives. Check what it did, then close this."
+            }
         }
     }
 
@@ -212,6 +254,20 @@ impl Cause {
             Self::CommandFailed => "The command reported an error.",
             Self::EarlierStep => {
                 "An earlier step of its batch did not go through. Look at that step, then ask again for what is still needed."
+            }
+            Self::ServerNotStarted => {
+                "The server did not get ready, so the call was not sent. Tell the user."
+            }
+            Self::ToolChanged => {
+                "This tool has changed since the user trusted it, so the call was not sent. Tell the user; only they can trust it again."
+            }
+            Self::ServerExited => "The server ended before it answered.",
+            Self::ServerTimeout => "The server did not answer in time.",
+            Self::BadReply => "The server printed something that is not an MCP message.",
+            Self::ReplyTooLarge => "The server's answer was too large to read.",
+            Self::Flooded => "The server sent a flood of messages in place of an answer.",
+            Self::NeedsInput => {
+                "The server asked for more input, which can't be given through Airlock."
             }
         }
     }

@@ -42,6 +42,15 @@ pub fn decode<T: DeserializeOwned>(line: &[u8]) -> Result<T, FrameError> {
 
 /// Checks the limits before parsing, so that a refused frame allocates nothing.
 pub fn check_shape(line: &[u8]) -> Result<(), FrameError> {
+    check_shape_within(line, FRAME_DEPTH, FRAME_VALUES)
+}
+
+/// Works like [`check_shape`], for a line that is not one of Airlock's own frames.
+pub fn check_shape_within(
+    line: &[u8],
+    max_depth: usize,
+    max_values: usize,
+) -> Result<(), FrameError> {
     if line.len() > FRAME_BYTES {
         return Err(FrameError::TooLong);
     }
@@ -64,10 +73,10 @@ pub fn check_shape(line: &[u8]) -> Result<(), FrameError> {
             (false, b',') => values += 1,
             _ => {}
         }
-        if depth > FRAME_DEPTH {
+        if depth > max_depth {
             return Err(FrameError::TooDeep);
         }
-        if values > FRAME_VALUES {
+        if values > max_values {
             return Err(FrameError::TooMany);
         }
     }

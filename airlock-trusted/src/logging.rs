@@ -7,6 +7,9 @@ use std::sync::mpsc::{self, Receiver, SyncSender};
 use std::time::Duration;
 
 use tracing::level_filters::LevelFilter;
+use tracing_subscriber::filter::Targets;
+use tracing_subscriber::layer::SubscriberExt;
+use tracing_subscriber::util::SubscriberInitExt;
 
 /// Lines beyond this many waiting ones are dropped.
 const MAX_WAITING_LINES: usize = 1024;
@@ -47,6 +50,13 @@ pub fn start(out: impl Write + Send + 'static) -> io::Result<Log> {
         .with_max_level(level)
         .with_target(false)
         .log_internal_errors(false)
+        .finish()
+        // rmcp logs what a server sends, and that must be kept nowhere.
+        .with(
+            Targets::new()
+                .with_default(level)
+                .with_target("rmcp", LevelFilter::OFF),
+        )
         .init();
     Ok(Log(sender))
 }

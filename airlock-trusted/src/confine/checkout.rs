@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use airlock_daemon::actions::Access;
 use airlock_daemon::config::Agent;
 
-use super::mounts::Mounts;
+use super::Mounts;
 use super::{read_text, warn};
 
 /// git follows this many repositories that borrow objects from each other.

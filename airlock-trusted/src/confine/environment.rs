@@ -8,9 +8,9 @@ use airlock_daemon::exec::local::sandbox::flags::{Flags, SYSTEM_PATH};
 use airlock_proto::harness::Harness;
 use airlock_proto::shims::SKIP_LFS_UPLOADS;
 
-use super::mounts::Mounts;
 use super::programs::AIRLOCK_PROGRAMS;
 use super::{HomeFile, toolchains};
+use super::{Mounts, NETWORK_FILES};
 
 const COMMON_VARIABLES: &str = "USER LOGNAME SHELL TERM COLORTERM TERM_PROGRAM NO_COLOR LANG LANGUAGE TZ EDITOR VISUAL PAGER \
     GIT_AUTHOR_NAME GIT_AUTHOR_EMAIL GIT_COMMITTER_NAME GIT_COMMITTER_EMAIL EMAIL GIT_EDITOR GIT_PAGER \
@@ -75,7 +75,7 @@ pub fn show_network_files(mounts: &mut Mounts) {
     for path in CERTIFICATE_VARIABLES
         .iter()
         .filter_map(std::env::var_os)
-        .chain(["/etc/resolv.conf".into(), "/etc/hosts".into()])
+        .chain(NETWORK_FILES.map(Into::into))
     {
         mounts.show_if_allowed(Path::new(&path));
     }

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 
 use airlock_daemon::actions::Access;
 
-use super::mounts::Mounts;
+use super::Mounts;
 use super::warn;
 
 /// A harness's state can hold very many sessions. Its settings are near the top, which is searched first.

@@ -10,8 +10,8 @@ use airlock_daemon::config::{Agent, GitHub, Host};
 use airlock_daemon::home::{self, Others};
 use zeroize::Zeroizing;
 
+use super::Mounts;
 use super::git::{self, setting};
-use super::mounts::Mounts;
 use super::{HomeFile, Result, refuse};
 
 const GIT_LOGIN: &str = ".airlock/git/read-only-login";

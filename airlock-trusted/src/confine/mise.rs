@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use toml::{Table, Value};
 
-use super::mounts::Mounts;
+use super::Mounts;
 use super::secrets::may_hold_secret;
 use super::toolchains::{folders_above, is_owners_file};
 use super::{HomeFile, in_home, read_text, warn};

@@ -7,11 +7,8 @@ mod job_control;
 mod links;
 mod logins;
 mod mise;
-mod mounts;
 mod owner_files;
 mod programs;
-mod resolve;
-mod restrictions;
 mod scratch;
 mod secrets;
 mod shims;
@@ -27,6 +24,7 @@ use std::path::{Path, PathBuf};
 
 use airlock_daemon::actions::{Access, Registry};
 use airlock_daemon::config::Agent;
+use airlock_daemon::exec::confinement::{Mounts, NAMESPACES, NETWORK_FILES, restrictions};
 use airlock_daemon::exec::local::sandbox::flags::Flags;
 use airlock_daemon::home::{self, HomeError};
 use airlock_daemon::os;
@@ -35,7 +33,6 @@ use airlock_proto::home::{DEFAULT_AGENT, USUAL_HOME, agent_dir};
 use zeroize::Zeroizing;
 
 pub use self::logins::is_token_char;
-use self::mounts::Mounts;
 use self::owner_files::{in_home, read_text};
 use self::scratch::Scratch;
 use self::warnings::{list_some, warn};
@@ -88,7 +85,7 @@ pub fn run(registry: &Registry, name: &str, options: &Options) -> Result<u8> {
         .harness
         .or_else(|| Harness::from_name(program.file_name()?.to_str()?));
 
-    let mut mounts = Mounts::new(registry)?;
+    let mut mounts = Mounts::new(registry).or_else(refuse)?;
     let start_in = grant_folders(&mut mounts, agent, harness, options)?;
     checkout::show_repository(&mut mounts, agent, &start_in);
     toolchains::show(&mut mounts, &start_in);
@@ -109,15 +106,10 @@ pub fn run(registry: &Registry, name: &str, options: &Options) -> Result<u8> {
 
     let scratch = Scratch::create(&registry.home, mounts.real_home())?;
     let mut flags = Flags::default();
-    flags.add([
-        "--unshare-all",
-        "--share-net",
-        "--unshare-user",
-        "--cap-drop",
-        "ALL",
-        "--die-with-parent",
-    ]);
-    mounts.add_to_flags(&mut flags, &scratch)?;
+    flags.add(NAMESPACES);
+    mounts
+        .layout()
+        .add_to_flags(&mut flags, |flags| scratch.add_to_flags(flags))?;
     let path_inside = |name| mounts.resolve_inside(&mounts.real_home().join(name));
     for (name, content) in &files {
         let path = path_inside(name);

@@ -13,7 +13,7 @@ use airlock_daemon::exec::local::sandbox::flags::SYSTEM_PATH;
 use airlock_proto::shims::{self, BYPASS_QUERY, PROGRAMS};
 
 use super::HomeFile;
-use super::mounts::Mounts;
+use super::Mounts;
 use super::programs::AIRLOCK_PROGRAMS;
 use super::warnings::warn;
 

@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 use std::fs::File;
 use std::io::{self, Read};
-use std::os::unix::ffi::OsStrExt;
+
 use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
 use std::process::{Child, Command, ExitStatus};
@@ -15,7 +15,6 @@ use airlock_daemon::{home, os};
 use rustix::process::{Pid, Signal, kill_process};
 use signal_hook::consts::{SIGCHLD, SIGINT, SIGQUIT, SIGTERM};
 use signal_hook::iterator::Signals;
-use zeroize::Zeroizing;
 
 use super::job_control::{self, Job};
 use super::{Result, refuse, restrictions};
@@ -39,13 +38,8 @@ pub fn run(bwrap: &Path, mut flags: Flags, program: &Path, arguments: &[OsString
     }
     let (mut status_reader, status_writer) = io::pipe()?;
     flags.add_descriptor("--json-status-fd", status_writer.into());
-    // The flags go through a file, because they hold the model's key, which must not be on a command line.
-    let args = std::mem::take(&mut flags.args);
-    let args: Vec<u8> = args
-        .iter()
-        .flat_map(|arg| arg.as_bytes().iter().copied().chain([0]))
-        .collect();
-    flags.add_descriptor("--args", os::file_in_memory(&Zeroizing::new(args))?);
+    // The flags hold the model's key.
+    flags.keep_off_command_line()?;
 
     let mut command = Command::new(bwrap);
     command
@@ -87,7 +81,9 @@ fn while_running(
     let (send_child, receive_child) = mpsc::channel();
     let (_waiting, until_done) = mpsc::channel::<()>();
     thread::Builder::new().spawn(move || {
-        let child = restrictions::close_abstract_sockets().and_then(|()| spawn(&mut command));
+        let child = restrictions::close_abstract_sockets()
+            .or_else(refuse)
+            .and_then(|()| spawn(&mut command));
         drop(command);
         let _ = send_child.send(child);
         let _ = until_done.recv();

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use airlock_daemon::exec::local::sandbox::flags::is_system;
 use rustix::fs::{Access, access};
 
-use super::mounts::Mounts;
+use super::Mounts;
 use super::{in_home, list_some, programs, warn};
 
 /// Relative paths are in the home folder. No tool keeps a registry token in any of these.

@@ -11,13 +11,16 @@ use super::github::push::Push;
 use super::github::{SubjectProbe, Upload};
 use super::local::{Local, LocalPlan, Place};
 use super::own::OwnAction;
-use super::{AnyPlan, Check, IfAbsent, Param, Preparation, Registry, SameEffect, github};
+use super::servers::ToolAction;
+use super::{
+    AnyPlan, Check, IfAbsent, Param, Preparation, Registry, SameEffect, github, tool_schema,
+};
 use crate::model::{Arguments, OutputFormat, Plan, Prepared};
 
 pub struct Action {
     pub name: String,
     pub version: u32,
-    /// A sentence in the imperative.
+    /// A sentence in the imperative, or a server's own text.
     pub description: String,
     pub params: Vec<Param>,
     /// Whether it can remove or replace something.
@@ -32,6 +35,7 @@ pub(super) enum Behaviour {
     Push,
     Upload,
     Own(Box<OwnAction>),
+    Tool(Box<ToolAction>),
     Local(Local),
 }
 
@@ -67,6 +71,7 @@ impl Action {
             Behaviour::Push => Push::parse(arguments)?.describe(place),
             Behaviour::Upload => Ok(Upload::parse(arguments)?.describe(&registry.config.github)),
             Behaviour::Own(own) => own.describe(arguments, &registry.home),
+            Behaviour::Tool(tool) => Ok(tool.describe()),
             Behaviour::Local(local) => Ok(local.task(arguments, place)?.description),
         }
     }
@@ -76,7 +81,7 @@ impl Action {
         match &self.behaviour {
             Behaviour::GitHub(parse) => parse(arguments).ok()?.subject(),
             Behaviour::Upload => Some(Upload::parse(arguments).ok()?.subject()),
-            Behaviour::Push | Behaviour::Own(_) | Behaviour::Local(_) => None,
+            Behaviour::Push | Behaviour::Own(_) | Behaviour::Tool(_) | Behaviour::Local(_) => None,
         }
     }
 
@@ -100,10 +105,13 @@ impl Action {
     }
 
     pub fn properties(&self) -> Properties {
-        let Some(Local { traits, .. }) = self.local() else {
-            return self
-                .own()
-                .map_or(Properties::CREDENTIALED, |own| own.properties);
+        let traits = match &self.behaviour {
+            Behaviour::GitHub(_) | Behaviour::Push | Behaviour::Upload => {
+                return Properties::CREDENTIALED;
+            }
+            Behaviour::Own(own) => return own.properties,
+            Behaviour::Tool(tool) => return tool.properties(),
+            Behaviour::Local(local) => &local.traits,
         };
         Properties {
             outlives_session: false,
@@ -124,7 +132,20 @@ impl Action {
     }
 
     pub fn is_built_in(&self) -> bool {
-        self.own().is_none()
+        self.own().is_none() && self.tool().is_none()
+    }
+
+    /// The name of the server whose tool this is.
+    pub fn server(&self) -> Option<&str> {
+        self.tool().map(|tool| tool.server.as_str())
+    }
+
+    pub(super) fn tool(&self) -> Option<&ToolAction> {
+        if let Behaviour::Tool(tool) = &self.behaviour {
+            Some(tool)
+        } else {
+            None
+        }
     }
 
     pub(super) fn own(&self) -> Option<&OwnAction> {
@@ -168,7 +189,8 @@ impl Action {
             Behaviour::Local(local) if let Some(need) = local.traits.desktop => {
                 need.trusted_paths(&registry.config.desktop)
             }
-            Behaviour::Local(_) => TrustedPaths::default(),
+            // A server's paths are trusted even while it has no tools, so the registry lists those itself.
+            Behaviour::Local(_) | Behaviour::Tool(_) => TrustedPaths::default(),
         }
     }
 
@@ -185,7 +207,9 @@ impl Action {
         match &self.behaviour {
             Behaviour::GitHub(parse) => parse(arguments)?.check_limits(),
             Behaviour::Upload => Upload::parse(arguments)?.check_limits(),
-            Behaviour::Push | Behaviour::Own(_) | Behaviour::Local(_) => Ok(()),
+            Behaviour::Push | Behaviour::Own(_) | Behaviour::Tool(_) | Behaviour::Local(_) => {
+                Ok(())
+            }
         }
     }
 
@@ -217,7 +241,9 @@ impl Action {
                 .task(arguments, place)?
                 .targets()
                 .map(Preparation::Snapshot)),
-            Behaviour::Own(_) | Behaviour::Local(_) | Behaviour::Upload => Ok(None),
+            Behaviour::Own(_) | Behaviour::Tool(_) | Behaviour::Local(_) | Behaviour::Upload => {
+                Ok(None)
+            }
         }
     }
 
@@ -237,6 +263,7 @@ impl Action {
             }
             Behaviour::Push => Push::parse(arguments)?.plan(prepared, place).into(),
             Behaviour::Own(own) => own.plan(arguments, &place.registry.home)?.into(),
+            Behaviour::Tool(tool) => tool.plan(arguments, place.registry)?.into(),
             Behaviour::Local(local) => AnyPlan::Local(Box::new(LocalPlan {
                 task: local.task(arguments, place)?,
                 snapshot: None,
@@ -271,7 +298,7 @@ impl Action {
                 Upload::parse(arguments)?.check(prepared, &registry.config.github),
             )),
             Behaviour::Own(own) => own.check(arguments, &registry.home),
-            Behaviour::Local(_) => Ok(Check::None),
+            Behaviour::Local(_) | Behaviour::Tool(_) => Ok(Check::None),
         }
     }
 
@@ -285,6 +312,36 @@ impl Action {
     }
 
     pub fn spec(&self, place: &Place<'_>) -> ActionSpec {
+        match self.tool() {
+            Some(tool) => self.spec_of_tool(tool),
+            None => self.spec_from_params(place),
+        }
+    }
+
+    fn spec_of_tool(&self, tool: &ToolAction) -> ActionSpec {
+        let schema = tool.input_schema();
+        let read_only = self.properties().read_only;
+        ActionSpec {
+            name: self.name.clone(),
+            version: self.version,
+            description: if read_only {
+                self.description.clone()
+            } else {
+                format!("Asks for approval. {}", self.description)
+                    .trim_end()
+                    .to_owned()
+            },
+            input_schema: tool_schema::with_options(&schema, self.options().iter()),
+            read_only,
+            destructive: self.destructive,
+            open_world: true,
+            example: None,
+            is_server_tool: true,
+            renamed_options: tool_schema::renamed_options(&schema),
+        }
+    }
+
+    fn spec_from_params(&self, place: &Place<'_>) -> ActionSpec {
         let params = || self.params.iter().chain(self.options());
         let properties: Map<String, Value> = params()
             .map(|param| (param.name.clone(), param.schema()))

@@ -53,7 +53,11 @@ impl Registry {
             .actions()
             .filter_map(Action::own)
             .flat_map(|own| own.secret_files());
+        let of_servers = self
+            .servers()
+            .flat_map(|server| server.launch.secret_files.values().cloned());
         of_actions
+            .chain(of_servers)
             .chain(self.config.github.token_file.as_deref().map(Path::to_owned))
             .collect()
     }

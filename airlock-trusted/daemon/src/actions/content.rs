@@ -30,6 +30,7 @@ impl Action {
                 texts.retain(|field| field.value.as_str().is_some_and(|text| text.contains('\n')));
                 texts
             }
+            (Behaviour::Tool(_), _) => argument_fields(arguments),
             (Behaviour::Push | Behaviour::Upload, _) => Vec::new(),
         }
     }
@@ -64,4 +65,26 @@ fn body_fields(command: &CommandSpec) -> Vec<Field> {
         .collect();
     fields.sort_by_key(|field| place(&field.name).unwrap_or(PROSE_FIELDS.len()));
     fields
+}
+
+/// Every argument of a server's tool. Nothing says which of them are prose, so those with long text are taken for
+/// that, and come last.
+pub fn argument_fields(arguments: &Arguments) -> Vec<Field> {
+    let field = |(name, value): (&String, &Value)| Field {
+        name: name.clone(),
+        value: value.clone(),
+        is_prose: has_long_text(value),
+    };
+    let mut fields: Vec<Field> = arguments.iter().map(field).collect();
+    fields.sort_by_key(|field| field.is_prose);
+    fields
+}
+
+fn has_long_text(value: &Value) -> bool {
+    match value {
+        Value::String(text) => text.split_whitespace().nth(2).is_some(),
+        Value::Array(items) => items.iter().any(has_long_text),
+        Value::Object(fields) => fields.values().any(has_long_text),
+        _ => false,
+    }
 }

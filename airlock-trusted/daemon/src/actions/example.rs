@@ -73,7 +73,9 @@ impl Action {
             self.corrected(sent, place),
             self.corrected(&Arguments::new(), place),
         ];
-        starts.into_iter().flat_map(move |call| {
+        // A server's schema may ask for anything, so no example can be made up for it.
+        let starts = starts.into_iter().filter(|_| self.tool().is_none());
+        starts.flat_map(move |call| {
             let mut calls = vec![call.clone()];
             // Arguments that are each valid may still lack a companion, or not go together.
             let optional = self.params.iter().filter(|param| param.is_optional());

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use toml::Spanned;
 
 use super::Registry;
@@ -25,7 +25,7 @@ pub struct FolderAccess {
     pub sandbox_read: Vec<Folder>,
 }
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub enum Access {
     Read,
     Write,
@@ -53,23 +53,43 @@ impl Registry {
             .iter()
             .map(|reviewers| reviewers.socket.to_path_buf());
         credentials
+            .chain(self.secret_files())
             .chain(read_tokens)
             .chain(console)
             .chain([self.home.root().to_owned()])
             .collect()
     }
 
-    /// Every program that runs outside a sandbox.
+    /// Every program that runs outside a sandbox, or with a secret.
     pub fn executables(&self) -> BTreeSet<PathBuf> {
         let notifiers = self
             .config
             .notify
             .iter()
             .map(|notify| notify.command.executable.clone());
+        let servers = self.servers().flat_map(|server| {
+            let bwrap = server
+                .launch
+                .sandbox
+                .iter()
+                .map(|sandbox| sandbox.bwrap.clone());
+            bwrap.chain([server.launch.command.executable.clone()])
+        });
         self.actions()
             .flat_map(|action| action.trusted_paths(self).executables)
+            .chain(servers)
             .chain(notifiers)
             .collect()
+    }
+
+    /// Whether this path, or a link on the way to it, lies in a folder that an agent is configured to write in.
+    pub fn is_writable_by_an_agent(&self, path: &Path) -> bool {
+        let mut folders = self
+            .config
+            .agents
+            .keys()
+            .flat_map(|agent| self.writable_by(agent));
+        folders.any(|folder| real_locations(path).any(|location| location.starts_with(&folder)))
     }
 
     /// Checks that an agent may be given this folder. An error says why not.

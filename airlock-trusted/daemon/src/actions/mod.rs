@@ -20,11 +20,14 @@ mod preparation;
 mod properties;
 mod registry;
 mod same_effect;
+pub mod servers;
+pub mod tool_schema;
 mod validate;
 
 pub use self::action::{Action, Description, TrustedPaths};
 pub use self::batch_options::BatchOptions;
 pub use self::check::{Check, EarlierEffect, Scope};
+pub use self::content::argument_fields;
 pub use self::folder_access::{Access, Folder, FolderAccess};
 pub use self::footprint::Footprint;
 pub use self::notification::{Notification, NotificationEvent};

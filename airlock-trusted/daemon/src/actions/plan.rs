@@ -43,7 +43,7 @@ impl AnyPlan {
 
     pub fn conditions(&self) -> Vec<Condition> {
         match self {
-            Self::Credentialed(_) => Vec::new(),
+            Self::Credentialed(plan) => tool_conditions(plan),
             Self::Local(plan) => plan.conditions(),
         }
     }
@@ -58,4 +58,18 @@ impl AnyPlan {
     pub fn check_files(&self) -> Result<(), HomeError> {
         self.credentialed().map_or(Ok(()), Plan::check_files)
     }
+}
+
+fn tool_conditions(plan: &Plan) -> Vec<Condition> {
+    let Some(call) = &plan.tool_call else {
+        return Vec::new();
+    };
+    let server = match plan.sandbox {
+        Some(_) => format!("{}, in a sandbox", call.server),
+        None => format!("{}, with no sandbox", call.server),
+    };
+    vec![
+        Condition::new("Server", server),
+        Condition::new("Tool", &call.tool),
+    ]
 }

@@ -7,6 +7,7 @@ use airlock_proto::catalog::{Catalog, tool_name};
 use serde_json::{Value, json};
 
 use super::local::Place;
+use super::servers::{Pin, Server};
 use super::{Action, FolderAccess, github, local, own};
 use crate::config::{Agent, Config, ConfigError, SourceFile};
 use crate::home::Home;
@@ -16,13 +17,27 @@ pub struct Registry {
     pub config: Config,
     /// The home, and every credential that the configuration or an action names.
     pub secrets: BTreeSet<PathBuf>,
-    actions: BTreeMap<String, Action>,
+    pub(super) actions: BTreeMap<String, Action>,
+    pub(super) servers: BTreeMap<String, Server>,
     pub(super) folder_access: BTreeMap<String, FolderAccess>,
 }
 
 impl Registry {
-    /// Reads the owner's own actions from the home, and checks each agent's folders.
+    /// Reads the owner's own actions and the servers' pins from the home, and checks each agent's folders.
     pub fn from_source(home: &Home, source: &SourceFile) -> Result<Self, ConfigError> {
+        Self::with_pins(home, source, |server| Pin::read(home, server))
+    }
+
+    /// Loads as if no server had been trusted, for mending a pin that can't be loaded.
+    pub fn load_unpinned(home: &Home, source: &SourceFile) -> Result<Self, ConfigError> {
+        Self::with_pins(home, source, |_| Ok(None))
+    }
+
+    fn with_pins(
+        home: &Home,
+        source: &SourceFile,
+        read_pin: impl Fn(&str) -> Result<Option<Pin>, ConfigError>,
+    ) -> Result<Self, ConfigError> {
         let config: Config = source.parse()?;
         let own = own::load(home, &config.github.host)?;
         let actions = github::actions().chain(local::actions()).chain(own);
@@ -33,10 +48,13 @@ impl Registry {
             actions: actions
                 .map(|action| (action.name.clone(), action))
                 .collect(),
+            servers: BTreeMap::new(),
             folder_access: BTreeMap::new(),
         };
+        registry.add_servers(source, read_pin)?;
         registry.secrets = registry.find_secrets();
         registry.folder_access = registry.check_folder_access(source)?;
+        registry.check_server_folders(source)?;
         Ok(registry)
     }
 

@@ -9,6 +9,8 @@ use serde::Deserialize;
 use serde_json::{Map, Value};
 
 use super::aliases::Renamed;
+use super::servers::ToolAction;
+use super::tool_schema::option_name;
 use super::{Action, IfAbsent, Param, ParamKind, Registry};
 use crate::model::Arguments;
 
@@ -70,12 +72,15 @@ impl Action {
         sent: &Map<String, Value>,
         registry: &Registry,
     ) -> Result<Validated, String> {
+        if let Some(tool) = self.tool() {
+            return self.read_for_tool(tool, sent, registry);
+        }
         let Renamed { sent, mut problems } = self.rename(sent, &registry.config.github.host);
         let sent = &sent;
         problems.extend(self.check_new_path(sent).err());
         let arguments = read_params(&self.params, sent, registry, &mut problems);
         let options = read_params(self.options(), sent, registry, &mut problems);
-        problems.extend(self.unknown_names(sent));
+        problems.extend(self.unknown_names(sent, self.options().iter().map(|option| &option.name)));
         if !problems.is_empty() {
             return Err(problems.join("; "));
         }
@@ -84,20 +89,59 @@ impl Action {
         Ok(Validated { arguments, options })
     }
 
+    /// A server's tool has no aliases, and its own parameters keep their names where one of the options has the same.
+    fn read_for_tool(
+        &self,
+        tool: &ToolAction,
+        sent: &Map<String, Value>,
+        registry: &Registry,
+    ) -> Result<Validated, String> {
+        let schema = tool.input_schema();
+        let mut problems = Vec::new();
+        let mut given = Map::new();
+        let mut names = Vec::new();
+        for option in self.options() {
+            let name = option_name(&schema, &option.name);
+            match option.read(sent.get(&name), &registry.config.github.host) {
+                Ok(value) => given.extend(value.map(|value| (option.name.clone(), value))),
+                Err(problem) => problems.push(problem.replacen(&option.name, &name, 1)),
+            }
+            names.push(name);
+        }
+        problems.extend(self.unknown_names(sent, &names));
+        let arguments = tool.read(sent).unwrap_or_else(|problem| {
+            problems.insert(0, problem);
+            Arguments::new()
+        });
+        if !problems.is_empty() {
+            return Err(problems.join("; "));
+        }
+        let options = serde_json::from_value(given.into()).map_err(|error| error.to_string())?;
+        Ok(Validated { arguments, options })
+    }
+
     /// Checks stored arguments again, since the action or the host may have changed since.
     pub fn accepts(&self, arguments: &Arguments, registry: &Registry) -> bool {
+        if let Some(tool) = self.tool() {
+            return tool.read(arguments).is_ok_and(|read| read == *arguments);
+        }
         let mut problems = Vec::new();
         read_params(&self.params, arguments, registry, &mut problems) == *arguments
             && problems.is_empty()
     }
 
-    fn unknown_names(&self, sent: &Map<String, Value>) -> Option<String> {
+    fn unknown_names<'a>(
+        &'a self,
+        sent: &Map<String, Value>,
+        options: impl IntoIterator<Item = &'a String>,
+    ) -> Option<String> {
         const NAMED: usize = 8;
         let known: Vec<&str> = self
             .params
             .iter()
-            .chain(options())
-            .map(|param| param.name.as_str())
+            .map(|param| &param.name)
+            .chain(options)
+            .map(String::as_str)
             .collect();
         let unknown: Vec<String> = sent
             .iter()

@@ -68,10 +68,9 @@ pub fn back_up(home: &Home, to: &Path, now: Timestamp) -> Result<(), BackupError
         &home.config(),
         &draft.private().join(file_name(&home.config())),
     )?;
-    copy_actions(
-        &home.actions(),
-        &draft.private().join(file_name(&home.actions())),
-    )?;
+    for folder in owners_folders(home) {
+        copy_folder(&folder, &draft.private().join(file_name(&folder)))?;
+    }
     store::export(&draft, now, io::sink())?;
     sync_folder(&draft.private())?;
     os::rename_to_free_name((CWD, draft.private().as_os_str()), (CWD, to.as_os_str()))
@@ -108,6 +107,7 @@ pub fn restore(
         home.signing_key(),
         home.config(),
         home.actions(),
+        home.pins(),
     ];
     let old: Vec<_> = old
         .into_iter()
@@ -121,7 +121,9 @@ pub fn restore(
     for path in files(&draft) {
         copy(&saved(&path), &path)?;
     }
-    copy_actions(&saved(&draft.actions()), &draft.actions())?;
+    for folder in owners_folders(&draft) {
+        copy_folder(&saved(&folder), &folder)?;
+    }
     store::export(&draft, now, io::sink()).map_err(BackupError::Damaged)?;
     let mut store = Store::open(&draft, draft.lock()?)?;
     let ended = end_after_restore(&mut store, now)?;
@@ -141,8 +143,9 @@ pub fn restore(
         }
         set_aside = Some(folder);
     }
-    let moves = [(draft.actions(), home.actions())]
+    let moves = owners_folders(&draft)
         .into_iter()
+        .zip(owners_folders(home))
         .chain(files(&draft).into_iter().zip(files(home)));
     for (from, to) in moves {
         fs::rename(from, &to).map_err(at(&to))?;
@@ -176,8 +179,12 @@ fn scratch_home(parent: &Path) -> Result<(TempDir, Home), HomeError> {
     Ok((folder, home))
 }
 
-/// Copies the action definitions and the files beside them, which an action may refer to.
-fn copy_actions(from: &Path, to: &Path) -> Result<(), HomeError> {
+fn owners_folders(home: &Home) -> [PathBuf; 2] {
+    [home.actions(), home.pins()]
+}
+
+/// Copies every file, since an action may refer to one that lies beside its definition.
+fn copy_folder(from: &Path, to: &Path) -> Result<(), HomeError> {
     home::create_dir(to, 0o700)?;
     // Some ways of moving a backup drop an empty folder.
     if from.exists() {

@@ -4,6 +4,7 @@ mod desktop;
 mod notify;
 mod reviewers;
 mod rules;
+mod servers;
 mod source;
 mod toml_hints;
 mod values;
@@ -20,8 +21,11 @@ pub use desktop::{App, Desktop, Program, Protocol};
 pub use notify::{Notify, Occasion};
 pub use reviewers::{Reviewers, SYSTEM_REVIEWER_SOCKET};
 pub use rules::{Effect, Rule};
+pub use servers::Server;
 pub use source::{ConfigError, SourceFile};
-pub use values::{AbsolutePath, Count, Environment, Glob, Host, Name, Seconds, VariableName};
+pub use values::{
+    AbsolutePath, Count, Environment, Glob, Host, Name, Seconds, ServerName, VariableName,
+};
 pub use web::Web;
 
 #[derive(Debug, Deserialize)]
@@ -33,6 +37,8 @@ pub struct Config {
     pub agents: BTreeMap<Name, Agent>,
     #[serde(default)]
     pub rules: Vec<Spanned<Rule>>,
+    #[serde(default)]
+    pub servers: BTreeMap<ServerName, Spanned<Server>>,
     #[serde(default)]
     pub limits: Limits,
     #[serde(default)]

@@ -66,6 +66,28 @@ impl TryFrom<String> for Name {
 }
 
 checked_text! {
+    /// The name of a server, which starts the names of its actions. It is also safe as a file's name.
+    ServerName
+}
+
+impl TryFrom<String> for ServerName {
+    type Error = String;
+
+    fn try_from(name: String) -> Result<Self, String> {
+        let fits = name.len() <= 32
+            && name.starts_with(|c: char| c.is_ascii_lowercase())
+            && name
+                .chars()
+                .all(|c| c.is_ascii_lowercase() || c.is_ascii_digit() || "_-".contains(c));
+        if !fits {
+            let advice = "use up to 32 lowercase letters, digits and _ -, starting with a letter";
+            return Err(format!("{} can't name a server: {advice}", excerpt(&name)));
+        }
+        Ok(Self(name))
+    }
+}
+
+checked_text! {
     /// A host name in lowercase, without a scheme.
     Host
 }

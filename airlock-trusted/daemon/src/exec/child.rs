@@ -13,9 +13,9 @@ use tokio::process::{Child, Command};
 use tokio_util::sync::CancellationToken;
 use zeroize::Zeroizing;
 
-use super::supervisor::{self, Job, Stderr};
+use super::supervisor::{self, Environment, Job};
 use crate::home::{self, Others};
-use crate::model::{Answer, OutputFormat, Plan, Secrets};
+use crate::model::{Answer, Plan, Secrets};
 use crate::os;
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -115,6 +115,13 @@ async fn supervise(
 }
 
 fn encode_job(plan: &Plan) -> io::Result<(Zeroizing<Vec<u8>>, Secrets)> {
+    let env = environment(plan)?;
+    let secrets = secrets_in(&env, plan);
+    Ok((Job::new(plan, env).encode()?, secrets))
+}
+
+/// Checks the plan's files, and reads its secrets.
+pub(super) fn environment(plan: &Plan) -> io::Result<Environment> {
     plan.check_files().map_err(io::Error::other)?;
     home::create_dir(&plan.command.cwd, 0o700).map_err(io::Error::other)?;
     let mut env: Vec<_> = plan
@@ -133,40 +140,39 @@ fn encode_job(plan: &Plan) -> io::Result<(Zeroizing<Vec<u8>>, Secrets)> {
             Zeroizing::new(secret.trim_end_matches(['\r', '\n']).to_owned()),
         ));
     }
-    let secrets = Secrets::new(
-        env[plan.env.len()..]
-            .iter()
-            .map(|(_, value)| value.as_str()),
-    );
-    let mut line = Zeroizing::new(serde_json::to_vec(&Job {
-        command: plan.command.clone(),
-        env,
-        memory_bytes: plan.memory_bytes,
-        stderr: match plan.output_format {
-            OutputFormat::GitMessages => Stderr::WithStdout,
-            OutputFormat::ForAgent => Stderr::Apart,
-            OutputFormat::Unknown | OutputFormat::GitHubReply { .. } => Stderr::Discarded,
-        },
-    })?);
-    line.push(b'\n');
-    Ok((line, secrets))
+    Ok(env)
+}
+
+pub(super) fn secrets_in(env: &Environment, plan: &Plan) -> Secrets {
+    let secret = env
+        .iter()
+        .filter(|(name, _)| plan.secret_files.contains_key(name));
+    Secrets::new(secret.map(|(_, value)| value.as_str()))
 }
 
 fn start_supervisor() -> io::Result<(Child, UnixStream)> {
+    let (mut command, lifeline) = supervisor_command()?;
+    Ok((command.stderr(Stdio::piped()).spawn()?, lifeline))
+}
+
+pub(super) fn supervisor_command() -> io::Result<(Command, UnixStream)> {
     let (ours, theirs) = StdUnixStream::pair()?;
     ours.set_nonblocking(true)?;
     let lifeline = UnixStream::from_std(ours)?;
-    let supervisor = Command::new(os::OWN_EXECUTABLE)
+    let mut command = Command::new(os::OWN_EXECUTABLE);
+    command
         .arg0(supervisor::PROGRAM_NAME)
         .env_clear()
         .stdin(OwnedFd::from(theirs))
         .stdout(Stdio::piped())
-        .stderr(Stdio::piped())
-        .spawn()?;
-    Ok((supervisor, lifeline))
+        .stderr(Stdio::null());
+    Ok((command, lifeline))
 }
 
-async fn send_job_and_await_report(mut lifeline: UnixStream, job: &[u8]) -> io::Result<End> {
+pub(super) async fn send_job_and_await_report(
+    mut lifeline: UnixStream,
+    job: &[u8],
+) -> io::Result<End> {
     lifeline.write_all(job).await?;
     let mut report = String::new();
     BufReader::new(&mut lifeline).read_line(&mut report).await?;

@@ -2,19 +2,21 @@
 //! probe only reads, and a notification runs one of the owner's commands.
 
 mod child;
+pub mod confinement;
 mod credentialed;
 pub mod local;
 pub mod notify;
 pub mod probe;
 mod pull_lookup;
 pub mod push;
+pub mod servers;
 pub mod source;
 pub mod supervisor;
 mod upload;
 
 use tokio_util::sync::CancellationToken;
 
-use crate::actions::AnyPlan;
+use crate::actions::{AnyPlan, Registry};
 use crate::model::{Outcome, Output};
 pub use crate::store::Permit;
 
@@ -26,6 +28,7 @@ pub enum Ended {
 #[derive(Default)]
 pub struct Executor {
     local: local::Runner,
+    pub servers: servers::Pool,
 }
 
 impl Executor {
@@ -34,12 +37,17 @@ impl Executor {
     pub async fn run(
         &self,
         permit: Permit,
+        registry: &Registry,
         stop: &CancellationToken,
         session: Option<CancellationToken>,
     ) -> Ended {
         match (permit.into_plan(), session) {
-            (AnyPlan::Credentialed(plan), _) => {
-                Ended::Credentialed(credentialed::run(*plan, stop).await)
+            (AnyPlan::Credentialed(mut plan), _) => {
+                Ended::Credentialed(match plan.tool_call.take() {
+                    // The future is large, and most runs never need it.
+                    Some(call) => Box::pin(self.servers.call(*plan, *call, registry, stop)).await,
+                    None => credentialed::run(*plan, stop).await,
+                })
             }
             (AnyPlan::Local(plan), Some(session)) => {
                 Ended::Locally(self.local.run(*plan, &session).await)

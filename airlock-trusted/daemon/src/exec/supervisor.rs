@@ -13,18 +13,45 @@ use serde::{Deserialize, Serialize};
 use zeroize::Zeroizing;
 
 use super::child::End;
-use crate::model::CommandSpec;
+use super::servers::supervised::ServerJob;
+use crate::model::{CommandSpec, OutputFormat, Plan};
 use crate::os;
 
 /// `airlock-trusted` acts as a supervisor when started under this name. It has no more power than its caller.
 pub const PROGRAM_NAME: &str = "airlock-supervisor";
 
+pub(super) type Environment = Vec<(String, Zeroizing<String>)>;
+
 #[derive(Serialize, Deserialize)]
 pub(super) struct Job {
     pub command: CommandSpec,
-    pub env: Vec<(String, Zeroizing<String>)>,
+    pub env: Environment,
     pub memory_bytes: Option<u64>,
     pub stderr: Stderr,
+    /// With this, the command is a server, whose input comes from the daemon for as long as it runs.
+    pub server: Option<ServerJob>,
+}
+
+impl Job {
+    pub fn new(plan: &Plan, env: Environment) -> Self {
+        Self {
+            command: plan.command.clone(),
+            env,
+            memory_bytes: plan.memory_bytes,
+            stderr: match plan.output_format {
+                OutputFormat::GitMessages => Stderr::WithStdout,
+                OutputFormat::ForAgent => Stderr::Apart,
+                OutputFormat::Unknown | OutputFormat::GitHubReply { .. } => Stderr::Discarded,
+            },
+            server: None,
+        }
+    }
+
+    pub fn encode(&self) -> io::Result<Zeroizing<Vec<u8>>> {
+        let mut line = Zeroizing::new(serde_json::to_vec(self)?);
+        line.push(b'\n');
+        Ok(line)
+    }
 }
 
 /// Where the child's standard error goes.
@@ -65,6 +92,7 @@ fn start(lifeline: &UnixStream) -> io::Result<Child> {
         env,
         memory_bytes,
         stderr,
+        server,
     } = serde_json::from_str(&line)?;
     if memory_bytes.is_some() {
         // It fails only where the limit is lower already.
@@ -75,6 +103,13 @@ fn start(lifeline: &UnixStream) -> io::Result<Child> {
                 maximum: memory_bytes,
             },
         );
+    }
+
+    if let Some(server) = server {
+        // The owner's commands show the standard error. The daemon discards it.
+        return server
+            .start(command, &env)
+            .inspect_err(|error| _ = writeln!(io::stderr(), "airlock: {error}"));
     }
 
     // A thread writes the input, because a child may exit or hang without reading all of it.

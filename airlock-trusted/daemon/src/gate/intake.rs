@@ -151,7 +151,7 @@ impl Gate {
             Effect::Review => Err(ErrorCode::NotPermitted.because(
                 "This needs a reviewer's approval, which this call can't wait for. Ask with the tool instead.",
             )),
-            Effect::Allow => self.check_running_limit(&session.agent, admitted.action.properties()),
+            Effect::Allow => self.check_running_limit(&session.agent, admitted.action),
             Effect::Deny => Ok(()),
         }
     }

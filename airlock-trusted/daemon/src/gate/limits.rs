@@ -4,7 +4,7 @@ use airlock_proto::message::{ErrorCode, Refusal};
 use airlock_proto::reviewer::Phase;
 
 use super::{Gate, Session};
-use crate::actions::Properties;
+use crate::actions::Action;
 
 /// How many file actions of one agent may run at once.
 const MAX_FILE_ACTIONS: usize = 64;
@@ -27,12 +27,15 @@ impl Gate {
         )))
     }
 
-    /// Checks that one more run may start with no person asked. Those that start no process are counted apart.
-    pub(super) fn check_running_limit(
-        &self,
-        agent: &str,
-        properties: Properties,
-    ) -> Result<(), Refusal> {
+    /// Checks that one more run may start with no person asked. Those that start no process are counted apart, and so
+    /// are each server's calls, so that a slow server holds up nothing else.
+    pub(super) fn check_running_limit(&self, agent: &str, action: &Action) -> Result<(), Refusal> {
+        let same_server = self
+            .queue
+            .running_actions(agent)
+            .filter(|name| self.registry().action(name).and_then(Action::server) == action.server())
+            .count();
+        let max_running = self.registry().config.limits.max_running.0;
         let file_actions = self
             .memory
             .of_agent(agent)
@@ -40,14 +43,12 @@ impl Gate {
                 !held.properties.starts_process && self.phase(**id) == Phase::Running
             })
             .count();
-        let (count, limit, kind) = if properties.starts_process {
-            let commands = self
-                .queue
-                .count(agent, Phase::Running)
-                .saturating_sub(file_actions);
+        let (count, limit, kind) = if action.server().is_some() {
+            (same_server, max_running, "calls to this server")
+        } else if action.properties().starts_process {
             (
-                commands,
-                self.registry().config.limits.max_running.0,
+                same_server.saturating_sub(file_actions),
+                max_running,
                 "commands",
             )
         } else {

@@ -7,7 +7,7 @@ use airlock_proto::request::RequestId;
 use airlock_proto::reviewer::Phase;
 
 use super::Gate;
-use crate::actions::{Footprint, Properties};
+use crate::actions::Footprint;
 use crate::model::StepOf;
 use crate::store::{Approval, Record};
 
@@ -140,8 +140,8 @@ impl Gate {
             None => return false,
             Some(Clearance::Approved(_)) => true,
             Some(Clearance::Allowed) => self.queue.get(member.id).is_none_or(|request| {
-                self.check_running_limit(&request.agent, Properties::CREDENTIALED)
-                    .is_ok()
+                let action = self.registry().action(&request.action);
+                action.is_none_or(|action| self.check_running_limit(&request.agent, action).is_ok())
             }),
         };
         let running = group

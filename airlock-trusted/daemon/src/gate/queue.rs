@@ -56,6 +56,14 @@ impl Queue {
             .unwrap_or(0)
     }
 
+    pub fn running_actions(&self, agent: &str) -> impl Iterator<Item = &str> {
+        self.open
+            .values()
+            .filter(move |request| request.phase == Phase::Running && request.agent == agent)
+            .take(self.count(agent, Phase::Running))
+            .map(|request| request.action.as_str())
+    }
+
     pub fn others_await_reviewer(&self, own: RequestId) -> bool {
         self.open
             .values()

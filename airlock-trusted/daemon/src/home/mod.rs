@@ -68,6 +68,15 @@ impl Home {
         self.0.join("actions")
     }
 
+    /// Holds a pin for each server whose tools the owner trusts.
+    pub fn pins(&self) -> PathBuf {
+        self.0.join("servers")
+    }
+
+    pub fn pin(&self, server: &str) -> PathBuf {
+        self.pins().join(format!("{server}.json"))
+    }
+
     pub fn private(&self) -> PathBuf {
         self.0.join("private")
     }

@@ -26,7 +26,10 @@ pub use self::decision::Decision;
 pub use self::finding::Finding;
 pub use self::lapse::Lapse;
 pub use self::output::Output;
-pub use self::plan::{CommandSpec, OutputFormat, Plan, Precondition, StackProbes};
+pub use self::plan::{
+    CommandSpec, OutputFormat, Plan, Precondition, SANDBOX_HOME, SYSTEM_PATH, ServerSandbox,
+    StackProbes, ToolCall,
+};
 pub use self::prepared::{
     BranchLeft, ChangeLine, CopiedFile, NodeId, Pinned, Prepared, PushChanges,
 };

@@ -5,10 +5,16 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use airlock_proto::digest::Digest;
 use airlock_proto::reviewer::ShownPlan;
 use serde::{Deserialize, Serialize};
 
+use super::Arguments;
 use crate::home::{self, Home, HomeError};
+
+pub const SYSTEM_PATH: &str = "/usr/local/bin:/usr/bin:/bin";
+/// A sandboxed command's home folder, which starts empty.
+pub const SANDBOX_HOME: &str = "/home/sandbox";
 
 /// A command without its environment. This part of a plan is stored with the request.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -57,9 +63,33 @@ pub struct Plan {
     /// The most that each of its processes may allocate.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub memory_bytes: Option<u64>,
+    /// Without this, the command runs outside any sandbox.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub sandbox: Option<ServerSandbox>,
+    /// With this, the command is a server, which may be running already and is sent one call.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tool_call: Option<Box<ToolCall>>,
     /// This decides nothing about the run, so the digest leaves it out.
     #[serde(skip)]
     pub output_format: OutputFormat,
+}
+
+/// What a server sees besides the system's folders and its own installation.
+#[derive(Clone, Serialize)]
+pub struct ServerSandbox {
+    pub bwrap: PathBuf,
+    pub read: Vec<PathBuf>,
+    pub write: Vec<PathBuf>,
+}
+
+#[derive(Clone, Serialize)]
+pub struct ToolCall {
+    pub server: String,
+    /// The server's own name for the tool.
+    pub tool: String,
+    /// The digest of the tool as it was pinned. The call is sent only if the server still lists exactly that.
+    pub pinned: Digest,
+    pub arguments: Arguments,
 }
 
 /// Something that GitHub must confirm just before the run. If it doesn't, the command is never started.
@@ -123,6 +153,8 @@ impl Plan {
             speaks_http: false,
             precondition: None,
             memory_bytes: None,
+            sandbox: None,
+            tool_call: None,
             output_format: OutputFormat::Unknown,
         }
     }
@@ -138,9 +170,11 @@ impl Plan {
     /// Checks that no other user, and above all no agent, can change what this plan would do.
     pub fn check_files(&self) -> Result<(), HomeError> {
         let program = &self.command.executable;
-        let folder = program.parent().unwrap_or(program);
-        [program, folder]
+        let bwrap = self.sandbox.as_ref().map(|sandbox| &sandbox.bwrap);
+        [program]
             .into_iter()
+            .chain(bwrap)
+            .flat_map(|program| program.ancestors().take(2))
             .chain(self.settings.iter().map(PathBuf::as_path))
             .try_for_each(home::check_not_shared)
     }

@@ -70,7 +70,7 @@ impl Secrets {
     }
 
     /// Looks in every key, string and number.
-    pub(super) fn remove_from_json(&self, value: Value) -> Value {
+    pub fn remove_from_json(&self, value: Value) -> Value {
         match value {
             Value::String(text) => self.remove_from(&text).into(),
             Value::Number(number) if self.are_in(&number.to_string()) => REPLACEMENT.into(),

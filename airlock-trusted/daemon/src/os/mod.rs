@@ -9,7 +9,7 @@ mod spawn;
 use std::ffi::OsStr;
 use std::fs::File;
 use std::io::{self, Seek, Write};
-use std::os::fd::{AsFd, AsRawFd, OwnedFd};
+use std::os::fd::{AsFd, AsRawFd, FromRawFd, OwnedFd, RawFd};
 use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::{Child, Command};
@@ -234,6 +234,24 @@ pub fn keep_on_terminal(command: &mut Command, passed: Vec<OwnedFd>, ignored: &'
     };
     // SAFETY: the closure makes system calls and allocates nothing, as is required after a fork.
     unsafe { command.pre_exec(prepare) };
+}
+
+/// Lets the child inherit these descriptors, under their numbers, and no others but the standard three.
+pub fn pass_descriptors(command: &mut Command, passed: Vec<OwnedFd>) {
+    keep_on_terminal(command, passed, &[]);
+}
+
+/// Takes a descriptor that [`pass_descriptors`] left to this process. Call it once for each.
+pub fn take_passed(number: RawFd) -> io::Result<OwnedFd> {
+    // SAFETY: it takes no pointer, and fails for a number that is not open.
+    let flags = unsafe { libc::fcntl(number, libc::F_GETFD) };
+    if number < 3 || flags != 0 {
+        return Err(io::Error::other("the descriptor was not passed"));
+    }
+    // SAFETY: it is open, and nothing else owns it, since all that this process opens is close-on-exec.
+    let passed = unsafe { OwnedFd::from_raw_fd(number) };
+    rustix::io::fcntl_setfd(&passed, rustix::io::FdFlags::CLOEXEC)?;
+    Ok(passed)
 }
 
 pub fn is_in_foreground(terminal: &File) -> bool {

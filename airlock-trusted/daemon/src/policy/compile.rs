@@ -113,6 +113,9 @@ impl Compiler<'_> {
         rule: &config::Rule,
         actions: Vec<&Action>,
     ) -> Result<BTreeMap<String, Conditions>, ConfigError> {
+        if actions.is_empty() {
+            return Ok(BTreeMap::new());
+        }
         let mut left: Vec<_> = actions
             .into_iter()
             .map(|action| (action, Vec::new()))
@@ -154,6 +157,17 @@ impl Compiler<'_> {
             .collect())
     }
 
+    /// Whether this names tools of a server that has none yet. It is checked once the owner has trusted them.
+    fn awaits_trust(&self, pattern: &str) -> bool {
+        pattern.split_once('.').is_some_and(|(server, _)| {
+            self.config.servers.contains_key(server)
+                && self
+                    .actions
+                    .values()
+                    .all(|action| action.server() != Some(server))
+        })
+    }
+
     /// Returns the names that the glob matches, or all of them if there is no glob.
     fn named<'n>(
         &self,
@@ -174,7 +188,10 @@ impl Compiler<'_> {
             Glob::try_from(text.clone())
                 .is_ok_and(|part| found.iter().any(|name| part.matches(name)))
         };
-        if let Some(typo) = alternatives.iter().find(|text| !is_used(text)) {
+        if let Some(typo) = alternatives
+            .iter()
+            .find(|text| !is_used(text) && !self.awaits_trust(text))
+        {
             let cause = format!(
                 "{} matches no {kind}. There are: {}",
                 quoted(typo),

@@ -42,10 +42,14 @@ impl Settings {
             rule["rule"] = label.into();
             rules.push(rule);
         }
-        entry
+        let entry = entry
             .with("config_digest", self.config_digest)
             .with("agents", &config.agents)
             .with("rules", rules)
-            .with("action_files", self.registry.action_files())
+            .with("action_files", self.registry.action_files());
+        match self.registry.pinned_servers() {
+            servers if servers.is_empty() => entry,
+            servers => entry.with("servers", servers),
+        }
     }
 }

@@ -5,10 +5,12 @@ use std::time::Duration;
 
 use airlock_proto::cause::Cause;
 use airlock_proto::reviewer::{AgentSummary, Notice, Overview, Review};
+use airlock_proto::text::excerpt;
 use tokio_util::sync::{CancellationToken, DropGuard};
 
 use super::{Core, Daemon, lock};
 use crate::actions::Registry;
+use crate::actions::servers::Server;
 use crate::auth::Reviewer;
 use crate::exec::probe::{self, GhLogin};
 use crate::gate::Change;
@@ -61,6 +63,11 @@ impl Daemon {
         }
         notices.append(&mut overview.notices);
         notices.extend(self.notification_notices(&registry));
+        notices.extend(
+            registry
+                .servers()
+                .filter_map(|server| self.server_notice(server)),
+        );
         notices.extend(display_notice(&registry));
         notices.extend(self.shared_user_notice());
         overview.notices = notices;
@@ -160,6 +167,28 @@ impl Daemon {
         } else {
             self.recheck_gh_login_if_failing();
         }
+    }
+
+    fn server_notice(&self, server: &Server) -> Option<Notice> {
+        const NAMED: usize = 5;
+        let name = &server.name;
+        let untrusted = self.executor.servers.untrusted_tools(server);
+        let mut tools: Vec<String> = untrusted
+            .iter()
+            .take(NAMED)
+            .map(|tool| excerpt(tool))
+            .collect();
+        if untrusted.len() > NAMED {
+            tools.push(format!("and {} more", untrusted.len() - NAMED));
+        }
+        (!tools.is_empty()).then(|| Notice {
+            headline: format!("The server {name} has tools that are new or changed"),
+            advice: format!(
+                "These don't run until you trust them: {}. `airlock-trusted server trust {name}` shows what changed.",
+                tools.join(", ")
+            ),
+            blocking: false,
+        })
     }
 
     fn gh_login_notice(&self) -> Option<Notice> {

@@ -49,6 +49,7 @@ impl Daemon {
                 *lock(&self.settings) = settings.clone();
                 gate.reload(settings.clone());
             });
+            self.executor.servers.retire_outdated(&settings.registry);
         })
     }
 

@@ -25,7 +25,15 @@ impl Daemon {
         tokio::spawn(async move {
             let id = permit.request();
             let stop = daemon.gate(|gate| gate.stop_signal(id));
-            match daemon.executor.run(permit, &daemon.stop_runs, stop).await {
+            let registry = daemon.registry();
+            let ended = daemon
+                .executor
+                .run(permit, &registry, &daemon.stop_runs, stop)
+                .await;
+            if daemon.executor.servers.take_news() {
+                daemon.announce(Change::Setup);
+            }
+            match ended {
                 Ended::Locally(output) => daemon.gate(|gate| gate.finish_with_output(id, output)),
                 Ended::Credentialed(outcome) => {
                     let cause = outcome.details.cause;

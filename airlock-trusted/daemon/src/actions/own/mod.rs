@@ -17,6 +17,7 @@ use super::{Check, Description, Properties, TrustedPaths};
 use crate::home::Home;
 use crate::model::{Arguments, OutputFormat, Plan};
 pub(super) use folder::load;
+pub(super) use names::BUILT_IN_PREFIXES;
 
 pub(super) struct OwnAction {
     pub file: PathBuf,

@@ -8,7 +8,7 @@ use crate::actions::{Action, validate};
 /// Harnesses put the server's name before a tool's, and allow 64 characters in all.
 const MAX_CHARS: usize = 40;
 
-const BUILT_IN_PREFIXES: [&str; 9] = [
+pub const BUILT_IN_PREFIXES: [&str; 9] = [
     "github",
     "fs",
     "shell",

@@ -4,13 +4,18 @@ use std::collections::BTreeSet;
 use std::ffi::{OsStr, OsString};
 use std::io::{self, Write};
 use std::os::fd::{AsRawFd, OwnedFd};
+use std::os::unix::ffi::OsStrExt;
 use std::path::{Component, Path, PathBuf};
 use std::sync::LazyLock;
+
+use zeroize::Zeroizing;
 
 use super::{IoMode, filter};
 use crate::actions::local::commands::Sandbox;
 use crate::actions::{Folder, FolderAccess};
 use crate::config::SandboxMode;
+use crate::model::SANDBOX_HOME as HOME;
+pub use crate::model::SYSTEM_PATH;
 use crate::os;
 
 const SYSTEM_FOLDERS: [&str; 8] = [
@@ -24,8 +29,7 @@ static SYSTEM_LAYOUT: LazyLock<Vec<(&Path, PathBuf)>> = LazyLock::new(|| {
         .filter_map(|folder| Some((folder, folder.canonicalize().ok()?)))
         .collect()
 });
-pub const SYSTEM_PATH: &str = "/usr/local/bin:/usr/bin:/bin";
-const HOME: &str = "/home/sandbox";
+
 /// Nobody can press a key, so nothing may wait for one.
 const ENVIRONMENT: [(&str, &str); 5] = [
     ("HOME", HOME),
@@ -186,6 +190,17 @@ impl Flags {
         {
             self.add(["--setenv", name, value]);
         }
+    }
+
+    /// Moves the flags into a file, since every user can read a command line.
+    pub fn keep_off_command_line(&mut self) -> io::Result<()> {
+        let args = std::mem::take(&mut self.args);
+        let args: Vec<u8> = args
+            .iter()
+            .flat_map(|arg| arg.as_bytes().iter().copied().chain([0]))
+            .collect();
+        self.add_descriptor("--args", os::file_in_memory(&Zeroizing::new(args))?);
+        Ok(())
     }
 
     pub fn add_descriptor(&mut self, flag: &str, descriptor: OwnedFd) {

@@ -1,17 +1,16 @@
-//! Decides which files a confined harness sees. Each keeps its path, so that shebangs and settings still work.
+//! Decides which files a confined program sees. Each keeps its path, so that shebangs and settings still work.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 use std::path::{Component, Path, PathBuf};
 
-use airlock_daemon::actions::{Access, Registry};
-use airlock_daemon::exec::local::sandbox::flags::{Flags, is_system};
-use airlock_daemon::os;
 use airlock_proto::home::USUAL_HOME;
+use serde::{Deserialize, Serialize};
 
 use super::resolve::ResolvedPath;
-use super::scratch::Scratch;
-use super::{Result, refuse};
+use crate::actions::{Access, Registry};
+use crate::exec::local::sandbox::flags::{Flags, is_system};
+use crate::os;
 
 /// A mounted folder may hold none of these, and none of Airlock's secrets. Relative paths are in the home folder.
 const PRIVATE: [&str; 9] = [
@@ -39,12 +38,57 @@ pub struct Mounts<'a> {
     extra_paths: Vec<(PathBuf, PathBuf)>,
 }
 
+/// What [`Mounts`] decided, in a form that can be sent to a supervisor.
+#[derive(Serialize, Deserialize)]
+pub struct Layout {
+    secrets: BTreeSet<PathBuf>,
+    mounts: BTreeMap<PathBuf, (PathBuf, Access)>,
+    links: BTreeMap<PathBuf, PathBuf>,
+}
+
+impl Layout {
+    /// `add_scratch` adds the home and temporary folders, which the other mounts may lie in.
+    pub fn add_to_flags(
+        &self,
+        flags: &mut Flags,
+        add_scratch: impl FnOnce(&mut Flags),
+    ) -> io::Result<()> {
+        flags.show_system(&self.secrets);
+        flags.add([
+            "--ro-bind-try",
+            "/sys",
+            "/sys",
+            "--proc",
+            "/proc",
+            "--dev",
+            "/dev",
+        ]);
+        add_scratch(flags);
+        for (at, (real, access)) in &self.mounts {
+            // The mount is made by descriptor, because a running agent may have swapped in a link since the check.
+            let opened = os::open_exactly(real)
+                .map_err(|error| io::Error::other(format!("{}: {error}", real.display())))?;
+            let flag = if *access == Access::Write {
+                "--bind-fd"
+            } else {
+                "--ro-bind-fd"
+            };
+            flags.add_descriptor(flag, opened);
+            flags.add([at]);
+        }
+        for (at, target) in &self.links {
+            flags.add([Path::new("--symlink"), target, at]);
+        }
+        Ok(())
+    }
+}
+
 impl<'a> Mounts<'a> {
-    pub fn new(registry: &'a Registry) -> Result<Self> {
+    pub fn new(registry: &'a Registry) -> Result<Self, String> {
         let is_own_folder =
             |home: &PathBuf| home.is_absolute() && home.is_dir() && home.parent().is_some();
         let Some(home) = std::env::home_dir().filter(is_own_folder) else {
-            return refuse("there is no home folder. Set HOME to yours");
+            return Err("there is no home folder. Set HOME to yours".to_owned());
         };
         let named = PRIVATE_VARIABLES
             .iter()
@@ -80,7 +124,7 @@ impl<'a> Mounts<'a> {
     }
 
     /// Whether this folder or file may be shown. An error says why not.
-    pub fn check(&self, path: &Path, access: Access) -> std::result::Result<(), String> {
+    pub fn check(&self, path: &Path, access: Access) -> Result<(), String> {
         let shown = path.display();
         let real = ResolvedPath::of(path).real;
         if !real.is_file() {
@@ -126,7 +170,7 @@ impl<'a> Mounts<'a> {
     }
 
     /// Shows what the owner asked for. If a path is granted twice, the first grant applies.
-    pub fn grant(&mut self, grants: &[(PathBuf, Access)]) -> std::result::Result<(), String> {
+    pub fn grant(&mut self, grants: &[(PathBuf, Access)]) -> Result<(), String> {
         for (path, access) in grants {
             self.check(path, *access)?;
             self.add(ResolvedPath::of(path), *access);
@@ -193,18 +237,7 @@ impl<'a> Mounts<'a> {
         self.agent_can_redirect(path) || self.is_writable(&ResolvedPath::of(path).real)
     }
 
-    pub fn add_to_flags(&self, flags: &mut Flags, scratch: &Scratch) -> io::Result<()> {
-        flags.show_system(&self.registry.secrets);
-        flags.add([
-            "--ro-bind-try",
-            "/sys",
-            "/sys",
-            "--proc",
-            "/proc",
-            "--dev",
-            "/dev",
-        ]);
-        scratch.add_to_flags(flags);
+    pub fn layout(&self) -> Layout {
         let mut mounts = self.mounts.clone();
         for (real, at) in &self.extra_paths {
             let at = self.resolve_inside(at);
@@ -212,22 +245,13 @@ impl<'a> Mounts<'a> {
                 mounts.insert(at, (real.clone(), Access::Read));
             }
         }
-        for (at, (real, access)) in &mounts {
-            // The mount is made by descriptor, because a running agent may have swapped in a link since the check.
-            let opened = os::open_exactly(real)
-                .map_err(|error| io::Error::other(format!("{}: {error}", real.display())))?;
-            let flag = if *access == Access::Write {
-                "--bind-fd"
-            } else {
-                "--ro-bind-fd"
-            };
-            flags.add_descriptor(flag, opened);
-            flags.add([at]);
+        let mut links = self.links.clone();
+        links.retain(|at, _| !self.is_shown(at));
+        Layout {
+            secrets: self.registry.secrets.clone(),
+            mounts,
+            links,
         }
-        for (at, target) in self.links.iter().filter(|(at, _)| !self.is_shown(at)) {
-            flags.add([Path::new("--symlink"), target, at]);
-        }
-        Ok(())
     }
 
     fn add(&mut self, ResolvedPath { real, links }: ResolvedPath, access: Access) {

@@ -2,7 +2,6 @@
 
 use std::io;
 
-use airlock_daemon::exec::local::sandbox::filter::{X32, encode};
 use landlock::{Ruleset, RulesetAttr, RulesetStatus, Scope};
 use seccompiler::SeccompCmpArgLen::Dword;
 use seccompiler::SeccompCmpOp::Eq;
@@ -10,7 +9,7 @@ use seccompiler::{
     BackendError, BpfProgram, SeccompAction, SeccompCondition, SeccompFilter, SeccompRule,
 };
 
-use super::{Result, refuse};
+use crate::exec::local::sandbox::filter::{X32, encode};
 
 /// These ioctls type into a terminal, paste into a console, and swap a terminal's driver.
 const TERMINAL_IOCTLS: [u64; 3] = [
@@ -31,13 +30,13 @@ pub fn filter() -> io::Result<Vec<u8>> {
     Ok(encode(&compile().map_err(io::Error::other)?))
 }
 
-fn compile() -> std::result::Result<BpfProgram, BackendError> {
+fn compile() -> Result<BpfProgram, BackendError> {
     // The kernel reads only the lower half of a request.
     let rule_for = |request| SeccompRule::new(vec![SeccompCondition::new(1, Dword, Eq, request)?]);
     let requests: Vec<_> = TERMINAL_IOCTLS
         .into_iter()
         .map(rule_for)
-        .collect::<std::result::Result<_, _>>()?;
+        .collect::<Result<_, _>>()?;
     let ioctls = [libc::SYS_ioctl, X32 | libc::SYS_ioctl, X32 | X32_IOCTL]
         .map(|call| (call, requests.clone()));
     let keyring = KEYRING_CALLS
@@ -55,20 +54,21 @@ fn compile() -> std::result::Result<BpfProgram, BackendError> {
 }
 
 /// Stops this thread and its children from reaching abstract sockets or signalling processes outside.
-pub fn close_abstract_sockets() -> Result {
+pub fn close_abstract_sockets() -> Result<(), String> {
     let scoped = Ruleset::default().scope(Scope::AbstractUnixSocket | Scope::Signal);
     let status = scoped
         .and_then(|ruleset| ruleset.create()?.restrict_self())
-        .map_err(io::Error::other)?;
+        .map_err(|error| format!("Landlock could not be set up: {error}"))?;
     if status.ruleset == RulesetStatus::FullyEnforced {
         return Ok(());
     }
-    let sockets = std::fs::read("/proc/net/unix")?;
+    let sockets =
+        std::fs::read("/proc/net/unix").map_err(|error| format!("/proc/net/unix: {error}"))?;
     match DESKTOP_SOCKETS
         .iter()
         .find(|(name, _)| String::from_utf8_lossy(&sockets).contains(name))
     {
-        Some((_, what)) => refuse(format!(
+        Some((_, what)) => Err(format!(
             "{what} listens on an abstract socket, and this kernel can't keep the agent from it. Use Linux 6.12 or \
              later with Landlock on, or run the agent in a container"
         )),

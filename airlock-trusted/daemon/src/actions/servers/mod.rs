@@ -1,0 +1,161 @@
+//! Turns the pinned tools of other MCP servers into actions.
+
+mod arguments;
+mod launch;
+mod names;
+mod pin;
+mod schema;
+mod tool_action;
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use airlock_proto::digest::Digest;
+use serde_json::{Value, json};
+
+pub use self::pin::{Difference, Pin, Tool};
+pub(super) use self::tool_action::ToolAction;
+use super::{Access, Action, Registry};
+use crate::config::{self, ConfigError, Glob, SourceFile};
+use crate::model::Plan;
+
+pub struct Server {
+    pub name: String,
+    /// This is `None` until the owner has trusted its tools.
+    pub pin: Option<Pin>,
+    /// The plan that starts it.
+    pub(crate) launch: Plan,
+    pub(crate) idle_time: Duration,
+    offered: Option<Vec<Glob>>,
+    read_only: Vec<Glob>,
+    rename: BTreeMap<String, String>,
+}
+
+impl Server {
+    /// Like the other methods here, this takes the server's own name for the tool.
+    pub fn is_read_only(&self, tool: &str) -> bool {
+        self.read_only.iter().any(|glob| glob.matches(tool))
+    }
+
+    /// Whether the owner's `tools` selects this one.
+    pub fn offers(&self, tool: &str) -> bool {
+        self.offered
+            .as_ref()
+            .is_none_or(|globs| globs.iter().any(|glob| glob.matches(tool)))
+    }
+
+    pub fn action_name(&self, tool: &str) -> String {
+        names::action(
+            &self.name,
+            self.rename.get(tool).map_or(tool, String::as_str),
+        )
+    }
+
+    /// Names the tools in this list that are offered, and are new or differ from their pins.
+    pub fn untrusted_among<'a>(&self, listed: &'a BTreeMap<String, Digest>) -> Vec<&'a str> {
+        let is_known = |name: &str, digest: Digest| {
+            self.pin.as_ref().is_some_and(|pin| {
+                pin.left_out.contains_key(name)
+                    || pin.tool(name).is_some_and(|tool| tool.digest() == digest)
+            })
+        };
+        listed
+            .iter()
+            .filter(|(name, digest)| self.offers(name) && !is_known(name, **digest))
+            .map(|(name, _)| name.as_str())
+            .collect()
+    }
+
+    fn offered_tools(&self) -> impl Iterator<Item = &Tool> {
+        let pinned = self.pin.iter().flat_map(|pin| &pin.tools);
+        pinned.filter(|tool| self.offers(&tool.name))
+    }
+}
+
+impl Registry {
+    pub fn server(&self, name: &str) -> Option<&Server> {
+        self.servers.get(name)
+    }
+
+    pub fn servers(&self) -> impl Iterator<Item = &Server> {
+        self.servers.values()
+    }
+
+    /// Makes the pin that would trust these tools. An error says how to mend a name.
+    pub fn pin_for(&self, server: &Server, mut tools: Vec<Tool>) -> Result<Pin, String> {
+        tools.retain(|tool| server.offers(&tool.name));
+        let pin = Pin::of(tools)?;
+        let is_its_own = |action: &&Action| action.server() == Some(&server.name);
+        names::check(
+            server,
+            &pin.tools,
+            self.actions().filter(|action| !is_its_own(action)),
+        )?;
+        Ok(pin)
+    }
+
+    /// Adds each configured server, and an action for each tool of the pin that `read_pin` gives.
+    pub(super) fn add_servers(
+        &mut self,
+        source: &SourceFile,
+        read_pin: impl Fn(&str) -> Result<Option<Pin>, ConfigError>,
+    ) -> Result<(), ConfigError> {
+        for (name, written) in &self.config.servers {
+            let at_table = |cause| source.error(written.span(), cause);
+            let table = written.get_ref();
+            names::check_server(name).map_err(at_table)?;
+            let server = Server {
+                name: name.to_string(),
+                pin: read_pin(name)?,
+                launch: launch::plan(written, self, source)?,
+                idle_time: Duration::from_secs(table.idle_seconds.0.into()),
+                offered: table.tools.clone(),
+                read_only: table.read_only.clone(),
+                rename: table.rename.clone(),
+            };
+            names::check(&server, server.offered_tools(), self.actions.values())
+                .map_err(at_table)?;
+            for tool in server.offered_tools() {
+                let action = tool_action::action(&server, tool);
+                self.actions.insert(action.name.clone(), action);
+            }
+            self.servers.insert(server.name.clone(), server);
+        }
+        Ok(())
+    }
+
+    /// A server's folders must pass the same check as an agent's. A single file is checked when the server starts.
+    pub(super) fn check_server_folders(&self, source: &SourceFile) -> Result<(), ConfigError> {
+        for table in self.config.servers.values() {
+            let config::Server { read, write, .. } = table.get_ref();
+            for (paths, access) in [(read, Access::Read), (write, Access::Write)] {
+                for path in paths.iter().filter(|path| !path.get_ref().is_file()) {
+                    self.open_to_agent(path.get_ref(), access)
+                        .map_err(|cause| source.error(path.span(), cause))?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Lists the servers with their pinned tools, for the ledger.
+    pub fn pinned_servers(&self) -> Vec<Value> {
+        let describe = |server: &Server| {
+            let tools = server.offered_tools().map(|tool| {
+                json!({
+                    "name": tool.name,
+                    "action": server.action_name(&tool.name),
+                    "digest": tool.digest(),
+                    "read_only": server.is_read_only(&tool.name),
+                })
+            });
+            json!({
+                "name": server.name,
+                "executable": server.launch.command.executable.to_string_lossy(),
+                "sandbox": server.launch.sandbox.is_some(),
+                "tools": tools.collect::<Vec<_>>(),
+            })
+        };
+        self.servers().map(describe).collect()
+    }
+}

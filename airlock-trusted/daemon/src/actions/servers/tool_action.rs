@@ -1,0 +1,100 @@
+//! One pinned tool as an action: what it takes, how it is described, and its plan.
+
+use std::sync::OnceLock;
+
+use airlock_proto::digest::Digest;
+use serde_json::{Map, Value, json};
+
+use super::schema::Schema;
+use super::{Server, Tool, arguments};
+use crate::actions::action::Behaviour;
+use crate::actions::{Action, Description, Properties, Registry};
+use crate::model::{Arguments, Plan, ToolCall};
+
+pub struct ToolAction {
+    pub server: String,
+    /// The server's own name for it.
+    name: String,
+    pinned: Digest,
+    is_read_only: bool,
+    input_schema: Value,
+    /// It is compiled at the first call, so that a server that is never used costs next to nothing.
+    compiled: OnceLock<Result<Schema, String>>,
+}
+
+pub fn action(server: &Server, tool: &Tool) -> Action {
+    let is_read_only = server.is_read_only(&tool.name);
+    Action {
+        name: server.action_name(&tool.name),
+        version: 1,
+        description: tool.description().to_owned(),
+        params: arguments::params(tool.input_schema()),
+        destructive: !is_read_only,
+        same_effect: None,
+        behaviour: Behaviour::Tool(Box::new(ToolAction {
+            server: server.name.clone(),
+            name: tool.name.clone(),
+            pinned: tool.digest(),
+            is_read_only,
+            input_schema: tool.input_schema().clone(),
+            compiled: OnceLock::new(),
+        })),
+    }
+}
+
+impl ToolAction {
+    pub fn properties(&self) -> Properties {
+        Properties {
+            has_verifier: false,
+            ..Properties::credentialed(true, self.is_read_only)
+        }
+    }
+
+    pub fn input_schema(&self) -> Map<String, Value> {
+        self.input_schema.as_object().cloned().unwrap_or_default()
+    }
+
+    /// Takes the arguments that the pinned schema names, and checks them against it.
+    pub fn read(&self, sent: &Arguments) -> Result<Arguments, String> {
+        let compiled = self
+            .compiled
+            .get_or_init(|| Schema::compile(&self.input_schema));
+        let schema = compiled
+            .as_ref()
+            .map_err(|reason| format!("this tool can't be used, since {reason}"))?;
+        let arguments = arguments::read(&self.input_schema, sent)?;
+        schema.check(&json!(arguments))?;
+        Ok(arguments)
+    }
+
+    pub fn describe(&self) -> Description {
+        let is_plain = self
+            .name
+            .chars()
+            .all(|c| c.is_ascii_alphanumeric() || "_-.".contains(c));
+        let tool = if is_plain {
+            self.name.clone()
+        } else {
+            airlock_proto::text::excerpt(&self.name)
+        };
+        Description {
+            summary: format!("Call {tool} on the server {}", self.server),
+            ..Description::default()
+        }
+    }
+
+    pub fn plan(&self, arguments: &Arguments, registry: &Registry) -> Result<Plan, String> {
+        let server = registry
+            .server(&self.server)
+            .ok_or_else(|| format!("there is no server {}", self.server))?;
+        let mut plan = server.launch.clone();
+        plan.command.stdin = Some(json!({"name": self.name, "arguments": arguments}).to_string());
+        plan.tool_call = Some(Box::new(ToolCall {
+            server: self.server.clone(),
+            tool: self.name.clone(),
+            pinned: self.pinned,
+            arguments: arguments.clone(),
+        }));
+        Ok(plan)
+    }
+}

@@ -1,0 +1,52 @@
+//! Adds Airlock's options to the schema of a server's tool, and changes nothing else in it.
+
+use std::collections::BTreeMap;
+
+use serde_json::{Map, Value, json};
+
+use super::{Param, validate};
+
+const PREFIX: &str = "airlock_";
+
+/// The name under which a tool takes one of Airlock's options. The tool's own parameters keep their names.
+pub fn option_name(schema: &Map<String, Value>, option: &str) -> String {
+    let properties = schema.get("properties").unwrap_or(&Value::Null);
+    let mut name = option.to_owned();
+    while properties.get(&name).is_some() {
+        name.insert_str(0, PREFIX);
+    }
+    name
+}
+
+pub fn renamed_options(schema: &Map<String, Value>) -> BTreeMap<String, String> {
+    let options = validate::options().iter();
+    options
+        .map(|option| (option.name.clone(), option_name(schema, &option.name)))
+        .filter(|(usual, name)| usual != name)
+        .collect()
+}
+
+pub fn with_options<'a>(
+    schema: &Map<String, Value>,
+    options: impl Iterator<Item = &'a Param>,
+) -> Map<String, Value> {
+    let properties = schema.get("properties").and_then(Value::as_object);
+    let mut properties = properties.cloned().unwrap_or_default();
+    let required = schema.get("required").and_then(Value::as_array);
+    let mut required = required.cloned().unwrap_or_default();
+    for option in options {
+        let name = option_name(schema, &option.name);
+        if !option.is_optional() {
+            required.push(json!(name));
+        }
+        properties.insert(name, option.schema());
+    }
+    let mut whole = schema.clone();
+    // Some clients refuse the whole list of tools if one lacks this.
+    whole.insert("type".to_owned(), json!("object"));
+    whole.insert("properties".to_owned(), properties.into());
+    if !required.is_empty() {
+        whole.insert("required".to_owned(), required.into());
+    }
+    whole
+}

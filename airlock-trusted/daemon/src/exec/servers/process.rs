@@ -1,0 +1,179 @@
+//! Starts a server under a supervisor, and ends it.
+
+use std::ffi::OsStr;
+use std::os::fd::{AsRawFd, OwnedFd};
+use std::path::Path;
+use std::process::Stdio;
+use std::time::Duration;
+
+use airlock_proto::digest::Digest;
+use tokio::net::unix::pipe;
+use tokio::process::ChildStdout;
+use tokio_util::sync::{CancellationToken, DropGuard};
+
+use super::ServerError;
+use super::supervised::ServerJob;
+use crate::actions::{Access, Registry};
+use crate::exec::child;
+use crate::exec::confinement::{self, Layout, Mounts, NETWORK_FILES};
+use crate::exec::supervisor::{Environment, Job};
+use crate::model::{Plan, Secrets, ServerSandbox};
+use crate::os;
+
+/// How long a server has to exit by itself once its input is closed.
+pub const GRACE: Duration = Duration::from_secs(1);
+
+/// All that a server is started with, after its program and its secret files have passed their checks.
+pub struct Launch {
+    plan: Plan,
+    env: Environment,
+    /// A running server can take a call only if it was started with the same settings and secrets.
+    pub identity: Identity,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub struct Identity {
+    pub settings: Digest,
+    environment: Digest,
+}
+
+/// Dropping this ends the server and all that it started.
+pub struct Process {
+    _keep_running: DropGuard,
+    /// This is cancelled once they are all gone.
+    pub gone: CancellationToken,
+}
+
+/// The sandbox hides the registry's secrets, so those count as settings too.
+pub fn settings_digest(launch: &Plan, registry: &Registry) -> Digest {
+    let hidden: Vec<_> = registry
+        .secrets
+        .iter()
+        .map(|path| path.to_string_lossy())
+        .collect();
+    Digest::of_json(&(launch, hidden))
+}
+
+impl Launch {
+    pub fn of(mut plan: Plan, registry: &Registry) -> Result<Self, ServerError> {
+        plan.command.stdin = None;
+        let env = child::environment(&plan)?;
+        let identity = Identity {
+            settings: settings_digest(&plan, registry),
+            environment: Digest::of_json(&env),
+        };
+        Ok(Self {
+            plan,
+            env,
+            identity,
+        })
+    }
+
+    pub fn timeout(&self) -> Duration {
+        Duration::from_secs(self.plan.command.timeout_seconds.into())
+    }
+
+    pub fn secrets(&self) -> Secrets {
+        child::secrets_in(&self.env, &self.plan)
+    }
+
+    /// Without `stderr`, the server's standard error is discarded.
+    pub fn start(
+        &self,
+        registry: &Registry,
+        stderr: Option<&OwnedFd>,
+    ) -> Result<(Process, pipe::Sender, ChildStdout), ServerError> {
+        let program = &self.plan.command.executable;
+        if !program.is_file() {
+            return Err(ServerError::NotStarted(format!(
+                "there is no {}. Install it, or correct `command`",
+                program.display()
+            )));
+        }
+        let sandbox = match &self.plan.sandbox {
+            Some(sandbox) => Some((
+                sandbox.bwrap.clone(),
+                self.layout(sandbox, registry)
+                    .map_err(ServerError::NotStarted)?,
+            )),
+            None => None,
+        };
+        let (input, its_input) = pipe::pipe()?;
+        let its_input = its_input.into_blocking_fd()?;
+        let mut job = Job::new(&self.plan, self.env.clone());
+        job.server = Some(ServerJob {
+            input: its_input.as_raw_fd(),
+            sandbox,
+        });
+        let job = job.encode()?;
+
+        let (mut command, lifeline) = child::supervisor_command()?;
+        if let Some(stderr) = stderr {
+            command.stderr(Stdio::from(stderr.try_clone()?));
+        }
+        os::pass_descriptors(command.as_std_mut(), vec![its_input]);
+        let mut supervisor = command.spawn()?;
+        let output = supervisor.stdout.take().ok_or(ServerError::Exited)?;
+
+        let stop = CancellationToken::new();
+        let gone = CancellationToken::new();
+        let process = Process {
+            _keep_running: stop.clone().drop_guard(),
+            gone: gone.clone(),
+        };
+        tokio::spawn(async move {
+            let overdue = async {
+                stop.cancelled().await;
+                tokio::time::sleep(GRACE).await;
+            };
+            // Both branches drop the lifeline, which makes the supervisor kill whatever is left.
+            tokio::select! {
+                _ = child::send_job_and_await_report(lifeline, &job) => {}
+                () = overdue => {}
+            }
+            let _ = supervisor.wait().await;
+            gone.cancel();
+        });
+        Ok((process, input, output))
+    }
+
+    fn layout(&self, sandbox: &ServerSandbox, registry: &Registry) -> Result<Layout, String> {
+        if !sandbox.bwrap.is_file() {
+            return Err(format!(
+                "its sandbox needs bubblewrap, and {} is not there. Install it (`apt install bubblewrap` or \
+                 `dnf install bubblewrap`), or give its path as `sandbox.bwrap`",
+                sandbox.bwrap.display()
+            ));
+        }
+        let mut mounts = Mounts::new(registry)?;
+        let write = sandbox
+            .write
+            .iter()
+            .map(|path| (path.clone(), Access::Write));
+        let read = sandbox.read.iter().map(|path| (path.clone(), Access::Read));
+        mounts.grant(&write.chain(read).collect::<Vec<_>>())?;
+
+        let command = &self.plan.command;
+        let search_path = self
+            .plan
+            .env
+            .get("PATH")
+            .map(OsStr::new)
+            .unwrap_or_default();
+        confinement::show_installation(&mut mounts, &command.executable, search_path);
+        // The program may be an interpreter, and the server the script that it is given.
+        let files = command
+            .argv
+            .iter()
+            .map(Path::new)
+            .filter(|path| path.is_absolute() && path.is_file());
+        // An agent could replace a file in its own folders with a link to any other.
+        for file in files.filter(|file| !registry.is_writable_by_an_agent(file)) {
+            confinement::show_installation(&mut mounts, file, search_path);
+        }
+        for file in NETWORK_FILES {
+            mounts.show_if_allowed(Path::new(file));
+        }
+        Ok(mounts.layout())
+    }
+}
