@@ -9,6 +9,7 @@ use airlock_proto::text::{excerpt, safe};
 use serde_json::Value;
 
 use super::output::{Failure, Output, print, print_notice};
+use super::tool_arguments::alternatives;
 use crate::link::{COMMON_OPTIONS, Link, LinkError};
 
 struct Parameter<'a> {
@@ -34,7 +35,7 @@ pub async fn run(link: &Link, action: Option<String>, output: Output) -> Result<
 }
 
 /// Finds an action by its name or its tool's name, as a request does.
-fn find<'a>(catalog: &'a Catalog, name: &str) -> Result<&'a ActionSpec, LinkError> {
+pub fn find<'a>(catalog: &'a Catalog, name: &str) -> Result<&'a ActionSpec, LinkError> {
     let wanted = tool_name(&name.trim().to_ascii_lowercase());
     let mut actions = catalog.actions.iter();
     actions
@@ -71,10 +72,13 @@ fn describe_action(spec: &ActionSpec) -> String {
     let mut text = format!("{}: {}\n", safe(&spec.name), safe(&spec.description));
     let parameters = parameters(spec);
     if !parameters.is_empty() {
+        let root = Value::Object(spec.input_schema.clone());
         text += "\n";
         text += &table(
             ["PARAMETER", "TYPE", "IF LEFT OUT", "NOTES"],
-            parameters.iter().map(parameter_row),
+            parameters
+                .iter()
+                .map(|parameter| parameter_row(parameter, &root)),
         );
     }
     if let Some(example) = &spec.example {
@@ -84,7 +88,7 @@ fn describe_action(spec: &ActionSpec) -> String {
                 words.push(format!("{name}={}", shell_word(value)));
             }
         }
-        if let Some(reason) = example.get("reason") {
+        if let Some(reason) = example.get(spec.option_name("reason")) {
             words.push(format!("--reason {}", shell_word(reason)));
         }
         text += &format!("\nExample:\n  {}\n", safe(&words.join(" ")));
@@ -103,7 +107,11 @@ fn parameters(spec: &ActionSpec) -> Vec<Parameter<'_>> {
     };
     let mut parameters: Vec<_> = properties
         .iter()
-        .filter(|(name, _)| !COMMON_OPTIONS.contains(&name.as_str()))
+        .filter(|(name, _)| {
+            !COMMON_OPTIONS
+                .iter()
+                .any(|option| spec.option_name(option) == *name)
+        })
         .map(|(name, schema)| Parameter {
             name,
             schema,
@@ -130,7 +138,9 @@ fn parameter_summary(spec: &ActionSpec) -> String {
     words.join(" ")
 }
 
-fn parameter_row(parameter: &Parameter<'_>) -> [String; 4] {
+fn parameter_row(parameter: &Parameter<'_>, root: &Value) -> [String; 4] {
+    let choices = alternatives(parameter.schema, root).into_iter();
+    let types: Vec<String> = choices.filter_map(type_name).collect();
     let if_left_out = match parameter.schema.get("default") {
         Some(default) => as_text(default),
         None if parameter.is_required => "required".to_owned(),
@@ -139,24 +149,24 @@ fn parameter_row(parameter: &Parameter<'_>) -> [String; 4] {
     let notes = parameter.schema["description"].as_str().unwrap_or_default();
     [
         parameter.name.to_owned(),
-        type_name(parameter.schema),
+        types.join(" or "),
         if_left_out,
         notes.to_owned(),
     ]
 }
 
-fn type_name(schema: &Value) -> String {
+fn type_name(schema: &Value) -> Option<String> {
     if let Some(values) = schema["enum"].as_array() {
-        return values.iter().map(as_text).collect::<Vec<_>>().join("|");
+        return Some(values.iter().map(as_text).collect::<Vec<_>>().join("|"));
     }
-    if let Some(item) = schema.get("items") {
-        return format!("list of {}", type_name(item));
+    if let Some(item) = schema.get("items").and_then(type_name) {
+        return Some(format!("list of {item}"));
     }
     if let Some(fields) = schema["properties"].as_object() {
         let names: Vec<&str> = fields.keys().map(String::as_str).collect();
-        return format!("{{{}}}", names.join(", "));
+        return Some(format!("{{{}}}", names.join(", ")));
     }
-    as_text(&schema["type"])
+    schema.get("type").map(as_text)
 }
 
 fn as_text(value: &Value) -> String {

@@ -140,10 +140,8 @@ fn describe_request(request: &RequestView) -> String {
 fn result_rows(name: &str, value: &Value) -> Vec<(String, String)> {
     let lines = match value {
         _ if name == "image" => vec!["Shown only with --json, as base64".to_owned()],
-        Value::String(text) => text
-            .lines()
-            .map(|line| safe(&line.replace('\t', "    ")))
-            .collect(),
+        Value::String(text) => safe_lines(text),
+        Value::Array(blocks) if name == "content" => blocks.iter().flat_map(block_lines).collect(),
         _ => vec![safe_json(value)],
     };
     let mut rows = Vec::new();
@@ -156,4 +154,22 @@ fn result_rows(name: &str, value: &Value) -> Vec<(String, String)> {
         rows.push((label, line));
     }
     rows
+}
+
+/// Describes one block of a server's result.
+fn block_lines(block: &Value) -> Vec<String> {
+    if let Some(text) = block["text"].as_str() {
+        return safe_lines(text);
+    }
+    if block["data"].is_string() || block["resource"]["blob"].is_string() {
+        let kind = safe(block["type"].as_str().unwrap_or_default());
+        return vec![format!("({kind}: shown only with --json, as base64)")];
+    }
+    vec![safe_json(block)]
+}
+
+fn safe_lines(text: &str) -> Vec<String> {
+    text.lines()
+        .map(|line| safe(&line.replace('\t', "    ")))
+        .collect()
 }

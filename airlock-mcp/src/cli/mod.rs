@@ -11,6 +11,7 @@ pub(crate) mod output;
 mod requests;
 mod shims;
 mod status;
+mod tool_arguments;
 
 use std::path::PathBuf;
 use std::process::ExitCode;

@@ -3,6 +3,7 @@
 use std::process::ExitCode;
 
 use airlock_proto::batch::AnyId;
+use airlock_proto::catalog::ActionSpec;
 use airlock_proto::lenient;
 use airlock_proto::limits::DEFAULT_WAIT_SECONDS;
 use airlock_proto::local::ResultCode;
@@ -11,6 +12,7 @@ use serde_json::{Map, Value};
 
 use super::follow::{Until, follow};
 use super::output::{Failure, Output, exit_code, json_line, print, print_notice};
+use super::{actions, tool_arguments};
 use crate::link::{COMMON_OPTIONS, Created, Link};
 
 #[derive(clap::Args)]
@@ -64,10 +66,23 @@ impl CommonOptions {
         arguments.entry("wait_seconds").or_insert(0.into());
         arguments
     }
+
+    /// The same for a server's tool, which may have a parameter with the name of one of these options.
+    fn with_typed(&self, pairs: Vec<(String, String)>, spec: &ActionSpec) -> Map<String, Value> {
+        let mut arguments = tool_arguments::typed(spec, lenient::arguments(pairs));
+        for (option, value) in self.with(Vec::new()) {
+            arguments.entry(spec.option_name(&option)).or_insert(value);
+        }
+        arguments
+    }
 }
 
 pub async fn request(link: &Link, options: Options, output: Output) -> Result<ExitCode, Failure> {
-    let arguments = options.common.with(options.parameters);
+    let catalog = link.cached_catalog().unwrap_or_default();
+    let arguments = match actions::find(&catalog, &options.action) {
+        Ok(spec) if spec.is_server_tool => options.common.with_typed(options.parameters, spec),
+        _ => options.common.with(options.parameters),
+    };
     let created = link.create(options.action, arguments).await?;
     report_created(link, created, &options.common, output).await
 }

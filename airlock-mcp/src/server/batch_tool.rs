@@ -36,7 +36,11 @@ pub fn describe(catalog: &Catalog) -> Option<Tool> {
     });
     // A batch takes the same options as an action.
     for option in COMMON_OPTIONS {
-        properties[option] = action.input_schema.get("properties")?.get(option)?.clone();
+        properties[option] = action
+            .input_schema
+            .get("properties")?
+            .get(action.option_name(option))?
+            .clone();
     }
     let schema = Map::from_iter([
         ("type".to_owned(), json!("object")),
@@ -65,11 +69,11 @@ pub fn take_steps(sent: &mut Map<String, Value>) -> Result<Vec<Step>, Refusal> {
     read_steps(&steps)
 }
 
-/// A local action can't be one, and only a local action needs no reason.
+/// A local action can't be one, and needs no reason. Nor does one that only reads, which is not worth a batch.
 fn can_be_step(action: &ActionSpec) -> bool {
     let required = action
         .input_schema
         .get("required")
         .and_then(Value::as_array);
-    required.is_some_and(|names| names.contains(&json!("reason")))
+    required.is_some_and(|names| names.contains(&json!(action.option_name("reason"))))
 }

@@ -6,6 +6,7 @@ mod catalog_watcher;
 mod client_input;
 mod guarded_tty;
 mod progress;
+mod tool_result;
 mod tools;
 mod transport;
 
@@ -26,6 +27,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::link::Link;
 use catalog_watcher::CatalogWatcher;
+use tool_result::tool_result;
 use transport::Stdio;
 
 /// How long unfinished calls have to be answered after the input has ended.
@@ -181,7 +183,7 @@ impl ServerHandler for Server {
         let refused = outcome.as_ref().err().map(|refusal| refusal.code.as_str());
         tracing::debug!(tool = %excerpt(&call.name), refused, "answered a call");
         let result = match outcome {
-            Ok(result) => tools::tool_result(result),
+            Ok(result) => tool_result(result),
             Err(refusal) => CallToolResult::structured_error(json!({ "error": refusal })),
         };
         Ok(result.into())

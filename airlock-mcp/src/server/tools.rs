@@ -8,7 +8,7 @@ use airlock_proto::lenient;
 use airlock_proto::limits::{DEFAULT_PAGE_SIZE, DEFAULT_WAIT_SECONDS, PAGE_SIZE, WAIT_SECONDS};
 use airlock_proto::message::Refusal;
 use airlock_proto::request::State;
-use rmcp::model::{CallToolResult, ContentBlock, Tool, ToolAnnotations};
+use rmcp::model::{Tool, ToolAnnotations};
 use serde_json::{Map, Value, json};
 use tokio::sync::watch;
 
@@ -146,22 +146,6 @@ pub async fn call(
             json!(wait_for_outcome(link, view.clone(), wait_seconds, stage, abandoned).await)
         }
     })
-}
-
-/// Builds a tool's result. An image is moved out of the JSON into its own content block.
-pub fn tool_result(mut request: Value) -> CallToolResult {
-    let image = request
-        .get_mut("result")
-        .and_then(Value::as_object_mut)
-        .and_then(|result| result.remove("image"));
-    let mut result = CallToolResult::structured(request);
-    if let Some(image) = image
-        && let Some(data) = image["data"].as_str()
-        && let Some(mime_type) = image["mime_type"].as_str()
-    {
-        result.content.push(ContentBlock::image(data, mime_type));
-    }
-    result
 }
 
 async fn wait_for_outcome(

@@ -54,6 +54,7 @@ mod main_job;
 mod mcp;
 mod notifications;
 mod own_actions;
+mod own_answers;
 mod parsers;
 mod promises;
 mod pull_requests;

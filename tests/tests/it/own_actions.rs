@@ -37,7 +37,7 @@ contradicted_exit_codes = [1]
 "#;
 
 /// A home whose agent holds every action, with no daemon yet.
-fn home_with(action: &str) -> Gate {
+pub fn home_with(action: &str) -> Gate {
     let mut gate = Gate::empty();
     gate.config.agent("default", r#"actions = ["*"]"#);
     gate.write_config();
@@ -53,7 +53,7 @@ pub fn serving(action: &str) -> Gate {
     gate
 }
 
-fn save(gate: &Gate, name: &str, text: &str) -> String {
+pub fn save(gate: &Gate, name: &str, text: &str) -> String {
     gate.file(&format!(".airlock/actions/{name}"), text)
 }
 

@@ -6,6 +6,9 @@ use airlock_proto::reviewer::{RejectionCode, View};
 
 use super::fixture::{ADD, Authenticator, InProcess, Scratch, bypass_for_adding, collaborator};
 use crate::auth::{Entrance, Permission, Reviewer};
+use crate::gate::Session;
+use crate::home;
+use crate::model::{Answer, Outcome, Secrets};
 use crate::os::{Clock, SystemClock};
 
 fn enrolled() -> (Scratch, InProcess, Reviewer, Authenticator) {
@@ -191,4 +194,38 @@ fn the_real_clock_is_the_kernels_time_since_boot() {
         (before..=after).contains(&ours),
         "{before}, {ours}, {after}"
     );
+}
+
+#[test]
+fn an_output_is_kept_for_an_hour_wherever_the_wall_clock_is() {
+    let scratch = Scratch::new();
+    let actions = scratch.home.root().join("actions");
+    home::create_dir(&actions, 0o700).unwrap();
+    let action = "name = 'own.read'\ndescription = 'Read.'\noutput = true\nread_only = true\n\
+        run = { executable = '/bin/true', argv = [] }";
+    home::write_file(&actions.join("read.toml"), action.as_bytes(), 0o600).unwrap();
+    let config = b"agents.default.actions = ['own.read']";
+    home::write_file(&scratch.home.config(), config, 0o600).unwrap();
+    let mut daemon = InProcess::open(&scratch);
+    let id = daemon.create("own.read", serde_json::json!({})).0.id;
+    let answer = Answer::of_command(0, b"the rows", b"", &Secrets::default());
+    daemon.core.gate.finish(id, Outcome::answered(answer));
+    let session = Session {
+        agent: "default".into(),
+        uid: 0,
+        id: "another".to_owned(),
+    };
+    let reply = |daemon: &mut InProcess| {
+        serde_json::to_string(&daemon.core.gate.get(&session, id, false).unwrap()).unwrap()
+    };
+
+    daemon.pass(3599);
+    daemon.move_wall_clock(-1000);
+    assert!(reply(&mut daemon).contains("the rows"));
+    assert_eq!(daemon.core.gate.next_due(), Some(Duration::from_secs(1)));
+
+    daemon.pass(1);
+    let gone = reply(&mut daemon);
+    assert!(!gone.contains("the rows") && gone.contains("Its output is gone"));
+    assert_eq!(daemon.core.gate.next_due(), None);
 }

@@ -1,11 +1,14 @@
 //! Lays out what a request would post or write, once and as it will be read.
 
 use airlock_proto::reviewer::{Field, ShownPlan};
-use airlock_proto::text::{framed_line, quoted, word};
+use airlock_proto::text::{framed_line, quoted, strictly_quoted, word};
 use serde_json::{Map, Value};
 
-use super::placeholders::Placeholders;
+use super::placeholders::{Placeholders, as_object};
 use super::rows::{Frame, Row, Tone, row};
+
+/// In a list, a longer text gets rows of its own.
+const MAX_ITEM_CHARS: usize = 50;
 
 /// Whatever the content leaves out is added to it, so no part of a command's input or arguments goes unseen.
 pub(super) fn rows(
@@ -20,7 +23,7 @@ pub(super) fn rows(
         is_prose,
     } in content
     {
-        add_value(&mut rows, &word(name), value, *is_prose);
+        add_value(&mut rows, &label_of(name), value, *is_prose);
     }
     match plan {
         Some(plan) => {
@@ -31,7 +34,7 @@ pub(super) fn rows(
         None => {
             for (name, value) in all_arguments {
                 if !content.iter().any(|field| field.name == *name) {
-                    add_value(&mut rows, &word(name), value, false);
+                    add_value(&mut rows, &label_of(name), value, false);
                 }
             }
         }
@@ -51,10 +54,7 @@ pub(super) enum Input<'a> {
 
 pub(super) fn input<'a>(plan: &'a ShownPlan, content: &[Field]) -> Option<Input<'a>> {
     let stdin = plan.stdin.as_deref()?;
-    let fields = content
-        .iter()
-        .map(|field| (field.name.clone(), field.value.clone()));
-    let fields = Value::Object(fields.collect());
+    let fields = as_object(content);
     // Parsing drops a repeated key, so the text must also be what writing the value gives.
     let is_all_fields = serde_json::from_str::<Value>(stdin).is_ok_and(|sent| {
         let rewritten = sent.to_string();
@@ -74,7 +74,7 @@ pub(super) fn input<'a>(plan: &'a ShownPlan, content: &[Field]) -> Option<Input<
 pub(super) fn arguments(arguments: &Map<String, Value>) -> Vec<Row> {
     let mut rows = Vec::new();
     for (name, value) in arguments {
-        add_value(&mut rows, &word(name), value, false);
+        add_value(&mut rows, &label_of(name), value, false);
     }
     rows
 }
@@ -94,16 +94,30 @@ fn add_value(rows: &mut Vec<Row>, label: &str, value: &Value, is_prose: bool) {
         }
         Value::Object(object) if !object.is_empty() => {
             for (name, value) in object {
-                add_value(rows, &format!("{label}.{}", word(name)), value, is_prose);
+                add_value(
+                    rows,
+                    &format!("{label}.{}", label_of(name)),
+                    value,
+                    is_prose,
+                );
             }
         }
         _ => rows.push(row(label, in_one_row(value), Tone::Exact)),
     }
 }
 
+/// A name with a dot is quoted, so that it can't pass for a nested field.
+fn label_of(name: &str) -> String {
+    if name.contains('.') {
+        strictly_quoted(name)
+    } else {
+        word(name)
+    }
+}
+
 fn needs_own_rows(item: &Value) -> bool {
     match item {
-        Value::String(text) => text.contains('\n'),
+        Value::String(text) => text.contains('\n') || text.chars().nth(MAX_ITEM_CHARS).is_some(),
         other => other.is_array() || other.is_object(),
     }
 }

@@ -2,6 +2,7 @@
 
 use airlock_proto::reviewer::{Field, ShownPlan};
 use airlock_proto::text::word;
+use serde_json::Value;
 
 /// The texts that stand exactly once in a command, each with the name that is shown in its place.
 pub(super) struct Placeholders(Vec<(String, String)>);
@@ -12,6 +13,10 @@ impl Placeholders {
             let parts = plan.argv.iter().chain(&plan.stdin);
             parts.map(|part| part.matches(text).count()).sum()
         };
+        let whole = as_object(content).to_string();
+        if !content.is_empty() && times_in_command(&whole) == 1 {
+            return Self(vec![(whole, "‹content as JSON›".to_owned())]);
+        }
         let placeholder = |field: &Field| {
             // A single word reads better than its name would, and could be one of the command's own flags.
             let text = field.value.as_str()?;
@@ -44,6 +49,13 @@ impl Placeholders {
         }
         write_with(&self.0, text)
     }
+}
+
+pub(super) fn as_object(content: &[Field]) -> Value {
+    let fields = content.iter();
+    fields
+        .map(|field| (field.name.clone(), field.value.clone()))
+        .collect()
 }
 
 fn write_with(placeholders: &[(String, String)], text: &str) -> String {
