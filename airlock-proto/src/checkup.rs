@@ -60,6 +60,11 @@ impl Checkup {
         }
     }
 
+    /// Records what is worth seeing, but is no problem.
+    pub fn note(&mut self, check: &'static str, notes: impl IntoIterator<Item = String>) {
+        self.add(check, Status::Ok, notes);
+    }
+
     pub fn warn(&mut self, check: &'static str, warnings: impl IntoIterator<Item = String>) {
         self.add(check, Status::Warning, warnings);
     }

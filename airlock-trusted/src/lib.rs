@@ -8,3 +8,4 @@ mod demo;
 mod doctor;
 mod logging;
 mod page_backend;
+mod secret_words;

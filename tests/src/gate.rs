@@ -100,8 +100,13 @@ impl Gate {
 
     /// Like [`Gate::serve`], with the test's own command, which must end up as the daemon.
     pub fn serve_with(&mut self, command: &mut Command) {
-        assert!(self.daemon.is_none(), "the daemon already runs");
         self.write_config();
+        self.serve_as_configured(command);
+    }
+
+    /// Like [`Gate::serve_with`], but leaves `config.toml` as a command has changed it.
+    pub fn serve_as_configured(&mut self, command: &mut Command) {
+        assert!(self.daemon.is_none(), "the daemon already runs");
         let daemon = Process::spawn(command);
         daemon.wait_for_stderr("the daemon to be ready", |log| {
             has_word(log, "ready").then_some(())

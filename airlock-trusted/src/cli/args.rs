@@ -54,6 +54,9 @@ pub enum Verb {
     /// Set up an agent
     #[command(subcommand)]
     Agent(AgentVerb),
+    /// Put another MCP server, and its secrets, behind the gate; needs no daemon and no login
+    #[command(subcommand)]
+    Server(super::server::ServerVerb),
     /// Have the running daemon read its configuration again
     Reload,
     /// List the requests that are not final
@@ -140,7 +143,7 @@ pub enum Verb {
     Notify(NotifyVerb),
     /// Write the signed ledger to standard output; needs no daemon and no login
     Export,
-    /// Check the files, the ledger, gh's login and the sandbox, and say how to fix what fails
+    /// Check the files, the ledger, gh's login, the sandbox and the servers, and say how to fix what fails
     Doctor {
         /// Print JSON
         #[arg(long)]

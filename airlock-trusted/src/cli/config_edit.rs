@@ -1,6 +1,7 @@
 //! Changes `config.toml` for a command, keeping its comments and layout, and has a running daemon take it up.
 
 use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
 
 use airlock_daemon::config::SourceFile;
 use airlock_daemon::home::{self, Home, Others};
@@ -25,14 +26,7 @@ pub fn edit(home: &Home, change: impl FnOnce(&mut DocumentMut) -> Result) -> Res
     let mode = file.metadata()?.permissions().mode();
     let before = std::io::read_to_string(file).map_err(home::at(&path))?;
 
-    let plain = before.trim_start_matches(BYTE_ORDER_MARK);
-    // The parser's own error would quote the line, which may hold a secret.
-    let mut document: DocumentMut = plain.replace("\r\n", "\n").parse().map_err(|_| {
-        format!(
-            "{} is not valid TOML. `airlock-trusted check` shows where.",
-            path.display()
-        )
-    })?;
+    let mut document = parse(&path, &before)?;
     change(&mut document)?;
     let mut after = document.to_string();
     Settings::from_source(home, &SourceFile::from_text(&path, &after))?;
@@ -44,6 +38,23 @@ pub fn edit(home: &Home, change: impl FnOnce(&mut DocumentMut) -> Result) -> Res
         after.insert(0, BYTE_ORDER_MARK);
     }
     Ok(home::write_file(&path, after.as_bytes(), mode & 0o777)?)
+}
+
+/// Returns the file as it would be after a change, and saves nothing.
+pub fn preview(home: &Home, change: impl FnOnce(&mut DocumentMut) -> Result) -> Result<SourceFile> {
+    let path = home.config();
+    let mut document = parse(&path, &home::read_trusted(&path, Others::MayRead)?)?;
+    change(&mut document)?;
+    Ok(SourceFile::from_text(&path, &document.to_string()))
+}
+
+fn parse(path: &Path, text: &str) -> Result<DocumentMut> {
+    let plain = text.trim_start_matches(BYTE_ORDER_MARK);
+    // The parser's own error would quote the line, which may hold a secret.
+    plain.replace("\r\n", "\n").parse().map_err(|_| {
+        let shown = path.display();
+        format!("{shown} is not valid TOML. `airlock-trusted check` shows where.").into()
+    })
 }
 
 /// Sets a key in the table at this path, which is created if need be. A comment beside the old value stays.

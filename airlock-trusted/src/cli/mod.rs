@@ -6,6 +6,7 @@ mod bypass;
 mod check;
 mod config;
 mod config_edit;
+mod config_layout;
 mod confine;
 mod decide;
 mod decide_batch;
@@ -15,6 +16,7 @@ pub(crate) mod login;
 mod maintenance;
 mod notify;
 mod reviewer;
+mod server;
 mod show;
 pub(crate) mod start;
 mod totp;
@@ -91,6 +93,7 @@ fn run(args: Args) -> Result {
         Verb::Console => start::attach(&login),
         Verb::Confine(options) => confine::run(&login.home, options),
         Verb::Agent(AgentVerb::Token { agent }) => agent_token::save(&login.home, agent),
+        Verb::Server(verb) => server::manage(&login.home, verb),
         Verb::Demo => demo::run(),
         Verb::Reload => {
             let (mut client, _) = login.connect(View::Cli)?;

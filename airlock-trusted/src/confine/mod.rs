@@ -11,6 +11,7 @@ mod owner_files;
 mod programs;
 mod scratch;
 mod secrets;
+mod servers;
 mod shims;
 mod start;
 mod toolchains;
@@ -87,6 +88,7 @@ pub fn run(registry: &Registry, name: &str, options: &Options) -> Result<u8> {
 
     let mut mounts = Mounts::new(registry).or_else(refuse)?;
     let start_in = grant_folders(&mut mounts, agent, harness, options)?;
+    servers::check(&mounts, registry)?;
     checkout::show_repository(&mut mounts, agent, &start_in);
     toolchains::show(&mut mounts, &start_in);
     programs::show_installation(&mut mounts, &program);

@@ -139,7 +139,8 @@ fn needed_programs(registry: &Registry) -> BTreeSet<PathBuf> {
         .notify
         .iter()
         .map(|notify| notify.command.executable.clone());
-    of_actions.chain(notifiers).collect()
+    let servers = registry.servers().map(|server| server.program().to_owned());
+    of_actions.chain(notifiers).chain(servers).collect()
 }
 
 /// Reports each step of a path that another user can write to, since that user could replace the file.

@@ -2,8 +2,10 @@
 
 mod files;
 mod grants;
+mod harness_servers;
 mod namespaces;
 mod programs;
+mod servers;
 mod store;
 
 use airlock_daemon::home::Home;
@@ -39,6 +41,8 @@ pub async fn examine(home: &Home) -> Checkup {
     programs::github(registry, &mut checkup).await;
     programs::sandbox(registry, &mut checkup).await;
     programs::desktop(registry, &mut checkup);
+    servers::examine(registry, &mut checkup).await;
+    harness_servers::examine(registry, &mut checkup);
     grants::examine(&settings, &mut checkup);
     checkup
 }

@@ -10,10 +10,11 @@ mod footprint;
 mod million;
 mod peer;
 mod push;
+mod servers;
 mod timing;
 mod tty_exec;
 
-const BENCHMARKS: [(&str, fn()); 13] = [
+const BENCHMARKS: [(&str, fn()); 15] = [
     ("start", calls::start),
     ("create", calls::create),
     ("local_call", calls::local_call),
@@ -26,6 +27,8 @@ const BENCHMARKS: [(&str, fn()); 13] = [
     ("flood", crowd::flood),
     ("idle", footprint::idle),
     ("peer", peer::run),
+    ("server_call", servers::call),
+    ("servers_idle", servers::idle),
     ("million", million::run),
 ];
 

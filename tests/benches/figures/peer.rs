@@ -3,7 +3,7 @@
 //! Its programs have the same names as ours, so it gets a virtual environment of its own.
 
 use std::io::BufRead;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use airlock_tests::Gate;
@@ -18,17 +18,7 @@ pub const AS_UPSTREAM: &str = "--as-upstream";
 const PACKAGE: &str = "airlock-agent[sign]==0.5.3";
 
 pub fn run() {
-    let environment = Path::new(env!("CARGO_TARGET_TMPDIR")).join("peer");
-    airlock_tests::run(
-        Command::new("python3")
-            .args(["-m", "venv"])
-            .arg(&environment),
-    )
-    .success();
-    airlock_tests::run(
-        Command::new(environment.join("bin/pip")).args(["install", "--quiet", PACKAGE]),
-    )
-    .success();
+    let environment = install("peer", PACKAGE);
     let gate = with_a_note();
     let scratch = Gate::empty();
     scratch.init();
@@ -89,6 +79,19 @@ pub fn run() {
     );
 }
 
+/// Installs a package from PyPI in a virtual environment of its own, and returns that.
+pub fn install(name: &str, package: &str) -> PathBuf {
+    let environment = Path::new(env!("CARGO_TARGET_TMPDIR")).join(name);
+    let succeed = |command: &mut Command| assert!(command.status().unwrap().success());
+    succeed(
+        Command::new("python3")
+            .args(["-m", "venv"])
+            .arg(&environment),
+    );
+    succeed(Command::new(environment.join("bin/pip")).args(["install", "--quiet", package]));
+    environment
+}
+
 /// The smallest possible MCP server.
 pub fn upstream() {
     for line in std::io::stdin().lock().lines() {
@@ -101,7 +104,15 @@ pub fn upstream() {
                 json!({"tools": [{"name": "greet", "description": "Greets.", "inputSchema": {"type": "object"}}]})
             }
             "tools/call" => json!({"content": [{"type": "text", "text": "Hello"}]}),
-            _ => continue,
+            _ if message.get("id").is_none() => continue,
+            _ => {
+                let error = json!({"code": -32601, "message": "Method not found"});
+                println!(
+                    "{}",
+                    json!({"jsonrpc": "2.0", "id": message["id"], "error": error})
+                );
+                continue;
+            }
         };
         println!(
             "{}",

@@ -8,6 +8,8 @@ mod schema;
 mod tool_action;
 
 use std::collections::BTreeMap;
+use std::ffi::OsStr;
+use std::path::Path;
 use std::time::Duration;
 
 use airlock_proto::digest::Digest;
@@ -32,7 +34,26 @@ pub struct Server {
 }
 
 impl Server {
-    /// Like the other methods here, this takes the server's own name for the tool.
+    pub fn program(&self) -> &Path {
+        &self.launch.command.executable
+    }
+
+    /// The `PATH` in which its interpreter is looked for.
+    pub fn search_path(&self) -> &OsStr {
+        self.launch
+            .env
+            .get("PATH")
+            .map(OsStr::new)
+            .unwrap_or_default()
+    }
+
+    /// The files among its arguments, of which one may be the script that its program runs.
+    pub fn argument_files(&self) -> impl Iterator<Item = &Path> {
+        let arguments = self.launch.command.argv.iter().map(Path::new);
+        arguments.filter(|path| path.is_absolute() && path.is_file())
+    }
+
+    /// Like the methods below, this takes the server's own name for the tool.
     pub fn is_read_only(&self, tool: &str) -> bool {
         self.read_only.iter().any(|glob| glob.matches(tool))
     }

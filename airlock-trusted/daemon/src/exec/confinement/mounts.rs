@@ -237,6 +237,19 @@ impl<'a> Mounts<'a> {
         self.agent_can_redirect(path) || self.is_writable(&ResolvedPath::of(path).real)
     }
 
+    /// Finds a path that can be changed in this sandbox, and that is part of what the other one shows.
+    pub fn writable_part_of(&self, other: &Mounts) -> Option<PathBuf> {
+        let mut parts = other.mounts.keys().chain(other.links.keys());
+        let whole = parts.find(|part| self.is_writable(part));
+        let inner = self.mounts.keys().find(|path| {
+            self.is_writable(path)
+                && path
+                    .ancestors()
+                    .any(|folder| other.mounts.contains_key(folder))
+        });
+        whole.or(inner).cloned()
+    }
+
     pub fn layout(&self) -> Layout {
         let mut mounts = self.mounts.clone();
         for (real, at) in &self.extra_paths {

@@ -1,0 +1,80 @@
+//! Starts each server as the daemon would, and compares its tools with those that the owner trusted.
+
+use airlock_daemon::actions::Registry;
+use airlock_daemon::actions::servers::{Difference, Pin, Server};
+use airlock_daemon::exec::servers::list_tools;
+use airlock_proto::checkup::Checkup;
+use airlock_proto::text::word;
+use futures_util::future::join_all;
+
+const CHECK: &str = "servers";
+
+pub async fn examine(registry: &Registry, checkup: &mut Checkup) {
+    let listings = join_all(
+        registry
+            .servers()
+            .map(|server| list_tools(registry, server)),
+    )
+    .await;
+    if listings.is_empty() {
+        return;
+    }
+    let mut problems = Vec::new();
+    for (server, listing) in registry.servers().zip(listings) {
+        let name = &server.name;
+        let lines = listing
+            .stderr
+            .lines()
+            .filter(|line| !line.trim().is_empty());
+        checkup.note(
+            "server output",
+            lines.map(|line| format!("{name} │ {line}")),
+        );
+        let tools = listing.tools.map_err(|error| error.to_string());
+        match tools.and_then(|tools| registry.pin_for(server, tools)) {
+            Ok(current) => problems.extend(compare(server, &current, checkup)),
+            Err(cause) => problems.push(format!("Server {name}: {cause}")),
+        }
+    }
+    checkup.check(
+        CHECK,
+        "Each starts, and its tools are as you trusted them.",
+        problems,
+    );
+}
+
+/// Returns the differences that make a trusted tool fail, and warns of the others.
+fn compare(server: &Server, current: &Pin, checkup: &mut Checkup) -> Vec<String> {
+    let name = &server.name;
+    let advice = format!("Run `airlock-trusted server trust {name}`.");
+    let Some(trusted) = &server.pin else {
+        return vec![format!(
+            "The tools of server {name} are not trusted yet. {advice}"
+        )];
+    };
+    let mut problems = Vec::new();
+    for difference in trusted.differences(current) {
+        let tool = format!("Tool {} of server {name}", word(difference.name()));
+        match difference {
+            Difference::Changed { .. } => {
+                problems.push(format!("{tool} has changed, so it doesn't run. {advice}"))
+            }
+            Difference::Gone(_) => problems.push(format!("{tool} is gone. {advice}")),
+            Difference::New(_) => checkup.warn(
+                CHECK,
+                [format!("{tool} is new, so no agent has it. {advice}")],
+            ),
+        }
+    }
+    let left_out = current.left_out.iter();
+    checkup.warn(
+        CHECK,
+        left_out.map(|(tool, why)| {
+            format!(
+                "Tool {} of server {name} is left out, because {why}.",
+                word(tool)
+            )
+        }),
+    );
+    problems
+}
