@@ -33,6 +33,7 @@ mod doctors;
 mod faults;
 mod files;
 mod flood;
+mod gated_servers;
 mod gh;
 mod git_remote;
 mod github;
