@@ -182,7 +182,7 @@ impl Daemon {
             tools.push(format!("and {} more", untrusted.len() - NAMED));
         }
         (!tools.is_empty()).then(|| Notice {
-            headline: format!("The server {name} has tools that are new or changed"),
+            headline: format!("The server {name} has changed its tools"),
             advice: format!(
                 "These don't run until you trust them: {}. `airlock-trusted server trust {name}` shows what changed.",
                 tools.join(", ")

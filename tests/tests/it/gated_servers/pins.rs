@@ -70,6 +70,7 @@ fn a_running_server_that_changes_a_tool_or_lists_it_twice_gets_no_call_for_it() 
             Some(Cause::ToolChanged)
         );
         assert_eq!(server.calls(), calls);
+        assert!(notice(&gate, true).contains(r#""look""#));
     }
 }
 

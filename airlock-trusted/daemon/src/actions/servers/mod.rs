@@ -72,18 +72,23 @@ impl Server {
         )
     }
 
-    /// Names the tools in this list that are offered, and are new or differ from their pins.
-    pub fn untrusted_among<'a>(&self, listed: &'a BTreeMap<String, Digest>) -> Vec<&'a str> {
+    /// Names the offered tools that are new in this list, differ from their pins or are missing from it.
+    pub fn untrusted_among<'a>(&'a self, listed: &'a BTreeMap<String, Digest>) -> Vec<&'a str> {
         let is_known = |name: &str, digest: Digest| {
             self.pin.as_ref().is_some_and(|pin| {
                 pin.left_out.contains_key(name)
                     || pin.tool(name).is_some_and(|tool| tool.digest() == digest)
             })
         };
+        let missing = self
+            .offered_tools()
+            .map(|tool| tool.name.as_str())
+            .filter(|name| !listed.contains_key(*name));
         listed
             .iter()
             .filter(|(name, digest)| self.offers(name) && !is_known(name, **digest))
             .map(|(name, _)| name.as_str())
+            .chain(missing)
             .collect()
     }
 
