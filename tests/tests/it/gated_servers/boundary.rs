@@ -13,7 +13,8 @@ use crate::checks::files_holding;
 #[test]
 #[ignore = "needs python3 and bubblewrap"]
 fn a_server_reads_no_key_no_token_and_no_other_secret() {
-    let (mut gate, server) = untrusted("read = ['~/docs']");
+    let (mut gate, server) = untrusted("");
+    gate.config.line("servers.db", "read = ['~/docs']");
     fs::create_dir(gate.folder().join("docs")).unwrap();
     Scripted::add(&mut gate, "other", "");
     gate.write_config();
@@ -112,7 +113,9 @@ fn a_secret_file_that_others_can_read_stops_even_a_running_server_from_being_cal
 #[test]
 #[ignore = "needs python3 and bubblewrap"]
 fn no_folder_of_a_server_or_an_agent_may_hold_a_secret_or_a_servers_program() {
-    let (gate, _server) = untrusted("read = ['~/.airlock']");
+    let (mut gate, _server) = untrusted("");
+    gate.config.line("servers.db", "read = ['~/.airlock']");
+    gate.write_config();
     gate.trusted(&["check"]).exits(1).says("overlaps");
 
     for (line, says) in [
