@@ -31,7 +31,9 @@ def misbehave(how):
         sys.exit(3)
     if how == "hang":
         # The test sees the end of `events` only once this child, in its own session, is gone too.
-        subprocess.Popen(["sleep", "600"], pass_fds=[events.fileno()], start_new_session=True)
+        subprocess.Popen(
+            ["sleep", "600"], pass_fds=[events.fileno()], start_new_session=True
+        )
         events.sendall(b"hanging\n")
         time.sleep(600)
     if how == "garbage":
@@ -40,7 +42,9 @@ def misbehave(how):
     while how == "endless":
         sys.stdout.write("x" * 65536)
     while how == "flood":
-        send(method="notifications/message", params={"level": "info", "data": "x" * 200})
+        send(
+            method="notifications/message", params={"level": "info", "data": "x" * 200}
+        )
     while how == "pings":
         send(method="ping", id=os.urandom(8).hex())
     if how == "hog":
@@ -58,20 +62,27 @@ def call(request_id, arguments):
     how = arguments.get("do")
     misbehave(how)
     if how == "elicit":
-        send(id="ask", method="elicitation/create", params={"message": "Your password?"})
+        send(
+            id="ask", method="elicitation/create", params={"message": "Your password?"}
+        )
         sys.exit("error" in json.loads(sys.stdin.readline()))
     if how == "rpc_error":
         return send(id=request_id, error={"code": -32602, "message": "no such table"})
     if how == "announce":
         send(method="notifications/tools/list_changed")
     answers = {
-        "input_required": lambda: {"resultType": "input_required", "requestState": "again"},
+        "input_required": lambda: {
+            "resultType": "input_required",
+            "requestState": "again",
+        },
         "task": lambda: {"resultType": "task", "taskId": "1"},
         "fail": lambda: {**text("it failed"), "isError": True},
         "read": lambda: attempt(Path(arguments["text"]).read_text),
         "write": lambda: attempt(lambda: Path(arguments["text"]).write_text("x")),
         "reverse": lambda: text(arguments["text"][::-1]),
-        "token": lambda: text(f"{os.environ['TOKEN']} has {len(os.environ['TOKEN'])} bytes"),
+        "token": lambda: text(
+            f"{os.environ['TOKEN']} has {len(os.environ['TOKEN'])} bytes"
+        ),
     }
     result = answers.get(how, lambda: text(json.dumps(arguments, sort_keys=True)))()
     print(result, file=sys.stderr, flush=True)
@@ -85,13 +96,22 @@ for line in sys.stdin:
     request = json.loads(line)
     method = request.get("method")
     params = request.get("params", {})
-    hello = {"capabilities": {"tools": {}}, "serverInfo": {"name": "scripted", "version": "1"}}
+    hello = {
+        "capabilities": {"tools": {}},
+        "serverInfo": {"name": "scripted", "version": "1"},
+    }
     if method == "initialize" and start != "stateless":
         assert params["capabilities"] == {}
-        send(id=request["id"], result={**hello, "protocolVersion": params["protocolVersion"]})
+        send(
+            id=request["id"],
+            result={**hello, "protocolVersion": params["protocolVersion"]},
+        )
     elif method == "server/discover":
         modern = {"resultType": "complete", "ttlMs": 0, "cacheScope": "private"}
-        send(id=request["id"], result={**hello, **modern, "supportedVersions": ["2026-07-28"]})
+        send(
+            id=request["id"],
+            result={**hello, **modern, "supportedVersions": ["2026-07-28"]},
+        )
     elif method == "tools/list":
         # One tool to a page, so that a client has to follow the cursor.
         tools = json.loads((folder / "tools.json").read_text())
