@@ -1,4 +1,4 @@
-//! Gives `KEY=VALUE` pairs the types that a server's tool asks for, since the daemon converts nothing for it.
+//! Gives `KEY=VALUE` pairs the types that a server's tool asks for, lists and unions included.
 
 use airlock_proto::catalog::ActionSpec;
 use serde_json::{Map, Value};

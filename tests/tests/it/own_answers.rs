@@ -7,7 +7,7 @@ use std::path::Path;
 use airlock_proto::cause::Cause;
 use airlock_proto::limits::MIB;
 use airlock_proto::request::{RequestId, State};
-use airlock_tests::{Gate, Generation, Receiver, run};
+use airlock_tests::{Gate, Generation, Postgres, Receiver, run};
 use serde_json::{Value, json};
 
 use crate::own_actions::{home_with, save, serving};
@@ -326,4 +326,35 @@ fn the_http_example_sends_json_with_a_token_that_is_on_no_command_line() {
         "{words}"
     );
     assert!(!json!(gate.ledger()).to_string().contains("tok-"));
+}
+
+#[test]
+#[ignore = "needs bubblewrap and the PostgreSQL that .ci/run installs"]
+fn the_sql_example_returns_rows_and_can_neither_write_nor_run_a_shell() {
+    let database = Postgres::start();
+    database.sql(
+        "CREATE TABLE users AS SELECT 1 AS id, 'Ann' AS name;
+        CREATE ROLE reader LOGIN PASSWORD 'hunter2'; GRANT SELECT ON users TO reader",
+    );
+    let gate = serving(
+        &example("sql-query.toml")
+            .replace("/usr/bin/psql", Postgres::program("psql").to_str().unwrap())
+            .replace("5432", &database.port().to_string())
+            .replace("\"app\"", "\"postgres\"")
+            .replace("~/.config/", "~/"),
+    );
+    gate.file("airlock-reader-password", "hunter2\n");
+    let mut mcp = gate.mcp(Generation::Handshake);
+    let mut query = |sql: &str| mcp.call("db_query", json!({"sql": sql})).unwrap();
+
+    let rows = query("-- Everybody.\nSELECT * FROM users");
+    assert_eq!(rows["result"]["stdout"], "id,name\n1,Ann\n", "{rows}");
+    for (sql, error) in [
+        ("DELETE FROM users", "permission denied"),
+        ("\\! echo ran", "syntax error"),
+    ] {
+        let failed = query(sql);
+        assert_eq!(failed["state"], "closed");
+        assert!(failed["result"]["stderr"].as_str().unwrap().contains(error));
+    }
 }

@@ -15,7 +15,7 @@ use crate::checks::bob_with;
 use crate::push::Project;
 
 /// A command for one of the binaries that `.ci/run` builds from the released commit.
-fn released(gate: &Gate, name: &str) -> Command {
+pub fn released(gate: &Gate, name: &str) -> Command {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../target/released/target/debug");
     let path = folder.join(name);
     assert!(

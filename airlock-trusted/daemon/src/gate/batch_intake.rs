@@ -2,7 +2,7 @@
 
 use airlock_proto::batch::{BatchId, Step};
 use airlock_proto::digest::{Digest, canonical_json};
-use airlock_proto::lenient::{is_unused, snake_case};
+
 use airlock_proto::limits::{BATCH_BYTES, BATCH_STEPS, MIB};
 use airlock_proto::message::{ErrorCode, Refusal};
 use airlock_proto::text::excerpt;
@@ -227,7 +227,10 @@ fn admit_step<'a>(
 ) -> Result<(Admitted<'a>, Option<Preparation>), Refusal> {
     let agent = &session.agent;
     let step = &asked.steps[index];
-    let sent = with_reason(&step.arguments, &options.reason);
+    let sent = match settings.registry.action(&step.action) {
+        Some(action) => action.with_batch_reason(&step.arguments, &options.reason),
+        None => step.arguments.clone(),
+    };
     let mut admitted = settings.admit(agent, &step.action, &sent)?;
     if !admitted.action.properties().outlives_session {
         return Err(invalid(
@@ -250,17 +253,6 @@ fn admit_step<'a>(
         ));
     }
     Ok((admitted, resolution))
-}
-
-/// A step has the batch's reason, unless it gives its own.
-fn with_reason(arguments: &Map<String, Value>, reason: &str) -> Map<String, Value> {
-    let is_reason = |name: &str| snake_case(name) == "reason";
-    let mut sent = arguments.clone();
-    sent.retain(|name, value| !(is_reason(name) && is_unused(value)));
-    if !sent.keys().any(|name| is_reason(name)) {
-        sent.insert("reason".to_owned(), reason.into());
-    }
-    sent
 }
 
 /// The answer holds every step's receipt, and has to fit one frame.
