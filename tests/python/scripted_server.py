@@ -71,6 +71,7 @@ def call(request_id, arguments):
     if how == "announce":
         send(method="notifications/tools/list_changed")
     answers = {
+        "answer": lambda: json.loads(arguments["text"]),
         "input_required": lambda: {
             "resultType": "input_required",
             "requestState": "again",

@@ -1,5 +1,6 @@
 //! Tests other MCP servers behind the gate, with a scripted one that can misbehave.
 
+mod agent_side;
 mod boundary;
 mod faults;
 mod lifecycle;
