@@ -73,9 +73,14 @@ fn is_dashed_key(word: &str) -> bool {
 pub fn without_secrets(command: &[String]) -> Vec<String> {
     let mut kept: Vec<String> = Vec::new();
     let mut flag: Option<&str> = None;
+    let mut follows_secret_name = false;
     for word in command {
         let is_flag = word.starts_with('-');
-        let is_secret_value = !is_flag && flag.is_some_and(names_secret);
+        // In `-H X-Api-Key VALUE` the value follows its name, but in `docker run -e TOKEN acme/server` an image does.
+        let is_named = follows_secret_name && !word.contains('/');
+        let is_secret_value = !is_flag && (is_named || flag.is_some_and(names_secret));
+        follows_secret_name =
+            flag.is_some() && names_secret(word) && !word.contains(['/', '=', ':']);
         if is_secret_value || holds_secret(word) {
             if flag.is_some() && !is_flag {
                 kept.pop();

@@ -23,7 +23,7 @@ fn each_server_with_a_secret_is_named_with_its_line_and_without_the_secret() {
             "GitHub": {"command": "hub", "env": {"GITHUB_PAT": PASSWORD}, "args": ["--as", PASSWORD]},
             "clock": {"command": "npx", "args": ["-y", "@acme/token-clock@1.2"], "env": {"TZ": "UTC"}},
         },
-        "projects": {"/app": {"mcpServers": {"sql": {"command": "sql", "args": ["-v", "--password", PASSWORD, "shop"]}}}},
+        "projects": {"/app": {"mcpServers": {"sql": {"command": "sql", "args": ["-v", "--password", PASSWORD, "-H", "X-Key", PASSWORD, "shop"]}}}},
         "history": "x".repeat(2 << 20),
     });
     put(&gate, ".claude.json", &claude.to_string());
@@ -50,7 +50,7 @@ fn each_server_with_a_secret_is_named_with_its_line_and_without_the_secret() {
         (".claude.json", "add github-mcp --env-file GITHUB_PAT="),
         (
             ".claude.json",
-            "add sql --env-file VARIABLE=~/.config/sql-variable -- sql -v shop",
+            "add sql --env-file VARIABLE=~/.config/sql-variable -- sql -v -H X-Key shop",
         ),
         (
             "config.toml",
