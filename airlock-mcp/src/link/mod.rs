@@ -16,6 +16,8 @@ use std::time::Duration;
 use airlock_proto::catalog::Catalog;
 use airlock_proto::home::{CATALOG_FILE, PUBLIC_KEY_FILE};
 use airlock_proto::ledger::PublicKey;
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
 use tokio::sync::{Mutex, Notify};
 
 pub use calls::{COMMON_OPTIONS, Created, DaemonStatus, Page};
@@ -64,6 +66,24 @@ impl Link {
 
     /// Reads the copy of the catalog that the daemon last wrote beside its socket.
     pub fn cached_catalog(&self) -> Option<Catalog> {
+        self.read_cached()
+    }
+
+    /// Whether that copy has this action. The schemas are skipped, since servers' can be large.
+    pub fn has_cached_action(&self, name: &str) -> bool {
+        #[derive(Deserialize)]
+        struct Names {
+            actions: Vec<Named>,
+        }
+        #[derive(Deserialize)]
+        struct Named {
+            name: String,
+        }
+        self.read_cached::<Names>()
+            .is_some_and(|catalog| catalog.actions.iter().any(|action| action.name == name))
+    }
+
+    fn read_cached<T: DeserializeOwned>(&self) -> Option<T> {
         let json = std::fs::read(self.socket.with_file_name(CATALOG_FILE)).ok()?;
         serde_json::from_slice(&json).ok()
     }

@@ -32,7 +32,7 @@ struct ExecParams {
 /// Returns the `_meta` that announces the extension, if the agent may use it. It reads the cached
 /// catalog, so that the handshake never waits for the daemon.
 pub fn advertisement(link: &Link) -> Option<MetaObject> {
-    if !allows_tty(&link.cached_catalog()?) {
+    if !link.has_cached_action(tty::ACTION) {
         return None;
     }
     let offer = json!({
