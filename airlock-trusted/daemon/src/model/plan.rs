@@ -3,6 +3,7 @@
 //! A plan's digest is taken over its JSON, so a new field must be left out while it has its default value.
 
 use std::collections::BTreeMap;
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
 use airlock_proto::digest::Digest;
@@ -165,6 +166,16 @@ impl Plan {
                 .into_iter()
                 .map(|(name, value)| (name.to_owned(), value.to_owned())),
         );
+    }
+
+    pub fn search_path(&self) -> &OsStr {
+        self.env.get("PATH").map(OsStr::new).unwrap_or_default()
+    }
+
+    /// The arguments that are the full paths of existing files.
+    pub fn argument_files(&self) -> impl Iterator<Item = &Path> {
+        let arguments = self.command.argv.iter().map(Path::new);
+        arguments.filter(|path| path.is_absolute() && path.is_file())
     }
 
     /// Checks that no other user, and above all no agent, can change what this plan would do.

@@ -40,17 +40,12 @@ impl Server {
 
     /// The `PATH` in which its interpreter is looked for.
     pub fn search_path(&self) -> &OsStr {
-        self.launch
-            .env
-            .get("PATH")
-            .map(OsStr::new)
-            .unwrap_or_default()
+        self.launch.search_path()
     }
 
     /// The files among its arguments, of which one may be the script that its program runs.
     pub fn argument_files(&self) -> impl Iterator<Item = &Path> {
-        let arguments = self.launch.command.argv.iter().map(Path::new);
-        arguments.filter(|path| path.is_absolute() && path.is_file())
+        self.launch.argument_files()
     }
 
     /// Like the methods below, this takes the server's own name for the tool.

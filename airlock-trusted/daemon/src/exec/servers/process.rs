@@ -1,6 +1,5 @@
 //! Starts a server under a supervisor, and ends it.
 
-use std::ffi::OsStr;
 use std::os::fd::{AsRawFd, OwnedFd};
 use std::path::Path;
 use std::process::Stdio;
@@ -154,19 +153,10 @@ impl Launch {
         mounts.grant(&write.chain(read).collect::<Vec<_>>())?;
 
         let command = &self.plan.command;
-        let search_path = self
-            .plan
-            .env
-            .get("PATH")
-            .map(OsStr::new)
-            .unwrap_or_default();
+        let search_path = self.plan.search_path();
         confinement::show_installation(&mut mounts, &command.executable, search_path);
         // The program may be an interpreter, and the server the script that it is given.
-        let files = command
-            .argv
-            .iter()
-            .map(Path::new)
-            .filter(|path| path.is_absolute() && path.is_file());
+        let files = self.plan.argument_files();
         // An agent could replace a file in its own folders with a link to any other.
         for file in files.filter(|file| !registry.is_writable_by_an_agent(file)) {
             confinement::show_installation(&mut mounts, file, search_path);
