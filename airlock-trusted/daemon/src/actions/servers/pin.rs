@@ -68,8 +68,18 @@ impl Tool {
             .is_some_and(|hints| hints["readOnlyHint"] == true)
     }
 
+    /// This is taken over compact JSON with sorted keys. Every start digests every tool, and the canonical form takes
+    /// several times as long to write.
     pub fn digest(&self) -> Digest {
-        Digest::of_json(self)
+        let name = Value::from(self.name.as_str());
+        let mut fields: BTreeMap<&str, &Value> = self
+            .fields
+            .iter()
+            .map(|(key, value)| (key.as_str(), value))
+            .collect();
+        fields.insert("name", &name);
+        serde_json::to_vec(&fields)
+            .map_or_else(|_| Digest::of_json(self), |json| Digest::of_bytes(&json))
     }
 
     pub(super) fn input_schema(&self) -> &Value {
