@@ -1,7 +1,7 @@
 //! Implements `list` and `log`.
 
 use airlock_proto::ledger::Entry;
-use airlock_proto::request::{RequestId, State, Verdict};
+use airlock_proto::request::{RequestId, State};
 use airlock_proto::reviewer::{Command, Overview, Reply, Summary, View};
 use airlock_proto::table::table;
 use airlock_proto::text::{duration, safe, safe_json, time};
@@ -77,14 +77,15 @@ fn history_row(request: &Summary, now: &ZonedDateTime) -> [String; 5] {
 
 fn row(request: &Summary, when: String) -> [String; 5] {
     let mut state = layout::status(request).label.to_lowercase();
-    if let Some(cause) = request.cause {
-        state += &format!(" ({})", layout::cause_in_brief(cause));
+    // Scripts look for the state, the cause and the verdict by their own names.
+    if request.state == State::Closed {
+        state = format!("{}, {state}", request.state);
     }
-    // Any other status takes the verdict in already.
-    if let Some(verdict @ (Verdict::Confirmed | Verdict::Unknown)) = request.verification
-        && request.state == State::Executed
-    {
-        state += &format!(", effect {verdict}");
+    if let Some(cause) = request.cause {
+        state += &format!(" ({cause})");
+    }
+    if let Some(verdict) = request.verification {
+        state += &format!(", {verdict}");
     }
     let mut summary = request.summary.clone();
     if let Some(place) = request.place {

@@ -10,7 +10,7 @@ use airlock_proto::request::RequestId;
 use airlock_proto::reviewer::{
     BatchReview, Command, Phase, Reply, Review, Subject, SubjectFailure, View,
 };
-use airlock_proto::text::{safe, safe_json};
+use airlock_proto::text::{safe, safe_json, time};
 use airlock_review::client::{Client, ClientError};
 use airlock_review::layout::{self, Layout, PlainText};
 use jiff::ZonedDateTime;
@@ -132,13 +132,17 @@ fn request_text(review: &Review, options: &RepeatedOptions) -> String {
     let request = &review.request;
     let id = request.id;
     let mut lines = vec![text.layout(&Layout::of(review))];
-    let status = layout::status(request).label.to_lowercase();
-    lines.push(if request.phase.awaits_reviewer() {
-        let deadline = layout::local_time(request.deadline(), &text.now);
-        format!("State of {id}: {status}, until {deadline}")
+    // Scripts read this line, so it keeps the state's own name and the time in UTC.
+    let state = request.state;
+    if request.phase.awaits_reviewer() {
+        lines.push(format!(
+            "State: {state}, until {}",
+            time(request.deadline())
+        ));
     } else {
-        format!("State of {id}: {status}. {}", layout::ending(review))
-    });
+        lines.push(format!("State: {state}"));
+        lines.push(layout::ending(review));
+    }
     if let Some(place) = request.place {
         let show = options.command(format!("show {}", place.batch));
         let (step, count) = (place.step, place.step_count);

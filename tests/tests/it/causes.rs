@@ -368,8 +368,8 @@ fn the_agent_withdraws_what_was_refused_but_not_what_is_in_doubt() {
         assert_eq!(agent.cancel(id).state, state);
     }
     gate.review(&["list", "--all"])
-        .says("not done (forbidden)")
-        .says("needs attention: in doubt (provider error)");
+        .says("closed, not done (forbidden)")
+        .says("needs attention: in doubt (provider_error)");
 }
 
 #[test]

@@ -25,9 +25,7 @@ pub use self::diff::{DiffLine, FileDiff, FileMark, Hunk, LineKind};
 pub use self::plain_text::PlainText;
 pub use self::request::{Preview, preview};
 pub use self::rows::{Frame, Part, Row, Section, Tone};
-pub use self::sentences::{
-    cause_in_brief, effect, ended_by, ending, failure, outcome, what_happened, who_decided,
-};
+pub use self::sentences::{effect, ended_by, ending, failure, outcome, what_happened, who_decided};
 pub use self::status::{Status, StatusKind, status, status_of_all};
 pub use self::subject::{subject, subject_warnings};
 pub use self::times::local_time;

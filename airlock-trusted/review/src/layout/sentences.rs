@@ -159,7 +159,7 @@ pub fn failure(code: ResultCode) -> String {
 }
 
 /// Names a cause in a few words, such as `head moved`.
-pub fn cause_in_brief(cause: Cause) -> String {
+fn cause_in_brief(cause: Cause) -> String {
     cause.as_str().replace('_', " ")
 }
 

@@ -156,3 +156,20 @@ fn a_push_may_go_to_a_repository_that_an_earlier_step_makes() {
     let created = ask(&project, &[create, push_to("acme/new")]).unwrap();
     project.shown(created.requests[1].id).says("2 commits");
 }
+
+#[test]
+#[ignore = "needs gh, git and bubblewrap"]
+fn a_repository_that_cannot_be_read_is_not_taken_for_one_that_is_yet_to_be_made() {
+    let project = Project::start(|_| {});
+    project.commit("a", "one\n");
+    // git finds this repository, and fails to list it.
+    std::fs::write(project.github.git_dir().join("packed-refs"), "damaged").unwrap();
+    let create = ("github.create_repo", json!({"repo": "acme/app"}));
+
+    let refusal = ask(&project, &[create, push("fix", "HEAD")]).unwrap_err();
+
+    assert!(
+        refusal.message.contains("could not read acme/app"),
+        "{refusal:?}"
+    );
+}

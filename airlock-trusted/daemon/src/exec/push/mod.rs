@@ -64,7 +64,7 @@ async fn pin_in_new_folder(
     };
     let mirror_of = |git: &Git| repository(git, job.cache.mirror(&git.mirror_name()));
     let mut new_repository = job.new_repository.as_ref();
-    if new_repository.is_some() && ProviderRefs::list(&mirror_of(&job.git)).await.is_ok() {
+    if new_repository.is_some() && !provider_refs::is_missing(&mirror_of(&job.git)).await {
         new_repository = None;
     }
     let (folder, name) = git_cache::new_pin(&job.cache).map_err(unavailable)?;

@@ -6,6 +6,7 @@ use airlock_proto::limits::MIB;
 use airlock_proto::message::{ErrorCode, Refusal};
 
 use super::repository::Repository;
+use crate::model::{OutputFormat, Plan};
 
 /// This is enough for some 50,000 branches and tags.
 pub const LISTING_BYTES: usize = 4 * MIB;
@@ -24,13 +25,7 @@ pub struct ProviderRefs {
 
 impl ProviderRefs {
     pub async fn list(mirror: &Repository) -> Result<Self, Refusal> {
-        let git = &mirror.git;
-        // The oldest protocol lists the refs in its first reply, which saves a round trip.
-        let command = ["-c", "protocol.version=0", "ls-remote", "--symref", "--"];
-        let operands = [&git.remote, "HEAD", "refs/heads/*", "refs/tags/*"];
-        let mut plan = git.logged_in(&mirror.path, &[&command[..], &operands].concat());
-        plan.command.timeout_seconds = git.silence_seconds;
-        let listing = mirror.read(&plan, LISTING_BYTES).await;
+        let listing = mirror.read(&listing_plan(mirror), LISTING_BYTES).await;
         Self::from_listing(mirror, listing, "refs/")
     }
 
@@ -112,6 +107,27 @@ impl ProviderRefs {
             .map(|(name, id)| self.peeled.get(name).unwrap_or(id).as_str());
         self.heads().into_iter().chain(tagged).collect()
     }
+}
+
+/// Whether the provider says that it has no such repository. No other failure counts.
+pub async fn is_missing(mirror: &Repository) -> bool {
+    let mut plan = listing_plan(mirror);
+    plan.output_format = OutputFormat::GitMessages;
+    // git prints this for a 404 alone. What the server says comes after "remote: ".
+    let not_found = format!("fatal: repository '{}/' not found", mirror.git.remote);
+    let mut was_not_found = false;
+    let listing = mirror.stream_lines(&plan, |line| was_not_found |= line == not_found);
+    !listing.await && was_not_found
+}
+
+fn listing_plan(mirror: &Repository) -> Plan {
+    let git = &mirror.git;
+    // The oldest protocol lists the refs in its first reply, which saves a round trip.
+    let command = ["-c", "protocol.version=0", "ls-remote", "--symref", "--"];
+    let operands = [&git.remote, "HEAD", "refs/heads/*", "refs/tags/*"];
+    let mut plan = git.logged_in(&mirror.path, &[&command[..], &operands].concat());
+    plan.command.timeout_seconds = git.silence_seconds;
+    plan
 }
 
 fn unreadable(mirror: &Repository) -> Refusal {

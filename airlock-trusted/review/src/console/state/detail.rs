@@ -82,13 +82,15 @@ impl Detail {
     pub fn new(target: Target, reviews: Vec<Review>) -> Self {
         let mut phases = reviews.iter().map(|review| review.request.phase);
         let first_open = phases.position(|phase| phase != Phase::Final).unwrap_or(0);
+        let layout = Layout::together(&reviews);
         let mut reading = Reading::default();
-        if first_open > 0 {
+        // The opening has the warnings of every step, so it is never skipped.
+        if first_open > 0 && layout.opening.is_empty() {
             reading.jump_to(Stop::Step(first_open));
         }
         Self {
             target,
-            layout: Layout::together(&reviews).into(),
+            layout: layout.into(),
             reviews,
             reading,
             steps_shown: first_open,

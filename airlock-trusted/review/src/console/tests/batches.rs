@@ -210,3 +210,18 @@ fn the_rest_of_a_batch_opens_at_its_first_open_step() {
 
     assert_eq!(ui.accept("approve_together"), [19, 20]);
 }
+
+#[test]
+fn the_rest_of_a_batch_opens_at_a_warning_that_every_step_has() {
+    let mut steps = labels(20, false);
+    for step in &mut steps {
+        step.warnings.push("It can't be undone.".to_owned());
+    }
+    for step in &mut steps[..18] {
+        end(step, State::Executed);
+    }
+
+    let ui = Harness::small(steps);
+
+    ui.assert_shows("In every step: It can't be undone.");
+}
