@@ -191,7 +191,7 @@ impl Scene {
         browser.click(&format!("#step-{} .chosen", batch.requests[2].id));
         self.read();
         self.take("batch");
-        browser.press("Approve and execute");
+        browser.press("Approve 2 of 3");
         browser.wait_for("Executed: 2 of 3");
         self.take("batch-stopped");
     }

@@ -4,7 +4,7 @@ use airlock_proto::request::{RequestId, State};
 use airlock_tests::{Browser, Requester, Site};
 use serde_json::json;
 
-use super::{APPROVE, read_to_end};
+use super::read_to_end;
 
 fn untick(browser: &Browser, id: RequestId) {
     browser.click(&format!("#step-{id} .chosen"));
@@ -32,12 +32,14 @@ fn a_batch_has_one_review_in_which_the_reviewer_stops_short_or_leaves_a_step_out
     for user in users {
         browser.wait_for(&format!("repos/acme/app/collaborators/{user}"));
     }
+    browser.click("#contents li:nth-child(3) button");
+    assert!(browser.is_in_sight(&format!("#step-{cy} .chosen")));
     untick(&browser, cy);
     read_to_end(&browser);
-    browser.press(&format!("{APPROVE} 2 of 4"));
+    browser.press("Approve 2 of 4");
     browser.wait_for("Executed: 2 of 4. Pending: 2 of 4.");
     assert_eq!(final_states(&mut agent, [ann, bob]), [State::Executed; 2]);
-    assert!(!browser.text().contains(APPROVE), "the rest stays unticked");
+    browser.wait_for("Tick a request to approve it");
     browser.press("Deny the rest");
     browser.type_in("[name=note]", "Two are enough");
     browser.press("Deny");
@@ -50,7 +52,7 @@ fn a_batch_has_one_review_in_which_the_reviewer_stops_short_or_leaves_a_step_out
     browser.press("Next request");
     untick(&browser, fay);
     read_to_end(&browser);
-    browser.press(&format!("{APPROVE} 2 of 3"));
+    browser.press("Approve 2 of 3");
     assert_eq!(final_states(&mut agent, [eve, gus]), [State::Executed; 2]);
     assert_eq!(agent.get(fay).state, State::Pending);
     assert_eq!(site.gate.gh.writes().len(), 4);
@@ -90,7 +92,7 @@ fn marked_requests_are_denied_with_one_note_and_approved_with_one_press() {
     browser.wait_for("Withdrawn: 1 of 8.");
     assert!(site.gate.gh.writes().is_empty());
     read_to_end(&browser);
-    browser.press(&format!("{APPROVE} 7"));
+    browser.press("Approve 7");
 
     assert_eq!(final_states(&mut agent, rest), [State::Executed; 7]);
     assert_eq!(agent.get(later).state, State::Pending);

@@ -48,7 +48,7 @@ export function rememberDecision(path, ids) {
   refreshLastDecision();
 }
 
-// This runs only between pages, so the header never changes its height under a reader.
+// The page of the last decision says itself how that ended.
 export function prepareHeader() {
   find("#last").hidden = lastDecision === null || lastDecision.path === location.pathname;
   for (const link of header.querySelectorAll("a")) {

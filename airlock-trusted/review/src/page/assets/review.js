@@ -53,6 +53,7 @@ export function reviewPage(leaveSignal) {
 
   handleFiles(root);
   onPress(root, {
+    showStep: (button) => find(`#${button.dataset.step}`, root).scrollIntoView(),
     async verify(button) {
       await command("verify", { id });
       await reload();
