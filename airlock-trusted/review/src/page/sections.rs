@@ -41,10 +41,12 @@ impl<'a> SectionView<'a> {
     }
 
     fn files(&self) -> Vec<File<'a>> {
-        let rows = self.section.rows.iter();
-        rows.zip(self.diff)
-            .map(|(row, diff)| File { row, diff })
-            .collect()
+        let mut rows = self.section.rows.iter();
+        let file = |diff| File {
+            row: rows.next(),
+            diff,
+        };
+        self.diff.iter().map(file).collect()
     }
 
     /// The rows that are neither a file with a diff nor the headline, which has a place of its own.
@@ -63,25 +65,33 @@ impl<'a> SectionView<'a> {
 }
 
 struct File<'a> {
-    row: &'a Row,
+    /// The list of files may have been cut before this one.
+    row: Option<&'a Row>,
     diff: &'a FileDiff,
 }
 
 impl File<'_> {
+    fn counts(&self) -> String {
+        match self.row {
+            Some(row) => row.label.clone(),
+            None => format!("+{} -{}", self.diff.added, self.diff.removed),
+        }
+    }
+
     /// What the list of files says besides the path, such as a size.
     fn notes(&self) -> &str {
-        let text = &self.row.text;
+        let text = self.row.map_or("", |row| &row.text);
         text.strip_prefix(&self.diff.path).unwrap_or(text)
     }
 
     /// The marks that the list of files doesn't already give.
     fn marks(&self) -> Vec<String> {
-        let is_said = |word: &str| self.notes().contains(word) || self.row.label == word;
+        let is_said = |word: &str| self.notes().contains(word) || self.counts() == word;
         let marks = self.diff.marks.iter();
         marks
             .filter_map(|mark| match &self.diff.old_path {
-                Some(old) if *mark == FileMark::Renamed => Some(format!("renamed from {old}")),
                 _ if is_said(mark.word()) => None,
+                Some(old) if *mark == FileMark::Renamed => Some(format!("renamed from {old}")),
                 _ => Some(mark.word().to_owned()),
             })
             .collect()

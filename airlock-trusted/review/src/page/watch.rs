@@ -109,7 +109,8 @@ impl Watcher {
             }
         }
         let overview = calls::overview(&self.login).await.ok()?;
-        let live = Live::of(&overview, self.login.session.reviewer());
+        let is_outdated = self.next_ping.is_none();
+        let live = Live::of(&overview, self.login.session.reviewer(), is_outdated);
         let html = serde_json::Value::from(live.render().ok()?);
         Some(format!("data: {html}\n\n"))
     }
@@ -121,6 +122,8 @@ impl Watcher {
 struct Live<'a> {
     overview: &'a Overview,
     reviewer: &'a str,
+    /// A tab that has been open since the first release takes no pings, and can't use today's reviews.
+    is_outdated: bool,
     rows: Vec<Row>,
     /// The bar on every page counts down this bypass, which is the last to end.
     longest: Option<&'a Bypass>,
@@ -129,11 +132,12 @@ struct Live<'a> {
 }
 
 impl<'a> Live<'a> {
-    fn of(overview: &'a Overview, reviewer: &'a str) -> Self {
+    fn of(overview: &'a Overview, reviewer: &'a str, is_outdated: bool) -> Self {
         let bypasses = overview.bypasses.iter();
         Self {
             overview,
             reviewer,
+            is_outdated,
             rows: Row::of_queue(&overview.queue),
             longest: bypasses.max_by_key(|bypass| bypass.expires_at),
             now: Timestamp::now(),

@@ -105,7 +105,7 @@ fn an_open_page_is_a_reviewer_online_and_is_pushed_to() {
         .begin("POST", "/api/watch", "{}")
         .lines()
         .map(Result::unwrap);
-    assert!(pushes.any(|line| line.contains("Connected as owner")));
+    assert!(pushes.any(|line| line.contains("reload this page. Connected as owner")));
     assert_eq!(agent.status().reviewers_online, 1);
     let id = agent.ask_to_add("bob").to_string();
     assert!(pushes.any(|line| line.contains(&id)));

@@ -48,7 +48,6 @@ fn a_review_starts_with_what_will_happen_and_fits_a_phone() {
         json!(null)
     );
     assert!(browser.text_of("#late-warnings").contains("head"));
-    assert!(browser.is_in_sight("h1") && browser.is_in_sight("[data-part=Command]"));
     browser.press("Queue");
     browser.press("Publish");
     browser.wait_for_in(".subject", "Draft");

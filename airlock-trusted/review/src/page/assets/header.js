@@ -48,11 +48,9 @@ export function rememberDecision(path, ids) {
   refreshLastDecision();
 }
 
-// The page of the last decision says itself how that ended.
-export function prepareHeader() {
-  find("#last").hidden = lastDecision === null || lastDecision.path === location.pathname;
-  for (const link of header.querySelectorAll("a")) {
-    link.ariaCurrent = link.matches("nav a") && link.pathname === location.pathname ? "page" : null;
+export function markCurrentPage() {
+  for (const link of find("nav").querySelectorAll("a")) {
+    link.ariaCurrent = link.pathname === location.pathname ? "page" : null;
   }
 }
 
@@ -71,6 +69,7 @@ const refreshLastDecision = refresher(header, new AbortController().signal, asyn
   const link = Object.assign(document.createElement("a"), { href: decision.path });
   link.append("Last: ", worst.cloneNode(true), ` ${what}`);
   patch(find("#last"), [link]);
+  find("#last").hidden = false;
 });
 
 // Whatever else sticks to the top of the window has to know where the header ends.

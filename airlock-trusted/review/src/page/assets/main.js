@@ -6,7 +6,7 @@ import { onPress, onSubmit } from "./controls.js";
 import { isLoggedIn, logIn, logOut } from "./daemon.js";
 import { closest, find, findAs, showPage } from "./dom.js";
 import { ignoreDoubleTaps } from "./double-tap.js";
-import { prepareHeader, trackHeaderHeight, updateHeader } from "./header.js";
+import { markCurrentPage, trackHeaderHeight, updateHeader } from "./header.js";
 import { historyPage } from "./history.js";
 import { clearMessages, showError } from "./messages.js";
 import { queuePage } from "./queue.js";
@@ -36,7 +36,7 @@ function route() {
   clearMessages();
   find("header").hidden = !isLoggedIn();
   if (!isLoggedIn()) return loginPage();
-  prepareHeader();
+  markCurrentPage();
   updatePage = PAGES[location.pathname.split("/")[1]](currentPage.signal);
   if (live) updatePage(live);
 }
