@@ -4,6 +4,8 @@ use std::io::Write;
 use std::net::{Ipv4Addr, Shutdown, TcpListener, TcpStream};
 use std::thread;
 
+use regex::Regex;
+
 use crate::Site;
 use crate::process::read_chunks;
 use crate::watched::Watched;
@@ -19,6 +21,8 @@ struct State {
     connections: Vec<Connection>,
     /// The reply to the next request that holds this text is lost.
     losing: Option<&'static str>,
+    /// Everything that browsers have sent to the daemon.
+    sent: String,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -83,6 +87,22 @@ impl Relay {
         });
     }
 
+    /// Waits until the page has answered a ping with the number that it gave its watch.
+    #[track_caller]
+    pub fn wait_for_pong(&self) {
+        let number = Regex::new(r#"\{"number":\d+\}"#).unwrap();
+        self.0.wait("a pong", |state| {
+            let numbers: Vec<_> = number
+                .find_iter(&state.sent)
+                .map(|it| it.as_str())
+                .collect();
+            numbers
+                .windows(2)
+                .any(|pair| pair[0] == pair[1])
+                .then_some(())
+        });
+    }
+
     /// Passes on the next request that holds this text, and answers 502 in place of its reply.
     pub fn lose_reply_to(&self, text: &'static str) {
         self.0.with(|state| state.losing = Some(text));
@@ -123,7 +143,9 @@ fn carry_request(shared: &Watched<State>, browser: &TcpStream, port: u16) {
             if connection.is_swallowed {
                 return;
             }
-            let is_named = |text: &mut &str| String::from_utf8_lossy(chunk).contains(*text);
+            let request = String::from_utf8_lossy(chunk);
+            state.sent += &request;
+            let is_named = |text: &mut &str| request.contains(*text);
             connection.loses_reply |= state.losing.take_if(is_named).is_some();
             if connection.daemon.is_none() {
                 connection.daemon = connect(shared, port, number);

@@ -78,15 +78,22 @@ impl File<'_> {
         }
     }
 
-    /// What the list of files says besides the path, such as a size.
-    fn notes(&self) -> &str {
+    /// What the list of files says before the path and after it, such as an old name and a size.
+    fn notes(&self) -> (&str, &str) {
         let text = self.row.map_or("", |row| &row.text);
-        text.strip_prefix(&self.diff.path).unwrap_or(text)
+        let path = &self.diff.path;
+        match text
+            .strip_prefix(path)
+            .filter(|_| self.diff.old_path.is_none())
+        {
+            Some(after) => ("", after),
+            None => text.rsplit_once(path).unwrap_or(("", text)),
+        }
     }
 
     /// The marks that the list of files doesn't already give.
     fn marks(&self) -> Vec<String> {
-        let is_said = |word: &str| self.notes().contains(word) || self.counts() == word;
+        let is_said = |word: &str| self.notes().1.contains(word) || self.counts() == word;
         let marks = self.diff.marks.iter();
         marks
             .filter_map(|mark| match &self.diff.old_path {

@@ -1,13 +1,13 @@
 //! Tests that the page tells the truth, and mends itself, when its connection fails.
 
-use std::io::Read;
+use std::io::BufRead;
 use std::thread;
 use std::time::Instant;
 
 use airlock_proto::ledger::Source;
 use airlock_proto::message::Ask;
 use airlock_proto::request::RequestId;
-use airlock_tests::{Browser, DEADLINE, Engine, Relay, Requester};
+use airlock_tests::{Browser, DEADLINE, Engine, Relay, Requester, Site};
 use serde_json::json;
 
 use super::{APPROVE, ARMED, approvals, assert_untouched, bypasses_in_force, read_to_end};
@@ -36,6 +36,7 @@ fn both_ends_notice_a_silent_tunnel(engine: Engine) {
     read_to_end(&browser);
     assert_eq!(agent.status().reviewers_online, 1);
 
+    relay.wait_for_pong();
     relay.go_silent();
     browser.press(APPROVE);
     agent.ask_to_add("carol");
@@ -63,24 +64,26 @@ fn a_silent_tunnel_is_noticed_at_both_ends_and_a_quiet_one_is_kept() {
     thread::scope(|scope| {
         scope.spawn(|| both_ends_notice_a_silent_tunnel(Engine::Chromium));
         scope.spawn(|| both_ends_notice_a_silent_tunnel(Engine::Firefox));
-        scope.spawn(a_page_that_answers_stays_connected);
+        scope.spawn(a_watch_that_is_answered_is_kept);
     });
 }
 
-fn a_page_that_answers_stays_connected() {
-    let (_relay, mut site) = Relay::before_site();
-    let browser = Browser::log_in(&mut site, "/");
-    browser.value("void addEventListener('connectionchange', () => window.wasCutOff = true)");
+fn a_watch_that_is_answered_is_kept() {
+    let mut site = Site::start();
+    let page = site.log_in();
+    let answered = json!({"number": 1});
+    let events = page.begin("POST", "/api/watch", &answered.to_string());
 
-    // The daemon hangs up on this watch, which is younger than the browser's and never answers.
-    let mut unanswered = site
-        .log_in()
-        .begin("POST", "/api/watch", r#"{"number": 1}"#);
-    unanswered.read_to_end(&mut Vec::new()).unwrap();
+    // The fifth ping comes after the daemon would have hung up on a silent page.
+    let pings = events
+        .lines()
+        .map(Result::unwrap)
+        .filter(|line| line == ": ping");
+    let pongs = pings
+        .take(5)
+        .map(|_| page.post("pong", answered.clone()).status);
 
-    site.gate.requester().ask_to_add("bob");
-    browser.wait_for("bob");
-    assert_eq!(browser.value("window.wasCutOff"), json!(null));
+    assert_eq!(pongs.collect::<Vec<_>>(), [200; 5]);
 }
 
 #[test]

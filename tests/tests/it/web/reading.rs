@@ -79,7 +79,10 @@ fn the_files_of_a_push_open_fold_and_stay_named(engine: Engine) {
     let port = free_port();
     let project = Project::start(|config| _ = config.line("web", &format!("port = {port}")));
     let lines: String = (1..=100).map(|n| format!("<b>line {n}</b>\n")).collect();
-    for number in 1..=15 {
+    project.commit("old-name", "This file only moves.\n");
+    project.push_directly("HEAD:main");
+    project.git(&["mv", "old-name", "new-name"]);
+    for number in 1..=14 {
         let file = project.gate.workspace().join(format!("file{number:02}"));
         std::fs::write(file, format!("{number}\n{lines}")).unwrap();
     }
@@ -89,7 +92,7 @@ fn the_files_of_a_push_open_fold_and_stay_named(engine: Engine) {
     let open_files = "document.querySelectorAll('.file[open]').length";
     let ninth = ".file:nth-of-type(10)";
 
-    browser.wait_for("file15");
+    browser.wait_for("old-name => new-name (renamed)");
     assert_eq!(browser.value(open_files), 0);
     assert!(browser.text_of(ninth).contains("new"));
     browser.press("README");

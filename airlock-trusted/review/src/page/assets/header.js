@@ -6,7 +6,7 @@ import { patch } from "./patch.js";
 import { fetchRows, mayChange, refresher } from "./refresh.js";
 
 // With large text or a low window, a header that takes more of the height than this scrolls away with the page.
-const MAX_STICKY_SHARE = 0.3;
+const MAX_STICKY_SHARE = 0.2;
 
 const header = find("header");
 /** @type {Set<string> | null} */
