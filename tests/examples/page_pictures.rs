@@ -86,6 +86,7 @@ impl Scene {
     }
 
     fn read(&self) {
+        self.browser.scroll_through_steps();
         self.browser.scroll_to_end();
         self.browser.wait_until(ARMED);
         self.browser.value("scrollTo(0, 0)");

@@ -252,6 +252,18 @@ impl Browser {
         );
     }
 
+    /// Brings the end of each step of a review into sight, as a reviewer who reads them all does.
+    pub fn scroll_through_steps(&self) {
+        self.value(
+            "(async () => {
+                for (const step of document.querySelectorAll('.step')) {
+                    scrollBy(0, step.getBoundingClientRect().bottom - innerHeight / 2);
+                    await new Promise(requestAnimationFrame);
+                }
+            })()",
+        );
+    }
+
     pub fn scroll_to_end(&self) {
         self.value("scrollTo(0, document.documentElement.scrollHeight)");
     }

@@ -23,6 +23,7 @@ const FOCUSED: &str = "document.activeElement.tagName";
 fn read_to_end(browser: &Browser) {
     browser.wait_until("document.querySelector('#execute')");
     browser.wait_until("!document.querySelector('[data-wanted]')");
+    browser.scroll_through_steps();
     browser.scroll_to_end();
     browser.wait_until(ARMED);
 }

@@ -99,6 +99,24 @@ fn marked_requests_are_denied_with_one_note_and_approved_with_one_press() {
 }
 
 #[test]
+#[ignore = "needs chromium and chromedriver"]
+fn a_jump_to_the_end_of_a_batch_does_not_approve_the_steps_that_it_skipped() {
+    let mut site = Site::start();
+    let users: Vec<String> = (0..20).map(|n| format!("user{n}")).collect();
+    let users: Vec<&str> = users.iter().map(String::as_str).collect();
+    let batch = site.gate.requester().ask_to_add_all(&users, json!({}));
+    let browser = Browser::log_in(&mut site, &format!("/requests/{}", batch.id));
+    browser.wait_for("Scroll to the end");
+
+    browser.scroll_to_end();
+
+    browser.wait_for("You skipped number 1.");
+    browser.click("#execute");
+    assert!(site.gate.gh.writes().is_empty());
+    read_to_end(&browser);
+}
+
+#[test]
 fn an_address_with_too_many_or_wrong_ids_is_refused() {
     let mut site = Site::start();
     let page = site.log_in();

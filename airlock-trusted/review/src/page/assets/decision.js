@@ -41,7 +41,7 @@ export function handleDecisions(root, leaveSignal, reload) {
     const total = undecided().length;
     const areSeveral = lookFor(".chosen", root) !== null;
     const promise = `${count > 1 ? "Each" : "This"} runs once, exactly as shown.`;
-    setText(find("#hint", root), obstacle() ?? (guard.isSeen ? promise : "Scroll to the end of the plan first."));
+    setText(find("#hint", root), obstacle() ?? guard.whatIsUnread() ?? promise);
     for (const label of findAll(".how-many", root)) setText(label, areSeveral ? howMany(count, total) : "");
     const button = find("#execute", root);
     button.setAttribute("aria-disabled", String(!isArmed()));

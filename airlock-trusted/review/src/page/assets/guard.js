@@ -1,12 +1,14 @@
 // Keeps a request from being approved by accident. The guard opens once the end of the plan has been reached and the
-// review has been in front for half a second.
+// review has been in front for half a second. In a review of several requests, the end of each must have been in sight.
 
-import { find, lookFor } from "./dom.js";
+import { find, findAll, lookFor } from "./dom.js";
 
 const DELAY = 500;
 
 export class Guard {
-  isSeen = false;
+  #isEndSeen = false;
+  /** @type {Set<string>} */
+  #seenSteps = new Set();
   #isDelayOver = false;
   #timer = 0;
   #root;
@@ -33,12 +35,25 @@ export class Guard {
   }
 
   get isOpen() {
-    return this.isSeen && this.#isDelayOver;
+    return this.#isDelayOver && this.whatIsUnread() === null;
+  }
+
+  // Tells the reviewer what is left to read, if anything is.
+  whatIsUnread() {
+    if (!this.#isEndSeen) return "Scroll to the end of the plan first.";
+    const skipped = this.#unseenSteps().at(0);
+    return skipped ? `You skipped number ${skipped.dataset.number}. Scroll back and read it to its end.` : null;
+  }
+
+  #unseenSteps() {
+    const steps = findAll(".step[data-phase=deciding]:has(.chosen)", this.#root);
+    return steps.filter((step) => !this.#seenSteps.has(step.id));
   }
 
   // The review has changed, and has to be read again.
   reset() {
-    this.isSeen = false;
+    this.#isEndSeen = false;
+    this.#seenSteps.clear();
     this.delay();
   }
 
@@ -57,10 +72,16 @@ export class Guard {
 
   look() {
     const end = lookFor(".end", this.#root);
-    if (this.isSeen || !end || document.hidden || lookFor("dialog[open]", this.#root)) return;
+    const unread = this.whatIsUnread();
+    if (!unread || !end || document.hidden || lookFor("dialog[open]", this.#root)) return;
     const windowBottom = visualViewport ? visualViewport.offsetTop + visualViewport.height : innerHeight;
     const visibleBottom = Math.min(find("footer", this.#root).getBoundingClientRect().top, windowBottom);
-    this.isSeen = end.getBoundingClientRect().top <= visibleBottom;
-    if (this.isSeen) this.#onChange();
+    const visibleTop = Math.max(find("header").getBoundingClientRect().bottom, visualViewport?.offsetTop ?? 0);
+    for (const step of this.#unseenSteps()) {
+      const { bottom } = step.getBoundingClientRect();
+      if (visibleTop < bottom && bottom <= visibleBottom) this.#seenSteps.add(step.id);
+    }
+    this.#isEndSeen ||= end.getBoundingClientRect().top <= visibleBottom;
+    if (this.whatIsUnread() !== unread) this.#onChange();
   }
 }

@@ -32,9 +32,9 @@ export function reviewPage(leaveSignal) {
     const before = describe(root);
     patch(root, withSubjects(drawing).childNodes);
     const after = describe(root);
-    // The reviewer reads from the top again if a plan has changed, and finds the outcome there too.
-    const hasNewPlan = after.plans.some((plan) => !before.plans.includes(plan));
-    if (hasNewPlan || after.awaits !== before.awaits) scrollTo(0, 0);
+    // The reviewer reads from the top again if what they decide on has changed, and finds the outcome there too.
+    const mustReadAgain = after.awaits && after.required !== before.required;
+    if (mustReadAgain || after.awaits !== before.awaits) scrollTo(0, 0);
     if (!before.status) focusHeading();
     else if (after.status !== before.status) announce(after.status);
     labelFoldButtons(root);
@@ -81,7 +81,7 @@ export function reviewPage(leaveSignal) {
 function describe(root) {
   return {
     awaits: lookFor("article", root)?.dataset.awaits,
-    plans: findAll("[data-plan]", root).map((step) => step.dataset.plan),
+    required: lookFor("article", root)?.dataset.required,
     status: findAll("#status, #outcome", root)
       .map((part) => part.textContent)
       .join(". "),
