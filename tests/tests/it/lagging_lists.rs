@@ -217,3 +217,37 @@ fn a_refusal_after_an_attempt_in_doubt_settles_nothing() {
     gate.review(&["close", &id.to_string()]).success();
     gate.airlock(&["cancel", &id.to_string()]).exits(1);
 }
+
+#[test]
+#[ignore = "needs gh"]
+fn a_write_that_lands_only_after_a_restart_is_confirmed() {
+    let (github, mut gate) = with_sample_data();
+    github.fail_once(
+        "POST /repos/acme/app/issues/1/labels",
+        Fault::HangAfterWrite,
+    );
+    let id = ask(
+        &gate,
+        "add_labels",
+        json!({"number": 1, "labels": ["late"]}),
+    );
+    gate.reviewer().approve(id);
+    github.wait_until_hanging();
+    let labels = github.repo("acme/app", |repo| {
+        std::mem::take(&mut repo.issues[0].labels)
+    });
+
+    gate.restart();
+
+    let mut agent = gate.requester();
+    let first = gate
+        .reviewer()
+        .wait_for("a verdict", |_| agent.get(id).verification);
+    assert_eq!(first, Unknown);
+    github.repo("acme/app", |repo| repo.issues[0].labels = labels);
+    let request = agent.wait_until_final(id);
+    assert_eq!(
+        (request.state, request.verification),
+        (Closed, Some(Confirmed))
+    );
+}

@@ -29,6 +29,9 @@ pub struct Scope {
     /// Whether the last attempt was so recent that a list may not show its effect yet. An absence from a list then
     /// gives `unknown` with the remark `NotSeenYet`, and the verifier looks again.
     pub lists_may_lag: bool,
+    /// Whether the last attempt was broken off so recently that GitHub may still be at work on it. Any absence then
+    /// counts like one from a list.
+    pub may_still_land: bool,
 }
 
 /// What an identical request did shortly before.

@@ -7,7 +7,7 @@ use std::time::Duration;
 use airlock_proto::ledger::Source;
 use airlock_proto::message::{ErrorCode, Refusal};
 use airlock_proto::request::{RequestId, State, Verdict};
-use airlock_proto::reviewer::{Phase, Rejection, RejectionCode};
+use airlock_proto::reviewer::{AttemptCode, Phase, Rejection, RejectionCode};
 use jiff::Timestamp;
 
 use super::quota::Rate;
@@ -277,6 +277,10 @@ impl Gate {
                 .unwrap_or(Check::None),
             _ => Check::None,
         };
+        let was_broken_off = matches!(
+            record.attempts().last()?.code,
+            Some(AttemptCode::Timeout | AttemptCode::Cancelled | AttemptCode::Interrupted)
+        );
         Some(VerifyJob {
             check,
             scope: Scope {
@@ -285,6 +289,7 @@ impl Gate {
                 made: record.attempts().last()?.details.made,
                 was_accepted: matches!(record.attempts().last()?.http_status, Some(201 | 204)),
                 lists_may_lag: self.lists_may_lag(record),
+                may_still_land: was_broken_off && self.lists_may_lag(record),
             },
             registry: self.settings.registry.clone(),
             expects_effect: false,

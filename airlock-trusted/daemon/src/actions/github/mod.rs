@@ -229,8 +229,12 @@ impl Check {
         let visible = github
             .get::<IgnoredAny>(self.repo.clone())
             .and_then(|repo| repo.ok_or(Unsure));
-        visible
+        let finding = visible
             .and_then(|_| (self.verify)(&mut github))
-            .unwrap_or(Verdict::Unknown.into())
+            .unwrap_or(Verdict::Unknown.into());
+        if finding.verdict == Verdict::Contradicted && scope.may_still_land {
+            return github.not_listed();
+        }
+        finding
     }
 }
