@@ -88,6 +88,9 @@ pub struct Summary {
     /// This is set while it needs no decision, and only waits for its turn to run.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub queued: Option<Queued>,
+    /// The number of an earlier step whose attempt failed. This can't be approved until that is retried.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub held_by: Option<usize>,
     pub verification: Option<Verdict>,
     /// Why the last attempt did not succeed.
     pub cause: Option<Cause>,
@@ -111,6 +114,11 @@ impl Summary {
     /// Whether a reviewer should retry or close it. A request that closes by itself calls for nobody's attention.
     pub fn needs_attention(&self) -> bool {
         self.phase == Phase::Attention && self.closes_at.is_none()
+    }
+
+    /// Whether it waits for a decision, and no earlier step stands in the way of its approval.
+    pub fn awaits_approval(&self) -> bool {
+        self.phase == Phase::Deciding && self.held_by.is_none()
     }
 
     /// Says whether a request took effect, given that its last attempt did not succeed.
@@ -183,6 +191,9 @@ pub struct Review {
     /// What the request points at. A request that has no subject, or awaits no decision, has `None`.
     #[serde(default)]
     pub subject: Option<Subject>,
+    /// A warning that takes the place of the subject's own, if the subject can't be read.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub warning_if_unread: Option<String>,
     /// What the request would post or write, in the order in which to show it.
     #[serde(default)]
     pub content: Vec<Field>,

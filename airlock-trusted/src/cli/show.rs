@@ -149,7 +149,7 @@ fn request_text(review: &Review, options: &RepeatedOptions) -> String {
         lines.push(format!("It is step {step} of {count}. To see all: {show}"));
     }
     match (request.phase, review.plan_digest) {
-        (Phase::Deciding, Some(plan)) => {
+        (_, Some(plan)) if request.awaits_approval() => {
             let approve = options.command(format!("approve {id} --plan {plan}"));
             lines.push(format!("To approve and execute: {approve}"));
         }
@@ -191,7 +191,7 @@ fn batch_text(batch: &BatchReview, options: &RepeatedOptions) -> String {
         lines.push(format!("To retry or close the step that failed: {show}"));
     }
     if let Some(plan) = batch.plan_digest
-        && steps().any(|step| step.phase == Phase::Deciding)
+        && steps().any(|step| step.awaits_approval())
     {
         let approve = options.command(format!("approve {id} --plan {plan}"));
         lines.push(format!("To approve and execute: {approve}"));

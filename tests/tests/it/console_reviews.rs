@@ -189,7 +189,7 @@ fn a_failed_step_is_retried_and_the_rest_then_approved_anew() {
     press(
         &console,
         "a",
-        "Of 2: 1 needs attention: not done · 1 pending",
+        "Of 2: 1 needs attention (not done) · 1 pending",
     );
     gate.gh.succeed();
 

@@ -334,3 +334,51 @@ fn the_ledger_has_the_summary_the_warnings_and_the_digest_of_the_subject_that_wa
     let digest = Digest::of_json(&shown["subject"]["fetched"]);
     assert_eq!(entry["subject_digest"], json!(digest));
 }
+
+#[test]
+#[ignore = "needs gh"]
+fn equal_subjects_are_fetched_once_and_those_that_hang_do_not_starve_a_merge() {
+    let (github, gate) = with_sample_data();
+    let mut ids = Vec::new();
+    for number in [1, 11, 12, 13] {
+        let route = format!("GET /repos/acme/app/issues/{number}");
+        for body in ["One", "Two"] {
+            github.fail_once(&route, Fault::HangAfterWrite);
+            ids.push(ask(
+                &gate,
+                "comment",
+                json!({"number": number, "body": body}),
+            ));
+        }
+    }
+    let merge = ask_to_merge(&gate);
+    ids.push(merge);
+
+    let arrived = subjects(&mut gate.reviewer(), &ids);
+
+    let is_the_merge = |(id, subject): &(RequestId, Subject)| {
+        *id == merge && matches!(subject, Subject::Fetched(_))
+    };
+    assert!(arrived.iter().any(is_the_merge), "{arrived:?}");
+    let requests = github.requests();
+    assert_eq!(
+        requests
+            .iter()
+            .filter(|sent| sent.route() == GET_ISSUE)
+            .count(),
+        1
+    );
+}
+
+#[test]
+#[ignore = "needs gh"]
+fn a_merge_whose_pull_request_cannot_be_read_has_a_warning() {
+    let (github, gate) = with_sample_data();
+    let id = ask_to_merge(&gate);
+    github.fail_once("GET /repos/acme/app/pulls/2", Fault::Status(500));
+
+    rows_of(&gate, id)
+        .has("Warning Whether its checks pass is not known")
+        .has("To approve and execute");
+    rows_of(&gate, id).lacks("is not known");
+}

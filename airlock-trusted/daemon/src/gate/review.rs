@@ -20,7 +20,8 @@ const MAX_ROWS: u32 = 1_000;
 
 impl Gate {
     pub fn queue(&self) -> Vec<Summary> {
-        self.queue.oldest_first()
+        let requests = self.queue.oldest_first().into_iter();
+        requests.map(|request| self.with_hold(request)).collect()
     }
 
     pub fn requests_set_aside(&self) -> &BTreeMap<RequestId, RowFault> {
@@ -97,8 +98,9 @@ impl Gate {
         let place = self.registry().place(&facts.agent);
         let action = self.current_action(record).ok();
         let content = action.map(|action| action.content(&arguments, command));
-        let has_subject = matches!(planned, Some(Ok(_)))
-            && action.is_some_and(|action| action.subject(&arguments).is_some());
+        let probe = action
+            .filter(|_| matches!(planned, Some(Ok(_))))
+            .and_then(|action| action.subject(&arguments));
         let mut conditions: Vec<_> = planned
             .iter()
             .flatten()
@@ -112,14 +114,21 @@ impl Gate {
         };
         let receipts = self.store.receipts(facts.id)?;
         let bypass_offers = self.bypass_offers(record);
+        let request = self.summary_with_decision(record);
+        let hold = request.held_by.map(|step| {
+            format!("Retry or close step {step} first. Closing it cancels the steps after it.")
+        });
 
         Ok(Review {
-            request: self.summary_with_decision(record),
+            request,
             reason: facts.reason.clone(),
             arguments,
             link: self.description(record).link,
             warnings: self.warnings(record),
-            subject: has_subject.then_some(Subject::Loading),
+            subject: probe.is_some().then_some(Subject::Loading),
+            warning_if_unread: probe
+                .and_then(|probe| probe.warning_if_unread())
+                .map(str::to_owned),
             content: content.unwrap_or_default(),
             earlier: earlier.map(|earlier| earlier.summary()),
             plan: command.map(Into::into),
@@ -127,7 +136,7 @@ impl Gate {
             conditions,
             changes,
             result_code: record.result_code(),
-            obstacle: planned.and_then(Result::err),
+            obstacle: hold.or(planned.and_then(Result::err)),
             attempts: record.attempts().iter().map(Into::into).collect(),
             transitions: receipts
                 .into_iter()
@@ -149,7 +158,7 @@ impl Gate {
 
     /// A row from an earlier version doesn't say who decided, but its receipts do.
     fn summary_with_decision(&self, record: &Record) -> Summary {
-        let mut summary = record.summary();
+        let mut summary = self.with_hold(record.summary());
         if summary.decision.is_none() && record.state() != State::Pending {
             for (receipt, _) in self.store.receipts(record.id()).unwrap_or_default() {
                 if let Some(decision) = Decision::in_entry(&receipt) {

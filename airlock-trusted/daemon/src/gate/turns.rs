@@ -75,6 +75,19 @@ impl Gate {
         self.return_to_reviewers(self.lineup.approved_by(reviewer), Lapse::ReviewerChanged);
     }
 
+    /// Adds which failed step holds this one up. That depends on other requests, so no record knows it.
+    pub(super) fn with_hold(&self, request: Summary) -> Summary {
+        let failed = step_of(&request)
+            .filter(|_| request.phase == Phase::Deciding)
+            .into_iter()
+            .flat_map(StepOf::prerequisites)
+            .find(|earlier| self.phase(earlier.id()) == Phase::Attention);
+        Summary {
+            held_by: failed.map(|step| step.number),
+            ..request
+        }
+    }
+
     /// Refuses to approve a step unless each step before it is approved too, or is past needing that.
     pub(super) fn check_turn(
         &mut self,

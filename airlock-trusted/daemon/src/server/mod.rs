@@ -69,7 +69,7 @@ struct Daemon {
     hashing: Semaphore,
     /// Bounds the verifier's processes, and the replies that it holds.
     verifying: Semaphore,
-    /// Bounds the processes that fetch subjects.
+    /// The turns of the processes that fetch subjects.
     fetching_subjects: Arc<Semaphore>,
     /// Each run holds a share until its outcome is stored, so that a stop can wait for them all.
     runs: Arc<RwLock<()>>,

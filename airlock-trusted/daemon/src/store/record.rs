@@ -205,6 +205,7 @@ impl Record {
         Summary {
             place: facts.step.map(Into::into),
             queued: self.queued.filter(|_| self.state() == State::Pending),
+            held_by: None,
             id: facts.id,
             agent: facts.agent.clone(),
             action: facts.action.clone(),

@@ -26,8 +26,8 @@ pub use self::plain_text::PlainText;
 pub use self::request::{Preview, preview};
 pub use self::rows::{Frame, Part, Row, Section, Tone};
 pub use self::sentences::{effect, ended_by, ending, failure, outcome, what_happened, who_decided};
-pub use self::status::{Status, StatusKind, status, status_of_all};
-pub use self::subject::{subject, subject_warnings};
+pub use self::status::{Status, StatusKind, status, status_of_all, tally};
+pub use self::subject::{subject, subject_warnings, unread_warning};
 pub use self::times::local_time;
 
 /// One request, or several that are reviewed together.

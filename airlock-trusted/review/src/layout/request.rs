@@ -8,7 +8,7 @@ use serde_json::{Map, Value};
 use super::rows::{Part, Row, Section, Tone, row, without_empty};
 use super::sentences::{describe_transition, effect, failure, outcome, what_happened};
 use super::status::status;
-use super::subject::subject;
+use super::subject::subject_of;
 use super::{Step, changes, command, content, diff};
 
 pub(super) fn step(review: &Review, number: usize) -> Step {
@@ -20,7 +20,7 @@ pub(super) fn step(review: &Review, number: usize) -> Step {
         Section::new(Part::Attempts, attempts(review)),
         Section::new(Part::History, history(review)),
     ];
-    sections.extend(review.subject.as_ref().map(subject));
+    sections.extend(subject_of(review));
     sections.extend(review.changes.iter().flat_map(changes::summary));
     sections.extend(plan_sections(&Preview {
         summary: &review.request.summary,

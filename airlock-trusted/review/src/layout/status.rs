@@ -58,10 +58,19 @@ pub fn status(request: &Summary) -> Status {
 }
 
 /// The status of a batch. A step that needs a reviewer speaks for it, then one that is under way, and after
-/// that how much of it happened.
+/// that how much of it happened. A step that a failed one holds up speaks only if no other is listed.
 pub fn status_of_all<'a>(steps: impl IntoIterator<Item = &'a Summary>) -> Status {
     use StatusKind::{Bad, Busy, Good, Urgent, Waiting};
-    let statuses: Vec<Status> = steps.into_iter().map(status).collect();
+    let held_up = Status {
+        word: "held up",
+        label: "Held up",
+        kind: StatusKind::Quiet,
+    };
+    let status_in_batch = |step: &Summary| match step.held_by {
+        Some(_) => held_up,
+        None => status(step),
+    };
+    let statuses: Vec<Status> = steps.into_iter().map(status_in_batch).collect();
     let first_with = |kind| statuses.iter().copied().find(|status| status.kind == kind);
     if let Some(open) = [Urgent, Waiting, Busy].into_iter().find_map(first_with) {
         return open;
@@ -80,4 +89,29 @@ pub fn status_of_all<'a>(steps: impl IntoIterator<Item = &'a Summary>) -> Status
         label: "No steps",
         kind: StatusKind::Quiet,
     })
+}
+
+/// Counts requests by their status, as in `Of 3: 2 executed · 1 needs attention (not done).`
+pub fn tally<'a>(requests: impl IntoIterator<Item = &'a Summary>) -> String {
+    let mut counts: Vec<(&str, usize)> = Vec::new();
+    for label in requests.into_iter().map(|request| status(request).label) {
+        match counts.iter_mut().find(|(counted, _)| *counted == label) {
+            Some((_, count)) => *count += 1,
+            None => counts.push((label, 1)),
+        }
+    }
+    let total: usize = counts.iter().map(|(_, count)| count).sum();
+    let parts = counts.iter().map(|&(label, count)| {
+        let mut words = label.to_lowercase();
+        if count > 1 {
+            words = words
+                .replace("needs", "need")
+                .replace("waits for its", "wait for their");
+        }
+        match words.split_once(": ") {
+            Some((what, detail)) => format!("{count} {what} ({detail})"),
+            None => format!("{count} {words}"),
+        }
+    });
+    format!("Of {total}: {}.", parts.collect::<Vec<_>>().join(" · "))
 }

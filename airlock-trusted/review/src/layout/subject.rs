@@ -1,8 +1,8 @@
 //! Lays out what a request points at on GitHub. Others wrote its text, so every piece is quoted or framed.
 
 use airlock_proto::reviewer::{
-    Checks, Issue, Name, PullRequest, Release, ReviewComment, Subject, SubjectFailure, Target,
-    WorkflowRun,
+    Checks, Issue, Name, PullRequest, Release, Review, ReviewComment, Subject, SubjectFailure,
+    Target, WorkflowRun,
 };
 use airlock_proto::text::{quoted, safe};
 
@@ -38,6 +38,25 @@ pub fn subject(subject: &Subject) -> Section {
         }
     };
     Section::new(Part::Subject, rows)
+}
+
+/// The section of this review's subject, which starts with a warning if that should have been read.
+pub(super) fn subject_of(review: &Review) -> Option<Section> {
+    let mut section = subject(review.subject.as_ref()?);
+    if let Some(text) = unread_warning(review) {
+        section.rows.insert(0, warning(&text));
+    }
+    Some(section)
+}
+
+/// The warning that applies because the subject could not be read. A view repeats it like the subject's own.
+pub fn unread_warning(review: &Review) -> Option<String> {
+    let has_failed = matches!(review.subject, Some(Subject::Failed(_)));
+    review
+        .warning_if_unread
+        .as_deref()
+        .filter(|_| has_failed)
+        .map(safe)
 }
 
 /// The warnings with which the subject's section starts. A reviewer may have scrolled past it before they

@@ -141,20 +141,9 @@ impl ReviewView<'_> {
         if requests.all(|request| request.phase == Phase::Deciding) {
             return None;
         }
-        let mut counts: Vec<(&str, usize)> = Vec::new();
-        for review in self.reviews {
-            let label = layout::status(&review.request).label;
-            match counts.iter_mut().find(|(counted, _)| *counted == label) {
-                Some((_, count)) => *count += 1,
-                None => counts.push((label, 1)),
-            }
-        }
-        let total = self.reviews.len();
-        let sentences: Vec<_> = counts
-            .iter()
-            .map(|(label, count)| format!("{label}: {count} of {total}."))
-            .collect();
-        Some(sentences.join(" "))
+        Some(layout::tally(
+            self.reviews.iter().map(|review| &review.request),
+        ))
     }
 }
 

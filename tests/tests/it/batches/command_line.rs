@@ -97,3 +97,29 @@ fn deny_ends_the_steps_that_are_left_with_one_note() {
         .exits(1)
         .says("There is no batch");
 }
+
+#[test]
+fn show_offers_no_approval_of_a_step_that_a_failed_one_holds_up() {
+    for (status, state) in [(422, "partly done"), (403, "needs attention")] {
+        let gate = Gate::start();
+        let batch = ask_for_three(&gate);
+        let last = batch.requests[2].id;
+        refuse_user(&gate, "bob", status);
+        gate.approve(batch.id).exits(1);
+
+        let whole = gate.review(&["show", &batch.id.to_string()]).stdout;
+        let step = gate.review(&["show", &last.to_string()]).stdout;
+
+        assert!(
+            whole.contains(&format!("State of {}: {state}", batch.id)),
+            "{whole}"
+        );
+        assert!(step.contains("State: pending, until"), "{step}");
+        for text in [whole, step] {
+            assert!(text.contains("Retry or close step 2 first."), "{text}");
+            assert!(!text.contains("To approve"), "{text}");
+        }
+        let listed = gate.review(&["list", "--json"]).stdout;
+        assert_eq!(listed.matches("held_by").count(), 1, "{listed}");
+    }
+}

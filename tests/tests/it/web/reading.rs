@@ -1,12 +1,12 @@
 //! Tests that a review can be read on a phone.
 
-use airlock_tests::github::GitHub;
+use airlock_tests::github::{Fault, GitHub};
 use airlock_tests::{Browser, Engine, Site, free_port};
 use serde_json::json;
 
 use super::{APPROVE, ARMED, read_to_end};
 use crate::github::ask;
-use crate::github_actions::{DRAFT_RELEASE, add_sample_data};
+use crate::github_actions::{DRAFT_RELEASE, SHA, add_sample_data};
 use crate::push::Project;
 
 /// Lists what is wider than a window of 320 pixels, or has text that is wider than itself.
@@ -73,6 +73,43 @@ fn a_review_starts_with_what_will_happen_and_fits_a_phone() {
         browser.wait_for(sign);
         assert_eq!(browser.value(OVERFLOWING), json!([]), "{page}");
     }
+}
+
+#[test]
+#[ignore = "needs chromium, chromedriver and gh"]
+fn a_merge_is_read_with_its_early_subject_and_flagged_without_any() {
+    let github = GitHub::start();
+    add_sample_data(&github);
+    github.repo("acme/app", |repo| {
+        repo.issues[1].title = "A long title. ".repeat(18)
+    });
+    let mut site = Site::start_with(|config| github.configure(config));
+    let merge = ask(
+        &site.gate,
+        "merge_pull_request",
+        json!({"number": 2, "sha": SHA}),
+    );
+    let browser = Browser::log_in(&mut site, "/");
+    browser.resize(390, 800);
+
+    // Each `focus` starts the half second again, so the subject comes within it however slow the machine is.
+    browser
+        .value("void (window.focusing = setInterval(() => dispatchEvent(new Event('focus')), 20))");
+    browser.click(&format!("#to-{merge}"));
+    browser.wait_for_in(".subject", "A long title.");
+    browser.value("void clearInterval(window.focusing)");
+
+    assert_eq!(
+        browser.text_of("#hint"),
+        "Scroll to the end of the plan first."
+    );
+    read_to_end(&browser);
+
+    browser.press("Queue");
+    github.fail_once("GET /repos/acme/app/pulls/2", Fault::Status(500));
+    browser.click(&format!("#to-{merge}"));
+    browser.wait_for_in("#late-warnings", "Whether its checks pass is not known");
+    read_to_end(&browser);
 }
 
 fn the_files_of_a_push_open_fold_and_stay_named(engine: Engine) {

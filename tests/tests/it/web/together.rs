@@ -37,7 +37,7 @@ fn a_batch_has_one_review_in_which_the_reviewer_stops_short_or_leaves_a_step_out
     untick(&browser, cy);
     read_to_end(&browser);
     browser.press("Approve 2 of 4");
-    browser.wait_for("Executed: 2 of 4. Pending: 2 of 4.");
+    browser.wait_for("Of 4: 2 executed · 2 pending.");
     assert_eq!(final_states(&mut agent, [ann, bob]), [State::Executed; 2]);
     browser.wait_for("Tick a request to approve it");
     browser.press("Deny the rest");
@@ -48,7 +48,7 @@ fn a_batch_has_one_review_in_which_the_reviewer_stops_short_or_leaves_a_step_out
         assert_eq!(denied.note.as_deref(), Some("Two are enough"));
     }
 
-    browser.wait_for("Denied: 2 of 4.");
+    browser.wait_for("Of 4: 2 executed · 2 denied.");
     browser.press("Next request");
     untick(&browser, fay);
     read_to_end(&browser);
@@ -75,7 +75,7 @@ fn marked_requests_are_denied_with_one_note_and_approved_with_one_press() {
     browser.press("Deny 2");
     browser.type_in("[name=note]", "Not these");
     browser.press("Deny");
-    browser.wait_for("Denied: 2 of 2.");
+    browser.wait_for("Of 2: 2 denied.");
     for id in [first, second] {
         assert_eq!(agent.get(id).note.as_deref(), Some("Not these"));
     }
@@ -89,7 +89,7 @@ fn marked_requests_are_denied_with_one_note_and_approved_with_one_press() {
     browser.click("#execute");
     let later = agent.ask_to_add("later");
     agent.cancel(withdrawn);
-    browser.wait_for("Withdrawn: 1 of 8.");
+    browser.wait_for("1 withdrawn");
     assert!(site.gate.gh.writes().is_empty());
     read_to_end(&browser);
     browser.press("Approve 7");
@@ -128,4 +128,29 @@ fn an_address_with_too_many_or_wrong_ids_is_refused() {
     open(&["bat_0123456789abcdef"]).is(404).says("no batch");
     let twice = open(&[&id, &id]).is(200).body;
     assert_eq!(twice.matches("data-binding").count(), 1);
+}
+
+#[test]
+#[ignore = "needs chromium and chromedriver"]
+fn a_batch_whose_step_was_refused_says_so_and_offers_no_approval_of_the_rest() {
+    let mut site = Site::start();
+    let mut agent = site.gate.requester();
+    let batch = agent.ask_to_add_all(&["ann", "bob", "cy"], json!({}));
+    let script = r#"case "$*" in */collaborators/bob*) reply 422; exit 1 ;; esac; reply 201"#;
+    site.gate.gh.on_write(script);
+    let browser = Browser::log_in(&mut site, &format!("/requests/{}", batch.id));
+    read_to_end(&browser);
+
+    browser.press("Approve 3");
+
+    browser.wait_for_in("#hint", "Retry or close step 2 first.");
+    browser.wait_for_in("#status", "Partly done");
+    browser.wait_for_in("#outcome", "Of 3: 1 executed · 1 refused · 1 pending.");
+    assert!(browser.is_in_sight("#execute[aria-disabled=true]"));
+    browser.press("Queue");
+    browser.wait_for_in(&format!("#{}", batch.id), "Refused");
+    assert_eq!(
+        browser.value("document.querySelector('.mark')"),
+        json!(null)
+    );
 }

@@ -19,7 +19,7 @@ const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC
     .remove(b'~');
 
 /// A path below the API's root, in which every value is percent-encoded.
-#[derive(Clone)]
+#[derive(Clone, PartialEq)]
 pub struct Endpoint(String);
 
 impl Endpoint {

@@ -12,7 +12,7 @@ pub(super) fn pulls(repo: &str) -> Endpoint {
     Endpoint::repo(repo).join("pulls")
 }
 
-#[derive(Clone, Deserialize)]
+#[derive(Clone, PartialEq, Deserialize)]
 pub struct PullRef {
     pub repo: String,
     pub number: u64,

@@ -154,6 +154,7 @@ impl<'a> ReviewPane<'a> {
             let is_in_view = visible.start < lines.start && lines.end <= visible.end;
             if is_chosen && !is_in_view {
                 let texts = review.subject.iter().flat_map(layout::subject_warnings);
+                let texts = texts.chain(layout::unread_warning(review));
                 hidden.extend(texts.map(|text| (step + 1, text)));
             }
         }

@@ -158,8 +158,13 @@ impl Detail {
 
     pub(super) fn is_current<'a>(&self, mut listed: impl Iterator<Item = &'a Summary>) -> bool {
         let is_newer = |listed: &Summary| {
+            // A hold comes and goes with another step, and so with no new revision.
+            let is_behind = |own: &Summary| {
+                own.revision < listed.revision
+                    || (own.revision == listed.revision && own.held_by != listed.held_by)
+            };
             self.requests()
-                .any(|own| own.id == listed.id && own.revision < listed.revision)
+                .any(|own| own.id == listed.id && is_behind(own))
         };
         !self.is_outdated && !listed.any(is_newer)
     }

@@ -27,6 +27,8 @@ impl Console {
                 .retain(|id| row.requests().iter().all(|request| request.id != *id));
         } else if row.phase() != Phase::Deciding {
             return self.refuse_mark("only a pending request can be decided with others.");
+        } else if let Some(step) = row.lead().held_by {
+            return self.refuse_mark(&format!("retry or close step {step} first."));
         } else if !self.mark(row.requests()) {
             return;
         }
@@ -44,13 +46,13 @@ impl Console {
             }
         }
         if self.marked.is_empty() {
-            self.refuse_mark("no request is pending.");
+            self.refuse_mark("no request waits for approval.");
         }
     }
 
-    /// Marks those that are pending, and returns whether there was room for them.
+    /// Marks those that can be approved, and returns whether there was room for them.
     fn mark(&mut self, requests: &[Summary]) -> bool {
-        let pending = requests.iter().filter(|row| row.phase == Phase::Deciding);
+        let pending = requests.iter().filter(|row| row.awaits_approval());
         let ids: Vec<RequestId> = pending.map(|request| request.id).collect();
         let has_room = self.marked.len() + ids.len() <= DECIDED_TOGETHER;
         if has_room {

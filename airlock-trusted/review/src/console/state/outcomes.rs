@@ -166,20 +166,9 @@ fn outcome_of_several(reviews: &[Review], summaries: &str) -> (MessageKind, Stri
         let text = format!("Executed all {count}, effect confirmed for {confirmed}: {summaries}");
         return (kind, text);
     };
-    let mut tally: Vec<(&str, usize)> = Vec::new();
-    for label in reviews.iter().map(|review| status(review).label) {
-        match tally.iter_mut().find(|(known, _)| *known == label) {
-            Some((_, times)) => *times += 1,
-            None => tally.push((label, 1)),
-        }
-    }
-    let tally: Vec<String> = tally
-        .iter()
-        .map(|(label, times)| format!("{times} {}", label.to_lowercase()))
-        .collect();
     let text = format!(
-        "Of {count}: {}. {}: {}",
-        tally.join(" · "),
+        "{} {}: {}",
+        layout::tally(reviews.iter().map(|review| &review.request)),
         first_bad.request.summary,
         why(first_bad)
     );

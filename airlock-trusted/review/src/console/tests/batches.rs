@@ -225,3 +225,19 @@ fn the_rest_of_a_batch_opens_at_a_warning_that_every_step_has() {
 
     ui.assert_shows("In every step: It can't be undone.");
 }
+
+#[test]
+fn a_step_is_opened_again_when_its_hold_ends() {
+    let mut steps = labels(2, false);
+    end(&mut steps[0], State::Executed);
+    steps[1].request.held_by = Some(1);
+    steps[1].obstacle = Some("Retry or close step 1 first.".into());
+    let mut ui = Harness::small(steps);
+    ui.assert_shows("Retry or close step 1 first.");
+
+    ui.requests[1].request.held_by = None;
+    ui.requests[1].obstacle = None;
+    ui.input(Input::Changed);
+
+    ui.assert_lacks("Retry or close step 1 first.");
+}

@@ -111,3 +111,19 @@ fn only_pending_requests_and_only_as_many_as_one_decision_covers_are_marked() {
     ui.assert_shows("at most 100 requests");
     ui.assert_shows("Review 100 marked");
 }
+
+#[test]
+fn a_step_that_a_failed_one_holds_up_is_not_marked() {
+    let mut requests = labels(2, false);
+    fail(&mut requests[0]);
+    requests[1].request.held_by = Some(1);
+    requests.push(request(9, "bob"));
+    let mut ui = Harness::small(requests);
+    ui.assert_shows("Held up");
+    ui.type_in("jm");
+    ui.assert_shows("Not marked: retry or close step 1 first.");
+
+    ui.type_in("M");
+
+    ui.assert_shows("Review 1 marked");
+}

@@ -25,6 +25,7 @@ pub fn request(number: u64, user: &str) -> Review {
         request: Summary {
             place: None,
             queued: None,
+            held_by: None,
             id: id(number),
             agent: "default".into(),
             action: "github.add_collaborator".into(),
@@ -68,6 +69,7 @@ pub fn request(number: u64, user: &str) -> Review {
         }),
         plan_digest: Some(Digest::of_bytes(user.as_bytes())),
         obstacle: None,
+        warning_if_unread: None,
         attempts: Vec::new(),
         transitions: Vec::new(),
         note: None,

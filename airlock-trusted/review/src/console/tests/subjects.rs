@@ -1,6 +1,6 @@
 //! Tests subjects that come late, come in part, or never come.
 
-use airlock_proto::reviewer::{RejectionCode, Reply};
+use airlock_proto::reviewer::{RejectionCode, Reply, Subject, SubjectFailure};
 use crossterm::event::KeyCode;
 use insta::assert_snapshot;
 
@@ -107,4 +107,18 @@ fn passing_many_requests_asks_about_few_and_then_about_the_one_on_screen() {
     ui.send_subject(1, failing_pull("First"));
 
     assert_eq!(ui.subject_calls[2].1, [id(10)]);
+}
+
+#[test]
+fn the_warning_of_a_subject_that_was_not_read_stands_by_the_keys() {
+    let mut review = issue(1, &"A line.\n".repeat(80));
+    review.subject = merge(1).subject;
+    review.warning_if_unread = Some("Its checks are not known.".into());
+    let mut ui = Harness::small(vec![review]);
+    ui.type_in(" ");
+    ui.assert_lacks("not known");
+
+    ui.send_subject(1, Subject::Failed(SubjectFailure::TooSlow));
+
+    ui.assert_shows("! Its checks are not known.");
 }

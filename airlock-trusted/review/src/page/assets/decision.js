@@ -18,6 +18,7 @@ export function handleDecisions(root, leaveSignal, reload) {
   /** @type {string | undefined} */
   let required;
   let pressedEarly = false;
+  let missingSubjects = 0;
 
   const awaited = () => lookFor("article", root)?.dataset.awaits;
   const undecided = () => findAll(`.step[data-phase=${awaited()}]`, root);
@@ -31,6 +32,7 @@ export function handleDecisions(root, leaveSignal, reload) {
     if (!isOnline()) return "There is no connection. You can decide once it is back.";
     if (ticked().length === 0) return "Tick a request to approve it.";
     if (!blocked) return null;
+    if (blocked.dataset.held) return blocked.dataset.held;
     if (!lookFor(".chosen", root)) return "This can't run at the moment.";
     return `Number ${blocked.dataset.number} can't run at the moment. Untick it to approve the others.`;
   }
@@ -53,7 +55,9 @@ export function handleDecisions(root, leaveSignal, reload) {
   function repeatLateWarnings() {
     const place = lookFor("#late-warnings", root);
     const warned = ticked().flatMap((step) => {
-      const warnings = lookFor(".subject", step)?.dataset.warnings;
+      const warnings = lookFor("[data-unread]", step)
+        ? step.dataset.ifUnread
+        : lookFor(".subject", step)?.dataset.warnings;
       return warnings ? [{ number: step.dataset.number, warnings }] : [];
     });
     let text = warned.map(({ warnings }) => warnings).join("");
@@ -148,10 +152,12 @@ export function handleDecisions(root, leaveSignal, reload) {
 
   return () => {
     const before = required;
+    const missingBefore = missingSubjects;
+    missingSubjects = findAll("[data-wanted]", root).length;
     required = find("article", root).dataset.required;
     repeatLateWarnings();
     draw();
-    if (required === before) return guard.look();
+    if (required === before) return missingSubjects < missingBefore ? guard.lookAfterSubject() : guard.look();
     clearConnectionErrors();
     guard.reset();
   };

@@ -10,6 +10,7 @@ export class Guard {
   /** @type {Set<string>} */
   #seenSteps = new Set();
   #isDelayOver = false;
+  #isFirstDelay = true;
   #timer = 0;
   #root;
   #onChange;
@@ -54,7 +55,19 @@ export class Guard {
   reset() {
     this.#isEndSeen = false;
     this.#seenSteps.clear();
+    this.#isFirstDelay = true;
     this.delay();
+  }
+
+  // A subject has come, and may have pushed down what was in sight. If that was in sight only within the first half
+  // second, nobody has read it. A later subject takes nothing back.
+  lookAfterSubject() {
+    if (this.#isFirstDelay) {
+      this.#isEndSeen = false;
+      this.#seenSteps.clear();
+    }
+    this.look();
+    this.#onChange();
   }
 
   delay() {
@@ -63,6 +76,7 @@ export class Guard {
     if (!document.hidden) {
       this.#timer = setTimeout(() => {
         this.#isDelayOver = true;
+        this.#isFirstDelay = false;
         this.#onChange();
       }, DELAY);
     }

@@ -6,7 +6,7 @@ use serde::Deserialize;
 use super::{Account, MAX_NAMES, Named, login, names};
 
 /// What a request would change. A comment changes none of this.
-#[derive(Default)]
+#[derive(Default, PartialEq)]
 pub struct IssueChange {
     pub title: Option<String>,
     pub body: Option<String>,
@@ -14,6 +14,7 @@ pub struct IssueChange {
     pub assignees: Option<NamesChange>,
 }
 
+#[derive(PartialEq)]
 pub enum NamesChange {
     Replace(Vec<String>),
     Remove(String),

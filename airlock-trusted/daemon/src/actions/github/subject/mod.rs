@@ -17,6 +17,7 @@ pub use self::release::ReleaseUse;
 use super::{Endpoint, PullRef, Response};
 
 /// What to ask GitHub about one request's subject.
+#[derive(PartialEq)]
 pub enum SubjectProbe {
     Issue(Endpoint, IssueChange),
     Pull(PullRef, PullUse),
@@ -28,6 +29,12 @@ pub enum SubjectProbe {
 type Read<T = SubjectFacts> = Result<T, SubjectFailure>;
 
 impl SubjectProbe {
+    /// What to warn of if the subject can't be read, where a lack of warnings would pass for good news.
+    pub fn warning_if_unread(&self) -> Option<&'static str> {
+        matches!(self, Self::Pull(_, PullUse::Merge { .. }))
+            .then_some("Whether its checks pass is not known: the pull request was not read.")
+    }
+
     /// `fetch` makes one GET, and gives the reply if it came whole.
     pub fn run(&self, fetch: &mut dyn FnMut(Endpoint) -> Option<Response>) -> Read {
         let mut github = GitHub(fetch);

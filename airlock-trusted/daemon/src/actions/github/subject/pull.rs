@@ -7,6 +7,7 @@ use super::{Account, GitHub, Read, checks, login};
 use crate::actions::github::PullRef;
 
 /// What a request does with a pull request. A merge and a review each name the commit that they are about.
+#[derive(PartialEq)]
 pub enum PullUse {
     Merge { sha: String },
     Review { sha: String },

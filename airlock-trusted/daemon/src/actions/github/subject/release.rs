@@ -5,6 +5,7 @@ use serde::Deserialize;
 
 use super::{Named, names};
 
+#[derive(PartialEq)]
 pub enum ReleaseUse {
     Publish,
     Upload { name: String },
