@@ -86,6 +86,7 @@ impl Scene {
     }
 
     fn read(&self) {
+        self.browser.scroll_through_steps();
         self.browser.scroll_to_end();
         self.browser.wait_until(ARMED);
         self.browser.value("scrollTo(0, 0)");
@@ -191,7 +192,7 @@ impl Scene {
         browser.click(&format!("#step-{} .chosen", batch.requests[2].id));
         self.read();
         self.take("batch");
-        browser.press("Approve and execute");
+        browser.press("Approve 2 of 3");
         browser.wait_for("Executed: 2 of 3");
         self.take("batch-stopped");
     }

@@ -82,13 +82,15 @@ impl Detail {
     pub fn new(target: Target, reviews: Vec<Review>) -> Self {
         let mut phases = reviews.iter().map(|review| review.request.phase);
         let first_open = phases.position(|phase| phase != Phase::Final).unwrap_or(0);
+        let layout = Layout::together(&reviews);
         let mut reading = Reading::default();
-        if first_open > 0 {
+        // The opening has the warnings of every step, so it is never skipped.
+        if first_open > 0 && layout.opening.is_empty() {
             reading.jump_to(Stop::Step(first_open));
         }
         Self {
             target,
-            layout: Layout::together(&reviews).into(),
+            layout: layout.into(),
             reviews,
             reading,
             steps_shown: first_open,
@@ -156,8 +158,13 @@ impl Detail {
 
     pub(super) fn is_current<'a>(&self, mut listed: impl Iterator<Item = &'a Summary>) -> bool {
         let is_newer = |listed: &Summary| {
+            // A hold comes and goes with another step, and so with no new revision.
+            let is_behind = |own: &Summary| {
+                own.revision < listed.revision
+                    || (own.revision == listed.revision && own.held_by != listed.held_by)
+            };
             self.requests()
-                .any(|own| own.id == listed.id && own.revision < listed.revision)
+                .any(|own| own.id == listed.id && is_behind(own))
         };
         !self.is_outdated && !listed.any(is_newer)
     }

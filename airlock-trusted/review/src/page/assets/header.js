@@ -6,7 +6,7 @@ import { patch } from "./patch.js";
 import { fetchRows, mayChange, refresher } from "./refresh.js";
 
 // With large text or a low window, a header that takes more of the height than this scrolls away with the page.
-const MAX_STICKY_SHARE = 0.3;
+const MAX_STICKY_SHARE = 0.2;
 
 const header = find("header");
 /** @type {Set<string> | null} */
@@ -48,11 +48,9 @@ export function rememberDecision(path, ids) {
   refreshLastDecision();
 }
 
-// This runs only between pages, so the header never changes its height under a reader.
-export function prepareHeader() {
-  find("#last").hidden = lastDecision === null || lastDecision.path === location.pathname;
-  for (const link of header.querySelectorAll("a")) {
-    link.ariaCurrent = link.matches("nav a") && link.pathname === location.pathname ? "page" : null;
+export function markCurrentPage() {
+  for (const link of find("nav").querySelectorAll("a")) {
+    link.ariaCurrent = link.pathname === location.pathname ? "page" : null;
   }
 }
 
@@ -71,6 +69,7 @@ const refreshLastDecision = refresher(header, new AbortController().signal, asyn
   const link = Object.assign(document.createElement("a"), { href: decision.path });
   link.append("Last: ", worst.cloneNode(true), ` ${what}`);
   patch(find("#last"), [link]);
+  find("#last").hidden = false;
 });
 
 // Whatever else sticks to the top of the window has to know where the header ends.
