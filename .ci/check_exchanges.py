@@ -84,8 +84,11 @@ class Description:
             for method, operation in operations.items()
         ]
         # A fixed word wins over a parameter, so `issues/comments/1` is not read as an issue.
+        # It wins over the end of a template too, since a last parameter such as a ref may hold slashes.
         self.routes.sort(
-            key=lambda route: ["{" in part for part in route.template.split("/")]
+            key=lambda route: [
+                "{" in part for part in route.template.split("/") + ["{}"]
+            ]
         )
 
     def resolve(self, node: Json) -> Json:
