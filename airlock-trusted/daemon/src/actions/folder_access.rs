@@ -37,6 +37,16 @@ impl Registry {
         self.folder_access.get(agent)
     }
 
+    /// Lists each agent that holds an action which works in its workspace, with that folder's real path.
+    pub fn workspaces_in_use(&self) -> impl Iterator<Item = (&str, &Path)> {
+        self.folder_access.iter().filter_map(|(name, access)| {
+            let agent = self.agent(name)?;
+            self.actions()
+                .any(|action| action.needs_workspace() && agent.holds(&action.name))
+                .then_some((name.as_str(), access.workspace.real.as_path()))
+        })
+    }
+
     pub(super) fn find_secrets(&self) -> BTreeSet<PathBuf> {
         let credentials = self
             .actions()

@@ -80,7 +80,7 @@ impl Definition {
         let folders = |given: &[PathBuf]| {
             given
                 .iter()
-                .map(|folder| absolute(folder))
+                .map(|folder| real(folder))
                 .collect::<Result<Array>>()
         };
 
@@ -154,8 +154,11 @@ impl Definition {
         let mut command = vec![absolute(&found)?];
         for word in arguments {
             let path = Path::new(word);
-            if path.is_file() || path.starts_with(".") || path.starts_with("..") {
+            let is_path = path.is_file() || path.starts_with(".") || path.starts_with("..");
+            if is_path && is_python_of_a_venv(path) {
                 command.push(absolute(path)?);
+            } else if is_path || path.is_absolute() && path.is_dir() {
+                command.push(real(path)?);
             } else {
                 command.push(word.clone());
             }
@@ -178,6 +181,18 @@ fn variable<'a>(pair: &'a str, usage: &str) -> Result<(&'a str, &'a str)> {
     pair.split_once('=')
         .filter(|(name, _)| VariableName::try_from((*name).to_owned()).is_ok())
         .ok_or_else(|| format!("write {usage}, with a KEY of letters, digits and _.").into())
+}
+
+/// Python finds its venv by the link that it was started as.
+fn is_python_of_a_venv(path: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    name.starts_with("python") && path.with_file_name("../pyvenv.cfg").is_file()
+}
+
+/// Resolves the links now, while the owner is looking. A server's sandbox follows only those of the system.
+fn real(path: &Path) -> Result<String> {
+    let path = expand_tilde(path)?;
+    absolute(&path.canonicalize().unwrap_or(path))
 }
 
 fn absolute(path: &Path) -> Result<String> {

@@ -152,7 +152,7 @@ fn a_link_that_the_agent_made_shows_a_server_no_other_file() {
     assert!(with_link.contains("work/data"));
     gate.file(".airlock/config.toml", with_link);
     server.trust(&gate, "db");
-    gate.serve();
+    gate.serve_as_configured(gate.command("airlock-trusted").arg("serve"));
     assert_eq!(
         look(&mut gate.requester(), "read", &private),
         "failed: No such file or directory"

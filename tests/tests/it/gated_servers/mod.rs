@@ -4,6 +4,7 @@ mod agent_side;
 mod boundary;
 mod faults;
 mod lifecycle;
+mod paths;
 mod pins;
 mod requests;
 mod schemas;

@@ -5,7 +5,7 @@ mod mounts;
 mod resolve;
 pub mod restrictions;
 
-pub use self::installation::{interpreter, show_installation};
+pub use self::installation::{interpreter, is_executable, show_argument_file, show_installation};
 pub use self::mounts::{Layout, Mounts};
 
 /// The flags that bubblewrap is given first.

@@ -13,17 +13,17 @@ use crate::exec::local::sandbox::flags::{Flags, is_system};
 use crate::os;
 
 /// A mounted folder may hold none of these, and none of Airlock's secrets. Relative paths are in the home folder.
-const PRIVATE: [&str; 9] = [
+const PRIVATE: [&str; 7] = [
     "",
     USUAL_HOME,
     ".config/gh",
-    ".ssh",
-    ".local/share/keyrings",
     "/run",
     "/proc",
     "/dev",
     "/tmp",
 ];
+/// These are private too, and a server isn't even shown a part of one.
+const KEY_FOLDERS: [&str; 2] = [".ssh", ".local/share/keyrings"];
 const PRIVATE_VARIABLES: [&str; 3] = ["SSH_AUTH_SOCK", "XDG_RUNTIME_DIR", "GH_CONFIG_DIR"];
 
 pub struct Mounts<'a> {
@@ -34,6 +34,8 @@ pub struct Mounts<'a> {
     /// These are sorted by their path in the sandbox, so that a folder is mounted before its contents.
     mounts: BTreeMap<PathBuf, (PathBuf, Access)>,
     links: BTreeMap<PathBuf, PathBuf>,
+    /// What was asked for and needed no mount of its own, such as a package under `/usr/local`.
+    shown_already: BTreeSet<PathBuf>,
     /// Each entry is a real folder and another path at which it also appears.
     extra_paths: Vec<(PathBuf, PathBuf)>,
 }
@@ -96,6 +98,7 @@ impl<'a> Mounts<'a> {
             .map(PathBuf::from);
         let private = PRIVATE
             .iter()
+            .chain(&KEY_FOLDERS)
             .map(|path| home.join(path))
             .chain(named.filter(|path| path.is_absolute()));
         let private = private.map(|path| ResolvedPath::of(&path).real).collect();
@@ -111,6 +114,7 @@ impl<'a> Mounts<'a> {
             private,
             mounts: BTreeMap::new(),
             links,
+            shown_already: BTreeSet::new(),
             extra_paths: Vec::new(),
         })
     }
@@ -186,18 +190,57 @@ impl<'a> Mounts<'a> {
         Ok(())
     }
 
+    /// Like [`Self::grant`], for a server. Nobody watches its start, and any folder may have been an agent's.
+    pub fn grant_exactly(&mut self, path: &Path, access: Access) -> Result<(), String> {
+        let resolved = self.resolve_exactly(path)?;
+        self.check(&resolved.real, access)?;
+        self.add(resolved, access);
+        Ok(())
+    }
+
+    /// Resolves a path that no agent can have redirected, and that leads to none of the owner's keys. A link that is
+    /// swapped in afterwards fails the start, because [`Layout`] opens the result without following any.
+    pub(super) fn resolve_exactly(&self, path: &Path) -> Result<ResolvedPath, String> {
+        let shown = path.display();
+        let resolved = ResolvedPath::of(path);
+        if let Some(keys) = self.key_folder_around(&resolved.real) {
+            return Err(format!(
+                "{shown} leads into {}, which a server must not reach. Leave it out",
+                keys.display()
+            ));
+        }
+        if let Some(link) = resolved.replaceable_link() {
+            return Err(format!(
+                "{shown} goes through the link {}, which an agent may have made. If you mean {}, name that instead",
+                link.display(),
+                resolved.real.display()
+            ));
+        }
+        Ok(resolved)
+    }
+
+    pub(super) fn key_folder_around(&self, real: &Path) -> Option<PathBuf> {
+        let mut folders = KEY_FOLDERS.iter().map(|folder| self.home.join(folder));
+        folders.find(|folder| real.starts_with(ResolvedPath::of(folder).real))
+    }
+
     /// Shows a path read-only, if it exists and may be shown. Returns its real path unless the agent can write
     /// there, because what the agent wrote in one run must not decide what the next run shows.
     pub fn show_if_allowed(&mut self, path: &Path) -> Option<PathBuf> {
-        let resolved = ResolvedPath::of(path);
-        if !path.is_absolute()
-            || self.agent_can_redirect(path)
-            || self.check(path, Access::Read).is_err()
-        {
+        if !path.is_absolute() {
+            return None;
+        }
+        self.show_resolved(path, ResolvedPath::of(path))
+    }
+
+    /// Like [`Self::show_if_allowed`], but mounts exactly what the caller has looked at.
+    pub(super) fn show_resolved(&mut self, path: &Path, resolved: ResolvedPath) -> Option<PathBuf> {
+        if self.agent_can_redirect(path) || self.check(path, Access::Read).is_err() {
             return None;
         }
         let real = resolved.real.clone();
         if self.is_shown(&real) {
+            self.shown_already.insert(real.clone());
             self.links.extend(resolved.links);
         } else {
             self.add(resolved, Access::Read);
@@ -248,6 +291,18 @@ impl<'a> Mounts<'a> {
                     .any(|folder| other.mounts.contains_key(folder))
         });
         whole.or(inner).cloned()
+    }
+
+    /// Finds something that is shown here, and that whoever can write at this real path could change.
+    pub fn part_changed_through<'p>(&'p self, real: &'p Path) -> Option<&'p Path> {
+        let shown = || self.mounts.keys().chain(&self.shown_already);
+        let whole = shown()
+            .chain(self.links.keys())
+            .find(|part| part.starts_with(real));
+        let is_inside = || shown().any(|part| real.starts_with(part));
+        whole
+            .map(PathBuf::as_path)
+            .or_else(|| is_inside().then_some(real))
     }
 
     pub fn layout(&self) -> Layout {

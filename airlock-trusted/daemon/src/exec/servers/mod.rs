@@ -1,5 +1,6 @@
 //! Runs other MCP servers under the supervisor, and sends them calls. Nothing that a server prints is logged.
 
+mod code_writers;
 mod connection;
 mod error;
 mod pool;
@@ -30,7 +31,7 @@ pub struct Listing {
 
 /// Starts a server as the daemon would, lists its tools and stops it. This is for the owner's commands.
 pub async fn list_tools(registry: &Registry, server: &Server) -> Listing {
-    let prepared = Launch::of(server.launch.clone(), registry).and_then(|launch| {
+    let prepared = Launch::of(&server.name, server.launch.clone(), registry).and_then(|launch| {
         let (writer, reader) = pipe::pipe()?;
         Ok((launch, writer.into_blocking_fd()?, reader))
     });

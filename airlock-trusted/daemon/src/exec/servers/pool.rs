@@ -152,7 +152,7 @@ impl Pool {
         let server = registry
             .server(&call.server)
             .ok_or_else(|| ServerError::NotStarted("it was removed".to_owned()))?;
-        let launch = Launch::of(plan, registry)?;
+        let launch = Launch::of(&server.name, plan, registry)?;
         let slot = lock(&self.slots)
             .entry(server.name.clone())
             .or_default()

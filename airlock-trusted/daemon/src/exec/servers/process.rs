@@ -1,17 +1,20 @@
 //! Starts a server under a supervisor, and ends it.
 
+use std::fs::File;
+use std::io::Write;
 use std::os::fd::{AsRawFd, OwnedFd};
 use std::path::Path;
 use std::process::Stdio;
 use std::time::Duration;
 
 use airlock_proto::digest::Digest;
+use airlock_proto::text::safe;
 use tokio::net::unix::pipe;
 use tokio::process::ChildStdout;
 use tokio_util::sync::{CancellationToken, DropGuard};
 
-use super::ServerError;
 use super::supervised::ServerJob;
+use super::{ServerError, code_writers};
 use crate::actions::{Access, Registry};
 use crate::exec::child;
 use crate::exec::confinement::{self, Layout, Mounts, NETWORK_FILES};
@@ -24,6 +27,7 @@ pub const GRACE: Duration = Duration::from_secs(1);
 
 /// All that a server is started with, after its program and its secret files have passed their checks.
 pub struct Launch {
+    name: String,
     plan: Plan,
     env: Environment,
     /// A running server can take a call only if it was started with the same settings and secrets.
@@ -54,7 +58,7 @@ pub fn settings_digest(launch: &Plan, registry: &Registry) -> Digest {
 }
 
 impl Launch {
-    pub fn of(mut plan: Plan, registry: &Registry) -> Result<Self, ServerError> {
+    pub fn of(name: &str, mut plan: Plan, registry: &Registry) -> Result<Self, ServerError> {
         plan.command.stdin = None;
         let env = child::environment(&plan)?;
         let identity = Identity {
@@ -62,6 +66,7 @@ impl Launch {
             environment: Digest::of_json(&env),
         };
         Ok(Self {
+            name: name.to_owned(),
             plan,
             env,
             identity,
@@ -89,10 +94,11 @@ impl Launch {
                 program.display()
             )));
         }
+        code_writers::check(&self.name, registry).map_err(ServerError::NotStarted)?;
         let sandbox = match &self.plan.sandbox {
             Some(sandbox) => Some((
                 sandbox.bwrap.clone(),
-                self.layout(sandbox, registry)
+                self.layout(sandbox, registry, stderr)
                     .map_err(ServerError::NotStarted)?,
             )),
             None => None,
@@ -136,7 +142,12 @@ impl Launch {
         Ok((process, input, output))
     }
 
-    fn layout(&self, sandbox: &ServerSandbox, registry: &Registry) -> Result<Layout, String> {
+    fn layout(
+        &self,
+        sandbox: &ServerSandbox,
+        registry: &Registry,
+        stderr: Option<&OwnedFd>,
+    ) -> Result<Layout, String> {
         if !sandbox.bwrap.is_file() {
             return Err(format!(
                 "its sandbox needs bubblewrap, and {} is not there. Install it (`apt install bubblewrap` or \
@@ -145,25 +156,44 @@ impl Launch {
             ));
         }
         let mut mounts = Mounts::new(registry)?;
-        let write = sandbox
-            .write
-            .iter()
-            .map(|path| (path.clone(), Access::Write));
-        let read = sandbox.read.iter().map(|path| (path.clone(), Access::Read));
-        mounts.grant(&write.chain(read).collect::<Vec<_>>())?;
+        for (paths, access) in [
+            (&sandbox.write, Access::Write),
+            (&sandbox.read, Access::Read),
+        ] {
+            for path in paths {
+                mounts.grant_exactly(path, access)?;
+            }
+        }
 
         let command = &self.plan.command;
         let search_path = self.plan.search_path();
         confinement::show_installation(&mut mounts, &command.executable, search_path);
         // The program may be an interpreter, and the server the script that it is given.
         let files = self.plan.argument_files();
-        // An agent could replace a file in its own folders with a link to any other.
         for file in files.filter(|file| !registry.is_writable_by_an_agent(file)) {
-            confinement::show_installation(&mut mounts, file, search_path);
+            if let Err(why) = confinement::show_argument_file(&mut mounts, file, search_path)
+                && !mounts.is_there_inside(file)
+            {
+                self.warn(
+                    &format!("is not shown a file among its arguments: {why}."),
+                    stderr,
+                );
+            }
         }
         for file in NETWORK_FILES {
             mounts.show_if_allowed(Path::new(file));
         }
         Ok(mounts.layout())
+    }
+
+    /// The owner's commands show the server's standard error, and the daemon has its log.
+    fn warn(&self, what: &str, stderr: Option<&OwnedFd>) {
+        let warning = format!("the server {} {}", self.name, safe(what));
+        match stderr.and_then(|stderr| stderr.try_clone().ok()) {
+            Some(stderr) => {
+                let _ = writeln!(File::from(stderr), "airlock: {warning}");
+            }
+            None => tracing::warn!("{warning}"),
+        }
     }
 }
