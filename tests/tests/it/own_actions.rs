@@ -7,8 +7,11 @@ use std::path::{Path, PathBuf};
 use airlock_daemon::home::{Home, create_dir};
 use airlock_daemon::policy::Settings;
 use airlock_proto::digest::Digest;
+use airlock_proto::request::State;
 use airlock_tests::{Gate, Generation, Mcp, Output};
 use serde_json::{Value, json};
+
+use crate::bypasses::{granted, terms};
 
 const GREET: &str = r#"name = "own.greet"
 description = "Greet somebody."
@@ -448,4 +451,22 @@ fn a_request_does_not_run_once_its_action_has_another_version_or_would_refuse_it
             "{changed}"
         );
     }
+}
+
+#[test]
+fn a_bypass_does_not_cover_an_action_whose_file_has_changed() {
+    let gate = serving(GREET);
+    granted(&gate, terms("own.greet", &[]));
+    let state = |gate: &Gate, who: &str| {
+        let arguments = json!({"who": who, "reason": "it is needed"});
+        gate.requester()
+            .create("own.greet", arguments)
+            .unwrap()
+            .state
+    };
+    gate.reload();
+    assert_ne!(state(&gate, "ann"), State::Pending);
+    save(&gate, "own.toml", &GREET.replace("hello", "goodbye"));
+    gate.reload();
+    assert_eq!(state(&gate, "bob"), State::Pending);
 }

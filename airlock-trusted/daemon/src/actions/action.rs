@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use airlock_proto::catalog::ActionSpec;
+use airlock_proto::digest::Digest;
 use serde_json::{Map, Value, json};
 
 use super::Properties;
@@ -37,6 +38,14 @@ pub(super) enum Behaviour {
     Own(Box<OwnAction>),
     Tool(Box<ToolAction>),
     Local(Local),
+}
+
+/// Tells an action from another that had the same name before a reload. It is never stored.
+#[derive(PartialEq)]
+pub struct Revision {
+    version: u32,
+    /// The digest of what defines it. A built-in action has none, since it can't change while the daemon runs.
+    definition: Option<Digest>,
 }
 
 /// The programs and credentials that an action uses. No agent may change the former or read the latter.
@@ -123,6 +132,20 @@ impl Action {
             has_verifier: false,
             starts_process: traits.starts_process,
             uses_screen: traits.uses_screen,
+        }
+    }
+
+    pub fn revision(&self) -> Revision {
+        let definition = match &self.behaviour {
+            Behaviour::Own(own) => Some(own.digest),
+            Behaviour::Tool(tool) => Some(tool.definition),
+            Behaviour::GitHub(_) | Behaviour::Push | Behaviour::Upload | Behaviour::Local(_) => {
+                None
+            }
+        };
+        Revision {
+            version: self.version,
+            definition,
         }
     }
 

@@ -4,6 +4,7 @@ mod action;
 mod aliases;
 mod batch_options;
 mod boundary;
+mod catalog_size;
 mod check;
 mod content;
 mod example;
@@ -24,7 +25,7 @@ pub mod servers;
 pub mod tool_schema;
 mod validate;
 
-pub use self::action::{Action, Description, TrustedPaths};
+pub use self::action::{Action, Description, Revision, TrustedPaths};
 pub use self::batch_options::BatchOptions;
 pub use self::check::{Check, EarlierEffect, Scope};
 pub use self::content::argument_fields;

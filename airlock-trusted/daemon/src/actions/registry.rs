@@ -33,6 +33,22 @@ impl Registry {
         Self::with_pins(home, source, |_| Ok(None))
     }
 
+    /// Loads as if this pin of one server had been saved.
+    pub(crate) fn with_pin(
+        home: &Home,
+        source: &SourceFile,
+        server: &str,
+        pin: &Pin,
+    ) -> Result<Self, ConfigError> {
+        Self::with_pins(home, source, |name| {
+            if name == server {
+                Ok(Some(pin.clone()))
+            } else {
+                Pin::read(home, name)
+            }
+        })
+    }
+
     fn with_pins(
         home: &Home,
         source: &SourceFile,

@@ -7,13 +7,14 @@ use serde_json::Value;
 use super::pattern::as_text;
 use super::{Conditions, Pattern};
 use crate::actions::github::{NameKind, roles};
-use crate::actions::{Action, Param, ParamKind, Registry};
+use crate::actions::{Action, Param, ParamKind, Registry, Revision};
 use crate::model::Arguments;
 
 pub struct Coverage {
     pub agent: String,
     pub action: String,
-    version: u32,
+    /// The action as it was defined when the bypass was granted.
+    revision: Revision,
     /// The exact arguments, or the patterns as they were typed.
     pub arguments: Arguments,
     /// The arguments that may have any value.
@@ -29,7 +30,7 @@ impl Coverage {
         Self {
             agent,
             action: action.name.clone(),
-            version: action.version,
+            revision: action.revision(),
             arguments,
             free: Vec::new(),
             patterns: None,
@@ -111,7 +112,7 @@ impl Coverage {
     }
 
     pub fn covers(&self, agent: &str, action: &Action, arguments: &Arguments) -> bool {
-        if agent != self.agent || action.name != self.action || action.version != self.version {
+        if agent != self.agent || action.name != self.action || action.revision() != self.revision {
             return false;
         }
         let folded = action.folded(arguments);

@@ -88,6 +88,14 @@ impl Policy {
         self.rules_of(agent).filter_map(explain).collect()
     }
 
+    /// Lists the labels of the allow rules for an action, whatever their agents and arguments.
+    pub fn allow_rules<'a>(&'a self, action: &'a str) -> impl Iterator<Item = &'a str> {
+        self.rules
+            .iter()
+            .filter(move |rule| rule.effect == Effect::Allow && rule.actions.contains_key(action))
+            .map(|rule| rule.label.as_str())
+    }
+
     pub fn labels(&self) -> impl Iterator<Item = &str> {
         self.rules.iter().map(|rule| rule.label.as_str())
     }

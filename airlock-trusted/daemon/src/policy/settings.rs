@@ -8,6 +8,7 @@ use serde_json::json;
 
 use super::Policy;
 use crate::actions::Registry;
+use crate::actions::servers::Pin;
 use crate::config::{ConfigError, SourceFile};
 use crate::home::Home;
 
@@ -24,7 +25,21 @@ impl Settings {
     }
 
     pub fn from_source(home: &Home, source: &SourceFile) -> Result<Self, ConfigError> {
-        let registry = Registry::from_source(home, source)?;
+        Self::from_registry(Registry::from_source(home, source)?, source)
+    }
+
+    /// Loads the settings as they would be once this pin of one server is saved.
+    pub fn with_pin(
+        home: &Home,
+        source: &SourceFile,
+        server: &str,
+        pin: &Pin,
+    ) -> Result<Self, ConfigError> {
+        Self::from_registry(Registry::with_pin(home, source, server, pin)?, source)
+    }
+
+    fn from_registry(registry: Registry, source: &SourceFile) -> Result<Self, ConfigError> {
+        registry.check_catalog_sizes(source)?;
         let policy = Policy::compile(&registry.config, registry.actions_by_name(), source)?;
         Ok(Self {
             registry: Arc::new(registry),

@@ -4,12 +4,13 @@ use airlock_daemon::actions::Registry;
 use airlock_daemon::actions::servers::{Pin, Server, Tool};
 use airlock_daemon::config::ServerName;
 use airlock_daemon::home::Home;
+use airlock_daemon::policy::Settings;
 use airlock_proto::text::safe;
 use toml_edit::{Array, DocumentMut, Item, Table, value};
 
 use super::definition::Definition;
 use super::question::ask;
-use super::{as_configured, current_tools, find, load, pin_then, tools};
+use super::{as_configured, current_tools, find, load, pin_then, reach, tools};
 use crate::cli::config::choose_agent;
 use crate::cli::{Result, config_edit, config_layout, say};
 
@@ -46,15 +47,29 @@ pub fn add(home: &Home, options: Add) -> Result {
     if pin.tools.is_empty() {
         return Err("the server has no tool to take, so nothing was saved. Check its arguments, and any --tool.".into());
     }
+    let change = |document: &mut DocumentMut, table: &Table| {
+        insert(document, &name, table)?;
+        if holds_all(&registry, &agent, server, &pin) {
+            return Ok(());
+        }
+        grant(document, &agent, &name)
+    };
+    let source = config_edit::preview(home, |document| change(document, &table))?;
+    let proposed = Settings::with_pin(home, &source, &name, &pin)?.registry;
     for warning in options.definition.warnings() {
         say(format!("\nWarning: {warning}"))?;
     }
+    say(format!(
+        "\n{}",
+        reach::describe_holders(&proposed, server, &pin)
+    ))?;
     let names_read_only = !options.definition.read_only.is_empty();
     if names_read_only {
         say(format!("\n{}", tools::unasked(server, &pin)))?;
     }
     let count = pin.tools.len();
-    let question = format!("Trust these {count} tool(s), and let agent {agent} ask for them?");
+    let agents = name_holders(&proposed, server, &pin);
+    let question = format!("Trust these {count} tool(s), and let {agents} ask for them?");
     if !options.yes && !ask(&safe(&question))? {
         return Err(
             "the tools were not trusted, so nothing was saved. Answer y, or give --yes.".into(),
@@ -68,19 +83,13 @@ pub fn add(home: &Home, options: Add) -> Result {
     }
 
     pin_then(home, &name, &pin, || {
-        config_edit::edit(home, |document| {
-            insert(document, &name, &table)?;
-            if holds_all(&registry, &agent, server, &pin) {
-                return Ok(());
-            }
-            grant(document, &agent, &name)
-        })
+        config_edit::edit(home, |document| change(document, &table))
     })?;
     let saved = crate::cli::config::load(home)?.registry;
-    let added = format!(
-        "Added server {name}. Agent {agent} may ask for its {count} tool(s), as `{name}.*`."
-    );
-    say(format!("\n{}", safe(&added)))?;
+    say(format!(
+        "\nAdded server {name}. Its {count} tool(s) are the actions `{name}.*`."
+    ))?;
+    say(reach::describe_holders(&saved, server, &pin))?;
     say(tools::unasked(find(&saved, &name)?, &pin))?;
     config_edit::tell_daemon(home)
 }
@@ -137,6 +146,13 @@ fn offer_hints(pin: &Pin) -> Result<Option<Array>> {
     ))?;
     let is_accepted = ask("Let them run unasked?")?;
     Ok(is_accepted.then(|| hinted.iter().map(|tool| &tool.name).collect()))
+}
+
+fn name_holders(registry: &Registry, server: &Server, pin: &Pin) -> String {
+    let holders = reach::holders(registry, server, pin);
+    let names: Vec<&str> = holders.iter().map(|(name, _)| *name).collect();
+    let noun = if names.len() == 1 { "agent" } else { "agents" };
+    format!("{noun} {}", names.join(", "))
 }
 
 fn holds_all(registry: &Registry, agent: &str, server: &Server, pin: &Pin) -> bool {

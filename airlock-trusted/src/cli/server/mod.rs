@@ -4,6 +4,7 @@ mod add;
 mod definition;
 mod list;
 mod question;
+mod reach;
 mod remove;
 mod tools;
 mod trust;

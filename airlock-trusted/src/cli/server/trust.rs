@@ -7,11 +7,12 @@ use airlock_daemon::policy::Settings;
 use airlock_proto::text::safe;
 
 use super::question::ask;
-use super::{current_tools, find, load, pin_then, tools};
+use super::{current_tools, find, load, reach, tools};
 use crate::cli::{Result, config_edit, say};
 
 pub fn trust(home: &Home, name: &str, yes: bool) -> Result {
-    let registry = load(home, &SourceFile::read(&home.config())?)?;
+    let source = SourceFile::read(&home.config())?;
+    let registry = load(home, &source)?;
     let server = find(&registry, name)?;
     let old = match Pin::read(home, name) {
         Ok(old) => old,
@@ -27,28 +28,39 @@ pub fn trust(home: &Home, name: &str, yes: bool) -> Result {
     let old = old.unwrap_or_default();
     let differences = old.differences(&new);
 
-    let described: String = differences.iter().map(tools::describe_difference).collect();
+    let proposed = Settings::with_pin(home, &source, name, &new);
+
+    let mut described = String::new();
+    for difference in &differences {
+        described += &tools::describe_difference(difference);
+        if let Ok(settings) = &proposed {
+            described += &reach::describe_allow_rules(&settings.policy, server, difference);
+        }
+    }
     say(format!(
-        "{described}{}\n{}",
+        "{described}{}\n{}\n{}",
         tools::left_out(&new),
+        reach::describe_holders(&registry, server, &new),
         tools::unasked(server, &new)
     ))?;
+    if let Err(error) = proposed {
+        if Settings::from_source(home, &source).is_ok() {
+            return Err(format!(
+                "nothing was trusted, since the configuration doesn't fit the new tools. Mend it first: {error}"
+            )
+            .into());
+        }
+        // An error that was there before is not this pin's, and must not keep it from being saved.
+        say(safe(&format!(
+            "Warning: no allow rule is named above, since the configuration needs mending: {error}"
+        )))?;
+    }
     if is_unchanged {
         say("Its tools are as you trusted them.")?;
     } else if !yes && !ask("Trust its tools as they are now?")? {
         return Err("the tools were not trusted, so a new or changed one doesn't run. Answer y, or give --yes.".into());
     } else {
-        // An error that was there before is not this pin's, and must not keep it from being saved.
-        let was_valid = Settings::load(home).is_ok();
-        pin_then(home, name, &new, || {
-            match Settings::load(home) {
-            Err(error) if was_valid => Err(format!(
-                "nothing was trusted, since the configuration doesn't fit the new tools. Mend it first: {error}"
-            )
-            .into()),
-            _ => Ok(()),
-        }
-        })?;
+        new.write(home, name)?;
         say(format!(
             "Trusted the {} tool(s) of server {name}.",
             new.tools.len()

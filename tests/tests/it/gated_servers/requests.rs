@@ -4,7 +4,9 @@ use airlock_proto::request::State;
 use airlock_tests::Gate;
 use serde_json::{Value, json};
 
-use super::{Scripted, ask_to_change, serving, text_of, tool_taking, untrusted};
+use super::{
+    Scripted, ask_to_change, serving, text_of, tool, tool_taking, try_to_trust, untrusted,
+};
 use crate::bypasses::{granted, terms};
 use crate::checks::first_attempt_entry;
 
@@ -73,6 +75,60 @@ fn a_bypass_covers_only_the_arguments_that_it_names() {
     assert_eq!(
         is_decided_as(&gate, json!({"table": "orders"})),
         State::Pending
+    );
+}
+
+#[test]
+#[ignore = "needs python3 and bubblewrap"]
+fn a_bypass_covers_a_tool_only_as_it_was_pinned_and_started_when_granted() {
+    let changes: [fn(&mut Gate, &Scripted); 2] = [
+        |gate, server| {
+            let properties = json!({"do": {}, "text": {}, "cascade": {"type": "boolean"}});
+            server.offer(&[tool_taking("change", json!({"properties": properties}))]);
+            try_to_trust(gate, "db").success();
+        },
+        |gate, _| {
+            gate.config
+                .line("servers.db", "env.DATABASE = 'production'");
+            gate.reload();
+        },
+    ];
+    for change in changes {
+        let (mut gate, server) = serving("");
+        granted(&gate, terms("db.change", &[("do", "nothing")]));
+        let state = |gate: &Gate, text: &str| {
+            let arguments = json!({"do": "nothing", "text": text, "reason": "it is needed"});
+            gate.requester()
+                .create("db.change", arguments)
+                .unwrap()
+                .state
+        };
+        gate.reload();
+        assert_ne!(state(&gate, "before"), State::Pending);
+        change(&mut gate, &server);
+        assert_eq!(state(&gate, "after"), State::Pending);
+    }
+}
+
+#[test]
+#[ignore = "needs python3 and bubblewrap"]
+fn trust_names_the_allow_rules_of_each_changed_tool() {
+    let (mut gate, server) = untrusted("");
+    server.trust(&gate, "db");
+    gate.config.rule("deny", "db.change", "text = 'a'");
+    gate.config.rule("allow", "db.look", "");
+    gate.config.rule("allow", "db.change", "text = 'b'");
+    gate.write_config();
+    let mut changed = tool("change");
+    changed["inputSchema"]["properties"]["cascade"] = json!({"type": "boolean"});
+    server.offer(&[tool("look"), changed]);
+    let said = try_to_trust(&gate, "db")
+        .success()
+        .says("would let change run unasked as it is now: rule 3 (line")
+        .text();
+    assert!(
+        !said.contains("rule 1") && !said.contains("rule 2"),
+        "{said}"
     );
 }
 

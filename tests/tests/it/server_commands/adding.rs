@@ -229,3 +229,74 @@ fn removing_takes_the_tools_from_a_running_daemon_but_not_from_under_a_rule() {
         .success()
         .says("There is no server");
 }
+
+#[test]
+#[ignore = "needs bubblewrap"]
+fn every_agent_that_would_hold_a_tool_is_named_before_the_question() {
+    let mut gate = Gate::empty();
+    gate.config.agent("default", "actions = ['github.*']");
+    gate.config.agent("every", "actions = ['*']");
+    gate.config.agent("maker", "actions = ['*.create_*']");
+    gate.config.agent("other", "actions = ['github.*']");
+    gate.init();
+    install(
+        &gate,
+        &[tool("create_note", "", false), tool("erase", "", false)],
+    );
+    let holders =
+        "its tools:\n  default: all of them\n  every: all of them\n  maker: create_note\n";
+    server(&gate, &ADD, "n\n")
+        .exits(1)
+        .says(holders)
+        .says("let agents default, every, maker ask");
+    server(&gate, &add_with(&["--yes"]), "").success();
+
+    offer(
+        &gate,
+        &[tool("create_all", "", false), tool("erase", "", false)],
+    );
+    server(&gate, &["trust", "notes"], "n\n")
+        .exits(1)
+        .says(&holders.replace("create_note", "create_all"));
+}
+
+#[test]
+#[ignore = "needs bubblewrap"]
+fn servers_that_are_too_large_together_for_one_agent_are_refused() {
+    let gate = Gate::start();
+    let large = |number| {
+        let mut tool = tool(&format!("tool{number}"), "", false);
+        tool["inputSchema"]["properties"]["page"] = json!({"enum": Vec::from_iter(0..500)});
+        tool
+    };
+    install(&gate, &Vec::from_iter((0..70).map(large)));
+    server(&gate, &add_with(&["--yes"]), "").success();
+    let add_more = |flags: &[&'static str]| {
+        server(
+            &gate,
+            &[&["add", "more", "--yes"], flags, &ADD[2..]].concat(),
+            "",
+        )
+    };
+    let advice = "Narrow `tools` (`--tool` in `server add`) for some of these servers: more, notes";
+
+    let before = config(&gate);
+    let pin = gate.home().join("servers/more.json");
+    add_more(&[]).exits(1).says(advice);
+    assert_eq!((config(&gate), pin.exists()), (before, false));
+
+    add_more(&["--tool", "tool1"]).success();
+    let tools = gate.mcp(airlock_tests::Generation::Handshake).tools();
+    assert!(tools.iter().any(|tool| tool["name"] == "more_tool1"));
+
+    let narrow = fs::read(&pin).unwrap();
+    let widened = config(&gate).replace("\"tool1\"", "\"*\"");
+    fs::write(gate.home().join("config.toml"), widened).unwrap();
+    server(&gate, &["trust", "more", "--yes"], "")
+        .exits(1)
+        .says(advice);
+    assert_eq!(fs::read(&pin).unwrap(), narrow);
+
+    fs::copy(gate.home().join("servers/notes.json"), &pin).unwrap();
+    gate.trusted(&["check"]).exits(1).says(advice);
+}

@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 use std::{fs, io};
 
 use airlock_proto::digest::Digest;
-use airlock_proto::limits::{FRAME_VALUES, MIB};
+use airlock_proto::limits::MIB;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::schema::{Schema, count_values};
+use super::schema::Schema;
 use crate::config::ConfigError;
 use crate::home::{self, Home, HomeError, Others};
 
@@ -20,8 +20,6 @@ const PINNED_FIELDS: [&str; 5] = [
     "outputSchema",
     "annotations",
 ];
-/// An agent's whole list of tools has to fit in one frame.
-const MAX_VALUES: usize = FRAME_VALUES / 4;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Tool {
@@ -111,15 +109,9 @@ impl Pin {
                 Err(reason) => _ = pin.left_out.insert(tool.name.clone(), reason),
             }
         }
-        let values: usize = pin
-            .tools
-            .iter()
-            .map(|tool| count_values(tool.input_schema()))
-            .sum();
-        if values > MAX_VALUES || pin.to_text().len() > MIB {
+        if pin.to_text().len() > MIB {
             return Err(
-                "the server's tools are too many to list to an agent. Choose some with `tools`"
-                    .to_owned(),
+                "the server's tools are too large to pin. Choose some with `tools`".to_owned(),
             );
         }
         Ok(pin)

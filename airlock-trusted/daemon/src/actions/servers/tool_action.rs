@@ -16,6 +16,8 @@ pub struct ToolAction {
     /// The server's own name for it.
     name: String,
     pinned: Digest,
+    /// The digest of the pinned tool together with the plan that starts its server.
+    pub definition: Digest,
     is_read_only: bool,
     input_schema: Value,
     /// It is compiled at the first call, so that a server that is never used costs next to nothing.
@@ -24,6 +26,7 @@ pub struct ToolAction {
 
 pub fn action(server: &Server, tool: &Tool) -> Action {
     let is_read_only = server.is_read_only(&tool.name);
+    let pinned = tool.digest();
     Action {
         name: server.action_name(&tool.name),
         version: 1,
@@ -34,7 +37,8 @@ pub fn action(server: &Server, tool: &Tool) -> Action {
         behaviour: Behaviour::Tool(Box::new(ToolAction {
             server: server.name.clone(),
             name: tool.name.clone(),
-            pinned: tool.digest(),
+            pinned,
+            definition: Digest::of_json(&(pinned, &server.launch)),
             is_read_only,
             input_schema: tool.input_schema().clone(),
             compiled: OnceLock::new(),

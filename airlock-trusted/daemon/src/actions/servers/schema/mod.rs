@@ -118,7 +118,7 @@ pub fn children(value: &Value) -> impl Iterator<Item = &Value> {
     items.chain(value.as_object().into_iter().flat_map(Map::values))
 }
 
-pub fn count_values(value: &Value) -> usize {
+fn count_values(value: &Value) -> usize {
     1 + children(value).map(count_values).sum::<usize>()
 }
 
