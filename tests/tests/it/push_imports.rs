@@ -264,3 +264,23 @@ fn a_silent_listing_fetch_or_push_times_out() {
         }
     });
 }
+
+#[test]
+#[ignore = "needs gh, git and bubblewrap"]
+fn git_can_merge_the_packs_that_pushes_leave_in_the_mirror() {
+    let project = Project::start(|_| {});
+    project.execute(project.ask("fix", &project.commit("a", "one\n")));
+    project.wait_until_no_pins();
+    let [mirror] = project.cached("mirrors").try_into().unwrap();
+    let packs = || {
+        let files = fs::read_dir(mirror.join("objects/pack")).unwrap().flatten();
+        files
+            .filter(|file| file.path().extension().unwrap() == "pack")
+            .count()
+    };
+    assert_eq!(packs(), 2);
+
+    git(&mirror, &["repack", "-a", "-d"]);
+
+    assert_eq!(packs(), 1);
+}

@@ -200,7 +200,9 @@ fn move_to_mirror(cache: &GitCache, pinned: &Pinned) {
     let packs = mirror.join("objects/pack");
     let link = |extension| {
         let file = repository::pack_of(&cache.pin(&pinned.pin)).with_extension(extension);
-        fs::hard_link(&file, packs.join(file.file_name().unwrap_or_default()))
+        // After it has merged packs, git removes only those whose names end in a whole object id.
+        let name = format!("pack-{}.{extension}", pinned.object());
+        fs::hard_link(&file, packs.join(name))
     };
     let count = entries(&packs)
         .filter(|file| has_extension(file, "pack"))
