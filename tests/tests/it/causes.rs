@@ -134,17 +134,31 @@ fn assert_no_reply_was_stored(gate: &mut Gate) {
     assert!(files.is_empty(), "{files:?}");
 }
 
+/// The tests of batches and of servers bring these about.
+const CAUSES_TESTED_ELSEWHERE: [Cause; 9] = [
+    Cause::EarlierStep,
+    Cause::ServerNotStarted,
+    Cause::ToolChanged,
+    Cause::ServerExited,
+    Cause::ServerTimeout,
+    Cause::BadReply,
+    Cause::ReplyTooLarge,
+    Cause::Flooded,
+    Cause::NeedsInput,
+];
+
 #[test]
-fn every_cause_is_tested_here_and_is_in_the_reference() {
+fn every_cause_is_tested_and_is_in_the_reference() {
     let from_merges = MERGE_ERRORS.iter().map(|(.., cause)| *cause);
     let from_pushes = PUSH_ERRORS.iter().map(|(_, cause)| *cause);
     let tested: BTreeSet<_> = from_merges
         .chain(from_pushes)
         .chain(OTHER_CAUSES)
+        .chain(CAUSES_TESTED_ELSEWHERE)
         .map(Cause::as_str)
         .collect();
     let reference = include_str!("../../../docs/reference.md");
-    for name in Cause::NAMES.iter().filter(|name| **name != "earlier_step") {
+    for name in Cause::NAMES {
         assert!(tested.contains(name), "{name}");
         assert!(reference.contains(&format!("| `{name}` |")), "{name}");
     }
