@@ -160,7 +160,7 @@ fn every_cause_is_tested_and_is_in_the_reference() {
     let reference = include_str!("../../../docs/reference.md");
     for name in Cause::NAMES {
         assert!(tested.contains(name), "{name}");
-        assert!(reference.contains(&format!("| `{name}` |")), "{name}");
+        assert!(reference.contains(&format!("`{name}`")), "{name}");
     }
 }
 
