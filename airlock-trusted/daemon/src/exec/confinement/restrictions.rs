@@ -5,11 +5,9 @@ use std::io;
 use landlock::{Ruleset, RulesetAttr, RulesetStatus, Scope};
 use seccompiler::SeccompCmpArgLen::Dword;
 use seccompiler::SeccompCmpOp::Eq;
-use seccompiler::{
-    BackendError, BpfProgram, SeccompAction, SeccompCondition, SeccompFilter, SeccompRule,
-};
+use seccompiler::{BackendError, BpfProgram, SeccompCondition, SeccompRule};
 
-use crate::exec::local::sandbox::filter::{X32, encode};
+use crate::exec::local::sandbox::filter::{X32, encode, refusing};
 
 /// These ioctls type into a terminal, paste into a console, and swap a terminal's driver.
 const TERMINAL_IOCTLS: [u64; 3] = [
@@ -42,15 +40,7 @@ fn compile() -> Result<BpfProgram, BackendError> {
     let keyring = KEYRING_CALLS
         .into_iter()
         .flat_map(|call| [(call, Vec::new()), (X32 | call, Vec::new())]);
-    let refused = keyring.chain(ioctls).collect();
-    let refusal = SeccompAction::Errno(libc::EPERM.cast_unsigned());
-    SeccompFilter::new(
-        refused,
-        SeccompAction::Allow,
-        refusal,
-        std::env::consts::ARCH.try_into()?,
-    )?
-    .try_into()
+    refusing(keyring.chain(ioctls).collect())
 }
 
 /// Stops this thread and its children from reaching abstract sockets or signalling processes outside.

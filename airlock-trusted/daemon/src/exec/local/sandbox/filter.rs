@@ -1,5 +1,6 @@
 //! Builds the seccomp filter, which refuses the system calls that would let a command escape its namespaces.
 
+use std::collections::BTreeMap;
 use std::io;
 use std::sync::LazyLock;
 
@@ -82,6 +83,13 @@ fn compile() -> Result<BpfProgram, BackendError> {
     let refused = refused
         .flat_map(|(call, rules)| [(call | X32, rules.clone()), (call, rules)])
         .collect();
+    refusing(refused)
+}
+
+/// Compiles a filter that refuses these calls with `EPERM`, and allows every other.
+pub(in crate::exec) fn refusing(
+    refused: BTreeMap<i64, Vec<SeccompRule>>,
+) -> Result<BpfProgram, BackendError> {
     let refusal = SeccompAction::Errno(libc::EPERM.cast_unsigned());
     SeccompFilter::new(
         refused,
