@@ -1,5 +1,6 @@
 //! Asks the provider which branches and tags it has. Nothing that is learnt here may reach the agent.
 
+use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 
 use airlock_proto::limits::MIB;
@@ -76,10 +77,11 @@ impl ProviderRefs {
     }
 
     /// The refs as they will be once these branches are deleted. The default branch can't be.
-    pub fn without(&self, deleted: &[String]) -> Self {
-        let mut refs = self.clone();
-        refs.branches
-            .retain(|name, _| self.is_default(name) || !deleted.contains(name));
+    pub fn without(&self, deleted: &[String]) -> Cow<'_, Self> {
+        let mut refs = Cow::Borrowed(self);
+        for name in deleted.iter().filter(|name| !self.is_default(name)) {
+            refs.to_mut().branches.remove(name);
+        }
         refs
     }
 
