@@ -67,6 +67,13 @@ named_enum! {
     Verdict { Confirmed = "confirmed", Contradicted = "contradicted", Unknown = "unknown" }
 }
 
+/// How many reviewers have approved a request, and how many must.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Approvals {
+    pub have: usize,
+    pub need: usize,
+}
+
 /// A request as it is returned by every tool that makes or looks up one.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct RequestView {
@@ -86,6 +93,9 @@ pub struct RequestView {
     /// This is set while it needs no decision, and only waits for its turn to run.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub queued: Option<Queued>,
+    /// This is set while it waits for the approvals of several reviewers.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub approvals: Option<Approvals>,
     /// What the agent should know even if the request succeeds. `next` says it too.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub warning: Option<String>,

@@ -10,6 +10,7 @@
 mod batch;
 mod bypass;
 mod subject;
+mod tally;
 mod views;
 
 use serde::{Deserialize, Serialize};
@@ -23,6 +24,7 @@ use crate::request::RequestId;
 pub use batch::*;
 pub use bypass::*;
 pub use subject::*;
+pub use tally::*;
 pub use views::*;
 
 pub type Passphrase = Zeroizing<String>;
@@ -241,6 +243,8 @@ named_enum! {
         Throttled = "throttled",
         Invalid = "invalid",
         UnknownRequest = "unknown_request",
+        /// This reviewer's roles, or a rule, don't let them do this.
+        NotPermitted = "not_permitted",
         /// Another reviewer decided first, the agent cancelled the request, or it expired.
         AlreadyDecided = "already_decided",
         /// Nothing was decided. Open the request again and show what it holds now.

@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::{Bypass, BypassOffer, BypassScope, Subject};
+use super::{Bypass, BypassOffer, BypassScope, Restriction, Subject, Tally};
 use crate::batch::{Place, Queued};
 use crate::cause::{Cause, Remark};
 use crate::digest::Digest;
@@ -91,6 +91,12 @@ pub struct Summary {
     /// The number of an earlier step whose attempt failed. This can't be approved until that is retried.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub held_by: Option<usize>,
+    /// This is set while it waits for a reviewer, if there are roles or a rule asks for more than one plain approval.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub approvals: Option<Tally>,
+    /// What keeps the login that this was sent to from approving it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub restriction: Option<Restriction>,
     pub verification: Option<Verdict>,
     /// Why the last attempt did not succeed.
     pub cause: Option<Cause>,
@@ -358,4 +364,7 @@ pub struct Transition {
     pub source: Option<Source>,
     pub reviewer: Option<String>,
     pub rule: Option<String>,
+    /// Everyone who approved, if the approval rests on votes. `reviewer` is the last of them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub approvers: Vec<String>,
 }

@@ -180,6 +180,7 @@ impl Gate {
         RequestView {
             place: summary.place,
             queued: summary.queued,
+            approvals: None,
             id: facts.id,
             action: facts.action.clone(),
             digest: facts.digest,

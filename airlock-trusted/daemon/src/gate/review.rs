@@ -208,6 +208,7 @@ impl Gate {
 fn transition(receipt: Entry) -> Option<Transition> {
     let state = receipt.state()?;
     Some(Transition {
+        approvers: Decision::approvers_in(&receipt),
         at: receipt.at,
         state,
         source: receipt.source,

@@ -13,6 +13,8 @@ pub struct Decision {
     source: Source,
     reviewer: Option<String>,
     rule: Option<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    approvers: Vec<String>,
 }
 
 impl Decision {
@@ -29,7 +31,16 @@ impl Decision {
             source,
             reviewer: entry.reviewer.clone(),
             rule: entry.rule.clone(),
+            approvers: Self::approvers_in(entry),
         })
+    }
+
+    /// The reviewers on whose votes a receipt rests.
+    pub fn approvers_in(receipt: &Entry) -> Vec<String> {
+        let listed = receipt.details.get("approvers");
+        listed
+            .and_then(|names| Vec::deserialize(names).ok())
+            .unwrap_or_default()
     }
 }
 
@@ -41,6 +52,7 @@ impl From<Decision> for Transition {
             source: Some(decision.source),
             reviewer: decision.reviewer,
             rule: decision.rule,
+            approvers: decision.approvers,
         }
     }
 }

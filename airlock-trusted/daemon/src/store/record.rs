@@ -219,6 +219,8 @@ impl Record {
             place: facts.step.map(Into::into),
             queued: self.queued.filter(|_| self.state() == State::Pending),
             held_by: None,
+            approvals: None,
+            restriction: None,
             id: facts.id,
             agent: facts.agent.clone(),
             action: facts.action.clone(),

@@ -26,6 +26,8 @@ pub fn request(number: u64, user: &str) -> Review {
             place: None,
             queued: None,
             held_by: None,
+            approvals: None,
+            restriction: None,
             id: id(number),
             agent: "default".into(),
             action: "github.add_collaborator".into(),
@@ -126,6 +128,7 @@ pub fn decided(review: &mut Review, state: State, source: Source, reviewer: Opti
         source: Some(source),
         reviewer: reviewer.map(String::from),
         rule: None,
+        approvers: Vec::new(),
     };
     review.request.decision = Some(transition);
 }
