@@ -18,6 +18,7 @@ pub mod lenient;
 pub mod limits;
 pub mod local;
 pub mod message;
+pub mod passkey;
 pub mod progress;
 pub mod request;
 pub mod reviewer;

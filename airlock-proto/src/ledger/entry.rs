@@ -12,6 +12,10 @@ pub const FORMAT_VERSION: u32 = 1;
 
 /// The kind of the line that ends an export.
 pub const CHECKPOINT: &str = "checkpoint";
+/// The kind of the entry that holds a statement and the signature of a passkey on it.
+pub const ASSERTION: &str = "assertion";
+/// The kind of the entry that records that one reviewer approved one plan.
+pub const VOTE: &str = "vote";
 
 named_enum! {
     /// Who or what caused an entry.

@@ -6,5 +6,5 @@ mod entry;
 mod envelope;
 
 pub use chain::{Chain, ChainError};
-pub use entry::{CHECKPOINT, Entry, FORMAT_VERSION, Source};
+pub use entry::{ASSERTION, CHECKPOINT, Entry, FORMAT_VERSION, Source, VOTE};
 pub use envelope::{BadKey, Envelope, PAYLOAD_TYPE, PublicKey, ReceiptError, signed_bytes};
