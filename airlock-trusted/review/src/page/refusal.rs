@@ -63,7 +63,7 @@ impl From<Rejection> for Refusal {
             Invalid => StatusCode::BAD_REQUEST,
             UnknownRequest => StatusCode::NOT_FOUND,
             AlreadyDecided | BindingRefused | NeedsCheck => StatusCode::CONFLICT,
-            NeedsCode | NeedsFactor => StatusCode::FORBIDDEN,
+            NeedsCode | NeedsFactor | NotPermitted => StatusCode::FORBIDDEN,
             Unavailable => StatusCode::SERVICE_UNAVAILABLE,
         };
         Self {
