@@ -3,6 +3,7 @@
 mod desktop;
 mod notify;
 mod reviewers;
+mod roles;
 mod rules;
 mod servers;
 mod source;
@@ -20,6 +21,7 @@ use crate::os;
 pub use desktop::{App, Desktop, Program, Protocol};
 pub use notify::{Notify, Occasion};
 pub use reviewers::{Reviewers, SYSTEM_REVIEWER_SOCKET};
+pub use roles::Role;
 pub use rules::{Effect, Rule};
 pub use servers::Server;
 pub use source::{ConfigError, SourceFile};
@@ -37,6 +39,9 @@ pub struct Config {
     pub agents: BTreeMap<Name, Agent>,
     #[serde(default)]
     pub rules: Vec<Spanned<Rule>>,
+    /// Without any, every reviewer may decide everything.
+    #[serde(default)]
+    pub roles: BTreeMap<Name, Role>,
     #[serde(default)]
     pub servers: BTreeMap<ServerName, Spanned<Server>>,
     #[serde(default)]

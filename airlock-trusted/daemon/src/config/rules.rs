@@ -7,7 +7,7 @@ use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value;
 use toml::Spanned;
 
-use super::Glob;
+use super::{Count, Glob};
 
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -23,6 +23,15 @@ pub struct Rule {
     pub only: Option<Spanned<bool>>,
     #[serde(deserialize_with = "effect")]
     pub effect: Effect,
+    /// How many reviewers must approve.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub approvals: Option<Spanned<Count>>,
+    /// The role that they must have.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub role: Option<Spanned<String>>,
+    /// Whether they must sign with a passkey.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub passkey: Option<Spanned<bool>>,
 }
 
 named_enum! {

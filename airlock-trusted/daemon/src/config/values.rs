@@ -253,7 +253,7 @@ impl TryFrom<i64> for Seconds {
 }
 
 /// A limit of at least one.
-#[derive(Clone, Copy, Debug, Deserialize)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 #[serde(try_from = "i64")]
 pub struct Count(pub usize);
 

@@ -3,7 +3,7 @@
 use airlock_proto::cause::Cause;
 use airlock_proto::ledger::Source;
 use airlock_proto::local::ResultCode;
-use airlock_proto::request::{State, Verdict};
+use airlock_proto::request::{Approvals, State, Verdict};
 use airlock_proto::reviewer::Phase;
 
 use super::kept_results::Delivery;
@@ -15,8 +15,25 @@ pub(super) fn about_step(record: &Record, reviewer_online: bool) -> String {
     advise(record, false, reviewer_online)
 }
 
-pub(super) fn next(record: &Record, delivery: Delivery, reviewer_online: bool) -> String {
+pub(super) fn next(
+    record: &Record,
+    delivery: Delivery,
+    reviewer_online: bool,
+    approvals: Option<Approvals>,
+) -> String {
     let advice = advise(record, delivery == Delivery::Included, reviewer_online);
+    if let Some(Approvals { have, need }) = approvals
+        && record.closes_at().is_none()
+    {
+        let what = if record.attempts().is_empty() {
+            "It"
+        } else {
+            "A retry"
+        };
+        return format!(
+            "{advice} {what} needs the approvals of {need} different reviewers, and has {have}. Asking again adds none."
+        );
+    }
     if record.output().is_none() || !record.state().is_final() {
         return advice;
     }

@@ -86,7 +86,7 @@ impl Gate {
             {
                 self.pending_writes.add_stopped_batch(previous);
             }
-            self.queue.update(record.summary());
+            self.queue.update(self.summary_of(&record));
         }
         Ok(())
     }

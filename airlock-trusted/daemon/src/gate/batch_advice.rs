@@ -8,7 +8,12 @@ use airlock_proto::reviewer::Phase;
 use super::agent_advice;
 use crate::store::Record;
 
-pub(super) fn next(id: BatchId, steps: &[Record], reviewer_online: bool) -> String {
+pub(super) fn next(
+    id: BatchId,
+    steps: &[Record],
+    reviewer_online: bool,
+    needs_several_approvals: bool,
+) -> String {
     let count = |is_counted: fn(&Record) -> bool| steps.iter().filter(|s| is_counted(s)).count();
     let total = steps.len();
     if count(Record::has_gone_through) == total {
@@ -43,6 +48,10 @@ pub(super) fn next(id: BatchId, steps: &[Record], reviewer_online: bool) -> Stri
     }
     if count(was_cancelled_in_turn) > 0 {
         sentences.push("The steps that had to wait for it are cancelled.".to_owned());
+    }
+    if needs_several_approvals {
+        sentences
+            .push("It needs several reviewers' approvals: see each step's approvals.".to_owned());
     }
     sentences.extend(on_open_steps(id, steps, reviewer_online));
     sentences.join(" ")

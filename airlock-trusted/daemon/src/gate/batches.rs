@@ -42,7 +42,10 @@ impl Gate {
             let result = result.filter(|result| room.take(&result.clone().into()));
             requests.push(self.attest(step, session, result, reviewer_online)?);
         }
-        let next = next(id, &steps, reviewer_online);
+        let needs_several = steps
+            .iter()
+            .any(|step| step.phase() == Phase::Deciding && self.approvals(step).is_some());
+        let next = next(id, &steps, reviewer_online, needs_several);
         Ok(AttestedBatch::new(id, requests, next))
     }
 

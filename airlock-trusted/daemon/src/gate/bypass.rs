@@ -3,16 +3,18 @@
 use std::ops::RangeInclusive;
 use std::time::Duration;
 
-use airlock_proto::ledger::Entry;
+use airlock_proto::ledger::{Entry, Source};
 use airlock_proto::request::RequestId;
 use airlock_proto::reviewer::{
-    BYPASS_SECONDS, Bypass, BypassOffer, BypassScope, BypassTerms, Phase, Rejection, RejectionCode,
+    BYPASS_SECONDS, Bypass, BypassChoice, BypassOffer, BypassScope, BypassTerms, Phase, Rejection,
+    RejectionCode,
 };
 use airlock_proto::text::excerpt;
 
 use super::{Change, Gate};
 use crate::actions::local::secret_digest;
 use crate::auth::{FreshFactor, Reviewer};
+use crate::model::Actor;
 use crate::policy::{Coverage, Grant, bypass_offers};
 use crate::store::Record;
 
@@ -28,7 +30,11 @@ pub struct CheckedTerms {
 
 impl Gate {
     /// This comes before the second factor, so that a refusal of the terms doesn't use up a code.
-    pub fn check_bypass_terms(&mut self, terms: BypassTerms) -> Result<CheckedTerms, Rejection> {
+    pub fn check_bypass_terms(
+        &mut self,
+        by: &Reviewer,
+        terms: BypassTerms,
+    ) -> Result<CheckedTerms, Rejection> {
         require_within(&BYPASS_SECONDS, terms.seconds, "seconds")?;
         require_within(&USES, terms.uses, "uses")?;
         if self.bypasses.all().len() >= MAX_BYPASSES {
@@ -45,11 +51,26 @@ impl Gate {
                 .map_err(Rejection::no_bypass)?,
             BypassScope::Like(id) => self.coverage_like(id)?,
         };
+        self.check_may_grant(by, &coverage)?;
         Ok(CheckedTerms {
             coverage,
             uses: terms.uses,
             lasts: Duration::from_secs(terms.seconds.into()),
         })
+    }
+
+    /// Each agent with those of its actions that this reviewer's roles cover.
+    pub fn bypass_choices(&self, by: &Reviewer) -> Vec<BypassChoice> {
+        let registry = self.registry();
+        let choice = |agent: &str| BypassChoice {
+            agent: agent.to_owned(),
+            actions: registry
+                .held_by(agent)
+                .filter(|action| self.settings.policy.may_decide_some(by.name(), action))
+                .map(|action| action.name.clone())
+                .collect(),
+        };
+        registry.agent_names().into_iter().map(choice).collect()
     }
 
     pub fn grant_bypass(
@@ -82,12 +103,23 @@ impl Gate {
                 excerpt(id)
             )));
         }
-        self.revoke_where(by, is_named);
+        self.revoke_where(&by.actor(), is_named);
         Ok(())
     }
 
     pub fn revoke_bypasses_of(&mut self, by: &Reviewer, reviewer: &str) {
-        self.revoke_where(by, |grant| grant.reviewer == reviewer);
+        self.revoke_where(&by.actor(), |grant| grant.reviewer == reviewer);
+    }
+
+    /// A bypass ends with its reviewer's right to grant it, and doesn't come back with that.
+    pub(super) fn revoke_bypasses_outside_roles(&mut self) {
+        let settings = self.settings.clone();
+        let policy = &settings.policy;
+        self.revoke_where(&Source::Policy.into(), |grant| {
+            let action = settings.registry.action(&grant.coverage.action);
+            policy.has_roles()
+                && !action.is_some_and(|it| policy.may_grant(&grant.reviewer, &grant.coverage, it))
+        });
     }
 
     pub fn bypasses(&self) -> Vec<Bypass> {
@@ -107,18 +139,30 @@ impl Gate {
     /// What a view suggests for "more like this one", the narrowest first.
     ///
     /// That is the exact arguments only where repeats may run, or where they can't be written as patterns.
-    pub(super) fn bypass_offers(&self, record: &Record) -> Vec<BypassOffer> {
+    pub(super) fn bypass_offers(&self, by: &Reviewer, record: &Record) -> Vec<BypassOffer> {
         let facts = record.facts();
         let Some(action) = self.registry().action(&facts.action) else {
             return Vec::new();
         };
-        if record.phase() != Phase::Deciding {
+        if record.phase() != Phase::Deciding
+            || self.outside_roles(by, record).is_some()
+            || !self.requirements(record).is_empty()
+        {
             return Vec::new();
         }
         let mut offers = Vec::new();
         if action.properties().guards_repeats {
             offers = bypass_offers(self.registry(), &facts.agent, action, &facts.arguments);
         }
+        offers.retain(|offer| match offer.scope.clone() {
+            BypassScope::Stated {
+                agent,
+                action,
+                args,
+            } if self.has_roles() => Coverage::stated(self.registry(), &agent, &action, args)
+                .is_ok_and(|coverage| self.check_may_grant(by, &coverage).is_ok()),
+            _ => true,
+        });
         if offers.is_empty() {
             offers.push(BypassOffer {
                 scope: BypassScope::Like(facts.id),
@@ -126,6 +170,27 @@ impl Gate {
             });
         }
         offers
+    }
+
+    /// Refuses a bypass that reaches past this reviewer's roles, or that could never cover a request.
+    fn check_may_grant(&self, by: &Reviewer, coverage: &Coverage) -> Result<(), Rejection> {
+        let policy = &self.settings.policy;
+        let name = &coverage.action;
+        let problem = match self.registry().action(name) {
+            Some(action) if policy.may_grant(by.name(), coverage, action) => {
+                let Some(rule) = policy.rule_against(coverage, action) else {
+                    return Ok(());
+                };
+                format!(
+                    "{rule} asks for several approvals, a role or a passkey, and no bypass covers that. Approve each request instead"
+                )
+            }
+            Some(action) if policy.may_decide_some(by.name(), action) => format!(
+                "your roles cover {name} only in some repositories. Limit the bypass to one of the `repos` of your role"
+            ),
+            _ => format!("no role of yours covers {name}. Ask a reviewer whose role does"),
+        };
+        Err(RejectionCode::NotPermitted.because(Rejection::no_bypass(problem).message))
     }
 
     fn coverage_like(&mut self, id: RequestId) -> Result<Coverage, Rejection> {
@@ -148,10 +213,9 @@ impl Gate {
     }
 
     /// The bypasses end at once, even if the ledger can't be written just now.
-    fn revoke_where(&mut self, by: &Reviewer, is_chosen: impl Fn(&Grant) -> bool) {
+    fn revoke_where(&mut self, by: &Actor, is_chosen: impl Fn(&Grant) -> bool) {
         for grant in self.bypasses.remove(is_chosen) {
             let entry = by
-                .actor()
                 .entry("bypass_revoked", self.now())
                 .with("bypass", grant.id);
             self.pending_writes.add_entry(entry);

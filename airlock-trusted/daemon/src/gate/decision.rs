@@ -4,18 +4,18 @@ use std::time::Duration;
 
 use airlock_proto::digest::Digest;
 use airlock_proto::limits::{DECIDED_TOGETHER, NOTE_BYTES};
+use airlock_proto::passkey::SignedStatement;
 use airlock_proto::request::{RequestId, State};
 use airlock_proto::reviewer::{Bound, Phase, Rejection, RejectionCode, Shown};
 
 use super::binding::{Fault, Subject};
-use super::lineup::Clearance;
 use super::review::suggested_note;
 use super::{Gate, Verified};
 use crate::actions::AnyPlan;
 use crate::auth::Reviewer;
 use crate::model::{Actor, Finding};
 use crate::os::later;
-use crate::store::{Permit, Record};
+use crate::store::{Approver, Ballot, Permit, Record};
 
 /// How long an identical request gets a reviewer's denial back.
 const DENIAL_HOLDS: Duration = Duration::from_secs(300);
@@ -43,67 +43,44 @@ impl Gate {
             .map_err(|fault| self.refuse(by, &mut record, fault))
     }
 
-    /// Approves all of these or none. This is the privileged path: it rebuilds each plan, spends each binding, signs
-    /// and commits.
+    /// Votes for all of these or none. This is the privileged path: it rebuilds each plan, spends each binding,
+    /// counts the votes, signs and commits.
     ///
-    /// A request that stands alone gets its permit at once. Any others are queued, and each gets its own from
-    /// [`Self::start_next`].
+    /// A request that stands alone gets its permit with its last vote. Any others are queued by theirs, and each
+    /// gets its permit from [`Self::start_next`].
     pub fn approve(
         &mut self,
         by: &Reviewer,
         requests: &[Bound],
+        signed: Option<SignedStatement>,
     ) -> Result<Option<Permit>, Rejection> {
         let named = self.load_pending(by, requests)?;
         let ids: Vec<RequestId> = requests.iter().map(|request| request.id).collect();
         for (record, _) in &named {
-            self.check_turn(record, &ids)?;
+            self.require_may_approve(by, record, signed.is_some())?;
+            self.check_turn(by, record, &ids)?;
         }
-        let mut plans = Vec::new();
-        for (mut record, binding) in named {
-            let plan = self
-                .spend_to_run(by, &mut record, binding)
-                .map_err(naming(record.id(), ids.len()))?;
-            plans.push((record, plan));
+        let mut ballots = Vec::new();
+        for (record, binding) in named {
+            let name_it = naming(record.id(), ids.len());
+            let ballot = self.cast(by, record, binding, signed.as_ref());
+            ballots.push(ballot.map_err(name_it)?);
         }
 
-        let stands_alone =
-            |(record, _): &mut (Record, _)| ids.len() == 1 && record.facts().step.is_none();
-        if let Some((mut record, plan)) = plans.pop_if(stands_alone) {
-            return Ok(Some(self.permit(&mut record, plan, &by.actor(), false)?));
+        let approver = Approver {
+            by: by.actor(),
+            signed,
+        };
+        let stands_alone = |it: &mut Ballot| ids.len() == 1 && it.record.facts().step.is_none();
+        if let Some(ballot) = ballots.pop_if(stands_alone) {
+            return self.commit_alone(ballot, approver, false);
         }
-        self.queue_approved(by, plans)?;
+        self.commit_together(ballots, &approver)?;
         Ok(None)
     }
 
-    /// Commits the decision, and queues the requests in the order in which they were asked for.
-    fn queue_approved(
-        &mut self,
-        by: &Reviewer,
-        mut plans: Vec<(Record, AnyPlan)>,
-    ) -> Result<(), Rejection> {
-        plans.sort_by_key(|(record, _)| {
-            let facts = record.facts();
-            (
-                facts.created_at,
-                facts.step.map(|step| (step.batch, step.number)),
-            )
-        });
-        self.write_pending_entries()?;
-        let now = self.now();
-        let approvals = self.store.approve_together(&plans, &by.actor(), now)?;
-        let group = plans
-            .iter()
-            .zip(approvals)
-            .map(|((record, _), approval)| self.member(record, Clearance::Approved(approval)));
-        let group = group.collect();
-        self.lineup.add(group);
-        for (mut record, _) in plans {
-            record.queued = self.lineup.queued(record.id());
-            self.update_queue(&record);
-        }
-        Ok(())
-    }
-
+    /// Votes for another run, which needs all its votes anew.
+    ///
     /// After an uncertain attempt, either the verifier has just contradicted it or the reviewer has `checked`.
     pub fn retry(
         &mut self,
@@ -112,8 +89,10 @@ impl Gate {
         binding: Digest,
         verified: Option<Verified>,
         checked: bool,
-    ) -> Result<Permit, Rejection> {
-        let mut record = self.load_in_phase(by, id, Phase::Attention)?;
+        signed: Option<SignedStatement>,
+    ) -> Result<Option<Permit>, Rejection> {
+        let record = self.load_in_phase(by, id, Phase::Attention)?;
+        self.require_may_approve(by, &record, signed.is_some())?;
         let in_doubt =
             record.is_in_doubt() && !verified.is_some_and(|verified| verified.clears(&record));
         if in_doubt && !checked && record.finding().is_some_and(Finding::is_provisional) {
@@ -124,23 +103,28 @@ impl Gate {
                 "The last attempt may have taken effect, and the verifier can't tell. Check that it did not, before it runs again.",
             ));
         }
-        let plan = self.spend_to_run(by, &mut record, binding)?;
-        Ok(self.permit(&mut record, plan, &by.actor(), in_doubt)?)
+        let ballot = self.cast(by, record, binding, signed.as_ref())?;
+        let approver = Approver {
+            by: by.actor(),
+            signed,
+        };
+        self.commit_alone(ballot, approver, in_doubt)
     }
 
-    /// Rebuilds the plan, and gives it if this binding is ready and was issued for just that plan.
-    fn spend_to_run(
+    /// Rebuilds the plan, and counts a vote for it if this binding is ready and was issued for just that plan.
+    fn cast(
         &mut self,
         by: &Reviewer,
-        record: &mut Record,
+        mut record: Record,
         binding: Digest,
-    ) -> Result<AnyPlan, Rejection> {
-        let plan = self.judge_again(record)?;
-        let subject = self.subject(record);
+        signed: Option<&SignedStatement>,
+    ) -> Result<Ballot, Rejection> {
+        let plan = self.judge_again(&mut record)?;
+        let subject = self.subject(&record);
         self.bindings
             .spend_to_run(by.connection(), binding, subject, plan.digest())
-            .map_err(|fault| self.refuse(by, record, fault))?;
-        Ok(plan)
+            .map_err(|fault| self.refuse(by, &mut record, fault))?;
+        self.count_vote(by, record, plan, binding, signed)
     }
 
     /// Gives the plan under the configuration in force. A request that a rule now denies ends here.
@@ -202,6 +186,7 @@ impl Gate {
 
     pub fn lift_denial(&mut self, by: &Reviewer, id: RequestId) -> Result<(), Rejection> {
         let mut record = self.load_existing(id)?;
+        self.require_role(by, &record)?;
         if !record.denial_holds(self.now()) {
             return Err(RejectionCode::Invalid.because(format!(
                 "{id} holds no denial to lift. The agent can ask again."
@@ -230,6 +215,9 @@ impl Gate {
             return Err(RejectionCode::Invalid.because(format!(
                 "The note is over the limit of {NOTE_BYTES} bytes. Shorten it."
             )));
+        }
+        for (record, _) in &named {
+            self.require_role(by, record)?;
         }
         let count = named.len();
         let mut ended = Vec::new();

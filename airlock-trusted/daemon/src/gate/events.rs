@@ -59,7 +59,7 @@ impl Gate {
     }
 
     pub(super) fn update_queue(&mut self, record: &Record) {
-        self.put_in_queue(record.summary());
+        self.put_in_queue(self.summary_of(record));
         self.follow_step(record);
     }
 

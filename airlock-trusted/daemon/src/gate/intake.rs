@@ -13,10 +13,10 @@ use super::{Gate, Session};
 use crate::actions::local::secret_digest;
 use crate::actions::{Preflight, Preparation, Properties, invalid};
 use crate::config::Effect;
-use crate::model::{Actor, Facts, Output, Prepared};
+use crate::model::{Automatic, Facts, Output, Prepared};
 use crate::os::later;
 use crate::policy::Admitted;
-use crate::store::{Permit, Record};
+use crate::store::{Authority, Permit, Record};
 
 const DEFAULT_TTL_SECONDS: u32 = 24 * 3600;
 /// The default for a request that ends with its session.
@@ -53,7 +53,7 @@ pub(super) struct Draft<'a> {
     /// An identical request that was attempted lately.
     earlier: Option<RequestId>,
     /// The rule or the bypass that decides it, unless a person does.
-    by: Actor,
+    by: Automatic,
 }
 
 impl Gate {
@@ -121,13 +121,17 @@ impl Gate {
             ruling,
             ..
         } = &mut admitted;
-        let mut by = Actor::policy(ruling.rule.clone());
+        let mut by = Automatic::by_rule(ruling.rule.clone());
         if earlier.is_some() || needs_person {
             ruling.effect = ruling.effect.max(Effect::Review);
         } else if ruling.effect == Effect::Review
-            && let Some(bypass) =
-                self.bypasses
-                    .covering(&session.agent, action, arguments, &*self.clock)
+            && let Some(bypass) = self.bypasses.covering(
+                &self.settings.policy,
+                &session.agent,
+                action,
+                arguments,
+                &*self.clock,
+            )
         {
             ruling.effect = Effect::Allow;
             by = bypass;
@@ -163,7 +167,7 @@ impl Gate {
         mut facts: Facts,
         admitted: Admitted<'_>,
         preflight: Option<Preflight>,
-        by: &Actor,
+        by: &Automatic,
     ) -> Result<Option<Permit>, Refusal> {
         let mut prepared_files = None;
         let mut snapshot = None;
@@ -202,19 +206,20 @@ impl Gate {
         record: &mut Record,
         effect: Effect,
         failure: Option<Output>,
-        by: &Actor,
+        by: &Automatic,
     ) -> Result<Option<Permit>, Refusal> {
         match effect {
             Effect::Deny => {
                 self.write_pending_entries()?;
-                record.end(State::Denied, by, None, self.now())?;
+                record.end(State::Denied, by.actor(), None, self.now())?;
             }
             _ if let Some(output) = failure => {
                 let end = self.keep_output(Some(session), record.id(), output);
                 record.end_with_result(end, self.now())?;
             }
             Effect::Allow if let Ok(plan) = self.current_plan(record) => {
-                return Ok(Some(self.permit(record, plan, by, false)?));
+                let authority = Authority::Automatic(by.clone());
+                return Ok(Some(self.permit(record, plan, authority, false)?));
             }
             Effect::Allow | Effect::Review => self.check_pending_limit(&session.agent, 1)?,
         }
@@ -262,6 +267,7 @@ impl Draft<'_> {
             prepared: Prepared::Nothing,
             session: (!properties.outlives_session).then(|| session.id.clone()),
             step: None,
+            requirements: self.admitted.ruling.requirements.clone(),
             marks: properties.marks(),
         }
     }

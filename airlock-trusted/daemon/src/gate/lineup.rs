@@ -46,7 +46,9 @@ impl Lineup {
         for member in &group {
             self.remove(member.id);
         }
-        self.0.push(group);
+        if !group.is_empty() {
+            self.0.push(group);
+        }
     }
 
     pub fn remove(&mut self, id: RequestId) {
@@ -63,9 +65,19 @@ impl Lineup {
         })
     }
 
+    pub fn approval(&self, id: RequestId) -> Option<&Approval> {
+        match self.waiting().find(|(waiting, _)| *waiting == id)? {
+            (_, Clearance::Approved(approval)) => Some(approval),
+            (_, Clearance::Allowed) => None,
+        }
+    }
+
     pub fn approved_by(&self, reviewer: &str) -> Vec<RequestId> {
         let is_theirs = |clearance: &Clearance| match clearance {
-            Clearance::Approved(approval) => approval.reviewer() == Some(reviewer),
+            Clearance::Approved(approval) => approval
+                .votes()
+                .iter()
+                .any(|vote| vote.voter.name == reviewer),
             Clearance::Allowed => false,
         };
         self.waiting()

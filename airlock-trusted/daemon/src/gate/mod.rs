@@ -23,12 +23,14 @@ mod queue;
 mod quota;
 mod repeats;
 mod restoring;
+mod restrictions;
 mod review;
 mod screen_guard;
 mod session_requests;
 mod shown;
 mod turns;
 mod verification;
+mod votes;
 
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
@@ -59,7 +61,7 @@ use crate::auth::{Auth, AuthState};
 use crate::model::Actor;
 use crate::os::Clock;
 use crate::policy::{Bypasses, Settings};
-use crate::store::{Permit, Record, RowFault, Store, StoreError};
+use crate::store::{Authority, Permit, Record, RowFault, Store, StoreError};
 
 pub struct Gate {
     store: Store,
@@ -126,13 +128,18 @@ impl Gate {
         let entry = Actor::from(Source::Policy).entry("config_loaded", self.now());
         self.pending_writes.add_entry(settings.describe_in(entry));
         self.settings = settings;
-        self.catch_up();
+        self.revoke_bypasses_outside_roles();
+        self.recount_votes();
         self.announce(Change::Setup);
     }
 
     /// Lends the store and the clock, since accounts share the ledger with requests.
     pub fn lend_to<'a>(&'a mut self, state: &'a mut AuthState) -> Auth<'a> {
         Auth::new(state, &mut self.store, &*self.clock)
+    }
+
+    pub fn has_roles(&self) -> bool {
+        self.settings.policy.has_roles()
     }
 
     fn registry(&self) -> &Registry {
@@ -143,13 +150,14 @@ impl Gate {
         self.clock.now()
     }
 
-    /// Loads a request as it stands, with the end of an attempt that could not be stored yet.
+    /// Loads a request as it stands, with the end of an attempt that could not be stored yet, and without void votes.
     fn load(&mut self, id: RequestId) -> Result<Option<Record>, StoreError> {
         let mut loaded = self.store.load(id);
         match &mut loaded {
             Ok(Some(record)) => {
                 record.queued = self.lineup.queued(id);
                 self.apply_pending_end(record)?;
+                self.drop_void_votes(record);
             }
             Err(error) if let Some(fault) = error.row_fault() => self.set_aside(id, fault),
             _ => {}
@@ -204,15 +212,16 @@ impl Gate {
         &mut self,
         record: &mut Record,
         plan: AnyPlan,
-        by: &Actor,
+        authority: Authority,
         checked: bool,
     ) -> Result<Permit, StoreError> {
         self.write_pending_entries()?;
-        let shown = self.shown(record, by);
-        let permit = self
-            .store
-            .authorise(record, plan, &shown, by, checked, self.clock.now())?;
-        self.bypasses.count_use(by);
+        let by = authority.actor().clone();
+        let shown = self.shown(record, &by);
+        let permit =
+            self.store
+                .authorise(record, plan, &shown, authority, checked, self.clock.now())?;
+        self.bypasses.count_use(&by);
         self.remove_ended_bypasses();
         self.verifications.unverified.remove(&record.id());
         self.after_commit(record);

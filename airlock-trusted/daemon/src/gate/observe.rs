@@ -3,7 +3,7 @@
 use airlock_proto::ledger::{Envelope, Source};
 use airlock_proto::limits::{MIB, PAGE_SIZE};
 use airlock_proto::message::{Attested, ErrorCode, Refusal};
-use airlock_proto::request::{RequestId, RequestView, State};
+use airlock_proto::request::{Approvals, RequestId, RequestView, State};
 use airlock_proto::reviewer::Phase;
 use serde_json::{Map, Value};
 
@@ -158,6 +158,15 @@ impl Gate {
             })
     }
 
+    /// The count of a request that waits for several approvals. The agent learns no names.
+    pub(super) fn approvals(&self, record: &Record) -> Option<Approvals> {
+        let tally = self.tally(record).filter(|tally| tally.need > 1)?;
+        Some(Approvals {
+            have: tally.have,
+            need: tally.need,
+        })
+    }
+
     fn view(
         &self,
         record: &Record,
@@ -177,17 +186,18 @@ impl Gate {
         });
         let facts = record.facts();
         let summary = record.summary();
+        let approvals = self.approvals(record);
         RequestView {
             place: summary.place,
             queued: summary.queued,
-            approvals: None,
+            approvals,
             id: facts.id,
             action: facts.action.clone(),
             digest: facts.digest,
             state: record.state(),
             created_at: facts.created_at,
             expires_at: facts.expires_at,
-            next: next(record, delivery, reviewer_online),
+            next: next(record, delivery, reviewer_online, approvals),
             warning: facts.prepared.advice().map(str::to_owned),
             note: record.note().map(str::to_owned),
             summary: facts.summary.clone(),

@@ -8,7 +8,7 @@ use airlock_proto::request::RequestId;
 use airlock_proto::reviewer::{AttemptCode, Phase};
 
 use super::{Change, Gate};
-use crate::model::{LocalEnd, Outcome, StepOf};
+use crate::model::{LocalEnd, Outcome, StepOf, VoidCause, Vote};
 use crate::store::{Record, StoreError};
 
 /// How soon a write that failed is tried again, if no call comes first.
@@ -21,6 +21,8 @@ pub(super) struct PendingWrites {
     ends: HashMap<RequestId, End>,
     /// Steps that did not go through, and whose dependents are still to be cancelled.
     stopped_batches: VecDeque<StepOf>,
+    /// Votes that are void and may still be in their request's row, each by its `seq`.
+    void_votes: HashMap<RequestId, HashMap<Option<u64>, VoidCause>>,
     /// The uptime before which a write that failed is not tried again.
     paused_until: Duration,
 }
@@ -46,8 +48,22 @@ impl PendingWrites {
         self.stopped_batches.push_back(step);
     }
 
+    pub fn add_void_vote(&mut self, id: RequestId, vote: &Vote, cause: VoidCause) {
+        self.void_votes
+            .entry(id)
+            .or_default()
+            .insert(vote.seq, cause);
+    }
+
+    pub fn void_cause(&self, id: RequestId, vote: &Vote) -> Option<VoidCause> {
+        self.void_votes.get(&id)?.get(&vote.seq).copied()
+    }
+
     fn is_empty(&self) -> bool {
-        self.entries.is_empty() && self.ends.is_empty() && self.stopped_batches.is_empty()
+        self.entries.is_empty()
+            && self.ends.is_empty()
+            && self.stopped_batches.is_empty()
+            && self.void_votes.is_empty()
     }
 
     /// A loaded record already has the end of its attempt, so any save stores that.
@@ -143,6 +159,10 @@ impl Gate {
         self.write_pending_entries()?;
         while let Some(&id) = self.pending_writes.ends.keys().next() {
             self.write_due_changes(id)?;
+        }
+        while let Some(&id) = self.pending_writes.void_votes.keys().next() {
+            self.write_due_changes(id)?;
+            self.pending_writes.void_votes.remove(&id);
         }
         while let Some((deadline, id)) = self.queue.next_deadline()
             && deadline <= self.now()

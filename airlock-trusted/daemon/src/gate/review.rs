@@ -9,6 +9,7 @@ use airlock_proto::reviewer::{
 };
 
 use super::attempt::MAX_ATTEMPTS;
+use super::restrictions::seen_by;
 use super::{Gate, unknown_request};
 use crate::actions::{AnyPlan, Description};
 use crate::auth::Reviewer;
@@ -19,9 +20,11 @@ use crate::store::{Filter, Record, RowFault};
 const MAX_ROWS: u32 = 1_000;
 
 impl Gate {
-    pub fn queue(&self) -> Vec<Summary> {
+    pub fn queue(&self, by: &Reviewer) -> Vec<Summary> {
         let requests = self.queue.oldest_first().into_iter();
-        requests.map(|request| self.with_hold(request)).collect()
+        requests
+            .map(|request| seen_by(by, self.with_hold(request)))
+            .collect()
     }
 
     pub fn requests_set_aside(&self) -> &BTreeMap<RequestId, RowFault> {
@@ -31,6 +34,7 @@ impl Gate {
     /// Gives one page, and the `before` for the next if there is one.
     pub fn history(
         &mut self,
+        by: &Reviewer,
         search: &str,
         before: Option<u64>,
         limit: u32,
@@ -44,7 +48,7 @@ impl Gate {
         let mut requests = Vec::new();
         for (id, _) in &page.ids {
             if let Some(record) = self.load_intact(*id)? {
-                requests.push(self.summary_with_decision(&record));
+                requests.push(self.summary_for(by, &record));
             }
         }
         let next = page
@@ -66,7 +70,7 @@ impl Gate {
     /// Gives the review, with a binding for this reviewer's connection if there is something to decide.
     pub fn open_review(&mut self, by: &Reviewer, id: RequestId) -> Result<Review, Rejection> {
         let record = self.load_existing(id)?;
-        let mut review = self.review_of(&record)?;
+        let mut review = self.review_of(by, &record)?;
         if record.phase().awaits_reviewer() {
             let binding =
                 self.bindings
@@ -76,12 +80,12 @@ impl Gate {
         Ok(review)
     }
 
-    pub fn review(&mut self, id: RequestId) -> Result<Review, Rejection> {
+    pub fn review(&mut self, by: &Reviewer, id: RequestId) -> Result<Review, Rejection> {
         let record = self.load_existing(id)?;
-        self.review_of(&record)
+        self.review_of(by, &record)
     }
 
-    fn review_of(&mut self, record: &Record) -> Result<Review, Rejection> {
+    fn review_of(&mut self, by: &Reviewer, record: &Record) -> Result<Review, Rejection> {
         let facts = record.facts();
         let earlier = match facts.earlier {
             Some(id) => self.load_intact(id)?,
@@ -113,8 +117,8 @@ impl Gate {
             facts.prepared.changes(&place)
         };
         let receipts = self.store.receipts(facts.id)?;
-        let bypass_offers = self.bypass_offers(record);
-        let request = self.summary_with_decision(record);
+        let bypass_offers = self.bypass_offers(by, record);
+        let request = self.summary_for(by, record);
         let hold = request.held_by.map(|step| {
             format!("Retry or close step {step} first. Closing it cancels the steps after it.")
         });
@@ -156,9 +160,12 @@ impl Gate {
         })
     }
 
-    /// A row from an earlier version doesn't say who decided, but its receipts do.
-    fn summary_with_decision(&self, record: &Record) -> Summary {
-        let mut summary = self.with_hold(record.summary());
+    fn summary_for(&self, by: &Reviewer, record: &Record) -> Summary {
+        let mut summary = seen_by(by, self.with_hold(self.summary_of(record)));
+        if record.denial_holds(self.now()) {
+            summary.restriction = self.outside_roles(by, record);
+        }
+        // A row from an earlier version doesn't say who decided, but its receipts do.
         if summary.decision.is_none() && record.state() != State::Pending {
             for (receipt, _) in self.store.receipts(record.id()).unwrap_or_default() {
                 if let Some(decision) = Decision::in_entry(&receipt) {

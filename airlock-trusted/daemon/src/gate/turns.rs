@@ -7,9 +7,10 @@ use airlock_proto::reviewer::{Phase, Rejection, RejectionCode, Summary};
 
 use super::Gate;
 use super::lineup::Clearance;
+use crate::auth::Reviewer;
 use crate::config::Effect;
-use crate::model::{Actor, Lapse, StepOf};
-use crate::store::{Permit, Record, StoreError};
+use crate::model::{Automatic, Lapse, StepOf};
+use crate::store::{Authority, Permit, Record, StoreError};
 
 impl From<StoreError> for Lapse {
     fn from(error: StoreError) -> Self {
@@ -46,13 +47,15 @@ impl Gate {
         let plan = self
             .judge_again(&mut record)
             .map_err(|_| Lapse::PlanChanged)?;
-        let by = match clearance {
-            Clearance::Approved(approval) => approval
-                .spend_on(&record, &plan)
-                .ok_or(Lapse::PlanChanged)?,
-            Clearance::Allowed => self.allowed_by(&record).ok_or(Lapse::NoLongerAllowed)?,
+        let authority = match clearance {
+            Clearance::Approved(approval) => {
+                approval.spend_on(&record, &plan, &self.electorate(&record))?
+            }
+            Clearance::Allowed => {
+                Authority::Automatic(self.allowed_by(&record).ok_or(Lapse::NoLongerAllowed)?)
+            }
         };
-        Ok(self.permit(&mut record, plan, &by, false)?)
+        Ok(self.permit(&mut record, plan, authority, false)?)
     }
 
     /// Whether it is running, or will start with no further decision.
@@ -73,6 +76,7 @@ impl Gate {
     /// What a reviewer has approved doesn't start once their account is changed or removed.
     pub fn void_approvals_of(&mut self, reviewer: &str) {
         self.return_to_reviewers(self.lineup.approved_by(reviewer), Lapse::ReviewerChanged);
+        self.recount_votes();
     }
 
     /// Adds which failed step holds this one up. That depends on other requests, so no record knows it.
@@ -88,9 +92,10 @@ impl Gate {
         }
     }
 
-    /// Refuses to approve a step unless each step before it is approved too, or is past needing that.
+    /// Refuses to approve a step unless this reviewer approves each step before it too, or it is past needing that.
     pub(super) fn check_turn(
         &mut self,
+        by: &Reviewer,
         record: &Record,
         approved_with_it: &[RequestId],
     ) -> Result<(), Rejection> {
@@ -100,8 +105,10 @@ impl Gate {
         for earlier in step.prerequisites() {
             let id = earlier.id();
             let is_previous = earlier.number + 1 == step.number;
+            let has_their_vote = approved_with_it.contains(&id)
+                || self.voted_for(id).iter().any(|name| name == by.name());
             let problem = match self.phase(id) {
-                Phase::Deciding if !approved_with_it.contains(&id) => {
+                Phase::Deciding if !has_their_vote => {
                     "is not approved. Approve that first, or both together"
                 }
                 Phase::Attention => "did not succeed. Retry that first, or close it",
@@ -129,6 +136,11 @@ impl Gate {
         if record.phase() == Phase::Attention {
             let dependents = step.dependents().map(StepOf::id).collect();
             self.return_to_reviewers(dependents, Lapse::EarlierStep);
+            for later in step.dependents().map(StepOf::id) {
+                if !self.voted_for(later).is_empty() {
+                    self.recount(later);
+                }
+            }
         }
         let is_next_pending = step
             .dependents()
@@ -154,6 +166,12 @@ impl Gate {
         self.save_all(&mut cancelled)
     }
 
+    /// The reviewers whose votes a request holds while it waits for more.
+    fn voted_for(&self, id: RequestId) -> &[String] {
+        let tally = self.queue.get(id).and_then(|it| it.approvals.as_ref());
+        tally.map_or(&[], |tally| &tally.approved_by)
+    }
+
     /// A step whose row can't be used counts as one that did not go through.
     fn has_gone_through(&mut self, step: StepOf) -> Result<bool, StoreError> {
         let record = self.load_intact(step.id())?;
@@ -161,23 +179,25 @@ impl Gate {
     }
 
     /// The rule or the bypass that lets this run without review now.
-    fn allowed_by(&self, record: &Record) -> Option<Actor> {
+    fn allowed_by(&self, record: &Record) -> Option<Automatic> {
         let agent = &record.facts().agent;
         let action = self.current_action(record).ok()?;
         let arguments = self.arguments(record);
-        let ruling = self.settings.policy.judge(agent, action, arguments);
+        let policy = &self.settings.policy;
+        let ruling = policy.judge(agent, action, arguments);
         match ruling.effect {
-            Effect::Allow => Some(Actor::policy(ruling.rule)),
-            Effect::Review => self
-                .bypasses
-                .covering(agent, action, arguments, &*self.clock),
+            Effect::Allow => Some(Automatic::by_rule(ruling.rule)),
+            Effect::Review => {
+                self.bypasses
+                    .covering(policy, agent, action, arguments, &*self.clock)
+            }
             Effect::Deny => None,
         }
     }
 
     /// Makes those of these requests that are queued wait for a decision, and the steps that depend on them too.
     /// This takes effect at once, even if the ledger can't be written.
-    fn return_to_reviewers(&mut self, ids: Vec<RequestId>, cause: Lapse) {
+    pub(super) fn return_to_reviewers(&mut self, ids: Vec<RequestId>, cause: Lapse) {
         let mut returned = Vec::new();
         for id in ids {
             let Some(request) = self.unqueue(id) else {

@@ -9,6 +9,8 @@ named_enum! {
         PlanChanged = "plan_changed",
         NoLongerAllowed = "no_longer_allowed",
         ReviewerChanged = "reviewer_changed",
+        /// The rules or the roles have changed, and its approvals no longer meet them.
+        ApprovalsLacking = "approvals_lacking",
         StoreFailed = "store_failed",
     }
 }
@@ -21,6 +23,7 @@ impl Lapse {
             Self::PlanChanged => "its plan had changed",
             Self::NoLongerAllowed => "no rule or bypass allowed it any longer",
             Self::ReviewerChanged => "the account that approved it was changed or removed",
+            Self::ApprovalsLacking => "its approvals no longer met the rules and roles",
             Self::StoreFailed => "its receipt could not be stored",
         };
         Some(format!(

@@ -17,9 +17,10 @@ mod request;
 mod secrets;
 mod shown;
 mod step;
+mod vote;
 
 pub use self::account::{Account, AccountRow, Factor};
-pub use self::actor::Actor;
+pub use self::actor::{Actor, Automatic};
 pub use self::answer::{Answer, Room};
 pub use self::attempt::{Attempt, AttemptDetails, LocalEnd, Outcome, OutputDigest};
 pub use self::decision::Decision;
@@ -37,3 +38,4 @@ pub use self::request::{Arguments, Facts, OwnerMarks, RequestRow};
 pub use self::secrets::Secrets;
 pub use self::shown::Shown;
 pub use self::step::StepOf;
+pub use self::vote::{Requirement, VoidCause, Vote, Voter};

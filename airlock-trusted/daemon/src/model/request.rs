@@ -9,7 +9,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::{Attempt, CommandSpec, Decision, Finding, Lapse, Prepared, StepOf};
+use super::{Attempt, CommandSpec, Decision, Finding, Lapse, Prepared, Requirement, StepOf, Vote};
 
 /// An action's arguments in their normal form, with defaults filled in.
 pub type Arguments = Map<String, Value>;
@@ -42,6 +42,9 @@ pub struct Facts {
     pub session: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub step: Option<StepOf>,
+    /// What the rules asked of its approvals when it was made. A later change of the rules can only add to this.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub requirements: Vec<Requirement>,
     #[serde(flatten)]
     pub marks: OwnerMarks,
 }
@@ -83,6 +86,9 @@ pub struct RequestRow {
     /// Why it last went back to the reviewers while it waited for its turn.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub lapse: Option<Lapse>,
+    /// The votes for its next run, while that needs more of them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub votes: Vec<Vote>,
     /// When the last attempt ended, or when it began if it is still running.
     pub attempted_at: Option<Timestamp>,
     /// Until this time, an identical request gets this denial back.
@@ -107,6 +113,7 @@ impl RequestRow {
             ended_by: None,
             cancelled_for: None,
             lapse: None,
+            votes: Vec::new(),
             decision: None,
             ended_at: None,
             attempted_at: None,

@@ -4,13 +4,12 @@
 
 use std::time::Duration;
 
-use airlock_proto::ledger::Source;
 use airlock_proto::reviewer::Bypass;
 use jiff::Timestamp;
 
-use super::Coverage;
+use super::{Coverage, Matter, Policy};
 use crate::actions::Action;
-use crate::model::{Actor, Arguments};
+use crate::model::{Actor, Arguments, Automatic};
 use crate::os::{Clock, later};
 
 #[derive(Default)]
@@ -82,22 +81,25 @@ impl Bypasses {
         &self.0
     }
 
-    /// Finds a bypass for a request that would otherwise be reviewed, and returns the actor in whose name it runs.
+    /// Finds a bypass for a request that would otherwise be reviewed. None covers what its reviewer could not
+    /// approve alone, or what a rule asks a role or a passkey for.
     pub fn covering(
         &self,
+        policy: &Policy,
         agent: &str,
         action: &Action,
         arguments: &Arguments,
         clock: &dyn Clock,
-    ) -> Option<Actor> {
+    ) -> Option<Automatic> {
         let grant = self.0.iter().find(|grant| {
-            !grant.time_left(clock).is_zero() && grant.coverage.covers(agent, action, arguments)
+            !grant.time_left(clock).is_zero()
+                && grant.coverage.covers(agent, action, arguments)
+                && policy.may_decide(&grant.reviewer, Matter::new(action, arguments))
         })?;
-        Some(Actor {
-            reviewer: Some(grant.reviewer.clone()),
-            rule: Some(grant.id.clone()),
-            ..Source::Bypass.into()
-        })
+        let requirements = policy.judge(agent, action, arguments).requirements;
+        requirements
+            .is_empty()
+            .then(|| Automatic::by_bypass(&grant.id, &grant.reviewer))
     }
 
     /// Counts a run that `by` authorised, if that is a bypass.

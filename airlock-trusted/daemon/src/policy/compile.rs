@@ -6,15 +6,15 @@ use airlock_proto::text::{excerpt, quoted};
 use toml::Spanned;
 
 use super::braces::expand;
-use super::{Conditions, Pattern, Policy, Rule};
+use super::{Conditions, Pattern, Policy, Role, Rule};
 use crate::actions::Action;
 use crate::actions::github::NameKind;
 use crate::config::{self, Config, ConfigError, Effect, Glob, SourceFile};
 
-struct Compiler<'a> {
-    config: &'a Config,
-    actions: &'a BTreeMap<String, Action>,
-    source: &'a SourceFile,
+pub(super) struct Compiler<'a> {
+    pub config: &'a Config,
+    pub actions: &'a BTreeMap<String, Action>,
+    pub source: &'a SourceFile,
 }
 
 impl Policy {
@@ -34,26 +34,42 @@ impl Policy {
                 compiler.actions(Some(glob))?;
             }
             if let Some(repos) = &agent.repos {
-                policy.repos.insert(
-                    name.to_string(),
-                    repos
-                        .iter()
-                        .map(|repo| compiler.repo(repo))
-                        .collect::<Result<_, _>>()?,
-                );
+                policy
+                    .repos
+                    .insert(name.to_string(), compiler.repos(repos)?);
             }
         }
-        policy.rules = config
-            .rules
-            .iter()
-            .zip(1..)
-            .map(|(rule, n)| compiler.rule(rule, n))
-            .collect::<Result<_, _>>()?;
+        for (name, role) in &config.roles {
+            policy.roles.push(compiler.role(name, role)?);
+        }
+        for (written, number) in config.rules.iter().zip(1..) {
+            let rule = compiler.rule(written, number)?;
+            compiler.check_can_be_met(&policy, &rule, written)?;
+            policy.rules.push(rule);
+        }
         Ok(policy)
     }
 }
 
 impl Compiler<'_> {
+    fn role(&self, name: &str, role: &config::Role) -> Result<Role, ConfigError> {
+        for glob in role.actions.iter().flatten() {
+            self.actions(Some(glob))?;
+        }
+        let unspanned =
+            |globs: &Vec<Spanned<Glob>>| globs.iter().map(|it| it.get_ref().clone()).collect();
+        Ok(Role {
+            name: name.to_owned(),
+            members: role.members.iter().map(ToString::to_string).collect(),
+            actions: role.actions.as_ref().map(unspanned),
+            repos: role.repos.as_ref().map(|it| self.repos(it)).transpose()?,
+        })
+    }
+
+    fn repos(&self, repos: &[Spanned<String>]) -> Result<Vec<Pattern>, ConfigError> {
+        repos.iter().map(|repo| self.repo(repo)).collect()
+    }
+
     fn repo(&self, repo: &Spanned<String>) -> Result<Pattern, ConfigError> {
         Pattern::new(
             &repo.get_ref().as_str().into(),
@@ -98,8 +114,10 @@ impl Compiler<'_> {
             // Two agents' names may differ in case alone.
             agents = vec![agents.swap_remove(exact)];
         }
+        let label = format!("rule {number} (line {})", self.source.line(&spanned.span()));
         Ok(Rule {
-            label: format!("rule {number} (line {})", self.source.line(&spanned.span())),
+            requirement: self.requirement(rule, &label)?,
+            label,
             effect: rule.effect,
             agents: agents.into_iter().map(str::to_owned).collect(),
             actions: self.conditions(rule, self.actions(rule.action.as_ref())?)?,

@@ -1,6 +1,6 @@
 //! Answers questions about the rules as a whole, such as which of them can never apply.
 
-use super::{Conditions, Policy, Rule, Settings};
+use super::{Conditions, Coverage, Policy, Rule, Settings};
 use crate::actions::{Action, Counterpart, SameEffect};
 use crate::config::Effect;
 
@@ -23,6 +23,36 @@ impl Policy {
             .any(|(rule, conditions)| {
                 rule.effect != Effect::Allow && conditions.patterns.is_empty()
             })
+    }
+
+    /// Names a rule that keeps every request of this bypass from being covered, by what it asks of approvals.
+    pub fn rule_against(&self, bypass: &Coverage, action: &Action) -> Option<String> {
+        let Some(conditions) = bypass.conditions() else {
+            let ruling = self.judge(&bypass.agent, action, &bypass.arguments);
+            return Some(ruling.requirements.into_iter().next()?.rule);
+        };
+        let asks_more = |rule: &Rule| rule.requirement.is_some();
+        let rule = self.wider_rule(&bypass.agent, action, conditions, asks_more)?;
+        Some(rule.label.clone())
+    }
+
+    /// Finds a rule of the wanted kind that matches all that these conditions do.
+    fn wider_rule<'a>(
+        &'a self,
+        agent: &'a str,
+        action: &'a Action,
+        conditions: &Conditions,
+        is_wanted: impl Fn(&Rule) -> bool,
+    ) -> Option<&'a Rule> {
+        let wider = |name, older| {
+            self.rules_for(agent, name)
+                .find(|(rule, wider)| is_wanted(rule) && wider.include(conditions, older))
+        };
+        let (rule, _) = wider(&action.name, None).or_else(|| {
+            let older = action.same_effect.as_ref()?;
+            wider(older.action, Some(older))
+        })?;
+        Some(rule)
     }
 
     fn rules_for<'a>(
@@ -99,15 +129,10 @@ impl Settings {
                 action.name
             ));
         }
-        let stricter = |name, older| {
-            self.policy.rules_for(agent, name).find(|(other, wider)| {
-                other.effect != Effect::Allow && wider.include(conditions, older)
-            })
-        };
-        let (winner, _) = stricter(&action.name, None).or_else(|| {
-            let older = action.same_effect.as_ref()?;
-            stricter(older.action, Some(older))
-        })?;
+        let is_stricter = |other: &Rule| other.effect != Effect::Allow;
+        let winner = self
+            .policy
+            .wider_rule(agent, action, conditions, is_stricter)?;
         Some(format!(
             "{label} never applies, since the stricter {} matches all that it does. Narrow that one.",
             winner.label

@@ -107,6 +107,11 @@ impl Coverage {
         })
     }
 
+    /// What the arguments must be, unless they must match exactly.
+    pub(super) fn conditions(&self) -> Option<&Conditions> {
+        self.patterns.as_ref()
+    }
+
     pub fn is_exact(&self) -> bool {
         self.patterns.is_none()
     }

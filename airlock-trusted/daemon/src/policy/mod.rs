@@ -7,9 +7,13 @@ mod compile;
 mod conditions;
 mod conflicts;
 mod coverage;
+mod electorate;
 mod fence;
 mod offers;
 mod pattern;
+mod requirements;
+mod role_warnings;
+mod roles;
 mod settings;
 
 use std::collections::BTreeMap;
@@ -18,18 +22,22 @@ pub use self::admission::Admitted;
 pub use self::bypasses::{Bypasses, Grant};
 use self::conditions::Conditions;
 pub use self::coverage::Coverage;
+pub use self::electorate::{Count, Electorate, Quorum};
 pub use self::offers::bypass_offers;
 use self::pattern::Pattern;
+pub use self::roles::Matter;
+use self::roles::Role;
 pub use self::settings::Settings;
 use crate::actions::Action;
 use crate::config::Effect;
-use crate::model::Arguments;
+use crate::model::{Arguments, Requirement};
 
 #[derive(Default)]
 pub struct Policy {
     rules: Vec<Rule>,
     /// The allowed repositories of each agent that has a `repos` list.
     repos: BTreeMap<String, Vec<Pattern>>,
+    roles: Vec<Role>,
 }
 
 struct Rule {
@@ -39,6 +47,8 @@ struct Rule {
     agents: Vec<String>,
     /// For each action that it can match, what the arguments must be.
     actions: BTreeMap<String, Conditions>,
+    /// This is `None` if one plain approval is enough for it.
+    requirement: Option<Requirement>,
 }
 
 pub struct Ruling {
@@ -49,15 +59,22 @@ pub struct Ruling {
     pub only: bool,
     /// The older action that the rule names, if it binds this one only through that.
     pub as_action: Option<&'static str>,
+    /// What the matching rules ask of its approvals. Every one of them must be met, whichever rule decides.
+    pub requirements: Vec<Requirement>,
 }
 
 impl Policy {
     /// Applies the rules. The strictest matching rule wins, and the first one if several are equally strict.
     pub fn judge(&self, agent: &str, action: &Action, arguments: &Arguments) -> Ruling {
         let folded = action.folded(arguments);
-        let rulings = self
+        let mut rulings: Vec<Ruling> = self
             .rules_of(agent)
-            .filter_map(|rule| rule.ruling(action, &folded));
+            .filter_map(|rule| rule.ruling(action, &folded))
+            .collect();
+        let requirements = rulings
+            .iter_mut()
+            .flat_map(|ruling| std::mem::take(&mut ruling.requirements))
+            .collect();
         let by_default = || Ruling {
             effect: if action.properties().asks_by_default {
                 Effect::Review
@@ -67,11 +84,13 @@ impl Policy {
             rule: None,
             only: false,
             as_action: None,
+            requirements: Vec::new(),
         };
-        rulings
-            .rev()
-            .max_by_key(|ruling| ruling.effect)
-            .unwrap_or_else(by_default)
+        let strictest = rulings.into_iter().rev().max_by_key(|ruling| ruling.effect);
+        Ruling {
+            requirements,
+            ..strictest.unwrap_or_else(by_default)
+        }
     }
 
     /// Explains each allow rule whose patterns match, but that doesn't cover some other argument.
@@ -115,6 +134,7 @@ impl Rule {
             rule: Some(self.label.clone()),
             only: conditions.only == Some(true),
             as_action,
+            requirements: Vec::from_iter(self.requirement.clone()),
         };
         let own = self.actions.get(&action.name);
         if self.effect == Effect::Allow {

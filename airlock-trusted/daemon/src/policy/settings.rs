@@ -61,6 +61,7 @@ impl Settings {
             .with("config_digest", self.config_digest)
             .with("agents", &config.agents)
             .with("rules", rules)
+            .with("roles", self.policy.has_roles().then_some(&config.roles))
             .with("action_files", self.registry.action_files());
         match self.registry.pinned_servers() {
             servers if servers.is_empty() => entry,

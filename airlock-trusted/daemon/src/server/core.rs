@@ -33,7 +33,7 @@ impl Core {
         terms: BypassTerms,
         code: Option<&str>,
     ) -> Result<Bypass, Rejection> {
-        let terms = self.gate.check_bypass_terms(terms)?;
+        let terms = self.gate.check_bypass_terms(by, terms)?;
         let factor = self.auth().require_fresh_factor(by, code)?;
         self.gate.grant_bypass(by, terms, factor)
     }

@@ -39,9 +39,11 @@ impl Core {
                 .collect(),
             accounts: self.auth().faulty_accounts()?,
         };
+        let mut notices = faulty_row_notices(&faulty);
+        notices.extend(self.gate.role_notice());
         Ok(Overview {
-            queue: self.gate.queue(),
-            notices: faulty_row_notices(&faulty),
+            queue: self.gate.queue(by),
+            notices,
             bypasses: self.gate.bypasses(),
             has_factor: self.auth().has_factor(by),
             ..Overview::default()

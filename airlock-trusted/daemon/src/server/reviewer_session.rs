@@ -6,9 +6,7 @@ use std::time::Duration;
 
 use airlock_proto::limits::DECIDED_TOGETHER;
 use airlock_proto::request::RequestId;
-use airlock_proto::reviewer::{
-    Bound, BypassChoice, Command, Passphrase, Rejection, RejectionCode, Reply, Shown,
-};
+use airlock_proto::reviewer::{Bound, Command, Passphrase, Rejection, RejectionCode, Reply, Shown};
 
 use super::{Changes, Core, Daemon};
 use crate::auth::{Entrance, PassphraseHash, Permission, Reviewer};
@@ -85,7 +83,8 @@ impl ReviewerSession {
                 before,
                 limit,
             } => {
-                let (requests, next) = self.gate(|gate| gate.history(&search, before, limit))?;
+                let (requests, next) =
+                    self.gate(|gate| gate.history(by, &search, before, limit))?;
                 return Ok(Reply::History { requests, next });
             }
             Command::Log { request, limit } => {
@@ -119,10 +118,10 @@ impl ReviewerSession {
             }
             Command::ReadyTogether { requests } => self.gate(|gate| gate.ready(by, &requests))?,
             Command::Approve { id, binding } => {
-                self.run(|gate| gate.approve(by, &[Bound { id, binding }]))?;
+                self.run(|gate| gate.approve(by, &[Bound { id, binding }], None))?;
             }
             Command::ApproveTogether { requests } => {
-                self.run(|gate| gate.approve(by, &requests))?
+                self.run(|gate| gate.approve(by, &requests, None))?
             }
             Command::Retry {
                 id,
@@ -133,7 +132,7 @@ impl ReviewerSession {
                     Some(job) => daemon.verify(job).await?,
                     None => None,
                 };
-                self.run(|gate| gate.retry(by, id, binding, verified, checked).map(Some))?;
+                self.run(|gate| gate.retry(by, id, binding, verified, checked, None))?;
             }
             Command::Deny { id, binding, note } => {
                 self.gate(|gate| gate.deny(by, &[Bound { id, binding }], note))?
@@ -159,7 +158,8 @@ impl ReviewerSession {
             }
             Command::AwaitTogether { ids } => {
                 self.await_runs(&ids).await?;
-                let reviews = self.gate(|gate| ids.iter().map(|id| gate.review(*id)).collect())?;
+                let reviews =
+                    self.gate(|gate| ids.iter().map(|id| gate.review(by, *id)).collect())?;
                 return Ok(Reply::Reviews(reviews));
             }
             Command::AddReviewer { name, passphrase } => {
@@ -183,7 +183,9 @@ impl ReviewerSession {
             }
             Command::AbandonEnrolment => daemon.core(|core| core.auth().abandon_enrolment(by)),
             Command::RemoveFactor { code } => self.core(|core| core.remove_factor(by, &code))?,
-            Command::BypassChoices => return self.bypass_choices(),
+            Command::BypassChoices => {
+                return self.gate(|gate| Ok(Reply::BypassChoices(gate.bypass_choices(by))));
+            }
             Command::GrantBypass { terms, code } => {
                 let bypass = self.core(|core| core.grant_bypass(by, terms, code.as_deref()))?;
                 return Ok(Reply::Granted(bypass.into()));
@@ -253,7 +255,9 @@ impl ReviewerSession {
     }
 
     fn review(&self, id: RequestId) -> Result<Reply, Rejection> {
-        Ok(Reply::Review(self.gate(|gate| gate.review(id))?.into()))
+        Ok(Reply::Review(
+            self.gate(|gate| gate.review(&self.reviewer, id))?.into(),
+        ))
     }
 
     async fn subjects(&self, ids: Vec<RequestId>) -> Result<Reply, Rejection> {
@@ -268,22 +272,6 @@ impl ReviewerSession {
             }
             Ok(Reply::Subjects(subjects))
         })
-    }
-
-    fn bypass_choices(&self) -> Result<Reply, Rejection> {
-        self.check()?;
-        let registry = self.daemon.registry();
-        let choices = registry
-            .agent_names()
-            .into_iter()
-            .map(|agent| BypassChoice {
-                agent: agent.to_owned(),
-                actions: registry
-                    .held_by(agent)
-                    .map(|action| action.name.clone())
-                    .collect(),
-            });
-        Ok(Reply::BypassChoices(choices.collect()))
     }
 
     async fn hash(&self, passphrase: Passphrase) -> Result<PassphraseHash, Rejection> {

@@ -9,9 +9,17 @@ use serde::Deserialize;
 
 use super::row_check::text_in;
 use super::{DeviceKey, RowFault, Store, StoreError, ledger};
-use crate::model::{Account, AccountRow};
+use crate::model::{Account, AccountRow, Voter};
 
 const REMOVED: &str = "reviewer_removed";
+/// After one of these, the name may be another person's, or a secret that was stolen may have been taken away.
+const VOIDS_VOTES: [&str; 5] = [
+    "reviewer_added",
+    "reviewer_changed",
+    "reviewer_reset",
+    "passkey_removed",
+    REMOVED,
+];
 
 /// What the ledger says of each name that has ever had an account.
 pub(super) struct AccountHistory(BTreeMap<String, LastChange>);
@@ -20,6 +28,8 @@ pub(super) struct AccountHistory(BTreeMap<String, LastChange>);
 struct LastChange {
     seq: u64,
     is_removal: bool,
+    /// The `seq` of the last entry that voids the votes given before it.
+    since: u64,
     /// Whether a row without a revision, as the first release wrote them, is known to be out of date.
     needs_revision: bool,
 }
@@ -69,7 +79,12 @@ impl AccountHistory {
             .0
             .get(&entry.name)
             .is_some_and(|last| last.needs_revision);
+        let since = match self.0.get(&entry.name) {
+            Some(last) if !VOIDS_VOTES.contains(&entry.kind.as_str()) => last.since,
+            _ => entry.seq,
+        };
         let change = LastChange {
+            since,
             seq: entry.seq,
             is_removal: entry.kind == REMOVED,
             needs_revision: needed_revision || entry.voids_earlier_rows,
@@ -116,6 +131,18 @@ impl AccountHistory {
 impl Store {
     pub fn accounts(&self) -> Result<Accounts, StoreError> {
         self.account_history.check_rows(&self.db, &self.key)
+    }
+
+    /// The accounts that can be used, as votes name them.
+    pub fn voters(&self) -> Result<Vec<Voter>, StoreError> {
+        let accounts = self.accounts()?.valid.into_iter();
+        let voters = accounts.filter_map(|account| {
+            Some(Voter {
+                since: self.account_history.0.get(&*account.name)?.since,
+                name: account.name.to_string(),
+            })
+        });
+        Ok(voters.collect())
     }
 
     /// Whether the ledger knows of any reviewer, whatever became of their row.

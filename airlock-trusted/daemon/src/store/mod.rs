@@ -14,6 +14,7 @@ mod row_check;
 mod search;
 mod snapshot;
 mod transitions;
+mod votes;
 
 use std::time::Duration;
 
@@ -23,16 +24,17 @@ use rusqlite::{Connection, OpenFlags, Transaction, TransactionBehavior};
 use rusqlite_migration::{M, Migrations};
 
 use self::accounts::AccountHistory;
-pub use self::approval::Approval;
+pub use self::approval::{Approval, Ballot};
 pub use self::error::{RowFault, StoreError};
 pub use self::export::export;
 use self::key::DeviceKey;
 use self::open_files::OpenFiles;
-pub use self::permit::Permit;
+pub use self::permit::{Authority, Permit};
 pub use self::record::Record;
 pub use self::requests::Filter;
 pub use self::row_check::{FaultyRows, find_faulty_rows};
 pub use self::snapshot::snapshot;
+pub use self::votes::Approver;
 use crate::home::{self, Home, HomeError, HomeLock, Others};
 
 /// There is one step for each format version. A released step never changes.

@@ -3,9 +3,13 @@
 use airlock_proto::request::{RequestId, State};
 use jiff::Timestamp;
 
-use super::{Record, Store, StoreError};
+use super::approval::Confirmed;
+use super::requests::write_record;
+use super::votes::VoteWriter;
+use super::{Approver, Record, Store, StoreError};
 use crate::actions::AnyPlan;
-use crate::model::{Actor, Shown, StepOf};
+use crate::model::{Actor, Automatic, Shown, StepOf};
+use crate::policy::Quorum;
 
 /// Allows one run of one plan. It exists only once the receipt and the attempt are committed, and
 /// running consumes it.
@@ -51,22 +55,49 @@ impl Permit {
     }
 }
 
+/// What lets a plan run. A reviewer's word alone is none of these.
+pub enum Authority {
+    Automatic(Automatic),
+    /// This approver's vote is the last one, and is stored with the receipt.
+    Quorum(Box<Quorum>, Box<Approver>),
+    InTurn(Confirmed),
+}
+
+impl Authority {
+    pub fn actor(&self) -> &Actor {
+        match self {
+            Self::Automatic(decision) => decision.actor(),
+            Self::Quorum(_, approver) => &approver.by,
+            Self::InTurn(approval) => &approval.0,
+        }
+    }
+}
+
 impl Store {
-    /// Signs the `approved_for_execution` receipt and writes the `running` attempt, in one transaction.
+    /// Signs the `approved_for_execution` receipt and writes the `running` attempt, in one transaction with the
+    /// last vote.
     /// `checked` is a reviewer's word that an earlier attempt had no effect.
     pub fn authorise(
         &mut self,
         record: &mut Record,
         plan: AnyPlan,
         shown: &Shown,
-        by: &Actor,
+        authority: Authority,
         checked: bool,
         at: Timestamp,
     ) -> Result<Permit, StoreError> {
         self.require_turn(record)?;
 
-        record.begin_attempt(&plan, shown, by, checked, at)?;
-        self.save(record)?;
+        let seal = self.write(|db, key| {
+            let mut by = authority.actor().clone();
+            if let Authority::Quorum(quorum, approver) = authority {
+                let writer = VoteWriter::begin(db, key, &approver, at)?;
+                by = by.with_votes(&writer.complete(record, *quorum, plan.digest())?);
+            }
+            record.begin_attempt(&plan, shown, &by, checked, at)?;
+            write_record(db, key, record)
+        })?;
+        record.stored_seal = Some(seal);
         Ok(Permit {
             request: record.id(),
             plan,

@@ -12,7 +12,7 @@ use airlock_proto::reviewer::{AttemptStatus, Phase, Summary};
 use jiff::Timestamp;
 
 use crate::model::{
-    Actor, Attempt, CommandSpec, Decision, Facts, Finding, Lapse, OutputDigest, RequestRow,
+    Actor, Attempt, CommandSpec, Decision, Facts, Finding, Lapse, OutputDigest, RequestRow, Vote,
 };
 use crate::os::later;
 
@@ -122,6 +122,11 @@ impl Record {
 
     pub fn finding(&self) -> Option<Finding> {
         self.row.finding
+    }
+
+    /// The votes for its next run, while that needs more of them.
+    pub fn votes(&self) -> &[Vote] {
+        &self.row.votes
     }
 
     pub fn ended_by(&self) -> Option<Source> {
@@ -258,10 +263,14 @@ impl Record {
         if entry.state().is_some_and(State::is_final) {
             self.row.ended_at = Some(entry.at);
         }
+        // A receipt uses the votes up, so a retry needs them all again.
+        if entry.state().is_some() {
+            self.row.votes.clear();
+        }
         self.unsaved.push(Entry {
             request_id: Some(self.id()),
             request_digest: Some(self.facts().digest),
-            plan_digest: self.row.plan_digest,
+            plan_digest: entry.plan_digest.or(self.row.plan_digest),
             ..entry
         });
     }

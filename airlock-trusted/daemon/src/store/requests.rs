@@ -145,14 +145,15 @@ impl DeviceKey {
     }
 }
 
-/// Gives the row's new seal.
-fn write_record(
+/// About what a row costs besides its content, with its indexes.
+const ROW_BYTES: usize = 300;
+
+/// Appends a record's new entries to the ledger, and gives the `seq` of its last.
+pub(super) fn append_entries(
     db: &Connection,
     key: &DeviceKey,
     record: &mut Record,
-) -> Result<String, StoreError> {
-    /// About what a row costs besides its content, with its indexes.
-    const ROW_BYTES: usize = 300;
+) -> Result<u64, StoreError> {
     for entry in std::mem::take(&mut record.unsaved) {
         let is_receipt = entry.state().is_some();
         let appended = ledger::append(db, key, entry)?;
@@ -162,6 +163,16 @@ fn write_record(
             record.row.receipt_seq = appended.seq;
         }
     }
+    Ok(record.row.revision)
+}
+
+/// Gives the row's new seal.
+pub(super) fn write_record(
+    db: &Connection,
+    key: &DeviceKey,
+    record: &mut Record,
+) -> Result<String, StoreError> {
+    append_entries(db, key, record)?;
     let id = record.id().to_string();
     if let Some(idempotency_key) = record.unsaved_key.take() {
         db.prepare_cached("INSERT INTO idempotency_keys (key, request_id) VALUES (?, ?)")?

@@ -176,7 +176,7 @@ impl Record {
         Ok(())
     }
 
-    fn require(&self, is_legal: bool, to: &'static str) -> Result<(), StoreError> {
+    pub(super) fn require(&self, is_legal: bool, to: &'static str) -> Result<(), StoreError> {
         if is_legal {
             return Ok(());
         }

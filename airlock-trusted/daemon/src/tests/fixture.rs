@@ -151,10 +151,18 @@ impl InProcess {
     }
 
     pub fn log_in(&mut self, entrance: &Entrance) -> Result<Reviewer, Rejection> {
+        self.log_in_as(REVIEWER, entrance)
+    }
+
+    /// Adds an account with the same passphrase.
+    pub fn add_reviewer(&mut self, by: &Reviewer, name: &str) {
+        let hash = PassphraseHash::new(PASSPHRASE).unwrap();
+        self.core.add_reviewer(by, name, hash).unwrap();
+    }
+
+    pub fn log_in_as(&mut self, name: &str, entrance: &Entrance) -> Result<Reviewer, Rejection> {
         let mut auth = self.core.auth();
-        let claim = auth
-            .begin_login(Some(REVIEWER), entrance)?
-            .check(PASSPHRASE);
+        let claim = auth.begin_login(Some(name), entrance)?.check(PASSPHRASE);
         auth.finish_login(claim, entrance)
     }
 

@@ -20,12 +20,11 @@ fn start_attempt(daemon: &mut InProcess, by: &Reviewer, id: RequestId) {
     let binding = review.binding.unwrap();
     gate.ready(by, &[review.shown().unwrap()]).unwrap();
     let permit = if review.attempts.is_empty() {
-        gate.approve(by, &[review.bound().unwrap()])
-            .map(Option::unwrap)
+        gate.approve(by, &[review.bound().unwrap()], None)
     } else {
-        gate.retry(by, id, binding, None, false)
+        gate.retry(by, id, binding, None, false, None)
     };
-    assert_eq!(permit.unwrap().request(), id);
+    assert_eq!(permit.unwrap().unwrap().request(), id);
 }
 
 /// The attempt takes ten seconds, which don't count towards the minute.

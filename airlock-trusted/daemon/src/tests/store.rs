@@ -8,8 +8,8 @@ use jiff::Timestamp;
 
 use super::fixture::{ADD, InProcess, Scratch, collaborator};
 use crate::actions::AnyPlan;
-use crate::model::{Actor, Facts, LocalEnd, Outcome, Plan, StepOf};
-use crate::store::{Record, Store, StoreError};
+use crate::model::{Actor, Automatic, Facts, LocalEnd, Outcome, Plan, StepOf};
+use crate::store::{Authority, Record, Store, StoreError};
 
 fn with_pending_request() -> (Scratch, Store, RequestId) {
     let scratch = Scratch::new();
@@ -37,7 +37,7 @@ fn authorise(scratch: &Scratch, store: &mut Store, record: &mut Record) -> Resul
             record,
             plan,
             &Default::default(),
-            &reviewer(),
+            Authority::Automatic(Automatic::by_rule(None)),
             false,
             Timestamp::now(),
         )

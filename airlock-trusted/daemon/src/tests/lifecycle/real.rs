@@ -7,11 +7,11 @@ use airlock_proto::digest::Digest;
 use airlock_proto::ledger::{Entry, Envelope, PublicKey};
 use airlock_proto::local::ResultCode;
 use airlock_proto::request::{RequestId, State};
-use airlock_proto::reviewer::{Bound, Phase, Rejection, Shown, View};
+use airlock_proto::reviewer::{Bound, Rejection, Shown, View};
 use serde_json::json;
 
-use super::model::Effect;
-use super::steps::{Batch, Decision, Rule, Setup, Step, Task, VIEWS};
+use super::model::{Effect, Standing};
+use super::steps::{Batch, DANAS_VIEW, Decision, GUARDED, Rule, Setup, Step, Task, VIEWS};
 use crate::actions::Preflight;
 use crate::admin;
 use crate::auth::{Entrance, Reviewer};
@@ -50,7 +50,14 @@ impl Bench {
     pub fn new() -> Self {
         let scratch = Scratch::new();
         let mut daemon = InProcess::open(&scratch);
-        let views = [(); VIEWS].map(|()| daemon.log_in(&Entrance::Socket(View::Console)).unwrap());
+        let console = Entrance::Socket(View::Console);
+        let owner = daemon.log_in(&console).unwrap();
+        daemon.add_reviewer(&owner, "dana");
+        let views = [
+            owner,
+            daemon.log_in(&console).unwrap(),
+            daemon.log_in_as("dana", &console).unwrap(),
+        ];
         let app = daemon.enrol(&views[0]);
         drop(daemon);
         Self {
@@ -84,6 +91,16 @@ impl Bench {
             let effect = if rule == Rule::Allow { "allow" } else { "deny" };
             tables += &format!(
                 "[[rules]]\nagent = 'default'\neffect = '{effect}'\naction = '{ADD}'\nargs.user = 'user0'\n"
+            );
+        }
+        if let Some(team) = setup.team {
+            // Erin has no account, but makes the rule one that could be met.
+            let dana = if team.has_dana { ", 'dana'" } else { "" };
+            tables += &format!("[roles.team]\nmembers = ['owner', 'erin'{dana}]\n");
+        }
+        if setup.team.is_some_and(|team| team.asks_for_two) {
+            tables += &format!(
+                "[[rules]]\neffect = 'review'\napprovals = 2\naction = '{ADD}'\nargs.user = 'user*[{GUARDED}]'\n"
             );
         }
         self.scratch.configure(&tables);
@@ -128,14 +145,17 @@ impl Real<'_> {
                 let by = &views[opened[count - 1].view];
                 let requests: Vec<Bound> = opened.iter().map(|opened| opened.bound).collect();
                 let decided = if approves {
-                    gate.approve(by, &requests)
+                    gate.approve(by, &requests, None)
                 } else {
                     gate.deny(by, &requests, None).map(|()| None)
                 };
                 return self.effect_of(decided);
             }
             Step::CancelBatch { request } => {
-                let step = gate.review(self.requests[request].0).unwrap().request;
+                let step = gate
+                    .review(&views[0], self.requests[request].0)
+                    .unwrap()
+                    .request;
                 gate.cancel_batch(&session, step.batch().unwrap()).unwrap();
             }
             Step::Verify { request, verdict } => {
@@ -180,6 +200,11 @@ impl Real<'_> {
                     .unwrap();
             }
             Step::Disconnect { view } => daemon.core.log_out(&views[view]),
+            Step::ReplaceDana => {
+                let name = views[DANAS_VIEW].name();
+                daemon.core.remove_reviewer(&views[0], name).unwrap();
+                daemon.add_reviewer(&views[0], name);
+            }
             Step::EndSession => {
                 gate.end_session(&session);
                 self.sessions += 1;
@@ -200,22 +225,24 @@ impl Real<'_> {
     }
 
     /// Reads each request from the store, and checks that the queue in memory agrees.
-    pub fn standing(&mut self) -> Vec<(State, Phase)> {
-        let gate = self.gate();
+    pub fn standing(&mut self) -> Vec<Standing> {
+        let gate = &mut self.daemon.as_mut().unwrap().core.gate;
+        let owner = &self.bench.views[0];
         gate.catch_up();
-        let stored = gate.history("", None, 1000).unwrap().0;
-        assert!(
-            stored
-                .iter()
-                .all(|request| gate.phase(request.id) == request.phase),
-            "{:?}",
-            gate.queue()
-        );
-        stored
-            .iter()
-            .rev()
-            .map(|request| (request.state, request.phase))
-            .collect()
+        let stored = gate.history(owner, "", None, 1000).unwrap().0;
+        let queue = gate.queue(owner);
+        for request in &stored {
+            assert_eq!(gate.phase(request.id), request.phase, "{queue:?}");
+            let queued = queue.iter().find(|queued| queued.id == request.id);
+            let tally = queued.and_then(|queued| queued.approvals.as_ref());
+            assert_eq!(tally, request.approvals.as_ref());
+        }
+        let standing = stored.iter().rev().map(|request| Standing {
+            state: request.state,
+            phase: request.phase,
+            votes: request.approvals.as_ref().map_or(0, |tally| tally.have),
+        });
+        standing.collect()
     }
 
     /// Reads them from an export, which checks the ledger.
@@ -324,12 +351,12 @@ impl Real<'_> {
                     }],
                 )
                 .map(|()| None),
-            Decision::Approve => gate.approve(by, &[Bound { id, binding }]),
+            Decision::Approve => gate.approve(by, &[Bound { id, binding }], None),
             Decision::Retry { checked, verdict } => {
                 let job = gate.verify_job_before_retry(by, id)?;
                 let verified =
                     job.and_then(|job| gate.store_verdict(job.subject, verdict.into()).unwrap());
-                gate.retry(by, id, binding, verified, checked).map(Some)
+                gate.retry(by, id, binding, verified, checked, None)
             }
             Decision::Deny => gate.deny(by, &[Bound { id, binding }], None).map(|()| None),
             Decision::Close { by_hand } => {

@@ -36,7 +36,27 @@ pub struct Setup {
     /// It is part of every credentialed plan.
     pub longer_timeout: bool,
     pub rule: Option<Rule>,
+    pub team: Option<Team>,
 }
+
+/// There is one role, which the owner always has.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Team {
+    pub has_dana: bool,
+    /// Whether a rule asks for two approvals of adding a user whose number ends in one of [`GUARDED`].
+    pub asks_for_two: bool,
+}
+
+pub const GUARDED: &str = "0137";
+
+const WHOLE_TEAM: Setup = Setup {
+    longer_timeout: false,
+    rule: None,
+    team: Some(Team {
+        has_dana: true,
+        asks_for_two: true,
+    }),
+};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Rule {
@@ -109,16 +129,25 @@ pub enum Step {
         view: usize,
     },
     EndSession,
+    /// Removes Dana's account, and adds one of the same name.
+    ReplaceDana,
     Reload(Setup),
     Restart,
 }
 
-pub const VIEWS: usize = 2;
+/// The owner has the first two views.
+pub const VIEWS: usize = 3;
+pub const DANAS_VIEW: usize = 2;
 
 pub fn story() -> impl Strategy<Value = Vec<Step>> {
-    let scene = prop_oneof![10 => step().prop_map(|step| vec![step]), 5 => review(), 1 => retries(), 1 => refusal(), 3 => batch(), 1 => reload_between_steps()];
+    let scene = prop_oneof![10 => step().prop_map(|step| vec![step]), 5 => review(), 1 => retries(), 1 => refusal(), 3 => batch(), 1 => reload_between_steps(), 2 => votes(), 2 => votes_on_batch()];
     proptest::collection::vec(scene, 1..40).prop_map(|scenes| scenes.concat())
 }
+
+const FAILS: Step = Step::Finish {
+    request: 0,
+    code: Some(AttemptCode::NonzeroExit),
+};
 
 fn on_newest(decision: Decision) -> Step {
     Step::Decide {
@@ -142,10 +171,6 @@ fn review() -> impl Strategy<Value = Vec<Step>> {
 
 fn retries() -> impl Strategy<Value = Vec<Step>> {
     let attempt = |decision| {
-        let fails = Step::Finish {
-            request: 0,
-            code: Some(AttemptCode::NonzeroExit),
-        };
         vec![
             Step::Open {
                 view: 0,
@@ -153,7 +178,7 @@ fn retries() -> impl Strategy<Value = Vec<Step>> {
             },
             on_newest(Decision::Ready),
             on_newest(decision),
-            fails,
+            FAILS,
         ]
     };
     let retry = Decision::Retry {
@@ -244,6 +269,103 @@ fn reload_between_steps() -> impl Strategy<Value = Vec<Step>> {
     })
 }
 
+/// Reviewers take turns on a request that may need two of them, and again once its attempt has failed.
+fn votes() -> impl Strategy<Value = Vec<Step>> {
+    let turns = |decision| {
+        let turn = (select(&[0, 1, DANAS_VIEW, DANAS_VIEW][..]), upset()).prop_map(
+            move |(view, upset)| {
+                let open = Step::Open { view, request: 0 };
+                [
+                    vec![open, on_newest(Decision::Ready), on_newest(decision)],
+                    upset,
+                ]
+                .concat()
+            },
+        );
+        proptest::collection::vec(turn, 1..4).prop_map(|turns| turns.concat())
+    };
+    let retry = Decision::Retry {
+        checked: true,
+        verdict: Verdict::Unknown,
+    };
+    let made_under = select(vec![WHOLE_TEAM, WHOLE_TEAM, Setup::default()]);
+    (made_under, 2..20_u8, turns(Decision::Approve), turns(retry)).prop_map(
+        |(setup, tens, approvals, retries)| {
+            let create = Step::Create {
+                task: Task::Add(tens * 10),
+                ttl: 86_400,
+            };
+            let start = vec![Step::Reload(setup), create, Step::Reload(WHOLE_TEAM)];
+            [start, approvals, vec![FAILS], retries].concat()
+        },
+    )
+}
+
+/// Two reviewers vote on a batch whose first and last steps need them both. The second may stop short.
+fn votes_on_batch() -> impl Strategy<Value = Vec<Step>> {
+    let vote = |view, requests: &[usize]| {
+        let read = |&request| [Step::Open { view, request }, on_newest(Decision::Ready)];
+        let mut steps: Vec<Step> = requests.iter().flat_map(read).collect();
+        steps.push(Step::DecideTogether {
+            approves: true,
+            count: requests.len(),
+        });
+        steps
+    };
+    let second = select(vec![vec![1, 0], vec![1], vec![0]]);
+    let end = prop_oneof![progress(), Just(vec![FAILS])];
+    (
+        2..20_u8,
+        proptest::bool::weighted(0.2),
+        second,
+        [upset(), upset()],
+        end,
+    )
+        .prop_map(move |(tens, independent, second, [between, after], end)| {
+            let batch = Batch {
+                users: [1, 2, 3].map(|digit| tens * 10 + digit),
+                count: 3,
+                independent,
+                ttl: 86_400,
+            };
+            let start = vec![Step::Reload(WHOLE_TEAM), Step::CreateBatch(batch)];
+            [
+                start,
+                vote(DANAS_VIEW, &[2, 1, 0]),
+                between,
+                vote(0, &second),
+                after,
+                end,
+            ]
+            .concat()
+        })
+}
+
+/// What may come between two votes. A change of the settings is often undone at once.
+fn upset() -> impl Strategy<Value = Vec<Step>> {
+    let changed = (any::<bool>(), team()).prop_map(|(longer_timeout, team)| {
+        Step::Reload(Setup {
+            longer_timeout,
+            rule: None,
+            team: Some(team),
+        })
+    });
+    prop_oneof![
+        20 => Just(Vec::new()),
+        4 => changed.clone().prop_map(|reload| vec![reload]),
+        4 => changed.prop_map(|reload| vec![reload, Step::Reload(WHOLE_TEAM)]),
+        2 => Just(vec![Step::Restart]),
+        1 => Just(vec![Step::ReplaceDana]),
+    ]
+}
+
+fn team() -> impl Strategy<Value = Team> + Clone {
+    any::<(bool, bool)>().prop_map(|(has_dana, asks_for_two)| Team {
+        has_dana,
+        asks_for_two,
+    })
+}
+
 /// Most often, a running step succeeds and its verdict comes, in time or not.
 fn progress() -> impl Strategy<Value = Vec<Step>> {
     let succeeds = Step::Finish {
@@ -300,10 +422,12 @@ fn bypass() -> impl Strategy<Value = Step> {
 
 fn reload() -> impl Strategy<Value = Step> {
     let rule = select(&[None, Some(Rule::Allow), Some(Rule::Deny)][..]);
-    (any::<bool>(), rule).prop_map(|(longer_timeout, rule)| {
+    let team = proptest::option::weighted(0.2, team());
+    (any::<bool>(), rule, team).prop_map(|(longer_timeout, rule, team)| {
         Step::Reload(Setup {
             longer_timeout,
             rule,
+            team,
         })
     })
 }

@@ -5,7 +5,7 @@ use std::ops::Range;
 use airlock_proto::request::State;
 use airlock_proto::reviewer::Phase;
 
-use super::{Binding, Effect, Model, Request};
+use super::{Binding, Effect, Model, Person, Request, Votes};
 use crate::tests::lifecycle::steps::{Batch, Decision, Rule, Task};
 
 /// A batch's steps have consecutive numbers.
@@ -51,10 +51,10 @@ impl Model {
                 Some(latest) if was_denied && latest.place.is_none() => return None,
                 _ => {}
             }
-            let mut step = Request::new(task, None, self.now + batch.ttl);
+            let mut step = Request::new(task, None, self.now + batch.ttl, self.asks_for_two(task));
             step.place = Some(place);
             let is_allowed =
-                self.rule(task) == Some(Rule::Allow) || self.bypass_in_force().is_some();
+                self.rule(task) == Some(Rule::Allow) || self.bypass_for(task).is_some();
             if is_allowed && !was_denied && !self.was_attempted_lately(task) {
                 step.phase = Phase::Queued;
                 step.clearance = Some(Clearance::Allowed);
@@ -93,8 +93,12 @@ impl Model {
         } else {
             Decision::Deny
         };
-        if approves {
-            named.iter().try_for_each(|n| self.check_turn(*n, &named))?;
+        let person = Person::at(view);
+        for &n in &named {
+            self.check_standing(decision, person, n)?;
+            if approves {
+                self.check_turn(person, n, &named)?;
+            }
         }
         for (binding, n) in bindings.zip(&named) {
             self.spend(decision, binding, view, *n)?;
@@ -107,15 +111,23 @@ impl Model {
             });
         }
         if approves {
-            return Some(self.approve(&named));
+            return Some(self.approve(person, &named));
         }
         named.into_iter().for_each(|n| self.deny(n));
         Some(Effect::Done)
     }
 
-    pub(super) fn check_turn(&mut self, n: usize, approved_with_it: &[usize]) -> Option<()> {
-        let is_in_the_way = |earlier: usize| {
-            self.requests[earlier].phase.awaits_reviewer() && !approved_with_it.contains(&earlier)
+    pub(super) fn check_turn(
+        &mut self,
+        person: Person,
+        n: usize,
+        approved_with_it: &[usize],
+    ) -> Option<()> {
+        let is_in_the_way = |earlier: usize| match self.requests[earlier].phase {
+            Phase::Deciding => {
+                !approved_with_it.contains(&earlier) && !self.requests[earlier].votes.has(person)
+            }
+            phase => phase == Phase::Attention,
         };
         if self.before(n).any(is_in_the_way) {
             return self.refuse("out of turn");
@@ -123,13 +135,19 @@ impl Model {
         Some(())
     }
 
-    pub(super) fn approve(&mut self, named: &[usize]) -> Effect {
+    pub(super) fn approve(&mut self, person: Person, named: &[usize]) -> Effect {
         if let &[n] = named
             && self.requests[n].place.is_none()
         {
-            return self.run(n, "approved");
+            if self.vote(person, n, "second vote") {
+                return self.run(n, "approved");
+            }
+            return Effect::Done;
         }
         for &n in named {
+            if !self.vote(person, n, "second vote for a step") {
+                continue;
+            }
             self.requests[n].clearance = Some(Clearance::Approved { plan: self.plan(n) });
             self.requests[n].phase = Phase::Queued;
         }
@@ -198,7 +216,7 @@ impl Model {
             }
             Clearance::Approved { .. } => self.lapse(n, "plan changed before its turn"),
             Clearance::Allowed if rule == Some(Rule::Allow) => _ = self.run(n, "step allowed"),
-            Clearance::Allowed => match self.bypass_in_force() {
+            Clearance::Allowed => match self.bypass_for(self.requests[n].task) {
                 Some(bypass) => {
                     self.bypasses[bypass].1 -= 1;
                     self.run(n, "step bypassed");
@@ -209,13 +227,14 @@ impl Model {
     }
 
     /// This request needs a new decision, and so does each that waits for it.
-    fn lapse(&mut self, n: usize, turn: &'static str) {
+    pub(super) fn lapse(&mut self, n: usize, turn: &'static str) {
         self.turns.insert(turn);
         for other in n..self.requests.len() {
             if (other == n || self.before(other).contains(&n))
                 && self.requests[other].phase == Phase::Queued
             {
                 self.requests[other].phase = Phase::Deciding;
+                self.requests[other].votes = Votes::default();
             }
         }
     }
@@ -226,6 +245,7 @@ impl Model {
             if request.phase == Phase::Queued {
                 self.turns.insert("queued at a restart");
                 request.phase = Phase::Deciding;
+                request.votes = Votes::default();
             }
         }
     }
@@ -238,16 +258,17 @@ impl Model {
     }
 
     /// The steps for which this request has to wait.
-    fn before(&self, n: usize) -> Range<usize> {
+    pub(super) fn before(&self, n: usize) -> Range<usize> {
         match self.requests[n].place {
             Some(place) if !place.independent => place.first..n,
             _ => n..n,
         }
     }
 
-    fn bypass_in_force(&self) -> Option<usize> {
+    fn bypass_for(&self, task: Task) -> Option<usize> {
         self.bypasses
             .iter()
             .position(|(end, uses)| self.now < *end && *uses > 0)
+            .filter(|_| !self.asks_for_two(task))
     }
 }

@@ -1,6 +1,7 @@
 //! The lifecycle as the manual describes it, with no store, signature or digest.
 
 mod batches;
+mod votes;
 
 use std::collections::BTreeSet;
 
@@ -9,6 +10,7 @@ use airlock_proto::request::{State, Verdict};
 use airlock_proto::reviewer::{AttemptCode, Phase};
 
 use self::batches::{Clearance, Place};
+use self::votes::{Person, Votes};
 use super::steps::{Decision, Rule, Setup, Step, Task};
 
 /// The less common turns, each of which some story must take.
@@ -49,6 +51,19 @@ pub const TURNS: &[&str] = &[
     "earlier step ended",
     "earlier step failed",
     "queued at a restart",
+    "vote stored",
+    "second vote",
+    "second vote for a retry",
+    "second vote for a step",
+    "voted twice",
+    "outside the roles",
+    "votes enough after a rule went",
+    "vote of a lost role",
+    "vote of a replaced account",
+    "vote for another plan",
+    "vote after a failed step",
+    "queued without enough votes",
+    "no bypass for two",
 ];
 
 /// What a step gives its caller.
@@ -59,6 +74,13 @@ pub enum Effect {
     Request(usize),
     /// A permit for this request.
     Run(usize),
+}
+
+#[derive(Debug, PartialEq)]
+pub struct Standing {
+    pub state: State,
+    pub phase: Phase,
+    pub votes: usize,
 }
 
 #[derive(Default)]
@@ -95,6 +117,10 @@ struct Request {
     /// Until when the next step waits for its first verdict, if that is still to come.
     verdict_due: Option<u32>,
     is_contradicted: bool,
+    /// Whether a rule asked for two approvals when it was made.
+    needed_two: bool,
+    /// For its next run. They stay here while it is queued.
+    votes: Votes,
 }
 
 #[derive(Clone, Copy)]
@@ -108,7 +134,7 @@ struct Binding {
 }
 
 impl Request {
-    fn new(task: Task, session: Option<u32>, deadline: u32) -> Self {
+    fn new(task: Task, session: Option<u32>, deadline: u32, needed_two: bool) -> Self {
         Self {
             task,
             session,
@@ -125,6 +151,8 @@ impl Request {
             clearance: None,
             verdict_due: None,
             is_contradicted: false,
+            needed_two,
+            votes: Votes::default(),
         }
     }
 
@@ -208,6 +236,7 @@ impl Model {
     pub fn take(&mut self, step: Step) -> Effect {
         let effect = self.apply(step);
         self.end_what_is_used_up();
+        self.void_votes();
         self.take_turns();
         effect
     }
@@ -235,11 +264,13 @@ impl Model {
         }
     }
 
-    pub fn standing(&self) -> Vec<(State, Phase)> {
-        self.requests
-            .iter()
-            .map(|request| (*request.receipts.last().unwrap(), request.phase))
-            .collect()
+    pub fn standing(&self) -> Vec<Standing> {
+        let standing = self.requests.iter().map(|request| Standing {
+            state: *request.receipts.last().unwrap(),
+            phase: request.phase,
+            votes: request.waiting_votes(),
+        });
+        standing.collect()
     }
 
     pub fn receipts(&self) -> Vec<Vec<State>> {
@@ -316,6 +347,7 @@ impl Model {
                 .iter_mut()
                 .for_each(|made| made.usable &= made.view != view),
             Step::EndSession => self.end_session(),
+            Step::ReplaceDana => self.void_danas_votes("vote of a replaced account"),
             Step::Reload(setup) => self.setup = setup,
             Step::Restart => {
                 self.end_session();
@@ -355,7 +387,9 @@ impl Model {
         }
         let is_repeat = session.is_none() && self.was_attempted_lately(task);
         let new = self.requests.len();
-        self.requests.push(Request::new(task, session, now + ttl));
+        let needs_two = self.asks_for_two(task);
+        self.requests
+            .push(Request::new(task, session, now + ttl, needs_two));
         let bypass = self
             .bypasses
             .iter_mut()
@@ -366,6 +400,7 @@ impl Model {
                 _ = self.turns.insert("repeat to a person")
             }
             (Some(Rule::Allow), _) => return self.run(new, "allowed"),
+            (None, Some(_)) if needs_two => _ = self.turns.insert("no bypass for two"),
             (None, Some((_, uses))) => {
                 *uses -= 1;
                 return self.run(new, "bypassed");
@@ -415,8 +450,10 @@ impl Model {
             }
             _ => {}
         }
+        let person = Person::at(view);
+        self.check_standing(decision, person, n)?;
         if decision == Decision::Approve {
-            self.check_turn(n, &[n])?;
+            self.check_turn(person, n, &[n])?;
         }
         let shown = self.spend(decision, binding, view, n)?;
         match decision {
@@ -429,8 +466,12 @@ impl Model {
             Decision::Deny => self.deny(n),
             Decision::Close { by_hand: true } => self.requests[n].end(State::ManuallyExecuted),
             Decision::Close { by_hand: false } => self.requests[n].end(State::Closed),
-            Decision::Approve => return Some(self.approve(&[n])),
-            Decision::Retry { .. } => return Some(self.run(n, "retried")),
+            Decision::Approve => return Some(self.approve(person, &[n])),
+            Decision::Retry { .. } => {
+                if self.vote(person, n, "second vote for a retry") {
+                    return Some(self.run(n, "retried"));
+                }
+            }
         }
         Some(Effect::Done)
     }
@@ -489,6 +530,7 @@ impl Model {
         request.receipts.push(State::Approved);
         (request.phase, request.attempted_at) = (Phase::Running, Some(self.now));
         request.attempts += 1;
+        request.votes = Votes::default();
         Effect::Run(n)
     }
 
@@ -537,7 +579,11 @@ impl Model {
 
     fn rule(&self, task: Task) -> Option<Rule> {
         match task {
-            Task::Add(0) => self.setup.rule,
+            // A rule that asks for two approvals is a review rule, which is stricter than one that allows.
+            Task::Add(0) => self
+                .setup
+                .rule
+                .filter(|rule| *rule == Rule::Deny || !self.asks_for_two(task)),
             Task::Local { confirmed: false } => Some(Rule::Allow),
             _ => None,
         }

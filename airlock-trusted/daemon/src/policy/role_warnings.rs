@@ -1,0 +1,88 @@
+//! Finds what is valid in the roles, but would leave a request with nobody to approve it.
+
+use super::{Rule, Settings};
+use crate::actions::{Action, listing};
+
+impl Settings {
+    /// Each warning says what to do about it.
+    pub fn role_warnings(&self) -> Vec<String> {
+        let mut warnings = Vec::from_iter(self.warn_of_uncovered_actions());
+        for rule in &self.policy.rules {
+            warnings.extend(self.warn_of_too_few_approvers(rule));
+            let needs_passkey = rule.requirement.as_ref().is_some_and(|it| it.passkey);
+            if needs_passkey && self.registry.config.web.is_none() {
+                warnings.push(format!(
+                    "{} asks for a passkey, which works only on the page. Run `airlock-trusted web enable`.",
+                    rule.label
+                ));
+            }
+        }
+        warnings
+    }
+
+    /// Warns of each member of a role whose name is not among those of the accounts.
+    pub fn members_without_account(&self, accounts: &[&str]) -> Vec<String> {
+        let has_account = |member: &&str| {
+            let mut accounts = accounts.iter();
+            accounts.any(|account| account.to_lowercase() == member.to_lowercase())
+        };
+        let members = self.policy.members().into_iter();
+        members
+            .filter(|member| !has_account(member))
+            .map(|member| {
+                format!(
+                    "{member} has a role but no account, and so can't approve anything. Correct the name, or run `airlock-trusted reviewer invite {member}`."
+                )
+            })
+            .collect()
+    }
+
+    fn warn_of_uncovered_actions(&self) -> Option<String> {
+        let policy = &self.policy;
+        if !policy.has_roles() {
+            return None;
+        }
+        let members = policy.members();
+        let uncovered = self.held_actions(|agent, action| {
+            policy.holds_back_some(agent, action)
+                && !members.iter().any(|it| policy.may_decide_some(it, action))
+        });
+        (!uncovered.is_empty()).then(|| {
+            format!(
+                "No reviewer's role covers {}, so nobody can approve or deny such a request. Name each in a role's `actions`.",
+                listing(&uncovered)
+            )
+        })
+    }
+
+    fn warn_of_too_few_approvers(&self, rule: &Rule) -> Option<String> {
+        let requirement = rule.requirement.as_ref()?;
+        let stuck = self.held_actions(|agent, action| {
+            let older = action.same_effect.as_ref();
+            let binds = rule.actions.contains_key(&action.name)
+                || older.is_some_and(|older| rule.actions.contains_key(older.action));
+            let approvers = || {
+                self.policy
+                    .count_possible_approvers(requirement, action, None)
+            };
+            binds && rule.agents.iter().any(|it| it == agent) && approvers() < requirement.approvals
+        });
+        (!stuck.is_empty()).then(|| {
+            format!(
+                "{} can't be met for {}, which too few reviewers' roles cover. Widen a role, or narrow the rule.",
+                rule.label,
+                listing(&stuck)
+            )
+        })
+    }
+
+    /// The names of the actions that some agent holds, and for which this is true of that agent.
+    fn held_actions(&self, is_wanted: impl Fn(&str, &Action) -> bool) -> Vec<&str> {
+        let agents = self.registry.agent_names();
+        let actions = self.registry.actions().filter(|action| {
+            let mut agents = agents.iter();
+            agents.any(|agent| self.registry.is_held(agent, action) && is_wanted(agent, action))
+        });
+        actions.map(|action| action.name.as_str()).collect()
+    }
+}
