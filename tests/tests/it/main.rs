@@ -76,6 +76,7 @@ mod review_content;
 mod review_together;
 mod reviewer_rows;
 mod reviewers;
+mod roles;
 mod rule_scope;
 mod rules;
 mod sandbox;
