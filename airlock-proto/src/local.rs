@@ -1,6 +1,26 @@
-//! Lists the ways in which a local action can fail.
+//! Lists the local actions, and the ways in which one can fail.
 
-use crate::named_enum;
+use crate::{named_enum, tty};
+
+/// The ledger has only a keyed digest of these actions' arguments, so an auditor must know which
+/// they are. A name stays here even if its action is withdrawn, because old ledgers have it.
+pub const ACTIONS: &[&str] = &[
+    "app.close",
+    "app.list",
+    "app.open",
+    "clipboard.read",
+    "clipboard.write",
+    "fs.delete",
+    "fs.move",
+    "fs.read_file",
+    "fs.write_file",
+    "input.click",
+    "screen.capture",
+    "shell.run",
+    "shell.which",
+    "system.open_url",
+    tty::ACTION,
+];
 
 named_enum! {
     /// A local action's `result.code`.

@@ -74,6 +74,11 @@ pub struct Approvals {
     pub need: usize,
 }
 
+/// Returns the value whose digest is a request's digest.
+pub fn digest_input(action: &str, version: u32, arguments: &Map<String, Value>) -> Value {
+    serde_json::json!({"action": action, "version": version, "arguments": arguments})
+}
+
 /// A request as it is returned by every tool that makes or looks up one.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct RequestView {

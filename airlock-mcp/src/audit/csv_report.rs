@@ -6,13 +6,14 @@ use std::io::{self, Write};
 use std::os::unix::fs::FileExt;
 
 use airlock_proto::digest::Digest;
-use airlock_proto::ledger::Entry;
+use airlock_proto::ledger::{Entry, VOTE};
 use airlock_proto::request::{RequestId, State};
 use airlock_proto::text::safe;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::AuditError;
+use super::fields;
+use super::open_request::Proof;
 
 /// Defines `Row` and `HEADER` from one list of columns, so that the two always agree.
 macro_rules! row {
@@ -27,8 +28,11 @@ macro_rules! row {
 row! {
     request_id, created_at, agent, action, arguments, reason, state, updated_at,
     decision, decided_at, source, reviewer, rule, note,
-    attempts, attempt_status, attempt_code, http_status, verification, reference, request_digest, plan_digest
+    attempts, attempt_status, attempt_code, http_status, verification, reference, request_digest, plan_digest,
+    approvers, signed_by, ever_approved_by
 }
+
+const NAME_SEPARATOR: &str = "; ";
 
 impl Row {
     fn update(&mut self, id: RequestId, entry: &Entry) {
@@ -83,6 +87,26 @@ impl Row {
         }
         self.request_id = id.to_string();
     }
+
+    /// `proof` is there only if the reviewers' keys were given.
+    fn update_names(&mut self, entry: &Entry, proof: Option<&Proof>) {
+        let names = fields::reviewers(entry);
+        if entry.state() == Some(State::Approved) {
+            let signers = proof.map(Proof::people).unwrap_or_default();
+            self.approvers = text_cell(&names.join(NAME_SEPARATOR));
+            self.signed_by = text_cell(&signers.join(NAME_SEPARATOR));
+        } else if entry.kind != VOTE {
+            return;
+        }
+        let earlier = self.ever_approved_by.trim_start_matches('\'');
+        let mut all: Vec<&str> = earlier.split_terminator(NAME_SEPARATOR).collect();
+        for name in names {
+            if !all.contains(&name) {
+                all.push(name);
+            }
+        }
+        self.ever_approved_by = text_cell(&all.join(NAME_SEPARATOR));
+    }
 }
 
 /// Makes a cell that a spreadsheet reads as text. An apostrophe is put before anything that might
@@ -117,7 +141,7 @@ fn digest_cell(digest: Option<Digest>) -> String {
 ///
 /// Any later entry can change a row, so rows are kept in a temporary file until the ledger ends.
 /// Only their locations are kept in memory.
-pub struct Report {
+pub struct CsvReport {
     spool: File,
     spooled_bytes: u64,
     locations: HashMap<RequestId, RowLocation>,
@@ -127,45 +151,68 @@ pub struct Report {
 struct RowLocation {
     row_number: usize,
     offset: u64,
-    length: usize,
+    length: u32,
+    is_selected: bool,
 }
 
-impl Report {
-    pub fn new() -> Result<Self, AuditError> {
+impl CsvReport {
+    pub fn new() -> io::Result<Self> {
         Ok(Self {
-            spool: tempfile::tempfile().map_err(AuditError::Spool)?,
+            spool: tempfile::tempfile()?,
             spooled_bytes: 0,
             locations: HashMap::new(),
         })
     }
 
-    pub(super) fn add(&mut self, entry: &Entry) -> io::Result<()> {
-        let Some(id) = entry.request_id else {
-            return Ok(());
-        };
-        let (row_number, mut row) = match self.locations.get(&id) {
-            Some(location) => (location.row_number, self.load(location)?),
-            None if entry.state().is_some() => (self.locations.len(), Row::default()),
+    /// Every entry goes into its request's row. The row is printed if any of them is selected.
+    pub(super) fn add(
+        &mut self,
+        entry: &Entry,
+        proof: Option<&Proof>,
+        is_selected: bool,
+    ) -> io::Result<()> {
+        if let Some(id) = entry.request_id {
+            self.update_row(id, entry, proof)?;
+        }
+        for id in fields::requests(entry) {
+            if let Some(location) = self.locations.get_mut(&id) {
+                location.is_selected |= is_selected;
+            }
+        }
+        Ok(())
+    }
+
+    fn update_row(
+        &mut self,
+        id: RequestId,
+        entry: &Entry,
+        proof: Option<&Proof>,
+    ) -> io::Result<()> {
+        let earlier = self.locations.get(&id).copied();
+        let mut row = match &earlier {
+            Some(location) => self.load(location)?,
+            None if entry.state().is_some() => Row::default(),
             None => return Ok(()),
         };
         row.update(id, entry);
+        row.update_names(entry, proof);
         let bytes = serde_json::to_vec(&row)?;
         self.spool.write_all(&bytes)?;
-        self.locations.insert(
-            id,
-            RowLocation {
-                row_number,
-                offset: self.spooled_bytes,
-                length: bytes.len(),
-            },
-        );
+        let location = RowLocation {
+            row_number: earlier.map_or(self.locations.len(), |earlier| earlier.row_number),
+            offset: self.spooled_bytes,
+            length: bytes.len().try_into().map_err(io::Error::other)?,
+            is_selected: earlier.is_some_and(|earlier| earlier.is_selected),
+        };
+        self.locations.insert(id, location);
         self.spooled_bytes += bytes.len() as u64;
         Ok(())
     }
 
-    /// Writes the rows, oldest request first.
-    pub fn write_csv(&self, output: impl Write) -> io::Result<()> {
+    /// Writes the selected rows, oldest request first.
+    pub fn write(&self, output: impl Write) -> io::Result<()> {
         let mut locations: Vec<&RowLocation> = self.locations.values().collect();
+        locations.retain(|location| location.is_selected);
         locations.sort_unstable_by_key(|location| location.row_number);
         let mut csv = csv::WriterBuilder::new()
             .has_headers(false)
@@ -178,7 +225,7 @@ impl Report {
     }
 
     fn load(&self, location: &RowLocation) -> io::Result<Row> {
-        let mut bytes = vec![0; location.length];
+        let mut bytes = vec![0; location.length as usize];
         self.spool.read_exact_at(&mut bytes, location.offset)?;
         Ok(serde_json::from_slice(&bytes)?)
     }

@@ -2,6 +2,15 @@
 
 mod csv_report;
 mod export_reader;
+mod fields;
+mod filter;
+mod history;
+mod inspection;
+mod jsonl_report;
+mod open_request;
+pub mod period;
+mod requirement;
+mod reviewer_keys;
 
 use std::fs::File;
 use std::io::{self, Read};
@@ -11,8 +20,14 @@ use airlock_proto::ledger::{Chain, PublicKey};
 use airlock_proto::progress::Progress;
 use jiff::Timestamp;
 
-pub use csv_report::Report;
+pub use csv_report::CsvReport;
 use export_reader::ExportReader;
+pub use filter::{ActionPattern, Filters, Selection};
+pub use history::History;
+pub use inspection::{Inspection, Report, Signatures};
+pub use jsonl_report::JsonlReport;
+pub use requirement::Requirement;
+pub use reviewer_keys::ReviewerKeys;
 
 /// The most that is read from a key file. A key in PEM form is far smaller.
 const MAX_KEY_FILE_BYTES: u64 = 4096;
@@ -29,6 +44,17 @@ pub enum AuditError {
         line: u64,
         cause: String,
     },
+    /// The daemon's key signed this line, but the reviewers' keys don't bear it out.
+    #[error("{} fails at line {line}: {cause}. Keep this export, and ask the reviewers what they approved.", .path.display())]
+    Unproven {
+        path: PathBuf,
+        line: u64,
+        cause: String,
+    },
+    #[error("{0} The reviewers' keys are what `airlock-trusted reviewer keys` prints.")]
+    ReviewerKeys(String),
+    #[error("--since is later than --until, so nothing would be selected. Swap them.")]
+    EmptyPeriod,
     #[error("{} does not continue {}: {cause}. Keep both files and tell the ledger's owner.", .path.display(), .old.display())]
     Diverges {
         path: PathBuf,
@@ -43,7 +69,7 @@ pub enum AuditError {
 
 impl AuditError {
     pub fn line(&self) -> Option<u64> {
-        if let Self::BadLine { line, .. } = self {
+        if let Self::BadLine { line, .. } | Self::Unproven { line, .. } = self {
             Some(*line)
         } else {
             None
@@ -78,7 +104,7 @@ pub fn check(
     path: &Path,
     key: &PublicKey,
     old: Option<&Checked>,
-    mut report: Option<&mut Report>,
+    inspection: &mut Inspection,
 ) -> Result<Checked, AuditError> {
     let unreadable = |cause| AuditError::Unreadable {
         path: path.to_owned(),
@@ -117,9 +143,12 @@ pub fn check(
                     format!("they differ at or before line {line}, so history was rewritten"),
                 ));
             }
-            if let Some(report) = &mut report {
-                report.add(&entry).map_err(AuditError::Spool)?;
+            if let Some(old) = old
+                && old.chain.length < chain.length
+            {
+                inspection.reach(old.exported_at);
             }
+            inspection.read(path, line, &entry)?;
             last_line = line;
             exported_at = entry.at;
         }

@@ -3,6 +3,7 @@
 //! The steps are those of WebAuthn Level 3, sections 7.1 and 7.2.
 
 use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
 use sha2::{Digest, Sha256};
 
 use super::key::Key;
@@ -48,7 +49,10 @@ struct ClientData {
 
 impl ClientData {
     fn parse(bytes: &[u8]) -> Result<Self, PasskeyError> {
-        serde_json::from_slice(bytes).map_err(|_| PasskeyError::Malformed)
+        // Read directly, a list would pass for the fields, and the other keys need not be valid.
+        serde_json::from_slice::<Map<String, Value>>(bytes)
+            .and_then(Self::deserialize)
+            .map_err(|_| PasskeyError::Malformed)
     }
 
     fn challenge(&self) -> Result<Challenge, PasskeyError> {

@@ -9,7 +9,7 @@
 use std::io::Write;
 use std::sync::LazyLock;
 
-use airlock_mcp::audit::{self, Report};
+use airlock_mcp::audit::{self, CsvReport, Inspection, Report, Selection};
 use airlock_proto::digest::{Digest, canonical_json};
 use airlock_proto::ledger::{CHECKPOINT, Entry, Envelope, PublicKey, signed_bytes};
 use airlock_proto::text::is_hidden;
@@ -33,18 +33,17 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
             (added != 0).then_some(added),
         );
     }
-    let (mut file, mut report) = (
-        tempfile::NamedTempFile::new().unwrap(),
-        Report::new().unwrap(),
-    );
+    let mut file = tempfile::NamedTempFile::new().unwrap();
+    let report = Report::Csv(CsvReport::new().unwrap());
+    let mut inspection = Inspection::new(Selection::default(), None, Some(report));
     file.write_all(&edited).unwrap();
-    match audit::check(file.path(), &key, None, Some(&mut report)) {
+    match audit::check(file.path(), &key, None, &mut inspection) {
         Ok(checked) => {
             assert_eq!(
                 (checked.chain.length, envelopes(&edited)),
                 (2, envelopes(&whole))
             );
-            check_report(&report);
+            check_report(inspection.report.unwrap());
         }
         Err(error) => {
             assert_ne!(edited, whole, "{error}");
@@ -97,9 +96,9 @@ fn envelopes(file: &[u8]) -> Vec<Value> {
         .collect()
 }
 
-fn check_report(report: &Report) {
+fn check_report(report: Report) {
     let mut csv = Vec::new();
-    report.write_csv(&mut csv).unwrap();
+    report.write(&mut csv).unwrap();
     let rows: Vec<_> = csv::Reader::from_reader(&csv[..])
         .into_records()
         .map(Result::unwrap)

@@ -106,6 +106,8 @@ fn each_keeps_its_requests_keys_reviewer_and_ledger() {
             &key.to_string_lossy(),
             "--extends",
             &old.to_string_lossy(),
+            "--reviewer-keys",
+            &gate.file("keys.json", r#"{"passkeys": []}"#),
         ])
         .success();
     }

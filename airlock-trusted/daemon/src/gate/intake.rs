@@ -4,9 +4,9 @@ use std::time::Duration;
 
 use airlock_proto::digest::Digest;
 use airlock_proto::message::{ErrorCode, Refusal};
-use airlock_proto::request::{RequestId, State};
+use airlock_proto::request::{RequestId, State, digest_input};
 use jiff::Timestamp;
-use serde_json::{Map, Value, json};
+use serde_json::{Map, Value};
 
 use super::repeats::{Earlier, identity};
 use super::{Gate, Session};
@@ -237,8 +237,7 @@ impl Draft<'_> {
             ..
         } = &self.admitted;
         let properties = action.properties();
-        let subject =
-            json!({"action": action.name, "version": action.version, "arguments": arguments});
+        let subject = digest_input(&action.name, action.version, arguments);
         let (digest, arguments) = if properties.stores_arguments {
             (Digest::of_json(&subject), arguments.clone())
         } else {

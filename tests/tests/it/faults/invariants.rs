@@ -115,6 +115,9 @@ fn audited_ledger(rig: &Rig) -> Vec<Entry> {
         &gate.file("ledger.jsonl", &export),
         "--key",
         gate.key_file().to_str().unwrap(),
+        // With any list of keys, the audit also checks that each run follows its own approval.
+        "--reviewer-keys",
+        &gate.file("keys.json", r#"{"passkeys": []}"#),
     ])
     .success();
     gate.open_export(&export)

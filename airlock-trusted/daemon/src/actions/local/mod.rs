@@ -138,3 +138,14 @@ fn text<'a>(arguments: &'a Arguments, name: &str) -> &'a str {
         .and_then(serde_json::Value::as_str)
         .unwrap_or_default()
 }
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn an_auditor_knows_every_local_action() {
+        for action in super::actions() {
+            let name = action.name.as_str();
+            assert!(airlock_proto::local::ACTIONS.contains(&name), "{name}");
+        }
+    }
+}

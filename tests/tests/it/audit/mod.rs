@@ -1,5 +1,11 @@
 //! Tests `airlock audit` on exported ledgers.
 
+mod filters;
+mod forged;
+mod forger;
+mod keys_file;
+mod passkey_checks;
+
 use std::collections::HashMap;
 use std::fs;
 
@@ -29,6 +35,17 @@ fn audit(gate: &Gate, export: impl AsRef<[u8]>, more: &[&str]) -> Output {
     let file = gate.file("ledger.jsonl", export);
     let key = gate.key_file();
     gate.airlock(&[&["audit", &file, "--key", key.to_str().unwrap()], more].concat())
+}
+
+type Row = HashMap<String, String>;
+
+fn csv_rows(report: &str) -> Vec<Row> {
+    let reader = csv::Reader::from_reader(report.as_bytes());
+    reader.into_deserialize().map(Result::unwrap).collect()
+}
+
+fn column<'a>(rows: &'a [Row], name: &str) -> Vec<&'a str> {
+    rows.iter().map(|row| row[name].as_str()).collect()
 }
 
 #[test]
@@ -261,15 +278,8 @@ fn the_report_has_a_row_for_each_request_and_no_formula() {
 
     let export = gate.export();
     let report = audit(&gate, &export, &["--report", "csv"]).success().stdout;
-    let rows: Vec<HashMap<String, String>> = csv::Reader::from_reader(report.as_bytes())
-        .deserialize()
-        .map(Result::unwrap)
-        .collect();
-    let column = |name: &str| {
-        rows.iter()
-            .map(|row| row[name].as_str())
-            .collect::<Vec<_>>()
-    };
+    let rows = csv_rows(&report);
+    let column = |name| column(&rows, name);
     assert_eq!(
         column("request_id"),
         [executed, denied.id, pending].map(|id| id.to_string())
@@ -277,6 +287,13 @@ fn the_report_has_a_row_for_each_request_and_no_formula() {
     assert_eq!(column("state"), ["executed", "denied", "pending"]);
     assert_eq!(column("action"), [ADD; 3]);
     assert_eq!(column("reviewer"), ["owner", "owner", ""]);
+    assert_eq!(column("approvers"), ["owner", "", ""]);
+    assert_eq!(column("signed_by"), ["", "", ""]);
+    assert!(report.starts_with(
+        "request_id,created_at,agent,action,arguments,reason,state,updated_at,decision,decided_at,\
+         source,reviewer,rule,note,attempts,attempt_status,attempt_code,http_status,verification,\
+         reference,request_digest,plan_digest,"
+    ));
     assert_eq!(column("source"), ["console", "console", ""]);
     assert_eq!(column("attempts"), ["1", "", ""]);
     assert_eq!(column("attempt_status"), ["succeeded", "", ""]);
