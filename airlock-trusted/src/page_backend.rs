@@ -3,7 +3,10 @@
 use std::time::Duration;
 
 use airlock_daemon::server::{PageEntrance, PageSetup, ReviewerSession, Watch};
-use airlock_proto::reviewer::{Command, Passphrase, Rejection, Reply};
+use airlock_proto::passkey::{Assertion, Passkey, Registration};
+use airlock_proto::reviewer::{
+    Command, NewPasskeyPrompt, PasskeyPrompt, Passphrase, Rejection, Reply,
+};
 use airlock_review::page;
 use futures_util::future::BoxFuture;
 
@@ -32,6 +35,30 @@ impl page::Backend for Backend {
             Ok(Box::new(Session(session)) as Box<dyn page::Session>)
         })
     }
+
+    fn login_prompt(&self) -> Result<PasskeyPrompt, Rejection> {
+        self.0.login_prompt()
+    }
+
+    fn log_in_with_passkey(
+        &self,
+        assertion: &Assertion,
+    ) -> Result<Box<dyn page::Session>, Rejection> {
+        Ok(Box::new(Session(self.0.log_in_with_passkey(assertion)?)))
+    }
+
+    fn enrolment_prompt(&self, invitation: &str) -> Result<NewPasskeyPrompt, Rejection> {
+        self.0.enrolment_prompt(invitation)
+    }
+
+    fn enrol(
+        &self,
+        invitation: &str,
+        registration: &Registration,
+    ) -> Result<(Box<dyn page::Session>, Passkey), Rejection> {
+        let (session, passkey) = self.0.enrol(invitation, registration)?;
+        Ok((Box::new(Session(session)), passkey))
+    }
 }
 
 struct Session(ReviewerSession);
@@ -43,6 +70,10 @@ impl page::Session for Session {
 
     fn lasts(&self) -> Duration {
         self.0.lasts().unwrap_or_default()
+    }
+
+    fn must_sign(&self) -> bool {
+        self.0.must_sign()
     }
 
     fn check(&self) -> Result<(), Rejection> {

@@ -105,7 +105,7 @@ impl Reviewer {
     #[track_caller]
     pub fn approve(&mut self, id: RequestId) {
         let binding = self.read(id);
-        self.call(Command::Approve { id, binding }).unwrap();
+        self.call(Command::approve(id, binding)).unwrap();
     }
 
     #[track_caller]
@@ -141,7 +141,7 @@ impl Reviewer {
                 binding: self.read(id),
             })
             .collect();
-        self.call(Command::ApproveTogether { requests })
+        self.call(Command::approve_together(requests))
     }
 
     /// Waits until none of these can go on without another decision.

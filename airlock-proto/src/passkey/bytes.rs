@@ -79,6 +79,12 @@ impl<const MAX: usize> fmt::Display for Bytes<MAX> {
 #[serde(try_from = "String", into = "String")]
 pub struct Challenge([u8; 32]);
 
+impl Challenge {
+    pub fn to_bytes(self) -> [u8; 32] {
+        self.0
+    }
+}
+
 impl From<[u8; 32]> for Challenge {
     fn from(bytes: [u8; 32]) -> Self {
         Self(bytes)

@@ -9,6 +9,7 @@
 
 mod batch;
 mod bypass;
+mod passkeys;
 mod subject;
 mod tally;
 mod views;
@@ -20,9 +21,11 @@ use crate::batch::BatchId;
 use crate::digest::Digest;
 use crate::ledger::Entry;
 use crate::named_enum;
+use crate::passkey::{Assertion, Passkey};
 use crate::request::RequestId;
 pub use batch::*;
 pub use bypass::*;
+pub use passkeys::*;
 pub use subject::*;
 pub use tally::*;
 pub use views::*;
@@ -85,9 +88,14 @@ pub enum Command {
     },
     /// Approves and runs a pending request. [`Reply::Done`] means that the receipt is stored and
     /// the run has started.
+    ///
+    /// `assertion` answers [`Command::DecisionPrompt`]. A login that was made with a passkey must
+    /// give one with each approval and retry.
     Approve {
         id: RequestId,
         binding: Digest,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        assertion: Option<Assertion>,
     },
     /// Runs a request again after a failed or uncertain attempt. An uncertain one is verified
     /// first.
@@ -98,6 +106,8 @@ pub enum Command {
         id: RequestId,
         binding: Digest,
         checked: bool,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        assertion: Option<Assertion>,
     },
     /// Denies a request. This needs a binding, but the plan need not have been read to its end.
     Deny {
@@ -127,6 +137,8 @@ pub enum Command {
     /// named too, or is already queued, running or executed. Steps that are left out stay pending.
     ApproveTogether {
         requests: Vec<Bound>,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        assertion: Option<Assertion>,
     },
     /// Denies all of these pending requests or none.
     DenyTogether {
@@ -177,13 +189,49 @@ pub enum Command {
     RemoveFactor {
         code: String,
     },
+    /// Asks for the challenge that signs the approval or the retry of these requests, in this order.
+    /// The reply is [`Reply::Prompt`]. No binding is used up.
+    DecisionPrompt {
+        requests: Vec<Bound>,
+    },
+    /// Asks for a challenge that works once, for this login, as proof of a second factor. The reply
+    /// is [`Reply::Prompt`].
+    FactorPrompt,
+    /// Lists this reviewer's passkeys. The reply is [`Reply::Passkeys`].
+    Passkeys,
+    /// Lists every reviewer's passkeys. The reply is [`Reply::Passkeys`].
+    AllPasskeys,
+    /// Invites a new or present reviewer to enrol a passkey, which only the daemon's own Unix user
+    /// may do. The reply is [`Reply::Invitation`]. No agent may use the screen while it is open.
+    Invite {
+        name: String,
+    },
+    /// Works like [`Command::Invite`] for this reviewer, on an answer to [`Command::FactorPrompt`].
+    InviteDevice {
+        assertion: Assertion,
+    },
+    /// Waits until an invitation is used or has ended. The reply is [`Reply::Enrolled`].
+    AwaitInvitation {
+        secret: Zeroizing<String>,
+    },
+    /// Removes a passkey, and ends the logins that were made with it. On the page this needs a
+    /// second factor, as [`Command::GrantBypass`] does.
+    RemovePasskey {
+        fingerprint: String,
+        code: Option<String>,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        assertion: Option<Assertion>,
+    },
     /// The reply is [`Reply::BypassChoices`].
     BypassChoices,
     /// The reply is [`Reply::Granted`]. `code` may be left out if this connection gave one in the
     /// last 120 seconds. Otherwise the daemon asks for it with [`RejectionCode::NeedsCode`].
+    /// An answer to [`Command::FactorPrompt`] takes the place of a code.
     GrantBypass {
         terms: BypassTerms,
         code: Option<String>,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        assertion: Option<Assertion>,
     },
     RevokeBypass {
         id: String,
@@ -192,6 +240,25 @@ pub enum Command {
     /// login has been checked. The daemon's own user may also send it in place of a login, and then gets
     /// [`Reply::Done`].
     Reload,
+}
+
+impl Command {
+    /// An approval that no passkey signs.
+    pub fn approve(id: RequestId, binding: Digest) -> Self {
+        Self::Approve {
+            id,
+            binding,
+            assertion: None,
+        }
+    }
+
+    /// Works like [`Self::approve`] for several requests.
+    pub fn approve_together(requests: Vec<Bound>) -> Self {
+        Self::ApproveTogether {
+            requests,
+            assertion: None,
+        }
+    }
 }
 
 /// One frame from the daemon.
@@ -228,6 +295,10 @@ pub enum Reply {
     Enrolment(Enrolment),
     Granted(Box<Bypass>),
     BypassChoices(Vec<BypassChoice>),
+    Prompt(PasskeyPrompt),
+    Passkeys(Vec<ListedPasskey>),
+    Invitation(Invitation),
+    Enrolled(Box<Passkey>),
 }
 
 /// The secret of a new second factor, both as an `otpauth://` URI and as a key to type in.
@@ -255,6 +326,10 @@ named_enum! {
         NeedsCode = "needs_code",
         /// This reviewer has no second factor yet.
         NeedsFactor = "needs_factor",
+        /// A passkey must sign this. Nothing was used up, so the view can ask for one and send it again.
+        NeedsPasskey = "needs_passkey",
+        /// A passkey's answer or an invitation was refused. Nothing was used up, and the login goes on.
+        PasskeyRefused = "passkey_refused",
         Unavailable = "unavailable",
     }
 }

@@ -25,6 +25,12 @@ pub struct Overview {
     pub bypasses: Vec<Bypass>,
     /// Whether the logged-in reviewer has a second factor.
     pub has_factor: bool,
+    /// Whether the logged-in reviewer has a passkey that works at the page's address.
+    #[serde(default)]
+    pub has_passkey: bool,
+    /// Whether this login was made with a passkey, and so signs each approval.
+    #[serde(default)]
+    pub must_sign: bool,
     /// The address of the web page, while it is served.
     pub page: Option<String>,
 }

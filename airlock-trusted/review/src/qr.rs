@@ -36,3 +36,10 @@ pub fn rows(text: &str, columns: usize, lines: usize) -> Option<Vec<String>> {
             .collect(),
     )
 }
+
+/// Joins the rows into lines that set their own colours.
+pub fn in_white_on_black(rows: &[String]) -> String {
+    rows.iter()
+        .map(|row| format!("\x1b[38;5;{WHITE};48;5;{BLACK}m{row}\x1b[0m\n"))
+        .collect()
+}

@@ -135,6 +135,9 @@ pub enum Verb {
     /// Add, remove or change a reviewer
     #[command(subcommand)]
     Reviewer(ReviewerVerb),
+    /// Set up the page, to approve from a browser or a phone
+    #[command(subcommand)]
+    Web(WebVerb),
     /// Let one action of one agent run without review for a few minutes
     #[command(subcommand)]
     Bypass(BypassVerb),
@@ -196,16 +199,35 @@ pub enum AgentVerb {
 }
 
 #[derive(Subcommand)]
+pub enum WebVerb {
+    /// Turn the page on, and show a one-time address and QR code that enrol your passkey and log you in
+    ///
+    /// On a first run it sets up the home too. If no daemon is running, it starts one in this terminal.
+    Enable {
+        /// The page's address as a browser sees it, such as https://box.example.ts.net [default: http://localhost:PORT]
+        #[arg(long, value_name = "URL")]
+        origin: Option<String>,
+        /// The port on which the page listens, on loopback only [default: 8788]
+        #[arg(long, value_name = "PORT", value_parser = clap::value_parser!(u16).range(1..))]
+        port: Option<u16>,
+    },
+}
+
+#[derive(Subcommand)]
 pub enum ReviewerVerb {
     #[command(flatten)]
     LoggedIn(AccountVerb),
+    /// Show a one-time address, good for 15 minutes, at which a new or present reviewer enrols a passkey
+    Invite { name: String },
+    /// Print the reviewers' public passkeys as JSON; the daemon's own user needs no daemon and no login
+    Keys,
     /// Replace a forgotten passphrase; needs the home's files, and the daemon stopped
     Reset {
         name: String,
         /// Read the new passphrase from a file, and don't ask
         #[arg(long, value_name = "FILE")]
         new_passphrase_file: Option<PathBuf>,
-        /// Also remove their second factor
+        /// Also remove their second factor and all their passkeys
         #[arg(long)]
         remove_factor: bool,
     },
@@ -222,6 +244,11 @@ pub enum AccountVerb {
     },
     /// Remove a reviewer, and end their logins
     Remove { name: String },
+    /// Remove a passkey, and end the logins that were made with it
+    RemoveKey {
+        /// As `reviewer keys` prints it
+        fingerprint: String,
+    },
     /// Change your passphrase, and end your logins
     Passwd {
         /// Read the new passphrase from a file, and don't ask

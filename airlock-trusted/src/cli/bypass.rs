@@ -63,6 +63,7 @@ fn grant(
     let Reply::Granted(bypass) = call_with_code(client, code, |code| Command::GrantBypass {
         terms: terms.clone(),
         code,
+        assertion: None,
     })?
     else {
         return Err(ClientError::Garbled.into());

@@ -2,21 +2,23 @@
 
 use std::ops::Range;
 
-use toml_edit::{Array, Document, DocumentMut, Item, RawString, Table};
+use toml_edit::{Array, Document, DocumentMut, Item, Key, RawString, Table};
 
 use super::Result;
 
-/// Adds `[parent.name]` at the very end. Placed among the tables, it would come between the last of them and the
+/// Adds the table with this path at the very end. Placed among the tables, it would come between the last of them and the
 /// comments that follow it.
-pub fn append_table(document: &mut DocumentMut, parent: &str, name: &str, table: &Table) -> Result {
+pub fn append_table(document: &mut DocumentMut, path: &[&str], table: &Table) -> Result {
     let mut text = document.to_string();
     if !text.is_empty() && !text.ends_with('\n') {
         text.push('\n');
     }
-    let name = toml_edit::Key::new(name);
-    *document = format!("{text}\n[{parent}.{name}]\n{table}")
+    let keys: Vec<String> = path.iter().map(|key| Key::new(*key).to_string()).collect();
+    let header = keys.join(".");
+    *document = format!("{text}\n[{header}]\n{table}")
         .parse()
         .map_err(|_| {
+            let parent = path.first().unwrap_or(&"");
             format!("`{parent}` in config.toml is not a table with a header. Make it one.")
         })?;
     Ok(())

@@ -32,7 +32,7 @@ pub fn approve(login: &LoginOptions, id: BatchId, plan_digest: Digest) -> Result
         })?);
     }
     client.call(Command::ReadyTogether { requests: shown })?;
-    client.call(Command::ApproveTogether { requests })?;
+    client.call(Command::approve_together(requests))?;
 
     let pending = batch
         .steps

@@ -67,6 +67,18 @@ impl LoginOptions {
         Ok(self.connect_with(ask("Passphrase: ")?, view)?)
     }
 
+    /// Logs in with a passphrase that was typed a moment ago, if there is one.
+    pub fn connect_or_ask(
+        &self,
+        known: Option<Passphrase>,
+        view: View,
+    ) -> Result<(Client, Credentials)> {
+        match known {
+            Some(passphrase) => Ok(self.connect_with(passphrase, view)?),
+            None => self.connect(view),
+        }
+    }
+
     pub fn connect_with(
         &self,
         passphrase: Passphrase,

@@ -78,7 +78,12 @@ pub fn reset(home: &Home, name: &str, file: Option<&Path>, remove_factor: bool) 
     let reset = Reset::begin(home, lock, name)?;
     let name = reset.name().to_owned();
     let passphrase = new_passphrase(file, &name)?;
-    reset.finish(PassphraseHash::new(&passphrase)?, remove_factor)?;
+    let passkeys = reset.finish(PassphraseHash::new(&passphrase)?, remove_factor)?;
+    if passkeys > 0 {
+        say(format!(
+            "{name} keeps {passkeys} passkey(s), which log in to the page without the passphrase. --remove-factor removes them."
+        ))?;
+    }
     say(format!(
         "{name} has a new passphrase, and the ledger says so. Start the daemon again."
     ))

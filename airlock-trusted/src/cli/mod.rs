@@ -11,6 +11,7 @@ mod confine;
 mod decide;
 mod decide_batch;
 mod explain;
+mod invitation;
 mod list;
 pub(crate) mod login;
 mod maintenance;
@@ -20,6 +21,7 @@ mod server;
 mod show;
 pub(crate) mod start;
 mod totp;
+mod web;
 
 use std::io::{self, BufWriter, Write};
 use std::process::ExitCode;
@@ -31,7 +33,7 @@ use airlock_proto::reviewer::{Command, Reply, View};
 use airlock_proto::text::safe;
 use clap::{CommandFactory, Parser};
 
-use self::args::{AgentVerb, Args, NotifyVerb, Verb};
+use self::args::{AgentVerb, Args, NotifyVerb, Verb, WebVerb};
 use self::login::LoginOptions;
 use crate::demo;
 
@@ -126,7 +128,7 @@ fn run(args: Args) -> Result {
         Verb::Log { id, limit, json } => list::log(&login, id, limit, json),
         Verb::Approve { id, plan } => match id {
             AnyId::Request(id) => {
-                decide::execute(&login, id, plan, |binding| Command::Approve { id, binding })
+                decide::execute(&login, id, plan, |binding| Command::approve(id, binding))
             }
             AnyId::Batch(id) => decide_batch::approve(&login, id, plan),
         },
@@ -135,6 +137,7 @@ fn run(args: Args) -> Result {
                 id,
                 binding,
                 checked,
+                assertion: None,
             })
         }
         Verb::Deny { id, note } => match id {
@@ -172,6 +175,7 @@ fn run(args: Args) -> Result {
             ))
         }
         Verb::Reviewer(verb) => reviewer::manage(&login, verb),
+        Verb::Web(WebVerb::Enable { origin, port }) => web::enable(&login, origin, port),
         Verb::Bypass(verb) => bypass::manage(&login, verb),
         Verb::Notify(NotifyVerb::Test) => notify::test(&login.home),
         Verb::Export => Ok(admin::export(

@@ -1,16 +1,22 @@
-//! Implements `reviewer add`, `remove`, `passwd`, `totp` and `reset`.
+//! Implements `reviewer add`, `remove`, `passwd`, `totp`, `invite`, `keys`, `remove-key` and `reset`.
 
+use airlock_daemon::admin;
 use airlock_daemon::server::{Running, Sockets};
-use airlock_proto::reviewer::{Command, View};
-use airlock_proto::text::safe;
+use airlock_proto::passkey::PasskeyList;
+use airlock_proto::reviewer::{Command, Reply, View};
+use airlock_proto::text::{safe, safe_json};
+use airlock_review::client::ClientError;
+use serde_json::json;
 
 use super::args::{AccountVerb, ReviewerVerb};
 use super::login::{LoginOptions, new_passphrase};
-use super::{Result, maintenance, say, totp};
+use super::{Result, invitation, maintenance, say, totp};
 
 pub fn manage(login: &LoginOptions, verb: ReviewerVerb) -> Result {
     match verb {
         ReviewerVerb::LoggedIn(verb) => as_reviewer(login, verb),
+        ReviewerVerb::Invite { name } => invite(login, name),
+        ReviewerVerb::Keys => print_keys(login),
         ReviewerVerb::Reset {
             name,
             new_passphrase_file,
@@ -22,6 +28,41 @@ pub fn manage(login: &LoginOptions, verb: ReviewerVerb) -> Result {
             remove_factor,
         ),
     }
+}
+
+fn invite(login: &LoginOptions, name: String) -> Result {
+    if login.socket_override.is_none() && !login.daemon_is_up() {
+        login.home.require_set_up()?;
+        return Err(
+            "no daemon is running, and an invitation needs one to serve the page. Start `airlock-trusted`, then run this again."
+                .into(),
+        );
+    }
+    let (mut client, _) = login.connect(View::Cli)?;
+    let invitation = invitation::request(&mut client, name)?;
+    if invitation.reviewer != client.reviewer {
+        say(format!(
+            "Send the address below to {} alone.",
+            safe(&invitation.reviewer)
+        ))?;
+    }
+    invitation::show(&invitation, &invitation::how_to_reach(&login.home))?;
+    invitation::follow(&mut client, invitation)
+}
+
+/// The keys are public, so whoever can read the home needs no login.
+fn print_keys(login: &LoginOptions) -> Result {
+    let passkeys = if login.socket_override.is_some() {
+        let (mut client, _) = login.connect(View::Cli)?;
+        let Reply::Passkeys(listed) = client.call(Command::AllPasskeys)? else {
+            return Err(ClientError::Garbled.into());
+        };
+        listed.into_iter().map(|one| one.passkey).collect()
+    } else {
+        login.home.require_set_up()?;
+        admin::read_passkeys(&login.home)?
+    };
+    say(safe_json(&json!(PasskeyList { passkeys })))
 }
 
 fn as_reviewer(login: &LoginOptions, verb: AccountVerb) -> Result {
@@ -49,6 +90,14 @@ fn as_reviewer(login: &LoginOptions, verb: AccountVerb) -> Result {
             let confirmation = format!("Removed {}.", safe(&name));
             (Command::RemoveReviewer { name }, confirmation)
         }
+        AccountVerb::RemoveKey { fingerprint } => (
+            Command::RemovePasskey {
+                fingerprint,
+                code: None,
+                assertion: None,
+            },
+            "The passkey was removed, and the logins that were made with it have ended.".to_owned(),
+        ),
         AccountVerb::Passwd {
             new_passphrase_file,
         } => {

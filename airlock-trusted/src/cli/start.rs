@@ -26,35 +26,54 @@ pub fn start_or_attach(login: &LoginOptions) -> Result {
     if login.socket_override.is_some() || login.daemon_is_up() {
         return attach(login);
     }
-    let home = &login.home;
-    let new_passphrase = if admin::is_set_up(home)? {
-        None
-    } else {
-        say(format!(
-            "Setting up Airlock in {}.",
-            safe(&home.root().to_string_lossy())
-        ))?;
-        say("Approving takes a passphrase, so that an agent can't approve for itself.")?;
-        Some(set_up(login, None)?)
-    };
-    let log = File::options()
-        .create(true)
-        .write(true)
-        .truncate(true)
-        .mode(0o600)
-        .open(home.log());
-    let _log = logging::start(log.map_err(home::at(&home.log()))?)?;
-    let _daemon = Running::start(home, Sockets::All(serve_page))?;
-    let connected = match new_passphrase {
-        Some(passphrase) => login.connect_with(passphrase, View::Console)?,
-        None => login.connect(View::Console)?,
-    };
-    let result = open_console(login, connected, true);
-    // The terminal may be gone.
-    let _ = say(
-        "The daemon has stopped with the console. Pending requests wait until you run `airlock-trusted` again.",
-    );
-    result
+    let new_passphrase = set_up_if_new(login)?;
+    let daemon = OwnDaemon::start(&login.home)?;
+    let connected = login.connect_or_ask(new_passphrase, View::Console)?;
+    daemon.open_console(login, connected)
+}
+
+/// Sets up the home on a first run, and then returns the new passphrase. Only call this while no daemon runs.
+pub fn set_up_if_new(login: &LoginOptions) -> Result<Option<Passphrase>> {
+    if admin::is_set_up(&login.home)? {
+        return Ok(None);
+    }
+    say(format!(
+        "Setting up Airlock in {}.",
+        safe(&login.home.root().to_string_lossy())
+    ))?;
+    say("Approving takes a passphrase, so that an agent can't approve for itself.")?;
+    set_up(login, None).map(Some)
+}
+
+/// A daemon that shares this process and its terminal, and so logs to a file. Dropping this stops it.
+pub struct OwnDaemon {
+    _running: Running,
+    _log: logging::Log,
+}
+
+impl OwnDaemon {
+    pub fn start(home: &Home) -> Result<Self> {
+        let file = File::options()
+            .create(true)
+            .write(true)
+            .truncate(true)
+            .mode(0o600)
+            .open(home.log());
+        let log = logging::start(file.map_err(home::at(&home.log()))?)?;
+        Ok(Self {
+            _running: Running::start(home, Sockets::All(serve_page))?,
+            _log: log,
+        })
+    }
+
+    pub fn open_console(self, login: &LoginOptions, connected: (Client, Credentials)) -> Result {
+        let result = open_console(login, connected, true);
+        // The terminal may be gone.
+        let _ = say(
+            "The daemon has stopped with the console. Pending requests wait until you run `airlock-trusted` again.",
+        );
+        result
+    }
 }
 
 pub fn init(login: &LoginOptions, group: Option<&str>) -> Result {

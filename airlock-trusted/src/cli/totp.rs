@@ -108,9 +108,7 @@ fn ask_on_alternate_screen(uri: &str, prompt: &str) -> Result<String> {
     let columns = usize::from(columns).max(1);
     let free_lines = usize::from(lines).saturating_sub(uri.len().div_ceil(columns) + 1);
     let picture = match qr::rows(uri, columns, free_lines) {
-        Some(rows) => {
-            rows.iter().map(|row| format!("\x1b[38;5;{};48;5;{}m{row}\x1b[0m\n", qr::WHITE, qr::BLACK)).collect()
-        }
+        Some(rows) => qr::in_white_on_black(&rows),
         None => "This window is too small for the QR code. Enter the secret by hand, or start again in a larger one."
             .to_owned(),
     };

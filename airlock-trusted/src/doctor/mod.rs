@@ -4,6 +4,7 @@ mod files;
 mod grants;
 mod harness_servers;
 mod namespaces;
+mod passkeys;
 mod programs;
 mod servers;
 mod store;
@@ -41,6 +42,7 @@ pub async fn examine(home: &Home) -> Checkup {
     programs::github(registry, &mut checkup).await;
     programs::sandbox(registry, &mut checkup).await;
     programs::desktop(registry, &mut checkup);
+    passkeys::examine(registry, &mut checkup);
     servers::examine(registry, &mut checkup).await;
     harness_servers::examine(registry, &mut checkup);
     grants::examine(&settings, &mut checkup);

@@ -44,9 +44,7 @@ pub fn run() {
         let mut watcher = gate.requester();
         watcher.call(Ask::Watch).unwrap();
         let took = timed(|| {
-            reviewer
-                .call(Command::ApproveTogether { requests })
-                .unwrap();
+            reviewer.call(Command::approve_together(requests)).unwrap();
             for step in &batch.requests {
                 while agent.get(step.id).state != State::Executed {
                     assert!(matches!(watcher.receive(), Some(Answer::Event(_))));

@@ -79,7 +79,7 @@ pub fn decision() {
         let binding = reviewer.read(id);
         watcher.call(Ask::Watch).unwrap();
         let took = timed(|| {
-            reviewer.call(Decision::Approve { id, binding }).unwrap();
+            reviewer.call(Decision::approve(id, binding)).unwrap();
             while agent.get(id).state != State::Executed {
                 assert!(matches!(watcher.receive(), Some(Answer::Event(_))));
             }

@@ -62,7 +62,7 @@ fn an_attempt_that_certainly_did_not_start_is_retried_without_a_check() {
     let aside = gate.folder().join("aside");
     fs::rename(gate.gh.path(), &aside).unwrap();
 
-    reviewer.call(Command::Approve { id, binding }).unwrap();
+    reviewer.call(Command::approve(id, binding)).unwrap();
     assert_eq!(
         attempts(&reviewer.await_attempt(id)),
         [(Failed, Some(MissingExecutable))]
@@ -121,6 +121,7 @@ fn closing_gives_the_agent_the_note_and_allows_no_more_attempts() {
             id,
             binding,
             checked: true,
+            assertion: None,
         }),
         RejectionCode::AlreadyDecided,
     );
@@ -163,6 +164,7 @@ fn the_fifth_failed_attempt_closes_the_request() {
                 id,
                 binding,
                 checked: true,
+                assertion: None,
             })
             .unwrap();
         states.push(reviewer.await_attempt(id).request.state);

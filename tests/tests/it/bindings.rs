@@ -15,7 +15,7 @@ fn decides_nothing(gate: &Gate, reviewer: &mut Reviewer, id: RequestId, binding:
     let refusals = count(gate, id, "binding_refused");
 
     rejected(
-        reviewer.call(Command::Approve { id, binding }),
+        reviewer.call(Command::approve(id, binding)),
         RejectionCode::BindingRefused,
     );
 
@@ -106,7 +106,7 @@ fn a_used_one_cannot_be_replayed_for_a_retry() {
     let (gate, mut reviewer, id) = pending();
     gate.gh.fail(500);
     let binding = reviewer.read(id);
-    reviewer.call(Command::Approve { id, binding }).unwrap();
+    reviewer.call(Command::approve(id, binding)).unwrap();
     reviewer.await_attempt(id);
 
     rejected(
@@ -114,6 +114,7 @@ fn a_used_one_cannot_be_replayed_for_a_retry() {
             id,
             binding,
             checked: true,
+            assertion: None,
         }),
         RejectionCode::BindingRefused,
     );

@@ -36,7 +36,11 @@ pub fn grant(
     terms: BypassTerms,
     code: Option<String>,
 ) -> Result<Reply, Rejection> {
-    reviewer.call(Command::GrantBypass { terms, code })
+    reviewer.call(Command::GrantBypass {
+        terms,
+        code,
+        assertion: None,
+    })
 }
 
 /// Enrols the reviewer's second factor and grants a bypass with these terms.

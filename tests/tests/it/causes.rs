@@ -284,7 +284,7 @@ fn a_command_that_is_missing_was_not_started() {
     fs::remove_file(gate.gh.path()).unwrap();
 
     assert_cause_after(&gate, id, Cause::NotStarted, || {
-        reviewer.call(Command::Approve { id, binding }).unwrap();
+        reviewer.call(Command::approve(id, binding)).unwrap();
     });
 }
 
@@ -400,6 +400,7 @@ fn the_reviewer_is_warned_before_the_last_attempt_only() {
                 id,
                 binding,
                 checked: false,
+                assertion: None,
             })
             .unwrap();
         reviews.push(reviewer.await_attempt(id));

@@ -155,7 +155,7 @@ fn a_reload_that_takes_an_action_away_tells_the_agent_and_blocks_its_pending_req
         ErrorCode::NotPermitted,
         ADD,
     );
-    reviewer.call(Command::Approve { id, binding }).unwrap_err();
+    reviewer.call(Command::approve(id, binding)).unwrap_err();
     assert_eq!(gate.gh.writes().len(), 0);
 }
 
@@ -289,7 +289,7 @@ fn a_full_disk_has_no_effect_and_work_goes_on_once_there_is_room() {
     assert_eq!(filled.unwrap_err().kind(), ErrorKind::StorageFull);
 
     let message = rejected(
-        reviewer.call(Command::Approve { id, binding }),
+        reviewer.call(Command::approve(id, binding)),
         RejectionCode::Unavailable,
     );
     assert!(message.contains("full"), "{message}");

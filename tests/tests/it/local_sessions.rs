@@ -39,7 +39,7 @@ fn a_pending_delete_is_cancelled_when_its_agent_disconnects() {
 
     assert_cancelled(&gate, id);
     rejected(
-        reviewer.call(Command::Approve { id, binding }),
+        reviewer.call(Command::approve(id, binding)),
         RejectionCode::AlreadyDecided,
     );
     assert_cancelled(&gate, id);

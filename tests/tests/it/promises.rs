@@ -66,7 +66,7 @@ fn promise_1_a_store_that_cannot_be_written_runs_nothing() {
 
     gate.set_writable(false);
     rejected(
-        reviewer.call(Command::Approve { id, binding }),
+        reviewer.call(Command::approve(id, binding)),
         RejectionCode::Unavailable,
     );
     refused(
@@ -103,7 +103,7 @@ fn promise_2_thirty_two_simultaneous_approvals_give_one_run() {
         let approvals = reviewers.into_iter().map(|(binding, mut reviewer)| {
             scope.spawn(move || {
                 start.wait();
-                reviewer.call(Command::Approve { id, binding })
+                reviewer.call(Command::approve(id, binding))
             })
         });
         approvals
@@ -255,7 +255,7 @@ fn promise_4_a_requester_cannot_decide_even_with_a_ready_binding() {
     let binding = reviewer.read(id);
     let approval = json!(Call {
         id: 1,
-        command: Command::Approve { id, binding }
+        command: Command::approve(id, binding)
     });
 
     for frame in [&approval, &json!({"id": 2, "ask": approval["command"]})] {
@@ -290,7 +290,7 @@ fn promise_4_a_requester_sees_no_binding_plan_or_attempt() {
     let mut reviewer = gate.reviewer();
     let id = agent.ask_to_add("bob");
     let binding = reviewer.read(id);
-    reviewer.call(Command::Approve { id, binding }).unwrap();
+    reviewer.call(Command::approve(id, binding)).unwrap();
     assert_eq!(
         attempts(&reviewer.await_attempt(id)),
         [(Uncertain, Some(NonzeroExit))]
@@ -545,7 +545,7 @@ fn promise_8_an_approval_after_the_deadline_runs_nothing() {
     assert_eq!(agent.wait_until_final(id).state, State::Expired);
 
     let message = rejected(
-        reviewer.call(Command::Approve { id, binding }),
+        reviewer.call(Command::approve(id, binding)),
         RejectionCode::AlreadyDecided,
     );
 

@@ -168,7 +168,7 @@ fn the_second_of_two_reviewers_hears_that_it_is_decided() {
     gate.approve(id).success();
 
     rejected(
-        late.call(Command::Approve { id, binding }),
+        late.call(Command::approve(id, binding)),
         RejectionCode::AlreadyDecided,
     );
     gate.approve(id).exits(1).says("already");
@@ -219,7 +219,7 @@ fn approving_what_the_agent_withdrew_runs_nothing_and_says_so() {
     assert_eq!(agent.cancel(id).state, State::Cancelled);
 
     let message = rejected(
-        reviewer.call(Command::Approve { id, binding }),
+        reviewer.call(Command::approve(id, binding)),
         RejectionCode::AlreadyDecided,
     );
 

@@ -203,7 +203,7 @@ fn an_added_reviewer_decides_in_their_own_name_until_removed() {
         .success();
 
     assert!(!matches!(
-        second.try_call(Command::Approve { id: after, binding }),
+        second.try_call(Command::approve(after, binding)),
         Some(Ok(_))
     ));
     assert_eq!(

@@ -47,7 +47,7 @@ fn a_row_edited_during_its_review_neither_runs_nor_passes_for_executed() {
             .unwrap();
 
         rejected(
-            reviewer.call(Command::Approve { id, binding }),
+            reviewer.call(Command::approve(id, binding)),
             RejectionCode::Unavailable,
         );
         edited.push(id);
@@ -179,7 +179,7 @@ fn a_row_put_back_to_pending_does_not_run_again() {
         .unwrap();
 
     rejected(
-        reviewer.call(Command::Approve { id, binding: spare }),
+        reviewer.call(Command::approve(id, spare)),
         RejectionCode::Unavailable,
     );
     assert_eq!(gate.gh.writes().len(), 1);

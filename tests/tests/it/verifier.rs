@@ -37,6 +37,7 @@ pub fn retry(reviewer: &mut Reviewer, id: RequestId, checked: bool) -> Result<Re
         id,
         binding,
         checked,
+        assertion: None,
     })
 }
 

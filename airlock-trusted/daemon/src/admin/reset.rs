@@ -28,11 +28,12 @@ impl Reset {
         &self.name
     }
 
+    /// Gives the number of passkeys that the account still has.
     pub fn finish(
         mut self,
         passphrase: PassphraseHash,
         remove_factor: bool,
-    ) -> Result<(), Rejection> {
+    ) -> Result<usize, Rejection> {
         auth::reset_reviewer(
             &mut self.store,
             self.name,

@@ -5,6 +5,7 @@ use airlock_proto::reviewer::{Rejection, RejectionCode};
 use airlock_proto::text::excerpt;
 use jiff::Timestamp;
 
+use super::passkeys::removal_entry;
 use super::{Auth, PassphraseHash, Reviewer};
 use crate::config::Name;
 use crate::model::{Account, Actor};
@@ -22,11 +23,7 @@ pub fn add_first_reviewer(
             "This home is already set up. Add a reviewer with `airlock-trusted reviewer add NAME`.",
         ));
     }
-    let account = Account {
-        name,
-        passphrase_hash: hash.0,
-        factor: None,
-    };
+    let account = Account::new(name, Some(hash.0));
     Ok(store.put_account(
         &account,
         Actor::from(Source::Cli).entry("reviewer_added", now),
@@ -34,28 +31,38 @@ pub fn add_first_reviewer(
 }
 
 /// Replaces a forgotten passphrase. Whoever has the store open has the key and the home's lock, and needs no login.
-/// A row that can't be used is replaced whole, without its second factor.
+/// A row that can't be used is replaced whole, without its second factor or its passkeys.
+///
+/// Gives the number of passkeys that the account still has.
 pub fn reset_reviewer(
     store: &mut Store,
     name: Name,
     hash: PassphraseHash,
     remove_factor: bool,
     now: Timestamp,
-) -> Result<(), Rejection> {
-    let (factor, factor_removed) = match valid_account(store, &name)? {
-        Some(account) if remove_factor => (None, account.factor.is_some()),
-        Some(account) => (account.factor, false),
-        None => (None, true),
+) -> Result<usize, Rejection> {
+    let by = Actor::from(Source::Recovery);
+    let mut account = Account::new(name, Some(hash.0));
+    let mut removals = Vec::new();
+    let factor_removed = match valid_account(store, &account.name)? {
+        Some(old) if remove_factor => {
+            for enrolled in &old.passkeys {
+                removals.push(removal_entry(&by, &enrolled.passkey, now));
+            }
+            old.factor.is_some()
+        }
+        Some(old) => {
+            account.factor = old.factor;
+            account.passkeys = old.passkeys;
+            false
+        }
+        None => true,
     };
-    let entry = Actor::from(Source::Recovery)
+    let entry = by
         .entry("reviewer_reset", now)
         .with("factor_removed", factor_removed);
-    let account = Account {
-        name,
-        passphrase_hash: hash.0,
-        factor,
-    };
-    Ok(store.put_account(&account, entry)?)
+    store.put_account_after(&account, removals, entry)?;
+    Ok(account.passkeys.len())
 }
 
 /// Finds how a typed name is stored. It also finds an account whose row can't be used, so that it can be mended.
@@ -76,7 +83,11 @@ pub fn find_name(store: &Store, typed: &str) -> Result<String, Rejection> {
     }
 }
 
-fn valid_account(store: &Store, name: &str) -> Result<Option<Account>, Rejection> {
+pub(super) fn parse_name(typed: &str) -> Result<Name, Rejection> {
+    Name::try_from(typed.to_owned()).map_err(|problem| RejectionCode::Invalid.because(problem))
+}
+
+pub(super) fn valid_account(store: &Store, name: &str) -> Result<Option<Account>, Rejection> {
     let mut accounts = store.accounts()?.valid.into_iter();
     Ok(accounts.find(|account| is_same_name(&account.name, name)))
 }
@@ -93,8 +104,7 @@ impl Auth<'_> {
         name: &str,
         hash: PassphraseHash,
     ) -> Result<(), Rejection> {
-        let name = Name::try_from(name.to_owned())
-            .map_err(|problem| RejectionCode::Invalid.because(problem))?;
+        let name = parse_name(name)?;
         let may_be_replaced = self
             .faulty_accounts()?
             .contains(&(name.to_string(), RowFault::Tampered));
@@ -105,11 +115,7 @@ impl Auth<'_> {
                 "There is already a reviewer {stored}. Choose another name."
             )));
         }
-        let account = Account {
-            name,
-            passphrase_hash: hash.0,
-            factor: None,
-        };
+        let account = Account::new(name, Some(hash.0));
         Ok(self
             .store
             .put_account(&account, self.entry(by, "reviewer_added"))?)
@@ -118,15 +124,16 @@ impl Auth<'_> {
     /// Gives the name as it was stored.
     pub fn remove_reviewer(&mut self, by: &Reviewer, typed: &str) -> Result<String, Rejection> {
         let name = find_name(self.store, typed)?;
-        if self
-            .store
-            .accounts()?
-            .valid
-            .iter()
-            .all(|account| *account.name == name)
-        {
+        let mut others = self.store.accounts()?.valid;
+        others.retain(|account| *account.name != name);
+        if others.is_empty() {
             return Err(RejectionCode::Invalid.because(format!(
                 "{name} is the last reviewer. Add another one first."
+            )));
+        }
+        if others.iter().all(|other| other.passphrase_hash.is_none()) {
+            return Err(RejectionCode::Invalid.because(format!(
+                "{name} is the last reviewer with a passphrase, which the console and the commands need. Add another one first."
             )));
         }
         self.store
@@ -141,7 +148,7 @@ impl Auth<'_> {
         hash: PassphraseHash,
     ) -> Result<(), Rejection> {
         let mut account = self.account_of(by)?;
-        account.passphrase_hash = hash.0;
+        account.passphrase_hash = Some(hash.0);
         Ok(self
             .store
             .put_account(&account, self.entry(by, "reviewer_changed"))?)

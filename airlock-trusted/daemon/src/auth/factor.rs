@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::time::Duration;
 
+use airlock_proto::passkey::Assertion;
 use airlock_proto::reviewer::{Enrolment, Rejection, RejectionCode};
 use totp_rs::{Builder, Totp};
 use zeroize::Zeroizing;
@@ -33,7 +34,7 @@ struct Connection {
     last_code_at: Option<Duration>,
 }
 
-/// Proof that a reviewer has just given a good code.
+/// Proof that a reviewer has just given a good code, or touched a passkey.
 pub struct FreshFactor(());
 
 impl Factors {
@@ -112,12 +113,18 @@ impl Auth<'_> {
         self.set_factor(by, None, "factor_removed")
     }
 
-    /// Takes this code or, if there is none, relies on one that the connection gave a moment ago.
+    /// Takes this passkey's answer or this code. With neither, it relies on a code that the connection gave a
+    /// moment ago.
     pub fn require_fresh_factor(
         &mut self,
         by: &Reviewer,
         code: Option<&str>,
+        assertion: Option<&Assertion>,
     ) -> Result<FreshFactor, Rejection> {
+        if let Some(assertion) = assertion {
+            self.take_touch(by, assertion)?;
+            return Ok(FreshFactor(()));
+        }
         if let Some(code) = code {
             self.take_code(by, code)?;
             return Ok(FreshFactor(()));
@@ -126,11 +133,17 @@ impl Auth<'_> {
         let last_code_at = self.state.factors.of(by).last_code_at;
         if last_code_at.is_some_and(|at| uptime.saturating_sub(at) <= FRESH_FOR) {
             Ok(FreshFactor(()))
-        } else if self.has_factor(by) {
+        } else if self.has_factor(by) && !by.must_sign() {
             Err(RejectionCode::NeedsCode
                 .because("This needs a fresh code. Give the one that your app shows now."))
-        } else {
+        } else if !self.has_passkey(by) {
             Err(no_factor())
+        } else if by.is_on_page() {
+            Err(RejectionCode::NeedsPasskey.because("This needs your passkey. Confirm with it."))
+        } else {
+            Err(RejectionCode::NeedsFactor.because(
+                "Your second factor is a passkey, which works only on the page. Do this there, or enrol an app too with `airlock-trusted reviewer totp`.",
+            ))
         }
     }
 

@@ -2,23 +2,32 @@
 
 use std::collections::HashMap;
 use std::mem::Discriminant;
+use std::time::Duration;
 
-use airlock_proto::reviewer::{Rejection, RejectionCode};
+use airlock_proto::digest::Digest;
+use airlock_proto::passkey::Assertion;
+use airlock_proto::reviewer::{PasskeyPrompt, Rejection, RejectionCode};
 
 use super::accounts::is_same_name;
+use super::challenges::Purpose;
 use super::throttle::Throttle;
 use super::{Auth, Entrance, Reviewer, passphrase};
-use crate::model::Account;
+use crate::config::Web;
+use crate::model::{Account, EnrolledPasskey};
 
 /// Each account has a throttle at each kind of entrance, so that a stranger on the page can't lock anyone out of
 /// the console. Names that have no account share one.
 #[derive(Default)]
-pub(super) struct LoginThrottles(HashMap<(Discriminant<Entrance>, Option<String>), Throttle<2>>);
+pub(super) struct LoginThrottles {
+    passphrases: HashMap<(Discriminant<Entrance>, Option<String>), Throttle<2>>,
+    /// Each passkey has one too, by its fingerprint, and those that are not enrolled share one.
+    passkeys: HashMap<Option<Digest>, Throttle<2>>,
+}
 
 impl LoginThrottles {
     fn of(&mut self, account: Option<&Account>, entrance: &Entrance) -> &mut Throttle<2> {
         let name = account.map(|account| account.name.to_string());
-        self.0
+        self.passphrases
             .entry((std::mem::discriminant(entrance), name))
             .or_default()
     }
@@ -36,10 +45,11 @@ pub struct CheckedClaim {
 impl Claim {
     /// This is slow on purpose.
     pub fn check(self, passphrase: &str) -> CheckedClaim {
-        let is_right = self
+        let hash = self
             .0
             .as_ref()
-            .is_some_and(|account| passphrase::matches(passphrase, &account.passphrase_hash));
+            .and_then(|account| account.passphrase_hash.as_ref());
+        let is_right = hash.is_some_and(|hash| passphrase::matches(passphrase, hash));
         CheckedClaim {
             account: self.0,
             is_right,
@@ -54,6 +64,7 @@ impl Auth<'_> {
         entrance: &Entrance,
     ) -> Result<Claim, Rejection> {
         let mut accounts = self.store.accounts()?.valid;
+        accounts.retain(|account| account.passphrase_hash.is_some());
         let account = match name {
             Some(name) => accounts
                 .into_iter()
@@ -61,7 +72,7 @@ impl Auth<'_> {
             None if accounts.len() <= 1 => accounts.pop(),
             None => {
                 return Err(RejectionCode::Invalid.because(match entrance {
-                    Entrance::Socket(_) => {
+                    Entrance::Socket(_) | Entrance::OtherUser(_) => {
                         "There are several reviewers. Say who you are with --reviewer NAME."
                     }
                     Entrance::Web { .. } => "There are several reviewers. Give your name too.",
@@ -109,8 +120,55 @@ impl Auth<'_> {
         Ok(reviewer)
     }
 
+    /// This names nobody, so a stranger learns nothing from it.
+    pub fn login_prompt(&mut self) -> Result<PasskeyPrompt, Rejection> {
+        let site = self.config.passkey_site()?;
+        Ok(PasskeyPrompt {
+            challenge: self
+                .state
+                .challenges
+                .issue(Purpose::Login, self.clock.uptime())?,
+            relying_party: site.relying_party,
+            credentials: Vec::new(),
+        })
+    }
+
+    pub fn log_in_with_passkey(&mut self, assertion: &Assertion) -> Result<Reviewer, Rejection> {
+        let uptime = self.clock.uptime();
+        let holder = self.holder_of(&assertion.credential_id);
+        let fingerprint = holder
+            .as_ref()
+            .ok()
+            .map(|(_, one)| one.passkey.fingerprint());
+        let throttles = &mut self.state.login_throttles.passkeys;
+        throttles.entry(fingerprint).or_default().check(uptime)?;
+
+        let result = holder.and_then(|(account, enrolled)| {
+            self.take_answer(&enrolled.passkey, assertion, Purpose::Login)?;
+            Ok(self.passkey_login(account, enrolled))
+        });
+        let throttles = &mut self.state.login_throttles.passkeys;
+        match result {
+            Ok(_) => drop(throttles.remove(&fingerprint)),
+            Err(_) => {
+                tracing::warn!("a login with a passkey failed");
+                throttles.entry(fingerprint).or_default().fail(uptime);
+            }
+        }
+        result.map_err(|rejection| match rejection.code {
+            RejectionCode::PasskeyRefused => RejectionCode::LoginFailed.because(rejection.message),
+            _ => rejection,
+        })
+    }
+
+    pub(super) fn passkey_login(&self, account: Account, passkey: EnrolledPasskey) -> Reviewer {
+        let web = self.config.web.as_ref();
+        let lasts = web.map_or(Duration::ZERO, Web::login_lasts);
+        Reviewer::with_passkey(account, passkey, lasts, self.clock.uptime())
+    }
+
     /// A login ends when its reviewer is removed or gets another passphrase.
-    /// One on the page also ends with its time, and with its second factor.
+    /// One on the page also ends with its time, and with its second factor or its passkey.
     pub fn check_login(&self, reviewer: &Reviewer) -> Result<(), Rejection> {
         let account = self.account_of(reviewer)?;
         let secret =
@@ -120,6 +178,12 @@ impl Auth<'_> {
             .is_some_and(|end| end <= self.clock.uptime())
         {
             return Err(RejectionCode::LoginFailed.because("This login has run out. Log in again."));
+        }
+        if let Some(passkey) = &reviewer.passkey
+            && !account.passkeys.contains(passkey)
+        {
+            return Err(RejectionCode::LoginFailed
+                .because("The passkey of this login was removed. Log in again."));
         }
         if reviewer.took_factor && secret(&account) != secret(&reviewer.account) {
             return Err(
@@ -136,7 +200,9 @@ impl Auth<'_> {
 
 fn wrong_credentials(entrance: &Entrance) -> Rejection {
     RejectionCode::LoginFailed.because(match entrance {
-        Entrance::Socket(_) => "Wrong reviewer name or passphrase. Try again.",
+        Entrance::Socket(_) | Entrance::OtherUser(_) => {
+            "Wrong reviewer name or passphrase. Try again."
+        }
         Entrance::Web { .. } => {
             "Wrong name, passphrase or code. A code works once, so try again with the next. \
              If you have no second factor yet, run `airlock-trusted reviewer totp`."

@@ -6,16 +6,18 @@ use std::time::Duration;
 use airlock_proto::ledger::Source;
 use airlock_proto::reviewer::{Rejection, RejectionCode, View};
 
-use crate::model::{Account, Actor};
+use crate::model::{Account, Actor, EnrolledPasskey};
 
-/// Where a reviewer logs in.
+static CONNECTIONS: AtomicU64 = AtomicU64::new(0);
+
+/// Where a reviewer logs in with a passphrase.
 pub enum Entrance {
+    /// A socket, reached by the daemon's own Unix user or by root.
     Socket(View),
+    /// The group's socket, reached by any other Unix user.
+    OtherUser(View),
     /// A login on the page takes a second factor, and lasts a limited time.
-    Web {
-        code: String,
-        lasts: Duration,
-    },
+    Web { code: String, lasts: Duration },
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -24,8 +26,12 @@ pub enum Permission {
     Review,
     /// To change accounts, passphrases and second factors.
     ManageAccounts,
+    /// To decide who the reviewers are: to invite one and, where there are roles, to add or remove one.
+    ChooseReviewers,
     Reload,
 }
+
+const ON_THE_PAGE: &[Permission] = &[Permission::Review];
 
 impl Entrance {
     fn permissions(&self) -> &'static [Permission] {
@@ -33,24 +39,30 @@ impl Entrance {
             Self::Socket(_) => &[
                 Permission::Review,
                 Permission::ManageAccounts,
+                Permission::ChooseReviewers,
                 Permission::Reload,
             ],
-            Self::Web { .. } => &[Permission::Review],
+            Self::OtherUser(_) => &[
+                Permission::Review,
+                Permission::ManageAccounts,
+                Permission::Reload,
+            ],
+            Self::Web { .. } => ON_THE_PAGE,
         }
     }
 
     pub(super) fn source(&self) -> Source {
         match self {
-            Self::Socket(View::Console) => Source::Console,
-            Self::Socket(View::Cli) => Source::Cli,
+            Self::Socket(View::Console) | Self::OtherUser(View::Console) => Source::Console,
+            Self::Socket(View::Cli) | Self::OtherUser(View::Cli) => Source::Cli,
             Self::Web { .. } => Source::Web,
         }
     }
 
     /// How long a login lasts, if it has a limit.
-    pub fn lasts(&self) -> Option<Duration> {
+    fn lasts(&self) -> Option<Duration> {
         match self {
-            Self::Socket(_) => None,
+            Self::Socket(_) | Self::OtherUser(_) => None,
             Self::Web { lasts, .. } => Some(*lasts),
         }
     }
@@ -58,13 +70,13 @@ impl Entrance {
     /// The second factor's code, if the login takes one.
     pub(super) fn code(&self) -> Option<&str> {
         match self {
-            Self::Socket(_) => None,
+            Self::Socket(_) | Self::OtherUser(_) => None,
             Self::Web { code, .. } => Some(code),
         }
     }
 }
 
-/// One login. Only [`super::Auth::finish_login`] gives one out, and every decision needs one.
+/// One login. Only a checked passphrase or passkey makes one, and every decision needs one.
 pub struct Reviewer {
     /// The account as it was at the login.
     pub(super) account: Account,
@@ -72,6 +84,9 @@ pub struct Reviewer {
     pub(super) ends_at: Option<Duration>,
     /// Whether the login took a second factor, and so ends when that is changed.
     pub(super) took_factor: bool,
+    /// The passkey that the login was made with. The login ends when that is removed.
+    pub(super) passkey: Option<EnrolledPasskey>,
+    lasts: Option<Duration>,
     source: Source,
     permissions: &'static [Permission],
     connection: u64,
@@ -79,15 +94,48 @@ pub struct Reviewer {
 
 impl Reviewer {
     pub(super) fn new(account: Account, entrance: &Entrance, uptime: Duration) -> Self {
-        static CONNECTIONS: AtomicU64 = AtomicU64::new(0);
         Self {
             account,
             ends_at: entrance.lasts().map(|lasts| uptime.saturating_add(lasts)),
             took_factor: entrance.code().is_some(),
+            passkey: None,
+            lasts: entrance.lasts(),
             source: entrance.source(),
             permissions: entrance.permissions(),
             connection: CONNECTIONS.fetch_add(1, Ordering::Relaxed),
         }
+    }
+
+    pub(super) fn with_passkey(
+        account: Account,
+        passkey: EnrolledPasskey,
+        lasts: Duration,
+        uptime: Duration,
+    ) -> Self {
+        Self {
+            account,
+            ends_at: Some(uptime.saturating_add(lasts)),
+            took_factor: false,
+            passkey: Some(passkey),
+            lasts: Some(lasts),
+            source: Source::Web,
+            permissions: ON_THE_PAGE,
+            connection: CONNECTIONS.fetch_add(1, Ordering::Relaxed),
+        }
+    }
+
+    /// How long the login lasts from its start, if it has a limit.
+    pub fn lasts(&self) -> Option<Duration> {
+        self.lasts
+    }
+
+    /// A login that was made with a passkey signs each approval with one.
+    pub fn must_sign(&self) -> bool {
+        self.passkey.is_some()
+    }
+
+    pub fn is_on_page(&self) -> bool {
+        self.source == Source::Web
     }
 
     pub fn name(&self) -> &str {
@@ -102,6 +150,11 @@ impl Reviewer {
     pub fn require(&self, permission: Permission) -> Result<(), Rejection> {
         if self.permissions.contains(&permission) {
             return Ok(());
+        }
+        if permission == Permission::ChooseReviewers && !self.is_on_page() {
+            return Err(RejectionCode::NotPermitted.because(
+                "Nothing was changed: only the daemon's own Unix user may do this. Run the command as that user.",
+            ));
         }
         Err(RejectionCode::Invalid
             .because("This login can't do this. Use the console or the command line."))

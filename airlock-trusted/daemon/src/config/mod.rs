@@ -28,7 +28,7 @@ pub use source::{ConfigError, SourceFile};
 pub use values::{
     AbsolutePath, Count, Environment, Glob, Host, Name, Seconds, ServerName, VariableName,
 };
-pub use web::Web;
+pub use web::{NoPasskeys, Origin, PasskeySite, Web};
 
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]

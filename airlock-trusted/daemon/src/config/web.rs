@@ -3,8 +3,11 @@
 use std::num::NonZeroU16;
 use std::time::Duration;
 
+use airlock_proto::reviewer::{Rejection, RejectionCode};
 use serde::Deserialize;
 use url::{Host, Url};
+
+use super::Config;
 
 const DEFAULT_PORT: u16 = 8788;
 const DEFAULT_LOGIN: LoginSeconds = LoginSeconds(12 * 3600);
@@ -45,7 +48,68 @@ impl TryFrom<i64> for LoginSeconds {
 /// A scheme, a host and a port, and no more.
 #[derive(Debug, Deserialize)]
 #[serde(try_from = "String")]
-struct Origin(Url);
+pub struct Origin(Url);
+
+/// An address of the page at which browsers offer passkeys.
+#[derive(Clone, Debug)]
+pub struct PasskeySite {
+    pub origin: String,
+    /// The origin's host.
+    pub relying_party: String,
+}
+
+/// Why there can be no passkeys.
+#[derive(Debug, thiserror::Error)]
+pub enum NoPasskeys {
+    #[error("The page is off, and passkeys work only there. Run `airlock-trusted web enable`.")]
+    PageIsOff,
+    #[error(
+        "{0} can't have passkeys, because browsers tie them to a host name and not to an IP address. {BETTER_ORIGIN}"
+    )]
+    IpAddress(String),
+    #[error(
+        "{0} can't have passkeys, because browsers offer them only over https or on localhost. {BETTER_ORIGIN}"
+    )]
+    NotSecure(String),
+}
+
+const BETTER_ORIGIN: &str = "Choose an address such as http://localhost:8788 or https://box.example.ts.net, \
+    with `airlock-trusted web enable --origin URL`.";
+
+impl From<NoPasskeys> for Rejection {
+    fn from(cause: NoPasskeys) -> Self {
+        RejectionCode::Invalid.because(cause.to_string())
+    }
+}
+
+impl Config {
+    pub fn passkey_site(&self) -> Result<PasskeySite, NoPasskeys> {
+        let web = self.web.as_ref().ok_or(NoPasskeys::PageIsOff)?;
+        web.passkey_site()
+    }
+}
+
+impl Origin {
+    pub fn passkey_site(&self) -> Result<PasskeySite, NoPasskeys> {
+        let origin = self.0.origin().ascii_serialization();
+        let Some(host) = self.0.domain() else {
+            return Err(NoPasskeys::IpAddress(origin));
+        };
+        if self.0.scheme() != "https" && !is_localhost(&self.0) {
+            return Err(NoPasskeys::NotSecure(origin));
+        }
+        Ok(PasskeySite {
+            origin,
+            relying_party: host.to_owned(),
+        })
+    }
+
+    /// The port that it names, if a browser on this machine would reach the page there without a proxy.
+    pub fn direct_port(&self) -> Option<u16> {
+        let is_direct = self.0.scheme() == "http" && is_loopback(&self.0);
+        self.0.port().filter(|_| is_direct)
+    }
+}
 
 impl TryFrom<String> for Origin {
     type Error = &'static str;
@@ -81,6 +145,21 @@ impl Web {
         }
     }
 
+    /// Whether the origin leads to the page only on this machine, so that a phone can't open it.
+    pub fn is_local(&self) -> bool {
+        self.origin.iter().all(|Origin(url)| is_loopback(url))
+    }
+
+    fn passkey_site(&self) -> Result<PasskeySite, NoPasskeys> {
+        match &self.origin {
+            Some(origin) => origin.passkey_site(),
+            None => Ok(PasskeySite {
+                origin: self.origin(),
+                relying_party: "localhost".to_owned(),
+            }),
+        }
+    }
+
     /// Whether this URL leads to the page. It is decided without a DNS lookup.
     pub fn is_reached_by(&self, url: &Url) -> bool {
         let is_origin = |Origin(origin): &Origin| {
@@ -100,15 +179,16 @@ fn bare_host(url: &Url) -> &str {
     url.host_str().unwrap_or_default().trim_end_matches('.')
 }
 
+fn is_localhost(url: &Url) -> bool {
+    bare_host(url).rsplit('.').next() == Some("localhost")
+}
+
 /// The URL parser has already normalised forms such as `127.1`, `0x7f000001` and capital letters.
 fn is_loopback(url: &Url) -> bool {
     let address = match url.host() {
         Some(Host::Ipv4(address)) => address.into(),
         Some(Host::Ipv6(address)) => address.to_canonical(),
-        _ => {
-            return bare_host(url).rsplit('.').next() == Some("localhost")
-                || LOOPBACK_ALIASES.contains(&bare_host(url));
-        }
+        _ => return is_localhost(url) || LOOPBACK_ALIASES.contains(&bare_host(url)),
     };
     address.is_loopback() || address.is_unspecified()
 }

@@ -91,6 +91,14 @@ impl Bindings {
         Ok(())
     }
 
+    /// The plan that a binding was issued for. This uses nothing up.
+    pub fn plan_of(&self, connection: u64, token: Digest, subject: Subject) -> Option<Digest> {
+        let mut issued = self.0.get(&connection)?.iter();
+        issued
+            .find(|binding| binding.token == token && binding.subject == subject)?
+            .plan
+    }
+
     /// Uses up a binding to run `plan`, which was rebuilt just now.
     pub fn spend_to_run(
         &mut self,

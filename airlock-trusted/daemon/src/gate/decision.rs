@@ -302,7 +302,7 @@ impl Gate {
     }
 }
 
-fn check_count(count: usize) -> Result<(), Rejection> {
+pub(super) fn check_count(count: usize) -> Result<(), Rejection> {
     if (1..=DECIDED_TOGETHER).contains(&count) {
         return Ok(());
     }

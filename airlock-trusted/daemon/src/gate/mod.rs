@@ -28,6 +28,7 @@ mod review;
 mod screen_guard;
 mod session_requests;
 mod shown;
+mod statement;
 mod turns;
 mod verification;
 mod votes;
@@ -58,6 +59,7 @@ pub use self::verification::{FIRST_VERDICT, Verified, VerifyJob};
 use crate::actions::local::desktop::Screen;
 use crate::actions::{AnyPlan, Registry};
 use crate::auth::{Auth, AuthState};
+use crate::config::Config;
 use crate::model::Actor;
 use crate::os::Clock;
 use crate::policy::{Bypasses, Settings};
@@ -135,7 +137,12 @@ impl Gate {
 
     /// Lends the store and the clock, since accounts share the ledger with requests.
     pub fn lend_to<'a>(&'a mut self, state: &'a mut AuthState) -> Auth<'a> {
-        Auth::new(state, &mut self.store, &*self.clock)
+        let config = &self.settings.registry.config;
+        Auth::new(state, &mut self.store, config, &*self.clock)
+    }
+
+    pub fn config(&self) -> &Config {
+        &self.registry().config
     }
 
     pub fn has_roles(&self) -> bool {

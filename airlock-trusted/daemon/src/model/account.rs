@@ -1,5 +1,7 @@
 //! A reviewer's account, as it is stored.
 
+use airlock_proto::passkey::Passkey;
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use zeroize::Zeroizing;
 
@@ -8,10 +10,29 @@ use crate::config::Name;
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Account {
     pub name: Name,
-    /// An Argon2id hash in PHC form.
-    pub passphrase_hash: String,
+    /// An Argon2id hash in PHC form. A reviewer who joined by invitation has none.
+    pub passphrase_hash: Option<String>,
     #[serde(default)]
     pub factor: Option<Factor>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub passkeys: Vec<EnrolledPasskey>,
+}
+
+impl Account {
+    pub fn new(name: Name, passphrase_hash: Option<String>) -> Self {
+        Self {
+            name,
+            passphrase_hash,
+            factor: None,
+            passkeys: Vec::new(),
+        }
+    }
+}
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub struct EnrolledPasskey {
+    pub passkey: Passkey,
+    pub enrolled_at: Timestamp,
 }
 
 /// The sealed JSON of an account.

@@ -19,7 +19,7 @@ mod shown;
 mod step;
 mod vote;
 
-pub use self::account::{Account, AccountRow, Factor};
+pub use self::account::{Account, AccountRow, EnrolledPasskey, Factor};
 pub use self::actor::{Actor, Automatic};
 pub use self::answer::{Answer, Room};
 pub use self::attempt::{Attempt, AttemptDetails, LocalEnd, Outcome, OutputDigest};

@@ -1,8 +1,9 @@
 //! The gate and the accounts, which share one store and so one lock, and the steps that need both.
 
+use airlock_proto::passkey::Assertion;
 use airlock_proto::reviewer::{Bypass, BypassTerms, Enrolment, Rejection};
 
-use crate::auth::{Auth, AuthState, PassphraseHash, Reviewer};
+use crate::auth::{Auth, AuthState, PassphraseHash, Permission, Reviewer};
 use crate::gate::Gate;
 
 pub struct Core {
@@ -22,6 +23,12 @@ impl Core {
         self.gate.lend_to(&mut self.auth)
     }
 
+    /// Ends whatever has run out of time.
+    pub fn catch_up(&mut self) {
+        self.auth().end_expired_invitations();
+        self.gate.catch_up();
+    }
+
     pub fn log_out(&mut self, reviewer: &Reviewer) {
         self.gate.forget_bindings(reviewer);
         self.auth().log_out(reviewer);
@@ -32,9 +39,10 @@ impl Core {
         by: &Reviewer,
         terms: BypassTerms,
         code: Option<&str>,
+        assertion: Option<&Assertion>,
     ) -> Result<Bypass, Rejection> {
         let terms = self.gate.check_bypass_terms(by, terms)?;
-        let factor = self.auth().require_fresh_factor(by, code)?;
+        let factor = self.auth().require_fresh_factor(by, code, assertion)?;
         self.gate.grant_bypass(by, terms, factor)
     }
 
@@ -75,20 +83,32 @@ impl Core {
         name: &str,
         hash: PassphraseHash,
     ) -> Result<(), Rejection> {
+        self.check_may_change_others(by)?;
         self.auth().add_reviewer(by, name, hash)?;
         self.after_account_change(by, name);
         Ok(())
     }
 
     pub fn remove_reviewer(&mut self, by: &Reviewer, name: &str) -> Result<(), Rejection> {
+        self.check_may_change_others(by)?;
         let name = self.auth().remove_reviewer(by, name)?;
         self.after_account_change(by, &name);
         Ok(())
     }
 
-    /// The account's bypasses end, as do its approvals that have not run yet. The gate announces that, which also
-    /// makes the views check their logins.
-    fn after_account_change(&mut self, by: &Reviewer, name: &str) {
+    /// With roles, one reviewer must not be able to make a second account or to take over a colleague's.
+    pub(super) fn check_may_change_others(&self, by: &Reviewer) -> Result<(), Rejection> {
+        by.require(if self.gate.has_roles() {
+            Permission::ChooseReviewers
+        } else {
+            Permission::ManageAccounts
+        })
+    }
+
+    /// The account's bypasses and invitations end, as do its approvals that have not run yet. The gate announces
+    /// that, which also makes the views check their logins.
+    pub(super) fn after_account_change(&mut self, by: &Reviewer, name: &str) {
+        self.auth().end_invitations_of(name);
         self.gate.void_approvals_of(name);
         self.gate.revoke_bypasses_of(by, name);
     }

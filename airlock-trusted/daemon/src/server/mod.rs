@@ -9,6 +9,7 @@ mod frames;
 mod notices;
 mod notifier;
 mod page_port;
+mod passkeys;
 mod reload;
 mod reviewer_session;
 mod reviewer_socket;
@@ -36,6 +37,7 @@ pub use self::notices::{display_notice, login_notice};
 use self::notifier::NotifyQueues;
 use self::page_port::ServedPage;
 pub use self::page_port::{PageEntrance, PageSetup, ServePage};
+pub use self::passkeys::passkey_notice;
 pub use self::reviewer_session::{ReviewerSession, Watch};
 pub use self::reviewer_socket::group_id;
 use self::socket_file::SocketFile;
@@ -88,7 +90,7 @@ impl Daemon {
     /// A closure can't await, so the lock is never held while a child runs.
     fn core<T>(&self, use_core: impl FnOnce(&mut Core) -> T) -> T {
         let mut core = lock(&self.core);
-        core.gate.catch_up();
+        core.catch_up();
         use_core(&mut core)
     }
 

@@ -4,17 +4,17 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use airlock_proto::cause::Cause;
-use airlock_proto::reviewer::{AgentSummary, Notice, Overview, Review};
+use airlock_proto::reviewer::{AgentSummary, Notice, Overview, Rejection, Review};
 use airlock_proto::text::excerpt;
 use tokio_util::sync::{CancellationToken, DropGuard};
 
-use super::{Core, Daemon, lock};
+use super::{Core, Daemon, lock, passkey_notice};
 use crate::actions::Registry;
 use crate::actions::servers::Server;
 use crate::auth::Reviewer;
 use crate::exec::probe::{self, GhLogin};
 use crate::gate::Change;
-use crate::store::{FaultyRows, RowFault, StoreError};
+use crate::store::{FaultyRows, RowFault};
 
 /// The pause before `gh`'s login is checked again after a trouble that may pass. It doubles each time.
 const FIRST_PAUSE: Duration = Duration::from_secs(2);
@@ -30,7 +30,7 @@ pub(super) struct Health {
 
 impl Core {
     /// The part of the overview that comes from the gate and the store.
-    pub(super) fn overview(&mut self, by: &Reviewer) -> Result<Overview, StoreError> {
+    pub(super) fn overview(&mut self, by: &Reviewer) -> Result<Overview, Rejection> {
         let set_aside = self.gate.requests_set_aside();
         let faulty = FaultyRows {
             requests: set_aside
@@ -41,11 +41,16 @@ impl Core {
         };
         let mut notices = faulty_row_notices(&faulty);
         notices.extend(self.gate.role_notice());
+        let listed = self.auth().all_passkeys(by)?;
+        let passkeys: Vec<_> = listed.into_iter().map(|one| one.passkey).collect();
+        notices.extend(passkey_notice(self.gate.config(), &passkeys));
         Ok(Overview {
             queue: self.gate.queue(by),
             notices,
             bypasses: self.gate.bypasses(),
             has_factor: self.auth().has_factor(by),
+            has_passkey: self.auth().has_passkey(by),
+            must_sign: by.must_sign(),
             ..Overview::default()
         })
     }

@@ -5,7 +5,8 @@ use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::sync::Arc;
 use std::time::Duration;
 
-use airlock_proto::reviewer::{Passphrase, Rejection};
+use airlock_proto::passkey::{Assertion, Passkey, Registration};
+use airlock_proto::reviewer::{NewPasskeyPrompt, PasskeyPrompt, Passphrase, Rejection};
 use tokio::net::TcpListener;
 use tokio_util::sync::{CancellationToken, DropGuard};
 
@@ -43,6 +44,30 @@ impl PageEntrance {
             .as_ref()
             .map_or(Duration::ZERO, Web::login_lasts);
         ReviewerSession::log_in(&self.0, name, passphrase, &Entrance::Web { code, lasts }).await
+    }
+
+    pub fn login_prompt(&self) -> Result<PasskeyPrompt, Rejection> {
+        self.0.core(|core| core.auth().login_prompt())
+    }
+
+    pub fn log_in_with_passkey(&self, assertion: &Assertion) -> Result<ReviewerSession, Rejection> {
+        let reviewer = self
+            .0
+            .core(|core| core.auth().log_in_with_passkey(assertion))?;
+        Ok(ReviewerSession::new(&self.0, reviewer))
+    }
+
+    pub fn enrolment_prompt(&self, invitation: &str) -> Result<NewPasskeyPrompt, Rejection> {
+        self.0.core(|core| core.auth().enrolment_prompt(invitation))
+    }
+
+    pub fn enrol(
+        &self,
+        invitation: &str,
+        registration: &Registration,
+    ) -> Result<(ReviewerSession, Passkey), Rejection> {
+        let (reviewer, passkey) = self.0.core(|core| core.enrol(invitation, registration))?;
+        Ok((ReviewerSession::new(&self.0, reviewer), passkey))
     }
 }
 

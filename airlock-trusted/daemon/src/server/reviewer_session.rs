@@ -5,11 +5,12 @@ use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use airlock_proto::limits::DECIDED_TOGETHER;
+use airlock_proto::passkey::Assertion;
 use airlock_proto::request::RequestId;
 use airlock_proto::reviewer::{Bound, Command, Passphrase, Rejection, RejectionCode, Reply, Shown};
 
 use super::{Changes, Core, Daemon};
-use crate::auth::{Entrance, PassphraseHash, Permission, Reviewer};
+use crate::auth::{Entrance, InvitationState, PassphraseHash, Permission, Reviewer};
 use crate::gate::{Change, Gate};
 use crate::store::Permit;
 
@@ -17,7 +18,6 @@ use crate::store::Permit;
 pub struct ReviewerSession {
     daemon: Arc<Daemon>,
     reviewer: Reviewer,
-    lasts: Option<Duration>,
 }
 
 /// Tells a view when to draw again. Its reviewer counts as online until this is dropped.
@@ -38,11 +38,19 @@ impl ReviewerSession {
         let claim = daemon.core(|core| core.auth().begin_login(name, entrance))?;
         let claim = on_blocking_thread(move || claim.check(&passphrase)).await?;
         let reviewer = daemon.core(|core| core.auth().finish_login(claim, entrance))?;
-        Ok(Self {
+        Ok(Self::new(daemon, reviewer))
+    }
+
+    pub(super) fn new(daemon: &Arc<Daemon>, reviewer: Reviewer) -> Self {
+        Self {
             daemon: daemon.clone(),
             reviewer,
-            lasts: entrance.lasts(),
-        })
+        }
+    }
+
+    /// Whether the login was made with a passkey, and so signs each approval.
+    pub fn must_sign(&self) -> bool {
+        self.reviewer.must_sign()
     }
 
     pub fn reviewer(&self) -> &str {
@@ -51,7 +59,7 @@ impl ReviewerSession {
 
     /// How long the login lasts from its start, if it has a limit.
     pub fn lasts(&self) -> Option<Duration> {
-        self.lasts
+        self.reviewer.lasts()
     }
 
     /// Checks that the login has not ended.
@@ -117,22 +125,29 @@ impl ReviewerSession {
                 self.gate(|gate| gate.ready(by, &[shown]))?;
             }
             Command::ReadyTogether { requests } => self.gate(|gate| gate.ready(by, &requests))?,
-            Command::Approve { id, binding } => {
-                self.run(|gate| gate.approve(by, &[Bound { id, binding }], None))?;
-            }
-            Command::ApproveTogether { requests } => {
-                self.run(|gate| gate.approve(by, &requests, None))?
-            }
+            Command::Approve {
+                id,
+                binding,
+                assertion,
+            } => self.approve(&[Bound { id, binding }], assertion)?,
+            Command::ApproveTogether {
+                requests,
+                assertion,
+            } => self.approve(&requests, assertion)?,
             Command::Retry {
                 id,
                 binding,
                 checked,
+                assertion,
             } => {
                 let verified = match self.gate(|gate| gate.verify_job_before_retry(by, id))? {
                     Some(job) => daemon.verify(job).await?,
                     None => None,
                 };
-                self.run(|gate| gate.retry(by, id, binding, verified, checked, None))?;
+                self.run(|core| {
+                    let signed = core.check_signature(by, &[Bound { id, binding }], assertion)?;
+                    core.gate.retry(by, id, binding, verified, checked, signed)
+                })?;
             }
             Command::Deny { id, binding, note } => {
                 self.gate(|gate| gate.deny(by, &[Bound { id, binding }], note))?
@@ -183,11 +198,55 @@ impl ReviewerSession {
             }
             Command::AbandonEnrolment => daemon.core(|core| core.auth().abandon_enrolment(by)),
             Command::RemoveFactor { code } => self.core(|core| core.remove_factor(by, &code))?,
+            Command::DecisionPrompt { requests } => {
+                return self
+                    .core(|core| core.decision_prompt(by, &requests))
+                    .map(Reply::Prompt);
+            }
+            Command::FactorPrompt => {
+                return self
+                    .core(|core| core.auth().factor_prompt(by))
+                    .map(Reply::Prompt);
+            }
+            Command::Passkeys => {
+                return self
+                    .core(|core| core.auth().own_passkeys(by))
+                    .map(Reply::Passkeys);
+            }
+            Command::AllPasskeys => {
+                return self
+                    .core(|core| core.auth().all_passkeys(by))
+                    .map(Reply::Passkeys);
+            }
+            Command::Invite { name } => {
+                return self
+                    .core(|core| core.invite(by, &name))
+                    .map(Reply::Invitation);
+            }
+            Command::InviteDevice { assertion } => {
+                return self
+                    .core(|core| core.invite_device(by, &assertion))
+                    .map(Reply::Invitation);
+            }
+            Command::AwaitInvitation { secret } => return self.await_invitation(&secret).await,
+            Command::RemovePasskey {
+                fingerprint,
+                code,
+                assertion,
+            } => self.core(|core| {
+                core.remove_passkey(by, &fingerprint, code.as_deref(), assertion.as_ref())
+            })?,
             Command::BypassChoices => {
                 return self.gate(|gate| Ok(Reply::BypassChoices(gate.bypass_choices(by))));
             }
-            Command::GrantBypass { terms, code } => {
-                let bypass = self.core(|core| core.grant_bypass(by, terms, code.as_deref()))?;
+            Command::GrantBypass {
+                terms,
+                code,
+                assertion,
+            } => {
+                let bypass = self.core(|core| {
+                    core.grant_bypass(by, terms, code.as_deref(), assertion.as_ref())
+                })?;
                 return Ok(Reply::Granted(bypass.into()));
             }
             Command::RevokeBypass { id } => self.gate(|gate| gate.revoke_bypass(by, &id))?,
@@ -219,15 +278,22 @@ impl ReviewerSession {
         self.core(|core| step(&mut core.gate))
     }
 
+    fn approve(&self, requests: &[Bound], assertion: Option<Assertion>) -> Result<(), Rejection> {
+        self.run(|core| {
+            let signed = core.check_signature(&self.reviewer, requests, assertion)?;
+            core.gate.approve(&self.reviewer, requests, signed)
+        })
+    }
+
     fn run(
         &self,
-        decide: impl FnOnce(&mut Gate) -> Result<Option<Permit>, Rejection>,
+        decide: impl FnOnce(&mut Core) -> Result<Option<Permit>, Rejection>,
     ) -> Result<(), Rejection> {
         let Some(share) = self.daemon.share_of_runs() else {
             return Err(RejectionCode::Unavailable
                 .because("The daemon is stopping, so nothing was decided. Start it again."));
         };
-        match self.gate(decide)? {
+        match self.core(decide)? {
             Some(permit) => self.daemon.execute(permit, share),
             None => self.daemon.start_queued(),
         }
@@ -248,8 +314,21 @@ impl ReviewerSession {
         Ok(())
     }
 
+    async fn await_invitation(&self, secret: &str) -> Result<Reply, Rejection> {
+        let mut changes = self.daemon.subscribe();
+        loop {
+            match self.core(|core| core.auth().invitation_state(secret))? {
+                InvitationState::Used(passkey) => return Ok(Reply::Enrolled(passkey)),
+                InvitationState::Open { time_left } => {
+                    let change = changes.next(|change| matches!(change, Change::Setup));
+                    let _ = tokio::time::timeout(time_left, change).await;
+                }
+            }
+        }
+    }
+
     fn overview(&self) -> Result<Reply, Rejection> {
-        let mut overview = self.core(|core| Ok(core.overview(&self.reviewer)?))?;
+        let mut overview = self.core(|core| core.overview(&self.reviewer))?;
         self.daemon.add_setup_to(&mut overview);
         Ok(Reply::Overview(overview.into()))
     }
@@ -326,6 +405,11 @@ pub(crate) fn permission_for(command: &Command) -> Permission {
         | Command::LiftDenial { .. }
         | Command::Verify { .. }
         | Command::AwaitAttempt { .. }
+        | Command::DecisionPrompt { .. }
+        | Command::FactorPrompt
+        | Command::Passkeys
+        | Command::InviteDevice { .. }
+        | Command::RemovePasskey { .. }
         | Command::BypassChoices
         | Command::GrantBypass { .. }
         | Command::RevokeBypass { .. } => Permission::Review,
@@ -335,7 +419,9 @@ pub(crate) fn permission_for(command: &Command) -> Permission {
         | Command::BeginEnrolment { .. }
         | Command::FinishEnrolment { .. }
         | Command::AbandonEnrolment
+        | Command::AllPasskeys
         | Command::RemoveFactor { .. } => Permission::ManageAccounts,
+        Command::Invite { .. } | Command::AwaitInvitation { .. } => Permission::ChooseReviewers,
         Command::Reload => Permission::Reload,
     }
 }

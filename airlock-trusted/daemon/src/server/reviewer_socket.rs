@@ -78,12 +78,13 @@ fn listen(daemon: &Arc<Daemon>, path: &Path, audience: Audience) -> Result<Socke
     let daemon = daemon.clone();
     let anonymous = Arc::new(Semaphore::new(MAX_ANONYMOUS));
     Ok(BoundSocket::bind(path, 0o600)?.accept(move |stream, uid| {
+        let is_owner = [0, os::own_uid()].contains(&uid);
         if let Ok(place) = anonymous.clone().try_acquire_owned()
-            && (audience == Audience::Group || [0, os::own_uid()].contains(&uid))
+            && (audience == Audience::Group || is_owner)
         {
             let daemon = daemon.clone();
             tokio::spawn(async move {
-                if let Some((session, frames)) = log_in(&daemon, stream, audience).await {
+                if let Some((session, frames)) = log_in(&daemon, stream, audience, is_owner).await {
                     drop(place);
                     let _ = serve(&session, frames).await;
                 }
@@ -97,6 +98,7 @@ async fn log_in(
     daemon: &Arc<Daemon>,
     stream: Stream,
     audience: Audience,
+    is_owner: bool,
 ) -> Option<(ReviewerSession, Frames)> {
     let budget = Arc::new(Semaphore::new(ANONYMOUS_BYTES));
     let mut frames = Frames::new(stream, budget.clone());
@@ -111,13 +113,12 @@ async fn log_in(
             passphrase,
             view,
         } => {
-            ReviewerSession::log_in(
-                daemon,
-                reviewer.as_deref(),
-                passphrase,
-                &Entrance::Socket(view),
-            )
-            .await
+            let entrance = if is_owner {
+                Entrance::Socket(view)
+            } else {
+                Entrance::OtherUser(view)
+            };
+            ReviewerSession::log_in(daemon, reviewer.as_deref(), passphrase, &entrance).await
         }
         // The owner can do the same with SIGHUP, except to a daemon that shares its process with the console.
         Command::Reload if audience == Audience::Owner => {

@@ -4,14 +4,18 @@
 use std::collections::BTreeMap;
 
 use airlock_proto::ledger::Entry;
+use airlock_proto::passkey::Passkey;
+use jiff::Timestamp;
 use rusqlite::{Connection, Row};
 use serde::Deserialize;
 
 use super::row_check::text_in;
-use super::{DeviceKey, RowFault, Store, StoreError, ledger};
-use crate::model::{Account, AccountRow, Voter};
+use super::{DeviceKey, RowFault, Store, StoreError, ledger, open_read_only};
+use crate::home::Home;
+use crate::model::{Account, AccountRow, Actor, Voter};
 
 const REMOVED: &str = "reviewer_removed";
+const INVITED: &str = "reviewer_invited";
 /// After one of these, the name may be another person's, or a secret that was stolen may have been taken away.
 const VOIDS_VOTES: [&str; 5] = [
     "reviewer_added",
@@ -20,6 +24,12 @@ const VOIDS_VOTES: [&str; 5] = [
     "passkey_removed",
     REMOVED,
 ];
+
+/// Whether an entry of this kind is committed together with an account's row.
+fn changes_account(kind: &str) -> bool {
+    let prefixes = ["reviewer_", "factor_", "passkey_"];
+    kind != INVITED && prefixes.iter().any(|prefix| kind.starts_with(prefix))
+}
 
 /// What the ledger says of each name that has ever had an account.
 pub(super) struct AccountHistory(BTreeMap<String, LastChange>);
@@ -61,7 +71,7 @@ impl AccountHistory {
         while let Some(row) = rows.next()? {
             let payload = row.get_ref(0)?.as_bytes().unwrap_or_default();
             if let Ok(entry) = serde_json::from_slice::<AccountEntry>(payload)
-                && (entry.kind.starts_with("reviewer_") || entry.kind.starts_with("factor_"))
+                && changes_account(&entry.kind)
             {
                 history.note(entry);
             }
@@ -128,6 +138,18 @@ impl AccountHistory {
     }
 }
 
+/// Reads the public passkeys of the accounts that can be used. A daemon may be running.
+pub fn read_passkeys(home: &Home) -> Result<Vec<Passkey>, StoreError> {
+    let (mut db, key) = open_read_only(home)?;
+    let snapshot = db.transaction()?;
+    let accounts = AccountHistory::read(&snapshot)?.check_rows(&snapshot, &key)?;
+    let enrolled = accounts
+        .valid
+        .into_iter()
+        .flat_map(|account| account.passkeys);
+    Ok(enrolled.map(|one| one.passkey).collect())
+}
+
 impl Store {
     pub fn accounts(&self) -> Result<Accounts, StoreError> {
         self.account_history.check_rows(&self.db, &self.key)
@@ -151,7 +173,17 @@ impl Store {
     }
 
     pub fn put_account(&mut self, account: &Account, entry: Entry) -> Result<(), StoreError> {
-        self.change_account(&account.name, entry, |db, key, seq| {
+        self.put_account_after(account, Vec::new(), entry)
+    }
+
+    /// Works like [`Self::put_account`], for a change that takes several entries.
+    pub fn put_account_after(
+        &mut self,
+        account: &Account,
+        earlier: Vec<Entry>,
+        last: Entry,
+    ) -> Result<(), StoreError> {
+        self.change_account(&account.name, earlier, last, |db, key, seq| {
             let row = AccountRow {
                 account: account.clone(),
                 revision: Some(seq),
@@ -166,35 +198,57 @@ impl Store {
     }
 
     pub fn remove_account(&mut self, name: &str, entry: Entry) -> Result<(), StoreError> {
-        self.change_account(name, entry, |db, _, _| {
+        self.change_account(name, Vec::new(), entry, |db, _, _| {
             db.execute("DELETE FROM reviewers WHERE name = ?", [name])?;
             Ok(())
         })
     }
 
-    /// Commits the entry together with `change_row`, which is given the entry's `seq`.
+    /// Records an invitation. It changes no account, since a new reviewer gets theirs with their passkey.
+    pub fn log_invitation(
+        &mut self,
+        name: &str,
+        by: &Actor,
+        now: Timestamp,
+    ) -> Result<(), StoreError> {
+        let entry = by.entry(INVITED, now).with("name", name);
+        self.write(|db, key| ledger::append(db, key, entry).map(drop))
+    }
+
+    /// Commits the entries together with `change_row`, which is given the last one's `seq`.
     fn change_account(
         &mut self,
         name: &str,
-        entry: Entry,
+        earlier: Vec<Entry>,
+        last: Entry,
         change_row: impl FnOnce(&Connection, &DeviceKey, u64) -> Result<(), StoreError>,
     ) -> Result<(), StoreError> {
         let voids_earlier_rows = self.may_have_had_row_without_revision(name);
-        let kind = entry.kind.clone();
-        let entry = entry
-            .with("name", name)
-            .with("voids_earlier_rows", voids_earlier_rows.then_some(true));
-        let seq = self.write(|db, key| {
-            let seq = ledger::append(db, key, entry)?.seq;
-            change_row(db, key, seq)?;
-            Ok(seq)
+        let append = |db: &Connection, key: &DeviceKey, entry: Entry| {
+            let kind = entry.kind.clone();
+            let entry = entry
+                .with("name", name)
+                .with("voids_earlier_rows", voids_earlier_rows.then_some(true));
+            ledger::append(db, key, entry).map(|appended| AccountEntry {
+                seq: appended.seq,
+                kind,
+                name: name.to_owned(),
+                voids_earlier_rows,
+            })
+        };
+        let written = self.write(|db, key| {
+            let mut written = Vec::new();
+            for entry in earlier {
+                written.push(append(db, key, entry)?);
+            }
+            let last = append(db, key, last)?;
+            change_row(db, key, last.seq)?;
+            written.push(last);
+            Ok(written)
         })?;
-        self.account_history.note(AccountEntry {
-            seq,
-            kind,
-            name: name.to_owned(),
-            voids_earlier_rows,
-        });
+        for entry in written {
+            self.account_history.note(entry);
+        }
         Ok(())
     }
 

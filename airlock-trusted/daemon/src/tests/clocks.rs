@@ -29,7 +29,7 @@ fn a_second_factor_is_stale_after_120_seconds_wherever_the_wall_clock_is() {
     daemon.pass(120);
     daemon
         .core
-        .grant_bypass(&reviewer, bypass_for_adding(), None)
+        .grant_bypass(&reviewer, bypass_for_adding(), None, None)
         .unwrap();
 
     daemon.pass(1);
@@ -38,7 +38,7 @@ fn a_second_factor_is_stale_after_120_seconds_wherever_the_wall_clock_is() {
     assert_eq!(
         daemon
             .core
-            .grant_bypass(&reviewer, bypass_for_adding(), None)
+            .grant_bypass(&reviewer, bypass_for_adding(), None, None)
             .unwrap_err()
             .code,
         RejectionCode::NeedsCode
@@ -59,7 +59,7 @@ fn a_bypass_lasts_its_seconds_and_no_clock_lengthens_it() {
         let (_scratch, mut daemon, reviewer, _) = enrolled();
         daemon
             .core
-            .grant_bypass(&reviewer, bypass_for_adding(), None)
+            .grant_bypass(&reviewer, bypass_for_adding(), None, None)
             .unwrap();
         daemon.pass(599);
         assert!(runs_unasked(&mut daemon, "ann"));
@@ -80,7 +80,12 @@ fn a_code_counts_one_step_either_side_and_not_again_after_the_clock_is_set_back(
     let mut counts = |second| {
         daemon
             .core
-            .grant_bypass(&reviewer, bypass_for_adding(), Some(&app.code_at(second)))
+            .grant_bypass(
+                &reviewer,
+                bypass_for_adding(),
+                Some(&app.code_at(second)),
+                None,
+            )
             .is_ok()
     };
     assert_eq!(
@@ -94,7 +99,7 @@ fn a_code_counts_one_step_either_side_and_not_again_after_the_clock_is_set_back(
     assert!(
         daemon
             .core
-            .grant_bypass(&reviewer, bypass_for_adding(), Some(&first))
+            .grant_bypass(&reviewer, bypass_for_adding(), Some(&first), None)
             .is_err()
     );
 }
@@ -144,7 +149,7 @@ fn logins_on_the_page_are_throttled_while_its_codes_are() {
     for _ in 0..5 {
         daemon
             .core
-            .grant_bypass(&reviewer, bypass_for_adding(), Some("none"))
+            .grant_bypass(&reviewer, bypass_for_adding(), Some("none"), None)
             .unwrap_err();
     }
     for _ in 0..5 {

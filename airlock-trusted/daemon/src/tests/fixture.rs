@@ -5,6 +5,7 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use airlock_proto::cause::Cause;
+use airlock_proto::message::Refusal;
 use airlock_proto::reviewer::{AttemptCode, BypassScope, BypassTerms, Rejection};
 use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
@@ -147,7 +148,7 @@ impl InProcess {
 
     pub fn move_wall_clock(&mut self, seconds: i64) {
         self.clock.0.lock().unwrap().0 += SignedDuration::from_secs(seconds);
-        self.core.gate.catch_up();
+        self.core.catch_up();
     }
 
     pub fn log_in(&mut self, entrance: &Entrance) -> Result<Reviewer, Rejection> {
@@ -177,6 +178,15 @@ impl InProcess {
     /// Asks as the agent `default`. There is a permit if nobody has to be asked.
     #[track_caller]
     pub fn create(&mut self, action: &str, arguments: Value) -> (Created, Option<Permit>) {
+        self.try_create(action, arguments).unwrap()
+    }
+
+    #[track_caller]
+    pub fn try_create(
+        &mut self,
+        action: &str,
+        arguments: Value,
+    ) -> Result<(Created, Option<Permit>), Refusal> {
         let session = Session {
             agent: "default".into(),
             uid: 0,
@@ -188,8 +198,8 @@ impl InProcess {
             sent: arguments.as_object().unwrap().clone(),
             can_wait: true,
         };
-        match self.core.gate.create(&session, &asked, None).unwrap() {
-            Intake::Taken(created, permit) => (created, permit),
+        match self.core.gate.create(&session, &asked, None)? {
+            Intake::Taken(created, permit) => Ok((created, permit)),
             Intake::Prepare(_) => panic!("{action} needs a probe"),
         }
     }

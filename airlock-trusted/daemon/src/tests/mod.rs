@@ -2,6 +2,7 @@
 
 mod clocks;
 mod fixture;
+mod invitations;
 mod lifecycle;
 mod refusals;
 mod screen;

@@ -103,7 +103,11 @@ pub async fn grant(Call(login, form): Call<SubmittedForm>) -> Result<(), Refusal
         uses: form.uses,
     };
     let code = Some(form.code).filter(|code| !code.trim().is_empty());
-    let command = Command::GrantBypass { terms, code };
+    let command = Command::GrantBypass {
+        terms,
+        code,
+        assertion: None,
+    };
     login.session.perform(command).await?;
     sent.insert(form.nonce, Fate::Granted);
     Ok(())

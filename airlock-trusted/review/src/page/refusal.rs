@@ -63,7 +63,9 @@ impl From<Rejection> for Refusal {
             Invalid => StatusCode::BAD_REQUEST,
             UnknownRequest => StatusCode::NOT_FOUND,
             AlreadyDecided | BindingRefused | NeedsCheck => StatusCode::CONFLICT,
-            NeedsCode | NeedsFactor | NotPermitted => StatusCode::FORBIDDEN,
+            NeedsCode | NeedsFactor | NeedsPasskey | PasskeyRefused | NotPermitted => {
+                StatusCode::FORBIDDEN
+            }
             Unavailable => StatusCode::SERVICE_UNAVAILABLE,
         };
         Self {

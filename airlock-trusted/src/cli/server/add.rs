@@ -105,7 +105,7 @@ fn insert(document: &mut DocumentMut, name: &str, table: &Table) -> Result {
         )
         .into());
     }
-    config_layout::append_table(document, "servers", name, table)
+    config_layout::append_table(document, &["servers", name], table)
 }
 
 /// The grant of `NAME.*` would also cover the owner's own actions that start like that.

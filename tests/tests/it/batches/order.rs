@@ -73,10 +73,7 @@ fn a_step_has_no_receipt_and_takes_no_second_approval_while_it_waits_for_its_tur
         [State::Approved, State::Pending, State::Pending]
     );
     assert!(waiting.next.contains("under way"), "{}", waiting.next);
-    let again = colleague.call(Command::Approve {
-        id: ids[1],
-        binding,
-    });
+    let again = colleague.call(Command::approve(ids[1], binding));
     rejected(again, RejectionCode::AlreadyDecided);
 
     hold.release();
@@ -164,6 +161,7 @@ fn after_a_failed_attempt_the_rest_need_a_new_decision_even_if_a_retry_succeeds(
             id: ids[1],
             binding,
             checked: false,
+            assertion: None,
         })
         .unwrap();
     assert_eq!(
@@ -242,6 +240,7 @@ fn after_a_restart_no_step_runs_without_a_new_decision() {
             id: ids[0],
             binding,
             checked: true,
+            assertion: None,
         })
         .unwrap();
     assert_eq!(

@@ -81,7 +81,7 @@ fn one_binding_that_does_not_count_decides_nothing() {
         (read(&mut reviewer, ann), RejectionCode::Invalid),
     ] {
         let requests = vec![read(&mut reviewer, ann), second];
-        let message = rejected(reviewer.call(Command::ApproveTogether { requests }), code);
+        let message = rejected(reviewer.call(Command::approve_together(requests)), code);
         assert!(message.contains(&second.id.to_string()), "{message}");
     }
     rejected(reviewer.approve_together(&[]), RejectionCode::Invalid);

@@ -159,8 +159,9 @@ impl<'a> Owner<'a> {
                 id,
                 binding,
                 checked: false,
+                assertion: None,
             },
-            _ => Command::Approve { id, binding },
+            _ => Command::approve(id, binding),
         })?;
         self.observed
             .lock()
@@ -186,7 +187,7 @@ impl<'a> Owner<'a> {
                 .or_default() += 1;
         }
         let requests = reviews.iter().map(Review::bound).collect::<Option<_>>()?;
-        self.call(Command::ApproveTogether { requests })?;
+        self.call(Command::approve_together(requests))?;
 
         let reviewer::Reply::Reviews(reviews) =
             self.call(Command::AwaitTogether { ids: ids.to_vec() })?

@@ -64,7 +64,7 @@ fn thirty_two_last_votes_at_once_give_one_run() {
         for (binding, mut reviewer) in reviewers {
             votes.push(scope.spawn(move || {
                 start.wait();
-                reviewer.call(Command::Approve { id, binding })
+                reviewer.call(Command::approve(id, binding))
             }));
         }
         for vote in votes {

@@ -225,7 +225,7 @@ fn the_console_and_the_page_racing_give_one_run_and_the_ledger_names_the_winner(
         let (on_page, in_console) = std::thread::scope(|scope| {
             let on_page = scope.spawn(|| (start.wait(), page.post("command", approve)).1);
             start.wait();
-            let in_console = console.call(Command::Approve { id, binding });
+            let in_console = console.call(Command::approve(id, binding));
             (on_page.join().unwrap(), in_console)
         });
         let (winner, loser_heard) = match in_console {

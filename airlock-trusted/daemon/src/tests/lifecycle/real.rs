@@ -196,7 +196,7 @@ impl Real<'_> {
                 let code = self.bench.app.code_at(daemon.second());
                 daemon
                     .core
-                    .grant_bypass(&views[0], terms, Some(&code))
+                    .grant_bypass(&views[0], terms, Some(&code), None)
                     .unwrap();
             }
             Step::Disconnect { view } => daemon.core.log_out(&views[view]),

@@ -143,6 +143,7 @@ impl Console {
                 uses,
             },
             code,
+            assertion: None,
         })
     }
 

@@ -131,13 +131,14 @@ impl Console {
                     id,
                     binding,
                     checked,
+                    assertion: None,
                 };
                 (retry, "Checking, then retrying…")
             }
             (Target::Request(_), &[Bound { id, binding }]) => {
-                (Command::Approve { id, binding }, "Approving…")
+                (Command::approve(id, binding), "Approving…")
             }
-            _ => (Command::ApproveTogether { requests }, "Approving…"),
+            _ => (Command::approve_together(requests), "Approving…"),
         };
         self.mode = Mode::Browse;
         self.show_message(MessageKind::Info, progress);

@@ -170,6 +170,7 @@ impl Console {
             bypasses,
             has_factor,
             page,
+            ..
         } = overview;
         self.notices = notices;
         self.agents = agents;

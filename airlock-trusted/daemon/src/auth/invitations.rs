@@ -1,0 +1,264 @@
+//! Invitations, each of which enrols one passkey. They live in memory, so a restart ends them.
+
+use std::time::Duration;
+
+use airlock_proto::digest::Digest;
+use airlock_proto::ledger::{Entry, Source};
+use airlock_proto::passkey::{Passkey, Registration};
+use airlock_proto::reviewer::{
+    INVITATION_LASTS, Invitation, NewPasskeyPrompt, Rejection, RejectionCode,
+};
+use base64::Engine;
+use base64::engine::general_purpose::URL_SAFE_NO_PAD;
+use zeroize::Zeroizing;
+
+use super::accounts::{find_name, is_same_name, parse_name, valid_account};
+use super::challenges::{Purpose, random_bytes};
+use super::passkeys::{credentials_at, refused};
+use super::{Auth, Reviewer};
+use crate::actions::local::desktop::ScreenReservation;
+use crate::config::{Name, PasskeySite};
+use crate::model::{Account, Actor, EnrolledPasskey};
+use crate::os::later;
+
+const MAX_INVITATIONS: usize = 64;
+const MAX_PASSKEYS: usize = 16;
+/// With this many, the address still fits a QR code on a terminal of 24 lines.
+const SECRET_BYTES: usize = 16;
+
+/// There is at most one for each name.
+#[derive(Default)]
+pub(super) struct Invitations(Vec<Issued>);
+
+struct Issued {
+    /// Only the secret's digest is kept, because digests compare in constant time.
+    digest: Digest,
+    name: Name,
+    invited_by: String,
+    origin: String,
+    /// This is an uptime, so setting the clock back doesn't extend it.
+    ends_at: Duration,
+    progress: Progress,
+}
+
+enum Progress {
+    Open { _screen: ScreenReservation },
+    Used(Box<Passkey>),
+}
+
+/// What has come of an invitation so far.
+pub enum InvitationState {
+    Open { time_left: Duration },
+    Used(Box<Passkey>),
+}
+
+/// All that an open invitation allows.
+struct Leave {
+    digest: Digest,
+    invited_by: String,
+    site: PasskeySite,
+    account: Account,
+    is_new_account: bool,
+}
+
+impl Auth<'_> {
+    /// The caller has checked that `by` may invite this name. An earlier invitation of the name ends.
+    pub fn invite(
+        &mut self,
+        by: &Reviewer,
+        name: &str,
+        screen: ScreenReservation,
+    ) -> Result<Invitation, Rejection> {
+        let site = self.config.passkey_site()?;
+        let (Account { name, .. }, _) = self.account_with_room(parse_name(name)?)?;
+        self.end_expired_invitations();
+        let issued = &mut self.state.invitations.0;
+        issued.retain(|earlier| !is_same_name(&earlier.name, &name));
+        if issued.len() >= MAX_INVITATIONS {
+            return Err(RejectionCode::Throttled.because(format!(
+                "{MAX_INVITATIONS} people were invited just now. Try again in a few minutes."
+            )));
+        }
+        let secret = Zeroizing::new(URL_SAFE_NO_PAD.encode(*random_bytes::<SECRET_BYTES>()?));
+        let now = self.clock.now();
+        self.store.log_invitation(&name, &by.actor(), now)?;
+        issued.push(Issued {
+            digest: Digest::of_bytes(secret.as_bytes()),
+            name: name.clone(),
+            invited_by: by.name().to_owned(),
+            origin: site.origin.clone(),
+            ends_at: self.clock.uptime() + INVITATION_LASTS,
+            progress: Progress::Open { _screen: screen },
+        });
+        Ok(Invitation {
+            reviewer: name.to_string(),
+            address: format!("{}/invite#{}", site.origin, *secret).into(),
+            secret,
+            expires_at: later(now, INVITATION_LASTS),
+        })
+    }
+
+    /// This also gives agents the screen back.
+    pub fn end_expired_invitations(&mut self) {
+        let issued = &mut self.state.invitations.0;
+        issued.retain(|invitation| self.clock.uptime() < invitation.ends_at);
+    }
+
+    /// Ends the invitations that this reviewer gave or was given.
+    pub fn end_invitations_of(&mut self, name: &str) {
+        self.state.invitations.0.retain(|invitation| {
+            !is_same_name(&invitation.name, name) && !is_same_name(&invitation.invited_by, name)
+        });
+    }
+
+    pub fn invitation_state(&self, secret: &str) -> Result<InvitationState, Rejection> {
+        let invitation = self.find_invitation(secret)?;
+        Ok(match &invitation.progress {
+            Progress::Used(passkey) => InvitationState::Used(passkey.clone()),
+            Progress::Open { .. } => InvitationState::Open {
+                time_left: invitation.ends_at.saturating_sub(self.clock.uptime()),
+            },
+        })
+    }
+
+    /// This uses nothing up, so a preview of the link does no harm.
+    pub fn enrolment_prompt(&mut self, secret: &str) -> Result<NewPasskeyPrompt, Rejection> {
+        let Leave {
+            digest,
+            site,
+            account,
+            ..
+        } = self.leave_of(secret)?;
+        let purpose = Purpose::Enrolment(digest);
+        let user = Digest::of_json(&(self.store.public_key().id(), &site.origin, &*account.name));
+        Ok(NewPasskeyPrompt {
+            reviewer: account.name.to_string(),
+            user_id: user.to_string().parse().map_err(refused)?,
+            challenge: self.state.challenges.issue(purpose, self.clock.uptime())?,
+            exclude: credentials_at(&account, &site),
+            relying_party: site.relying_party,
+        })
+    }
+
+    /// Stores the new passkey, and logs in with it. A refusal leaves the invitation open.
+    pub fn enrol(
+        &mut self,
+        secret: &str,
+        registration: &Registration,
+    ) -> Result<(Reviewer, Passkey), Rejection> {
+        let mut leave = self.leave_of(secret)?;
+        let claimed = registration.claimed_challenge().map_err(refused)?;
+        // The challenge need not be spent, because it is tied to the invitation, which is.
+        let purpose = Purpose::Enrolment(leave.digest);
+        let challenges = &mut self.state.challenges;
+        let open = challenges.check(claimed, purpose, self.clock.uptime())?;
+        let passkey = registration
+            .verify(&leave.account.name, &leave.site.origin, &open.challenge)
+            .map_err(refused)?;
+        self.check_is_new(&passkey)?;
+
+        let enrolled = EnrolledPasskey {
+            passkey: passkey.clone(),
+            enrolled_at: self.clock.now(),
+        };
+        leave.account.passkeys.push(enrolled.clone());
+        self.store_enrolment(&leave, &enrolled)?;
+        for invitation in &mut self.state.invitations.0 {
+            if invitation.digest == leave.digest {
+                invitation.progress = Progress::Used(passkey.clone().into());
+            }
+        }
+        Ok((self.passkey_login(leave.account, enrolled), passkey))
+    }
+
+    fn store_enrolment(&mut self, leave: &Leave, new: &EnrolledPasskey) -> Result<(), Rejection> {
+        let entry_of = |reviewer: &str, kind| -> Entry {
+            let actor = Actor {
+                reviewer: Some(reviewer.to_owned()),
+                ..Source::Web.into()
+            };
+            actor.entry(kind, new.enrolled_at)
+        };
+        let mut earlier = Vec::new();
+        if leave.is_new_account {
+            earlier.push(entry_of(&leave.invited_by, "reviewer_added"));
+        }
+        let mut entry = entry_of(&leave.account.name, "passkey_enrolled");
+        if let serde_json::Value::Object(public_form) = serde_json::json!(new.passkey) {
+            entry.details = public_form;
+            // The entry has this field already.
+            entry.details.remove("reviewer");
+        }
+        let entry = entry.with("invited_by", &leave.invited_by);
+        Ok(self
+            .store
+            .put_account_after(&leave.account, earlier, entry)?)
+    }
+
+    /// One key in two accounts would let one person give two approvals.
+    fn check_is_new(&self, new: &Passkey) -> Result<(), Rejection> {
+        let accounts = self.store.accounts()?.valid;
+        let mut known = accounts.iter().flat_map(|account| &account.passkeys);
+        if known.any(|EnrolledPasskey { passkey, .. }| {
+            passkey.credential_id == new.credential_id || passkey.fingerprint() == new.fingerprint()
+        }) {
+            return Err(refused(
+                "This passkey is already enrolled, and one key belongs to one account. Make a new one.",
+            ));
+        }
+        Ok(())
+    }
+
+    fn find_invitation(&self, secret: &str) -> Result<&Issued, Rejection> {
+        let digest = Digest::of_bytes(secret.trim().as_bytes());
+        let uptime = self.clock.uptime();
+        let mut issued = self.state.invitations.0.iter();
+        let found = issued.find(|one| one.digest == digest && uptime < one.ends_at);
+        found.ok_or_else(|| {
+            refused(
+                "This invitation has expired, was replaced or withdrawn, or was not copied whole. A restart of \
+                 the daemon ends one too. Get a new one from `airlock-trusted reviewer invite NAME`.",
+            )
+        })
+    }
+
+    fn leave_of(&self, secret: &str) -> Result<Leave, Rejection> {
+        let site = self.config.passkey_site()?;
+        let invitation = self.find_invitation(secret)?;
+        if let Progress::Used(_) = invitation.progress {
+            return Err(refused(
+                "This invitation was already used. If that was you, log in with your passkey. If not, tell \
+                 whoever invited you at once, so that they remove that key.",
+            ));
+        }
+        if invitation.origin != site.origin {
+            return Err(refused(
+                "The page's address has changed since this invitation was made. Ask for a new one.",
+            ));
+        }
+        let (account, is_new_account) = self.account_with_room(invitation.name.clone())?;
+        Ok(Leave {
+            digest: invitation.digest,
+            invited_by: invitation.invited_by.clone(),
+            site,
+            account,
+            is_new_account,
+        })
+    }
+
+    /// Gives the account that a passkey of this name would join, and whether it has yet to be stored.
+    fn account_with_room(&self, name: Name) -> Result<(Account, bool), Rejection> {
+        match valid_account(self.store, &name)? {
+            Some(account) if account.passkeys.len() < MAX_PASSKEYS => Ok((account, false)),
+            Some(Account { name, .. }) => Err(RejectionCode::Invalid.because(format!(
+                "{name} has {MAX_PASSKEYS} passkeys, which is the limit. Remove one first."
+            ))),
+            None if find_name(self.store, &name).is_ok() => {
+                Err(RejectionCode::Invalid.because(format!(
+                    "The stored account of {name} can't be used. `airlock-trusted doctor` says how to mend it."
+                )))
+            }
+            None => Ok((Account::new(name, None), true)),
+        }
+    }
+}
