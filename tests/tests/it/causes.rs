@@ -148,7 +148,7 @@ const CAUSES_TESTED_ELSEWHERE: [Cause; 9] = [
 ];
 
 #[test]
-fn every_cause_is_tested_and_is_in_the_reference() {
+fn every_cause_is_tested_and_is_in_the_manual_with_its_fix() {
     let from_merges = MERGE_ERRORS.iter().map(|(.., cause)| *cause);
     let from_pushes = PUSH_ERRORS.iter().map(|(_, cause)| *cause);
     let tested: BTreeSet<_> = from_merges
@@ -158,9 +158,11 @@ fn every_cause_is_tested_and_is_in_the_reference() {
         .map(Cause::as_str)
         .collect();
     let reference = include_str!("../../../docs/reference.md");
+    let fixes = include_str!("../../../docs/troubleshooting.md");
     for name in Cause::NAMES {
         assert!(tested.contains(name), "{name}");
         assert!(reference.contains(&format!("`{name}`")), "{name}");
+        assert!(fixes.contains(&format!("| `{name}` |")), "{name}");
     }
 }
 

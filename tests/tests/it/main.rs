@@ -52,6 +52,7 @@ mod local_files;
 mod local_sessions;
 mod lost_database;
 mod main_job;
+mod manual;
 mod mcp;
 mod notifications;
 mod own_actions;

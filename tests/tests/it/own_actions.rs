@@ -369,7 +369,7 @@ fn an_action_names_every_path_that_it_trusts() {
 #[test]
 fn the_documented_examples_give_the_commands_that_they_promise() {
     let docs = Path::new(env!("CARGO_MANIFEST_DIR")).join("../docs");
-    let page = fs::read_to_string(docs.join("own-actions.md")).unwrap();
+    let page = fs::read_to_string(docs.join("other-tools.md")).unwrap();
     let gate = home_with(
         page.split("```")
             .find_map(|block| block.strip_prefix("toml"))

@@ -14,21 +14,36 @@ const FOLDERS: [&str; 12] = [
     "server", "admin",
 ];
 
-fn checkout() -> &'static Path {
+pub fn checkout() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap()
 }
 
-fn rust_files(folder: &Path) -> Vec<PathBuf> {
+/// Lists a folder's files at any depth, without what a build or a fuzzer left there.
+pub fn files_in(folder: &Path) -> Vec<PathBuf> {
     let mut files = Vec::new();
     for entry in fs::read_dir(folder).unwrap() {
         let path = entry.unwrap().path();
-        if path.is_dir() {
-            files.extend(rust_files(&path));
-        } else if path.extension().is_some_and(|extension| extension == "rs") {
+        if !path.is_dir() {
             files.push(path);
+        } else if !["target", "corpus"].iter().any(|name| path.ends_with(name)) {
+            files.extend(files_in(&path));
         }
     }
     files
+}
+
+pub fn source_files() -> Vec<PathBuf> {
+    let folders = [
+        "airlock-mcp",
+        "airlock-proto",
+        "airlock-trusted",
+        "packaging",
+        "tests",
+    ];
+    folders
+        .iter()
+        .flat_map(|folder| files_in(&checkout().join(folder)))
+        .collect()
 }
 
 /// Gives the folders that a file uses but may not. `file` is relative to the daemon's `src`.
@@ -63,9 +78,10 @@ fn forbidden_uses(file: &Path, source: &str) -> BTreeSet<&'static str> {
 fn each_folder_of_the_daemon_uses_only_those_before_it() {
     let source = checkout().join("airlock-trusted/daemon/src");
     let mut seen = BTreeSet::new();
-    for path in rust_files(&source) {
+    for path in files_in(&source) {
         let file = path.strip_prefix(&source).unwrap();
-        if file == Path::new("lib.rs") || file.starts_with("tests") {
+        let is_rust = file.extension().is_some_and(|ending| ending == "rs");
+        if !is_rust || file == Path::new("lib.rs") || file.starts_with("tests") {
             continue;
         }
         let forbidden = forbidden_uses(file, &fs::read_to_string(&path).unwrap());

@@ -1,4 +1,4 @@
-//! Gives the real Hermes, confined, a database through two servers, as `docs/servers.md` describes.
+//! Gives the real Hermes, confined, a database through two servers, as `docs/other-tools.md` describes.
 
 use airlock_tests::{Gate, Hermes, offline};
 use serde_json::json;

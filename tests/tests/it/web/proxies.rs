@@ -9,7 +9,7 @@ use super::{APPROVE, read_to_end};
 
 /// The `location` block that the docs give, for a page on this port.
 fn documented_location(port: u16) -> String {
-    let docs = include_str!("../../../../docs/web.md");
+    let docs = include_str!("../../../../docs/phone.md");
     let (_, rest) = docs.split_once("```nginx").unwrap();
     let (block, _) = rest.split_once("```").unwrap();
     assert!(block.contains("Host $host;"), "it should drop the port");
