@@ -6,6 +6,7 @@ pub mod cli;
 mod confine;
 mod demo;
 mod doctor;
+mod log_file;
 mod logging;
 mod page_backend;
 mod secret_words;

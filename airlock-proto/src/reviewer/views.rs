@@ -42,7 +42,7 @@ pub struct Notice {
     pub headline: String,
     /// What the notice means and what to do about it.
     pub advice: String,
-    /// Whether approved requests will fail until the problem is fixed.
+    /// Whether requests will be refused or fail until the problem is fixed.
     pub blocking: bool,
 }
 

@@ -4,6 +4,7 @@ use std::io::{self, BufRead, BufReader, Write};
 use std::net::Shutdown;
 use std::os::unix::net::SocketAddr;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use airlock_proto::reviewer::{
     Answer, Call, Command, Overview, Passphrase, Rejection, Reply, Review, View,
@@ -13,6 +14,9 @@ use interprocess::local_socket::traits::Stream as _;
 use interprocess::local_socket::{GenericFilePath, ToFsName};
 use interprocess::os::unix::uds_local_socket::Stream;
 use zeroize::Zeroizing;
+
+/// After this long without a word the daemon is asked for a sign of life, and it has as long again to give one.
+const QUIET_TIME: Duration = Duration::from_secs(8);
 
 #[derive(Clone)]
 pub struct Credentials {
@@ -31,6 +35,11 @@ pub enum ClientError {
         "the connection to the daemon was lost ({0}). Once it runs again, `airlock-trusted list` shows what was decided."
     )]
     Lost(#[from] io::Error),
+    #[error(
+        "the daemon has not answered for {} s. It may be suspended, as by Ctrl-Z or SIGSTOP, or be waiting for its disk. Continue it with `fg` or `kill -CONT`. It may then still carry out this command; `airlock-trusted list` shows what was decided.",
+        2 * QUIET_TIME.as_secs()
+    )]
+    Silent,
     #[error("the daemon's answer can't be read. If Airlock was upgraded, restart the daemon.")]
     Garbled,
     #[error(transparent)]
@@ -51,7 +60,11 @@ pub struct Calls {
 }
 
 /// The receiving half of a connection.
-pub struct Answers(BufReader<Stream>);
+pub struct Answers {
+    stream: BufReader<Stream>,
+    /// What has arrived of the next message.
+    line: Vec<u8>,
+}
 
 impl Client {
     pub fn log_in(
@@ -81,7 +94,10 @@ impl Client {
 
     fn before_login(socket: &Path) -> Result<Self, ClientError> {
         let stream = connect(socket)?;
-        let answers = Answers(BufReader::new(stream.try_clone()?));
+        let answers = Answers {
+            stream: BufReader::new(stream.try_clone()?),
+            line: Vec::new(),
+        };
         Ok(Self {
             reviewer: String::new(),
             calls: Calls { stream, last_id: 0 },
@@ -92,12 +108,25 @@ impl Client {
     pub fn call(&mut self, command: Command) -> Result<Reply, ClientError> {
         let sent = self.calls.send(command)?;
         loop {
+            self.await_sign_of_life()?;
             if let Answer::To { id, result } = self.answers.receive()?
                 && id == sent
             {
                 return Ok(result?);
             }
         }
+    }
+
+    /// A call may rightly take minutes, but the daemon answers other calls meanwhile.
+    fn await_sign_of_life(&mut self) -> Result<(), ClientError> {
+        if self.answers.arrives_within(QUIET_TIME)? {
+            return Ok(());
+        }
+        self.calls.send(Command::Overview)?;
+        if self.answers.arrives_within(QUIET_TIME)? {
+            return Ok(());
+        }
+        Err(ClientError::Silent)
     }
 
     /// Makes a call whose reply is a review.
@@ -164,11 +193,28 @@ impl Drop for Calls {
 impl Answers {
     /// Waits for the next message from the daemon.
     pub fn receive(&mut self) -> Result<Answer, ClientError> {
-        let mut line = String::new();
-        self.0.read_line(&mut line)?;
-        if !line.ends_with('\n') {
-            return Err(io::Error::other("the daemon closed it").into());
+        self.finish_line()?;
+        serde_json::from_slice(&std::mem::take(&mut self.line)).map_err(|_| ClientError::Garbled)
+    }
+
+    /// Whether a whole message is ready for [`Self::receive`] before the daemon has been quiet for this long.
+    fn arrives_within(&mut self, time: Duration) -> io::Result<bool> {
+        self.stream.get_ref().inner().set_read_timeout(Some(time))?;
+        let finished = self.finish_line();
+        self.stream.get_ref().inner().set_read_timeout(None)?;
+        match finished {
+            Err(error) if error.kind() == io::ErrorKind::WouldBlock => Ok(false),
+            finished => finished.map(|()| true),
         }
-        serde_json::from_str(&line).map_err(|_| ClientError::Garbled)
+    }
+
+    fn finish_line(&mut self) -> io::Result<()> {
+        if !self.line.ends_with(b"\n") {
+            self.stream.read_until(b'\n', &mut self.line)?;
+        }
+        if !self.line.ends_with(b"\n") {
+            return Err(io::Error::other("the daemon closed it"));
+        }
+        Ok(())
     }
 }

@@ -1,8 +1,6 @@
 //! Implements `init`, `serve`, `console`, and `airlock-trusted` with no command.
 
-use std::fs::File;
 use std::io::{self, IsTerminal};
-use std::os::unix::fs::OpenOptionsExt;
 
 use airlock_daemon::admin::PassphraseHash;
 use airlock_daemon::config::Name;
@@ -16,6 +14,7 @@ use airlock_review::console;
 
 use super::login::{LoginOptions, new_passphrase};
 use super::{Result, say};
+use crate::log_file::LogFile;
 use crate::logging;
 use crate::page_backend::serve_page;
 
@@ -53,12 +52,7 @@ pub struct OwnDaemon {
 
 impl OwnDaemon {
     pub fn start(home: &Home) -> Result<Self> {
-        let file = File::options()
-            .create(true)
-            .write(true)
-            .truncate(true)
-            .mode(0o600)
-            .open(home.log());
+        let file = LogFile::create(&home.log());
         let log = logging::start(file.map_err(home::at(&home.log()))?)?;
         Ok(Self {
             _running: Running::start(home, Sockets::All(serve_page))?,

@@ -1,5 +1,6 @@
 //! Implements `doctor`, which checks what approved requests need before one fails for lack of it.
 
+mod disk;
 mod files;
 mod grants;
 mod harness_servers;
@@ -22,6 +23,7 @@ pub async fn examine(home: &Home) -> Checkup {
         "Their owners and modes are right.",
         files::home_problems(home, registry),
     );
+    checkup.check("disk", "It takes a write.", disk::problem(home));
     store::examine(home, &mut checkup);
     let config_error = settings
         .as_ref()

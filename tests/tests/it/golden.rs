@@ -200,6 +200,11 @@ fn without_what_varies(gate: &Gate, text: &str) -> String {
     let patterns = [
         (r"\d{4}-\d\d-\d\dT[\d:.]+Z", "TIME"),
         (r"\b[0-9a-f]{64}\b", "DIGEST"),
+        // A row may lack this field, but has no other form of it.
+        (
+            r#","timed_from":\{"boot":"[0-9a-f-]{36}","uptime_ms":\d+\}"#,
+            "",
+        ),
         (r"(req|ses|bat)_[0-9a-f]+", "${1}_ID"),
         (r#"(\$argon2id\$[^$]+\$[^$]+\$)[^"]+"#, "${1}HASH"),
         (r#""(secret|spent|uids)":\[[\d,]+\]"#, r#""$1":[NUMBERS]"#),

@@ -48,6 +48,7 @@ mod install;
 mod lagging_lists;
 mod limits;
 mod listings;
+mod load;
 mod local_files;
 mod local_sessions;
 mod lost_database;

@@ -179,9 +179,9 @@ fn value_of(kind: &ParamKind, name: &str, place: &Place<'_>) -> Value {
         ParamKind::Integer(range) => 1.clamp(*range.start(), *range.end()).into(),
         ParamKind::Boolean => false.into(),
         ParamKind::Text | ParamKind::Remark(_) | ParamKind::Content => format!("<{name}>").into(),
-        ParamKind::Pattern { written, .. } => {
+        ParamKind::Pattern(pattern) => {
             json!(
-                regex_syntax::parse(written)
+                regex_syntax::parse(pattern.written())
                     .ok()
                     .map(|hir| text_matching(&hir))
             )

@@ -12,12 +12,15 @@ pub mod push;
 pub mod servers;
 pub mod source;
 pub mod supervisor;
+mod turns;
 mod upload;
 
+use airlock_proto::reviewer::AttemptCode;
 use tokio_util::sync::CancellationToken;
 
+use self::turns::Turns;
 use crate::actions::{AnyPlan, Registry};
-use crate::model::{Outcome, Output};
+use crate::model::{Outcome, Output, Plan};
 pub use crate::store::Permit;
 
 pub enum Ended {
@@ -29,15 +32,17 @@ pub enum Ended {
 pub struct Executor {
     local: local::Runner,
     pub servers: servers::Pool,
+    turns: Turns,
 }
 
 impl Executor {
-    /// Runs the permit's plan once. `stop` ends a credentialed run. A local one ends with its `session`, and
-    /// does not begin if that is gone.
+    /// Runs the permit's plan once. `stop` ends a credentialed run, and `closing` one that still waits for its turn.
+    /// A local one ends with its `session`, and does not begin if that is gone.
     pub async fn run(
         &self,
         permit: Permit,
         registry: &Registry,
+        closing: &CancellationToken,
         stop: &CancellationToken,
         session: Option<CancellationToken>,
     ) -> Ended {
@@ -46,13 +51,31 @@ impl Executor {
                 Ended::Credentialed(match plan.tool_call.take() {
                     // The future is large, and most runs never need it.
                     Some(call) => Box::pin(self.servers.call(*plan, *call, registry, stop)).await,
-                    None => credentialed::run(*plan, stop).await,
+                    None => self.run_in_turn(*plan, registry, closing, stop).await,
                 })
             }
             (AnyPlan::Local(plan), Some(session)) => {
                 Ended::Locally(self.local.run(*plan, &session).await)
             }
             (AnyPlan::Local(_), None) => Ended::Locally(Output::cancelled()),
+        }
+    }
+
+    async fn run_in_turn(
+        &self,
+        plan: Plan,
+        registry: &Registry,
+        closing: &CancellationToken,
+        stop: &CancellationToken,
+    ) -> Outcome {
+        let program = &plan.command.executable;
+        match self
+            .turns
+            .take(program, &registry.config.limits, closing)
+            .await
+        {
+            Some(_turn) => credentialed::run(plan, stop).await,
+            None => Outcome::failed(AttemptCode::SpawnFailed),
         }
     }
 }

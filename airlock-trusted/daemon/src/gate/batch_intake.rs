@@ -10,6 +10,7 @@ use serde_json::{Map, Value};
 
 use super::intake::Draft;
 use super::lineup::Clearance;
+use super::quota::Share;
 use super::repeats::identity;
 use super::{Gate, Session};
 use crate::actions::{BatchOptions, Preflight, Preparation, invalid};
@@ -99,8 +100,12 @@ impl Gate {
             resolutions.extend(resolution.map(|resolution| (index, resolution)));
         }
         check_size(&admitted)?;
+        let shares = admitted
+            .iter()
+            .map(|step| Share::of(step.action.properties()));
+        let share = shares.max().unwrap_or(Share::Routine);
         if !resolutions.is_empty() {
-            self.count_steps(session, asked)?;
+            self.count_steps(session, asked, share)?;
             return Ok(BatchIntake::Prepare(resolutions));
         }
 
@@ -124,7 +129,7 @@ impl Gate {
             drafts.push(draft);
         }
         self.check_pending_limit(&session.agent, drafts.len())?;
-        self.count_steps(session, asked)?;
+        self.count_steps(session, asked, share)?;
 
         let preparations = preparations(&settings, session, asked, &drafts, options.independent)?;
         if !preparations.is_empty() {
@@ -134,9 +139,14 @@ impl Gate {
             .map(taken)
     }
 
-    fn count_steps(&mut self, session: &Session, asked: &mut AskedBatch) -> Result<(), Refusal> {
+    fn count_steps(
+        &mut self,
+        session: &Session,
+        asked: &mut AskedBatch,
+        share: Share,
+    ) -> Result<(), Refusal> {
         if !asked.is_counted {
-            self.count_writes(session, asked.steps.len())?;
+            self.count_writes(session, asked.steps.len(), share)?;
             asked.is_counted = true;
         }
         Ok(())

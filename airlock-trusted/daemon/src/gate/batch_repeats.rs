@@ -5,6 +5,7 @@ use airlock_proto::digest::Digest;
 use airlock_proto::message::{ErrorCode, Refusal};
 use airlock_proto::request::RequestId;
 
+use super::quota::Share;
 use super::{Gate, Session};
 use crate::actions::{BatchOptions, invalid};
 use crate::store::Record;
@@ -51,15 +52,14 @@ impl Gate {
         let Some((id, steps)) = self.identical_batch(&first, options, identities)? else {
             return Ok(None);
         };
-        let now = self.now();
         if steps
             .iter()
-            .all(|step| step.state().is_final() && !step.denial_holds(now))
+            .all(|step| step.state().is_final() && !step.denial_holds(&*self.clock))
         {
             return Ok(None);
         }
         if key.is_some() {
-            self.count_write(session)?;
+            self.count_write(session, Share::Whole)?;
             first.unsaved_key.clone_from(key);
             self.save(&mut first)?;
         }
@@ -87,7 +87,7 @@ impl Gate {
                 "it is identical to {id}, which is still open; leave it out, or first withdraw {open} with cancel_request"
             )));
         }
-        let was_denied = latest.denial_holds(self.now());
+        let was_denied = latest.denial_holds(&*self.clock);
         if was_denied && step.is_none() {
             return Err(ErrorCode::NotPermitted.because(format!(
                 "No request was made: it is identical to {id}, which a reviewer has just denied. Don't send it again."

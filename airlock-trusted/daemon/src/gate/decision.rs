@@ -1,7 +1,5 @@
 //! A reviewer's decisions, on one request or on several together.
 
-use std::time::Duration;
-
 use airlock_proto::digest::Digest;
 use airlock_proto::limits::{DECIDED_TOGETHER, NOTE_BYTES};
 use airlock_proto::passkey::SignedStatement;
@@ -14,11 +12,7 @@ use super::{Gate, Verified};
 use crate::actions::AnyPlan;
 use crate::auth::Reviewer;
 use crate::model::{Actor, Finding};
-use crate::os::later;
 use crate::store::{Approver, Ballot, Permit, Record};
-
-/// How long an identical request gets a reviewer's denial back.
-const DENIAL_HOLDS: Duration = Duration::from_secs(300);
 
 impl Gate {
     /// Notes that the view has shown the whole of each of these plans.
@@ -187,7 +181,7 @@ impl Gate {
     pub fn lift_denial(&mut self, by: &Reviewer, id: RequestId) -> Result<(), Rejection> {
         let mut record = self.load_existing(id)?;
         self.require_role(by, &record)?;
-        if !record.denial_holds(self.now()) {
+        if !record.denial_holds(&*self.clock) {
             return Err(RejectionCode::Invalid.because(format!(
                 "{id} holds no denial to lift. The agent can ask again."
             )));
@@ -229,7 +223,7 @@ impl Gate {
                 .map_err(naming(record.id(), count))?;
             record.end(state, &by.actor(), note.clone(), self.now())?;
             if state == State::Denied {
-                record.hold_denial(later(self.now(), DENIAL_HOLDS));
+                record.hold_denial(&*self.clock);
             }
             ended.push(record);
         }

@@ -8,6 +8,7 @@ use airlock_proto::request::{RequestId, State, digest_input};
 use jiff::Timestamp;
 use serde_json::{Map, Value};
 
+use super::quota::Share;
 use super::repeats::{Earlier, identity};
 use super::{Gate, Session};
 use crate::actions::local::secret_digest;
@@ -65,10 +66,11 @@ impl Gate {
     ) -> Result<Intake, Refusal> {
         let settings = self.settings.clone();
         let mut admitted = settings.admit(&session.agent, &asked.action, &asked.sent)?;
+        let share = Share::of(admitted.action.properties());
         if let Some(resolution) =
             settings.resolve_with(&session.agent, &mut admitted, preflight.as_ref())?
         {
-            self.count_write(session)?;
+            self.count_write(session, share)?;
             return Ok(Intake::Prepare(resolution));
         }
         let wait_seconds = admitted.options.wait_seconds;
@@ -89,7 +91,7 @@ impl Gate {
         let draft = self.draft(session, admitted, identity, earlier, needs_person);
         self.check_room(session, &draft.admitted, asked.can_wait)?;
         if preflight.is_none() {
-            self.count_write(session)?;
+            self.count_write(session, share)?;
         }
         let place = settings.registry.place(&session.agent);
         if !preflight.as_ref().is_some_and(Preflight::is_complete)

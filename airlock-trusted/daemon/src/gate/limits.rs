@@ -1,9 +1,10 @@
 //! Refuses a new request that would take an agent over one of its limits.
 
 use airlock_proto::message::{ErrorCode, Refusal};
-use airlock_proto::reviewer::Phase;
+use airlock_proto::reviewer::{Notice, Phase};
 
-use super::{Gate, Session};
+use super::quota::Share;
+use super::{Change, Gate, Session};
 use crate::actions::Action;
 
 /// How many file actions of one agent may run at once.
@@ -62,17 +63,41 @@ impl Gate {
         )))
     }
 
-    pub(super) fn count_write(&mut self, session: &Session) -> Result<(), Refusal> {
-        self.count_writes(session, 1)
+    pub(super) fn count_write(&mut self, session: &Session, share: Share) -> Result<(), Refusal> {
+        self.count_writes(session, 1, share)
     }
 
     /// Counts all of these writes or none against the agent's limits for a minute and for a day.
-    pub(super) fn count_writes(&mut self, session: &Session, count: usize) -> Result<(), Refusal> {
+    pub(super) fn count_writes(
+        &mut self,
+        session: &Session,
+        count: usize,
+        share: Share,
+    ) -> Result<(), Refusal> {
+        let limits = &self.settings.registry.config.limits;
+        let uptime = self.clock.uptime();
         let quota = self.quotas.entry(session.agent.to_string()).or_default();
-        quota.admit(
-            count,
-            &self.settings.registry.config.limits,
-            self.clock.uptime(),
-        )
+        let admitted = quota.admit(count, share, limits, uptime);
+        if quota.take_news(limits, uptime) {
+            if let Some(notice) = quota.notice(&session.agent, limits, uptime) {
+                tracing::warn!("{notice}");
+            }
+            self.announce(Change::Setup);
+        }
+        admitted
+    }
+
+    /// Names the agents that have stored as much as they may today.
+    pub fn quota_notices(&self) -> Vec<Notice> {
+        let registry = self.registry();
+        let notice = |agent: &str| {
+            let quota = self.quotas.get(agent)?;
+            quota.notice(agent, &registry.config.limits, self.clock.uptime())
+        };
+        registry
+            .agent_names()
+            .into_iter()
+            .filter_map(notice)
+            .collect()
     }
 }

@@ -149,6 +149,7 @@ impl Gate {
         match self.pending_writes.ends.get(&record.id()) {
             // A commit that reported an error may have been stored all the same.
             Some(End::Attempt(outcome, source)) if record.phase() == Phase::Running => {
+                record.start_timer(&*self.clock);
                 record.end_attempt(outcome.clone(), *source, self.now())
             }
             _ => Ok(()),

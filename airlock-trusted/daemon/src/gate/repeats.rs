@@ -7,10 +7,10 @@ use airlock_proto::message::{ErrorCode, Refusal};
 use airlock_proto::request::RequestId;
 use serde_json::json;
 
+use super::quota::Share;
 use super::{Gate, Session};
 use crate::actions::local::secret_digest;
 use crate::config::Effect;
-use crate::os::later;
 use crate::policy::Admitted;
 use crate::store::Record;
 
@@ -81,12 +81,12 @@ impl Gate {
         let runs_anew = !guards_repeats && (admitted.ruling.effect == Effect::Allow || !can_wait);
         if !latest.state().is_final() && !runs_anew {
             if key.is_some() {
-                self.count_write(session)?;
+                self.count_write(session, Share::of(admitted.action.properties()))?;
                 latest.unsaved_key.clone_from(key);
                 self.save(&mut latest)?;
             }
             Ok(Earlier::Answers(id))
-        } else if latest.denial_holds(self.now()) {
+        } else if latest.denial_holds(&*self.clock) {
             Ok(Earlier::Answers(id))
         } else if guards_repeats {
             let attempted = self.find_recent_attempt(latest)?;
@@ -120,11 +120,7 @@ impl Gate {
             Some(id) if latest.attempts().is_empty() => (id, self.load_intact(id)?),
             _ => (latest.id(), Some(latest)),
         };
-        let is_recent = |record: Record| {
-            record
-                .attempted_at()
-                .is_some_and(|at| self.now() < later(at, REPEAT_WINDOW))
-        };
+        let is_recent = |record: Record| record.was_attempted_within(REPEAT_WINDOW, &*self.clock);
         Ok(attempted.is_none_or(is_recent).then_some(id))
     }
 }

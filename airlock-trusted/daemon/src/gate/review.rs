@@ -14,7 +14,7 @@ use super::{Gate, unknown_request};
 use crate::actions::{AnyPlan, Description};
 use crate::auth::Reviewer;
 use crate::model::{Decision, Lapse};
-use crate::store::{Filter, Record, RowFault};
+use crate::store::{Filter, Listing, Page, Record, RowFault};
 
 /// The most rows in one page of the history or the log.
 const MAX_ROWS: u32 = 1_000;
@@ -31,20 +31,22 @@ impl Gate {
         &self.set_aside
     }
 
-    /// Gives one page, and the `before` for the next if there is one.
-    pub fn history(
-        &mut self,
-        by: &Reviewer,
-        search: &str,
-        before: Option<u64>,
-        limit: u32,
-    ) -> Result<(Vec<Summary>, Option<u64>), Rejection> {
+    /// Gives the search, which is then read without the gate.
+    pub fn search(&self, search: &str, before: Option<u64>, limit: u32) -> Listing {
         let filter = Filter {
             search,
             before,
             ..Filter::default()
         };
-        let page = self.store.page(&filter, limit.min(MAX_ROWS))?;
+        self.store.listing(&filter, limit.min(MAX_ROWS))
+    }
+
+    /// Gives the requests that a search found, and the `before` for the next page if there is one.
+    pub fn history(
+        &mut self,
+        by: &Reviewer,
+        page: &Page,
+    ) -> Result<(Vec<Summary>, Option<u64>), Rejection> {
         let mut requests = Vec::new();
         for (id, _) in &page.ids {
             if let Some(record) = self.load_intact(*id)? {
@@ -153,7 +155,7 @@ impl Gate {
                 .finding()
                 .is_some_and(|finding| finding.changed_since),
             suggested_note: suggested_note(record),
-            denial_holds: record.denial_holds(self.now()),
+            denial_holds: record.denial_holds(&*self.clock),
             bypass_offer: bypass_offers.first().map(|offer| offer.scope.clone()),
             bypass_offers,
             binding: None,
@@ -162,7 +164,7 @@ impl Gate {
 
     fn summary_for(&self, by: &Reviewer, record: &Record) -> Summary {
         let mut summary = seen_by(by, self.with_hold(self.summary_of(record)));
-        if record.denial_holds(self.now()) {
+        if record.denial_holds(&*self.clock) {
             summary.restriction = self.outside_roles(by, record);
         }
         // A row from an earlier version doesn't say who decided, but its receipts do.

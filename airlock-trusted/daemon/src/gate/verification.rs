@@ -11,6 +11,7 @@ use airlock_proto::reviewer::{AttemptCode, Phase, Rejection, RejectionCode};
 use jiff::Timestamp;
 
 use super::quota::Rate;
+use super::quota::Share;
 use super::{Gate, Session};
 use crate::actions::{Action, AnyPlan, Check, EarlierEffect, Registry, Scope};
 use crate::auth::Reviewer;
@@ -166,7 +167,7 @@ impl Gate {
                 "This agent is at its limit of {AGENT_CHECKS_A_MINUTE} verifications a minute. get_request has the last verdict."
             )));
         }
-        self.count_write(session)?;
+        self.count_write(session, Share::Whole)?;
         Ok(self.verify_job(&record, Source::Requester.into()))
     }
 
@@ -310,10 +311,7 @@ impl Gate {
                     || attempt.http_status != Some(200)
                     || attempt.details.made.is_some())
         });
-        may_have_written
-            && record
-                .attempted_at()
-                .is_some_and(|at| self.now() < later(at, LISTS_LAG))
+        may_have_written && record.was_attempted_within(LISTS_LAG, &*self.clock)
     }
 
     /// If the configuration has changed what would run, then its check would be about something else.

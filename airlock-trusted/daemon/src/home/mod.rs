@@ -159,18 +159,36 @@ impl Home {
     pub fn lock(&self) -> Result<HomeLock, HomeError> {
         open_trusted(&self.0, Others::MayRead)?;
         open_trusted(&self.private(), Others::KeepOut)?;
-        let path = self.private().join("daemon.lock");
+        let path = self.lock_file();
         let file = File::options()
             .create(true)
             .append(true)
             .mode(0o600)
             .open(&path)
             .map_err(at(&path))?;
-        match file.try_lock() {
+        self.locked(file.try_lock(), file)
+    }
+
+    /// Keeps a daemon from starting, and writes nothing. There is no lock in a home that was copied without its file.
+    pub fn lock_to_read(&self) -> Result<Option<HomeLock>, HomeError> {
+        let path = self.lock_file();
+        match File::open(&path) {
+            Ok(file) => self.locked(file.try_lock_shared(), file).map(Some),
+            Err(cause) if cause.kind() == io::ErrorKind::NotFound => Ok(None),
+            Err(cause) => Err(at(&path)(cause)),
+        }
+    }
+
+    fn locked(&self, tried: Result<(), TryLockError>, file: File) -> Result<HomeLock, HomeError> {
+        match tried {
             Ok(()) => Ok(HomeLock { _file: file }),
             Err(TryLockError::WouldBlock) => Err(HomeError::InUse(self.0.clone())),
-            Err(TryLockError::Error(cause)) => Err(at(&path)(cause)),
+            Err(TryLockError::Error(cause)) => Err(at(&self.lock_file())(cause)),
         }
+    }
+
+    fn lock_file(&self) -> PathBuf {
+        self.private().join("daemon.lock")
     }
 }
 

@@ -9,7 +9,9 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::{Attempt, CommandSpec, Decision, Finding, Lapse, Prepared, Requirement, StepOf, Vote};
+use super::{
+    Attempt, BootTime, CommandSpec, Decision, Finding, Lapse, Prepared, Requirement, StepOf, Vote,
+};
 
 /// An action's arguments in their normal form, with defaults filled in.
 pub type Arguments = Map<String, Value>;
@@ -93,6 +95,9 @@ pub struct RequestRow {
     pub attempted_at: Option<Timestamp>,
     /// Until this time, an identical request gets this denial back.
     pub denial_holds_until: Option<Timestamp>,
+    /// When it was denied or its last attempt ended, on a clock that is never corrected.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub timed_from: Option<BootTime>,
     /// The `seq` of the receipt for `state`.
     pub receipt_seq: u64,
     /// The `seq` of the request's last entry. It exposes a row that was put back to an earlier version.
@@ -118,6 +123,7 @@ impl RequestRow {
             ended_at: None,
             attempted_at: None,
             denial_holds_until: None,
+            timed_from: None,
             receipt_seq: 0,
             revision: 0,
         }

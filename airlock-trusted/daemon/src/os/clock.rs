@@ -1,5 +1,6 @@
 //! Provides the time through a trait, so that tests can control it.
 
+use std::sync::LazyLock;
 use std::time::Duration;
 
 use jiff::Timestamp;
@@ -10,6 +11,9 @@ pub trait Clock: Send {
 
     /// The time since boot. Setting the clock back or suspending the machine doesn't extend a span measured with it.
     fn uptime(&self) -> Duration;
+
+    /// Names this boot. Only uptimes of the same boot can be compared.
+    fn boot(&self) -> &str;
 }
 
 pub struct SystemClock;
@@ -22,6 +26,15 @@ impl Clock for SystemClock {
 
     fn uptime(&self) -> Duration {
         super::uptime()
+    }
+
+    fn boot(&self) -> &str {
+        // Where the kernel's id is hidden, each start of the daemon counts as a new boot.
+        static BOOT: LazyLock<String> = LazyLock::new(|| {
+            std::fs::read_to_string("/proc/sys/kernel/random/boot_id")
+                .unwrap_or_else(|_| uuid::Uuid::new_v4().to_string())
+        });
+        BOOT.trim()
     }
 }
 

@@ -75,7 +75,7 @@ fn aspect(param: &Param) -> Aspect {
             Aspect::Manner
         }
         ParamKind::GitHub(Sha | Commit) => Aspect::Content,
-        ParamKind::GitHub(_) | ParamKind::Integer(_) | ParamKind::Pattern { .. } => Aspect::Target,
+        ParamKind::GitHub(_) | ParamKind::Integer(_) | ParamKind::Pattern(_) => Aspect::Target,
         _ => Aspect::Content,
     }
 }

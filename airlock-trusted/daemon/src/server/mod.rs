@@ -69,10 +69,14 @@ struct Daemon {
     reviewers_online: AtomicUsize,
     /// One passphrase is hashed at a time, which bounds both guessing and memory.
     hashing: Semaphore,
+    /// The history is searched once at a time, which leaves a core to the agents and keeps the answers in order.
+    searching: Semaphore,
     /// Bounds the verifier's processes, and the replies that it holds.
     verifying: Semaphore,
     /// The turns of the processes that fetch subjects.
     fetching_subjects: Arc<Semaphore>,
+    /// Bounds the processes that check `gh`'s login after a failure.
+    rechecking_login: Arc<Semaphore>,
     /// Each run holds a share until its outcome is stored, so that a stop can wait for them all.
     runs: Arc<RwLock<()>>,
     /// Cancelled first at a stop. After that, nothing new is taken on.

@@ -41,6 +41,7 @@ impl Core {
         };
         let mut notices = faulty_row_notices(&faulty);
         notices.extend(self.gate.role_notice());
+        notices.extend(self.gate.quota_notices());
         let listed = self.auth().all_passkeys(by)?;
         let passkeys: Vec<_> = listed.into_iter().map(|one| one.passkey).collect();
         notices.extend(passkey_notice(self.gate.config(), &passkeys));
@@ -164,15 +165,26 @@ impl Daemon {
             .gh_login
             .is_some_and(|login| login != GhLogin::Works)
         {
-            tokio::spawn(self.clone().check_gh_login());
+            self.recheck_gh_login();
         }
     }
 
     pub(super) fn recheck_gh_login_after(self: &Arc<Self>, cause: Option<Cause>) {
         if cause == Some(Cause::NotLoggedIn) {
-            tokio::spawn(self.clone().check_gh_login());
+            self.recheck_gh_login();
         } else {
             self.recheck_gh_login_if_failing();
+        }
+    }
+
+    /// Many runs that fail together don't each start a check.
+    fn recheck_gh_login(self: &Arc<Self>) {
+        if let Ok(turn) = self.rechecking_login.clone().try_acquire_owned() {
+            let daemon = self.clone();
+            tokio::spawn(async move {
+                daemon.check_gh_login().await;
+                drop(turn);
+            });
         }
     }
 

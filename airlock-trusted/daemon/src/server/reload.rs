@@ -5,6 +5,7 @@ use std::sync::Arc;
 use airlock_proto::reviewer::{Rejection, RejectionCode};
 
 use super::agent_socket::AgentSocket;
+use super::reviewer_session::on_blocking_thread;
 use super::socket_file::BoundSocket;
 use super::{AgentFolder, Daemon, StartError, lock};
 use crate::actions::Registry;
@@ -34,10 +35,15 @@ impl Daemon {
         reloaded
     }
 
-    pub(super) fn reload_on_request(self: &Arc<Self>) -> Result<(), Rejection> {
-        self.reload().map_err(|error| {
-            RejectionCode::Invalid.because(format!("The old configuration stays in force: {error}"))
-        })
+    /// The files are read on a thread that serves no connection, so that nobody else waits for them.
+    pub(super) async fn reload_on_request(self: &Arc<Self>) -> Result<(), Rejection> {
+        let daemon = self.clone();
+        on_blocking_thread(move || daemon.reload())
+            .await?
+            .map_err(|error| {
+                RejectionCode::Invalid
+                    .because(format!("The old configuration stays in force: {error}"))
+            })
     }
 
     fn load_and_apply(self: &Arc<Self>) -> Result<(), StartError> {

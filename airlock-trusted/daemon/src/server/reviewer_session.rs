@@ -91,8 +91,10 @@ impl ReviewerSession {
                 before,
                 limit,
             } => {
-                let (requests, next) =
-                    self.gate(|gate| gate.history(by, &search, before, limit))?;
+                let _turn = daemon.searching.acquire().await;
+                let listing = self.gate(|gate| Ok(gate.search(&search, before, limit)))?;
+                let page = on_blocking_thread(move || listing.read()).await??;
+                let (requests, next) = self.gate(|gate| gate.history(by, &page))?;
                 return Ok(Reply::History { requests, next });
             }
             Command::Log { request, limit } => {
@@ -252,7 +254,7 @@ impl ReviewerSession {
             Command::RevokeBypass { id } => self.gate(|gate| gate.revoke_bypass(by, &id))?,
             Command::Reload => {
                 self.check()?;
-                daemon.reload_on_request()?;
+                daemon.reload_on_request().await?;
                 daemon.clone().check_gh_login().await;
                 return self.overview();
             }
@@ -426,7 +428,7 @@ pub(crate) fn permission_for(command: &Command) -> Permission {
     }
 }
 
-async fn on_blocking_thread<T: Send + 'static>(
+pub(super) async fn on_blocking_thread<T: Send + 'static>(
     work: impl FnOnce() -> T + Send + 'static,
 ) -> Result<T, Rejection> {
     let finished = tokio::task::spawn_blocking(work).await;

@@ -122,7 +122,7 @@ async fn log_in(
         }
         // The owner can do the same with SIGHUP, except to a daemon that shares its process with the console.
         Command::Reload if audience == Audience::Owner => {
-            let result = daemon.reload_on_request().map(|()| Reply::Done);
+            let result = daemon.reload_on_request().await.map(|()| Reply::Done);
             if result.is_ok() {
                 tokio::spawn(daemon.clone().check_gh_login());
             }

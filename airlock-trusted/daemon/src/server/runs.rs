@@ -28,7 +28,7 @@ impl Daemon {
             let registry = daemon.registry();
             let ended = daemon
                 .executor
-                .run(permit, &registry, &daemon.stop_runs, stop)
+                .run(permit, &registry, &daemon.closing, &daemon.stop_runs, stop)
                 .await;
             if daemon.executor.servers.take_news() {
                 daemon.announce(Change::Setup);

@@ -140,8 +140,8 @@ impl AccountHistory {
 
 /// Reads the public passkeys of the accounts that can be used. A daemon may be running.
 pub fn read_passkeys(home: &Home) -> Result<Vec<Passkey>, StoreError> {
-    let (mut db, key) = open_read_only(home)?;
-    let snapshot = db.transaction()?;
+    let (mut reader, key) = open_read_only(home)?;
+    let snapshot = reader.db.transaction()?;
     let accounts = AccountHistory::read(&snapshot)?.check_rows(&snapshot, &key)?;
     let enrolled = accounts
         .valid

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use airlock_proto::message::{ErrorCode, Refusal};
 use airlock_proto::request::RequestId;
 use airlock_proto::reviewer::{Rejection, RejectionCode};
+use rusqlite::ffi::SQLITE_IOERR_SHMSIZE;
 
 use crate::home::HomeError;
 
@@ -90,6 +91,13 @@ impl From<rusqlite::Error> for StoreError {
         use rusqlite::ErrorCode::{DatabaseCorrupt, DiskFull, NotADatabase};
         match error.sqlite_error_code() {
             Some(DiskFull) => Self::Full,
+            // This is how a start on a full disk fails: the index of the write-ahead log can't grow.
+            _ if error
+                .sqlite_error()
+                .is_some_and(|error| error.extended_code == SQLITE_IOERR_SHMSIZE) =>
+            {
+                Self::Full
+            }
             Some(DatabaseCorrupt | NotADatabase) => Self::Corrupt(error),
             _ => Self::Database(error),
         }

@@ -6,24 +6,23 @@ use airlock_proto::digest::{Digest, canonical_json};
 use airlock_proto::ledger::{CHECKPOINT, Chain, Entry, Envelope, batch};
 use airlock_proto::progress::Progress;
 use jiff::Timestamp;
-use rusqlite::Rows;
+use rusqlite::Connection;
 
 use super::{DeviceKey, StoreError, ledger, open_read_only};
 use crate::home::Home;
 
-/// Reads one snapshot, so a daemon may be running. A ledger that fails the check gets no checkpoint,
-/// and so what was written of it fails any audit.
+/// Writes the entries that are there when it begins, so a daemon may be running. A ledger that fails the check gets
+/// no checkpoint, and so what was written of it fails any audit.
 pub fn export(home: &Home, now: Timestamp, mut out: impl Write) -> Result<(), StoreError> {
-    let (db, key) = open_read_only(home)?;
+    let (reader, key) = open_read_only(home)?;
+    let db = &reader.db;
     let last: i64 = db.query_row("SELECT coalesce(max(seq), 0) FROM ledger", [], |row| {
         row.get(0)
     })?;
     let mut progress = Progress::new(last.cast_unsigned());
-    let mut statement =
-        db.prepare("SELECT payload, signature, request_id FROM ledger ORDER BY seq")?;
-    let mut rows = statement.query([])?;
+    let mut read_up_to = None;
     let mut chain = Chain::default();
-    while let Some(stored) = next_batch(&mut rows, &key)? {
+    while let Some(stored) = next_batch(db, &key, &mut read_up_to, last)? {
         for (Stored { envelope, .. }, opened) in stored
             .iter()
             .zip(batch::on_all_cores(&stored, |row| row.open(&key)))
@@ -61,7 +60,19 @@ impl Stored {
     }
 }
 
-fn next_batch(rows: &mut Rows<'_>, key: &DeviceKey) -> rusqlite::Result<Option<Vec<Stored>>> {
+/// Each batch is a read of its own. One that lasted while the output is held up would make the daemon's write-ahead
+/// log grow without end.
+fn next_batch(
+    db: &Connection,
+    key: &DeviceKey,
+    read_up_to: &mut Option<i64>,
+    last: i64,
+) -> rusqlite::Result<Option<Vec<Stored>>> {
+    let first = read_up_to.map_or(i64::MIN, |seq| seq.saturating_add(1));
+    let mut statement = db.prepare_cached(
+        "SELECT payload, signature, request_id, seq FROM ledger WHERE seq BETWEEN ? AND ? ORDER BY seq",
+    )?;
+    let mut rows = statement.query([first, last])?;
     let mut stored = Vec::new();
     let mut bytes = 0;
     while stored.len() < batch::ENTRIES
@@ -69,6 +80,7 @@ fn next_batch(rows: &mut Rows<'_>, key: &DeviceKey) -> rusqlite::Result<Option<V
         && let Some(row) = rows.next()?
     {
         bytes += row.get_ref(0)?.as_bytes()?.len();
+        *read_up_to = Some(row.get(3)?);
         stored.push(Stored {
             envelope: ledger::envelope(row, key)?,
             filed_under: row.get(2)?,

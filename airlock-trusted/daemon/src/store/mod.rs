@@ -6,13 +6,16 @@ mod error;
 mod export;
 mod key;
 mod ledger;
+mod listing;
 mod open_files;
 mod permit;
+mod reader;
 mod record;
 mod requests;
 mod row_check;
 mod search;
 mod snapshot;
+mod timers;
 mod transitions;
 mod votes;
 
@@ -29,10 +32,11 @@ pub use self::approval::{Approval, Ballot};
 pub use self::error::{RowFault, StoreError};
 pub use self::export::export;
 use self::key::DeviceKey;
+pub use self::listing::{Filter, Listing, Page};
 use self::open_files::OpenFiles;
 pub use self::permit::{Authority, Permit};
+use self::reader::Reader;
 pub use self::record::Record;
-pub use self::requests::Filter;
 pub use self::row_check::{FaultyRows, find_faulty_rows};
 pub use self::snapshot::snapshot;
 pub use self::votes::Approver;
@@ -77,7 +81,9 @@ impl Store {
     }
 
     pub fn open(home: &Home, lock: HomeLock) -> Result<Self, StoreError> {
-        let (mut db, key) = open_existing(home, OpenFlags::SQLITE_OPEN_READ_WRITE)?;
+        let key = read_key(home)?;
+        let mut db = connect(home, OpenFlags::SQLITE_OPEN_READ_WRITE)?;
+        require_ledger(home, &db)?;
         prepare_for_writing(&mut db)?;
         Self::with(db, key, lock)
     }
@@ -123,21 +129,26 @@ impl Store {
 }
 
 /// Opens the store without the home's lock, so a daemon may be running.
-fn open_read_only(home: &Home) -> Result<(Connection, DeviceKey), StoreError> {
-    open_existing(home, OpenFlags::SQLITE_OPEN_READ_ONLY)
+fn open_read_only(home: &Home) -> Result<(Reader, DeviceKey), StoreError> {
+    let key = read_key(home)?;
+    let reader = Reader::open(home)?;
+    require_ledger(home, &reader.db)?;
+    Ok((reader, key))
 }
 
-fn open_existing(home: &Home, flags: OpenFlags) -> Result<(Connection, DeviceKey), StoreError> {
+fn read_key(home: &Home) -> Result<DeviceKey, StoreError> {
     home.require_set_up()?;
     if !home.signing_key().exists() {
         return Err(StoreError::KeyLost(home.signing_key()));
     }
-    let key = DeviceKey::read(&home.signing_key())?;
-    let db = connect(home, flags)?;
-    if is_empty(&db)? {
+    DeviceKey::read(&home.signing_key())
+}
+
+fn require_ledger(home: &Home, db: &Connection) -> Result<(), StoreError> {
+    if is_empty(db)? {
         return Err(HomeError::DatabaseLost(home.database()).into());
     }
-    Ok((db, key))
+    Ok(())
 }
 
 fn connect(home: &Home, flags: OpenFlags) -> Result<Connection, StoreError> {
@@ -145,11 +156,16 @@ fn connect(home: &Home, flags: OpenFlags) -> Result<Connection, StoreError> {
     drop(home::open_trusted(&home.database(), Others::KeepOut)?);
     let db = Connection::open_with_flags(home.database(), flags | OpenFlags::SQLITE_OPEN_NO_MUTEX)?;
     db.busy_timeout(Duration::from_secs(1))?;
-    let format = format_version(&db)?;
+    check_format(&db)?;
+    Ok(db)
+}
+
+fn check_format(db: &Connection) -> Result<(), StoreError> {
+    let format = format_version(db)?;
     if format as usize > MIGRATIONS.len() {
         return Err(StoreError::TooNew(format));
     }
-    Ok(db)
+    Ok(())
 }
 
 fn is_empty(db: &Connection) -> Result<bool, StoreError> {
@@ -164,6 +180,8 @@ fn prepare_for_writing(db: &mut Connection) -> Result<(), StoreError> {
     db.pragma_update(None, "journal_mode", "WAL")?;
     // Anything less can lose a committed receipt when the power fails.
     db.pragma_update(None, "synchronous", "FULL")?;
+    // The log stays near 4 MiB unless a long read keeps it from being reused. Afterwards it is cut back to this.
+    db.pragma_update(None, "journal_size_limit", 8 << 20)?;
     // A cache of 512 KiB is enough, since the kernel caches the file as well.
     db.pragma_update(None, "cache_size", -512)?;
     // Otherwise a query is compiled again for each value that is bound to it.

@@ -20,6 +20,10 @@ impl OpenFiles {
         }))
     }
 
+    pub fn database(&self) -> &Path {
+        &self.0[0].0
+    }
+
     pub fn check(&self) -> Result<(), StoreError> {
         match self
             .0

@@ -133,11 +133,6 @@ impl Record {
         self.row.ended_by
     }
 
-    /// Whether an identical request would get this one's denial back.
-    pub fn denial_holds(&self, now: Timestamp) -> bool {
-        self.row.denial_holds_until.is_some_and(|until| now < until)
-    }
-
     /// Whether it awaits a retry, and its last attempt may have taken effect.
     pub fn is_in_doubt(&self) -> bool {
         self.phase() == Phase::Attention

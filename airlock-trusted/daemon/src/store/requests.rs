@@ -2,26 +2,11 @@
 
 use airlock_proto::digest::Digest;
 use airlock_proto::request::{RequestId, State};
-use rusqlite::{Connection, OptionalExtension, Params, params, params_from_iter};
+use rusqlite::{Connection, OptionalExtension, Params, params};
 
 use super::row_check::{SELECT_REQUESTS, checked_record};
-use super::search::{Condition, search_words};
+use super::search::search_words;
 use super::{DeviceKey, Record, Store, StoreError, ledger};
-
-#[derive(Default)]
-pub struct Filter<'a> {
-    pub agent: Option<&'a str>,
-    pub state: Option<State>,
-    /// Every word must occur, in any letter case.
-    pub search: &'a str,
-    pub before: Option<u64>,
-}
-
-/// Requests, newest first, each with the `before` that continues after it.
-pub struct Page {
-    pub ids: Vec<(RequestId, u64)>,
-    pub more: bool,
-}
 
 impl Store {
     /// Commits a record with its new entries.
@@ -68,48 +53,6 @@ impl Store {
         let sql = "SELECT request_id FROM idempotency_keys WHERE key = ?";
         self.find(sql, [self.key.idempotency(agent, key)])?
             .map_or(Ok(None), |id| self.load(id))
-    }
-
-    pub fn page(&self, filter: &Filter<'_>, limit: u32) -> Result<Page, StoreError> {
-        let before = filter
-            .before
-            .and_then(|n| i64::try_from(n).ok())
-            .unwrap_or(i64::MAX);
-        let mut conditions = vec![Condition::new("n < ?", before)];
-        if let Some(agent) = filter.agent {
-            conditions.push(Condition::new("agent = ?", agent.to_owned()));
-        }
-        if let Some(state) = filter.state {
-            conditions.push(Condition::new("state = ?", state.to_string()));
-        }
-        conditions.extend(self.search_conditions(filter.search));
-        let mut terms = Vec::new();
-        let mut values = Vec::new();
-        for condition in conditions {
-            terms.push(condition.sql);
-            values.extend(condition.values);
-        }
-        values.push((i64::from(limit) + 1).into());
-
-        let sql = format!(
-            "SELECT id, n FROM requests WHERE {} ORDER BY n DESC LIMIT ?",
-            terms.join(" AND ")
-        );
-        let mut statement = self.db.prepare_cached(&sql)?;
-        let mut rows = statement
-            .query_map(params_from_iter(values), |row| {
-                Ok((row.get::<_, String>(0)?, row.get::<_, i64>(1)?))
-            })?
-            .collect::<Result<Vec<_>, _>>()?;
-        let more = rows.len() > limit as usize;
-        rows.truncate(limit as usize);
-        Ok(Page {
-            ids: rows
-                .into_iter()
-                .filter_map(|(id, n)| Some((id.parse().ok()?, n.cast_unsigned())))
-                .collect(),
-            more,
-        })
     }
 
     /// The requests that are not final.

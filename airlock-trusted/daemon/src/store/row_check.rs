@@ -43,8 +43,8 @@ pub struct FaultyRows {
 
 /// Checks every row. A daemon may be running.
 pub fn find_faulty_rows(home: &Home) -> Result<FaultyRows, StoreError> {
-    let (mut db, key) = open_read_only(home)?;
-    let snapshot = db.transaction()?;
+    let (mut reader, key) = open_read_only(home)?;
+    let snapshot = reader.db.transaction()?;
     let deleted =
         "SELECT request_id FROM ledger WHERE request_id NOT NULL EXCEPT SELECT id FROM requests";
     let mut requests = snapshot

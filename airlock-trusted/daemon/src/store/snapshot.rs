@@ -2,16 +2,15 @@
 
 use std::path::Path;
 
-use rusqlite::OpenFlags;
-
-use super::{StoreError, connect};
+use super::{Reader, StoreError};
 use crate::home::{self, Home};
 
 /// A daemon may be writing meanwhile. The copy is one file, with no write-ahead log.
 pub fn snapshot(home: &Home, to: &Path) -> Result<(), StoreError> {
     // SQLite takes an empty file, and keeps its mode.
     home::write_file(to, b"", 0o600)?;
-    connect(home, OpenFlags::SQLITE_OPEN_READ_ONLY)?
+    Reader::open(home)?
+        .db
         .execute("VACUUM INTO ?", [to.to_string_lossy()])?;
     Ok(std::fs::File::open(to)
         .and_then(|copy| copy.sync_all())

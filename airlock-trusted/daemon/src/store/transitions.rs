@@ -55,11 +55,6 @@ impl Record {
         self.log(entry.with("cause", cause));
     }
 
-    /// Makes an identical request get this one's denial back for a while.
-    pub fn hold_denial(&mut self, until: Timestamp) {
-        self.row.denial_holds_until = Some(until);
-    }
-
     pub fn lift_denial(&mut self, by: &Actor, at: Timestamp) {
         self.row.denial_holds_until = None;
         self.log(by.entry("denial_lifted", at));
@@ -98,6 +93,7 @@ impl Record {
         self.require(self.phase().awaits_reviewer(), State::Approved.as_str())?;
         self.row.state = State::Approved;
         self.row.finding = None;
+        self.row.timed_from = None;
         self.row.attempted_at = Some(at);
         self.row.plan_digest = Some(plan.digest());
         self.row.attempts.push(Attempt {

@@ -97,9 +97,9 @@ impl Scratch {
     }
 }
 
-/// The wall clock and the uptime.
+/// The wall clock, the uptime and the name of the boot.
 #[derive(Clone)]
-struct TestClock(Arc<Mutex<(Timestamp, Duration)>>);
+struct TestClock(Arc<Mutex<(Timestamp, Duration)>>, &'static str);
 
 impl Clock for TestClock {
     fn now(&self) -> Timestamp {
@@ -108,6 +108,10 @@ impl Clock for TestClock {
 
     fn uptime(&self) -> Duration {
         self.0.lock().unwrap().1
+    }
+
+    fn boot(&self) -> &str {
+        self.1
     }
 }
 
@@ -119,13 +123,19 @@ pub struct InProcess {
 impl InProcess {
     pub fn open(scratch: &Scratch) -> Self {
         let start = (Timestamp::now(), Duration::from_secs(1000));
-        Self::open_at(scratch, TestClock(Arc::new(Mutex::new(start))))
+        Self::open_at(scratch, TestClock(Arc::new(Mutex::new(start)), "first"))
     }
 
     /// Forgets all that was in memory. The clocks go on.
     pub fn restart(self, scratch: &Scratch) -> Self {
         drop(self.core);
         Self::open_at(scratch, self.clock)
+    }
+
+    /// Like a restart, after which earlier uptimes mean nothing.
+    pub fn reboot(mut self, scratch: &Scratch) -> Self {
+        self.clock.1 = "second";
+        self.restart(scratch)
     }
 
     fn open_at(scratch: &Scratch, clock: TestClock) -> Self {

@@ -1,6 +1,7 @@
 //! Tests that need the gate or the store themselves, or a clock that they can move. They run no command.
 
 mod clocks;
+mod corrected_clock;
 mod fixture;
 mod invitations;
 mod lifecycle;

@@ -82,7 +82,12 @@ fn log_in_again(socket: &Path, credentials: &Credentials) -> Result<Client, Clie
     loop {
         thread::sleep(delay);
         match Client::log_in(socket, credentials, View::Console) {
-            Err(ClientError::Down { .. } | ClientError::Barred(_) | ClientError::Lost(_)) => {}
+            Err(
+                ClientError::Down { .. }
+                | ClientError::Barred(_)
+                | ClientError::Lost(_)
+                | ClientError::Silent,
+            ) => {}
             Err(ClientError::Rejected(rejection))
                 if rejection.code != RejectionCode::LoginFailed => {}
             result => return result,

@@ -206,7 +206,7 @@ fn argument(text: &str, params: &[Param]) -> Result<Template, String> {
                 "this argument is left out without `{optional}`, and `{name}` would be lost with it. Give each its own argument"
             ));
         }
-        let is_open = matches!(param.kind, ParamKind::Text | ParamKind::Pattern { .. });
+        let is_open = matches!(param.kind, ParamKind::Text | ParamKind::Pattern(_));
         if is_open
             && text.starts_with('-')
             && text.trim_start_matches('-').starts_with(&placeholder)

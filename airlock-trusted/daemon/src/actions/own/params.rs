@@ -9,6 +9,7 @@ use toml::Spanned;
 
 use super::names;
 use crate::actions::github::NameKind;
+use crate::actions::param::NamePattern;
 use crate::actions::{IfAbsent, Param, ParamKind};
 use crate::config::{ConfigError, Host, SourceFile};
 
@@ -123,19 +124,9 @@ impl Table {
                 .pattern
                 .as_ref()
                 .ok_or_else(|| needs(r#"a `pattern`, such as "[a-z0-9-]+""#))?;
-            ParamKind::pattern(written.get_ref()).map_err(|error| {
-                // The lines before the last draw the pattern with an arrow below it.
-                let error = error.to_string();
-                let cause = error
-                    .lines()
-                    .last()
-                    .unwrap_or_default()
-                    .trim_start_matches("error: ");
-                source.error(
-                    written.span(),
-                    format!("this is not a regular expression: {cause}"),
-                )
-            })
+            NamePattern::new(written.get_ref())
+                .map(ParamKind::Pattern)
+                .map_err(|error| source.error(written.span(), error.to_string()))
         };
         Ok(match self.kind {
             Type::String => pattern()?,
@@ -214,9 +205,7 @@ fn choice(values: &[String]) -> Result<ParamKind, &'static str> {
 fn default(written: &Value, kind: &ParamKind, host: &Host) -> Result<Value, String> {
     match kind {
         ParamKind::Text if written == "" => Ok(written.clone()),
-        ParamKind::Pattern { whole, .. } if written == "" && whole.is_match("") => {
-            Ok(written.clone())
-        }
+        ParamKind::Pattern(pattern) if written == "" && pattern.matches("") => Ok(written.clone()),
         _ => kind.read(written, host),
     }
 }

@@ -6,10 +6,9 @@ use airlock_proto::digest::Digest;
 use airlock_proto::lenient;
 use airlock_proto::limits::{CONTENT_BYTES, LIST_ITEMS, TEXT_CHARS};
 use airlock_proto::text::excerpt;
-use regex::Regex;
 use serde_json::{Value, json};
 
-use super::{Param, object};
+use super::{NamePattern, Param, object};
 use crate::actions::github::NameKind;
 use crate::actions::local::commands::read_argv;
 use crate::actions::local::desktop::normal_url;
@@ -25,11 +24,8 @@ pub enum ParamKind {
     Text,
     /// Like `Text`, but of at most this many bytes.
     Remark(usize),
-    /// A name that matches `whole`, which is `written` anchored at both ends.
-    Pattern {
-        written: String,
-        whole: Regex,
-    },
+    /// A name that matches as a whole.
+    Pattern(NamePattern),
     /// A path in the agent's workspace.
     Path,
     /// Exact text that may be empty, or the base64 of a file's content.
@@ -62,15 +58,6 @@ impl ParamKind {
 
     pub fn list(item: impl Into<Self>) -> Self {
         Self::List(Box::new(item.into()))
-    }
-
-    pub fn pattern(written: &str) -> Result<Self, regex::Error> {
-        // Compiled alone first, so that one such as `a)|(b` can't slip out of the anchors.
-        Regex::new(written)?;
-        Ok(Self::Pattern {
-            written: written.to_owned(),
-            whole: Regex::new(&format!(r"\A(?:{written})\z"))?,
-        })
     }
 
     /// The kind of a list's items, or of the value itself.
@@ -112,11 +99,12 @@ impl ParamKind {
                 }
                 _ => text(value)?.into(),
             },
-            Self::Pattern { written, whole } => match text(value)?.trim() {
-                name if whole.is_match(name) => name.into(),
+            Self::Pattern(pattern) => match text(value)?.trim() {
+                name if pattern.matches(name) => name.into(),
                 name => {
                     return Err(format!(
-                        "must match {written}, which {} does not",
+                        "must match {}, which {} does not",
+                        pattern.written(),
                         excerpt(name)
                     ));
                 }
@@ -180,7 +168,7 @@ impl ParamKind {
             Self::GitHub(_)
             | Self::Text
             | Self::Remark(_)
-            | Self::Pattern { .. }
+            | Self::Pattern(_)
             | Self::Path
             | Self::Content
             | Self::Url

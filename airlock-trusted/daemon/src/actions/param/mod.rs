@@ -1,6 +1,7 @@
 //! Defines a parameter of an action, and what it means to leave it out.
 
 mod kind;
+mod name_pattern;
 mod object;
 
 use airlock_proto::lenient;
@@ -8,6 +9,7 @@ use serde_json::{Value, json};
 
 pub use self::kind::ParamKind;
 pub(super) use self::kind::text;
+pub use self::name_pattern::NamePattern;
 use crate::config::Host;
 use crate::model::Arguments;
 

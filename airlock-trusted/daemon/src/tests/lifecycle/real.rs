@@ -229,7 +229,8 @@ impl Real<'_> {
         let gate = &mut self.daemon.as_mut().unwrap().core.gate;
         let owner = &self.bench.views[0];
         gate.catch_up();
-        let stored = gate.history(owner, "", None, 1000).unwrap().0;
+        let page = gate.search("", None, 1000).read().unwrap();
+        let stored = gate.history(owner, &page).unwrap().0;
         let queue = gate.queue(owner);
         for request in &stored {
             assert_eq!(gate.phase(request.id), request.phase, "{queue:?}");

@@ -1,0 +1,49 @@
+//! Bounds how many approved commands of one program run at once, so that a service that hangs can't fill the memory
+//! with processes. Each program has turns of its own, and so holds up no other.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, PoisonError};
+
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+use tokio_util::sync::CancellationToken;
+
+use crate::config::Limits;
+
+/// An owner who sets `max_running` above this gets that many.
+const AT_ONCE: usize = 8;
+
+/// The turns by program and by their number, which a reload may change.
+#[derive(Default)]
+pub(super) struct Turns(Mutex<HashMap<(PathBuf, usize), Arc<Semaphore>>>);
+
+impl Turns {
+    /// Waits for a turn, first come first served. One that would have to wait gets none once the daemon is `closing`.
+    pub async fn take(
+        &self,
+        program: &Path,
+        limits: &Limits,
+        closing: &CancellationToken,
+    ) -> Option<OwnedSemaphorePermit> {
+        let turns = self.of(
+            program,
+            limits.max_running.0.clamp(AT_ONCE, Semaphore::MAX_PERMITS),
+        );
+        if let Ok(turn) = turns.clone().try_acquire_owned() {
+            return Some(turn);
+        }
+        tokio::select! {
+            biased;
+            () = closing.cancelled() => None,
+            turn = turns.acquire_owned() => turn.ok(),
+        }
+    }
+
+    fn of(&self, program: &Path, count: usize) -> Arc<Semaphore> {
+        let mut all = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let turns = all.entry((program.to_owned(), count));
+        turns
+            .or_insert_with(|| Semaphore::new(count).into())
+            .clone()
+    }
+}
