@@ -1,5 +1,7 @@
 //! Defines a request as the agent sees it, which never includes its plan, binding or attempts.
 
+use std::fmt;
+
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
@@ -72,6 +74,12 @@ named_enum! {
 pub struct Approvals {
     pub have: usize,
     pub need: usize,
+}
+
+impl fmt::Display for Approvals {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} of {} approvals", self.have, self.need)
+    }
 }
 
 /// Returns the value whose digest is a request's digest.

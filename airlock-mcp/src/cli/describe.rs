@@ -1,7 +1,7 @@
 //! Describes a request or a batch as text that is safe to show in a terminal.
 
 use airlock_proto::batch::{AnyId, BatchView, Place};
-use airlock_proto::request::{RequestView, Verdict};
+use airlock_proto::request::{Approvals, RequestView, Verdict};
 use airlock_proto::table::table;
 use airlock_proto::text::{duration, safe, safe_json, time};
 use jiff::Timestamp;
@@ -70,7 +70,10 @@ pub fn place_in_words(place: Place) -> String {
 
 /// The state, with what a reader of the list would otherwise miss.
 pub fn state_cell(request: &RequestView) -> String {
-    let state = request.state;
+    let state = match request.approvals {
+        Some(approvals) => format!("{} ({approvals})", request.state),
+        None => request.state.to_string(),
+    };
     match (request.cause, &request.cause_field) {
         _ if request.changed_since => format!("{state} (changed since)"),
         (Some(_), _) if request.verification == Some(Verdict::Confirmed) => {
@@ -79,7 +82,7 @@ pub fn state_cell(request: &RequestView) -> String {
         (Some(cause), Some(field)) => format!("{state} ({cause}: {field})"),
         (Some(cause), None) => format!("{state} ({cause})"),
         (None, _) if request.queued.is_some() => format!("{state} (queued)"),
-        (None, _) => state.to_string(),
+        (None, _) => state,
     }
 }
 
@@ -93,6 +96,9 @@ fn describe_request(request: &RequestView) -> String {
         add_row("batch", &place_in_words(place));
     }
     add_row("state", request.state.as_str());
+    if let Some(Approvals { have, need }) = request.approvals {
+        add_row("approvals", &format!("{have} of {need}"));
+    }
     add_row("created", &time(request.created_at));
     if !request.state.is_final() {
         let left = duration(request.expires_at.as_second() - Timestamp::now().as_second());

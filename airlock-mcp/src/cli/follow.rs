@@ -36,7 +36,13 @@ pub async fn follow(
     }
     let mut outage = None;
     let mut failures = FailureReport::default();
+    let mut last_approvals = None;
     while !view.is_final() {
+        let approvals = view.approvals();
+        if let Some(approvals) = approvals.filter(|_| approvals != last_approvals) {
+            print_notice(&format!("{id} has {approvals}"));
+        }
+        last_approvals = approvals;
         // During an outage, ask without waiting, to learn at once when the daemon is back.
         let wait_seconds = if outage.is_some() {
             0

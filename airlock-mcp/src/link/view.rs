@@ -4,7 +4,7 @@ use std::slice;
 
 use airlock_proto::batch::{AnyId, BatchView};
 use airlock_proto::cause::{Cause, CauseKind};
-use airlock_proto::request::{RequestView, State};
+use airlock_proto::request::{Approvals, RequestView, State};
 use serde::Serialize;
 
 use super::{Link, LinkError};
@@ -41,6 +41,11 @@ impl View {
 
     pub fn has_any(&self, state: State) -> bool {
         self.requests().iter().any(|request| request.state == state)
+    }
+
+    /// The approvals of the first request in it that waits for several.
+    pub fn approvals(&self) -> Option<Approvals> {
+        self.requests().iter().find_map(|request| request.approvals)
     }
 
     pub fn is_final(&self) -> bool {

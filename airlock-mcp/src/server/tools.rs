@@ -155,7 +155,13 @@ async fn wait_for_outcome(
     stage: &watch::Sender<String>,
     abandoned: impl Future<Output = ()>,
 ) -> View {
-    stage.send_replace(format!("Waiting for the outcome of {}", last_seen.id()));
+    let needs = last_seen.approvals().map(|approvals| approvals.need);
+    let needs = needs.map(|need| format!(", which needs {need} approvals"));
+    let needs = needs.unwrap_or_default();
+    stage.send_replace(format!(
+        "Waiting for the outcome of {}{needs}",
+        last_seen.id()
+    ));
     tokio::select! {
         biased;
         latest = link.wait_for_outcome(last_seen.clone(), wait) => latest,

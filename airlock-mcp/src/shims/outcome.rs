@@ -30,8 +30,10 @@ impl Outcome {
     pub fn report(&self) {
         for alike in self.obstacles().chunk_by(|one, other| is_alike(one, other)) {
             for request in alike {
+                let approvals = request.approvals.map(|count| format!(", with {count}"));
+                let approvals = approvals.unwrap_or_default();
                 print_notice(&format!(
-                    "{} is {}: {}",
+                    "{} is {}{approvals}: {}",
                     request.id, request.state, request.summary
                 ));
             }

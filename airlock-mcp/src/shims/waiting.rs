@@ -112,7 +112,10 @@ fn announce(requests: &[Option<RequestView>], seconds: u32) {
         .collect();
     for together in undecided.chunk_by(|one, other| id_to_wait_for(one) == id_to_wait_for(other)) {
         let id = id_to_wait_for(together[0]);
-        let heading = format!("{id} awaits approval; waiting up to {seconds} s:");
+        let approvals = together.iter().find_map(|request| request.approvals);
+        let so_far = approvals.map(|approvals| format!(" (it has {approvals})"));
+        let so_far = so_far.unwrap_or_default();
+        let heading = format!("{id} awaits approval{so_far}; waiting up to {seconds} s:");
         if let AnyId::Request(_) = id {
             print_notice(&format!("{heading} {}", together[0].summary));
             continue;

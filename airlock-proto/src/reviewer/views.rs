@@ -31,6 +31,9 @@ pub struct Overview {
     /// Whether this login was made with a passkey, and so signs each approval.
     #[serde(default)]
     pub must_sign: bool,
+    /// Without roles, every reviewer may decide everything.
+    #[serde(default)]
+    pub has_roles: bool,
     /// The address of the web page, while it is served.
     pub page: Option<String>,
 }

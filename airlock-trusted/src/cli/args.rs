@@ -85,6 +85,8 @@ pub enum Verb {
         json: bool,
     },
     /// Approve and execute a request, or a batch's pending steps; exits 0 only if all was executed
+    ///
+    /// It exits 3 if your approval was stored and more are needed.
     Approve {
         id: AnyId,
         /// The digest that `show` printed: confirms that you read that plan
@@ -99,6 +101,8 @@ pub enum Verb {
         note: Option<String>,
     },
     /// Run a request again after a failed or uncertain attempt
+    ///
+    /// It exits 3 if your approval of the retry was stored and more are needed.
     Retry {
         id: RequestId,
         /// The digest that `show` printed: confirms that you read that plan

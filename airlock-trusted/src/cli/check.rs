@@ -7,6 +7,7 @@ use airlock_proto::text::safe;
 
 use super::config::load;
 use super::{Result, say};
+use crate::doctor::team;
 
 pub fn check(home: &Home) -> Result {
     let settings = load(home)?;
@@ -29,7 +30,9 @@ pub fn check(home: &Home) -> Result {
         }
     }
 
-    for warning in settings.loose_rules() {
+    let mut warnings = settings.loose_rules();
+    warnings.extend(team::warnings(home, &settings));
+    for warning in warnings {
         say(safe(&format!("Warning: {warning}")))?;
     }
 

@@ -4,10 +4,15 @@ use airlock_proto::digest::Digest;
 use airlock_proto::request::{RequestId, State};
 use airlock_proto::reviewer::{Command, Phase, RejectionCode, View};
 use airlock_review::client::{Client, ClientError};
-use airlock_review::layout::{effect, ending, failure, outcome, what_happened};
+use airlock_review::layout::{effect, ending, failure, outcome, vote_stored, what_happened};
 
 use super::login::LoginOptions;
 use super::{Result, say};
+
+/// The approval was stored and was not the last. This has been said, and only sets the exit status.
+#[derive(Debug, thiserror::Error)]
+#[error("more approvals are needed")]
+pub struct MoreApprovalsNeeded;
 
 /// Reports the plan as seen, decides to run it, and waits for the attempt.
 pub fn execute(
@@ -72,6 +77,16 @@ fn report_attempt(client: &mut Client, id: RequestId) -> Result {
         .unwrap_or_default();
     if state == State::Executed {
         return say(format!("{id} is {state}.{effect}"));
+    }
+    if let Some(stored) = vote_stored(&review.request) {
+        say(format!("{id} is {state}. {stored}"))?;
+        return Err(MoreApprovalsNeeded.into());
+    }
+    if review.request.phase == Phase::Queued {
+        say(format!(
+            "{id} has all its approvals, and waits for an earlier step that needs more."
+        ))?;
+        return Err(MoreApprovalsNeeded.into());
     }
     if review.attempts.is_empty() {
         // A step of a batch starts only in its turn, which may never have come.

@@ -43,10 +43,15 @@ pub fn explain(
         Effect::Review => settings.policy.near_misses(&agent, action, &arguments),
         Effect::Allow | Effect::Deny => Vec::new(),
     };
+    let tally = settings
+        .policy
+        .tally_of_new(action, &arguments, &ruling.requirements)
+        .filter(|_| ruling.effect == Effect::Review);
     if json {
         return say(safe_json(&json!({
             "agent": agent, "action": action.name, "arguments": arguments, "summary": description.summary,
             "effect": ruling.effect, "rule": ruling.rule, "only": ruling.only, "as_action": ruling.as_action,
+            "requirements": ruling.requirements, "approvals": tally,
             "near_misses": near_misses, "plan": plan.command(),
             "plan_digest": plan.credentialed().map(|_| plan.digest()),
         })));
@@ -90,8 +95,10 @@ pub fn explain(
     if let Some(older) = ruling.as_action {
         decider += &format!(", since this has the effect of {older}");
     }
+    let needs = tally.as_ref().map(layout::what_it_would_need);
+    let needs = needs.unwrap_or_default();
     say(format!(
-        "{text}\nFor agent {agent}: {}, by {decider}. {outcome}.",
+        "{text}\nFor agent {agent}: {}, by {decider}. {outcome}.\n{needs}",
         ruling.effect
     ))
 }

@@ -87,6 +87,9 @@ fn row(request: &Summary, when: String) -> [String; 5] {
     if let Some(verdict) = request.verification {
         state += &format!(", {verdict}");
     }
+    if let Some(votes) = layout::votes_in_brief(request) {
+        state += &format!(" ({votes})");
+    }
     let mut summary = request.summary.clone();
     if let Some(place) = request.place {
         let batch = place.batch;
@@ -116,12 +119,15 @@ pub fn log(login: &LoginOptions, request: Option<RequestId>, limit: u32, json: b
 }
 
 fn log_row(entry: &Entry) -> [String; 6] {
-    const SHOWN_DETAILS: [&str; 16] = [
+    const SHOWN_DETAILS: [&str; 20] = [
         "agent",
         "action",
         "batch",
         "step",
         "decision",
+        "have",
+        "need",
+        "approvers",
         "status",
         "code",
         "http_status",
@@ -132,6 +138,7 @@ fn log_row(entry: &Entry) -> [String; 6] {
         "cause_field",
         "exit_code",
         "name",
+        "fingerprint",
         "note",
     ];
     let mut details = Vec::new();

@@ -48,6 +48,7 @@ pub fn definition() -> clap::Command {
 pub fn main() -> ExitCode {
     match run(Args::parse()) {
         Ok(()) => ExitCode::SUCCESS,
+        Err(error) if error.is::<decide::MoreApprovalsNeeded>() => ExitCode::from(3),
         Err(error) if is_broken_pipe(&*error) => ExitCode::FAILURE,
         Err(error) => {
             let _ = writeln!(

@@ -11,6 +11,7 @@ use serde_json::json;
 use super::args::{AccountVerb, ReviewerVerb};
 use super::login::{LoginOptions, new_passphrase};
 use super::{Result, invitation, maintenance, say, totp};
+use crate::doctor::team;
 
 pub fn manage(login: &LoginOptions, verb: ReviewerVerb) -> Result {
     match verb {
@@ -80,10 +81,13 @@ fn as_reviewer(login: &LoginOptions, verb: AccountVerb) -> Result {
             new_passphrase_file,
         } => {
             let passphrase = new_passphrase(new_passphrase_file.as_deref(), &safe(&name))?;
-            let confirmation = format!(
+            let mut confirmation = format!(
                 "Added {}. From now on, commands need --reviewer NAME.",
                 safe(&name)
             );
+            if !client.overview()?.has_roles {
+                confirmation += &format!("\n{}", team::NO_ROLES);
+            }
             (Command::AddReviewer { name, passphrase }, confirmation)
         }
         AccountVerb::Remove { name } => {

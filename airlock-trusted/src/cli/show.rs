@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use airlock_proto::batch::AnyId;
 use airlock_proto::request::RequestId;
 use airlock_proto::reviewer::{
-    BatchReview, Command, Phase, Reply, Review, Subject, SubjectFailure, View,
+    BatchReview, Command, Phase, Reply, Review, Subject, SubjectFailure, Summary, View,
 };
 use airlock_proto::text::{safe, safe_json, time};
 use airlock_review::client::{Client, ClientError};
@@ -63,7 +63,9 @@ pub fn show(login: &LoginOptions, id: AnyId, format: Format, options: &RepeatedO
             _ => return Err(ClientError::Garbled.into()),
         },
     };
-    bypass::print_active(&client.overview()?.bypasses, format == Format::Json)?;
+    let overview = client.overview()?;
+    bypass::print_active(&overview.bypasses, format == Format::Json)?;
+    let page = overview.page.as_deref();
     for review in &mut reviews {
         review.binding = None;
     }
@@ -79,11 +81,11 @@ pub fn show(login: &LoginOptions, id: AnyId, format: Format, options: &RepeatedO
             };
             match format {
                 Format::Json => say(safe_json(&json!(batch))),
-                _ => say(batch_text(&batch, options)),
+                _ => say(batch_text(&batch, options, page)),
             }
         }
         (None, [review]) if format == Format::Json => say(safe_json(&json!(review))),
-        (None, [review]) => say(request_text(review, options)),
+        (None, [review]) => say(request_text(review, options, page)),
         (None, _) => Err(ClientError::Garbled.into()),
     }
 }
@@ -127,7 +129,7 @@ fn add_subjects(mut client: Client, reviews: &mut [Review]) {
     }
 }
 
-fn request_text(review: &Review, options: &RepeatedOptions) -> String {
+fn request_text(review: &Review, options: &RepeatedOptions, page: Option<&str>) -> String {
     let text = plain_text();
     let request = &review.request;
     let id = request.id;
@@ -148,27 +150,38 @@ fn request_text(review: &Review, options: &RepeatedOptions) -> String {
         let (step, count) = (place.step, place.step_count);
         lines.push(format!("It is step {step} of {count}. To see all: {show}"));
     }
-    match (request.phase, review.plan_digest) {
-        (_, Some(plan)) if request.awaits_approval() => {
+    if layout::needs_the_page(request) {
+        lines.push(pointer_to_page(AnyId::Request(id), page));
+    }
+    let is_last = layout::is_last_approval(request);
+    match review.plan_digest.filter(|_| request.may_approve()) {
+        Some(plan) if request.awaits_approval() => {
             let approve = options.command(format!("approve {id} --plan {plan}"));
-            lines.push(format!("To approve and execute: {approve}"));
+            lines.push(format!("{}: {approve}", to_approve(is_last)));
         }
-        (Phase::Attention, Some(plan)) => {
+        Some(plan) if request.phase == Phase::Attention => {
             let retry = options.command(format!("retry {id} --plan {plan}"));
-            let close = options.command(format!("close {id} --note TEXT"));
-            lines.push(format!("To run it again: {retry}"));
+            let purpose = if is_last {
+                "To run it again"
+            } else {
+                "To approve a retry"
+            };
+            lines.push(format!("{purpose}: {retry}"));
             lines.push(
                 "  If it asks you to confirm that the last attempt had no effect, add --checked."
                     .to_owned(),
             );
-            lines.push(format!("To give up: {close}"));
         }
         _ => {}
+    }
+    if request.phase == Phase::Attention && request.may_deny() {
+        let close = options.command(format!("close {id} --note TEXT"));
+        lines.push(format!("To give up: {close}"));
     }
     lines.join("\n")
 }
 
-fn batch_text(batch: &BatchReview, options: &RepeatedOptions) -> String {
+fn batch_text(batch: &BatchReview, options: &RepeatedOptions, page: Option<&str>) -> String {
     let text = plain_text();
     let id = batch.id;
     let steps = || batch.steps.iter().map(|step| &step.request);
@@ -190,11 +203,34 @@ fn batch_text(batch: &BatchReview, options: &RepeatedOptions) -> String {
         let show = options.command(format!("show {}", step.id));
         lines.push(format!("To retry or close the step that failed: {show}"));
     }
+    if steps().any(layout::needs_the_page) {
+        lines.push(pointer_to_page(AnyId::Batch(id), page));
+    }
+    let is_own = |step: &Summary| step.awaits_approval() && layout::can_be_approved(step, steps());
     if let Some(plan) = batch.plan_digest
-        && steps().any(|step| step.awaits_approval())
+        && steps().any(is_own)
     {
+        let is_last = steps().all(layout::is_last_approval);
         let approve = options.command(format!("approve {id} --plan {plan}"));
-        lines.push(format!("To approve and execute: {approve}"));
+        lines.push(format!("{}: {approve}", to_approve(is_last)));
     }
     lines.join("\n")
+}
+
+fn to_approve(is_last_approval: bool) -> &'static str {
+    if is_last_approval {
+        "To approve and execute"
+    } else {
+        "To add your approval"
+    }
+}
+
+fn pointer_to_page(id: AnyId, page: Option<&str>) -> String {
+    match page {
+        Some(page) => safe(&format!(
+            "To approve with your passkey: {}/requests/{id}",
+            page.trim_end_matches('/')
+        )),
+        None => "No page is served. `airlock-trusted web enable` turns it on.".to_owned(),
+    }
 }

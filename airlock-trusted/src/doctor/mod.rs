@@ -9,6 +9,7 @@ mod passkeys;
 mod programs;
 mod servers;
 mod store;
+pub(crate) mod team;
 
 use airlock_daemon::home::Home;
 use airlock_daemon::policy::Settings;
@@ -48,5 +49,9 @@ pub async fn examine(home: &Home) -> Checkup {
     servers::examine(registry, &mut checkup).await;
     harness_servers::examine(registry, &mut checkup);
     grants::examine(&settings, &mut checkup);
+    checkup.warn("roles", team::warnings(home, &settings));
+    if settings.policy.has_roles() {
+        checkup.check("roles", "Every member has an account.", []);
+    }
     checkup
 }

@@ -93,6 +93,7 @@ mod structure;
 mod subjects;
 mod tampering;
 mod team_access;
+mod teams;
 mod values;
 mod verifier;
 mod web;

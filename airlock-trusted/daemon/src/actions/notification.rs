@@ -1,7 +1,8 @@
 //! Words a notification, and builds the plan that sends it.
 
-use airlock_proto::request::State;
-use airlock_proto::reviewer::Summary;
+use airlock_proto::batch::BatchId;
+use airlock_proto::request::{Approvals, State};
+use airlock_proto::reviewer::{Phase, Summary, Tally};
 use airlock_proto::text::safe;
 use serde_json::{Value, json};
 
@@ -39,11 +40,21 @@ impl NotificationEvent {
         }
     }
 
+    pub fn batch(&self) -> Option<BatchId> {
+        self.request.batch()
+    }
+
+    fn has_votes(&self) -> bool {
+        let tally = self.request.approvals.as_ref();
+        tally.is_some_and(|tally| tally.have > 0)
+    }
+
     pub fn merge(self, later: Self) -> Self {
         // Newer news of the one request that waits makes the older untrue.
         let is_same_batch = self.request.batch().is_some()
             && self.request.batch() == later.request.batch()
-            && later.occasion == Occasion::Final;
+            && (later.occasion == Occasion::Final
+                || later.occasion == self.occasion && later.has_votes());
         if self.count == 1 && (self.request.id == later.request.id || is_same_batch) {
             return later;
         }
@@ -73,7 +84,11 @@ impl Notification {
         } = event;
         let agent = neutralise(&request.agent);
         let summary = neutralise(&request.summary);
+        let tally = request.approvals.as_ref().filter(|tally| tally.need > 1);
         let what = match (occasion, request.place) {
+            _ if let Some(tally) = tally.filter(|tally| tally.have > 0) => {
+                further_approval(&agent, request, tally)
+            }
             (Occasion::Pending, None) => format!("Agent {agent} asks"),
             (Occasion::Pending, Some(place)) => format!(
                 "Agent {agent} asks for a batch of {} steps. Step {}",
@@ -95,6 +110,12 @@ impl Notification {
             (Some(cause), State::Closed) => format!(". {} {happened}", cause.explanation()),
             _ => String::new(),
         };
+        let needs = match tally {
+            Some(tally) if tally.have == 0 && *occasion == Occasion::Pending => {
+                format!(". It needs {} approvals", tally.need)
+            }
+            _ => String::new(),
+        };
         let more = if *count > 1 {
             format!(" (and {} more)", count - 1)
         } else {
@@ -104,13 +125,16 @@ impl Notification {
             "event": occasion, "count": count, "request_id": request.id, "agent": agent,
             "action": request.action, "state": request.state, "summary": summary, "cause": request.cause,
         });
+        if let Some(&Tally { have, need, .. }) = tally {
+            event["approvals"] = json!(Approvals { have, need });
+        }
         let mut page = request.id.to_string();
         if let Some(batch) = request.batch() {
             event["batch"] = json!(batch);
             page = batch.to_string();
         }
         Self::new(
-            &format!("{what}: {summary}{why}{more}"),
+            &format!("{what}: {summary}{why}{needs}{more}"),
             &format!("/requests/{page}"),
             event,
             notify,
@@ -181,6 +205,17 @@ impl Notification {
         );
         Self(plan)
     }
+}
+
+fn further_approval(agent: &str, request: &Summary, tally: &Tally) -> String {
+    let (what, step) = match (request.phase, request.place) {
+        (Phase::Attention, _) => ("The retry of a request", String::new()),
+        (_, Some(place)) => ("A batch", format!(". Step {}", place.step)),
+        (_, None) => ("A request", String::new()),
+    };
+    let Tally { have, need, .. } = tally;
+    let names = neutralise(&tally.approved_by.join(", "));
+    format!("{what} of agent {agent} needs a further approval ({have} of {need}, by {names}){step}")
 }
 
 /// Makes an agent's text safe to put in a notification. Characters that could form a mention, a link, markup or a

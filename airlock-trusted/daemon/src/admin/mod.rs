@@ -13,7 +13,9 @@ pub use crate::auth::PassphraseHash;
 use crate::home::Home;
 use crate::os::{Clock, SystemClock};
 use crate::store;
-pub use crate::store::{FaultyRows, RowFault, StoreError, find_faulty_rows, read_passkeys};
+pub use crate::store::{
+    FaultyRows, RowFault, StoreError, find_faulty_rows, read_passkeys, reviewer_names,
+};
 
 /// Writes the ledger out, and checks it on the way. A daemon may be running.
 pub fn export(home: &Home, out: impl Write) -> Result<(), StoreError> {

@@ -63,9 +63,11 @@ impl Gate {
         self.follow_step(record);
     }
 
-    /// Notifies the owner if the request has begun to wait for a person, unless its batch was waiting already.
+    /// Notifies the owner if the request has begun to wait for a person, unless its batch was waiting already, or
+    /// if it has gained a vote and needs a further one.
     pub(super) fn put_in_queue(&mut self, request: Summary) {
         match request.phase {
+            _ if self.has_new_vote(&request) => self.ask_for_further_approval(&request),
             phase if phase == self.queue.phase(request.id) => {}
             Phase::Deciding if !self.has_other_step(&request, Phase::awaits_reviewer) => {
                 self.notify(NotificationEvent::new(Occasion::Pending, request.clone()));
@@ -81,6 +83,28 @@ impl Gate {
         };
         self.queue.update(request);
         self.announce(change);
+    }
+
+    fn has_new_vote(&self, request: &Summary) -> bool {
+        let votes = |request: &Summary| request.approvals.as_ref().map_or(0, |tally| tally.have);
+        let before = self.queue.get(request.id);
+        before.is_some_and(|before| votes(before) < votes(request))
+    }
+
+    /// One decision on a batch gives one notification, however many steps it names.
+    fn ask_for_further_approval(&mut self, request: &Summary) {
+        let is_same_batch = |event: &Event| match event {
+            Event::Notify(news) => news.batch().is_some() && news.batch() == request.batch(),
+            Event::ReleaseFiles { .. } => false,
+        };
+        if self.events.iter().any(is_same_batch) {
+            return;
+        }
+        let occasion = match request.phase {
+            Phase::Attention => Occasion::Attention,
+            _ => Occasion::Pending,
+        };
+        self.notify(NotificationEvent::new(occasion, request.clone()));
     }
 
     /// A batch is reported once, when its last open step ends.

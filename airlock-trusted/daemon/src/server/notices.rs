@@ -52,6 +52,7 @@ impl Core {
             has_factor: self.auth().has_factor(by),
             has_passkey: self.auth().has_passkey(by),
             must_sign: by.must_sign(),
+            has_roles: self.gate.has_roles(),
             ..Overview::default()
         })
     }

@@ -140,14 +140,22 @@ impl AccountHistory {
 
 /// Reads the public passkeys of the accounts that can be used. A daemon may be running.
 pub fn read_passkeys(home: &Home) -> Result<Vec<Passkey>, StoreError> {
+    let accounts = read_valid_accounts(home)?.into_iter();
+    let enrolled = accounts.flat_map(|account| account.passkeys);
+    Ok(enrolled.map(|one| one.passkey).collect())
+}
+
+/// Reads the names of the accounts that can be used. A daemon may be running.
+pub fn reviewer_names(home: &Home) -> Result<Vec<String>, StoreError> {
+    let accounts = read_valid_accounts(home)?.into_iter();
+    Ok(accounts.map(|account| account.name.to_string()).collect())
+}
+
+fn read_valid_accounts(home: &Home) -> Result<Vec<Account>, StoreError> {
     let (mut reader, key) = open_read_only(home)?;
     let snapshot = reader.db.transaction()?;
     let accounts = AccountHistory::read(&snapshot)?.check_rows(&snapshot, &key)?;
-    let enrolled = accounts
-        .valid
-        .into_iter()
-        .flat_map(|account| account.passkeys);
-    Ok(enrolled.map(|one| one.passkey).collect())
+    Ok(accounts.valid)
 }
 
 impl Store {

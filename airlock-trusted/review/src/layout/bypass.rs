@@ -41,6 +41,10 @@ pub fn bypass_limits(review: &Review, offer: &BypassOffer) -> Vec<Row> {
                 rows.push(row(name, quoted(pattern), Tone::Exact));
             }
             rows.extend(stays_free(&offer.free));
+            if review.request.approvals.is_some() {
+                let text = "a request whose rule asks for several approvals, a role or a passkey";
+                rows.push(row("Never", text, Tone::Plain));
+            }
         }
     }
     rows

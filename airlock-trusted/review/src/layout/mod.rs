@@ -15,6 +15,7 @@ mod status;
 mod subject;
 mod times;
 mod together;
+mod votes;
 pub mod wrap;
 
 use airlock_proto::request::RequestId;
@@ -29,6 +30,10 @@ pub use self::sentences::{effect, ended_by, ending, failure, outcome, what_happe
 pub use self::status::{Status, StatusKind, status, status_of_all, tally};
 pub use self::subject::{subject, subject_warnings, unread_warning};
 pub use self::times::local_time;
+pub use self::votes::{
+    can_be_approved, has_own_vote, is_last_approval, listed, needs_the_page, runs_only_after,
+    special_tally, vote_stored, votes_in_brief, waits_for_others, what_it_would_need,
+};
 
 /// One request, or several that are reviewed together.
 ///
@@ -36,7 +41,7 @@ pub use self::times::local_time;
 /// seen once the last of those rows has been on screen. A subject that arrives later doesn't undo that.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Layout {
-    /// The warnings that several steps share. A single request has none.
+    /// The warnings and approvals that several steps share. A single request has none.
     pub opening: Vec<Section>,
     pub steps: Vec<Step>,
     /// When the subjects were fetched, who asks and why, and the commands, where several steps share them. A single request has none.

@@ -9,13 +9,14 @@ use super::rows::{Part, Row, Section, Tone, row, without_empty};
 use super::sentences::{describe_transition, effect, failure, outcome, what_happened};
 use super::status::status;
 use super::subject::subject_of;
-use super::{Step, changes, command, content, diff};
+use super::{Step, changes, command, content, diff, votes};
 
 pub(super) fn step(review: &Review, number: usize) -> Step {
     let plan = review.plan.as_ref();
     let mut sections = vec![
         Section::new(Part::Summary, summary(review)),
         Section::new(Part::Warnings, warnings(review)),
+        Section::new(Part::Approvals, votes::rows(&review.request)),
         Section::new(Part::Asker, asker(review)),
         Section::new(Part::Attempts, attempts(review)),
         Section::new(Part::History, history(review)),

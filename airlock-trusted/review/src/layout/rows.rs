@@ -20,6 +20,8 @@ pub enum Part {
     /// The headline and, once there is one, the outcome.
     Summary,
     Warnings,
+    /// Who has approved and who still can. It changes while a reviewer reads, and the plan doesn't.
+    Approvals,
     /// What the request points at on GitHub. It arrives after the rest, and starts with its own warnings.
     Subject,
     /// What the plan is tied to, such as a push's base or a command's sandbox.
@@ -44,7 +46,7 @@ pub enum Part {
 
 impl Part {
     pub fn must_be_seen(self) -> bool {
-        self <= Self::Command && self != Self::Subject
+        self <= Self::Command && !matches!(self, Self::Approvals | Self::Subject)
     }
 
     /// Whether its labels alone make it clear, so that a view which is short of room may leave its heading out.
@@ -57,7 +59,7 @@ impl Part {
 
     fn title(self) -> &'static str {
         match self {
-            Self::Summary | Self::Warnings => "",
+            Self::Summary | Self::Warnings | Self::Approvals => "",
             Self::Subject => "On GitHub",
             Self::Conditions => "Bound to",
             Self::Content => "Content",

@@ -9,6 +9,8 @@ use airlock_proto::reviewer::{
 };
 use airlock_proto::text::safe;
 
+use super::votes::listed;
+
 /// Describes the verifier's latest verdict, if there is one.
 pub fn effect(review: &Review) -> Option<String> {
     let verdict = review.request.verification?;
@@ -126,6 +128,12 @@ pub(super) fn describe_transition(transition: &Transition) -> String {
         State::ManuallyExecuted => "Marked as done by hand",
     };
     let reviewer = transition.reviewer.as_deref().unwrap_or("a reviewer");
+    let reviewer = match transition.approvers.as_slice() {
+        [earlier @ .., _] if !earlier.is_empty() => {
+            format!("{}, then by {reviewer}", listed(earlier, "and"))
+        }
+        _ => reviewer.to_owned(),
+    };
     let who = match (transition.source, &transition.rule) {
         (Some(Source::Console), _) => format!(" by {reviewer} in the console"),
         (Some(Source::Cli), _) => format!(" by {reviewer} on the command line"),

@@ -11,14 +11,14 @@ const PLACEHOLDERS: [&str; 3] = ["‹A›", "‹B›", "‹C›"];
 
 pub(super) fn share(layout: &mut Layout, reviews: &[Review]) {
     let steps = &mut layout.steps;
-    let warnings = share_warnings(steps);
+    let opening = [Part::Warnings, Part::Approvals].map(|part| share_rows(steps, part));
     let source = share_time_of_fetching(steps);
     let asker = share_asker(steps, reviews);
     let commands = share_commands(steps, reviews);
     for step in steps {
         step.sections.retain(|section| !section.rows.is_empty());
     }
-    layout.opening = without_empty(vec![Section::new(Part::Warnings, warnings)]);
+    layout.opening = without_empty(opening.into());
     layout.closing = without_empty(vec![
         Section::new(Part::Subject, Vec::from_iter(source)),
         Section::new(Part::Asker, asker),
@@ -31,25 +31,23 @@ fn rows_of(step: &mut Step, part: Part) -> Option<&mut Vec<Row>> {
     Some(&mut sections.find(|section| section.part == part)?.rows)
 }
 
-/// Only a warning that every step has is moved. Any other stays beside what it is about.
-fn share_warnings(steps: &mut [Step]) -> Vec<Row> {
-    let first = steps
-        .first_mut()
-        .and_then(|step| rows_of(step, Part::Warnings));
+/// Only a row that every step has is moved. Any other stays beside what it is about.
+fn share_rows(steps: &mut [Step], part: Part) -> Section {
+    let first = steps.first_mut().and_then(|step| rows_of(step, part));
     let mut shared = first.cloned().unwrap_or_default();
     for step in steps.iter_mut() {
-        let own = rows_of(step, Part::Warnings);
-        shared.retain(|warning| own.as_ref().is_some_and(|own| own.contains(warning)));
+        let own = rows_of(step, part);
+        shared.retain(|row| own.as_ref().is_some_and(|own| own.contains(row)));
     }
     for step in steps {
-        if let Some(own) = rows_of(step, Part::Warnings) {
-            own.retain(|warning| !shared.contains(warning));
+        if let Some(own) = rows_of(step, part) {
+            own.retain(|row| !shared.contains(row));
         }
     }
-    for warning in &mut shared {
-        warning.text = format!("In every step: {}", warning.text);
+    for row in &mut shared {
+        row.text = format!("In every step: {}", row.text);
     }
-    shared
+    Section::new(part, shared)
 }
 
 /// A fetched subject ends with the row that has its time. The earliest of those stands for all.

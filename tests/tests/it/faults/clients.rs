@@ -8,7 +8,7 @@ use std::sync::Mutex;
 use airlock_proto::message::{Ask, ErrorCode, Reply};
 use airlock_proto::request::{RequestId, State};
 use airlock_proto::reviewer::{self, Command, Phase, Review};
-use airlock_tests::{Gate, Requester, Reviewer, batch_of};
+use airlock_tests::{Gate, PASSPHRASE, REVIEWER, Requester, Reviewer, batch_of};
 use serde_json::{Value, json};
 
 use super::rig::{MARK, RUN, RUNS_FILE, WRITE};
@@ -19,6 +19,16 @@ pub struct Observations {
     pub reported: Vec<(RequestId, State)>,
     /// Approvals and retries that were sent, answered or not.
     pub approvals: BTreeMap<RequestId, usize>,
+    /// The approvals of requests that need several, which the daemon has acknowledged.
+    pub votes: Vec<AcknowledgedVote>,
+}
+
+#[derive(Clone, Debug)]
+pub struct AcknowledgedVote {
+    pub id: RequestId,
+    pub reviewer: &'static str,
+    /// The number of the run that it is for, from 1.
+    pub attempt: usize,
 }
 
 pub struct Agent<'a> {
@@ -126,14 +136,20 @@ impl<'a> Agent<'a> {
 }
 
 pub struct Owner<'a> {
+    name: &'static str,
     connection: Reviewer,
     observed: &'a Mutex<Observations>,
 }
 
 impl<'a> Owner<'a> {
     pub fn log_in(gate: &Gate, observed: &'a Mutex<Observations>) -> Self {
+        Self::log_in_as(REVIEWER, gate, observed)
+    }
+
+    pub fn log_in_as(name: &'static str, gate: &Gate, observed: &'a Mutex<Observations>) -> Self {
         Self {
-            connection: gate.reviewer(),
+            name,
+            connection: Reviewer::log_in(&gate.reviewer_socket(), name, PASSPHRASE).unwrap(),
             observed,
         }
     }
@@ -163,11 +179,18 @@ impl<'a> Owner<'a> {
             },
             _ => Command::approve(id, binding),
         })?;
-        self.observed
-            .lock()
-            .unwrap()
-            .reported
-            .push((id, State::Approved));
+        let mut observed = self.observed.lock().unwrap();
+        let tally = review.request.approvals;
+        if tally.as_ref().is_some_and(|tally| tally.need > 1) {
+            observed.votes.push(AcknowledgedVote {
+                id,
+                reviewer: self.name,
+                attempt: review.attempts.len() + 1,
+            });
+        }
+        if tally.is_none_or(|tally| tally.have + 1 == tally.need) {
+            observed.reported.push((id, State::Approved));
+        }
         Some(())
     }
 

@@ -6,11 +6,11 @@ use std::sync::Mutex;
 use airlock_proto::ledger::Entry;
 use airlock_proto::request::{RequestId, State};
 
-use super::batch_invariants;
 use super::clients::{Agent, Observations, Owner};
 use super::rig::{RUNS_FILE, Rig};
+use super::{batch_invariants, vote_invariants};
 
-/// Starts the daemon again, has the reviewer approve all that is left, kills it, and checks the
+/// Starts the daemon again, has the reviewers approve all that is left, kills it, and checks the
 /// invariants.
 pub fn recover_and_check(rig: &mut Rig, observed: &Mutex<Observations>) {
     // Effects are compared with the receipts from before the restart, so that a later approval
@@ -27,16 +27,23 @@ pub fn recover_and_check(rig: &mut Rig, observed: &Mutex<Observations>) {
         );
     }
 
+    vote_invariants::check(&ledger, rig.reviewers, &observed.lock().unwrap());
+
     rig.serve();
     let mut agent = Agent::connect(&rig.gate, observed);
-    let mut owner = Owner::log_in(&rig.gate, observed);
-    for open in owner.queue() {
+    let log_in = |&name| Owner::log_in_as(name, &rig.gate, observed);
+    let mut reviewers: Vec<Owner> = rig.reviewers.iter().map(log_in).collect();
+    let queue = reviewers[0].queue();
+    vote_invariants::check_tallies(&queue, &observed.lock().unwrap());
+    for open in queue {
         assert!(open.phase.awaits_reviewer(), "a run was resumed: {open:?}");
         // A retry is refused if the verifier finds the effect.
         if !open.summary.contains("hangs") {
-            owner.approve(open.id);
+            for reviewer in &mut reviewers {
+                reviewer.approve(open.id);
+            }
         }
-        let state = owner.await_attempt(open.id).unwrap().request.state;
+        let state = reviewers[0].await_attempt(open.id).unwrap().request.state;
         assert!(
             state.is_final() || open.summary.contains("hangs"),
             "it can't be finished: {open:?}"
@@ -44,13 +51,14 @@ pub fn recover_and_check(rig: &mut Rig, observed: &Mutex<Observations>) {
     }
     let known: BTreeMap<_, _> = observed.lock().unwrap().reported.iter().copied().collect();
     let reported: Vec<_> = known.into_keys().map(|id| (id, agent.state(id))).collect();
-    drop((agent, owner));
+    drop((agent, reviewers));
     rig.kill();
 
     let ledger = audited_ledger(rig);
     batch_invariants::check(&ledger, &rig.marks());
     let requests = requests(&ledger);
     let observed = observed.lock().unwrap();
+    vote_invariants::check(&ledger, rig.reviewers, &observed);
     let states_of = |id| {
         requests
             .values()

@@ -7,3 +7,4 @@ mod random;
 mod rig;
 mod sweep;
 mod tracer;
+mod vote_invariants;

@@ -6,7 +6,7 @@ use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
 
-use airlock_tests::{Gate, Process, Signal, binary};
+use airlock_tests::{Gate, Process, REVIEWER, Signal, binary};
 use rustix::process::{WaitId, WaitIdOptions, waitid};
 
 /// An action that needs a reviewer. After its effect, it fails if its name starts with `fails` and
@@ -39,6 +39,8 @@ pub struct Rig {
     // This field comes first, so that the daemon is stopped before its folder is deleted.
     daemon: Option<Process>,
     pub gate: Gate,
+    /// Each of these must approve a [`MARK`].
+    pub reviewers: &'static [&'static str],
 }
 
 /// The store and the marks at one moment.
@@ -67,6 +69,25 @@ impl Rig {
         self
     }
 
+    /// Makes [`MARK`] take the approvals of two reviewers.
+    pub fn with_two_reviewers(mut self) -> Self {
+        self.reviewers = &[REVIEWER, "dana"];
+        let config = &mut self.gate.config;
+        config.line("roles.all", &format!("members = {:?}", self.reviewers));
+        let rule = format!("action = '{MARK}'\neffect = 'review'\napprovals = 2");
+        config.rules.push(rule);
+        self.gate.write_config();
+        let add = [
+            "reviewer",
+            "add",
+            "dana",
+            "--new-passphrase-file",
+            "passphrase",
+        ];
+        self.gate.review(&add).success();
+        self
+    }
+
     pub fn new() -> Self {
         let mut gate = Gate::empty();
         fs::create_dir(gate.workspace()).unwrap();
@@ -90,7 +111,11 @@ impl Rig {
         );
         gate.file("marks", "");
         gate.init();
-        Self { daemon: None, gate }
+        Self {
+            daemon: None,
+            gate,
+            reviewers: &[REVIEWER],
+        }
     }
 
     pub fn serve(&mut self) {

@@ -22,6 +22,8 @@ const TRIES: usize = 10;
 enum Story {
     /// A request is created, approved, run and verified.
     Reviewed,
+    /// A request is approved by two reviewers, one after the other, and then run and verified.
+    TwoPeople,
     /// A batch of two steps is created and approved, and each step is run and verified in its turn.
     Batch,
     /// A file is written without a review.
@@ -41,10 +43,10 @@ struct Sweep {
 
 impl Sweep {
     fn new(story: Story) -> Self {
-        let rig = if matches!(story, Story::Sandboxed) {
-            Rig::new().with_sandbox()
-        } else {
-            Rig::new()
+        let rig = match story {
+            Story::Sandboxed => Rig::new().with_sandbox(),
+            Story::TwoPeople => Rig::new().with_two_reviewers(),
+            _ => Rig::new(),
         };
         Self {
             start: (rig.snapshot(), Observations::default()),
@@ -104,13 +106,16 @@ impl Sweep {
             Agent::connect(&rig.gate, observed)
         };
         let points = match self.story {
-            Story::Reviewed => {
+            Story::Reviewed | Story::TwoPeople => {
                 let mut agent = connect();
-                let mut owner = Owner::log_in(&rig.gate, observed);
+                let log_in = |&name| Owner::log_in_as(name, &rig.gate, observed);
+                let mut reviewers: Vec<Owner> = rig.reviewers.iter().map(log_in).collect();
                 let mut story = move || {
                     let id = agent.ask_to_mark("mark")?;
-                    owner.approve(id)?;
-                    let verdict = owner.await_attempt(id)?.request.verification;
+                    for reviewer in &mut reviewers {
+                        reviewer.approve(id)?;
+                    }
+                    let verdict = reviewers[0].await_attempt(id)?.request.verification;
                     Some((agent.state(id)?, verdict))
                 };
                 trace(tracer, fault, move || {
@@ -223,6 +228,8 @@ fn check_points(story: Story, points: &[Point]) {
     let count = |kind| points.iter().filter(|point| point.kind == kind).count();
     let (commits, spawns) = match story {
         Story::Reviewed => (4, 2),
+        // The last vote shares its commit with the receipt.
+        Story::TwoPeople => (5, 2),
         // The request and the decision, then each step's receipt, outcome and verdict.
         Story::Batch => (8, 4),
         Story::Local => (2, 0),
@@ -290,6 +297,7 @@ macro_rules! sweeps {
 
 sweeps! {
     a_reviewed_request: Sweep::new(Story::Reviewed);
+    a_two_person_request: Sweep::new(Story::TwoPeople);
     a_batch: Sweep::new(Story::Batch);
     a_local_action: Sweep::new(Story::Local);
     a_sandboxed_command: Sweep::new(Story::Sandboxed);

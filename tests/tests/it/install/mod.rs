@@ -3,7 +3,7 @@
 mod cargo;
 mod deb;
 mod pushing;
-mod users;
+pub mod users;
 mod usual_work;
 
 use std::fs;
@@ -41,7 +41,7 @@ fn build(command: &mut Command) {
 }
 
 /// Gives a user a `gh` login at the stand-in, and runs `init` for them with these extra flags.
-fn set_up(machine: &Machine, github: &GitHub, user: &str, flags: &str) {
+pub fn set_up(machine: &Machine, github: &GitHub, user: &str, flags: &str) {
     let mut gate = Gate::empty();
     github.configure(&mut gate.config);
     let settings = &gate.config.gh_config_dir;
@@ -80,7 +80,7 @@ fn approve(machine: &Machine, user: &str, id: &str) {
     .success();
 }
 
-fn text(object: &Value, field: &str) -> String {
+pub fn text(object: &Value, field: &str) -> String {
     object[field].as_str().unwrap().to_owned()
 }
 

@@ -2,13 +2,13 @@
 
 use std::time::Instant;
 
-use airlock_proto::reviewer::Phase;
+use airlock_proto::reviewer::{Phase, Review};
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 
 use super::theme;
-use crate::console::state::{Console, Detail, Mode, Stop, Tab, Viewport};
-use crate::layout::wrap;
+use crate::console::state::{Console, Detail, Entry, Mode, Stop, Tab, Viewport};
+use crate::layout::{self, wrap};
 
 struct Hint {
     key: &'static str,
@@ -125,11 +125,9 @@ fn browse_hints(
     if has_choice {
         hints.push(hint("↑↓", "Select"));
     }
-    let is_pending = console
-        .list()
-        .current()
-        .is_some_and(|row| row.phase() == Phase::Deciding);
-    if has_choice && is_pending && console.tab == Tab::Queue && !console.is_marking() {
+    let selected = console.list().current();
+    let is_markable = selected.is_some_and(|row| row.markable().next().is_some());
+    if has_choice && is_markable && console.tab == Tab::Queue && !console.is_marking() {
         hints.push(hint("m", "Mark"));
     }
     if detail.is_some() {
@@ -152,7 +150,7 @@ fn browse_hints(
     {
         hints.push(hint("p", "Bypass"));
     }
-    if console.web_address.is_some() {
+    if console.web_address.is_some() && hints.iter().all(|hint| hint.key != "w") {
         hints.push(hint("w", "Web page"));
     }
     hints
@@ -182,25 +180,35 @@ fn decision_hints(console: &Console, now: Instant) -> Vec<Hint> {
         (Some(_), _) if console.is_decided_here() => Vec::new(),
         (_, Some(Phase::Final)) => return vec![hint("Enter", "Move on")],
         (Some(detail), Some(Phase::Deciding)) => hints_for_several(console, detail, now),
-        (None, Some(Phase::Deciding)) => {
-            let approve = hint("a", "Approve and execute");
-            vec![
-                execute_hint(console, Phase::Deciding, approve, now),
-                hint("d", "Deny"),
-            ]
-        }
-        (_, Some(Phase::Attention)) => {
-            let retry = hint("r", "Retry");
-            vec![
-                execute_hint(console, Phase::Attention, retry, now),
-                hint("c", "Close"),
-            ]
-        }
+        (None, Some(phase)) if phase.awaits_reviewer() => hints_for_one(console, phase, now),
         _ => Vec::new(),
     };
+    if detail.is_some_and(|detail| detail.requests().any(layout::needs_the_page)) {
+        hints.insert(0, hint("w", "Approve on the page"));
+    }
     let has_next = console.queue.next_waiting().is_some() || console.reviewed_together.is_some();
     if has_next && console.may_move_on() && !console.shows_outline() {
         hints.push(hint("Enter", "Next request"));
+    }
+    hints
+}
+
+fn hints_for_one(console: &Console, phase: Phase, now: Instant) -> Vec<Hint> {
+    let Some(request) = console.list().current().map(Entry::lead) else {
+        return Vec::new();
+    };
+    let (approve, end) = match (phase, layout::is_last_approval(request)) {
+        (Phase::Deciding, true) => (hint("a", "Approve and execute"), hint("d", "Deny")),
+        (Phase::Deciding, false) => (hint("a", "Add your approval"), hint("d", "Deny")),
+        (_, true) => (hint("r", "Retry"), hint("c", "Close")),
+        (_, false) => (hint("r", "Approve a retry"), hint("c", "Close")),
+    };
+    let mut hints = Vec::new();
+    if request.may_approve() {
+        hints.push(execute_hint(console, phase, approve, now));
+    }
+    if request.may_deny() {
+        hints.push(end);
     }
     hints
 }
@@ -209,7 +217,7 @@ fn hints_for_several(console: &Console, detail: &Detail, now: Instant) -> Vec<Hi
     let pending = detail.reviews_in(Phase::Deciding).count();
     let chosen = console.chosen(detail).len();
     let which = match chosen {
-        0 => return vec![hint("d", format!("Deny the {pending} left out"))],
+        0 => return Vec::from_iter(hint_to_deny_the_rest(console, detail)),
         1 if pending == 1 => "1".to_owned(),
         all if all == pending => format!("all {all}"),
         some => format!("{some} of {pending}"),
@@ -221,11 +229,23 @@ fn hints_for_several(console: &Console, detail: &Detail, now: Instant) -> Vec<Hi
     ]
 }
 
+fn hint_to_deny_the_rest(console: &Console, detail: &Detail) -> Option<Hint> {
+    let rest = console.chosen_to_end(detail);
+    let is_left_out = |review: &&Review| console.is_left_out(review.request.id);
+    match rest.len() {
+        0 => None,
+        count if rest.iter().all(is_left_out) => {
+            Some(hint("d", format!("Deny the {count} left out")))
+        }
+        count => Some(hint("d", format!("Deny {count}"))),
+    }
+}
+
 /// The keys for what is under the cursor, and for getting round the review.
 fn review_hints(console: &Console, detail: &Detail, cursor: Option<Stop>) -> Vec<Hint> {
     let mut hints = Vec::new();
     if let Some(review) = detail.single() {
-        if review.denial_holds {
+        if review.denial_holds && review.request.may_deny() {
             hints.push(hint("l", "Lift denial"));
         }
         let has_run = !review.attempts.is_empty() && review.request.phase != Phase::Running;
@@ -267,6 +287,7 @@ fn step_hint(console: &Console, detail: &Detail, step: usize) -> Option<Hint> {
     let request = &detail.reviews[step].request;
     let meaning = match request.place {
         _ if request.phase != Phase::Deciding || console.is_decided_here() => return None,
+        _ if !detail.can_be_approved(request) => return None,
         _ if console.is_left_out(request.id) => "Put back",
         Some(place) if !place.independent => "Stop before it",
         _ => "Leave out",

@@ -93,9 +93,10 @@ impl ListRow<'_> {
     fn one_line(&self) -> Line<'static> {
         let lead = self.marks_and_status();
         let time = self.time();
-        let who = who(self.entry.lead())
+        let who = self
+            .votes_or_decider()
             .filter(|_| self.width >= ONE_LINE_COLUMNS)
-            .map(|who| wrap::keep_start(&who, self.width / 4) + " · ");
+            .map(|who| wrap::keep_start(&who, self.width / 3) + " · ");
         let who = Span::styled(who.unwrap_or_default(), theme::QUIET);
         let room = self
             .width
@@ -108,10 +109,12 @@ impl ListRow<'_> {
         let request = self.entry.lead();
         let lead = self.marks_and_status();
         let mut time = self.time();
-        let who = who(request).unwrap_or_else(|| safe(&request.agent));
+        let who = self.votes_or_decider();
+        let matters_more_than_time = who.is_some() || request.decision.is_some();
+        let who = who.unwrap_or_else(|| safe(&request.agent));
         let mut room = self.width.saturating_sub(lead.width() + 1);
         // The status and who decided matter more than the time, which the review has too.
-        if request.decision.is_some() && room <= wrap::width(&who) + time.width() {
+        if matters_more_than_time && room <= wrap::width(&who) + time.width() {
             time = Span::default();
         }
         room = room.saturating_sub(time.width());
@@ -129,6 +132,12 @@ impl ListRow<'_> {
             lines.push(line(wrap::keep_start(&title, room)));
         }
         lines
+    }
+
+    fn votes_or_decider(&self) -> Option<String> {
+        let mut requests = self.entry.requests().iter();
+        let votes = requests.find_map(layout::votes_in_brief);
+        votes.or_else(|| who(self.entry.lead()))
     }
 
     fn marks_and_status(&self) -> Line<'static> {
@@ -180,6 +189,9 @@ fn who(request: &Summary) -> Option<String> {
         (Source::Policy, _) => "by a rule",
         (Source::Bypass, _) => "by a bypass",
         (Source::Requester, _) => "by the agent",
+        _ if decision.approvers.len() > 1 => {
+            &format!("by {}", layout::listed(&decision.approvers, "and"))
+        }
         (Source::Console | Source::Cli | Source::Web, Some(name)) => &format!("by {name}"),
         _ => return None,
     };

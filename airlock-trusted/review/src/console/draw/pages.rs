@@ -226,7 +226,7 @@ pub fn address(console: &Console, has_qr_code: bool, width: usize) -> Vec<Line<'
     let mut page = Page::new(width);
     let Some(address) = &console.web_address else {
         page.text(
-            "No page is served. Add a [web] table to config.toml, then run `airlock-trusted reload`.",
+            "No page is served. `airlock-trusted web enable` turns it on.",
             theme::PLAIN,
         );
         return page.lines;
@@ -241,7 +241,7 @@ pub fn address(console: &Console, has_qr_code: bool, width: usize) -> Vec<Line<'
     page.code(&safe(address));
     page.lines.push(Line::default());
     page.text(
-        "To log in there, you need your passphrase and a code from your second factor.",
+        "To log in there, you need a passkey, or your passphrase and a code from your second factor.",
         theme::PLAIN,
     );
     if address.split(['/', ':']).any(|part| part == "localhost") {
@@ -276,6 +276,11 @@ pub fn help(console: &Console, width: usize, clock: Timestamp) -> Vec<Line<'stat
         "One press of a runs the plan, with no second prompt. It counts once the request has been on screen for \
          half a second and you have seen its end. A pasted or held key never counts. A line marked ↳ carries on \
          the row above it. Text beside │ is what would be posted, and text beside ┆ is what others wrote on GitHub.",
+        theme::PLAIN,
+    );
+    page.text(
+        "Where a rule asks for several approvals, a stores yours and the last one runs the plan. One denial ends \
+         the request. An approval that needs a passkey can be given only on the web page.",
         theme::PLAIN,
     );
     page.notices(console, true);

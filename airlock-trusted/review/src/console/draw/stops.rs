@@ -90,6 +90,7 @@ impl Stops<'_> {
             Stop::Step(step) => {
                 let request = &self.detail.reviews[step].request;
                 let tick = match request.phase {
+                    Phase::Deciding if !self.detail.can_be_approved(request) => " - ",
                     Phase::Deciding if self.console.is_left_out(request.id) => "[ ]",
                     Phase::Deciding => "[x]",
                     _ => " - ",
@@ -114,6 +115,10 @@ impl Stops<'_> {
         let request = &self.detail.reviews[step].request;
         let summary = safe(&request.summary);
         let state = match request.phase {
+            Phase::Deciding if layout::has_own_vote(request) => "You approved",
+            Phase::Deciding if layout::needs_the_page(request) => "Needs a passkey",
+            Phase::Deciding if !request.may_approve() => "For others",
+            Phase::Deciding if !self.detail.can_be_approved(request) => "After an earlier step",
             Phase::Deciding if self.console.is_left_out(request.id) => "Left out",
             Phase::Deciding if self.console.awaits_outcome(request.id) => "Decided",
             Phase::Deciding => return (summary, theme::STRONG),

@@ -4,7 +4,7 @@ use std::rc::Rc;
 use std::time::Instant;
 
 use airlock_proto::reviewer::{
-    Bypass, BypassScope, BypassTerms, Command, Rejection, RejectionCode,
+    Bypass, BypassScope, BypassTerms, Command, Rejection, RejectionCode, Summary,
 };
 use crossterm::event::{Event, KeyCode};
 
@@ -40,10 +40,8 @@ impl Console {
             .focused()
             .and_then(|review| Some((review, review.bypass_offers.first()?)));
         let Some((review, offer)) = offer else {
-            return self.show_message(
-                MessageKind::Error,
-                "No bypass: first select a pending request. The bypass will cover requests like it.",
-            );
+            let why = why_no_offer(self.focused().map(|review| &review.request));
+            return self.show_message(MessageKind::Error, format!("No bypass: {why}"));
         };
         if !self.has_factor {
             return self.show_message(
@@ -190,5 +188,15 @@ impl Console {
         for id in ids {
             self.call(Purpose::Revoke, Command::RevokeBypass { id });
         }
+    }
+}
+
+fn why_no_offer(request: Option<&Summary>) -> &'static str {
+    match request {
+        Some(request) if !request.may_deny() => "this request is outside your roles.",
+        Some(request) if layout::special_tally(request).is_some() => {
+            "none covers a request whose rule asks for several approvals, a role or a passkey."
+        }
+        _ => "first select a pending request. The bypass will cover requests like it.",
     }
 }

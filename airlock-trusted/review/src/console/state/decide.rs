@@ -9,6 +9,7 @@ use super::entry::summaries;
 use super::key_guard::KeyTiming;
 use super::outcomes::{Decision, why_not_waiting};
 use super::{Console, Detail, MessageKind, Mode, Purpose, Tab, Target, TextField};
+use crate::layout;
 
 /// Separates the suggested note from what the reviewer types after it. It is removed if nothing
 /// follows it.
@@ -61,11 +62,26 @@ impl Console {
         Err(why.to_owned())
     }
 
+    /// Like [`Self::decidable`], for a denial or a closing.
+    fn endable(&self, phase: Phase) -> Result<&Detail, String> {
+        let detail = self.decidable(phase)?;
+        match detail.restriction() {
+            Some(why) if self.chosen_to_end(detail).is_empty() => Err(why.to_owned()),
+            _ => Ok(detail),
+        }
+    }
+
     /// Returns what would run if the approve or retry key, pressed on its own, would be accepted at
     /// this time.
     pub fn may_execute(&self, phase: Phase, at: Instant) -> Result<Vec<Bound>, String> {
         let detail = self.decidable(phase)?;
         let chosen = self.chosen(detail);
+        let mut waiting = detail.reviews_in(phase);
+        if let Some(why) = detail.restriction()
+            && !waiting.any(|review| detail.can_be_approved(&review.request))
+        {
+            return Err(why.to_owned());
+        }
         if chosen.is_empty() {
             return Err(
                 "every step is left out. Press s to put one back, or d to deny them.".into(),
@@ -148,7 +164,7 @@ impl Console {
     pub(super) fn begin_denial(&mut self) {
         if self.is_marking() {
             self.open_marked();
-        } else if let Err(why) = self.decidable(Phase::Deciding) {
+        } else if let Err(why) = self.endable(Phase::Deciding) {
             return self.show_message(MessageKind::Error, format!("Not denied: {why}"));
         }
         self.mode = Mode::Deny {
@@ -157,7 +173,7 @@ impl Console {
     }
 
     pub(super) fn begin_closing(&mut self) {
-        match self.decidable(Phase::Attention).map(Detail::single) {
+        match self.endable(Phase::Attention).map(Detail::single) {
             Ok(review) => {
                 let text = review
                     .and_then(|review| review.suggested_note.as_ref())
@@ -189,7 +205,7 @@ impl Console {
     }
 
     fn denial(&self, note: &TextField) -> Result<(Decision, Command), String> {
-        let detail = self.decidable(Phase::Deciding)?;
+        let detail = self.endable(Phase::Deciding)?;
         let chosen = self.chosen_to_end(detail);
         let requests = bindings(&chosen)?;
         let note = note.trimmed();
@@ -201,7 +217,7 @@ impl Console {
     }
 
     fn closing(&self, note: &TextField, by_hand: bool) -> Result<(Decision, Command), String> {
-        let detail = self.decidable(Phase::Attention)?;
+        let detail = self.endable(Phase::Attention)?;
         let Bound { id, binding } = detail.single().and_then(Review::bound).ok_or(UNANSWERED)?;
         let note = note
             .trimmed()
@@ -256,5 +272,8 @@ fn decision(detail: &Detail, chosen: &[&Review]) -> Decision {
         target: detail.target.clone(),
         ids: chosen.iter().map(|review| review.request.id).collect(),
         summaries: summaries(chosen.iter().map(|review| &review.request)),
+        is_last_approval: chosen
+            .iter()
+            .all(|review| layout::is_last_approval(&review.request)),
     }
 }

@@ -10,7 +10,7 @@ use airlock_proto::reviewer::{Command, Phase, Review, Shown, Summary};
 use super::entry::phase_of_all;
 use super::subjects::Subjects;
 use super::{Place, Purpose, Reading, Stop, Target};
-use crate::layout::Layout;
+use crate::layout::{self, Layout};
 
 /// A key pressed this soon after a request appears was on its way before the reviewer saw the
 /// request.
@@ -151,6 +151,16 @@ impl Detail {
         reviews.filter(move |review| review.request.phase == phase)
     }
 
+    pub fn can_be_approved(&self, request: &Summary) -> bool {
+        layout::can_be_approved(request, self.requests())
+    }
+
+    /// The daemon's reason for the first request that this login may not approve.
+    pub(super) fn restriction(&self) -> Option<&str> {
+        let mut restrictions = self.requests().flat_map(|request| &request.restriction);
+        Some(&restrictions.next()?.why)
+    }
+
     pub(super) fn pending_ids(&self) -> Vec<RequestId> {
         let pending = self.reviews_in(Phase::Deciding);
         pending.map(|review| review.request.id).collect()
@@ -158,10 +168,15 @@ impl Detail {
 
     pub(super) fn is_current<'a>(&self, mut listed: impl Iterator<Item = &'a Summary>) -> bool {
         let is_newer = |listed: &Summary| {
-            // A hold comes and goes with another step, and so with no new revision.
+            // A hold comes and goes with another step, and who may approve with the roles and accounts. Neither
+            // brings a new revision.
+            let differs = |own: &Summary| {
+                own.held_by != listed.held_by
+                    || own.approvals != listed.approvals
+                    || own.restriction != listed.restriction
+            };
             let is_behind = |own: &Summary| {
-                own.revision < listed.revision
-                    || (own.revision == listed.revision && own.held_by != listed.held_by)
+                own.revision < listed.revision || (own.revision == listed.revision && differs(own))
             };
             self.requests()
                 .any(|own| own.id == listed.id && is_behind(own))
@@ -199,7 +214,7 @@ impl Detail {
         }
         let requests: Vec<Shown> = self
             .reviews_in(self.phase())
-            .filter(|review| review.obstacle.is_none())
+            .filter(|review| review.obstacle.is_none() && review.request.may_approve())
             .filter_map(Review::shown)
             .collect();
         let Shown {
@@ -240,7 +255,10 @@ impl Detail {
     /// Whether scrolling must stop at the end of each plan. It stops there once, so that a jump to
     /// the end of a diff or of a batch can't skip it.
     pub fn stops_at_plan_end(&self) -> bool {
-        !self.was_read() && self.phase().awaits_reviewer()
+        let mut waiting = self.reviews_in(self.phase());
+        !self.was_read()
+            && self.phase().awaits_reviewer()
+            && waiting.any(|review| review.request.may_approve())
     }
 
     pub fn was_read(&self) -> bool {

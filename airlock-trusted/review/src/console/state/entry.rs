@@ -65,6 +65,17 @@ impl Entry {
         }
     }
 
+    pub fn awaits_this_reviewer(&self) -> bool {
+        self.requests.iter().any(awaits_this_reviewer)
+    }
+
+    /// The requests here that a mark would cover.
+    pub fn markable(&self) -> impl Iterator<Item = &Summary> {
+        self.requests.iter().filter(|request| {
+            request.awaits_approval() && layout::can_be_approved(request, &self.requests)
+        })
+    }
+
     pub fn status(&self) -> Status {
         layout::status_of_all(&self.requests)
     }
@@ -81,6 +92,11 @@ impl Entry {
             open => format!("{open} of {} steps: {summaries}", place.step_count),
         }
     }
+}
+
+/// Whether it waits for an approval that this reviewer can give, here or on the page.
+pub(super) fn awaits_this_reviewer(request: &Summary) -> bool {
+    request.phase.awaits_reviewer() && (request.may_approve() || layout::needs_the_page(request))
 }
 
 /// What several requests wait for together. Those that need attention don't count, since they have rows of their own.

@@ -47,11 +47,11 @@ impl List {
         self.select(id);
     }
 
-    /// The first row after the selected one that waits for a reviewer, going round at the end.
+    /// The first row after the selected one that waits for this reviewer, going round at the end.
     pub fn next_waiting(&self) -> Option<AnyId> {
         let (before, from_selected) = self.rows.split_at(self.position()?);
         let mut others = from_selected.iter().skip(1).chain(before);
-        let next = others.find(|row| row.phase().awaits_reviewer());
+        let next = others.find(|row| row.awaits_this_reviewer());
         next.map(|row| row.id)
     }
 

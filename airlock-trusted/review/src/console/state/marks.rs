@@ -2,7 +2,7 @@
 
 use airlock_proto::limits::DECIDED_TOGETHER;
 use airlock_proto::request::RequestId;
-use airlock_proto::reviewer::{Phase, Summary};
+use airlock_proto::reviewer::Phase;
 
 use super::{Console, Entry, MessageKind, Tab};
 
@@ -29,7 +29,15 @@ impl Console {
             return self.refuse_mark("only a pending request can be decided with others.");
         } else if let Some(step) = row.lead().held_by {
             return self.refuse_mark(&format!("retry or close step {step} first."));
-        } else if !self.mark(row.requests()) {
+        } else if row.markable().next().is_none()
+            && let Some(restriction) = row
+                .requests()
+                .iter()
+                .flat_map(|one| &one.restriction)
+                .next()
+        {
+            return self.refuse_mark(&restriction.why);
+        } else if !self.mark(&row) {
             return;
         }
         self.queue.step(1);
@@ -41,7 +49,7 @@ impl Console {
             return self.marked.clear();
         }
         for row in self.queue.rows.clone() {
-            if !self.mark(row.requests()) {
+            if !self.mark(&row) {
                 return;
             }
         }
@@ -51,9 +59,8 @@ impl Console {
     }
 
     /// Marks those that can be approved, and returns whether there was room for them.
-    fn mark(&mut self, requests: &[Summary]) -> bool {
-        let pending = requests.iter().filter(|row| row.awaits_approval());
-        let ids: Vec<RequestId> = pending.map(|request| request.id).collect();
+    fn mark(&mut self, row: &Entry) -> bool {
+        let ids: Vec<RequestId> = row.markable().map(|request| request.id).collect();
         let has_room = self.marked.len() + ids.len() <= DECIDED_TOGETHER;
         if has_room {
             self.marked.extend(ids);

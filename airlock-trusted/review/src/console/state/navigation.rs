@@ -2,7 +2,7 @@
 
 use airlock_proto::reviewer::Phase;
 
-use super::{Console, Mode, Tab, TextField};
+use super::{Console, Entry, Mode, Tab, TextField};
 
 impl Console {
     /// Returns how far a page key scrolls. It is one line less than the pane, so that the reader
@@ -57,7 +57,10 @@ impl Console {
             || self.detail.as_ref().is_some_and(|detail| {
                 detail.phase() != Phase::Deciding
                     || self.has_decided(detail)
-                    || self.chosen(detail).is_empty()
+                    || self
+                        .chosen(detail)
+                        .iter()
+                        .all(|review| !review.request.may_approve())
             })
     }
 
@@ -95,7 +98,7 @@ impl Console {
         let is_waiting = self
             .queue
             .current()
-            .is_some_and(|row| row.phase().awaits_reviewer());
+            .is_some_and(Entry::awaits_this_reviewer);
         if !is_waiting && let Some(next) = self.queue.next_waiting() {
             self.queue.select(next);
         }

@@ -3,12 +3,13 @@
 use std::time::Instant;
 
 use airlock_proto::batch::{AnyId, BatchId};
-use airlock_proto::request::RequestId;
+use airlock_proto::request::{RequestId, State};
 use airlock_proto::reviewer::{Command, Phase, Review};
 
 use super::outcomes::{has_closed_by_itself, why_not_waiting};
 use super::verify::is_closed_by_verifier;
 use super::{Console, Detail, MessageKind, Mode, Purpose, Tab};
+use crate::layout;
 
 /// What one review is about.
 #[derive(Clone, Debug, PartialEq)]
@@ -200,6 +201,16 @@ impl Console {
             Phase::Deciding => " Read the others again.",
             _ => "",
         };
+        let is_approved_by_all = layout::has_own_vote(&before.request)
+            && matches!(
+                after.request.state,
+                State::Pending | State::Approved | State::Executed
+            );
+        if is_approved_by_all {
+            let who = layout::who_decided(&after.request);
+            let who = who.unwrap_or_else(|| "It has all its approvals".to_owned());
+            return self.show_message(MessageKind::Info, format!("{who}.{advice}"));
+        }
         let kind = if has_closed_by_itself(after) {
             MessageKind::Info
         } else {

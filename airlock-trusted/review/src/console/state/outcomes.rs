@@ -15,6 +15,7 @@ pub struct Decision {
     pub(super) target: Target,
     pub(super) ids: Vec<RequestId>,
     pub(super) summaries: String,
+    pub(super) is_last_approval: bool,
 }
 
 impl Decision {
@@ -30,7 +31,12 @@ impl Decision {
 impl Console {
     pub(super) fn on_approved(&mut self, decision: Decision) {
         let verb = decision.counted("Approved");
-        let text = format!("{verb}, running: {}", decision.summaries);
+        let running = if decision.is_last_approval {
+            ", running"
+        } else {
+            ""
+        };
+        let text = format!("{verb}{running}: {}", decision.summaries);
         self.show_ending(MessageKind::Info, text);
         let command = match decision.target {
             Target::Request(id) => Command::AwaitAttempt { id },
@@ -58,6 +64,19 @@ impl Console {
         });
         let is_named_above = is_on_screen && matches!(decision.target, Target::Request(_));
         let (kind, text) = match reviews {
+            [review] if let Some(text) = layout::vote_stored(&review.request) => {
+                (MessageKind::Success, text)
+            }
+            _ if let Some(text) = layout::waits_for_others(requests()) => {
+                (MessageKind::Success, text)
+            }
+            _ if requests().all(|request| request.phase == Phase::Queued) => (
+                MessageKind::Success,
+                format!(
+                    "Approved, to run after an earlier step: {}",
+                    decision.summaries
+                ),
+            ),
             [review] => outcome_of_one(review, is_named_above),
             several => outcome_of_several(several, &decision.summaries),
         };

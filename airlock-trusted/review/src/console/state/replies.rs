@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 
 use airlock_proto::reviewer::{Command, Overview, Phase, Rejection, RejectionCode, Reply, Summary};
 
+use super::entry::awaits_this_reviewer;
 use super::subjects::Subjects;
 use super::{Console, Effect, Entry, MessageKind, Mode, Purpose, Tab};
 
@@ -194,7 +195,7 @@ impl Console {
         }
         let before = self.known_phases.replace(phases);
         let is_newly_waiting = |row: &Summary| {
-            row.phase.awaits_reviewer()
+            awaits_this_reviewer(row)
                 && before
                     .as_ref()
                     .is_some_and(|known| known.get(&row.id) != Some(&row.phase))

@@ -4,29 +4,32 @@ use airlock_proto::request::RequestId;
 use airlock_proto::reviewer::{Phase, Review, Summary};
 
 use super::{Console, Detail, MessageKind};
+use crate::layout::runs_only_after;
 
 impl Console {
     pub fn is_left_out(&self, id: RequestId) -> bool {
         self.left_out.contains(&id)
     }
 
-    /// The requests that the approve or retry key would run.
+    /// The requests that the approve or retry key is about.
     pub fn chosen<'a>(&self, detail: &'a Detail) -> Vec<&'a Review> {
         match detail.single() {
             Some(review) => vec![review],
             None => detail
                 .reviews_in(Phase::Deciding)
                 .filter(|review| !self.is_left_out(review.request.id))
+                .filter(|review| detail.can_be_approved(&review.request))
                 .collect(),
         }
     }
 
-    /// The requests that a denial would end. When only steps that were left out remain, it is about those.
+    /// The requests that a denial or a closing would end. When no step is chosen, it is about all that remain.
     pub fn chosen_to_end<'a>(&self, detail: &'a Detail) -> Vec<&'a Review> {
-        let chosen = self.chosen(detail);
+        let mut chosen = self.chosen(detail);
         if chosen.is_empty() {
-            return detail.reviews_in(Phase::Deciding).collect();
+            chosen.extend(detail.reviews_in(Phase::Deciding));
         }
+        chosen.retain(|review| review.request.may_deny());
         chosen
     }
 
@@ -41,8 +44,8 @@ impl Console {
         };
         let was_left_out = self.is_left_out(step.id);
         let goes_with_it = |other: &&Summary| match was_left_out {
-            true => needs(step, other),
-            false => needs(other, step),
+            true => runs_only_after(step, other),
+            false => runs_only_after(other, step),
         };
         let others = detail.requests().filter(goes_with_it);
         let ids: Vec<RequestId> = others.chain([step]).map(|request| request.id).collect();
@@ -63,16 +66,9 @@ impl Console {
         if step.phase != Phase::Deciding || self.is_decided_here() {
             return Err("this step waits for no decision. Press n for the next.");
         }
+        if !detail.can_be_approved(step) {
+            return Err("this step waits for other reviewers. Press n for the next.");
+        }
         Ok((detail, step))
     }
-}
-
-/// Whether `later` can run only after `earlier`.
-fn needs(later: &Summary, earlier: &Summary) -> bool {
-    later
-        .place
-        .zip(earlier.place)
-        .is_some_and(|(later, earlier)| {
-            !later.independent && later.batch == earlier.batch && later.step > earlier.step
-        })
 }

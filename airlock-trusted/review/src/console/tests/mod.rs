@@ -12,3 +12,4 @@ mod samples;
 mod screens;
 mod subjects;
 mod verifying;
+mod voting;
