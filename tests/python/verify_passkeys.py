@@ -64,6 +64,9 @@ for line in Path(sys.argv[1]).read_text().splitlines():
         passkeys[entry["name"], entry["credential_id"]] = entry
     elif entry["kind"] == "assertion":
         verify(entry, passkeys[entry["reviewer"], entry["credential_id"]])
-        plans = [[named["request_id"], named["plan_digest"]] for named in entry["statement"]["requests"]]
+        plans = [
+            [named["request_id"], named["plan_digest"]]
+            for named in entry["statement"]["requests"]
+        ]
         signatures.append({"reviewer": entry["reviewer"], "plans": plans})
 print(json.dumps(signatures))

@@ -1,4 +1,4 @@
-//! Reads a QR code off a terminal's screen with the real `zbarimg`.
+//! Reads a QR code off a terminal's screen or a picture with the real `zbarimg`.
 
 use std::process::Command;
 
@@ -40,17 +40,19 @@ pub fn scan(screen: &vt100::Screen, is_dark: bool) -> String {
             });
         picture.extend(line.collect::<Vec<u8>>().repeat(SCALE));
     }
-    let file = tempfile::Builder::new().suffix(".pgm").tempfile().unwrap();
+    read_code(&picture, ".pgm")
+        .unwrap_or_else(|error| panic!("no code was read in:\n{}\n{error}", screen.contents()))
+}
+
+/// The suffix names the picture's format.
+pub(crate) fn read_code(picture: &[u8], suffix: &str) -> Result<String, String> {
+    let file = tempfile::Builder::new().suffix(suffix).tempfile().unwrap();
     std::fs::write(&file, picture).unwrap();
     let read = run(Command::new("zbarimg")
         .args(["--quiet", "--raw", "--nodbus"])
         .arg(file.path()));
-    assert_eq!(
-        read.code,
-        Some(0),
-        "no code was read in:\n{}\n{}",
-        screen.contents(),
-        read.stderr
-    );
-    read.stdout.trim().to_owned()
+    match read.code {
+        Some(0) => Ok(read.stdout.trim().to_owned()),
+        _ => Err(read.stderr),
+    }
 }

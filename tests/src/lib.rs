@@ -33,7 +33,7 @@ pub use rustix::process::Signal;
 
 pub use authenticator::Authenticator;
 pub use binaries::{binary, installed};
-pub use browser::{Browser, Engine, TIME_ZONE};
+pub use browser::{Browser, Engine, Phone, TIME_ZONE};
 pub use camera::scan;
 pub use config::Config;
 pub use gate::{Gate, PASSPHRASE, REVIEWER};

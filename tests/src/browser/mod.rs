@@ -1,6 +1,7 @@
 //! Drives a real Chromium or Firefox over WebDriver.
 
 mod driver;
+mod passkeys;
 
 use base64::Engine as _;
 use base64::engine::general_purpose::STANDARD;
@@ -8,6 +9,8 @@ use serde_json::{Value, json};
 
 use self::driver::Driver;
 pub use self::driver::{Engine, TIME_ZONE};
+pub use self::passkeys::Phone;
+use crate::camera::read_code;
 use crate::{DEADLINE, Http, PASSPHRASE, Site};
 
 pub struct Browser {
@@ -281,6 +284,14 @@ impl Browser {
             .unwrap()
     }
 
+    /// Returns what a camera reads from the QR code in this element.
+    #[track_caller]
+    pub fn scan(&self, selector: &str) -> String {
+        let picture = self.get(&format!("{}/screenshot", self.selected(selector)));
+        let picture = STANDARD.decode(picture.as_str().unwrap()).unwrap();
+        read_code(&picture, ".png").unwrap()
+    }
+
     #[track_caller]
     fn selected(&self, selector: &str) -> String {
         self.element(&format!("document.querySelector({})", json!(selector)))
@@ -313,6 +324,13 @@ impl Browser {
     fn call(&self, path: &str, body: Value) -> Value {
         self.try_call(path, body)
             .unwrap_or_else(|error| panic!("{path}: {error}"))
+    }
+
+    #[track_caller]
+    fn get(&self, path: &str) -> Value {
+        let path = format!("{}/{path}", self.session);
+        let response = self.http.send("GET", &path, "").is(200);
+        serde_json::from_str::<Value>(&response.body).unwrap()["value"].take()
     }
 
     fn try_call(&self, path: &str, body: Value) -> Result<Value, Value> {

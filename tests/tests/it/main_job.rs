@@ -13,7 +13,7 @@ use serde_json::json;
 use crate::checks::bob_with;
 
 /// A command for one of the scripts in `tests/python`, in the environment that `.ci/run` makes.
-fn python(gate: &Gate, script: &str) -> Command {
+pub fn python(gate: &Gate, script: &str) -> Command {
     let here = Path::new(env!("CARGO_MANIFEST_DIR"));
     let mut command = gate.program(here.join("../target/venv/bin/python"));
     command.arg(here.join("python").join(script));

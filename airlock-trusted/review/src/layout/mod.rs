@@ -31,8 +31,9 @@ pub use self::status::{Status, StatusKind, status, status_of_all, tally};
 pub use self::subject::{subject, subject_warnings, unread_warning};
 pub use self::times::local_time;
 pub use self::votes::{
-    can_be_approved, has_own_vote, is_last_approval, listed, needs_the_page, runs_only_after,
-    special_tally, vote_stored, votes_in_brief, waits_for_others, what_it_would_need,
+    can_be_approved, has_own_vote, is_last_approval, listed, needs_the_page, restriction_in_brief,
+    runs_only_after, special_tally, vote_stored, votes_in_brief, votes_in_full, waits_for_others,
+    what_it_would_need,
 };
 
 /// One request, or several that are reviewed together.

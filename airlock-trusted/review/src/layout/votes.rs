@@ -8,22 +8,39 @@ use super::rows::{Row, Tone, count, row};
 
 pub(super) fn rows(request: &Summary) -> Vec<Row> {
     let mut rows = Vec::new();
-    let is_of_interest = special_tally(request).is_some() || !request.may_approve();
-    if let Some(tally) = request.approvals.as_ref().filter(|_| is_of_interest) {
-        let mut text = progress(tally);
-        if request.phase == Phase::Attention {
-            text = format!("For a retry, {text}");
-        }
-        let text = format!("{text}. {}{}", who_can(tally), conditions(tally));
+    if let Some(text) = votes_in_full(request) {
         rows.push(row("Approvals", text, Tone::Plain));
     }
-    rows.extend(restriction_kind(request).map(restriction));
+    if let Some((text, tone)) = restriction_kind(request).map(restriction) {
+        rows.push(row("Note", text, tone));
+    }
     rows
 }
 
+/// Says who has approved and who still can, unless this login's approval is all that is needed.
+pub fn votes_in_full(request: &Summary) -> Option<String> {
+    let is_of_interest = special_tally(request).is_some() || !request.may_approve();
+    let tally = request.approvals.as_ref().filter(|_| is_of_interest)?;
+    let mut text = progress(tally);
+    if request.phase == Phase::Attention {
+        text = format!("For a retry, {text}");
+    }
+    Some(safe(&format!(
+        "{text}. {}{}",
+        who_can(tally),
+        conditions(tally)
+    )))
+}
+
+/// Says in one short sentence why this login can't approve or retry a request.
+pub fn restriction_in_brief(request: &Summary) -> Option<&'static str> {
+    let (text, _) = restriction(restriction_kind(request)?);
+    Some(text)
+}
+
 /// The daemon's own sentence names the request, so the steps of a batch could not share it.
-fn restriction(kind: RestrictionKind) -> Row {
-    let (text, tone) = match kind {
+fn restriction(kind: RestrictionKind) -> (&'static str, Tone) {
+    match kind {
         RestrictionKind::AlreadyApproved => ("You have approved this.", Tone::Plain),
         RestrictionKind::OutsideRoles => (
             "No role of yours covers this, so others decide it.",
@@ -37,8 +54,7 @@ fn restriction(kind: RestrictionKind) -> Row {
             "Approve this on the page, with your passkey.",
             Tone::Warning,
         ),
-    };
-    row("Note", text, tone)
+    }
 }
 
 /// The tally of a request that needs more than one approval from anyone who may decide it.

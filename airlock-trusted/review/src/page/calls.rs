@@ -21,6 +21,7 @@ pub async fn command(Call(login, command): Call<Command>) -> Result<(), Refusal>
         | DenyTogether { .. }
         | LiftDenial { .. }
         | Verify { .. }
+        | RemovePasskey { .. }
         | RevokeBypass { .. } => Ok(login.session.perform(command).await.map(drop)?),
         _ => Err(RejectionCode::Invalid
             .because("The page can't do this. Use the console or the command line.")

@@ -12,7 +12,14 @@ use axum::routing::get;
 use super::refusal::Refusal;
 use super::{Site, draw};
 
-const FRAME_PATHS: [&str; 4] = ["/", "/requests/{id}", "/history", "/bypasses"];
+const FRAME_PATHS: [&str; 6] = [
+    "/",
+    "/requests/{id}",
+    "/history",
+    "/bypasses",
+    "/passkeys",
+    "/invite",
+];
 
 /// Gives an asset's path, type and text.
 macro_rules! asset {
@@ -40,20 +47,25 @@ const ASSETS: &[(&str, &str, &str)] = &[
     asset!("guard.js", SCRIPT),
     asset!("header.js", SCRIPT),
     asset!("history.js", SCRIPT),
+    asset!("invitation.js", SCRIPT),
+    asset!("login.js", SCRIPT),
     asset!("main.js", SCRIPT),
     asset!("messages.js", SCRIPT),
+    asset!("passkeys.js", SCRIPT),
     asset!("patch.js", SCRIPT),
     asset!("queue.js", SCRIPT),
     asset!("refresh.js", SCRIPT),
     asset!("review.js", SCRIPT),
     asset!("subjects.js", SCRIPT),
     asset!("times.js", SCRIPT),
+    asset!("webauthn.js", SCRIPT),
 ];
 
 #[derive(Template)]
 #[template(path = "frame.html")]
 struct Frame<'a> {
     origin: &'a str,
+    why_no_passkeys: Option<String>,
 }
 
 pub fn routes() -> Router<Arc<Site>> {
@@ -73,5 +85,6 @@ pub fn routes() -> Router<Arc<Site>> {
 async fn frame(State(site): State<Arc<Site>>) -> Result<Html<String>, Refusal> {
     draw::html(&Frame {
         origin: &site.origin,
+        why_no_passkeys: site.why_no_passkeys(),
     })
 }

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use airlock_proto::lenient;
+use airlock_proto::passkey::Assertion;
 use airlock_proto::request::RequestId;
 use airlock_proto::reviewer::{
     BYPASS_SECONDS, BypassChoice, BypassScope, BypassTerms, Command, Rejection, Reply, Review,
@@ -14,6 +15,7 @@ use serde::Deserialize;
 
 use super::calls;
 use super::draw::{self, plain};
+use super::factor::Factor;
 use super::logins::Call;
 use super::refusal::Refusal;
 use super::sections::Lines;
@@ -26,6 +28,13 @@ struct Form {
     /// If this is set, the reviewer picks one of its offers in place of stating the terms.
     like: Option<Review>,
     max_seconds: u32,
+    factor: Factor,
+}
+
+impl Form {
+    fn has_choice(&self) -> bool {
+        self.choices.iter().any(|choice| !choice.actions.is_empty())
+    }
 }
 
 fn as_json(scope: &BypassScope) -> String {
@@ -53,6 +62,7 @@ pub async fn offer(Call(login, offer): Call<Offer>) -> Result<Html<String>, Refu
             .into_iter()
             .find(|review| !review.bypass_offers.is_empty()),
         max_seconds: *BYPASS_SECONDS.end(),
+        factor: Factor::new(&calls::overview(&login).await?, "Grant", "bypass"),
     })
 }
 
@@ -69,7 +79,8 @@ pub struct SubmittedForm {
     args: String,
     seconds: u32,
     uses: u32,
-    code: String,
+    code: Option<String>,
+    assertion: Option<Assertion>,
     /// The nonce stops a replay, since a grant has no binding and needs no code while the last one is fresh.
     nonce: u64,
 }
@@ -102,11 +113,11 @@ pub async fn grant(Call(login, form): Call<SubmittedForm>) -> Result<(), Refusal
         seconds: form.seconds,
         uses: form.uses,
     };
-    let code = Some(form.code).filter(|code| !code.trim().is_empty());
+    let code = form.code.filter(|code| !code.trim().is_empty());
     let command = Command::GrantBypass {
         terms,
         code,
-        assertion: None,
+        assertion: form.assertion,
     };
     login.session.perform(command).await?;
     sent.insert(form.nonce, Fate::Granted);

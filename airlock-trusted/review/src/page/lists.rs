@@ -67,6 +67,11 @@ impl Row {
         std::iter::once(&self.first).chain(&self.rest)
     }
 
+    fn waiting(&self) -> impl Iterator<Item = &Summary> {
+        self.requests()
+            .filter(|request| request.phase.awaits_reviewer())
+    }
+
     fn is_batch(&self) -> bool {
         matches!(self.id, AnyId::Batch(_))
     }
@@ -93,22 +98,26 @@ impl Row {
         layout::status_of_all(self.requests())
     }
 
-    /// Names what a reviewer has to do next, if anything.
+    /// Names what this reviewer has to do next, if anything.
     fn awaited(&self) -> Option<Phase> {
-        let mut phases = self.requests().map(|request| request.phase);
-        phases.find(|phase| phase.awaits_reviewer())
+        let next = self.waiting().find(|request| request.may_approve())?;
+        Some(next.phase)
     }
 
+    /// Marked requests can be denied too, so a reviewer may mark one that they have already approved.
     fn can_be_marked(&self) -> bool {
-        self.awaited() == Some(Phase::Deciding)
+        let next = self.waiting().find(|request| request.may_deny());
+        next.is_some_and(|request| request.phase == Phase::Deciding)
+    }
+
+    /// Says who has approved and who still can. The first step that has anything to say speaks for a batch.
+    fn votes(&self) -> Option<String> {
+        self.waiting().find_map(layout::votes_in_full)
     }
 
     /// When it ends by itself, if it waits for a reviewer.
     fn deadline(&self) -> Option<Timestamp> {
-        self.requests()
-            .filter(|request| request.phase.awaits_reviewer())
-            .map(Summary::deadline)
-            .min()
+        self.waiting().map(Summary::deadline).min()
     }
 
     fn ended_at(&self) -> Option<Timestamp> {

@@ -6,12 +6,11 @@
 use std::collections::VecDeque;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use airlock_proto::reviewer::{Passphrase, Rejection, RejectionCode};
+use airlock_proto::reviewer::{Rejection, RejectionCode};
 use axum::extract::{FromRequest, Request, State};
 use axum::http::StatusCode;
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
-use serde::Deserialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
 use tokio::sync::broadcast;
 use tokio::time::Instant;
@@ -55,7 +54,19 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 pub struct Logins(Mutex<VecDeque<Arc<PageLogin>>>);
 
 impl Logins {
-    fn add(&self, login: PageLogin) {
+    /// Keeps a session, and returns the secret that names it.
+    pub fn add(&self, session: Box<dyn Session>) -> Result<String, Refusal> {
+        let mut random = Zeroizing::new([0; 32]);
+        getrandom::fill(&mut *random).map_err(Refusal::internal)?;
+        let secret = URL_SAFE_NO_PAD.encode(random.as_slice());
+        let login = PageLogin {
+            digest: blake3::hash(secret.as_bytes()),
+            expires_at: Instant::now() + session.lasts(),
+            session,
+            logged_out: CancellationToken::new(),
+            pongs: broadcast::Sender::new(MAX_UNREAD_PONGS),
+            sent_forms: SentForms::default(),
+        };
         let mut logins = lock(&self.0);
         logins.push_front(Arc::new(login));
         if logins.len() > MAX_LOGINS
@@ -63,6 +74,7 @@ impl Logins {
         {
             oldest.logged_out.cancel();
         }
+        Ok(secret)
     }
 
     fn find(&self, secret: &[u8]) -> Option<Arc<PageLogin>> {
@@ -106,6 +118,17 @@ impl<T: DeserializeOwned> FromRequest<Arc<Site>> for Call<T> {
     }
 }
 
+/// Extracts the JSON of a POST that needs no login.
+pub struct Anonymous<T = IgnoredAny>(pub T);
+
+impl<T: DeserializeOwned> FromRequest<Arc<Site>> for Anonymous<T> {
+    type Rejection = Refusal;
+
+    async fn from_request(request: Request, _: &Arc<Site>) -> Result<Self, Refusal> {
+        Ok(Self(parse(&read_body(request).await?)?))
+    }
+}
+
 async fn read_body(request: Request) -> Result<Zeroizing<Vec<u8>>, Refusal> {
     let body = axum::body::to_bytes(request.into_body(), MAX_BODY_BYTES)
         .await
@@ -122,44 +145,6 @@ fn parse<T: DeserializeOwned>(body: &[u8]) -> Result<T, Rejection> {
     serde_json::from_slice(body).map_err(|error| {
         RejectionCode::Invalid.because(format!("This could not be read: {error}. Reload the page."))
     })
-}
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct Credentials {
-    #[serde(default)]
-    reviewer: String,
-    passphrase: Passphrase,
-    code: String,
-}
-
-/// Logs a reviewer in, and returns the login's secret.
-pub async fn log_in(State(site): State<Arc<Site>>, request: Request) -> Result<String, Refusal> {
-    let credentials = parse(&read_body(request).await?)?;
-    // This runs on a task of its own, so that a guess is counted even if its sender hangs up.
-    tokio::spawn(create_login(site, credentials))
-        .await
-        .map_err(Refusal::internal)?
-}
-
-async fn create_login(site: Arc<Site>, credentials: Credentials) -> Result<String, Refusal> {
-    let mut random = Zeroizing::new([0; 32]);
-    getrandom::fill(&mut *random).map_err(Refusal::internal)?;
-    let secret = URL_SAFE_NO_PAD.encode(random.as_slice());
-    let name = Some(credentials.reviewer.trim()).filter(|name| !name.is_empty());
-    let session = site
-        .backend
-        .log_in(name, credentials.passphrase, credentials.code)
-        .await?;
-    site.logins.add(PageLogin {
-        digest: blake3::hash(secret.as_bytes()),
-        expires_at: Instant::now() + session.lasts(),
-        session,
-        logged_out: CancellationToken::new(),
-        pongs: broadcast::Sender::new(MAX_UNREAD_PONGS),
-        sent_forms: SentForms::default(),
-    });
-    Ok(secret)
 }
 
 pub async fn log_out(State(site): State<Arc<Site>>, Call(login, _): Call) {

@@ -1,17 +1,20 @@
 //! Serves the web page for approving from another device.
 //!
 //! A GET gives only an empty frame and its assets. Everything else is a POST that carries the login in a header,
-//! and is answered with HTML that is drawn here.
+//! and is answered with HTML that is drawn here. Only the calls that make a login need none.
 
 mod backend;
 mod calls;
 mod draw;
+mod entrance;
+mod factor;
 mod frame;
 mod grant;
 mod guard;
 mod http_server;
 mod lists;
 mod logins;
+mod passkeys;
 mod refusal;
 mod review;
 mod sections;
@@ -54,7 +57,11 @@ pub fn serve(
 
 fn router(site: Arc<Site>) -> Router {
     frame::routes()
-        .route("/api/login", post(logins::log_in))
+        .route("/api/login", post(entrance::log_in))
+        .route("/api/login-challenge", post(entrance::login_challenge))
+        .route("/api/passkey-login", post(entrance::log_in_with_passkey))
+        .route("/api/invitation", post(entrance::invitation))
+        .route("/api/enrol", post(entrance::enrol))
         .route("/api/logout", post(logins::log_out))
         .route("/api/watch", post(watch::watch))
         .route("/api/pong", post(watch::pong))
@@ -65,6 +72,9 @@ fn router(site: Arc<Site>) -> Router {
         .route("/api/command", post(calls::command))
         .route("/api/offer", post(grant::offer))
         .route("/api/grant", post(grant::grant))
+        .route("/api/challenge", post(passkeys::challenge))
+        .route("/api/passkeys", post(passkeys::list))
+        .route("/api/invite-device", post(passkeys::invite_device))
         .fallback(async || refusal::Refusal::not_found())
         .layer(middleware::from_fn_with_state(site.clone(), guard::guard))
         .with_state(site)

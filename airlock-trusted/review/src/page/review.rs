@@ -10,11 +10,13 @@ use jiff::Timestamp;
 use serde::Deserialize;
 
 use super::calls;
-use super::draw::{self, colour, plain};
+use super::draw::{self, colour, plain, version};
 use super::logins::Call;
 use super::refusal::Refusal;
 use super::sections::{Lines, SectionView};
 use crate::layout::{self, Layout, Part, Status, Step};
+
+const NO_PASSKEY: &str = "This needs a passkey, and you have none for this address.";
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -40,10 +42,15 @@ pub async fn open(Call(login, Open { id }): Call<Open>) -> Result<Html<String>, 
         ([AnyId::Batch(_)], Some(first)) => first.request.place,
         _ => None,
     };
+    // Only a request that needs a passkey is worth the cost of an overview.
+    let lacks_passkey =
+        reviews.iter().any(needs_passkey) && !calls::overview(&login).await?.has_passkey;
     draw::html(&ReviewView {
         layout: Layout::together(&reviews),
         reviews: &reviews,
         batch,
+        must_sign: login.session.must_sign(),
+        lacks_passkey,
     })
 }
 
@@ -54,6 +61,9 @@ struct ReviewView<'a> {
     layout: Layout,
     /// The place of the first step, if the reviews are exactly one batch.
     batch: Option<Place>,
+    must_sign: bool,
+    /// Whether one of the requests needs a passkey, and this reviewer has none.
+    lacks_passkey: bool,
 }
 
 impl ReviewView<'_> {
@@ -94,12 +104,62 @@ impl ReviewView<'_> {
 
     /// What the buttons decide. A failed attempt is retried or closed only on its own page.
     fn awaited(&self) -> Option<Phase> {
+        let own = self.waiting().find(|review| review.request.may_deny())?;
+        Some(own.request.phase)
+    }
+
+    /// The requests that some reviewer could decide on this page.
+    fn waiting(&self) -> impl Iterator<Item = &Review> {
+        self.reviews.iter().filter(|review| match self.only() {
+            Some(_) => review.request.phase.awaits_reviewer(),
+            None => review.request.phase == Phase::Deciding,
+        })
+    }
+
+    /// Says why this login can't approve or retry a request.
+    fn restriction(&self, review: &Review) -> Option<String> {
+        let request = &review.request;
+        layout::vote_stored(request)
+            .or_else(|| layout::restriction_in_brief(request).map(str::to_owned))
+            .or_else(|| self.restriction_on_page(review).map(str::to_owned))
+    }
+
+    /// The reasons that the review's own rows don't give.
+    fn restriction_on_page(&self, review: &Review) -> Option<&'static str> {
+        let steps = self.reviews.iter().map(|step| &step.request);
+        if !review.request.may_approve() {
+            None
+        } else if self.lacks_passkey && needs_passkey(review) {
+            Some(NO_PASSKEY)
+        } else if !layout::can_be_approved(&review.request, steps) {
+            Some("Others must approve an earlier step first.")
+        } else {
+            None
+        }
+    }
+
+    fn has_any_to_approve(&self) -> bool {
+        self.waiting()
+            .any(|review| self.restriction(review).is_none())
+    }
+
+    /// Takes the place of the button that approves, if requests are waiting and this login can approve none.
+    fn why_no_approval(&self) -> Option<String> {
+        if self.has_any_to_approve() {
+            return None;
+        }
+        self.restriction(self.waiting().next()?)
+    }
+
+    fn is_signed(&self, review: &Review) -> bool {
+        self.must_sign || needs_passkey(review)
+    }
+
+    fn approve_label(&self) -> &'static str {
         match self.only() {
-            Some(only) => Some(only.request.phase).filter(|phase| phase.awaits_reviewer()),
-            None => {
-                let mut phases = self.reviews.iter().map(|review| review.request.phase);
-                phases.find(|phase| *phase == Phase::Deciding)
-            }
+            Some(_) if !self.is_deciding() => "Retry",
+            Some(only) if layout::is_last_approval(&only.request) => "Approve and execute",
+            _ => "Approve",
         }
     }
 
@@ -145,6 +205,11 @@ impl ReviewView<'_> {
             self.reviews.iter().map(|review| &review.request),
         ))
     }
+}
+
+fn needs_passkey(review: &Review) -> bool {
+    let approvals = review.request.approvals.as_ref();
+    approvals.is_some_and(|approvals| approvals.needs_passkey)
 }
 
 fn can_verify(review: &Review) -> bool {

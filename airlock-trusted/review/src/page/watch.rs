@@ -15,7 +15,7 @@ use serde::Deserialize;
 use tokio::sync::broadcast::{self, error::RecvError};
 use tokio::time::{Instant, sleep, sleep_until, timeout_at};
 
-use super::draw::plain;
+use super::draw::{plain, version};
 use super::http_server::Connection;
 use super::lists::Row;
 use super::logins::{Call, PageLogin};

@@ -5,14 +5,17 @@ mod browsing;
 mod bypassing;
 mod history;
 mod listening;
+mod passkeys;
 mod proxies;
 mod reading;
 mod refusing;
+mod signing;
+mod teams;
 mod together;
 
 use airlock_proto::ledger::Source;
 use airlock_proto::request::{RequestId, State};
-use airlock_tests::{Browser, Gate};
+use airlock_tests::{Browser, Gate, Phone};
 
 const APPROVE: &str = "Approve and execute";
 const ARMED: &str = "document.querySelector('#execute[aria-disabled=false]')";
@@ -46,4 +49,27 @@ fn assert_untouched(gate: &Gate, id: RequestId) {
 fn bypasses_in_force(gate: &Gate) -> usize {
     gate.reviewer()
         .wait_for("the overview", |overview| Some(overview.bypasses.len()))
+}
+
+/// The address that `reviewer invite` prints.
+#[track_caller]
+fn invite(gate: &Gate, name: &str) -> String {
+    let printed = gate.review(&["reviewer", "invite", name]).success().stdout;
+    let address = printed.lines().find(|line| line.contains("/invite#"));
+    address.unwrap().to_owned()
+}
+
+/// Enrols a new phone by invitation, and leaves it logged in at the queue.
+#[track_caller]
+fn phone_of(gate: &Gate, name: &str) -> Phone {
+    let phone = Phone::start();
+    phone.enrol(&invite(gate, name));
+    phone.press("Go to the queue");
+    phone.wait_for(&format!("Connected as {name}"));
+    phone
+}
+
+fn count_entries(gate: &Gate, kind: &str) -> usize {
+    let entries = gate.ledger();
+    entries.iter().filter(|entry| entry.kind == kind).count()
 }

@@ -10,8 +10,20 @@ use serde_json::{Value, json};
 use super::{approvals, assert_untouched};
 use crate::checks::count;
 
-const CALLS: [&str; 10] = [
-    "watch", "pong", "open", "subjects", "history", "rows", "command", "offer", "grant", "logout",
+const CALLS: [&str; 13] = [
+    "watch",
+    "pong",
+    "open",
+    "subjects",
+    "history",
+    "rows",
+    "command",
+    "offer",
+    "grant",
+    "logout",
+    "challenge",
+    "passkeys",
+    "invite-device",
 ];
 
 fn grant(seconds: u32, nonce: u32) -> Value {

@@ -6,6 +6,7 @@ import { find, findAs, focusHeading, showPage } from "./dom.js";
 import { announce, showAnswer } from "./messages.js";
 import { patch } from "./patch.js";
 import { refresher } from "./refresh.js";
+import { secondFactor } from "./webauthn.js";
 
 /**
  * The calls are sent together, so a bypass that has just expired doesn't keep the others from being revoked.
@@ -35,13 +36,15 @@ export function bypassesPage(leaveSignal) {
    */
   async function grant(fields, form) {
     const scope = fields.scope ? JSON.parse(fields.scope) : null;
-    const terms = { ...fields, scope, seconds: Number(fields.seconds), uses: Number(fields.uses), nonce };
+    const { chosen, args } = fields;
+    const terms = { scope, chosen, args, seconds: Number(fields.seconds), uses: Number(fields.uses) };
+    const factor = await secondFactor(fields, leaveSignal);
     let answer = "Granted.";
     try {
-      await call("grant", terms);
+      await call("grant", { ...terms, ...factor, nonce });
     } catch (error) {
       if (!(error instanceof NoAnswer)) nonce = randomNumber();
-      if (isRefusal(error, "needs_code")) askForCode(form);
+      if (isRefusal(error, "needs_code") && "code" in factor) askForCode(form);
       if (!isRefusal(error, "already_granted")) throw error;
       answer = "The earlier press had granted it. No second bypass was added.";
     }

@@ -46,7 +46,7 @@ export function onSubmit(root, handlers) {
   root.addEventListener("submit", (event) => {
     event.preventDefault();
     const form = /** @type {HTMLFormElement} */ (event.target);
-    const fields = /** @type {Fields} */ (Object.fromEntries(new FormData(form)));
+    const fields = /** @type {Fields} */ (Object.fromEntries(new FormData(form, event.submitter)));
     runAction(form, () => handlers[form.dataset.submit ?? ""](fields, form));
   });
 }

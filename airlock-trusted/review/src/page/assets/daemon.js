@@ -96,13 +96,24 @@ export const fetchHtml = async (name, body, leaveSignal) => parse(await call(nam
 
 /**
  * @param {string} name
+ * @param {object} body
+ * @param {AbortSignal} leaveSignal
+ */
+export const fetchJson = async (name, body, leaveSignal) => JSON.parse(await call(name, body, leaveSignal));
+
+/**
+ * @param {string} name
  * @param {object} fields
  */
 export const command = (name, fields) => call("command", { [name]: fields });
 
-/** @param {object} credentials */
-export async function logIn(credentials) {
-  localStorage.setItem(KEY, await call("login", credentials));
+/**
+ * Takes the place of any login that this browser had, and ends that one.
+ * @param {string} secret
+ */
+export function keepLogin(secret) {
+  if (isLoggedIn()) call("logout", {}).catch(() => {});
+  localStorage.setItem(KEY, secret);
 }
 
 // The browser forgets the login at once, whether or not the daemon can be told.

@@ -6,6 +6,7 @@ import { checkboxes, closest, find, findAll, findAs, lookFor, setText } from "./
 import { Guard } from "./guard.js";
 import { isOnline, rememberDecision } from "./header.js";
 import { clearConnectionErrors } from "./messages.js";
+import { signApproval } from "./webauthn.js";
 
 /**
  * Gives the function to call whenever the review has been drawn.
@@ -19,10 +20,12 @@ export function handleDecisions(root, leaveSignal, reload) {
   let required;
   let pressedEarly = false;
   let missingSubjects = 0;
+  let offer = "";
 
   const awaited = () => lookFor("article", root)?.dataset.awaits;
-  const undecided = () => findAll(`.step[data-phase=${awaited()}]`, root);
-  const ticked = () => undecided().filter((step) => checkboxes(".chosen", step).every((box) => box.checked));
+  const undecided = () => findAll(`.step[data-phase=${awaited()}][data-may-refuse]`, root);
+  const approvable = () => undecided().filter((step) => "mayApprove" in step.dataset);
+  const ticked = () => approvable().filter((step) => checkboxes(".chosen", step).every((box) => box.checked));
   const isArmed = () => guard.isOpen && obstacle() === null;
   const dialog = () => findAs(HTMLDialogElement, "dialog", root);
 
@@ -30,6 +33,8 @@ export function handleDecisions(root, leaveSignal, reload) {
   function obstacle() {
     const blocked = ticked().find((step) => !step.dataset.plan);
     if (!isOnline()) return "There is no connection. You can decide once it is back.";
+    // The daemon has drawn the reason.
+    if (approvable().length === 0) return "";
     if (ticked().length === 0) return "Tick a request to approve it.";
     if (!blocked) return null;
     if (blocked.dataset.held) return blocked.dataset.held;
@@ -40,11 +45,10 @@ export function handleDecisions(root, leaveSignal, reload) {
   function draw() {
     if (!awaited()) return;
     const count = ticked().length;
-    const total = undecided().length;
-    const areSeveral = lookFor(".chosen", root) !== null;
-    const promise = `${count > 1 ? "Each" : "This"} runs once, exactly as shown.`;
-    setText(find("#hint", root), obstacle() ?? guard.whatIsUnread() ?? promise);
-    for (const label of findAll(".how-many", root)) setText(label, areSeveral ? howMany(count, total) : "");
+    const areSeveral = findAll(".step", root).length > 1;
+    const ending = areSeveral ? howMany(count, approvable().length, undecided().length) : "";
+    setText(find("#hint", root), obstacle() ?? guard.whatIsUnread() ?? promise(ticked()));
+    for (const label of findAll(".how-many", root)) setText(label, ending);
     const button = find("#execute", root);
     button.setAttribute("aria-disabled", String(!isArmed()));
     button.hidden = count === 0;
@@ -70,14 +74,15 @@ export function handleDecisions(root, leaveSignal, reload) {
 
   /** @param {HTMLElement[]} steps */
   async function execute(steps) {
-    // The bindings are read before anything is awaited, so both calls are about the drawing that was pressed.
+    // The bindings are read before anything is awaited, so every call is about the drawing that was pressed.
     const requests = steps.map(bound);
     const shown = steps.map((step) => ({ ...bound(step), plan_digest: step.dataset.plan }));
     const check = lookFor(".check", root);
+    const checked = checkboxes(".check input", root).some((box) => box.checked);
+    const assertion = steps.some(isSigned) ? await signApproval(requests, leaveSignal) : null;
     await command("ready_together", { requests: shown });
-    if (!check) return command("approve_together", { requests });
-    const { checked } = findAs(HTMLInputElement, "input", check);
-    return command("retry", { ...requests[0], checked }).catch((error) => {
+    if (!check) return command("approve_together", { requests, assertion });
+    return command("retry", { ...requests[0], checked, assertion }).catch((error) => {
       if (isRefusal(error, "needs_check")) check.hidden = false;
       throw error;
     });
@@ -155,6 +160,12 @@ export function handleDecisions(root, leaveSignal, reload) {
     const missingBefore = missingSubjects;
     missingSubjects = findAll("[data-wanted]", root).length;
     required = find("article", root).dataset.required;
+    // A colleague's approval leaves the plan as it was read, but can change what a press does.
+    const offerBefore = offer;
+    offer = approvable()
+      .map((step) => `${step.id} ${needsOthers(step)}`)
+      .join();
+    if (offer !== offerBefore) guard.delay();
     repeatLateWarnings();
     draw();
     if (required === before) return missingSubjects < missingBefore ? guard.lookAfterSubject() : guard.look();
@@ -166,14 +177,33 @@ export function handleDecisions(root, leaveSignal, reload) {
 /** @param {HTMLElement} step */
 const bound = ({ dataset }) => ({ id: dataset.id, binding: dataset.binding });
 
+/** @param {HTMLElement} step */
+const isSigned = (step) => "signed" in step.dataset;
+
+/** @param {HTMLElement} step */
+const needsOthers = (step) => "needsOthers" in step.dataset;
+
+/**
+ * Says what a press of the button will do.
+ * @param {HTMLElement[]} steps
+ */
+function promise(steps) {
+  const waiting = steps.filter(needsOthers).length;
+  if (waiting === steps.length) return "Nothing runs until others approve too.";
+  if (waiting > 0) return `Others must also approve ${waiting} of these.`;
+  return `${steps.length > 1 ? "Each" : "This"} runs once, exactly as shown.`;
+}
+
 /**
  * Ends the label of a button. With nothing ticked, Deny is about all that is left.
- * @param {number} count
- * @param {number} total
+ * @param {number} ticked
+ * @param {number} approvable
+ * @param {number} undecided
  */
-function howMany(count, total) {
-  if (count === 0) return " the rest";
-  return count === total ? ` ${count}` : ` ${count} of ${total}`;
+function howMany(ticked, approvable, undecided) {
+  if (approvable === 0) return ` ${undecided}`;
+  if (ticked === 0) return " the rest";
+  return ticked === undecided ? ` ${ticked}` : ` ${ticked} of ${undecided}`;
 }
 
 /**

@@ -2,13 +2,16 @@
 
 import { bypassesPage, revoke } from "./bypasses.js";
 import { watch } from "./connection.js";
-import { onPress, onSubmit } from "./controls.js";
-import { isLoggedIn, logIn, logOut } from "./daemon.js";
+import { onPress } from "./controls.js";
+import { isLoggedIn, logOut } from "./daemon.js";
 import { closest, find, findAs, showPage } from "./dom.js";
 import { ignoreDoubleTaps } from "./double-tap.js";
 import { markCurrentPage, trackHeaderHeight, updateHeader } from "./header.js";
 import { historyPage } from "./history.js";
+import { invitationPage } from "./invitation.js";
+import { loginPage } from "./login.js";
 import { clearMessages, showError } from "./messages.js";
+import { passkeysPage } from "./passkeys.js";
 import { queuePage } from "./queue.js";
 import { reviewPage } from "./review.js";
 import { countDown, setClock } from "./times.js";
@@ -19,7 +22,13 @@ import { countDown, setClock } from "./times.js";
  */
 
 /** @type {Record<string, Page>} */
-const PAGES = { "": queuePage, requests: reviewPage, history: historyPage, bypasses: bypassesPage };
+const PAGES = {
+  "": queuePage,
+  requests: reviewPage,
+  history: historyPage,
+  bypasses: bypassesPage,
+  passkeys: passkeysPage,
+};
 const { origin } = document.documentElement.dataset;
 
 let currentPage = new AbortController();
@@ -29,29 +38,29 @@ let updatePage = null;
 /** @type {HTMLElement | null} */
 let live = null;
 
+const isInvitation = () => location.pathname === "/invite";
+
 function route() {
   currentPage.abort();
   currentPage = new AbortController();
   updatePage = null;
   clearMessages();
-  find("header").hidden = !isLoggedIn();
-  if (!isLoggedIn()) return loginPage();
+  find("header").hidden = !isLoggedIn() || isInvitation();
+  if (isInvitation()) return invitationPage(currentPage.signal, onEnrolment);
+  if (!isLoggedIn()) {
+    live = null;
+    document.title = "Airlock";
+    return loginPage(currentPage.signal, start);
+  }
   markCurrentPage();
   updatePage = PAGES[location.pathname.split("/")[1]](currentPage.signal);
   if (live) updatePage(live);
 }
 
-// The URL is not changed, so a link to a request still leads there after the login.
-function loginPage() {
+// What was pushed until now was for another login.
+function onEnrolment() {
   live = null;
-  document.title = "Airlock";
-  onSubmit(showPage("login"), {
-    async logIn(credentials, form) {
-      findAs(HTMLInputElement, ".code", form).value = "";
-      await logIn(credentials);
-      start();
-    },
-  });
+  listen();
 }
 
 /** @param {HTMLElement | null} pushed */
@@ -99,6 +108,8 @@ if (location.origin === origin) {
   addEventListener("storage", start);
   addEventListener("online", listen);
   addEventListener("loggedout", (event) => {
+    // An invitation needs no login, so it goes on when an old one turns out to have ended.
+    if (isInvitation()) return listen();
     start();
     showError(find("main [data-messages]"), /** @type {CustomEvent<string>} */ (event).detail);
   });
@@ -107,5 +118,5 @@ if (location.origin === origin) {
   setInterval(() => countDown(document), 1000);
   start();
 } else {
-  findAs(HTMLAnchorElement, "a", showPage("elsewhere")).href = origin + location.pathname;
+  findAs(HTMLAnchorElement, "a", showPage("elsewhere")).href = origin + location.pathname + location.hash;
 }

@@ -20,6 +20,10 @@ export function queuePage(leaveSignal) {
   let openIds = new Set();
 
   function draw() {
+    // The line about approvals goes when a request ends, which must not pull up the rows below it.
+    const cards = findAll(".card:has(.votes)", list);
+    const heights = cards.map((card) => card.offsetHeight);
+    cards.forEach((card, place) => (card.style.minHeight = `${heights[place]}px`));
     patch(list, rows.values());
     for (const row of list.children) row.classList.toggle("ended", !openIds.has(row.id));
     find(".empty", root).hidden = openIds.size > 0;

@@ -71,8 +71,7 @@ export function reviewPage(leaveSignal) {
     drawOnward();
     // Most updates are about other requests. One that has no plan can change without a new revision.
     const revisions = new Set(live.dataset.revisions?.split(" "));
-    const isCurrent = (/** @type {HTMLElement} */ { dataset }) =>
-      dataset.plan && revisions.has(`${dataset.id}/${dataset.revision}/${dataset.phase}`);
+    const isCurrent = (/** @type {HTMLElement} */ { dataset }) => dataset.plan && revisions.has(dataset.version ?? "");
     if (!drawing || !findAll(".step", root).every(isCurrent)) reload();
   };
 }
@@ -82,7 +81,7 @@ function describe(root) {
   return {
     awaits: lookFor("article", root)?.dataset.awaits,
     required: lookFor("article", root)?.dataset.required,
-    status: findAll("#status, #outcome", root)
+    status: findAll("#status, #outcome, #restriction", root)
       .map((part) => part.textContent)
       .join(". "),
   };
