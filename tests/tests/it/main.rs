@@ -59,6 +59,7 @@ mod notifications;
 mod own_actions;
 mod own_answers;
 mod parsers;
+mod passkeys;
 mod promises;
 mod pull_requests;
 mod push;

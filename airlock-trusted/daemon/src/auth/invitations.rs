@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use airlock_proto::digest::Digest;
-use airlock_proto::ledger::{Entry, Source};
+use airlock_proto::ledger::Source;
 use airlock_proto::passkey::{Passkey, Registration};
 use airlock_proto::reviewer::{
     INVITATION_LASTS, Invitation, NewPasskeyPrompt, Rejection, RejectionCode,
@@ -34,7 +34,7 @@ struct Issued {
     /// Only the secret's digest is kept, because digests compare in constant time.
     digest: Digest,
     name: Name,
-    invited_by: String,
+    invited_by: Actor,
     origin: String,
     /// This is an uptime, so setting the clock back doesn't extend it.
     ends_at: Duration,
@@ -55,7 +55,7 @@ pub enum InvitationState {
 /// All that an open invitation allows.
 struct Leave {
     digest: Digest,
-    invited_by: String,
+    invited_by: Actor,
     site: PasskeySite,
     account: Account,
     is_new_account: bool,
@@ -85,7 +85,7 @@ impl Auth<'_> {
         issued.push(Issued {
             digest: Digest::of_bytes(secret.as_bytes()),
             name: name.clone(),
-            invited_by: by.name().to_owned(),
+            invited_by: by.actor(),
             origin: site.origin.clone(),
             ends_at: self.clock.uptime() + INVITATION_LASTS,
             progress: Progress::Open { _screen: screen },
@@ -107,7 +107,8 @@ impl Auth<'_> {
     /// Ends the invitations that this reviewer gave or was given.
     pub fn end_invitations_of(&mut self, name: &str) {
         self.state.invitations.0.retain(|invitation| {
-            !is_same_name(&invitation.name, name) && !is_same_name(&invitation.invited_by, name)
+            let inviter = invitation.invited_by.reviewer.as_deref();
+            !is_same_name(&invitation.name, name) && inviter != Some(name)
         });
     }
 
@@ -172,24 +173,21 @@ impl Auth<'_> {
     }
 
     fn store_enrolment(&mut self, leave: &Leave, new: &EnrolledPasskey) -> Result<(), Rejection> {
-        let entry_of = |reviewer: &str, kind| -> Entry {
-            let actor = Actor {
-                reviewer: Some(reviewer.to_owned()),
-                ..Source::Web.into()
-            };
-            actor.entry(kind, new.enrolled_at)
-        };
         let mut earlier = Vec::new();
         if leave.is_new_account {
-            earlier.push(entry_of(&leave.invited_by, "reviewer_added"));
+            earlier.push(leave.invited_by.entry("reviewer_added", new.enrolled_at));
         }
-        let mut entry = entry_of(&leave.account.name, "passkey_enrolled");
+        let holder = Actor {
+            reviewer: Some(leave.account.name.to_string()),
+            ..Source::Web.into()
+        };
+        let mut entry = holder.entry("passkey_enrolled", new.enrolled_at);
         if let serde_json::Value::Object(public_form) = serde_json::json!(new.passkey) {
             entry.details = public_form;
             // The entry has this field already.
             entry.details.remove("reviewer");
         }
-        let entry = entry.with("invited_by", &leave.invited_by);
+        let entry = entry.with("invited_by", &leave.invited_by.reviewer);
         Ok(self
             .store
             .put_account_after(&leave.account, earlier, entry)?)

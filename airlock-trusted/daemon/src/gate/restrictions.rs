@@ -1,6 +1,5 @@
 //! Works out what one login may do with a request, both to tell its view and to refuse the rest.
 
-use airlock_proto::ledger::Source;
 use airlock_proto::request::RequestId;
 use airlock_proto::reviewer::{
     Notice, Rejection, RejectionCode, Restriction, RestrictionKind, Summary, Tally,
@@ -57,9 +56,7 @@ impl Gate {
 pub(super) fn seen_by(by: &Reviewer, request: Summary) -> Summary {
     let tally = request.approvals.as_ref();
     Summary {
-        restriction: tally.and_then(|it| {
-            restriction(by.name(), request.id, it, by.actor().source == Source::Web)
-        }),
+        restriction: tally.and_then(|it| restriction(by.name(), request.id, it, by.is_on_page())),
         ..request
     }
 }

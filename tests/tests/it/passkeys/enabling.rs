@@ -1,0 +1,153 @@
+//! Tests `web enable`.
+
+use std::fs;
+use std::net::{Ipv4Addr, TcpListener};
+
+use airlock_proto::request::State;
+use airlock_tests::{Gate, Http, PASSPHRASE, SoftPasskey, Terminal, free_port, scan};
+use serde_json::json;
+
+use super::{Phone, challenge, secret_in};
+
+fn config_of(gate: &Gate) -> String {
+    fs::read_to_string(gate.home().join("config.toml")).unwrap()
+}
+
+#[track_caller]
+fn enrol_at(port: u16, origin: &str, shown: &str) -> Phone {
+    let browser = Http::to(port).with("origin", origin);
+    Phone::enrol(&browser, &secret_in(shown), SoftPasskey::new(origin))
+}
+
+#[test]
+fn one_command_leads_from_a_first_run_to_an_approval_on_the_page() {
+    let gate = Gate::empty();
+    let port = free_port();
+    let origin = format!("http://localhost:{port}");
+    let mut command = gate.command("airlock-trusted");
+    command.args(["web", "enable", "--origin", &origin]);
+    let mut terminal = Terminal::spawn(command, 80, 24);
+    terminal.wait_for("New passphrase");
+    terminal.type_secret(PASSPHRASE);
+    terminal.wait_for("again");
+    terminal.type_secret(PASSPHRASE);
+    let shown = terminal.wait_for("Waiting for the passkey");
+    assert!(shown.contains("a phone can't"), "{shown}");
+
+    let phone = enrol_at(port, &origin, &shown);
+
+    terminal.wait_for(&phone.fingerprint());
+    terminal.wait_for("Press Enter");
+    terminal.send("\r");
+    let id = gate.requester().ask_to_add("bob");
+    terminal.wait_for("bob");
+    let mut approval = phone.page.read(id);
+    let prompt = phone
+        .page
+        .post("challenge", json!({"requests": [approval["approve"]]}));
+    approval["approve"]["assertion"] = json!(phone.key.sign(&challenge(prompt)));
+    phone.page.post("command", approval).is(200);
+    assert_eq!(gate.requester().wait_until_final(id).state, State::Executed);
+}
+
+#[test]
+#[ignore = "needs zbarimg"]
+fn a_camera_reads_the_address_off_a_small_terminal() {
+    let gate = Gate::start();
+    let port = free_port();
+    let origin = "https://box.example.ts.net";
+    let arguments = [
+        "web",
+        "enable",
+        "--origin",
+        origin,
+        "--port",
+        &port.to_string(),
+    ];
+    let mut terminal = Terminal::spawn(gate.review_command(&arguments), 80, 24);
+    terminal.wait_for("Waiting for the passkey");
+
+    for is_dark in [true, false] {
+        let address = scan(&terminal.screen(), is_dark);
+        assert!(address.starts_with(origin), "{address}");
+    }
+    let phone = enrol_at(port, origin, &scan(&terminal.screen(), true));
+
+    terminal.wait_for(&phone.fingerprint());
+    assert_eq!(terminal.finish(), Some(0));
+}
+
+#[test]
+fn a_running_daemon_takes_up_a_pasted_origin_and_the_file_keeps_its_comments() {
+    let gate = Gate::start();
+    let before = format!("# First.\n{}\n# Last.\n", config_of(&gate)).replace('\n', "\r\n");
+    gate.file(".airlock/config.toml", &before);
+    let port = free_port();
+    let enable = |origin| {
+        gate.review(&[
+            "web",
+            "enable",
+            "--port",
+            &port.to_string(),
+            "--origin",
+            origin,
+        ])
+    };
+    let origin = "https://box.example.ts.net";
+
+    let output = enable(" HTTPS://Box.Example.ts.net:443/ ").success();
+
+    let output = output.says(&format!("tailscale serve --bg {port}"));
+    let added = format!("\r\n[web]\r\nport = {port}\r\norigin = \"{origin}\"\r\n");
+    assert_eq!(config_of(&gate), before + &added);
+    assert!(enrol_at(port, origin, &output.text()).is_logged_in());
+    enable("https://new.example")
+        .success()
+        .says("passkeys no longer work");
+}
+
+#[test]
+fn a_bad_origin_a_taken_port_or_a_wrong_passphrase_changes_nothing() {
+    let mut gate = Gate::start();
+    let before = config_of(&gate);
+    let taken = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).unwrap();
+    let taken = taken.local_addr().unwrap().port().to_string();
+
+    for (flag, value, cause) in [
+        ("--origin", "box.example.ts.net", "not an origin"),
+        ("--origin", "https://box.example/airlock", "with no path"),
+        ("--origin", "https://192.0.2.7", "not to an IP address"),
+        ("--origin", "http://box.example", "only over https"),
+        ("--port", &taken, "config.toml is as it was"),
+    ] {
+        gate.review(&["web", "enable", flag, value])
+            .exits(1)
+            .says(cause);
+        assert_eq!(config_of(&gate), before);
+    }
+    let overview = gate.reviewer().wait_for("the overview", Some);
+    assert!(!format!("{:?}", overview.notices).contains("has an error"));
+
+    gate.stop();
+    gate.file("passphrase", "not the passphrase");
+    gate.review(&["web", "enable"])
+        .exits(1)
+        .says("Wrong reviewer name");
+    assert_eq!(config_of(&gate), before);
+}
+
+#[test]
+fn without_a_daemon_or_a_terminal_it_sets_everything_up_and_says_what_is_left() {
+    let mut gate = Gate::empty();
+    let port = free_port();
+
+    let output = gate.review(&["web", "enable", "--port", &port.to_string()]);
+
+    output
+        .success()
+        .says("Start `airlock-trusted serve` and run this command again");
+    assert!(config_of(&gate).starts_with("# Airlock's configuration."));
+    gate.serve_as_configured(gate.command("airlock-trusted").arg("serve"));
+    let shown = gate.review(&["web", "enable"]).success().text();
+    assert!(enrol_at(port, &format!("http://localhost:{port}"), &shown).is_logged_in());
+}
