@@ -46,6 +46,9 @@ fn invite(login: &LoginOptions, name: String) -> Result {
             "Send the address below to {} alone.",
             safe(&invitation.reviewer)
         ))?;
+        if !client.overview()?.has_roles {
+            say(format!("Once they have enrolled:\n{}", team::NO_ROLES))?;
+        }
     }
     invitation::show(&invitation, &invitation::how_to_reach(&login.home))?;
     invitation::follow(&mut client, invitation)

@@ -151,3 +151,16 @@ fn without_a_daemon_or_a_terminal_it_sets_everything_up_and_says_what_is_left() 
     let shown = gate.review(&["web", "enable"]).success().text();
     assert!(enrol_at(port, &format!("http://localhost:{port}"), &shown).is_logged_in());
 }
+
+#[test]
+fn the_doctor_points_to_it_when_a_rule_needs_a_passkey_and_the_page_is_off() {
+    let gate = Gate::start_with(|config| {
+        config.line("roles.all", "members = ['owner']");
+        let rule = "action = 'github.*'\neffect = 'review'\npasskey = true";
+        config.rules.push(rule.to_owned());
+    });
+
+    let output = gate.trusted(&["doctor"]);
+
+    output.says("Nobody can meet the rules").says("web enable");
+}

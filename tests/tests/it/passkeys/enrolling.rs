@@ -156,3 +156,12 @@ fn inviting_takes_a_login_a_name_the_page_and_a_daemon() {
 
     assert!(entries_of_kind(&gate, "reviewer_invited").is_empty());
 }
+
+#[test]
+fn inviting_a_colleague_says_what_having_no_roles_means() {
+    let site = Site::start();
+    let inviting = |name| site.gate.review(&["reviewer", "invite", name]).success();
+
+    inviting("dana").says("each can approve any request alone");
+    assert!(!inviting(REVIEWER).text().contains("no roles"));
+}
