@@ -16,7 +16,7 @@ impl Gate {
         for &bound in requests {
             approvals.push(self.approval_to_sign(by, bound)?);
         }
-        Ok(Statement::approve(&self.store.public_key().id(), approvals))
+        Ok(Statement::approve(self.store.public_key().id(), approvals))
     }
 
     fn approval_to_sign(&mut self, by: &Reviewer, bound: Bound) -> Result<Approval, Rejection> {

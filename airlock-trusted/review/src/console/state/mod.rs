@@ -73,6 +73,7 @@ pub enum Input {
     Drawn(Option<Viewport>),
 }
 
+#[expect(clippy::large_enum_variant, reason = "nearly every effect is a call")]
 pub enum Effect {
     Call(Purpose, Command),
     Bell,
