@@ -151,14 +151,12 @@ pub fn waits_for_others<'a>(requests: impl IntoIterator<Item = &'a Summary>) -> 
     if !requests.iter().all(is_on_course) {
         return None;
     }
-    let verb = if waiting.len() == 1 { "waits" } else { "wait" };
-    let text = format!(
-        "Your approval is stored, and {} of {} {verb} for more. {}",
-        waiting.len(),
-        requests.len(),
-        who_can(first.approvals.as_ref()?)
-    );
-    Some(safe(&text))
+    let whom = whom_it_waits_for(first.approvals.as_ref()?);
+    let rest = match waiting.len() {
+        1 => format!("One still waits for {whom}"),
+        count => format!("{count} still wait, the first for {whom}"),
+    };
+    Some(safe(&format!("Your approval is stored. {rest}.")))
 }
 
 /// Joins names as in `ann, bob or eve`.
@@ -184,16 +182,26 @@ fn progress(tally: &Tally) -> String {
 }
 
 fn who_can(tally: &Tally) -> String {
+    format!("It waits for {}.", whom_it_waits_for(tally))
+}
+
+fn whom_it_waits_for(tally: &Tally) -> String {
     let missing = tally.need.saturating_sub(tally.have);
     let names = &tally.can_approve;
     if names.is_empty() {
-        "Nobody who has an account can approve it now.".to_owned()
+        "a reviewer who has both the role and an account, and there is none".to_owned()
     } else if missing == 1 {
-        format!("It waits for {}.", listed(names, "or"))
+        listed(names, "or")
     } else if missing == names.len() {
-        format!("It waits for {}.", listed(names, "and"))
+        listed(names, "and")
+    } else if missing < names.len() {
+        format!("{missing} of {}", listed(names, "and"))
     } else {
-        format!("It waits for {missing} of {}.", listed(names, "and"))
+        let others = missing - names.len();
+        format!(
+            "{}, and {others} more with no account yet",
+            listed(names, "and")
+        )
     }
 }
 

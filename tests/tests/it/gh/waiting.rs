@@ -164,3 +164,21 @@ fn a_failed_attempt_ends_the_wait_with_its_cause() {
     );
     assert_eq!(id_in(&rig.alone(CREATE).exits(1).stderr), id);
 }
+
+#[test]
+#[ignore = "needs gh"]
+fn a_command_that_needs_two_reviewers_says_how_many_have_approved() {
+    let mut rig = Rig::start();
+    let config = &mut rig.gate.config;
+    config.line("roles.all", "members = ['owner', 'dana']");
+    let rule = "action = 'github.create_issue'\neffect = 'review'\napprovals = 2";
+    config.rules.push(rule.to_owned());
+    rig.gate.reload();
+    let first = rig.alone(CREATE).exits(1).says("with 0 of 2 approvals");
+
+    rig.gate.approve(id_in(&first.stderr)).exits(3);
+
+    rig.alone(&format!("AIRLOCK_WAIT_SECONDS=1 {CREATE}"))
+        .exits(1)
+        .says("awaits approval (it has 1 of 2 approvals)");
+}

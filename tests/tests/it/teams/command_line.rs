@@ -79,7 +79,7 @@ fn each_reviewer_approves_the_steps_of_a_batch_that_they_can() {
     vote(&gate, "dana", "approve", id)
         .exits(3)
         .says("It has 1 of 2 approvals.")
-        .says("1 of 3 waits for more. It waits for erin or owner.");
+        .says("One still waits for erin or owner.");
     assert_eq!(gate.gh.writes().len(), 1);
     vote(&gate, "dana", "approve", id)
         .exits(1)

@@ -19,6 +19,7 @@ effect = "review"
 approvals = 2
 "#;
 const OWN_USER: &str = "only the daemon's own Unix user";
+const EDITED: &str = "was changed outside Airlock";
 const REFUSED: &str = "Nothing was decided";
 
 #[test]
@@ -178,7 +179,7 @@ fn by_editing_a_row(team: &Team) {
         // Even someone who can write to the database, and doesn't use the key, only spoils the row.
         team.sql("owner", &sql).success();
 
-        team.review("dana", &approve).exits(1).says("damaged");
+        team.review("dana", &approve).exits(1).says(EDITED);
         assert_eq!(team.count_calls(user), 0);
     }
 
@@ -195,7 +196,7 @@ fn by_editing_a_row(team: &Team) {
     team.sql("owner", "REPLACE INTO requests SELECT * FROM saved")
         .success();
 
-    team.review("dana", &approve).exits(1).says("damaged");
+    team.review("dana", &approve).exits(1).says(EDITED);
     assert_eq!(team.count_calls("restored"), 1);
 }
 

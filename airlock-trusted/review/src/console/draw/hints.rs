@@ -215,14 +215,20 @@ fn hints_for_one(console: &Console, phase: Phase, now: Instant) -> Vec<Hint> {
 
 fn hints_for_several(console: &Console, detail: &Detail, now: Instant) -> Vec<Hint> {
     let pending = detail.reviews_in(Phase::Deciding).count();
-    let chosen = console.chosen(detail).len();
+    let reviews = console.chosen(detail);
+    let chosen = reviews.len();
     let which = match chosen {
         0 => return Vec::from_iter(hint_to_deny_the_rest(console, detail)),
         1 if pending == 1 => "1".to_owned(),
         all if all == pending => format!("all {all}"),
         some => format!("{some} of {pending}"),
     };
-    let approve = hint("a", format!("Approve {which}"));
+    let mut requests = reviews.iter().map(|review| &review.request);
+    let approve = if requests.any(layout::is_last_approval) {
+        hint("a", format!("Approve {which}"))
+    } else {
+        hint("a", format!("Add your approval to {which}"))
+    };
     vec![
         execute_hint(console, Phase::Deciding, approve, now),
         hint("d", format!("Deny {chosen}")),

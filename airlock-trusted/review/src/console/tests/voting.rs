@@ -206,6 +206,7 @@ fn a_batch_says_its_votes_once_and_stays_in_the_queue_after_the_first() {
         set_votes(step, &[]);
     }
     let mut ui = Harness::small(steps);
+    ui.assert_shows("a Add your approval to all 2");
 
     ui.type_in("a");
     assert_eq!(ui.accept("approve_together"), [1, 2]);
