@@ -8,4 +8,4 @@ pub mod cli;
 mod connect;
 mod link;
 mod server;
-mod shims;
+pub mod shims;

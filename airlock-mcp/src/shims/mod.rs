@@ -4,8 +4,8 @@
 
 mod asker;
 mod checkout;
-mod gh;
-mod git_remote;
+pub mod gh;
+pub mod git_remote;
 mod not_done;
 mod outcome;
 mod sequence;

@@ -29,7 +29,13 @@ use super::not_done::NotDone;
 use crate::cli::output::print;
 use commands::Command;
 use context::Context;
-use routing::Route;
+
+// The fuzz targets call these parsers.
+pub use api_actions::advice;
+pub use flags::{Flag, Parsed, parse};
+pub use graphql::has_mutation;
+pub use repo::Repo;
+pub use routing::{Route, route};
 
 type Result<T> = std::result::Result<T, NotDone>;
 

@@ -10,14 +10,16 @@ use std::ffi::OsString;
 use std::io::{self, BufRead};
 use std::process::ExitCode;
 
-use self::address::Address;
-use self::protocol::{Command, Lease, Refspec, Setting};
 use self::remote::Remote;
 use self::requests::Requests;
 use super::asker::Asker;
 use super::checkout;
 use super::not_done::NotDone;
 use crate::cli::output::{print, print_notice};
+
+// The fuzz targets call these parsers.
+pub use self::address::Address;
+pub use self::protocol::{Command, Lease, Refspec, Setting, parse};
 
 const USAGE: &str =
     "git starts this program by itself, for `git push`. `airlock shims DIR` sets that up.";
