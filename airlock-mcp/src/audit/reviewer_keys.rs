@@ -1,10 +1,12 @@
 //! Reads the auditor's own list of the reviewers' passkeys, which says whose each key is.
 
+use std::collections::BTreeMap;
+
 use airlock_proto::limits::MIB;
 use airlock_proto::passkey::{CredentialId, Passkey};
 use airlock_proto::text::excerpt;
 use jiff::Timestamp;
-use serde::de::Error;
+use serde::de::{Error, IgnoredAny};
 use serde::{Deserialize, Deserializer};
 
 use super::fields::is_same_name;
@@ -28,6 +30,9 @@ pub struct ListedKey {
     person: Option<String>,
     #[serde(default, deserialize_with = "end_of_period")]
     pub valid_until: Option<Timestamp>,
+    /// These are refused, because a misspelt `valid_until` would leave a retired key in force.
+    #[serde(flatten)]
+    other_fields: BTreeMap<String, IgnoredAny>,
 }
 
 fn end_of_period<'de, D: Deserializer<'de>>(json: D) -> Result<Option<Timestamp>, D::Error> {
@@ -78,7 +83,7 @@ impl ReviewerKeys {
             return Err("it is empty".to_owned());
         }
         for listing in serde_json::Deserializer::from_str(text).into_iter::<Listing>() {
-            for key in listing.map_err(|error| error.to_string())?.passkeys {
+            for key in listing.map_err(explain)?.passkeys {
                 self.add(key)?;
             }
         }
@@ -86,6 +91,12 @@ impl ReviewerKeys {
     }
 
     fn add(&mut self, mut new: ListedKey) -> Result<(), String> {
+        if let Some(field) = new.other_fields.keys().next() {
+            return Err(format!(
+                "a key has the unknown field {}; only person and valid_until can be added",
+                excerpt(field)
+            ));
+        }
         let fingerprint = new.passkey.fingerprint();
         for old in &mut self.keys {
             if old.passkey.credential_id != new.passkey.credential_id
@@ -112,5 +123,13 @@ impl ReviewerKeys {
         }
         self.keys.push(new);
         Ok(())
+    }
+}
+
+fn explain(error: serde_json::Error) -> String {
+    if error.is_data() {
+        error.to_string()
+    } else {
+        format!("it is not plain JSON ({error})")
     }
 }

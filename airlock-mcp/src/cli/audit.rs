@@ -33,7 +33,7 @@ pub struct Options {
     /// Also check that N of those people signed each approval that the filters select
     #[arg(long, value_name = "N", requires = "reviewer_keys", group = "filtered")]
     require_signatures: Option<NonZero<usize>>,
-    /// Print a report, if the ledger passes
+    /// Print a row for each request, or each entry decoded, if the ledger passes
     #[arg(
         long,
         value_name = "FORMAT",
@@ -58,9 +58,7 @@ pub struct Options {
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum Format {
-    /// One row for each request that has a selected entry
     Csv,
-    /// Each selected entry, decoded
     Jsonl,
 }
 

@@ -51,6 +51,7 @@ fn a_list_that_cannot_be_relied_on_is_refused_with_its_cause() {
         ("public_key", other["public_key"].clone(), "fingerprint"),
         ("public_key", json!("AAAA"), "neither an ES256"),
         ("valid_until", json!("01/02/2026"), "write a date as"),
+        ("valid-until", json!("2026-01-02"), "unknown field"),
     ] {
         let mut changed = dana.clone();
         changed[field] = value;
@@ -65,7 +66,10 @@ fn a_list_that_cannot_be_relied_on_is_refused_with_its_cause() {
     for (content, cause) in [
         (Vec::new(), "it is empty"),
         (b"\xff\xfe{\0".to_vec(), "not UTF-8"),
-        (b"{\"passkeys\": [\n,".to_vec(), "line 2"),
+        (
+            b"{\"passkeys\": [\n,".to_vec(),
+            "not plain JSON (expected value at line 2",
+        ),
         (vec![b' '; 2 * MIB + 1], "over 2 MiB"),
     ] {
         team.gate.file("keys.json", content);
