@@ -30,7 +30,7 @@ env_files = {{ TOKEN = "~/token" }}
     )
 }
 
-fn serving_script(marks: &str, text: &str) -> Gate {
+pub fn serving_script(marks: &str, text: &str) -> Gate {
     let mut gate = home_with(&script(marks, text));
     gate.config.agent("other", r#"actions = ["*"]"#);
     gate.write_config();
@@ -41,7 +41,7 @@ fn serving_script(marks: &str, text: &str) -> Gate {
     gate
 }
 
-const READS: &str = "output = true\nread_only = true";
+pub const READS: &str = "output = true\nread_only = true";
 
 fn read(gate: &Gate, arguments: Value) -> Value {
     let mut mcp = gate.mcp(Generation::Handshake);

@@ -22,7 +22,7 @@ use crate::push_sources::{OwnCheckout, commit, noise, push_arguments, push_from}
 const PUSH_CALL: u64 = 1;
 
 /// Plays an agent that has asked for a push, and has answered truthfully until the pack was needed.
-struct Sender {
+pub struct Sender {
     socket: Requester,
     transfer: u64,
     /// The pack that the daemon asked for.
@@ -33,7 +33,7 @@ struct Sender {
 }
 
 impl Sender {
-    fn begin(own: &OwnCheckout, branch: &str, sha: &str) -> Self {
+    pub fn begin(own: &OwnCheckout, branch: &str, sha: &str) -> Self {
         let mut sender = Self {
             socket: own.gate.requester(),
             transfer: 0,
@@ -70,7 +70,7 @@ impl Sender {
         }
     }
 
-    fn send(&mut self, part: Part) {
+    pub fn send(&mut self, part: Part) {
         let transfer = self.transfer;
         self.socket.send(Ask::Supply { transfer, part });
     }
@@ -81,7 +81,7 @@ impl Sender {
     }
 
     /// Returns the next answer. One to the push is also kept as the outcome.
-    fn receive(&mut self) -> Result<Reply, Refusal> {
+    pub fn receive(&mut self) -> Result<Reply, Refusal> {
         let (id, result) = match self.socket.receive().unwrap() {
             Answer::Reply { id, reply } => (Some(id), Ok(*reply)),
             Answer::Refusal { id, refusal } => (id, Err(refusal)),
@@ -93,7 +93,7 @@ impl Sender {
         result
     }
 
-    fn outcome(&mut self) -> Result<Reply, Refusal> {
+    pub fn outcome(&mut self) -> Result<Reply, Refusal> {
         while self.outcome.is_none() {
             let _ = self.receive();
         }
@@ -119,7 +119,7 @@ fn answer(checkout: &Path, query: &GitQuery) -> Vec<u8> {
     git.wait_with_output().unwrap().stdout
 }
 
-fn pins(own: &OwnCheckout) -> Vec<PathBuf> {
+pub fn pins(own: &OwnCheckout) -> Vec<PathBuf> {
     let entries = fs::read_dir(own.gate.home().join("private/git/default/pins"));
     entries
         .into_iter()
@@ -129,7 +129,7 @@ fn pins(own: &OwnCheckout) -> Vec<PathBuf> {
 }
 
 #[track_caller]
-fn assert_nothing_is_left(own: &OwnCheckout) {
+pub fn assert_nothing_is_left(own: &OwnCheckout) {
     assert_eq!(pins(own), [] as [PathBuf; 0]);
     assert!(own.gate.requester().list().is_empty());
 }

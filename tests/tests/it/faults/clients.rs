@@ -11,7 +11,7 @@ use airlock_proto::reviewer::{self, Command, Phase, Review};
 use airlock_tests::{Gate, PASSPHRASE, REVIEWER, Requester, Reviewer, batch_of};
 use serde_json::{Value, json};
 
-use super::rig::{MARK, RUN, RUNS_FILE, WRITE};
+use super::rig::{CALL, MARK, PUSH, RUN, RUNS_FILE, WRITE};
 
 #[derive(Clone, Debug, Default)]
 pub struct Observations {
@@ -107,7 +107,7 @@ impl<'a> Agent<'a> {
         Some(self.ask(Ask::Cancel { id })?.1)
     }
 
-    fn create(&mut self, action: &str, arguments: Value) -> Option<RequestId> {
+    pub fn create(&mut self, action: &str, arguments: Value) -> Option<RequestId> {
         Some(
             self.ask(Ask::Create {
                 action: action.to_owned(),
@@ -174,7 +174,8 @@ impl<'a> Owner<'a> {
             Phase::Attention => Command::Retry {
                 id,
                 binding,
-                checked: false,
+                // No verifier can rule out at once that a push or a server's call took effect.
+                checked: [PUSH, CALL].contains(&review.request.action.as_str()),
                 assertion: None,
             },
             _ => Command::approve(id, binding),

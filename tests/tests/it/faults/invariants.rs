@@ -7,7 +7,7 @@ use airlock_proto::ledger::Entry;
 use airlock_proto::request::{RequestId, State};
 
 use super::clients::{Agent, Observations, Owner};
-use super::rig::{RUNS_FILE, Rig};
+use super::rig::{PUSH, RUNS_FILE, Rig};
 use super::{batch_invariants, vote_invariants};
 
 /// Starts the daemon again, has the reviewers approve all that is left, kills it, and checks the
@@ -37,11 +37,16 @@ pub fn recover_and_check(rig: &mut Rig, observed: &Mutex<Observations>) {
     vote_invariants::check_tallies(&queue, &observed.lock().unwrap());
     for open in queue {
         assert!(open.phase.awaits_reviewer(), "a run was resumed: {open:?}");
+        let was_refused = observed.lock().unwrap().reported.is_empty();
         // A retry is refused if the verifier finds the effect.
         if !open.summary.contains("hangs") {
             for reviewer in &mut reviewers {
                 reviewer.approve(open.id);
             }
+        }
+        // A commit whose sync failed may be on disk, though its push was refused and its pin removed.
+        if open.action == PUSH && was_refused {
+            reviewers[0].deny(open.id);
         }
         let state = reviewers[0].await_attempt(open.id).unwrap().request.state;
         assert!(
@@ -158,15 +163,13 @@ fn requests(ledger: &[Entry]) -> BTreeMap<&str, Request> {
             .filter(|entry| entry.request_id == Some(id))
             .filter_map(Entry::state)
             .collect();
-        let name = arguments["name"]
-            .as_str()
-            .or(arguments["path"].as_str())
-            .unwrap_or(RUNS_FILE);
+        let reviewed = arguments["name"].as_str().or(arguments["branch"].as_str());
+        let name = reviewed.or(arguments["path"].as_str()).unwrap_or(RUNS_FILE);
         let twin = requests.insert(
             name,
             Request {
                 id,
-                is_local: arguments["name"].is_null(),
+                is_local: reviewed.is_none(),
                 states,
             },
         );

@@ -3,8 +3,11 @@
 mod batch_invariants;
 mod clients;
 mod invariants;
+mod push;
 mod random;
 mod rig;
+mod server_call;
+mod short_sweep;
 mod sweep;
 mod tracer;
 mod vote_invariants;

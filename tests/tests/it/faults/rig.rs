@@ -12,6 +12,9 @@ use rustix::process::{WaitId, WaitIdOptions, waitid};
 /// An action that needs a reviewer. After its effect, it fails if its name starts with `fails` and
 /// never ends if its name starts with `hangs`.
 pub const MARK: &str = "test.mark";
+/// A server's tool that needs a reviewer.
+pub const CALL: &str = "marker.mark";
+pub const PUSH: &str = "github.push";
 /// An action that needs no reviewer.
 pub const WRITE: &str = "fs.write_file";
 pub const RUN: &str = "shell.run";
@@ -102,8 +105,7 @@ impl Rig {
         // Without `gh` there is no login check, whose process would race with those under test.
         fs::remove_file(gate.gh.path()).unwrap();
         gate.write_config();
-        let program = gate.file("mark", PROGRAM);
-        fs::set_permissions(&program, fs::Permissions::from_mode(0o700)).unwrap();
+        let program = save_program(&gate, "mark", PROGRAM);
         airlock_daemon::home::create_dir(&gate.home().join("actions"), 0o700).unwrap();
         gate.file(
             ".airlock/actions/mark.toml",
@@ -241,4 +243,11 @@ impl Rig {
             .into_iter()
             .chain(["marks", "collected"].map(|name| self.gate.folder().join(name)))
     }
+}
+
+/// Writes a script in the scratch folder, and returns its path.
+pub fn save_program(gate: &Gate, name: &str, script: &str) -> String {
+    let path = gate.file(name, script);
+    fs::set_permissions(&path, fs::Permissions::from_mode(0o700)).unwrap();
+    path
 }

@@ -16,7 +16,7 @@ use super::tracer::{Fault, Kind, Point, Tracer};
 
 /// How often a run is tried. It can differ from the recorded run and miss its fault, for example
 /// when one thread wakes another.
-const TRIES: usize = 10;
+pub const TRIES: usize = 10;
 
 #[derive(Clone, Copy, Debug)]
 enum Story {
@@ -185,7 +185,7 @@ impl Sweep {
 
 /// Runs `clients`, which returns whether all went well. Returns the point that the fault struck, or
 /// all points if there is no fault.
-fn trace(
+pub fn trace(
     tracer: Tracer<'_>,
     fault: Option<(&Point, Fault)>,
     clients: impl FnOnce() -> bool + Send,
@@ -259,7 +259,7 @@ fn check_points(story: Story, points: &[Point]) {
 }
 
 /// Prints the fault's point if a check fails.
-struct PointReporter<'a>(&'a Point);
+pub struct PointReporter<'a>(pub &'a Point);
 
 impl Drop for PointReporter<'_> {
     fn drop(&mut self) {

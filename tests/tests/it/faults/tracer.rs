@@ -3,6 +3,9 @@
 //! strace counts calls for each thread, and any thread may make a commit. So a run is divided into
 //! stretches by certain calls, its landmarks. One strace stops the daemon at each landmark until
 //! the right stretch is reached. A second strace, whose counts start there, injects the fault.
+//!
+//! Threads also wake each other with `write`. So a write to a new file in the home is found by
+//! stopping the daemon when it has created that file, and tracing that file alone.
 
 use std::collections::HashMap;
 use std::io::{BufRead, BufReader};
@@ -29,6 +32,24 @@ pub enum Fault {
     Error(&'static str),
 }
 
+impl Fault {
+    /// What strace is told to do.
+    fn action(self) -> String {
+        match self {
+            Self::Kill => "signal=KILL".to_owned(),
+            Self::Error(error) => format!("error={error}:signal=STOP"),
+        }
+    }
+
+    /// What strace says once it has.
+    fn proof(self) -> &'static str {
+        match self {
+            Self::Kill => "+++ killed by SIGKILL",
+            Self::Error(_) => "(INJECTED)",
+        }
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Kind {
     Write,
@@ -46,6 +67,8 @@ pub struct Point {
     /// The call's position among the calls of this name that its thread makes in this stretch, from
     /// 1.
     ordinal: usize,
+    /// If it is the first write to a new file in the home, how many were created before that.
+    new_files_before: Option<usize>,
 }
 
 enum Event {
@@ -96,7 +119,7 @@ impl<'a> Tracer<'a> {
 
     /// Lists every file write, sync and spawn until the story is over.
     pub fn list_points(mut self, begin: impl FnOnce()) -> Vec<Point> {
-        self.follow(&[format!("--trace={LANDMARKS},{WRITES},{SPAWNS}")]);
+        self.follow(&[format!("--trace={LANDMARKS},{WRITES},{SPAWNS},openat")]);
         begin();
         let mut lines = Vec::new();
         while let Event::Line(line) = self.next() {
@@ -107,7 +130,9 @@ impl<'a> Tracer<'a> {
         let mut points = Vec::new();
         let mut landmarks_before = 0;
         let mut counts = HashMap::new();
+        let mut unwritten = Vec::new();
         for call in lines.iter().filter_map(|line| Call::parse(line)) {
+            unwritten.extend(call.new_file().map(Some));
             let ordinal = *counts
                 .entry((call.thread, call.name))
                 .and_modify(|count| *count += 1)
@@ -119,6 +144,10 @@ impl<'a> Tracer<'a> {
                     in_store: call.is_in_store(),
                     landmarks_before,
                     ordinal,
+                    new_files_before: unwritten.iter_mut().position(|file| {
+                        file.take_if(|path| call.name == "write" && call.arguments.contains(*path))
+                            .is_some()
+                    }),
                 });
             }
             if LANDMARKS.split(',').any(|landmark| landmark == call.name) {
@@ -132,6 +161,9 @@ impl<'a> Tracer<'a> {
     /// Injects the fault, and returns whether strace reported it at this call. Either way, tracing
     /// then stops.
     pub fn inject(mut self, point: &Point, fault: Fault, begin: impl FnOnce()) -> bool {
+        if let Some(files_before) = point.new_files_before {
+            return self.inject_into_new_file(files_before, fault, begin);
+        }
         let Point { call, ordinal, .. } = point;
         let mut begin = Some(begin);
         if point.landmarks_before > 0 {
@@ -150,10 +182,7 @@ impl<'a> Tracer<'a> {
             }
             self.detach();
         }
-        let action = match fault {
-            Fault::Kill => "signal=KILL".to_owned(),
-            Fault::Error(error) => format!("error={error}:signal=STOP"),
-        };
+        let action = fault.action();
         self.follow(&[
             format!("--trace={LANDMARKS},{call}"),
             format!("--inject={LANDMARKS}:signal=STOP"),
@@ -178,11 +207,7 @@ impl<'a> Tracer<'a> {
                 .or_insert(1)
                 == *ordinal
         });
-        let proof = if fault == Fault::Kill {
-            "+++ killed by SIGKILL"
-        } else {
-            "(INJECTED)"
-        };
+
         let is_right_call = struck.is_some_and(|made| {
             made.kind() == Some(point.kind) && made.is_in_store() == point.in_store
         });
@@ -190,7 +215,43 @@ impl<'a> Tracer<'a> {
             .iter()
             .filter(|line| line.contains("(INJECTED)"))
             .count();
-        is_right_call && injections <= 1 && lines.iter().any(|line| line.contains(proof))
+        is_right_call && injections <= 1 && lines.iter().any(|line| line.contains(fault.proof()))
+    }
+
+    fn inject_into_new_file(
+        mut self,
+        files_before: usize,
+        fault: Fault,
+        begin: impl FnOnce(),
+    ) -> bool {
+        self.follow(&[
+            "--trace=openat".into(),
+            "--inject=openat:signal=STOP".into(),
+        ]);
+        begin();
+        let mut lines = Vec::new();
+        let path = loop {
+            if self.read_until_stopped(&mut lines).is_none() {
+                return false;
+            }
+            let mut created = lines
+                .iter()
+                .filter_map(|line| Call::parse(line)?.new_file());
+            match created.nth(files_before) {
+                Some(path) => break path.to_owned(),
+                None => self.daemon.signal(Signal::CONT),
+            }
+        };
+        self.detach();
+        self.follow(&[
+            format!("--trace-path={path}"),
+            "--trace=write".into(),
+            format!("--inject=write:{}:when=1", fault.action()),
+        ]);
+        lines.clear();
+        self.read_until_stopped(&mut lines);
+        lines.extend(self.detach());
+        lines.iter().any(|line| line.contains(fault.proof()))
     }
 
     /// Traces the daemon's threads, but not the programs that it starts, and lets it go on if it
@@ -334,6 +395,13 @@ impl<'a> Call<'a> {
             _ if is_among(SPAWNS) && !self.arguments.contains("CLONE_THREAD") => Some(Kind::Spawn),
             _ => None,
         }
+    }
+
+    /// The path of the file that this creates in the home's private folder, apart from the store's.
+    fn new_file(&self) -> Option<&'a str> {
+        let path = self.arguments.split('"').nth(1)?;
+        let creates = self.name == "openat" && self.arguments.contains("O_CREAT");
+        (creates && path.contains("/private/") && !self.is_in_store()).then_some(path)
     }
 
     fn is_in_store(&self) -> bool {

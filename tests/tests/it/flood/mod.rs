@@ -2,6 +2,10 @@
 //!
 //! The benchmarks measure how long the others wait.
 
+mod batches;
+mod outputs;
+mod packs;
+
 use airlock_proto::limits::{AGENT_BUFFER_BYTES, FRAME_BYTES, MIB, REASON_BYTES};
 use airlock_proto::message::Ask;
 use airlock_proto::message::ErrorCode::LimitReached;
