@@ -1,5 +1,6 @@
 #!/bin/sh
 # Takes the place of gh. It records each write, then does what the test put in on-write or on-read.
+# shellcheck shell=dash source=/dev/null
 here=${0%/*}
 
 # A run must leave its trace even if the daemon was barred from writing files.
