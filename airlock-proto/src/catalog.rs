@@ -57,6 +57,12 @@ pub fn tool_name(action: &str) -> String {
     action.replace('.', "_")
 }
 
+/// Whether `tool` is this action's [`tool_name`]. Every call asks this of many actions, so it allocates nothing.
+pub fn is_tool_of(tool: &str, action: &str) -> bool {
+    let as_in_tool = |byte| if byte == b'.' { b'_' } else { byte };
+    tool.bytes().eq(action.bytes().map(as_in_tool))
+}
+
 /// The built-in tools for following requests. No action may have one of these names.
 pub const OBSERVING_TOOLS: [&str; 5] = [
     "get_status",

@@ -3,17 +3,24 @@
 //! It replaces rmcp's own transport, which doesn't limit how deeply a message is nested.
 
 use std::io::{self, Write};
+use std::sync::Arc;
 
 use rmcp::RoleServer;
 use rmcp::model::{ClientJsonRpcMessage, ServerJsonRpcMessage};
 use rmcp::transport::Transport;
-use tokio::sync::mpsc;
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use tokio::sync::{Mutex, mpsc};
 use tokio_util::sync::CancellationToken;
 
 use super::client_input::{self, Line};
 
+/// A pipe that has any room takes this many bytes at once.
+const PIPE_BUF: usize = 4096;
+
 pub struct Stdio {
     messages: mpsc::Receiver<ClientJsonRpcMessage>,
+    /// This is held while a message is written.
+    turn: Arc<Mutex<()>>,
 }
 
 impl Stdio {
@@ -28,7 +35,10 @@ impl Stdio {
             }
             ended.cancel();
         });
-        Self { messages }
+        Self {
+            messages,
+            turn: Arc::default(),
+        }
     }
 }
 
@@ -41,7 +51,7 @@ fn read_messages(sender: &mpsc::Sender<ClientJsonRpcMessage>) -> io::Result<()> 
                 .map_err(|_| io::ErrorKind::BrokenPipe)?,
             Line::Refused(error, id) => {
                 tracing::debug!(reason = %error.message, "refused a line");
-                write_message(&ServerJsonRpcMessage::error(error, id))?;
+                write_line(&encode(&ServerJsonRpcMessage::error(error, id))?)?;
             }
             Line::Ignored => {}
         }
@@ -49,12 +59,23 @@ fn read_messages(sender: &mpsc::Sender<ClientJsonRpcMessage>) -> io::Result<()> 
     Ok(())
 }
 
-fn write_message(message: &ServerJsonRpcMessage) -> io::Result<()> {
+fn encode(message: &ServerJsonRpcMessage) -> io::Result<Vec<u8>> {
     let mut line = serde_json::to_vec(message)?;
     line.push(b'\n');
+    Ok(line)
+}
+
+fn write_line(line: &[u8]) -> io::Result<()> {
     let mut output = io::stdout().lock();
-    output.write_all(&line)?;
+    output.write_all(line)?;
     output.flush()
+}
+
+/// Whether the output has room for this line now. Waking a thread to write it takes longer than the write.
+fn has_room_for(line: &[u8]) -> bool {
+    let output = io::stdout();
+    let mut writable = [PollFd::new(&output, PollFlags::OUT)];
+    line.len() <= PIPE_BUF && poll(&mut writable, Some(&Timespec::default())) == Ok(1)
 }
 
 impl Transport<RoleServer> for Stdio {
@@ -64,9 +85,20 @@ impl Transport<RoleServer> for Stdio {
         &mut self,
         message: ServerJsonRpcMessage,
     ) -> impl Future<Output = io::Result<()>> + Send + 'static {
-        // A blocking task always runs to its end, so a dropped future never leaves half a line.
-        let written = tokio::task::spawn_blocking(move || write_message(&message));
-        async { written.await? }
+        let turn = self.turn.clone();
+        async move {
+            let line = encode(&message)?;
+            let turn = turn.lock_owned().await;
+            if has_room_for(&line) {
+                return write_line(&line);
+            }
+            // A blocking task always runs to its end, so a dropped future never leaves half a line.
+            let writing = tokio::task::spawn_blocking(move || {
+                let _turn = turn;
+                write_line(&line)
+            });
+            writing.await?
+        }
     }
 
     async fn receive(&mut self) -> Option<ClientJsonRpcMessage> {

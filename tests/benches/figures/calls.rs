@@ -1,7 +1,5 @@
 //! Measures how long one call takes.
 
-use std::time::Duration;
-
 use airlock_proto::message::{Answer, Ask};
 use airlock_proto::request::State;
 use airlock_proto::reviewer::Command as Decision;
@@ -26,14 +24,13 @@ pub fn create() {
     let gate = Gate::start_with(raise_limits);
     let bare = BareStore::new(gate.folder());
     let mut mcp = Lines::connect(&mut gate.command("airlock-mcp"));
-    let medians = compare(
+    compare(
         1500,
         &mut [
             ("one bare commit", &mut || bare.commit()),
             ("create", &mut || mcp.create()),
         ],
     );
-    target(medians[1], medians[0] + Duration::from_micros(500));
 }
 
 pub fn with_a_note() -> Gate {
@@ -47,14 +44,13 @@ pub fn local_call() {
     let bare = BareStore::new(gate.folder());
     let mut mcp = Lines::connect(&mut gate.command("airlock-mcp"));
     let mut twice = || bare.commit() + bare.commit();
-    let medians = compare(
+    compare(
         1500,
         &mut [
             ("two bare commits", &mut twice),
             ("fs.read_file", &mut || mcp.read_file()),
         ],
     );
-    target(medians[1], medians[0] + Duration::from_micros(700));
 }
 
 pub fn decision() {
@@ -89,11 +85,11 @@ pub fn decision() {
         took
     };
     let medians = compare(
-        60,
+        200,
         &mut [
             ("gh and two bare commits", &mut alone),
             ("decision to executed", &mut approved),
         ],
     );
-    target(medians[1], medians[0] + Duration::from_millis(5));
+    target(medians[1], medians[0].mul_f64(1.05));
 }

@@ -2,6 +2,7 @@
 //!
 //! `cargo bench -p airlock-tests -- WORD` runs the benchmarks whose name contains the word.
 
+mod audit;
 mod batch;
 mod calls;
 mod client;
@@ -14,7 +15,7 @@ mod servers;
 mod timing;
 mod tty_exec;
 
-const BENCHMARKS: [(&str, fn()); 15] = [
+const BENCHMARKS: [(&str, fn()); 16] = [
     ("start", calls::start),
     ("create", calls::create),
     ("local_call", calls::local_call),
@@ -29,6 +30,7 @@ const BENCHMARKS: [(&str, fn()); 15] = [
     ("peer", peer::run),
     ("server_call", servers::call),
     ("servers_idle", servers::idle),
+    ("audit", audit::run),
     ("million", million::run),
 ];
 

@@ -77,7 +77,7 @@ fn export_and_audit(gate: &Gate, entries: u64) {
 }
 
 /// With requests that a rule denied, of two entries each. It is filled in memory, where a sync costs nothing.
-fn filled(entries: u64) -> Gate {
+pub fn filled(entries: u64) -> Gate {
     let mut gate = Gate::empty();
     raise_limits(gate.config.rule("deny", ADD, "user = 'old-*'"));
     gate.init();

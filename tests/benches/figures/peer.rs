@@ -63,7 +63,7 @@ pub fn run() {
             ("our fs.read_file", &mut || ours.read_file()),
         ],
     );
-    target(medians[1], medians[0]);
+    target(medians[1], medians[0].mul_f64(0.6));
     let log = std::fs::read_to_string(scratch.home().join("audit.jsonl")).unwrap();
     assert!(
         log.lines().last().unwrap().contains("ed25519"),

@@ -138,7 +138,7 @@ impl Action {
     pub fn revision(&self) -> Revision {
         let definition = match &self.behaviour {
             Behaviour::Own(own) => Some(own.digest),
-            Behaviour::Tool(tool) => Some(tool.definition),
+            Behaviour::Tool(tool) => Some(tool.definition()),
             Behaviour::GitHub(_) | Behaviour::Push | Behaviour::Upload | Behaviour::Local(_) => {
                 None
             }
@@ -286,7 +286,7 @@ impl Action {
             }
             Behaviour::Push => Push::parse(arguments)?.plan(prepared, place).into(),
             Behaviour::Own(own) => own.plan(arguments, &place.registry.home)?.into(),
-            Behaviour::Tool(tool) => tool.plan(arguments, place.registry)?.into(),
+            Behaviour::Tool(tool) => tool.plan(arguments).into(),
             Behaviour::Local(local) => AnyPlan::Local(Box::new(LocalPlan {
                 task: local.task(arguments, place)?,
                 snapshot: None,
@@ -354,13 +354,13 @@ impl Action {
                     .trim_end()
                     .to_owned()
             },
-            input_schema: tool_schema::with_options(&schema, self.options().iter()),
+            input_schema: tool_schema::with_options(schema, self.options().iter()),
             read_only,
             destructive: self.destructive,
             open_world: true,
             example: None,
             is_server_tool: true,
-            renamed_options: tool_schema::renamed_options(&schema),
+            renamed_options: tool_schema::renamed_options(schema),
         }
     }
 

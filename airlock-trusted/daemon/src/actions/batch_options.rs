@@ -58,7 +58,7 @@ impl Action {
     ) -> Map<String, Value> {
         let tool_option = self
             .tool()
-            .map(|tool| option_name(&tool.input_schema(), "reason"));
+            .map(|tool| option_name(tool.input_schema(), "reason"));
         let is_reason = |name: &str| match &tool_option {
             Some(option) => name == option,
             None => snake_case(name) == "reason",

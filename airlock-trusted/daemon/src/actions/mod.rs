@@ -4,7 +4,7 @@ mod action;
 mod aliases;
 mod batch_options;
 mod boundary;
-mod catalog_size;
+mod catalogs;
 mod check;
 mod content;
 mod example;

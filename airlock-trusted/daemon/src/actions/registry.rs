@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
-use airlock_proto::catalog::{Catalog, tool_name};
+use airlock_proto::catalog::is_tool_of;
 use serde_json::{Value, json};
 
 use super::local::Place;
@@ -79,7 +79,7 @@ impl Registry {
         let name = name.trim().to_ascii_lowercase();
         self.actions.get(&name).or_else(|| {
             self.actions()
-                .find(|action| tool_name(&action.name) == name)
+                .find(|action| is_tool_of(&name, &action.name))
         })
     }
 
@@ -134,17 +134,5 @@ impl Registry {
             )
         };
         self.actions().filter_map(describe).collect()
-    }
-
-    pub fn catalog(&self, agent: &str) -> Catalog {
-        Catalog {
-            batches: true,
-            agent: agent.to_owned(),
-            actions: self
-                .held_by(agent)
-                .map(|action| action.spec(&self.place(agent)))
-                .collect(),
-            github_host: Some(self.config.github.host.to_string()),
-        }
     }
 }

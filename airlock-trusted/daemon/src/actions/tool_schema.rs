@@ -9,8 +9,8 @@ use super::{Param, validate};
 const PREFIX: &str = "airlock_";
 
 /// The name under which a tool takes one of Airlock's options. The tool's own parameters keep their names.
-pub fn option_name(schema: &Map<String, Value>, option: &str) -> String {
-    let properties = schema.get("properties").unwrap_or(&Value::Null);
+pub fn option_name(schema: &Value, option: &str) -> String {
+    let properties = &schema["properties"];
     let mut name = option.to_owned();
     while properties.get(&name).is_some() {
         name.insert_str(0, PREFIX);
@@ -18,7 +18,7 @@ pub fn option_name(schema: &Map<String, Value>, option: &str) -> String {
     name
 }
 
-pub fn renamed_options(schema: &Map<String, Value>) -> BTreeMap<String, String> {
+pub fn renamed_options(schema: &Value) -> BTreeMap<String, String> {
     let options = validate::options().iter();
     options
         .map(|option| (option.name.clone(), option_name(schema, &option.name)))
@@ -27,13 +27,15 @@ pub fn renamed_options(schema: &Map<String, Value>) -> BTreeMap<String, String> 
 }
 
 pub fn with_options<'a>(
-    schema: &Map<String, Value>,
+    schema: &Value,
     options: impl Iterator<Item = &'a Param>,
 ) -> Map<String, Value> {
-    let properties = schema.get("properties").and_then(Value::as_object);
-    let mut properties = properties.cloned().unwrap_or_default();
-    let required = schema.get("required").and_then(Value::as_array);
-    let mut required = required.cloned().unwrap_or_default();
+    let mut whole = schema.as_object().cloned().unwrap_or_default();
+    let mut properties = match whole.remove("properties") {
+        Some(Value::Object(properties)) => properties,
+        _ => Map::new(),
+    };
+    let mut required = schema["required"].as_array().cloned().unwrap_or_default();
     for option in options {
         let name = option_name(schema, &option.name);
         if !option.is_optional() {
@@ -41,7 +43,6 @@ pub fn with_options<'a>(
         }
         properties.insert(name, option.schema());
     }
-    let mut whole = schema.clone();
     // Some clients refuse the whole list of tools if one lacks this.
     whole.insert("type".to_owned(), json!("object"));
     whole.insert("properties".to_owned(), properties.into());

@@ -101,7 +101,7 @@ impl Action {
         let mut given = Map::new();
         let mut names = Vec::new();
         for option in self.options() {
-            let name = option_name(&schema, &option.name);
+            let name = option_name(schema, &option.name);
             match option.read(sent.get(&name), &registry.config.github.host) {
                 Ok(value) => given.extend(value.map(|value| (option.name.clone(), value))),
                 Err(problem) => problems.push(problem.replacen(&option.name, &name, 1)),

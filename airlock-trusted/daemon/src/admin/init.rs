@@ -1,11 +1,8 @@
 //! Creates a home: folders, key, database, configuration and the first reviewer.
 
-use std::sync::Arc;
-
 use airlock_proto::reviewer::Rejection;
 
 use super::first_config;
-use crate::actions::Registry;
 use crate::auth::{self, PassphraseHash};
 use crate::config::Name;
 use crate::home::{self, Home};
@@ -29,9 +26,9 @@ pub fn init(
     passphrase: PassphraseHash,
     group: Option<&str>,
 ) -> Result<(), SetupError> {
-    let (mut store, registry) = create_files(home, group)?;
+    let (mut store, settings) = create_files(home, group)?;
     auth::add_first_reviewer(&mut store, reviewer, passphrase, SystemClock.now())?;
-    Ok(write_agent_folders(&registry, &store)?)
+    Ok(write_agent_folders(&settings, &store)?)
 }
 
 /// Whether a home has had a reviewer. Only call this while no daemon runs.
@@ -39,7 +36,7 @@ pub fn is_set_up(home: &Home) -> Result<bool, StartError> {
     Ok(!Store::is_absent(home)? && Store::open(home, home.lock()?)?.has_had_reviewer())
 }
 
-fn create_files(home: &Home, group: Option<&str>) -> Result<(Store, Arc<Registry>), StartError> {
+fn create_files(home: &Home, group: Option<&str>) -> Result<(Store, Settings), StartError> {
     // Other users may pass through, to reach the folder of an agent that runs as one of them.
     home::create_dir(home.root(), 0o711)?;
     home::create_dir(&home.private(), 0o700)?;
@@ -48,13 +45,13 @@ fn create_files(home: &Home, group: Option<&str>) -> Result<(Store, Arc<Registry
     if !home.config().exists() {
         home::write_file(&home.config(), first_config::text(group).as_bytes(), 0o600)?;
     }
-    let registry = Settings::load(home)?.registry;
-    Ok((Store::create(home, lock)?, registry))
+    let settings = Settings::load(home)?;
+    Ok((Store::create(home, lock)?, settings))
 }
 
-fn write_agent_folders(registry: &Registry, store: &Store) -> Result<(), StartError> {
-    for agent in registry.agent_names() {
-        AgentFolder::draft(registry, agent, &store.public_key_pem()?)?.commit()?;
+fn write_agent_folders(settings: &Settings, store: &Store) -> Result<(), StartError> {
+    for agent in settings.registry.agent_names() {
+        AgentFolder::draft(settings, agent, &store.public_key_pem()?)?.commit()?;
     }
     Ok(())
 }

@@ -43,7 +43,7 @@ impl Gate {
         let Some(&first_identity) = identities.first() else {
             return Ok(None);
         };
-        let Some(latest) = self.store.latest_identical(first_identity)? else {
+        let Some((latest, _)) = self.store.latest_identical(first_identity)? else {
             return Ok(None);
         };
         let Some(mut first) = self.load_intact(latest)? else {
@@ -71,7 +71,7 @@ impl Gate {
         &mut self,
         identity: Digest,
     ) -> Result<StepHistory, Refusal> {
-        let Some(id) = self.store.latest_identical(identity)? else {
+        let Some((id, _)) = self.store.latest_identical(identity)? else {
             return Ok(StepHistory::default());
         };
         let Some(latest) = self.load_intact(id)? else {

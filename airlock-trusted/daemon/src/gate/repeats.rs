@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use airlock_proto::digest::Digest;
 use airlock_proto::message::{ErrorCode, Refusal};
-use airlock_proto::request::RequestId;
+use airlock_proto::request::{RequestId, State};
 use serde_json::json;
 
 use super::quota::Share;
@@ -67,9 +67,14 @@ impl Gate {
             return Ok(Earlier::Answers(id));
         }
         let guards_repeats = admitted.action.properties().guards_repeats;
-        let Some(id) = self.store.latest_identical(identity)? else {
+        // A call that can't wait for a person must not be handed a request that does.
+        let runs_anew = !guards_repeats && (admitted.ruling.effect == Effect::Allow || !can_wait);
+        let Some((id, state)) = self.store.latest_identical(identity)? else {
             return Ok(Earlier::None);
         };
+        if runs_anew && state != Some(State::Denied) {
+            return Ok(Earlier::None);
+        }
         let Some(mut latest) = self.load_intact(id)? else {
             return Ok(if guards_repeats {
                 Earlier::WasAttempted(id)
@@ -77,8 +82,6 @@ impl Gate {
                 Earlier::None
             });
         };
-        // A call that can't wait for a person must not be handed a request that does.
-        let runs_anew = !guards_repeats && (admitted.ruling.effect == Effect::Allow || !can_wait);
         if !latest.state().is_final() && !runs_anew {
             if key.is_some() {
                 self.count_write(session, Share::of(admitted.action.properties()))?;

@@ -1,5 +1,6 @@
 //! Everything that the owner has configured: the actions and the rules over them.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use airlock_proto::digest::Digest;
@@ -16,6 +17,7 @@ use crate::home::Home;
 pub struct Settings {
     pub registry: Arc<Registry>,
     pub policy: Policy,
+    catalogs: BTreeMap<String, Arc<[u8]>>,
     config_digest: Digest,
 }
 
@@ -39,13 +41,19 @@ impl Settings {
     }
 
     fn from_registry(registry: Registry, source: &SourceFile) -> Result<Self, ConfigError> {
-        registry.check_catalog_sizes(source)?;
+        let catalogs = registry.encode_catalogs(source)?;
         let policy = Policy::compile(&registry.config, registry.actions_by_name(), source)?;
         Ok(Self {
             registry: Arc::new(registry),
             policy,
+            catalogs,
             config_digest: source.digest(),
         })
+    }
+
+    /// The agent's catalog as JSON. It is empty for an agent that there isn't.
+    pub fn catalog_json(&self, agent: &str) -> Arc<[u8]> {
+        self.catalogs.get(agent).cloned().unwrap_or_default()
     }
 
     /// Adds what an auditor needs to know of these settings to a ledger entry. The environment stays out.

@@ -6,8 +6,8 @@ use std::path::PathBuf;
 use airlock_proto::digest::canonical_json;
 use airlock_proto::home::{BOUNDARY_FILE, CATALOG_FILE, PUBLIC_KEY_FILE};
 
-use crate::actions::Registry;
 use crate::home::{self, Draft, HomeError, Others};
+use crate::policy::Settings;
 
 /// New content for an agent's folder. Dropping it leaves the folder as it was.
 pub struct AgentFolder {
@@ -18,10 +18,11 @@ pub struct AgentFolder {
 
 impl AgentFolder {
     pub fn draft(
-        registry: &Registry,
+        settings: &Settings,
         agent: &str,
         public_key_pem: &str,
     ) -> Result<Self, HomeError> {
+        let registry = &settings.registry;
         let mut this = Self {
             drafts: Vec::new(),
             new_folders: Vec::new(),
@@ -37,7 +38,7 @@ impl AgentFolder {
         for (name, content) in [
             (PUBLIC_KEY_FILE, public_key_pem.as_bytes()),
             (BOUNDARY_FILE, &canonical_json(&registry.boundary(agent))),
-            (CATALOG_FILE, &canonical_json(&registry.catalog(agent))),
+            (CATALOG_FILE, &settings.catalog_json(agent)),
         ] {
             this.drafts
                 .push(Draft::write(&folder.join(name), content, 0o644)?);

@@ -102,6 +102,10 @@ impl Daemon {
         self.core(|core| use_gate(&mut core.gate))
     }
 
+    fn settings(&self) -> Arc<Settings> {
+        lock(&self.settings).clone()
+    }
+
     fn registry(&self) -> Arc<Registry> {
         lock(&self.settings).registry.clone()
     }

@@ -8,7 +8,6 @@ use super::agent_socket::AgentSocket;
 use super::reviewer_session::on_blocking_thread;
 use super::socket_file::BoundSocket;
 use super::{AgentFolder, Daemon, StartError, lock};
-use crate::actions::Registry;
 use crate::gate::Change;
 use crate::policy::Settings;
 
@@ -50,7 +49,7 @@ impl Daemon {
         let _turn = lock(&self.reloading);
         self.open_reviewer_socket()?;
         let settings = Arc::new(Settings::load(&self.registry().home)?);
-        self.listen_for(&settings.registry, || {
+        self.listen_for(&settings, || {
             self.gate(|gate| {
                 *lock(&self.settings) = settings.clone();
                 gate.reload(settings.clone());
@@ -59,18 +58,19 @@ impl Daemon {
         })
     }
 
-    /// Makes the agents' folders and sockets, and the page, what the registry says.
+    /// Makes the agents' folders and sockets, and the page, what the settings say.
     /// `when_certain` is called once nothing can fail any more, before any new socket accepts.
     pub(super) fn listen_for(
         self: &Arc<Self>,
-        registry: &Registry,
+        settings: &Settings,
         when_certain: impl FnOnce(),
     ) -> Result<(), StartError> {
+        let registry = &settings.registry;
         let web = registry.config.web.as_ref();
         let page_address = web.map(|web| self.reserve_page_address(web)).transpose()?;
         let mut staged = Vec::new();
         for agent in registry.agent_names() {
-            staged.push(self.stage_agent(registry, agent)?);
+            staged.push(self.stage_agent(settings, agent)?);
         }
         let mut sockets = Vec::new();
         for agent in staged {
@@ -97,10 +97,11 @@ impl Daemon {
         Ok(())
     }
 
-    fn stage_agent(&self, registry: &Registry, agent: &str) -> Result<StagedAgent, StartError> {
-        let folder = AgentFolder::draft(registry, agent, &self.public_key_pem)?;
+    fn stage_agent(&self, settings: &Settings, agent: &str) -> Result<StagedAgent, StartError> {
+        let folder = AgentFolder::draft(settings, agent, &self.public_key_pem)?;
         let existing = lock(&self.agent_sockets).get(agent).cloned();
-        let socket = existing.unwrap_or_else(|| Arc::new(AgentSocket::new(&registry.home, agent)));
+        let socket =
+            existing.unwrap_or_else(|| Arc::new(AgentSocket::new(&settings.registry.home, agent)));
         let bound = socket.bind_if_missing()?;
         Ok(StagedAgent {
             socket,

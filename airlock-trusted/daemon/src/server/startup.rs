@@ -1,8 +1,9 @@
 //! Starts and stops the daemon.
 
-use std::io;
+use std::panic::resume_unwind;
 use std::sync::Arc;
 use std::time::Duration;
+use std::{io, thread};
 
 use tokio::runtime::Runtime;
 use tokio::signal::unix::{SignalKind, signal};
@@ -101,7 +102,7 @@ impl Running {
         if let Sockets::All(_) = sockets {
             let registry = daemon.registry();
             daemon.forget_unconfined_requests();
-            daemon.listen_for(&registry, || {})?;
+            daemon.listen_for(&daemon.settings(), || {})?;
             tokio::spawn(daemon.clone().check_gh_login());
             for id in daemon.gate(|gate| gate.unverified()) {
                 daemon.verify_first(id);
@@ -121,8 +122,14 @@ impl Daemon {
     fn open(home: &Home, sockets: Sockets) -> Result<Self, StartError> {
         home.require_set_up()?;
         let home_lock = home.lock()?;
-        let settings = Arc::new(Settings::load(home)?);
-        let store = Store::open(home, home_lock)?;
+        // Opening the store mostly waits for the disk, and loading the settings for the processor.
+        let (settings, store) = thread::scope(|scope| {
+            let loading = scope.spawn(|| Settings::load(home));
+            let store = Store::open(home, home_lock);
+            (loading.join(), store)
+        });
+        let settings = Arc::new(settings.unwrap_or_else(|panic| resume_unwind(panic))?);
+        let store = store?;
 
         for (name, _) in store.accounts()?.faulty {
             tracing::error!(reviewer = ?name, "the stored account can't be used and is set aside; run `airlock-trusted doctor`");

@@ -66,7 +66,9 @@ impl AccountHistory {
     pub fn read(db: &Connection) -> Result<Self, StoreError> {
         let mut history = Self(BTreeMap::new());
         let mut statement =
-            db.prepare("SELECT payload FROM ledger WHERE request_id IS NULL ORDER BY seq")?;
+            db.prepare(
+            "SELECT payload FROM ledger WHERE request_id IS NULL AND kind != 'config_loaded' ORDER BY seq",
+        )?;
         let mut rows = statement.query([])?;
         while let Some(row) = rows.next()? {
             let payload = row.get_ref(0)?.as_bytes().unwrap_or_default();

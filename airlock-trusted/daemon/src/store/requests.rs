@@ -2,7 +2,7 @@
 
 use airlock_proto::digest::Digest;
 use airlock_proto::request::{RequestId, State};
-use rusqlite::{Connection, OptionalExtension, Params, params};
+use rusqlite::{Connection, OptionalExtension, params};
 
 use super::row_check::{SELECT_REQUESTS, checked_record};
 use super::search::search_words;
@@ -41,17 +41,35 @@ impl Store {
             .map_err(|fault| fault.into_error(id))
     }
 
-    /// The newest request with this identity.
-    pub fn latest_identical(&self, identity: Digest) -> Result<Option<RequestId>, StoreError> {
-        self.find(
-            "SELECT id FROM requests WHERE identity = ? ORDER BY n DESC LIMIT 1",
-            [identity.to_string()],
-        )
+    /// The newest request with this identity, and the state that its column claims.
+    pub fn latest_identical(
+        &self,
+        identity: Digest,
+    ) -> Result<Option<(RequestId, Option<State>)>, StoreError> {
+        let sql = "SELECT id, state FROM requests WHERE identity = ? ORDER BY n DESC LIMIT 1";
+        let found: Option<(String, Option<String>)> = self
+            .db
+            .prepare_cached(sql)?
+            .query_row([identity.to_string()], |row| {
+                Ok((row.get(0)?, row.get(1).ok()))
+            })
+            .optional()?;
+        Ok(found.and_then(|(id, state)| {
+            Some((
+                id.parse().ok()?,
+                state.as_deref().and_then(State::from_name),
+            ))
+        }))
     }
 
     pub fn by_idempotency_key(&self, agent: &str, key: &str) -> Result<Option<Record>, StoreError> {
         let sql = "SELECT request_id FROM idempotency_keys WHERE key = ?";
-        self.find(sql, [self.key.idempotency(agent, key)])?
+        let id: Option<String> = self
+            .db
+            .prepare_cached(sql)?
+            .query_row([self.key.idempotency(agent, key)], |row| row.get(0))
+            .optional()?;
+        id.and_then(|id| id.parse().ok())
             .map_or(Ok(None), |id| self.load(id))
     }
 
@@ -69,15 +87,6 @@ impl Store {
             .iter()
             .filter_map(|id| id.parse().ok())
             .collect())
-    }
-
-    fn find(&self, sql: &str, params: impl Params) -> Result<Option<RequestId>, StoreError> {
-        let id: Option<String> = self
-            .db
-            .prepare_cached(sql)?
-            .query_row(params, |row| row.get(0))
-            .optional()?;
-        Ok(id.and_then(|id| id.parse().ok()))
     }
 }
 

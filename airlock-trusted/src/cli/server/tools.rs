@@ -20,8 +20,8 @@ pub fn names<'a>(tools: impl IntoIterator<Item = &'a Tool>) -> String {
 
 /// Shows a tool's parameters by name, and each of its descriptions, since those are what steers a model.
 pub fn describe(heading: &str, tool: &Tool) -> String {
-    let parameters = tool
-        .fields
+    let fields = tool.fields();
+    let parameters = fields
         .get("inputSchema")
         .and_then(|schema| schema["properties"].as_object());
     let parameters: Vec<String> = parameters
@@ -35,7 +35,7 @@ pub fn describe(heading: &str, tool: &Tool) -> String {
         parameters.join(", ")
     );
     text += &framed("  ", tool.description().trim());
-    for (path, value) in leaves(tool) {
+    for (path, value) in leaves(&fields) {
         if let [_, .., owner, last] | [owner, last] = &path[..]
             && last == "description"
             && let Some(description) = value.as_str()
@@ -56,8 +56,9 @@ pub fn describe_difference(difference: &Difference) -> String {
 
 fn describe_change(old: &Tool, new: &Tool) -> String {
     let mut text = format!("\nChanged: {}\n", word(&new.name));
-    let before = leaves(old);
-    let after = leaves(new);
+    let (old, new) = (old.fields(), new.fields());
+    let before = leaves(&old);
+    let after = leaves(&new);
     let paths: BTreeSet<_> = before.keys().chain(after.keys()).collect();
     for path in paths {
         if before.get(path) == after.get(path) {
@@ -78,10 +79,9 @@ fn describe_change(old: &Tool, new: &Tool) -> String {
 }
 
 /// Lists each value of a tool's definition that holds no other, under the keys that lead to it.
-fn leaves(tool: &Tool) -> BTreeMap<Vec<String>, &Value> {
+fn leaves(fields: &Map<String, Value>) -> BTreeMap<Vec<String>, &Value> {
     let mut leaves = BTreeMap::new();
-    let mut unvisited: Vec<(Vec<String>, &Value)> = tool
-        .fields
+    let mut unvisited: Vec<(Vec<String>, &Value)> = fields
         .iter()
         .map(|(key, value)| (vec![key.clone()], value))
         .collect();

@@ -10,6 +10,7 @@ mod tool_action;
 use std::collections::BTreeMap;
 use std::ffi::OsStr;
 use std::path::Path;
+use std::sync::Arc;
 use std::time::Duration;
 
 use airlock_proto::digest::Digest;
@@ -26,7 +27,7 @@ pub struct Server {
     /// This is `None` until the owner has trusted its tools.
     pub pin: Option<Pin>,
     /// The plan that starts it.
-    pub(crate) launch: Plan,
+    pub(crate) launch: Arc<Plan>,
     pub(crate) idle_time: Duration,
     offered: Option<Vec<Glob>>,
     read_only: Vec<Glob>,
@@ -128,7 +129,7 @@ impl Registry {
             let server = Server {
                 name: name.to_string(),
                 pin: read_pin(name)?,
-                launch: launch::plan(written, self, source)?,
+                launch: launch::plan(written, self, source)?.into(),
                 idle_time: Duration::from_secs(table.idle_seconds.0.into()),
                 offered: table.tools.clone(),
                 read_only: table.read_only.clone(),

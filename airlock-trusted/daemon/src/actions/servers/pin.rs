@@ -1,19 +1,21 @@
 //! Reads, writes and compares pins. A pin holds a server's tools as they were when the owner trusted them.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 use std::{fs, io};
 
 use airlock_proto::digest::Digest;
 use airlock_proto::limits::MIB;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Serialize, Serializer};
 use serde_json::{Map, Value};
 
 use super::schema::Schema;
 use crate::config::ConfigError;
 use crate::home::{self, Home, HomeError, Others};
 
-/// All that a model or the owner is told about a tool, besides its name.
-const PINNED_FIELDS: [&str; 5] = [
+/// All that a model or the owner is told about a tool.
+const PINNED_FIELDS: [&str; 6] = [
+    "name",
     "title",
     "description",
     "inputSchema",
@@ -21,11 +23,44 @@ const PINNED_FIELDS: [&str; 5] = [
     "annotations",
 ];
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+/// One tool, as its server describes it.
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(try_from = "Map<String, Value>")]
 pub struct Tool {
     pub name: String,
-    #[serde(flatten)]
-    pub fields: Map<String, Value>,
+    digest: Digest,
+    hints_read_only: bool,
+    description: String,
+    input_schema: Arc<Value>,
+    /// The whole tool as compact JSON with sorted keys. As a tree it would take many times the memory, and the
+    /// daemon needs only the fields above.
+    json: Box<str>,
+}
+
+impl TryFrom<Map<String, Value>> for Tool {
+    type Error = &'static str;
+
+    fn try_from(fields: Map<String, Value>) -> Result<Self, Self::Error> {
+        let mut whole = Value::Object(fields);
+        let json = serde_json::to_string(&whole).map_err(|_| "a tool can't be written as JSON")?;
+        let name = whole["name"].as_str().filter(|name| !name.is_empty());
+        Ok(Self {
+            name: name.ok_or("a tool has no name")?.to_owned(),
+            digest: Digest::of_bytes(json.as_bytes()),
+            hints_read_only: whole["annotations"]["readOnlyHint"] == true,
+            description: whole["description"].as_str().unwrap_or_default().to_owned(),
+            input_schema: Arc::new(whole["inputSchema"].take()),
+            json: json.into(),
+        })
+    }
+}
+
+impl Serialize for Tool {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut whole = self.fields();
+        whole.insert("name".to_owned(), self.name.as_str().into());
+        whole.serialize(serializer)
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -46,42 +81,35 @@ pub enum Difference<'a> {
 impl Tool {
     /// Reads an item of a server's list. One without a name can't be called, and gives `None`.
     pub fn from_listed(listed: Value) -> Option<Self> {
-        let mut tool: Self = serde_json::from_value(listed).ok()?;
-        tool.fields
-            .retain(|name, value| PINNED_FIELDS.contains(&name.as_str()) && !value.is_null());
-        (!tool.name.is_empty()).then_some(tool)
+        let Value::Object(mut fields) = listed else {
+            return None;
+        };
+        fields.retain(|name, value| PINNED_FIELDS.contains(&name.as_str()) && !value.is_null());
+        Self::try_from(fields).ok()
+    }
+
+    /// All that is pinned besides the name.
+    pub fn fields(&self) -> Map<String, Value> {
+        let mut fields: Map<String, Value> = serde_json::from_str(&self.json).unwrap_or_default();
+        fields.remove("name");
+        fields
     }
 
     pub fn description(&self) -> &str {
-        self.fields
-            .get("description")
-            .and_then(Value::as_str)
-            .unwrap_or_default()
+        &self.description
     }
 
     /// The server's own claim, which decides nothing.
     pub fn hints_read_only(&self) -> bool {
-        self.fields
-            .get("annotations")
-            .is_some_and(|hints| hints["readOnlyHint"] == true)
+        self.hints_read_only
     }
 
-    /// This is taken over compact JSON with sorted keys. Every start digests every tool, and the canonical form takes
-    /// several times as long to write.
     pub fn digest(&self) -> Digest {
-        let name = Value::from(self.name.as_str());
-        let mut fields: BTreeMap<&str, &Value> = self
-            .fields
-            .iter()
-            .map(|(key, value)| (key.as_str(), value))
-            .collect();
-        fields.insert("name", &name);
-        serde_json::to_vec(&fields)
-            .map_or_else(|_| Digest::of_json(self), |json| Digest::of_bytes(&json))
+        self.digest
     }
 
-    pub(super) fn input_schema(&self) -> &Value {
-        self.fields.get("inputSchema").unwrap_or(&Value::Null)
+    pub(super) fn input_schema(&self) -> &Arc<Value> {
+        &self.input_schema
     }
 }
 

@@ -1,14 +1,14 @@
 //! One pinned tool as an action: what it takes, how it is described, and its plan.
 
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use airlock_proto::digest::Digest;
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
 use super::schema::Schema;
 use super::{Server, Tool, arguments};
 use crate::actions::action::Behaviour;
-use crate::actions::{Action, Description, Properties, Registry};
+use crate::actions::{Action, Description, Properties};
 use crate::model::{Arguments, Plan, ToolCall};
 
 pub struct ToolAction {
@@ -16,10 +16,10 @@ pub struct ToolAction {
     /// The server's own name for it.
     name: String,
     pinned: Digest,
-    /// The digest of the pinned tool together with the plan that starts its server.
-    pub definition: Digest,
+    /// The plan that starts its server.
+    launch: Arc<Plan>,
     is_read_only: bool,
-    input_schema: Value,
+    input_schema: Arc<Value>,
     /// It is compiled at the first call, so that a server that is never used costs next to nothing.
     compiled: OnceLock<Result<Schema, String>>,
 }
@@ -38,7 +38,7 @@ pub fn action(server: &Server, tool: &Tool) -> Action {
             server: server.name.clone(),
             name: tool.name.clone(),
             pinned,
-            definition: Digest::of_json(&(pinned, &server.launch)),
+            launch: server.launch.clone(),
             is_read_only,
             input_schema: tool.input_schema().clone(),
             compiled: OnceLock::new(),
@@ -47,6 +47,11 @@ pub fn action(server: &Server, tool: &Tool) -> Action {
 }
 
 impl ToolAction {
+    /// The digest of the pinned tool together with the plan that starts its server.
+    pub fn definition(&self) -> Digest {
+        Digest::of_json(&(self.pinned, &*self.launch))
+    }
+
     pub fn properties(&self) -> Properties {
         Properties {
             has_verifier: false,
@@ -54,8 +59,8 @@ impl ToolAction {
         }
     }
 
-    pub fn input_schema(&self) -> Map<String, Value> {
-        self.input_schema.as_object().cloned().unwrap_or_default()
+    pub fn input_schema(&self) -> &Value {
+        &self.input_schema
     }
 
     /// Takes the arguments that the pinned schema names, and checks them against it.
@@ -87,11 +92,8 @@ impl ToolAction {
         }
     }
 
-    pub fn plan(&self, arguments: &Arguments, registry: &Registry) -> Result<Plan, String> {
-        let server = registry
-            .server(&self.server)
-            .ok_or_else(|| format!("there is no server {}", self.server))?;
-        let mut plan = server.launch.clone();
+    pub fn plan(&self, arguments: &Arguments) -> Plan {
+        let mut plan = Plan::clone(&self.launch);
         plan.command.stdin = Some(json!({"name": self.name, "arguments": arguments}).to_string());
         plan.tool_call = Some(Box::new(ToolCall {
             server: self.server.clone(),
@@ -99,6 +101,6 @@ impl ToolAction {
             pinned: self.pinned,
             arguments: arguments.clone(),
         }));
-        Ok(plan)
+        plan
     }
 }

@@ -19,6 +19,7 @@ pub use self::pool::Pool;
 use self::process::Launch;
 use crate::actions::Registry;
 use crate::actions::servers::{Server, Tool};
+use crate::model::Plan;
 
 /// How much of the end of a server's standard error is kept.
 const STDERR_BYTES: usize = 8 * 1024;
@@ -31,10 +32,11 @@ pub struct Listing {
 
 /// Starts a server as the daemon would, lists its tools and stops it. This is for the owner's commands.
 pub async fn list_tools(registry: &Registry, server: &Server) -> Listing {
-    let prepared = Launch::of(&server.name, server.launch.clone(), registry).and_then(|launch| {
-        let (writer, reader) = pipe::pipe()?;
-        Ok((launch, writer.into_blocking_fd()?, reader))
-    });
+    let prepared =
+        Launch::of(&server.name, Plan::clone(&server.launch), registry).and_then(|launch| {
+            let (writer, reader) = pipe::pipe()?;
+            Ok((launch, writer.into_blocking_fd()?, reader))
+        });
     let (launch, stderr, reader) = match prepared {
         Ok(prepared) => prepared,
         Err(error) => {

@@ -9,7 +9,6 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use airlock_proto::batch::BatchId;
-use airlock_proto::catalog::Catalog;
 use airlock_proto::frame;
 use airlock_proto::limits::WAIT_SECONDS;
 use airlock_proto::message::{
@@ -50,7 +49,8 @@ struct Connection<'a> {
     /// A call whose output is expected at once, and that is not answered yet.
     under_way: Option<(u64, Created)>,
     watching: Option<Changes>,
-    catalog: Catalog,
+    /// The catalog as JSON, to tell when it has changed.
+    catalog: Arc<[u8]>,
     /// For each open request, how many failed attempts this connection has been told of.
     attempts_reported: HashMap<RequestId, usize>,
     transfers: Transfers,
@@ -86,7 +86,7 @@ pub(super) async fn serve(
         attempts_reported: HashMap::new(),
         transfers,
         transfer_frames,
-        catalog: daemon.registry().catalog(&session.agent),
+        catalog: daemon.settings().catalog_json(&session.agent),
     };
     while connection.step(&mut setup).await.is_ok() {}
 }
@@ -141,7 +141,7 @@ impl<'a> Connection<'a> {
                     self.send(Answer::Refusal { id: None, refusal }).await?;
                     return Err(Broken::Closed);
                 }
-                let catalog = registry.catalog(&self.session.agent);
+                let catalog = self.daemon.settings().catalog_json(&self.session.agent);
                 (std::mem::replace(&mut self.catalog, catalog) != self.catalog).then_some(Answer::Event(Event::CatalogChanged))
             }
         };
