@@ -38,6 +38,9 @@ pub struct ActionSpec {
     /// Whether it is another server's tool, whose arguments must have exactly the types of its schema.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_server_tool: bool,
+    /// Whether it runs with a credential, and the agent gets its output.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub returns_output: bool,
     /// The names of those of Airlock's options whose usual name is one of the tool's own parameters.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub renamed_options: BTreeMap<String, String>,

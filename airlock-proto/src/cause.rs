@@ -92,6 +92,13 @@ impl Cause {
         self.kind() != CauseKind::InDoubt
     }
 
+    /// Gives the reviewer's text with the name of the server whose tool this action is.
+    pub fn for_reviewer_of(self, action: &str) -> String {
+        let server = action.split('.').next().unwrap_or(action);
+        self.for_reviewer()
+            .replace("server trust NAME", &format!("server trust {server}"))
+    }
+
     /// Says only what went wrong, for when there is nothing left to do about it.
     pub fn explanation(self) -> &'static str {
         let text = self.for_reviewer();

@@ -47,6 +47,12 @@ fn describe_batch(batch: &BatchView) -> String {
         "id    {}\n\n{steps}For one step in full: airlock status ID\n\n",
         batch.id
     );
+    for (number, request) in (1..).zip(&batch.requests) {
+        let rows = all_result_rows(request);
+        if !rows.is_empty() {
+            text += &format!("step {number}\n{}\n", aligned(&rows));
+        }
+    }
     // Steps that were denied together have the same note.
     let mut notes: Vec<&String> = batch
         .requests
@@ -125,19 +131,25 @@ fn describe_request(request: &RequestView) -> String {
     if let Some(number) = request.reference {
         add_row("reference", &number.to_string());
     }
-    if let Some(result) = &request.result {
-        for (name, value) in result {
-            rows.extend(result_rows(name, value));
-        }
-    }
+    rows.extend(all_result_rows(request));
     rows.push((
         "next".to_owned(),
         safe(&next_for_shell(&request.next, AnyId::Request(request.id))),
     ));
+    aligned(&rows)
+}
 
+fn aligned(rows: &[(String, String)]) -> String {
     let width = rows.iter().map(|(name, _)| name.len()).max().unwrap_or(0);
     rows.iter()
         .map(|(name, value)| format!("{name:width$}  {value}\n"))
+        .collect()
+}
+
+fn all_result_rows(request: &RequestView) -> Vec<(String, String)> {
+    let fields = request.result.iter().flatten();
+    fields
+        .flat_map(|(name, value)| result_rows(name, value))
         .collect()
 }
 

@@ -5,7 +5,7 @@ use std::process::ExitCode;
 use airlock_proto::batch::AnyId;
 use airlock_proto::catalog::ActionSpec;
 use airlock_proto::lenient;
-use airlock_proto::limits::DEFAULT_WAIT_SECONDS;
+use airlock_proto::limits::{DEFAULT_WAIT_SECONDS, WAIT_SECONDS};
 use airlock_proto::local::ResultCode;
 use airlock_proto::request::{RequestId, RequestView, State};
 use serde_json::{Map, Value};
@@ -13,7 +13,7 @@ use serde_json::{Map, Value};
 use super::follow::{Until, follow};
 use super::output::{Failure, Output, exit_code, json_line, print, print_notice};
 use super::{actions, tool_arguments};
-use crate::link::{COMMON_OPTIONS, Created, Link};
+use crate::link::{COMMON_OPTIONS, Created, Link, View};
 
 #[derive(clap::Args)]
 #[command(
@@ -40,7 +40,7 @@ pub struct CommonOptions {
     /// How long the request may wait for a decision
     #[arg(long, value_name = "N")]
     ttl_seconds: Option<String>,
-    /// How long to wait for a final state [default: 0; a local action is followed to its end]
+    /// How long to wait for a final state [default: 0, or 50 for output that needs no approval; a local action is followed to its end]
     #[arg(long, value_name = "N")]
     wait_seconds: Option<String>,
     /// Follow it until it has run or can't; exit 0 only if it was executed
@@ -110,9 +110,31 @@ pub async fn report_created(
         }
         return follow(link, view, Until::FinalOrRefused, output).await;
     }
+    let is_default = options.wait_seconds.is_none() && wait_seconds == 0;
+    let wait_seconds = if is_default && is_output_coming(link, &view) {
+        u32::try_from(*WAIT_SECONDS.end()).unwrap_or(DEFAULT_WAIT_SECONDS)
+    } else {
+        wait_seconds
+    };
     let view = link.wait_for_outcome(view, wait_seconds).await;
     output.view(&view)?;
     Ok(exit_code(!view.has_any(State::Denied)))
+}
+
+/// Whether it is under way with nobody to wait for, and was asked for because of what it answers.
+fn is_output_coming(link: &Link, view: &View) -> bool {
+    let needs_reviewer = |request: &RequestView| match request.state {
+        State::Pending => request.queued.is_none(),
+        State::Approved => request.cause.is_some(),
+        _ => false,
+    };
+    if view.is_final() || view.requests().iter().any(needs_reviewer) {
+        return false;
+    }
+    let catalog = link.cached_catalog().unwrap_or_default();
+    view.requests().iter().any(|request| {
+        actions::find(&catalog, &request.action).is_ok_and(|spec| spec.returns_output)
+    })
 }
 
 pub async fn cancel(link: &Link, id: AnyId, output: Output) -> Result<ExitCode, Failure> {

@@ -31,6 +31,7 @@ pub fn check(home: &Home) -> Result {
     }
 
     let mut warnings = settings.loose_rules();
+    warnings.extend(registry.name_clashes());
     warnings.extend(team::warnings(home, &settings));
     for warning in warnings {
         say(safe(&format!("Warning: {warning}")))?;
@@ -54,6 +55,17 @@ pub fn check(home: &Home) -> Result {
     }
     for notify in &registry.config.notify {
         warn_if_missing("a notification needs", &notify.command.executable)?;
+    }
+    Ok(())
+}
+
+/// A reviewer who can't read the configuration gets no warning. The daemon's log has it too.
+pub fn warn_of_name_clashes(home: &Home) -> Result {
+    let Ok(settings) = load(home) else {
+        return Ok(());
+    };
+    for warning in settings.registry.name_clashes() {
+        say(safe(&format!("Warning: {warning}")))?;
     }
     Ok(())
 }

@@ -103,6 +103,7 @@ fn run(args: Args) -> Result {
             if let Reply::Overview(overview) = client.call(Command::Reload)? {
                 list::print_blocking_notices(&overview);
             }
+            check::warn_of_name_clashes(&login.home)?;
             say("The configuration was reloaded.")
         }
         Verb::List {

@@ -13,6 +13,7 @@ pub fn examine(settings: &Settings, checkup: &mut Checkup) {
     }
     checkup.warn("grants", settings.ineffective_rules());
     checkup.warn("grants", settings.loose_rules());
+    checkup.warn("grants", registry.name_clashes());
     checkup.warn("grants", shared_uids(registry));
     checkup.warn(
         "grants",

@@ -36,6 +36,11 @@ pub async fn examine(home: &Home) -> Checkup {
     };
     let registry = &settings.registry;
 
+    let secret_variables = registry.secret_variables();
+    checkup.warn(
+        "secrets",
+        secret_variables.filter_map(crate::secret_files::warning),
+    );
     checkup.warn("sockets", files::missing_sockets(registry));
     checkup.check(
         "executables",

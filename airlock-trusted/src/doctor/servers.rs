@@ -7,6 +7,8 @@ use airlock_proto::checkup::Checkup;
 use airlock_proto::text::word;
 use futures_util::future::join_all;
 
+use crate::downloaders;
+
 const CHECK: &str = "servers";
 
 pub async fn examine(registry: &Registry, checkup: &mut Checkup) {
@@ -25,11 +27,20 @@ pub async fn examine(registry: &Registry, checkup: &mut Checkup) {
         let lines = listing
             .stderr
             .lines()
-            .filter(|line| !line.trim().is_empty());
+            .map(str::trim_end)
+            .filter(|line| !line.is_empty());
         checkup.note(
             "server output",
             lines.map(|line| format!("{name} │ {line}")),
         );
+        let download = downloaders::warning_for(server);
+        checkup.warn(
+            CHECK,
+            download.map(|warning| format!("Server {name}: {warning}")),
+        );
+        if let Ok(listed) = &listing.tools {
+            checkup.warn(CHECK, server.unmatched_settings(listed));
+        }
         let tools = listing.tools.map_err(|error| error.to_string());
         match tools.and_then(|tools| registry.pin_for(server, tools)) {
             Ok(current) => problems.extend(compare(server, &current, checkup)),

@@ -13,7 +13,7 @@ use crate::checks::files_holding;
 const SECRET: &str = "hook-secret";
 
 /// Posts the event, as the recipe for Slack does.
-fn posting(origin: &str, more: &str) -> String {
+pub fn posting(origin: &str, more: &str) -> String {
     format!(
         "command = ['/usr/bin/curl', '--fail', '--data-binary', '@-', '{origin}/{SECRET}']\n{more}"
     )

@@ -345,7 +345,7 @@ fn the_sql_example_returns_rows_and_can_neither_write_nor_run_a_shell() {
     );
     gate.file("airlock-reader-password", "hunter2\n");
     let mut mcp = gate.mcp(Generation::Handshake);
-    let mut query = |sql: &str| mcp.call("db_query", json!({"sql": sql})).unwrap();
+    let mut query = |sql: &str| mcp.call("sql_query", json!({"sql": sql})).unwrap();
 
     let rows = query("-- Everybody.\nSELECT * FROM users");
     assert_eq!(rows["result"]["stdout"], "id,name\n1,Ann\n", "{rows}");

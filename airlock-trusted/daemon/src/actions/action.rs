@@ -80,7 +80,7 @@ impl Action {
             Behaviour::Push => Push::parse(arguments)?.describe(place),
             Behaviour::Upload => Ok(Upload::parse(arguments)?.describe(&registry.config.github)),
             Behaviour::Own(own) => own.describe(arguments, &registry.home),
-            Behaviour::Tool(tool) => Ok(tool.describe()),
+            Behaviour::Tool(tool) => Ok(tool.describe(arguments)),
             Behaviour::Local(local) => Ok(local.task(arguments, place)?.description),
         }
     }
@@ -360,6 +360,7 @@ impl Action {
             open_world: true,
             example: None,
             is_server_tool: true,
+            returns_output: true,
             renamed_options: tool_schema::renamed_options(schema),
         }
     }
@@ -402,6 +403,7 @@ impl Action {
             open_world: self.local().is_none_or(|local| local.traits.open_world),
             example: self.example(place),
             is_server_tool: false,
+            returns_output: self.properties().marks().returns_output,
             renamed_options: Default::default(),
         }
     }

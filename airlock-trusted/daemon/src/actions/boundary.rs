@@ -49,17 +49,19 @@ impl Registry {
 
     /// The files whose content becomes a variable of a credentialed command.
     pub fn secret_files(&self) -> BTreeSet<PathBuf> {
+        self.secret_variables()
+            .map(|(_, file)| file.clone())
+            .chain(self.config.github.token_file.as_deref().map(Path::to_owned))
+            .collect()
+    }
+
+    /// The variables that servers and the owner's actions are given from files, each with its file.
+    pub fn secret_variables(&self) -> impl Iterator<Item = (&String, &PathBuf)> {
         let of_actions = self
             .actions()
             .filter_map(Action::own)
-            .flat_map(|own| own.secret_files());
-        let of_servers = self
-            .servers()
-            .flat_map(|server| server.launch.secret_files.values().cloned());
-        of_actions
-            .chain(of_servers)
-            .chain(self.config.github.token_file.as_deref().map(Path::to_owned))
-            .collect()
+            .flat_map(|own| own.secret_variables());
+        of_actions.chain(self.servers().flat_map(|server| server.secret_variables()))
     }
 
     /// The configured folders in which an agent can write, with their links resolved.

@@ -83,7 +83,7 @@ impl Notification {
             count,
         } = event;
         let agent = neutralise(&request.agent);
-        let summary = neutralise(&request.summary);
+        let summary = neutralise(&disclosed_summary(request, registry));
         let tally = request.approvals.as_ref().filter(|tally| tally.need > 1);
         let what = match (occasion, request.place) {
             _ if let Some(tally) = tally.filter(|tally| tally.have > 0) => {
@@ -106,7 +106,9 @@ impl Notification {
         };
         let happened = request.whether_it_happened();
         let why = match (request.cause, request.state) {
-            (Some(cause), State::Approved) => format!(". {happened} {}", cause.for_reviewer()),
+            (Some(cause), State::Approved) => {
+                format!(". {happened} {}", cause.for_reviewer_of(&request.action))
+            }
             (Some(cause), State::Closed) => format!(". {} {happened}", cause.explanation()),
             _ => String::new(),
         };
@@ -204,6 +206,18 @@ impl Notification {
                 .map(|(name, value)| (&**name, value.as_str())),
         );
         Self(plan)
+    }
+}
+
+/// A notification may leave this machine, and nobody has chosen which of a server's arguments may go with it.
+fn disclosed_summary(request: &Summary, registry: &Registry) -> String {
+    let Some(action) = registry.action(&request.action) else {
+        // It may have been a server's tool.
+        return request.action.clone();
+    };
+    match action.tool() {
+        Some(tool) => tool.headline(),
+        None => request.summary.clone(),
     }
 }
 

@@ -186,10 +186,12 @@ fn closed(record: &Record) -> String {
     if let Some(cause) = record.cause()
         && record.facts().marks.read_only
     {
-        return format!(
-            "It did not succeed, and it only reads, so asking again is safe. {}",
-            explain(record, cause)
-        );
+        let what = if cause == Cause::ToolChanged {
+            "It did not run, and asking again won't help."
+        } else {
+            "It did not succeed, and it only reads, so asking again is safe."
+        };
+        return format!("{what} {}", explain(record, cause));
     }
     if record
         .attempts()

@@ -55,6 +55,9 @@ impl Daemon {
                 gate.reload(settings.clone());
             });
             self.executor.servers.retire_outdated(&settings.registry);
+            for warning in settings.registry.name_clashes() {
+                tracing::warn!("{warning}");
+            }
         })
     }
 

@@ -5,7 +5,7 @@ use airlock_proto::text::{safe_json, strictly_quoted, strictly_safe, word};
 use serde_json::{Map, Value};
 
 use super::content::{Input, input};
-use super::placeholders::Placeholders;
+use super::placeholders::{Placeholders, is_json_line};
 use super::rows::{Part, Row, Section, Tone, row, without_empty};
 
 pub(super) fn rows(plan: &ShownPlan, content: &[Field]) -> Vec<Row> {
@@ -61,10 +61,7 @@ pub(super) fn raw(plan: Option<&ShownPlan>, arguments: &Map<String, Value>) -> V
         words.push(row(&label, strictly_quoted(argument), Tone::Exact));
     }
     let body = plan.stdin.iter().map(|stdin| {
-        // A JSON object on one line has its own escapes, and reads better without a second set.
-        let is_json = !stdin.contains(|c: char| c.is_ascii_control())
-            && serde_json::from_str::<Map<String, Value>>(stdin).is_ok();
-        let text = if is_json {
+        let text = if is_json_line(stdin) {
             strictly_safe(stdin)
         } else {
             strictly_quoted(stdin)

@@ -65,7 +65,7 @@ pub(super) fn input<'a>(plan: &'a ShownPlan, content: &[Field]) -> Option<Input<
     }
     let placeholders = Placeholders::find(plan, content);
     Some(if placeholders.are_in(stdin) {
-        Input::AroundFields(placeholders.write(stdin))
+        Input::AroundFields(placeholders.write_input(stdin))
     } else {
         Input::Apart(stdin)
     })
@@ -89,11 +89,14 @@ fn add_value(rows: &mut Vec<Row>, label: &str, value: &Value, is_prose: bool) {
         }
         Value::Array(items) if items.iter().any(needs_own_rows) => {
             for (item, number) in items.iter().zip(1..) {
-                add_value(rows, &format!("{label} {number}"), item, is_prose);
+                add_value(rows, &format!("{label}[{number}]"), item, is_prose);
             }
         }
         Value::Object(object) if !object.is_empty() => {
-            for (name, value) in object {
+            // An object's own fields come before those of its parts, so that they stay together.
+            let mut fields: Vec<_> = object.iter().collect();
+            fields.sort_by_key(|(_, value)| has_parts(value));
+            for (name, value) in fields {
                 add_value(
                     rows,
                     &format!("{label}.{}", label_of(name)),
@@ -112,6 +115,13 @@ fn label_of(name: &str) -> String {
         strictly_quoted(name)
     } else {
         word(name)
+    }
+}
+
+fn has_parts(value: &Value) -> bool {
+    match value {
+        Value::Array(items) => items.iter().any(needs_own_rows),
+        other => other.is_object(),
     }
 }
 

@@ -1,8 +1,8 @@
 //! Writes a text of the content by its name where the command holds it, so that it is shown only once.
 
 use airlock_proto::reviewer::{Field, ShownPlan};
-use airlock_proto::text::word;
-use serde_json::Value;
+use airlock_proto::text::{strictly_safe, word};
+use serde_json::{Map, Value};
 
 /// The texts that stand exactly once in a command, each with the name that is shown in its place.
 pub(super) struct Placeholders(Vec<(String, String)>);
@@ -47,8 +47,29 @@ impl Placeholders {
         if text.is_empty() {
             return word(text);
         }
-        write_with(&self.0, text)
+        write_with(&self.0, text, word)
     }
+
+    /// Writes a command's standard input.
+    pub fn write_input(&self, text: &str) -> String {
+        if !is_json_line(text) {
+            return self.write(text);
+        }
+        write_with(&self.0, text, |part| {
+            // Text that could pass for a placeholder is quoted.
+            if part.contains(['‹', '›']) {
+                word(part)
+            } else {
+                strictly_safe(part)
+            }
+        })
+    }
+}
+
+/// A JSON object on one line has its own escapes, and reads better without a second set.
+pub(super) fn is_json_line(text: &str) -> bool {
+    !text.contains(|c: char| c.is_ascii_control())
+        && serde_json::from_str::<Map<String, Value>>(text).is_ok()
 }
 
 pub(super) fn as_object(content: &[Field]) -> Value {
@@ -58,16 +79,17 @@ pub(super) fn as_object(content: &[Field]) -> Value {
         .collect()
 }
 
-fn write_with(placeholders: &[(String, String)], text: &str) -> String {
+fn write_with(placeholders: &[(String, String)], text: &str, escape: fn(&str) -> String) -> String {
     let Some(((hidden, name), others)) = placeholders.split_first() else {
         return if text.is_empty() {
             String::new()
         } else {
-            word(text)
+            escape(text)
         };
     };
+    let write = |part| write_with(others, part, escape);
     match text.split_once(hidden) {
-        Some((before, after)) => write_with(others, before) + name + &write_with(others, after),
-        None => write_with(others, text),
+        Some((before, after)) => write(before) + name + &write(after),
+        None => write(text),
     }
 }

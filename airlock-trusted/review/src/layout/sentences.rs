@@ -51,9 +51,9 @@ pub fn what_happened(review: &Review) -> Option<String> {
     let is_checked = request.verification == Some(Verdict::Contradicted)
         && !attempt.cause.is_some_and(Cause::shows_nothing_was_done);
     let why = match attempt.cause {
-        Some(cause) if is_open && !is_checked => cause.for_reviewer(),
-        Some(cause) => cause.explanation(),
-        None => guess_from_http_status(attempt),
+        Some(cause) if is_open && !is_checked => cause.for_reviewer_of(&request.action),
+        Some(cause) => cause.explanation().to_owned(),
+        None => guess_from_http_status(attempt).to_owned(),
     };
     let mut text = format!("{} {why}", request.whether_it_happened())
         .trim_end()

@@ -1,18 +1,22 @@
 //! Implements `server add`, which saves nothing until the owner has seen the tools and trusted them.
 
+use std::error::Error;
+use std::io::{self, IsTerminal};
+
 use airlock_daemon::actions::Registry;
 use airlock_daemon::actions::servers::{Pin, Server, Tool};
-use airlock_daemon::config::ServerName;
-use airlock_daemon::home::Home;
+use airlock_daemon::config::{ConfigError, ServerName};
+use airlock_daemon::home::{self, Home, Others};
 use airlock_daemon::policy::Settings;
 use airlock_proto::text::safe;
 use toml_edit::{Array, DocumentMut, Item, Table, value};
 
 use super::definition::Definition;
 use super::question::ask;
-use super::{as_configured, current_tools, find, load, pin_then, reach, tools};
+use super::{as_configured, current_tools, find, load, pin_then, reach, tools, warn_before_start};
 use crate::cli::config::choose_agent;
 use crate::cli::{Result, config_edit, config_layout, say};
+use crate::downloaders;
 
 #[derive(clap::Args)]
 pub struct Add {
@@ -29,6 +33,22 @@ pub struct Add {
 }
 
 pub fn add(home: &Home, options: Add) -> Result {
+    try_to_add(home, options).map_err(|error| without_unsaved_line(home, error))
+}
+
+/// The new table comes last, so an error beyond the end of the saved file is about the flags.
+fn without_unsaved_line(home: &Home, error: Box<dyn Error>) -> Box<dyn Error> {
+    if let Some(ConfigError::Invalid { path, line, cause }) = error.downcast_ref()
+        && *path == home.config()
+        && home::read_trusted(path, Others::MayRead)
+            .is_ok_and(|saved| *line > saved.lines().count())
+    {
+        return format!("nothing was saved: {cause}").into();
+    }
+    error
+}
+
+fn try_to_add(home: &Home, options: Add) -> Result {
     let name = ServerName::try_from(as_configured(&options.name))?.to_string();
     let mut table = options.definition.table()?;
     let source = config_edit::preview(home, |document| insert(document, &name, &table))?;
@@ -37,13 +57,27 @@ pub fn add(home: &Home, options: Add) -> Result {
     let server = find(&registry, &name)?;
     check_name_is_free(&registry, &name)?;
 
-    let pin = current_tools(&registry, server)?;
+    warn_before_start(server)?;
+    // Listing its tools already runs the download with the secret. A script's answers are for the later questions.
+    if downloaders::warning_for(server).is_some()
+        && server.secret_variables().next().is_some()
+        && !options.yes
+        && io::stdin().is_terminal()
+        && !ask("Start it anyway?")?
+    {
+        return Err("the server was not started, and nothing was saved.".into());
+    }
+    let listed = current_tools(&registry, server)?;
+    if let Some(mistake) = server.unmatched_settings(&listed) {
+        return Err(format!("nothing was saved. {mistake}").into());
+    }
+    let pin = registry.pin_for(server, listed)?;
     let described: String = pin
         .tools
         .iter()
         .map(|tool| tools::describe("", tool))
         .collect();
-    say(described + &tools::left_out(&pin))?;
+    say(described + &tools::describe_results(&pin.tools) + &tools::left_out(&pin))?;
     if pin.tools.is_empty() {
         return Err("the server has no tool to take, so nothing was saved. Check its arguments, and any --tool.".into());
     }
@@ -116,7 +150,7 @@ fn check_name_is_free(registry: &Registry, name: &str) -> Result {
         .filter(|action| action.server().is_none());
     match own.find(|action| action.name.starts_with(&prefix)) {
         Some(action) => Err(format!(
-            "your action {} starts with that name. Give the server another.",
+            "your action {} starts with that name, so the grant of `{name}.*` would cover it too. Give the server another name, or rename the action.",
             action.name
         )
         .into()),

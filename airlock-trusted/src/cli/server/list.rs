@@ -27,7 +27,11 @@ pub fn list(home: &Home, json: bool) -> Result {
             "There is no server. Add one with `airlock-trusted server add NAME -- COMMAND`.",
         );
     }
-    say(servers.join("\n"))
+    say(format!(
+        "{}\nThese are the tools as you trusted them; no server was started. A tool that has changed since doesn't \
+         run, and `airlock-trusted doctor` looks for such changes.",
+        servers.join("\n")
+    ))
 }
 
 fn as_text(registry: &Registry, server: &Server) -> String {

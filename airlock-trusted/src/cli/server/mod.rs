@@ -10,13 +10,14 @@ mod tools;
 mod trust;
 
 use airlock_daemon::actions::Registry;
-use airlock_daemon::actions::servers::{Pin, Server};
+use airlock_daemon::actions::servers::{Pin, Server, Tool};
 use airlock_daemon::config::SourceFile;
 use airlock_daemon::exec::servers::list_tools;
 use airlock_daemon::home::Home;
-use airlock_proto::text::excerpt;
+use airlock_proto::text::{excerpt, safe};
 
 use super::{Result, say};
+use crate::{downloaders, secret_files};
 
 #[derive(clap::Subcommand)]
 pub enum ServerVerb {
@@ -68,20 +69,31 @@ fn no_such_server(name: &str) -> Box<dyn std::error::Error> {
         .into()
 }
 
+/// Warns of what the server would be started with, before it is.
+fn warn_before_start(server: &Server) -> Result {
+    let of_files = server.secret_variables().filter_map(secret_files::warning);
+    for warning in of_files.chain(downloaders::warning_for(server)) {
+        say(safe(&format!("Warning: {warning}")))?;
+    }
+    Ok(())
+}
+
 /// Starts the server as the daemon would, shows its standard error, and returns its tools as they are now.
-fn current_tools(registry: &Registry, server: &Server) -> Result<Pin> {
+fn current_tools(registry: &Registry, server: &Server) -> Result<Vec<Tool>> {
     say(format!("Starting server {}.", server.name))?;
     let listing = tokio::runtime::Builder::new_current_thread()
         .enable_all()
         .build()?
         .block_on(list_tools(registry, server));
     if !listing.stderr.trim().is_empty() {
+        // Loggers pad their lines, and each space at the end would get a mark.
+        let lines: Vec<&str> = listing.stderr.lines().map(str::trim_end).collect();
         say(format!(
             "\nIt printed on standard error:\n{}",
-            tools::framed("  ", &listing.stderr)
+            tools::framed("  ", &lines.join("\n"))
         ))?;
     }
-    Ok(registry.pin_for(server, listing.tools?)?)
+    Ok(listing.tools?)
 }
 
 /// Saves a pin, and puts the old one back if the step that depends on it fails.

@@ -6,6 +6,8 @@ use airlock_daemon::actions::servers::{Difference, Pin, Server, Tool};
 use airlock_proto::text::{framed_line, safe, safe_json, word};
 use serde_json::{Map, Value};
 
+const RESULT_FIELD: &str = "outputSchema";
+
 /// Puts each line behind a bar, so that it can't pass for one of Airlock's.
 pub fn framed(indent: &str, text: &str) -> String {
     text.split_terminator('\n')
@@ -19,6 +21,7 @@ pub fn names<'a>(tools: impl IntoIterator<Item = &'a Tool>) -> String {
 }
 
 /// Shows a tool's parameters by name, and each of its descriptions, since those are what steers a model.
+/// Those of its result are left to [`describe_results`].
 pub fn describe(heading: &str, tool: &Tool) -> String {
     let fields = tool.fields();
     let parameters = fields
@@ -35,15 +38,49 @@ pub fn describe(heading: &str, tool: &Tool) -> String {
         parameters.join(", ")
     );
     text += &framed("  ", tool.description().trim());
-    for (path, value) in leaves(&fields) {
-        if let [_, .., owner, last] | [owner, last] = &path[..]
-            && last == "description"
-            && let Some(description) = value.as_str()
-        {
-            text += &framed("  ", &format!("{}: {}", word(owner), description.trim()));
+    for (field, description) in inner_descriptions(tool) {
+        if field != RESULT_FIELD {
+            text += &framed("  ", &description);
         }
     }
     text
+}
+
+/// Shows each description of a result once, since many servers give all their tools the same ones.
+pub fn describe_results<'a>(tools: impl IntoIterator<Item = &'a Tool>) -> String {
+    let mut tools_of: BTreeMap<String, BTreeSet<String>> = BTreeMap::new();
+    for tool in tools {
+        for (field, description) in inner_descriptions(tool) {
+            if field == RESULT_FIELD {
+                let names = tools_of.entry(description).or_default();
+                names.insert(word(&tool.name));
+            }
+        }
+    }
+    let mut groups: BTreeMap<Vec<String>, String> = BTreeMap::new();
+    for (description, names) in tools_of {
+        let group = groups.entry(Vec::from_iter(names)).or_default();
+        group.push_str(&framed("  ", &description));
+    }
+    groups
+        .iter()
+        .map(|(names, text)| format!("\nIn the results of {}:\n{text}", names.join(", ")))
+        .collect()
+}
+
+/// Lists the descriptions within a tool's fields. Each comes with its field, and starts with what it describes.
+fn inner_descriptions(tool: &Tool) -> Vec<(String, String)> {
+    let mut descriptions = Vec::new();
+    for (path, value) in leaves(&tool.fields()) {
+        if let [.., owner, last] = &path[..]
+            && last == "description"
+            && let Some(description) = value.as_str()
+        {
+            let text = format!("{}: {}", word(owner), description.trim());
+            descriptions.push((path[0].clone(), text));
+        }
+    }
+    descriptions
 }
 
 pub fn describe_difference(difference: &Difference) -> String {

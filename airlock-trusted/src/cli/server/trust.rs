@@ -1,13 +1,13 @@
 //! Implements `server trust`, which shows what changed in a server's tools before it pins them.
 
-use airlock_daemon::actions::servers::Pin;
+use airlock_daemon::actions::servers::{Difference, Pin};
 use airlock_daemon::config::SourceFile;
 use airlock_daemon::home::Home;
 use airlock_daemon::policy::Settings;
 use airlock_proto::text::safe;
 
 use super::question::ask;
-use super::{current_tools, find, load, reach, tools};
+use super::{current_tools, find, load, reach, tools, warn_before_start};
 use crate::cli::{Result, config_edit, say};
 
 pub fn trust(home: &Home, name: &str, yes: bool) -> Result {
@@ -23,7 +23,12 @@ pub fn trust(home: &Home, name: &str, yes: bool) -> Result {
             None
         }
     };
-    let new = current_tools(&registry, server)?;
+    warn_before_start(server)?;
+    let listed = current_tools(&registry, server)?;
+    if let Some(warning) = server.unmatched_settings(&listed) {
+        say(format!("Warning: {warning}"))?;
+    }
+    let new = registry.pin_for(server, listed)?;
     let is_unchanged = old.as_ref() == Some(&new);
     let old = old.unwrap_or_default();
     let differences = old.differences(&new);
@@ -37,6 +42,13 @@ pub fn trust(home: &Home, name: &str, yes: bool) -> Result {
             described += &reach::describe_allow_rules(&settings.policy, server, difference);
         }
     }
+    let added = differences
+        .iter()
+        .filter_map(|difference| match difference {
+            Difference::New(tool) => Some(*tool),
+            Difference::Gone(_) | Difference::Changed { .. } => None,
+        });
+    described += &tools::describe_results(added);
     say(format!(
         "{described}{}\n{}\n{}",
         tools::left_out(&new),

@@ -8,6 +8,8 @@ use airlock_daemon::actions::Registry;
 use airlock_proto::text::word;
 use serde_json::Value;
 
+use super::command::{PLACEHOLDER, printable};
+use crate::downloaders;
 use crate::secret_words::{holds_secret, names_secret, without_secrets};
 
 /// `mcp-proxy` sends this variable as a bearer token.
@@ -21,6 +23,7 @@ struct Line {
     other_variables: Vec<String>,
     command: Vec<String>,
     notes: Vec<&'static str>,
+    download_warning: Option<String>,
 }
 
 /// Returns `None` for a server that seems to hold no secret.
@@ -46,7 +49,12 @@ pub fn how_to_move(registry: &Registry, file: &Path, name: &str, server: &Value)
     }
     words.push("--".to_owned());
     words.extend(line.command.iter().map(|word| quote(word)));
-    let notes: String = line.notes.iter().map(|note| format!("{note} ")).collect();
+    let notes = line
+        .notes
+        .iter()
+        .copied()
+        .chain(line.download_warning.as_deref());
+    let notes: String = notes.map(|note| format!("{note} ")).collect();
     Some(format!(
         "Server {} in {} holds a secret, which the agent can use without asking. Move each secret to a file of mode \
          0600, and take the server out of those settings. {notes}The agent can write them, so read this line before \
@@ -89,6 +97,12 @@ fn local(server: &Value) -> Line {
             "A secret in its arguments or its `envFile` is left out: replace VARIABLE with the one that the server \
              reads it from.",
         );
+    }
+    line.download_warning = downloaders::warning(&command);
+    line.command = printable(&line.command, &command);
+    if line.command.iter().any(|word| word.ends_with(PLACEHOLDER)) {
+        line.notes
+            .push("Fill in each ARGUMENT from there, unless it is a secret.");
     }
     line
 }

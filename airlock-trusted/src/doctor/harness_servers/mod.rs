@@ -1,6 +1,7 @@
 //! Finds the servers in a harness's own settings that hold a secret, which the agent can then use without asking.
 
 mod advice;
+mod command;
 mod settings;
 
 use airlock_daemon::actions::Registry;

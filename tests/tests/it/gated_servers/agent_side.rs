@@ -1,9 +1,10 @@
 //! What the agent and the reviewer see of a server's tool.
 
-use airlock_tests::{Gate, Generation, Mcp, Process, run};
+use airlock_tests::{Gate, Generation, Mcp, Process, Receiver, run};
 use serde_json::{Value, json};
 
 use super::{Scripted, listed_tools, serving, serving_tools, tool, tool_taking};
+use crate::notifications::posting;
 use crate::released::released;
 
 fn schema() -> Value {
@@ -202,13 +203,83 @@ fn a_review_shows_each_argument_once_and_sql_as_it_reads() {
         "The agent will see the output.",
         "Server db, in a sandbox Tool change",
         "ids [1, 2.5]",
-        r#"rows 1.a.b │ nested rows 1."a.b" │ flat rows 1.id 1 rows 2.note │ one two three"#,
+        r#"rows[1]."a.b" │ flat rows[1].id 1 rows[1].a.b │ nested rows[2].note │ one two three"#,
         r#"sql │ UPDATE users │ SET name = "Ann"\u{202e} │ WHERE id = 1"#,
-        "‹content as JSON›",
+        r#"Input {"arguments":‹content as JSON›,"name":"change"}"#,
     ];
     let places = expected.map(|text| rows.find(text).unwrap_or_else(|| panic!("{text}\n{shown}")));
     assert!(places.is_sorted(), "{shown}");
-    assert_eq!(rows.matches("UPDATE").count(), 1, "{shown}");
+    // The summary has its start too.
+    assert_eq!(rows.matches("UPDATE").count(), 2, "{shown}");
+}
+
+#[test]
+#[ignore = "needs python3, bubblewrap and curl"]
+fn a_summary_has_the_start_of_the_arguments_and_a_notification_has_none() {
+    let (mut gate, _server) = with_schema();
+    let receiver = Receiver::start();
+    gate.config.notify = vec![posting(&receiver.origin, "")];
+    gate.reload();
+
+    let arguments = json!({
+        "sql": format!("DROP\n\u{202e}{}", "x".repeat(500)),
+        "ids": vec![1; 500],
+        "reason": "its own",
+        "rows": [],
+        "airlock_reason": "It is needed.",
+    });
+    let request = gate.requester().create("db.change", arguments).unwrap();
+    let expected = format!(
+        r#"Call change on the server db: sql="DROP\n\u{{202e}}{}"…, ids=[{}1…, reason="its own", and 1 more"#,
+        "x".repeat(54),
+        "1,".repeat(29)
+    );
+    assert_eq!(request.summary, expected);
+    let event = receiver.next().json().to_string();
+    assert!(
+        event.contains("Call change on the server db") && !event.contains("DROP"),
+        "{event}"
+    );
+}
+
+#[test]
+#[ignore = "needs python3 and bubblewrap"]
+fn the_command_line_prints_the_answer_of_a_read_and_of_each_step() {
+    let (gate, _server) = serving("");
+    gate.airlock(&["request", "db.look", "do=reverse", "text=owt"])
+        .success()
+        .says("result.content  two\n");
+    let step = |text| json!({"action": "db.look", "arguments": {"do": "reverse", "text": text}});
+    let steps = gate.file("steps.json", json!([step("eno"), step("owt")]).to_string());
+    for flags in [&[][..], &["--wait"]] {
+        gate.airlock(&[&["batch", &steps, "--reason", "Twice."], flags].concat())
+            .success()
+            .says("step 1\nresult.content  one\n\nstep 2\nresult.content  two\n");
+    }
+}
+
+#[test]
+#[ignore = "needs python3 and bubblewrap"]
+fn an_unused_option_is_left_out_unless_the_schema_takes_that_value() {
+    let properties = json!({
+        "id": {"type": "integer"},
+        "limit": {"type": "integer"},
+        "order": {"$ref": "#/$defs/order"},
+        "page": {"anyOf": [{"type": "integer"}, {"type": "string"}]},
+        "owner": {"type": ["integer", "null"]},
+        "title": {"type": "string"},
+    });
+    let schema =
+        json!({"properties": properties, "required": ["id"], "$defs": {"order": {"enum": ["up"]}}});
+    let (gate, _server) = serving_tools(&[tool_taking("look", schema)]);
+    let mut mcp = gate.mcp(Generation::Handshake);
+    let sent =
+        json!({"id": 1, "limit": null, "order": "", "page": null, "owner": null, "title": ""});
+    assert_eq!(
+        received(&mcp.call("db_look", sent).unwrap()),
+        json!({"id": 1, "owner": null, "title": ""})
+    );
+    assert!(mcp.call("db_look", json!({"id": null})).is_err());
 }
 
 #[test]

@@ -38,6 +38,9 @@ fn a_tool_whose_description_changed_does_not_run_until_it_is_trusted() {
         (Some(Cause::ToolChanged), 0)
     );
     assert!(notice(&gate, true).contains(r#""change", "look_more""#));
+    let shown = gate.review(&["show", &id.to_string()]).success().stdout;
+    let words = shown.split_whitespace().collect::<Vec<_>>().join(" ");
+    assert!(words.contains("server trust db`, then retry"), "{shown}");
     refused(
         agent.create("db.look_more", json!({})),
         ErrorCode::NotPermitted,
@@ -65,10 +68,9 @@ fn a_running_server_that_changes_a_tool_or_lists_it_twice_gets_no_call_for_it() 
         // This call may or may not be sent, since the list may have aged by now.
         call(&mut agent, "db.look", json!({"do": "announce"}));
         let calls = server.calls();
-        assert_eq!(
-            call(&mut agent, "db.look", json!({})).cause,
-            Some(Cause::ToolChanged)
-        );
+        let ended = call(&mut agent, "db.look", json!({}));
+        assert_eq!(ended.cause, Some(Cause::ToolChanged));
+        assert!(ended.next.contains("asking again won't help"), "{ended:?}");
         assert_eq!(server.calls(), calls);
         assert!(notice(&gate, true).contains(r#""look""#));
     }

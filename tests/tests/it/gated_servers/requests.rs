@@ -144,7 +144,10 @@ fn the_server_gets_what_was_shown_and_none_of_airlocks_options() {
     assert_eq!(review.reason.as_deref(), Some("for the reviewer"));
     assert_eq!(text_of(&agent.get(id)), r#"{"reason": "its own"}"#);
     let entry = first_attempt_entry(&gate, id);
-    assert_eq!(entry["summary"], "Call change on the server db");
+    assert_eq!(
+        entry["summary"],
+        r#"Call change on the server db: reason="its own""#
+    );
     assert_eq!(
         entry["stdin"],
         r#"{"arguments":{"reason":"its own"},"name":"change"}"#

@@ -61,7 +61,8 @@ fn one_command_on_a_terminal_gives_a_running_daemons_agent_the_tools() {
     server(&gate, &["list"], "")
         .success()
         .says("notes.read_note   runs unasked  for default")
-        .says("notes.write_note  asks          for default");
+        .says("notes.write_note  asks          for default")
+        .says("as you trusted them; no server was started");
 }
 
 #[test]
@@ -104,7 +105,18 @@ fn nothing_is_saved_after_a_no_or_a_mistake_and_no_secret_is_repeated() {
     for (arguments, expected) in [
         (ADD.to_vec(), "were not trusted"),
         (add_with(&["--yes", "--agent", "bot"]), "there is no agent"),
-        (add_with(&["--yes", "--tool", "nothing"]), "no tool to take"),
+        (
+            add_with(&["--yes", "--tool", "read_note,write_note"]),
+            "as the server writes it: read_note, write_note.",
+        ),
+        (
+            add_with(&["--yes", "--read-only", "notes_read_note"]),
+            r#"matches "notes_read_note" in `read_only`"#,
+        ),
+        (
+            add_with(&["--yes", "--rename", "raed_note=read"]),
+            r#"matches "raed_note" in `rename`"#,
+        ),
         (add_with(&["--yes", "--read", ".airlock"]), "must not reach"),
         (
             vec!["add", "notes", "--env-file", &typed_secret, "--", "cat"],
@@ -115,7 +127,10 @@ fn nothing_is_saved_after_a_no_or_a_mistake_and_no_secret_is_repeated() {
             "KEY=FILE",
         ),
         (vec!["add", "../notes", "--", "cat"], "can't name a server"),
-        (vec!["add", "github", "--", "cat"], "another name"),
+        (
+            vec!["add", "github", "--", "cat"],
+            "nothing was saved: names that start with github",
+        ),
         (
             vec!["add", "notes", "--", "no-such-server"],
             "there is no program",
@@ -135,7 +150,7 @@ fn nothing_is_saved_after_a_no_or_a_mistake_and_no_secret_is_repeated() {
     offer(&gate, &[tool("a b", "", false), tool("a_b", "", false)]);
     server(&gate, &add_with(&["--yes"]), "")
         .exits(1)
-        .says("rename");
+        .says("--rename TOOL=NAME");
     server(&gate, &add_with(&["--yes", "--rename", "a b=other"]), "").success();
     server(&gate, &ADD, "").exits(1).says("already");
 }

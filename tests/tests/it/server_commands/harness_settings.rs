@@ -21,6 +21,8 @@ fn each_server_with_a_secret_is_named_with_its_line_and_without_the_secret() {
     let claude = json!({
         "mcpServers": {
             "GitHub": {"command": "hub", "env": {"GITHUB_PAT": PASSWORD}, "args": ["--as", PASSWORD]},
+            "bare": {"command": "npx", "env": {"TOKEN": "t0ken"}, "args": ["-y", "@acme/db", "ann", PASSWORD, "-phunter2", "--as=hunter2", "/usr/bin"]},
+            "whole": {"command": "db ann hunter2", "env": {"TOKEN": "t0ken"}},
             "clock": {"command": "npx", "args": ["-y", "@acme/token-clock@1.2"], "env": {"TZ": "UTC"}},
         },
         "projects": {"/app": {"mcpServers": {"sql": {"command": "sql", "args": ["-v", "--password", PASSWORD, "-H", "X-Key", PASSWORD, "shop"]}}}},
@@ -45,12 +47,12 @@ fn each_server_with_a_secret_is_named_with_its_line_and_without_the_secret() {
     for (file, line) in [
         (
             "config.yaml",
-            "add db --env-file DATABASE_URI=~/.config/db-database-uri --env PIN=VALUE -- postgres-mcp '--access-mode=unrestricted'",
+            "add db --env-file DATABASE_URI=~/.config/db-database-uri --env PIN=VALUE -- postgres-mcp '--access-mode=ARGUMENT'",
         ),
         (".claude.json", "add github-mcp --env-file GITHUB_PAT="),
         (
             ".claude.json",
-            "add sql --env-file VARIABLE=~/.config/sql-variable -- sql -v -H X-Key shop",
+            "add sql --env-file VARIABLE=~/.config/sql-variable -- sql -v -H ARGUMENT ARGUMENT",
         ),
         (
             "config.toml",
@@ -61,12 +63,17 @@ fn each_server_with_a_secret_is_named_with_its_line_and_without_the_secret() {
             ".cursor/mcp.json",
             "-- mcp-proxy --transport sse https://wiki.example/sse",
         ),
+        (".claude.json", "`npx` downloads the server afresh"),
+        (
+            ".claude.json",
+            "@acme/db ARGUMENT ARGUMENT ARGUMENT '--as=ARGUMENT' /usr/bin",
+        ),
         ("User/mcp.json", "add box- "),
         ("/.mcp.json", "can't be read"),
     ] {
         assert_has_line(&report, "warning", &["harnesses", file, line]);
     }
-    assert_eq!(report.stdout.matches("holds a secret").count(), 7);
+    assert_eq!(report.stdout.matches("holds a secret").count(), 9);
     assert_harmless(&report);
     assert!(!report.text().contains(PASSWORD), "{}", report.text());
 }
@@ -78,7 +85,8 @@ fn the_line_works_as_it_is_printed_and_the_shell_runs_no_part_of_the_settings() 
     install(&gate, &usual_tools());
     let [program, tools] =
         ["notes/bin/server", "notes/tools.json"].map(|name| gate.folder().join(name));
-    let notes = json!({"command": program, "args": [tools, "$(touch ran); it's"], "env": {"TOKEN": PASSWORD}});
+    let odd_file = put(&gate, "notes/$(touch ran); it's", "");
+    let notes = json!({"command": program, "args": [tools, odd_file], "env": {"TOKEN": PASSWORD}});
     put(
         &gate,
         ".cursor/mcp.json",

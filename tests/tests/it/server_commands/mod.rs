@@ -4,6 +4,7 @@ mod adding;
 mod confining;
 mod harness_settings;
 mod trusting;
+mod warnings;
 
 use std::fs;
 use std::os::unix::fs::PermissionsExt;

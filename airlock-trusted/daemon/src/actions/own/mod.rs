@@ -78,10 +78,9 @@ impl OwnAction {
         }
     }
 
-    pub fn secret_files(&self) -> impl Iterator<Item = PathBuf> {
+    pub fn secret_variables(&self) -> impl Iterator<Item = (&String, &PathBuf)> {
         self.commands()
-            .flat_map(|command| command.environment.secret_files.values())
-            .cloned()
+            .flat_map(|command| &command.environment.secret_files)
     }
 
     fn commands(&self) -> impl Iterator<Item = &Command> {

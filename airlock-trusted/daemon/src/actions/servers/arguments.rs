@@ -17,10 +17,9 @@ const LARGEST: i64 = (1 << 53) - 1;
 
 /// A parameter's kind only tells rules how to match it. The schema decides which values are valid.
 pub fn params(schema: &Value) -> Vec<Param> {
-    let required = schema["required"].as_array();
     let param = |(name, property): (&String, &Value)| Param {
         if_absent: match &property["default"] {
-            _ if required.is_some_and(|names| names.contains(&json!(name))) => IfAbsent::Refuse,
+            _ if is_required(name, schema) => IfAbsent::Refuse,
             Value::Null => IfAbsent::Nothing,
             default => IfAbsent::Implied(default.clone()),
         },
@@ -32,6 +31,11 @@ pub fn params(schema: &Value) -> Vec<Param> {
         .flatten()
         .map(param)
         .collect()
+}
+
+fn is_required(name: &str, schema: &Value) -> bool {
+    let required = schema["required"].as_array();
+    required.is_some_and(|names| names.iter().any(|listed| listed == name))
 }
 
 fn kind(property: &Value, root: &Value) -> ParamKind {
@@ -63,6 +67,10 @@ fn without_wrapping<'a>(property: &'a Value, root: &'a Value) -> &'a Value {
         Some([only, null] | [null, only]) if null["type"] == "null" => only,
         _ => property,
     };
+    without_reference(property, root)
+}
+
+fn without_reference<'a>(property: &'a Value, root: &'a Value) -> &'a Value {
     let pointer = property["$ref"]
         .as_str()
         .and_then(|reference| reference.strip_prefix('#'));
@@ -93,6 +101,9 @@ pub fn read(schema: &Value, sent: &Arguments) -> Result<Arguments, String> {
             }
             _ => sent.clone(),
         };
+        if stands_for_nothing(&value, property, schema) && !is_required(name, schema) {
+            continue;
+        }
         if depth(&value) > MAX_DEPTH {
             return Err(format!(
                 "`{name}` is nested deeper than the limit of {MAX_DEPTH}"
@@ -108,6 +119,31 @@ pub fn read(schema: &Value, sent: &Arguments) -> Result<Arguments, String> {
     airlock_proto::frame::check_shape_within(text.as_bytes(), MAX_DEPTH + 2, MAX_VALUES)
         .map_err(|_| format!("the arguments hold more than the limit of {MAX_VALUES} values"))?;
     Ok(arguments)
+}
+
+/// Models send `null` or `""` for an option that they don't use. Where the schema takes that value, it may mean
+/// something to the server, and so it stays.
+fn stands_for_nothing(value: &Value, property: &Value, root: &Value) -> bool {
+    let type_name = match value {
+        Value::Null => "null",
+        Value::String(text) if text.is_empty() => "string",
+        _ => return false,
+    };
+    let refuses = |schema: &Value| {
+        let schema = without_reference(schema, root);
+        let has_other_type = match &schema["type"] {
+            Value::Null => false,
+            Value::Array(names) => names.iter().all(|name| name != type_name),
+            only => only != type_name,
+        };
+        let choices = schema["enum"].as_array();
+        has_other_type || choices.is_some_and(|choices| !choices.contains(value))
+    };
+    let all_refuse = |union: &str| {
+        let choices = without_reference(property, root)[union].as_array();
+        choices.is_some_and(|choices| choices.iter().all(refuses))
+    };
+    refuses(property) || ["anyOf", "oneOf", "allOf"].into_iter().any(all_refuse)
 }
 
 /// Writes 5.0 as 5, so that a rule on the one can't be passed with the other.

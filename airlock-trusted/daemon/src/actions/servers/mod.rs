@@ -5,11 +5,13 @@ mod launch;
 mod names;
 mod pin;
 mod schema;
+mod summary;
 mod tool_action;
+mod warnings;
 
 use std::collections::BTreeMap;
 use std::ffi::OsStr;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -37,6 +39,15 @@ pub struct Server {
 impl Server {
     pub fn program(&self) -> &Path {
         &self.launch.command.executable
+    }
+
+    pub fn arguments(&self) -> &[String] {
+        &self.launch.command.argv
+    }
+
+    /// Its variables that are read from files, each with its file.
+    pub fn secret_variables(&self) -> impl Iterator<Item = (&String, &PathBuf)> {
+        self.launch.secret_files.iter()
     }
 
     /// The `PATH` in which its interpreter is looked for.

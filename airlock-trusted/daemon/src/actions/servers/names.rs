@@ -62,8 +62,9 @@ pub fn check<'a>(
             continue;
         };
         return Err(format!(
-            "the tool {shown} of the server {0} {problem}. Under [servers.{0}], give it another name with \
-             `rename = {{ {shown} = \"NAME\" }}` or leave it out of `tools`, or give the server another name",
+            "the tool {shown} of the server {0} {problem}. Give it another name with `--rename TOOL=NAME` in \
+             `server add`, which in config.toml is `rename = {{ {shown} = \"NAME\" }}`. Or take only other tools, or \
+             give the server another name",
             server.name
         ));
     }

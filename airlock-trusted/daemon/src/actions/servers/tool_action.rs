@@ -6,7 +6,7 @@ use airlock_proto::digest::Digest;
 use serde_json::{Value, json};
 
 use super::schema::Schema;
-use super::{Server, Tool, arguments};
+use super::{Server, Tool, arguments, summary};
 use crate::actions::action::Behaviour;
 use crate::actions::{Action, Description, Properties};
 use crate::model::{Arguments, Plan, ToolCall};
@@ -76,18 +76,20 @@ impl ToolAction {
         Ok(arguments)
     }
 
-    pub fn describe(&self) -> Description {
-        let is_plain = self
-            .name
-            .chars()
-            .all(|c| c.is_ascii_alphanumeric() || "_-.".contains(c));
-        let tool = if is_plain {
-            self.name.clone()
-        } else {
-            airlock_proto::text::excerpt(&self.name)
-        };
+    /// Names the call, and nothing that the agent wrote.
+    pub fn headline(&self) -> String {
+        let tool = summary::name(&self.name);
+        format!("Call {tool} on the server {}", self.server)
+    }
+
+    pub fn describe(&self, arguments: &Arguments) -> Description {
+        let mut text = self.headline();
+        if !arguments.is_empty() {
+            text += ": ";
+            text += &summary::start_of(arguments, &self.input_schema);
+        }
         Description {
-            summary: format!("Call {tool} on the server {}", self.server),
+            summary: text,
             ..Description::default()
         }
     }
