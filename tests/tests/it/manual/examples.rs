@@ -44,17 +44,18 @@ fn toml_examples() -> (Vec<Block>, Vec<Block>) {
         .partition(|example| example.text.lines().any(|line| line == "[run]"))
 }
 
-/// Most examples are a part of a configuration, so this adds the agent that a first run makes.
+/// Most examples are a part of a configuration, so this adds the tables that a first run and `web enable` write.
 fn check(config: &str, actions: &[&Block]) -> Output {
     let gate = Gate::empty();
     create_dir(&gate.home(), 0o700).unwrap();
     create_dir(&gate.home().join("actions"), 0o700).unwrap();
-    let agent = if config.contains("[agents.default]") {
-        ""
-    } else {
-        "[agents.default]\nactions = ['*']\n"
-    };
-    gate.file(".airlock/config.toml", format!("{config}\n{agent}"));
+    let mut config = config.to_owned();
+    for (table, keys) in [("[agents.default]", "actions = ['*']"), ("[web]", "")] {
+        if !config.contains(table) {
+            config += &format!("\n{table}\n{keys}\n");
+        }
+    }
+    gate.file(".airlock/config.toml", config);
     for (number, action) in actions.iter().enumerate() {
         save(&gate, &format!("{number}.toml"), &action.text);
     }
