@@ -69,7 +69,7 @@ fn try_to_add(home: &Home, options: Add) -> Result {
     }
     let listed = current_tools(&registry, server)?;
     if let Some(mistake) = server.unmatched_settings(&listed) {
-        return Err(format!("nothing was saved. {mistake}").into());
+        say(format!("Warning: {mistake}"))?;
     }
     let pin = registry.pin_for(server, listed)?;
     let described: String = pin

@@ -97,6 +97,23 @@ fn a_hint_lets_a_tool_run_unasked_only_if_the_owner_accepts_it() {
 
 #[test]
 #[ignore = "needs bubblewrap"]
+fn a_name_that_matches_no_tool_gets_a_warning() {
+    let gate = Gate::start();
+    install(&gate, &usual_tools());
+    let flags = [
+        "--yes",
+        "--read-only=notes_read_note",
+        "--rename=raed_note=read",
+    ];
+
+    server(&gate, &add_with(&flags), "")
+        .success()
+        .says(r#""notes_read_note" in `read_only`"#)
+        .says(r#""raed_note" in `rename`"#);
+}
+
+#[test]
+#[ignore = "needs bubblewrap"]
 fn nothing_is_saved_after_a_no_or_a_mistake_and_no_secret_is_repeated() {
     let gate = Gate::start();
     install(&gate, &usual_tools());
@@ -108,14 +125,6 @@ fn nothing_is_saved_after_a_no_or_a_mistake_and_no_secret_is_repeated() {
         (
             add_with(&["--yes", "--tool", "read_note,write_note"]),
             "as the server writes it: read_note, write_note.",
-        ),
-        (
-            add_with(&["--yes", "--read-only", "notes_read_note"]),
-            r#"matches "notes_read_note" in `read_only`"#,
-        ),
-        (
-            add_with(&["--yes", "--rename", "raed_note=read"]),
-            r#"matches "raed_note" in `rename`"#,
         ),
         (add_with(&["--yes", "--read", ".airlock"]), "must not reach"),
         (
