@@ -105,5 +105,9 @@ fn not_covered(id: RequestId) -> String {
 }
 
 fn refuse(restriction: Restriction) -> Result<(), Rejection> {
-    Err(RejectionCode::NotPermitted.because(format!("Nothing was decided. {}", restriction.why)))
+    let code = match restriction.kind {
+        RestrictionKind::NeedsPasskey => RejectionCode::NeedsPasskey,
+        _ => RejectionCode::NotPermitted,
+    };
+    Err(code.because(format!("Nothing was decided. {}", restriction.why)))
 }

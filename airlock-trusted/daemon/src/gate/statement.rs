@@ -1,11 +1,13 @@
 //! Builds the statement that a passkey signs, from the bindings of the reviews that were shown.
 
+use airlock_proto::digest::Digest;
 use airlock_proto::passkey::{Approval, Statement};
 use airlock_proto::reviewer::{Bound, Rejection, RejectionCode};
 
 use super::Gate;
 use super::decision::check_count;
 use crate::auth::Reviewer;
+use crate::store::Record;
 
 impl Gate {
     /// This changes nothing. Each binding names one plan and works once, and the decision later checks that plan
@@ -31,12 +33,17 @@ impl Gate {
                 "Nothing was decided: this is no open review of {id} in this login. Look at the request again."
             )));
         };
-        Ok(Approval {
-            request_id: id,
-            request_digest: record.facts().digest,
-            plan_digest,
-            attempt: u32::try_from(record.attempts().len() + 1).unwrap_or(u32::MAX),
-            binding,
-        })
+        Ok(approval_of(&record, plan_digest, binding))
+    }
+}
+
+/// How a statement names the next run of this plan.
+pub(super) fn approval_of(record: &Record, plan_digest: Digest, binding: Digest) -> Approval {
+    Approval {
+        request_id: record.id(),
+        request_digest: record.facts().digest,
+        plan_digest,
+        attempt: u32::try_from(record.attempts().len() + 1).unwrap_or(u32::MAX),
+        binding,
     }
 }

@@ -1,12 +1,13 @@
 //! Counts and stores reviewers' votes, and voids those that no longer hold.
 
 use airlock_proto::digest::Digest;
-use airlock_proto::passkey::{self, SignedStatement};
+use airlock_proto::passkey::SignedStatement;
 use airlock_proto::request::RequestId;
 use airlock_proto::reviewer::{Phase, Rejection, RejectionCode, Summary, Tally};
 
 use super::Gate;
 use super::lineup::Clearance;
+use super::statement::approval_of;
 use crate::actions::AnyPlan;
 use crate::auth::Reviewer;
 use crate::model::{Lapse, Requirement, StepOf, VoidCause, Voter};
@@ -24,13 +25,7 @@ impl Gate {
         signed: Option<&SignedStatement>,
     ) -> Result<Ballot, Rejection> {
         let id = record.id();
-        let approval = passkey::Approval {
-            request_id: id,
-            request_digest: record.facts().digest,
-            plan_digest: plan.digest(),
-            attempt: record.attempts().len() as u32 + 1,
-            binding,
-        };
+        let approval = approval_of(&record, plan.digest(), binding);
         let fits = signed.is_none_or(|signed| {
             signed.passkey().reviewer == by.name()
                 && signed.statement().requests.contains(&approval)
