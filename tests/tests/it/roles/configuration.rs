@@ -78,6 +78,28 @@ fn assert_error(gate: &Gate, faulty: &str, cause: &str) {
 }
 
 #[test]
+fn check_warns_of_requests_that_nobody_could_approve() {
+    let mut gate = Gate::empty();
+    gate.init();
+    let held = "actions = ['github.create_repo', 'github.fork']";
+    gate.config.agent("default", held);
+    let role = "members = ['owner']\nactions = ['github.create_repo']";
+    let rule = "action = 'github.create_repo'\npasskey = true";
+    gate.config = with_roles(&gate.config, &[("team", role)], &[rule]);
+    gate.write_config();
+
+    let printed = gate.trusted(&["check"]).success().text();
+
+    for warning in [
+        "No reviewer's role covers github.fork, so",
+        "can't be met for github.fork, which",
+        "asks for a passkey, which works only on the page",
+    ] {
+        assert!(printed.contains(warning), "{printed}");
+    }
+}
+
+#[test]
 fn one_plain_approval_can_be_written_out_without_roles() {
     let gate = Gate::start_with(|config| {
         *config = with_roles(config, &[], &["approvals = 1\npasskey = false"]);

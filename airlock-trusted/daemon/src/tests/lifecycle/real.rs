@@ -1,6 +1,7 @@
 //! Takes each step on the real gate and store, with the calls that the daemon makes.
 
 use std::fs;
+use std::sync::Arc;
 
 use airlock_proto::batch;
 use airlock_proto::digest::Digest;
@@ -17,6 +18,7 @@ use crate::admin;
 use crate::auth::{Entrance, Reviewer};
 use crate::gate::{Asked, AskedBatch, BatchIntake, Gate, Intake, Session};
 use crate::model::{Arguments, Outcome, Output, Prepared};
+use crate::policy::Settings;
 use crate::store::Permit;
 use crate::tests::fixture::{
     ADD, Authenticator, InProcess, Scratch, bypass_for_adding, collaborator, refusal,
@@ -28,6 +30,8 @@ pub struct Bench {
     views: [Reviewer; VIEWS],
     app: Authenticator,
     empty_store: Vec<u8>,
+    /// Stories reload often, and there are few different settings.
+    loaded: Vec<(Setup, Arc<Settings>)>,
 }
 
 pub struct Real<'a> {
@@ -65,6 +69,7 @@ impl Bench {
             scratch,
             views,
             app,
+            loaded: Vec::new(),
         }
     }
 
@@ -79,6 +84,16 @@ impl Bench {
             requests: Vec::new(),
             bindings: Vec::new(),
         }
+    }
+
+    fn load(&mut self, setup: Setup) -> Arc<Settings> {
+        self.configure(setup);
+        if let Some((_, settings)) = self.loaded.iter().find(|(known, _)| *known == setup) {
+            return settings.clone();
+        }
+        let settings = self.scratch.settings();
+        self.loaded.push((setup, settings.clone()));
+        settings
     }
 
     fn configure(&self, setup: Setup) {
@@ -209,10 +224,7 @@ impl Real<'_> {
                 gate.end_session(&session);
                 self.sessions += 1;
             }
-            Step::Reload(setup) => {
-                self.bench.configure(setup);
-                gate.reload(self.bench.scratch.settings());
-            }
+            Step::Reload(setup) => gate.reload(self.bench.load(setup)),
             Step::Restart => {
                 self.daemon = self
                     .daemon

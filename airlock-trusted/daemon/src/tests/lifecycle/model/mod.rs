@@ -229,8 +229,6 @@ impl Model {
                     request,
                 }
             }
-            // A reload is slow, and many scenes start with one.
-            Step::Reload(setup) if setup == self.setup => return None,
             other => other,
         })
     }
