@@ -1,7 +1,8 @@
-//! Follows each request through the ledger, to check that what ran is what reviewers signed.
+//! Follows each request through the ledger, to check that each run follows a signed approval of its plan's digest.
 //!
 //! Whoever holds the daemon's key can write any entry, so no entry's word is taken for who approved.
 //! A person counts only through a signature, made with a listed key, on the request as it was asked.
+//! The ledger doesn't hold the whole plan, so nothing here ties an attempt's `argv` to that digest.
 
 use std::collections::{HashMap, HashSet};
 
@@ -117,8 +118,11 @@ impl History {
         let claimed = entry.reviewer.as_deref().unwrap_or_default();
         let key = self.keys.find(&assertion.credential_id).ok_or_else(|| {
             format!(
-                "its passkey, which it says is that of {}, is not in the list of keys. If that is a \
-                 new or a former reviewer, add their key to the list",
+                "its passkey, which it says is that of {}, is not in the list of keys. `airlock-trusted \
+                 reviewer keys` lists only current keys. For a new key, append its output to the list. For a \
+                 removed key or a former reviewer, append an earlier listing that has the key, and give the key \
+                 \"valid_until\": \"YYYY-MM-DD\", the day of its removal. If you kept none, copy the key from its \
+                 passkey_enrolled entry, and confirm its fingerprint with its owner",
                 excerpt(claimed)
             )
         })?;

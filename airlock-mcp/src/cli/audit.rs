@@ -16,6 +16,8 @@ use crate::audit::{
     Report, Requirement, ReviewerKeys, Selection, Signatures, period,
 };
 
+const UNSIGNED_COMMAND: &str = "A signature covers a plan's digest; only the daemon's key says that the recorded command (argv) is that plan.";
+
 #[derive(clap::Args)]
 #[command(group(clap::ArgGroup::new("filtered").multiple(true)))]
 pub struct Options {
@@ -166,6 +168,9 @@ impl Passed {
         if let Some(signatures) = &self.inspection.signatures {
             sentences.push(describe_signatures(&signatures.history));
             sentences.push(describe_requirement(signatures.requirement.as_ref()));
+            if signatures.requirement.is_some() {
+                sentences.push(UNSIGNED_COMMAND.to_owned());
+            }
         }
         sentences.extend(self.warnings());
         sentences.join(" ")

@@ -39,6 +39,16 @@ pub struct Invitation {
     pub address: Zeroizing<String>,
     pub secret: Zeroizing<String>,
     pub expires_at: Timestamp,
+    /// This is set if the passkey would join another reviewer's account that has a passphrase.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub joins: Option<AccountWithPassphrase>,
+}
+
+/// Whoever chose its passphrase can act in its name.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct AccountWithPassphrase {
+    /// The reviewer who added it, if the ledger names one.
+    pub added_by: Option<String>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -252,6 +252,9 @@ pub enum AccountVerb {
     RemoveKey {
         /// As `reviewer keys` prints it
         fingerprint: String,
+        /// A code of your second factor; the daemon's own Unix user needs none
+        #[arg(long, value_name = "TOTP")]
+        code: Option<String>,
     },
     /// Change your passphrase, and end your logins
     Passwd {

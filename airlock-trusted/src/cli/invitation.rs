@@ -42,6 +42,20 @@ pub fn how_to_reach(home: &Home) -> String {
     )
 }
 
+/// Warns that someone else may hold the account that the passkey will join.
+pub fn warning(invitation: &Invitation) -> Option<String> {
+    let name = safe(&invitation.reviewer);
+    let origin = match &invitation.joins.as_ref()?.added_by {
+        Some(adder) => format!(" It was added by {}.", safe(adder)),
+        None => String::new(),
+    };
+    Some(format!(
+        "Warning: the account {name} already exists, and has a passphrase.{origin}\n\
+         Whoever knows that passphrase can act as {name}. Unless you know it is theirs,\n\
+         first run `airlock-trusted reviewer remove {name}`, then invite them again."
+    ))
+}
+
 /// The advice comes last, where the code can't push it off the screen.
 pub fn show(invitation: &Invitation, advice: &str) -> Result {
     say(format!(

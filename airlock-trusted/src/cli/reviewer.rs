@@ -50,7 +50,9 @@ fn invite(login: &LoginOptions, name: String) -> Result {
             say(format!("Once they have enrolled:\n{}", team::NO_ROLES))?;
         }
     }
-    invitation::show(&invitation, &invitation::how_to_reach(&login.home))?;
+    let mut advice = invitation::how_to_reach(&login.home);
+    advice.extend(invitation::warning(&invitation).map(|warning| format!("\n{warning}")));
+    invitation::show(&invitation, &advice)?;
     invitation::follow(&mut client, invitation)
 }
 
@@ -97,14 +99,16 @@ fn as_reviewer(login: &LoginOptions, verb: AccountVerb) -> Result {
             let confirmation = format!("Removed {}.", safe(&name));
             (Command::RemoveReviewer { name }, confirmation)
         }
-        AccountVerb::RemoveKey { fingerprint } => (
-            Command::RemovePasskey {
-                fingerprint,
-                code: None,
+        AccountVerb::RemoveKey { fingerprint, code } => {
+            totp::call_with_code(&mut client, code, |code| Command::RemovePasskey {
+                fingerprint: fingerprint.clone(),
+                code,
                 assertion: None,
-            },
-            "The passkey was removed, and the logins that were made with it have ended.".to_owned(),
-        ),
+            })?;
+            return say(
+                "The passkey was removed, and the logins that were made with it have ended.",
+            );
+        }
         AccountVerb::Passwd {
             new_passphrase_file,
         } => {

@@ -132,6 +132,7 @@ impl Action {
             has_verifier: false,
             starts_process: traits.starts_process,
             uses_screen: traits.uses_screen,
+            reads_clipboard: traits.reads_clipboard,
         }
     }
 

@@ -22,6 +22,8 @@ pub struct Properties {
     pub starts_process: bool,
     /// Whether it could see or press what a reviewer has on screen.
     pub uses_screen: bool,
+    /// Whether it could read a secret that a reviewer has copied.
+    pub reads_clipboard: bool,
 }
 
 impl Properties {
@@ -39,7 +41,13 @@ impl Properties {
             has_verifier: !read_only,
             starts_process: true,
             uses_screen: false,
+            reads_clipboard: false,
         }
+    }
+
+    /// Whether it could get at a secret that is being shown to a reviewer.
+    pub fn can_see_secrets(self) -> bool {
+        self.uses_screen || self.reads_clipboard
     }
 
     /// A local action has none, since the owner doesn't define it.

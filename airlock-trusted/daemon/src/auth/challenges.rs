@@ -13,8 +13,8 @@ use serde::Serialize;
 use zeroize::Zeroizing;
 
 const LASTS: Duration = Duration::from_secs(300);
-/// How many may have been answered within that time.
-const MAX_SPENT: usize = 4096;
+/// How many one reviewer may have answered within that time.
+const MAX_SPENT: usize = 256;
 /// A challenge is the deadline, the random part and the tag, in that order.
 const DEADLINE_BYTES: usize = 4;
 const RANDOM_BYTES: usize = 12;
@@ -32,8 +32,13 @@ pub(super) enum Purpose {
 pub(super) struct Challenges {
     /// It is made at the first need and never stored, so a restart ends every challenge.
     key: Option<Zeroizing<[u8; 32]>>,
-    /// Each has the uptime at which it would have ended anyway.
-    spent: HashMap<Challenge, Duration>,
+    spent: HashMap<Challenge, Spent>,
+}
+
+struct Spent {
+    reviewer: String,
+    /// The uptime at which it would have ended anyway.
+    ends_at: Duration,
 }
 
 /// A challenge that this daemon issued for the purpose at hand, and that can still be answered.
@@ -73,13 +78,27 @@ impl Challenges {
         Err(RejectionCode::PasskeyRefused.because(format!("{problem} Try again.")))
     }
 
-    pub fn spend(&mut self, open: OpenChallenge, uptime: Duration) -> Result<(), Rejection> {
-        self.spent.retain(|_, ends_at| uptime < *ends_at);
-        if self.spent.len() >= MAX_SPENT {
-            return Err(RejectionCode::Throttled
-                .because("Passkeys were used too often just now. Try again in a few minutes."));
+    pub fn spend(
+        &mut self,
+        open: OpenChallenge,
+        reviewer: &str,
+        uptime: Duration,
+    ) -> Result<(), Rejection> {
+        self.spent.retain(|_, spent| uptime < spent.ends_at);
+        let own = self
+            .spent
+            .values()
+            .filter(|spent| spent.reviewer == reviewer);
+        if own.count() >= MAX_SPENT {
+            return Err(RejectionCode::Throttled.because(
+                "Your passkeys were used too often just now. Try again in a few minutes.",
+            ));
         }
-        self.spent.insert(open.challenge, open.ends_at);
+        let spent = Spent {
+            reviewer: reviewer.to_owned(),
+            ends_at: open.ends_at,
+        };
+        self.spent.insert(open.challenge, spent);
         Ok(())
     }
 
@@ -145,19 +164,23 @@ mod tests {
     }
 
     #[test]
-    fn only_answered_challenges_take_room_and_they_give_it_back() {
+    fn only_answered_challenges_take_room_from_their_own_reviewer_and_they_give_it_back() {
         let mut challenges = Challenges::default();
-        let mut answer = |at| {
+        let mut answer = |reviewer, at| {
             let challenge = challenges.issue(Purpose::Login, at).unwrap();
             let open = challenges.check(challenge, Purpose::Login, at).unwrap();
-            challenges.spend(open, at)
+            challenges.spend(open, reviewer, at)
         };
         for _ in 0..MAX_SPENT {
-            answer(START).unwrap();
+            answer("dana", START).unwrap();
         }
 
-        assert_eq!(answer(START).unwrap_err().code, RejectionCode::Throttled);
-        answer(START + LASTS).unwrap();
+        assert_eq!(
+            answer("dana", START).unwrap_err().code,
+            RejectionCode::Throttled
+        );
+        answer("erin", START).unwrap();
+        answer("dana", START + LASTS).unwrap();
         challenges.issue(Purpose::Login, START + LASTS).unwrap();
         assert_eq!(challenges.spent.len(), 1);
     }

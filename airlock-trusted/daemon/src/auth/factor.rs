@@ -71,6 +71,7 @@ impl Auth<'_> {
         current_code: Option<&str>,
         screen: ScreenReservation,
     ) -> Result<Enrolment, Rejection> {
+        self.check_no_passkey_is_evaded(by)?;
         if self.account_of(by)?.factor.is_some() {
             let Some(code) = current_code else {
                 return Err(RejectionCode::NeedsCode.because(
@@ -98,10 +99,25 @@ impl Auth<'_> {
             return Err(RejectionCode::Invalid.because("This enrolment has ended. Start it again."));
         };
         let factor = factor.clone();
+        self.check_no_passkey_is_evaded(by)?;
         let factor = self.spend(factor, by, code)?;
         self.set_factor(by, Some(factor), "factor_enrolled")?;
         self.state.factors.of(by).last_code_at = Some(self.clock.uptime());
         Ok(())
+    }
+
+    /// A passphrase alone must not add an app to an account whose second factor is a passkey.
+    fn check_no_passkey_is_evaded(&self, by: &Reviewer) -> Result<(), Rejection> {
+        if by.can_invite() || self.has_factor(by) || !self.has_passkey(by) {
+            return Ok(());
+        }
+        Err(RejectionCode::NotPermitted.because(format!(
+            "Your second factor is a passkey, so a passphrase alone can't add an app. First remove your \
+             passkeys under Passkeys on the page, or run `airlock-trusted reviewer totp --reviewer {}` as the \
+             daemon's own Unix user. If the passkey is lost, ask that user to remove it with \
+             `airlock-trusted reviewer remove-key`.",
+            by.name()
+        )))
     }
 
     pub fn abandon_enrolment(&mut self, by: &Reviewer) {
@@ -142,7 +158,7 @@ impl Auth<'_> {
             Err(RejectionCode::NeedsPasskey.because("This needs your passkey. Confirm with it."))
         } else {
             Err(RejectionCode::NeedsFactor.because(
-                "Your second factor is a passkey, which works only on the page. Do this there, or enrol an app too with `airlock-trusted reviewer totp`.",
+                "Your second factor is a passkey, which works only on the page. Do this there, or enrol an app too, by running `airlock-trusted reviewer totp` as the daemon's own Unix user.",
             ))
         }
     }

@@ -6,7 +6,7 @@ use airlock_proto::digest::Digest;
 use airlock_proto::ledger::Source;
 use airlock_proto::passkey::{Passkey, Registration};
 use airlock_proto::reviewer::{
-    INVITATION_LASTS, Invitation, NewPasskeyPrompt, Rejection, RejectionCode,
+    AccountWithPassphrase, INVITATION_LASTS, Invitation, NewPasskeyPrompt, Rejection, RejectionCode,
 };
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
@@ -70,7 +70,12 @@ impl Auth<'_> {
         screen: ScreenReservation,
     ) -> Result<Invitation, Rejection> {
         let site = self.config.passkey_site()?;
-        let (Account { name, .. }, _) = self.account_with_room(parse_name(name)?)?;
+        let (account, _) = self.account_with_room(parse_name(name)?)?;
+        let name = account.name;
+        let may_be_anothers = account.passphrase_hash.is_some() && *name != *by.name();
+        let joins = may_be_anothers.then(|| AccountWithPassphrase {
+            added_by: self.store.who_added(&name).map(str::to_owned),
+        });
         self.end_expired_invitations();
         let issued = &mut self.state.invitations.0;
         issued.retain(|earlier| !is_same_name(&earlier.name, &name));
@@ -95,6 +100,7 @@ impl Auth<'_> {
             address: format!("{}/invite#{}", site.origin, *secret).into(),
             secret,
             expires_at: later(now, INVITATION_LASTS),
+            joins,
         })
     }
 

@@ -4,7 +4,6 @@ use std::collections::HashMap;
 use std::mem::Discriminant;
 use std::time::Duration;
 
-use airlock_proto::digest::Digest;
 use airlock_proto::passkey::Assertion;
 use airlock_proto::reviewer::{PasskeyPrompt, Rejection, RejectionCode};
 
@@ -20,8 +19,8 @@ use crate::model::{Account, EnrolledPasskey};
 #[derive(Default)]
 pub(super) struct LoginThrottles {
     passphrases: HashMap<(Discriminant<Entrance>, Option<String>), Throttle<2>>,
-    /// Each passkey has one too, by its fingerprint, and those that are not enrolled share one.
-    passkeys: HashMap<Option<Digest>, Throttle<2>>,
+    /// This holds up no login. It only keeps failed ones with a passkey from filling the log.
+    passkey_warnings: Throttle<2>,
 }
 
 impl LoginThrottles {
@@ -133,27 +132,19 @@ impl Auth<'_> {
         })
     }
 
+    /// A signature can't be guessed, so failures lock nobody out. Each costs at most one check of a signature,
+    /// and stores nothing.
     pub fn log_in_with_passkey(&mut self, assertion: &Assertion) -> Result<Reviewer, Rejection> {
-        let uptime = self.clock.uptime();
         let holder = self.holder_of(&assertion.credential_id);
-        let fingerprint = holder
-            .as_ref()
-            .ok()
-            .map(|(_, one)| one.passkey.fingerprint());
-        let throttles = &mut self.state.login_throttles.passkeys;
-        throttles.entry(fingerprint).or_default().check(uptime)?;
-
         let result = holder.and_then(|(account, enrolled)| {
             self.take_answer(&enrolled.passkey, assertion, Purpose::Login)?;
             Ok(self.passkey_login(account, enrolled))
         });
-        let throttles = &mut self.state.login_throttles.passkeys;
-        match result {
-            Ok(_) => drop(throttles.remove(&fingerprint)),
-            Err(_) => {
-                tracing::warn!("a login with a passkey failed");
-                throttles.entry(fingerprint).or_default().fail(uptime);
-            }
+        let uptime = self.clock.uptime();
+        let warnings = &mut self.state.login_throttles.passkey_warnings;
+        if result.is_err() && warnings.check(uptime).is_ok() {
+            tracing::warn!("a login with a passkey failed");
+            warnings.fail(uptime);
         }
         result.map_err(|rejection| match rejection.code {
             RejectionCode::PasskeyRefused => RejectionCode::LoginFailed.because(rejection.message),

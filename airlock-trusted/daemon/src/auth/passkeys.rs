@@ -107,7 +107,7 @@ impl Auth<'_> {
         passkey
             .verify(assertion, &open.challenge)
             .map_err(refused)?;
-        self.state.challenges.spend(open, uptime)
+        self.state.challenges.spend(open, &passkey.reviewer, uptime)
     }
 
     fn check_works_here(&self, passkey: &Passkey) -> Result<(), Rejection> {

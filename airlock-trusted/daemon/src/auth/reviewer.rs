@@ -138,6 +138,11 @@ impl Reviewer {
         self.source == Source::Web
     }
 
+    /// Such a login can invite itself and so gain a passkey, whatever second factor its account has.
+    pub fn can_invite(&self) -> bool {
+        self.permissions.contains(&Permission::ChooseReviewers)
+    }
+
     pub fn name(&self) -> &str {
         &self.account.name
     }

@@ -68,10 +68,9 @@ impl Executor {
         closing: &CancellationToken,
         stop: &CancellationToken,
     ) -> Outcome {
-        let program = &plan.command.executable;
         match self
             .turns
-            .take(program, &registry.config.limits, closing)
+            .take(&plan.command, &registry.config.limits, closing)
             .await
         {
             Some(_turn) => credentialed::run(plan, stop).await,

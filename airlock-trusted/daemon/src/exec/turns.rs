@@ -4,11 +4,13 @@
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Duration;
 
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio_util::sync::CancellationToken;
 
 use crate::config::Limits;
+use crate::model::CommandSpec;
 
 /// An owner who sets `max_running` above this gets that many.
 const AT_ONCE: usize = 8;
@@ -19,12 +21,15 @@ pub(super) struct Turns(Mutex<HashMap<(PathBuf, usize), Arc<Semaphore>>>);
 
 impl Turns {
     /// Waits for a turn, first come first served. One that would have to wait gets none once the daemon is `closing`.
+    ///
+    /// Nothing checks an approval again while it waits, so it waits no longer than its command may run.
     pub async fn take(
         &self,
-        program: &Path,
+        command: &CommandSpec,
         limits: &Limits,
         closing: &CancellationToken,
     ) -> Option<OwnedSemaphorePermit> {
+        let program = &command.executable;
         let turns = self.of(
             program,
             limits.max_running.0.clamp(AT_ONCE, Semaphore::MAX_PERMITS),
@@ -32,9 +37,17 @@ impl Turns {
         if let Ok(turn) = turns.clone().try_acquire_owned() {
             return Some(turn);
         }
+        let longest_wait = Duration::from_secs(command.timeout_seconds.into());
         tokio::select! {
             biased;
             () = closing.cancelled() => None,
+            () = tokio::time::sleep(longest_wait) => {
+                tracing::warn!(
+                    "a command was not started, since too many others of {} were still running",
+                    program.display()
+                );
+                None
+            }
             turn = turns.acquire_owned() => turn.ok(),
         }
     }

@@ -74,12 +74,13 @@ impl Gate {
         count: usize,
         share: Share,
     ) -> Result<(), Refusal> {
+        let least = Share::least_of(&session.agent, self.registry());
         let limits = &self.settings.registry.config.limits;
         let uptime = self.clock.uptime();
         let quota = self.quotas.entry(session.agent.to_string()).or_default();
-        let admitted = quota.admit(count, share, limits, uptime);
-        if quota.take_news(limits, uptime) {
-            if let Some(notice) = quota.notice(&session.agent, limits, uptime) {
+        let admitted = quota.admit(count, share.max(least), limits, uptime);
+        if quota.take_news(least, limits, uptime) {
+            if let Some(notice) = quota.notice(&session.agent, least, limits, uptime) {
                 tracing::warn!("{notice}");
             }
             self.announce(Change::Setup);
@@ -92,7 +93,8 @@ impl Gate {
         let registry = self.registry();
         let notice = |agent: &str| {
             let quota = self.quotas.get(agent)?;
-            quota.notice(agent, &registry.config.limits, self.clock.uptime())
+            let least = Share::least_of(agent, registry);
+            quota.notice(agent, least, &registry.config.limits, self.clock.uptime())
         };
         registry
             .agent_names()

@@ -7,7 +7,7 @@ use airlock_proto::limits::MIB;
 use airlock_proto::message::{ErrorCode, Refusal};
 use airlock_proto::reviewer::Notice;
 
-use crate::actions::Properties;
+use crate::actions::{Properties, Registry};
 use crate::config::Limits;
 
 const MINUTE: Duration = Duration::from_secs(60);
@@ -27,6 +27,16 @@ impl Share {
             Self::Whole
         } else {
             Self::Routine
+        }
+    }
+
+    /// The least that any request of this agent may use. No tenth is kept for actions that it doesn't hold.
+    pub fn least_of(agent: &str, registry: &Registry) -> Self {
+        let mut held = registry.held_by(agent);
+        if held.any(|action| Self::of(action.properties()) == Self::Whole) {
+            Self::Routine
+        } else {
+            Self::Whole
         }
     }
 
@@ -106,14 +116,20 @@ impl Quota {
     }
 
     /// Whether the notice is another than it was when this was last asked.
-    pub fn take_news(&mut self, limits: &Limits, uptime: Duration) -> bool {
-        let used_up = self.used_up(limits, uptime);
+    pub fn take_news(&mut self, least: Share, limits: &Limits, uptime: Duration) -> bool {
+        let used_up = self.used_up(least, limits, uptime);
         std::mem::replace(&mut self.reported, used_up) != used_up
     }
 
     /// Tells the reviewers that the agent's requests are refused for the rest of its day.
-    pub fn notice(&self, agent: &str, limits: &Limits, uptime: Duration) -> Option<Notice> {
-        let refused = match self.used_up(limits, uptime)? {
+    pub fn notice(
+        &self,
+        agent: &str,
+        least: Share,
+        limits: &Limits,
+        uptime: Duration,
+    ) -> Option<Notice> {
+        let refused = match self.used_up(least, limits, uptime)? {
             Share::Routine => "local actions and reads",
             Share::Whole => "new requests",
         };
@@ -131,11 +147,11 @@ impl Quota {
     }
 
     /// The largest share of today's bytes that is used up.
-    fn used_up(&self, limits: &Limits, uptime: Duration) -> Option<Share> {
+    fn used_up(&self, least: Share, limits: &Limits, uptime: Duration) -> Option<Share> {
         if self.day_began? + DAY <= uptime {
             return None;
         }
-        [Share::Whole, Share::Routine]
+        [Share::Whole, least]
             .into_iter()
             .find(|share| self.has_stored_all_of(*share, limits))
     }

@@ -81,9 +81,17 @@ impl Core {
         if passkey.reviewer != by.name() {
             self.check_may_change_others(by)?;
         }
-        // A login on the page can stay open for hours, so it alone is not enough.
-        if by.is_on_page() {
-            self.auth().require_fresh_factor(by, code, assertion)?;
+        // A login on the page can stay open for hours, and a passphrase must not undo a second factor.
+        if !by.can_invite() {
+            let factor = self.auth().require_fresh_factor(by, code, assertion);
+            factor.map_err(|rejection| match rejection.code {
+                RejectionCode::NeedsFactor => rejection.code.because(
+                    "Removing a passkey here needs a code, and you have no authenticator app. Remove one of \
+                     your own under Passkeys on the page, or ask the daemon's own Unix user to run this \
+                     command, which works for a lost passkey too.",
+                ),
+                _ => rejection,
+            })?;
         }
         self.auth().remove_passkey(by, &passkey)?;
         self.after_account_change(by, &passkey.reviewer);

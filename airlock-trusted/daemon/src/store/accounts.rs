@@ -14,11 +14,12 @@ use super::{DeviceKey, RowFault, Store, StoreError, ledger, open_read_only};
 use crate::home::Home;
 use crate::model::{Account, AccountRow, Actor, Voter};
 
+const ADDED: &str = "reviewer_added";
 const REMOVED: &str = "reviewer_removed";
 const INVITED: &str = "reviewer_invited";
 /// After one of these, the name may be another person's, or a secret that was stolen may have been taken away.
 const VOIDS_VOTES: [&str; 5] = [
-    "reviewer_added",
+    ADDED,
     "reviewer_changed",
     "reviewer_reset",
     "passkey_removed",
@@ -34,7 +35,7 @@ fn changes_account(kind: &str) -> bool {
 /// What the ledger says of each name that has ever had an account.
 pub(super) struct AccountHistory(BTreeMap<String, LastChange>);
 
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 struct LastChange {
     seq: u64,
     is_removal: bool,
@@ -42,6 +43,8 @@ struct LastChange {
     since: u64,
     /// Whether a row without a revision, as the first release wrote them, is known to be out of date.
     needs_revision: bool,
+    /// The reviewer who last added an account of this name.
+    added_by: Option<String>,
 }
 
 /// The fields that matter here, of any entry that belongs to no request.
@@ -50,6 +53,7 @@ struct AccountEntry {
     seq: u64,
     kind: String,
     name: String,
+    reviewer: Option<String>,
     #[serde(default)]
     voids_earlier_rows: bool,
 }
@@ -95,7 +99,12 @@ impl AccountHistory {
             Some(last) if !VOIDS_VOTES.contains(&entry.kind.as_str()) => last.since,
             _ => entry.seq,
         };
+        let added_by = match self.0.get(&entry.name) {
+            _ if entry.kind == ADDED => entry.reviewer,
+            last => last.and_then(|last| last.added_by.clone()),
+        };
         let change = LastChange {
+            added_by,
             since,
             seq: entry.seq,
             is_removal: entry.kind == REMOVED,
@@ -177,6 +186,11 @@ impl Store {
         Ok(voters.collect())
     }
 
+    /// The reviewer who added this account. The first account was added by none.
+    pub fn who_added(&self, name: &str) -> Option<&str> {
+        self.account_history.0.get(name)?.added_by.as_deref()
+    }
+
     /// Whether the ledger knows of any reviewer, whatever became of their row.
     pub fn has_had_reviewer(&self) -> bool {
         !self.account_history.0.is_empty()
@@ -236,6 +250,7 @@ impl Store {
         let voids_earlier_rows = self.may_have_had_row_without_revision(name);
         let append = |db: &Connection, key: &DeviceKey, entry: Entry| {
             let kind = entry.kind.clone();
+            let reviewer = entry.reviewer.clone();
             let entry = entry
                 .with("name", name)
                 .with("voids_earlier_rows", voids_earlier_rows.then_some(true));
@@ -243,6 +258,7 @@ impl Store {
                 seq: appended.seq,
                 kind,
                 name: name.to_owned(),
+                reviewer,
                 voids_earlier_rows,
             })
         };

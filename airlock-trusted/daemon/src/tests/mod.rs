@@ -5,6 +5,7 @@ mod corrected_clock;
 mod fixture;
 mod invitations;
 mod lifecycle;
+mod passkey_as_factor;
 mod refusals;
 mod screen;
 mod store;

@@ -3,21 +3,33 @@
 use airlock_proto::reviewer::{RejectionCode, View};
 use serde_json::json;
 
-use super::fixture::{InProcess, Scratch};
+use super::fixture::{ADD, InProcess, Scratch, collaborator};
 use crate::auth::Entrance;
 
 #[test]
-fn no_new_secret_is_shown_while_an_agent_uses_the_screen() {
+fn no_new_secret_is_shown_while_an_agent_uses_the_screen_or_reads_the_clipboard() {
+    for action in ["screen.capture", "clipboard.read"] {
+        let scratch = Scratch::new();
+        let mut daemon = InProcess::open(&scratch);
+        let [first, second] =
+            [(); 2].map(|()| daemon.log_in(&Entrance::Socket(View::Console)).unwrap());
+        daemon.core.begin_enrolment(&first, None).unwrap();
+        assert!(daemon.try_create(action, json!({})).is_err());
+        daemon.core.log_out(&first);
+
+        let _running = daemon.create(action, json!({})).1.unwrap();
+
+        let rejection = daemon.core.begin_enrolment(&second, None).unwrap_err();
+        assert_eq!(rejection.code, RejectionCode::Unavailable);
+    }
+}
+
+#[test]
+fn a_request_that_awaits_a_reviewer_does_not_hold_the_clipboard_back() {
     let scratch = Scratch::new();
     let mut daemon = InProcess::open(&scratch);
-    let [first, second] =
-        [(); 2].map(|()| daemon.log_in(&Entrance::Socket(View::Console)).unwrap());
-    let _reading = daemon.create("clipboard.read", json!({})).1.unwrap();
-    daemon.core.begin_enrolment(&first, None).unwrap();
-    daemon.core.log_out(&first);
+    daemon.create(ADD, collaborator("bob"));
 
-    let _capturing = daemon.create("screen.capture", json!({})).1.unwrap();
-
-    let rejection = daemon.core.begin_enrolment(&second, None).unwrap_err();
-    assert_eq!(rejection.code, RejectionCode::Unavailable);
+    assert!(daemon.try_create("screen.capture", json!({})).is_err());
+    assert!(daemon.create("clipboard.read", json!({})).1.is_some());
 }

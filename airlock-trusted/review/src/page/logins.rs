@@ -24,7 +24,7 @@ use super::{Session, Site};
 
 const LOGIN_HEADER: &str = "airlock-login";
 const MAX_BODY_BYTES: usize = 64 * 1024;
-/// A login beyond this many ends the oldest.
+/// A login beyond this many ends the oldest of the reviewer who has most, so nobody can push the others out.
 const MAX_LOGINS: usize = 64;
 const MAX_UNREAD_PONGS: usize = 16;
 
@@ -70,7 +70,7 @@ impl Logins {
         let mut logins = lock(&self.0);
         logins.push_front(Arc::new(login));
         if logins.len() > MAX_LOGINS
-            && let Some(oldest) = logins.pop_back()
+            && let Some(oldest) = remove_oldest_of_busiest(&mut logins)
         {
             oldest.logged_out.cancel();
         }
@@ -89,6 +89,15 @@ impl Logins {
         ended.logged_out.cancel();
         lock(&self.0).retain(|login| login.digest != ended.digest);
     }
+}
+
+fn remove_oldest_of_busiest(logins: &mut VecDeque<Arc<PageLogin>>) -> Option<Arc<PageLogin>> {
+    let reviewers = || logins.iter().map(|login| login.session.reviewer());
+    // Among equals this gives the last, which is the oldest.
+    let (index, _) = reviewers()
+        .enumerate()
+        .max_by_key(|(_, name)| reviewers().filter(|other| other == name).count())?;
+    logins.remove(index)
 }
 
 /// Extracts a POST's valid login and its JSON. A handler has no other way to reach the reviewer API.

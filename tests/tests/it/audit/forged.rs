@@ -44,7 +44,9 @@ fn a_claim_that_two_people_approved_passes_only_the_plain_audit() {
     signed.approve_by_both(run);
     signed.execute(run);
     let passed = signed.audit_with_keys(TWO).success();
-    passed.says("Every approval (1) was signed by at least 2");
+    passed
+        .says("Every approval (1) was signed by at least 2")
+        .says("only the daemon's key says that the recorded command");
 }
 
 #[test]

@@ -20,7 +20,8 @@ fn a_colleague_who_left_stays_listed_and_counts_only_until_then() {
     let earlier = json!({"passkeys": [team.dana.listed(), erin]});
     let today = json!({"passkeys": [team.dana.listed()]});
     team.gate.file("keys.json", today.to_string());
-    ledger.fails_at(4, "", "a former reviewer");
+    ledger.fails_at(4, "", "a former reviewer, append an earlier listing");
+    ledger.fails_at(4, "", "valid_until");
     let appended = format!("\u{feff}{earlier:#}\n\u{feff}{today:#}\n").replace('\n', "\r\n");
     team.gate.file("keys.json", appended);
     ledger.audit_with_keys("--require-signatures 2").success();

@@ -129,3 +129,41 @@ fn an_approval_that_still_waits_at_a_stop_is_known_not_to_have_started() {
         .filter(|id| agent.get(**id).cause == Some(Cause::NotStarted));
     assert_eq!((not_started.count(), gate.gh.writes().len()), (1, AT_ONCE));
 }
+
+#[test]
+fn an_approval_waits_for_a_turn_no_longer_than_its_time_limit_and_stays_open() {
+    let mut gate = Gate::start_with(|config| config.timeout_seconds = 600);
+    let mut gh = Hanging::new(&gate);
+    let running = gh.approve(&gate, AT_ONCE);
+    gate.config.timeout_seconds = 1;
+    gate.reload();
+    let mut agent = gate.requester();
+
+    let late = gate.reviewer().execute(agent.ask_to_add("late"));
+
+    assert_eq!(late.attempts[0].cause, Some(Cause::NotStarted));
+    assert!(!late.request.state.is_final());
+    gh.release.write_all(&[b'\n'; AT_ONCE]).unwrap();
+    for id in running {
+        agent.wait_until_final(id);
+    }
+    assert_eq!(gate.gh.writes().len(), AT_ONCE);
+}
+
+#[test]
+fn a_burst_of_a_hundred_quick_approvals_all_run() {
+    let gate = Gate::start_with(|config| _ = config.limit("max_pending", 100));
+    let mut agent = gate.requester();
+    let mut reviewer = gate.reviewer();
+    let ids: Vec<_> = (0..100)
+        .map(|n| agent.ask_to_add(&format!("user{n}")))
+        .collect();
+
+    for id in &ids {
+        reviewer.approve(*id);
+    }
+
+    for id in ids {
+        assert_eq!(agent.wait_until_final(id).state, State::Executed);
+    }
+}

@@ -83,3 +83,23 @@ fn reads_leave_some_of_the_minute_to_other_requests() {
     );
     agent.ask_to_add("bob");
 }
+
+#[test]
+fn an_agent_that_holds_only_local_actions_has_the_whole_of_each_limit() {
+    for (limit, value, words) in [
+        ("requests_per_minute", 20, "20 new requests a minute"),
+        ("stored_mib_per_day", 1, "1 MiB stored a day"),
+    ] {
+        let gate = Gate::with_workspace("actions = ['fs.*']", |config| {
+            _ = config.limit(limit, value)
+        });
+        put(&gate, "a", "text");
+
+        let message = read_until_refused(&mut gate.requester()).message;
+
+        assert!(
+            message.contains(words) && !message.contains("tenth"),
+            "{message}"
+        );
+    }
+}

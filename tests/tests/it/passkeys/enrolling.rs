@@ -117,7 +117,10 @@ fn a_bad_registration_enrols_nothing_and_leaves_the_invitation_open() {
 #[test]
 fn the_agent_gets_no_capture_or_click_while_an_invitation_is_open() {
     let site = Site::start_with(|config| {
-        config.agent("helper", "actions = ['screen.capture', 'input.click']");
+        config.agent(
+            "helper",
+            "actions = ['screen.capture', 'input.click', 'clipboard.read']",
+        );
     });
     let mut agent = site.gate.requester_of("helper");
     let mut is_kept_off = |action, arguments| {
@@ -128,11 +131,13 @@ fn the_agent_gets_no_capture_or_click_while_an_invitation_is_open() {
     let secret = invite(&site.gate, "dana");
 
     assert!(is_kept_off("screen.capture", capture.clone()));
+    assert!(is_kept_off("clipboard.read", capture.clone()));
     assert!(is_kept_off(
         "input.click",
         json!({"x": 1, "y": 1, "reason": "To press."})
     ));
     Phone::enrol(&site.stranger(), &secret, SoftPasskey::new(&site.origin()));
+    assert!(!is_kept_off("clipboard.read", capture.clone()));
     assert!(!is_kept_off("screen.capture", capture));
 }
 
@@ -164,4 +169,40 @@ fn inviting_a_colleague_says_what_having_no_roles_means() {
 
     inviting("dana").says("each can approve any request alone");
     assert!(!inviting(REVIEWER).text().contains("no roles"));
+}
+
+#[test]
+fn inviting_warns_of_an_account_whose_passphrase_someone_else_may_know() {
+    let mut site = Site::start();
+    let file = site.gate.passphrase_file();
+    let file = file.to_str().unwrap();
+    let review = |gate: &Gate, name: &str, words: &[&str]| {
+        gate.review(&[&["--reviewer", name, "reviewer"], words].concat())
+            .success()
+    };
+    for (by, name) in [(REVIEWER, "erin"), ("erin", "dana")] {
+        review(
+            &site.gate,
+            by,
+            &["add", name, "--new-passphrase-file", file],
+        );
+    }
+    let warning = "dana already exists, and has a passphrase. It was added by erin.";
+
+    review(&site.gate, REVIEWER, &["invite", "Dana"])
+        .says(warning)
+        .says("reviewer remove dana");
+
+    review(
+        &site.gate,
+        "dana",
+        &["passwd", "--new-passphrase-file", file],
+    );
+    site.gate.restart();
+    review(&site.gate, REVIEWER, &["invite", "dana"]).says(warning);
+    review(&site.gate, REVIEWER, &["remove", "dana"]);
+    for name in ["dana", REVIEWER] {
+        let shown = review(&site.gate, REVIEWER, &["invite", name]).text();
+        assert!(!shown.contains("already exists"), "{shown}");
+    }
 }

@@ -31,27 +31,42 @@ fn a_bad_or_replayed_answer_logs_nobody_in() {
 }
 
 #[test]
-fn failures_throttle_only_the_key_that_they_name() {
+fn failed_logins_lock_no_key_out_and_do_not_fill_the_log() {
     let mut site = Site::start();
     let browser = site.stranger();
     let dana = Phone::invited(&site, "dana");
-    let erin = Phone::invited(&site, "erin");
     let early = challenge(browser.post("login-challenge", json!({})));
 
     for key in [
         dana.key.with(Flaw::BadSignature),
         SoftPasskey::new(&site.origin()),
     ] {
-        for _ in 0..5 {
+        for _ in 0..10 {
             try_log_in(&browser, &key).is(401);
         }
-        try_log_in(&browser, &key).is(429).says("Wait");
     }
 
-    let answer = json!({"assertion": erin.key.sign(&early)});
+    let answer = json!({"assertion": dana.key.sign(&early)});
     browser.post("passkey-login", answer).is(200);
-    assert!(dana.is_logged_in());
     site.log_in();
+    site.gate.stop();
+    let warnings = site.gate.log().matches("with a passkey failed").count();
+    assert!((1..20).contains(&warnings), "{warnings}");
+}
+
+#[test]
+fn many_logins_of_one_reviewer_end_only_their_own() {
+    let site = Site::start();
+    let browser = site.stranger();
+    let erin = Phone::invited(&site, "erin");
+    let dana = Phone::invited(&site, "dana");
+
+    for _ in 0..64 {
+        try_log_in(&browser, &dana.key).is(200);
+    }
+
+    assert!(erin.is_logged_in());
+    assert!(!dana.is_logged_in());
 }
 
 #[test]

@@ -38,6 +38,8 @@ pub struct Traits {
     pub sandboxed: bool,
     /// Whether it could see or press what a reviewer has on screen.
     pub uses_screen: bool,
+    /// Whether it could read a secret that a reviewer has copied.
+    pub reads_clipboard: bool,
     pub desktop: Option<desktop::Need>,
 }
 

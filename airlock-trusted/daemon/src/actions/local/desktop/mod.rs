@@ -78,7 +78,14 @@ pub(super) fn actions() -> [Action; 8] {
             "clipboard.read",
             "Read the clipboard's text.",
             Vec::new(),
-            local(reads, Need::Paste, paste),
+            local(
+                Traits {
+                    reads_clipboard: true,
+                    ..reads
+                },
+                Need::Paste,
+                paste,
+            ),
         ),
         action(
             "clipboard.write",

@@ -6,7 +6,7 @@ use std::sync::Arc;
 #[derive(Default)]
 pub struct Screen(Arc<()>);
 
-/// No agent may use the screen until this is dropped.
+/// No agent may use the screen or read the clipboard until this is dropped.
 pub struct ScreenReservation {
     _share: Arc<()>,
 }
@@ -22,7 +22,7 @@ impl Screen {
     pub fn obstacle(&self, another_request_awaits_reviewer: bool) -> Option<&'static str> {
         if Arc::strong_count(&self.0) > 1 {
             Some(
-                "The screen is off limits while a reviewer sets up a second factor, or an invitation is open. Try again later.",
+                "The screen and the clipboard are off limits while a reviewer sets up a second factor, or an invitation is open. Try again later.",
             )
         } else if another_request_awaits_reviewer {
             Some(
