@@ -400,7 +400,7 @@ fn the_documented_examples_give_the_commands_that_they_promise() {
             "--no-ask-password start -- nginx.service",
         ),
         (
-            "db.disable_user email=o'neil@example.com",
+            "users.disable email=o'neil@example.com",
             "Disable the account of o'neil@example.com",
             "--no-psqlrc --no-password --set=ON_ERROR_STOP=1 --set=email=o'neil@example.com",
         ),
