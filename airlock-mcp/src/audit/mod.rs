@@ -55,6 +55,10 @@ pub enum AuditError {
     ReviewerKeys(String),
     #[error("--since is later than --until, so nothing would be selected. Swap them.")]
     EmptyPeriod,
+    #[error(
+        "the audit fails, because --require-signatures checks nothing for a filter that matches nothing. {0} If it is spelt right, leave that filter out."
+    )]
+    UnmatchedFilters(String),
     #[error("{} does not continue {}: {cause}. Keep both files and tell the ledger's owner.", .path.display(), .old.display())]
     Diverges {
         path: PathBuf,

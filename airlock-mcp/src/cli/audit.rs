@@ -33,7 +33,7 @@ pub struct Options {
     #[arg(long, value_name = "KEYS")]
     reviewer_keys: Vec<String>,
     /// Also check that N of those people signed each approval that the filters select
-    #[arg(long, value_name = "N", requires = "reviewer_keys", group = "filtered")]
+    #[arg(long, value_name = "N", value_parser = parse_people, requires = "reviewer_keys", group = "filtered")]
     require_signatures: Option<NonZero<usize>>,
     /// Print a row for each request, or each entry decoded, if the ledger passes
     #[arg(
@@ -62,6 +62,11 @@ pub struct Options {
 enum Format {
     Csv,
     Jsonl,
+}
+
+fn parse_people(typed: &str) -> Result<NonZero<usize>, &'static str> {
+    let people = typed.trim().parse();
+    people.map_err(|_| "write how many people must have signed, which is 1 or more")
 }
 
 /// An audit that passed.
@@ -106,6 +111,10 @@ fn audit(options: &Options) -> Result<Passed, AuditError> {
         None => None,
     };
     let checked = audit::check(&options.file, &key, old.as_ref(), &mut inspection)?;
+    let unmatched = inspection.selection.warnings();
+    if options.require_signatures.is_some() && !unmatched.is_empty() {
+        return Err(AuditError::UnmatchedFilters(unmatched.join(" ")));
+    }
     Ok(Passed {
         key,
         checked,

@@ -223,6 +223,8 @@ pub enum ReviewerVerb {
     LoggedIn(AccountVerb),
     /// Show a one-time address, good for 15 minutes, at which a new or present reviewer enrols a passkey
     Invite { name: String },
+    /// List the reviewers, with their roles and how they can log in; needs the home's files, and no login
+    List,
     /// Print the reviewers' public passkeys as JSON; the daemon's own user needs no daemon and no login
     Keys,
     /// Replace a forgotten passphrase; needs the home's files, and the daemon stopped

@@ -79,7 +79,11 @@ fn report_attempt(client: &mut Client, id: RequestId) -> Result {
         return say(format!("{id} is {state}.{effect}"));
     }
     if let Some(stored) = vote_stored(&review.request) {
-        say(format!("{id} is {state}. {stored}"))?;
+        if state == State::Pending {
+            say(format!("{id} is {state}. {stored}"))?;
+        } else {
+            say(format!("{id} has not run again yet. {stored}"))?;
+        }
         return Err(MoreApprovalsNeeded.into());
     }
     if review.request.phase == Phase::Queued {

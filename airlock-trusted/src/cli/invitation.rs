@@ -29,6 +29,13 @@ pub fn how_to_reach(home: &Home) -> String {
         return String::new();
     };
     let port = web.port();
+    if let Some(other) = web.other_local_port() {
+        return format!(
+            "Warning: the address has port {other}, but the page listens on port {port}.\n\
+             That is right only behind a tunnel from the one to the other.\n\
+             Otherwise run `airlock-trusted web enable --port {other}`."
+        );
+    }
     if web.is_local() {
         return format!(
             "Only a browser on this machine can open this address, and a phone can't.\n\

@@ -16,6 +16,7 @@ mod list;
 pub(crate) mod login;
 mod maintenance;
 mod notify;
+mod question;
 mod reviewer;
 mod server;
 mod show;

@@ -1,6 +1,7 @@
-//! Implements `reviewer add`, `remove`, `passwd`, `totp`, `invite`, `keys`, `remove-key` and `reset`.
+//! Implements `reviewer add`, `remove`, `passwd`, `totp`, `invite`, `list`, `keys`, `remove-key` and `reset`.
 
 use airlock_daemon::admin;
+use airlock_daemon::policy::Settings;
 use airlock_daemon::server::{Running, Sockets};
 use airlock_proto::passkey::PasskeyList;
 use airlock_proto::reviewer::{Command, Reply, View};
@@ -10,13 +11,14 @@ use serde_json::json;
 
 use super::args::{AccountVerb, ReviewerVerb};
 use super::login::{LoginOptions, new_passphrase};
-use super::{Result, invitation, maintenance, say, totp};
+use super::{Result, config, invitation, maintenance, say, totp};
 use crate::doctor::team;
 
 pub fn manage(login: &LoginOptions, verb: ReviewerVerb) -> Result {
     match verb {
         ReviewerVerb::LoggedIn(verb) => as_reviewer(login, verb),
         ReviewerVerb::Invite { name } => invite(login, name),
+        ReviewerVerb::List => list(login),
         ReviewerVerb::Keys => print_keys(login),
         ReviewerVerb::Reset {
             name,
@@ -52,8 +54,67 @@ fn invite(login: &LoginOptions, name: String) -> Result {
     }
     let mut advice = invitation::how_to_reach(&login.home);
     advice.extend(invitation::warning(&invitation).map(|warning| format!("\n{warning}")));
+    if let Some(warning) = warn_of_no_role(login, &invitation.reviewer) {
+        advice += &format!("\n{warning}");
+    }
     invitation::show(&invitation, &advice)?;
     invitation::follow(&mut client, invitation)
+}
+
+fn list(login: &LoginOptions) -> Result {
+    if login.socket_override.is_some() {
+        return Err(
+            "`reviewer list` reads the daemon's home. Run it as the daemon's own user, with --home for its home."
+                .into(),
+        );
+    }
+    login.home.require_set_up()?;
+    let settings = config::load(&login.home)?;
+    let site = settings.registry.config.passkey_site().ok();
+    for account in admin::read_accounts(&login.home)? {
+        let roles = match settings.policy.roles_of(&account.name).as_slice() {
+            [] => "no role".to_owned(),
+            roles => roles.join(", "),
+        };
+        let mut keys = account.passkeys.iter();
+        let has_passkey = keys.any(|key| site.as_ref().is_some_and(|it| it.origin == key.origin));
+        let logs_in = match (account.has_passphrase, has_passkey) {
+            (true, true) => "has a passphrase and a passkey",
+            (true, false) => "has a passphrase",
+            (false, true) => "has a passkey",
+            (false, false) => "can't log in, with no passphrase and no passkey that works",
+        };
+        say(safe(&format!("{} ({roles}) {logs_in}.", account.name)))?;
+    }
+    Ok(())
+}
+
+/// The daemon's settings, if this user can read them. They only add advice, so an error is no reason to stop.
+fn readable_settings(login: &LoginOptions) -> Option<Settings> {
+    if login.socket_override.is_some() {
+        return None;
+    }
+    config::load(&login.home).ok()
+}
+
+fn warn_of_no_role(login: &LoginOptions, name: &str) -> Option<String> {
+    let warning = readable_settings(login)?.warn_of_no_role(name.trim())?;
+    Some(safe(&format!("Warning: {warning}")))
+}
+
+fn warn_of_roles_left(login: &LoginOptions, name: &str) -> Option<String> {
+    let settings = readable_settings(login)?;
+    let roles = settings.policy.roles_of(name.trim());
+    (!roles.is_empty()).then(|| {
+        format!(
+            "{} is still a member of {}, so whoever gets that name next has the same rights.\n\
+             Their votes on waiting requests no longer count, and a rule that needs them can't be met.\n\
+             Take the name out of `members` in config.toml. If too few are left for a rule, add a member or relax the rule.\n\
+             Then run `airlock-trusted reload`. A waiting request keeps its rules, so deny any that can't get its approvals.",
+            safe(name),
+            safe(&roles.join(", "))
+        )
+    })
 }
 
 /// The keys are public, so whoever can read the home needs no login.
@@ -93,10 +154,16 @@ fn as_reviewer(login: &LoginOptions, verb: AccountVerb) -> Result {
             if !client.overview()?.has_roles {
                 confirmation += &format!("\n{}", team::NO_ROLES);
             }
+            if let Some(warning) = warn_of_no_role(login, &name) {
+                confirmation += &format!("\n{warning}");
+            }
             (Command::AddReviewer { name, passphrase }, confirmation)
         }
         AccountVerb::Remove { name } => {
-            let confirmation = format!("Removed {}.", safe(&name));
+            let mut confirmation = format!("Removed {}.", safe(&name));
+            if let Some(warning) = warn_of_roles_left(login, &name) {
+                confirmation += &format!("\n{warning}");
+            }
             (Command::RemoveReviewer { name }, confirmation)
         }
         AccountVerb::RemoveKey { fingerprint, code } => {

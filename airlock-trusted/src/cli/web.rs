@@ -1,5 +1,6 @@
 //! Implements `web enable`, which turns the page on and invites this reviewer to enrol a passkey.
 
+use std::collections::BTreeSet;
 use std::io::{BufRead, stdin};
 
 use airlock_daemon::admin;
@@ -13,8 +14,9 @@ use airlock_review::client::Client;
 use toml_edit::{DocumentMut, Table};
 
 use super::login::LoginOptions;
+use super::question::ask;
 use super::start::{self, OwnDaemon};
-use super::{Result, config_edit, config_layout, invitation, say};
+use super::{Result, config, config_edit, config_layout, invitation, say};
 
 /// What the flags ask for. What they leave out stays as it is in `config.toml`.
 struct Address {
@@ -83,8 +85,8 @@ fn enable_without_daemon(login: &LoginOptions, address: &Address) -> Result {
 fn turn_on<T>(home: &Home, address: &Address, serve: impl FnOnce() -> Result<T>) -> Result<T> {
     let changed = config_edit::preview(home, |document| address.write_to(document))?;
     let settings = Settings::from_source(home, &changed)?;
-    let config = &settings.registry.config;
-    let site = config.passkey_site()?;
+    let site = settings.registry.config.passkey_site()?;
+    confirm_loss_of_passkeys(home, &settings.registry.config, &site)?;
 
     let mut before = DocumentMut::new();
     config_edit::edit(home, |document| {
@@ -93,7 +95,7 @@ fn turn_on<T>(home: &Home, address: &Address, serve: impl FnOnce() -> Result<T>)
     })?;
     match serve() {
         Ok(served) => {
-            say_what_changed(home, config, &site)?;
+            say(safe(&format!("The page is turned on, at {}.", site.origin)))?;
             Ok(served)
         }
         Err(error) => {
@@ -109,12 +111,32 @@ fn turn_on<T>(home: &Home, address: &Address, serve: impl FnOnce() -> Result<T>)
     }
 }
 
-fn say_what_changed(home: &Home, config: &Config, site: &PasskeySite) -> Result {
-    say(safe(&format!("The page is turned on, at {}.", site.origin)))?;
-    match passkey_notice(config, &admin::read_passkeys(home)?) {
-        Some(notice) => say(safe(&notice.to_string())),
-        None => Ok(()),
+/// Says whose passkeys won't work at the new address. On a terminal it asks before any that works now is lost.
+fn confirm_loss_of_passkeys(home: &Home, changed: &Config, site: &PasskeySite) -> Result {
+    let passkeys = admin::read_passkeys(home)?;
+    let settings = config::load(home).ok();
+    let present = settings.and_then(|settings| settings.registry.config.passkey_site().ok());
+    let left = present.map(|it| it.origin).filter(|it| *it != site.origin);
+    let lost = passkeys
+        .iter()
+        .filter(|key| Some(&key.origin) == left.as_ref());
+    let names: BTreeSet<&str> = lost.map(|key| key.reviewer.as_str()).collect();
+    if names.is_empty() {
+        return match passkey_notice(changed, &passkeys) {
+            Some(notice) => say(safe(&notice.to_string())),
+            None => Ok(()),
+        };
     }
+    say(safe(&format!(
+        "The passkeys of {} will stop working, because they were not enrolled at {}. \
+         Each person then needs a new one, from `airlock-trusted reviewer invite NAME`.",
+        Vec::from_iter(names).join(", "),
+        site.origin
+    )))?;
+    if start::require_terminal().is_ok() && !ask("Change the page's address?")? {
+        return Err("nothing was changed, and the passkeys still work.".into());
+    }
+    Ok(())
 }
 
 impl Address {

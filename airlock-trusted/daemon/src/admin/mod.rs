@@ -14,7 +14,8 @@ use crate::home::Home;
 use crate::os::{Clock, SystemClock};
 use crate::store;
 pub use crate::store::{
-    FaultyRows, RowFault, StoreError, find_faulty_rows, read_passkeys, reviewer_names,
+    AccountSummary, FaultyRows, RowFault, StoreError, find_faulty_rows, read_accounts,
+    read_passkeys,
 };
 
 /// Writes the ledger out, and checks it on the way. A daemon may be running.

@@ -10,6 +10,15 @@ fn wrong_type(message: &str, line: &str) -> Option<String> {
         .strip_prefix("invalid type: ")
         .or(message.strip_prefix("invalid value: "))?;
     let (found, wanted) = mismatch.rsplit_once(", expected ")?;
+    if wanted == "a map"
+        && let Some(header) = line.trim_start().strip_prefix("[[")
+        && let Some((table, _)) = header.split_once("]]")
+        && let table @ ("agents" | "roles" | "servers") = table.trim()
+    {
+        return Some(format!(
+            "each of these is a table with a name, in single brackets. Write [{table}.NAME]"
+        ));
+    }
     let wanted = match wanted {
         "a sequence" if found == "map" && line.starts_with('[') => {
             "a table in double brackets, as [[rules]] is"
@@ -65,6 +74,7 @@ mod tests {
                 "[notify]\ncommand = ['/bin/true']",
                 "line 1: this must be a table in double brackets",
             ),
+            ("[[roles]]\nmembers = ['secret']", "Write [roles.NAME]"),
             (
                 "[agents.a]\nactions = 'secret'",
                 "`actions`: this is text in quotes, but it must be a list",

@@ -106,8 +106,11 @@ impl Origin {
 
     /// The port that it names, if a browser on this machine would reach the page there without a proxy.
     pub fn direct_port(&self) -> Option<u16> {
-        let is_direct = self.0.scheme() == "http" && is_loopback(&self.0);
-        self.0.port().filter(|_| is_direct)
+        self.0.port().filter(|_| self.is_direct())
+    }
+
+    fn is_direct(&self) -> bool {
+        self.0.scheme() == "http" && is_loopback(&self.0)
     }
 }
 
@@ -148,6 +151,13 @@ impl Web {
     /// Whether the origin leads to the page only on this machine, so that a phone can't open it.
     pub fn is_local(&self) -> bool {
         self.origin.iter().all(|Origin(url)| is_loopback(url))
+    }
+
+    /// The origin's port, if that is on this machine and is not the one on which the page listens.
+    pub fn other_local_port(&self) -> Option<u16> {
+        let Origin(url) = self.origin.as_ref().filter(|origin| origin.is_direct())?;
+        url.port_or_known_default()
+            .filter(|port| *port != self.port())
     }
 
     fn passkey_site(&self) -> Result<PasskeySite, NoPasskeys> {

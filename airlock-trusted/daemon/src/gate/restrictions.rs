@@ -1,5 +1,6 @@
 //! Works out what one login may do with a request, both to tell its view and to refuse the rest.
 
+use airlock_proto::passkey::Passkey;
 use airlock_proto::request::RequestId;
 use airlock_proto::reviewer::{
     Notice, Rejection, RejectionCode, Restriction, RestrictionKind, Summary, Tally,
@@ -36,19 +37,29 @@ impl Gate {
         })
     }
 
-    /// Tells reviewers of the members of roles who can't log in.
-    pub fn role_notice(&self) -> Option<Notice> {
+    /// Tells reviewers of the members of roles who can't log in, or who lack a passkey that a rule asks for.
+    pub fn role_notices(&self, passkeys: &[Passkey]) -> Vec<Notice> {
         if !self.has_roles() {
-            return None;
+            return Vec::new();
         }
         let voters = self.voters();
         let names: Vec<&str> = voters.iter().map(|voter| voter.name.as_str()).collect();
-        let warnings = self.settings.members_without_account(&names);
-        (!warnings.is_empty()).then(|| Notice {
-            headline: "A member of a role has no account".to_owned(),
-            advice: warnings.join(" "),
-            blocking: false,
-        })
+        let notice = |headline: &str, warnings: Vec<String>| {
+            (!warnings.is_empty()).then(|| Notice {
+                headline: headline.to_owned(),
+                advice: warnings.join(" "),
+                blocking: false,
+            })
+        };
+        let no_account = notice(
+            "A member of a role has no account",
+            self.settings.members_without_account(&names),
+        );
+        let no_passkey = notice(
+            "A member of a role has no passkey",
+            self.settings.members_without_passkey(&names, passkeys),
+        );
+        no_account.into_iter().chain(no_passkey).collect()
     }
 }
 

@@ -44,6 +44,8 @@ pub enum HomeError {
     NotInGroup(String),
     #[error("{} is in use, or is not a socket. Give [reviewers] another `socket`.", .0.display())]
     SocketTaken(PathBuf),
+    #[error("the folder {}, which `reviewers.socket` is in, does not exist. Create it for the daemon's user, or set `socket` under [reviewers] to a path in a folder that the group can reach.", .0.display())]
+    NoSocketFolder(PathBuf),
 }
 
 /// Proof that no other daemon serves this home. The kernel releases it when the process ends.

@@ -66,7 +66,7 @@ impl Compiler<'_> {
         let approvers = rule.actions.iter().filter_map(|(name, conditions)| {
             let action = self.actions.get(name)?;
             let repo = only_repo(keys, action, conditions);
-            Some(policy.count_possible_approvers(requirement, action, repo))
+            Some(policy.possible_approvers(requirement, action, repo).len())
         });
         let Some(most) = approvers.max().filter(|most| *most < requirement.approvals) else {
             return Ok(());

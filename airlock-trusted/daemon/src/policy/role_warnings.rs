@@ -1,5 +1,7 @@
 //! Finds what is valid in the roles, but would leave a request with nobody to approve it.
 
+use airlock_proto::passkey::Passkey;
+
 use super::{Rule, Settings};
 use crate::actions::{Action, listing};
 
@@ -37,6 +39,51 @@ impl Settings {
             .collect()
     }
 
+    /// Warns of each account that a rule would ask for a passkey, and that has none which works on the page.
+    pub fn members_without_passkey(&self, accounts: &[&str], passkeys: &[Passkey]) -> Vec<String> {
+        // A page that can have no passkeys gets a warning of its own, and an invitation would not help.
+        let Ok(site) = self.registry.config.passkey_site() else {
+            return Vec::new();
+        };
+        let mut warnings = Vec::new();
+        for name in accounts {
+            let works = |key: &Passkey| key.reviewer == *name && key.origin == site.origin;
+            let mut rules = self.policy.rules.iter();
+            if !passkeys.iter().any(works)
+                && let Some(rule) = rules.find(|rule| self.asks_for_passkey_of(rule, name))
+            {
+                warnings.push(format!(
+                    "{name} has no passkey that works, and so can't help to meet {}, which asks for one. Run `airlock-trusted reviewer invite {name}`.",
+                    rule.label
+                ));
+            }
+        }
+        warnings
+    }
+
+    /// Warns if there are roles, and this name is in none of them.
+    pub fn warn_of_no_role(&self, name: &str) -> Option<String> {
+        let policy = &self.policy;
+        (policy.has_roles() && policy.roles_of(name).is_empty()).then(|| {
+            format!(
+                "{name} is in no role, and so can't approve or deny anything. The roles' members are: {}. Check the name, or add it to a role's `members` and run `airlock-trusted reload`.",
+                listing(&policy.members())
+            )
+        })
+    }
+
+    fn asks_for_passkey_of(&self, rule: &Rule, reviewer: &str) -> bool {
+        let Some(requirement) = rule.requirement.as_ref().filter(|it| it.passkey) else {
+            return false;
+        };
+        let mut actions = self.registry.actions();
+        actions.any(|action| {
+            let approvers = || self.policy.possible_approvers(requirement, action, None);
+            rule.actions.contains_key(&action.name)
+                && approvers().contains(&reviewer.to_lowercase())
+        })
+    }
+
     fn warn_of_uncovered_actions(&self) -> Option<String> {
         let policy = &self.policy;
         if !policy.has_roles() {
@@ -63,7 +110,8 @@ impl Settings {
                 || older.is_some_and(|older| rule.actions.contains_key(older.action));
             let approvers = || {
                 self.policy
-                    .count_possible_approvers(requirement, action, None)
+                    .possible_approvers(requirement, action, None)
+                    .len()
             };
             binds && rule.agents.iter().any(|it| it == agent) && approvers() < requirement.approvals
         });

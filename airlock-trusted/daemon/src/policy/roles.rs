@@ -112,15 +112,14 @@ impl Policy {
         })
     }
 
-    /// How many people could ever give the approvals that a rule asks for, for an action and perhaps one repository.
-    pub(super) fn count_possible_approvers(
+    /// Who could ever give the approvals that a rule asks for, for an action and perhaps one repository, in lower case.
+    pub(super) fn possible_approvers(
         &self,
         requirement: &Requirement,
         action: &Action,
         repo: Option<&Pattern>,
-    ) -> usize {
-        let approvers: BTreeSet<String> = self
-            .roles
+    ) -> BTreeSet<String> {
+        self.roles
             .iter()
             .filter(|role| requirement.role.as_ref().is_none_or(|it| *it == role.name))
             .filter(|role| {
@@ -128,8 +127,12 @@ impl Policy {
             })
             .flat_map(|role| &role.members)
             .map(|member| member.to_lowercase())
-            .collect();
-        approvers.len()
+            .collect()
+    }
+
+    pub fn roles_of(&self, reviewer: &str) -> Vec<&str> {
+        let roles = self.roles.iter().filter(|role| role.has_member(reviewer));
+        roles.map(|role| role.name.as_str()).collect()
     }
 
     /// Each member of a role once, in the order in which they are written.

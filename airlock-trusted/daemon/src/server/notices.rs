@@ -40,10 +40,10 @@ impl Core {
             accounts: self.auth().faulty_accounts()?,
         };
         let mut notices = faulty_row_notices(&faulty);
-        notices.extend(self.gate.role_notice());
-        notices.extend(self.gate.quota_notices());
         let listed = self.auth().all_passkeys(by)?;
         let passkeys: Vec<_> = listed.into_iter().map(|one| one.passkey).collect();
+        notices.extend(self.gate.role_notices(&passkeys));
+        notices.extend(self.gate.quota_notices());
         notices.extend(passkey_notice(self.gate.config(), &passkeys));
         Ok(Overview {
             queue: self.gate.queue(by),

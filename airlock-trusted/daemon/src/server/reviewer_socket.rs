@@ -53,8 +53,12 @@ impl Daemon {
     ) -> Result<SocketFile, HomeError> {
         let Reviewers { group, socket } = reviewers;
         let gid = group_id(group)?;
+        let folder = socket.parent().unwrap_or(socket);
+        if matches!(folder.try_exists(), Ok(false)) {
+            return Err(HomeError::NoSocketFolder(folder.to_owned()));
+        }
         // Whoever could put a socket of their own here would be sent passphrases.
-        home::open_trusted(socket.parent().unwrap_or(socket), Others::MayRead)?;
+        home::open_trusted(folder, Others::MayRead)?;
         // The home's lock doesn't cover this path, so what is there may belong to another daemon.
         if let Ok(found) = socket.symlink_metadata()
             && (!found.file_type().is_socket() || is_answered(socket))

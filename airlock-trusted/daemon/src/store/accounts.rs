@@ -156,10 +156,26 @@ pub fn read_passkeys(home: &Home) -> Result<Vec<Passkey>, StoreError> {
     Ok(enrolled.map(|one| one.passkey).collect())
 }
 
-/// Reads the names of the accounts that can be used. A daemon may be running.
-pub fn reviewer_names(home: &Home) -> Result<Vec<String>, StoreError> {
+/// An account without its secrets.
+pub struct AccountSummary {
+    pub name: String,
+    pub has_passphrase: bool,
+    pub passkeys: Vec<Passkey>,
+}
+
+/// Reads the accounts that can be used. A daemon may be running.
+pub fn read_accounts(home: &Home) -> Result<Vec<AccountSummary>, StoreError> {
     let accounts = read_valid_accounts(home)?.into_iter();
-    Ok(accounts.map(|account| account.name.to_string()).collect())
+    let summaries = accounts.map(|account| AccountSummary {
+        name: account.name.to_string(),
+        has_passphrase: account.passphrase_hash.is_some(),
+        passkeys: account
+            .passkeys
+            .into_iter()
+            .map(|one| one.passkey)
+            .collect(),
+    });
+    Ok(summaries.collect())
 }
 
 fn read_valid_accounts(home: &Home) -> Result<Vec<Account>, StoreError> {

@@ -27,7 +27,7 @@ use rusqlite::{Connection, OpenFlags, Transaction, TransactionBehavior};
 use rusqlite_migration::{M, Migrations};
 
 use self::accounts::AccountHistory;
-pub use self::accounts::{read_passkeys, reviewer_names};
+pub use self::accounts::{AccountSummary, read_accounts, read_passkeys};
 pub use self::approval::{Approval, Ballot};
 pub use self::error::{RowFault, StoreError};
 pub use self::export::export;

@@ -12,9 +12,9 @@ use airlock_proto::text::safe;
 use toml_edit::{Array, DocumentMut, Item, Table, value};
 
 use super::definition::Definition;
-use super::question::ask;
 use super::{as_configured, current_tools, find, load, pin_then, reach, tools, warn_before_start};
 use crate::cli::config::choose_agent;
+use crate::cli::question::ask;
 use crate::cli::{Result, config_edit, config_layout, say};
 use crate::downloaders;
 

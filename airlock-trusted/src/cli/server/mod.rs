@@ -3,7 +3,6 @@
 mod add;
 mod definition;
 mod list;
-mod question;
 mod reach;
 mod remove;
 mod tools;

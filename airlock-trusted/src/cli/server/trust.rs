@@ -6,8 +6,8 @@ use airlock_daemon::home::Home;
 use airlock_daemon::policy::Settings;
 use airlock_proto::text::safe;
 
-use super::question::ask;
 use super::{current_tools, find, load, reach, tools, warn_before_start};
+use crate::cli::question::ask;
 use crate::cli::{Result, config_edit, say};
 
 pub fn trust(home: &Home, name: &str, yes: bool) -> Result {

@@ -114,3 +114,19 @@ fn a_filter_that_can_select_nothing_is_pointed_out() {
         .says("Swap them");
     ledger.audit("--since 2026-03-02").exits(2).says("--report");
 }
+
+#[test]
+fn required_signatures_fail_on_a_filter_that_matches_nothing_in_the_whole_ledger() {
+    let team = Team::new();
+    let (ledger, _) = three_requests(&team);
+    let require = |filters| ledger.audit_with_keys(&format!("--require-signatures 2 {filters}"));
+    require("--action deploy --action github.add_colaborator")
+        .exits(1)
+        .says(r#"has the action "github.add_colaborator""#);
+    require("--reviewer dnaa --since 2026-03-15")
+        .exits(1)
+        .says(r#"names the reviewer "dnaa""#);
+    require("--action github.add_collaborator --reviewer dana --since 2026-03-15")
+        .success()
+        .says("select no approval");
+}

@@ -84,5 +84,8 @@ fn a_number_of_signatures_needs_the_keys_and_is_at_least_one() {
     let ledger = team.forge();
     let without_keys = ledger.audit("--require-signatures 1");
     without_keys.exits(2).says("--reviewer-keys");
-    ledger.audit_with_keys("--require-signatures 0").exits(2);
+    ledger
+        .audit_with_keys("--require-signatures 0")
+        .exits(2)
+        .says("1 or more");
 }

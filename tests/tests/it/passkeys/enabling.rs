@@ -8,6 +8,7 @@ use airlock_tests::{Gate, Http, PASSPHRASE, SoftPasskey, Terminal, free_port, sc
 use serde_json::json;
 
 use super::{Phone, challenge, secret_in};
+use crate::doctors::assert_has_line;
 
 fn config_of(gate: &Gate) -> String {
     fs::read_to_string(gate.home().join("config.toml")).unwrap()
@@ -103,7 +104,7 @@ fn a_running_daemon_takes_up_a_pasted_origin_and_the_file_keeps_its_comments() {
     assert!(enrol_at(port, origin, &output.text()).is_logged_in());
     enable("https://new.example")
         .success()
-        .says("passkeys no longer work");
+        .says("will stop working");
 }
 
 #[test]
@@ -163,4 +164,64 @@ fn the_doctor_points_to_it_when_a_rule_needs_a_passkey_and_the_page_is_off() {
     let output = gate.trusted(&["doctor"]);
 
     output.says("Nobody can meet the rules").says("web enable");
+}
+
+#[test]
+fn a_member_whom_a_rule_asks_for_a_passkey_is_named_until_they_have_one() {
+    let port = free_port();
+    let gate = Gate::start_with(|config| {
+        config.line("web", &format!("port = {port}"));
+        config.line("roles.all", "members = ['Owner']");
+        let rule = "action = 'github.*'\neffect = 'review'\npasskey = true";
+        config.rules.push(rule.to_owned());
+    });
+    let notices = || {
+        format!(
+            "{:?}",
+            gate.reviewer().wait_for("the overview", Some).notices
+        )
+    };
+    let advice = "reviewer invite owner";
+    let warning = ["owner has no passkey", advice];
+    assert_has_line(&gate.trusted(&["doctor"]), "warning", &warning);
+    assert!(notices().contains(advice));
+
+    let shown = gate.review(&["web", "enable"]).success().text();
+    enrol_at(port, &format!("http://localhost:{port}"), &shown);
+
+    assert!(!gate.trusted(&["doctor"]).stdout.contains(advice));
+    assert!(!notices().contains(advice));
+    gate.trusted(&["reviewer", "list"])
+        .says("owner (all) has a passphrase and a passkey.");
+}
+
+#[test]
+fn a_new_address_is_confirmed_first_and_a_port_where_nothing_listens_is_pointed_out() {
+    let gate = Gate::start();
+    let port = free_port();
+    let enabled = gate.review(&["web", "enable", "--port", &port.to_string()]);
+    let shown = enabled.success().text();
+    assert!(!shown.contains("tunnel"), "{shown}");
+    let phone = enrol_at(port, &format!("http://localhost:{port}"), &shown);
+    let before = config_of(&gate);
+    let other = free_port();
+    let origin = format!("http://localhost:{other}");
+    let answer = |keys| {
+        let command = gate.review_command(&["web", "enable", "--origin", &origin]);
+        let terminal = Terminal::spawn(command, 80, 24);
+        let shown = terminal.wait_for("[y/N]");
+        assert!(shown.contains("of owner will stop working"), "{shown}");
+        assert_eq!(config_of(&gate), before);
+        terminal.send(keys);
+        terminal
+    };
+
+    assert_eq!(answer("\r").finish(), Some(1));
+    assert_eq!(config_of(&gate), before);
+    assert!(phone.is_logged_in());
+
+    let shown = answer("y\r").wait_for("Waiting for the passkey");
+    assert!(shown.contains("only behind a tunnel"), "{shown}");
+    assert!(shown.contains(&format!("--port {other}")), "{shown}");
+    assert!(config_of(&gate).contains(&origin));
 }

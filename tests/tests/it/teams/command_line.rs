@@ -51,7 +51,9 @@ fn a_retry_is_offered_only_to_those_who_may_give_it() {
     let show = |name| review_as(&gate, name, &format!("show {id}")).success();
     show("dana").says("To approve a retry: ");
 
-    vote(&gate, "dana", "retry", id).exits(3).says("(1 of 2)");
+    vote(&gate, "dana", "retry", id)
+        .exits(3)
+        .says("has not run again yet. Your approval is stored (1 of 2)");
 
     show("erin")
         .says("For a retry, 1 of 2 by dana.")

@@ -1,9 +1,9 @@
-//! Tests what `explain`, `check`, `doctor` and `reviewer add` say about roles.
+//! Tests what `explain`, `check`, `doctor`, `serve` and `reviewer` say about a team's set-up.
 
-use airlock_tests::{ADD, Gate, REMOVE};
+use airlock_tests::{ADD, Gate, REMOVE, free_port};
 use serde_json::json;
 
-use super::{add_reviewer, add_roles};
+use super::{add_reviewer, add_roles, review_as, team, team_with};
 use crate::doctors::assert_has_line;
 
 const NO_ROLES: &str = "each can approve any request alone";
@@ -57,4 +57,50 @@ fn a_second_reviewer_without_roles_is_told_what_that_means() {
 
     gate.trusted(&["check"]).success().says(NO_ROLES);
     assert_has_line(&gate.trusted(&["doctor"]), "warning", &[NO_ROLES]);
+}
+
+#[test]
+fn a_name_in_no_role_is_pointed_out() {
+    let gate = team_with(|config| {
+        config.line("web", &format!("port = {}", free_port()));
+    });
+    let warning = "dnaa is in no role";
+    assert!(!gate.trusted(&["doctor"]).stdout.contains("in no role"));
+    let invite = |name| review_as(&gate, "owner", &format!("reviewer invite {name}")).success();
+    assert!(!invite("DANA").stdout.contains("in no role"));
+
+    invite("dnaa").says(warning).says("owner, dana, erin");
+    add_reviewer(&gate, "dnaa").says(warning);
+
+    assert_has_line(&gate.trusted(&["doctor"]), "warning", &[warning]);
+    gate.trusted(&["reviewer", "list"])
+        .success()
+        .says("dana (maintainers) has a passphrase.")
+        .says("dnaa (no role) has a passphrase.");
+    let removed = review_as(&gate, "owner", "reviewer remove dnaa").success();
+    assert_eq!(removed.stdout, "Removed dnaa.\n");
+}
+
+#[test]
+fn removing_a_member_of_a_role_says_what_is_left_to_do() {
+    review_as(&team(), "owner", "reviewer remove erin")
+        .success()
+        .says("erin is still a member of maintainers")
+        .says("votes on waiting requests no longer count")
+        .says("Take the name out of `members`");
+}
+
+#[test]
+fn a_missing_folder_for_the_reviewers_socket_is_named_with_its_setting() {
+    let mut gate = Gate::empty();
+    let socket = gate.folder().join("missing/reviewer.sock");
+    gate.config
+        .line("reviewers", "group = 1001")
+        .line("reviewers", &format!("socket = '{}'", socket.display()));
+    gate.init();
+
+    gate.trusted(&["serve"])
+        .exits(1)
+        .says("missing, which `reviewers.socket` is in, does not exist")
+        .says("set `socket` under [reviewers]");
 }

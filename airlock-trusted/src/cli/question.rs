@@ -4,7 +4,7 @@ use std::io::{self, IsTerminal, Write};
 
 use rustix::termios::{QueueSelector, tcflush};
 
-use crate::cli::Result;
+use super::Result;
 
 /// Reads one line. Anything but yes means no, and so does the end of the input.
 pub fn ask(question: &str) -> Result<bool> {
