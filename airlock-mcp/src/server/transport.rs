@@ -27,22 +27,21 @@ impl Stdio {
     /// Starts reading. `ended` is cancelled when the input ends.
     pub fn open(ended: CancellationToken) -> Self {
         let (sender, messages) = mpsc::channel(1);
+        let turn = Arc::new(Mutex::new(()));
+        let readers_turn = turn.clone();
         // Reading gets its own thread, because a blocked read can't be cancelled and must not delay
         // the exit.
         std::thread::spawn(move || {
-            if let Err(error) = read_messages(&sender) {
+            if let Err(error) = read_messages(&sender, &readers_turn) {
                 tracing::debug!(%error, "stopped reading");
             }
             ended.cancel();
         });
-        Self {
-            messages,
-            turn: Arc::default(),
-        }
+        Self { messages, turn }
     }
 }
 
-fn read_messages(sender: &mpsc::Sender<ClientJsonRpcMessage>) -> io::Result<()> {
+fn read_messages(sender: &mpsc::Sender<ClientJsonRpcMessage>, turn: &Mutex<()>) -> io::Result<()> {
     let mut input = io::stdin().lock();
     while let Some(line) = client_input::read(&mut input)? {
         match line {
@@ -51,6 +50,7 @@ fn read_messages(sender: &mpsc::Sender<ClientJsonRpcMessage>) -> io::Result<()> 
                 .map_err(|_| io::ErrorKind::BrokenPipe)?,
             Line::Refused(error, id) => {
                 tracing::debug!(reason = %error.message, "refused a line");
+                let _turn = turn.blocking_lock();
                 write_line(&encode(&ServerJsonRpcMessage::error(error, id))?)?;
             }
             Line::Ignored => {}

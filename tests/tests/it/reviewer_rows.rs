@@ -127,3 +127,17 @@ fn removing_the_reviewer_mends_a_row_that_was_put_back() {
         assert_mended(&gate);
     }
 }
+
+#[test]
+fn a_removal_is_not_hidden_by_editing_the_ledgers_unsigned_column() {
+    let mut gate = with_old_row_put_back(remove_carol);
+    let database = Connection::open(gate.home().join("private/airlock.db")).unwrap();
+    let relabel = "UPDATE ledger SET kind = 'config_loaded' WHERE kind = 'reviewer_removed'";
+    assert_eq!(database.execute(relabel, []).unwrap(), 1);
+
+    gate.restart();
+
+    gate.trusted(&["doctor"])
+        .exits(1)
+        .says("Accounts were changed outside Airlock");
+}

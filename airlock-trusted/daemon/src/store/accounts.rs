@@ -68,15 +68,17 @@ pub struct Accounts {
 impl AccountHistory {
     /// Reads the payloads and not the `kind` column, since the check of the ledger covers only them.
     pub fn read(db: &Connection) -> Result<Self, StoreError> {
+        /// Every start adds a long `config_loaded` entry, and only those have this first field.
+        const CONFIG_ENTRY_START: &[u8] = br#"{"action_files":"#;
+
         let mut history = Self(BTreeMap::new());
         let mut statement =
-            db.prepare(
-            "SELECT payload FROM ledger WHERE request_id IS NULL AND kind != 'config_loaded' ORDER BY seq",
-        )?;
+            db.prepare("SELECT payload FROM ledger WHERE request_id IS NULL ORDER BY seq")?;
         let mut rows = statement.query([])?;
         while let Some(row) = rows.next()? {
             let payload = row.get_ref(0)?.as_bytes().unwrap_or_default();
-            if let Ok(entry) = serde_json::from_slice::<AccountEntry>(payload)
+            if !payload.starts_with(CONFIG_ENTRY_START)
+                && let Ok(entry) = serde_json::from_slice::<AccountEntry>(payload)
                 && changes_account(&entry.kind)
             {
                 history.note(entry);
