@@ -137,7 +137,5 @@ fn a_removal_is_not_hidden_by_editing_the_ledgers_unsigned_column() {
 
     gate.restart();
 
-    gate.trusted(&["doctor"])
-        .exits(1)
-        .says("Accounts were changed outside Airlock");
+    assert_refused_and_reported(&gate);
 }
