@@ -153,9 +153,8 @@ impl AccountHistory {
 
 /// Reads the public passkeys of the accounts that can be used. A daemon may be running.
 pub fn read_passkeys(home: &Home) -> Result<Vec<Passkey>, StoreError> {
-    let accounts = read_valid_accounts(home)?.into_iter();
-    let enrolled = accounts.flat_map(|account| account.passkeys);
-    Ok(enrolled.map(|one| one.passkey).collect())
+    let accounts = read_accounts(home)?.into_iter();
+    Ok(accounts.flat_map(|account| account.passkeys).collect())
 }
 
 /// An account without its secrets.
@@ -167,8 +166,10 @@ pub struct AccountSummary {
 
 /// Reads the accounts that can be used. A daemon may be running.
 pub fn read_accounts(home: &Home) -> Result<Vec<AccountSummary>, StoreError> {
-    let accounts = read_valid_accounts(home)?.into_iter();
-    let summaries = accounts.map(|account| AccountSummary {
+    let (mut reader, key) = open_read_only(home)?;
+    let snapshot = reader.db.transaction()?;
+    let accounts = AccountHistory::read(&snapshot)?.check_rows(&snapshot, &key)?;
+    let summaries = accounts.valid.into_iter().map(|account| AccountSummary {
         name: account.name.to_string(),
         has_passphrase: account.passphrase_hash.is_some(),
         passkeys: account
@@ -178,13 +179,6 @@ pub fn read_accounts(home: &Home) -> Result<Vec<AccountSummary>, StoreError> {
             .collect(),
     });
     Ok(summaries.collect())
-}
-
-fn read_valid_accounts(home: &Home) -> Result<Vec<Account>, StoreError> {
-    let (mut reader, key) = open_read_only(home)?;
-    let snapshot = reader.db.transaction()?;
-    let accounts = AccountHistory::read(&snapshot)?.check_rows(&snapshot, &key)?;
-    Ok(accounts.valid)
 }
 
 impl Store {
@@ -253,8 +247,7 @@ impl Store {
         by: &Actor,
         now: Timestamp,
     ) -> Result<(), StoreError> {
-        let entry = by.entry(INVITED, now).with("name", name);
-        self.write(|db, key| ledger::append(db, key, entry).map(drop))
+        self.append(by.entry(INVITED, now).with("name", name))
     }
 
     /// Commits the entries together with `change_row`, which is given the last one's `seq`.
