@@ -74,7 +74,7 @@ impl Gate {
         count: usize,
         share: Share,
     ) -> Result<(), Refusal> {
-        let least = Share::least_of(&session.agent, self.registry());
+        let least = self.least_share(&session.agent);
         let limits = &self.settings.registry.config.limits;
         let uptime = self.clock.uptime();
         let quota = self.quotas.entry(session.agent.to_string()).or_default();
@@ -88,12 +88,19 @@ impl Gate {
         admitted
     }
 
+    fn least_share(&self, agent: &str) -> Share {
+        self.least_shares
+            .get(agent)
+            .copied()
+            .unwrap_or(Share::Whole)
+    }
+
     /// Names the agents that have stored as much as they may today.
     pub fn quota_notices(&self) -> Vec<Notice> {
         let registry = self.registry();
         let notice = |agent: &str| {
             let quota = self.quotas.get(agent)?;
-            let least = Share::least_of(agent, registry);
+            let least = self.least_share(agent);
             quota.notice(agent, least, &registry.config.limits, self.clock.uptime())
         };
         registry

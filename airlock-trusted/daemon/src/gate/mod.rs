@@ -50,7 +50,7 @@ use self::kept_results::KeptResults;
 use self::lineup::Lineup;
 use self::pending_writes::PendingWrites;
 use self::queue::Queue;
-use self::quota::Quota;
+use self::quota::{Quota, Share};
 pub use self::restoring::{EndedByRestore, end_after_restore};
 use self::session_requests::SessionMemory;
 use self::shown::SentSubjects;
@@ -77,6 +77,8 @@ pub struct Gate {
     bindings: Bindings,
     sent_subjects: SentSubjects,
     quotas: HashMap<String, Quota>,
+    /// Each agent's [`Share::least_of`]. It takes a look at every action, so only a reload works it out.
+    least_shares: HashMap<String, Share>,
     verifications: Verifications,
     screen: Screen,
     pending_writes: PendingWrites,
@@ -113,6 +115,7 @@ impl Gate {
             bindings: Bindings::default(),
             sent_subjects: SentSubjects::default(),
             quotas: HashMap::new(),
+            least_shares: HashMap::new(),
             verifications: Verifications::default(),
             screen: Screen::default(),
             pending_writes: PendingWrites::default(),
@@ -129,6 +132,12 @@ impl Gate {
     pub fn reload(&mut self, settings: Arc<Settings>) {
         let entry = Actor::from(Source::Policy).entry("config_loaded", self.now());
         self.pending_writes.add_entry(settings.describe_in(entry));
+        let registry = &settings.registry;
+        self.least_shares = registry
+            .agent_names()
+            .into_iter()
+            .map(|agent| (agent.to_owned(), Share::least_of(agent, registry)))
+            .collect();
         self.settings = settings;
         self.revoke_bypasses_outside_roles();
         self.recount_votes();
