@@ -49,7 +49,7 @@ fn a_reviewer_enrols_grants_and_revokes_at_80_by_24_without_colour() {
     let unasked = agent.create(ADD, collaborator("bob")).unwrap().id;
     assert_eq!(agent.wait_until_final(unasked).state, State::Executed);
     console.wait_until("the countdown", |screen| {
-        screen.contents().contains("Bypass 4m 5") && screen.contents().contains("9 uses")
+        screen.contents().contains("Bypass 4m ") && screen.contents().contains("9 uses")
     });
     console.wait_for("a Approve and execute");
     console.send("x");

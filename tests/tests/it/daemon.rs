@@ -243,16 +243,10 @@ fn a_bad_configuration_is_named_by_file_line_and_key_and_the_old_one_stays() {
 
     gate.approve(gate.requester().ask_to_add("bob")).success();
     gate.stop();
-    let error = gate
-        .trusted(&["serve"])
+    gate.trusted(&["serve"])
         .exits(1)
-        .says("config.toml")
-        .says("timeout_secs")
-        .stderr;
-    assert!(
-        error.contains("line 3") || error.contains("config.toml:3"),
-        "{error}"
-    );
+        .says("config.toml, line 3: ")
+        .says("timeout_secs");
 }
 
 #[test]

@@ -101,7 +101,9 @@ fn a_released_request_is_still_accepted_and_identical_to_its_twin() {
     );
     for (name, mut arguments, _) in released_requests() {
         arguments["repo"] = "acme/app".into();
-        if let Some(action) = registry.action(name) {
+        // This home has no own action.
+        if name.starts_with("github.") {
+            let action = registry.action(name).unwrap();
             assert!(
                 action.accepts(arguments.as_object().unwrap(), &registry),
                 "{name}"

@@ -3,7 +3,7 @@
 use airlock_proto::digest::Digest;
 use airlock_proto::ledger::Source;
 use airlock_proto::limits::MIB;
-use airlock_proto::message::ErrorCode::LimitReached;
+use airlock_proto::message::ErrorCode::{LimitReached, Unavailable};
 use airlock_proto::request::{RequestId, State};
 use airlock_proto::reviewer::{Command, RejectionCode};
 use airlock_tests::{Gate, Generation, Requester};
@@ -155,9 +155,10 @@ fn nothing_is_written_to_the_workspace_unless_the_receipt_is_stored() {
     put(&gate, "a", "");
     gate.set_writable(false);
 
-    gate.requester()
-        .create("fs.move", json!({"from": "a", "to": "b"}))
-        .unwrap_err();
+    let asked = gate
+        .requester()
+        .create("fs.move", json!({"from": "a", "to": "b"}));
+    refused(asked, Unavailable, "");
 
     assert!(gate.workspace().join("a").exists());
 }

@@ -77,5 +77,7 @@ fn a_rule_for_a_name_is_an_error_since_it_could_never_match() {
     gate.config.rule("deny", "github.push", "sha = 'HEAD'");
     gate.write_config();
 
-    gate.trusted(&["check"]).says("must be a commit's id");
+    gate.trusted(&["check"])
+        .exits(1)
+        .says("must be a commit's id");
 }

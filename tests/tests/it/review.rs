@@ -27,6 +27,7 @@ fn hidden_characters_are_shown_as_escapes_and_other_text_as_it_is() {
         &["show", &id][..],
         &["show", &id, "--json"],
         &["list"],
+        &["list", "--all"],
         &["log"],
         &["log", "--json"],
     ] {

@@ -75,7 +75,7 @@ fn only_on_another_effect_is_an_error_with_its_line() {
     gate.trusted(&["check"])
         .exits(1)
         .says("`only` is for allow rules")
-        .says(&line.to_string());
+        .says(&format!("config.toml, line {line}: "));
 }
 
 #[test]

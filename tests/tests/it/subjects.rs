@@ -219,12 +219,15 @@ fn fetched_text_is_bounded_stays_text_and_reaches_neither_the_agent_nor_the_disk
         .lacks(&"x".repeat(256));
     rows_of(&gate, publish).has("┆ onlyInTheTitle\"\n┆ Warning None\\u{202e}");
     for id in [comment, publish] {
-        let text = gate.review(&["show", &id.to_string()]).stdout;
+        let text = gate.review(&["show", &id.to_string()]).success().stdout;
         assert!(
             !text.replace('\n', "").contains(steers_a_terminal),
             "{text:?}"
         );
-        let json = gate.review(&["show", &id.to_string(), "--json"]).stdout;
+        let json = gate
+            .review(&["show", &id.to_string(), "--json"])
+            .success()
+            .stdout;
         assert!(!json.trim_end().contains(steers_a_terminal), "{json:?}");
         assert!(!json.contains(REPLY_MARK), "{json}");
         gate.approve(id).success();

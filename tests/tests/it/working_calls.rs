@@ -114,8 +114,11 @@ fn other_spellings_make_the_same_request_unless_they_disagree() {
 fn all_built_in_tools_average_under_1000_bytes() {
     let tools = with_every_action().mcp(Generation::Handshake).tools();
     let average = json!(tools).to_string().len() / tools.len();
-    println!("{} tools, {average} bytes each", tools.len());
-    assert!(average < 1000);
+    assert!(
+        average < 1000,
+        "{} tools, {average} bytes each",
+        tools.len()
+    );
 }
 
 #[test]
