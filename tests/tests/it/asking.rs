@@ -3,22 +3,10 @@
 use airlock_proto::message::ErrorCode::{IdempotencyConflict, InvalidArguments, NotPermitted};
 use airlock_proto::request::State;
 use airlock_proto::reviewer::Command;
-use airlock_tests::{ADD, Gate, Generation, collaborator};
+use airlock_tests::{ADD, Gate, collaborator};
 use serde_json::json;
 
 use crate::checks::{bob_with, refused};
-
-const TOOL: &str = "github_add_collaborator";
-
-#[test]
-fn the_same_call_twice_is_one_request_though_the_mcp_server_restarted() {
-    let gate = Gate::start();
-    let [first, second] =
-        Generation::BOTH.map(|generation| gate.mcp(generation).call(TOOL, collaborator("bob")));
-
-    assert_eq!(first.unwrap()["id"], second.unwrap()["id"]);
-    assert_eq!(gate.requester().list().len(), 1);
-}
 
 #[test]
 fn identical_ignores_the_reason_and_letter_case_but_not_the_agent() {
@@ -139,29 +127,6 @@ fn silence_is_pending_then_expired_and_both_say_that_nothing_ran() {
         "{pending:?} {expired:?}"
     );
     assert_ne!(agent.ask_to_add("bob"), pending.id);
-}
-
-#[test]
-fn with_the_daemon_down_tools_list_a_call_says_how_to_start_it_and_the_next_reconnects() {
-    let mut gate = Gate::start();
-    gate.stop();
-    let mut mcp = gate.mcp(Generation::Handshake);
-
-    assert!(mcp.tools().iter().any(|tool| tool["name"] == TOOL));
-    let error = mcp.call(TOOL, collaborator("bob")).unwrap_err();
-    let message = error["message"].as_str().unwrap();
-    assert_eq!(error["code"], "unavailable");
-    assert!(
-        message.contains(gate.socket("default").to_str().unwrap()),
-        "{message}"
-    );
-    assert!(message.contains("airlock-trusted"), "{message}");
-
-    gate.serve();
-    assert_eq!(
-        mcp.call(TOOL, collaborator("bob")).unwrap()["state"],
-        "pending"
-    );
 }
 
 #[test]

@@ -5,7 +5,7 @@ use std::fs;
 
 use airlock_proto::cause::{Cause, CauseKind};
 use airlock_proto::message::{Ask, Reply};
-use airlock_proto::request::{RequestId, State};
+use airlock_proto::request::{RequestId, State, Verdict};
 use airlock_proto::reviewer::Command;
 use airlock_tests::github::{FIRST_COMMIT, Fault, GhVersion, GitHub, REPLY_MARK, git};
 use airlock_tests::{Gate, Generation, Requester};
@@ -463,82 +463,15 @@ fn a_closed_request_whose_effect_is_not_there_was_not_done() {
 
     gate.review(&["show", &id.to_string()])
         .says("Not done: the verifier looked");
-    assert!(
-        gate.requester()
-            .get(id)
-            .next
-            .starts_with("Not done: the verifier looked")
+    let request = gate.requester().get(id);
+    assert_eq!(
+        (request.state, request.verification),
+        (State::Closed, Some(Verdict::Contradicted))
     );
-}
-
-#[test]
-#[ignore = "needs gh"]
-fn a_confirmation_stays_when_the_effect_is_undone() {
-    let (github, gate) = with_real_gh();
-    let id = ask(&gate, "update_repo", json!({"visibility": "public"}));
-    gate.approve(id).success().says("confirmed");
-    github.repo("acme/app", |repo| repo.visibility = "private".into());
-
-    gate.review(&["verify", &id.to_string()])
-        .says("confirmed then, and changed since");
-
-    assert!(gate.requester().get(id).changed_since);
-}
-
-#[test]
-#[ignore = "needs gh"]
-fn a_passing_trouble_at_start_up_is_named_and_clears_by_itself() {
-    for (fault, headline) in [
-        (Fault::RateLimited, "GitHub's rate limit was reached"),
-        (Fault::Status(503), "GitHub reports an error of its own"),
-        (Fault::ResetAfterWrite, "gh could not reach GitHub"),
-    ] {
-        let github = GitHub::start();
-        // The check at start-up and the first one after it both fail. No reviewer comes online to cause another.
-        github.fail_once("GET /user", fault.clone());
-        github.fail_once("GET /user", fault);
-        let gate = Gate::start_with(|config| github.configure(config));
-
-        gate.daemon()
-            .wait_for_stderr(headline, |log| log.find(headline));
-        gate.daemon()
-            .wait_for_stderr("it to clear", |log| log.find("gh's login works again"));
-
-        assert_eq!(github.requests().len(), 3);
-        assert!(!gate.review(&["list"]).success().text().contains(headline));
-    }
-}
-
-#[test]
-#[ignore = "needs gh"]
-fn the_doctor_says_what_fails_without_a_scope() {
-    let (github, gate) = with_real_gh();
-    for (scopes, status, says) in [
-        (
-            Some(vec!["repo", "workflow"]),
-            "ok",
-            "has `repo` and `workflow`",
-        ),
-        (Some(vec!["repo"]), "warning", ".github/workflows will fail"),
-        (
-            Some(vec!["public_repo", "workflow"]),
-            "warning",
-            "on a private repository will fail",
-        ),
-        (None, "ok", "none to read"),
-    ] {
-        github.world(|world| world.scopes = scopes);
-
-        let report = gate.trusted(&["doctor", "--json"]).json();
-
-        let findings = report["findings"].as_array().unwrap();
-        let found = findings
-            .iter()
-            .find(|found| found["check"] == "gh scopes")
-            .unwrap();
-        assert_eq!(found["status"], status);
-        assert!(found["detail"].as_str().unwrap().contains(says), "{found}");
-    }
+    assert!(
+        request.next.starts_with("Not done: the verifier looked"),
+        "{request:?}"
+    );
 }
 
 #[test]

@@ -8,6 +8,8 @@ use std::path::Path;
 use airlock_tests::github::{GitHub, READ_TOKEN, TOKEN};
 use airlock_tests::{Gate, Output, run};
 
+use crate::github::with_real_gh;
+
 /// The details of one check's findings that have this status.
 fn details_of(output: &Output, check: &str, status: &str) -> String {
     let findings = output.json()["findings"].as_array().unwrap().clone();
@@ -331,4 +333,29 @@ fn the_agent_s_doctor_fails_unconfined_and_passes_confined() {
         .success()
         .says("Only the read-only token is in reach")
         .says("The boundary holds");
+}
+
+#[test]
+#[ignore = "needs gh"]
+fn the_doctor_says_what_fails_without_a_scope() {
+    let (github, gate) = with_real_gh();
+    for (scopes, status, says) in [
+        (
+            Some(vec!["repo", "workflow"]),
+            "ok",
+            "has `repo` and `workflow`",
+        ),
+        (Some(vec!["repo"]), "warning", ".github/workflows will fail"),
+        (
+            Some(vec!["public_repo", "workflow"]),
+            "warning",
+            "on a private repository will fail",
+        ),
+        (None, "ok", "none to read"),
+    ] {
+        github.world(|world| world.scopes = scopes);
+
+        let report = gate.trusted(&["doctor", "--json"]);
+        assert_finds(&report, "gh scopes", status, says);
+    }
 }

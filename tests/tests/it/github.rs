@@ -263,3 +263,27 @@ fn a_login_whose_token_is_out_of_reach_is_found_at_start_up() {
     });
     assert_eq!(routes(&github), [""; 0]);
 }
+
+#[test]
+#[ignore = "needs gh"]
+fn a_passing_trouble_at_start_up_is_named_and_clears_by_itself() {
+    for (fault, headline) in [
+        (Fault::RateLimited, "GitHub's rate limit was reached"),
+        (Fault::Status(503), "GitHub reports an error of its own"),
+        (Fault::ResetAfterWrite, "gh could not reach GitHub"),
+    ] {
+        let github = GitHub::start();
+        // The check at start-up and the first one after it both fail. No reviewer comes online to cause another.
+        github.fail_once("GET /user", fault.clone());
+        github.fail_once("GET /user", fault);
+        let gate = Gate::start_with(|config| github.configure(config));
+
+        gate.daemon()
+            .wait_for_stderr(headline, |log| log.find(headline));
+        gate.daemon()
+            .wait_for_stderr("it to clear", |log| log.find("gh's login works again"));
+
+        assert_eq!(github.requests().len(), 3);
+        assert!(!gate.review(&["list"]).success().text().contains(headline));
+    }
+}

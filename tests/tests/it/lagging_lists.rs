@@ -3,7 +3,7 @@
 use airlock_proto::message::Ask;
 use airlock_proto::request::RequestId;
 use airlock_proto::request::State::{Closed, Executed};
-use airlock_proto::request::Verdict::{Confirmed, Contradicted, Unknown};
+use airlock_proto::request::Verdict::{Confirmed, Unknown};
 use airlock_proto::reviewer::RejectionCode::NeedsCheck;
 use airlock_tests::Gate;
 use airlock_tests::github::{Fault, GitHub};
@@ -148,26 +148,6 @@ fn what_was_made_is_confirmed_however_it_was_edited_since() {
 
 #[test]
 #[ignore = "needs gh"]
-fn a_closed_request_whose_effect_is_not_there_is_said_not_to_have_happened() {
-    let (github, gate) = with_real_gh();
-    add_sample_data(&github);
-    let mut reviewer = gate.reviewer();
-    let id = ask(&gate, "delete_branch", json!({"branch": "stale"}));
-    fail_write(&github, &mut reviewer, id, Fault::Status(502));
-    reviewer.execute(id);
-
-    gate.review(&["close", &id.to_string()]).success();
-
-    let request = gate.requester().get(id);
-    assert_eq!(
-        (request.state, request.verification),
-        (Closed, Some(Contradicted))
-    );
-    assert!(request.next.starts_with("Not done"), "{request:?}");
-}
-
-#[test]
-#[ignore = "needs gh"]
 fn a_look_that_github_does_not_answer_is_followed_by_another() {
     let (github, gate) = with_real_gh();
     let id = ask(&gate, "create_issue", json!({"title": "Flaky test"}));
@@ -250,4 +230,18 @@ fn a_write_that_lands_only_after_a_restart_is_confirmed() {
         (request.state, request.verification),
         (Closed, Some(Confirmed))
     );
+}
+
+#[test]
+#[ignore = "needs gh"]
+fn a_confirmation_stays_when_the_effect_is_undone() {
+    let (github, gate) = with_real_gh();
+    let id = ask(&gate, "update_repo", json!({"visibility": "public"}));
+    gate.approve(id).success().says("confirmed");
+    github.repo("acme/app", |repo| repo.visibility = "private".into());
+
+    gate.review(&["verify", &id.to_string()])
+        .says("confirmed then, and changed since");
+
+    assert!(gate.requester().get(id).changed_since);
 }

@@ -159,6 +159,7 @@ fn with_the_daemon_down_tools_list_a_call_says_what_to_do_and_the_next_one_recon
 
     let mut mcp = gate.mcp(Generation::Handshake);
     assert_eq!(mcp.tools(), live);
+    assert!(names(&live).contains(&ADD));
     assert_eq!(mcp.call("get_status", json!({})).unwrap()["daemon"], "down");
     let error = mcp.call(ADD, collaborator("bob")).unwrap_err();
     assert_eq!(error["code"], "unavailable");

@@ -1,4 +1,4 @@
-//! Edits the database behind the daemon's back, as `audit.rs` does to an export.
+//! Edits the database behind the daemon's back, as `audit/` does to an export.
 
 use airlock_proto::digest::Digest;
 use airlock_proto::message::Ask;
