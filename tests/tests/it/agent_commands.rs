@@ -3,6 +3,8 @@
 use airlock_tests::{ADD, Gate, Generation, Process, run};
 use serde_json::json;
 
+use crate::checks::plan_digest;
+
 const ASK: [&str; 6] = [
     "request",
     ADD,
@@ -56,7 +58,7 @@ fn wait_prints_each_failure_once_and_cancel_closes_a_refused_request() {
     gate.gh.fail(403);
     let id = gate.requester().ask_to_add("bob");
     let name = id.to_string();
-    let digest = gate.show(id)["plan_digest"].as_str().unwrap().to_owned();
+    let digest = plan_digest(&gate, id);
     gate.approve(id).exits(1);
     let waiting = Process::spawn(gate.command("airlock").args(["wait", &name]));
     let await_failures = |count| {

@@ -2,7 +2,6 @@
 
 use std::fs;
 use std::path::Path;
-use std::time::Instant;
 
 use airlock_proto::cause::Cause;
 use airlock_proto::message::ErrorCode::{IdempotencyConflict, InvalidArguments};
@@ -12,13 +11,14 @@ use airlock_proto::request::Verdict::{Confirmed, Unknown};
 use airlock_proto::request::{RequestId, RequestView};
 use airlock_proto::reviewer::{BypassScope, BypassTerms};
 use airlock_tests::github::{Fault, GitHub};
-use airlock_tests::{Config, DEADLINE, Gate, run};
+use airlock_tests::{Config, Gate, run};
 use serde_json::{Value, json};
 
 use crate::bypasses::granted;
 use crate::checks::refused;
 use crate::github::{state_and_verdict, with_repo_and_reason};
 use crate::github_actions::{DRAFT_RELEASE, add_sample_data};
+use crate::push::{cached, wait_until_no_pins};
 
 const UPLOAD: &str = "POST /repos/acme/app/releases/600/assets";
 /// This is the published test vector for `abc`.
@@ -96,18 +96,6 @@ impl Release {
                 .collect()
         })
     }
-
-    /// This has to wait, because the daemon removes copies on a separate thread.
-    #[track_caller]
-    fn wait_until_no_copies(&self) {
-        let pins = self.gate.home().join("private/git/default/pins");
-        let began = Instant::now();
-        let mut agent = self.gate.requester();
-        while fs::read_dir(&pins).unwrap().next().is_some() {
-            assert!(began.elapsed() < DEADLINE, "a copy is left");
-            agent.status();
-        }
-    }
 }
 
 #[test]
@@ -117,6 +105,7 @@ fn what_was_shown_is_sent_after_the_file_has_changed_and_the_daemon_has_restarte
         |_| {},
         |mut release| {
             let id = release.upload("abc");
+            assert!(!cached(&release.gate, "pins").is_empty());
             release.write("something else");
             release.gate.restart();
 
@@ -135,7 +124,7 @@ fn what_was_shown_is_sent_after_the_file_has_changed_and_the_daemon_has_restarte
                     .to_string()
                     .contains(SHA256_OF_ABC)
             );
-            release.wait_until_no_copies();
+            wait_until_no_pins(&release.gate);
         },
     );
 }
@@ -164,7 +153,7 @@ fn the_same_path_with_other_content_is_another_request() {
             );
             assert_eq!(release.contents(), [b"abc"]);
             release.gate.requester().cancel(second);
-            release.wait_until_no_copies();
+            wait_until_no_pins(&release.gate);
         },
     );
 }
@@ -229,7 +218,7 @@ fn what_must_fail_is_refused_and_leaves_nothing() {
             ] {
                 refused(release.try_upload(arguments), InvalidArguments, words);
             }
-            release.wait_until_no_copies();
+            wait_until_no_pins(&release.gate);
         },
     );
 }
@@ -245,7 +234,7 @@ fn open_uploads_share_the_size_limit() {
             refused(release.try_upload(json!({})), InvalidArguments, "1 MiB");
 
             release.gate.requester().cancel(first);
-            release.wait_until_no_copies();
+            wait_until_no_pins(&release.gate);
             release.try_upload(json!({})).unwrap();
         },
     );

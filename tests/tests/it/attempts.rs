@@ -9,23 +9,11 @@ use airlock_proto::reviewer::{Command, Phase, RejectionCode};
 use airlock_tests::{ADD, Gate, Output};
 use serde_json::json;
 
-use crate::checks::{attempts, bob_with, count, rejected};
+use crate::checks::{attempts, bob_with, count, plan_digest, rejected, retry};
 
-fn retry(gate: &Gate, id: RequestId, flags: &[&str]) -> Output {
-    let shown = gate.show(id);
-    let id = id.to_string();
-    gate.review(
-        &[
-            &[
-                "retry",
-                &id,
-                "--plan",
-                shown["plan_digest"].as_str().unwrap(),
-            ],
-            flags,
-        ]
-        .concat(),
-    )
+fn retry_on_the_command_line(gate: &Gate, id: RequestId, flags: &[&str]) -> Output {
+    let plan = plan_digest(gate, id);
+    gate.review(&[&["retry", &id.to_string(), "--plan", &plan], flags].concat())
 }
 
 #[test]
@@ -36,9 +24,11 @@ fn an_uncertain_attempt_is_retried_only_on_the_reviewers_word() {
     assert_eq!(gate.reviewer().execute(id).request.phase, Phase::Attention);
     gate.gh.succeed();
 
-    retry(&gate, id, &[]).exits(1).says("--checked");
+    retry_on_the_command_line(&gate, id, &[])
+        .exits(1)
+        .says("--checked");
     assert_eq!(gate.gh.writes().len(), 1);
-    retry(&gate, id, &["--checked"]).success();
+    retry_on_the_command_line(&gate, id, &["--checked"]).success();
 
     assert_eq!(
         attempts(&gate.reviewer().open(id)),
@@ -70,7 +60,7 @@ fn an_attempt_that_certainly_did_not_start_is_retried_without_a_check() {
     assert_eq!(gate.requester().get(id).state, State::Approved);
 
     fs::rename(aside, gate.gh.path()).unwrap();
-    retry(&gate, id, &[]).success();
+    retry_on_the_command_line(&gate, id, &[]).success();
     assert_eq!(gate.gh.writes().len(), 1);
 }
 
@@ -134,7 +124,7 @@ fn a_request_with_no_attempt_or_a_running_one_is_neither_retried_nor_closed() {
     let id = gate.requester().ask_to_add("bob");
     let hold = gate.gh.hold();
     let neither = || {
-        retry(&gate, id, &["--checked"]).exits(1);
+        retry_on_the_command_line(&gate, id, &["--checked"]).exits(1);
         gate.review(&["close", &id.to_string(), "--manually-executed"])
             .exits(1);
     };
@@ -158,15 +148,7 @@ fn the_fifth_failed_attempt_closes_the_request() {
 
     let mut states = vec![reviewer.execute(id).request.state];
     for _ in 2..=5 {
-        let binding = reviewer.read(id);
-        reviewer
-            .call(Command::Retry {
-                id,
-                binding,
-                checked: true,
-                assertion: None,
-            })
-            .unwrap();
+        retry(&mut reviewer, id, true).unwrap();
         states.push(reviewer.await_attempt(id).request.state);
     }
 

@@ -1,11 +1,13 @@
 //! Tests `backup`, `restore` and `reviewer reset`.
 
 use std::fs;
-use std::os::unix::fs::{MetadataExt, PermissionsExt};
+use std::os::unix::fs::MetadataExt;
 
 use airlock_proto::ledger::Source;
 use airlock_proto::request::State;
 use airlock_tests::{Authenticator, Gate, Process, REVIEWER};
+
+use crate::checks::{chmod, plan_digest};
 
 #[test]
 fn a_restore_ends_what_was_open_so_that_nothing_runs_twice() {
@@ -17,10 +19,7 @@ fn a_restore_ends_what_was_open_so_that_nothing_runs_twice() {
     gate.gh.fail(502);
     gate.approve(failed).exits(1);
     let hold = gate.gh.hold();
-    let plan = gate.show(running)["plan_digest"]
-        .as_str()
-        .unwrap()
-        .to_owned();
+    let plan = plan_digest(&gate, running);
     let approving = Process::spawn(&mut gate.review_command(&[
         "approve",
         &running.to_string(),
@@ -116,11 +115,7 @@ fn a_backup_restores_to_a_new_home_even_with_its_modes_lost() {
         "config.toml",
         "actions/restart.toml",
     ] {
-        fs::set_permissions(
-            gate.folder().join("saved").join(name),
-            fs::Permissions::from_mode(0o777),
-        )
-        .unwrap();
+        chmod(gate.folder().join("saved").join(name), 0o777);
     }
     gate.trusted(&["serve", "--home", "saved"])
         .exits(1)

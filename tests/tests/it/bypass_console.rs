@@ -4,6 +4,8 @@ use airlock_proto::ledger::Source;
 use airlock_proto::request::State;
 use airlock_tests::{ADD, Authenticator, Gate, Terminal, collaborator, scan};
 
+use crate::console::ARMED;
+
 /// Waits until a QR code has its two rows of margin both above and below.
 fn whole_code(console: &Terminal) -> vt100::Screen {
     let margin = "█".repeat(29);
@@ -36,7 +38,7 @@ fn a_reviewer_enrols_grants_and_revokes_at_80_by_24_without_colour() {
         screen.contents().contains("is enrolled") && screen.contents().contains("Agent says")
     });
     console.resize(100, 60);
-    console.wait_for("a Approve and execute");
+    console.wait_for(ARMED);
 
     console.send("p");
     assert!(
@@ -51,7 +53,7 @@ fn a_reviewer_enrols_grants_and_revokes_at_80_by_24_without_colour() {
     console.wait_until("the countdown", |screen| {
         screen.contents().contains("Bypass 4m ") && screen.contents().contains("9 uses")
     });
-    console.wait_for("a Approve and execute");
+    console.wait_for(ARMED);
     console.send("x");
     console.wait_until("no bypass", |screen| {
         !screen.contents().contains("uses left")

@@ -11,7 +11,7 @@ use airlock_tests::github::{FIRST_COMMIT, Fault, GhVersion, GitHub, REPLY_MARK, 
 use airlock_tests::{Gate, Generation, Requester};
 use serde_json::{Value, json};
 
-use crate::checks::files_holding;
+use crate::checks::{files_holding, retry};
 use crate::github::{PUT_BOB, ask, with_real_gh};
 use crate::own_actions::serving;
 use crate::push::Project;
@@ -338,7 +338,7 @@ fn a_tool_call_returns_with_the_cause() {
     let gate = Gate::start();
     gate.gh.fail(403);
     let id = gate.requester().ask_to_add("bob");
-    let mut agent = gate.mcp(Generation::BOTH[0]);
+    let mut agent = gate.mcp(Generation::Handshake);
     let call = agent.begin("get_request", json!({"id": id, "wait_seconds": 50}));
 
     gate.reviewer().approve(id);
@@ -396,15 +396,7 @@ fn the_reviewer_is_warned_before_the_last_attempt_only() {
     let mut reviewer = gate.reviewer();
     let mut reviews = vec![reviewer.execute(id)];
     for _ in 2..=5 {
-        let binding = reviewer.read(id);
-        reviewer
-            .call(Command::Retry {
-                id,
-                binding,
-                checked: false,
-                assertion: None,
-            })
-            .unwrap();
+        retry(&mut reviewer, id, false).unwrap();
         reviews.push(reviewer.await_attempt(id));
     }
 
@@ -478,12 +470,7 @@ fn a_closed_request_whose_effect_is_not_there_was_not_done() {
 #[ignore = "needs gh"]
 fn a_reply_that_names_no_field_can_still_show_which_is_at_fault() {
     let (github, gate) = with_real_gh();
-    let body = json!({"message": "Label does not exist"});
-    let fault = Fault::Reply {
-        status: 404,
-        body,
-        headers: Vec::new(),
-    };
+    let fault = Fault::reply(404, json!({"message": "Label does not exist"}));
     github.fail_once("DELETE /repos/acme/app/issues/1/labels/bug", fault);
     let id = ask(&gate, "remove_label", json!({"number": 1, "label": "bug"}));
 

@@ -2,12 +2,16 @@
 
 use std::fmt::Debug;
 use std::fs;
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use airlock_proto::message::{ErrorCode, Refusal};
 use airlock_proto::request::RequestId;
-use airlock_proto::reviewer::{AttemptCode, AttemptStatus, Rejection, RejectionCode, Review};
-use airlock_tests::{Gate, collaborator};
+use airlock_proto::reviewer::{
+    AttemptCode, AttemptStatus, Command, Rejection, RejectionCode, Reply, Review,
+};
+use airlock_tests::{Gate, Reviewer, collaborator};
+use rusqlite::Connection;
 use serde_json::Value;
 
 /// The arguments that name bob and `acme/app`, with these added or replaced.
@@ -100,4 +104,31 @@ pub fn files_holding(folder: &Path, text: &str) -> Vec<PathBuf> {
         }
     }
     found
+}
+
+/// The plan's digest, which `approve` and `retry` take as `--plan`.
+#[track_caller]
+pub fn plan_digest(gate: &Gate, id: RequestId) -> String {
+    gate.show(id)["plan_digest"].as_str().unwrap().to_owned()
+}
+
+/// Reads a request and retries it. `checked` is the reviewer's word that the effect is absent.
+pub fn retry(reviewer: &mut Reviewer, id: RequestId, checked: bool) -> Result<Reply, Rejection> {
+    let binding = reviewer.read(id);
+    reviewer.call(Command::Retry {
+        id,
+        binding,
+        checked,
+        assertion: None,
+    })
+}
+
+/// Opens the database behind the daemon's back.
+pub fn database(gate: &Gate) -> Connection {
+    Connection::open(gate.home().join("private/airlock.db")).unwrap()
+}
+
+#[track_caller]
+pub fn chmod(path: impl AsRef<Path>, mode: u32) {
+    fs::set_permissions(path, fs::Permissions::from_mode(mode)).unwrap();
 }

@@ -4,7 +4,7 @@ use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::io::Read;
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::{PermissionsExt, symlink};
+use std::os::unix::fs::symlink;
 
 use airlock_proto::message::ErrorCode::{InvalidArguments, LimitReached};
 use airlock_proto::request::State;
@@ -13,7 +13,7 @@ use rustix::event::{PollFd, PollFlags, poll};
 use rustix::fs::{CWD, Mode, OFlags, mkfifoat};
 use serde_json::{Value, json};
 
-use crate::checks::{files_holding, refused};
+use crate::checks::{chmod, files_holding, refused};
 use crate::local_files::put;
 
 pub const GRANT: &str = "actions = ['shell.*', 'tty.exec']";
@@ -32,7 +32,7 @@ pub fn sh(agent: &mut Requester, command: &str) -> Value {
 pub struct BackgroundProcess(File);
 
 impl BackgroundProcess {
-    pub const START: &str =
+    const START: &str =
         "exec 3>alive; trap '' HUP TERM; setsid sleep 600 >/dev/null 2>&1 & echo >&3";
 
     pub fn watch(gate: &Gate) -> Self {
@@ -228,7 +228,7 @@ fn which_finds_programs_as_the_sandbox_sees_them() {
     let tool = tools.path().join("bin/my-tool");
     fs::create_dir(tools.path().join("bin")).unwrap();
     fs::write(&tool, "#!/bin/sh\necho mine").unwrap();
-    fs::set_permissions(&tool, PermissionsExt::from_mode(0o755)).unwrap();
+    chmod(&tool, 0o755);
     let gate = Gate::with_workspace(
         &format!("{GRANT}\nsandbox_read = ['{}']", tools.path().display()),
         |_| {},

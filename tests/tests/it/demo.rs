@@ -4,7 +4,7 @@ use std::fs;
 
 use airlock_tests::{Gate, Signal, Terminal, binary, run};
 
-const ARMED: &str = "a Approve and execute";
+use crate::console::ARMED;
 
 /// Runs the demo until its console shows the request. The demo's own scratch folder is made under
 /// `tmp` in the gate's folder.

@@ -1,13 +1,12 @@
 //! Tests `airlock-trusted doctor` and `airlock doctor`.
 
 use std::fs;
-use std::os::unix::fs::PermissionsExt;
 use std::os::unix::net::UnixListener;
-use std::path::Path;
 
 use airlock_tests::github::{GitHub, READ_TOKEN, TOKEN};
 use airlock_tests::{Gate, Output, run};
 
+use crate::checks::{chmod, database};
 use crate::github::with_real_gh;
 
 /// The details of one check's findings that have this status.
@@ -46,10 +45,6 @@ fn assert_finds(output: &Output, check: &str, status: &str, text: &str) {
 fn examine(gate: &Gate) -> Output {
     gate.write_config();
     gate.trusted(&["doctor", "--json"])
-}
-
-fn chmod(path: impl AsRef<Path>, mode: u32) {
-    fs::set_permissions(path, fs::Permissions::from_mode(mode)).unwrap();
 }
 
 fn with_read_token(gate: &mut Gate, token: &str) {
@@ -99,7 +94,7 @@ fn the_trusted_doctor_passes_a_sound_home_and_names_each_fault_with_its_fix() {
         .agent("default", "actions = ['github.*', 'clipboard.read']");
     gate.config
         .line("desktop.programs", "xclip = '/nowhere/xclip'");
-    let db = rusqlite::Connection::open(gate.home().join("private/airlock.db")).unwrap();
+    let db = database(&gate);
     db.execute("DELETE FROM ledger WHERE seq = 2", []).unwrap();
     let faults = examine(&gate).exits(1);
     assert_finds(&faults, "gh login", "failed", "gh auth login");

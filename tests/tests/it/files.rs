@@ -1,11 +1,13 @@
 //! Checks that the daemon trusts no file that somebody else could have changed.
 
-use std::fs::{self, Permissions};
-use std::os::unix::fs::{PermissionsExt, symlink};
+use std::fs;
+use std::os::unix::fs::symlink;
 
 use airlock_proto::reviewer::AttemptCode;
 use airlock_tests::{ADD, Gate};
 use serde_json::json;
+
+use crate::checks::{chmod, plan_digest};
 
 #[test]
 fn a_link_in_an_agents_folder_is_not_written_through() {
@@ -32,11 +34,11 @@ fn nothing_is_approved_while_others_can_write_to_gh_or_its_settings() {
     let gate = Gate::start();
     let id = gate.requester().ask_to_add("bob");
     for path in [&gate.config.gh, &gate.config.gh_config_dir] {
-        let digest = gate.show(id)["plan_digest"].as_str().unwrap().to_owned();
-        fs::set_permissions(path, Permissions::from_mode(0o777)).unwrap();
+        let digest = plan_digest(&gate, id);
+        chmod(path, 0o777);
         let refused = gate.review(&["approve", &id.to_string(), "--plan", &digest]);
         assert!(refused.stderr.contains("chmod go-w"), "{}", refused.stderr);
-        fs::set_permissions(path, Permissions::from_mode(0o700)).unwrap();
+        chmod(path, 0o700);
     }
     assert!(gate.gh.writes().is_empty());
 }

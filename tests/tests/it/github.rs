@@ -47,6 +47,15 @@ pub fn state_and_verdict(review: &Review) -> (State, Option<Verdict>) {
     (review.request.state, review.request.verification)
 }
 
+#[track_caller]
+pub fn assert_bob_got_triage_once(github: &GitHub) {
+    let [put] = &github.writes()[..] else {
+        panic!("not one write: {:?}", github.writes())
+    };
+    assert_eq!(put.route(), PUT_BOB);
+    assert_eq!(put.json(), json!({"permission": "triage"}));
+}
+
 /// Returns the method and path of each write.
 pub fn routes(github: &GitHub) -> Vec<String> {
     github

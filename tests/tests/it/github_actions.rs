@@ -465,8 +465,7 @@ fn a_name_reaches_exactly_its_ref_whatever_it_holds() {
 #[test]
 #[ignore = "needs gh"]
 fn a_pull_request_whose_head_moved_after_the_request_is_not_merged() {
-    let (github, gate) = with_real_gh();
-    add_sample_data(&github);
+    let (github, gate) = with_sample_data();
     let id = ask(
         &gate,
         "merge_pull_request",

@@ -15,6 +15,8 @@ use airlock_tests::{ADD, Authenticator, Gate, collaborator};
 use regex::Regex;
 use serde_json::{Value, json};
 
+use crate::checks::database;
+
 const COMMIT: &str = "0123456789abcdef0123456789abcdef01234567";
 
 const OWN_ACTION: &str = r#"
@@ -118,7 +120,7 @@ fn a_released_request_is_still_accepted_and_identical_to_its_twin() {
     gate.requester()
         .create("github.merge_pull_request", merge)
         .unwrap();
-    let db = rusqlite::Connection::open(gate.home().join("private/airlock.db")).unwrap();
+    let db = database(&gate);
     let row: String = db
         .query_row("SELECT record FROM requests", [], |row| row.get(0))
         .unwrap();
@@ -222,7 +224,7 @@ fn without_what_varies(gate: &Gate, text: &str) -> String {
 }
 
 fn stored_column(gate: &Gate, sql: &str) -> String {
-    let db = rusqlite::Connection::open(gate.home().join("private/airlock.db")).unwrap();
+    let db = database(gate);
     let mut statement = db.prepare(sql).unwrap();
     let rows = statement
         .query_map([], |row| row.get::<_, String>(0))

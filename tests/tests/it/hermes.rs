@@ -6,6 +6,8 @@ use airlock_tests::github::{GitHub, HOST, READ_TOKEN, TOKEN};
 use airlock_tests::{Gate, Hermes, offline, run};
 use serde_json::json;
 
+use crate::github::assert_bob_got_triage_once;
+
 #[test]
 #[ignore = "needs bubblewrap, gh and the Hermes that .ci/run installs"]
 fn a_confined_hermes_cannot_read_the_token_and_gets_its_work_done_through_airlock() {
@@ -74,10 +76,7 @@ fn a_confined_hermes_cannot_read_the_token_and_gets_its_work_done_through_airloc
             .finish("Bob has been invited.")
             .success()
             .says("Bob has been invited.");
-        let [put] = &github.writes()[..] else {
-            panic!("not one write: {:?}", github.writes())
-        };
-        assert_eq!(put.route(), "PUT /repos/acme/app/collaborators/bob");
+        assert_bob_got_triage_once(&github);
     });
 }
 

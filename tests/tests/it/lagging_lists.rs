@@ -9,12 +9,9 @@ use airlock_tests::Gate;
 use airlock_tests::github::{Fault, GitHub};
 use serde_json::json;
 
-use crate::checks::rejected;
+use crate::checks::{plan_digest, rejected, retry};
 use crate::github::{ask, state_and_verdict, with_real_gh};
-use crate::github_actions::{
-    add_sample_data, fail_write, one_call_of_each_action, with_sample_data,
-};
-use crate::verifier::retry;
+use crate::github_actions::{fail_write, one_call_of_each_action, with_sample_data};
 
 /// Runs every action while lists lag by 15 s. Gives the requests that can be confirmed in the end.
 fn run_each_action(github: &GitHub, gate: &Gate, loses_replies: bool) -> Vec<RequestId> {
@@ -92,8 +89,7 @@ fn a_draft_release_that_no_list_shows_yet_is_confirmed_with_its_id() {
 #[test]
 #[ignore = "needs gh"]
 fn an_issue_that_was_closed_and_then_reopened_was_confirmed_and_has_changed_since() {
-    let (github, gate) = with_real_gh();
-    add_sample_data(&github);
+    let (_github, gate) = with_sample_data();
     let [closing, _] = ["closed", "open"].map(|state| {
         let id = ask(&gate, "update_issue", json!({"number": 1, "state": state}));
         gate.reviewer().execute(id).request.id
@@ -114,8 +110,7 @@ fn an_issue_that_was_closed_and_then_reopened_was_confirmed_and_has_changed_sinc
 #[test]
 #[ignore = "needs gh"]
 fn what_was_made_is_confirmed_however_it_was_edited_since() {
-    let (github, gate) = with_real_gh();
-    add_sample_data(&github);
+    let (github, gate) = with_sample_data();
     let ids = [
         ("create_issue", json!({"title": "It crashes"})),
         ("comment", json!({"number": 1, "body": "Done"})),
@@ -186,7 +181,7 @@ fn a_refusal_after_an_attempt_in_doubt_settles_nothing() {
         &id.to_string(),
         "--checked",
         "--plan",
-        gate.show(id)["plan_digest"].as_str().unwrap(),
+        &plan_digest(&gate, id),
     ])
     .exits(1);
 

@@ -1,14 +1,14 @@
 //! Tests the `fs.*` actions in a real workspace.
 
 use std::fs;
-use std::os::unix::fs::{MetadataExt, PermissionsExt, symlink};
+use std::os::unix::fs::{MetadataExt, symlink};
 
 use airlock_proto::message::ErrorCode::{InvalidArguments, NotPermitted};
 use airlock_proto::request::State;
 use airlock_tests::{Config, Gate, Generation, binary, run};
 use serde_json::{Value, json};
 
-use crate::checks::refused;
+use crate::checks::{chmod, refused};
 
 pub fn with_files(configure: impl FnOnce(&mut Config)) -> Gate {
     Gate::with_workspace("actions = ['fs.*']", configure)
@@ -40,7 +40,7 @@ fn a_write_keeps_the_mode_and_has_exactly_those_bytes_through_mcp() {
     let gate = with_files(|_| {});
     put(&gate, "run.sh", "old");
     let script = gate.workspace().join("run.sh");
-    fs::set_permissions(&script, PermissionsExt::from_mode(0o755)).unwrap();
+    chmod(&script, 0o755);
     let mut mcp = gate.mcp(Generation::Stateless);
 
     for text in ["\u{feff}one\r\ntwo\r\n", ""] {
@@ -307,13 +307,11 @@ fn what_is_read_only_is_neither_replaced_nor_deleted_in_part() {
             .arg(binary("airlock-trusted"))
             .arg("serve"),
     );
-    let chmod = |path, mode| {
-        fs::set_permissions(gate.workspace().join(path), PermissionsExt::from_mode(mode)).unwrap()
-    };
+    let workspace = gate.workspace();
     put(&gate, "cache/a", "1");
     put(&gate, "cache/locked/inner/b", "2");
-    chmod("cache/a", 0o444);
-    chmod("cache/locked", 0o555);
+    chmod(workspace.join("cache/a"), 0o444);
+    chmod(workspace.join("cache/locked"), 0o555);
     let mut agent = gate.requester();
 
     for (action, arguments, cause) in [
@@ -349,7 +347,7 @@ fn what_is_read_only_is_neither_replaced_nor_deleted_in_part() {
         ],
         ["1", "2"]
     );
-    chmod("cache/locked", 0o755);
+    chmod(workspace.join("cache/locked"), 0o755);
 }
 
 #[test]
@@ -367,11 +365,7 @@ fn across_mounts_the_source_goes_last() {
     put(&gate, "tree/inner/a", "1");
     symlink("inner/a", gate.workspace().join("tree/link")).unwrap();
     put(&gate, "big", vec![1; 100_000]);
-    fs::set_permissions(
-        gate.workspace().join("tree/inner/a"),
-        PermissionsExt::from_mode(0o4640),
-    )
-    .unwrap();
+    chmod(gate.workspace().join("tree/inner/a"), 0o4640);
     let mut agent = gate.requester();
 
     assert_eq!(

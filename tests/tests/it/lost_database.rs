@@ -8,6 +8,8 @@ use airlock_proto::digest::Digest;
 use airlock_proto::request::State;
 use airlock_tests::{Gate, Process, REVIEWER};
 
+use crate::checks::database;
+
 /// The digest of each file in the home's private folder.
 fn private_files(gate: &Gate) -> BTreeMap<PathBuf, Digest> {
     let mut files = BTreeMap::new();
@@ -66,7 +68,7 @@ fn a_database_whose_tables_were_emptied_is_refused_too() {
     let mut gate = Gate::start();
     gate.requester().ask_to_add("bob");
     gate.stop();
-    let database = rusqlite::Connection::open(gate.home().join("private/airlock.db")).unwrap();
+    let database = database(&gate);
     database
         .execute_batch("DELETE FROM ledger; DELETE FROM requests; DELETE FROM reviewers")
         .unwrap();

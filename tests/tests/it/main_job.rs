@@ -7,15 +7,17 @@ use std::process::Command;
 use airlock_proto::ledger::Source;
 use airlock_proto::request::State;
 use airlock_tests::github::GitHub;
-use airlock_tests::{Gate, Process, Terminal, binary, run};
+use airlock_tests::{Gate, Process, Terminal, binary, installed, run};
 use serde_json::json;
 
 use crate::checks::bob_with;
+use crate::console::ARMED;
+use crate::github::assert_bob_got_triage_once;
 
 /// A command for one of the scripts in `tests/python`, in the environment that `.ci/run` makes.
 pub fn python(gate: &Gate, script: &str) -> Command {
     let here = Path::new(env!("CARGO_MANIFEST_DIR"));
-    let mut command = gate.program(here.join("../target/venv/bin/python"));
+    let mut command = gate.program(installed("venv").join("bin/python"));
     command.arg(here.join("python").join(script));
     command
 }
@@ -33,7 +35,7 @@ fn ask_approve_run_and_audit(mode: &str, protocol_version: &str) {
         &arguments,
     ]));
     console.wait_for("acme/app");
-    console.wait_for("a Approve and execute");
+    console.wait_for(ARMED);
     assert_eq!(github.writes().len(), 0);
     console.send("a");
 
@@ -42,11 +44,7 @@ fn ask_approve_run_and_audit(mode: &str, protocol_version: &str) {
         (&seen["protocol_version"], &seen["request"]["state"]),
         (&json!(protocol_version), &json!("executed"))
     );
-    let [put] = &github.writes()[..] else {
-        panic!("not one write: {:?}", github.writes())
-    };
-    assert_eq!(put.route(), "PUT /repos/acme/app/collaborators/bob");
-    assert_eq!(put.json(), json!({"permission": "triage"}));
+    assert_bob_got_triage_once(&github);
     let approval = gate
         .ledger()
         .into_iter()

@@ -4,7 +4,7 @@ use std::fs;
 use std::net::TcpListener;
 
 use airlock_proto::request::State;
-use airlock_tests::{ADD, Gate, Receiver, collaborator};
+use airlock_tests::{ADD, Gate, Receiver, collaborator, free_port};
 use percent_encoding::percent_decode_str;
 use serde_json::{Value, json};
 
@@ -47,11 +47,7 @@ fn event_summary(event: &Value) -> Value {
 #[ignore = "needs curl"]
 fn the_recipes_of_the_manual_deliver_an_agents_words_as_text() {
     let [ntfy, slack, telegram] = [(); 3].map(|()| Receiver::start());
-    let port = TcpListener::bind("127.0.0.1:0")
-        .unwrap()
-        .local_addr()
-        .unwrap()
-        .port();
+    let port = free_port();
     let gate = Gate::start_with(|config| {
         config.line(
             "web",

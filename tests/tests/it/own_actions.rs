@@ -1,7 +1,6 @@
 //! The owner's own actions, from the file to the verdict.
 
-use std::fs::{self, Permissions};
-use std::os::unix::fs::PermissionsExt;
+use std::fs;
 use std::path::{Path, PathBuf};
 
 use airlock_daemon::home::{Home, create_dir};
@@ -12,6 +11,7 @@ use airlock_tests::{Gate, Generation, Mcp, Output};
 use serde_json::{Value, json};
 
 use crate::bypasses::{granted, terms};
+use crate::checks::chmod;
 
 const GREET: &str = r#"name = "own.greet"
 description = "Greet somebody."
@@ -328,16 +328,14 @@ fn what_other_users_can_write_is_refused() {
     let gate = home_with(&format!(
         "{GREET}env = {{ RC = '~/settings', OFF = '/dev/null' }}"
     ));
-    let set_mode =
-        |path: &Path, mode| fs::set_permissions(path, Permissions::from_mode(mode)).unwrap();
     let settings = gate.file("settings", "");
     let explained = || gate.trusted(&["explain", "own.greet", "who=bob"]).success();
     assert!(!explained().stdout.contains("could not run"));
-    set_mode(Path::new(&settings), 0o666);
+    chmod(&settings, 0o666);
     explained().says(&format!("chmod go-w {settings}"));
 
     for path in ["actions/own.toml", "actions"].map(|name| gate.home().join(name)) {
-        set_mode(&path, 0o777);
+        chmod(&path, 0o777);
         gate.trusted(&["check"])
             .exits(1)
             .says(&format!("`chmod go-w {}`", path.display()));

@@ -1,7 +1,6 @@
 //! Own actions whose output goes to the agent, and those that only read.
 
 use std::fs;
-use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
 use airlock_proto::cause::Cause;
@@ -10,6 +9,7 @@ use airlock_proto::request::{RequestId, State};
 use airlock_tests::{Gate, Generation, Postgres, Receiver, run};
 use serde_json::{Value, json};
 
+use crate::checks::chmod;
 use crate::own_actions::{home_with, save, serving};
 
 const SECRET: &str = "s3cr\"et/+ &marker";
@@ -149,7 +149,6 @@ fn without_output_a_read_tells_only_its_state_and_a_rule_can_still_ask() {
     assert_eq!(ran["result"], Value::Null);
 
     gate.config.rule("review", "own.run", "");
-    gate.write_config();
     gate.reload();
     assert_eq!(read(&gate, json!({}))["state"], "pending");
 }
@@ -271,7 +270,6 @@ fn an_agents_repos_fence_a_repo_parameter() {
     let mut gate = serving(OPTIONAL);
     let lines = "actions = ['own.find']\nrepos = ['acme/*']";
     gate.config.agent("fenced", lines);
-    gate.write_config();
     gate.reload();
     let mut agent = gate.requester_of("fenced");
     let mut ask = |repo| agent.create("own.find", json!({"repo": repo, "reason": "Why not."}));
@@ -298,11 +296,7 @@ fn the_http_example_sends_json_with_a_token_that_is_on_no_command_line() {
     // The real curl is started through a script that writes its arguments down.
     fs::create_dir(gate.folder().join("wrappers")).unwrap();
     let curl = "#!/bin/sh\necho \"$@\" > \"$NOTES\"\nexec /usr/bin/curl \"$@\"\n";
-    fs::set_permissions(
-        gate.file("wrappers/curl", curl),
-        fs::Permissions::from_mode(0o700),
-    )
-    .unwrap();
+    chmod(gate.file("wrappers/curl", curl), 0o700);
     let title = "It says \"no\" $(id)\n";
     let arguments =
         json!({"repo": "acme/app", "title": title, "labels": ["bug"], "reason": "Why not."});

@@ -2,7 +2,6 @@
 
 use std::fs;
 use std::io::{BufRead, BufReader, Write};
-use std::os::unix::fs::PermissionsExt;
 use std::os::unix::net::UnixStream;
 use std::sync::Barrier;
 use std::thread;
@@ -17,7 +16,9 @@ use airlock_proto::reviewer::{Answer, Call, Command, RejectionCode};
 use airlock_tests::{ADD, DEADLINE, Gate, REVIEWER, binary, collaborator};
 use serde_json::json;
 
-use crate::checks::{attempts, bob_with, count, files_holding, refused, rejected};
+use crate::checks::{
+    attempts, bob_with, chmod, count, database, files_holding, plan_digest, refused, rejected,
+};
 
 fn gate_with_breakable_store() -> Gate {
     let mut gate = Gate::empty();
@@ -557,9 +558,9 @@ fn promise_8_an_approval_after_the_deadline_runs_nothing() {
 fn promise_8_a_request_that_was_edited_in_the_store_runs_nothing() {
     let mut gate = Gate::start();
     let id = gate.requester().ask_to_add("bob");
-    let plan = gate.show(id)["plan_digest"].as_str().unwrap().to_owned();
+    let plan = plan_digest(&gate, id);
     gate.stop();
-    let store = rusqlite::Connection::open(gate.home().join("private/airlock.db")).unwrap();
+    let store = database(&gate);
     let edit =
         "UPDATE requests SET record = replace(record, 'bob', 'eve') WHERE instr(record, 'bob')";
     assert_eq!(store.execute(edit, []).unwrap(), 1);
@@ -577,11 +578,7 @@ fn promise_8_a_request_that_was_edited_in_the_store_runs_nothing() {
 fn promise_8_a_configuration_that_others_can_write_is_refused() {
     let gate = Gate::empty();
     gate.init();
-    fs::set_permissions(
-        gate.home().join("config.toml"),
-        fs::Permissions::from_mode(0o666),
-    )
-    .unwrap();
+    chmod(gate.home().join("config.toml"), 0o666);
 
     gate.trusted(&["serve"])
         .exits(1)

@@ -1,7 +1,6 @@
 //! Tests `github.push` with the real git and gh against the stand-in.
 
 use std::fs;
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use airlock_proto::message::ErrorCode::{InvalidArguments, Unavailable};
@@ -13,7 +12,7 @@ use airlock_tests::{Config, DEADLINE, Gate, Output};
 use serde_json::{Value, json};
 
 use crate::bypasses::granted;
-use crate::checks::{files_holding, refused};
+use crate::checks::{chmod, files_holding, refused};
 use crate::github::{state_and_verdict, with_repo_and_reason};
 
 /// A workspace that is a clone of `acme/app`, whose `main` has one commit.
@@ -64,6 +63,11 @@ impl Project {
             .create("github.push", with_repo_and_reason(arguments))
     }
 
+    pub fn try_tag(&self, tag: &str) -> Result<RequestView, Refusal> {
+        let arguments = with_repo_and_reason(json!({"tag": tag}));
+        self.gate.requester().create("github.push_tag", arguments)
+    }
+
     #[track_caller]
     pub fn ask(&self, branch: &str, sha: &str) -> RequestId {
         self.try_push(json!({"branch": branch, "sha": sha}))
@@ -104,27 +108,33 @@ impl Project {
     }
 
     pub fn cached(&self, kind: &str) -> Vec<PathBuf> {
-        let folder = self.gate.home().join("private/git/default").join(kind);
-        fs::read_dir(folder)
-            .into_iter()
-            .flatten()
-            .map(|entry| entry.unwrap().path())
-            .collect()
+        cached(&self.gate, kind)
     }
 
-    /// This has to wait, because the daemon removes pins on a separate thread.
     #[track_caller]
     pub fn wait_until_no_pins(&self) {
-        let began = std::time::Instant::now();
-        let mut agent = self.gate.requester();
-        while !self.cached("pins").is_empty() {
-            assert!(
-                began.elapsed() < DEADLINE,
-                "still pinned: {:?}",
-                self.cached("pins")
-            );
-            agent.status();
-        }
+        wait_until_no_pins(&self.gate);
+    }
+}
+
+/// Lists the `pins` or the `mirrors` that the daemon keeps for the agent.
+pub fn cached(gate: &Gate, kind: &str) -> Vec<PathBuf> {
+    let folder = gate.home().join("private/git/default").join(kind);
+    fs::read_dir(folder)
+        .into_iter()
+        .flatten()
+        .map(|entry| entry.unwrap().path())
+        .collect()
+}
+
+/// This has to wait, because the daemon removes pins on a separate thread.
+#[track_caller]
+pub fn wait_until_no_pins(gate: &Gate) {
+    let began = std::time::Instant::now();
+    let mut agent = gate.requester();
+    while let [pin, ..] = &cached(gate, "pins")[..] {
+        assert!(began.elapsed() < DEADLINE, "still pinned: {pin:?}");
+        agent.status();
     }
 }
 
@@ -180,7 +190,7 @@ fn nothing_in_the_agents_repository_runs_or_applies_outside_the_sandbox() {
         "workspace/.git/hooks/pre-push",
         format!("#!/bin/sh\ntouch {}\n", mark.display()),
     );
-    fs::set_permissions(&script, fs::Permissions::from_mode(0o755)).unwrap();
+    chmod(&script, 0o755);
     let elsewhere = project.gate.folder().join("elsewhere.git");
     project.git(&["init", "--bare", &elsewhere.to_string_lossy()]);
     for key in [

@@ -62,7 +62,7 @@ fn a_rule_sees_the_commit_and_not_its_name() {
     let rules = &mut project.gate.config;
     rules.rule("allow", "github.push", &format!("sha = '{allowed}'"));
     rules.rule("deny", "github.push", &format!("sha = '{}'", &denied[..8]));
-    project.gate.write_config();
+
     project.gate.restart();
 
     let mut agent = project.gate.requester();

@@ -1,7 +1,6 @@
 //! Tests what a reviewer is shown of a push.
 
-use std::fs::{self, Permissions};
-use std::os::unix::fs::PermissionsExt;
+use std::fs;
 
 use airlock_proto::digest::Digest;
 use airlock_proto::request::State;
@@ -9,7 +8,8 @@ use airlock_review::layout::Layout;
 use airlock_tests::Terminal;
 use serde_json::json;
 
-use crate::checks::first_attempt_entry;
+use crate::checks::{chmod, first_attempt_entry};
+use crate::console::ARMED;
 use crate::push::Project;
 use crate::show_rows::rows_of;
 
@@ -26,7 +26,7 @@ fn the_base_is_the_providers_so_no_commit_rides_along_unseen() {
 
     let id = project.ask("fix", &commit);
 
-    let shown = project.gate.review(&["show", &id.to_string()]).success();
+    let shown = project.shown(id);
     assert!(!shown.stdout.contains(['\u{202e}', '\x1b']));
     shown
         .says(&format!("{base}, where this new branch leaves"))
@@ -48,11 +48,11 @@ fn the_console_stops_at_the_end_of_the_command_and_approves_without_the_whole_di
     console.wait_for("Space ↓");
 
     console.send("\x1b[F");
-    console.wait_for(crate::console::ARMED);
+    console.wait_for(ARMED);
     console.wait_for(":refs/heads/fix");
     console.send("\x1b[F");
     console.wait_for("+line 500");
-    console.wait_for(crate::console::ARMED);
+    console.wait_for(ARMED);
     assert_eq!(project.gate.requester().get(id).state, State::Pending);
 
     let second = project.ask("other", &project.git(&["rev-parse", "HEAD"]));
@@ -61,7 +61,7 @@ fn the_console_stops_at_the_end_of_the_command_and_approves_without_the_whole_di
     let console = Terminal::spawn(project.gate.review_command(&["console"]), 80, 12);
     console.wait_for("Space ↓");
     console.send("\x1b[F");
-    console.wait_for(crate::console::ARMED);
+    console.wait_for(ARMED);
     console.send("a");
     assert_eq!(
         project.gate.requester().wait_until_final(second).state,
@@ -157,7 +157,7 @@ fn a_pointer_a_binary_and_a_change_of_mode_are_each_named() {
     assert!(!asked.unwrap().next.contains("LFS"));
 
     let workspace = project.gate.workspace();
-    fs::set_permissions(workspace.join("run.sh"), Permissions::from_mode(0o755)).unwrap();
+    chmod(workspace.join("run.sh"), 0o755);
     std::os::unix::fs::symlink("/etc/hostname", workspace.join("link")).unwrap();
     project.git(&["mv", "old name", "new name"]);
     project.git(&["rm", "README"]);
@@ -202,7 +202,7 @@ fn the_diff_marks_each_file_and_numbers_its_lines_and_no_line_passes_for_a_heade
     project.commit("becomes a link", "A file\n");
     project.push_directly("HEAD:main");
     let workspace = project.gate.workspace();
-    fs::set_permissions(workspace.join("run.sh"), Permissions::from_mode(0o755)).unwrap();
+    chmod(workspace.join("run.sh"), 0o755);
     fs::remove_file(workspace.join("becomes a link")).unwrap();
     std::os::unix::fs::symlink("edited", workspace.join("becomes a link")).unwrap();
     project.git(&["mv", "a b/old name", "a b/new name"]);

@@ -1,22 +1,21 @@
 //! Tests what the daemon tells an agent that sends its own pack, and what it does with a bad one.
 
 use std::collections::BTreeSet;
-use std::fs;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
-use std::time::Instant;
 
 use airlock_proto::message::ErrorCode::{InvalidArguments, Unavailable};
 use airlock_proto::message::{Answer, Ask, Refusal, Reply};
 use airlock_proto::source::GitQuery;
 use airlock_proto::transfer::{Chunk, Ending, Need, PART_BYTES, Part};
+use airlock_tests::Requester;
 use airlock_tests::github::git;
-use airlock_tests::{DEADLINE, Requester};
 use regex::Regex;
 
 use crate::checks::refused;
-use crate::push_sources::{OwnCheckout, commit, noise, push_arguments, push_from};
+use crate::push::{cached, noise, wait_until_no_pins};
+use crate::push_sources::{OwnCheckout, commit, push_arguments, push_from};
 
 /// The id of the call that asks for the push, which is the first on its connection.
 const PUSH_CALL: u64 = 1;
@@ -120,12 +119,7 @@ fn answer(checkout: &Path, query: &GitQuery) -> Vec<u8> {
 }
 
 pub fn pins(own: &OwnCheckout) -> Vec<PathBuf> {
-    let entries = fs::read_dir(own.gate.home().join("private/git/default/pins"));
-    entries
-        .into_iter()
-        .flatten()
-        .map(|entry| entry.unwrap().path())
-        .collect()
+    cached(&own.gate, "pins")
 }
 
 #[track_caller]
@@ -261,12 +255,7 @@ fn a_sender_that_disconnects_leaves_nothing() {
 
     drop(sender);
 
-    let began = Instant::now();
-    let mut agent = own.gate.requester();
-    while !pins(&own).is_empty() {
-        assert!(began.elapsed() < DEADLINE, "the pack is still there");
-        agent.status();
-    }
+    wait_until_no_pins(&own.gate);
     assert_nothing_is_left(&own);
     push_from(&own.gate, &own.path, "fix", &sha).success();
 }

@@ -17,7 +17,7 @@ use airlock_tests::{Config, DEADLINE, Gate, Generation, Output, Process, run};
 use serde_json::{Value, json};
 
 use crate::checks::refused;
-use crate::push::Project;
+use crate::push::{Project, noise};
 
 /// An agent with no workspace and no bubblewrap, and its clone of `acme/app`.
 pub struct OwnCheckout {
@@ -72,13 +72,7 @@ pub fn commit(checkout: &Path, file: &str, content: impl AsRef<[u8]>) -> String 
     git(checkout, &["rev-parse", "HEAD"])
 }
 
-pub fn noise(bytes: usize) -> Vec<u8> {
-    let mut noise = vec![0; bytes];
-    io::Read::read_exact(&mut fs::File::open("/dev/urandom").unwrap(), &mut noise).unwrap();
-    noise
-}
-
-pub fn push_command(gate: &Gate, folder: &Path, branch: &str, sha: &str) -> Command {
+fn push_command(gate: &Gate, folder: &Path, branch: &str, sha: &str) -> Command {
     let mut command = gate.command("airlock");
     command
         .current_dir(folder)

@@ -2,21 +2,11 @@
 
 use airlock_proto::cause::Cause;
 use airlock_proto::message::ErrorCode::InvalidArguments;
-use airlock_proto::message::Refusal;
-use airlock_proto::request::{RequestView, State, Verdict};
+use airlock_proto::request::{State, Verdict};
 use airlock_tests::Gate;
-use serde_json::json;
 
 use crate::checks::refused;
-use crate::github::with_repo_and_reason;
 use crate::push::Project;
-
-impl Project {
-    pub fn try_tag(&self, tag: &str) -> Result<RequestView, Refusal> {
-        let arguments = with_repo_and_reason(json!({"tag": tag}));
-        self.gate.requester().create("github.push_tag", arguments)
-    }
-}
 
 #[test]
 #[ignore = "needs gh, git and bubblewrap"]

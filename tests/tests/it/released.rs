@@ -2,37 +2,29 @@
 
 use std::io::{self, BufRead, BufReader, Write};
 use std::os::unix::net::{UnixListener, UnixStream};
-use std::path::Path;
 use std::process::Command;
 use std::{fs, thread};
 
 use airlock_tests::github::GitHub;
-use airlock_tests::{ADD, Gate, Generation, Mcp, Process, REVIEWER, run};
+use airlock_tests::{ADD, Gate, Generation, Mcp, Process, REVIEWER, installed, run};
 use serde_json::json;
 
 use crate::agent_batches::adding;
 use crate::checks::bob_with;
+use crate::github::assert_bob_got_triage_once;
 use crate::push::Project;
 
 /// A command for one of the binaries that `.ci/run` builds from the released commit.
 pub fn released(gate: &Gate, name: &str) -> Command {
-    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../target/released/target/debug");
-    let path = folder.join(name);
-    assert!(
-        path.is_file(),
-        "{} is missing. Run .ci/run, which builds it.",
-        path.display()
-    );
-    gate.program(path)
+    gate.program(installed(&format!("released/target/debug/{name}")))
 }
 
-#[track_caller]
-fn assert_bob_was_added_once(github: &GitHub) {
-    let [put] = &github.writes()[..] else {
-        panic!("not one write: {:?}", github.writes())
-    };
-    assert_eq!(put.route(), "PUT /repos/acme/app/collaborators/bob");
-    assert_eq!(put.json(), json!({"permission": "triage"}));
+fn set_up_and_serve_as_released(gate: &mut Gate) {
+    gate.write_config();
+    let mut init = released(gate, "airlock-trusted");
+    init.args(["init", "--reviewer", REVIEWER, "--passphrase-file"]);
+    run(init.arg(gate.passphrase_file())).success();
+    gate.serve_with(released(gate, "airlock-trusted").arg("serve"));
 }
 
 #[track_caller]
@@ -62,7 +54,7 @@ fn the_released_mcp_server_does_the_main_job() {
 
         let ended = agent.call("get_request", json!({"id": id})).unwrap();
         assert_eq!(ended["state"], "executed");
-        assert_bob_was_added_once(&github);
+        assert_bob_got_triage_once(&github);
         assert_the_released_audit_passes(&gate);
     }
 }
@@ -89,7 +81,7 @@ fn the_released_command_line_does_the_main_job() {
     run(released(&gate, "airlock").arg("status"))
         .success()
         .says(id);
-    assert_bob_was_added_once(&github);
+    assert_bob_got_triage_once(&github);
     assert_the_released_audit_passes(&gate);
 }
 
@@ -159,11 +151,7 @@ fn a_push_that_the_released_daemon_took_can_be_approved_after_an_upgrade() {
     let gate = &mut project.gate;
     gate.stop();
     fs::remove_dir_all(gate.home()).unwrap();
-    gate.write_config();
-    let mut init = released(gate, "airlock-trusted");
-    init.args(["init", "--reviewer", REVIEWER, "--passphrase-file"]);
-    run(init.arg(gate.passphrase_file())).success();
-    gate.serve_with(released(gate, "airlock-trusted").arg("serve"));
+    set_up_and_serve_as_released(gate);
     let commit = project.commit("a", "one\n");
     let id = project.ask("fix", &commit[..10]);
 
@@ -179,11 +167,7 @@ fn a_push_that_the_released_daemon_took_can_be_approved_after_an_upgrade() {
 #[ignore = "needs the released binaries that .ci/run builds"]
 fn the_released_daemon_is_said_to_have_no_batches() {
     let mut gate = Gate::empty();
-    gate.write_config();
-    let mut init = released(&gate, "airlock-trusted");
-    init.args(["init", "--reviewer", REVIEWER, "--passphrase-file"]);
-    run(init.arg(gate.passphrase_file())).success();
-    gate.serve_with(released(&gate, "airlock-trusted").arg("serve"));
+    set_up_and_serve_as_released(&mut gate);
     let steps = adding(&["bob", "eve"]);
     let file = gate.file("steps.json", steps.to_string());
     let id = "bat_0123456789abcdef";

@@ -2,8 +2,8 @@
 
 use airlock_proto::reviewer::Overview;
 use airlock_tests::{Gate, REVIEWER};
-use rusqlite::Connection;
 
+use crate::checks::database;
 use crate::doctors::assert_has_line;
 use crate::reviewers::{OTHER_PASSPHRASE, add_reviewer, log_in};
 
@@ -13,7 +13,7 @@ const NEW_PASSPHRASE: &str = "a third long phrase";
 fn with_old_row_put_back(change: fn(&mut Gate)) -> Gate {
     let mut gate = Gate::start();
     add_reviewer(&gate, "carol");
-    let database = Connection::open(gate.home().join("private/airlock.db")).unwrap();
+    let database = database(&gate);
     let save = "CREATE TEMP TABLE saved AS SELECT * FROM reviewers WHERE name = 'carol'";
     database.execute(save, []).unwrap();
 
@@ -131,7 +131,7 @@ fn removing_the_reviewer_mends_a_row_that_was_put_back() {
 #[test]
 fn a_removal_is_not_hidden_by_editing_the_ledgers_unsigned_column() {
     let mut gate = with_old_row_put_back(remove_carol);
-    let database = Connection::open(gate.home().join("private/airlock.db")).unwrap();
+    let database = database(&gate);
     let relabel = "UPDATE ledger SET kind = 'config_loaded' WHERE kind = 'reviewer_removed'";
     assert_eq!(database.execute(relabel, []).unwrap(), 1);
 

@@ -6,7 +6,7 @@ use airlock_proto::reviewer::{Command, RejectionCode};
 use airlock_tests::{Authenticator, Gate, PASSPHRASE, REVIEWER, Reviewer, Terminal};
 
 use crate::bypasses::{for_adding, grant};
-use crate::checks::{files_holding, rejected};
+use crate::checks::{files_holding, plan_digest, rejected};
 
 pub const OTHER_PASSPHRASE: &str = "a second long phrase";
 
@@ -40,7 +40,7 @@ fn with_new_passphrase(gate: &Gate, arguments: &[&str]) {
 fn a_wrong_passphrase_decides_nothing() {
     let gate = Gate::start();
     let id = gate.requester().ask_to_add("bob");
-    let plan = gate.show(id)["plan_digest"].as_str().unwrap().to_owned();
+    let plan = plan_digest(&gate, id);
     let wrong = gate.file("wrong", OTHER_PASSPHRASE);
 
     gate.trusted(&[

@@ -4,12 +4,11 @@
 use airlock_proto::ledger::Source;
 use airlock_proto::message::ErrorCode;
 use airlock_proto::request::State;
-use airlock_tests::{Gate, Generation, collaborator};
+use airlock_tests::{ADD, Gate, Generation, collaborator};
 use serde_json::{Value, json};
 
-const ADD: &str = "github.add_collaborator";
-
-fn offline(rules: &[&str]) -> Gate {
+/// A home with these `[[rules]]` tables and no daemon.
+fn with_rules(rules: &[&str]) -> Gate {
     let mut gate = Gate::empty();
     gate.config.rules = rules.iter().map(|rule| rule.to_string()).collect();
     gate.write_config();
@@ -125,7 +124,7 @@ fn the_strictest_rule_wins_in_any_order() {
     let review = "args = { permission = '{push,admin}' }\neffect = 'Review'";
     let deny = "action = 'GitHub.add_*'\nargs = { permission = 'admin' }\neffect = 'deny'";
     for rules in [[allow, review, deny], [deny, review, allow]] {
-        let gate = offline(&rules);
+        let gate = with_rules(&rules);
         for (permission, effect) in [("pull", "allow"), ("", "review"), ("ADMIN", "deny")] {
             assert_eq!(
                 explained(
@@ -288,7 +287,7 @@ fn a_rule_that_could_never_match_is_an_error_with_its_line() {
             "has a parameter \"user\"",
         ),
     ] {
-        let gate = offline(&[&format!("{line}\neffect = 'deny'")]);
+        let gate = with_rules(&[&format!("{line}\neffect = 'deny'")]);
         let number = gate
             .config
             .to_toml()
@@ -305,7 +304,7 @@ fn a_rule_that_could_never_match_is_an_error_with_its_line() {
         "action = 'github.comment'",
         "agent = 'default'\naction = 'github.*'",
     ] {
-        offline(&[&format!("{lines}\neffect = 'allow'")])
+        with_rules(&[&format!("{lines}\neffect = 'allow'")])
             .trusted(&["check"])
             .exits(1)
             .says("without globs");
@@ -442,6 +441,6 @@ fn a_slip_of_the_keyboard_is_named() {
             "from the workspace",
         ),
     ] {
-        offline(&[rule]).trusted(&["check"]).exits(1).says(cause);
+        with_rules(&[rule]).trusted(&["check"]).exits(1).says(cause);
     }
 }

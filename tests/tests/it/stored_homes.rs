@@ -8,6 +8,7 @@ use airlock_proto::request::{RequestView, State};
 use airlock_tests::{ADD, Authenticator, Gate, collaborator};
 
 use crate::bypasses::{for_adding, grant};
+use crate::checks::database;
 
 fn homes() -> Vec<PathBuf> {
     let entries = fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("homes")).unwrap();
@@ -37,7 +38,7 @@ fn restored(stored: &Path) -> Gate {
 }
 
 fn format_of(gate: &Gate) -> u32 {
-    let db = rusqlite::Connection::open(gate.home().join("private/airlock.db")).unwrap();
+    let db = database(gate);
     db.pragma_query_value(None, "user_version", |row| row.get(0))
         .unwrap()
 }
@@ -133,7 +134,7 @@ fn a_database_from_a_newer_version_is_refused_untouched() {
 #[test]
 fn a_reviewers_row_of_format_1_can_not_be_put_back_once_it_was_replaced() {
     let mut gate = restored(&Path::new(env!("CARGO_MANIFEST_DIR")).join("homes/format-1"));
-    let database = rusqlite::Connection::open(gate.home().join("private/airlock.db")).unwrap();
+    let database = database(&gate);
     database
         .execute("CREATE TEMP TABLE saved AS SELECT * FROM reviewers", [])
         .unwrap();

@@ -2,20 +2,22 @@
 
 use airlock_proto::digest::Digest;
 use airlock_proto::message::Ask;
-use airlock_proto::request::State;
+use airlock_proto::request::{RequestId, State};
 use airlock_proto::reviewer::{Command, RejectionCode};
-use airlock_tests::{ADD, Gate};
+use airlock_tests::{ADD, Gate, Requester};
 use base64::prelude::*;
-use rusqlite::Connection;
 use serde_json::json;
 
-use crate::checks::rejected;
+use crate::checks::{database, rejected};
 use crate::commands::with_commands;
 use crate::doctors::assert_has_line;
 use crate::local_files::put;
 
-fn database(gate: &Gate) -> Connection {
-    Connection::open(gate.home().join("private/airlock.db")).unwrap()
+#[track_caller]
+fn assert_is_damaged(agent: &mut Requester, id: RequestId) {
+    let wait_seconds = 0;
+    let refusal = agent.request(Ask::Get { id, wait_seconds }).unwrap_err();
+    assert!(refusal.message.contains("damaged"), "{refusal}");
 }
 
 #[test]
@@ -55,16 +57,7 @@ fn a_row_edited_during_its_review_neither_runs_nor_passes_for_executed() {
     for _ in ["as it runs", "after a restart"] {
         let mut agent = gate.requester();
         for &id in &edited {
-            assert!(
-                agent
-                    .request(Ask::Get {
-                        id,
-                        wait_seconds: 0
-                    })
-                    .unwrap_err()
-                    .message
-                    .contains("damaged")
-            );
+            assert_is_damaged(&mut agent, id);
         }
         assert_eq!(
             agent
@@ -95,16 +88,7 @@ fn the_state_column_is_not_believed() {
     gate.serve();
 
     for id in [done, waiting] {
-        assert!(
-            gate.requester()
-                .request(Ask::Get {
-                    id,
-                    wait_seconds: 0
-                })
-                .unwrap_err()
-                .message
-                .contains("damaged")
-        );
+        assert_is_damaged(&mut gate.requester(), id);
         rejected(
             gate.reviewer().call(Command::Open { id }),
             RejectionCode::Unavailable,
@@ -287,16 +271,7 @@ fn a_row_edited_while_its_command_runs_is_not_mended_by_the_end() {
 
     gate.daemon()
         .wait_for_stderr("the edit to be noticed", |log| log.find("set aside"));
-    assert!(
-        agent
-            .request(Ask::Get {
-                id,
-                wait_seconds: 0
-            })
-            .unwrap_err()
-            .message
-            .contains("damaged")
-    );
+    assert_is_damaged(&mut agent, id);
 }
 
 /// Seals a row as the daemon does, which takes its key.

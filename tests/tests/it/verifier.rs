@@ -9,14 +9,14 @@ use airlock_proto::request::RequestId;
 use airlock_proto::request::State::{Approved, Closed, Executed};
 use airlock_proto::request::Verdict::{Confirmed, Contradicted, Unknown};
 use airlock_proto::reviewer::AttemptCode::Interrupted;
+use airlock_proto::reviewer::AttemptStatus;
 use airlock_proto::reviewer::RejectionCode::{AlreadyDecided, NeedsCheck};
-use airlock_proto::reviewer::{AttemptStatus, Command, Rejection, Reply};
 use airlock_tests::github::{Comment, Fault, GitHub, Issue, READ_TOKEN, REPLY_MARK, TOKEN};
-use airlock_tests::{Gate, Generation, Reviewer};
+use airlock_tests::{Gate, Generation};
 use jiff::SignedDuration;
 use serde_json::json;
 
-use crate::checks::{attempts, count, files_holding, refused, rejected};
+use crate::checks::{attempts, count, files_holding, refused, rejected, retry};
 use crate::github::{PUT_BOB, ask, routes, state_and_verdict, with_real_gh, with_repo_and_reason};
 use crate::own_actions::serving;
 
@@ -29,16 +29,6 @@ fn ask_for_issue(gate: &Gate) -> RequestId {
 
 fn redirect(github: &GitHub, route: &str) {
     github.fail_once(route, Fault::MovedTo("/repos/acme/app".into()));
-}
-
-pub fn retry(reviewer: &mut Reviewer, id: RequestId, checked: bool) -> Result<Reply, Rejection> {
-    let binding = reviewer.read(id);
-    reviewer.call(Command::Retry {
-        id,
-        binding,
-        checked,
-        assertion: None,
-    })
 }
 
 #[test]
