@@ -13,8 +13,11 @@ use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::{Notify, OwnedSemaphorePermit, Semaphore};
 use tokio_util::sync::CancellationToken;
 
+use super::fair_list::FairList;
+
 /// Connections that have shown no login are counted apart, so that they can't push out those that have.
 const MAX_ANONYMOUS: usize = 128;
+/// One more closes the oldest of the reviewer who has most. It doesn't wait, since an open page keeps its connection.
 const MAX_LOGGED_IN: usize = 64;
 /// This leaves room for the cookies that other servers on `localhost` leave in a browser.
 const MAX_HEAD_BYTES: usize = 64 * 1024;
@@ -24,7 +27,7 @@ pub fn serve(listeners: Vec<Arc<TcpListener>>, router: Router, stop: Cancellatio
     let server = Arc::new(HttpServer {
         router,
         anonymous: Arc::new(Semaphore::new(MAX_ANONYMOUS)),
-        logged_in: Semaphore::new(MAX_LOGGED_IN),
+        logged_in: Arc::new(FairList::new(MAX_LOGGED_IN)),
         stop: stop.clone(),
     });
     for listener in listeners {
@@ -34,15 +37,31 @@ pub fn serve(listeners: Vec<Arc<TcpListener>>, router: Router, stop: Cancellatio
 }
 
 /// A connection carries one request. It is closed after ten seconds unless it shows a login.
-#[derive(Clone, Default)]
+#[derive(Clone)]
 pub struct Connection {
     logged_in: Arc<Notify>,
     closed: CancellationToken,
+    all_logged_in: Arc<LoggedIn>,
 }
 
+/// Holds the token that closes each connection which has shown a login.
+type LoggedIn = FairList<CancellationToken>;
+
 impl Connection {
+    fn new(all_logged_in: Arc<LoggedIn>) -> Self {
+        Self {
+            logged_in: Arc::default(),
+            closed: CancellationToken::new(),
+            all_logged_in,
+        }
+    }
+
     /// Call this once the request has come in whole, with a good login.
-    pub fn mark_logged_in(&self) {
+    pub fn mark_logged_in(&self, reviewer: &str) {
+        self.all_logged_in.retain(|closed| !closed.is_cancelled());
+        if let Some(oldest) = self.all_logged_in.add(reviewer, self.closed.clone()) {
+            oldest.cancel();
+        }
         self.logged_in.notify_one();
     }
 
@@ -59,7 +78,7 @@ impl Connection {
 struct HttpServer {
     router: Router,
     anonymous: Arc<Semaphore>,
-    logged_in: Semaphore,
+    logged_in: Arc<LoggedIn>,
     stop: CancellationToken,
 }
 
@@ -87,7 +106,7 @@ impl HttpServer {
     }
 
     async fn answer(self: Arc<Self>, stream: TcpStream, permit: OwnedSemaphorePermit) {
-        let connection = Connection::default();
+        let connection = Connection::new(self.logged_in.clone());
         let _closes = connection.closed.clone().drop_guard();
         let router = TowerToHyperService::new(self.router.clone());
         let service = service_fn(|mut request: hyper::Request<hyper::body::Incoming>| {
@@ -97,12 +116,45 @@ impl HttpServer {
         let mut settings = http1::Builder::new();
         settings.keep_alive(false).max_buf_size(MAX_HEAD_BYTES);
         let mut serving = std::pin::pin!(settings.serve_connection(TokioIo::new(stream), service));
-        let _logged_in_permit = tokio::select! {
+        tokio::select! {
             _ = &mut serving => return,
             () = tokio::time::sleep(FRAME_TIME) => return,
-            permit = async { connection.logged_in.notified().await; self.logged_in.acquire().await } => permit,
-        };
+            () = connection.logged_in.notified() => {}
+        }
         drop(permit);
         connection.closed.run_until_cancelled(serving).await;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn connect(all: &Arc<LoggedIn>, reviewer: &str) -> CancellationToken {
+        let connection = Connection::new(all.clone());
+        connection.mark_logged_in(reviewer);
+        connection.closed
+    }
+
+    #[test]
+    fn a_reviewer_with_too_many_connections_loses_only_their_own_oldest() {
+        let all = Arc::new(FairList::new(3));
+
+        let connections =
+            ["erin", "dana", "dana", "dana", "fred"].map(|reviewer| connect(&all, reviewer));
+
+        let closed = connections.map(|closed| closed.is_cancelled());
+        assert_eq!(closed, [false, true, true, false, false]);
+    }
+
+    #[test]
+    fn a_connection_that_has_ended_takes_no_room() {
+        let all = Arc::new(FairList::new(2));
+        let open_page = connect(&all, "dana");
+
+        connect(&all, "dana").cancel();
+        connect(&all, "dana").cancel();
+
+        assert!(!open_page.is_cancelled());
     }
 }

@@ -3,8 +3,7 @@
 //!
 //! There is no cookie, because a browser would send it to every other port of `localhost` too.
 
-use std::collections::VecDeque;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
 use airlock_proto::reviewer::{Rejection, RejectionCode};
 use axum::extract::{FromRequest, Request, State};
@@ -17,6 +16,7 @@ use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 use zeroize::Zeroizing;
 
+use super::fair_list::FairList;
 use super::grant::SentForms;
 use super::http_server::Connection;
 use super::refusal::Refusal;
@@ -46,32 +46,27 @@ impl PageLogin {
     }
 }
 
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
-#[derive(Default)]
-pub struct Logins(Mutex<VecDeque<Arc<PageLogin>>>);
+pub struct Logins(FairList<Arc<PageLogin>>);
 
 impl Logins {
+    pub fn new() -> Self {
+        Self(FairList::new(MAX_LOGINS))
+    }
+
     /// Keeps a session, and returns the secret that names it.
     pub fn add(&self, session: Box<dyn Session>) -> Result<String, Refusal> {
         let mut random = Zeroizing::new([0; 32]);
         getrandom::fill(&mut *random).map_err(Refusal::internal)?;
         let secret = URL_SAFE_NO_PAD.encode(random.as_slice());
-        let login = PageLogin {
+        let login = Arc::new(PageLogin {
             digest: blake3::hash(secret.as_bytes()),
             expires_at: Instant::now() + session.lasts(),
             session,
             logged_out: CancellationToken::new(),
             pongs: broadcast::Sender::new(MAX_UNREAD_PONGS),
             sent_forms: SentForms::default(),
-        };
-        let mut logins = lock(&self.0);
-        logins.push_front(Arc::new(login));
-        if logins.len() > MAX_LOGINS
-            && let Some(oldest) = remove_oldest_of_busiest(&mut logins)
-        {
+        });
+        if let Some(oldest) = self.0.add(login.session.reviewer(), login.clone()) {
             oldest.logged_out.cancel();
         }
         Ok(secret)
@@ -79,25 +74,13 @@ impl Logins {
 
     fn find(&self, secret: &[u8]) -> Option<Arc<PageLogin>> {
         let digest = blake3::hash(secret);
-        lock(&self.0)
-            .iter()
-            .find(|login| login.digest == digest)
-            .cloned()
+        self.0.find(|login| login.digest == digest)
     }
 
     fn end(&self, ended: &PageLogin) {
         ended.logged_out.cancel();
-        lock(&self.0).retain(|login| login.digest != ended.digest);
+        self.0.retain(|login| login.digest != ended.digest);
     }
-}
-
-fn remove_oldest_of_busiest(logins: &mut VecDeque<Arc<PageLogin>>) -> Option<Arc<PageLogin>> {
-    let reviewers = || logins.iter().map(|login| login.session.reviewer());
-    // Among equals this gives the last, which is the oldest.
-    let (index, _) = reviewers()
-        .enumerate()
-        .max_by_key(|(_, name)| reviewers().filter(|other| other == name).count())?;
-    logins.remove(index)
 }
 
 /// Extracts a POST's valid login and its JSON. A handler has no other way to reach the reviewer API.
@@ -121,7 +104,7 @@ impl<T: DeserializeOwned> FromRequest<Arc<Site>> for Call<T> {
             })?;
         login.session.check()?;
         if let Some(connection) = connection {
-            connection.mark_logged_in();
+            connection.mark_logged_in(login.session.reviewer());
         }
         Ok(Self(login, parse(&body)?))
     }

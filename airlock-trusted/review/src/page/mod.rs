@@ -8,6 +8,7 @@ mod calls;
 mod draw;
 mod entrance;
 mod factor;
+mod fair_list;
 mod frame;
 mod grant;
 mod guard;
@@ -50,7 +51,7 @@ pub fn serve(
         backend,
         port,
         origin,
-        logins: Logins::default(),
+        logins: Logins::new(),
     };
     http_server::serve(listeners, router(Arc::new(site)), stop);
 }
