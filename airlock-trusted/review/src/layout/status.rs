@@ -1,4 +1,4 @@
-//! Names a request's status in a word or two, for the lists and headers of every view.
+//! Names a request's status in a few words, for the lists and headers of every view.
 //!
 //! Once a request was attempted, its status says whether it happened.
 
@@ -8,8 +8,6 @@ use airlock_proto::reviewer::{Phase, Summary};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Status {
-    /// At most nine characters, for a narrow column.
-    pub word: &'static str,
     pub label: &'static str,
     pub kind: StatusKind,
 }
@@ -30,31 +28,29 @@ pub fn status(request: &Summary) -> Status {
     use StatusKind::{Bad, Busy, Good, Quiet, Urgent, Waiting};
     let is_contradicted = request.verification == Some(Verdict::Contradicted);
     let is_not_done = is_contradicted || !request.may_have_taken_effect;
-    let (word, label, kind) = match (request.phase, request.state) {
-        (Phase::Deciding, _) => ("pending", "Pending", Waiting),
-        (Phase::Queued, _) => ("queued", "Waits for its turn", Busy),
-        (Phase::Running, _) => ("running", "Running", Busy),
-        (Phase::Attention, _) if !request.needs_attention() => ("refused", "Refused", Quiet),
-        (Phase::Attention, _) if is_not_done => ("attention", "Needs attention: not done", Urgent),
-        (Phase::Attention, _) => ("attention", "Needs attention: in doubt", Urgent),
-        (_, State::Executed) if is_contradicted => ("no effect", "Executed, but no effect", Bad),
-        (_, State::Executed) => ("executed", "Executed", Good),
-        (_, State::ManuallyExecuted) => ("by hand", "Done by hand", Good),
-        (_, State::Denied) => ("denied", "Denied", Bad),
-        (_, State::Expired) => ("expired", "Expired", Quiet),
-        (_, State::Cancelled) if request.cause == Some(Cause::EarlierStep) => {
-            ("not run", "Not run", Quiet)
-        }
-        (_, State::Cancelled) => ("withdrawn", "Withdrawn", Quiet),
+    let (label, kind) = match (request.phase, request.state) {
+        (Phase::Deciding, _) => ("Pending", Waiting),
+        (Phase::Queued, _) => ("Waits for its turn", Busy),
+        (Phase::Running, _) => ("Running", Busy),
+        (Phase::Attention, _) if !request.needs_attention() => ("Refused", Quiet),
+        (Phase::Attention, _) if is_not_done => ("Needs attention: not done", Urgent),
+        (Phase::Attention, _) => ("Needs attention: in doubt", Urgent),
+        (_, State::Executed) if is_contradicted => ("Executed, but no effect", Bad),
+        (_, State::Executed) => ("Executed", Good),
+        (_, State::ManuallyExecuted) => ("Done by hand", Good),
+        (_, State::Denied) => ("Denied", Bad),
+        (_, State::Expired) => ("Expired", Quiet),
+        (_, State::Cancelled) if request.cause == Some(Cause::EarlierStep) => ("Not run", Quiet),
+        (_, State::Cancelled) => ("Withdrawn", Quiet),
         (_, State::Closed) if request.verification == Some(Verdict::Confirmed) => {
-            ("done", "Done, as verified", Good)
+            ("Done, as verified", Good)
         }
-        (_, State::Closed) if is_not_done => ("not done", "Not done", Bad),
-        (_, State::Closed) => ("in doubt", "Failed, effect unknown", Bad),
+        (_, State::Closed) if is_not_done => ("Not done", Bad),
+        (_, State::Closed) => ("Failed, effect unknown", Bad),
         // A view has seen it leave the queue, and has yet to learn how it ended.
-        (_, State::Pending | State::Approved) => ("…", "Finishing", Quiet),
+        (_, State::Pending | State::Approved) => ("Finishing", Quiet),
     };
-    Status { word, label, kind }
+    Status { label, kind }
 }
 
 /// The status of a batch. A step that needs a reviewer speaks for it, then one that is under way, and after
@@ -62,7 +58,6 @@ pub fn status(request: &Summary) -> Status {
 pub fn status_of_all<'a>(steps: impl IntoIterator<Item = &'a Summary>) -> Status {
     use StatusKind::{Bad, Busy, Good, Urgent, Waiting};
     let held_up = Status {
-        word: "held up",
         label: "Held up",
         kind: StatusKind::Quiet,
     };
@@ -78,14 +73,12 @@ pub fn status_of_all<'a>(steps: impl IntoIterator<Item = &'a Summary>) -> Status
     let done = statuses.iter().filter(|status| status.kind == Good).count();
     if done > 0 && done < statuses.len() {
         return Status {
-            word: "partly",
             label: "Partly done",
             kind: Bad,
         };
     }
     let telling = first_with(Bad).or(statuses.first().copied());
     telling.unwrap_or(Status {
-        word: "empty",
         label: "No steps",
         kind: StatusKind::Quiet,
     })
