@@ -1,25 +1,19 @@
 //! Lays out the commits, the files and the messages of a push.
 
-use airlock_proto::reviewer::{Changes, Condition};
+use airlock_proto::reviewer::Changes;
 
 use super::content::framed;
-use super::rows::{Frame, Part, Row, Section, Tone, row, without_empty};
+use super::rows::{Frame, Part, Section, Tone, plain_rows, row, without_empty};
 
 pub(super) fn summary(changes: &Changes) -> [Section; 4] {
     let annotation = changes.annotation.as_deref();
     let annotation = annotation.map(|text| framed("Tag", text, Frame::Content, Tone::Prose));
     [
         Section::new(Part::Tag, annotation.unwrap_or_default()),
-        Section::new(Part::CommitsThatGo, rows(&changes.removed)),
-        Section::new(Part::Commits, rows(&changes.commits)),
-        Section::new(Part::Files, rows(&changes.files)),
+        Section::new(Part::CommitsThatGo, plain_rows(&changes.removed)),
+        Section::new(Part::Commits, plain_rows(&changes.commits)),
+        Section::new(Part::Files, plain_rows(&changes.files)),
     ]
-}
-
-fn rows(list: &[Condition]) -> Vec<Row> {
-    list.iter()
-        .map(|item| row(&item.label, &item.text, Tone::Plain))
-        .collect()
 }
 
 pub(super) fn appendix(changes: &Changes) -> Vec<Section> {
@@ -34,6 +28,6 @@ pub(super) fn appendix(changes: &Changes) -> Vec<Section> {
     });
     without_empty(vec![
         Section::new(Part::Messages, messages.collect()),
-        Section::new(Part::InheritedCommits, rows(&changes.inherited)),
+        Section::new(Part::InheritedCommits, plain_rows(&changes.inherited)),
     ])
 }

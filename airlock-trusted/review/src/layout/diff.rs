@@ -110,11 +110,15 @@ impl LineKind {
 impl FileDiff {
     /// The marks in words, such as `renamed from old.rs, mode changed, executable`.
     pub fn description(&self) -> String {
-        let words = self.marks.iter().map(|mark| match &self.old_path {
-            Some(old) if *mark == FileMark::Renamed => format!("renamed from {old}"),
-            _ => mark.word().to_owned(),
-        });
+        let words = self.marks.iter().map(|mark| self.describe(*mark));
         words.collect::<Vec<_>>().join(", ")
+    }
+
+    pub fn describe(&self, mark: FileMark) -> String {
+        match &self.old_path {
+            Some(old) if mark == FileMark::Renamed => format!("renamed from {old}"),
+            _ => mark.word().to_owned(),
+        }
     }
 
     /// The whole file as rows, each labelled with its old and its new line number.

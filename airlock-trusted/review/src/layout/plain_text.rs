@@ -3,11 +3,11 @@
 use jiff::ZonedDateTime;
 
 use super::rows::{Part, Row, Section, Tone};
-use super::{FileDiff, Layout, Step, wrap};
+use super::wrap::{self, CONTINUATION_MARK};
+use super::{FileDiff, Layout, Step};
 
 /// A longer label gets a line of its own.
 const WIDEST_LABEL: usize = 16;
-const CONTINUATION_MARK: &str = "↳";
 
 pub struct PlainText {
     /// Rows are wrapped to fit this many columns, so that the terminal doesn't wrap one out of its frame.

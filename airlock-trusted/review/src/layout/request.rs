@@ -5,7 +5,7 @@ use airlock_proto::reviewer::{Attempt, Condition, Field, Review, ShownPlan, Tran
 use airlock_proto::text::quoted;
 use serde_json::{Map, Value};
 
-use super::rows::{Part, Row, Section, Tone, row, without_empty};
+use super::rows::{Part, Row, Section, Tone, plain_rows, row, without_empty};
 use super::sentences::{describe_transition, effect, failure, outcome, what_happened};
 use super::status::status;
 use super::subject::subject_of;
@@ -17,22 +17,18 @@ pub(super) fn step(review: &Review, number: usize) -> Step {
         Section::new(Part::Summary, summary(review)),
         Section::new(Part::Warnings, warnings(review)),
         Section::new(Part::Approvals, votes::rows(&review.request)),
-        Section::new(Part::Asker, asker(review)),
+        Section::new(Part::Asker, asker(review, &review.request.action)),
         Section::new(Part::Attempts, attempts(review)),
         Section::new(Part::History, history(review)),
     ];
     sections.extend(subject_of(review));
     sections.extend(review.changes.iter().flat_map(changes::summary));
-    sections.extend(plan_sections(&Preview {
-        summary: &review.request.summary,
-        link: review.link.as_deref(),
-        warnings: &review.warnings,
-        content: &review.content,
+    sections.extend(plan_sections(
+        &review.conditions,
+        &review.content,
         plan,
-        conditions: &review.conditions,
-        arguments: &review.arguments,
-    }));
-    sections[0].rows.extend(review.link.as_deref().map(link));
+        &review.arguments,
+    ));
     sections.sort_by_key(|section| section.part);
     let changes = review.changes.as_ref();
     Step {
@@ -64,24 +60,25 @@ pub fn preview(preview: &Preview<'_>) -> Vec<Section> {
         Section::new(Part::Summary, summary),
         Section::new(Part::Warnings, warnings.collect()),
     ];
-    sections.extend(plan_sections(preview));
+    sections.extend(plan_sections(
+        preview.conditions,
+        preview.content,
+        preview.plan,
+        preview.arguments,
+    ));
     without_empty(sections)
 }
 
-fn plan_sections(request: &Preview<'_>) -> [Section; 3] {
-    let conditions = request
-        .conditions
-        .iter()
-        .map(|condition| row(&condition.label, &condition.text, Tone::Plain));
-    let command = request
-        .plan
-        .map(|plan| command::rows(plan, request.content));
+fn plan_sections(
+    conditions: &[Condition],
+    content: &[Field],
+    plan: Option<&ShownPlan>,
+    arguments: &Map<String, Value>,
+) -> [Section; 3] {
+    let command = plan.map(|plan| command::rows(plan, content));
     [
-        Section::new(Part::Conditions, conditions.collect()),
-        Section::new(
-            Part::Content,
-            content::rows(request.content, request.plan, request.arguments),
-        ),
+        Section::new(Part::Conditions, plain_rows(conditions)),
+        Section::new(Part::Content, content::rows(content, plan, arguments)),
         Section::new(Part::Command, command.unwrap_or_default()),
     ]
 }
@@ -118,6 +115,7 @@ fn summary(review: &Review) -> Vec<Row> {
     if let Some(note) = &review.note {
         rows.push(row("Note", quoted(note), Tone::Plain));
     }
+    rows.extend(review.link.as_deref().map(link));
     rows
 }
 
@@ -141,17 +139,15 @@ fn warnings(review: &Review) -> Vec<Row> {
     rows
 }
 
-fn asker(review: &Review) -> Vec<Row> {
+/// Says who asks for these actions, and why.
+pub(super) fn asker(review: &Review, actions: &str) -> Vec<Row> {
     let request = &review.request;
-    let from = format!("agent {} · {} · asked at", request.agent, request.action);
+    let from = format!("agent {} · {actions} · asked at", request.agent);
     let mut rows = vec![row("From", from, Tone::Plain).at(request.created_at)];
-    rows.extend(reason(review));
+    if let Some(reason) = &review.reason {
+        rows.push(row("Agent says", quoted(reason), Tone::Claim));
+    }
     rows
-}
-
-pub(super) fn reason(review: &Review) -> Option<Row> {
-    let reason = review.reason.as_deref()?;
-    Some(row("Agent says", quoted(reason), Tone::Claim))
 }
 
 /// A local action has one attempt, which its outcome describes.

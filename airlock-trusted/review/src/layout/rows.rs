@@ -1,5 +1,6 @@
 //! Defines the sections and rows that a layout is made of.
 
+use airlock_proto::reviewer::Condition;
 use airlock_proto::text::safe;
 use jiff::{Timestamp, ZonedDateTime};
 
@@ -154,7 +155,7 @@ pub enum Tone {
 }
 
 impl Tone {
-    pub fn keeps_spaces(self) -> bool {
+    fn keeps_spaces(self) -> bool {
         matches!(
             self,
             Self::Exact | Self::Added | Self::Removed | Self::Context
@@ -204,6 +205,12 @@ pub(super) fn row(label: &str, text: impl AsRef<str>, tone: Tone) -> Row {
         frame: None,
         at: None,
     }
+}
+
+pub(super) fn plain_rows(list: &[Condition]) -> Vec<Row> {
+    list.iter()
+        .map(|item| row(&item.label, &item.text, Tone::Plain))
+        .collect()
 }
 
 /// Writes a number with its noun, such as `1 file` or `2 files`.

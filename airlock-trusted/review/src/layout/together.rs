@@ -2,7 +2,7 @@
 
 use airlock_proto::reviewer::Review;
 
-use super::request::reason;
+use super::request::asker;
 use super::rows::{Part, Row, Section, Tone, row, without_empty};
 use super::{Layout, Step, command};
 
@@ -80,14 +80,7 @@ fn share_asker(steps: &mut [Step], reviews: &[Review]) -> Vec<Row> {
             actions.push(&review.request.action);
         }
     }
-    let from = format!(
-        "agent {} · {} · asked at",
-        first.request.agent,
-        actions.join(", ")
-    );
-    let mut rows = vec![row("From", from, Tone::Plain).at(first.request.created_at)];
-    rows.extend(reason(first));
-    rows
+    asker(first, &actions.join(", "))
 }
 
 /// Steps whose commands have the same program and length, and run in the same way.

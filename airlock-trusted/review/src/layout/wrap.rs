@@ -5,6 +5,8 @@ use std::borrow::Cow;
 use ratatui::buffer::CellWidth;
 use unicode_segmentation::UnicodeSegmentation;
 
+/// This mark replaces the label on a line that continues the row above.
+pub const CONTINUATION_MARK: &str = "↳";
 /// No script needs more characters than this in one grapheme, and terminals drop the excess.
 const GRAPHEME_CHARS: usize = 8;
 

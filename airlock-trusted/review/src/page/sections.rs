@@ -2,7 +2,7 @@
 
 use askama::Template;
 
-use crate::layout::{FileDiff, FileMark, Frame, Part, Row, Section, Tone};
+use crate::layout::{FileDiff, Frame, Part, Row, Section, Tone};
 
 /// A diff of more lines than this starts with its files folded.
 const MAX_UNFOLDED_LINES: usize = 40;
@@ -96,11 +96,8 @@ impl File<'_> {
         let is_said = |word: &str| self.notes().1.contains(word) || self.counts() == word;
         let marks = self.diff.marks.iter();
         marks
-            .filter_map(|mark| match &self.diff.old_path {
-                _ if is_said(mark.word()) => None,
-                Some(old) if *mark == FileMark::Renamed => Some(format!("renamed from {old}")),
-                _ => Some(mark.word().to_owned()),
-            })
+            .filter(|mark| !is_said(mark.word()))
+            .map(|mark| self.diff.describe(*mark))
             .collect()
     }
 }

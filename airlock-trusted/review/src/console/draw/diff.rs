@@ -2,9 +2,10 @@
 
 use ratatui::text::{Line, Span};
 
-use super::rows::{CONTINUATION_MARK, headline};
+use super::rows::headline;
 use super::theme;
-use crate::layout::{FileDiff, wrap};
+use crate::layout::FileDiff;
+use crate::layout::wrap::{self, CONTINUATION_MARK};
 
 /// Returns the counts of lines and what became of the file, such as `+3 -0 · new`.
 fn facts(file: &FileDiff) -> String {

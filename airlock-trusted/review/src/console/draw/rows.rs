@@ -5,10 +5,9 @@ use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 
 use super::theme;
-use crate::layout::{Part, Row, Section, Tone, wrap};
+use crate::layout::wrap::{self, CONTINUATION_MARK};
+use crate::layout::{Part, Row, Section, Tone};
 
-/// This mark replaces the label on a line that continues the row above.
-pub const CONTINUATION_MARK: &str = "↳";
 /// A longer label gets a line of its own.
 const WIDEST_LABEL: usize = 12;
 
