@@ -22,7 +22,6 @@ use jiff::{Timestamp, ZonedDateTime};
 use super::client::{Calls, Client, Credentials};
 use connection::Connection;
 use draw::Renderer;
-
 use state::{Console, Effect, Input, Setup};
 use terminal::Screen;
 

@@ -42,8 +42,7 @@ pub async fn challenge(Call(login, to_sign): Call<ToSign>) -> Result<Response, R
 struct List<'a> {
     reviewer: &'a str,
     passkeys: Vec<ListedPasskey>,
-    /// Why the page's address can't have passkeys, if it can't.
-    why_unfit: Option<String>,
+    why_no_passkeys: Option<String>,
     can_add: bool,
     removal: Factor,
 }
@@ -65,7 +64,7 @@ pub async fn list(
     draw::html(&List {
         reviewer: login.session.reviewer(),
         passkeys,
-        why_unfit: site.why_no_passkeys(),
+        why_no_passkeys: site.why_no_passkeys(),
         can_add: overview.has_passkey,
         removal: Factor::new(&overview, "Remove", "passkey"),
     })

@@ -3,7 +3,7 @@
 use airlock_proto::batch::{AnyId, Place};
 use airlock_proto::digest::Digest;
 use airlock_proto::request::RequestId;
-use airlock_proto::reviewer::{Command, Phase, Reply, Review, Subject};
+use airlock_proto::reviewer::{Command, Phase, Reply, Review, Subject, Summary};
 use askama::Template;
 use axum::response::Html;
 use jiff::Timestamp;
@@ -74,6 +74,10 @@ impl ReviewView<'_> {
         }
     }
 
+    fn requests(&self) -> impl Iterator<Item = &Summary> {
+        self.reviews.iter().map(|review| &review.request)
+    }
+
     fn steps(&self) -> impl Iterator<Item = (&Step, &Review)> {
         self.layout.steps.iter().zip(self.reviews)
     }
@@ -99,7 +103,7 @@ impl ReviewView<'_> {
     }
 
     fn status(&self) -> Status {
-        layout::status_of_all(self.reviews.iter().map(|review| &review.request))
+        layout::status_of_all(self.requests())
     }
 
     /// What the buttons decide. A failed attempt is retried or closed only on its own page.
@@ -126,12 +130,11 @@ impl ReviewView<'_> {
 
     /// The reasons that the review's own rows don't give.
     fn restriction_on_page(&self, review: &Review) -> Option<&'static str> {
-        let steps = self.reviews.iter().map(|step| &step.request);
         if !review.request.may_approve() {
             None
         } else if self.lacks_passkey && needs_passkey(review) {
             Some(NO_PASSKEY)
-        } else if !layout::can_be_approved(&review.request, steps) {
+        } else if !layout::can_be_approved(&review.request, self.requests()) {
             Some("Others must approve an earlier step first.")
         } else {
             None
@@ -168,8 +171,7 @@ impl ReviewView<'_> {
     }
 
     fn deadline(&self) -> Option<Timestamp> {
-        let requests = self.reviews.iter().map(|review| &review.request);
-        requests
+        self.requests()
             .filter(|request| request.phase.awaits_reviewer())
             .map(|request| request.deadline())
             .min()
@@ -197,13 +199,13 @@ impl ReviewView<'_> {
             let is_decided = !only.request.phase.awaits_reviewer();
             return is_decided.then(|| plain(&layout::ending(only)));
         }
-        let mut requests = self.reviews.iter().map(|review| &review.request);
-        if requests.all(|request| request.phase == Phase::Deciding) {
+        if self
+            .requests()
+            .all(|request| request.phase == Phase::Deciding)
+        {
             return None;
         }
-        Some(layout::tally(
-            self.reviews.iter().map(|review| &review.request),
-        ))
+        Some(layout::tally(self.requests()))
     }
 }
 

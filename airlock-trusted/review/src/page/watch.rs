@@ -19,7 +19,6 @@ use super::draw::{plain, version};
 use super::http_server::Connection;
 use super::lists::Row;
 use super::logins::{Call, PageLogin};
-
 use super::{Changes, calls};
 use crate::layout;
 

@@ -1,7 +1,6 @@
 //! Draws the bottom of the screen: the status message and the text being typed.
 
 use airlock_proto::text::safe;
-
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 use unicode_segmentation::UnicodeSegmentation;
@@ -46,23 +45,22 @@ pub fn prompt(console: &Console, width: usize) -> Vec<Line<'static>> {
         }
         Mode::Interrupted => {
             let notice = "Your note was not sent. Typing does nothing until you press Enter.";
-            lines.extend(
-                wrap::words(notice, width)
-                    .into_iter()
-                    .map(|part| Line::styled(part, theme::WARNING.bold())),
-            );
+            lines.extend(warning(notice, width));
         }
         Mode::ConfirmRetry => {
             let question = "The last attempt may have taken effect, and a retry could do it twice. \
                             Have you checked that it had no effect?";
-            lines.extend(
-                wrap::words(question, width)
-                    .into_iter()
-                    .map(|part| Line::styled(part, theme::WARNING.bold())),
-            );
+            lines.extend(warning(question, width));
         }
     }
     lines
+}
+
+fn warning(text: &str, width: usize) -> Vec<Line<'static>> {
+    wrap::words(text, width)
+        .into_iter()
+        .map(|part| Line::styled(part, theme::WARNING.bold()))
+        .collect()
 }
 
 fn bypass_fields(form: &BypassForm, width: usize) -> impl Iterator<Item = Line<'static>> {
@@ -97,7 +95,7 @@ fn mark_and_style(kind: MessageKind) -> (&'static str, Style) {
 fn message(message: &Message, width: usize) -> Vec<Line<'static>> {
     let (mark, style) = mark_and_style(message.kind);
     let room = width.saturating_sub(2);
-    // Only errors are shown in full. Other messages repeat a summary that was just on screen, so
+    // Only an error gets several lines. Other messages repeat a summary that was just on screen, so
     // their start is enough.
     let parts = match message.kind {
         MessageKind::Error => wrap::words(&message.text, room),

@@ -13,12 +13,15 @@ use super::key_guard::KeyTiming;
 use super::{Console, MessageKind, Mode, Purpose, TextField};
 use crate::layout::{self, Section};
 
+/// These are the places of the form's fields. The code's is there only once the daemon has asked for one.
+const SECONDS: usize = 0;
+const USES: usize = 1;
+const CODE: usize = 2;
+
 /// The form that a reviewer fills in to grant a bypass.
 pub struct BypassForm {
     scope: BypassScope,
     pub sections: Rc<[Section]>,
-    /// The fields are the seconds, the uses and, once the daemon has asked for it, the
-    /// second-factor code.
     pub fields: Vec<TextField>,
     pub focus: usize,
     opened_at: Instant,
@@ -58,7 +61,7 @@ impl Console {
             scope,
             sections,
             fields,
-            focus: 0,
+            focus: SECONDS,
             opened_at: at,
             was_read: false,
             is_sent: false,
@@ -113,10 +116,10 @@ impl Console {
                 .get(index)
                 .and_then(|field: &TextField| field.text().trim().parse().ok())
         };
-        let (seconds, uses) = number(0)
-            .zip(number(1))
+        let (seconds, uses) = number(SECONDS)
+            .zip(number(USES))
             .ok_or("seconds and uses must be whole numbers.")?;
-        let code = form.fields.get(2).and_then(TextField::trimmed);
+        let code = form.fields.get(CODE).and_then(TextField::trimmed);
         if !self.online {
             return Err("the daemon is not connected. The console reconnects by itself.");
         }
@@ -164,10 +167,10 @@ impl Console {
         };
         form.is_sent = false;
         if rejection.code == RejectionCode::NeedsCode {
-            let is_first_ask = form.fields.len() == 2;
-            form.fields.truncate(2);
+            let is_first_ask = form.fields.get(CODE).is_none();
+            form.fields.truncate(CODE);
             form.fields.push(TextField::default());
-            form.focus = 2;
+            form.focus = CODE;
             if is_first_ask {
                 self.show_message(MessageKind::Info, &rejection.message);
             }

@@ -8,7 +8,7 @@ const LONGEST_CALL = 60_000;
 const LOGIN_ENDERS = ["login_failed", "wrong_address"];
 
 /** The daemon answered, and did nothing. */
-export class Refusal extends Error {
+class Refusal extends Error {
   /**
    * @param {string} code
    * @param {string} message

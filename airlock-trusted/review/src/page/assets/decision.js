@@ -29,7 +29,7 @@ export function handleDecisions(root, leaveSignal, reload) {
   const isArmed = () => guard.isOpen && obstacle() === null;
   const dialog = () => findAs(HTMLDialogElement, "dialog", root);
 
-  // Says why nothing can be approved, however much has been read.
+  // Says why nothing can be approved, however much has been read. It gives null if nothing is in the way.
   function obstacle() {
     const blocked = ticked().find((step) => !step.dataset.plan);
     if (!isOnline()) return "There is no connection. You can decide once it is back.";
@@ -47,7 +47,7 @@ export function handleDecisions(root, leaveSignal, reload) {
     const count = ticked().length;
     const areSeveral = findAll(".step", root).length > 1;
     const ending = areSeveral ? howMany(count, approvable().length, undecided().length) : "";
-    setText(find("#hint", root), obstacle() ?? guard.whatIsUnread() ?? promise(ticked()));
+    setText(find("#hint", root), obstacle() ?? guard.whatIsUnread() ?? whatAPressDoes(ticked()));
     for (const label of findAll(".how-many", root)) setText(label, ending);
     const button = find("#execute", root);
     button.setAttribute("aria-disabled", String(!isArmed()));
@@ -183,11 +183,8 @@ const isSigned = (step) => "signed" in step.dataset;
 /** @param {HTMLElement} step */
 const needsOthers = (step) => "needsOthers" in step.dataset;
 
-/**
- * Says what a press of the button will do.
- * @param {HTMLElement[]} steps
- */
-function promise(steps) {
+/** @param {HTMLElement[]} steps */
+function whatAPressDoes(steps) {
   const waiting = steps.filter(needsOthers).length;
   if (waiting === steps.length) return "Nothing runs until others approve too.";
   if (waiting > 0) return `Others must also approve ${waiting} of these.`;
