@@ -3,19 +3,14 @@
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
-use airlock_proto::catalog::ActionSpec;
 use airlock_proto::digest::Digest;
-use serde_json::{Map, Value, json};
 
-use super::Properties;
 use super::github::push::Push;
 use super::github::{SubjectProbe, Upload};
 use super::local::{Local, LocalPlan, Place};
 use super::own::OwnAction;
 use super::servers::ToolAction;
-use super::{
-    AnyPlan, Check, IfAbsent, Param, Preparation, Registry, SameEffect, github, tool_schema,
-};
+use super::{AnyPlan, Check, Param, Preparation, Properties, Registry, SameEffect, github};
 use crate::model::{Arguments, OutputFormat, Plan, Prepared};
 
 pub struct Action {
@@ -333,79 +328,5 @@ impl Action {
             .iter()
             .filter_map(|param| Some((param.name.clone(), param.effective(arguments)?)))
             .collect()
-    }
-
-    pub fn spec(&self, place: &Place<'_>) -> ActionSpec {
-        match self.tool() {
-            Some(tool) => self.spec_of_tool(tool),
-            None => self.spec_from_params(place),
-        }
-    }
-
-    fn spec_of_tool(&self, tool: &ToolAction) -> ActionSpec {
-        let schema = tool.input_schema();
-        let read_only = self.properties().read_only;
-        ActionSpec {
-            name: self.name.clone(),
-            version: self.version,
-            description: if read_only {
-                self.description.clone()
-            } else {
-                format!("Asks for approval. {}", self.description)
-                    .trim_end()
-                    .to_owned()
-            },
-            input_schema: tool_schema::with_options(schema, self.options().iter()),
-            read_only,
-            destructive: self.destructive,
-            open_world: true,
-            example: None,
-            is_server_tool: true,
-            returns_output: true,
-            renamed_options: tool_schema::renamed_options(schema),
-        }
-    }
-
-    fn spec_from_params(&self, place: &Place<'_>) -> ActionSpec {
-        let params = || self.params.iter().chain(self.options());
-        let properties: Map<String, Value> = params()
-            .map(|param| (param.name.clone(), param.schema()))
-            .collect();
-        let required: Vec<&str> = params()
-            .filter(|param| param.if_absent == IfAbsent::Refuse)
-            .map(|param| param.name.as_str())
-            .collect();
-        let schema = [
-            ("type", json!("object")),
-            ("properties", properties.into()),
-            ("required", required.into()),
-            ("additionalProperties", false.into()),
-        ];
-        let mut sentence = self.description.chars();
-        let first = sentence
-            .next()
-            .map(|first| first.to_lowercase().to_string())
-            .unwrap_or_default();
-        ActionSpec {
-            name: self.name.clone(),
-            version: self.version,
-            description: if self.properties().asks_by_default {
-                format!("Asks for approval to {first}{}", sentence.as_str())
-            } else {
-                self.description.clone()
-            },
-            input_schema: schema
-                .into_iter()
-                .map(|(key, value)| (key.to_owned(), value))
-                .collect(),
-            read_only: self.properties().read_only
-                || self.local().is_some_and(|local| local.traits.read_only),
-            destructive: self.destructive,
-            open_world: self.local().is_none_or(|local| local.traits.open_world),
-            example: self.example(place),
-            is_server_tool: false,
-            returns_output: self.properties().marks().returns_output,
-            renamed_options: Default::default(),
-        }
     }
 }

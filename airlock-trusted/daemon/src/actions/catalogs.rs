@@ -3,11 +3,14 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use airlock_proto::catalog::Catalog;
+use airlock_proto::catalog::{ActionSpec, Catalog};
 use airlock_proto::frame;
 use airlock_proto::limits::{FRAME_BYTES, FRAME_DEPTH, FRAME_VALUES};
 
-use super::{Action, Registry};
+use super::local::Place;
+use super::param::object_schema;
+use super::servers::ToolAction;
+use super::{Action, Registry, tool_schema};
 use crate::config::{ConfigError, SourceFile};
 
 /// What the answer around a catalog adds to it at most.
@@ -50,6 +53,68 @@ impl Registry {
             catalogs.insert(name.to_string(), json.into());
         }
         Ok(catalogs)
+    }
+}
+
+impl Action {
+    /// Its entry in an agent's catalog.
+    pub fn spec(&self, place: &Place<'_>) -> ActionSpec {
+        match self.tool() {
+            Some(tool) => self.spec_of_tool(tool),
+            None => self.spec_from_params(place),
+        }
+    }
+
+    fn spec_of_tool(&self, tool: &ToolAction) -> ActionSpec {
+        let schema = tool.input_schema();
+        let read_only = self.properties().read_only;
+        ActionSpec {
+            name: self.name.clone(),
+            version: self.version,
+            description: if read_only {
+                self.description.clone()
+            } else {
+                format!("Asks for approval. {}", self.description)
+                    .trim_end()
+                    .to_owned()
+            },
+            input_schema: tool_schema::with_options(schema, self.options().iter()),
+            read_only,
+            destructive: self.destructive,
+            open_world: true,
+            example: None,
+            is_server_tool: true,
+            returns_output: true,
+            renamed_options: tool_schema::renamed_options(schema),
+        }
+    }
+
+    fn spec_from_params(&self, place: &Place<'_>) -> ActionSpec {
+        let mut input_schema = object_schema(self.params.iter().chain(self.options()));
+        input_schema.insert("additionalProperties".to_owned(), false.into());
+        let mut sentence = self.description.chars();
+        let first = sentence
+            .next()
+            .map(|first| first.to_lowercase().to_string())
+            .unwrap_or_default();
+        ActionSpec {
+            name: self.name.clone(),
+            version: self.version,
+            description: if self.properties().asks_by_default {
+                format!("Asks for approval to {first}{}", sentence.as_str())
+            } else {
+                self.description.clone()
+            },
+            input_schema,
+            read_only: self.properties().read_only
+                || self.local().is_some_and(|local| local.traits.read_only),
+            destructive: self.destructive,
+            open_world: self.local().is_none_or(|local| local.traits.open_world),
+            example: self.example(place),
+            is_server_tool: false,
+            returns_output: self.properties().marks().returns_output,
+            renamed_options: Default::default(),
+        }
     }
 }
 

@@ -179,7 +179,7 @@ impl ParamKind {
                 json!({"type": "integer", "minimum": range.start(), "maximum": range.end()})
             }
             Self::Boolean => json!({"type": "boolean"}),
-            Self::Object(fields) => object::schema(fields),
+            Self::Object(fields) => object::object_schema(fields).into(),
             Self::List(_) | Self::Replacement(_) | Self::Argv => {
                 json!({"type": "array", "items": self.item().schema()})
             }

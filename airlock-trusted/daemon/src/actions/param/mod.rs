@@ -10,6 +10,7 @@ use serde_json::{Value, json};
 pub use self::kind::ParamKind;
 pub(super) use self::kind::text;
 pub use self::name_pattern::NamePattern;
+pub(super) use self::object::object_schema;
 use crate::config::Host;
 use crate::model::Arguments;
 

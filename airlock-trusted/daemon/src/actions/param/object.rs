@@ -2,9 +2,9 @@
 
 use airlock_proto::frame;
 use airlock_proto::text::excerpt;
-use serde_json::{Map, Value, json};
+use serde_json::{Map, Value};
 
-use super::{IfAbsent, Param};
+use super::Param;
 use crate::config::Host;
 
 /// Reads an object, or text that contains one as JSON. An error completes a sentence about the value.
@@ -31,15 +31,19 @@ pub(super) fn read(fields: &[Param], value: &Value, host: &Host) -> Result<Value
     Ok(object.into())
 }
 
-pub(super) fn schema(fields: &[Param]) -> Value {
-    let properties: Map<String, Value> = fields
-        .iter()
-        .map(|field| (field.name.clone(), field.schema()))
-        .collect();
-    let required: Vec<&str> = fields
-        .iter()
-        .filter(|field| field.if_absent == IfAbsent::Refuse)
-        .map(|field| field.name.as_str())
-        .collect();
-    json!({"type": "object", "properties": properties, "required": required})
+/// The JSON Schema of an object that has these fields.
+pub fn object_schema<'a>(fields: impl IntoIterator<Item = &'a Param>) -> Map<String, Value> {
+    let mut properties = Map::new();
+    let mut required = Vec::new();
+    for field in fields {
+        properties.insert(field.name.clone(), field.schema());
+        if !field.is_optional() {
+            required.push(field.name.as_str());
+        }
+    }
+    Map::from_iter([
+        ("type".to_owned(), "object".into()),
+        ("properties".to_owned(), properties.into()),
+        ("required".to_owned(), required.into()),
+    ])
 }
