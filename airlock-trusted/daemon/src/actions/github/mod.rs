@@ -4,6 +4,7 @@ mod api_cause;
 mod assets;
 mod branches;
 mod call;
+mod check;
 mod collaborators;
 mod comments;
 mod earlier_steps;
@@ -29,16 +30,16 @@ pub mod roles;
 mod subject;
 mod workflows;
 
-use airlock_proto::request::Verdict;
-use serde::de::{DeserializeOwned, IgnoredAny};
+use serde::de::DeserializeOwned;
 
-use self::reader::{Checked, Reader, Unsure};
+use self::reader::{Checked, Reader};
 use super::action::Behaviour;
-use super::{Action, Description, Param, Preparation, Registry, Scope};
+use super::{Action, Description, Param, Preparation, Registry};
 use crate::config::GitHub;
-use crate::model::{Arguments, Finding, Plan, Prepared};
+use crate::model::{Arguments, Plan, Prepared};
 pub use assets::{CopyJob, Upload};
 pub use call::{ApiCall, Endpoint, token_variables};
+pub use check::Check;
 pub use names::{BOT_SUFFIX, NameKind};
 pub use pull_state::{Pull, PullRef, Stack};
 pub(super) use qualified::shorten_names;
@@ -187,54 +188,4 @@ fn link(github: &GitHub, repo: &str, page: &str) -> String {
 
 pub fn who_am_i(registry: &Registry) -> Plan {
     ApiCall::get(Endpoint::root("user")).plan(registry)
-}
-
-/// The check for one request. [`Check::run`] is given the function that fetches from GitHub.
-pub struct Check {
-    verify: Box<dyn Fn(&mut Reader<'_>) -> Checked + Send + Sync>,
-    repo: Endpoint,
-    is_writer: bool,
-}
-
-impl Check {
-    pub(super) fn new(
-        operation: Box<dyn Operation>,
-        arguments: &Arguments,
-        github: &GitHub,
-    ) -> Self {
-        Self::with(repo_of(arguments), github, move |reader| {
-            operation.check(reader)
-        })
-    }
-
-    fn with(
-        repo: &str,
-        github: &GitHub,
-        verify: impl Fn(&mut Reader<'_>) -> Checked + Send + Sync + 'static,
-    ) -> Self {
-        Self {
-            verify: Box::new(verify),
-            repo: Endpoint::repo(repo),
-            is_writer: github.verify_config_dir.is_none(),
-        }
-    }
-
-    pub fn run(
-        &self,
-        scope: Scope,
-        fetch: &mut dyn FnMut(Endpoint) -> Option<Response>,
-    ) -> Finding {
-        let mut github = Reader::new(fetch, scope, self.is_writer);
-        // A 404 also means that this token can't see the repository.
-        let visible = github
-            .get::<IgnoredAny>(self.repo.clone())
-            .and_then(|repo| repo.ok_or(Unsure));
-        let finding = visible
-            .and_then(|_| (self.verify)(&mut github))
-            .unwrap_or(Verdict::Unknown.into());
-        if finding.verdict == Verdict::Contradicted && scope.may_still_land {
-            return github.not_listed();
-        }
-        finding
-    }
 }
