@@ -169,10 +169,3 @@ fn parameter<'a>(action: &'a Action, name: &str) -> Result<&'a Param, String> {
         )
     })
 }
-
-impl Action {
-    /// Whether the agent chooses what runs.
-    pub fn runs_any_command(&self) -> bool {
-        matches!(self.name.as_str(), "shell.run" | "tty.exec")
-    }
-}

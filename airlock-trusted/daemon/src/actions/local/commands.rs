@@ -87,6 +87,7 @@ pub(super) fn actions() -> [Action; 3] {
     };
     let any_command = Traits {
         destructive: true,
+        runs_any_command: true,
         ..sandboxed
     };
     [

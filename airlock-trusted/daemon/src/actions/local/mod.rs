@@ -36,6 +36,8 @@ pub struct Traits {
     /// Whether it starts a process, and so counts against `max_running`.
     pub starts_process: bool,
     pub sandboxed: bool,
+    /// Whether the agent chooses what runs.
+    pub runs_any_command: bool,
     /// Whether it could see or press what a reviewer has on screen.
     pub uses_screen: bool,
     /// Whether it could read a secret that a reviewer has copied.
@@ -83,6 +85,12 @@ impl Local {
 }
 
 impl Action {
+    /// Whether the agent chooses what runs.
+    pub fn runs_any_command(&self) -> bool {
+        self.local()
+            .is_some_and(|local| local.traits.runs_any_command)
+    }
+
     /// Refuses a new path that ends with a slash. It could mean "into this folder", but normalising drops the slash.
     pub fn check_new_path(&self, sent: &Arguments) -> Result<(), String> {
         if let Some(name) = self.local().and_then(|local| local.traits.creates)
