@@ -1,14 +1,14 @@
 //! Checks the owner's lists and rules against the actions, so that no typo switches one off.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use airlock_proto::text::{excerpt, quoted};
 use toml::Spanned;
 
 use super::braces::expand;
 use super::{Conditions, Pattern, Policy, Role, Rule};
-use crate::actions::Action;
 use crate::actions::github::NameKind;
+use crate::actions::{Action, listing};
 use crate::config::{self, Config, ConfigError, Effect, Glob, SourceFile};
 
 pub(super) struct Compiler<'a> {
@@ -213,7 +213,7 @@ impl Compiler<'_> {
             let cause = format!(
                 "{} matches no {kind}. There are: {}",
                 quoted(typo),
-                all.join(", ")
+                listing(&all)
             );
             return Err(self.source.error(glob.span(), cause));
         }
@@ -222,13 +222,22 @@ impl Compiler<'_> {
 }
 
 fn no_such_parameter<'a>(name: &str, actions: impl Iterator<Item = &'a Action>) -> String {
-    let known: std::collections::BTreeSet<&str> = actions
+    let known: BTreeSet<&str> = actions
         .flat_map(|action| &action.params)
         .map(|param| param.name.as_str())
         .collect();
-    let known = known.into_iter().collect::<Vec<_>>().join(", ");
+    let known = listing(&Vec::from_iter(known));
     format!(
         "no action that this rule matches has a parameter {}. There are: {known}",
         excerpt(name)
     )
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn an_error_says_so_if_there_are_no_parameters_to_list() {
+        let error = super::no_such_parameter("text", std::iter::empty());
+        assert!(error.ends_with("There are: none"), "{error}");
+    }
 }

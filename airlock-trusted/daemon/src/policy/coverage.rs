@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::pattern::as_text;
 use super::{Conditions, Pattern};
 use crate::actions::github::{NameKind, roles};
-use crate::actions::{Action, Param, ParamKind, Registry, Revision};
+use crate::actions::{Action, Param, ParamKind, Registry, Revision, listing};
 use crate::model::Arguments;
 
 pub struct Coverage {
@@ -51,7 +51,7 @@ impl Coverage {
             return Err(format!(
                 "there is no agent {}. There are: {}",
                 excerpt(agent),
-                known.join(", ")
+                listing(&known)
             ));
         }
         let Some(action) = registry
@@ -60,9 +60,9 @@ impl Coverage {
         else {
             let held = registry.names_held_by(agent);
             return Err(format!(
-                "{agent} has no action {}. Name one of: {}",
+                "{agent} has no action {}. Its actions are: {}",
                 excerpt(action),
-                held.join(", ")
+                listing(&held)
             ));
         };
         let typed = airlock_proto::lenient::arguments(typed);
@@ -165,7 +165,7 @@ fn parameter<'a>(action: &'a Action, name: &str) -> Result<&'a Param, String> {
             "{} has no parameter {}. It has: {}",
             action.name,
             excerpt(name),
-            known.join(", ")
+            listing(&known)
         )
     })
 }
