@@ -72,7 +72,7 @@ impl Action {
                 arguments,
                 &registry.config.github,
             )),
-            Behaviour::Push => Push::parse(arguments)?.describe(place),
+            Behaviour::Push => Ok(Push::parse(arguments)?.describe(place)),
             Behaviour::Upload => Ok(Upload::parse(arguments)?.describe(&registry.config.github)),
             Behaviour::Own(own) => own.describe(arguments, &registry.home),
             Behaviour::Tool(tool) => Ok(tool.describe(arguments)),
@@ -254,7 +254,7 @@ impl Action {
         match &self.behaviour {
             Behaviour::GitHub(parse) => Ok(parse(arguments)?.preparation()),
             Behaviour::Push => Ok(Some(Preparation::Pin(
-                Push::parse(arguments)?.pin_job(place)?.into(),
+                Push::parse(arguments)?.pin_job(place).into(),
             ))),
             Behaviour::Local(local) if is_reviewed => Ok(local
                 .task(arguments, place)?

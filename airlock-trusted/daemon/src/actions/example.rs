@@ -17,9 +17,9 @@ const REPEATED_BYTES: usize = 300;
 pub struct ExampleCall {
     pub arguments: Arguments,
     /// The arguments whose values are not the agent's own.
-    pub made_up: Vec<String>,
+    made_up: Vec<String>,
     /// An argument that the agent sent, and that doesn't go with the others.
-    pub left_out: Option<String>,
+    left_out: Option<String>,
 }
 
 impl ExampleCall {

@@ -93,7 +93,7 @@ impl Settings {
     }
 
     /// Describes and judges a call again, now that the id of what it sends is known.
-    pub fn resolve(
+    fn resolve(
         &self,
         agent: &str,
         admitted: &mut Admitted<'_>,

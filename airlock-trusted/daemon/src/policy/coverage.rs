@@ -132,10 +132,10 @@ impl Coverage {
         const SHOWN: usize = 2000;
         let shown = |value: &Value| {
             let text = as_text(value);
-            text.char_indices()
-                .nth(SHOWN)
-                .and_then(|(end, _)| text.get(..end))
-                .map_or(text.clone(), |start| format!("{start}…"))
+            match text.char_indices().nth(SHOWN) {
+                Some((end, _)) => format!("{}…", &text[..end]),
+                None => text,
+            }
         };
         self.arguments
             .iter()

@@ -119,7 +119,7 @@ impl Policy {
         self.rules.iter().map(|rule| rule.label.as_str())
     }
 
-    fn rules_of<'a>(&'a self, agent: &'a str) -> impl DoubleEndedIterator<Item = &'a Rule> {
+    fn rules_of<'a>(&'a self, agent: &'a str) -> impl Iterator<Item = &'a Rule> {
         self.rules
             .iter()
             .filter(move |rule| rule.agents.iter().any(|name| name == agent))

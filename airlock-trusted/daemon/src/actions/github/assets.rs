@@ -12,8 +12,9 @@ use serde::de::IgnoredAny;
 
 use super::push::GitCache;
 use super::reader::{Checked, Likeness, Reader, Unsure};
+use super::releases::{release_param, releases};
 use super::subject::{ReleaseUse, SubjectProbe};
-use super::{ApiCall, Check, Endpoint, NameKind, limits, link, repo_param};
+use super::{ApiCall, Check, Endpoint, limits, link, repo_param};
 use crate::actions::action::Behaviour;
 use crate::actions::local::Place;
 use crate::actions::{Action, Description, Origin, Param, ParamKind, PreparedDetails};
@@ -31,11 +32,7 @@ pub(super) fn action() -> Action {
             .to_owned(),
         params: vec![
             repo_param(),
-            Param::required(
-                "release",
-                NameKind::Number,
-                "Its id: the reference of create_release",
-            ),
+            release_param(),
             Param::required("path", ParamKind::Path, "The file"),
             Param::optional("name", ParamKind::Text, "Default: the file's own"),
             Param::optional("sha256", ParamKind::Digest, "Refuses any other content"),
@@ -164,9 +161,7 @@ impl Upload {
     }
 
     fn release(&self) -> Endpoint {
-        Endpoint::repo(&self.repo)
-            .join("releases")
-            .join(self.release)
+        releases(&self.repo).join(self.release)
     }
 
     fn verify(&self, copy: &CopiedFile, github: &mut Reader<'_>) -> Checked {
@@ -179,10 +174,7 @@ impl Upload {
             };
         }
         if let Some(id) = github.made() {
-            let endpoint = Endpoint::repo(&self.repo)
-                .join("releases")
-                .join("assets")
-                .join(id);
+            let endpoint = releases(&self.repo).join("assets").join(id);
             return Ok(match github.get::<Asset>(endpoint)? {
                 Some(asset) if asset.holds(copy) => Finding::made(id),
                 Some(_) => Verdict::Contradicted.into(),

@@ -32,19 +32,20 @@ pub(super) fn actions() -> Vec<Action> {
         action::<Publish>(
             "publish_release",
             "Publish a draft GitHub release.",
-            vec![
-                repo_param(),
-                Param::required(
-                    "release",
-                    NameKind::Number,
-                    "Its id: the reference of create_release",
-                ),
-            ],
+            vec![repo_param(), release_param()],
         ),
     ]
 }
 
-fn releases(repo: &str) -> Endpoint {
+pub(super) fn release_param() -> Param {
+    Param::required(
+        "release",
+        NameKind::Number,
+        "Its id: the reference of create_release",
+    )
+}
+
+pub(super) fn releases(repo: &str) -> Endpoint {
     Endpoint::repo(repo).join("releases")
 }
 

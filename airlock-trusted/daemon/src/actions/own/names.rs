@@ -1,6 +1,6 @@
 //! Validates the names of an owner's action and of its parameters.
 
-use airlock_proto::catalog::{BATCH_TOOL, OBSERVING_TOOLS, tool_name};
+use airlock_proto::catalog::{BATCH_TOOL, OBSERVING_TOOLS, is_tool_of, tool_name};
 use airlock_proto::text::excerpt;
 
 use crate::actions::{Action, validate};
@@ -47,7 +47,7 @@ pub fn action(typed: &str, earlier: &[Action]) -> Result<String, String> {
     }
     let duplicate = earlier
         .iter()
-        .find(|action| tool_name(&action.name) == tool);
+        .find(|action| is_tool_of(&tool, &action.name));
     match duplicate.and_then(Action::own) {
         Some(duplicate) => Err(format!(
             "{} already makes the tool {tool}. Rename or remove one",

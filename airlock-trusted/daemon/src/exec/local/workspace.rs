@@ -129,7 +129,7 @@ pub fn open_subfolder(folder: &Dir, name: &OsStr) -> io::Result<Dir> {
     ))
 }
 
-pub fn not_a_file() -> Output {
+fn not_a_file() -> Output {
     Output::failure(
         ResultCode::NotAFile,
         "This is a folder, pipe, socket or device. Name a regular file.",

@@ -125,7 +125,7 @@ fn prune_while_locked(cache: &GitCache) {
         entries(&mirror.join("refs/airlock")).next().is_none()
             && !mirror.join("packed-refs").exists()
     };
-    let (empty, mut unused): (Vec<_>, Vec<_>) = entries(&cache.mirror(""))
+    let (empty, mut unused): (Vec<_>, Vec<_>) = entries(&cache.mirrors())
         .filter(|mirror| !is_used(mirror))
         .partition(is_empty);
     // Each push touches this file.
@@ -143,7 +143,7 @@ fn prune_while_locked(cache: &GitCache) {
             let _ = fs::remove_dir_all(mirror);
         }
     }
-    for mirror in entries(&cache.mirror("")) {
+    for mirror in entries(&cache.mirrors()) {
         if let Ok(_no_fetch) = lock_of(&mirror).try_lock() {
             remove_partial_packs(&mirror);
         }

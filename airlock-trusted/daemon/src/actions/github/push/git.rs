@@ -41,9 +41,13 @@ impl GitCache {
         self.pins().join(pin).join("upload")
     }
 
+    pub fn mirrors(&self) -> PathBuf {
+        self.0.join("mirrors")
+    }
+
     /// The repository that holds what was fetched, and the packs of the pushes that succeeded.
     pub fn mirror(&self, name: &str) -> PathBuf {
-        self.0.join("mirrors").join(name)
+        self.mirrors().join(name)
     }
 }
 

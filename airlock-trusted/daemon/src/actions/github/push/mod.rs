@@ -83,7 +83,6 @@ pub struct PinJob {
     pub origin: Origin,
     pub git: Git,
     pub cache: GitCache,
-
     /// What the repository will be, if an earlier step of the batch makes it.
     pub new_repository: Option<NewRepository>,
     /// The branches that earlier steps of the batch delete.
@@ -100,16 +99,16 @@ impl Push {
         Self::deserialize(arguments).map_err(|error| error.to_string())
     }
 
-    pub fn describe(&self, place: &Place<'_>) -> Result<Description, String> {
+    pub fn describe(&self, place: &Place<'_>) -> Description {
         let page = match &self.target {
             Target::Branch { branch, .. } => format!("/tree/{}", encode_ref(branch)),
             Target::Tag { tag } => format!("/releases/tag/{}", encode_ref(tag)),
         };
-        Ok(Description {
+        Description {
             summary: self.target.summary(&self.repo),
             link: Some(link(&place.registry.config.github, &self.repo, &page)),
             warnings: Vec::from_iter(self.target.warning().map(str::to_owned)),
-        })
+        }
     }
 
     /// Asks the checkout what a name stands for now. A full id needs no asking.
@@ -118,19 +117,19 @@ impl Push {
         (!self.target.has_full_id()).then(|| Preparation::Resolve(origin(), self.target.revision()))
     }
 
-    pub fn pin_job(self, place: &Place<'_>) -> Result<PinJob, String> {
+    pub fn pin_job(self, place: &Place<'_>) -> PinJob {
         let registry = place.registry;
         let origin = Origin::new(place, self.path.as_deref());
         let git = Git::new(registry, &self.repo);
         let cache = GitCache::of(&registry.home, place.agent);
-        Ok(PinJob {
+        PinJob {
             push: self,
             origin,
             git,
             cache,
             new_repository: None,
             deleted_branches: Vec::new(),
-        })
+        }
     }
 
     /// If nothing is pinned, as in `explain`, the plan names a placeholder repository.
@@ -180,6 +179,7 @@ impl Push {
     }
 }
 
+/// The start of a commit's id, as a summary or a list shows it.
 pub fn short(commit: &str) -> &str {
     commit.get(..10).unwrap_or(commit)
 }
