@@ -49,12 +49,42 @@ impl NotificationEvent {
         tally.is_some_and(|tally| tally.have > 0)
     }
 
+    /// The request's approvals, if it needs several.
+    fn tally(&self) -> Option<&Tally> {
+        let tally = self.request.approvals.as_ref();
+        tally.filter(|tally| tally.need > 1)
+    }
+
+    /// The words that come before the request's summary.
+    fn headline(&self, agent: &str) -> String {
+        let request = &self.request;
+        match (self.occasion, request.place) {
+            _ if let Some(tally) = self.tally().filter(|tally| tally.have > 0) => {
+                further_approval(agent, request, tally)
+            }
+            (Occasion::Pending, None) => format!("Agent {agent} asks"),
+            (Occasion::Pending, Some(place)) => format!(
+                "Agent {agent} asks for a batch of {} steps. Step {}",
+                place.step_count, place.step
+            ),
+            (Occasion::Attention, _) => format!("A request of agent {agent} needs attention"),
+            (Occasion::Final, None) => format!("A request of agent {agent} is {}", request.state),
+            (Occasion::Final, Some(place)) => format!(
+                "A batch of agent {agent} has ended, with {} of its {} steps executed. Step {} is {}",
+                self.executed_steps.unwrap_or_default(),
+                place.step_count,
+                place.step,
+                request.state
+            ),
+        }
+    }
+
     pub fn merge(self, later: Self) -> Self {
-        // Newer news of the one request that waits makes the older untrue.
         let is_same_batch = self.request.batch().is_some()
             && self.request.batch() == later.request.batch()
             && (later.occasion == Occasion::Final
                 || later.occasion == self.occasion && later.has_votes());
+        // A later event about the same request or batch replaces the earlier one, which is out of date.
         if self.count == 1 && (self.request.id == later.request.id || is_same_batch) {
             return later;
         }
@@ -79,39 +109,14 @@ impl Notification {
         let NotificationEvent {
             occasion,
             request,
-            executed_steps,
             count,
+            ..
         } = event;
         let agent = neutralise(&request.agent);
         let summary = neutralise(&disclosed_summary(request, registry));
-        let tally = request.approvals.as_ref().filter(|tally| tally.need > 1);
-        let what = match (occasion, request.place) {
-            _ if let Some(tally) = tally.filter(|tally| tally.have > 0) => {
-                further_approval(&agent, request, tally)
-            }
-            (Occasion::Pending, None) => format!("Agent {agent} asks"),
-            (Occasion::Pending, Some(place)) => format!(
-                "Agent {agent} asks for a batch of {} steps. Step {}",
-                place.step_count, place.step
-            ),
-            (Occasion::Attention, _) => format!("A request of agent {agent} needs attention"),
-            (Occasion::Final, None) => format!("A request of agent {agent} is {}", request.state),
-            (Occasion::Final, Some(place)) => format!(
-                "A batch of agent {agent} has ended, with {} of its {} steps executed. Step {} is {}",
-                executed_steps.unwrap_or_default(),
-                place.step_count,
-                place.step,
-                request.state
-            ),
-        };
-        let happened = request.whether_it_happened();
-        let why = match (request.cause, request.state) {
-            (Some(cause), State::Approved) => {
-                format!(". {happened} {}", cause.for_reviewer_of(&request.action))
-            }
-            (Some(cause), State::Closed) => format!(". {} {happened}", cause.explanation()),
-            _ => String::new(),
-        };
+        let tally = event.tally();
+        let what = event.headline(&agent);
+        let why = cause_sentences(request);
         let needs = match tally {
             Some(tally) if tally.have == 0 && *occasion == Occasion::Pending => {
                 format!(". It needs {} approvals", tally.need)
@@ -123,22 +128,22 @@ impl Notification {
         } else {
             String::new()
         };
-        let mut event = json!({
+        let mut fields = json!({
             "event": occasion, "count": count, "request_id": request.id, "agent": agent,
             "action": request.action, "state": request.state, "summary": summary, "cause": request.cause,
         });
         if let Some(&Tally { have, need, .. }) = tally {
-            event["approvals"] = json!(Approvals { have, need });
+            fields["approvals"] = json!(Approvals { have, need });
         }
         let mut page = request.id.to_string();
         if let Some(batch) = request.batch() {
-            event["batch"] = json!(batch);
+            fields["batch"] = json!(batch);
             page = batch.to_string();
         }
         Self::new(
             &format!("{what}: {summary}{why}{needs}{more}"),
             &format!("/requests/{page}"),
-            event,
+            fields,
             notify,
             registry,
         )
@@ -162,7 +167,7 @@ impl Notification {
     fn new(
         words: &str,
         path: &str,
-        mut event: Value,
+        mut fields: Value,
         notify: &Notify,
         registry: &Registry,
     ) -> Self {
@@ -191,8 +196,9 @@ impl Notification {
             argv,
             notify.timeout_seconds.0,
         );
-        (event["text"], event["url"]) = (text.into(), url.into());
-        plan.command.stdin = Some(format!("{event}\n"));
+        fields["text"] = text.into();
+        fields["url"] = url.into();
+        plan.command.stdin = Some(format!("{fields}\n"));
         let session = registry.config.desktop.environment();
         plan.env.extend(
             session
@@ -218,6 +224,18 @@ fn disclosed_summary(request: &Summary, registry: &Registry) -> String {
     match action.tool() {
         Some(tool) => tool.headline(),
         None => request.summary.clone(),
+    }
+}
+
+/// Says why an attempt failed, as text that follows the summary. It is empty if there is nothing to say.
+fn cause_sentences(request: &Summary) -> String {
+    let happened = request.whether_it_happened();
+    match (request.cause, request.state) {
+        (Some(cause), State::Approved) => {
+            format!(". {happened} {}", cause.for_reviewer_of(&request.action))
+        }
+        (Some(cause), State::Closed) => format!(". {} {happened}", cause.explanation()),
+        _ => String::new(),
     }
 }
 
