@@ -36,8 +36,8 @@ pub struct Executor {
 }
 
 impl Executor {
-    /// Runs the permit's plan once. `stop` ends a credentialed run, and `closing` one that still waits for its turn.
-    /// A local one ends with its `session`, and does not begin if that is gone.
+    /// Runs the permit's plan once. `stop` ends a credentialed run, and `closing` ends its wait for a turn.
+    /// A local run ends with its `session`, and does not begin if that is gone.
     pub async fn run(
         &self,
         permit: Permit,

@@ -12,10 +12,10 @@ use tokio_util::sync::CancellationToken;
 use crate::config::Limits;
 use crate::model::CommandSpec;
 
-/// An owner who sets `max_running` above this gets that many.
+/// How many commands of one program may run at once, unless the owner's `max_running` is higher.
 const AT_ONCE: usize = 8;
 
-/// The turns by program and by their number, which a reload may change.
+/// One semaphore for each program and limit, so that a reload which changes the limit gets a new one.
 #[derive(Default)]
 pub(super) struct Turns(Mutex<HashMap<(PathBuf, usize), Arc<Semaphore>>>);
 

@@ -16,7 +16,7 @@ named_enum! {
 }
 
 impl Lapse {
-    /// Tells the reviewer why the request is back. An earlier step that held it up says so itself.
+    /// Tells the reviewer why the request is back. If an earlier step is the reason, that step shows its own failure.
     pub fn warning(self) -> Option<String> {
         let why = match self {
             Self::EarlierStep => return None,

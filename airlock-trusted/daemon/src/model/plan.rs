@@ -57,7 +57,8 @@ pub struct Plan {
     pub secret_files: BTreeMap<String, PathBuf>,
     /// Files and folders that the command reads its settings from.
     pub settings: Vec<PathBuf>,
-    /// Whether the output starts with an HTTP status line.
+    /// Whether the output starts with an HTTP status line. The executor goes by `output_format`, but this is part
+    /// of every released digest and so has to stay.
     pub speaks_http: bool,
     #[serde(flatten)]
     pub precondition: Option<Precondition>,

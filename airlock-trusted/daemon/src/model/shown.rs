@@ -7,7 +7,7 @@ use airlock_proto::ledger::Entry;
 pub struct Shown {
     pub summary: String,
     pub warnings: Vec<String>,
-    /// These and the next two are the rows of a push's review.
+    /// `commits`, `removed_commits` and `files` are the rows of a push's review.
     pub commits: Vec<String>,
     pub removed_commits: Vec<String>,
     pub files: Vec<String>,

@@ -77,7 +77,7 @@ impl Settings {
         })
     }
 
-    /// Applies what has been looked up so far. Gives the look-up that has still to come before the call can be judged.
+    /// Applies what has been looked up so far. If the call can't be judged yet, this returns the look-up that it needs.
     pub fn resolve_with(
         &self,
         agent: &str,

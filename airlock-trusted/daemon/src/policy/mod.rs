@@ -86,6 +86,7 @@ impl Policy {
             as_action: None,
             requirements: Vec::new(),
         };
+        // `max_by_key` gives the last of equals, so the list is reversed to get the first.
         let strictest = rulings.into_iter().rev().max_by_key(|ruling| ruling.effect);
         Ruling {
             requirements,

@@ -8,7 +8,7 @@ use crate::actions::{Action, Preparation, Registry};
 use crate::model::Arguments;
 
 impl Preparation {
-    /// Gives what is left to look up, if anything is.
+    /// Gives what is left to look up, if anything is. `action` and `arguments` are those of the earlier step.
     pub fn after(
         self,
         action: &Action,
@@ -24,7 +24,7 @@ impl Preparation {
                 None
             }
             Self::Pin(mut job) => {
-                job.expect(action, arguments, registry);
+                job.note_earlier_step(action, arguments, registry);
                 Some(Self::Pin(job))
             }
             other => Some(other),
@@ -33,7 +33,7 @@ impl Preparation {
 }
 
 impl PinJob {
-    fn expect(&mut self, action: &Action, arguments: &Arguments, registry: &Registry) {
+    fn note_earlier_step(&mut self, action: &Action, arguments: &Arguments, registry: &Registry) {
         let argument = |name| arguments.get(name).and_then(Value::as_str);
         let repo = repo_of(arguments);
         let is_same_repo = self.push.repo.eq_ignore_ascii_case(repo);

@@ -179,6 +179,7 @@ fn which(arguments: &Arguments, place: &Place<'_>) -> Result<LocalTask, String> 
         &[SHELL, "-c", WHICH, "sh", name],
         place,
     )?;
+    // The script is Airlock's own and changes nothing, so a reviewer sees the name instead, with no warning.
     Ok(LocalTask::new(task.description.summary, task.kind))
 }
 

@@ -31,8 +31,9 @@ pub struct Mounts<'a> {
     home: PathBuf,
     real_home: PathBuf,
     private: BTreeSet<PathBuf>,
-    /// These are sorted by their path in the sandbox, so that a folder is mounted before its contents.
+    /// The real path and the access for each path in the sandbox. The order mounts a folder before its contents.
     mounts: BTreeMap<PathBuf, (PathBuf, Access)>,
+    /// The target of each link, by its path in the sandbox.
     links: BTreeMap<PathBuf, PathBuf>,
     /// What was asked for and needed no mount of its own, such as a package under `/usr/local`.
     shown_already: BTreeSet<PathBuf>,

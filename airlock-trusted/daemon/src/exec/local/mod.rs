@@ -4,7 +4,6 @@ mod commands;
 mod desktop;
 mod files;
 mod move_entry;
-
 pub mod sandbox;
 mod target_snapshot;
 mod terminal;

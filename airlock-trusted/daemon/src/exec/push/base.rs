@@ -28,20 +28,20 @@ pub async fn branch_left<'a>(
     let default = refs.default.as_deref().zip(refs.default_head());
     let default = default.map(|(name, head)| Branch { name, head });
 
-    let mut fork = Some(commit.to_owned());
+    let mut branch_point = Some(commit.to_owned());
     let list_new = pin.command_with_input(
         &["rev-list", "--first-parent", "--parents", "--stdin"],
         range([commit], refs.heads()),
     );
-    let follow = |line: &str| fork = line.split(' ').nth(1).map(str::to_owned);
+    let follow = |line: &str| branch_point = line.split(' ').nth(1).map(str::to_owned);
     if !pin.stream_lines(&list_new, follow).await {
         return Err(Failed);
     }
-    let Some(fork) = fork else {
+    let Some(branch_point) = branch_point else {
         return Ok(default);
     };
     if let Some(default) = default
-        && merge_base(pin, &fork, default.head).await?.as_ref() == Some(&fork)
+        && merge_base(pin, &branch_point, default.head).await?.as_ref() == Some(&branch_point)
     {
         return Ok(Some(default));
     }
@@ -51,13 +51,15 @@ pub async fn branch_left<'a>(
     let mut nearest = None;
     let list_later = pin.command_with_input(
         &["rev-list", "--ancestry-path", "--topo-order", "--stdin"],
-        range(heads.iter().copied(), [fork.as_str()]),
+        range(heads.iter().copied(), [branch_point.as_str()]),
     );
     let note_head = |id: &str| nearest = heads.get(id).copied().or(nearest);
     if !pin.stream_lines(&list_later, note_head).await {
         return Err(Failed);
     }
-    Ok(branch_at(&fork).or_else(|| branch_at(nearest?)).or(default))
+    Ok(branch_at(&branch_point)
+        .or_else(|| branch_at(nearest?))
+        .or(default))
 }
 
 /// Returns `None` if the two share no commit.

@@ -55,7 +55,7 @@ pub async fn with_branch_left(
     refs: &ProviderRefs,
 ) -> Result<Comparison, Failed> {
     let (with_default, left) = tokio::try_join!(
-        compare_from_fork(pin, commit, refs.default_head()),
+        compare_from_merge_base(pin, commit, refs.default_head()),
         base::branch_left(pin, commit, refs)
     )?;
     let Some(left) = left.filter(|left| !refs.is_default(left.name)) else {
@@ -64,7 +64,7 @@ pub async fn with_branch_left(
     let touches_workflows = with_default.touches_workflows;
     drop(with_default);
 
-    let mut comparison = compare_from_fork(pin, commit, Some(left.head)).await?;
+    let mut comparison = compare_from_merge_base(pin, commit, Some(left.head)).await?;
     comparison.touches_workflows |= touches_workflows;
     let base = comparison.base.as_deref().ok_or(Failed)?;
     let inherited = history::read(pin, refs.default_head(), base).await;
@@ -75,7 +75,7 @@ pub async fn with_branch_left(
     Ok(comparison)
 }
 
-async fn compare_from_fork(
+async fn compare_from_merge_base(
     pin: &Repository,
     commit: &str,
     head: Option<&str>,

@@ -116,7 +116,7 @@ pub async fn prune(cache: GitCache) {
 
 fn prune_while_locked(cache: &GitCache) {
     let alternates: String = entries(&cache.pins())
-        .filter_map(|pin| repository::lender_of(&pin))
+        .filter_map(|pin| repository::borrowed_objects(&pin))
         .collect();
     let is_used = |mirror: &PathBuf| {
         alternates.contains(&*mirror.file_name().unwrap_or_default().to_string_lossy())

@@ -52,11 +52,11 @@ pub fn pack_of(pin: &Path) -> PathBuf {
 }
 
 /// Returns the path of the mirror's objects, if this pin borrows from one.
-pub fn lender_of(pin: &Path) -> Option<String> {
+pub fn borrowed_objects(pin: &Path) -> Option<String> {
     fs::read_to_string(pin.join(ALTERNATES_FILE)).ok()
 }
 
-/// Words the commits of `include` that none of `exclude` contains, for a command with `--stdin`.
+/// Writes the input for a command with `--stdin`, which selects the commits of `include` that none of `exclude` contains.
 pub fn range<'a>(
     include: impl IntoIterator<Item = &'a str>,
     exclude: impl IntoIterator<Item = &'a str>,

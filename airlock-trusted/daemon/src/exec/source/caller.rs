@@ -11,7 +11,7 @@ use tokio::time::{Instant, sleep, sleep_until};
 use tokio_util::sync::CancellationToken;
 
 use super::Transfers;
-use super::output::{Failure, Output};
+use super::output::{BoundedWriter, Failure};
 
 /// A transfer ends just before its call does, so that the refusal can name it as the cause.
 const SENDING_TIME: Duration = PROBE_TIME.saturating_sub(Duration::from_secs(1));
@@ -51,7 +51,7 @@ impl Caller {
     pub(super) async fn receive(
         &self,
         need: Need,
-        output: &mut Output<impl Write>,
+        output: &mut BoundedWriter<impl Write>,
     ) -> Result<String, Failure> {
         if self.ended.is_cancelled() {
             return Err(gone());

@@ -20,7 +20,7 @@ use airlock_proto::transfer::Need;
 use tokio_util::sync::CancellationToken;
 
 pub use self::caller::Caller;
-use self::output::{Failure, Output};
+use self::output::{BoundedWriter, Failure};
 pub(super) use self::refusals::{too_large, unavailable};
 pub use self::transfers::Transfers;
 use crate::actions::local::commands::Sandbox;
@@ -129,7 +129,7 @@ impl Source {
     }
 
     async fn list(&self, query: GitQuery) -> Result<Listing, Refusal> {
-        let mut output = Output::new(Vec::new(), LISTING_BYTES);
+        let mut output = BoundedWriter::new(Vec::new(), LISTING_BYTES);
         match self.run_git(query, &mut output).await {
             Ok(stderr) => Ok(Listing {
                 text: String::from_utf8_lossy(&output.into_inner()).into_owned(),
@@ -147,7 +147,7 @@ impl Source {
     async fn run_git(
         &self,
         query: GitQuery,
-        output: &mut Output<impl std::io::Write>,
+        output: &mut BoundedWriter<impl std::io::Write>,
     ) -> Result<String, Failure> {
         match &self.kind {
             Kind::Workspace { sandbox, .. } => {
@@ -182,14 +182,14 @@ impl Listing {
     }
 }
 
-fn create(path: &Path, max_bytes: u64) -> Result<Output<File>, Refusal> {
+fn create(path: &Path, max_bytes: u64) -> Result<BoundedWriter<File>, Refusal> {
     let file = File::create(path).map_err(unavailable)?;
-    Ok(Output::new(file, max_bytes))
+    Ok(BoundedWriter::new(file, max_bytes))
 }
 
 /// Puts a file on the disk if it was written in full, and removes it otherwise.
 async fn keep(
-    output: Output<File>,
+    output: BoundedWriter<File>,
     path: &Path,
     written: Result<(), Failure>,
 ) -> Result<(), Failure> {

@@ -15,12 +15,12 @@ pub enum Failure {
     Refused(Refusal),
 }
 
-pub struct Output<W> {
+pub struct BoundedWriter<W> {
     writer: W,
     bytes_left: u64,
 }
 
-impl<W: Write> Output<W> {
+impl<W: Write> BoundedWriter<W> {
     pub fn new(writer: W, max_bytes: u64) -> Self {
         Self {
             writer,

@@ -95,6 +95,7 @@ impl Source {
         ))
     }
 
+    /// How a message names the checkout or the file.
     pub(super) fn name(&self) -> String {
         match (self.origin.path.as_str(), &self.kind) {
             (".", Kind::Workspace { .. }) => "the workspace".to_owned(),

@@ -17,7 +17,8 @@ pub struct Transfers {
 #[derive(Default)]
 struct Open {
     last_number: u64,
-    receivers: HashMap<u64, mpsc::Sender<Delivery>>,
+    /// Where the parts of each open transfer go, by its number.
+    inboxes: HashMap<u64, mpsc::Sender<Delivery>>,
 }
 
 /// A part that has arrived. Dropping it answers its call, which lets the sender send another.
@@ -43,12 +44,12 @@ impl Transfers {
         step: Option<usize>,
         need: Need,
     ) -> mpsc::Receiver<Delivery> {
-        let (receiver, parts) = mpsc::channel(PARTS_IN_FLIGHT);
+        let (inbox, parts) = mpsc::channel(PARTS_IN_FLIGHT);
         let mut open = self.lock();
-        open.receivers.retain(|_, receiver| !receiver.is_closed());
+        open.inboxes.retain(|_, inbox| !inbox.is_closed());
         open.last_number += 1;
         let transfer = open.last_number;
-        open.receivers.insert(transfer, receiver);
+        open.inboxes.insert(transfer, inbox);
         let _ = self.outbox.send(Answer::Need {
             id: call,
             transfer,
@@ -61,17 +62,17 @@ impl Transfers {
     /// Unless this refuses the call, it is answered once the part has been taken.
     pub fn deliver(&self, call: u64, transfer: u64, part: Part) -> Result<(), Refusal> {
         let mut open = self.lock();
-        let receiver = open.receivers.remove(&transfer);
-        let Some(Ok(room)) = receiver.map(mpsc::Sender::try_reserve_owned) else {
+        let inbox = open.inboxes.remove(&transfer);
+        let Some(Ok(room)) = inbox.map(mpsc::Sender::try_reserve_owned) else {
             return Err(ErrorCode::InvalidArguments.because(
                 "This transfer is not open. Send no more of it; the answer to its call says why.",
             ));
         };
         let is_last = matches!(part, Part::End(_));
         let outbox = self.outbox.clone();
-        let receiver = room.send(Delivery { part, call, outbox });
+        let inbox = room.send(Delivery { part, call, outbox });
         if !is_last {
-            open.receivers.insert(transfer, receiver);
+            open.inboxes.insert(transfer, inbox);
         }
         Ok(())
     }

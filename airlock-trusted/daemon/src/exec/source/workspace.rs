@@ -8,13 +8,13 @@ use airlock_proto::message::ErrorCode;
 use airlock_proto::source::{GIT_ENV, GitQuery};
 use tokio_util::sync::CancellationToken;
 
-use super::output::{Failure, Output};
+use super::output::{BoundedWriter, Failure};
 use super::refusals::unavailable;
 use crate::actions::local::commands::{SHELL, Sandbox};
 use crate::actions::{Origin, invalid};
 use crate::exec::local::sandbox::{self, End, IoMode, Stream};
 use crate::exec::local::workspace;
-use crate::model::{self, CommandSpec};
+use crate::model::{CommandSpec, Output};
 
 const TIMEOUT_SECONDS: u32 = 120;
 const ERROR_BYTES: usize = 2000;
@@ -43,7 +43,7 @@ pub async fn run_git(
     sandbox: &Sandbox,
     origin: &Origin,
     query: &GitQuery,
-    output: &mut Output<impl Write>,
+    output: &mut BoundedWriter<impl Write>,
     stop: &CancellationToken,
 ) -> Result<String, Failure> {
     let program = origin.git.to_string_lossy();
@@ -95,9 +95,9 @@ pub async fn run_git(
 pub async fn copy_file(
     sandbox: &Sandbox,
     path: &str,
-    output: &mut Output<impl Write>,
+    output: &mut BoundedWriter<impl Write>,
 ) -> Result<(), Failure> {
-    let unreadable = |failure: model::Output| Failure::Unreadable(failure.message().to_owned());
+    let unreadable = |failure: Output| Failure::Unreadable(failure.message().to_owned());
     let mut file = workspace::open(&sandbox.folder_access.workspace.real)
         .and_then(|folder| workspace::open_file(&folder, path))
         .map_err(unreadable)?;
