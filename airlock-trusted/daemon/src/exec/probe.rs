@@ -16,10 +16,9 @@ use super::child::{self, End};
 use super::local::sandbox::IoMode;
 use super::source::{Caller, Source};
 use super::{local, pull_lookup, push, upload};
-use crate::actions::Preflight;
 use crate::actions::github::{self, ApiCall, Response, SubjectProbe, User};
-use crate::actions::local::commands::Sandbox;
-use crate::actions::{Check, Origin, Preparation, Registry, Scope};
+use crate::actions::local::commands::{SHELL, Sandbox};
+use crate::actions::{Check, Origin, Preflight, Preparation, Registry, Scope};
 use crate::home::{self, Others};
 use crate::model::{CommandSpec, Finding, Plan, Prepared};
 
@@ -114,14 +113,15 @@ pub async fn try_sandbox(sandbox: Result<Sandbox, String>) -> Result<(), String>
     let argv = vec!["-c".to_owned(), ":".to_owned()];
     let cwd = sandbox.folder_access.workspace.real.clone();
     let no_op = CommandSpec {
-        executable: "/bin/sh".into(),
+        executable: SHELL.into(),
         argv,
         stdin: None,
         cwd,
         timeout_seconds: 30,
     };
     let discard = |_, _: &[u8]| ControlFlow::<()>::Continue(());
-    match local::sandbox::run(&sandbox, &no_op, IoMode::Pipes, &CancellationToken::new(), discard).await {
+    let never = CancellationToken::new();
+    match local::sandbox::run(&sandbox, &no_op, IoMode::Pipes, &never, discard).await {
         Ok(local::sandbox::End::Exited(0)) => Ok(()),
         Ok(_) => {
             Err("The sandbox started, but /bin/sh failed in it. Check that `sandbox.bwrap` is bubblewrap.".to_owned())
@@ -130,6 +130,7 @@ pub async fn try_sandbox(sandbox: Result<Sandbox, String>) -> Result<(), String>
     }
 }
 
+/// Looks up what a request needs before it can be made. `caller` may send a commit or a file.
 pub async fn prepare(
     preparation: Preparation,
     caller: Option<&Caller>,
@@ -138,12 +139,12 @@ pub async fn prepare(
 ) -> Result<Preflight, Refusal> {
     let source = |origin: &Origin| Source::new(origin, caller, stop);
     match preparation {
-        Preparation::Snapshot(targets) => {
-            Ok(local::snapshot(targets).await.map_or_else(Preflight::WouldFail, Preflight::Snapshot))
-        }
-        Preparation::Resolve(origin, revision) => {
-            Ok(Preflight::Resolved(source(&origin)?.resolve(&revision).await?))
-        }
+        Preparation::Snapshot(targets) => Ok(local::snapshot(targets)
+            .await
+            .map_or_else(Preflight::WouldFail, Preflight::Snapshot)),
+        Preparation::Resolve(origin, revision) => Ok(Preflight::Resolved(
+            source(&origin)?.resolve(&revision).await?,
+        )),
         Preparation::Pin(job) => {
             let source = source(&job.origin)?;
             push::pin(*job, source, stop.clone()).await
@@ -162,16 +163,25 @@ pub async fn prepare(
                 Err(error) => Err(error.refusal(&pull)),
             }
         }
-        Preparation::WhoseAccount(owner) => match is_logged_in_as(&owner, &github::who_am_i(registry), stop).await {
-            Some(true) => Ok(Prepared::OwnAccount.into()),
-            Some(false) => Ok(Prepared::Nothing.into()),
-            None => Err(ErrorCode::Unavailable.because(format!(
-                "No request was made: Airlock could not ask GitHub whether {owner} is its own account. Tell the user."
-            ))),
-        },
+        Preparation::WhoseAccount(owner) => whose_account(&owner, registry, stop).await,
     }
 }
 
+async fn whose_account(
+    owner: &str,
+    registry: &Registry,
+    stop: &CancellationToken,
+) -> Result<Preflight, Refusal> {
+    match is_logged_in_as(owner, &github::who_am_i(registry), stop).await {
+        Some(true) => Ok(Prepared::OwnAccount.into()),
+        Some(false) => Ok(Prepared::Nothing.into()),
+        None => Err(ErrorCode::Unavailable.because(format!(
+            "No request was made: Airlock could not ask GitHub whether {owner} is its own account. Tell the user."
+        ))),
+    }
+}
+
+/// Gives `None` if GitHub did not say.
 pub(super) async fn is_logged_in_as(
     login: &str,
     who_am_i: &Plan,
@@ -186,6 +196,7 @@ pub(super) async fn is_logged_in_as(
     }
 }
 
+/// Looks for a request's effect. Any failure gives `unknown`.
 pub async fn verify(
     check: &Arc<Check>,
     scope: Scope,

@@ -131,13 +131,14 @@ impl Settings {
     /// An action that doesn't exist and one that isn't held get the same answer.
     fn held_action(&self, agent: &str, name: &str) -> Result<&Action, Refusal> {
         let registry = &self.registry;
-        registry.action(name).filter(|action| registry.is_held(agent, action)).ok_or_else(|| {
-            ErrorCode::NotPermitted.because(format!(
+        match registry.action(name) {
+            Some(action) if registry.is_held(agent, action) => Ok(action),
+            _ => Err(ErrorCode::NotPermitted.because(format!(
                 "This agent has no action {}. It may ask for: {}. If none of that fits, tell the user.",
                 excerpt(name),
                 listing(&registry.names_held_by(agent))
-            ))
-        })
+            ))),
+        }
     }
 }
 

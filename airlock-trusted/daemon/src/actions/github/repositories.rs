@@ -174,11 +174,16 @@ impl Operation for Update {
     fn warnings(&self) -> Vec<&'static str> {
         let mut warnings = Vec::new();
         if let Some(visibility) = self.visibility.as_deref() {
-            warnings.push(match visibility {
-                "public" => "Publishes all its code, history and Actions logs. Copies can't be recalled.",
+            let warning = match visibility {
+                "public" => {
+                    "Publishes all its code, history and Actions logs. Copies can't be recalled."
+                }
                 "internal" => "Everyone in the enterprise will be able to read it.",
-                _ => "If it is public now, it loses its stars and watchers, and its forks are detached.",
-});
+                _ => {
+                    "If it is public now, it loses its stars and watchers, and its forks are detached."
+                }
+            };
+            warnings.push(warning);
         }
         if self.archived == Some(true) {
             warnings.push("Nobody can push, merge or comment while it is archived.");
