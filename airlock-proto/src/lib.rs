@@ -18,6 +18,7 @@ pub mod lenient;
 pub mod limits;
 pub mod local;
 pub mod message;
+mod named_enum;
 pub mod passkey;
 pub mod progress;
 pub mod request;
