@@ -106,7 +106,7 @@ impl Cause {
     }
 
     /// Says what went wrong, in the first sentence, and then what the reviewer can do.
-    pub fn for_reviewer(self) -> &'static str {
+    fn for_reviewer(self) -> &'static str {
         match self {
             Self::Invalid => "GitHub found the request invalid. The agent has to correct it.",
             Self::AlreadyExists => {

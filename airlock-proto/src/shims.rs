@@ -8,7 +8,7 @@ pub const GIT_REMOTE_HELPER: &str = "git-remote-airlock";
 pub const PROGRAMS: [&str; 2] = [GH, GIT_REMOTE_HELPER];
 
 /// git gives an address that starts with this to the remote helper.
-pub const PUSH_SCHEME: &str = "airlock::";
+const PUSH_SCHEME: &str = "airlock::";
 
 /// Git LFS's hook would fail a push, since it can't upload to such an address. This variable has it send nothing.
 pub const SKIP_LFS_UPLOADS: (&str, &str) = ("GIT_LFS_SKIP_PUSH", "1");

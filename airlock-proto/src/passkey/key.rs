@@ -12,11 +12,6 @@ named_enum! {
     Algorithm { Es256 = "ES256", Ed25519 = "Ed25519" }
 }
 
-impl Algorithm {
-    /// The numbers by which a browser is asked for these algorithms.
-    pub const COSE_IDS: [i32; 2] = [-7, -8];
-}
-
 /// The public half of a reviewer's passkey.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(try_from = "PublicForm", into = "PublicForm")]

@@ -92,10 +92,6 @@ impl SignedStatement {
         &self.statement
     }
 
-    pub fn assertion(&self) -> &Assertion {
-        &self.assertion
-    }
-
     pub fn passkey(&self) -> &Passkey {
         &self.passkey
     }
