@@ -35,6 +35,15 @@ pub fn usual() -> Option<PathBuf> {
     Some(std::env::home_dir()?.join(USUAL_HOME))
 }
 
+/// Whether this is the default agent's socket in `~/.airlock`, which needs no flag or variable.
+pub fn is_usual_socket(socket: &Path) -> bool {
+    usual().is_some_and(|home| socket == default_socket(&home))
+}
+
+fn default_socket(home: &Path) -> PathBuf {
+    agent_dir(home, DEFAULT_AGENT).join(SOCKET_FILE)
+}
+
 /// Returns the agent's socket: the first of `--socket`, `AIRLOCK_SOCKET` and the default agent's
 /// socket in the home.
 pub fn locate_socket(
@@ -46,7 +55,7 @@ pub fn locate_socket(
         .or_else(|| from_env("AIRLOCK_SOCKET"))
     {
         Some(socket) => expand_tilde(&socket),
-        None => Ok(agent_dir(&locate(home_flag)?, DEFAULT_AGENT).join(SOCKET_FILE)),
+        None => Ok(default_socket(&locate(home_flag)?)),
     }
 }
 

@@ -108,3 +108,20 @@ pub struct RequestView {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub result: Option<Map<String, Value>>,
 }
+
+impl RequestView {
+    /// Whether a reviewer has yet to approve or deny it.
+    pub fn awaits_decision(&self) -> bool {
+        self.state == State::Pending && self.queued.is_none()
+    }
+
+    /// Whether it is still open after an attempt that did not succeed.
+    pub fn is_open_after_failure(&self) -> bool {
+        self.state == State::Approved && self.cause.is_some()
+    }
+
+    /// Whether it can't run until a reviewer approves or retries it.
+    pub fn needs_reviewer(&self) -> bool {
+        self.awaits_decision() || self.is_open_after_failure()
+    }
+}

@@ -2,7 +2,7 @@
 
 use std::process::ExitCode;
 
-use airlock_proto::catalog::{ActionSpec, Catalog, tool_name};
+use airlock_proto::catalog::{ActionSpec, Catalog, is_tool_of, tool_name};
 use airlock_proto::message::ErrorCode;
 use airlock_proto::table::table;
 use airlock_proto::text::{excerpt, safe};
@@ -39,7 +39,7 @@ pub fn find<'a>(catalog: &'a Catalog, name: &str) -> Result<&'a ActionSpec, Link
     let wanted = tool_name(&name.trim().to_ascii_lowercase());
     let mut actions = catalog.actions.iter();
     actions
-        .find(|spec| tool_name(&spec.name) == wanted)
+        .find(|spec| is_tool_of(&wanted, &spec.name))
         .ok_or_else(|| {
             LinkError::Refused(ErrorCode::NotPermitted.because(format!(
                 "This agent has no action {}. `airlock actions` lists those that it has.",

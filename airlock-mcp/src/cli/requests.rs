@@ -123,12 +123,7 @@ pub async fn report_created(
 
 /// Whether it is under way with nobody to wait for, and was asked for because of what it answers.
 fn is_output_coming(link: &Link, view: &View) -> bool {
-    let needs_reviewer = |request: &RequestView| match request.state {
-        State::Pending => request.queued.is_none(),
-        State::Approved => request.cause.is_some(),
-        _ => false,
-    };
-    if view.is_final() || view.requests().iter().any(needs_reviewer) {
+    if view.is_final() || view.requests().iter().any(RequestView::needs_reviewer) {
         return false;
     }
     let catalog = link.cached_catalog().unwrap_or_default();
@@ -146,7 +141,7 @@ pub async fn cancel(link: &Link, id: AnyId, output: Output) -> Result<ExitCode, 
         .filter(|request| !is_withdrawn(request))
     {
         let RequestView { id, state, .. } = request;
-        print_notice(&if *state == State::Approved && request.cause.is_some() {
+        print_notice(&if request.is_open_after_failure() {
             format!(
                 "{id} was not withdrawn, since an attempt may have taken effect. Only a reviewer can close it"
             )

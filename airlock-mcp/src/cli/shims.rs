@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
 use std::{env, fs};
 
-use airlock_proto::home::{self, DEFAULT_AGENT, SOCKET_FILE};
+use airlock_proto::home;
 use airlock_proto::shims::{self, BYPASS_QUERY, PROGRAMS, SKIP_LFS_UPLOADS};
 use airlock_proto::text::excerpt;
 
@@ -159,8 +159,7 @@ fn variables(folder: &str, socket: &Path) -> Result<BTreeMap<String, String>, St
     variables.insert(format!("GIT_CONFIG_KEY_{index}"), "include.path".to_owned());
     variables.insert(format!("GIT_CONFIG_VALUE_{index}"), settings);
 
-    let usual = home::usual().map(|usual| home::agent_dir(&usual, DEFAULT_AGENT).join(SOCKET_FILE));
-    if usual.as_deref() != Some(socket) {
+    if !home::is_usual_socket(socket) {
         let socket = std::path::absolute(socket).unwrap_or_else(|_| socket.to_owned());
         variables.insert(
             "AIRLOCK_SOCKET".to_owned(),

@@ -8,7 +8,7 @@ use std::io::{self, Write};
 use std::path::Path;
 use std::process::{Command, Stdio};
 
-use airlock_proto::home::{self, DEFAULT_AGENT, SOCKET_FILE};
+use airlock_proto::home::{self, DEFAULT_AGENT};
 
 use self::harness_config::{ServerCommand, Target};
 use self::report::{Report, shell_join};
@@ -114,9 +114,7 @@ fn server_command(socket: &Path) -> Result<ServerCommand, String> {
     let program = sibling.ok().filter(|program| program.is_file());
     let program =
         program.ok_or("airlock-mcp is not beside this program. Install the two together.")?;
-    let is_default_socket = home::usual()
-        .is_some_and(|home| socket == home::agent_dir(&home, DEFAULT_AGENT).join(SOCKET_FILE));
-    let args = if is_default_socket {
+    let args = if home::is_usual_socket(socket) {
         Vec::new()
     } else {
         vec!["--socket".to_owned(), text(socket)?]

@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use airlock_proto::batch::AnyId;
 use airlock_proto::limits::{DEFAULT_WAIT_SECONDS, WAIT_SECONDS};
-use airlock_proto::request::{RequestView, State};
+use airlock_proto::request::RequestView;
 
 use super::asker::Order;
 use super::outcome::{has_run, id_to_wait_for};
@@ -33,13 +33,13 @@ impl<'a> Waiting<'a> {
         let seconds = self.chosen_seconds.unwrap_or_else(|| self.usual_seconds());
         let since = Instant::now();
         let waits_for_reviewer = seconds > 0
-            && requests.iter().flatten().any(needs_reviewer)
+            && requests.iter().flatten().any(RequestView::needs_reviewer)
             && (self.chosen_seconds.is_some() || self.is_reviewer_online().await);
         if waits_for_reviewer {
             announce(requests, seconds);
         }
         for request in requests.iter_mut().flatten() {
-            let deadline = if needs_reviewer(request) && !waits_for_reviewer {
+            let deadline = if request.needs_reviewer() && !waits_for_reviewer {
                 since
             } else {
                 since + Duration::from_secs(seconds.into())
@@ -95,20 +95,11 @@ impl<'a> Waiting<'a> {
     }
 }
 
-fn awaits_decision(request: &RequestView) -> bool {
-    request.state == State::Pending && request.queued.is_none()
-}
-
-/// A failed attempt needs one too, for its retry.
-fn needs_reviewer(request: &RequestView) -> bool {
-    awaits_decision(request) || (request.state == State::Approved && request.cause.is_some())
-}
-
 fn announce(requests: &[Option<RequestView>], seconds: u32) {
     let undecided: Vec<&RequestView> = requests
         .iter()
         .flatten()
-        .filter(|request| awaits_decision(request))
+        .filter(|request| request.awaits_decision())
         .collect();
     for together in undecided.chunk_by(|one, other| id_to_wait_for(one) == id_to_wait_for(other)) {
         let id = id_to_wait_for(together[0]);

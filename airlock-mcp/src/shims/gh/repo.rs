@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use airlock_proto::shims::web_origin;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
 /// What must be escaped in a branch or a tag, in a path or in a query.
@@ -103,11 +104,8 @@ impl Repo {
         self.to_string().eq_ignore_ascii_case(full_name)
     }
 
-    /// `gh` uses plain HTTP for `github.localhost`, and for no other host.
     pub fn url(&self) -> String {
-        let is_local = self.host == "github.localhost";
-        let scheme = if is_local { "http" } else { "https" };
-        format!("{scheme}://{}/{self}", self.host)
+        format!("{}/{self}", web_origin(&self.host))
     }
 }
 
