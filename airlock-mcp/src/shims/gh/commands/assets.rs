@@ -1,12 +1,11 @@
 //! Finds the files that a command names as a release's assets.
 
-use std::fs::File;
-use std::io::{self, Read};
+use std::io;
 use std::path::{Path, PathBuf};
 
 use airlock_proto::text::quoted;
+use airlock_proto::transfer::sha256_of;
 use serde_json::json;
-use sha2::{Digest, Sha256};
 
 use crate::shims::gh::Result;
 use crate::shims::gh::repo::Repo;
@@ -85,16 +84,6 @@ fn read(file: &Path) -> io::Result<Asset> {
     Ok(Asset {
         name: name.to_owned(),
         path: path.to_owned(),
-        sha256: sha256_of(File::open(path)?)?,
+        sha256: sha256_of(Path::new(path))?,
     })
-}
-
-fn sha256_of(mut file: File) -> io::Result<String> {
-    let mut hasher = Sha256::new();
-    let mut chunk = vec![0; 64 * 1024];
-    while let length @ 1.. = file.read(&mut chunk)? {
-        hasher.update(&chunk[..length]);
-    }
-    let digest = hasher.finalize();
-    Ok(digest.iter().map(|byte| format!("{byte:02x}")).collect())
 }
