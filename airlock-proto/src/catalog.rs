@@ -11,7 +11,7 @@ use serde_json::{Map, Value};
 pub struct Catalog {
     pub agent: String,
     pub actions: Vec<ActionSpec>,
-    /// The host on which the GitHub actions run. A released daemon leaves it out.
+    /// The host on which the GitHub actions run. An older daemon leaves it out.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub github_host: Option<String>,
     /// Whether the daemon takes batches. One that is too old for them leaves this out.

@@ -1,4 +1,6 @@
-//! Says why an attempt did not succeed. A cause comes from a closed list, so it carries none of a command's output.
+//! Says why an attempt did not succeed, and what the verifier noticed beside its verdict.
+//!
+//! Both come from closed lists, so they carry none of a command's output.
 
 use crate::named_enum;
 

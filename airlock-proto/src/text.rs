@@ -1,4 +1,4 @@
-//! Makes untrusted text safe to show.
+//! Makes untrusted text safe to show, and formats times and durations.
 //!
 //! Every view uses [`safe`], so all of them show the same escapes.
 

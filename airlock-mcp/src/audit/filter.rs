@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 
+use airlock_proto::catalog::tool_name;
 use airlock_proto::ledger::Entry;
 use airlock_proto::request::{RequestId, State};
 use airlock_proto::text::excerpt;
@@ -28,7 +29,7 @@ pub struct ActionPattern {
 
 impl ActionPattern {
     pub fn parse(typed: &str) -> Result<Self, String> {
-        let pattern = Pattern::new(&tool_name(typed))
+        let pattern = Pattern::new(&normalise(typed))
             .map_err(|_| "write an action's name, or a pattern such as 'github.*'")?;
         Ok(Self {
             typed: typed.to_owned(),
@@ -37,8 +38,9 @@ impl ActionPattern {
     }
 }
 
-fn tool_name(action: &str) -> String {
-    action.trim().to_lowercase().replace('.', "_")
+/// Spells an action and its tool alike, whatever their letter case.
+fn normalise(action: &str) -> String {
+    tool_name(&action.trim().to_lowercase())
 }
 
 /// Applies the filters to a ledger's entries, which it must be given in order.
@@ -73,7 +75,7 @@ impl Selection {
         };
         let mut is_selected = false;
         for (place, wanted) in self.filters.actions.iter().enumerate() {
-            if wanted.pattern.matches(&tool_name(action)) {
+            if wanted.pattern.matches(&normalise(action)) {
                 self.seen_actions.insert(place);
                 is_selected = true;
             }

@@ -181,7 +181,8 @@ impl OpenRequest {
     }
 
     fn use_signature(&mut self, seq: u64, vote: &Entry) -> Result<Signer, String> {
-        let (id, next) = (self.id, self.next_attempt());
+        let id = self.id;
+        let next = self.next_attempt();
         let mut signatures = self.signatures.iter_mut();
         let Some(signature) = signatures.find(|signature| signature.seq == Some(seq)) else {
             return Err(format!(

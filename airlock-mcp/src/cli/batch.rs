@@ -29,7 +29,7 @@ pub struct Options {
 
 pub async fn run(link: &Link, options: Options, output: Output) -> Result<ExitCode, Failure> {
     let steps = read_file(&options.file)?;
-    let mut arguments = options.common.with(Vec::new());
+    let mut arguments = options.common.arguments_with(Vec::new());
     arguments.insert("independent".to_owned(), options.independent.into());
     let created = link.create_batch(steps, arguments).await?;
     report_created(link, created, &options.common, output).await

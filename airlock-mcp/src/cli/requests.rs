@@ -50,7 +50,7 @@ pub struct CommonOptions {
 
 impl CommonOptions {
     /// Returns the arguments of a call: these options, with the action's parameters.
-    pub fn with(&self, mut pairs: Vec<(String, String)>) -> Map<String, Value> {
+    pub fn arguments_with(&self, mut pairs: Vec<(String, String)>) -> Map<String, Value> {
         let flags = [
             &self.reason,
             &self.idempotency_key,
@@ -67,10 +67,14 @@ impl CommonOptions {
         arguments
     }
 
-    /// The same for a server's tool, which may have a parameter with the name of one of these options.
-    fn with_typed(&self, pairs: Vec<(String, String)>, spec: &ActionSpec) -> Map<String, Value> {
+    /// Does the same for a server's tool, which may have a parameter named like one of these options.
+    fn typed_arguments_with(
+        &self,
+        pairs: Vec<(String, String)>,
+        spec: &ActionSpec,
+    ) -> Map<String, Value> {
         let mut arguments = tool_arguments::typed(spec, lenient::arguments(pairs));
-        for (option, value) in self.with(Vec::new()) {
+        for (option, value) in self.arguments_with(Vec::new()) {
             arguments.entry(spec.option_name(&option)).or_insert(value);
         }
         arguments
@@ -80,8 +84,10 @@ impl CommonOptions {
 pub async fn request(link: &Link, options: Options, output: Output) -> Result<ExitCode, Failure> {
     let catalog = link.cached_catalog().unwrap_or_default();
     let arguments = match actions::find(&catalog, &options.action) {
-        Ok(spec) if spec.is_server_tool => options.common.with_typed(options.parameters, spec),
-        _ => options.common.with(options.parameters),
+        Ok(spec) if spec.is_server_tool => options
+            .common
+            .typed_arguments_with(options.parameters, spec),
+        _ => options.common.arguments_with(options.parameters),
     };
     let created = link.create(options.action, arguments).await?;
     report_created(link, created, &options.common, output).await
@@ -121,7 +127,7 @@ pub async fn report_created(
     Ok(exit_code(!view.has_any(State::Denied)))
 }
 
-/// Whether it is under way with nobody to wait for, and was asked for because of what it answers.
+/// Whether it is under way, needs no reviewer, and will return output.
 fn is_output_coming(link: &Link, view: &View) -> bool {
     if view.is_final() || view.requests().iter().any(RequestView::needs_reviewer) {
         return false;

@@ -74,7 +74,7 @@ async fn daemons_host(link: &Link) -> Result<String, Failure> {
     let host = catalog
         .github_host
         .ok_or_else(|| unknown("This daemon is too old to say."))?;
-    parse_host(&host).map_err(|_| unknown("The daemon's is no host's name."))
+    parse_host(&host).map_err(|_| unknown("The daemon gave one that is not a valid host name."))
 }
 
 fn absolute_folder(typed: &Path) -> Result<String, String> {
@@ -135,7 +135,7 @@ fn write_files(folder: &Path, host: &str) -> io::Result<()> {
     Ok(())
 }
 
-/// Returns the variables to set. They are the same if this process has them already.
+/// Returns the variables to set. A shell that has set them already gets the same ones again.
 fn variables(folder: &str, socket: &Path) -> Result<BTreeMap<String, String>, String> {
     let mut variables = BTreeMap::new();
     let search_path = env::var("PATH").unwrap_or_default();

@@ -20,9 +20,12 @@ fn typed_value(written: Value, schema: &Value, root: &Value) -> Value {
     let choices = alternatives(schema, root);
     let list = choices.iter().find(|choice| has_type(choice, "array"));
     let item_schema = list.map_or(&Value::Null, |list| &list["items"]);
-    let item = |written: Value| match takes_text(&alternatives(item_schema, root), &written) {
-        true => written,
-        false => parsed(written),
+    let item = |written: Value| {
+        if takes_text(&alternatives(item_schema, root), &written) {
+            written
+        } else {
+            parsed(written)
+        }
     };
     match written {
         Value::Array(items) => items.into_iter().map(item).collect(),

@@ -1,4 +1,4 @@
-//! Is a stand-in's way to the daemon, from the start of its command until that has succeeded.
+//! Makes the requests of one stand-in command, and remembers them until that command has succeeded.
 
 use airlock_proto::digest::Digest;
 use airlock_proto::home;

@@ -213,7 +213,7 @@ async fn earlier_request(
     Ok(still_counts.then_some(request))
 }
 
-/// A denial is left out, because the agent has yet to read its note.
+/// A denied request doesn't count as one of these, because the agent has yet to read its note.
 fn ended_without_effect(request: &RequestView) -> bool {
     let was_refused = request
         .cause

@@ -31,7 +31,7 @@ pub struct NewPasskeyPrompt {
     pub exclude: Vec<CredentialId>,
 }
 
-/// Leave to enrol one passkey for one reviewer.
+/// Permission to enrol one passkey for one reviewer.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Invitation {
     pub reviewer: String,

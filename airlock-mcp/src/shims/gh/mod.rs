@@ -5,7 +5,6 @@
 
 mod api;
 mod api_actions;
-
 mod commands;
 mod context;
 mod flags;

@@ -34,7 +34,7 @@ pub enum Condition {
 }
 
 /// What `gh` prints on standard output.
-pub enum Link {
+pub enum PrintedLink {
     Known(String),
     /// The number or id of what the first step made follows this.
     BeforeReference(String),
@@ -44,7 +44,7 @@ pub enum Link {
 pub struct Plan {
     pub steps: Vec<Step>,
     pub order: Order,
-    pub links: Vec<Link>,
+    pub links: Vec<PrintedLink>,
     /// This is deleted once every step has run.
     pub local_branch: Option<LocalBranch>,
 }
@@ -127,7 +127,7 @@ impl Plan {
         Self { order, ..self }
     }
 
-    pub fn printing(mut self, link: Link) -> Self {
+    pub fn printing(mut self, link: PrintedLink) -> Self {
         self.links.push(link);
         self
     }
@@ -182,11 +182,11 @@ impl Plan {
         let mut printed = String::new();
         for link in &self.links {
             match (link, progress.reference) {
-                (Link::Known(url), _) => printed += &format!("{url}\n"),
-                (Link::BeforeReference(url), Some(number)) => {
+                (PrintedLink::Known(url), _) => printed += &format!("{url}\n"),
+                (PrintedLink::BeforeReference(url), Some(number)) => {
                     printed += &format!("{url}{number}\n");
                 }
-                (Link::BeforeReference(_), None) => {
+                (PrintedLink::BeforeReference(_), None) => {
                     print_notice("It has run, but its address is not known.");
                 }
             }
@@ -258,7 +258,7 @@ impl Plan {
             names(true),
             names(false)
         ));
-        if let [Link::BeforeReference(url)] = &self.links[..]
+        if let [PrintedLink::BeforeReference(url)] = &self.links[..]
             && let Some(number) = progress.reference
         {
             print_notice(&format!("The first step made {url}{number}"));

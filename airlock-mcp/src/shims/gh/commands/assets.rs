@@ -46,7 +46,7 @@ pub fn find(operands: &[String]) -> Result<Vec<Asset>> {
     Ok(assets)
 }
 
-/// Like `gh`, this expands a pattern that no shell has.
+/// Like `gh`, this expands a pattern that the shell left as it was.
 fn files_of(typed: &str) -> Result<Vec<PathBuf>> {
     if Path::new(typed).exists() {
         return Ok(vec![typed.into()]);

@@ -6,7 +6,7 @@ use super::{ANY_PULL, ATTACH, BODY, BODY_FILE, Command, EDITOR, ONE_ISSUE, WEB};
 use crate::shims::gh::context::Context;
 use crate::shims::gh::flags::{Flag, Parsed};
 use crate::shims::gh::selector::{self, Subject};
-use crate::shims::gh::steps::{Link, Plan};
+use crate::shims::gh::steps::{Plan, PrintedLink};
 use crate::shims::gh::{Result, input};
 
 const ONLY_NEW: &str = "no action edits or deletes a comment. Post a new one.";
@@ -54,6 +54,6 @@ fn comment(parsed: &Parsed, subject: &Subject, kind: &str) -> Result<Plan> {
         .filter(|body| !body.trim().is_empty())
         .ok_or("Pass the comment's text with --body or --body-file.")?;
     let step = subject.step("github.comment", json!({"body": body}));
-    let link = Link::BeforeReference(format!("{}#issuecomment-", subject.url(kind)));
+    let link = PrintedLink::BeforeReference(format!("{}#issuecomment-", subject.url(kind)));
     Ok(Plan::new(vec![step]).printing(link))
 }

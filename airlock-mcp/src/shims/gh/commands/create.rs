@@ -10,7 +10,7 @@ use crate::shims::checkout;
 use crate::shims::gh::context::{Context, Head};
 use crate::shims::gh::flags::{Flag, Parsed};
 use crate::shims::gh::repo::Repo;
-use crate::shims::gh::steps::{Condition, Link, Plan, Step};
+use crate::shims::gh::steps::{Condition, Plan, PrintedLink, Step};
 use crate::shims::gh::{Result, input, reads};
 
 const ASSIGNEE: Flag = Flag::list("assignee").short('a');
@@ -81,7 +81,7 @@ fn plan_issue(parsed: &Parsed, context: &Context) -> Result<Plan> {
     let issue = json!({"title": title, "body": body, "labels": parsed.values("label")});
     let mut steps = vec![Step::new("github.create_issue", &repo, issue)];
     steps.extend(assign(parsed, &repo)?);
-    let link = Link::BeforeReference(format!("{}/issues/", repo.url()));
+    let link = PrintedLink::BeforeReference(format!("{}/issues/", repo.url()));
     Ok(Plan::new(steps).printing(link))
 }
 
@@ -129,7 +129,7 @@ fn plan_pull(parsed: &Parsed, context: &Context) -> Result<Plan> {
     if let Some(reviewers) = people::reviewers(&repo, &parsed.values("reviewer"))? {
         steps.push(Step::new("github.request_reviewers", &repo, reviewers).needing("number"));
     }
-    let link = Link::BeforeReference(format!("{}/pull/", repo.url()));
+    let link = PrintedLink::BeforeReference(format!("{}/pull/", repo.url()));
     Ok(Plan::new(steps).printing(link))
 }
 

@@ -10,7 +10,7 @@ use crate::shims::gh::context::Context;
 use crate::shims::gh::flags::{Flag, Parsed};
 use crate::shims::gh::reads::{Issue, Read};
 use crate::shims::gh::selector::{self, Subject};
-use crate::shims::gh::steps::{Condition, Link, Plan, Step};
+use crate::shims::gh::steps::{Condition, Plan, PrintedLink, Step};
 use crate::shims::gh::{Result, input};
 
 pub const PULL: Command = Command {
@@ -75,7 +75,7 @@ fn plan_pull(parsed: &Parsed, context: &Context) -> Result<Plan> {
     if let Some(reviewers) = people::reviewers(&subject.repo, &parsed.values("add-reviewer"))? {
         steps.push(subject.step("github.request_reviewers", reviewers));
     }
-    refuse_idle(Plan::new(steps).printing(Link::Known(subject.url("pull"))))
+    refuse_without_steps(Plan::new(steps).printing(PrintedLink::Known(subject.url("pull"))))
 }
 
 fn plan_issues(parsed: &Parsed, context: &Context) -> Result<Plan> {
@@ -85,16 +85,16 @@ fn plan_issues(parsed: &Parsed, context: &Context) -> Result<Plan> {
         let (subject, issue) = selector::issue(context, typed)?;
         let steps = changes(parsed, body.as_deref(), &subject, &issue)?;
         plan.steps.extend(steps);
-        plan.links.push(Link::Known(subject.url("issues")));
+        plan.links.push(PrintedLink::Known(subject.url("issues")));
     }
     if parsed.operands.len() > 1 {
         // As in `gh`, one issue's failure doesn't stop the others.
         plan = plan.independent();
     }
-    refuse_idle(plan)
+    refuse_without_steps(plan)
 }
 
-fn refuse_idle(plan: Plan) -> Result<Plan> {
+fn refuse_without_steps(plan: Plan) -> Result<Plan> {
     if plan.steps.is_empty() {
         return Err(
             "Say what to change, with a flag such as --title, --body or --add-label.".into(),

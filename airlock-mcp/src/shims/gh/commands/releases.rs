@@ -9,7 +9,7 @@ use crate::shims::gh::context::Context;
 use crate::shims::gh::flags::{Flag, Parsed};
 use crate::shims::gh::reads::{self, Read, Unread};
 use crate::shims::gh::repo::{Repo, encode};
-use crate::shims::gh::steps::{Condition, Link, Plan, Step};
+use crate::shims::gh::steps::{Condition, Plan, PrintedLink, Step};
 use crate::shims::gh::{Result, input};
 
 const CREATE_RELEASE: &str = "github.create_release";
@@ -89,12 +89,14 @@ fn plan_create(parsed: &Parsed, context: &Context) -> Result<Plan> {
     }
     if stays_draft {
         // A draft's own address is a random one, which only a writer can read.
-        return Ok(Plan::new(steps).printing(Link::Known(format!("{}/releases", repo.url()))));
+        return Ok(
+            Plan::new(steps).printing(PrintedLink::Known(format!("{}/releases", repo.url())))
+        );
     }
     if starts_as_draft {
         steps.push(Step::new("github.publish_release", &repo, json!({})).needing("release"));
     }
-    Ok(Plan::new(steps).printing(Link::Known(url)))
+    Ok(Plan::new(steps).printing(PrintedLink::Known(url)))
 }
 
 fn notes(parsed: &Parsed, tag: &str) -> Result<Option<String>> {

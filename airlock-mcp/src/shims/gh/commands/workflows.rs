@@ -11,7 +11,7 @@ use crate::shims::gh::api_actions::plain;
 use crate::shims::gh::context::Context;
 use crate::shims::gh::flags::{Flag, Parsed};
 use crate::shims::gh::repo::{Address, Repo};
-use crate::shims::gh::steps::{Link, Plan, Step};
+use crate::shims::gh::steps::{Plan, PrintedLink, Step};
 use crate::shims::gh::{Result, input, reads};
 
 pub const RUN: Command = Command {
@@ -63,7 +63,7 @@ fn plan_run(parsed: &Parsed, context: &Context) -> Result<Plan> {
     };
     let run = json!({"workflow": workflow, "ref": git_ref, "inputs": inputs});
     let step = Step::new("github.dispatch_workflow", &repo, run);
-    let link = Link::BeforeReference(format!("{}/actions/runs/", repo.url()));
+    let link = PrintedLink::BeforeReference(format!("{}/actions/runs/", repo.url()));
     Ok(Plan::new(vec![step]).printing(link))
 }
 
