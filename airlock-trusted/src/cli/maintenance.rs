@@ -11,16 +11,21 @@ use serde_json::json;
 
 use super::login::new_passphrase;
 use super::{Result, say};
-use crate::doctor;
+use crate::doctor::{self, ServerLogs};
 
 const STOP_FIRST: &str = "a daemon is serving this home, so nothing was changed. Stop it first.";
 
 pub fn doctor(home: &Home, json: bool) -> Result {
     home.require_config()?;
+    let logs = if json {
+        ServerLogs::All
+    } else {
+        ServerLogs::OfFailedStarts
+    };
     let checkup = tokio::runtime::Builder::new_current_thread()
         .enable_all()
         .build()?
-        .block_on(doctor::examine(home));
+        .block_on(doctor::examine(home, logs));
     say(if json {
         safe_json(&json!(checkup))
     } else {

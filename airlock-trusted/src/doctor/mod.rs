@@ -15,7 +15,9 @@ use airlock_daemon::home::Home;
 use airlock_daemon::policy::Settings;
 use airlock_proto::checkup::Checkup;
 
-pub async fn examine(home: &Home) -> Checkup {
+pub use self::servers::ServerLogs;
+
+pub async fn examine(home: &Home, logs: ServerLogs) -> Checkup {
     let mut checkup = Checkup::default();
     let settings = Settings::load(home);
     let registry = settings.as_ref().ok().map(|settings| &*settings.registry);
@@ -51,7 +53,7 @@ pub async fn examine(home: &Home) -> Checkup {
     programs::sandbox(registry, &mut checkup).await;
     programs::desktop(registry, &mut checkup);
     passkeys::examine(registry, &mut checkup);
-    servers::examine(registry, &mut checkup).await;
+    servers::examine(registry, logs, &mut checkup).await;
     harness_servers::examine(registry, &mut checkup);
     grants::examine(&settings, &mut checkup);
     checkup.warn("roles", team::warnings(home, &settings));

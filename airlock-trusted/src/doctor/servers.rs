@@ -11,7 +11,15 @@ use crate::downloaders;
 
 const CHECK: &str = "servers";
 
-pub async fn examine(registry: &Registry, checkup: &mut Checkup) {
+/// Which servers' standard error goes into the report.
+#[derive(Clone, Copy, PartialEq)]
+pub enum ServerLogs {
+    All,
+    /// Only that of a server which did not start or did not list its tools. The others' would bury the findings.
+    OfFailedStarts,
+}
+
+pub async fn examine(registry: &Registry, logs: ServerLogs, checkup: &mut Checkup) {
     let listings = join_all(
         registry
             .servers()
@@ -24,15 +32,9 @@ pub async fn examine(registry: &Registry, checkup: &mut Checkup) {
     let mut problems = Vec::new();
     for (server, listing) in registry.servers().zip(listings) {
         let name = &server.name;
-        let lines = listing
-            .stderr
-            .lines()
-            .map(str::trim_end)
-            .filter(|line| !line.is_empty());
-        checkup.note(
-            "server output",
-            lines.map(|line| format!("{name} │ {line}")),
-        );
+        if logs == ServerLogs::All || listing.tools.is_err() {
+            checkup.note("server output", log_lines(name, &listing.stderr));
+        }
         let download = downloaders::warning_for(server);
         checkup.warn(
             CHECK,
@@ -52,6 +54,15 @@ pub async fn examine(registry: &Registry, checkup: &mut Checkup) {
         "Each starts, and its tools are as you trusted them.",
         problems,
     );
+}
+
+fn log_lines(server: &str, stderr: &str) -> Vec<String> {
+    stderr
+        .lines()
+        .map(str::trim_end)
+        .filter(|line| !line.is_empty())
+        .map(|line| format!("{server} │ {line}"))
+        .collect()
 }
 
 /// Returns the differences that make a trusted tool fail, and warns of the others.

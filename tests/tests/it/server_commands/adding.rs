@@ -182,12 +182,19 @@ fn all_that_a_server_says_is_shown_escaped() {
     );
     assert_harmless(&server(&gate, &["list"], "").success());
     assert_harmless(&server(&gate, &["list", "--json"], "").success());
+    assert_harmless(&gate.trusted(&["doctor"]).success());
     assert_harmless(
         &gate
-            .trusted(&["doctor"])
+            .trusted(&["doctor", "--json"])
             .success()
             .says("notes │ Listening with"),
     );
+
+    gate.file(
+        "notes/bin/server",
+        "#!/bin/sh\nprintf 'No \\033[2Jlicence\\n' >&2\n",
+    );
+    assert_harmless(&gate.trusted(&["doctor"]).exits(1).says("notes │ No "));
 }
 
 #[test]

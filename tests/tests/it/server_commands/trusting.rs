@@ -131,3 +131,16 @@ fn the_doctor_checks_a_servers_files_and_shows_why_it_does_not_start() {
     assert_harmless(&report);
     assert!(!gate.log().contains("has expired"));
 }
+
+#[test]
+#[ignore = "needs bubblewrap"]
+fn a_healthy_servers_log_is_in_the_doctors_json_but_not_in_its_text() {
+    let gate = with_notes();
+
+    let report = gate.trusted(&["doctor"]).success();
+
+    assert!(!report.text().contains("Listening"), "{}", report.text());
+    gate.trusted(&["doctor", "--json"])
+        .success()
+        .says("notes │ Listening with");
+}
