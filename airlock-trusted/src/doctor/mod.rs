@@ -50,6 +50,7 @@ pub async fn examine(home: &Home, logs: ServerLogs) -> Checkup {
         files::executable_problems(registry),
     );
     programs::github(registry, &mut checkup).await;
+    programs::read_tokens(registry, &mut checkup).await;
     programs::sandbox(registry, &mut checkup).await;
     programs::desktop(registry, &mut checkup);
     passkeys::examine(registry, &mut checkup);

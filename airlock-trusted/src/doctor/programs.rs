@@ -32,28 +32,37 @@ pub async fn github(registry: &Registry, checkup: &mut Checkup) {
             scopes(&check.scopes, &registry.config.github.host, checkup);
         }
     }
-    for (agent, file) in agents
-        .iter()
-        .filter_map(|(name, agent)| Some((name, agent.github_read_token_file.as_ref()?)))
-    {
+}
+
+pub async fn read_tokens(registry: &Registry, checkup: &mut Checkup) {
+    let stop = CancellationToken::new();
+    let mut problems = Vec::new();
+    let mut tried = false;
+    for (name, agent) in &registry.config.agents {
+        let Some(file) = &agent.github_read_token_file else {
+            continue;
+        };
         // The check of the files reports a token file that can't be read.
         let Ok(token) = home::read_trusted(file.get_ref(), Others::KeepOut) else {
             continue;
         };
+        tried = true;
         let shown = file.get_ref().display();
-        let problem = if token.trim().is_empty() {
-            Some(format!(
+        if token.trim().is_empty() {
+            problems.push(format!(
                 "{shown} is empty. Put a token that can only read in it."
-            ))
-        } else {
-            probe::is_own_token(token.trim(), registry, &stop).await.then(|| {
-                format!("{shown} gives agent {agent} the daemon's own token. Make another token, which can only read.")
-            })
-        };
+            ));
+        } else if probe::is_own_token(token.trim(), registry, &stop).await {
+            problems.push(format!(
+                "{shown} gives agent {name} the daemon's own token. Make another token, which can only read."
+            ));
+        }
+    }
+    if tried {
         checkup.check(
             "read token",
             "It is not the daemon's own. What it may do was not tried.",
-            problem,
+            problems,
         );
     }
 }
