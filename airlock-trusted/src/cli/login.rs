@@ -13,6 +13,8 @@ use zeroize::Zeroizing;
 use super::Result;
 
 const TRIES: usize = 3;
+pub const PASSPHRASE_FLAG: &str = "--passphrase-file";
+pub const NEW_PASSPHRASE_FLAG: &str = "--new-passphrase-file";
 
 pub struct LoginOptions {
     pub home: Home,
@@ -55,7 +57,7 @@ impl LoginOptions {
             return Ok(self.connect_with(from_file(file)?, view)?);
         }
         for _ in 1..TRIES {
-            match self.connect_with(ask("Passphrase: ")?, view) {
+            match self.connect_with(ask("Passphrase: ", PASSPHRASE_FLAG)?, view) {
                 Err(ClientError::Rejected(rejection))
                     if rejection.code == RejectionCode::LoginFailed =>
                 {
@@ -64,7 +66,7 @@ impl LoginOptions {
                 other => return Ok(other?),
             }
         }
-        Ok(self.connect_with(ask("Passphrase: ")?, view)?)
+        Ok(self.connect_with(ask("Passphrase: ", PASSPHRASE_FLAG)?, view)?)
     }
 
     /// Logs in with a passphrase that was typed a moment ago, if there is one.
@@ -98,26 +100,26 @@ impl LoginOptions {
     }
 }
 
-/// Reads a new passphrase from a file, or has it typed twice.
-pub fn new_passphrase(file: Option<&Path>, reviewer: &str) -> Result<Passphrase> {
+/// Reads a new passphrase from a file, or has it typed twice. `file_flag` is the flag that names that file.
+pub fn new_passphrase(file: Option<&Path>, file_flag: &str, reviewer: &str) -> Result<Passphrase> {
     if let Some(file) = file {
         return from_file(file);
     }
     for _ in 0..TRIES {
-        let passphrase = ask(&format!("New passphrase for {reviewer}: "))?;
+        let passphrase = ask(&format!("New passphrase for {reviewer}: "), file_flag)?;
         match PassphraseHash::check_length(&passphrase) {
             Err(error) => eprintln!("{error}"),
-            Ok(()) if ask("The same passphrase again: ")? == passphrase => return Ok(passphrase),
+            Ok(()) if ask("The same passphrase again: ", file_flag)? == passphrase => return Ok(passphrase),
             Ok(()) => eprintln!("Those two differ. Try again."),
         }
     }
     Err("no passphrase was set, and nothing changed. Run the command again.".into())
 }
 
-fn ask(prompt: &str) -> Result<Passphrase> {
+fn ask(prompt: &str, file_flag: &str) -> Result<Passphrase> {
     let typed = rpassword::prompt_password(prompt);
     Ok(Zeroizing::new(typed.map_err(|error| {
-        format!("no passphrase could be read from a terminal ({error}). Pass --passphrase-file.")
+        format!("no passphrase could be read from a terminal ({error}). Pass {file_flag}.")
     })?))
 }
 

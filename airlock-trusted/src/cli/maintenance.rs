@@ -9,7 +9,7 @@ use airlock_daemon::os::{Clock, SystemClock};
 use airlock_proto::text::{safe, safe_json};
 use serde_json::json;
 
-use super::login::new_passphrase;
+use super::login::{NEW_PASSPHRASE_FLAG, new_passphrase};
 use super::{Result, say};
 use crate::doctor::{self, ServerLogs};
 
@@ -82,7 +82,7 @@ pub fn reset(home: &Home, name: &str, file: Option<&Path>, remove_factor: bool) 
     };
     let reset = Reset::begin(home, lock, name)?;
     let name = reset.name().to_owned();
-    let passphrase = new_passphrase(file, &name)?;
+    let passphrase = new_passphrase(file, NEW_PASSPHRASE_FLAG, &name)?;
     let passkeys = reset.finish(PassphraseHash::new(&passphrase)?, remove_factor)?;
     if passkeys > 0 {
         say(format!(

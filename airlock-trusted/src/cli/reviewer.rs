@@ -10,7 +10,7 @@ use airlock_review::client::ClientError;
 use serde_json::json;
 
 use super::args::{AccountVerb, ReviewerVerb};
-use super::login::{LoginOptions, new_passphrase};
+use super::login::{LoginOptions, NEW_PASSPHRASE_FLAG, new_passphrase};
 use super::{Result, config, invitation, maintenance, say, totp};
 use crate::doctor::team;
 
@@ -146,7 +146,8 @@ fn as_reviewer(login: &LoginOptions, verb: AccountVerb) -> Result {
             name,
             new_passphrase_file,
         } => {
-            let passphrase = new_passphrase(new_passphrase_file.as_deref(), &safe(&name))?;
+            let file = new_passphrase_file.as_deref();
+            let passphrase = new_passphrase(file, NEW_PASSPHRASE_FLAG, &safe(&name))?;
             let mut confirmation = format!(
                 "Added {}. From now on, commands need --reviewer NAME.",
                 safe(&name)
@@ -179,7 +180,8 @@ fn as_reviewer(login: &LoginOptions, verb: AccountVerb) -> Result {
         AccountVerb::Passwd {
             new_passphrase_file,
         } => {
-            let passphrase = new_passphrase(new_passphrase_file.as_deref(), &client.reviewer)?;
+            let file = new_passphrase_file.as_deref();
+            let passphrase = new_passphrase(file, NEW_PASSPHRASE_FLAG, &client.reviewer)?;
             (
                 Command::ChangePassphrase { passphrase },
                 "The passphrase was changed.".to_owned(),

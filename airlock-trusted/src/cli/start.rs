@@ -12,7 +12,7 @@ use airlock_proto::text::safe;
 use airlock_review::client::{Client, Credentials};
 use airlock_review::console;
 
-use super::login::{LoginOptions, new_passphrase};
+use super::login::{LoginOptions, PASSPHRASE_FLAG, new_passphrase};
 use super::{Result, say};
 use crate::log_file::LogFile;
 use crate::logging;
@@ -116,7 +116,7 @@ fn set_up(login: &LoginOptions, group: Option<&str>) -> Result<Passphrase> {
     };
     let name = login.reviewer.clone().or_else(unix_user);
     let name = Name::try_from(name.unwrap_or_else(|| "owner".to_owned()))?;
-    let passphrase = new_passphrase(login.passphrase_file.as_deref(), &name)?;
+    let passphrase = new_passphrase(login.passphrase_file.as_deref(), PASSPHRASE_FLAG, &name)?;
     admin::init(&login.home, name, PassphraseHash::new(&passphrase)?, group)?;
     Ok(passphrase)
 }
