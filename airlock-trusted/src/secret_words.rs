@@ -45,7 +45,6 @@ pub fn holds_secret(text: &str) -> bool {
         let login = before.split_once("://").map_or(before, |(_, login)| login);
         login.contains(':') && !login.ends_with(':')
     });
-    let is_key = |run: &str| run.len() >= KEY_LENGTH && run.contains(|c: char| c.is_ascii_digit());
     let is_named = |part: &str| {
         part.rsplit_once(['=', ':'])
             .is_some_and(|(name, _)| names_secret(name))
@@ -56,8 +55,14 @@ pub fn holds_secret(text: &str) -> bool {
         || text.to_ascii_lowercase().contains("bearer ")
         || text.split([' ', '&', '?', ';', ',']).any(is_named)
         || text.split_whitespace().rev().skip(1).any(is_flag)
-        || text.split(|c: char| !c.is_ascii_alphanumeric()).any(is_key)
+        || holds_key(text)
         || text.split(['/', '=', ' ']).any(is_dashed_key)
+}
+
+/// Whether the text has a long run of letters and digits, with at least one digit in it.
+pub fn holds_key(text: &str) -> bool {
+    let is_key = |run: &str| run.len() >= KEY_LENGTH && run.contains(|c: char| c.is_ascii_digit());
+    text.split(|c: char| !c.is_ascii_alphanumeric()).any(is_key)
 }
 
 /// Recognises a UUID and its like, whose runs are too short to tell by themselves.

@@ -11,7 +11,7 @@ use tokio_util::sync::CancellationToken;
 use zeroize::Zeroizing;
 
 use super::config::{choose_agent, load};
-use super::{Result, config_edit, say};
+use super::{Result, config_edit, runtime, say};
 use crate::confine::is_token_char;
 
 const MAX_INPUT_BYTES: usize = 4096;
@@ -96,9 +96,7 @@ fn check(token: &str, registry: &Registry) -> Result<String> {
                 .into(),
         )
     };
-    let runtime = tokio::runtime::Builder::new_current_thread()
-        .enable_all()
-        .build()?;
+    let runtime = runtime()?;
     let stop = CancellationToken::new();
     if runtime.block_on(probe::is_own_token(token, registry, &stop)) {
         return refuse(

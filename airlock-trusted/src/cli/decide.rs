@@ -22,11 +22,7 @@ pub fn execute(
     decision: impl FnOnce(Digest) -> Command,
 ) -> Result {
     let (mut client, _) = login.connect(View::Cli)?;
-    let review = client.review(Command::Open { id })?;
-
-    let binding = review
-        .binding
-        .ok_or_else(|| review.request.why_not_decidable())?;
+    let binding = open_to_decide(&mut client, id)?;
     client.call(Command::Ready {
         id,
         binding,
@@ -48,10 +44,7 @@ pub fn end(
     decision: impl FnOnce(Digest) -> Command,
 ) -> Result {
     let (mut client, _) = login.connect(View::Cli)?;
-    let review = client.review(Command::Open { id })?;
-    let binding = review
-        .binding
-        .ok_or_else(|| review.request.why_not_decidable())?;
+    let binding = open_to_decide(&mut client, id)?;
     client.call(decision(binding))?;
     say(format!(
         "{id} is {}.",
@@ -67,6 +60,14 @@ pub fn verify(login: &LoginOptions, id: RequestId) -> Result {
         review.request.state,
         effect(&review).unwrap_or_default()
     ))
+}
+
+/// Opens the request's review and returns its binding, or says why this reviewer can't decide it.
+fn open_to_decide(client: &mut Client, id: RequestId) -> Result<Digest> {
+    let review = client.review(Command::Open { id })?;
+    Ok(review
+        .binding
+        .ok_or_else(|| review.request.why_not_decidable())?)
 }
 
 fn report_attempt(client: &mut Client, id: RequestId) -> Result {

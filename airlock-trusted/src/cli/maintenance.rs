@@ -10,7 +10,7 @@ use airlock_proto::text::{safe, safe_json};
 use serde_json::json;
 
 use super::login::{NEW_PASSPHRASE_FLAG, new_passphrase};
-use super::{Result, say};
+use super::{Result, runtime, say};
 use crate::doctor::{self, ServerLogs};
 
 const STOP_FIRST: &str = "a daemon is serving this home, so nothing was changed. Stop it first.";
@@ -22,9 +22,7 @@ pub fn doctor(home: &Home, json: bool) -> Result {
     } else {
         ServerLogs::OfFailedStarts
     };
-    let checkup = tokio::runtime::Builder::new_current_thread()
-        .enable_all()
-        .build()?
+    let checkup = runtime()?
         .block_on(doctor::examine(home, logs));
     say(if json {
         safe_json(&json!(checkup))

@@ -192,3 +192,10 @@ fn run(args: Args) -> Result {
 pub(crate) fn say(text: impl AsRef<str>) -> Result {
     Ok(writeln!(io::stdout(), "{}", text.as_ref().trim_end())?)
 }
+
+/// Makes a runtime for a command that calls the daemon's asynchronous code without a daemon.
+fn runtime() -> io::Result<tokio::runtime::Runtime> {
+    tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .build()
+}

@@ -7,7 +7,7 @@ use airlock_daemon::policy::Settings;
 use airlock_proto::text::safe;
 use tokio_util::sync::CancellationToken;
 
-use super::{Result, say};
+use super::{Result, runtime, say};
 
 /// Runs every notification command in the configuration file, whatever events its `on` lists.
 pub fn test(home: &Home) -> Result {
@@ -20,9 +20,7 @@ pub fn test(home: &Home) -> Result {
         )
         .into());
     }
-    let runtime = tokio::runtime::Builder::new_current_thread()
-        .enable_all()
-        .build()?;
+    let runtime = runtime()?;
     let mut failures = 0;
     for (command, number) in registry.config.notify.iter().zip(1..) {
         let sent = runtime.block_on(notify::send(

@@ -37,7 +37,7 @@ pub fn files(mounts: &mut Mounts, registry: &Registry, agent: &Agent) -> Result<
         &format!("credential.{origin}.helper"),
         &format!("!f() {{ test $1 = get || return 0; {answer}; }}; f"),
     );
-    for over_ssh in [format!("git@{host}:"), format!("ssh://git@{host}/")] {
+    for over_ssh in git::ssh_prefixes(host) {
         settings += &setting(&format!("url.{origin}/.insteadOf"), &over_ssh);
     }
     files.push((".gitconfig".into(), settings.into()));

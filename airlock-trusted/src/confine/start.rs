@@ -33,9 +33,7 @@ const RESTORE_SIGNALS: [&str; 6] = [
 ];
 
 pub fn run(bwrap: &Path, mut flags: Flags, program: &Path, arguments: &[OsString]) -> Result<u8> {
-    for path in bwrap.ancestors().take(2) {
-        home::check_not_shared(path)?;
-    }
+    home::check_program_not_shared(bwrap)?;
     let (mut status_reader, status_writer) = io::pipe()?;
     flags.add_descriptor("--json-status-fd", status_writer.into());
     // The flags hold the model's key.

@@ -1,6 +1,6 @@
 //! Gives a reviewer a new passphrase while no daemon runs.
 
-use airlock_proto::reviewer::{Rejection, RejectionCode};
+use airlock_proto::reviewer::Rejection;
 
 use super::{PassphraseHash, SetupError};
 use crate::auth;
@@ -19,8 +19,7 @@ pub struct Reset {
 impl Reset {
     pub fn begin(home: &Home, lock: HomeLock, name: &str) -> Result<Self, SetupError> {
         let store = Store::open(home, lock).map_err(StartError::from)?;
-        let name = Name::try_from(auth::find_name(&store, name)?)
-            .map_err(|problem| RejectionCode::Invalid.because(problem))?;
+        let name = auth::parse_name(&auth::find_name(&store, name)?)?;
         Ok(Self { store, name })
     }
 

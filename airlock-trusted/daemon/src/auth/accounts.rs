@@ -83,7 +83,7 @@ pub fn find_name(store: &Store, typed: &str) -> Result<String, Rejection> {
     }
 }
 
-pub(super) fn parse_name(typed: &str) -> Result<Name, Rejection> {
+pub fn parse_name(typed: &str) -> Result<Name, Rejection> {
     Name::try_from(typed.to_owned()).map_err(|problem| RejectionCode::Invalid.because(problem))
 }
 

@@ -10,7 +10,7 @@ mod passphrase;
 mod reviewer;
 mod throttle;
 
-pub use self::accounts::{add_first_reviewer, find_name, reset_reviewer};
+pub use self::accounts::{add_first_reviewer, find_name, parse_name, reset_reviewer};
 use self::challenges::Challenges;
 use self::factor::Factors;
 pub use self::factor::FreshFactor;

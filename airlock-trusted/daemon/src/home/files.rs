@@ -83,6 +83,11 @@ pub fn check_not_shared(path: &Path) -> Result<(), HomeError> {
     check_owner_and_mode(path, &metadata, strangers, "go-w")
 }
 
+/// Checks a program and its folder too, since whoever can write to the folder can replace the program.
+pub fn check_program_not_shared(program: &Path) -> Result<(), HomeError> {
+    program.ancestors().take(2).try_for_each(check_not_shared)
+}
+
 fn check_owner_and_mode(
     path: &Path,
     metadata: &Metadata,

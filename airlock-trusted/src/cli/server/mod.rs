@@ -15,7 +15,7 @@ use airlock_daemon::exec::servers::list_tools;
 use airlock_daemon::home::Home;
 use airlock_proto::text::{excerpt, safe};
 
-use super::{Result, say};
+use super::{Result, runtime, say};
 use crate::{downloaders, secret_files};
 
 #[derive(clap::Subcommand)]
@@ -80,9 +80,7 @@ fn warn_before_start(server: &Server) -> Result {
 /// Starts the server as the daemon would, shows its standard error, and returns its tools as they are now.
 fn current_tools(registry: &Registry, server: &Server) -> Result<Vec<Tool>> {
     say(format!("Starting server {}.", server.name))?;
-    let listing = tokio::runtime::Builder::new_current_thread()
-        .enable_all()
-        .build()?
+    let listing = runtime()?
         .block_on(list_tools(registry, server));
     if !listing.stderr.trim().is_empty() {
         // Loggers pad their lines, and each space at the end would get a mark.

@@ -14,6 +14,7 @@ use zeroize::Zeroizing;
 
 pub use self::safe_list::setting;
 use self::safe_list::{Kind, Name};
+pub use self::values::ssh_prefixes;
 use super::Mounts;
 use super::secrets::may_hold_secret;
 use super::{HomeFile, in_home, links, list_some, programs, warn};
