@@ -109,7 +109,9 @@ pub fn new_passphrase(file: Option<&Path>, file_flag: &str, reviewer: &str) -> R
         let passphrase = ask(&format!("New passphrase for {reviewer}: "), file_flag)?;
         match PassphraseHash::check_length(&passphrase) {
             Err(error) => eprintln!("{error}"),
-            Ok(()) if ask("The same passphrase again: ", file_flag)? == passphrase => return Ok(passphrase),
+            Ok(()) if ask("The same passphrase again: ", file_flag)? == passphrase => {
+                return Ok(passphrase);
+            }
             Ok(()) => eprintln!("Those two differ. Try again."),
         }
     }

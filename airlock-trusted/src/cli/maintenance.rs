@@ -22,8 +22,7 @@ pub fn doctor(home: &Home, json: bool) -> Result {
     } else {
         ServerLogs::OfFailedStarts
     };
-    let checkup = runtime()?
-        .block_on(doctor::examine(home, logs));
+    let checkup = runtime()?.block_on(doctor::examine(home, logs));
     say(if json {
         safe_json(&json!(checkup))
     } else {

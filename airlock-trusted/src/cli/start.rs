@@ -132,6 +132,7 @@ fn open_console(
     } else {
         Vec::new()
     };
+    // An agent's socket lies in HOME/agents/NAME.
     let home = agents
         .first()
         .and_then(|agent| agent.socket.ancestors().nth(3))

@@ -8,8 +8,7 @@ use std::path::{Path, PathBuf};
 use airlock_daemon::actions::Access;
 use airlock_daemon::config::Agent;
 
-use super::Mounts;
-use super::{read_text, warn};
+use super::{Mounts, read_text, warn};
 
 /// git follows this many repositories that borrow objects from each other.
 const MAX_ALTERNATES: usize = 6;

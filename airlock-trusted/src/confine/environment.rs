@@ -9,8 +9,7 @@ use airlock_proto::harness::Harness;
 use airlock_proto::shims::SKIP_LFS_UPLOADS;
 
 use super::programs::AIRLOCK_PROGRAMS;
-use super::{HomeFile, toolchains};
-use super::{Mounts, NETWORK_FILES};
+use super::{HomeFile, Mounts, NETWORK_FILES, toolchains};
 
 const COMMON_VARIABLES: &str = "USER LOGNAME SHELL TERM COLORTERM TERM_PROGRAM NO_COLOR LANG LANGUAGE TZ EDITOR VISUAL PAGER \
     GIT_AUTHOR_NAME GIT_AUTHOR_EMAIL GIT_COMMITTER_NAME GIT_COMMITTER_EMAIL EMAIL GIT_EDITOR GIT_PAGER \

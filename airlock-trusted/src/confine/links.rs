@@ -8,8 +8,7 @@ use std::path::{Path, PathBuf};
 
 use airlock_daemon::actions::Access;
 
-use super::Mounts;
-use super::warn;
+use super::{Mounts, warn};
 
 /// A harness's state can hold very many sessions. Its settings are near the top, which is searched first.
 const MAX_ENTRIES: usize = 20_000;

@@ -10,9 +10,8 @@ use airlock_daemon::config::{Agent, GitHub, Host};
 use airlock_daemon::home::{self, Others};
 use zeroize::Zeroizing;
 
-use super::Mounts;
 use super::git::{self, setting};
-use super::{HomeFile, Result, refuse};
+use super::{HomeFile, Mounts, Result, refuse};
 
 const GIT_LOGIN: &str = ".airlock/git/read-only-login";
 /// Without this, git would ask on the harness's terminal for a name and a password.

@@ -5,10 +5,9 @@ use std::path::{Path, PathBuf};
 
 use toml::{Table, Value};
 
-use super::Mounts;
 use super::secrets::may_hold_secret;
 use super::toolchains::{folders_above, is_owners_file};
-use super::{HomeFile, in_home, read_text, warn};
+use super::{HomeFile, Mounts, in_home, read_text, warn};
 
 /// mise looks for these in the current folder and in each one above it.
 const FILES: &str = "mise.toml .mise.toml mise.local.toml .mise.local.toml mise/config.toml .mise/config.toml \

@@ -5,8 +5,7 @@ use std::path::{Path, PathBuf};
 
 use airlock_daemon::exec::confinement;
 
-use super::Mounts;
-use super::{Result, refuse};
+use super::{Mounts, Result, refuse};
 
 /// This folder comes first in the sandbox's `PATH`.
 pub const AIRLOCK_PROGRAMS: &str = "/run/airlock/bin";

@@ -12,10 +12,8 @@ use airlock_daemon::actions::Registry;
 use airlock_daemon::exec::local::sandbox::flags::SYSTEM_PATH;
 use airlock_proto::shims::{self, BYPASS_QUERY, PROGRAMS};
 
-use super::HomeFile;
-use super::Mounts;
 use super::programs::AIRLOCK_PROGRAMS;
-use super::warnings::warn;
+use super::{HomeFile, Mounts, warn};
 
 /// git reads this file before `~/.gitconfig`, and of two rules for one address the first wins. It is a file because
 /// harnesses keep variables such as `GIT_CONFIG_KEY_0` from the commands that they run.

@@ -7,8 +7,7 @@ use std::path::{Path, PathBuf};
 use airlock_daemon::exec::local::sandbox::flags::is_system;
 use rustix::fs::{Access, access};
 
-use super::Mounts;
-use super::{in_home, list_some, programs, warn};
+use super::{Mounts, in_home, list_some, programs, warn};
 
 /// Relative paths are in the home folder. No tool keeps a registry token in any of these.
 const FOLDERS: &str = "/opt /nix/store /home/linuxbrew/.linuxbrew .nix-profile .local/bin .cargo/bin .rustup go/bin \

@@ -54,8 +54,10 @@ fn rule_loopholes(settings: &Settings, agent: &str) -> Vec<String> {
     for action in registry.held_by(agent) {
         if command_can_do(&action.name) && policy.holds_back_some(agent, action) {
             warnings.push(format!(
-"Agent {agent} is held back from {}, but can do the same unasked with {}. Add a review rule for that too.",
-action.name, unreviewed.join(" or ")));
+                "Agent {agent} is held back from {}, but can do the same unasked with {}. Add a review rule for that too.",
+                action.name,
+                unreviewed.join(" or ")
+            ));
         }
     }
     warnings
@@ -71,8 +73,8 @@ fn shared_uids(registry: &Registry) -> Vec<String> {
                 && let Some(uid) = agent.uids.iter().find(|uid| other.uids.contains(uid))
             {
                 warnings.push(format!(
-"Unconfined, uid {uid} has the grants of both {name} and {other_name}. Give each its own `uids`, or confine both."
-));
+                    "Unconfined, uid {uid} has the grants of both {name} and {other_name}. Give each its own `uids`, or confine both."
+                ));
             }
         }
     }

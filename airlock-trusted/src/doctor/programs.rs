@@ -129,9 +129,7 @@ pub async fn sandbox(registry: &Registry, checkup: &mut Checkup) {
     }
     checkup.check("sandbox", "A command ran in it.", problems);
     // A program that another user could have replaced is not run again.
-    if has_failed
-        && home::check_program_not_shared(bwrap).is_ok()
-    {
+    if has_failed && home::check_program_not_shared(bwrap).is_ok() {
         checkup.warn("sandbox", namespaces::steps(bwrap));
     }
 }

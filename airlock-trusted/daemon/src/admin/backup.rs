@@ -198,7 +198,7 @@ fn copy_folder(from: &Path, to: &Path) -> Result<(), HomeError> {
     sync_folder(to)
 }
 
-/// Copies a file. The copy is private, whatever mode the original has by now.
+/// Copies a file. The copy is private whatever mode the original has by now, and a program stays executable.
 fn copy(from: &Path, to: &Path) -> Result<(), HomeError> {
     let mut original = File::open(from).map_err(at(from))?;
     let mode = original.metadata().map_err(at(from))?.permissions().mode() & 0o100 | 0o600;

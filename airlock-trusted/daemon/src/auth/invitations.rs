@@ -52,8 +52,8 @@ pub enum InvitationState {
     Used(Box<Passkey>),
 }
 
-/// All that an open invitation allows.
-struct Leave {
+/// An invitation that can still be used, with the account that its passkey would join.
+struct OpenInvitation {
     digest: Digest,
     invited_by: Actor,
     site: PasskeySite,
@@ -72,8 +72,8 @@ impl Auth<'_> {
         let site = self.config.passkey_site()?;
         let (account, _) = self.account_with_room(parse_name(name)?)?;
         let name = account.name;
-        let may_be_anothers = account.passphrase_hash.is_some() && *name != *by.name();
-        let joins = may_be_anothers.then(|| AccountWithPassphrase {
+        let may_be_someone_elses = account.passphrase_hash.is_some() && *name != *by.name();
+        let joins = may_be_someone_elses.then(|| AccountWithPassphrase {
             added_by: self.store.who_added(&name).map(str::to_owned),
         });
         self.end_expired_invitations();
@@ -130,12 +130,12 @@ impl Auth<'_> {
 
     /// This uses nothing up, so a preview of the link does no harm.
     pub fn enrolment_prompt(&mut self, secret: &str) -> Result<NewPasskeyPrompt, Rejection> {
-        let Leave {
+        let OpenInvitation {
             digest,
             site,
             account,
             ..
-        } = self.leave_of(secret)?;
+        } = self.require_open_invitation(secret)?;
         let purpose = Purpose::Enrolment(digest);
         let user = Digest::of_json(&(self.store.public_key().id(), &site.origin, &*account.name));
         Ok(NewPasskeyPrompt {
@@ -153,14 +153,18 @@ impl Auth<'_> {
         secret: &str,
         registration: &Registration,
     ) -> Result<(Reviewer, Passkey), Rejection> {
-        let mut leave = self.leave_of(secret)?;
+        let mut invitation = self.require_open_invitation(secret)?;
         let claimed = registration.claimed_challenge().map_err(refused)?;
         // The challenge need not be spent, because it is tied to the invitation, which is.
-        let purpose = Purpose::Enrolment(leave.digest);
+        let purpose = Purpose::Enrolment(invitation.digest);
         let challenges = &mut self.state.challenges;
         let open = challenges.check(claimed, purpose, self.clock.uptime())?;
         let passkey = registration
-            .verify(&leave.account.name, &leave.site.origin, &open.challenge)
+            .verify(
+                &invitation.account.name,
+                &invitation.site.origin,
+                &open.challenge,
+            )
             .map_err(refused)?;
         self.check_is_new(&passkey)?;
 
@@ -168,23 +172,31 @@ impl Auth<'_> {
             passkey: passkey.clone(),
             enrolled_at: self.clock.now(),
         };
-        leave.account.passkeys.push(enrolled.clone());
-        self.store_enrolment(&leave, &enrolled)?;
-        for invitation in &mut self.state.invitations.0 {
-            if invitation.digest == leave.digest {
-                invitation.progress = Progress::Used(passkey.clone().into());
+        invitation.account.passkeys.push(enrolled.clone());
+        self.store_enrolment(&invitation, &enrolled)?;
+        for issued in &mut self.state.invitations.0 {
+            if issued.digest == invitation.digest {
+                issued.progress = Progress::Used(passkey.clone().into());
             }
         }
-        Ok((self.passkey_login(leave.account, enrolled), passkey))
+        Ok((self.passkey_login(invitation.account, enrolled), passkey))
     }
 
-    fn store_enrolment(&mut self, leave: &Leave, new: &EnrolledPasskey) -> Result<(), Rejection> {
+    fn store_enrolment(
+        &mut self,
+        invitation: &OpenInvitation,
+        new: &EnrolledPasskey,
+    ) -> Result<(), Rejection> {
         let mut earlier = Vec::new();
-        if leave.is_new_account {
-            earlier.push(leave.invited_by.entry("reviewer_added", new.enrolled_at));
+        if invitation.is_new_account {
+            earlier.push(
+                invitation
+                    .invited_by
+                    .entry("reviewer_added", new.enrolled_at),
+            );
         }
         let holder = Actor {
-            reviewer: Some(leave.account.name.to_string()),
+            reviewer: Some(invitation.account.name.to_string()),
             ..Source::Web.into()
         };
         let mut entry = holder.entry("passkey_enrolled", new.enrolled_at);
@@ -193,10 +205,10 @@ impl Auth<'_> {
             // The entry has this field already.
             entry.details.remove("reviewer");
         }
-        let entry = entry.with("invited_by", &leave.invited_by.reviewer);
+        let entry = entry.with("invited_by", &invitation.invited_by.reviewer);
         Ok(self
             .store
-            .put_account_after(&leave.account, earlier, entry)?)
+            .put_account_after(&invitation.account, earlier, entry)?)
     }
 
     /// One key in two accounts would let one person give two approvals.
@@ -226,7 +238,7 @@ impl Auth<'_> {
         })
     }
 
-    fn leave_of(&self, secret: &str) -> Result<Leave, Rejection> {
+    fn require_open_invitation(&self, secret: &str) -> Result<OpenInvitation, Rejection> {
         let site = self.config.passkey_site()?;
         let invitation = self.find_invitation(secret)?;
         if let Progress::Used(_) = invitation.progress {
@@ -241,7 +253,7 @@ impl Auth<'_> {
             ));
         }
         let (account, is_new_account) = self.account_with_room(invitation.name.clone())?;
-        Ok(Leave {
+        Ok(OpenInvitation {
             digest: invitation.digest,
             invited_by: invitation.invited_by.clone(),
             site,

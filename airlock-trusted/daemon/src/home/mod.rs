@@ -11,7 +11,10 @@ use std::path::{Path, PathBuf};
 use airlock_proto::home::{CONFIG_FILE, REVIEWER_SOCKET, SIGNING_KEY};
 
 pub use draft::{Draft, write_file};
-pub use files::{Others, check_not_shared, check_program_not_shared, create_dir, open_trusted, read_text, read_trusted};
+pub use files::{
+    Others, check_not_shared, check_program_not_shared, create_dir, open_trusted, read_text,
+    read_trusted,
+};
 
 #[derive(Clone, Debug)]
 pub struct Home(PathBuf);

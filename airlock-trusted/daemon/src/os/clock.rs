@@ -4,6 +4,7 @@ use std::sync::LazyLock;
 use std::time::Duration;
 
 use jiff::Timestamp;
+use rustix::time::{ClockId, clock_gettime};
 
 pub trait Clock: Send {
     /// The wall-clock time, for the ledger and for deadlines that must survive a restart.
@@ -25,7 +26,7 @@ impl Clock for SystemClock {
     }
 
     fn uptime(&self) -> Duration {
-        super::uptime()
+        Duration::try_from(clock_gettime(ClockId::Boottime)).unwrap_or_default()
     }
 
     fn boot(&self) -> &str {

@@ -13,13 +13,11 @@ use std::os::fd::{AsFd, AsRawFd, FromRawFd, OwnedFd, RawFd};
 use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::{Child, Command};
-use std::time::Duration;
 
 use rustix::event::{PollFd, PollFlags, poll};
 use rustix::fs::{CWD, FileType, MemfdFlags, Mode, OFlags, RenameFlags, ResolveFlags};
 use rustix::process::{self, DumpableBehavior, Pid, PidfdFlags, Signal, WaitOptions};
 use rustix::termios;
-use rustix::time::{ClockId, clock_gettime};
 
 pub use clock::{Clock, SystemClock, later};
 pub use peer::{peer_has_left, peer_is_cut_off_from};
@@ -53,11 +51,6 @@ pub fn group_id(name: &str) -> Option<u32> {
         );
         found.as_ref().map(|group| group.gr_gid)
     }
-}
-
-/// Time since boot. It counts through a suspend, and setting the clock doesn't move it.
-pub fn uptime() -> Duration {
-    Duration::try_from(clock_gettime(ClockId::Boottime)).unwrap_or_default()
 }
 
 /// Keeps this process's memory out of core dumps, and away from debuggers of the same user.

@@ -53,7 +53,7 @@ impl SessionLeader {
         program: &OsStr,
         arguments: &[OsString],
         input: OwnedFd,
-        outlet: OutputTarget,
+        output: OutputTarget,
         passed: &[OwnedFd],
     ) -> io::Result<Self> {
         let words = [program]
@@ -66,7 +66,7 @@ impl SessionLeader {
         super::pass_only(&[])?;
         let mut file_actions = FileActions::new()?;
         file_actions.copy(input.as_raw_fd(), 0)?;
-        match &outlet {
+        match &output {
             OutputTarget::Pipes(out, err) => {
                 file_actions.copy(out.as_raw_fd(), 1)?;
                 file_actions.copy(err.as_raw_fd(), 2)?;

@@ -12,7 +12,7 @@ use airlock_proto::text::safe;
 use toml_edit::{Array, DocumentMut, Item, Table, value};
 
 use super::definition::Definition;
-use super::{as_configured, current_tools, find, load, pin_then, reach, tools, warn_before_start};
+use super::{as_configured, current_tools, find, grants, load, pin_then, tools, warn_before_start};
 use crate::cli::config::choose_agent;
 use crate::cli::question::ask;
 use crate::cli::{Result, config_edit, config_layout, say};
@@ -95,7 +95,7 @@ fn try_to_add(home: &Home, options: Add) -> Result {
     }
     say(format!(
         "\n{}",
-        reach::describe_holders(&proposed, server, &pin)
+        grants::describe_holders(&proposed, server, &pin)
     ))?;
     let names_read_only = !options.definition.read_only.is_empty();
     if names_read_only {
@@ -123,7 +123,7 @@ fn try_to_add(home: &Home, options: Add) -> Result {
     say(format!(
         "\nAdded server {name}. Its {count} tool(s) are the actions `{name}.*`."
     ))?;
-    say(reach::describe_holders(&saved, server, &pin))?;
+    say(grants::describe_holders(&saved, server, &pin))?;
     say(tools::unasked(find(&saved, &name)?, &pin))?;
     config_edit::tell_daemon(home)
 }
@@ -183,7 +183,7 @@ fn offer_hints(pin: &Pin) -> Result<Option<Array>> {
 }
 
 fn name_holders(registry: &Registry, server: &Server, pin: &Pin) -> String {
-    let holders = reach::holders(registry, server, pin);
+    let holders = grants::holders(registry, server, pin);
     let names: Vec<&str> = holders.iter().map(|(name, _)| *name).collect();
     let noun = if names.len() == 1 { "agent" } else { "agents" };
     format!("{noun} {}", names.join(", "))

@@ -2,8 +2,8 @@
 
 mod add;
 mod definition;
+mod grants;
 mod list;
-mod reach;
 mod remove;
 mod tools;
 mod trust;
@@ -80,8 +80,7 @@ fn warn_before_start(server: &Server) -> Result {
 /// Starts the server as the daemon would, shows its standard error, and returns its tools as they are now.
 fn current_tools(registry: &Registry, server: &Server) -> Result<Vec<Tool>> {
     say(format!("Starting server {}.", server.name))?;
-    let listing = runtime()?
-        .block_on(list_tools(registry, server));
+    let listing = runtime()?.block_on(list_tools(registry, server));
     if !listing.stderr.trim().is_empty() {
         // Loggers pad their lines, and each space at the end would get a mark.
         let lines: Vec<&str> = listing.stderr.lines().map(str::trim_end).collect();

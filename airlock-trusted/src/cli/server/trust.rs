@@ -6,7 +6,7 @@ use airlock_daemon::home::Home;
 use airlock_daemon::policy::Settings;
 use airlock_proto::text::safe;
 
-use super::{current_tools, find, load, reach, tools, warn_before_start};
+use super::{current_tools, find, grants, load, tools, warn_before_start};
 use crate::cli::question::ask;
 use crate::cli::{Result, config_edit, say};
 
@@ -39,7 +39,7 @@ pub fn trust(home: &Home, name: &str, yes: bool) -> Result {
     for difference in &differences {
         described += &tools::describe_difference(difference);
         if let Ok(settings) = &proposed {
-            described += &reach::describe_allow_rules(&settings.policy, server, difference);
+            described += &grants::describe_allow_rules(&settings.policy, server, difference);
         }
     }
     let added = differences
@@ -52,7 +52,7 @@ pub fn trust(home: &Home, name: &str, yes: bool) -> Result {
     say(format!(
         "{described}{}\n{}\n{}",
         tools::left_out(&new),
-        reach::describe_holders(&registry, server, &new),
+        grants::describe_holders(&registry, server, &new),
         tools::unasked(server, &new)
     ))?;
     if let Err(error) = proposed {

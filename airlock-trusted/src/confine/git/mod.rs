@@ -15,9 +15,8 @@ use zeroize::Zeroizing;
 pub use self::safe_list::setting;
 use self::safe_list::{Kind, Name};
 pub use self::values::ssh_prefixes;
-use super::Mounts;
 use super::secrets::may_hold_secret;
-use super::{HomeFile, in_home, links, list_some, programs, warn};
+use super::{HomeFile, Mounts, in_home, links, list_some, programs, warn};
 
 /// git gives up on includes at this depth.
 const MAX_INCLUDE_DEPTH: usize = 10;

@@ -1,4 +1,4 @@
-//! Tells the owner how far trusting a server reaches: which agents get its tools, and which rules let them run.
+//! Tells the owner which agents get a server's tools, and which rules let them run unasked.
 
 use airlock_daemon::actions::Registry;
 use airlock_daemon::actions::servers::{Difference, Pin, Server, Tool};
