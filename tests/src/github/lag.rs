@@ -7,7 +7,7 @@ use super::World;
 #[derive(Debug, Default)]
 pub struct Lag {
     pub delay: SignedDuration,
-    /// What lists show until a test releases them.
+    /// What lists show, once a test has frozen them.
     pub held: Option<World>,
     /// Each earlier state with the time at which it ended, oldest first.
     history: Vec<(Timestamp, World)>,

@@ -88,7 +88,8 @@ impl GitHub {
             .server
             .with(|server| server.exchanges = Exchanges::open());
         github.world(|world| {
-            (world.login, world.organisations) = ("owner".into(), ["acme".into()].into());
+            world.login = "owner".into();
+            world.organisations = ["acme".into()].into();
             world.scopes = Some(vec!["gist", "read:org", "repo", "workflow"]);
             world.repos.insert("acme/app".to_owned(), Repo::default());
         });
@@ -151,14 +152,10 @@ impl GitHub {
             .with(|server| server.lag.delay = SignedDuration::from_secs(seconds));
     }
 
-    /// Makes lists show the world as it is now, until [`Self::release_lists`].
+    /// Makes lists go on showing the world as it is now, whatever changes later.
     pub fn hold_lists(&self) {
         self.server
             .with(|server| server.lag.held = Some(server.world.clone()));
-    }
-
-    pub fn release_lists(&self) {
-        self.server.with(|server| server.lag.held = None);
     }
 
     pub fn repo<R>(&self, name: &str, change: impl FnOnce(&mut Repo) -> R) -> R {

@@ -19,8 +19,6 @@ pub struct World {
     pub login: String,
     /// The scopes of [`super::TOKEN`]. With `None` it is a fine-grained token, which has none.
     pub scopes: Option<Vec<&'static str>>,
-    /// The logins that have no account. Every other login has one.
-    pub unknown_users: BTreeSet<String>,
     pub organisations: BTreeSet<String>,
     /// The repositories, by `owner/name`.
     pub repos: BTreeMap<String, Repo>,
@@ -44,13 +42,8 @@ pub struct Repo {
     pub custom_roles: BTreeMap<String, String>,
     /// The `owner/name` of the repository that this is a fork of.
     pub parent: Option<String>,
-    pub merge_methods: Vec<&'static str>,
-    /// How many approving reviews a merge needs.
-    pub required_approvals: usize,
     /// The branches that take changes only through a merge queue.
     pub merge_queues: BTreeSet<String>,
-    /// The branches that can't be deleted.
-    pub protected_branches: BTreeSet<String>,
     /// The numbers of the pull requests in each stack, lowest first. Stacks count up from 1.
     pub stacks: Vec<Vec<usize>>,
     /// The result of each asynchronous merge, by its UUID.
@@ -241,10 +234,7 @@ impl Default for Repo {
             teams: BTreeMap::new(),
             custom_roles: BTreeMap::new(),
             parent: None,
-            merge_methods: vec!["merge", "squash", "rebase"],
-            required_approvals: 0,
             merge_queues: BTreeSet::new(),
-            protected_branches: BTreeSet::new(),
             stacks: Vec::new(),
             async_merges: BTreeMap::new(),
             workflow_runs: Vec::new(),

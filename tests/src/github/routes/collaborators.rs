@@ -10,7 +10,6 @@ use crate::github::{Invitation, Repo};
 pub fn answer(repo: &mut Repo, call: &Call, path: &[&str]) -> Option<Response> {
     Some(match (call.method, path) {
         ("GET", ["collaborators"]) => list(repo, call),
-        (_, ["collaborators", login, ..]) if !call.has_account(login) => return None,
         ("GET", ["collaborators", login]) => repo.role_of(login).map(|_| Response::empty(204))?,
         ("GET", ["collaborators", login, "permission"]) => {
             let everyones = if repo.visibility == "public" {

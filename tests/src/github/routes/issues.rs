@@ -84,7 +84,6 @@ pub fn opened(call: &Call) -> Result<Issue, Response> {
 
 fn refusal(call: &Call) -> Option<Response> {
     let labels = call.names("labels").unwrap_or_default();
-    let assignees = call.names("assignees").unwrap_or_default();
     if call
         .title()
         .is_some_and(|title| title.chars().count() > MAX_TITLE_CHARS)
@@ -95,8 +94,6 @@ fn refusal(call: &Call) -> Option<Response> {
         .any(|name| name.chars().count() > MAX_LABEL_CHARS)
     {
         Some(invalid("Label", "name", "invalid"))
-    } else if !assignees.iter().all(|login| call.has_account(login)) {
-        Some(invalid("Issue", "assignees", "invalid"))
     } else {
         None
     }

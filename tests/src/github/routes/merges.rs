@@ -65,8 +65,8 @@ fn merge_now(repo: &mut Repo, number: usize, call: &Call) -> Response {
             "Stacked pull requests must be merged with the asynchronous merge API.",
         );
     }
-    if let Some(reason) = obstacle(repo, number, call, false) {
-        return Response::error(405, &reason);
+    if let Some(reason) = obstacle(repo, number, false) {
+        return Response::error(405, reason);
     }
     let base = repo.pull(number).base.clone();
     let commit = merge(repo, number, &base, call);
@@ -78,34 +78,17 @@ fn merge_now(repo: &mut Repo, number: usize, call: &Call) -> Response {
 }
 
 /// Gives GitHub's words for the first rule that stops this merge.
-fn obstacle(repo: &Repo, number: usize, call: &Call, is_to_queue: bool) -> Option<String> {
+fn obstacle(repo: &Repo, number: usize, is_to_queue: bool) -> Option<&'static str> {
     let pull = repo.issues[number - 1].pull.as_ref()?;
-    let approvals = pull
-        .reviews
-        .iter()
-        .filter(|review| review.state == "APPROVED")
-        .count();
-    let required = repo.required_approvals;
-    let method = method(call);
-    Some(if pull.conflicts {
-        "Pull Request is not mergeable".into()
+    if pull.conflicts {
+        Some("Pull Request is not mergeable")
     } else if !is_to_queue && repo.merge_queues.contains(&pull.base) {
-        "Repository rule violations found\n\nChanges must be made through the merge queue\n\n"
-            .into()
-    } else if !is_to_queue && !repo.merge_methods.contains(&method.as_str()) {
-        let kind = match method.as_str() {
-            "squash" => "Squash merges",
-            "rebase" => "Rebase merges",
-            _ => "Merge commits",
-        };
-        format!("{kind} are not allowed on this repository.")
+        Some("Repository rule violations found\n\nChanges must be made through the merge queue\n\n")
     } else if pull.checks_pending {
-        "Required status check \"ci\" is expected.".into()
-    } else if approvals < required {
-        format!("At least {required} approving review is required by reviewers with write access.")
+        Some("Required status check \"ci\" is expected.")
     } else {
-        return None;
-    })
+        None
+    }
 }
 
 /// Returns the new commit on `base`.
@@ -185,9 +168,9 @@ fn merge_with_those_below(repo: &mut Repo, number: usize, action: &str, call: &C
     let is_to_queue = has_queue && action != "direct_merge";
     if let Some(reason) = numbers
         .iter()
-        .find_map(|each| obstacle(repo, *each, call, is_to_queue))
+        .find_map(|each| obstacle(repo, *each, is_to_queue))
     {
-        return outcome("failed", &reason);
+        return outcome("failed", reason);
     }
     for each in numbers {
         if is_to_queue {

@@ -15,7 +15,6 @@ mod repositories;
 mod reviews;
 mod workflows;
 
-use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
 use jiff::Timestamp;
@@ -35,7 +34,6 @@ struct Call<'a> {
     method: &'a str,
     body: Value,
     login: String,
-    unknown_users: BTreeSet<String>,
     may_write: bool,
     now: Timestamp,
 }
@@ -51,7 +49,6 @@ pub fn answer(world: &mut World, request: &Request) -> Response {
         method,
         body: request.json(),
         login: world.login.clone(),
-        unknown_users: world.unknown_users.clone(),
         may_write,
         now: world.now(),
     };
@@ -181,10 +178,6 @@ impl Call<'_> {
             .is_none_or(|wanted| wanted == value)
     }
 
-    fn has_account(&self, login: &str) -> bool {
-        !self.unknown_users.contains(&login.to_lowercase())
-    }
-
     /// Whether something that last changed at this time passes the request's `since` filter.
     fn is_since(&self, at: Timestamp) -> bool {
         self.request
@@ -216,16 +209,15 @@ impl Call<'_> {
                 .and_then(|value| value.parse::<usize>().ok())
                 .filter(|n| *n > 0)
         };
-        let (size, page) = (
-            number("per_page").unwrap_or(30).min(100),
-            number("page").unwrap_or(1),
-        );
+        let size = number("per_page").unwrap_or(30).min(100);
+        let page = number("page").unwrap_or(1);
         let last = items.len().div_ceil(size);
         let others = request.query.iter().filter(|(name, _)| name != "page");
         let others: String = others
             .map(|(name, value)| format!("{name}={value}&"))
             .collect();
-        let (has_earlier, has_later) = (page > 1, page < last);
+        let has_earlier = page > 1;
+        let has_later = page < last;
         let links = [
             ("prev", page - 1, has_earlier),
             ("next", page + 1, has_later),

@@ -10,10 +10,8 @@ pub fn answer(repo: &mut Repo, name: &str, call: &Call, path: &[&str]) -> Option
     Some(match (call.method, path) {
         ("GET", []) => {
             // A `head` that doesn't name its owner filters nothing.
-            let (head, base) = (
-                call.request.query("head").filter(|head| head.contains(':')),
-                call.request.query("base"),
-            );
+            let head = call.request.query("head").filter(|head| head.contains(':'));
+            let base = call.request.query("base");
             let is_between = |pull: &Pull| {
                 head.as_ref()
                     .is_none_or(|head| own_branch(owner, head) == Some(&pull.head))

@@ -32,8 +32,6 @@ fn reference(name: &str, sha: &str) -> Response {
 fn delete(repo: &mut Repo, name: &str) -> Response {
     if name == "main" {
         return Response::error(422, "Cannot delete the default branch");
-    } else if repo.protected_branches.contains(name) {
-        return Response::error(422, "Cannot delete this protected branch");
     } else if repo.branches.remove(name).is_none() {
         return Response::error(422, "Reference does not exist");
     }

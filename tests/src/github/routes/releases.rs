@@ -90,7 +90,8 @@ fn publish(repo: &mut Repo, draft: &mut Release, call: &Call) -> Result<(), Resp
     }
     repo.tags.insert(draft.tag.clone());
     // Once a release is published, `created_at` is the time of its commit.
-    (draft.created_at, draft.published_at) = (repo.created_at, Some(call.now));
+    draft.created_at = repo.created_at;
+    draft.published_at = Some(call.now);
     Ok(())
 }
 

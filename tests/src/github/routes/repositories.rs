@@ -1,7 +1,5 @@
 //! Serves the routes for accounts and for whole repositories.
 
-use std::collections::BTreeMap;
-
 use serde_json::{Value, json};
 
 use super::{Call, Response, invalid, object, user};
@@ -43,8 +41,9 @@ pub fn of_accounts(world: &mut World, call: &Call, path: &[&str]) -> Option<Resp
         }
         .into(),
     );
-    (repo.description, repo.created_at, repo.branches) =
-        (call.text("description"), call.now, BTreeMap::new());
+    repo.description = call.text("description");
+    repo.created_at = call.now;
+    repo.branches.clear();
     let response = Response::json(201, repository(&repo, &name));
     world.repos.insert(name, repo);
     Some(response)
