@@ -27,22 +27,26 @@ fn build() -> PathBuf {
         if profile == "debug" { "dev" } else { profile },
     ]);
     cargo.arg("--target-dir").arg(folder.parent().unwrap());
+    run_build(&mut cargo);
+    folder.to_owned()
+}
+
+/// Runs a build, which may take longer than any deadline, and asserts that it succeeds.
+#[track_caller]
+pub fn run_build(command: &mut Command) {
     // Build scripts that watch these variables would see a change and rebuild.
     for (name, _) in std::env::vars_os() {
-        if ["CARGO_PKG_", "CARGO_MANIFEST_"]
-            .iter()
-            .any(|prefix| name.to_string_lossy().starts_with(prefix))
-        {
-            cargo.env_remove(name);
+        let text = name.to_string_lossy();
+        if text.starts_with("CARGO_PKG_") || text.starts_with("CARGO_MANIFEST_") {
+            command.env_remove(&name);
         }
     }
-    let output = cargo.output().unwrap();
+    let output = command.output().unwrap();
     assert!(
         output.status.success(),
-        "the binaries did not build:\n{}",
+        "{command:?} failed:\n{}",
         String::from_utf8_lossy(&output.stderr)
     );
-    folder.to_owned()
 }
 
 /// The path of a file that `.ci/run` installs under `target/`. Panics if it is missing.

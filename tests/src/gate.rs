@@ -2,7 +2,7 @@
 
 use std::fs;
 use std::io::Write;
-use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
+use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -84,12 +84,13 @@ impl Gate {
         self.review(&["init", "--reviewer", REVIEWER]).success();
     }
 
+    /// Returns `config.toml` as it is on disk, where a command may have changed it.
+    pub fn read_config(&self) -> String {
+        fs::read_to_string(self.home().join("config.toml")).unwrap()
+    }
+
     pub fn write_config(&self) {
-        fs::DirBuilder::new()
-            .recursive(true)
-            .mode(0o700)
-            .create(self.home())
-            .unwrap();
+        create_private_folder(&self.home());
         self.file(".airlock/config.toml", self.config.to_toml());
     }
 
@@ -235,6 +236,20 @@ impl Gate {
         file.write_all(content.as_ref()).unwrap();
         path.into_os_string().into_string().unwrap()
     }
+
+    /// Like [`Gate::file`], but the file can be run.
+    pub fn script(&self, name: &str, content: &str) -> String {
+        let path = self.file(name, content);
+        fs::set_permissions(&path, fs::Permissions::from_mode(0o700)).unwrap();
+        path
+    }
+
+    /// Adds an own action that runs this script. `PROGRAM` in the action's file stands for the script's path.
+    pub fn add_scripted_action(&self, name: &str, action: &str, script: &str) {
+        create_private_folder(&self.home().join("actions"));
+        let action = action.replace("PROGRAM", &self.script(name, script));
+        self.file(&format!(".airlock/actions/{name}.toml"), action);
+    }
 }
 
 /// Commands and clients.
@@ -293,6 +308,13 @@ impl Gate {
         command
     }
 
+    /// Has [`REVIEWER`] add an account, whose passphrase is [`PASSPHRASE`] too.
+    #[track_caller]
+    pub fn add_reviewer(&self, name: &str) -> Output {
+        let mut add = self.review_command(&["reviewer", "add", name, "--reviewer", REVIEWER]);
+        run(add.arg("--new-passphrase-file").arg(self.passphrase_file())).success()
+    }
+
     /// What `show --json` prints.
     #[track_caller]
     pub fn show(&self, id: impl ToString) -> Value {
@@ -328,7 +350,12 @@ impl Gate {
 
     #[track_caller]
     pub fn reviewer(&self) -> Reviewer {
-        Reviewer::log_in(&self.reviewer_socket(), REVIEWER, PASSPHRASE).unwrap()
+        self.reviewer_named(REVIEWER)
+    }
+
+    #[track_caller]
+    pub fn reviewer_named(&self, name: &str) -> Reviewer {
+        Reviewer::log_in(&self.reviewer_socket(), name, PASSPHRASE).unwrap()
     }
 
     pub fn mcp(&self, generation: Generation) -> Mcp {
@@ -354,6 +381,12 @@ impl Gate {
             .into_iter()
             .filter(|entry| entry.request_id == Some(id))
             .collect()
+    }
+
+    pub fn entries_of_kind(&self, kind: &str) -> Vec<Entry> {
+        let mut entries = self.ledger();
+        entries.retain(|entry| entry.kind == kind);
+        entries
     }
 
     /// Checks an export's signatures and chain, and returns its entries without the checkpoint.
@@ -382,6 +415,14 @@ impl Drop for Gate {
             eprintln!("the daemon's log:\n{}", self.log());
         }
     }
+}
+
+fn create_private_folder(path: &Path) {
+    fs::DirBuilder::new()
+        .recursive(true)
+        .mode(0o700)
+        .create(path)
+        .unwrap();
 }
 
 fn has_word(text: &str, word: &str) -> bool {

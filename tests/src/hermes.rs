@@ -2,13 +2,12 @@
 
 use std::fs;
 use std::os::unix::fs::symlink;
-use std::path::Path;
 use std::process::Command;
 
 use serde_json::{Value, json};
 
 use crate::offline::assert_offline;
-use crate::{Gate, Output, Process, ScriptedModel, run};
+use crate::{Gate, Output, Process, ScriptedModel, installed, run};
 
 pub struct Hermes {
     process: Option<Process>,
@@ -21,10 +20,7 @@ impl Hermes {
     #[track_caller]
     pub fn install(gate: &Gate) -> Self {
         assert_offline();
-        let program = Path::new(env!("CARGO_MANIFEST_DIR")).join("../target/hermes/bin/hermes");
-        let program = program
-            .canonicalize()
-            .expect("this test needs the Hermes that .ci/run installs");
+        let program = installed("hermes/bin/hermes");
         symlink(program, gate.gh.folder().join("hermes")).unwrap();
 
         let model = ScriptedModel::start();

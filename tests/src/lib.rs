@@ -10,7 +10,6 @@ mod config;
 mod gate;
 pub mod github;
 mod hermes;
-
 mod machine;
 mod mcp;
 mod model;
@@ -32,7 +31,7 @@ mod x11;
 pub use rustix::process::Signal;
 
 pub use authenticator::Authenticator;
-pub use binaries::{binary, installed};
+pub use binaries::{binary, installed, run_build};
 pub use browser::{Browser, Engine, Phone, TIME_ZONE};
 pub use camera::scan;
 pub use config::Config;

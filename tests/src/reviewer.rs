@@ -153,15 +153,20 @@ impl Reviewer {
         }
     }
 
+    #[track_caller]
+    pub fn overview(&mut self) -> Overview {
+        match self.call(Command::Overview) {
+            Ok(Reply::Overview(overview)) => *overview,
+            other => panic!("not an overview: {other:?}"),
+        }
+    }
+
     /// Goes online, and waits until `found` returns a value for the overview.
     #[track_caller]
     pub fn wait_for<R>(&mut self, what: &str, mut found: impl FnMut(Overview) -> Option<R>) -> R {
         self.call(Command::Watch).unwrap();
         loop {
-            let Ok(Reply::Overview(overview)) = self.call(Command::Overview) else {
-                panic!("no overview")
-            };
-            if let Some(result) = found(*overview) {
+            if let Some(result) = found(self.overview()) {
                 return result;
             }
             self.inbox.wait(what, |inbox| {

@@ -64,6 +64,13 @@ impl ScriptedGh {
         self.on_write(&format!("reply {http_status}; exit 1"));
     }
 
+    /// Refuses each write about this collaborator, and lets every other succeed.
+    pub fn fail_for_user(&self, user: &str, http_status: u16) {
+        self.on_write(&format!(
+            r#"case "$*" in */collaborators/{user}*) reply {http_status}; exit 1 ;; esac; reply 201"#
+        ));
+    }
+
     /// Makes the next write block until it is released, and then succeed. Later ones succeed at
     /// once.
     pub fn hold(&self) -> Hold {

@@ -4,7 +4,7 @@ use airlock_proto::request::State;
 use airlock_tests::Gate;
 use serde_json::json;
 
-use super::{USERS, ask_for_three, ids, refuse_user, states, users_written};
+use super::{USERS, ask_for_three, ids, states, users_written};
 
 #[test]
 fn approve_runs_the_batch_that_show_printed_and_the_export_passes_the_audit() {
@@ -68,7 +68,7 @@ fn a_digest_is_good_only_for_the_steps_and_plans_that_were_shown() {
 fn approve_fails_and_says_how_each_step_stands_if_one_does_not_succeed() {
     let gate = Gate::start();
     let batch = ask_for_three(&gate);
-    refuse_user(&gate, "bob", 403);
+    gate.gh.fail_for_user("bob", 403);
 
     let last = batch.requests[2].id;
     gate.approve(batch.id)
@@ -104,7 +104,7 @@ fn show_offers_no_approval_of_a_step_that_a_failed_one_holds_up() {
         let gate = Gate::start();
         let batch = ask_for_three(&gate);
         let last = batch.requests[2].id;
-        refuse_user(&gate, "bob", status);
+        gate.gh.fail_for_user("bob", status);
         gate.approve(batch.id).exits(1);
 
         let whole = gate.review(&["show", &batch.id.to_string()]).stdout;

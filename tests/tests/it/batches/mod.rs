@@ -10,7 +10,6 @@ mod together;
 mod verdicts;
 
 use airlock_proto::batch::BatchView;
-use airlock_proto::ledger::Entry;
 use airlock_proto::request::{RequestId, State};
 use airlock_proto::reviewer::{Phase, Review};
 use airlock_tests::{ADD, Gate};
@@ -56,22 +55,9 @@ fn users_written(gate: &Gate) -> Vec<String> {
         .collect()
 }
 
-/// Makes GitHub refuse the write for this user, and take every other.
-fn refuse_user(gate: &Gate, user: &str, status: u16) {
-    gate.gh.on_write(&format!(
-        r#"case "$*" in */collaborators/{user}*) reply {status}; exit 1 ;; esac; reply 201"#
-    ));
-}
-
-fn entries_of_kind(gate: &Gate, kind: &str) -> Vec<Entry> {
-    let mut entries = gate.ledger();
-    entries.retain(|entry| entry.kind == kind);
-    entries
-}
-
 /// Why each request that was queued went back to the reviewers.
 fn lapses(gate: &Gate) -> Value {
-    let entries = entries_of_kind(gate, "approval_lapsed");
+    let entries = gate.entries_of_kind("approval_lapsed");
     entries
         .iter()
         .map(|entry| entry.details["cause"].clone())

@@ -5,13 +5,10 @@ use airlock_proto::message::Ask;
 use airlock_proto::request::State;
 use airlock_proto::reviewer::Phase::{Attention, Deciding, Final};
 use airlock_proto::reviewer::{Command, RejectionCode};
-use airlock_tests::{Gate, REVIEWER, Reviewer};
+use airlock_tests::{Gate, REVIEWER};
 use serde_json::json;
 
-use super::{
-    USERS, ask_for_three, entries_of_kind, execute, ids, lapses, phases, refuse_user, states,
-    users_written,
-};
+use super::{USERS, ask_for_three, execute, ids, lapses, phases, states, users_written};
 use crate::checks::rejected;
 
 #[test]
@@ -98,7 +95,7 @@ fn a_reviewer_may_stop_short_but_not_approve_out_of_turn() {
         assert!(message.contains("is not approved"), "{message}");
     }
     gate.approve(ids[1]).exits(1).says("step 1");
-    assert_eq!(entries_of_kind(&gate, "decision"), []);
+    assert_eq!(gate.entries_of_kind("decision"), []);
 
     reviewer.approve_together(&ids[..2]).unwrap();
     assert_eq!(
@@ -142,7 +139,7 @@ fn after_a_failed_attempt_the_rest_need_a_new_decision_even_if_a_retry_succeeds(
     let gate = Gate::start();
     let batch = ask_for_three(&gate);
     let ids = ids(&batch);
-    refuse_user(&gate, "bob", 403);
+    gate.gh.fail_for_user("bob", 403);
 
     assert_eq!(phases(&execute(&gate, &ids)), [Final, Attention, Deciding]);
     let told = gate.requester().get_batch(batch.id, 50).next;
@@ -177,7 +174,7 @@ fn after_a_failed_attempt_the_rest_need_a_new_decision_even_if_a_retry_succeeds(
 fn closing_a_failed_step_cancels_the_rest() {
     let gate = Gate::start();
     let batch = ask_for_three(&gate);
-    refuse_user(&gate, "ann", 403);
+    gate.gh.fail_for_user("ann", 403);
     execute(&gate, &ids(&batch));
 
     gate.review(&["close", &batch.requests[0].id.to_string()])
@@ -273,19 +270,10 @@ fn withdrawing_an_approved_batch_stops_the_steps_that_have_not_begun() {
 #[test]
 fn the_steps_of_a_reviewer_who_is_removed_do_not_start() {
     let gate = Gate::start();
-    let passphrase = gate.file("dana", "a phrase of her own\n");
-    gate.review(&[
-        "reviewer",
-        "add",
-        "dana",
-        "--new-passphrase-file",
-        &passphrase,
-    ])
-    .success();
+    gate.add_reviewer("dana");
     let ids = ids(&ask_for_three(&gate));
     let hold = gate.gh.hold();
-    let mut dana =
-        Reviewer::log_in(&gate.reviewer_socket(), "dana", "a phrase of her own").unwrap();
+    let mut dana = gate.reviewer_named("dana");
     dana.approve_together(&ids).unwrap();
     hold.wait_until_started();
 
@@ -311,7 +299,7 @@ fn in_an_independent_batch_every_step_is_tried_and_any_may_be_left_out() {
     let ids = ids(&gate
         .requester()
         .ask_to_add_all(&users, json!({"independent": true})));
-    refuse_user(&gate, "cy", 403);
+    gate.gh.fail_for_user("cy", 403);
     let mut reviewer = gate.reviewer();
     reviewer.deny(ids[1], "Not bob.");
 

@@ -7,7 +7,7 @@ use airlock_proto::reviewer::Phase::{Deciding, Final, Queued};
 use airlock_tests::{ADD, Gate};
 use serde_json::json;
 
-use super::{USERS, ask_for_three, entries_of_kind, ids, lapses, phases, states, users_written};
+use super::{USERS, ask_for_three, ids, lapses, phases, states, users_written};
 use crate::bypasses::{for_adding, granted};
 
 fn allowing(users: &str) -> Gate {
@@ -28,7 +28,7 @@ fn a_step_that_a_rule_allows_is_shown_in_full_and_runs_in_its_turn() {
     gate.approve(batch.id).success();
 
     assert_eq!(users_written(&gate), USERS);
-    let receipts = entries_of_kind(&gate, State::Approved.as_str());
+    let receipts = gate.entries_of_kind(State::Approved.as_str());
     let sources: Vec<_> = receipts
         .iter()
         .filter_map(|receipt| receipt.source)

@@ -6,7 +6,7 @@ use airlock_proto::reviewer::{Bound, Command, RejectionCode};
 use airlock_tests::{Gate, REMOVE, Reviewer, collaborator};
 use serde_json::json;
 
-use super::{USERS, entries_of_kind, execute, phases, refuse_user, users_written};
+use super::{USERS, execute, phases, users_written};
 use crate::checks::rejected;
 use crate::local_files::put;
 
@@ -29,12 +29,12 @@ fn read(reviewer: &mut Reviewer, id: RequestId) -> Bound {
 fn one_decision_tries_every_marked_request() {
     let gate = Gate::start();
     let ids = three_requests(&gate);
-    refuse_user(&gate, "ann", 403);
+    gate.gh.fail_for_user("ann", 403);
 
     assert_eq!(phases(&execute(&gate, &ids)), [Attention, Final, Final]);
 
     assert_eq!(users_written(&gate).len(), 3);
-    assert_eq!(entries_of_kind(&gate, "decision").len(), 1);
+    assert_eq!(gate.entries_of_kind("decision").len(), 1);
 }
 
 #[test]
@@ -87,7 +87,7 @@ fn one_binding_that_does_not_count_decides_nothing() {
     rejected(reviewer.approve_together(&[]), RejectionCode::Invalid);
 
     assert_eq!(phases(&reviewer.await_together(&[ann, bob])), [Deciding; 2]);
-    assert_eq!(entries_of_kind(&gate, "decision"), []);
+    assert_eq!(gate.entries_of_kind("decision"), []);
 }
 
 #[test]

@@ -1,7 +1,6 @@
 //! Tests how a step's first verdict bears on the next step.
 
 use std::fs;
-use std::os::unix::fs::PermissionsExt;
 
 use airlock_proto::batch::BatchView;
 use airlock_proto::request::{State, Verdict};
@@ -28,13 +27,7 @@ fn with_marks() -> Gate {
     let mut gate = Gate::empty();
     gate.init();
     gate.config.agent("default", "actions = ['test.mark']");
-    let program = gate.file("mark", PROGRAM);
-    fs::set_permissions(&program, fs::Permissions::from_mode(0o700)).unwrap();
-    airlock_daemon::home::create_dir(&gate.home().join("actions"), 0o700).unwrap();
-    gate.file(
-        ".airlock/actions/mark.toml",
-        ACTION.replace("PROGRAM", &program),
-    );
+    gate.add_scripted_action("mark", ACTION, PROGRAM);
     gate.serve();
     gate
 }

@@ -26,10 +26,6 @@ fn save(gate: &Gate, flags: &[&str], input: impl AsRef<[u8]>) -> Output {
         .args(flags))
 }
 
-fn config(gate: &Gate) -> String {
-    fs::read_to_string(gate.home().join("config.toml")).unwrap()
-}
-
 fn setting(gate: &Gate, agent: &str) -> String {
     let home = gate.home();
     format!(
@@ -42,13 +38,13 @@ fn setting(gate: &Gate, agent: &str) -> String {
 fn it_adds_one_line_to_the_first_configuration_and_saves_the_token_privately() {
     let gate = Gate::empty();
     gate.review(&["init", "--reviewer", "owner"]).success();
-    let before = config(&gate);
+    let before = gate.read_config();
     for input in [READ_TOKEN.to_owned(), format!("\u{feff} {READ_TOKEN}\r\n")] {
         let output = save(&gate, &[], input).success().says("read-only access");
         assert!(!output.text().contains(READ_TOKEN));
         let actions = "actions = [\"github.*\"]\n";
         assert_eq!(
-            config(&gate),
+            gate.read_config(),
             before.replace(
                 actions,
                 &format!("{actions}{}\n", setting(&gate, "default"))
@@ -64,7 +60,12 @@ fn it_adds_one_line_to_the_first_configuration_and_saves_the_token_privately() {
 fn it_keeps_a_files_comments_line_ends_and_link_however_the_agent_is_written() {
     let mut gate = Gate::start();
     gate.stop();
-    let github = config(&gate).split("\n[agents").next().unwrap().to_owned();
+    let github = gate
+        .read_config()
+        .split("\n[agents")
+        .next()
+        .unwrap()
+        .to_owned();
     fs::remove_file(gate.home().join("config.toml")).unwrap();
     symlink("../real.toml", gate.home().join("config.toml")).unwrap();
     let new = setting(&gate, "bot");
@@ -85,7 +86,7 @@ fn it_keeps_a_files_comments_line_ends_and_link_however_the_agent_is_written() {
     }
     gate.file("real.toml", format!("agents = {{ bot = {{}} }}\n{github}"));
     save(&gate, &[], READ_TOKEN).success();
-    assert!(config(&gate).contains(&new));
+    assert!(gate.read_config().contains(&new));
 }
 
 #[test]
@@ -118,13 +119,13 @@ fn typed_it_is_not_shown_and_a_daemon_behind_a_console_takes_it_up() {
 fn a_token_that_writes_or_is_no_token_changes_nothing_and_the_refusal_says_how_to_make_one() {
     let github = GitHub::start();
     let gate = Gate::start_with(|config| github.configure(config));
-    let before = config(&gate);
+    let before = gate.read_config();
     let refuses = |input: &[u8], cause: &str| {
         save(&gate, &[], input)
             .exits(1)
             .says(cause)
             .says("/settings/personal-access-tokens/new");
-        assert_eq!(config(&gate), before);
+        assert_eq!(gate.read_config(), before);
         assert!(!gate.home().join("private/default.read-token").exists());
     };
     refuses(TOKEN.as_bytes(), "the daemon's own token");

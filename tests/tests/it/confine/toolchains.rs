@@ -1,8 +1,6 @@
 //! Checks that a version manager picks the same tool under `confine` as outside.
 
-use std::path::Path;
-
-use airlock_tests::{Gate, offline, run};
+use airlock_tests::{Gate, installed, offline, run};
 
 use super::{outside, put, shell};
 
@@ -34,7 +32,7 @@ fn assert_runs(gate: &Gate, variables: &[(&str, &str)], program: &str, says: &st
 fn mises_shim_runs_the_same_version_and_its_variables_stay_outside() {
     offline(|| {
         let gate = Gate::start();
-        let mise = Path::new(env!("CARGO_MANIFEST_DIR")).join("../target/mise/bin/mise");
+        let mise = installed("mise/bin/mise").display().to_string();
         for version in ["18.0.0", "20.0.0", "22.0.0"] {
             tool(
                 &gate,
@@ -47,7 +45,6 @@ fn mises_shim_runs_the_same_version_and_its_variables_stay_outside() {
             ".config/mise/config.toml",
             "[tools]\nnode = '18.0.0'\n[env]\nKEY = 'hunter2'",
         );
-        let mise = mise.canonicalize().unwrap().display().to_string();
         outside(&gate, &format!("'{mise}' reshim"));
         let path = ("PATH", "~/.local/share/mise/shims:/usr/bin:/bin");
         let warnings = assert_runs(&gate, &[path], "node", "18.0.0");

@@ -173,7 +173,7 @@ fn set_up_writes_down_the_programs_that_it_finds() {
     let gate = Gate::empty();
     let found = script(&gate, "bin/wl-copy", "");
     run(&mut gate.review_command(&["init", "--reviewer", REVIEWER])).success();
-    let config = fs::read_to_string(gate.home().join("config.toml")).unwrap();
+    let config = gate.read_config();
     assert!(
         config.contains(&format!("wl-copy = \"{found}\"")),
         "{config}"

@@ -8,7 +8,7 @@ use std::sync::Mutex;
 use airlock_proto::message::{Ask, ErrorCode, Reply};
 use airlock_proto::request::{RequestId, State};
 use airlock_proto::reviewer::{self, Command, Phase, Review};
-use airlock_tests::{Gate, PASSPHRASE, REVIEWER, Requester, Reviewer, batch_of};
+use airlock_tests::{Gate, REVIEWER, Requester, Reviewer, batch_of};
 use serde_json::{Value, json};
 
 use super::rig::{CALL, MARK, PUSH, RUN, RUNS_FILE, WRITE};
@@ -149,7 +149,7 @@ impl<'a> Owner<'a> {
     pub fn log_in_as(name: &'static str, gate: &Gate, observed: &'a Mutex<Observations>) -> Self {
         Self {
             name,
-            connection: Reviewer::log_in(&gate.reviewer_socket(), name, PASSPHRASE).unwrap(),
+            connection: gate.reviewer_named(name),
             observed,
         }
     }
@@ -246,10 +246,7 @@ impl<'a> Owner<'a> {
     }
 
     pub fn queue(&mut self) -> Vec<reviewer::Summary> {
-        let Some(reviewer::Reply::Overview(overview)) = self.call(Command::Overview) else {
-            panic!("no overview")
-        };
-        overview.queue
+        self.connection.overview().queue
     }
 
     fn review(&mut self, command: Command) -> Option<Review> {

@@ -11,7 +11,7 @@ use airlock_tests::DEADLINE;
 use airlock_tests::github::{GitHub, git};
 
 use super::clients::Observations;
-use super::rig::{Rig, save_program};
+use super::rig::Rig;
 use super::short_sweep::{Scenario, ShortSweep};
 use super::tracer::Kind;
 use crate::push_sources::{commit, push_from};
@@ -100,18 +100,13 @@ fn sweep() -> ShortSweep<Push> {
             "#!/bin/sh\ncat >/dev/null\necho {mark} {BRANCH} >>'{}'\n",
             marks.display()
         );
-        save_program(
-            gate,
-            remote.join("hooks").join(hook).to_str().unwrap(),
-            &script,
-        );
+        gate.script(remote.join("hooks").join(hook).to_str().unwrap(), &script);
     }
 
     github.configure(&mut gate.config);
     // In the tracer's user namespace the system's programs seem to belong to another user.
     let wrap = |name, program: &Path| {
-        save_program(
-            gate,
+        gate.script(
             name,
             &format!("#!/bin/sh\nexec '{}' \"$@\"\n", program.display()),
         )

@@ -3,7 +3,6 @@
 
 use std::collections::BTreeMap;
 use std::fs;
-use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
 
 use airlock_tests::{Gate, Process, REVIEWER, Signal, binary};
@@ -80,14 +79,7 @@ impl Rig {
         let rule = format!("action = '{MARK}'\neffect = 'review'\napprovals = 2");
         config.rules.push(rule);
         self.gate.write_config();
-        let add = [
-            "reviewer",
-            "add",
-            "dana",
-            "--new-passphrase-file",
-            "passphrase",
-        ];
-        self.gate.review(&add).success();
+        self.gate.add_reviewer("dana");
         self
     }
 
@@ -105,12 +97,7 @@ impl Rig {
         // Without `gh` there is no login check, whose process would race with those under test.
         fs::remove_file(gate.gh.path()).unwrap();
         gate.write_config();
-        let program = save_program(&gate, "mark", PROGRAM);
-        airlock_daemon::home::create_dir(&gate.home().join("actions"), 0o700).unwrap();
-        gate.file(
-            ".airlock/actions/mark.toml",
-            ACTION.replace("PROGRAM", &program),
-        );
+        gate.add_scripted_action("mark", ACTION, PROGRAM);
         gate.file("marks", "");
         gate.init();
         Self {
@@ -243,11 +230,4 @@ impl Rig {
             .into_iter()
             .chain(["marks", "collected"].map(|name| self.gate.folder().join(name)))
     }
-}
-
-/// Writes a script in the scratch folder, and returns its path.
-pub fn save_program(gate: &Gate, name: &str, script: &str) -> String {
-    let path = gate.file(name, script);
-    fs::set_permissions(&path, fs::Permissions::from_mode(0o700)).unwrap();
-    path
 }

@@ -6,7 +6,7 @@ use airlock_proto::request::RequestId;
 use serde_json::json;
 
 use super::clients::{Agent, Observations};
-use super::rig::{CALL, Rig, save_program};
+use super::rig::{CALL, Rig};
 use super::short_sweep::{Scenario, ShortSweep};
 
 struct ServerCall;
@@ -25,10 +25,7 @@ fn sweep() -> ShortSweep<ServerCall> {
         "#!/usr/bin/python3\n",
         include_str!("../../../python/marking_server.py")
     );
-    let command = json!([
-        save_program(gate, "server", script),
-        gate.folder().join("marks")
-    ]);
+    let command = json!([gate.script("server", script), gate.folder().join("marks")]);
     gate.config
         .line(
             "servers.marker",

@@ -7,7 +7,7 @@ use airlock_proto::cause::Cause;
 use airlock_tests::binary;
 use serde_json::json;
 
-use super::{SECRET, Scripted, call, look, serving, untrusted};
+use super::{SECRET, Scripted, add_arguments, ask_to_change, call, look, serving, untrusted};
 use crate::checks::files_holding;
 
 #[test]
@@ -56,7 +56,7 @@ fn without_its_sandbox_a_server_reads_anything_and_the_review_says_so() {
         look(&mut agent, "read", &gate.file("notes.txt", "private")),
         "private"
     );
-    let id = super::ask_to_change(&mut agent, "nothing");
+    let id = ask_to_change(&mut agent, "nothing");
     gate.review(&["show", &id.to_string()])
         .says("db, with no sandbox");
 }
@@ -145,12 +145,8 @@ fn a_link_that_the_agent_made_shows_a_server_no_other_file() {
     symlink(&private, &link).unwrap();
     gate.config
         .agent("default", "actions = ['db.*']\nworkspace = '~/work'");
-    let with_link =
-        gate.config
-            .to_toml()
-            .replacen("db-state\"]", &format!("db-state\", {}]", json!(link)), 1);
-    assert!(with_link.contains("work/data"));
-    gate.file(".airlock/config.toml", with_link);
+    gate.write_config();
+    add_arguments(&gate, &[link.to_str().unwrap()]);
     server.trust(&gate, "db");
     gate.serve_as_configured(gate.command("airlock-trusted").arg("serve"));
     assert_eq!(

@@ -21,6 +21,7 @@ use airlock_proto::request::{RequestId, RequestView, State};
 use airlock_tests::{DEADLINE, Gate, Output, Requester};
 use serde_json::{Value, json};
 
+const SCRIPT: &str = include_str!("../../../python/scripted_server.py");
 const SECRET: &str = "s3cret-of-the-server";
 
 /// The scripted server's folder, and what its processes report: `started`, `hanging` and `gone`.
@@ -34,10 +35,7 @@ impl Scripted {
     fn add(gate: &mut Gate, name: &str, lines: &str) -> Self {
         let folder = gate.folder().join(format!("{name}-state"));
         fs::create_dir(&folder).unwrap();
-        let script = gate.file(
-            "server.py",
-            include_str!("../../../python/scripted_server.py"),
-        );
+        let script = gate.file("server.py", SCRIPT);
         let token = gate.file(&format!("{name}-token"), SECRET);
         let command = json!(["/usr/bin/python3", script, folder]);
         let mut table = format!(
@@ -97,6 +95,18 @@ impl Scripted {
         try_to_trust(gate, name).success();
         self.expect(&["started", "gone"]);
     }
+}
+
+/// Adds these to the command of `db` in `config.toml`, where its folder is the last argument.
+fn add_arguments(gate: &Gate, arguments: &[&str]) {
+    let added: String = arguments
+        .iter()
+        .map(|argument| format!(", {}", json!(argument)))
+        .collect();
+    let before = gate.read_config();
+    let after = before.replacen("db-state\"]", &format!("db-state\"{added}]"), 1);
+    assert_ne!(after, before);
+    gate.file(".airlock/config.toml", after);
 }
 
 fn try_to_trust(gate: &Gate, name: &str) -> Output {

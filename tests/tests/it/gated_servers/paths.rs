@@ -8,9 +8,8 @@ use airlock_proto::cause::Cause;
 use airlock_tests::Gate;
 use serde_json::json;
 
-use super::{call, look, try_to_trust, untrusted};
+use super::{SCRIPT, add_arguments, call, look, try_to_trust, untrusted};
 
-const SCRIPT: &str = include_str!("../../../python/scripted_server.py");
 const MISSING: &str = "failed: No such file or directory";
 
 fn put(gate: &Gate, name: &str, content: &str) -> String {
@@ -23,18 +22,6 @@ fn link(gate: &Gate, name: &str, target: &str) -> PathBuf {
     fs::create_dir_all(at.parent().unwrap()).unwrap();
     symlink(gate.folder().join(target), &at).unwrap();
     at
-}
-
-fn config(gate: &Gate) -> String {
-    fs::read_to_string(gate.home().join("config.toml")).unwrap()
-}
-
-/// Gives `db` one more argument.
-fn add_argument(gate: &Gate, argument: &str) {
-    let longer = format!("db-state\", {}]", json!(argument));
-    let changed = config(gate).replacen("db-state\"]", &longer, 1);
-    assert!(changed.contains(argument));
-    gate.file(".airlock/config.toml", changed);
 }
 
 /// Installs the scripted server as a program with this first line.
@@ -61,7 +48,9 @@ fn a_listed_path_that_became_a_link_stops_the_start() {
             "read" => format!("write = [{state}]\nread = ['{path}']"),
             _ => format!("write = [{state}, '{path}']"),
         };
-        let changed = config(&gate).replace(&format!("write = [{state}]"), &lists);
+        let changed = gate
+            .read_config()
+            .replace(&format!("write = [{state}]"), &lists);
         gate.file(".airlock/config.toml", changed);
         server.trust(&gate, "db");
         gate.serve_as_configured(gate.command("airlock-trusted").arg("serve"));
@@ -109,12 +98,10 @@ fn a_link_at_or_beside_an_argument_shows_no_other_file() {
     let in_venv = put(&gate, "venv/bin/data", "data");
     put(&gate, "venv/pyvenv.cfg", "");
     link(&gate, "venv/bin/python", "private/notes");
-    let arguments = [linked.to_str().unwrap(), &key, &beside_packages, &in_venv];
-    let all = arguments
-        .map(|argument| json!(argument).to_string())
-        .join(", ");
-    let changed = config(&gate).replacen("db-state\"]", &format!("db-state\", {all}]"), 1);
-    gate.file(".airlock/config.toml", changed);
+    add_arguments(
+        &gate,
+        &[linked.to_str().unwrap(), &key, &beside_packages, &in_venv],
+    );
 
     server.trust(&gate, "db");
     gate.serve_as_configured(gate.command("airlock-trusted").arg("serve"));
@@ -153,7 +140,7 @@ fn add_stores_real_paths_and_keeps_the_link_that_is_the_program() {
     gate.trusted(&[&flags[..], &[program, state, "linked-data"]].concat())
         .success();
     server.expect(&["started", "gone"]);
-    let saved = config(&gate);
+    let saved = gate.read_config();
     assert!(
         saved.contains(program) && saved.contains(&data) && !saved.contains("linked-"),
         "{saved}"
@@ -179,7 +166,7 @@ fn no_server_may_write_where_anothers_code_is() {
         ];
         let command = json!([program, server.folder, arguments[0], arguments[1]]);
         let state = json!(server.folder);
-        let both = config(&gate).replace(
+        let both = gate.read_config().replace(
             &format!("write = [{state}]"),
             &format!("write = [{state}, '~/{written}']"),
         ) + &format!("\n[servers.other]\ncommand = {command}\nwrite = [{state}]\n");
@@ -208,7 +195,7 @@ fn a_servers_script_may_not_be_where_an_agents_actions_write() {
             &format!("actions = [{actions}]\nworkspace = '~/work'"),
         );
         gate.write_config();
-        add_argument(&gate, &script);
+        add_arguments(&gate, &[&script]);
         if is_refused {
             try_to_trust(&gate, "db")
                 .exits(1)

@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use airlock_tests::github::GitHub;
-use airlock_tests::{Gate, Generation, Mcp, REVIEWER, binary, collaborator, run};
+use airlock_tests::{Gate, Generation, Mcp, REVIEWER, binary, collaborator, run, run_build};
 
-use super::{assert_done_once, build, checkout, text};
+use super::{assert_done_once, checkout, text};
 
 fn target() -> PathBuf {
     binary("airlock").ancestors().nth(2).unwrap().to_owned()
@@ -62,7 +62,7 @@ fn from_a_git_address() {
     let gate = Gate::empty();
     // At a fixed place, so that Cargo keeps one copy of it however often this runs.
     let repository = target().join("install.git");
-    build(
+    run_build(
         Command::new("git")
             .args(["init", "--quiet", "--bare"])
             .arg(&repository),
@@ -72,7 +72,7 @@ fn from_a_git_address() {
         "-c user.name=test -c user.email=test@localhost commit --allow-empty -m Snapshot",
     ] {
         let mut git = gate.program("git");
-        build(
+        run_build(
             git.current_dir(checkout())
                 .env("GIT_DIR", &repository)
                 .env("GIT_WORK_TREE", ".")
@@ -91,7 +91,7 @@ fn from_a_git_address() {
         "--root",
         ".",
     ];
-    build(cargo(gate.folder()).args(install));
+    run_build(cargo(gate.folder()).args(install));
     run_the_main_job(gate);
 }
 
@@ -106,11 +106,11 @@ fn from_the_packaged_crates() {
         "--allow-dirty",
         "--no-verify",
     ];
-    build(cargo(gate.folder()).current_dir(checkout()).args(package));
+    run_build(cargo(gate.folder()).current_dir(checkout()).args(package));
     let crates = ["proto", "daemon", "review", "mcp", "trusted"]
         .map(|name| format!("airlock-{name}-{}", env!("CARGO_PKG_VERSION")));
     for name in &crates {
-        build(
+        run_build(
             gate.program("tar")
                 .args(["-xmzf", &format!("target/package/{name}.crate")]),
         );
@@ -130,9 +130,9 @@ fn from_the_packaged_crates() {
         "Cargo.lock",
         fs::read(checkout().join("Cargo.lock")).unwrap(),
     );
-    build(cargo(gate.folder()).args(["update", "--workspace"]));
+    run_build(cargo(gate.folder()).args(["update", "--workspace"]));
     for name in &crates[3..] {
-        build(cargo(gate.folder()).args([
+        run_build(cargo(gate.folder()).args([
             "install", "--locked", "--debug", "--root", ".", "--path", name,
         ]));
     }

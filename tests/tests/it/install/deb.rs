@@ -4,9 +4,9 @@ use std::env;
 use std::process::Command;
 
 use airlock_tests::github::GitHub;
-use airlock_tests::{Machine, PASSPHRASE, Terminal, binary, run};
+use airlock_tests::{Machine, PASSPHRASE, Terminal, binary, run, run_build};
 
-use super::{ASK, assert_done_once, build, checkout, review, set_up, text};
+use super::{ASK, assert_done_once, checkout, review, set_up, text};
 
 const AS_AGENT: &str = "export AIRLOCK_HOME=/var/lib/airlock/.airlock;";
 
@@ -20,7 +20,7 @@ fn the_package_installs_and_a_member_of_the_group_approves_in_the_console() {
         env::var("PATH").unwrap()
     );
     let mut script = Command::new(checkout().join("packaging/release"));
-    build(
+    run_build(
         script
             .arg(release.path())
             .arg(binary("airlock").parent().unwrap())

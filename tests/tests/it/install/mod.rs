@@ -9,7 +9,6 @@ mod usual_work;
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
-use std::process::Command;
 
 use airlock_tests::github::GitHub;
 use airlock_tests::{Gate, Machine, Output, PASSPHRASE, run};
@@ -20,24 +19,6 @@ const ASK: &str =
 
 fn checkout() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap()
-}
-
-/// Runs a build, which may take longer than any deadline.
-#[track_caller]
-fn build(command: &mut Command) {
-    // Build scripts that watch these variables would see a change and rebuild.
-    let of_this_test =
-        |name: &String| name.starts_with("CARGO_PKG_") || name.starts_with("CARGO_MANIFEST_");
-    std::env::vars()
-        .map(|(name, _)| name)
-        .filter(of_this_test)
-        .for_each(|name| _ = command.env_remove(name));
-    let output = command.output().unwrap();
-    assert!(
-        output.status.success(),
-        "{command:?} failed:\n{}",
-        String::from_utf8_lossy(&output.stderr)
-    );
 }
 
 /// Gives a user a `gh` login at the stand-in, and runs `init` for them with these extra flags.

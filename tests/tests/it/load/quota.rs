@@ -41,10 +41,7 @@ fn reads_leave_some_of_the_day_to_other_requests_and_the_reviewer_is_told() {
     let gate = reader(|config| _ = config.limit("stored_mib_per_day", 1));
     let mut agent = gate.requester();
     let mut reviewer = gate.reviewer();
-    assert_eq!(
-        reviewer.wait_for("an overview", |overview| Some(quota_notice(overview))),
-        None
-    );
+    assert_eq!(quota_notice(reviewer.overview()), None);
 
     let refusal = read_until_refused(&mut agent);
 

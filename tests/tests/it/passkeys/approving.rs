@@ -5,7 +5,7 @@ use airlock_proto::request::{RequestId, State};
 use airlock_tests::{ADD, Flaw, Http, REVIEWER, Response, Site, SoftPasskey};
 use serde_json::{Value, json};
 
-use super::{Phone, challenge, entries_of_kind, invite, keys};
+use super::{Phone, challenge, invite, keys};
 
 /// Reviews that one login has read, with the challenge that approves them.
 struct Reading<'a> {
@@ -61,7 +61,7 @@ fn one_touch_of_either_kind_of_key_approves_several_requests_and_the_ledger_prov
         for id in ids {
             assert_executed(&site, id);
         }
-        let entry = json!(entries_of_kind(&site.gate, "assertion").pop().unwrap());
+        let entry = json!(site.gate.entries_of_kind("assertion").pop().unwrap());
         let statement: Statement = serde_json::from_value(entry["statement"].clone()).unwrap();
         let assertion: Assertion = serde_json::from_value(entry.clone()).unwrap();
         let key = keys(&site.gate).pop().unwrap();
@@ -81,7 +81,7 @@ fn one_touch_of_either_kind_of_key_approves_several_requests_and_the_ledger_prov
             site.gate.entries(ids[0])[0].request_digest
         );
     }
-    assert_eq!(entries_of_kind(&site.gate, "assertion").len(), 2);
+    assert_eq!(site.gate.entries_of_kind("assertion").len(), 2);
 }
 
 #[test]
@@ -188,7 +188,7 @@ fn a_retry_needs_a_signature_of_its_own() {
 
     retry(&second, &json!(dana.key.sign(&second.challenge))).is(200);
     assert_executed(&site, id);
-    let signed = entries_of_kind(&site.gate, "assertion");
+    let signed = site.gate.entries_of_kind("assertion");
     assert_eq!(signed[1].details["statement"]["requests"][0]["attempt"], 2);
 }
 
@@ -204,7 +204,7 @@ fn a_signature_does_not_outlive_its_plan() {
 
     reading.sign(&dana.key).is(409).says("Nothing was decided");
     assert!(site.gate.gh.writes().is_empty());
-    assert!(entries_of_kind(&site.gate, "assertion").is_empty());
+    assert!(site.gate.entries_of_kind("assertion").is_empty());
 }
 
 #[test]
@@ -221,7 +221,7 @@ fn a_login_with_passphrase_and_code_approves_as_before_and_may_sign_too() {
 
     assert_executed(&site, plain);
     assert_executed(&site, signed);
-    assert_eq!(entries_of_kind(&site.gate, "assertion").len(), 1);
+    assert_eq!(site.gate.entries_of_kind("assertion").len(), 1);
 }
 
 #[test]
@@ -246,5 +246,5 @@ fn a_rule_that_asks_for_two_passkeys_takes_nothing_else() {
 
     assert_executed(&site, id);
     assert_eq!(site.gate.gh.writes().len(), 1);
-    assert_eq!(entries_of_kind(&site.gate, "assertion").len(), 2);
+    assert_eq!(site.gate.entries_of_kind("assertion").len(), 2);
 }

@@ -1,6 +1,5 @@
 //! Tests `web enable`.
 
-use std::fs;
 use std::net::{Ipv4Addr, TcpListener};
 
 use airlock_proto::request::State;
@@ -9,10 +8,6 @@ use serde_json::json;
 
 use super::{Phone, challenge, secret_in};
 use crate::doctors::assert_has_line;
-
-fn config_of(gate: &Gate) -> String {
-    fs::read_to_string(gate.home().join("config.toml")).unwrap()
-}
 
 #[track_caller]
 fn enrol_at(port: u16, origin: &str, shown: &str) -> Phone {
@@ -81,7 +76,7 @@ fn a_camera_reads_the_address_off_a_small_terminal() {
 #[test]
 fn a_running_daemon_takes_up_a_pasted_origin_and_the_file_keeps_its_comments() {
     let gate = Gate::start();
-    let before = format!("# First.\n{}\n# Last.\n", config_of(&gate)).replace('\n', "\r\n");
+    let before = format!("# First.\n{}\n# Last.\n", gate.read_config()).replace('\n', "\r\n");
     gate.file(".airlock/config.toml", &before);
     let port = free_port();
     let enable = |origin| {
@@ -100,7 +95,7 @@ fn a_running_daemon_takes_up_a_pasted_origin_and_the_file_keeps_its_comments() {
 
     let output = output.says(&format!("tailscale serve --bg {port}"));
     let added = format!("\r\n[web]\r\nport = {port}\r\norigin = \"{origin}\"\r\n");
-    assert_eq!(config_of(&gate), before + &added);
+    assert_eq!(gate.read_config(), before + &added);
     assert!(enrol_at(port, origin, &output.text()).is_logged_in());
     enable("https://new.example")
         .success()
@@ -110,7 +105,7 @@ fn a_running_daemon_takes_up_a_pasted_origin_and_the_file_keeps_its_comments() {
 #[test]
 fn a_bad_origin_a_taken_port_or_a_wrong_passphrase_changes_nothing() {
     let mut gate = Gate::start();
-    let before = config_of(&gate);
+    let before = gate.read_config();
     let taken = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).unwrap();
     let taken = taken.local_addr().unwrap().port().to_string();
 
@@ -124,9 +119,9 @@ fn a_bad_origin_a_taken_port_or_a_wrong_passphrase_changes_nothing() {
         gate.review(&["web", "enable", flag, value])
             .exits(1)
             .says(cause);
-        assert_eq!(config_of(&gate), before);
+        assert_eq!(gate.read_config(), before);
     }
-    let overview = gate.reviewer().wait_for("the overview", Some);
+    let overview = gate.reviewer().overview();
     assert!(!format!("{:?}", overview.notices).contains("has an error"));
 
     gate.stop();
@@ -134,7 +129,7 @@ fn a_bad_origin_a_taken_port_or_a_wrong_passphrase_changes_nothing() {
     gate.review(&["web", "enable"])
         .exits(1)
         .says("Wrong reviewer name");
-    assert_eq!(config_of(&gate), before);
+    assert_eq!(gate.read_config(), before);
 }
 
 #[test]
@@ -147,7 +142,7 @@ fn without_a_daemon_or_a_terminal_it_sets_everything_up_and_says_what_is_left() 
     output
         .success()
         .says("Start `airlock-trusted serve` and run this command again");
-    assert!(config_of(&gate).starts_with("# Airlock's configuration."));
+    assert!(gate.read_config().starts_with("# Airlock's configuration."));
     gate.serve_as_configured(gate.command("airlock-trusted").arg("serve"));
     let shown = gate.review(&["web", "enable"]).success().text();
     assert!(enrol_at(port, &format!("http://localhost:{port}"), &shown).is_logged_in());
@@ -175,12 +170,7 @@ fn a_member_whom_a_rule_asks_for_a_passkey_is_named_until_they_have_one() {
         let rule = "action = 'github.*'\neffect = 'review'\npasskey = true";
         config.rules.push(rule.to_owned());
     });
-    let notices = || {
-        format!(
-            "{:?}",
-            gate.reviewer().wait_for("the overview", Some).notices
-        )
-    };
+    let notices = || format!("{:?}", gate.reviewer().overview().notices);
     let advice = "reviewer invite owner";
     let warning = ["owner has no passkey", advice];
     assert_has_line(&gate.trusted(&["doctor"]), "warning", &warning);
@@ -203,7 +193,7 @@ fn a_new_address_is_confirmed_first_and_a_port_where_nothing_listens_is_pointed_
     let shown = enabled.success().text();
     assert!(!shown.contains("tunnel"), "{shown}");
     let phone = enrol_at(port, &format!("http://localhost:{port}"), &shown);
-    let before = config_of(&gate);
+    let before = gate.read_config();
     let other = free_port();
     let origin = format!("http://localhost:{other}");
     let answer = |keys| {
@@ -211,17 +201,17 @@ fn a_new_address_is_confirmed_first_and_a_port_where_nothing_listens_is_pointed_
         let terminal = Terminal::spawn(command, 80, 24);
         let shown = terminal.wait_for("[y/N]");
         assert!(shown.contains("of owner will stop working"), "{shown}");
-        assert_eq!(config_of(&gate), before);
+        assert_eq!(gate.read_config(), before);
         terminal.send(keys);
         terminal
     };
 
     assert_eq!(answer("\r").finish(), Some(1));
-    assert_eq!(config_of(&gate), before);
+    assert_eq!(gate.read_config(), before);
     assert!(phone.is_logged_in());
 
     let shown = answer("y\r").wait_for("Waiting for the passkey");
     assert!(shown.contains("only behind a tunnel"), "{shown}");
     assert!(shown.contains(&format!("--port {other}")), "{shown}");
-    assert!(config_of(&gate).contains(&origin));
+    assert!(gate.read_config().contains(&origin));
 }

@@ -5,7 +5,7 @@ use std::fs;
 use airlock_tests::{Flaw, Gate, PASSPHRASE, REVIEWER, Reviewer, Site, SoftPasskey};
 use serde_json::json;
 
-use super::{Phone, challenge, entries_of_kind, invite, keys, try_enrol, try_log_in};
+use super::{Phone, challenge, invite, keys, try_enrol, try_log_in};
 
 #[track_caller]
 fn assert_has_ended(site: &Site, secret: &str) {
@@ -26,7 +26,7 @@ fn an_invited_colleague_gets_an_account_with_a_passkey_and_no_passphrase() {
     assert!(dana.is_logged_in());
     let public = dana.key.public("Dana");
     assert_eq!(keys(&site.gate), std::slice::from_ref(&public));
-    let entry = json!(entries_of_kind(&site.gate, "passkey_enrolled")[0]);
+    let entry = json!(site.gate.entries_of_kind("passkey_enrolled")[0]);
     for (field, value) in json!(public).as_object().unwrap() {
         assert_eq!(entry[field], *value, "{field}");
     }
@@ -159,7 +159,7 @@ fn inviting_takes_a_login_a_name_the_page_and_a_daemon() {
     gate.stop();
     gate.review(&inviting).exits(1).says("no daemon is running");
 
-    assert!(entries_of_kind(&gate, "reviewer_invited").is_empty());
+    assert!(gate.entries_of_kind("reviewer_invited").is_empty());
 }
 
 #[test]

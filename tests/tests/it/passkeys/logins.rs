@@ -1,6 +1,5 @@
 //! Tests logging in with a passkey alone.
 
-use airlock_proto::reviewer::Overview;
 use airlock_tests::{Flaw, Site, SoftPasskey};
 use serde_json::json;
 
@@ -88,7 +87,7 @@ fn everything_says_so_when_the_address_has_changed_and_keys_work_again_when_it_i
     }
     let opened = browser.post("invitation", json!({"secret": secret}));
     opened.is(403).says("address has changed");
-    let overview: Overview = site.gate.reviewer().wait_for("the overview", Some);
+    let overview = site.gate.reviewer().overview();
     let expected = format!("passkeys of dana. They were enrolled at {}", site.origin());
     assert!(
         overview

@@ -5,7 +5,7 @@ use airlock_proto::request::State;
 use airlock_tests::{ADD, REVIEWER, Response, Site, SoftPasskey};
 use serde_json::json;
 
-use super::{Phone, entries_of_kind, keys, secret_in, try_log_in};
+use super::{Phone, keys, secret_in, try_log_in};
 
 fn invite_device(phone: &Phone, assertion: &Assertion) -> Response {
     phone
@@ -111,7 +111,7 @@ fn a_reset_keeps_passkeys_unless_it_removes_the_second_factor() {
         .trusted(&[&reset[..], &["--remove-factor"]].concat())
         .success();
 
-    let removed = entries_of_kind(&site.gate, "passkey_removed");
+    let removed = site.gate.entries_of_kind("passkey_removed");
     assert_eq!(removed[0].details["fingerprint"], phone.fingerprint());
     site.gate.serve();
     try_log_in(&site.stranger(), &phone.key).is(401);

@@ -6,7 +6,6 @@ mod enrolling;
 mod logins;
 mod managing;
 
-use airlock_proto::ledger::Entry;
 use airlock_proto::passkey::{Assertion, Challenge, Passkey, PasskeyList};
 use airlock_tests::{Gate, Http, Response, Site, SoftPasskey};
 use serde_json::{Value, json};
@@ -96,10 +95,4 @@ fn keys(gate: &Gate) -> Vec<Passkey> {
     serde_json::from_value::<PasskeyList>(printed)
         .unwrap()
         .passkeys
-}
-
-fn entries_of_kind(gate: &Gate, kind: &str) -> Vec<Entry> {
-    let mut entries = gate.ledger();
-    entries.retain(|entry| entry.kind == kind);
-    entries
 }

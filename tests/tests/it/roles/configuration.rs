@@ -1,7 +1,6 @@
 //! Tests the errors and warnings for roles, and for what rules ask of approvals.
 
-use airlock_proto::reviewer::{Command, Reply};
-use airlock_tests::Gate;
+use airlock_tests::{Gate, Reviewer};
 
 use super::{EVERYONE, TWO, Team, add_account, with_roles};
 
@@ -117,11 +116,8 @@ fn one_plain_approval_can_be_written_out_without_roles() {
 fn reviewers_are_told_of_a_member_until_the_account_is_there() {
     let team = Team::start(&[("team", "members = ['OWNER', 'fay']")], &[]);
     let mut owner = team.log_in("owner");
-    let warnings = |owner: &mut airlock_tests::Reviewer| {
-        let Ok(Reply::Overview(overview)) = owner.call(Command::Overview) else {
-            panic!("no overview")
-        };
-        let notices = overview.notices.into_iter();
+    let warnings = |owner: &mut Reviewer| {
+        let notices = owner.overview().notices.into_iter();
         let about_roles = notices.filter(|notice| notice.headline.contains("no account"));
         about_roles.map(|notice| notice.advice).collect::<String>()
     };

@@ -48,7 +48,7 @@ impl Team {
     }
 
     fn log_in(&self, name: &str) -> Reviewer {
-        Reviewer::log_in(&self.gate.reviewer_socket(), name, PASSPHRASE).unwrap()
+        self.gate.reviewer_named(name)
     }
 
     fn ask_to_add(&self, user: &str) -> RequestId {
@@ -60,9 +60,7 @@ impl Team {
     }
 
     fn entries(&self, kind: &str) -> Vec<Entry> {
-        let mut entries = self.gate.ledger();
-        entries.retain(|entry| entry.kind == kind);
-        entries
+        self.gate.entries_of_kind(kind)
     }
 
     /// The `cause` of each entry of this kind.

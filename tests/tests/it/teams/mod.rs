@@ -24,7 +24,7 @@ fn team_with(configure: impl FnOnce(&mut Config)) -> Gate {
         configure(config);
     });
     for name in ["dana", "erin", "ivan"] {
-        add_reviewer(&gate, name);
+        gate.add_reviewer(name);
     }
     gate
 }
@@ -37,13 +37,6 @@ fn add_roles(config: &mut Config) {
     config.rules.push(format!(
         "action = '{ADD}'\neffect = 'review'\napprovals = 2"
     ));
-}
-
-/// Every reviewer has the same passphrase.
-#[track_caller]
-fn add_reviewer(gate: &Gate, name: &str) -> Output {
-    let mut add = gate.review_command(&["reviewer", "add", name, "--reviewer", "owner"]);
-    run(add.arg("--new-passphrase-file").arg(gate.passphrase_file())).success()
 }
 
 /// Runs `airlock-trusted` as this reviewer, with the words of `arguments`.

@@ -5,7 +5,7 @@ use airlock_proto::request::RequestId;
 use airlock_tests::{Gate, REVIEWER, run};
 use serde_json::Value;
 
-use super::{add_reviewer, review_as, vote};
+use super::{review_as, vote};
 use crate::released::released;
 
 #[test]
@@ -48,7 +48,7 @@ fn any_one_reviewer_still_approves_alone_and_manages_accounts() {
         assert_eq!(kinds(&gate, id), kinds(&gate, before));
     }
     assert_eq!(gate.gh.writes().len(), 3);
-    add_reviewer(&gate, "erin");
+    gate.add_reviewer("erin");
     review_as(&gate, "dana", "reviewer remove erin").success();
 
     let export = gate.file("ledger.jsonl", gate.export());

@@ -3,7 +3,7 @@
 use airlock_tests::{ADD, Gate, REMOVE, free_port};
 use serde_json::json;
 
-use super::{add_reviewer, add_roles, review_as, team, team_with};
+use super::{add_roles, review_as, team, team_with};
 use crate::doctors::assert_has_line;
 
 const NO_ROLES: &str = "each can approve any request alone";
@@ -39,7 +39,7 @@ fn a_member_with_no_account_is_a_warning_until_they_have_one() {
     gate.trusted(&["check"]).success().says(warning);
     assert_has_line(&gate.trusted(&["doctor"]), "warning", &[warning]);
 
-    assert!(!add_reviewer(&gate, "dana").stdout.contains(NO_ROLES));
+    assert!(!gate.add_reviewer("dana").stdout.contains(NO_ROLES));
 
     for command in ["check", "doctor"] {
         let report = gate.trusted(&[command]).says("erin has a role");
@@ -53,7 +53,7 @@ fn a_second_reviewer_without_roles_is_told_what_that_means() {
     let gate = Gate::start();
     assert!(!gate.trusted(&["doctor"]).stdout.contains(NO_ROLES));
 
-    add_reviewer(&gate, "dana").says(NO_ROLES);
+    gate.add_reviewer("dana").says(NO_ROLES);
 
     gate.trusted(&["check"]).success().says(NO_ROLES);
     assert_has_line(&gate.trusted(&["doctor"]), "warning", &[NO_ROLES]);
@@ -70,7 +70,7 @@ fn a_name_in_no_role_is_pointed_out() {
     assert!(!invite("DANA").stdout.contains("in no role"));
 
     invite("dnaa").says(warning).says("owner, dana, erin");
-    add_reviewer(&gate, "dnaa").says(warning);
+    gate.add_reviewer("dnaa").says(warning);
 
     assert_has_line(&gate.trusted(&["doctor"]), "warning", &[warning]);
     gate.trusted(&["reviewer", "list"])

@@ -9,7 +9,7 @@ use airlock_tests::github::GitHub;
 use airlock_tests::{Browser, Site};
 use serde_json::json;
 
-use super::{APPROVE, ARMED, FOCUSED, approvals, assert_untouched, read_to_end};
+use super::{APPROVE, ARMED, FOCUSED, approvals, assert_untouched, grant_one_use, read_to_end};
 use crate::github::{PUT_BOB, ask, routes};
 
 /// Counts the presses that the page acts on from now on. It acts on a press at once or never.
@@ -84,8 +84,7 @@ fn a_long_or_hostile_plan_stays_text_and_is_not_approved_by_accident() {
     let binding = "document.querySelector('.step').dataset.binding";
     let bound = browser.value(binding);
     site.gate.requester().ask_to_add("carol");
-    let grant = json!({"chosen": "default github.comment", "seconds": 600, "uses": 1, "code": "", "nonce": 1});
-    site.log_in().post("grant", grant).is(200);
+    grant_one_use(&site.log_in(), "github.comment", 1);
     browser.wait_for("Revoke");
     assert_eq!(
         (browser.value(places), browser.value(binding)),

@@ -4,7 +4,7 @@ use airlock_proto::request::State;
 use airlock_tests::{ADD, Browser, Site};
 use serde_json::json;
 
-use super::{FOCUSED, bypasses_in_force};
+use super::{FOCUSED, bypasses_in_force, grant_one_use};
 
 #[test]
 #[ignore = "needs chromium and chromedriver"]
@@ -85,8 +85,7 @@ fn a_double_tap_on_revoke_ends_one_bypass() {
     let browser = Browser::log_in(&mut site, "/bypasses");
     let page = site.log_in();
     for nonce in [1, 2] {
-        let form = json!({"chosen": format!("default {ADD}"), "seconds": 600, "uses": 1, "code": "", "nonce": nonce});
-        page.post("grant", form).is(200);
+        grant_one_use(&page, ADD, nonce);
     }
     browser.wait_for("2 bypasses");
 

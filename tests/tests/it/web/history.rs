@@ -5,6 +5,8 @@ use airlock_tests::github::{Fault, GitHub};
 use airlock_tests::{ADD, Browser, Relay, Site};
 use serde_json::json;
 
+use super::grant_one_use;
+
 #[test]
 #[ignore = "needs chromium and chromedriver"]
 fn the_history_keeps_its_place_and_stays_up_to_date() {
@@ -50,8 +52,7 @@ fn a_search_finds_a_reviewer_a_bypass_and_what_was_withdrawn() {
     site.gate.reviewer().deny(denied, "No");
     let withdrawn = agent.ask_to_add("bob");
     agent.cancel(withdrawn);
-    let form = json!({"chosen": format!("default {ADD}"), "seconds": 600, "uses": 1, "code": "", "nonce": 1});
-    page.post("grant", form).is(200);
+    grant_one_use(&page, ADD, 1);
     let bypassed = agent.ask_to_add("cy");
     agent.wait_until_final(bypassed);
     let found = |search: &str| -> Vec<RequestId> {

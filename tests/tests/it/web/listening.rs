@@ -9,8 +9,7 @@ use serde_json::json;
 use super::assert_untouched;
 
 fn address(gate: &Gate) -> Option<String> {
-    gate.reviewer()
-        .wait_for("the overview", |overview| Some(overview.page))
+    gate.reviewer().overview().page
 }
 
 /// Reloads with these lines in place of the `[web]` table, and waits until the log says this.

@@ -15,7 +15,8 @@ mod together;
 
 use airlock_proto::ledger::Source;
 use airlock_proto::request::{RequestId, State};
-use airlock_tests::{Browser, Gate, Phone};
+use airlock_tests::{Browser, Gate, Http, Phone};
+use serde_json::json;
 
 const APPROVE: &str = "Approve and execute";
 const ARMED: &str = "document.querySelector('#execute[aria-disabled=false]')";
@@ -46,9 +47,16 @@ fn assert_untouched(gate: &Gate, id: RequestId) {
     assert!(gate.gh.writes().is_empty());
 }
 
+/// Sends the page's form for a bypass of this action that has one use.
+#[track_caller]
+fn grant_one_use(page: &Http, action: &str, nonce: u32) {
+    let chosen = format!("default {action}");
+    let form = json!({"chosen": chosen, "seconds": 600, "uses": 1, "code": "", "nonce": nonce});
+    page.post("grant", form).is(200);
+}
+
 fn bypasses_in_force(gate: &Gate) -> usize {
-    gate.reviewer()
-        .wait_for("the overview", |overview| Some(overview.bypasses.len()))
+    gate.reviewer().overview().bypasses.len()
 }
 
 /// The address that `reviewer invite` prints.
@@ -67,9 +75,4 @@ fn phone_of(gate: &Gate, name: &str) -> Phone {
     phone.press("Go to the queue");
     phone.wait_for(&format!("Connected as {name}"));
     phone
-}
-
-fn count_entries(gate: &Gate, kind: &str) -> usize {
-    let entries = gate.ledger();
-    entries.iter().filter(|entry| entry.kind == kind).count()
 }

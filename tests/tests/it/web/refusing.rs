@@ -151,10 +151,7 @@ fn a_replayed_post_does_nothing_more() {
     page.post("grant", grant(600, 2))
         .is(400)
         .says("already sent");
-    let bypasses = site
-        .gate
-        .reviewer()
-        .wait_for("the overview", |overview| Some(overview.bypasses));
+    let bypasses = site.gate.reviewer().overview().bypasses;
     let [bypass] = bypasses.try_into().unwrap();
     assert_eq!(bypass.args, [("repo".to_owned(), "acme/*".to_owned())]);
 }

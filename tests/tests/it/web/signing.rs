@@ -4,9 +4,7 @@ use airlock_proto::ledger::Source;
 use airlock_proto::request::State;
 use airlock_tests::{Gate, PASSPHRASE, Phone, REVIEWER, Site, Terminal, free_port, scan};
 
-use super::{
-    APPROVE, approvals, assert_untouched, bypasses_in_force, count_entries, phone_of, read_to_end,
-};
+use super::{APPROVE, approvals, assert_untouched, bypasses_in_force, phone_of, read_to_end};
 
 #[test]
 #[ignore = "needs chromium, chromedriver and zbarimg"]
@@ -33,7 +31,7 @@ fn after_one_command_a_phone_scans_its_code_and_approves() {
 
     assert_eq!(agent.wait_until_final(id).state, State::Executed);
     assert_eq!(approvals(&gate, id), [Source::Web]);
-    assert_eq!(count_entries(&gate, "assertion"), 1);
+    assert_eq!(gate.entries_of_kind("assertion").len(), 1);
     // One touch made the passkey and logged in, and one approved.
     assert_eq!(phone.touches(), 2);
 }
@@ -64,7 +62,7 @@ fn a_cancelled_touch_decides_nothing_and_an_unread_plan_asks_for_none() {
     phone.press("Approve 4");
     phone.wait_for("Of 4: 4 executed.");
     assert_eq!(site.gate.gh.writes().len(), 4);
-    assert_eq!(count_entries(&site.gate, "assertion"), 1);
+    assert_eq!(site.gate.entries_of_kind("assertion").len(), 1);
     assert_eq!(phone.touches(), 2);
 }
 

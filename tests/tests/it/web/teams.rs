@@ -7,7 +7,7 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use serde_json::{Value, json};
 
-use super::{APPROVE, assert_untouched, count_entries, phone_of, read_to_end};
+use super::{APPROVE, assert_untouched, phone_of, read_to_end};
 use crate::github::{PUT_BOB, ask, routes};
 use crate::main_job::python;
 
@@ -128,7 +128,7 @@ fn a_batch_takes_one_touch_from_each_of_two_people_and_a_passphrase_login_signs_
         assert_eq!(agent.get(step.id).state, State::Executed);
     }
     assert_eq!(site.gate.gh.writes().len(), 3);
-    assert_eq!(count_entries(&site.gate, "assertion"), 2);
+    assert_eq!(site.gate.entries_of_kind("assertion").len(), 2);
     // The first touch of each made the passkey.
     assert_eq!([dana.touches(), owner.touches()], [2, 2]);
 }
@@ -210,5 +210,5 @@ fn a_retry_waits_for_both_people_again() {
     owner.press("Retry");
     dana.wait_for("It ran and succeeded.");
     assert_eq!(site.gate.gh.writes().len(), 2);
-    assert_eq!(count_entries(&site.gate, "assertion"), 2);
+    assert_eq!(site.gate.entries_of_kind("assertion").len(), 2);
 }

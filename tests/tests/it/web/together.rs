@@ -136,8 +136,7 @@ fn a_batch_whose_step_was_refused_says_so_and_offers_no_approval_of_the_rest() {
     let mut site = Site::start();
     let mut agent = site.gate.requester();
     let batch = agent.ask_to_add_all(&["ann", "bob", "cy"], json!({}));
-    let script = r#"case "$*" in */collaborators/bob*) reply 422; exit 1 ;; esac; reply 201"#;
-    site.gate.gh.on_write(script);
+    site.gate.gh.fail_for_user("bob", 422);
     let browser = Browser::log_in(&mut site, &format!("/requests/{}", batch.id));
     read_to_end(&browser);
 
