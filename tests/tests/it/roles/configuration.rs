@@ -69,7 +69,7 @@ fn assert_error(gate: &Gate, faulty: &str, cause: &str) {
     gate.write_config();
     let text = gate.config.to_toml();
     let line = text.lines().position(|it| it.starts_with(faulty)).unwrap() + 1;
-    let printed = gate.trusted(&["check"]).text();
+    let printed = gate.trusted(&["check"]).exits(1).text();
     assert!(
         printed.contains(&format!("line {line}:")) && printed.contains(cause),
         "{text}\n{printed}"

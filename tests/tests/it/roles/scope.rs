@@ -33,7 +33,7 @@ fn a_reviewer_without_a_role_can_read_a_request_and_decide_nothing() {
         let output = team
             .gate
             .review(&[arguments, &["--reviewer", "dana"]].concat());
-        assert!(output.text().contains(OUTSIDE), "{}", output.text());
+        output.exits(1).says(OUTSIDE);
     };
     let plan = owner.open(failed).plan_digest.unwrap().to_string();
     assert_not_permitted(dana.approve_together(&[pending]), OUTSIDE);

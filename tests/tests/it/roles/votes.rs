@@ -177,8 +177,8 @@ fn a_retry_needs_all_its_votes_again() {
         team.gate.review(&arguments)
     };
 
-    retry_as("owner");
-    retry_as("owner");
+    retry_as("owner").exits(3);
+    retry_as("owner").exits(1);
     assert_eq!(tally(&mut owner, id).approved_by, ["owner"]);
     assert_eq!(team.runs(), 1);
     retry_as("dana").success();

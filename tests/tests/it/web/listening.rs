@@ -1,7 +1,7 @@
 //! Tests the page's port: its limits, its pushed updates, and what a reload does to it.
 
 use std::io::{BufRead, Read, Write};
-use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, TcpListener};
+use std::net::{Ipv4Addr, Ipv6Addr, TcpListener};
 
 use airlock_tests::{Gate, Http, Site, free_port};
 use serde_json::json;
@@ -26,15 +26,10 @@ fn reload(gate: &Gate, web: &str, logged: &str) {
 fn a_port_that_is_taken_on_either_address_is_an_error() {
     let gate = Gate::empty();
     gate.init();
-    let loopbacks = [
-        IpAddr::from(Ipv4Addr::LOCALHOST),
-        Ipv6Addr::LOCALHOST.into(),
-    ];
-    // A machine without IPv6 has only the first address.
-    for holder in loopbacks
-        .into_iter()
-        .filter_map(|ip| TcpListener::bind((ip, 0)).ok())
-    {
+    let on_ipv4 = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).unwrap();
+    // A machine may have no IPv6.
+    let on_ipv6 = TcpListener::bind((Ipv6Addr::LOCALHOST, 0)).ok();
+    for holder in [on_ipv4].into_iter().chain(on_ipv6) {
         let taken = holder.local_addr().unwrap();
         gate.file(
             ".airlock/config.toml",
