@@ -171,10 +171,8 @@ fn draw(run: &[&Cell], x: f32, y: f32) -> String {
             if text.trim().is_empty() {
                 return behind;
             }
-            let (bold, italic) = (
-                when(cell.bold(), " font-weight=\"bold\""),
-                when(cell.italic(), " font-style=\"italic\""),
-            );
+            let bold = when(cell.bold(), " font-weight=\"bold\"");
+            let italic = when(cell.italic(), " font-style=\"italic\"");
             let baseline = y + 14.0;
             let text = text.replace('&', "&amp;").replace('<', "&lt;");
             format!(

@@ -24,19 +24,18 @@ pub fn scan(screen: &vt100::Screen, is_dark: bool) -> String {
         usize::from(rows) * 2 * SCALE
     )
     .into_bytes();
+    // A cell holds two of the code's squares, one above the other, so each row is drawn twice.
     for (row, inked) in (0..rows).flat_map(|row| [(row, ["█", "▀"]), (row, ["█", "▄"])]) {
         let line = (0..columns)
             .map(|column| screen.cell(row, column).unwrap())
             .flat_map(|cell| {
                 let is_ink = inked.contains(&cell.contents());
-                [shade(
-                    if is_ink {
-                        cell.fgcolor()
-                    } else {
-                        cell.bgcolor()
-                    },
-                    is_ink,
-                ); SCALE]
+                let colour = if is_ink {
+                    cell.fgcolor()
+                } else {
+                    cell.bgcolor()
+                };
+                [shade(colour, is_ink); SCALE]
             });
         picture.extend(line.collect::<Vec<u8>>().repeat(SCALE));
     }

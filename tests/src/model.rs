@@ -123,14 +123,16 @@ fn serve(stream: TcpStream, turns: &Watched<VecDeque<Turn>>) {
             "application/json",
             &json!({"data": [{"id": "mock"}]}).to_string(),
         ),
-        "POST /v1/chat/completions" => match (Turn {
-            request: request.json(),
-            stream,
-        }) {
-            turn if turn.request["tools"].is_array() => turns.with(|turns| turns.push_back(turn)),
-            // The harness is asking something outside the conversation, such as a title for it.
-            turn => turn.say("Nothing to add"),
-        },
+        "POST /v1/chat/completions" => {
+            let request = request.json();
+            let turn = Turn { request, stream };
+            if turn.request["tools"].is_array() {
+                turns.with(|turns| turns.push_back(turn));
+            } else {
+                // The harness is asking something outside the conversation, such as a title for it.
+                turn.say("Nothing to add");
+            }
+        }
         _ => reply(&stream, 404, "application/json", "{}"),
     }
 }

@@ -1,8 +1,8 @@
 //! An edited export passes only if it holds the same envelopes, and never fails before the first edit. Its report
 //! holds no formula.
 //!
-//! The input is an agent's text for the signed entries, a NUL, and edits of four bytes: where, how many bytes go, and
-//! one that comes unless it is 0.
+//! The input is an agent's text for the signed entries, a NUL, and edits of four bytes each: two for the position,
+//! one for how many bytes are removed there, and one that is inserted unless it is 0.
 
 #![no_main]
 
@@ -57,9 +57,10 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     }
 });
 
-/// One request that was denied.
+/// Signs the ledger of one request that was denied.
 fn export(text: &str, key: &PublicKey) -> Vec<u8> {
-    let (mut lines, mut prev) = (Vec::new(), None);
+    let mut lines = Vec::new();
+    let mut prev = None;
     for (kind, seq) in [
         ("pending", Some(1)),
         ("denied", Some(2)),

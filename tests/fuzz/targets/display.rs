@@ -12,7 +12,8 @@ use serde_json::{Value, json};
 use crate::shown::{steers_a_terminal, unquoted};
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
-    let (shown, value) = (safe(text), json!({text: text}));
+    let shown = safe(text);
+    let value = json!({text: text});
     for shown in [&shown, &quoted(text), &excerpt(text), &safe_json(&value)] {
         assert!(!shown.chars().any(steers_a_terminal), "{shown:?}");
     }

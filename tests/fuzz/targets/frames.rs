@@ -33,7 +33,7 @@ libfuzzer_sys::fuzz_target!(|line: &[u8]| {
     }
 });
 
-/// As the parser sees it. A `Value` would forget all but the last of a repeated key.
+/// How deeply the JSON is nested, as the parser sees it. A `Value` would forget all but the last of a repeated key.
 #[derive(Debug)]
 struct Depth(usize);
 

@@ -17,20 +17,17 @@ use serde_json::json;
 /// Nothing is run or written, so the home need not exist and any folder does as the workspace.
 static SETTINGS: LazyLock<Settings> = LazyLock::new(|| {
     let workspace = json!(concat!(env!("CARGO_MANIFEST_DIR"), "/seeds"));
-    let (home, config) = (
-        Home::new("/nonexistent".into()),
-        format!("actions = ['*']\nworkspace = {workspace}"),
-    );
+    let home = Home::new("/nonexistent".into());
+    let config = format!("actions = ['*']\nworkspace = {workspace}");
     let source = SourceFile::from_text(&home.config(), &format!("[agents.default]\n{config}"));
     Settings::from_source(&home, &source).unwrap()
 });
 
 libfuzzer_sys::fuzz_target!(|input: &str| {
-    let (actions, mut lines) = (
-        Vec::from_iter(SETTINGS.registry.actions()),
-        input.split('\n'),
-    );
+    let actions = Vec::from_iter(SETTINGS.registry.actions());
+    let mut lines = input.split('\n');
     let name = lines.next().unwrap_or_default();
+    // An unknown name picks some action too, so that no input is wasted.
     let action = SETTINGS
         .registry
         .action(name)
@@ -42,14 +39,8 @@ libfuzzer_sys::fuzz_target!(|input: &str| {
             .admit("default", &action.name, &sent)
             .map(|admitted| admitted.arguments)
     };
-    match admit(
-        action
-            .params
-            .iter()
-            .map(|param| param.name.clone())
-            .zip(values)
-            .collect(),
-    ) {
+    let names = action.params.iter().map(|param| param.name.clone());
+    match admit(names.zip(values).collect()) {
         Err(refusal) => {
             assert_eq!(refusal.code, ErrorCode::InvalidArguments);
             assert!(
@@ -68,9 +59,9 @@ libfuzzer_sys::fuzz_target!(|input: &str| {
                     &SETTINGS.registry.place("default"),
                 )
                 .unwrap();
-            plan.credentialed()
-                .filter(|plan| plan.speaks_http)
-                .inspect(|plan| check_endpoint(plan));
+            if let Some(plan) = plan.credentialed().filter(|plan| plan.speaks_http) {
+                check_endpoint(plan);
+            }
         }
     }
 });

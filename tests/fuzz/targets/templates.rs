@@ -20,10 +20,8 @@ libfuzzer_sys::fuzz_target!(|input: &str| {
     let Some((place, rest)) = input.split_at_checked(1) else {
         return;
     };
-    let (is_argument, (template, value)) = (
-        place == "a",
-        rest.split_once('\n').unwrap_or((rest, "value")),
-    );
+    let is_argument = place == "a";
+    let (template, value) = rest.split_once('\n').unwrap_or((rest, "value"));
     if is_argument && template.starts_with("~/") {
         return;
     }
@@ -81,7 +79,7 @@ fn load(run: &str) -> Result<Registry, ConfigError> {
     Registry::from_source(&home, &SourceFile::from_text(&home.config(), ""))
 }
 
-/// In the slow and plain way.
+/// Fills a template one character at a time, to compare with. Gives `None` if it must be refused.
 fn filled(mut template: &str, value: &str) -> Option<String> {
     let mut text = String::new();
     while let Some(first) = template.chars().next() {

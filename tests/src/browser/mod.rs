@@ -240,15 +240,18 @@ impl Browser {
         );
     }
 
-    /// Holds the pointer down on an element, or releases it if there is no selector.
-    pub fn hold(&self, selector: Option<&str>) {
-        let steps = match selector {
-            Some(selector) => {
-                let origin = self.value(&format!("document.querySelector({})", json!(selector)));
-                json!([{"type": "pointerMove", "origin": origin, "x": 0, "y": 0}, {"type": "pointerDown", "button": 0}])
-            }
-            None => json!([{"type": "pointerUp", "button": 0}]),
-        };
+    /// Puts the pointer down on an element, and keeps it there until [`Browser::release_pointer`].
+    pub fn hold_pointer_on(&self, selector: &str) {
+        let origin = self.value(&format!("document.querySelector({})", json!(selector)));
+        let aim = json!({"type": "pointerMove", "origin": origin, "x": 0, "y": 0});
+        self.use_pointer(json!([aim, {"type": "pointerDown", "button": 0}]));
+    }
+
+    pub fn release_pointer(&self) {
+        self.use_pointer(json!([{"type": "pointerUp", "button": 0}]));
+    }
+
+    fn use_pointer(&self, steps: Value) {
         self.call(
             "actions",
             json!({"actions": [{"type": "pointer", "id": "finger", "actions": steps}]}),

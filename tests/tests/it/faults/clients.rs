@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use std::sync::Mutex;
 
 use airlock_proto::message::{Ask, ErrorCode, Reply};
-use airlock_proto::request::{RequestId, State};
+use airlock_proto::request::{RequestId, RequestView, State};
 use airlock_proto::reviewer::{self, Command, Phase, Review};
 use airlock_tests::{Gate, REVIEWER, Requester, Reviewer, batch_of};
 use serde_json::{Value, json};
@@ -29,6 +29,14 @@ pub struct AcknowledgedVote {
     pub reviewer: &'static str,
     /// The number of the run that it is for, from 1.
     pub attempt: usize,
+}
+
+fn note_state(observed: &Mutex<Observations>, id: RequestId, state: State) {
+    observed.lock().unwrap().reported.push((id, state));
+}
+
+fn note_approval(observed: &Mutex<Observations>, id: RequestId) {
+    *observed.lock().unwrap().approvals.entry(id).or_default() += 1;
 }
 
 pub struct Agent<'a> {
@@ -84,50 +92,34 @@ impl<'a> Agent<'a> {
 
     fn run(&mut self, action: &str, arguments: Value) -> Option<State> {
         let id = self.create(action, arguments)?;
-        Some(
-            self.ask(Ask::Get {
-                id,
-                wait_seconds: 50,
-            })?
-            .1,
-        )
+        let wait_seconds = 50;
+        Some(self.ask(Ask::Get { id, wait_seconds })?.state)
     }
 
     pub fn state(&mut self, id: RequestId) -> Option<State> {
-        Some(
-            self.ask(Ask::Get {
-                id,
-                wait_seconds: 0,
-            })?
-            .1,
-        )
+        let wait_seconds = 0;
+        Some(self.ask(Ask::Get { id, wait_seconds })?.state)
     }
 
     pub fn cancel(&mut self, id: RequestId) -> Option<State> {
-        Some(self.ask(Ask::Cancel { id })?.1)
+        Some(self.ask(Ask::Cancel { id })?.state)
     }
 
     pub fn create(&mut self, action: &str, arguments: Value) -> Option<RequestId> {
-        Some(
-            self.ask(Ask::Create {
-                action: action.to_owned(),
-                arguments: arguments.as_object()?.clone(),
-            })?
-            .0,
-        )
+        let create = Ask::Create {
+            action: action.to_owned(),
+            arguments: arguments.as_object().unwrap().clone(),
+        };
+        Some(self.ask(create)?.id)
     }
 
-    fn ask(&mut self, ask: Ask) -> Option<(RequestId, State)> {
+    fn ask(&mut self, ask: Ask) -> Option<RequestView> {
         self.connection.send(ask);
         match self.connection.try_answer()? {
             Ok(Reply::Created { request, .. } | Reply::Request(request)) => {
                 let request = request.check(&self.gate.key()).unwrap();
-                self.observed
-                    .lock()
-                    .unwrap()
-                    .reported
-                    .push((request.id, request.state));
-                Some((request.id, request.state))
+                note_state(self.observed, request.id, request.state);
+                Some(request)
             }
             Err(refusal) if refusal.code == ErrorCode::Unavailable => None,
             other => panic!("an acknowledged request is lost, or a good one refused: {other:?}"),
@@ -163,13 +155,7 @@ impl<'a> Owner<'a> {
             binding,
             plan_digest,
         })?;
-        *self
-            .observed
-            .lock()
-            .unwrap()
-            .approvals
-            .entry(id)
-            .or_default() += 1;
+        note_approval(self.observed, id);
         self.call(match review.request.phase {
             Phase::Attention => Command::Retry {
                 id,
@@ -202,13 +188,7 @@ impl<'a> Owner<'a> {
         let requests = reviews.iter().map(Review::shown).collect::<Option<_>>()?;
         self.call(Command::ReadyTogether { requests })?;
         for id in ids {
-            *self
-                .observed
-                .lock()
-                .unwrap()
-                .approvals
-                .entry(*id)
-                .or_default() += 1;
+            note_approval(self.observed, *id);
         }
         let requests = reviews.iter().map(Review::bound).collect::<Option<_>>()?;
         self.call(Command::approve_together(requests))?;
@@ -232,11 +212,7 @@ impl<'a> Owner<'a> {
             binding,
             note: None,
         })?;
-        self.observed
-            .lock()
-            .unwrap()
-            .reported
-            .push((id, State::Denied));
+        note_state(self.observed, id, State::Denied);
         Some(())
     }
 
@@ -253,11 +229,7 @@ impl<'a> Owner<'a> {
         let reviewer::Reply::Review(review) = self.call(command)? else {
             panic!("not a review")
         };
-        self.observed
-            .lock()
-            .unwrap()
-            .reported
-            .push((review.request.id, review.request.state));
+        note_state(self.observed, review.request.id, review.request.state);
         Some(*review)
     }
 

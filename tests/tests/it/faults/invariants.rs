@@ -37,7 +37,7 @@ pub fn recover_and_check(rig: &mut Rig, observed: &Mutex<Observations>) {
     vote_invariants::check_tallies(&queue, &observed.lock().unwrap());
     for open in queue {
         assert!(open.phase.awaits_reviewer(), "a run was resumed: {open:?}");
-        let was_refused = observed.lock().unwrap().reported.is_empty();
+        let nothing_was_acknowledged = observed.lock().unwrap().reported.is_empty();
         // A retry is refused if the verifier finds the effect.
         if !open.summary.contains("hangs") {
             for reviewer in &mut reviewers {
@@ -45,7 +45,7 @@ pub fn recover_and_check(rig: &mut Rig, observed: &Mutex<Observations>) {
             }
         }
         // A commit whose sync failed may be on disk, though its push was refused and its pin removed.
-        if open.action == PUSH && was_refused {
+        if open.action == PUSH && nothing_was_acknowledged {
             reviewers[0].deny(open.id);
         }
         let state = reviewers[0].await_attempt(open.id).unwrap().request.state;

@@ -86,6 +86,9 @@ fn work_until_killed(rig: &Rig, observed: &Mutex<Observations>, round: (u64, u64
     });
 }
 
+/// Plays one request or batch, and calls `step` at each moment after which the kill may come.
+///
+/// Of eight choices, three write a file, one leaves a mark that fails, three leave one that works, and one is a batch.
 fn one_request(
     agent: &mut Agent<'_>,
     owner: &mut Owner<'_>,

@@ -6,9 +6,10 @@ mod hanging;
 mod patterns;
 mod quota;
 
+use std::thread;
+
 use airlock_proto::reviewer::Command;
 use airlock_tests::Gate;
-use std::thread;
 
 /// Counts the calls of an agent that are answered while as many of these commands are under way as the daemon has
 /// threads. If the commands held the agent up, there would be next to none.

@@ -8,6 +8,7 @@ use airlock_tests::{Gate, Output, Postgres, Process, installed};
 const READER_PASSWORD: &str = "r3ader-only-sees";
 const WRITER_PASSWORD: &str = "wr1ter-changes-rows";
 
+/// Like [`installed`], but if the program is a link, it is not followed.
 fn program(path: &str) -> String {
     let (folder, name) = path.rsplit_once('/').unwrap();
     format!("{}/{name}", installed(folder).display())

@@ -93,10 +93,10 @@ fn a_long_or_hostile_plan_stays_text_and_is_not_approved_by_accident() {
 
     browser.click("#execute");
     browser.wait_for("Scroll to the end");
-    browser.hold(Some("#execute"));
+    browser.hold_pointer_on("#execute");
     browser.scroll_to_end();
     browser.wait_until(ARMED);
-    browser.hold(None);
+    browser.release_pointer();
     // The page gains focus and is clicked at once, as when a window in front of it has just closed.
     browser
         .value("(dispatchEvent(new Event('focus')), document.querySelector('#execute').click())");

@@ -232,14 +232,20 @@ fn the_console_and_the_page_racing_give_one_run_and_the_ledger_names_the_winner(
         let binding = console.read(id);
         let start = Barrier::new(2);
         let (on_page, in_console) = std::thread::scope(|scope| {
-            let on_page = scope.spawn(|| (start.wait(), page.post("command", approve)).1);
+            let on_page = scope.spawn(|| {
+                start.wait();
+                page.post("command", approve)
+            });
             start.wait();
             let in_console = console.call(Command::approve(id, binding));
             (on_page.join().unwrap(), in_console)
         });
         let (winner, loser_heard) = match in_console {
             Ok(_) => (Source::Console, on_page.is(409).body),
-            Err(rejection) => (on_page.is(200), (Source::Web, rejection.message)).1,
+            Err(rejection) => {
+                on_page.is(200);
+                (Source::Web, rejection.message)
+            }
         };
         console.await_attempt(id);
         assert!(loser_heard.contains("already decided"), "{loser_heard}");
