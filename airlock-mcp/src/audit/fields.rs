@@ -42,11 +42,6 @@ pub fn action(entry: &Entry) -> Option<&str> {
     entry.details.get("action")?.as_str()
 }
 
-/// Whether two names are one reviewer's. As at a login, letter case doesn't count.
-pub fn is_same_name(one: &str, other: &str) -> bool {
-    one.trim().to_lowercase() == other.trim().to_lowercase()
-}
-
 fn items(list: Option<&Value>) -> impl Iterator<Item = &Value> {
     list.and_then(Value::as_array).into_iter().flatten()
 }

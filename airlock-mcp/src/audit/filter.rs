@@ -5,11 +5,12 @@ use std::collections::HashSet;
 use airlock_proto::catalog::tool_name;
 use airlock_proto::ledger::Entry;
 use airlock_proto::request::{RequestId, State};
+use airlock_proto::reviewer::is_same_name;
 use airlock_proto::text::excerpt;
 use glob::Pattern;
 use jiff::Timestamp;
 
-use super::fields::{self, is_same_name};
+use super::fields;
 
 /// An entry is selected if it passes every filter that is set, and one item of a list is enough.
 #[derive(Default)]

@@ -9,11 +9,12 @@ use std::collections::{HashMap, HashSet};
 use airlock_proto::ledger::{ASSERTION, Entry, PublicKey, VOTE};
 use airlock_proto::passkey::{Assertion, PasskeyError, Statement};
 use airlock_proto::request::{RequestId, State};
+use airlock_proto::reviewer::is_same_name;
 use airlock_proto::text::{excerpt, time};
 use jiff::Timestamp;
 use serde::Deserialize;
 
-use super::fields::{self, is_same_name};
+use super::fields;
 use super::open_request::{OpenRequest, Proof, Signer};
 use super::reviewer_keys::{ListedKey, ReviewerKeys};
 

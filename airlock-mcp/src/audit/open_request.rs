@@ -6,11 +6,12 @@ use airlock_proto::local;
 use airlock_proto::passkey::Approval;
 use airlock_proto::request::{RequestId, State, digest_input};
 use airlock_proto::reviewer::AttemptStatus;
+use airlock_proto::reviewer::is_same_name;
 use airlock_proto::text::excerpt;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
-use super::fields::{self, is_same_name};
+use super::fields;
 
 /// The holder of a key, as the auditor's list names them.
 #[derive(Clone)]

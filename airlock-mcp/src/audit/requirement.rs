@@ -5,10 +5,11 @@
 //! after it, is dated at or before the end.
 
 use airlock_proto::ledger::Entry;
+use airlock_proto::reviewer::is_same_name;
 use airlock_proto::text::{excerpt, time};
 use jiff::Timestamp;
 
-use super::fields::{self, is_same_name};
+use super::fields;
 use super::filter::Selection;
 use super::open_request::Proof;
 

@@ -4,12 +4,12 @@ use std::collections::BTreeMap;
 
 use airlock_proto::limits::MIB;
 use airlock_proto::passkey::{CredentialId, Passkey};
+use airlock_proto::reviewer::is_same_name;
 use airlock_proto::text::excerpt;
 use jiff::Timestamp;
 use serde::de::{Error, IgnoredAny};
 use serde::{Deserialize, Deserializer};
 
-use super::fields::is_same_name;
 use super::{AuditError, period};
 use crate::cli::input;
 

@@ -350,3 +350,8 @@ impl RejectionCode {
         }
     }
 }
+
+/// Whether two names are one reviewer's. Logins, roles and the audit must agree that letter case doesn't count.
+pub fn is_same_name(one: &str, other: &str) -> bool {
+    one.trim().to_lowercase() == other.trim().to_lowercase()
+}

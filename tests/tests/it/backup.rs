@@ -211,3 +211,17 @@ fn a_forgotten_passphrase_is_reset_with_the_daemon_stopped_and_the_ledger_says_s
     assert_eq!(gate.ledger().pop().unwrap().details["factor_removed"], true);
     enrol(&gate).says("otpauth://");
 }
+
+#[test]
+fn a_reset_without_a_terminal_names_the_flag_for_the_new_passphrase() {
+    let gate = Gate::empty();
+    gate.review(&["init", "--reviewer", "owner"]).success();
+    let mut reset = gate.program("setsid");
+    reset
+        .arg("--wait")
+        .arg(airlock_tests::binary("airlock-trusted"));
+
+    airlock_tests::run(reset.args(["reviewer", "reset", "owner"]))
+        .exits(1)
+        .says("Pass --new-passphrase-file.");
+}

@@ -354,3 +354,17 @@ fn the_doctor_says_what_fails_without_a_scope() {
         assert_finds(&report, "gh scopes", status, says);
     }
 }
+
+#[test]
+fn one_agents_good_read_token_does_not_pass_the_check_for_another() {
+    let mut gate = Gate::start();
+    with_read_token(&mut gate, READ_TOKEN);
+    let empty = gate.file("empty-token", "");
+    gate.config
+        .agent("other", &format!("github_read_token_file = '{empty}'"));
+
+    let report = examine(&gate);
+
+    assert_finds(&report, "read token", "failed", "is empty");
+    assert_eq!(details_of(&report, "read token", "ok"), "");
+}

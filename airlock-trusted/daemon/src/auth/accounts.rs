@@ -1,7 +1,7 @@
 //! Adds, changes and removes reviewers.
 
 use airlock_proto::ledger::{Entry, Source};
-use airlock_proto::reviewer::{Rejection, RejectionCode};
+use airlock_proto::reviewer::{Rejection, RejectionCode, is_same_name};
 use airlock_proto::text::excerpt;
 use jiff::Timestamp;
 
@@ -90,10 +90,6 @@ pub fn parse_name(typed: &str) -> Result<Name, Rejection> {
 pub(super) fn valid_account(store: &Store, name: &str) -> Result<Option<Account>, Rejection> {
     let mut accounts = store.accounts()?.valid.into_iter();
     Ok(accounts.find(|account| is_same_name(&account.name, name)))
-}
-
-pub(super) fn is_same_name(stored: &str, typed: &str) -> bool {
-    stored.to_lowercase() == typed.trim().to_lowercase()
 }
 
 impl Auth<'_> {

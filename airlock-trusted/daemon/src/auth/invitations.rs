@@ -6,13 +6,14 @@ use airlock_proto::digest::Digest;
 use airlock_proto::ledger::Source;
 use airlock_proto::passkey::{Passkey, Registration};
 use airlock_proto::reviewer::{
-    AccountWithPassphrase, INVITATION_LASTS, Invitation, NewPasskeyPrompt, Rejection, RejectionCode,
+    AccountWithPassphrase, INVITATION_LASTS, Invitation, NewPasskeyPrompt, Rejection,
+    RejectionCode, is_same_name,
 };
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use zeroize::Zeroizing;
 
-use super::accounts::{find_name, is_same_name, parse_name, valid_account};
+use super::accounts::{find_name, parse_name, valid_account};
 use super::challenges::{Purpose, random_bytes};
 use super::passkeys::{credentials_at, refused};
 use super::{Auth, Reviewer};

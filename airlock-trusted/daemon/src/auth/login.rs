@@ -5,9 +5,8 @@ use std::mem::Discriminant;
 use std::time::Duration;
 
 use airlock_proto::passkey::Assertion;
-use airlock_proto::reviewer::{PasskeyPrompt, Rejection, RejectionCode};
+use airlock_proto::reviewer::{PasskeyPrompt, Rejection, RejectionCode, is_same_name};
 
-use super::accounts::is_same_name;
 use super::challenges::Purpose;
 use super::throttle::Throttle;
 use super::{Auth, Entrance, Reviewer, passphrase};

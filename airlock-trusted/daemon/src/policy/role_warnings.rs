@@ -1,6 +1,7 @@
 //! Finds what is valid in the roles, but would leave a request with nobody to approve it.
 
 use airlock_proto::passkey::Passkey;
+use airlock_proto::reviewer::is_same_name;
 
 use super::{Rule, Settings};
 use crate::actions::{Action, listing};
@@ -26,7 +27,7 @@ impl Settings {
     pub fn members_without_account(&self, accounts: &[&str]) -> Vec<String> {
         let has_account = |member: &&str| {
             let mut accounts = accounts.iter();
-            accounts.any(|account| account.to_lowercase() == member.to_lowercase())
+            accounts.any(|account| is_same_name(account, member))
         };
         let members = self.policy.members().into_iter();
         members

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use airlock_proto::reviewer::is_same_name;
+
 use super::braces::expand;
 use super::fence::unlisted_repo;
 use super::{Coverage, Pattern, Policy};
@@ -40,10 +42,9 @@ impl<'a> Matter<'a> {
 impl Role {
     /// A reviewer's name means the same in any letter case, as it does at a login.
     pub fn has_member(&self, reviewer: &str) -> bool {
-        let reviewer = reviewer.to_lowercase();
         self.members
             .iter()
-            .any(|member| member.to_lowercase() == reviewer)
+            .any(|member| is_same_name(member, reviewer))
     }
 
     pub fn covers(&self, matter: Matter<'_>) -> bool {

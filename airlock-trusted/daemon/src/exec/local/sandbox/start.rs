@@ -33,9 +33,7 @@ pub struct Started {
 
 /// The sandbox dies with the calling thread, so this is for the runtime's own threads and never a blocking task.
 pub fn start(sandbox: &Sandbox, command: &CommandSpec, io_mode: IoMode) -> io::Result<Started> {
-    for path in sandbox.bwrap.ancestors().take(2) {
-        home::check_not_shared(path).map_err(io::Error::other)?;
-    }
+    home::check_program_not_shared(&sandbox.bwrap).map_err(io::Error::other)?;
     let mut flags = Flags::of(sandbox, io_mode)?;
     flags.add([Path::new("--chdir"), &command.cwd]);
 
