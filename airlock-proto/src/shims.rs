@@ -31,11 +31,18 @@ pub fn git_settings(host: &str) -> String {
         .collect()
 }
 
-fn address_starts(host: &str) -> [String; 6] {
-    [
+fn address_starts(host: &str) -> Vec<String> {
+    let over_http = [
         format!("https://{host}/"),
         format!("https://www.{host}/"),
         format!("http://{host}/"),
+    ];
+    over_http.into_iter().chain(ssh_starts(host)).collect()
+}
+
+/// Returns the ways in which the address of one of this host's repositories starts, over SSH.
+pub fn ssh_starts(host: &str) -> [String; 3] {
+    [
         format!("git@{host}:"),
         format!("ssh://git@{host}/"),
         format!("ssh://git@{host}:22/"),

@@ -8,6 +8,7 @@ use std::path::Path;
 use airlock_daemon::actions::Registry;
 use airlock_daemon::config::{Agent, GitHub, Host};
 use airlock_daemon::home::{self, Others};
+use airlock_proto::shims::ssh_starts;
 use zeroize::Zeroizing;
 
 use super::git::{self, setting};
@@ -36,7 +37,7 @@ pub fn files(mounts: &mut Mounts, registry: &Registry, agent: &Agent) -> Result<
         &format!("credential.{origin}.helper"),
         &format!("!f() {{ test $1 = get || return 0; {answer}; }}; f"),
     );
-    for over_ssh in git::ssh_prefixes(host) {
+    for over_ssh in ssh_starts(&host.to_string()) {
         settings += &setting(&format!("url.{origin}/.insteadOf"), &over_ssh);
     }
     files.push((".gitconfig".into(), settings.into()));

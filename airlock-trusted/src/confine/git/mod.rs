@@ -14,7 +14,6 @@ use zeroize::Zeroizing;
 
 pub use self::safe_list::setting;
 use self::safe_list::{Kind, Name};
-pub use self::values::ssh_prefixes;
 use super::secrets::may_hold_secret;
 use super::{HomeFile, Mounts, in_home, links, list_some, programs, warn};
 

@@ -1,6 +1,7 @@
 //! Judges the git settings whose values can be harmless or hold a login: commands, aliases and addresses.
 
 use airlock_daemon::config::Host;
+use airlock_proto::shims::ssh_starts;
 
 use crate::confine::secrets::may_hold_secret;
 
@@ -33,7 +34,7 @@ pub fn is_harmless_alias(value: &str) -> bool {
 /// Returns the address that a rewrite leads to inside. It loses its login, and the provider is reached over HTTPS,
 /// since there is no SSH key.
 pub fn address_inside(address: &str, host: &Host) -> Option<String> {
-    let over_ssh = ssh_prefixes(host);
+    let over_ssh = ssh_starts(&host.to_string());
     let cleaned = if let Some(path) = over_ssh.iter().find_map(|form| address.strip_prefix(form)) {
         format!("{}://{host}/{path}", host.scheme())
     } else if let Some((scheme @ ("http" | "https"), rest)) = address.split_once("://") {
@@ -43,9 +44,4 @@ pub fn address_inside(address: &str, host: &Host) -> Option<String> {
         address.to_owned()
     };
     (!may_hold_secret(&cleaned)).then_some(cleaned)
-}
-
-/// Returns the ways in which the address of one of the provider's repositories starts, over SSH.
-pub fn ssh_prefixes(host: &Host) -> [String; 2] {
-    [format!("git@{host}:"), format!("ssh://git@{host}/")]
 }

@@ -95,9 +95,11 @@ fn gh_and_git_read_with_the_read_token_on_its_host_alone() {
         list(&format!("http://{HOST}/acme/app.git"))
             .success()
             .says(FIRST_COMMIT);
-        list(&format!("git@{HOST}:acme/app.git"))
-            .success()
-            .says(FIRST_COMMIT);
+        for start in [format!("git@{HOST}:"), format!("ssh://git@{HOST}:22/")] {
+            list(&format!("{start}acme/app.git"))
+                .success()
+                .says(FIRST_COMMIT);
+        }
         list("http://other.localhost/acme/app.git")
             .exits(128)
             .says("could not read Username");
