@@ -25,6 +25,38 @@ pub enum Change {
     Setup,
 }
 
+/// Carries changes to their listeners. Those who follow only the setup are not woken by requests.
+#[derive(Clone)]
+pub struct Announcer {
+    all: broadcast::Sender<Change>,
+    setup: broadcast::Sender<Change>,
+}
+
+impl Announcer {
+    pub(super) fn new() -> Self {
+        Self {
+            all: broadcast::Sender::new(256),
+            setup: broadcast::Sender::new(1),
+        }
+    }
+
+    pub fn subscribe(&self) -> broadcast::Receiver<Change> {
+        self.all.subscribe()
+    }
+
+    pub fn subscribe_to_setup(&self) -> broadcast::Receiver<Change> {
+        self.setup.subscribe()
+    }
+
+    pub fn announce(&self, change: Change) {
+        // An error only means that nobody is listening.
+        if matches!(change, Change::Setup) {
+            let _ = self.setup.send(Change::Setup);
+        }
+        let _ = self.all.send(change);
+    }
+}
+
 /// Work for the server. It is kept until the server takes it.
 pub enum Event {
     /// The owner wants a notification of this.
@@ -38,8 +70,8 @@ pub enum Event {
 }
 
 impl Gate {
-    pub fn changes(&self) -> broadcast::Sender<Change> {
-        self.changes.clone()
+    pub fn announcer(&self) -> Announcer {
+        self.announcer.clone()
     }
 
     pub fn take_events(&mut self) -> Vec<Event> {
@@ -47,8 +79,7 @@ impl Gate {
     }
 
     pub fn announce(&self, change: Change) {
-        // An error only means that nobody is listening.
-        let _ = self.changes.send(change);
+        self.announcer.announce(change);
     }
 
     pub(super) fn announce_request(&self, record: &Record) {

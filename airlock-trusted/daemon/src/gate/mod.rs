@@ -40,11 +40,10 @@ use airlock_proto::ledger::Source;
 use airlock_proto::request::{RequestId, State};
 use airlock_proto::reviewer::{Rejection, RejectionCode};
 use jiff::Timestamp;
-use tokio::sync::broadcast;
 
 pub use self::batch_intake::{AskedBatch, BatchIntake};
 use self::binding::Bindings;
-pub use self::events::{Change, Event};
+pub use self::events::{Announcer, Change, Event};
 pub use self::intake::{Asked, Created, Intake};
 use self::kept_results::KeptResults;
 use self::lineup::Lineup;
@@ -85,7 +84,7 @@ pub struct Gate {
     /// Requests whose rows can't be used. They never run.
     set_aside: BTreeMap<RequestId, RowFault>,
     events: Vec<Event>,
-    changes: broadcast::Sender<Change>,
+    announcer: Announcer,
 }
 
 /// An agent's connection. The agent's name comes from the socket that it reached, never from what it says.
@@ -121,7 +120,7 @@ impl Gate {
             pending_writes: PendingWrites::default(),
             set_aside: BTreeMap::new(),
             events: Vec::new(),
-            changes: broadcast::Sender::new(256),
+            announcer: Announcer::new(),
         };
         gate.recover()?;
         gate.reload(settings);

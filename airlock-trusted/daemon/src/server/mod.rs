@@ -46,7 +46,7 @@ use self::unconfined::Unconfined;
 pub use self::unconfined::recorded_shared_user_notice;
 use crate::actions::Registry;
 use crate::exec::Executor;
-use crate::gate::{Change, Gate};
+use crate::gate::{Announcer, Change, Gate};
 use crate::policy::Settings;
 
 struct Daemon {
@@ -57,7 +57,7 @@ struct Daemon {
     public_key_pem: String,
     sockets: Sockets,
     executor: Executor,
-    changes: broadcast::Sender<Change>,
+    announcer: Announcer,
     /// Held for the length of a reload, so that two can't mix.
     reloading: Mutex<()>,
     agent_sockets: Mutex<BTreeMap<String, Arc<AgentSocket>>>,
@@ -115,11 +115,15 @@ impl Daemon {
     }
 
     fn subscribe(&self) -> Changes {
-        Changes(self.changes.subscribe())
+        Changes(self.announcer.subscribe())
+    }
+
+    fn subscribe_to_setup(&self) -> Changes {
+        Changes(self.announcer.subscribe_to_setup())
     }
 
     fn announce(&self, change: Change) {
-        let _ = self.changes.send(change);
+        self.announcer.announce(change);
     }
 
     /// Returns once `waiting` is false. It is asked again whenever this request changes.
@@ -144,6 +148,10 @@ impl Daemon {
 struct Changes(broadcast::Receiver<Change>);
 
 impl Changes {
+    async fn any(&mut self) {
+        self.next(|_| true).await;
+    }
+
     /// Waits for a change that matters. A missed change is taken to matter, and a burst counts once.
     async fn next(&mut self, matters: impl Fn(&Change) -> bool) {
         loop {

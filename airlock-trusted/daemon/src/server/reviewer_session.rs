@@ -317,12 +317,12 @@ impl ReviewerSession {
     }
 
     async fn await_invitation(&self, secret: &str) -> Result<Reply, Rejection> {
-        let mut changes = self.daemon.subscribe();
+        let mut setup = self.daemon.subscribe_to_setup();
         loop {
             match self.core(|core| core.auth().invitation_state(secret))? {
                 InvitationState::Used(passkey) => return Ok(Reply::Enrolled(passkey)),
                 InvitationState::Open { time_left } => {
-                    let change = changes.next(|change| matches!(change, Change::Setup));
+                    let change = setup.any();
                     let _ = tokio::time::timeout(time_left, change).await;
                 }
             }

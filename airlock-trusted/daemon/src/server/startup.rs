@@ -138,7 +138,7 @@ impl Daemon {
         let mut gate = Gate::open(store, settings.clone(), Box::new(SystemClock))?;
         push::sweep(home, &gate.open_preparations()?);
         Ok(Self {
-            changes: gate.changes(),
+            announcer: gate.announcer(),
             core: Core::new(gate).into(),
             settings: settings.into(),
             public_key_pem,

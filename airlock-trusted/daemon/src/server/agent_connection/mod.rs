@@ -72,7 +72,7 @@ pub(super) async fn serve(
     session: Session,
     stream: Stream,
 ) {
-    let mut setup = daemon.subscribe();
+    let mut setup = daemon.subscribe_to_setup();
     let (transfers, transfer_frames) = Transfers::new();
     let mut connection = Connection {
         daemon,
@@ -135,7 +135,7 @@ impl<'a> Connection<'a> {
             }
             Some(frame) = self.transfer_frames.recv() => Some(frame),
             () = status_change(&mut self.watching, self.session) => Some(Answer::Event(Event::StatusChanged)),
-            () = setup.next(|change| matches!(change, Change::Setup)) => {
+            () = setup.any() => {
                 let registry = self.daemon.registry();
                 if let Err(refusal) = check_uid(&registry, self.session) {
                     self.send(Answer::Refusal { id: None, refusal }).await?;
