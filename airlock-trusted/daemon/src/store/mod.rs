@@ -5,6 +5,7 @@ mod approval;
 mod error;
 mod export;
 mod key;
+mod last_row;
 mod ledger;
 mod listing;
 mod open_files;
@@ -32,6 +33,7 @@ pub use self::approval::{Approval, Ballot};
 pub use self::error::{RowFault, StoreError};
 pub use self::export::export;
 use self::key::DeviceKey;
+use self::last_row::LastRow;
 pub use self::listing::{Filter, Listing, Page};
 use self::open_files::OpenFiles;
 pub use self::permit::{Authority, Permit};
@@ -49,6 +51,7 @@ pub struct Store {
     db: Connection,
     key: DeviceKey,
     account_history: AccountHistory,
+    last_row: Option<LastRow>,
     open_files: OpenFiles,
     _lock: HomeLock,
 }
@@ -91,6 +94,7 @@ impl Store {
     fn with(db: Connection, key: DeviceKey, lock: HomeLock) -> Result<Self, StoreError> {
         let store = Self {
             account_history: AccountHistory::read(&db)?,
+            last_row: None,
             open_files: OpenFiles::of(&db),
             db,
             key,
@@ -118,6 +122,8 @@ impl Store {
         &mut self,
         change: impl FnOnce(&Transaction<'_>, &DeviceKey) -> Result<T, StoreError>,
     ) -> Result<T, StoreError> {
+        // Even a write that reports an error may have changed the row.
+        self.last_row = None;
         self.open_files.check()?;
         let transaction = self
             .db

@@ -4,7 +4,6 @@ use airlock_proto::request::{RequestId, State};
 use jiff::Timestamp;
 
 use super::approval::Confirmed;
-use super::requests::write_record;
 use super::votes::VoteWriter;
 use super::{Approver, Record, Store, StoreError};
 use crate::actions::AnyPlan;
@@ -88,16 +87,14 @@ impl Store {
     ) -> Result<Permit, StoreError> {
         self.require_turn(record)?;
 
-        let seal = self.write(|db, key| {
+        self.change_and_save(record, |db, key, record| {
             let mut by = authority.actor().clone();
             if let Authority::Quorum(quorum, approver) = authority {
                 let writer = VoteWriter::begin(db, key, &approver, at)?;
                 by = by.with_votes(&writer.complete(record, *quorum, plan.digest())?);
             }
-            record.begin_attempt(&plan, shown, &by, checked, at)?;
-            write_record(db, key, record)
+            record.begin_attempt(&plan, shown, &by, checked, at)
         })?;
-        record.stored_seal = Some(seal);
         Ok(Permit {
             request: record.id(),
             plan,

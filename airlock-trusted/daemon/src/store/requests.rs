@@ -4,6 +4,7 @@ use airlock_proto::digest::Digest;
 use airlock_proto::request::{RequestId, State};
 use rusqlite::{Connection, OptionalExtension, params};
 
+use super::last_row::{DataVersion, LastRow};
 use super::row_check::{SELECT_REQUESTS, checked_record};
 use super::search::search_words;
 use super::{DeviceKey, Record, Store, StoreError, ledger};
@@ -14,10 +15,27 @@ impl Store {
         self.save_all(std::slice::from_mut(record))
     }
 
+    /// Commits a record in one transaction with the change that is made to it.
+    pub(super) fn change_and_save(
+        &mut self,
+        record: &mut Record,
+        change: impl FnOnce(&Connection, &DeviceKey, &mut Record) -> Result<(), StoreError>,
+    ) -> Result<(), StoreError> {
+        let (seal, data_version) = self.write(|db, key| {
+            change(db, key, record)?;
+            Ok((write_record(db, key, record)?, DataVersion::of(db)?))
+        })?;
+        self.last_row = Some(LastRow::new(record, seal.clone(), data_version));
+        record.stored_seal = Some(seal);
+        Ok(())
+    }
+
     /// Commits all of these records or none.
     pub fn save_all(&mut self, records: &mut [Record]) -> Result<(), StoreError> {
-        if records.is_empty() {
-            return Ok(());
+        match records {
+            [] => return Ok(()),
+            [only] => return self.change_and_save(only, |_, _, _| Ok(())),
+            _ => {}
         }
         let seals: Vec<String> = self.write(|db, key| {
             records
@@ -32,6 +50,13 @@ impl Store {
     }
 
     pub fn load(&self, id: RequestId) -> Result<Option<Record>, StoreError> {
+        if let Some(record) = self
+            .last_row
+            .as_ref()
+            .and_then(|last| last.load(&self.db, id))
+        {
+            return Ok(Some(record));
+        }
         let mut statement = self
             .db
             .prepare_cached(&format!("{SELECT_REQUESTS} WHERE id = ?"))?;
