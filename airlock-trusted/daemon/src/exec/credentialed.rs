@@ -19,9 +19,7 @@ pub(super) async fn run(plan: Plan, stop: &CancellationToken) -> Outcome {
     if let Some(precondition) = &plan.precondition
         && let Err(cause) = check(precondition, stop).await
     {
-        let mut outcome = Outcome::failed(AttemptCode::SpawnFailed);
-        outcome.details.cause = Some(cause);
-        return outcome;
+        return Outcome::failed_because(AttemptCode::SpawnFailed, cause);
     }
     let keep = match plan.output_format {
         OutputFormat::ForAgent => return run_for_agent(&plan, stop).await,

@@ -108,6 +108,12 @@ impl Outcome {
         outcome
     }
 
+    pub fn failed_because(code: AttemptCode, cause: Cause) -> Self {
+        let mut outcome = Self::failed(code);
+        outcome.details.cause = Some(cause);
+        outcome
+    }
+
     /// Turns a success into a failure of which nothing more is known.
     pub fn fail(&mut self, code: AttemptCode) {
         self.code = Some(code);

@@ -47,7 +47,7 @@ impl From<&CommandSpec> for ShownPlan {
 }
 
 /// It has no `Debug`, because the configured environment must not reach a log.
-#[derive(Clone, Serialize)]
+#[derive(Clone, PartialEq, Serialize)]
 pub struct Plan {
     #[serde(flatten)]
     pub command: CommandSpec,
@@ -77,14 +77,14 @@ pub struct Plan {
 }
 
 /// What a server sees besides the system's folders and its own installation.
-#[derive(Clone, Serialize)]
+#[derive(Clone, PartialEq, Serialize)]
 pub struct ServerSandbox {
     pub bwrap: PathBuf,
     pub read: Vec<PathBuf>,
     pub write: Vec<PathBuf>,
 }
 
-#[derive(Clone, Serialize)]
+#[derive(Clone, PartialEq, Serialize)]
 pub struct ToolCall {
     pub server: String,
     /// The server's own name for the tool.
@@ -95,7 +95,7 @@ pub struct ToolCall {
 }
 
 /// Something that GitHub must confirm just before the run. If it doesn't, the command is never started.
-#[derive(Clone, Serialize)]
+#[derive(Clone, PartialEq, Serialize)]
 pub enum Precondition {
     /// The account that `gh` must be logged in as, and the probe that asks.
     #[serde(rename = "only_as")]
@@ -106,7 +106,7 @@ pub enum Precondition {
 }
 
 /// The probes that tell whether a pull request is stacked on others that are still open.
-#[derive(Clone, Serialize)]
+#[derive(Clone, PartialEq, Serialize)]
 pub struct StackProbes {
     pub pull: Plan,
     /// This one runs only if the pull request is above the bottom of a stack.
@@ -114,7 +114,7 @@ pub struct StackProbes {
 }
 
 /// What is read from a command's output before it is dropped.
-#[derive(Clone, Default)]
+#[derive(Clone, Default, PartialEq)]
 pub enum OutputFormat {
     /// Nothing is read, and only the exit code counts.
     #[default]
@@ -186,8 +186,9 @@ impl Plan {
         [program]
             .into_iter()
             .chain(bwrap)
-            .flat_map(|program| program.ancestors().take(2))
-            .chain(self.settings.iter().map(PathBuf::as_path))
-            .try_for_each(home::check_not_shared)
+            .try_for_each(|program| home::check_program_not_shared(program))?;
+        self.settings
+            .iter()
+            .try_for_each(|path| home::check_not_shared(path))
     }
 }

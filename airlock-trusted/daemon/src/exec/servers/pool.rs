@@ -13,7 +13,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::ServerError;
 use super::connection::Connection;
-use super::process::{Identity, Launch, settings_digest};
+use super::process::Launch;
 use crate::actions::Registry;
 use crate::actions::servers::Server;
 use crate::model::{Outcome, Plan, ToolCall};
@@ -39,7 +39,7 @@ struct Slot {
 /// The process lives for as long as a call or [`keep_until_idle`] holds this.
 struct Running {
     connection: Connection,
-    identity: Identity,
+    launch: Launch,
     used: Notify,
     /// Once this is cancelled, it gets no new call.
     retired: CancellationToken,
@@ -78,10 +78,12 @@ impl Pool {
             .await
         {
             Some(Ok(Some(running))) => running,
-            Some(Ok(None)) => return failed(AttemptCode::SpawnFailed, Cause::ToolChanged),
+            Some(Ok(None)) => {
+                return Outcome::failed_because(AttemptCode::SpawnFailed, Cause::ToolChanged);
+            }
             Some(Err(error)) => {
                 tracing::warn!("no call was sent to the server {server}. {error}");
-                return failed(AttemptCode::SpawnFailed, Cause::ServerNotStarted);
+                return Outcome::failed_because(AttemptCode::SpawnFailed, Cause::ServerNotStarted);
             }
             None => return Outcome::failed(AttemptCode::SpawnFailed),
         };
@@ -100,7 +102,7 @@ impl Pool {
                 } else {
                     AttemptCode::Interrupted
                 };
-                failed(code, error.cause())
+                Outcome::failed_because(code, error.cause())
             }
             None => Outcome::failed(AttemptCode::Cancelled),
         }
@@ -108,12 +110,9 @@ impl Pool {
 
     /// Ends each server that was removed or would now be started otherwise, once its calls are done.
     pub fn retire_outdated(&self, registry: &Registry) {
-        for (name, slot) in &*lock(&self.slots) {
-            let settings = registry
-                .server(name)
-                .map(|server| settings_digest(&server.launch, registry));
+        for slot in lock(&self.slots).values() {
             if let Some(running) = slot.running()
-                && Some(running.identity.settings) != settings
+                && !running.launch.fits(registry)
             {
                 running.retired.cancel();
             }
@@ -157,13 +156,14 @@ impl Pool {
             .entry(server.name.clone())
             .or_default()
             .clone();
+        let timeout = launch.timeout();
         let ready = async {
             let mut list = slot.preparing.lock().await;
-            let running = match slot.usable(launch.identity) {
+            let running = match slot.usable(&launch) {
                 Some(running) => running,
                 None => {
                     *list = None;
-                    slot.start(&launch, server, registry).await?
+                    slot.start(launch, server, registry).await?
                 }
             };
             let changes = running
@@ -187,7 +187,7 @@ impl Pool {
                 list.as_ref().and_then(|list| list.digests.get(&call.tool)) == Some(&call.pinned);
             Ok(is_as_pinned.then_some(running))
         };
-        tokio::time::timeout(launch.timeout(), ready)
+        tokio::time::timeout(timeout, ready)
             .await
             .unwrap_or(Err(ServerError::TimedOut))
     }
@@ -213,9 +213,9 @@ impl Slot {
         lock(&self.latest).as_ref()?.0.upgrade()
     }
 
-    fn usable(&self, identity: Identity) -> Option<Arc<Running>> {
+    fn usable(&self, launch: &Launch) -> Option<Arc<Running>> {
         let running = self.running()?;
-        if running.identity != identity || running.connection.observed.ended.is_cancelled() {
+        if running.launch != *launch || running.connection.observed.ended.is_cancelled() {
             running.retired.cancel();
         }
         (!running.retired.is_cancelled()).then_some(running)
@@ -224,7 +224,7 @@ impl Slot {
     /// Waits for the previous process to end first, since two might share a file or a port.
     async fn start(
         &self,
-        launch: &Launch,
+        launch: Launch,
         server: &Server,
         registry: &Registry,
     ) -> Result<Arc<Running>, ServerError> {
@@ -233,8 +233,8 @@ impl Slot {
             gone.cancelled().await;
         }
         let running = Arc::new(Running {
-            connection: Connection::open(launch, registry, None).await?,
-            identity: launch.identity,
+            connection: Connection::open(&launch, registry, None).await?,
+            launch,
             used: Notify::new(),
             retired: CancellationToken::new(),
         });
@@ -279,10 +279,4 @@ async fn keep_until_idle(running: Arc<Running>, idle_time: Duration) {
         }
     }
     running.retired.cancel();
-}
-
-fn failed(code: AttemptCode, cause: Cause) -> Outcome {
-    let mut outcome = Outcome::failed(code);
-    outcome.details.cause = Some(cause);
-    outcome
 }

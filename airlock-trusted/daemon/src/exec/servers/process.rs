@@ -1,13 +1,13 @@
 //! Starts a server under a supervisor, and ends it.
 
+use std::collections::BTreeSet;
 use std::fs::File;
 use std::io::Write;
 use std::os::fd::{AsRawFd, OwnedFd};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::time::Duration;
 
-use airlock_proto::digest::Digest;
 use airlock_proto::text::safe;
 use tokio::net::unix::pipe;
 use tokio::process::ChildStdout;
@@ -26,18 +26,15 @@ use crate::os;
 pub const GRACE: Duration = Duration::from_secs(1);
 
 /// All that a server is started with, after its program and its secret files have passed their checks.
+///
+/// A running server can take a call only if it was started with an equal one.
+#[derive(PartialEq)]
 pub struct Launch {
     name: String,
     plan: Plan,
     env: Environment,
-    /// A running server can take a call only if it was started with the same settings and secrets.
-    pub identity: Identity,
-}
-
-#[derive(Clone, Copy, PartialEq)]
-pub struct Identity {
-    pub settings: Digest,
-    environment: Digest,
+    /// The credentials that its sandbox hides.
+    hidden: BTreeSet<PathBuf>,
 }
 
 /// Dropping this ends the server and all that it started.
@@ -47,30 +44,22 @@ pub struct Process {
     pub gone: CancellationToken,
 }
 
-/// The sandbox hides the registry's secrets, so those count as settings too.
-pub fn settings_digest(launch: &Plan, registry: &Registry) -> Digest {
-    let hidden: Vec<_> = registry
-        .secrets
-        .iter()
-        .map(|path| path.to_string_lossy())
-        .collect();
-    Digest::of_json(&(launch, hidden))
-}
-
 impl Launch {
     pub fn of(name: &str, mut plan: Plan, registry: &Registry) -> Result<Self, ServerError> {
         plan.command.stdin = None;
         let env = child::environment(&plan)?;
-        let identity = Identity {
-            settings: settings_digest(&plan, registry),
-            environment: Digest::of_json(&env),
-        };
         Ok(Self {
             name: name.to_owned(),
             plan,
             env,
-            identity,
+            hidden: registry.secrets.clone(),
         })
+    }
+
+    /// Whether these settings would start the server in the same way. The secrets are not read again.
+    pub fn fits(&self, registry: &Registry) -> bool {
+        let server = registry.server(&self.name);
+        server.is_some_and(|server| *server.launch == self.plan) && registry.secrets == self.hidden
     }
 
     pub fn timeout(&self) -> Duration {
