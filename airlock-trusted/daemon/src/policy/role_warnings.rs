@@ -80,8 +80,7 @@ impl Settings {
         let mut actions = self.registry.actions();
         actions.any(|action| {
             let approvers = || self.policy.possible_approvers(requirement, action, None);
-            rule.actions.contains_key(&action.name)
-                && approvers().contains(&reviewer.to_lowercase())
+            may_bind(rule, action) && approvers().contains(&reviewer.to_lowercase())
         })
     }
 
@@ -106,15 +105,14 @@ impl Settings {
     fn warn_of_too_few_approvers(&self, rule: &Rule) -> Option<String> {
         let requirement = rule.requirement.as_ref()?;
         let stuck = self.held_actions(|agent, action| {
-            let older = action.same_effect.as_ref();
-            let binds = rule.actions.contains_key(&action.name)
-                || older.is_some_and(|older| rule.actions.contains_key(older.action));
             let approvers = || {
                 self.policy
                     .possible_approvers(requirement, action, None)
                     .len()
             };
-            binds && rule.agents.iter().any(|it| it == agent) && approvers() < requirement.approvals
+            may_bind(rule, action)
+                && rule.agents.iter().any(|it| it == agent)
+                && approvers() < requirement.approvals
         });
         (!stuck.is_empty()).then(|| {
             format!(
@@ -134,4 +132,11 @@ impl Settings {
         });
         actions.map(|action| action.name.as_str()).collect()
     }
+}
+
+/// A rule also binds an action that has the same effect as one that it names.
+fn may_bind(rule: &Rule, action: &Action) -> bool {
+    let older = action.same_effect.as_ref();
+    rule.actions.contains_key(&action.name)
+        || older.is_some_and(|older| rule.actions.contains_key(older.action))
 }
