@@ -6,6 +6,8 @@
 pub mod audit;
 pub mod cli;
 mod connect;
+mod input;
+mod key_file;
 mod link;
 mod server;
 pub mod shims;

@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read};
 
 use airlock_proto::digest::Digest;
-use airlock_proto::ledger::{Entry, Envelope, PublicKey, ReceiptError, batch};
+use airlock_proto::ledger::{Entry, Envelope, PublicKey, ReceiptError, parallel};
 use airlock_proto::limits::{FRAME_BYTES, MIB};
 use airlock_proto::text::excerpt;
 
@@ -40,14 +40,14 @@ impl ExportReader {
             return Ok(None);
         }
         let verified =
-            batch::on_all_cores(&lines, |(number, line)| (*number, verify_line(line, key)));
+            parallel::on_all_cores(&lines, |(number, line)| (*number, verify_line(line, key)));
         Ok(Some(verified))
     }
 
     fn read_batch(&mut self) -> io::Result<Vec<(u64, Vec<u8>)>> {
         let mut batch = Vec::new();
         let mut bytes = 0;
-        while batch.len() < batch::ENTRIES && bytes < batch::BYTES {
+        while batch.len() < parallel::ENTRIES && bytes < parallel::BYTES {
             let mut line = Vec::new();
             let length = (&mut self.reader)
                 .take(MAX_LINE_BYTES as u64 + 1)

@@ -13,7 +13,7 @@ mod requirement;
 mod reviewer_keys;
 
 use std::fs::File;
-use std::io::{self, Read};
+use std::io;
 use std::path::{Path, PathBuf};
 
 use airlock_proto::ledger::{Chain, PublicKey};
@@ -28,9 +28,6 @@ pub use inspection::{Inspection, Report, Signatures};
 pub use jsonl_report::JsonlReport;
 pub use requirement::Requirement;
 pub use reviewer_keys::ReviewerKeys;
-
-/// The most that is read from a key file. A key in PEM form is far smaller.
-const MAX_KEY_FILE_BYTES: u64 = 4096;
 
 #[derive(Debug, thiserror::Error)]
 pub enum AuditError {
@@ -86,20 +83,6 @@ pub struct Checked {
     pub path: PathBuf,
     pub chain: Chain,
     pub exported_at: Timestamp,
-}
-
-pub fn read_key(path: &Path) -> io::Result<PublicKey> {
-    let mut pem = Vec::new();
-    File::open(path)?
-        .take(MAX_KEY_FILE_BYTES)
-        .read_to_end(&mut pem)?;
-    // A key that was pasted may be indented, or have spaces at the ends of its lines.
-    let pem = String::from_utf8_lossy(&pem)
-        .lines()
-        .map(str::trim)
-        .collect::<Vec<_>>()
-        .join("\n");
-    PublicKey::from_pem(&pem).map_err(io::Error::other)
 }
 
 /// Checks every signature and hash link of the export at `path`. If `old` is given, the export must

@@ -11,7 +11,7 @@ use serde::de::{Error, IgnoredAny};
 use serde::{Deserialize, Deserializer};
 
 use super::{AuditError, period};
-use crate::cli::input;
+use crate::input;
 
 /// This is room for some thousands of keys.
 const MAX_FILE_BYTES: usize = 2 * MIB;

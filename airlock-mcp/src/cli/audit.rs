@@ -15,6 +15,7 @@ use crate::audit::{
     self, ActionPattern, AuditError, Checked, CsvReport, Filters, History, Inspection, JsonlReport,
     Report, Requirement, ReviewerKeys, Selection, Signatures, period,
 };
+use crate::key_file;
 
 const UNSIGNED_COMMAND: &str = "A signature covers a plan's digest; only the daemon's key says that the recorded command (argv) is that plan.";
 
@@ -97,7 +98,8 @@ pub fn run(options: &Options, output: Output) -> Result<ExitCode, Failure> {
 }
 
 fn audit(options: &Options) -> Result<Passed, AuditError> {
-    let key = audit::read_key(&options.key).map_err(|cause| AuditError::Key {
+    let key = key_file::read(&options.key).and_then(|pem| key_file::parse(&pem));
+    let key = key.map_err(|cause| AuditError::Key {
         path: options.key.clone(),
         cause,
     })?;

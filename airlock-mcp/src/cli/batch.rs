@@ -5,9 +5,9 @@ use std::process::ExitCode;
 use airlock_proto::batch::Step;
 use airlock_proto::limits::FRAME_BYTES;
 
-use super::input;
 use super::output::{Failure, Output};
 use super::requests::{CommonOptions, report_created};
+use crate::input;
 use crate::link::{Link, LinkError, read_steps};
 
 #[derive(clap::Args)]

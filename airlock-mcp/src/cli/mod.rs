@@ -6,7 +6,6 @@ mod batch;
 mod describe;
 mod doctor;
 mod follow;
-pub(crate) mod input;
 pub(crate) mod output;
 mod requests;
 mod shims;

@@ -10,7 +10,9 @@ mod steps;
 mod supply;
 mod view;
 
+use std::io;
 use std::path::{Path, PathBuf};
+use std::sync::PoisonError;
 use std::time::Duration;
 
 use airlock_proto::catalog::Catalog;
@@ -20,6 +22,7 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use tokio::sync::{Mutex, Notify};
 
+use crate::key_file;
 pub use calls::{COMMON_OPTIONS, Created, DaemonStatus, Page};
 pub use error::LinkError;
 pub use session::Session;
@@ -30,6 +33,8 @@ pub struct Link {
     socket: PathBuf,
     session: Mutex<Option<Session>>,
     opened: Notify,
+    /// The text that the key's file had last, and the key in it. Parsing takes as long as checking a signature.
+    last_key: std::sync::Mutex<Option<(String, PublicKey)>>,
 }
 
 impl Link {
@@ -39,6 +44,7 @@ impl Link {
             socket,
             session: Mutex::new(None),
             opened: Notify::new(),
+            last_key: Default::default(),
         }
     }
 
@@ -88,15 +94,25 @@ impl Link {
         serde_json::from_slice(&json).ok()
     }
 
-    /// Reads the daemon's public key. It is not cached, so replacing the file needs no restart.
+    /// Reads the daemon's public key. The file is read each time, so replacing it needs no restart.
     pub fn key(&self) -> Result<PublicKey, LinkError> {
         let path = self.socket.with_file_name(PUBLIC_KEY_FILE);
-        crate::audit::read_key(&path).map_err(|cause| {
+        key_file::read(&path).and_then(|pem| self.parse_key(pem)).map_err(|cause| {
             LinkError::Untrusted(format!(
                 "No receipt can be checked, because {} can't be used: {cause}. The daemon writes it when it starts.",
                 path.display()
             ))
         })
+    }
+
+    fn parse_key(&self, pem: String) -> io::Result<PublicKey> {
+        let mut last = self.last_key.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some((_, key)) = last.as_ref().filter(|(known, _)| *known == pem) {
+            return Ok(key.clone());
+        }
+        let key = key_file::parse(&pem)?;
+        *last = Some((pem, key.clone()));
+        Ok(key)
     }
 }
 

@@ -1,9 +1,9 @@
 //! Defines the ledger's format, a hash chain of signed entries, and the checks that verify it.
 
-pub mod batch;
 mod chain;
 mod entry;
 mod envelope;
+pub mod parallel;
 
 pub use chain::{Chain, ChainError};
 pub use entry::{ASSERTION, CHECKPOINT, Entry, FORMAT_VERSION, Source, VOTE};

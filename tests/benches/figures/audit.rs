@@ -3,7 +3,7 @@
 use std::fs;
 use std::process::Stdio;
 
-use airlock_proto::ledger::{batch, signed_bytes};
+use airlock_proto::ledger::{parallel, signed_bytes};
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use ed25519_dalek::pkcs8::DecodePublicKey;
@@ -25,7 +25,7 @@ pub fn run() {
 
     let mut signatures_alone = || {
         timed(|| {
-            batch::on_all_cores(&signed, |(message, signature)| {
+            parallel::on_all_cores(&signed, |(message, signature)| {
                 key.verify_strict(message, signature).unwrap();
             });
         })

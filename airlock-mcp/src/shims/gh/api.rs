@@ -11,7 +11,7 @@ use super::flags::{self, Flag, Parsed};
 use super::repo::Address;
 use super::routing::NO_ACTION;
 use super::{Result, api_actions, graphql, input, real_gh};
-use crate::cli::input::decode;
+use crate::input::decode;
 use crate::shims::asker::Asker;
 use crate::shims::checkout;
 

@@ -4,7 +4,7 @@ use airlock_proto::limits::CONTENT_BYTES;
 
 use super::Result;
 use super::flags::Parsed;
-use crate::cli::input;
+use crate::input;
 
 /// Reads a file, or standard input for `-`.
 pub fn bytes(path: &str) -> Result<Vec<u8>> {

@@ -1,11 +1,9 @@
 //! Prepares an upload by copying the file into a pin, where the agent can't change it.
 
 use std::fs::{self, File};
-use std::io::{self, Read};
-use std::path::Path;
 
 use airlock_proto::message::Refusal;
-use sha2::{Digest, Sha256};
+use airlock_proto::transfer::sha256_of;
 
 use super::push::git_cache;
 use super::source::{Source, unavailable};
@@ -15,7 +13,6 @@ use crate::model::{CopiedFile, Prepared};
 
 /// GitHub takes no asset of this size or more.
 const TOO_MANY_BYTES: u64 = 2 << 30;
-const CHUNK_BYTES: usize = 64 * 1024;
 
 pub(super) async fn copy(job: CopyJob, source: Source) -> Result<Preflight, Refusal> {
     let max_bytes = git_cache::free_bytes(&job.cache, job.origin.max_mib);
@@ -60,22 +57,4 @@ fn check_size(bytes: u64) -> Result<(), Refusal> {
         _ => return Ok(()),
     };
     Err(invalid(problem.to_owned()))
-}
-
-/// Returns the digest in lowercase hexadecimal.
-fn sha256_of(path: &Path) -> io::Result<String> {
-    let mut file = File::open(path)?;
-    let mut hasher = Sha256::new();
-    let mut chunk = vec![0; CHUNK_BYTES];
-    loop {
-        match file.read(&mut chunk)? {
-            0 => break,
-            length => hasher.update(&chunk[..length]),
-        }
-    }
-    Ok(hasher
-        .finalize()
-        .iter()
-        .map(|byte| format!("{byte:02x}"))
-        .collect())
 }

@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use airlock_proto::digest::{Digest, canonical_json};
-use airlock_proto::ledger::{CHECKPOINT, Chain, Entry, Envelope, batch};
+use airlock_proto::ledger::{CHECKPOINT, Chain, Entry, Envelope, parallel};
 use airlock_proto::progress::Progress;
 use jiff::Timestamp;
 use rusqlite::Connection;
@@ -25,7 +25,7 @@ pub fn export(home: &Home, now: Timestamp, mut out: impl Write) -> Result<(), St
     while let Some(stored) = next_batch(db, &key, &mut read_up_to, last)? {
         for (Stored { envelope, .. }, opened) in stored
             .iter()
-            .zip(batch::on_all_cores(&stored, |row| row.open(&key)))
+            .zip(parallel::on_all_cores(&stored, |row| row.open(&key)))
         {
             if opened.is_none_or(|(entry, digest)| chain.push(&entry, digest).is_err()) {
                 return Err(StoreError::Tampered(format!(
@@ -75,8 +75,8 @@ fn next_batch(
     let mut rows = statement.query([first, last])?;
     let mut stored = Vec::new();
     let mut bytes = 0;
-    while stored.len() < batch::ENTRIES
-        && bytes < batch::BYTES
+    while stored.len() < parallel::ENTRIES
+        && bytes < parallel::BYTES
         && let Some(row) = rows.next()?
     {
         bytes += row.get_ref(0)?.as_bytes()?.len();

@@ -113,6 +113,7 @@ impl Operation for Create {
         ApiCall::send("POST", releases(repo), release).returning_id_at("/id")
     }
 
+    /// The `gh` stand-in finds a draft for `gh release upload` by these words, so they must stay as they are.
     fn summary(&self) -> String {
         let verb = if self.is_draft() { "Draft" } else { "Publish" };
         let kind = if self.prerelease == Some(true) {
