@@ -27,6 +27,14 @@ pub const ADD: &str = "github.add_collaborator";
 const REVIEWER: &str = "owner";
 const PASSPHRASE: &str = "correct horse";
 
+pub fn session() -> Session {
+    Session {
+        agent: "default".into(),
+        uid: 0,
+        id: "session".to_owned(),
+    }
+}
+
 pub fn collaborator(user: &str) -> Value {
     json!({"repo": "acme/app", "user": user, "reason": "They joined the team."})
 }
@@ -61,20 +69,20 @@ pub struct Scratch {
 
 impl Scratch {
     pub fn new() -> Self {
+        let scratch = Self::without_store();
+        let name = Name::try_from(REVIEWER.to_owned()).unwrap();
+        let hash = PassphraseHash::new(PASSPHRASE).unwrap();
+        admin::init(&scratch.home, name, hash, None).unwrap();
+        scratch
+    }
+
+    pub fn without_store() -> Self {
         let folder = tempfile::tempdir().unwrap();
         fs::create_dir(folder.path().join("workspace")).unwrap();
         let home = Home::new(folder.path().canonicalize().unwrap().join("home"));
         home::create_dir(home.root(), 0o700).unwrap();
         let scratch = Self { home, folder };
         scratch.configure("");
-        let name = Name::try_from(REVIEWER.to_owned()).unwrap();
-        admin::init(
-            &scratch.home,
-            name,
-            PassphraseHash::new(PASSPHRASE).unwrap(),
-            None,
-        )
-        .unwrap();
         scratch
     }
 
@@ -157,8 +165,13 @@ impl InProcess {
     }
 
     pub fn move_wall_clock(&mut self, seconds: i64) {
-        self.clock.0.lock().unwrap().0 += SignedDuration::from_secs(seconds);
+        self.move_wall_clock_unnoticed(seconds);
         self.core.catch_up();
+    }
+
+    /// Leaves the writes that are due unmade, as a store that fails would.
+    pub fn move_wall_clock_unnoticed(&mut self, seconds: i64) {
+        self.clock.0.lock().unwrap().0 += SignedDuration::from_secs(seconds);
     }
 
     pub fn log_in(&mut self, entrance: &Entrance) -> Result<Reviewer, Rejection> {
@@ -197,18 +210,13 @@ impl InProcess {
         action: &str,
         arguments: Value,
     ) -> Result<(Created, Option<Permit>), Refusal> {
-        let session = Session {
-            agent: "default".into(),
-            uid: 0,
-            id: "session".to_owned(),
-        };
         let asked = Asked {
             message: (1, 1),
             action: action.to_owned(),
             sent: arguments.as_object().unwrap().clone(),
             can_wait: true,
         };
-        match self.core.gate.create(&session, &asked, None)? {
+        match self.core.gate.create(&session(), &asked, None)? {
             Intake::Taken(created, permit) => Ok((created, permit)),
             Intake::Prepare(_) => panic!("{action} needs a probe"),
         }

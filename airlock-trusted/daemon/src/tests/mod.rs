@@ -2,6 +2,7 @@
 
 mod clocks;
 mod corrected_clock;
+mod deciding;
 mod fixture;
 mod invitations;
 mod lifecycle;
