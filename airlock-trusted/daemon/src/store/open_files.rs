@@ -1,9 +1,9 @@
 //! Notices that the database's files were removed or replaced. SQLite would go on writing to the old ones.
 
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use rusqlite::Connection;
+use rustix::fs::{AtFlags, CWD, StatxFlags, statx};
 
 use super::StoreError;
 
@@ -36,6 +36,9 @@ impl OpenFiles {
     }
 }
 
+/// Asks for nothing else. Once a file's times have been read, Linux renews them at the next write, and on some
+/// file systems the sync must then write the inode too.
 fn inode(path: &Path) -> Option<u64> {
-    Some(path.metadata().ok()?.ino())
+    let status = statx(CWD, path, AtFlags::empty(), StatxFlags::INO);
+    Some(status.ok()?.stx_ino)
 }
