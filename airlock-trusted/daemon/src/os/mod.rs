@@ -15,7 +15,9 @@ use std::path::Path;
 use std::process::{Child, Command};
 
 use rustix::event::{PollFd, PollFlags, poll};
-use rustix::fs::{CWD, FileType, MemfdFlags, Mode, OFlags, RenameFlags, ResolveFlags};
+use rustix::fs::{
+    AtFlags, CWD, FileType, MemfdFlags, Mode, OFlags, RenameFlags, ResolveFlags, StatxFlags, statx,
+};
 use rustix::process::{self, DumpableBehavior, Pid, PidfdFlags, Signal, WaitOptions};
 use rustix::termios;
 
@@ -68,6 +70,13 @@ pub fn return_freed_memory() {
     unsafe {
         libc::mallopt(libc::M_MMAP_THRESHOLD, 128 * 1024);
     }
+}
+
+/// Asks for nothing but the inode's number. Once a file's times have been read, Linux renews them at the next write,
+/// and on some file systems a sync must then write the inode too.
+pub fn inode(path: &Path) -> Option<u64> {
+    let status = statx(CWD, path, AtFlags::empty(), StatxFlags::INO);
+    Some(status.ok()?.stx_ino)
 }
 
 /// Changes a socket's mode. It fails if the socket was replaced with a link or another kind of file.

@@ -51,7 +51,7 @@ pub struct Store {
     db: Connection,
     key: DeviceKey,
     account_history: AccountHistory,
-    last_row: Option<LastRow>,
+    last_row: LastRow,
     open_files: OpenFiles,
     _lock: HomeLock,
 }
@@ -94,7 +94,7 @@ impl Store {
     fn with(db: Connection, key: DeviceKey, lock: HomeLock) -> Result<Self, StoreError> {
         let store = Self {
             account_history: AccountHistory::read(&db)?,
-            last_row: None,
+            last_row: LastRow::new(&db)?,
             open_files: OpenFiles::of(&db),
             db,
             key,
@@ -123,7 +123,7 @@ impl Store {
         change: impl FnOnce(&Transaction<'_>, &DeviceKey) -> Result<T, StoreError>,
     ) -> Result<T, StoreError> {
         // Even a write that reports an error may have changed the row.
-        self.last_row = None;
+        self.last_row.forget();
         self.open_files.check()?;
         let transaction = self
             .db
@@ -192,6 +192,8 @@ fn prepare_for_writing(db: &mut Connection) -> Result<(), StoreError> {
     db.pragma_update(None, "cache_size", -512)?;
     // Otherwise a query is compiled again for each value that is bound to it.
     db.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true)?;
+    // Airlock has no triggers. One that someone added could edit a row unnoticed, since it runs on this connection.
+    db.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_TRIGGER, false)?;
     db.set_prepared_statement_cache_capacity(32);
     Ok(Migrations::from_slice(MIGRATIONS).to_latest(db)?)
 }

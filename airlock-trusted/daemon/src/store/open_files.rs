@@ -3,9 +3,9 @@
 use std::path::{Path, PathBuf};
 
 use rusqlite::Connection;
-use rustix::fs::{AtFlags, CWD, StatxFlags, statx};
 
 use super::StoreError;
+use crate::os::inode;
 
 /// The database and its write-ahead log, each with the inode that it had when it was opened.
 pub(super) struct OpenFiles([(PathBuf, Option<u64>); 2]);
@@ -34,11 +34,4 @@ impl OpenFiles {
             None => Ok(()),
         }
     }
-}
-
-/// Asks for nothing else. Once a file's times have been read, Linux renews them at the next write, and on some
-/// file systems the sync must then write the inode too.
-fn inode(path: &Path) -> Option<u64> {
-    let status = statx(CWD, path, AtFlags::empty(), StatxFlags::INO);
-    Some(status.ok()?.stx_ino)
 }

@@ -4,7 +4,6 @@ use airlock_proto::digest::Digest;
 use airlock_proto::request::{RequestId, State};
 use rusqlite::{Connection, OptionalExtension, params};
 
-use super::last_row::{DataVersion, LastRow};
 use super::row_check::{SELECT_REQUESTS, checked_record};
 use super::search::search_words;
 use super::{DeviceKey, Record, Store, StoreError, ledger};
@@ -21,11 +20,11 @@ impl Store {
         record: &mut Record,
         change: impl FnOnce(&Connection, &DeviceKey, &mut Record) -> Result<(), StoreError>,
     ) -> Result<(), StoreError> {
-        let (seal, data_version) = self.write(|db, key| {
+        let seal = self.write(|db, key| {
             change(db, key, record)?;
-            Ok((write_record(db, key, record)?, DataVersion::of(db)?))
+            write_record(db, key, record)
         })?;
-        self.last_row = Some(LastRow::new(record, seal.clone(), data_version));
+        self.last_row.remember(record, seal.clone());
         record.stored_seal = Some(seal);
         Ok(())
     }
@@ -50,11 +49,7 @@ impl Store {
     }
 
     pub fn load(&self, id: RequestId) -> Result<Option<Record>, StoreError> {
-        if let Some(record) = self
-            .last_row
-            .as_ref()
-            .and_then(|last| last.load(&self.db, id))
-        {
+        if let Some(record) = self.last_row.load(&self.db, id) {
             return Ok(Some(record));
         }
         let mut statement = self
