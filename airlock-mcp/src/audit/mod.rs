@@ -21,7 +21,6 @@ use airlock_proto::progress::Progress;
 use jiff::Timestamp;
 
 pub use csv_report::CsvReport;
-use export_reader::ExportReader;
 pub use filter::{ActionPattern, Filters, Selection};
 pub use history::History;
 pub use inspection::{Inspection, Report, Signatures};
@@ -110,12 +109,12 @@ pub fn check(
 
     let file = File::open(path).map_err(unreadable)?;
     let mut progress = Progress::new(file.metadata().map_err(unreadable)?.len());
-    let mut reader = ExportReader::new(file);
     let mut chain = Chain::default();
     let mut last_line = 0;
     let mut exported_at = Timestamp::UNIX_EPOCH;
-    while let Some(batch) = reader.next_batch(key).map_err(unreadable)? {
-        for (line, verified) in batch {
+    for batch in export_reader::read(file, key.clone()) {
+        let batch = batch.map_err(unreadable)?;
+        for (line, verified) in batch.lines {
             let (entry, digest) = verified.map_err(|cause| bad_line(line, cause))?;
             chain
                 .push(&entry, digest)
@@ -139,7 +138,7 @@ pub fn check(
             last_line = line;
             exported_at = entry.at;
         }
-        progress.show(reader.bytes_read(), chain.length);
+        progress.show(batch.bytes_read, chain.length);
     }
     chain
         .finish()
