@@ -28,7 +28,7 @@ pub fn idle() {
         );
     }
     println!(
-        "  together: {:.1} MB, of 20 allowed",
+        "  together: {:.1} MB",
         both.map(megabytes).iter().sum::<f64>()
     );
 }
