@@ -2,9 +2,6 @@
 
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read};
-use std::panic::resume_unwind;
-use std::sync::mpsc;
-use std::{iter, thread};
 
 use airlock_proto::digest::Digest;
 use airlock_proto::ledger::{Entry, Envelope, PublicKey, ReceiptError, parallel};
@@ -17,39 +14,14 @@ const MAX_LINE_BYTES: usize = 2 * FRAME_BYTES;
 /// A line number, with either the verified entry or the reason why the line is bad.
 pub type VerifiedLine = (u64, Result<(Entry, Digest), String>);
 
-/// The next non-blank lines, in order.
-pub struct VerifiedLines {
-    pub lines: Vec<VerifiedLine>,
-    /// How much of the file has been read, up to the last of these lines.
-    pub bytes_read: u64,
-}
-
-/// Reads on a thread of its own, so that the cores check one batch while the caller goes through the one before.
-pub fn read(file: File, key: PublicKey) -> impl Iterator<Item = io::Result<VerifiedLines>> {
-    let (sender, batches) = mpsc::sync_channel(0);
-    let reading = thread::spawn(move || {
-        let mut reader = ExportReader::new(file);
-        while let Some(batch) = reader.next_batch(&key).transpose() {
-            if sender.send(batch).is_err() {
-                return;
-            }
-        }
-    });
-    // A thread that failed must not pass for the end of the file.
-    let failure = iter::once_with(|| reading.join().err()).flatten();
-    batches
-        .into_iter()
-        .chain(failure.map(|panic| resume_unwind(panic)))
-}
-
-struct ExportReader {
+pub struct ExportReader {
     reader: BufReader<File>,
     line_number: u64,
     bytes_read: u64,
 }
 
 impl ExportReader {
-    fn new(file: File) -> Self {
+    pub fn new(file: File) -> Self {
         Self {
             reader: BufReader::with_capacity(MIB / 8, file),
             line_number: 0,
@@ -57,18 +29,19 @@ impl ExportReader {
         }
     }
 
-    /// Returns `None` at the end of the file.
-    fn next_batch(&mut self, key: &PublicKey) -> io::Result<Option<VerifiedLines>> {
+    pub fn bytes_read(&self) -> u64 {
+        self.bytes_read
+    }
+
+    /// Returns the next non-blank lines in order, or `None` at the end of the file.
+    pub fn next_batch(&mut self, key: &PublicKey) -> io::Result<Option<Vec<VerifiedLine>>> {
         let lines = self.read_batch()?;
         if lines.is_empty() {
             return Ok(None);
         }
-        Ok(Some(VerifiedLines {
-            lines: parallel::on_all_cores(&lines, |(number, line)| {
-                (*number, verify_line(line, key))
-            }),
-            bytes_read: self.bytes_read,
-        }))
+        let verified =
+            parallel::on_all_cores(&lines, |(number, line)| (*number, verify_line(line, key)));
+        Ok(Some(verified))
     }
 
     fn read_batch(&mut self) -> io::Result<Vec<(u64, Vec<u8>)>> {

@@ -21,6 +21,7 @@ use airlock_proto::progress::Progress;
 use jiff::Timestamp;
 
 pub use csv_report::CsvReport;
+use export_reader::ExportReader;
 pub use filter::{ActionPattern, Filters, Selection};
 pub use history::History;
 pub use inspection::{Inspection, Report, Signatures};
@@ -109,12 +110,12 @@ pub fn check(
 
     let file = File::open(path).map_err(unreadable)?;
     let mut progress = Progress::new(file.metadata().map_err(unreadable)?.len());
+    let mut reader = ExportReader::new(file);
     let mut chain = Chain::default();
     let mut last_line = 0;
     let mut exported_at = Timestamp::UNIX_EPOCH;
-    for batch in export_reader::read(file, key.clone()) {
-        let batch = batch.map_err(unreadable)?;
-        for (line, verified) in batch.lines {
+    while let Some(batch) = reader.next_batch(key).map_err(unreadable)? {
+        for (line, verified) in batch {
             let (entry, digest) = verified.map_err(|cause| bad_line(line, cause))?;
             chain
                 .push(&entry, digest)
@@ -138,7 +139,7 @@ pub fn check(
             last_line = line;
             exported_at = entry.at;
         }
-        progress.show(batch.bytes_read, chain.length);
+        progress.show(reader.bytes_read(), chain.length);
     }
     chain
         .finish()
