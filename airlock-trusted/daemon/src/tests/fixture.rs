@@ -100,6 +100,12 @@ impl Scratch {
         Arc::new(Settings::load(&self.home).unwrap())
     }
 
+    /// Runs SQL as another program would.
+    pub fn edit_database(&self, sql: &str) {
+        let db = rusqlite::Connection::open(self.home.database()).unwrap();
+        db.execute_batch(sql).unwrap();
+    }
+
     pub fn store(&self) -> Store {
         Store::open(&self.home, self.home.lock().unwrap()).unwrap()
     }

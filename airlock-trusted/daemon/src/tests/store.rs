@@ -149,16 +149,11 @@ fn a_step_gets_no_permit_until_the_one_before_it_is_executed() {
     authorise(&scratch, &mut store, second).unwrap();
 }
 
-fn edit_database(scratch: &Scratch, sql: &str) {
-    let db = rusqlite::Connection::open(scratch.home.database()).unwrap();
-    db.execute_batch(sql).unwrap();
-}
-
 #[test]
 fn an_edit_between_a_load_and_a_save_is_noticed_by_the_next_load() {
     let (scratch, mut store, id) = with_pending_request();
     let mut record = load(&store, id);
-    edit_database(&scratch, "UPDATE requests SET agent = 'another'");
+    scratch.edit_database("UPDATE requests SET agent = 'another'");
     authorise(&scratch, &mut store, &mut record).unwrap();
 
     assert!(matches!(store.load(id), Err(StoreError::Tampered(_))));
@@ -167,9 +162,7 @@ fn an_edit_between_a_load_and_a_save_is_noticed_by_the_next_load() {
 #[test]
 fn a_trigger_in_the_database_never_runs() {
     let (scratch, mut store, id) = with_pending_request();
-    edit_database(
-        &scratch,
-        "CREATE TRIGGER lose AFTER INSERT ON ledger BEGIN DELETE FROM ledger WHERE seq = new.seq; END",
+    scratch.edit_database("CREATE TRIGGER lose AFTER INSERT ON ledger BEGIN DELETE FROM ledger WHERE seq = new.seq; END",
     );
     let mut record = load(&store, id);
     authorise(&scratch, &mut store, &mut record).unwrap();

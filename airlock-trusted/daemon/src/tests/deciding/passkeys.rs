@@ -1,5 +1,6 @@
 //! A passkey's signature counts only for its own reviewer, and for what it names.
 
+use airlock_proto::cause::Cause;
 use airlock_proto::digest::Digest;
 use airlock_proto::passkey::{Assertion, Passkey, SignedStatement};
 use airlock_proto::reviewer::Bound;
@@ -12,6 +13,7 @@ use serde_json::json;
 use sha2::{Digest as _, Sha256};
 
 use super::team::{EVERYONE, Team, assert_rejected, assert_runs, owner, rule};
+use crate::tests::fixture::refusal;
 
 const ORIGIN: &str = "https://box.example";
 const PRESENT_AND_VERIFIED: u8 = 0b101;
@@ -76,6 +78,19 @@ fn a_signature_of_another_reviewer_or_for_another_review_does_not_count() {
     for (review, signed) in [(first, by_another), (second, for_another)] {
         let decided = team.gate().approve(owner(), &[review], signed);
         assert_rejected(decided, BindingRefused, "does not count");
+    }
+}
+
+#[test]
+fn a_statement_names_the_attempt_that_it_would_start() {
+    let mut team = Team::with(&format!("[web]\norigin = '{ORIGIN}'"));
+    let fresh = team.ask("bob");
+    let failed = team.attempted("carol", refusal(Cause::ChecksPending));
+
+    for (id, attempt) in [(fresh, 1), (failed, 2)] {
+        let read = team.read(owner(), id);
+        let statement = team.gate().statement(owner(), &[read]).unwrap();
+        assert_eq!(statement.requests[0].attempt, attempt);
     }
 }
 

@@ -112,6 +112,12 @@ impl Team {
         self.daemon.core.gate.reload(self.scratch.settings());
     }
 
+    /// From now on, no entry of this kind can be stored, because an index on it can't be computed.
+    pub fn fail_to_store(&self, kind: &str) {
+        let index = format!("CREATE INDEX fails ON ledger (json(kind)) WHERE kind = '{kind}'");
+        self.scratch.edit_database(&index);
+    }
+
     pub fn ask(&mut self, user: &str) -> RequestId {
         self.daemon.create(ADD, collaborator(user)).0.id
     }

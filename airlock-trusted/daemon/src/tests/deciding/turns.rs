@@ -201,3 +201,16 @@ fn an_allowed_step_waits_for_those_before_it_and_must_still_be_allowed_in_its_tu
         ["no_longer_allowed"]
     );
 }
+
+#[test]
+fn an_expired_request_does_not_run_even_if_its_expiry_can_not_be_stored() {
+    let mut team = Team::with("");
+    let both = [team.ask("bob"), team.ask("carol")];
+    assert_waits(team.approve(owner(), &both));
+    team.fail_to_store("expired");
+
+    team.daemon.move_wall_clock(365 * 24 * 3600);
+
+    assert_eq!(team.start_next(), None);
+    assert_eq!(team.logged("approval_lapsed", "cause"), ["store_failed"; 2]);
+}
