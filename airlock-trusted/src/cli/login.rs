@@ -41,6 +41,16 @@ impl LoginOptions {
             .unwrap_or_else(|| self.home.reviewer_socket())
     }
 
+    /// Gives the home for a command that reads or changes it. A reviewer of the system service has none.
+    pub fn own_home(&self) -> Result<&Home> {
+        if self.socket_override.is_none() || self.socket_override != system_socket(&self.home) {
+            return Ok(&self.home);
+        }
+        let advice = "this command needs the daemon's home, and you have none. For the system service, put \
+                      `sudo -Hu airlock` before it. For a daemon of your own, run `airlock-trusted init` first.";
+        Err(advice.into())
+    }
+
     pub fn daemon_is_up(&self) -> bool {
         client::connect(&self.socket()).is_ok()
     }

@@ -160,10 +160,10 @@ fn run(args: Args) -> Result {
             manually_executed,
         }),
         Verb::Verify { id } => decide::verify(&login, id),
-        Verb::Doctor { json } => maintenance::doctor(&login.home, json),
-        Verb::Backup { to } => maintenance::back_up(&login.home, &to),
+        Verb::Doctor { json } => maintenance::doctor(login.own_home()?, json),
+        Verb::Backup { to } => maintenance::back_up(login.own_home()?, &to),
         Verb::Restore { from, replace } => maintenance::restore(&login.home, &from, replace),
-        Verb::Check => check::check(&login.home),
+        Verb::Check => check::check(login.own_home()?),
         Verb::Explain {
             action,
             arguments,

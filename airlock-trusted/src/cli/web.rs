@@ -28,6 +28,7 @@ struct Address {
 
 pub fn enable(login: &LoginOptions, origin: Option<String>, port: Option<u16>) -> Result {
     let address = Address::parse(origin, port)?;
+    let home = login.own_home()?;
     if login.socket_override.is_some() {
         return Err(
             "`web enable` changes the daemon's config.toml. Run it as the daemon's own user, with --home for its home."
@@ -37,7 +38,6 @@ pub fn enable(login: &LoginOptions, origin: Option<String>, port: Option<u16>) -
     if !login.daemon_is_up() {
         return enable_without_daemon(login, &address);
     }
-    let home = &login.home;
     let (mut client, _) = login.connect(View::Cli)?;
     let reload = || Ok(Client::reload_as_owner(&home.reviewer_socket())?);
     turn_on(home, &address, reload).inspect_err(|_| {

@@ -88,6 +88,12 @@ fn the_package_installs_and_a_member_of_the_group_approves_in_the_console() {
         "ready",
     );
     machine.sh("airlock", "airlock-trusted doctor").success();
+    for command in ["doctor", "web enable"] {
+        machine
+            .sh("ann", &format!("airlock-trusted {command}"))
+            .exits(1)
+            .says("`sudo -Hu airlock`");
+    }
 
     machine
         .sh("bot", &format!("{AS_AGENT} airlock doctor"))
