@@ -4,6 +4,8 @@ use std::fs;
 use std::path::Path;
 use std::process::{Command, Stdio};
 
+use rustix::fs::{StatVfsMountFlags, statvfs};
+
 const APPARMOR_RESTRICTION: &str = "kernel.apparmor_restrict_unprivileged_userns";
 /// Each is a kernel setting that forbids user namespaces when it is 0, and a value that allows them.
 const SWITCHES: [(&str, &str); 2] = [
@@ -28,6 +30,13 @@ pub fn steps(bwrap: &Path) -> Vec<String> {
                  setting in /etc/sysctl.d."
             ));
         }
+    }
+    if statvfs("/proc/sys").is_ok_and(|mount| mount.f_flag.contains(StatVfsMountFlags::RDONLY)) {
+        steps.push(
+            "/proc/sys is read-only, as it is in many containers. The sandbox for commands must write there, though \
+             `confine` need not. Run the daemon outside the container, or mount /proc/sys writable."
+                .to_owned(),
+        );
     }
     if kernel_setting(APPARMOR_RESTRICTION).as_deref() == Some("1")
         && let Ok(program) = std::env::current_exe()

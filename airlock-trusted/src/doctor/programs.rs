@@ -119,12 +119,14 @@ pub async fn sandbox(registry: &Registry, checkup: &mut Checkup) {
     }
     let mut has_failed = !problems.is_empty();
     if !tried {
-        // Nothing in the configuration depends on it, but `confine` does.
+        // Nothing in the configuration depends on it, but `confine` needs most of what it needs.
         let error = probe::try_sandbox(registry.bare_sandbox()).await.err();
         has_failed = error.is_some();
         checkup.warn(
             "sandbox",
-            error.map(|cause| format!("No action needs it, but `confine` does. {cause}")),
+            error.map(|cause| {
+                format!("No action needs it, but `confine` may fail in the same way. {cause}")
+            }),
         );
     }
     checkup.check("sandbox", "A command ran in it.", problems);

@@ -316,6 +316,19 @@ fn where_user_namespaces_are_forbidden_nothing_runs_and_the_message_says_so() {
 }
 
 #[test]
+#[ignore = "needs bubblewrap and unshare"]
+fn doctor_names_read_only_kernel_settings_as_the_cause_of_a_failed_sandbox() {
+    let gate = writable();
+    let script = r#"mount --bind -o ro /proc/sys /proc/sys && exec "$0" doctor"#;
+    let mut doctor = gate.program("unshare");
+    doctor.args(["-Urm", "sh", "-c", script]);
+
+    airlock_tests::run(doctor.arg(binary("airlock-trusted")))
+        .exits(1)
+        .says("/proc/sys is read-only");
+}
+
+#[test]
 fn without_bubblewrap_nothing_runs_and_no_workspace_may_hold_it() {
     let mut gate = with_commands(|config| _ = config.line("sandbox", "bwrap = '/nowhere/bwrap'"));
     let result = sh(&mut gate.requester(), "true");

@@ -238,11 +238,7 @@ fn hermes_labels_twenty_issues_with_one_approval() {
 fn the_tutorials_unit_is_valid() {
     let gate = airlock_tests::Gate::empty();
     let unit = include_str!("../../../docs/examples/hermes.service");
-    let program = airlock_tests::binary("airlock-trusted");
-    let unit = gate.file(
-        "hermes.service",
-        unit.replace("%h/.cargo/bin/airlock-trusted", &program.to_string_lossy()),
-    );
+    let unit = gate.file("hermes.service", unit);
     let mut verify = gate.program("systemd-analyze");
     airlock_tests::run(verify.args(["verify", "--recursive-errors=no", "--man=no", &unit]))
         .success();
