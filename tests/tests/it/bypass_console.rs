@@ -47,11 +47,11 @@ fn a_reviewer_enrols_grants_and_revokes_at_80_by_24_without_colour() {
             .contains(r#"repo "acme/app""#)
     );
     console.send("\r");
-    console.wait_for("10 uses left");
+    console.wait_for("5 uses left");
     let unasked = agent.create(ADD, collaborator("bob")).unwrap().id;
     assert_eq!(agent.wait_until_final(unasked).state, State::Executed);
     console.wait_until("the countdown", |screen| {
-        screen.contents().contains("Bypass 4m ") && screen.contents().contains("9 uses")
+        screen.contents().contains("Bypass 4m ") && screen.contents().contains("4 uses")
     });
     console.wait_for(ARMED);
     console.send("x");

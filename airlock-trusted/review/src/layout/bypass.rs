@@ -6,6 +6,10 @@ use airlock_proto::text::quoted;
 use super::content::arguments;
 use super::rows::{Part, Row, Section, Tone, row};
 
+/// What a form for a bypass proposes at first.
+pub const PROPOSED_SECONDS: u32 = 300;
+pub const PROPOSED_USES: u32 = 5;
+
 /// Lays out everything that this bypass would allow.
 pub fn coverage(review: &Review, offer: &BypassOffer) -> Vec<Section> {
     let request = &review.request;

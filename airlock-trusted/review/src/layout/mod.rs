@@ -21,7 +21,7 @@ pub mod wrap;
 use airlock_proto::request::RequestId;
 use airlock_proto::reviewer::Review;
 
-pub use self::bypass::{bypass_limits, coverage, stays_free};
+pub use self::bypass::{PROPOSED_SECONDS, PROPOSED_USES, bypass_limits, coverage, stays_free};
 pub use self::diff::{DiffLine, FileDiff, FileMark, Hunk, LineKind};
 pub use self::plain_text::PlainText;
 pub use self::request::{Preview, preview};

@@ -54,8 +54,8 @@ impl Console {
         }
         let sections = layout::coverage(review, offer).into();
         let scope = offer.scope.clone();
-        let seconds = TextField::with_text("300".to_owned());
-        let uses = TextField::with_text("10".to_owned());
+        let seconds = TextField::with_text(layout::PROPOSED_SECONDS.to_string());
+        let uses = TextField::with_text(layout::PROPOSED_USES.to_string());
         let fields = vec![seconds, uses];
         self.enter_mode(Mode::Bypass(BypassForm {
             scope,

@@ -67,6 +67,7 @@ fn a_code_is_asked_for_only_when_the_daemon_wants_one() {
     ui.type_in("p");
     ui.press(KeyCode::Tab);
     ui.press(KeyCode::Backspace);
+    ui.type_in("1");
     assert!(!ui.screen().contains("Code"));
     ui.press(KeyCode::Enter);
     let first = ui.answer(Err(
