@@ -1,7 +1,7 @@
 //! Checks that the daemon trusts no file that somebody else could have changed.
 
 use std::fs;
-use std::os::unix::fs::symlink;
+use std::os::unix::fs::{MetadataExt, symlink};
 
 use airlock_proto::reviewer::AttemptCode;
 use airlock_tests::{ADD, Gate};
@@ -27,6 +27,17 @@ fn a_link_in_an_agents_folder_is_not_written_through() {
             .unwrap()
             .contains(ADD)
     );
+}
+
+#[test]
+fn an_agents_file_gets_its_mode_back_at_a_reload() {
+    let gate = Gate::start();
+    let key = gate.home().join("agents/default/key.pub");
+    chmod(&key, 0o600);
+
+    gate.reload();
+
+    assert_eq!(key.metadata().unwrap().mode() & 0o777, 0o644);
 }
 
 #[test]

@@ -28,7 +28,7 @@ impl Draft {
             target: target.to_owned(),
             path: None,
         };
-        if has_content(target, content) {
+        if is_in_place(target, content, mode) {
             return Ok(draft);
         }
         if target.symlink_metadata().is_ok_and(|found| found.is_dir()) {
@@ -60,7 +60,7 @@ impl Drop for Draft {
     }
 }
 
-fn has_content(path: &Path, content: &[u8]) -> bool {
+fn is_in_place(path: &Path, content: &[u8], mode: u32) -> bool {
     let plain_file = (OFlags::NOFOLLOW | OFlags::NONBLOCK).bits().cast_signed();
     let Ok(file) = File::options()
         .read(true)
@@ -69,11 +69,14 @@ fn has_content(path: &Path, content: &[u8]) -> bool {
     else {
         return false;
     };
+    let has_mode = file
+        .metadata()
+        .is_ok_and(|found| found.permissions().mode() & 0o777 == mode);
     let mut present = Vec::new();
     let read = file
         .take(content.len() as u64 + 1)
         .read_to_end(&mut present);
-    read.is_ok() && present == content
+    has_mode && read.is_ok() && present == content
 }
 
 fn create(path: &Path, content: &[u8], mode: u32) -> io::Result<()> {
