@@ -83,7 +83,7 @@ pub fn assert_waits(decided: Decided) {
 
 pub struct Team {
     pub daemon: InProcess,
-    scratch: Scratch,
+    pub scratch: Scratch,
 }
 
 impl Team {

@@ -214,3 +214,15 @@ fn an_expired_request_does_not_run_even_if_its_expiry_can_not_be_stored() {
     assert_eq!(team.start_next(), None);
     assert_eq!(team.logged("approval_lapsed", "cause"), ["store_failed"; 2]);
 }
+
+#[test]
+fn a_request_is_no_longer_shown_as_queued_even_if_its_lapse_can_not_be_stored() {
+    let (mut team, [_, second, _]) = approved_batch();
+    team.fail_to_store("approval_lapsed");
+
+    team.reload(&approvals_of(2));
+
+    let step = team.listed(owner(), second);
+    assert_eq!((step.phase, step.queued), (Phase::Deciding, None));
+    assert_eq!(team.entries("approval_lapsed"), []);
+}

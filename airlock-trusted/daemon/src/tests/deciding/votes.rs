@@ -169,3 +169,17 @@ fn reviewers_are_told_of_a_member_without_an_account() {
     assert_eq!(notices.len(), 1);
     assert!(notices[0].advice.contains("frank"), "{notices:?}");
 }
+
+#[test]
+fn a_reload_reads_the_waiting_requests_only_where_there_can_be_votes() {
+    let mut team = Team::with("");
+    team.ask("bob");
+    // A request leaves the queue as soon as its damaged row is read.
+    team.scratch.edit_database("UPDATE requests SET seal = ''");
+
+    team.reload("");
+    assert_eq!(team.gate().queue(owner()).len(), 1);
+
+    team.reload(EVERYONE);
+    assert_eq!(team.gate().queue(owner()).len(), 0);
+}
