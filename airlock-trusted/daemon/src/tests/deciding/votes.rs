@@ -183,3 +183,19 @@ fn a_reload_reads_the_waiting_requests_only_where_there_can_be_votes() {
     team.reload(EVERYONE);
     assert_eq!(team.gate().queue(owner()).len(), 0);
 }
+
+#[test]
+fn a_void_vote_that_could_not_be_stored_goes_into_the_ledger_before_the_next_decision() {
+    let mut team = Team::with("");
+    let both = [team.ask("bob"), team.ask("carol")];
+    team.reload(&approvals_of(2));
+    assert_waits(team.approve(dana(), &both[..1]));
+    team.fail_to_store("vote_voided");
+    team.reload(WITHOUT_DANA);
+    team.scratch.edit_database("DROP INDEX fails");
+
+    assert_waits(team.approve(owner(), &both));
+
+    let [voided, decision] = ["vote_voided", "decision"].map(|kind| team.entries(kind)[0].seq);
+    assert!(voided < decision);
+}
