@@ -193,7 +193,7 @@ impl Scene {
         self.read();
         self.take("batch");
         browser.press("Approve 2 of 3");
-        browser.wait_for("Executed: 2 of 3");
+        browser.wait_for("Executed 2 of 2 requests");
         self.take("batch-stopped");
     }
 
