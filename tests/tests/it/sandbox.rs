@@ -319,7 +319,7 @@ fn where_user_namespaces_are_forbidden_nothing_runs_and_the_message_says_so() {
 #[ignore = "needs bubblewrap and unshare"]
 fn doctor_names_read_only_kernel_settings_as_the_cause_of_a_failed_sandbox() {
     let gate = writable();
-    let script = r#"mount --bind -o ro /proc/sys /proc/sys && exec "$0" doctor"#;
+    let script = r#"mount --rbind /proc/sys /proc/sys && mount -o remount,bind,ro /proc/sys && exec "$0" doctor"#;
     let mut doctor = gate.program("unshare");
     doctor.args(["-Urm", "sh", "-c", script]);
 
