@@ -5,8 +5,12 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use airlock_proto::cause::Cause;
+use airlock_proto::digest::Digest;
 use airlock_proto::message::Refusal;
+use airlock_proto::passkey::Passkey;
 use airlock_proto::reviewer::{AttemptCode, BypassScope, BypassTerms, Rejection};
+use base64::Engine;
+use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
 use tempfile::TempDir;
@@ -24,6 +28,7 @@ use crate::server::Core;
 use crate::store::{Permit, Store};
 
 pub const ADD: &str = "github.add_collaborator";
+pub const ORIGIN: &str = "https://box.example";
 const REVIEWER: &str = "owner";
 const PASSPHRASE: &str = "correct horse";
 
@@ -41,10 +46,22 @@ pub fn collaborator(user: &str) -> Value {
 
 /// How an attempt ends when GitHub refuses it.
 pub fn refusal(cause: Cause) -> Outcome {
-    let mut outcome = Outcome::failed(AttemptCode::NonzeroExit);
+    let mut outcome = Outcome::failed_because(AttemptCode::NonzeroExit, cause);
     outcome.http_status = Some(422);
-    outcome.details.cause = Some(cause);
     outcome
+}
+
+/// A passkey for [`ORIGIN`], with this Ed25519 key in DER form.
+pub fn passkey(reviewer: &str, public_key: &[u8]) -> Passkey {
+    serde_json::from_value(json!({
+        "reviewer": reviewer,
+        "credential_id": URL_SAFE_NO_PAD.encode([7; 16]),
+        "algorithm": "Ed25519",
+        "public_key": URL_SAFE_NO_PAD.encode(public_key),
+        "origin": ORIGIN,
+        "fingerprint": Digest::of_bytes(public_key),
+    }))
+    .unwrap()
 }
 
 /// Terms that let the agent add any collaborator for as long as a bypass can last.

@@ -1,19 +1,12 @@
 //! At the group's socket, a passphrase alone neither adds an app beside a passkey nor removes the passkey.
 
-use airlock_proto::digest::Digest;
 use airlock_proto::ledger::Source;
-use airlock_proto::passkey::Passkey;
 use airlock_proto::reviewer::{RejectionCode, View};
-use base64::Engine;
-use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use jiff::Timestamp;
-use serde_json::json;
 
-use super::fixture::{InProcess, Scratch};
+use super::fixture::{InProcess, ORIGIN, Scratch, passkey};
 use crate::auth::{Entrance, Reviewer};
 use crate::model::{Actor, EnrolledPasskey};
-
-const ORIGIN: &str = "https://box.example";
 
 /// Gives the one reviewer a passkey, and returns its fingerprint.
 fn store_passkey(scratch: &Scratch) -> String {
@@ -21,15 +14,7 @@ fn store_passkey(scratch: &Scratch) -> String {
     let header = b"\x30\x2a\x30\x05\x06\x03\x2b\x65\x70\x03\x21\x00";
     // This is the base point of Ed25519.
     let public_key = [header.as_slice(), &[0x58], &[0x66; 31]].concat();
-    let passkey: Passkey = serde_json::from_value(json!({
-        "reviewer": "owner",
-        "credential_id": URL_SAFE_NO_PAD.encode([7; 16]),
-        "algorithm": "Ed25519",
-        "public_key": URL_SAFE_NO_PAD.encode(&public_key),
-        "origin": ORIGIN,
-        "fingerprint": Digest::of_bytes(&public_key),
-    }))
-    .unwrap();
+    let passkey = passkey("owner", &public_key);
     let fingerprint = passkey.fingerprint().to_string();
     let enrolled_at = Timestamp::now();
     let mut store = scratch.store();

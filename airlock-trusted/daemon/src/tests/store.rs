@@ -162,7 +162,9 @@ fn an_edit_between_a_load_and_a_save_is_noticed_by_the_next_load() {
 #[test]
 fn a_trigger_in_the_database_never_runs() {
     let (scratch, mut store, id) = with_pending_request();
-    scratch.edit_database("CREATE TRIGGER lose AFTER INSERT ON ledger BEGIN DELETE FROM ledger WHERE seq = new.seq; END",
+    scratch.edit_database(
+        "CREATE TRIGGER lose AFTER INSERT ON ledger \
+         BEGIN DELETE FROM ledger WHERE seq = new.seq; END",
     );
     let mut record = load(&store, id);
     authorise(&scratch, &mut store, &mut record).unwrap();

@@ -1,21 +1,17 @@
 //! A passkey's signature counts only for its own reviewer, and for what it names.
 
 use airlock_proto::cause::Cause;
-use airlock_proto::digest::Digest;
-use airlock_proto::passkey::{Assertion, Passkey, SignedStatement};
+use airlock_proto::passkey::{Assertion, SignedStatement};
 use airlock_proto::reviewer::Bound;
 use airlock_proto::reviewer::RejectionCode::{BindingRefused, NeedsPasskey};
-use base64::Engine;
-use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use ed25519_dalek::pkcs8::EncodePublicKey;
 use ed25519_dalek::{Signer, SigningKey};
 use serde_json::json;
 use sha2::{Digest as _, Sha256};
 
 use super::team::{EVERYONE, Team, assert_rejected, assert_runs, owner, rule};
-use crate::tests::fixture::refusal;
+use crate::tests::fixture::{ORIGIN, passkey, refusal};
 
-const ORIGIN: &str = "https://box.example";
 const PRESENT_AND_VERIFIED: u8 = 0b101;
 
 fn team() -> Team {
@@ -28,15 +24,7 @@ fn sign(team: &mut Team, review: Bound, reviewer: &str) -> Option<SignedStatemen
     let statement = team.gate().statement(owner(), &[review]).unwrap();
     let key = SigningKey::from_bytes(&[1; 32]);
     let public_key = key.verifying_key().to_public_key_der().unwrap().into_vec();
-    let passkey: Passkey = serde_json::from_value(json!({
-        "reviewer": reviewer,
-        "credential_id": URL_SAFE_NO_PAD.encode([7; 16]),
-        "algorithm": "Ed25519",
-        "public_key": URL_SAFE_NO_PAD.encode(&public_key),
-        "origin": ORIGIN,
-        "fingerprint": Digest::of_bytes(&public_key),
-    }))
-    .unwrap();
+    let passkey = passkey(reviewer, &public_key);
 
     let client_data =
         json!({"type": "webauthn.get", "challenge": statement.challenge(), "origin": ORIGIN});
