@@ -5,6 +5,8 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
+pub use crate::canonical::canonical_json;
+
 /// A BLAKE3 digest. Two digests are compared in constant time.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]
@@ -28,15 +30,6 @@ impl Digest {
     pub fn keyed(key: &[u8; 32], bytes: &[u8]) -> Self {
         Self(blake3::keyed_hash(key, bytes))
     }
-}
-
-/// Returns the canonical JSON (RFC 8785) of one of Airlock's own types.
-#[expect(
-    clippy::expect_used,
-    reason = "our types have string keys and finite numbers"
-)]
-pub fn canonical_json(value: &impl Serialize) -> Vec<u8> {
-    serde_json_canonicalizer::to_vec(value).expect("the value is representable as JSON")
 }
 
 impl From<blake3::Hash> for Digest {

@@ -5,6 +5,7 @@
 //! programs.
 
 pub mod batch;
+mod canonical;
 pub mod catalog;
 pub mod cause;
 pub mod checkup;
