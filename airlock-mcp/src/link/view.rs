@@ -54,6 +54,11 @@ impl View {
             .all(|request| request.state.is_final())
     }
 
+    /// Whether it is final, and no first verdict is still on the way.
+    pub fn is_finished(&self) -> bool {
+        self.is_final() && !self.requests().iter().any(awaits_verdict)
+    }
+
     pub fn is_executed(&self) -> bool {
         self.requests()
             .iter()
@@ -117,8 +122,7 @@ impl Link {
     /// Waits for the outcome of what is known to exist. If the call fails, this returns the last
     /// state seen, with advice in `next`.
     pub async fn wait_for_outcome(&self, mut last_seen: View, wait_seconds: u32) -> View {
-        let is_finished = last_seen.is_final() && !last_seen.requests().iter().any(awaits_verdict);
-        if is_finished || wait_seconds == 0 {
+        if last_seen.is_finished() || wait_seconds == 0 {
             return last_seen;
         }
         match self.get_any(last_seen.id(), wait_seconds).await {

@@ -2,15 +2,16 @@
 //! limit.
 
 use std::fmt;
-use std::io::{self, BufRead, Read};
+use std::io;
 
 use airlock_proto::frame::{self, FrameError};
 use airlock_proto::limits::FRAME_BYTES;
 use rmcp::ErrorData;
-use rmcp::model::{ClientJsonRpcMessage, RequestId};
-use serde::Deserializer;
+use rmcp::model::{CallToolRequest, ClientJsonRpcMessage, RequestId};
 use serde::de::{IgnoredAny, MapAccess, Visitor};
+use serde::{Deserialize, Deserializer};
 use serde_json::Value;
+use tokio::io::{AsyncBufRead, AsyncBufReadExt, AsyncReadExt};
 
 const BOM: &[u8] = "\u{feff}".as_bytes();
 /// How many bytes at each end of an over-long line are searched for the message's id.
@@ -25,17 +26,22 @@ pub enum Line {
 }
 
 /// Reads the next line, or returns `None` when the input has ended.
-pub fn read(input: &mut impl BufRead) -> io::Result<Option<Line>> {
+pub async fn read(input: &mut (impl AsyncBufRead + Unpin)) -> io::Result<Option<Line>> {
     let max_length = BOM.len() + FRAME_BYTES + "\r\n".len();
     let mut line = Vec::new();
-    if input.take(max_length as u64).read_until(b'\n', &mut line)? == 0 {
+    if input
+        .take(max_length as u64)
+        .read_until(b'\n', &mut line)
+        .await?
+        == 0
+    {
         return Ok(None);
     }
     let text = line.strip_prefix(BOM).unwrap_or(&line);
     if line.len() < max_length || line.ends_with(b"\n") {
         return Ok(Some(parse(text.trim_ascii())));
     }
-    let tail = skip_rest(input, &text[text.len() - ID_SEARCH_BYTES..])?;
+    let tail = skip_rest(input, &text[text.len() - ID_SEARCH_BYTES..]).await?;
     let id = leading_id(&text[..ID_SEARCH_BYTES]).or_else(|| trailing_id(&tail));
     Ok(Some(over_limit(&FrameError::TooLong, id)))
 }
@@ -60,6 +66,9 @@ fn parse(text: &[u8]) -> Line {
         params.retain(|name, value| name != "arguments" || !value.is_null());
     }
     let is_notification = message.get("method").is_some() && message.get("id").is_none();
+    if let Some(call) = tool_call(&message) {
+        return Line::Message(Box::new(call));
+    }
     match serde_json::from_value(message) {
         // This server sends no requests, so no response can be meant for it.
         Ok(ClientJsonRpcMessage::Response(_) | ClientJsonRpcMessage::Error(_)) => Line::Ignored,
@@ -72,16 +81,27 @@ fn parse(text: &[u8]) -> Line {
     }
 }
 
+/// Nearly every message is a tool call, and rmcp would first try to read it as a dozen other kinds.
+fn tool_call(message: &Value) -> Option<ClientJsonRpcMessage> {
+    let is_call = message["jsonrpc"] == "2.0"
+        && message["method"] == "tools/call"
+        && message.get("result").or(message.get("error")).is_none();
+    let id = RequestId::deserialize(message.get("id").filter(|_| is_call)?).ok()?;
+    let call = CallToolRequest::deserialize(message).ok()?;
+    Some(ClientJsonRpcMessage::request(call.into(), id))
+}
+
 fn over_limit(limit: &FrameError, id: Option<RequestId>) -> Line {
     Line::Refused(ErrorData::invalid_request(limit.to_string(), None), id)
 }
 
 /// Discards the rest of a line, and returns the line's last bytes.
-fn skip_rest(input: &mut impl BufRead, so_far: &[u8]) -> io::Result<Vec<u8>> {
+async fn skip_rest(input: &mut (impl AsyncBufRead + Unpin), so_far: &[u8]) -> io::Result<Vec<u8>> {
     let mut tail = so_far.to_vec();
     while input
         .take(ID_SEARCH_BYTES as u64)
-        .read_until(b'\n', &mut tail)?
+        .read_until(b'\n', &mut tail)
+        .await?
         > 0
         && !tail.ends_with(b"\n")
     {

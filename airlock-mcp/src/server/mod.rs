@@ -6,6 +6,7 @@ mod catalog_watcher;
 mod client_input;
 mod guarded_tty;
 mod progress;
+mod stdin;
 mod tool_result;
 mod tools;
 mod transport;

@@ -137,13 +137,14 @@ pub async fn call(
                 wait_seconds,
                 is_local,
             } = link.create(action.to_owned(), sent).await?;
+            let id = view.id();
             let abandoned = async {
                 abandoned.await;
                 if is_local {
-                    let _ = link.cancel_any(view.id()).await;
+                    let _ = link.cancel_any(id).await;
                 }
             };
-            json!(wait_for_outcome(link, view.clone(), wait_seconds, stage, abandoned).await)
+            json!(wait_for_outcome(link, view, wait_seconds, stage, abandoned).await)
         }
     })
 }
@@ -155,6 +156,9 @@ async fn wait_for_outcome(
     stage: &watch::Sender<String>,
     abandoned: impl Future<Output = ()>,
 ) -> View {
+    if last_seen.is_finished() {
+        return last_seen;
+    }
     let needs = last_seen.approvals().map(|approvals| approvals.need);
     let needs = needs.map(|need| format!(", which needs {need} approvals"));
     let needs = needs.unwrap_or_default();

@@ -9,10 +9,12 @@ use rmcp::RoleServer;
 use rmcp::model::{ClientJsonRpcMessage, ServerJsonRpcMessage};
 use rmcp::transport::Transport;
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use tokio::io::BufReader;
 use tokio::sync::{Mutex, mpsc};
 use tokio_util::sync::CancellationToken;
 
 use super::client_input::{self, Line};
+use super::stdin::Stdin;
 
 /// A pipe that has any room takes this many bytes at once.
 const PIPE_BUF: usize = 4096;
@@ -29,10 +31,8 @@ impl Stdio {
         let (sender, messages) = mpsc::channel(1);
         let turn = Arc::new(Mutex::new(()));
         let readers_turn = turn.clone();
-        // Reading gets its own thread, because a blocked read can't be cancelled and must not delay
-        // the exit.
-        std::thread::spawn(move || {
-            if let Err(error) = read_messages(&sender, &readers_turn) {
+        tokio::spawn(async move {
+            if let Err(error) = read_messages(&sender, readers_turn).await {
                 tracing::debug!(%error, "stopped reading");
             }
             ended.cancel();
@@ -41,17 +41,20 @@ impl Stdio {
     }
 }
 
-fn read_messages(sender: &mpsc::Sender<ClientJsonRpcMessage>, turn: &Mutex<()>) -> io::Result<()> {
-    let mut input = io::stdin().lock();
-    while let Some(line) = client_input::read(&mut input)? {
+async fn read_messages(
+    sender: &mpsc::Sender<ClientJsonRpcMessage>,
+    turn: Arc<Mutex<()>>,
+) -> io::Result<()> {
+    let mut input = BufReader::new(Stdin::new());
+    while let Some(line) = client_input::read(&mut input).await? {
         match line {
             Line::Message(message) => sender
-                .blocking_send(*message)
+                .send(*message)
+                .await
                 .map_err(|_| io::ErrorKind::BrokenPipe)?,
             Line::Refused(error, id) => {
                 tracing::debug!(reason = %error.message, "refused a line");
-                let _turn = turn.blocking_lock();
-                write_line(&encode(&ServerJsonRpcMessage::error(error, id))?)?;
+                write_message(ServerJsonRpcMessage::error(error, id), turn.clone()).await?;
             }
             Line::Ignored => {}
         }
@@ -59,10 +62,19 @@ fn read_messages(sender: &mpsc::Sender<ClientJsonRpcMessage>, turn: &Mutex<()>) 
     Ok(())
 }
 
-fn encode(message: &ServerJsonRpcMessage) -> io::Result<Vec<u8>> {
-    let mut line = serde_json::to_vec(message)?;
+async fn write_message(message: ServerJsonRpcMessage, turn: Arc<Mutex<()>>) -> io::Result<()> {
+    let mut line = serde_json::to_vec(&message)?;
     line.push(b'\n');
-    Ok(line)
+    let turn = turn.lock_owned().await;
+    if has_room_for(&line) {
+        return write_line(&line);
+    }
+    // A blocking task always runs to its end, so a dropped future never leaves half a line.
+    let writing = tokio::task::spawn_blocking(move || {
+        let _turn = turn;
+        write_line(&line)
+    });
+    writing.await?
 }
 
 fn write_line(line: &[u8]) -> io::Result<()> {
@@ -85,20 +97,7 @@ impl Transport<RoleServer> for Stdio {
         &mut self,
         message: ServerJsonRpcMessage,
     ) -> impl Future<Output = io::Result<()>> + Send + 'static {
-        let turn = self.turn.clone();
-        async move {
-            let line = encode(&message)?;
-            let turn = turn.lock_owned().await;
-            if has_room_for(&line) {
-                return write_line(&line);
-            }
-            // A blocking task always runs to its end, so a dropped future never leaves half a line.
-            let writing = tokio::task::spawn_blocking(move || {
-                let _turn = turn;
-                write_line(&line)
-            });
-            writing.await?
-        }
+        write_message(message, self.turn.clone())
     }
 
     async fn receive(&mut self) -> Option<ClientJsonRpcMessage> {
