@@ -1,6 +1,7 @@
 //! Reads what the owner set in `config.toml`.
 
 mod desktop;
+mod glob;
 mod notify;
 mod reviewers;
 mod roles;
@@ -19,15 +20,14 @@ use toml::Spanned;
 
 use crate::os;
 pub use desktop::{App, Desktop, Program, Protocol};
+pub use glob::Glob;
 pub use notify::{Notify, Occasion};
 pub use reviewers::{Reviewers, SYSTEM_REVIEWER_SOCKET};
 pub use roles::Role;
 pub use rules::{Effect, Rule};
 pub use servers::Server;
 pub use source::{ConfigError, SourceFile};
-pub use values::{
-    AbsolutePath, Count, Environment, Glob, Host, Name, Seconds, ServerName, VariableName,
-};
+pub use values::{AbsolutePath, Count, Environment, Host, Name, Seconds, ServerName, VariableName};
 pub use web::{NoPasskeys, Origin, PasskeySite, Web};
 
 #[derive(Debug, Deserialize)]

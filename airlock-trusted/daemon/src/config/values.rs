@@ -7,8 +7,8 @@ use std::path::{Path, PathBuf};
 
 use airlock_proto::home::expand_tilde;
 use airlock_proto::text::excerpt;
-use globset::{GlobBuilder, GlobMatcher};
-use serde::{Deserialize, Serialize, Serializer};
+
+use serde::{Deserialize, Serialize};
 
 pub type Environment = BTreeMap<VariableName, String>;
 
@@ -198,42 +198,6 @@ pub(super) fn command_line(
         .map_err(|_| advice)?
         .into_iter();
     Ok((words.next().ok_or(advice)?.try_into()?, words.collect()))
-}
-
-/// A pattern in which `*` matches any text, `/` included.
-#[derive(Clone, Debug, Deserialize)]
-#[serde(try_from = "String")]
-pub struct Glob(GlobMatcher);
-
-impl Glob {
-    pub fn matches(&self, text: &str) -> bool {
-        self.0.is_match(text)
-    }
-
-    pub fn as_str(&self) -> &str {
-        self.0.glob().glob()
-    }
-
-    /// Whether the text has no glob syntax, and so matches only itself.
-    pub fn is_literal(text: &str) -> bool {
-        !text.contains(['*', '?', '[', '{', '\\'])
-    }
-}
-
-impl TryFrom<String> for Glob {
-    type Error = String;
-
-    fn try_from(text: String) -> Result<Self, String> {
-        let glob = GlobBuilder::new(text.trim()).case_insensitive(true).build();
-        glob.map(|glob| Self(glob.compile_matcher()))
-            .map_err(|error| error.to_string())
-    }
-}
-
-impl Serialize for Glob {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        self.as_str().serialize(serializer)
-    }
 }
 
 /// A timeout of at most an hour.
