@@ -4,6 +4,7 @@ use std::io::{self, Write};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::mpsc::{self, Receiver, SyncSender};
+use std::thread::{self, Thread};
 use std::time::Duration;
 
 use tracing::level_filters::LevelFilter;
@@ -13,6 +14,8 @@ use tracing_subscriber::util::SubscriberInitExt;
 
 /// Lines beyond this many waiting ones are dropped.
 const MAX_WAITING_LINES: usize = 1024;
+/// How long lines gather after one was written. Waking the thread for each would slow every call of a burst.
+const GATHERING_TIME: Duration = Duration::from_millis(20);
 /// How long the program waits at its end for the last lines to be written.
 const FLUSH_TIME: Duration = Duration::from_secs(1);
 
@@ -23,7 +26,10 @@ enum Message {
 }
 
 /// Dropping this waits a moment for the lines that are not written yet.
-pub struct Log(Arc<LineSender>);
+pub struct Log {
+    sender: Arc<LineSender>,
+    writer: Thread,
+}
 
 struct LineSender {
     messages: SyncSender<Message>,
@@ -38,7 +44,7 @@ pub fn start(out: impl Write + Send + 'static) -> io::Result<Log> {
         messages,
         dropped: dropped.clone(),
     });
-    std::thread::Builder::new()
+    let writing = thread::Builder::new()
         .name("log".to_owned())
         .spawn(move || write_lines(waiting, &dropped, out))?;
     let level = std::env::var("AIRLOCK_LOG")
@@ -58,22 +64,32 @@ pub fn start(out: impl Write + Send + 'static) -> io::Result<Log> {
                 .with_target("rmcp", LevelFilter::OFF),
         )
         .init();
-    Ok(Log(sender))
+    Ok(Log {
+        sender,
+        writer: writing.thread().clone(),
+    })
 }
 
 fn write_lines(waiting: Receiver<Message>, dropped: &AtomicU64, mut out: impl Write) {
-    for message in waiting {
-        match message {
-            Message::Line(line) => _ = out.write_all(&line),
-            Message::Flush(done) => _ = done.send(()),
+    while let Ok(first) = waiting.recv() {
+        for message in std::iter::once(first).chain(waiting.try_iter()) {
+            match message {
+                Message::Line(line) => _ = out.write_all(&line),
+                Message::Flush(done) => _ = done.send(()),
+            }
+            report_dropped(dropped, &mut out);
         }
-        let count = dropped.swap(0, Ordering::Relaxed);
-        if count > 0 {
-            let _ = writeln!(
-                out,
-                "{count} log lines were dropped, because the log was not being read"
-            );
-        }
+        thread::park_timeout(GATHERING_TIME);
+    }
+}
+
+fn report_dropped(dropped: &AtomicU64, out: &mut impl Write) {
+    let count = dropped.swap(0, Ordering::Relaxed);
+    if count > 0 {
+        let _ = writeln!(
+            out,
+            "{count} log lines were dropped, because the log was not being read"
+        );
     }
 }
 
@@ -98,7 +114,8 @@ impl Write for &LineSender {
 impl Drop for Log {
     fn drop(&mut self) {
         let (done, flushed) = mpsc::sync_channel(1);
-        if self.0.messages.try_send(Message::Flush(done)).is_ok() {
+        if self.sender.messages.try_send(Message::Flush(done)).is_ok() {
+            self.writer.unpark();
             let _ = flushed.recv_timeout(FLUSH_TIME);
         }
     }
