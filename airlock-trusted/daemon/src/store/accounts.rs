@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use airlock_proto::ledger::Entry;
 use airlock_proto::passkey::Passkey;
 use jiff::Timestamp;
-use rusqlite::{Connection, Row};
+use rusqlite::{Connection, MAIN_DB, Row};
 use serde::Deserialize;
 
 use super::row_check::text_in;
@@ -73,12 +73,28 @@ impl AccountHistory {
 
         let mut history = Self(BTreeMap::new());
         let mut statement =
-            db.prepare("SELECT payload FROM ledger WHERE request_id IS NULL ORDER BY seq")?;
+            db.prepare("SELECT seq FROM ledger WHERE request_id IS NULL ORDER BY seq")?;
         let mut rows = statement.query([])?;
+        let mut opened = None;
         while let Some(row) = rows.next()? {
-            let payload = row.get_ref(0)?.as_bytes().unwrap_or_default();
-            if !payload.starts_with(CONFIG_ENTRY_START)
-                && let Ok(entry) = serde_json::from_slice::<AccountEntry>(payload)
+            // A query would read the whole payload, even to give only its start.
+            let blob = match &mut opened {
+                None => {
+                    opened.insert(db.blob_open(MAIN_DB, "ledger", "payload", row.get(0)?, true)?)
+                }
+                Some(blob) => {
+                    blob.reopen(row.get(0)?)?;
+                    blob
+                }
+            };
+            let mut start = [0; CONFIG_ENTRY_START.len()];
+            blob.read_at(&mut start, 0)?;
+            if start == CONFIG_ENTRY_START {
+                continue;
+            }
+            let mut payload = vec![0; blob.len()];
+            blob.read_at_exact(&mut payload, 0)?;
+            if let Ok(entry) = serde_json::from_slice::<AccountEntry>(&payload)
                 && changes_account(&entry.kind)
             {
                 history.note(entry);

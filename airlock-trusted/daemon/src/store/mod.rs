@@ -17,6 +17,7 @@ mod row_check;
 mod search;
 mod snapshot;
 mod timers;
+mod transaction;
 mod transitions;
 mod votes;
 
@@ -24,7 +25,7 @@ use std::time::Duration;
 
 use airlock_proto::ledger::PublicKey;
 use rusqlite::config::DbConfig;
-use rusqlite::{Connection, OpenFlags, Transaction, TransactionBehavior};
+use rusqlite::{Connection, OpenFlags};
 use rusqlite_migration::{M, Migrations};
 
 use self::accounts::AccountHistory;
@@ -41,6 +42,7 @@ use self::reader::Reader;
 pub use self::record::Record;
 pub use self::row_check::{FaultyRows, find_faulty_rows};
 pub use self::snapshot::snapshot;
+use self::transaction::Transaction;
 pub use self::votes::Approver;
 use crate::home::{self, Home, HomeError, HomeLock, Others};
 
@@ -120,15 +122,13 @@ impl Store {
     /// Runs `change` in one transaction, which is durable when this returns.
     fn write<T>(
         &mut self,
-        change: impl FnOnce(&Transaction<'_>, &DeviceKey) -> Result<T, StoreError>,
+        change: impl FnOnce(&Connection, &DeviceKey) -> Result<T, StoreError>,
     ) -> Result<T, StoreError> {
         // Even a write that reports an error may have changed the row.
         self.last_row.forget();
         self.open_files.check()?;
-        let transaction = self
-            .db
-            .transaction_with_behavior(TransactionBehavior::Immediate)?;
-        let value = change(&transaction, &self.key)?;
+        let transaction = Transaction::begin(&self.db)?;
+        let value = change(&self.db, &self.key)?;
         transaction.commit()?;
         Ok(value)
     }
