@@ -8,9 +8,9 @@ use serde_json::{Map, Value};
 /// One agent's actions. The daemon also writes this to `catalog.json`, so that tools can be listed
 /// while it is down.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Catalog {
+pub struct Catalog<Actions = Vec<ActionSpec>> {
     pub agent: String,
-    pub actions: Vec<ActionSpec>,
+    pub actions: Actions,
     /// The host on which the GitHub actions run. An older daemon leaves it out.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub github_host: Option<String>,
@@ -63,7 +63,7 @@ pub fn tool_name(action: &str) -> String {
 /// Whether `tool` is this action's [`tool_name`]. Every call asks this of many actions, so it allocates nothing.
 pub fn is_tool_of(tool: &str, action: &str) -> bool {
     let as_in_tool = |byte| if byte == b'.' { b'_' } else { byte };
-    tool.bytes().eq(action.bytes().map(as_in_tool))
+    tool.len() == action.len() && tool.bytes().eq(action.bytes().map(as_in_tool))
 }
 
 /// The built-in tools for following requests. No action may have one of these names.

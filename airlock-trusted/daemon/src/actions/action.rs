@@ -10,7 +10,7 @@ use super::github::{SubjectProbe, Upload};
 use super::local::{Local, LocalPlan, Place};
 use super::own::OwnAction;
 use super::servers::ToolAction;
-use super::{AnyPlan, Check, Param, Preparation, Properties, Registry, SameEffect, github};
+use super::{AnyPlan, Check, Param, Params, Preparation, Properties, Registry, SameEffect, github};
 use crate::model::{Arguments, OutputFormat, Plan, Prepared};
 
 pub struct Action {
@@ -18,7 +18,7 @@ pub struct Action {
     pub version: u32,
     /// A sentence in the imperative, or a server's own text.
     pub description: String,
-    pub params: Vec<Param>,
+    pub params: Params,
     /// Whether it can remove or replace something.
     pub destructive: bool,
     /// An older action that has the same effect, and whose deny and review rules therefore bind this one too.

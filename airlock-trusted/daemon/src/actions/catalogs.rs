@@ -6,6 +6,7 @@ use std::sync::Arc;
 use airlock_proto::catalog::{ActionSpec, Catalog};
 use airlock_proto::frame;
 use airlock_proto::limits::{FRAME_BYTES, FRAME_DEPTH, FRAME_VALUES};
+use serde::{Serialize, Serializer};
 
 use super::local::Place;
 use super::param::object_schema;
@@ -20,39 +21,60 @@ const WRAPPING_BYTES: usize = 64;
 
 impl Registry {
     pub fn catalog(&self, agent: &str) -> Catalog {
+        self.catalog_of(agent, self.specs(agent).collect())
+    }
+
+    pub(crate) fn encode_catalogs(&self) -> BTreeMap<String, Arc<[u8]>> {
+        let encode = |agent: &str| {
+            let catalog = self.catalog_of(agent, OneAtATime(self, agent));
+            let json = serde_json::to_vec(&catalog).unwrap_or_default();
+            (agent.to_owned(), json.into())
+        };
+        self.agent_names().into_iter().map(encode).collect()
+    }
+
+    /// Only servers bring tools by the hundred, so the error names those.
+    pub(crate) fn check_catalog(
+        &self,
+        agent: &str,
+        json: &[u8],
+        source: &SourceFile,
+    ) -> Result<(), ConfigError> {
+        let servers: BTreeSet<&str> = self.held_by(agent).filter_map(Action::server).collect();
+        if let Some(grant) = self.agent(agent).and_then(|agent| agent.actions.first())
+            && !servers.is_empty()
+            && !fits_in_a_frame(json)
+        {
+            let cause = format!(
+                "agent {agent} would hold more tools than can be listed to it. Narrow `tools` (`--tool` in `server add`) for some of these servers: {}",
+                Vec::from_iter(servers).join(", ")
+            );
+            return Err(source.error(grant.span(), cause));
+        }
+        Ok(())
+    }
+
+    fn catalog_of<Actions>(&self, agent: &str, actions: Actions) -> Catalog<Actions> {
         Catalog {
             batches: true,
             agent: agent.to_owned(),
-            actions: self
-                .held_by(agent)
-                .map(|action| action.spec(&self.place(agent)))
-                .collect(),
+            actions,
             github_host: Some(self.config.github.host.to_string()),
         }
     }
 
-    /// Gives each agent's catalog as JSON. Only servers bring tools by the hundred, so the error names those.
-    pub(crate) fn encode_catalogs(
-        &self,
-        source: &SourceFile,
-    ) -> Result<BTreeMap<String, Arc<[u8]>>, ConfigError> {
-        let mut catalogs = BTreeMap::new();
-        for (name, agent) in &self.config.agents {
-            let json = serde_json::to_vec(&self.catalog(name)).unwrap_or_default();
-            let servers: BTreeSet<&str> = self.held_by(name).filter_map(Action::server).collect();
-            if let Some(grant) = agent.actions.first()
-                && !servers.is_empty()
-                && !fits_in_a_frame(&json)
-            {
-                let cause = format!(
-                    "agent {name} would hold more tools than can be listed to it. Narrow `tools` (`--tool` in `server add`) for some of these servers: {}",
-                    Vec::from_iter(servers).join(", ")
-                );
-                return Err(source.error(grant.span(), cause));
-            }
-            catalogs.insert(name.to_string(), json.into());
-        }
-        Ok(catalogs)
+    fn specs(&self, agent: &str) -> impl Iterator<Item = ActionSpec> {
+        self.held_by(agent)
+            .map(|action| action.spec(&self.place(agent)))
+    }
+}
+
+/// An agent's actions. Each is dropped once it is written, since all their schemas as trees take megabytes.
+struct OneAtATime<'a>(&'a Registry, &'a str);
+
+impl Serialize for OneAtATime<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_seq(self.0.specs(self.1))
     }
 }
 
@@ -66,7 +88,7 @@ impl Action {
     }
 
     fn spec_of_tool(&self, tool: &ToolAction) -> ActionSpec {
-        let schema = tool.input_schema();
+        let schema = tool.parse_input_schema();
         let read_only = self.properties().read_only;
         ActionSpec {
             name: self.name.clone(),
@@ -78,14 +100,14 @@ impl Action {
                     .trim_end()
                     .to_owned()
             },
-            input_schema: tool_schema::with_options(schema, self.options().iter()),
+            renamed_options: tool_schema::renamed_options(&schema),
+            input_schema: tool_schema::with_options(schema, self.options()),
             read_only,
             destructive: self.destructive,
             open_world: true,
             example: None,
             is_server_tool: true,
             returns_output: true,
-            renamed_options: tool_schema::renamed_options(schema),
         }
     }
 

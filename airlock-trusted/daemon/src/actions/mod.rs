@@ -33,7 +33,7 @@ pub use self::folder_access::{Access, Folder, FolderAccess};
 pub use self::footprint::Footprint;
 pub use self::notification::{Notification, NotificationEvent};
 pub use self::origin::Origin;
-pub use self::param::{IfAbsent, Param, ParamKind};
+pub use self::param::{IfAbsent, Param, ParamKind, Params};
 pub use self::plan::AnyPlan;
 pub use self::preparation::{ContentId, Preflight, Preparation, PreparedDetails};
 pub use self::properties::Properties;

@@ -1,6 +1,6 @@
 //! The owner's configuration together with every action that it can name.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::path::PathBuf;
 
 use airlock_proto::catalog::is_tool_of;
@@ -20,6 +20,8 @@ pub struct Registry {
     pub(super) actions: BTreeMap<String, Action>,
     pub(super) servers: BTreeMap<String, Server>,
     pub(super) folder_access: BTreeMap<String, FolderAccess>,
+    /// The names of the actions that each agent holds.
+    held: BTreeMap<String, HashSet<String>>,
 }
 
 impl Registry {
@@ -66,12 +68,29 @@ impl Registry {
                 .collect(),
             servers: BTreeMap::new(),
             folder_access: BTreeMap::new(),
+            held: BTreeMap::new(),
         };
         registry.add_servers(source, read_pin)?;
         registry.secrets = registry.find_secrets();
         registry.folder_access = registry.check_folder_access(source)?;
         registry.check_server_folders(source)?;
+        registry.held = registry.find_held();
         Ok(registry)
+    }
+
+    /// An agent without a workspace never holds an action that needs one, even through `*`.
+    fn find_held(&self) -> BTreeMap<String, HashSet<String>> {
+        let mut held = BTreeMap::new();
+        for (name, agent) in &self.config.agents {
+            let has_workspace = self.folder_access(name).is_some();
+            let names = self
+                .actions()
+                .filter(|action| has_workspace || !action.needs_workspace())
+                .filter(|action| agent.holds(&action.name))
+                .map(|action| action.name.clone());
+            held.insert(name.to_string(), names.collect());
+        }
+        held
     }
 
     /// Finds an action by its name or by its tool's name, in any letter case.
@@ -117,11 +136,10 @@ impl Registry {
             .collect()
     }
 
-    /// An agent without a workspace never holds an action that needs one, even through `*`.
     pub fn is_held(&self, agent: &str, action: &Action) -> bool {
-        self.agent(agent)
-            .is_some_and(|agent| agent.holds(&action.name))
-            && (!action.needs_workspace() || self.folder_access(agent).is_some())
+        self.held
+            .get(agent)
+            .is_some_and(|names| names.contains(&action.name))
     }
 
     /// Lists the files of the owner's own actions with their digests, for the ledger.

@@ -26,18 +26,18 @@ pub fn renamed_options(schema: &Value) -> BTreeMap<String, String> {
         .collect()
 }
 
-pub fn with_options<'a>(
-    schema: &Value,
-    options: impl Iterator<Item = &'a Param>,
-) -> Map<String, Value> {
-    let mut whole = schema.as_object().cloned().unwrap_or_default();
-    let mut properties = match whole.remove("properties") {
-        Some(Value::Object(properties)) => properties,
-        _ => Map::new(),
-    };
+pub fn with_options(schema: Value, options: &[Param]) -> Map<String, Value> {
+    let names: Vec<String> = options
+        .iter()
+        .map(|option| option_name(&schema, &option.name))
+        .collect();
     let mut required = schema["required"].as_array().cloned().unwrap_or_default();
-    for option in options {
-        let name = option_name(schema, &option.name);
+    let mut whole = into_object(schema);
+    let mut properties = whole
+        .remove("properties")
+        .map(into_object)
+        .unwrap_or_default();
+    for (option, name) in options.iter().zip(names) {
         if !option.is_optional() {
             required.push(json!(name));
         }
@@ -50,4 +50,11 @@ pub fn with_options<'a>(
         whole.insert("required".to_owned(), required.into());
     }
     whole
+}
+
+fn into_object(value: Value) -> Map<String, Value> {
+    match value {
+        Value::Object(fields) => fields,
+        _ => Map::new(),
+    }
 }

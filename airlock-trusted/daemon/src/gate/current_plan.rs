@@ -16,7 +16,7 @@ impl Gate {
         }
         let action = self.current_action(record)?;
         self.check_still_granted(record, action)?;
-        if let Some(rule) = self.denying_rule(record) {
+        if let Some(rule) = self.denying_rule(record, action) {
             return Err(format!(
                 "Since this was asked, {rule} denies it. Deny it, or change the rule."
             ));
@@ -65,8 +65,7 @@ impl Gate {
         }
     }
 
-    pub(super) fn denying_rule(&self, record: &Record) -> Option<String> {
-        let action = self.current_action(record).ok()?;
+    pub(super) fn denying_rule(&self, record: &Record, action: &Action) -> Option<String> {
         let ruling =
             self.settings
                 .policy

@@ -123,7 +123,8 @@ impl Gate {
 
     /// Gives the plan under the configuration in force. A request that a rule now denies ends here.
     pub(super) fn judge_again(&mut self, record: &mut Record) -> Result<AnyPlan, Rejection> {
-        let Some(rule) = self.denying_rule(record) else {
+        let action = self.current_action(record).ok();
+        let Some(rule) = action.and_then(|action| self.denying_rule(record, action)) else {
             return self
                 .current_plan(record)
                 .map_err(|obstacle| RejectionCode::Invalid.because(obstacle));

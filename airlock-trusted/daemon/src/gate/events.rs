@@ -78,7 +78,18 @@ impl Gate {
         std::mem::take(&mut self.events)
     }
 
+    /// Whether there are events to handle, or requests that wait for their turn.
+    pub fn has_work(&self) -> bool {
+        !self.events.is_empty() || !self.lineup.is_empty()
+    }
+
+    /// Whether a change was announced since this was last asked.
+    pub fn take_has_changed(&mut self) -> bool {
+        self.has_changed.take()
+    }
+
     pub fn announce(&self, change: Change) {
+        self.has_changed.set(true);
         self.announcer.announce(change);
     }
 

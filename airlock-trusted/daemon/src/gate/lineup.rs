@@ -86,6 +86,10 @@ impl Lineup {
             .collect()
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
     pub fn has_waiting(&self) -> bool {
         self.waiting().next().is_some()
     }

@@ -33,6 +33,7 @@ mod turns;
 mod verification;
 mod votes;
 
+use std::cell::Cell;
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
@@ -85,6 +86,7 @@ pub struct Gate {
     set_aside: BTreeMap<RequestId, RowFault>,
     events: Vec<Event>,
     announcer: Announcer,
+    has_changed: Cell<bool>,
 }
 
 /// An agent's connection. The agent's name comes from the socket that it reached, never from what it says.
@@ -121,6 +123,7 @@ impl Gate {
             set_aside: BTreeMap::new(),
             events: Vec::new(),
             announcer: Announcer::new(),
+            has_changed: Cell::new(false),
         };
         gate.recover()?;
         gate.reload(settings);

@@ -42,17 +42,25 @@ pub fn read_trusted(path: &Path, others: Others) -> Result<Zeroizing<String>, Ho
 /// Reads a small text file, and drops the byte order mark that some editors add.
 pub fn read_text(file: File, path: &Path) -> Result<Zeroizing<String>, HomeError> {
     let mut bytes = Zeroizing::new(Vec::with_capacity(4096));
+    let text = read_text_into(&mut bytes, file, path)?;
+    Ok(Zeroizing::new(text.to_owned()))
+}
+
+/// Works like [`read_text`] for a file that holds no secret. Wiping a large one takes longer than reading it.
+pub fn read_text_into<'a>(
+    buffer: &'a mut Vec<u8>,
+    file: File,
+    path: &Path,
+) -> Result<&'a str, HomeError> {
     let length = file
         .take(MIB as u64 + 1)
-        .read_to_end(&mut bytes)
+        .read_to_end(buffer)
         .map_err(at(path))?;
     if length > MIB {
         return Err(HomeError::TooLarge(path.to_owned()));
     }
-    let text = str::from_utf8(&bytes).map_err(|_| HomeError::NotText(path.to_owned()))?;
-    Ok(Zeroizing::new(
-        text.trim_start_matches('\u{feff}').to_owned(),
-    ))
+    let text = str::from_utf8(buffer).map_err(|_| HomeError::NotText(path.to_owned()))?;
+    Ok(text.trim_start_matches('\u{feff}'))
 }
 
 /// Creates a folder with exactly this mode, whatever the umask. One that exists is left as it is.

@@ -13,7 +13,7 @@ use airlock_proto::home::{CONFIG_FILE, REVIEWER_SOCKET, SIGNING_KEY};
 pub use draft::{Draft, write_file};
 pub use files::{
     Others, check_not_shared, check_program_not_shared, create_dir, open_trusted, read_text,
-    read_trusted,
+    read_text_into, read_trusted,
 };
 
 #[derive(Clone, Debug)]

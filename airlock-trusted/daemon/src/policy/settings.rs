@@ -1,7 +1,7 @@
 //! Everything that the owner has configured: the actions and the rules over them.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use airlock_proto::digest::Digest;
 use airlock_proto::ledger::Entry;
@@ -17,13 +17,28 @@ use crate::home::Home;
 pub struct Settings {
     pub registry: Arc<Registry>,
     pub policy: Policy,
-    catalogs: BTreeMap<String, Arc<[u8]>>,
+    catalogs: OnceLock<BTreeMap<String, Arc<[u8]>>>,
     config_digest: Digest,
 }
 
 impl Settings {
     pub fn load(home: &Home) -> Result<Self, ConfigError> {
         Self::from_source(home, &SourceFile::read(&home.config())?)
+    }
+
+    /// Works like [`Self::load`], and shares the settings before the last and slowest check: that of the catalogs' size.
+    pub(crate) fn load_and_share(
+        home: &Home,
+        share: impl FnOnce(Arc<Self>),
+    ) -> Result<Arc<Self>, ConfigError> {
+        let source = SourceFile::read(&home.config())?;
+        let settings = Arc::new(Self::compile(
+            Registry::from_source(home, &source)?,
+            &source,
+        )?);
+        share(settings.clone());
+        settings.check_catalogs(&source)?;
+        Ok(settings)
     }
 
     pub fn from_source(home: &Home, source: &SourceFile) -> Result<Self, ConfigError> {
@@ -41,19 +56,34 @@ impl Settings {
     }
 
     fn from_registry(registry: Registry, source: &SourceFile) -> Result<Self, ConfigError> {
-        let catalogs = registry.encode_catalogs(source)?;
+        let settings = Self::compile(registry, source)?;
+        settings.check_catalogs(source)?;
+        Ok(settings)
+    }
+
+    fn compile(registry: Registry, source: &SourceFile) -> Result<Self, ConfigError> {
         let policy = Policy::compile(&registry.config, registry.actions_by_name(), source)?;
         Ok(Self {
             registry: Arc::new(registry),
             policy,
-            catalogs,
+            catalogs: OnceLock::new(),
             config_digest: source.digest(),
         })
     }
 
+    fn check_catalogs(&self, source: &SourceFile) -> Result<(), ConfigError> {
+        let mut catalogs = self.catalogs().iter();
+        catalogs.try_for_each(|(agent, json)| self.registry.check_catalog(agent, json, source))
+    }
+
+    fn catalogs(&self) -> &BTreeMap<String, Arc<[u8]>> {
+        self.catalogs
+            .get_or_init(|| self.registry.encode_catalogs())
+    }
+
     /// The agent's catalog as JSON. It is empty for an agent that there isn't.
     pub fn catalog_json(&self, agent: &str) -> Arc<[u8]> {
-        self.catalogs.get(agent).cloned().unwrap_or_default()
+        self.catalogs().get(agent).cloned().unwrap_or_default()
     }
 
     /// Adds what an auditor needs to know of these settings to a ledger entry. The environment stays out.

@@ -1,14 +1,18 @@
 //! The gate and the accounts, which share one store and so one lock, and the steps that need both.
 
+use std::time::{Duration, Instant};
+
 use airlock_proto::passkey::Assertion;
 use airlock_proto::reviewer::{Bypass, BypassTerms, Enrolment, Rejection};
 
 use crate::auth::{Auth, AuthState, PassphraseHash, Permission, Reviewer};
-use crate::gate::Gate;
+use crate::gate::{Event, Gate};
 
 pub struct Core {
     pub gate: Gate,
     auth: AuthState,
+    /// When the task that follows the gate will look again by itself.
+    next_look: Option<Instant>,
 }
 
 impl Core {
@@ -16,6 +20,7 @@ impl Core {
         Self {
             gate,
             auth: AuthState::default(),
+            next_look: None,
         }
     }
 
@@ -27,6 +32,27 @@ impl Core {
     pub fn catch_up(&mut self) {
         self.auth().end_expired_invitations();
         self.gate.catch_up();
+    }
+
+    /// Gives the gate's events, and how long it is until the caller must look again.
+    pub(super) fn take_work(&mut self) -> (Option<Duration>, Vec<Event>) {
+        // The time is read before the gate's here, and after it below, so that one deadline never seems sooner than itself.
+        let now = Instant::now();
+        let due = self.gate.next_due();
+        self.next_look = due.map(|wait| now + wait);
+        (due, self.gate.take_events())
+    }
+
+    /// Whether the gate has changed in a way that can't wait for the next look.
+    pub(super) fn has_new_work(&mut self) -> bool {
+        if !self.gate.take_has_changed() {
+            return false;
+        }
+        let is_sooner = |wait| {
+            self.next_look
+                .is_none_or(|look| Instant::now() + wait < look)
+        };
+        self.gate.has_work() || self.gate.next_due().is_some_and(is_sooner)
     }
 
     pub fn log_out(&mut self, reviewer: &Reviewer) {

@@ -26,7 +26,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use airlock_proto::request::RequestId;
 use tokio::sync::broadcast::error::RecvError;
-use tokio::sync::{RwLock, Semaphore, broadcast};
+use tokio::sync::{Notify, RwLock, Semaphore, broadcast};
 use tokio_util::sync::CancellationToken;
 
 pub(crate) use self::agent_folder::AgentFolder;
@@ -58,6 +58,8 @@ struct Daemon {
     sockets: Sockets,
     executor: Executor,
     announcer: Announcer,
+    /// Wakes [`Self::follow_gate`].
+    new_work: Notify,
     /// Held for the length of a reload, so that two can't mix.
     reloading: Mutex<()>,
     agent_sockets: Mutex<BTreeMap<String, Arc<AgentSocket>>>,
@@ -95,7 +97,11 @@ impl Daemon {
     fn core<T>(&self, use_core: impl FnOnce(&mut Core) -> T) -> T {
         let mut core = lock(&self.core);
         core.catch_up();
-        use_core(&mut core)
+        let value = use_core(&mut core);
+        if core.has_new_work() {
+            self.new_work.notify_one();
+        }
+        value
     }
 
     fn gate<T>(&self, use_gate: impl FnOnce(&mut Gate) -> T) -> T {

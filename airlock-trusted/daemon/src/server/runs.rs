@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use tokio::sync::OwnedRwLockReadGuard;
 
-use super::{Daemon, Sockets};
+use super::{Core, Daemon, Sockets};
 use crate::exec::{Ended, push};
 use crate::gate::{Change, Event, Gate};
 use crate::store::Permit;
@@ -37,11 +37,16 @@ impl Daemon {
                 Ended::Locally(output) => daemon.gate(|gate| gate.finish_with_output(id, output)),
                 Ended::Credentialed(outcome) => {
                     let cause = outcome.details.cause;
-                    daemon.gate(|gate| gate.finish(id, outcome));
+                    let awaits_verdict = daemon.gate(|gate| {
+                        gate.finish(id, outcome);
+                        gate.awaits_verdict(id)
+                    });
                     drop(share);
                     daemon.recheck_gh_login_after(cause);
-                    daemon.await_turn_to_verify(id).await;
-                    daemon.verify_first(id);
+                    if awaits_verdict {
+                        daemon.await_turn_to_verify(id).await;
+                        daemon.verify_first(id);
+                    }
                 }
             }
         });
@@ -58,10 +63,9 @@ impl Daemon {
 
     /// Wakes the gate when a write or a turn is due, and handles its events. With nothing open, this sets no timer.
     pub(super) async fn follow_gate(self: Arc<Self>) {
-        let mut changes = self.subscribe();
         loop {
-            let changed = changes.next(|change| !matches!(change, Change::ReviewersOnline));
-            let (due, events) = self.gate(|gate| (gate.next_due(), gate.take_events()));
+            let (due, events) = self.core(Core::take_work);
+            let changed = self.new_work.notified();
             for event in events {
                 self.handle(event);
             }

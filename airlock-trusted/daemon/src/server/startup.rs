@@ -1,7 +1,7 @@
 //! Starts and stops the daemon.
 
 use std::panic::resume_unwind;
-use std::sync::Arc;
+use std::sync::{Arc, mpsc};
 use std::time::Duration;
 use std::{io, thread};
 
@@ -15,7 +15,7 @@ use super::{Core, Daemon, ServePage, SocketFile, lock};
 use crate::config::ConfigError;
 use crate::exec::push;
 use crate::gate::Gate;
-use crate::home::{Home, HomeError};
+use crate::home::{Home, HomeError, HomeLock};
 use crate::os::{self, SystemClock};
 use crate::policy::Settings;
 use crate::store::{Store, StoreError};
@@ -122,21 +122,15 @@ impl Daemon {
     fn open(home: &Home, sockets: Sockets) -> Result<Self, StartError> {
         home.require_set_up()?;
         let home_lock = home.lock()?;
-        // Opening the store mostly waits for the disk, and loading the settings for the processor.
-        let (settings, store) = thread::scope(|scope| {
-            let loading = scope.spawn(|| Settings::load(home));
-            let store = Store::open(home, home_lock);
-            (loading.join(), store)
+        // Opening the gate mostly waits for the disk, and loading the settings for the processor.
+        let (share, shared) = mpsc::channel();
+        let (settings, opened) = thread::scope(|scope| {
+            let opening = scope.spawn(|| open_gate(home, home_lock, shared));
+            let settings = Settings::load_and_share(home, move |settings| _ = share.send(settings));
+            (settings, opening.join())
         });
-        let settings = Arc::new(settings.unwrap_or_else(|panic| resume_unwind(panic))?);
-        let store = store?;
-
-        for (name, _) in store.accounts()?.faulty {
-            tracing::error!(reviewer = ?name, "the stored account can't be used and is set aside; run `airlock-trusted doctor`");
-        }
-        let public_key_pem = store.public_key_pem()?;
-        let mut gate = Gate::open(store, settings.clone(), Box::new(SystemClock))?;
-        push::sweep(home, &gate.open_preparations()?);
+        let settings = settings?;
+        let (gate, public_key_pem) = opened.unwrap_or_else(|panic| resume_unwind(panic))?;
         Ok(Self {
             announcer: gate.announcer(),
             core: Core::new(gate).into(),
@@ -144,6 +138,7 @@ impl Daemon {
             public_key_pem,
             sockets,
             executor: Default::default(),
+            new_work: Default::default(),
             reloading: Default::default(),
             agent_sockets: Default::default(),
             reviewer_socket: Default::default(),
@@ -162,6 +157,23 @@ impl Daemon {
             stop_runs: CancellationToken::new(),
         })
     }
+}
+
+/// Also gives the public key in PEM form. If no settings come, nothing is written.
+fn open_gate(
+    home: &Home,
+    lock: HomeLock,
+    settings: mpsc::Receiver<Arc<Settings>>,
+) -> Result<(Gate, String), StartError> {
+    let store = Store::open(home, lock)?;
+    for (name, _) in store.accounts()?.faulty {
+        tracing::error!(reviewer = ?name, "the stored account can't be used and is set aside; run `airlock-trusted doctor`");
+    }
+    let public_key_pem = store.public_key_pem()?;
+    let settings = settings.recv().map_err(io::Error::other)?;
+    let mut gate = Gate::open(store, settings, Box::new(SystemClock))?;
+    push::sweep(home, &gate.open_preparations()?);
+    Ok((gate, public_key_pem))
 }
 
 /// While one thread waits for the disk, the other keeps reading and answering.

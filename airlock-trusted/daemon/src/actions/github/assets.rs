@@ -36,7 +36,8 @@ pub(super) fn action() -> Action {
             Param::required("path", ParamKind::Path, "The file"),
             Param::optional("name", ParamKind::Text, "Default: the file's own"),
             Param::optional("sha256", ParamKind::Digest, "Refuses any other content"),
-        ],
+        ]
+        .into(),
         destructive: false,
         same_effect: None,
         behaviour: Behaviour::Upload,

@@ -133,7 +133,7 @@ fn action<O: Operation + DeserializeOwned + 'static>(
         name: format!("github.{name}"),
         version: 1,
         description: description.to_owned(),
-        params,
+        params: params.into(),
         destructive: false,
         same_effect: None,
         behaviour: Behaviour::GitHub(parse),

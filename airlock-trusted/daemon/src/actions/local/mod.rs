@@ -71,7 +71,7 @@ fn action(name: &str, description: &str, params: Vec<Param>, local: Local) -> Ac
         name: name.to_owned(),
         version: 1,
         description: description.to_owned(),
-        params,
+        params: params.into(),
         destructive: local.traits.destructive,
         same_effect: None,
         behaviour: Behaviour::Local(local),

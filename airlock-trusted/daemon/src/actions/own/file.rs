@@ -118,7 +118,7 @@ pub fn read(path: &Path, earlier: &[Action], host: &Host) -> Result<Action, Conf
         name,
         version: file.version.unwrap_or(1),
         description,
-        params,
+        params: params.into(),
         // Only the owner knows what the program does.
         destructive: !file.read_only,
         same_effect: None,

@@ -1,6 +1,7 @@
 //! Defines a parameter of an action, and what it means to leave it out.
 
 mod kind;
+mod list;
 mod name_pattern;
 mod object;
 
@@ -9,6 +10,7 @@ use serde_json::{Value, json};
 
 pub use self::kind::ParamKind;
 pub(super) use self::kind::text;
+pub use self::list::Params;
 pub use self::name_pattern::NamePattern;
 pub(super) use self::object::object_schema;
 use crate::config::Host;

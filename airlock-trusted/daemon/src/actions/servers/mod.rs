@@ -2,6 +2,7 @@
 
 mod arguments;
 mod launch;
+mod ledger;
 mod names;
 mod pin;
 mod schema;
@@ -16,7 +17,6 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use airlock_proto::digest::Digest;
-use serde_json::{Value, json};
 
 pub use self::pin::{Difference, Pin, Tool};
 pub(super) use self::tool_action::ToolAction;
@@ -169,26 +169,5 @@ impl Registry {
             }
         }
         Ok(())
-    }
-
-    /// Lists the servers with their pinned tools, for the ledger.
-    pub fn pinned_servers(&self) -> Vec<Value> {
-        let describe = |server: &Server| {
-            let tools = server.offered_tools().map(|tool| {
-                json!({
-                    "name": tool.name,
-                    "action": server.action_name(&tool.name),
-                    "digest": tool.digest(),
-                    "read_only": server.is_read_only(&tool.name),
-                })
-            });
-            json!({
-                "name": server.name,
-                "executable": server.launch.command.executable.to_string_lossy(),
-                "sandbox": server.launch.sandbox.is_some(),
-                "tools": tools.collect::<Vec<_>>(),
-            })
-        };
-        self.servers().map(describe).collect()
     }
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use airlock_proto::catalog::{BATCH_TOOL, OBSERVING_TOOLS, tool_name};
+use airlock_proto::catalog::{BATCH_TOOL, OBSERVING_TOOLS, is_tool_of, tool_name};
 use airlock_proto::text::excerpt;
 
 use super::{Server, Tool};
@@ -37,30 +37,32 @@ pub fn check<'a>(
     tools: impl IntoIterator<Item = &'a Tool>,
     others: impl Iterator<Item = &'a Action>,
 ) -> Result<(), String> {
-    let mut taken: BTreeMap<String, String> = others
-        .map(|action| {
-            (
-                tool_name(&action.name),
-                format!("the action {}", action.name),
-            )
-        })
-        .collect();
-    for own in OBSERVING_TOOLS.into_iter().chain([BATCH_TOOL]) {
-        taken.insert(own.to_owned(), "one of Airlock's own tools".to_owned());
-    }
+    let others = Vec::from_iter(others);
+    let mut earlier: BTreeMap<String, &Tool> = BTreeMap::new();
     for tool in tools {
         let name = tool_name(&server.action_name(&tool.name));
-        let shown = excerpt(&tool.name);
+
         let problem = if name.len() > MAX_CHARS {
             format!(
                 "would have a name of {} characters, and models take at most {MAX_CHARS}",
                 name.len()
             )
-        } else if let Some(holder) = taken.insert(name.clone(), format!("its tool {shown}")) {
-            format!("would be called {name}, and so is {holder}")
+        } else if name == BATCH_TOOL || OBSERVING_TOOLS.contains(&name.as_str()) {
+            format!("would be called {name}, and so is one of Airlock's own tools")
+        } else if let Some(other) = others.iter().find(|other| is_tool_of(&name, &other.name)) {
+            format!(
+                "would be called {name}, and so is the action {}",
+                other.name
+            )
+        } else if let Some(other) = earlier.insert(name.clone(), tool) {
+            format!(
+                "would be called {name}, and so is its tool {}",
+                excerpt(&other.name)
+            )
         } else {
             continue;
         };
+        let shown = excerpt(&tool.name);
         return Err(format!(
             "the tool {shown} of the server {0} {problem}. Give it another name with `--rename TOOL=NAME` in \
              `server add`, which in config.toml is `rename = {{ {shown} = \"NAME\" }}`. Or take only other tools, or \

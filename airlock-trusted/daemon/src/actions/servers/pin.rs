@@ -30,26 +30,24 @@ pub struct Tool {
     pub name: String,
     digest: Digest,
     hints_read_only: bool,
-    description: String,
-    input_schema: Arc<Value>,
-    /// The whole tool as compact JSON with sorted keys. As a tree it would take many times the memory, and the
-    /// daemon needs only the fields above.
-    json: Box<str>,
+    description: Arc<str>,
+    /// The whole tool as compact JSON with sorted keys. As a tree it would take many times the memory.
+    json: Arc<str>,
 }
 
 impl TryFrom<Map<String, Value>> for Tool {
     type Error = &'static str;
 
     fn try_from(fields: Map<String, Value>) -> Result<Self, Self::Error> {
-        let mut whole = Value::Object(fields);
+        let whole = Value::Object(fields);
         let json = serde_json::to_string(&whole).map_err(|_| "a tool can't be written as JSON")?;
         let name = whole["name"].as_str().filter(|name| !name.is_empty());
         Ok(Self {
             name: name.ok_or("a tool has no name")?.to_owned(),
             digest: Digest::of_bytes(json.as_bytes()),
             hints_read_only: whole["annotations"]["readOnlyHint"] == true,
-            description: whole["description"].as_str().unwrap_or_default().to_owned(),
-            input_schema: Arc::new(whole["inputSchema"].take()),
+            description: whole["description"].as_str().unwrap_or_default().into(),
+
             json: json.into(),
         })
     }
@@ -108,8 +106,13 @@ impl Tool {
         self.digest
     }
 
-    pub(super) fn input_schema(&self) -> &Arc<Value> {
-        &self.input_schema
+    pub(super) fn parse_input_schema(&self) -> Value {
+        #[derive(Deserialize)]
+        #[serde(rename_all = "camelCase")]
+        struct Wanted {
+            input_schema: Value,
+        }
+        serde_json::from_str(&self.json).map_or(Value::Null, |tool: Wanted| tool.input_schema)
     }
 }
 
@@ -129,7 +132,7 @@ impl Pin {
         for same_name in listed.chunk_by(|a, b| a.name == b.name) {
             let tool = &same_name[0];
             let checked = match same_name {
-                [_] => Schema::compile(tool.input_schema()).map(drop),
+                [_] => Schema::compile(&tool.parse_input_schema()).map(drop),
                 _ => Err("the server lists it more than once".to_owned()),
             };
             match checked {
@@ -152,8 +155,10 @@ impl Pin {
             return Ok(None);
         }
         home::open_trusted(&home.pins(), Others::MayRead)?;
-        let text = home::read_trusted(&path, Others::MayRead)?;
-        serde_json::from_str(&text).map(Some).map_err(|error| ConfigError::Invalid {
+        let mut buffer = Vec::new();
+        let file = home::open_trusted(&path, Others::MayRead)?;
+        let text = home::read_text_into(&mut buffer, file, &path)?;
+        serde_json::from_str(text).map(Some).map_err(|error| ConfigError::Invalid {
             path,
             line: error.line(),
             cause: format!("this pin is damaged. Remove the file, and run `airlock-trusted server trust {server}`"),

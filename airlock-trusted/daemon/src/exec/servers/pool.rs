@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use airlock_proto::cause::Cause;
 use airlock_proto::digest::Digest;
 use airlock_proto::reviewer::AttemptCode;
-use tokio::sync::Notify;
+
 use tokio_util::sync::CancellationToken;
 
 use super::ServerError;
@@ -40,7 +40,7 @@ struct Slot {
 struct Running {
     connection: Connection,
     launch: Launch,
-    used: Notify,
+    last_used: Mutex<Instant>,
     /// Once this is cancelled, it gets no new call.
     retired: CancellationToken,
 }
@@ -90,7 +90,7 @@ impl Pool {
         let answered = stop
             .run_until_cancelled(running.connection.call(call, timeout))
             .await;
-        running.used.notify_one();
+        *lock(&running.last_used) = Instant::now();
         match answered {
             Some(Ok(answer)) => Outcome::answered(answer),
             Some(Err(error)) => {
@@ -235,7 +235,7 @@ impl Slot {
         let running = Arc::new(Running {
             connection: Connection::open(&launch, registry, None).await?,
             launch,
-            used: Notify::new(),
+            last_used: Instant::now().into(),
             retired: CancellationToken::new(),
         });
         *lock(&self.latest) = Some((
@@ -266,12 +266,15 @@ impl Running {
 }
 
 async fn keep_until_idle(running: Arc<Running>, idle_time: Duration) {
+    let mut wait = idle_time;
     loop {
         tokio::select! {
-            () = running.used.notified() => {}
-            () = tokio::time::sleep(idle_time) => {
-                if Arc::strong_count(&running) == 1 {
-                    break;
+            () = tokio::time::sleep(wait) => {
+                let is_in_use = Arc::strong_count(&running) > 1;
+                match idle_time.checked_sub(lock(&running.last_used).elapsed()) {
+                    Some(rest) => wait = rest,
+                    None if is_in_use => wait = idle_time,
+                    None => break,
                 }
             }
             () = running.retired.cancelled() => break,

@@ -43,7 +43,8 @@ pub(super) fn actions() -> Vec<Action> {
                 "After an amend or a rebase: the full id of the head to overwrite",
             )
             .added_later(),
-        ],
+        ]
+        .into(),
         destructive: true,
         same_effect: None,
         behaviour: Behaviour::Push,
@@ -56,7 +57,8 @@ pub(super) fn actions() -> Vec<Action> {
             repo_param(),
             Param::required("tag", NameKind::Tag, ""),
             path(),
-        ],
+        ]
+        .into(),
         destructive: false,
         same_effect: None,
         behaviour: Behaviour::Push,
