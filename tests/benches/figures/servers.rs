@@ -71,11 +71,14 @@ pub fn call() {
 /// Compares a daemon that has four real servers, of which none was called, with one that has none.
 pub fn idle() {
     let gates = [Gate::start(), with_real_servers()].map(RefCell::new);
+    gates.iter().for_each(|gate| gate.borrow_mut().stop());
+    // Each is stopped at once, or its check of `gh`'s login would take a core from the other's start.
     let restart = |gate: &RefCell<Gate>| {
         let mut gate = gate.borrow_mut();
-        gate.stop();
         let mut serve = gate.command("airlock-trusted");
-        timed(|| gate.serve_as_configured(serve.arg("serve")))
+        let took = timed(|| gate.serve_as_configured(serve.arg("serve")));
+        gate.stop();
+        took
     };
     let medians = compare(
         100,
@@ -86,7 +89,10 @@ pub fn idle() {
     );
     target(medians[1], medians[0].mul_f64(1.1));
 
-    let gates = gates.map(RefCell::into_inner);
+    let mut gates = gates.map(RefCell::into_inner);
+    for gate in &mut gates {
+        gate.serve_as_configured(gate.command("airlock-trusted").arg("serve"));
+    }
     let greet = |gate: &Gate| Lines::time_to_greet(&mut gate.command("airlock-mcp"));
     let medians = compare(
         300,
