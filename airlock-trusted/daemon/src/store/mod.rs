@@ -94,8 +94,13 @@ impl Store {
     }
 
     fn with(db: Connection, key: DeviceKey, lock: HomeLock) -> Result<Self, StoreError> {
+        // The history's pages are read once, so they reuse a few buffers.
+        db.pragma_update(None, "cache_size", -32)?;
+        let account_history = AccountHistory::read(&db)?;
+        // A cache of 512 KiB is enough, since the kernel caches the file as well.
+        db.pragma_update(None, "cache_size", -512)?;
         let store = Self {
-            account_history: AccountHistory::read(&db)?,
+            account_history,
             last_row: LastRow::new(&db)?,
             open_files: OpenFiles::of(&db),
             db,
@@ -188,8 +193,7 @@ fn prepare_for_writing(db: &mut Connection) -> Result<(), StoreError> {
     db.pragma_update(None, "synchronous", "FULL")?;
     // The log stays near 4 MiB unless a long read keeps it from being reused. Afterwards it is cut back to this.
     db.pragma_update(None, "journal_size_limit", 8 << 20)?;
-    // A cache of 512 KiB is enough, since the kernel caches the file as well.
-    db.pragma_update(None, "cache_size", -512)?;
+
     // Otherwise a query is compiled again for each value that is bound to it.
     db.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true)?;
     // Airlock has no triggers. One that someone added could edit a row unnoticed, since it runs on this connection.
