@@ -1,11 +1,16 @@
 //! Tests `airlock-mcp` as a harness sees it.
 
-use std::fs;
+use std::fs::{self, File};
+use std::io::Write;
+use std::net::Shutdown;
+use std::os::fd::OwnedFd;
+use std::os::unix::net::UnixStream;
 
 use airlock_proto::limits::FRAME_BYTES;
 use airlock_proto::message::Ask;
 use airlock_proto::request::{RequestId, State};
 use airlock_tests::{Gate, Generation, Mcp, Signal, collaborator};
+use rustix::fs::{OFlags, fcntl_getfl};
 use serde_json::{Value, json};
 
 const ADD: &str = "github_add_collaborator";
@@ -406,6 +411,36 @@ fn no_state_is_reported_without_a_receipt_that_the_key_proves() {
             .len(),
         1
     );
+}
+
+/// Node gives its children a socket, and a person may try the server with a file.
+#[test]
+fn the_input_may_be_a_socket_or_a_file_and_is_left_in_blocking_mode() {
+    let gate = Gate::start();
+    let client = json!({"name": "test", "version": "1"});
+    let greeting =
+        json!({"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": client});
+    let lines = [
+        json!({"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": greeting}),
+        json!({"jsonrpc": "2.0", "method": "notifications/initialized"}),
+        json!({"jsonrpc": "2.0", "id": 2, "method": "ping"}),
+    ]
+    .map(|message| format!("{message}\n"))
+    .concat();
+    let (mut ours, theirs) = UnixStream::pair().unwrap();
+    ours.write_all(lines.as_bytes()).unwrap();
+    ours.shutdown(Shutdown::Write).unwrap();
+    let file = File::open(gate.file("calls", lines)).unwrap();
+
+    for input in [OwnedFd::from(theirs), OwnedFd::from(file)] {
+        let mut server = gate.command("airlock-mcp");
+        let output = server.stdin(input.try_clone().unwrap()).output().unwrap();
+        assert!(output.status.success(), "{output:?}");
+        let answers = serde_json::Deserializer::from_slice(&output.stdout).into_iter::<Value>();
+        let answered: Vec<Value> = answers.map(|answer| answer.unwrap()["id"].take()).collect();
+        assert_eq!(answered, [1, 2]);
+        assert!(!fcntl_getfl(&input).unwrap().contains(OFlags::NONBLOCK));
+    }
 }
 
 #[test]

@@ -5,6 +5,7 @@ use std::fmt::Debug;
 
 use airlock_daemon::model::Prepared;
 use airlock_daemon::policy::Settings;
+use airlock_proto::digest::canonical_json;
 use airlock_proto::frame::{self, FrameError};
 use airlock_proto::limits::FRAME_DEPTH;
 use airlock_proto::message::{Answer, Ask, Call, ErrorCode};
@@ -96,6 +97,27 @@ fn depth(value: &Value) -> usize {
         Value::Object(fields) => 1 + fields.values().map(depth).max().unwrap_or(0),
         _ => 0,
     }
+}
+
+#[test]
+fn canonical_json_is_what_another_implementation_writes() {
+    // In UTF-16 the last of these sorts before the one in front of it, and in UTF-8 after.
+    let name = prop_oneof![text(), "[a\u{e000}\u{1f600}]{1,2}"];
+    let near_exact_limit =
+        (-2..=2_i64, select(&[1, -1][..])).prop_map(|(off, sign)| ((1 << 53) + off) * sign);
+    let field = prop_oneof![
+        value(),
+        any::<f64>().prop_map(Value::from),
+        near_exact_limit.prop_map(Value::from),
+    ];
+    holds(2000, btree_map(name, field, 0..6), |fields| {
+        let expected = serde_json_canonicalizer::to_string(&fields).unwrap();
+        prop_assert_eq!(
+            String::from_utf8(canonical_json(&fields)).unwrap(),
+            expected
+        );
+        Ok(())
+    });
 }
 
 #[test]
