@@ -29,7 +29,9 @@ fn write(value: &Value, json: &mut Vec<u8>) -> serde_json::Result<()> {
             fields.sort_by(|(a, _), (b, _)| a.encode_utf16().cmp(b.encode_utf16()));
             json.push(b'{');
             for (position, (name, field)) in fields.into_iter().enumerate() {
-                json.extend((position > 0).then_some(b','));
+                if position > 0 {
+                    json.push(b',');
+                }
                 serde_json::to_writer(&mut *json, name)?;
                 json.push(b':');
                 write(field, json)?;
@@ -39,7 +41,9 @@ fn write(value: &Value, json: &mut Vec<u8>) -> serde_json::Result<()> {
         Value::Array(items) => {
             json.push(b'[');
             for (position, item) in items.iter().enumerate() {
-                json.extend((position > 0).then_some(b','));
+                if position > 0 {
+                    json.push(b',');
+                }
                 write(item, json)?;
             }
             json.push(b']');

@@ -18,11 +18,14 @@ pub struct Stdin {
 }
 
 impl Stdin {
-    pub fn new() -> Self {
-        let copy = io::stdin().as_fd().try_clone_to_owned();
-        Self {
-            watched: copy.and_then(pipe::Receiver::from_owned_fd_unchecked).ok(),
-        }
+    pub fn new() -> io::Result<Self> {
+        let copy = io::stdin().as_fd().try_clone_to_owned()?;
+        let watched = match pipe::Receiver::from_owned_fd_unchecked(copy) {
+            Ok(watched) => Some(watched),
+            Err(error) if error.kind() == io::ErrorKind::PermissionDenied => None,
+            Err(error) => return Err(error),
+        };
+        Ok(Self { watched })
     }
 }
 

@@ -45,7 +45,7 @@ async fn read_messages(
     sender: &mpsc::Sender<ClientJsonRpcMessage>,
     turn: Arc<Mutex<()>>,
 ) -> io::Result<()> {
-    let mut input = BufReader::new(Stdin::new());
+    let mut input = BufReader::new(Stdin::new()?);
     while let Some(line) = client_input::read(&mut input).await? {
         match line {
             Line::Message(message) => sender

@@ -17,6 +17,20 @@ pub const ASSERTION: &str = "assertion";
 /// The kind of the entry that records that one reviewer approved one plan.
 pub const VOTE: &str = "vote";
 
+const OWN_FIELDS: [&str; 11] = [
+    "version",
+    "seq",
+    "prev",
+    "at",
+    "kind",
+    "request_id",
+    "request_digest",
+    "plan_digest",
+    "source",
+    "reviewer",
+    "rule",
+];
+
 named_enum! {
     /// Who or what caused an entry.
     Source {
@@ -80,8 +94,9 @@ impl Entry {
         }
     }
 
-    /// Adds a detail, unless it is null.
+    /// Adds a detail, unless it is null. Its name must not be that of one of the entry's own fields.
     pub fn with(mut self, name: &str, value: impl Serialize) -> Self {
+        debug_assert!(!OWN_FIELDS.contains(&name), "{name} would replace a field");
         let value = serde_json::json!(value);
         if !value.is_null() {
             self.details.insert(name.to_owned(), value);

@@ -18,6 +18,9 @@ use crate::config::{ConfigError, SourceFile};
 const WRAPPING_DEPTH: usize = 3;
 const WRAPPING_VALUES: usize = 4;
 const WRAPPING_BYTES: usize = 64;
+/// About the most that Airlock's options and marks add to a tool.
+const VALUES_ADDED_TO_A_TOOL: usize = 64;
+const BYTES_ADDED_TO_A_TOOL: usize = 1024;
 
 impl Registry {
     pub fn catalog(&self, agent: &str) -> Catalog {
@@ -25,33 +28,46 @@ impl Registry {
     }
 
     pub(crate) fn encode_catalogs(&self) -> BTreeMap<String, Arc<[u8]>> {
-        let encode = |agent: &str| {
-            let catalog = self.catalog_of(agent, OneAtATime(self, agent));
-            let json = serde_json::to_vec(&catalog).unwrap_or_default();
-            (agent.to_owned(), json.into())
-        };
+        let encode = |agent: &str| (agent.to_owned(), self.encode_catalog(agent).into());
         self.agent_names().into_iter().map(encode).collect()
     }
 
     /// Only servers bring tools by the hundred, so the error names those.
-    pub(crate) fn check_catalog(
-        &self,
-        agent: &str,
-        json: &[u8],
-        source: &SourceFile,
-    ) -> Result<(), ConfigError> {
-        let servers: BTreeSet<&str> = self.held_by(agent).filter_map(Action::server).collect();
-        if let Some(grant) = self.agent(agent).and_then(|agent| agent.actions.first())
-            && !servers.is_empty()
-            && !fits_in_a_frame(json)
-        {
-            let cause = format!(
-                "agent {agent} would hold more tools than can be listed to it. Narrow `tools` (`--tool` in `server add`) for some of these servers: {}",
-                Vec::from_iter(servers).join(", ")
-            );
-            return Err(source.error(grant.span(), cause));
+    pub(crate) fn check_catalogs(&self, source: &SourceFile) -> Result<(), ConfigError> {
+        for (name, agent) in &self.config.agents {
+            if let Some(grant) = agent.actions.first()
+                && self.tools_may_fill_half_a_frame(name)
+                && !fits_in_a_frame(&self.encode_catalog(name))
+            {
+                let servers: BTreeSet<&str> =
+                    self.held_by(name).filter_map(Action::server).collect();
+                let cause = format!(
+                    "agent {name} would hold more tools than can be listed to it. Narrow `tools` (`--tool` in `server add`) for some of these servers: {}",
+                    Vec::from_iter(servers).join(", ")
+                );
+                return Err(source.error(grant.span(), cause));
+            }
         }
         Ok(())
+    }
+
+    /// This overestimates, and is far quicker than encoding the catalog. The other half is for the other actions.
+    fn tools_may_fill_half_a_frame(&self, agent: &str) -> bool {
+        let mut bytes = 0;
+        let mut values = 0;
+        for tool in self.held_by(agent).filter_map(Action::tool) {
+            let json = tool.pinned().json();
+            let separators = json
+                .bytes()
+                .filter(|byte| matches!(byte, b'[' | b'{' | b','));
+            bytes += json.len() + BYTES_ADDED_TO_A_TOOL;
+            values += separators.count() + VALUES_ADDED_TO_A_TOOL;
+        }
+        bytes > FRAME_BYTES / 2 || values > FRAME_VALUES / 2
+    }
+
+    fn encode_catalog(&self, agent: &str) -> Vec<u8> {
+        serde_json::to_vec(&self.catalog_of(agent, OneAtATime(self, agent))).unwrap_or_default()
     }
 
     fn catalog_of<Actions>(&self, agent: &str, actions: Actions) -> Catalog<Actions> {
@@ -88,7 +104,7 @@ impl Action {
     }
 
     fn spec_of_tool(&self, tool: &ToolAction) -> ActionSpec {
-        let schema = tool.parse_input_schema();
+        let schema = tool.pinned().parse_input_schema();
         let read_only = self.properties().read_only;
         ActionSpec {
             name: self.name.clone(),

@@ -20,7 +20,7 @@ pub struct Registry {
     pub(super) actions: BTreeMap<String, Action>,
     pub(super) servers: BTreeMap<String, Server>,
     pub(super) folder_access: BTreeMap<String, FolderAccess>,
-    /// The names of the actions that each agent holds.
+    /// The names of the actions that each agent holds. It is filled last, since it depends on the folders.
     held: BTreeMap<String, HashSet<String>>,
 }
 

@@ -7,7 +7,6 @@ use std::path::{Path, PathBuf};
 
 use airlock_proto::home::expand_tilde;
 use airlock_proto::text::excerpt;
-
 use serde::{Deserialize, Serialize};
 
 pub type Environment = BTreeMap<VariableName, String>;

@@ -78,7 +78,7 @@ impl Gate {
         std::mem::take(&mut self.events)
     }
 
-    /// Whether there are events to handle, or requests that wait for their turn.
+    /// Whether there are events to handle, or groups in the lineup. Even one that has ended must still be removed.
     pub fn has_work(&self) -> bool {
         !self.events.is_empty() || !self.lineup.is_empty()
     }

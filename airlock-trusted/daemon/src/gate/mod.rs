@@ -86,6 +86,7 @@ pub struct Gate {
     set_aside: BTreeMap<RequestId, RowFault>,
     events: Vec<Event>,
     announcer: Announcer,
+    /// Whether a change was announced since the server last asked.
     has_changed: Cell<bool>,
 }
 

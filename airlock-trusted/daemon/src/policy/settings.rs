@@ -26,21 +26,6 @@ impl Settings {
         Self::from_source(home, &SourceFile::read(&home.config())?)
     }
 
-    /// Works like [`Self::load`], and shares the settings before the last and slowest check: that of the catalogs' size.
-    pub(crate) fn load_and_share(
-        home: &Home,
-        share: impl FnOnce(Arc<Self>),
-    ) -> Result<Arc<Self>, ConfigError> {
-        let source = SourceFile::read(&home.config())?;
-        let settings = Arc::new(Self::compile(
-            Registry::from_source(home, &source)?,
-            &source,
-        )?);
-        share(settings.clone());
-        settings.check_catalogs(&source)?;
-        Ok(settings)
-    }
-
     pub fn from_source(home: &Home, source: &SourceFile) -> Result<Self, ConfigError> {
         Self::from_registry(Registry::from_source(home, source)?, source)
     }
@@ -56,12 +41,7 @@ impl Settings {
     }
 
     fn from_registry(registry: Registry, source: &SourceFile) -> Result<Self, ConfigError> {
-        let settings = Self::compile(registry, source)?;
-        settings.check_catalogs(source)?;
-        Ok(settings)
-    }
-
-    fn compile(registry: Registry, source: &SourceFile) -> Result<Self, ConfigError> {
+        registry.check_catalogs(source)?;
         let policy = Policy::compile(&registry.config, registry.actions_by_name(), source)?;
         Ok(Self {
             registry: Arc::new(registry),
@@ -71,12 +51,8 @@ impl Settings {
         })
     }
 
-    fn check_catalogs(&self, source: &SourceFile) -> Result<(), ConfigError> {
-        let mut catalogs = self.catalogs().iter();
-        catalogs.try_for_each(|(agent, json)| self.registry.check_catalog(agent, json, source))
-    }
-
-    fn catalogs(&self) -> &BTreeMap<String, Arc<[u8]>> {
+    /// They are encoded when they are first needed.
+    pub(crate) fn catalogs(&self) -> &BTreeMap<String, Arc<[u8]>> {
         self.catalogs
             .get_or_init(|| self.registry.encode_catalogs())
     }

@@ -36,15 +36,15 @@ impl Core {
 
     /// Gives the gate's events, and how long it is until the caller must look again.
     pub(super) fn take_work(&mut self) -> (Option<Duration>, Vec<Event>) {
-        // The time is read before the gate's here, and after it below, so that one deadline never seems sooner than itself.
+        // Reading the time first errs on the early side, so that a deadline never seems sooner than itself.
         let now = Instant::now();
         let due = self.gate.next_due();
         self.next_look = due.map(|wait| now + wait);
         (due, self.gate.take_events())
     }
 
-    /// Whether the gate has changed in a way that can't wait for the next look.
-    pub(super) fn has_new_work(&mut self) -> bool {
+    /// Whether the gate has changed, since this was last asked, in a way that can't wait for the next look.
+    pub(super) fn take_need_to_look(&mut self) -> bool {
         if !self.gate.take_has_changed() {
             return false;
         }

@@ -98,7 +98,7 @@ impl Daemon {
         let mut core = lock(&self.core);
         core.catch_up();
         let value = use_core(&mut core);
-        if core.has_new_work() {
+        if core.take_need_to_look() {
             self.new_work.notify_one();
         }
         value
@@ -128,6 +128,7 @@ impl Daemon {
         Changes(self.announcer.subscribe_to_setup())
     }
 
+    /// This is for a change outside the gate. Unlike the gate's own, it doesn't wake [`Self::follow_gate`].
     fn announce(&self, change: Change) {
         self.announcer.announce(change);
     }

@@ -65,14 +65,14 @@ impl Daemon {
     pub(super) async fn follow_gate(self: Arc<Self>) {
         loop {
             let (due, events) = self.core(Core::take_work);
-            let changed = self.new_work.notified();
+            let new_work = self.new_work.notified();
             for event in events {
                 self.handle(event);
             }
             self.start_queued();
             match due {
-                Some(wait) => drop(tokio::time::timeout(wait, changed).await),
-                None => changed.await,
+                Some(wait) => drop(tokio::time::timeout(wait, new_work).await),
+                None => new_work.await,
             }
         }
     }

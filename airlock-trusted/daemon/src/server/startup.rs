@@ -126,7 +126,7 @@ impl Daemon {
         let (share, shared) = mpsc::channel();
         let (settings, opened) = thread::scope(|scope| {
             let opening = scope.spawn(|| open_gate(home, home_lock, shared));
-            let settings = Settings::load_and_share(home, move |settings| _ = share.send(settings));
+            let settings = load_settings(home, share);
             (settings, opening.join())
         });
         let settings = settings?;
@@ -157,6 +157,18 @@ impl Daemon {
             stop_runs: CancellationToken::new(),
         })
     }
+}
+
+/// Shares the settings once they have passed every check, and encodes the catalogs while the gate records them.
+fn load_settings(
+    home: &Home,
+    share: mpsc::Sender<Arc<Settings>>,
+) -> Result<Arc<Settings>, ConfigError> {
+    let settings = Arc::new(Settings::load(home)?);
+    // An error only means that the store could not be opened.
+    let _ = share.send(settings.clone());
+    settings.catalogs();
+    Ok(settings)
 }
 
 /// Also gives the public key in PEM form. If no settings come, nothing is written.

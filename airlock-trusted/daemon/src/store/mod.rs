@@ -193,7 +193,6 @@ fn prepare_for_writing(db: &mut Connection) -> Result<(), StoreError> {
     db.pragma_update(None, "synchronous", "FULL")?;
     // The log stays near 4 MiB unless a long read keeps it from being reused. Afterwards it is cut back to this.
     db.pragma_update(None, "journal_size_limit", 8 << 20)?;
-
     // Otherwise a query is compiled again for each value that is bound to it.
     db.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true)?;
     // Airlock has no triggers. One that someone added could edit a row unnoticed, since it runs on this connection.

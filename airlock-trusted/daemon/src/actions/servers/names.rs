@@ -41,7 +41,6 @@ pub fn check<'a>(
     let mut earlier: BTreeMap<String, &Tool> = BTreeMap::new();
     for tool in tools {
         let name = tool_name(&server.action_name(&tool.name));
-
         let problem = if name.len() > MAX_CHARS {
             format!(
                 "would have a name of {} characters, and models take at most {MAX_CHARS}",

@@ -47,7 +47,6 @@ impl TryFrom<Map<String, Value>> for Tool {
             digest: Digest::of_bytes(json.as_bytes()),
             hints_read_only: whole["annotations"]["readOnlyHint"] == true,
             description: whole["description"].as_str().unwrap_or_default().into(),
-
             json: json.into(),
         })
     }
@@ -106,7 +105,11 @@ impl Tool {
         self.digest
     }
 
-    pub(super) fn parse_input_schema(&self) -> Value {
+    pub(in crate::actions) fn json(&self) -> &str {
+        &self.json
+    }
+
+    pub(in crate::actions) fn parse_input_schema(&self) -> Value {
         #[derive(Deserialize)]
         #[serde(rename_all = "camelCase")]
         struct Wanted {

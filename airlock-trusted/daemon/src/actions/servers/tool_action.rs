@@ -57,12 +57,12 @@ impl ToolAction {
     }
 
     pub fn input_schema(&self) -> &Value {
-        self.input_schema.get_or_init(|| self.parse_input_schema())
+        self.input_schema
+            .get_or_init(|| self.pinned.parse_input_schema())
     }
 
-    /// Unlike [`Self::input_schema`], this keeps nothing in memory.
-    pub fn parse_input_schema(&self) -> Value {
-        self.pinned.parse_input_schema()
+    pub fn pinned(&self) -> &Tool {
+        &self.pinned
     }
 
     /// Takes the arguments that the pinned schema names, and checks them against it.

@@ -8,7 +8,6 @@ use std::time::{Duration, Instant};
 use airlock_proto::cause::Cause;
 use airlock_proto::digest::Digest;
 use airlock_proto::reviewer::AttemptCode;
-
 use tokio_util::sync::CancellationToken;
 
 use super::ServerError;
