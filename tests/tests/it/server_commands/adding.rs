@@ -294,7 +294,7 @@ fn every_agent_that_would_hold_a_tool_is_named_before_the_question() {
 #[test]
 #[ignore = "needs bubblewrap"]
 fn servers_that_are_too_large_together_for_one_agent_are_refused() {
-    let gate = Gate::start();
+    let mut gate = Gate::start();
     let large = |number| {
         let mut tool = tool(&format!("tool{number}"), "", false);
         tool["inputSchema"]["properties"]["page"] = json!({"enum": Vec::from_iter(0..500)});
@@ -328,6 +328,11 @@ fn servers_that_are_too_large_together_for_one_agent_are_refused() {
         .says(advice);
     assert_eq!(fs::read(&pin).unwrap(), narrow);
 
+    gate.stop();
+    let entries = gate.ledger().len();
     fs::copy(gate.home().join("servers/notes.json"), &pin).unwrap();
     gate.trusted(&["check"]).exits(1).says(advice);
+    // A start that is refused must not have put the configuration in force.
+    gate.trusted(&["serve"]).exits(1).says(advice);
+    assert_eq!(gate.ledger().len(), entries);
 }
