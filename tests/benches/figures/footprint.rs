@@ -3,9 +3,19 @@
 use std::time::Duration;
 use std::{fs, thread};
 
-use airlock_tests::Gate;
+use airlock_tests::{Gate, binary};
+use rustix::fs::{Advice, fadvise};
 
 use crate::client::Lines;
+
+/// Has the programs read from the disk, as after a boot. Linux maps up to 2 MB more of one that was just linked.
+pub fn drop_programs_from_cache() {
+    for name in ["airlock-mcp", "airlock-trusted"] {
+        let program = fs::File::open(binary(name)).unwrap();
+        program.sync_all().unwrap();
+        fadvise(&program, 0, None, Advice::DontNeed).unwrap();
+    }
+}
 
 pub fn idle() {
     let gate = Gate::start();

@@ -52,6 +52,7 @@ fn main() {
         "no benchmark has such a name; choose from {:?}",
         BENCHMARKS.map(|(name, _)| name)
     );
+    footprint::drop_programs_from_cache();
     for (name, run) in chosen {
         println!("\n{name}");
         run();

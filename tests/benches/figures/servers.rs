@@ -1,8 +1,11 @@
 //! Measures what another MCP server costs behind the gate, when it is called and when it is idle.
 
 use std::cell::RefCell;
+use std::hint::black_box;
+use std::time::Duration;
 
 use airlock_tests::{Gate, Postgres, installed, run};
+use ed25519_dalek::{Signer, SigningKey};
 use serde_json::json;
 
 use crate::client::{BareStore, Lines, raise_limits};
@@ -48,24 +51,43 @@ pub fn call() {
         ])
         .env("FASTMCP_CHECK_FOR_UPDATES", "off");
 
-    let mut theirs = Lines::connect(&mut gateway);
+    let theirs = RefCell::new(Lines::connect(&mut gateway));
+    let call_theirs = || theirs.borrow_mut().call("greet", json!({}), "Hello");
     let mut ours = Lines::connect(&mut gate.command("airlock-mcp"));
     let mut direct = Lines::connect(gate.program(upstream).arg(AS_UPSTREAM));
+    let mut echo = Lines::connect(gate.program(upstream).arg(AS_UPSTREAM));
     let bare = BareStore::new(gate.folder());
     let medians = compare(
         1500,
         &mut [
-            ("through fastmcp", &mut || {
-                theirs.call("greet", json!({}), "Hello")
-            }),
+            ("through fastmcp", &mut || call_theirs()),
             ("through Airlock", &mut || {
                 ours.call("up_greet", json!({}), "Hello")
             }),
             ("directly", &mut || direct.call("greet", json!({}), "Hello")),
-            ("two bare commits", &mut || bare.commit() + bare.commit()),
+            ("its fixed costs alone", &mut || {
+                // A sync is slower after the disk has rested, so this follows the gateway's call as Airlock's does.
+                call_theirs();
+                fixed_costs(&bare, &mut echo)
+            }),
         ],
     );
     target(medians[1], medians[0] / 2);
+}
+
+/// Times what a call needs however Airlock is written: three round trips between processes, two commits, five
+/// signatures and the check of one.
+fn fixed_costs(store: &BareStore, echo: &mut Lines) -> Duration {
+    let key = SigningKey::from_bytes(&[7; 32]);
+    let entry = [7; 600];
+    let mut round_trip = || echo.call("greet", json!({}), "Hello");
+    let sign = || timed(|| _ = black_box(key.sign(&entry)));
+    let signature = key.sign(&entry);
+    let verify = || timed(|| key.verify_strict(&entry, &signature).unwrap());
+
+    let approval = round_trip() + sign() + sign() + sign() + store.commit();
+    let outcome = round_trip() + sign() + sign() + store.commit();
+    approval + outcome + round_trip() + verify()
 }
 
 /// Compares a daemon that has four real servers, of which none was called, with one that has none.
