@@ -56,6 +56,31 @@ fn arguments_are_checked_against_the_pinned_schema() {
 
 #[test]
 #[ignore = "needs python3 and bubblewrap"]
+fn a_large_number_is_refused_where_an_integer_is_wanted_and_otherwise_sent_as_a_float() {
+    let fields = json!({"id": {"$ref": "#/$defs/id"}, "mass": {"type": "number"}});
+    let rows = json!({"type": "array", "items": {"properties": fields}});
+    let id = json!({"id": {"type": "integer"}});
+    let (gate, server) = serving_tools(&[taking_one("look", rows, id)]);
+    let mut agent = gate.requester();
+    for large in [
+        "18446744073709551617",
+        "-9223372036854775809",
+        "9007199254740993.0",
+    ] {
+        let arguments = json!({"value": format!(r#"[{{"id": {large}}}]"#)});
+        refused(
+            agent.create("db.look", arguments),
+            InvalidArguments,
+            "exactly",
+        );
+    }
+    assert_eq!(server.calls(), 0);
+    let sent = call(&mut agent, "db.look", json!({"value": [{"mass": 6e24}]}));
+    assert_eq!(text_of(&sent), r#"{"value": [{"mass": 6e+24}]}"#);
+}
+
+#[test]
+#[ignore = "needs python3 and bubblewrap"]
 fn a_schema_that_would_read_fetch_or_spin_is_left_out_and_spoils_no_other() {
     let (mut gate, server) = untrusted("");
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();

@@ -109,7 +109,8 @@ pub fn read(schema: &Value, sent: &Arguments) -> Result<Arguments, String> {
                 "`{name}` is nested deeper than the limit of {MAX_DEPTH}"
             ));
         }
-        normalise_numbers(&mut value).map_err(|problem| format!("`{name}` {problem}"))?;
+        normalise_numbers(&mut value, property, schema)
+            .map_err(|problem| format!("`{name}` {problem}"))?;
         arguments.insert(name.clone(), value);
     }
     let text = json!(arguments).to_string();
@@ -147,18 +148,30 @@ fn stands_for_nothing(value: &Value, property: &Value, root: &Value) -> bool {
 }
 
 /// Writes 5.0 as 5, so that a rule on the one can't be passed with the other.
-fn normalise_numbers(value: &mut Value) -> Result<(), String> {
+fn normalise_numbers(value: &mut Value, property: &Value, root: &Value) -> Result<(), String> {
+    let property = without_wrapping(property, root);
     match value {
-        Value::Array(items) => items.iter_mut().try_for_each(normalise_numbers)?,
-        Value::Object(fields) => fields.values_mut().try_for_each(normalise_numbers)?,
+        Value::Array(items) => {
+            for item in items {
+                normalise_numbers(item, &property["items"], root)?;
+            }
+        }
+        Value::Object(fields) => {
+            for (name, field) in fields {
+                normalise_numbers(field, &property["properties"][name], root)?;
+            }
+        }
         Value::Number(number) => {
             let float = number.as_f64().unwrap_or_default();
-            if float.abs() <= LARGEST as f64 && float.fract() == 0.0 {
-                *value = (float as i64).into();
-            } else if !number.is_f64() {
+            // The parser rounds a whole number of over 64 bits to a float, so only the schema tells what it was.
+            let is_meant_exactly = !number.is_f64() || declared_type(property) == Some("integer");
+            if float.abs() > LARGEST as f64 && is_meant_exactly {
                 return Err(format!(
                     "holds a whole number beyond {LARGEST}, which JSON can't carry exactly"
                 ));
+            }
+            if float.abs() <= LARGEST as f64 && float.fract() == 0.0 {
+                *value = (float as i64).into();
             }
         }
         _ => {}
