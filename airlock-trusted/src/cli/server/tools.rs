@@ -154,7 +154,7 @@ pub fn unasked(server: &Server, pin: &Pin) -> String {
     let unasked = pin
         .tools
         .iter()
-        .filter(|tool| server.is_read_only(&tool.name));
+        .filter(|tool| server.is_read_only_among(&tool.name, &pin.tools));
     match names(unasked).as_str() {
         "" => "`read_only` lets none of its tools run unasked.".to_owned(),
         names => format!("`read_only` lets these run unasked: {names}"),

@@ -25,6 +25,34 @@ fn read_only_tools(gate: &Gate) -> Vec<String> {
 
 #[test]
 #[ignore = "needs bubblewrap"]
+fn a_tools_exact_name_selects_no_tool_that_differs_only_in_letter_case() {
+    let gate = Gate::start();
+    let tools = ["do_it", "Do_It", "Look"].map(|name| tool(name, "Does it.", false));
+    install(&gate, &tools);
+    let flags = [
+        "--yes",
+        "--rename=Do_It=other",
+        "--read-only=do_it",
+        "--read-only=look",
+    ];
+    let added = server(&gate, &add_with(&flags), "").success().text();
+    assert_eq!(added.matches("run unasked: Look, do_it\n").count(), 2);
+    assert_eq!(read_only_tools(&gate), ["Look", "do_it"]);
+    let other = json!({"reason": "To try it"});
+    let asked = gate.requester().create("notes.other", other).unwrap();
+    assert_eq!(asked.state, State::Pending);
+
+    server(&gate, &["remove", "notes"], "").success();
+    server(&gate, &add_with(&["--yes", "--tool=do_it"]), "")
+        .success()
+        .says("Its 1 tool(s)");
+    server(&gate, &["trust", "notes"], "")
+        .success()
+        .says("as you trusted them");
+}
+
+#[test]
+#[ignore = "needs bubblewrap"]
 fn one_command_on_a_terminal_gives_a_running_daemons_agent_the_tools() {
     let gate = Gate::start();
     install(&gate, &usual_tools());

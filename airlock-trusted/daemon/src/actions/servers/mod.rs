@@ -62,14 +62,22 @@ impl Server {
 
     /// Like the methods below, this takes the server's own name for the tool.
     pub fn is_read_only(&self, tool: &str) -> bool {
-        self.read_only.iter().any(|glob| glob.matches(tool))
+        self.is_read_only_among(tool, self.pinned_tools())
+    }
+
+    /// Whether it would be read-only if these were the pinned tools.
+    pub fn is_read_only_among(&self, tool: &str, tools: &[Tool]) -> bool {
+        names::is_selected(tool, &self.read_only, tools)
     }
 
     /// Whether the owner's `tools` selects this one.
     pub fn offers(&self, tool: &str) -> bool {
-        self.offered
-            .as_ref()
-            .is_none_or(|globs| globs.iter().any(|glob| glob.matches(tool)))
+        self.offers_among(tool, self.pinned_tools())
+    }
+
+    fn offers_among(&self, tool: &str, tools: &[Tool]) -> bool {
+        let patterns = self.offered.as_ref();
+        patterns.is_none_or(|patterns| names::is_selected(tool, patterns, tools))
     }
 
     pub fn action_name(&self, tool: &str) -> String {
@@ -100,8 +108,12 @@ impl Server {
     }
 
     fn offered_tools(&self) -> impl Iterator<Item = &Tool> {
-        let pinned = self.pin.iter().flat_map(|pin| &pin.tools);
+        let pinned = self.pinned_tools().iter();
         pinned.filter(|tool| self.offers(&tool.name))
+    }
+
+    fn pinned_tools(&self) -> &[Tool] {
+        self.pin.as_ref().map_or(&[], |pin| &pin.tools)
     }
 }
 
@@ -115,9 +127,9 @@ impl Registry {
     }
 
     /// Makes the pin that would trust these tools. An error says how to mend a name.
-    pub fn pin_for(&self, server: &Server, mut tools: Vec<Tool>) -> Result<Pin, String> {
-        tools.retain(|tool| server.offers(&tool.name));
-        let pin = Pin::of(tools)?;
+    pub fn pin_for(&self, server: &Server, listed: Vec<Tool>) -> Result<Pin, String> {
+        let is_offered = |tool: &&Tool| server.offers_among(&tool.name, &listed);
+        let pin = Pin::of(listed.iter().filter(is_offered).cloned().collect())?;
         let is_its_own = |action: &&Action| action.server() == Some(&server.name);
         names::check(
             server,

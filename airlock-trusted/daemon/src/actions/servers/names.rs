@@ -1,4 +1,4 @@
-//! Gives each tool a name that model APIs take, and that depends on no other tool.
+//! Selects tools by name, and gives each a name that model APIs take and that depends on no other tool.
 
 use std::collections::BTreeMap;
 
@@ -8,9 +8,22 @@ use airlock_proto::text::excerpt;
 use super::{Server, Tool};
 use crate::actions::Action;
 use crate::actions::own::BUILT_IN_PREFIXES;
+use crate::config::Glob;
 
 /// Model APIs take 64 characters, and a harness puts up to 14 in front, as in `mcp__airlock__`.
 const MAX_CHARS: usize = 50;
+
+/// A pattern ignores letter case, unless it is exactly the name of one of the server's tools.
+pub fn is_selected(tool: &str, patterns: &[Glob], tools: &[Tool]) -> bool {
+    let names_another = |pattern: &str| {
+        pattern != tool
+            && pattern.eq_ignore_ascii_case(tool)
+            && tools.iter().any(|other| other.name == pattern)
+    };
+    patterns
+        .iter()
+        .any(|pattern| pattern.matches(tool) && !names_another(pattern.as_str()))
+}
 
 pub fn action(server: &str, tool: &str) -> String {
     let plain = |c: char| {
