@@ -32,6 +32,7 @@ pub fn check(home: &Home) -> Result {
 
     let mut warnings = settings.loose_rules();
     warnings.extend(registry.name_clashes());
+    warnings.extend(registry.untrusted_servers());
     warnings.extend(team::warnings(home, &settings));
     for warning in warnings {
         say(safe(&format!("Warning: {warning}")))?;

@@ -69,9 +69,10 @@ fn check(config: &str, actions: &[&Block]) -> Output {
 fn assert_valid(example: &Block, output: &Output) {
     let said = output.text();
     assert_eq!(output.code, Some(0), "{}: {said}", example.place);
-    // The programs that an example names need not be installed. Any other warning is a flaw in the example.
+    // The programs that an example names need not be installed or trusted. Any other warning is a flaw in the example.
     for line in said.lines().filter(|line| line.starts_with("Warning")) {
-        let is_about_this_machine = line.ends_with("which is not there.");
+        let is_about_this_machine =
+            line.ends_with("which is not there.") || line.contains("are not trusted yet");
         assert!(is_about_this_machine, "{}: {line}", example.place);
     }
 }

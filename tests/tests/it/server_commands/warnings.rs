@@ -104,6 +104,16 @@ fn a_pattern_written_by_hand_that_matches_no_tool_is_warned_of() {
 
 #[test]
 #[ignore = "needs bubblewrap"]
+fn check_warns_of_a_server_whose_pin_is_gone() {
+    let gate = with_notes();
+    let warning = "The tools of server notes are not trusted yet";
+    assert!(!gate.trusted(&["check"]).success().text().contains(warning));
+    fs::remove_file(gate.home().join("servers/notes.json")).unwrap();
+    gate.trusted(&["check"]).success().says(warning);
+}
+
+#[test]
+#[ignore = "needs bubblewrap"]
 fn what_the_results_have_in_common_is_shown_once_and_a_log_without_its_padding() {
     let gate = Gate::start();
     let mut tools = usual_tools();

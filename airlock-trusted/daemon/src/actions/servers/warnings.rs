@@ -27,6 +27,17 @@ impl Registry {
         }
         warnings
     }
+
+    /// Warns of each server that has no pin.
+    pub fn untrusted_servers(&self) -> Vec<String> {
+        let untrusted = self.servers().filter(|server| server.pin.is_none());
+        let warn = |Server { name, .. }: &Server| {
+            format!(
+                "The tools of server {name} are not trusted yet, so no agent has them. Run `airlock-trusted server trust {name}`."
+            )
+        };
+        untrusted.map(warn).collect()
+    }
 }
 
 impl Server {
