@@ -21,6 +21,7 @@ pub fn text(value: &Value) -> Result<String, String> {
     match value {
         Value::String(text) => Ok(text.clone()),
         Value::Number(number) if !number.is_f64() => Ok(number.to_string()),
+        Value::Number(number) => Err(format!("must be text, not {number}. Put it in quotes")),
         Value::Array(_) => {
             Err("must be one piece of text, not a list or a repeated key".to_owned())
         }
@@ -152,6 +153,12 @@ mod tests {
         ] {
             assert!(integer(&sent, &(0..=50)).is_err(), "{sent}");
         }
+    }
+
+    #[test]
+    fn a_fraction_is_text_only_in_quotes() {
+        assert_eq!(text(&json!("0.10")).unwrap(), "0.10");
+        assert!(text(&json!(0.10)).unwrap_err().ends_with("in quotes"));
     }
 
     #[test]

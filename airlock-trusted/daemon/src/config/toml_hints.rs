@@ -44,7 +44,7 @@ fn typing_mistake(message: &str, line: &str) -> Option<&'static str> {
         _ if line.starts_with("```") => {
             "this is a code fence, from a chat or a manual. Take out both such lines"
         }
-        _ if message.contains("escape") => {
+        _ if message.contains("escape") && line.contains('\\') => {
             r"between double quotes \ starts an escape. Use single quotes, as in '\d+'"
         }
         _ if !message.contains("quot") => return None,
@@ -74,6 +74,11 @@ mod tests {
                 "[notify]\ncommand = ['/bin/true']",
                 "line 1: this must be a table in double brackets",
             ),
+            (
+                "[agents.a]\nactions = [\"{one,two\"]",
+                "unclosed alternate group",
+            ),
+            ("[web]\norigin = \"secret\\d\"", "starts an escape"),
             ("[[roles]]\nmembers = ['secret']", "Write [roles.NAME]"),
             (
                 "[agents.a]\nactions = 'secret'",
