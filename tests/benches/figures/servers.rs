@@ -51,28 +51,33 @@ pub fn call() {
         ])
         .env("FASTMCP_CHECK_FOR_UPDATES", "off");
 
-    let theirs = RefCell::new(Lines::connect(&mut gateway));
-    let call_theirs = || theirs.borrow_mut().call("greet", json!({}), "Hello");
+    let mut theirs = Lines::connect(&mut gateway);
+    let mut call_theirs = || theirs.call("greet", json!({}), "Hello");
     let mut ours = Lines::connect(&mut gate.command("airlock-mcp"));
     let mut direct = Lines::connect(gate.program(upstream).arg(AS_UPSTREAM));
-    let mut echo = Lines::connect(gate.program(upstream).arg(AS_UPSTREAM));
-    let bare = BareStore::new(gate.folder());
     let medians = compare(
         1500,
         &mut [
-            ("through fastmcp", &mut || call_theirs()),
+            ("through fastmcp", &mut call_theirs),
             ("through Airlock", &mut || {
                 ours.call("up_greet", json!({}), "Hello")
             }),
             ("directly", &mut || direct.call("greet", json!({}), "Hello")),
-            ("its fixed costs alone", &mut || {
-                // A sync is slower after the disk has rested, so this follows the gateway's call as Airlock's does.
-                call_theirs();
-                fixed_costs(&bare, &mut echo)
-            }),
         ],
     );
     target(medians[1], medians[0] / 2);
+
+    // A sync is slower after the disk has rested, so these follow the gateway's call as Airlock's call does.
+    let bare = BareStore::new(gate.folder());
+    compare(
+        1500,
+        &mut [
+            ("through fastmcp", &mut call_theirs),
+            ("a call's fixed costs alone", &mut || {
+                fixed_costs(&bare, &mut direct)
+            }),
+        ],
+    );
 }
 
 /// Times what a call needs however Airlock is written: three round trips between processes, two commits, five
